@@ -1,0 +1,1 @@
+"""The one crawl loop: schedule, fetch, analyse, commit."""

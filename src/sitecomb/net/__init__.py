@@ -1,0 +1,1 @@
+"""Talking to servers: transfers, robots.txt, pacing and the address guard."""

@@ -1,0 +1,1 @@
+"""What a crawl produces. An output describes effects; the engine performs them."""

@@ -1,0 +1,1 @@
+"""Reading what servers send: pure functions from bytes to links and facts."""

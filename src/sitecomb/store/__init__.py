@@ -1,0 +1,1 @@
+"""What outlives a run: the crawl state and the saved files."""

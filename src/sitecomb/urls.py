@@ -1,0 +1,85 @@
+"""Resolving links, and deciding when two URLs are one.
+
+URLs travel as strings in the URL standard's serialisation. That form is regular enough to take
+apart with `str` methods, which is several times cheaper than keeping a parsed object for each.
+"""
+
+import re
+from urllib.parse import unquote
+
+from ada_url import join_url
+
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
+# `sid` and `sessionid` also name real things, so only a value shaped like a token counts.
+_SESSION_IN_QUERY = re.compile(
+    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid)=.*"
+    r"|(?:sid|sessid|session_?id)=[0-9a-f]{32}",
+    re.IGNORECASE,
+)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The http(s) URL that `reference` names, without fragment, user or password."""
+    try:
+        url = join_url(base, reference).partition("#")[0]
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return url
+
+
+def identity(url: str) -> str:
+    """The spelling shared by all URLs that are one: no session id and no empty query."""
+    if "?" not in url and ";" not in url:
+        return url
+    address, _, query = url.partition("?")
+    address = _SESSION_IN_PATH.sub("", address)
+    query = "&".join(pair for pair in query.split("&") if not _SESSION_IN_QUERY.fullmatch(pair))
+    return f"{address}?{query}" if query else address
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port: what one robots.txt governs."""
+    return url[: url.index("/", 8)]
+
+
+def site(url: str) -> str:
+    """Host and port. http and https on their usual ports are one site."""
+    return url.split("/", 3)[2]
+
+
+def host(url: str) -> str:
+    """The host name or address alone, which is what gets paced."""
+    authority = site(url)
+    if authority.startswith("["):
+        return authority[1 : authority.index("]")]
+    return authority.partition(":")[0]
+
+
+def path(url: str) -> str:
+    return url[url.index("/", 8) :].partition("?")[0]
+
+
+def query(url: str) -> str:
+    return url.partition("?")[2]
+
+
+def name(url: str) -> str:
+    """The decoded last segment of the path; empty for a folder."""
+    return unquote(url.partition("?")[0].rpartition("/")[2])
+
+
+def folder(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def index_pair(url: str) -> tuple[str, str] | None:
+    """`/a/` and `/a/index.html`, given either."""
+    if not url.endswith(("/", "/index.html")) or "?" in url:
+        return None
+    return folder(url), folder(url) + "index.html"
