@@ -1,0 +1,153 @@
+"""Reading an S3 bucket's XML listing, in both versions of the protocol."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote, unquote_plus
+from xml.parsers import expat
+
+from sitecomb import urls
+from sitecomb.read.listing import Entry, Listing
+
+_ROOT = "ListBucketResult"
+_POSITION = ("marker", "continuation-token", "start-after")
+_MODIFIED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|\+00:?00)")
+_SIZE = re.compile(r"[0-9]{1,19}")
+
+
+@dataclass(slots=True)
+class _Result:
+    fields: dict[str, str] = field(default_factory=dict)
+    # Contents and CommonPrefixes, told apart by having a Key or a Prefix.
+    items: list[dict[str, str]] = field(default_factory=list)
+
+    def decoded(self, text: str) -> str:
+        if self.fields.get("EncodingType") == "url":
+            return unquote_plus(text, errors="surrogateescape")
+        return text
+
+    def text(self, name: str) -> str:
+        return self.decoded(self.fields.get(name, ""))
+
+
+def read_bucket(body: bytes, url: str) -> Listing | None:
+    """None for any other XML, and for a copy of a listing that is served as a file."""
+    if _ROOT.encode() not in body[:1024] or (result := _parse(body)) is None:
+        return None
+    address = url.partition("?")[0]
+    if not address.endswith("/") and urls.name(url) != result.fields.get("Name"):
+        return None
+    root = address.removesuffix("/") + "/"
+    prefix = result.text("Prefix")
+    if "prefix" not in _parameters(url) and prefix and unquote(root).endswith("/" + prefix):
+        # A proxy has turned the path into a prefix, and keys still start at the bucket.
+        root = root.rsplit("/", prefix.count("/") + 1)[0] + "/"
+
+    entries: dict[str, Entry] = {}
+    for item in result.items:
+        if "Key" in item:
+            entry = _file(root, result.decoded(item["Key"]), item)
+        else:
+            entry = _folder(url, result.decoded(item.get("Prefix", "")), result)
+        if entry:
+            entries.setdefault(entry.url, entry)
+    return Listing(tuple(entries.values()), _next_page(url, result), generated=True)
+
+
+def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
+    # No URL can name the keys "." and "..".
+    if key in ("", ".", "..") or key.endswith("/"):
+        return None
+    # URL parsers fold dot segments away, escaped or not, but S3 takes %2F for a slash.
+    has_dots = not {".", ".."}.isdisjoint(key.split("/"))
+    path = quote(key, safe="" if has_dots else "/", errors="surrogateescape")
+    size = _SIZE.fullmatch(item.get("Size", "").strip())
+    modified = _MODIFIED.fullmatch(item.get("LastModified", "").strip())
+    return Entry(
+        url=root + path,
+        is_folder=False,
+        size=int(size[0]) if size else None,
+        size_exact=size is not None,
+        modified=modified[1] + "Z" if modified else None,
+    )
+
+
+def _folder(url: str, prefix: str, result: _Result) -> Entry | None:
+    if prefix in ("", result.text("Prefix")):
+        return None
+    delimiter = result.text("Delimiter") or _parameters(url).get("delimiter", "/")
+    return Entry(_with(url, {"prefix": prefix, "delimiter": delimiter}), True, None, False, None)
+
+
+def _next_page(url: str, result: _Result) -> tuple[str, ...]:
+    if result.fields.get("IsTruncated", "").strip().lower() != "true":
+        return ()
+    asked = _parameters(url)
+    if token := result.fields.get("NextContinuationToken"):
+        if token == asked.get("continuation-token"):
+            return ()
+        return (_with(url, {"list-type": "2", "continuation-token": token}),)
+
+    name = "start-after" if "KeyCount" in result.fields and "list-type" in asked else "marker"
+    if marker := result.text("NextMarker"):
+        # Some stores make this an opaque token, so its order says nothing.
+        return () if marker == asked.get("marker") else (_with(url, {"marker": marker}),)
+    keys = (result.decoded(item.get("Key") or item.get("Prefix", "")) for item in result.items)
+    last = max(keys, default="")
+    # A cache that ignores the query sends the first page again and again.
+    return (_with(url, {name: last}),) if last > asked.get(name, "") else ()
+
+
+def _parameters(url: str) -> dict[str, str]:
+    pairs = (pair.partition("=") for pair in urls.query(url).split("&"))
+    return {name: unquote_plus(value, errors="surrogateescape") for name, _, value in pairs}
+
+
+def _with(url: str, changes: dict[str, str]) -> str:
+    """`url` with these parameters set, and without the position that it was read from."""
+    address, _, query = url.partition("?")
+    dropped = {"", *_POSITION, *changes}
+    pairs = [pair for pair in query.split("&") if pair.partition("=")[0] not in dropped]
+    for name, value in changes.items():
+        pairs.append(f"{name}={quote(value, safe='', errors='surrogateescape')}")
+    return f"{address}?{'&'.join(pairs)}"
+
+
+def _parse(body: bytes) -> _Result | None:
+    result = _Result()
+    open_tags: list[str] = []
+    text: list[str] = []
+
+    def start(tag: str, _attributes: object) -> None:
+        open_tags.append(tag.rpartition(":")[2])
+        text.clear()
+        if open_tags[0] != _ROOT:
+            raise ValueError("not a bucket")
+        if len(open_tags) == 2 and open_tags[1] in ("Contents", "CommonPrefixes"):
+            result.items.append({})
+
+    def end(_tag: str) -> None:
+        name = open_tags.pop()
+        if len(open_tags) == 1:
+            result.fields[name] = "".join(text)
+        elif len(open_tags) == 2 and open_tags[1] in ("Contents", "CommonPrefixes"):
+            if name in result.items[-1]:
+                # Some stores put every prefix in one CommonPrefixes.
+                result.items.append({})
+            result.items[-1][name] = "".join(text)
+        text.clear()
+
+    def refuse_doctype(*_declaration: object) -> None:
+        # Entities can only be declared in a doctype, and no bucket sends one.
+        raise ValueError("has a doctype")
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text.append
+    parser.StartDoctypeDeclHandler = refuse_doctype
+    try:
+        parser.Parse(body, True)
+    except (expat.ExpatError, ValueError, LookupError):
+        return None
+    return result
