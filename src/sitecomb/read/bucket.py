@@ -50,7 +50,9 @@ def read_bucket(body: bytes, url: str) -> Listing | None:
             entry = _folder(url, result.decoded(item.get("Prefix", "")), result)
         if entry:
             entries.setdefault(entry.url, entry)
-    return Listing(tuple(entries.values()), _next_page(url, result), generated=True)
+    is_truncated = result.fields.get("IsTruncated", "").strip().lower() == "true"
+    more = _next_page(url, result) if is_truncated else ()
+    return Listing(tuple(entries.values()), more, True, is_cut_short=is_truncated and not more)
 
 
 def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
@@ -79,8 +81,6 @@ def _folder(url: str, prefix: str, result: _Result) -> Entry | None:
 
 
 def _next_page(url: str, result: _Result) -> tuple[str, ...]:
-    if result.fields.get("IsTruncated", "").strip().lower() != "true":
-        return ()
     asked = _parameters(url)
     if token := result.fields.get("NextContinuationToken"):
         if token == asked.get("continuation-token"):

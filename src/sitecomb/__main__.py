@@ -1,0 +1,3 @@
+from sitecomb.cli.main import main
+
+main()

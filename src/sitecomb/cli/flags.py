@@ -1,0 +1,109 @@
+"""Turning option definitions into flags, and the flags' values into a job."""
+
+import os
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from sitecomb import limits
+from sitecomb.errors import OptionError, UsageError
+from sitecomb.job import Job
+from sitecomb.options import Option, Settings, options_of
+from sitecomb.outputs.base import Output
+from sitecomb.seeds import parse_seed_list
+from sitecomb.units import show_size
+
+S = TypeVar("S", bound=Settings)
+
+
+class _Flag(click.Option):
+    def __init__(self, names: list[str], group: str, **details: Any) -> None:
+        super().__init__(names, **details)
+        self.group = group
+
+
+class CrawlCommand(click.Command):
+    """A command that takes its output's options and all of a job's."""
+
+    def __init__(self, name: str, output: type[Output], **details: Any) -> None:
+        details["params"] = [
+            click.Argument(["seeds"], nargs=-1, metavar="URL..."),
+            *_flags(output),
+            _Flag(["--urls"], "Where", metavar="FILE", help="Seeds, one a line; - is stdin."),
+            *_flags(Job),
+            _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request."),
+            _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only."),
+        ]
+        super().__init__(name, **details)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups = defaultdict(list)
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                groups[getattr(param, "group", "Messages")].append(record)
+        for title, records in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=24)
+
+
+def flag_name(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def describe(settings: type[Settings], key: str, option: Option) -> str:
+    default = getattr(settings, key)
+    if not default:
+        return option.help
+    shown = f"{default:g}" if isinstance(default, float) else default
+    return f"{option.help} [default: {shown}{'s' if option.metavar == 'TIME' else ''}]"
+
+
+def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
+    """Settings from the flags that were given; the rest keep their own defaults."""
+    given = {key: values[key] for key in options_of(settings) if values[key] not in (None, ())}
+    try:
+        return settings(**given, **extra)
+    except OptionError as error:
+        name = "" if error.key == "seeds" else f"{flag_name(error.key)}: "
+        raise UsageError(name + error.problem) from None
+
+
+def build_job(values: dict[str, Any], *, seeds_only: bool = False) -> Job:
+    seeds = list(values["seeds"])
+    if values["urls"] is not None:
+        seeds += _read_list(values["urls"])
+    for seed in values["seeds"]:
+        if "://" not in seed and os.path.isfile(seed):
+            raise UsageError(f"{seed} is a file; to read URLs from it, use --urls {seed}")
+    return build(Job, values, seeds=seeds, seeds_only=seeds_only)
+
+
+def _flags(settings: type[Settings]) -> list[_Flag]:
+    return [
+        _Flag(
+            [*filter(None, [option.short]), flag_name(key)],
+            option.group,
+            metavar=option.metavar,
+            is_flag=option.metavar is None,
+            multiple=option.repeatable,
+            help=describe(settings, key, option),
+        )
+        for key, option in options_of(settings).items()
+    ]
+
+
+def _read_list(name: str) -> list[str]:
+    source = "standard input" if name == "-" else name
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            content = file.read(limits.URL_LIST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"--urls: cannot read {source}: {error.strerror}") from None
+    if len(content) > limits.URL_LIST_BYTES:
+        raise UsageError(
+            f"--urls: {source} is over the limit of {show_size(limits.URL_LIST_BYTES)}"
+        )
+    return parse_seed_list(content, source)

@@ -1,0 +1,75 @@
+"""The closing summary: what was taken, what each rule left out, and what to do next."""
+
+from sitecomb import media, urls
+from sitecomb.cli.display import Display
+from sitecomb.engine.summary import ExitCode, Summary
+from sitecomb.job import Job
+from sitecomb.model import Reason
+from sitecomb.units import show_count, show_duration, show_size
+
+_FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.MAX_BYTES)
+_ROOTS_SHOWN = 3
+
+
+def report(
+    summary: Summary, job: Job, display: Display, where: str, *, interrupted: bool, can_resume: bool
+) -> None:
+    census = summary.census
+    display.note(f"{_headline(summary, where)} ({_cost(summary)})")
+    display.note(f"Scope: {_scope(job, summary.roots)}")
+    for reason, count in census.reasons.items():
+        if reason is Reason.RESULT:
+            continue
+        is_error = reason.incomplete or (reason is Reason.ROBOTS and census.seeds[reason])
+        say = display.error if is_error else display.note
+        say(f"{count:>9,} {reason.phrase}")
+        examples = census.examples.get(reason, [])
+        if examples and display.failures_shown[reason] < count:
+            for url, detail in examples:
+                say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
+            if count > len(examples):
+                say(f"          and {count - len(examples):,} more")
+
+    left = f"{show_count(census.queued, 'URL')} still queued"
+    advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
+    if summary.error:
+        display.error(f"sitecomb: error: {summary.error}")
+        display.note(f"Stopped with {left}; {advice}.")
+    elif interrupted:
+        display.note(f"Interrupted with {left}; {advice}.")
+    elif summary.budget:
+        display.note(f"Stopped at {summary.budget} with {left}; {advice}.")
+    elif summary.exit_code is ExitCode.STOPPED:
+        display.error("sitecomb: error: no seed could be crawled")
+    elif summary.exit_code is ExitCode.INCOMPLETE:
+        display.note("Finished, but incomplete.")
+
+
+def _headline(summary: Summary, where: str) -> str:
+    reasons = summary.census.reasons
+    refusals = [reason for reason in _FILTERS if reasons[reason]]
+    if not reasons[Reason.RESULT] and refusals:
+        found = show_count(sum(reasons[reason] for reason in refusals), "file")
+        return f"{found} found, all {' or '.join(reason.phrase for reason in refusals)}"
+    unchanged = f", {summary.unchanged:,} unchanged" if summary.unchanged else ""
+    return f"{show_count(reasons[Reason.RESULT], 'file')} {where}{unchanged}"
+
+
+def _cost(summary: Summary) -> str:
+    requests = show_count(summary.requests, "request")
+    return f"{requests}, {show_size(summary.bytes)}, {show_duration(summary.seconds)}"
+
+
+def _scope(job: Job, roots: list[str]) -> str:
+    if job.seeds_only:
+        return f"exactly the {show_count(len(job.seeds), 'URL')} given"
+    # A file's root is its own URL with a slash, which nobody would call a folder.
+    names = [r[:-1] if _is_of_a_file(r) else r for r in roots[:_ROOTS_SHOWN]]
+    more = f" and {len(roots) - _ROOTS_SHOWN:,} more" if len(roots) > _ROOTS_SHOWN else ""
+    depth = "" if job.depth_limit is None else f", to depth {job.depth_limit}"
+    kind = {"tree": "the tree at", "host": "the host of", "domain": "the domain of"}
+    return f"{kind.get(job.scope, 'anywhere from')} {', '.join(names)}{more}{depth}"
+
+
+def _is_of_a_file(root: str) -> bool:
+    return urls.path(root) != "/" and media.names_file(urls.name(root[:-1]))

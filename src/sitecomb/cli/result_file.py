@@ -1,0 +1,52 @@
+"""Writing a result to the file that --output names, whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from sitecomb.errors import StorageError
+
+
+def check_writable(target: Path) -> None:
+    """Find out before the crawl, not after it."""
+    if os.path.isdir(target):
+        raise StorageError(f"cannot write to {target}: it is a folder, and --output takes a file")
+    if not _is_device(target):
+        with _naming(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _draft(target).touch()
+            _draft(target).unlink()
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[TextIO]:
+    """The old file stays until the new one is whole."""
+    draft = target if _is_device(target) else _draft(target)
+    with _naming(target):
+        try:
+            with draft.open("w", encoding="utf-8", newline="\n") as file:
+                yield file
+            if draft != target:
+                draft.replace(target.resolve())
+        finally:
+            if draft != target:
+                with suppress(OSError):
+                    draft.unlink()
+
+
+def _is_device(target: Path) -> bool:
+    return os.path.exists(target) and not os.path.isfile(target)
+
+
+def _draft(target: Path) -> Path:
+    return target.resolve().with_name(f".sitecomb-{os.getpid()}.part")
+
+
+@contextmanager
+def _naming(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"cannot write to {target}: {error.strerror}") from None

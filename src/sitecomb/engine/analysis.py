@@ -1,0 +1,161 @@
+"""From a capture to an outcome: decode, hash, parse once. It runs in the parser processes.
+
+Only packed links and effects go back. The body goes to a staging file, and trees stay here.
+"""
+
+import hashlib
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.plan import BUCKET, Plan, page_too_large
+from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
+from sitecomb.outputs.base import Content
+from sitecomb.read import coding, headers, html, links
+from sitecomb.read.bucket import read_bucket
+from sitecomb.read.challenge import is_challenge
+from sitecomb.read.directives import says_nofollow
+from sitecomb.read.listing import Entry, Listing, read_listing
+from sitecomb.store.staging import Spool, Staging
+from sitecomb.units import show_size
+
+_IN_MEMORY = 8 << 20
+
+
+class _Body(NamedTuple):
+    content: bytes | Path
+    size: int
+    sha256: str
+    start: bytes
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+
+class Analyser:
+    def __init__(self, plan: Plan, staging: Staging) -> None:
+        self._plan = plan
+        self._staging = staging
+
+    def __call__(self, task: Task, capture: Capture) -> Outcome:
+        suggested_name = headers.file_name(capture.head)
+        body = self._decode(capture, suggested_name or urls.name(task.url))
+        if isinstance(body, Problem):
+            return Outcome(task, *body)
+        outcome = self._judge(task, capture, body, Content(suggested_name))
+        if any(isinstance(effect, Place) for effect in outcome.effects):
+            outcome.staged = self._stage(body, capture.head.get("last-modified"))
+        elif isinstance(body.content, Path) and body.content != capture.body:
+            body.content.unlink()
+        return outcome
+
+    def _decode(self, capture: Capture, name: str) -> _Body | Problem:
+        digest, size, start = hashlib.sha256(), 0, b""
+        most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
+        problem = None
+        with closing(Spool()) as decoded:
+            try:
+                packing = coding.in_transit(capture, name)
+                for piece in coding.pieces(capture.body, packing):
+                    digest.update(piece)
+                    start = start or piece[: coding.PEEK]
+                    size += len(piece)
+                    if size > most:
+                        detail = f"{show_size(capture.size)} unpacks to over {show_size(most)}"
+                        problem = Problem(Reason.TOO_LARGE, detail)
+                        break
+                    if packing:
+                        decoded.write(piece)
+                        if size > _IN_MEMORY and not decoded.path:
+                            decoded.move_to(self._staging.new_path())
+            except coding.CodingError as error:
+                problem = Problem(Reason.UNREADABLE, str(error))
+        if problem:
+            if decoded.path:
+                decoded.path.unlink()
+            return problem
+        return _Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)
+
+    def _judge(self, task: Task, capture: Capture, body: _Body, content: Content) -> Outcome:
+        head = capture.head
+        kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
+        modified = head.get("last-modified") or None
+        facts = Facts(body.size, True, modified and headers.iso_date(modified))
+        document = Document(kind, facts, body.sha256, head.get("etag") or None, modified)
+        if body.size > limits.PAGE_BYTES:
+            outcome = self._plan.conclude(task, document, content)
+            if self._plan.is_parsed(task, kind):
+                outcome.reason, outcome.detail = page_too_large()
+            return outcome
+        if kind.family == "page" and is_challenge(head, body.read()):
+            return Outcome(task, Reason.CHALLENGE)
+        if not self._plan.is_parsed(task, kind):
+            return self._plan.conclude(task, document, content)
+        if kind != BUCKET:
+            return self._plan.conclude(task, self._parse(document, capture, body.read()), content)
+        bucket = read_bucket(body.read(), capture.url)
+        document = _as_listing(document, bucket) if bucket else document
+        if bucket and bucket.is_cut_short:
+            detail = "the bucket has more keys, but the server does not give the next page"
+            return Outcome(
+                task, Reason.UNREADABLE, detail, document._replace(etag=None, last_modified=None)
+            )
+        return self._plan.conclude(task, document, content)
+
+    def _parse(self, document: Document, capture: Capture, body: bytes) -> Document:
+        url = capture.url
+        if document.type.extension == "css":
+            lines = html.link_lines(html.parse_stylesheet(body), url)
+            return document._replace(links=links.pack(lines))
+        tree = html.parse(body, capture.head.get("content-type"))
+        base = html.base_of(tree, url)
+        directives = capture.head.fields.get("x-robots-tag", "")
+        if says_nofollow(tree, directives, self._plan.job.robots_token):
+            document = document._replace(nofollow=True)
+        listing = read_listing(tree, url, base)
+        if listing and listing.generated:
+            return _as_listing(document, listing)
+        lines = html.link_lines(tree, base)
+        folder = urls.folder(url)
+        below = [line[1 + len(folder) :] for line in lines if line.startswith(folder, 1)]
+        if listing:
+            lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
+        return document._replace(
+            links=links.pack(lines),
+            outline=_digest(below),
+            wording=_digest(re.findall(r"[^\W\d]+", tree.to_text())) if urls.query(url) else None,
+        )
+
+    def _stage(self, body: _Body, last_modified: str) -> Path:
+        if isinstance(path := body.content, bytes):
+            content, path = path, self._staging.new_path()
+            with open(path, "wb") as file:
+                file.write(content)
+        if (seconds := headers.timestamp(last_modified)) is not None and seconds >= 0:
+            os.utime(path, (seconds, seconds))
+        return path
+
+
+def _as_listing(document: Document, listing: Listing) -> Document:
+    found = [
+        links.Link(Hop.FOLDER, e.url) if e.is_folder else links.Link(Hop.FILE, e.url, _facts(e))
+        for e in listing.entries
+    ]
+    found += [links.Link(Hop.ONWARD, url) for url in listing.more]
+    names = [
+        f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
+    ]
+    return document._replace(
+        links=links.pack(link.line() for link in found), is_listing=True, outline=_digest(names)
+    )
+
+
+def _facts(entry: Entry) -> Facts:
+    return Facts(entry.size, entry.size_exact, entry.modified)
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]

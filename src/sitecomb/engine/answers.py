@@ -1,0 +1,187 @@
+"""What a finished exchange means: a result, a redirect, a robots.txt, or trouble."""
+
+import time
+from collections.abc import Callable
+from math import inf
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.download import Download
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.observer import Observer, RequestLog
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.sites import Errand
+from sitecomb.engine.trouble import REFUSALS, Troubles
+from sitecomb.model import Capture, Facts, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.net import robots
+from sitecomb.net.pacing import ASKED
+from sitecomb.read import coding, headers
+from sitecomb.read.challenge import is_challenge
+from sitecomb.scope import Scope
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
+_FREE_RESTARTS = 2
+
+
+class Answers:
+    def __init__(
+        self,
+        plan: Plan,
+        scope: Scope,
+        scheduler: Scheduler,
+        troubles: Troubles,
+        analyse: Callable[[Task, Capture], None],
+        observer: Observer,
+    ) -> None:
+        self._plan = plan
+        self._scope = scope
+        self._scheduler = scheduler
+        self._troubles = troubles
+        self._analyse = analyse
+        self._observer = observer
+
+    def take(self, exchange: Exchange, now: float) -> None:
+        errand, site, head = exchange.errand, exchange.site, exchange.head
+        self._observer.request(_log(exchange, now))
+        self._scheduler.wake(site, now)
+        if isinstance(exchange, Download) and self._goes_on(exchange):
+            return
+        problem = _trouble(exchange)
+        if problem and exchange.must_restart and errand.restarts < _FREE_RESTARTS:
+            errand.restarts += 1
+            self._troubles.repeat(errand, site, -inf)
+        elif problem or head is None:
+            self._troubles.take(exchange, problem or Problem(Reason.NETWORK, "no answer"), now)
+        else:
+            site.host.pacer.accepted(exchange.sent_at, now)
+            site.health.answered(now, errand.url if errand.task and head.status < 300 else None)
+            if isinstance(exchange, Download):
+                self._take_download(exchange, head, now)
+            elif errand.is_canary:
+                self._troubles.canary_answered(errand)
+            else:
+                self._take_robots(exchange, head, now)
+
+    def _goes_on(self, download: Download) -> bool:
+        """Deal with the endings that are no verdict on the URL."""
+        errand, site, head = download.errand, download.site, download.head
+        if download.is_postponed:
+            self._scheduler.close(errand)
+            return True
+        status = head.status if head else None
+        dislikes_head = status is None or (status >= 400 and status not in (404, 410, *REFUSALS))
+        if download.request.headers_only and dislikes_head:
+            site.refuses_head = True
+        elif not (download.problem and download.has_advanced):
+            return False
+        site.try_again(errand, -inf)
+        return True
+
+    def _take_download(self, download: Download, head: Head, now: float) -> None:
+        errand, task, wanted = download.errand, download.task, download.wanted
+        if is_challenge(head, bytes(download.excerpt)):
+            outcome = Outcome(task, Reason.CHALLENGE, f"HTTP {head.status}")
+        elif head.status == 304 and download.known:
+            outcome = self._plan.conclude(task, download.known, None)
+            outcome.is_unchanged = True
+        elif head.status in _REDIRECTS:
+            if wait := headers.retry_after(head, time.time()):
+                download.site.host.pacer.pause(now, wait, ASKED)
+            self._redirect(errand, task, head)
+            return
+        elif wanted is None:
+            reason = _VERDICTS.get(head.status, Reason.HTTP_ERROR)
+            outcome = Outcome(task, reason, f"HTTP {head.status}")
+        elif wanted is Need.BODY:
+            self._scheduler.close(errand)
+            self._analyse(task, download.capture())
+            return
+        elif not isinstance(wanted, Problem):
+            outcome = self._plan.conclude(task, download.document(), None)
+        elif wanted.reason is Reason.REDIRECT:
+            # What was taken for a file's mirror is a page, so it must stand on its own.
+            outcome = Outcome(task, Reason.REDIRECT, errand.url)
+        else:
+            outcome = Outcome(task, *wanted)
+        self._scheduler.settle(errand, outcome)
+
+    def _redirect(self, errand: Errand, task: Task, head: Head) -> None:
+        target = headers.location(head, errand.url)
+        if target is None:
+            detail = f"HTTP {head.status} to {head.get('location')[:200] or 'nowhere'}"
+            outcome = Outcome(task, Reason.BAD_REDIRECT, detail)
+        elif task.redirects + errand.redirects >= limits.REDIRECTS:
+            outcome = Outcome(task, Reason.BAD_REDIRECT, f"over {limits.REDIRECTS} redirects")
+        elif urls.identity(target) != task.url and not self._is_mirror(task, target):
+            outcome = Outcome(task, Reason.REDIRECT, target)
+        elif refusal := self._plan.refuses_request(target, task.role):
+            outcome = Outcome(task, refusal, f"it redirects to {target}")
+        else:
+            # The task keeps its own URL, so that a file is saved where the user saw it listed.
+            errand.owner.abroad += not errand.is_abroad
+            errand.is_abroad, errand.need = True, None
+            self._send_on(errand, target)
+            return
+        self._scheduler.settle(errand, outcome)
+
+    def _is_mirror(self, task: Task, target: str) -> bool:
+        """Whether a file is being sent to another place that serves it."""
+        name, new_name = urls.name(task.url), urls.name(target)
+        is_listed = task.role is Role.LISTED or task.facts != Facts()
+        if not name or not (is_listed or media.names_file(name)):
+            return False
+        if new_name != name and media.by_name(new_name).family == "page":
+            return False
+        has_moved = urls.site(target) == urls.site(task.url) and target in self._scope
+        return bool(new_name) and not (has_moved and media.names_file(new_name))
+
+    def _send_on(self, errand: Errand, target: str) -> None:
+        errand.url = target
+        errand.redirects += 1
+        self._troubles.repeat(errand, self._scheduler.site(urls.origin(target)), -inf)
+
+    def _take_robots(self, exchange: Exchange, head: Head, now: float) -> None:
+        errand = exchange.errand
+        target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
+        if target and errand.redirects < robots.MOST_REDIRECTS:
+            self._send_on(errand, target)
+            return
+        content = b""
+        if head.status < 300:
+            content = coding.peek(bytes(exchange.excerpt), head, limits.ROBOTS_BYTES)
+        if len(content) == limits.ROBOTS_BYTES:
+            # Half a rule would be a different rule.
+            content = content.rpartition(b"\n")[0]
+        site = errand.owner
+        site.robots = robots.Robots(content, self._plan.job.robots_token)
+        site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
+        site.host.pacer.crawl_delay = max(site.host.pacer.crawl_delay, site.robots.crawl_delay)
+        self._scheduler.wake(site)
+
+
+def _trouble(exchange: Exchange) -> Problem | None:
+    """What went wrong, if another try could go better."""
+    head = exchange.head
+    if exchange.must_restart:
+        return Problem(Reason.NETWORK, "a range that does not fit" if head else "connection lost")
+    if head is None or head.status < 300:
+        return exchange.problem
+    if exchange.errand.task and is_challenge(head, bytes(exchange.excerpt)):
+        return None
+    if head.status in REFUSALS:
+        return Problem(Reason.REFUSED, f"HTTP {head.status}")
+    if head.status >= 500 or head.status == 408:
+        return Problem(Reason.HTTP_ERROR, f"HTTP {head.status}")
+    return None
+
+
+def _log(exchange: Exchange, now: float) -> RequestLog:
+    return RequestLog(
+        "HEAD" if exchange.request.headers_only else "GET",
+        exchange.request.url,
+        exchange.head.status if exchange.head else None,
+        exchange.problem.detail if exchange.problem else "",
+        exchange.received,
+        now - exchange.started_at,
+    )

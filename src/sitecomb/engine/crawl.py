@@ -1,0 +1,251 @@
+"""One run of a job: the main loop.
+
+    frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ committer ─▶ frontier
+
+Everything here runs on the calling thread. It installs no signal handler: call `interrupt`.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from time import perf_counter
+
+from sitecomb.engine.answers import Answers
+from sitecomb.engine.budget import Budget
+from sitecomb.engine.commit import Committer
+from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.memory import Memory
+from sitecomb.engine.meter import Meter
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.pool import Pool
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.summary import Census, Summary
+from sitecomb.engine.trouble import Troubles
+from sitecomb.engine.workspace import Workspace, open_workspace, storage_errors
+from sitecomb.errors import CrawlError
+from sitecomb.job import Job
+from sitecomb.model import Outcome, Verdict
+from sitecomb.net.fetcher import Fetcher
+from sitecomb.net.guard import AddressGuard
+from sitecomb.outputs.base import Output
+from sitecomb.scope import Scope
+from sitecomb.store.state import Result
+
+# The most URLs fetched and not yet committed, which is also the most that a kill costs.
+_BACKLOG = 256
+_TICK = 0.2
+_WIND_DOWN = 1.0
+_REPLAYS_A_TURN = 100
+
+
+@contextmanager
+def open_crawl(job: Job, outputs: Sequence[Output], observer: Observer) -> Iterator["Crawl"]:
+    plan = Plan(job, outputs)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(open_workspace(plan))
+        with storage_errors(plan):
+            crawl = Crawl(plan, workspace, observer, stack)
+        yield crawl
+
+
+class Crawl:
+    def __init__(self, plan: Plan, space: Workspace, observer: Observer, stack: ExitStack) -> None:
+        job, state = plan.job, space.state
+        self._plan, self._space, self._state, self._observer = plan, space, state, observer
+        self._is_interrupted = False
+        self._error: str | None = None
+        self._replayed_up_to = 0
+        self._budget = Budget(job, perf_counter())
+        self._guard = AddressGuard(job.seeds, allow_private=job.allow_private)
+        self._fetcher = stack.enter_context(closing(Fetcher(job, self._guard)))
+        wake = self._fetcher.wake
+        self._pool = stack.enter_context(closing(Pool(plan, space.staging.folder, wake)))
+        self._scope = Scope(job)
+        self._discovery = Discovery(plan, state, self._scope, observer)
+        self._committer = Committer(
+            state, self._discovery, space.shelf, space.staging, observer, wake
+        )
+        recall = Memory(plan, state, space.shelf).recall
+        supplies = Supplies(plan, space.staging, self._budget, recall)
+        self._scheduler = Scheduler(
+            supplies, state, self._fetcher, self, resumed=space.was_just_used
+        )
+        troubles = Troubles(job, state, self._scheduler, observer)
+        self._answers = Answers(
+            plan, self._scope, self._scheduler, troubles, self._pool.submit, observer
+        )
+        self._meter = Meter(job, observer, perf_counter())
+        self._knows_private, self._noted_at = self._guard.is_open, perf_counter()
+        self._begin()
+
+    def run(self) -> Iterator[None]:
+        """Crawl, pausing after each commit so that the caller can read the new `results`."""
+        try:
+            with storage_errors(self._plan):
+                yield from self._loop()
+                yield from self._wind_down()
+        except CrawlError as error:
+            self._error = str(error)
+        self._leave_downloads()
+        try:
+            with storage_errors(self._plan):
+                self._finish()
+        except CrawlError as error:
+            self._error = self._error or str(error)
+
+    def interrupt(self) -> None:
+        """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
+        self._is_interrupted = True
+        self._fetcher.wake()
+
+    def results(self, output: Output, *, after: int = 0, by_url: bool = False) -> Iterator[Result]:
+        return self._state.results(output.name, after=after, by_url=by_url)
+
+    def summary(self) -> Summary:
+        with storage_errors(self._plan):
+            census = Census.of(self._state.frontier)
+        now, meter = perf_counter(), self._meter
+        budget = "--max-time" if now >= self._budget.deadline else self._budget.spent
+        return Summary(
+            census,
+            self._scope.roots,
+            meter.requests,
+            self._budget.bytes,
+            meter.unchanged,
+            now - meter.started_at,
+            budget if census.queued else None,
+            self._error,
+        )
+
+    @property
+    def has_room(self) -> bool:
+        backlog = len(self._pool) + len(self._committer)
+        return backlog < _BACKLOG and not self._pool.is_full and not self._error
+
+    def deliver(self, outcome: Outcome) -> None:
+        self._committer.add(outcome)
+        if self._plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
+            cause = outcome.detail or outcome.reason.phrase
+            self._error = self._error or f"--halt-on-error: {outcome.task.url} failed ({cause})"
+
+    def _loop(self) -> Iterator[None]:
+        next_tick = 0.0
+        while not (self._is_interrupted or self._error):
+            now = perf_counter()
+            if now >= self._budget.deadline:
+                return
+            if now >= next_tick:
+                next_tick = now + _TICK
+                self._tick(now)
+            has_committed = self._advance()
+            if has_committed:
+                yield
+            due = self._scheduler.dispatch()
+            if self._scheduler.is_idle and not self._pool and not self._committer:
+                if not self._replay_for_a_grown_scope():
+                    return
+            else:
+                self._fetcher.poll(0.0 if self._committer.is_ready else min(due, next_tick))
+
+    def _advance(self) -> bool:
+        """Move what has finished one stage on. True if anything was committed."""
+        for exchange in self._scheduler.ended():
+            self._meter.requests += 1
+            self._answers.take(exchange, perf_counter())
+        for outcome in self._pool.collect():
+            self.deliver(outcome)
+        committed = self._committer.step()
+        if committed:
+            self._meter.committed(committed)
+            self._announce()
+        return bool(committed)
+
+    def _wind_down(self) -> Iterator[None]:
+        """Give what has been fetched a moment to be committed."""
+        deadline = perf_counter() + _WIND_DOWN
+        self._leave_downloads()
+        while True:
+            if self._advance():
+                yield
+            is_urgent = self._is_interrupted and perf_counter() > deadline
+            if is_urgent or not (self._pool or self._committer):
+                return
+            self._fetcher.poll(perf_counter() + 0.01)
+
+    def _leave_downloads(self) -> None:
+        self._fetcher.drop_all()
+        while self._scheduler.active:
+            exchange, _ = self._scheduler.active.popitem()
+            if isinstance(exchange, Download):
+                # On a full disk, the part that did fit is still good.
+                with suppress(OSError):
+                    exchange.abandon()
+
+    def _tick(self, now: float) -> None:
+        for exchange in self._scheduler.active:
+            if isinstance(exchange, Download) and now - exchange.started_at > _TICK:
+                exchange.checkpoint()
+        if now - self._noted_at > 30:
+            self._noted_at = now
+            self._state.note("active_at", time.time())
+        if self._guard.is_open and not self._knows_private:
+            self._knows_private = True
+            self._state.note("seed_is_private", True)
+        self._meter.report(self._scheduler, self._budget, now)
+
+    def _announce(self) -> None:
+        for (origin, rank), count in self._discovery.queued.items():
+            self._scheduler.announce(origin, rank, count)
+            self._meter.queued += count
+        self._discovery.queued.clear()
+
+    def _begin(self) -> None:
+        state, frontier = self._state, self._state.frontier
+        with state.transaction():
+            before = state.recall("shape")
+            resumes = before == self._space.shape and not state.recall("finished")
+            if resumes:
+                for root in state.roots():
+                    self._scope.add(root)
+                for record in frontier.find_all(self._space.lost):
+                    self._discovery.queue(record)
+                    frontier.save(record)
+                self._guard.is_open |= bool(state.recall("seed_is_private"))
+            else:
+                state.begin_pass(self._space.shape)
+                self._discovery.add_seeds()
+        self._discovery.queued.clear()
+        self._discovery.queued.update({(o, rank): n for o, rank, n in frontier.queues()})
+        self._meter.start_from(frontier.tally())
+        self._announce()
+        if resumes:
+            self._observer.note(
+                f"resuming: {self._meter.done:,} done, {self._meter.queued:,} queued"
+            )
+        elif before == self._space.shape:
+            self._observer.note("refreshing a finished crawl")
+        elif before:
+            self._observer.note("what is crawled has changed: starting a new pass")
+
+    def _replay_for_a_grown_scope(self) -> bool:
+        """A seed that redirected late may have brought earlier links into scope."""
+        if not self._state.recall("must_replay"):
+            return False
+        with self._state.transaction():
+            pages = self._state.frontier.with_links(self._replayed_up_to, _REPLAYS_A_TURN)
+            self._discovery.replay(pages)
+            self._replayed_up_to = pages[-1].id if pages else 0
+            self._state.note("must_replay", bool(pages))
+        self._announce()
+        return True
+
+    def _finish(self) -> None:
+        if self._space.shelf:
+            self._space.shelf.write_manifest()
+        is_finished = not (self._error or self._state.frontier.queues())
+        self._state.note("finished", is_finished and not self._state.recall("must_replay"))
+        self._state.note("active_at", time.time())
+        if is_finished and not self._meter.failed:
+            self._space.staging.clear()

@@ -1,0 +1,206 @@
+"""Following a page's links into the frontier, inside the commit's transaction.
+
+First-seen-wins is wrong under concurrency. When a better way to a page turns up, its standing is
+raised and its stored links are followed again, without a fetch.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.standing import Standings
+from sitecomb.engine.trapwatch import TrapWatch
+from sitecomb.model import Document, Hop, Reason, Role, Verdict
+from sitecomb.read import links
+from sitecomb.read.links import Link
+from sitecomb.scope import Scope
+from sitecomb.store.frontier import FAR, Record
+from sitecomb.store.state import State
+
+_REMEMBERED_LINES = 100_000
+_SEEDS_AT_ONCE = 10_000
+# The verdicts that a better standing can overturn.
+_NOT_ADMITTED = (Reason.SCOPE, Reason.DEPTH, Reason.NOFOLLOW, Reason.TRAP, Reason.FOLLOW)
+
+
+class Discovery:
+    def __init__(self, plan: Plan, state: State, scope: Scope, observer: Observer) -> None:
+        self._plan = plan
+        self._state = state
+        self._frontier = state.frontier
+        self._scope = scope
+        self._observer = observer
+        self._standings = Standings(plan, scope)
+        self.traps = None if plan.job.no_trap_rules else TrapWatch(state)
+        # Nearly every link repeats one already offered from a like page, and can be passed over.
+        self._offered: dict[object, set[str]] = {}
+        self._offered_count = 0
+        self._to_replay: list[int] = []
+        self.queued: Counter[tuple[str, int]] = Counter()
+
+    def add_seeds(self) -> None:
+        seeds = list({urls.identity(seed): seed for seed in self._plan.job.seeds}.items())
+        for start in range(0, len(seeds), _SEEDS_AT_ONCE):
+            self._add(
+                Record(url, Role.SEED, 0, as_linked=seed if seed not in (url, url + "?") else None)
+                for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
+            )
+
+    def follow(self, page: Record, document: Document) -> None:
+        if (
+            page.role >= Role.FORWARDED
+            and document.type.family == "page"
+            and not document.is_listing
+        ):
+            self._take_in_folder(page)
+        self._follow(page, document, first=True)
+        self._replay_improved()
+
+    def follow_redirect(self, source: Record, target: str) -> None:
+        if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
+            self._move_scope(source.url, urls.identity(target))
+        self._offer_redirect(source, target)
+        self._break_loop(source)
+        self._replay_improved()
+
+    def replay(self, pages: Iterable[Record]) -> None:
+        self._to_replay += (page.id for page in pages)
+        self._replay_improved()
+
+    def queue(self, record: Record) -> None:
+        """Queue it, or give it the reason why not. The caller stores it."""
+        task = record.task()
+        if reason := self._plan.admit(task, min(record.depth, record.depth_away)):
+            record.reason, record.detail = reason, ""
+        else:
+            self._frontier.enqueue(record, self._plan.rank(task))
+            self.queued[urls.origin(record.url), record.rank] += 1
+
+    def must_be_opened(self, record: Record, role_before: Role) -> bool:
+        """Whether a URL that was taken as a mere file has since earned a look at its links."""
+        was_file = role_before in (Role.FILE, Role.LISTED) and record.role > role_before
+        if not was_file or record.verdict is Verdict.FAILED or record.has_links:
+            return False
+        return record.reason is Reason.SCOPE or self._plan.may_have_links(record.task())
+
+    def _follow(self, page: Record, document: Document, *, first: bool) -> None:
+        lines = links.unpack(document.links) if document.links else []
+        nofollow = document.nofollow and not self._plan.job.ignore_robots
+        offered = set() if document.is_listing else self._offered_from(page, nofollow)
+        offers: dict[str, Record] = {}
+        fresh: list[tuple[str, str]] = []
+        for line in [line for line in lines if line not in offered]:
+            if offer := self._standings.offer(page, Link.from_line(line), nofollow):
+                fresh.append((line, offer.url))
+                if (other := offers.setdefault(offer.url, offer)) is not offer:
+                    self._standings.improve(other, offer)
+        known = {record.url: record for record in self._frontier.find_all(list(offers))}
+        trapped: set[str] = set()
+        if self.traps:
+            new = [
+                url
+                for url, offer in offers.items()
+                if offer.role >= Role.FILE and (url not in known or known[url].role < Role.FILE)
+            ]
+            trapped = self.traps.cut(page, document, new, count=first)
+            for url in trapped:
+                offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
+        offered.update(line for line, url in fresh if url not in trapped)
+        self._offered_count += len(fresh)
+        self._add(offer for url, offer in offers.items() if url not in known)
+        for url, record in known.items():
+            self._merge(record, offers[url])
+
+    def _offered_from(self, page: Record, nofollow: bool) -> set[str]:
+        if self._offered_count > _REMEMBERED_LINES:
+            self._forget_offers()
+        return self._offered.setdefault(self._standings.context(page, nofollow), set())
+
+    def _forget_offers(self) -> None:
+        self._offered.clear()
+        self._offered_count = 0
+
+    def _add(self, offers: Iterable[Record]) -> None:
+        records = list(offers)
+        for record in records:
+            self.queue(record)
+        if records:
+            self._frontier.add(records)
+
+    def _merge(self, record: Record, offer: Record) -> None:
+        role, facts = record.role, record.facts
+        if self._standings.improve(record, offer):
+            if record.has_links:
+                self._to_replay.append(record.id)
+            elif record.reason in _NOT_ADMITTED or (
+                record.reason and self.must_be_opened(record, role)
+            ):
+                record.redirects = offer.redirects
+                self.queue(record)
+        elif record.facts == facts:
+            return
+        self._frontier.save(record)
+
+    def _replay_improved(self) -> None:
+        while self._to_replay:
+            # Oldest first: like a breadth-first search, that lowers each page about once.
+            batch, self._to_replay = dict.fromkeys(self._to_replay), []
+            for page in map(self._frontier.get, batch):
+                if page.reason is Reason.REDIRECT:
+                    if page.role >= Role.FORWARDED and not self._plan.job.seeds_only:
+                        self._move_scope(page.url, page.detail)
+                    self._offer_redirect(page, page.detail)
+                elif page.has_links and (document := self._state.document(page.url)):
+                    self._follow(page, document, first=False)
+
+    def _offer_redirect(self, source: Record, target: str) -> None:
+        offer = self._standings.offer(source, Link(Hop.REDIRECT, target), False)
+        assert offer
+        if known := self._frontier.find(offer.url):
+            self._merge(known, offer)
+        else:
+            self._add([offer])
+
+    def _break_loop(self, source: Record) -> None:
+        """A redirect back along its own chain is tried again, as a cookie may have been set."""
+        chain = [source]
+        while len(chain) <= limits.REDIRECTS:
+            step = self._frontier.find(chain[-1].detail)
+            if step is None or step.reason is not Reason.REDIRECT:
+                return
+            if step.id == source.id:
+                target = chain[1] if len(chain) > 1 else step
+                target.redirects = source.redirects + 1
+                self.queue(target)
+                self._frontier.save(target)
+                return
+            chain.append(step)
+
+    def _move_scope(self, seed: str, target: str) -> None:
+        if media.names_file(urls.name(target)) and not target.endswith("/"):
+            return
+        added = [root for root in self._scope.roots_after(seed, target) if self._grow(root)]
+        if added:
+            self._observer.note(f"{seed} redirects to {target}; the scope follows it to {added[0]}")
+        elif target not in self._scope:
+            self._observer.note(
+                f"{seed} redirects to {target}; the scope does not grow from a folder to a "
+                "whole site, so give that URL if you mean it"
+            )
+
+    def _take_in_folder(self, seed: Record) -> None:
+        """A seed such as `/a/report.v2` has proved to be a page, so its folder is `/a/`."""
+        if seed.url in self._scope and media.extension(urls.name(seed.url)):
+            self._grow(urls.folder(seed.url))
+
+    def _grow(self, root: str) -> bool:
+        if not self._scope.add(root):
+            return False
+        self._state.add_root(root)
+        if self._state.recall("has_walked"):
+            # Pages already walked may link into the new root.
+            self._state.note("must_replay", True)
+            self._forget_offers()
+        return True

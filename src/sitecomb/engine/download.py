@@ -1,0 +1,223 @@
+"""Fetching a task: the decision after the headers, conditional requests and Range resume."""
+
+from collections.abc import Callable
+from math import inf
+from time import perf_counter
+from typing import NamedTuple
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.budget import Budget
+from sitecomb.engine.exchange import SHORT_BODY, Exchange
+from sitecomb.engine.plan import Plan, page_too_large
+from sitecomb.engine.sites import Errand, Site
+from sitecomb.media import FileType
+from sitecomb.model import Capture, Document, Facts, Head, Need, Problem, Reason, Task
+from sitecomb.net.transfer import Request
+from sitecomb.read import coding, headers
+from sitecomb.store.staging import Partial, Spool, Staging
+from sitecomb.units import show_duration, show_size
+
+_IN_MEMORY = 1 << 20
+_SLOWEST_PAGE = 10_000  # bytes a second
+
+
+class Supplies(NamedTuple):
+    plan: Plan
+    staging: Staging
+    budget: Budget
+    # What is stored for a URL, if it would serve every output should the server answer 304.
+    recall: Callable[[Task], Document | None]
+
+
+class Download(Exchange):
+    def __init__(
+        self,
+        errand: Errand,
+        task: Task,
+        site: Site,
+        supplies: Supplies,
+        moved_on: Callable[[Exchange], None],
+    ) -> None:
+        self.task = task
+        self._plan, self._staging, self._budget, recall = supplies
+        self.known: Document | None = None
+        self.kind: FileType | None = None
+        # The decision after the headers; None until it is made.
+        self.wanted: Need | Problem | None = None
+        self.total: int | None = None
+        self.is_postponed = False
+        self._spool = Spool()
+        self._is_success = self._is_resumed = False
+        self._resumable: Partial | None = None
+        self._page_deadline = inf
+        self._most = self._plan.job.max_bytes or inf
+
+        self._earlier: Partial | None
+        self._earlier, self._offset = self._staging.partial(task.url) or (None, 0)
+        if self._earlier and self._earlier.total:
+            # Asking for at least the last byte spares a 416 when the part is already whole.
+            self._offset = min(self._offset, self._earlier.total - 1)
+        # Ranges count encoded bytes, so only what is likely a page is worth compressing.
+        name = urls.name(task.url)
+        self._plain = bool(self._offset) or errand.need is Need.HEADERS or media.names_file(name)
+        lines = ["Accept-Encoding: " + ("identity" if self._plain else "gzip")]
+        if self._earlier and self._offset:
+            lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
+        elif known := recall(task):
+            self.known = known
+            lines += [f"If-None-Match: {known.etag}"] if known.etag else []
+            lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
+        use_head = errand.need is Need.HEADERS and not site.refuses_head
+        request = Request(errand.url, [line.encode("latin-1") for line in lines], use_head)
+        super().__init__(errand, site, request, moved_on)
+
+    @property
+    def size(self) -> int:
+        return self._spool.size
+
+    @property
+    def has_advanced(self) -> bool:
+        """Whether a resumed download got further than the one before."""
+        return self._is_resumed and self.size > self._offset + 1
+
+    def on_head(self, head: Head, now: float) -> bool:
+        super().on_head(head, now)
+        if head.status == 416 and self._offset:
+            return self._start_over()
+        if not 200 <= head.status < 300:
+            return True
+        self.total = head.length
+        if head.status == 206 and not self._join(head):
+            return self._start_over()
+        self._is_success = True
+        if not self._is_resumed:
+            self._staging.drop_partial(self.task.url)
+            validator = headers.strong_validator(head)
+            if validator and (self._plain or not coding.declared(head)):
+                self._resumable = Partial(validator, self.total, head.get("content-encoding"))
+        return self._decide(head, b"" if self._is_resumed else None)
+
+    def on_data(self, data: bytes) -> bool:
+        self._budget.bytes += len(data)
+        if not self._is_success or self.wanted not in (None, Need.BODY):
+            return super().on_data(data)
+        self.received += len(data)
+        self._spool.write(data)
+        size = self._spool.size
+        if self.wanted is None:
+            assert self.head
+            return size < coding.PEEK or self._decide(self.head, self._spool.start())
+        if size > self._most or (
+            self._page_deadline < inf and perf_counter() > self._page_deadline
+        ):
+            self.wanted = self._limit_passed()
+            return False
+        if size > _IN_MEMORY:
+            self._to_disk()
+            left = (self.total or size) - size
+            self.is_postponed = left > 0 and bool(self._resumable) and self._budget.bytes_are_spent
+        return not self.is_postponed
+
+    def on_end(self, problem: Problem | None, now: float) -> None:
+        if self._is_success and self.head:
+            if self.wanted is None and not problem:
+                self._decide(self.head, self._spool.start())
+            if self.wanted not in (None, Need.BODY):
+                problem = None
+            elif not problem and self.total is not None and self.size < self.total:
+                problem = Problem(Reason.NETWORK, f"cut at {self.size} of {self.total} bytes")
+        if problem or self.wanted is not Need.BODY:
+            self.abandon()
+        super().on_end(problem, now)
+
+    def capture(self) -> Capture:
+        assert self.head
+        return Capture(self.errand.url, self.head, self._spool.close(), self.size)
+
+    def document(self) -> Document:
+        """What the headers alone say."""
+        assert self.head
+        size = self.total if self._plain or not coding.declared(self.head) else None
+        facts = Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
+        return Document(self.kind or media.UNKNOWN, facts)
+
+    def checkpoint(self) -> None:
+        """Put what has arrived where a later run can go on from it."""
+        if self._resumable and self.wanted is Need.BODY and self.size:
+            self._to_disk()
+            self._spool.flush()
+
+    def abandon(self) -> None:
+        try:
+            self.checkpoint()
+        finally:
+            self._spool.close()
+        if self._spool.path and not self._resumable:
+            self._spool.path.unlink()
+
+    def _decide(self, head: Head, start: bytes | None) -> bool:
+        self.kind = self._plan.identify(self.task, head, start and coding.peek(start, head))
+        if self.kind is None:
+            return True
+        self.wanted = self._plan.wanted(self.task, self.kind, self.total)
+        if self.kind.family == "page" and self.errand.is_abroad and self._is_named_as_file():
+            self.wanted = Problem(Reason.REDIRECT)
+        elif self.request.headers_only and self.wanted is Need.BODY:
+            self.wanted = Need.HEADERS
+        if self.wanted is not Need.BODY:
+            return self.total is not None and self.total <= SHORT_BODY
+        if self.kind.family == "page" or self.kind.extension == "css":
+            self._limit_page()
+        return True
+
+    def _is_named_as_file(self) -> bool:
+        moved = urls.identity(self.errand.url) != self.task.url
+        return moved and not media.names_page(urls.name(self.task.url))
+
+    def _limit_page(self) -> None:
+        if self.total is None:
+            self._most = min(self._most, limits.PAGE_BYTES)
+        if not self._plan.job.bandwidth:
+            allowed = limits.PAGE_TIMEOUTS * self._plan.job.timeout
+            self._page_deadline = perf_counter() + allowed + (self.total or 0) / _SLOWEST_PAGE
+
+    def _limit_passed(self) -> Problem:
+        if self.size > (self._plan.job.max_bytes or inf):
+            return Problem(Reason.MAX_BYTES, f"over {show_size(self._most)}")
+        if self.size > self._most:
+            return page_too_large()
+        took = show_duration(perf_counter() - self.started_at)
+        return Problem(Reason.TIMEOUT, f"the page had not ended after {took}")
+
+    def _join(self, head: Head) -> bool:
+        """Line a 206 up with the bytes already held, if it is the same file's."""
+        span = headers.content_range(head)
+        if span is None or span[0] > self._offset:
+            return False
+        first, _, self.total = span
+        if self._earlier and self._offset:
+            validator, total, encoding = self._earlier
+            name = "etag" if validator.startswith('"') or head.get("etag") else "last-modified"
+            if (
+                head.get(name) not in ("", validator)
+                or head.get("content-encoding") != encoding
+                or (total and self.total and total != self.total)
+            ):
+                return False
+            self.total = self.total or total
+            self._resumable, self._is_resumed = self._earlier, True
+            self._spool.move_to(self._staging.part_path(self.task.url), keeping=first)
+        return True
+
+    def _start_over(self) -> bool:
+        self._staging.drop_partial(self.task.url)
+        self.must_restart = True
+        return False
+
+    def _to_disk(self) -> None:
+        if self._spool.path:
+            return
+        if self._resumable:
+            self._spool.move_to(self._staging.begin_partial(self.task.url, self._resumable))
+        else:
+            self._spool.move_to(self._staging.new_path())

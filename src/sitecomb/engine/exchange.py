@@ -1,0 +1,68 @@
+"""One request and its answer, kept in step with the host's pacer."""
+
+from collections.abc import Callable
+from time import perf_counter
+
+from sitecomb.engine.sites import Errand, Site
+from sitecomb.model import Head, Problem
+from sitecomb.net.transfer import Request
+
+# Reading a short unwanted body is cheaper for both sides than a new connection.
+SHORT_BODY = 32_000
+
+
+class Exchange:
+    """Keeps the start of the body. That is all there is to a robots.txt or a canary."""
+
+    def __init__(
+        self,
+        errand: Errand,
+        site: Site,
+        request: Request,
+        moved_on: Callable[["Exchange"], None],
+        keep: int = SHORT_BODY,
+    ) -> None:
+        self.errand = errand
+        self.site = site
+        self.request = request
+        self.started_at = perf_counter()
+        self.head: Head | None = None
+        self.problem: Problem | None = None
+        self.excerpt = bytearray()
+        self.received = 0
+        self.has_ended = False
+        self.must_restart = False
+        self._keep = keep
+        self._moved_on = moved_on
+        self._pacer = site.host.pacer
+        self._ticket = self._pacer.start()
+
+    @property
+    def sent_at(self) -> float:
+        return self._ticket.sent_at or self.started_at
+
+    def on_send(self, now: float) -> bool:
+        if self._ticket.sent_at is not None and self._pacer.is_paced:
+            # libcurl is repeating a request whose connection died. It must wait its turn.
+            self.must_restart = True
+            return False
+        self._pacer.sent(self._ticket, now)
+        self._moved_on(self)
+        return True
+
+    def on_head(self, head: Head, now: float) -> bool:
+        self.head = head
+        self._pacer.answered(self._ticket, now)
+        self._moved_on(self)
+        return True
+
+    def on_data(self, data: bytes) -> bool:
+        self.received += len(data)
+        self.excerpt += data
+        return len(self.excerpt) <= self._keep
+
+    def on_end(self, problem: Problem | None, now: float) -> None:
+        self.problem = problem
+        self.has_ended = True
+        self._pacer.ended(self._ticket, now)
+        self._moved_on(self)

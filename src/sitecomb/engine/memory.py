@@ -1,0 +1,28 @@
+"""Deciding when a refresh may ask "has it changed?" and trust a 304."""
+
+from sitecomb import urls
+from sitecomb.engine.plan import Plan
+from sitecomb.model import Document, Reason, Task
+from sitecomb.store.shelf import Shelf
+from sitecomb.store.state import State
+
+
+class Memory:
+    def __init__(self, plan: Plan, state: State, shelf: Shelf | None) -> None:
+        self._plan = plan
+        self._state = state
+        self._shelf = shelf
+        self._is_empty = not state.has_documents()
+
+    def recall(self, task: Task) -> Document | None:
+        """The stored document, if it and the saved file serve all that is now wanted."""
+        document = None if self._is_empty else self._state.document(task.url)
+        if document is None or not (document.etag or document.last_modified):
+            return None
+        if self._plan.is_parsed(task, document.type) != (document.links is not None):
+            return None
+        if self._shelf and self._plan.conclude(task, document, None).reason is Reason.RESULT:
+            owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
+            if not any(self._shelf.holds(url, document.sha256) for url in owners):
+                return None
+        return document

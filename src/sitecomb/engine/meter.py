@@ -1,0 +1,72 @@
+"""Counting what a run has done, and telling the observer."""
+
+from collections.abc import Iterable
+
+from sitecomb.engine.budget import Budget
+from sitecomb.engine.download import Download
+from sitecomb.engine.observer import LargeFile, Observer, Progress
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.job import Job
+from sitecomb.model import Outcome, Problem, Reason, Verdict
+from sitecomb.store.frontier import Tally
+
+_LARGE = 1_000_000
+_LONG = 60.0
+# These fail a whole site's URLs at once; the summary counts them.
+_IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
+
+
+class Meter:
+    def __init__(self, job: Job, observer: Observer, now: float) -> None:
+        self._job = job
+        self._observer = observer
+        self._has_warned = False
+        self.started_at = now
+        self.done = self.failed = self.queued = self.requests = self.unchanged = 0
+
+    def start_from(self, tallies: Iterable[Tally]) -> None:
+        for reason, _, number in tallies:
+            self._count(reason, number)
+
+    def committed(self, outcomes: list[Outcome]) -> None:
+        self.queued -= len(outcomes)
+        for outcome in outcomes:
+            reason = outcome.reason
+            self._count(reason, 1)
+            self.unchanged += outcome.is_unchanged and reason is Reason.RESULT
+            if reason.verdict is Verdict.FAILED and reason not in _IN_BULK:
+                self._observer.failure(outcome.task.url, Problem(reason, outcome.detail))
+
+    def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
+        seconds, left, waiting_for = now - self.started_at, 0.0, None
+        for host in scheduler.hosts.values():
+            pacer = host.pacer
+            wait = max(0.0, pacer.paused_until - now) + host.queued * pacer.seconds_a_request
+            if wait > left:
+                left, waiting_for, slowest = wait, pacer.explain(now), host
+        if left and not self._has_warned and slowest.pacer.paused_until <= now:
+            self._warn_if_slow(slowest.name, waiting_for, seconds, left)
+        large = [
+            LargeFile(download.task.url, download.size, download.total)
+            for download in scheduler.active
+            if isinstance(download, Download) and max(download.size, download.total or 0) > _LARGE
+        ]
+        self._observer.progress(
+            Progress(
+                self.done, self.queued, self.failed, budget.bytes, seconds, left, waiting_for, large
+            )
+        )
+
+    def _warn_if_slow(self, host: str, cause: str | None, seconds: float, left: float) -> None:
+        job = self._job
+        chosen = job.rate != Job.rate and not (cause or "").startswith("robots.txt")
+        cut_short = (job.max_time or _LONG + 1) <= _LONG or (job.max_pages or 1e9) <= _LONG * 2
+        if seconds + left > _LONG and not chosen and not cut_short:
+            self._has_warned = True
+            self._observer.note(f"{host} will take over a minute: {cause}")
+
+    def _count(self, reason: Reason | None, number: int) -> None:
+        if reason and reason.verdict is Verdict.DONE:
+            self.done += number
+        elif reason and reason.verdict is Verdict.FAILED:
+            self.failed += number

@@ -1,0 +1,48 @@
+"""What a running crawl tells whoever is watching it."""
+
+from typing import NamedTuple
+
+from sitecomb.model import Problem
+
+
+class RequestLog(NamedTuple):
+    method: str
+    url: str
+    status: int | None
+    error: str
+    size: int
+    seconds: float
+
+
+class LargeFile(NamedTuple):
+    url: str
+    size: int
+    total: int | None
+
+
+class Progress(NamedTuple):
+    done: int
+    queued: int
+    failed: int
+    bytes: int
+    seconds: float
+    # The least that the pace allows for what is queued, on the host that will take longest.
+    paced_seconds_left: float
+    waiting_for: str | None
+    large_files: list[LargeFile]
+
+
+class Observer:
+    """Ignores everything. Override what is of interest."""
+
+    def note(self, text: str) -> None:
+        pass
+
+    def failure(self, url: str, problem: Problem) -> None:
+        pass
+
+    def request(self, log: RequestLog) -> None:
+        pass
+
+    def progress(self, progress: Progress) -> None:
+        pass

@@ -1,0 +1,187 @@
+"""The parser processes. One that hangs or dies costs one document.
+
+Each child is a plain `python -m` subprocess, tended by a thread that does nothing but wait on its
+pipes. `multiprocessing` would import the user's `__main__`, and cannot replace a single child.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from sitecomb import limits
+from sitecomb.engine.plan import Plan
+from sitecomb.errors import CrawlError
+from sitecomb.model import Capture, Outcome, Reason, Task
+from sitecomb.units import show_duration
+
+_Work = tuple[Task, Capture]
+
+_MOST_CHILDREN = 4
+_BATCH_ITEMS = 32
+_BATCH_BYTES = 1 << 20
+_BACKLOG_BYTES = 16 << 20
+_SLOWEST_DISK = 5_000_000
+
+
+class _Child:
+    def __init__(self) -> None:
+        # A group of its own keeps the terminal's Ctrl-C for the parent alone.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sitecomb.engine.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def ask(self, message: object) -> Any:
+        """The reply, or None if the child is gone."""
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        with suppress(OSError), self._process:
+            self.kill()
+        self._process.wait()
+
+
+class Pool:
+    def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
+        self._setup = (plan, os.fspath(staging))
+        self._wake = wake
+        self._changed = threading.Condition()
+        self._waiting: deque[_Work] = deque()
+        self._replies: deque[tuple[list[Outcome | Exception], int]] = deque()
+        self._threads: list[threading.Thread] = []
+        self._children: dict[int, _Child] = {}
+        self._most = min(os.cpu_count() or 1, _MOST_CHILDREN)
+        self._closed = False
+        self._count = self._bytes = 0
+        self._add_child()
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes > _BACKLOG_BYTES
+
+    def submit(self, task: Task, capture: Capture) -> None:
+        self._count += 1
+        self._bytes += _weight(capture)
+        with self._changed:
+            self._waiting.append((task, capture))
+            self._changed.notify()
+        if len(self._threads) < min(self._count, self._most):
+            self._add_child()
+
+    def collect(self) -> list[Outcome]:
+        outcomes = []
+        while self._replies:
+            replies, weight = self._replies.popleft()
+            self._count -= len(replies)
+            self._bytes -= weight
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+                outcomes.append(reply)
+        return outcomes
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            for child in self._children.values():
+                child.kill()
+        for thread in self._threads:
+            thread.join()
+
+    def _add_child(self) -> None:
+        thread = threading.Thread(target=self._tend, args=(len(self._threads),), daemon=True)
+        self._threads.append(thread)
+        thread.start()
+
+    def _tend(self, slot: int) -> None:
+        try:
+            self._replace(slot)
+            while batch := self._take():
+                replies = self._run(slot, batch) or [self._run_alone(slot, w) for w in batch]
+                _delete_spent_bodies(batch, replies)
+                self._replies.append((replies, sum(_weight(capture) for _, capture in batch)))
+                self._wake()
+        except Exception as error:
+            self._replies.append(([error], 0))
+            self._wake()
+        finally:
+            if slot in self._children:
+                self._children[slot].close()
+
+    def _take(self) -> list[_Work]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed)
+            batch: list[_Work] = []
+            size = 0
+            while self._waiting and len(batch) < _BATCH_ITEMS and size < _BATCH_BYTES:
+                batch.append(self._waiting.popleft())
+                size += batch[-1][1].size
+            return [] if self._closed else batch
+
+    def _run(self, slot: int, batch: list[_Work]) -> list[Outcome | Exception] | None:
+        message = (_deadline(batch), batch)
+        replies: list[Outcome | Exception] | None = self._children[slot].ask(message)
+        if replies is None:
+            self._replace(slot)
+        return replies
+
+    def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
+        """After a child is lost, find out which document it was."""
+        started, allowed = monotonic(), _deadline([work])
+        if replies := self._run(slot, [work]):
+            return replies[0]
+        hung = monotonic() - started >= allowed
+        detail = f"not parsed within {show_duration(allowed)}" if hung else "the parser crashed"
+        return Outcome(work[0], Reason.UNREADABLE, detail)
+
+    def _replace(self, slot: int) -> None:
+        with self._changed:
+            if slot in self._children:
+                self._children.pop(slot).close()
+            if self._closed:
+                raise CrawlError("the crawl has ended")
+            child = self._children[slot] = _Child()
+        if child.ask(self._setup) is None:
+            raise CrawlError(f"a parser process could not be started with {sys.executable}")
+
+
+def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception]) -> None:
+    """Not the child's job: if it were lost, its batch would have to be read again."""
+    for (_, capture), reply in zip(batch, replies, strict=True):
+        spent = isinstance(reply, Outcome) and reply.staged != capture.body
+        if spent and isinstance(capture.body, Path):
+            capture.body.unlink(missing_ok=True)
+
+
+def _weight(capture: Capture) -> int:
+    return capture.size if isinstance(capture.body, bytes) else 0
+
+
+def _deadline(batch: list[_Work]) -> float:
+    return limits.PARSE_SECONDS + sum(capture.size for _, capture in batch) / _SLOWEST_DISK

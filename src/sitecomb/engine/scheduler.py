@@ -1,0 +1,247 @@
+"""Which request goes next. A host that must wait holds no slot, so the others run at full pace.
+
+Each site with work is either due at some time, or blocked on a request in flight to its host.
+What an answer means is for `engine.answers` to say.
+"""
+
+import heapq
+import itertools
+from collections.abc import Callable
+from math import inf
+from time import perf_counter
+from typing import Protocol
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.plan import NO_REQUEST
+from sitecomb.engine.sites import Errand, Host, Site
+from sitecomb.model import Document, Facts, Need, Outcome, Problem, Reason
+from sitecomb.net.fetcher import Fetcher
+from sitecomb.net.health import Health
+from sitecomb.net.pacing import ASKED, Pacer
+from sitecomb.net.transfer import Request
+from sitecomb.store.state import State
+from sitecomb.units import show_duration
+
+# Tasks held in memory over all sites; the rest wait in the frontier.
+_READ_AHEAD = 20_000
+# A site that was given up gets a new chance if links to it turn up this much later.
+_FORGIVEN_AFTER = 600.0
+
+
+class Downstream(Protocol):
+    @property
+    def has_room(self) -> bool: ...
+    def deliver(self, outcome: Outcome) -> None: ...
+
+
+class Scheduler:
+    def __init__(
+        self,
+        supplies: Supplies,
+        state: State,
+        fetcher: Fetcher,
+        downstream: Downstream,
+        *,
+        resumed: bool,
+    ) -> None:
+        self._supplies = supplies
+        self._plan, self._budget = supplies.plan, supplies.budget
+        self._job = supplies.plan.job
+        self._frontier = state.frontier
+        self._fetcher = fetcher
+        self._downstream = downstream
+        self._started_at = perf_counter()
+        self._holds = state.holds()
+        self._resumed = resumed
+        self._sites: dict[str, Site] = {}
+        self._due: dict[Site, float] = {}
+        self._agenda: list[tuple[float, int, Site]] = []
+        self._order = itertools.count()
+        self._ended: list[Exchange] = []
+        self.hosts: dict[str, Host] = {}
+        self.active: dict[Exchange, None] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._due and not self.active
+
+    def announce(self, origin: str, rank: int, count: int) -> None:
+        """The frontier has more tasks for this origin."""
+        site = self.site(origin)
+        if site.given_up and perf_counter() - site.given_up_at > _FORGIVEN_AFTER:
+            site.given_up, site.health = None, Health(self._job.retries)
+        site.announce(rank, count)
+        site.host.queued += count if rank != NO_REQUEST else 0
+        self.wake(site)
+
+    def site(self, origin: str) -> Site:
+        if origin not in self._sites:
+            host = self._host(urls.host(origin + "/"))
+            self._sites[origin] = Site(origin, host, Health(self._job.retries))
+        return self._sites[origin]
+
+    def wake(self, site: Site, when: float = -inf) -> None:
+        if when < self._due.get(site, inf):
+            self._due[site] = when
+            heapq.heappush(self._agenda, (when, next(self._order), site))
+
+    def dispatch(self) -> float:
+        """Start all that may start. Returns when to be called again, if nothing else happens."""
+        while self._agenda and self._has_room():
+            when, _, site = self._agenda[0]
+            if self._due.get(site) != when:
+                heapq.heappop(self._agenda)
+                continue
+            now = perf_counter()
+            if when > now:
+                return when
+            heapq.heappop(self._agenda)
+            del self._due[site]
+            self._serve(site, now)
+        return inf
+
+    def ended(self) -> list[Exchange]:
+        ended, self._ended = self._ended, []
+        return ended
+
+    def settle(self, errand: Errand, outcome: Outcome) -> None:
+        self.close(errand, outcome.reason)
+        self._downstream.deliver(outcome)
+
+    def close(self, errand: Errand, reason: Reason | None = None) -> None:
+        """A task's errand needs no further request."""
+        if errand.is_abroad:
+            errand.owner.abroad -= 1
+            self.wake(errand.owner)
+        if reason is Reason.REDIRECT and errand.is_counted:
+            # Only the page at the end of a redirect counts against --max-pages.
+            was_spent = self._budget.spent
+            self._budget.pages -= 1
+            for site in self._sites.values() if was_spent else ():
+                self.wake(site)
+
+    def give_up(self, site: Site, problem: Problem) -> None:
+        """Every URL still waiting for this site fails without a request."""
+        site.given_up, site.given_up_at = problem, perf_counter()
+        site.awaits_robots = False
+        for errand, _ in site.parked or ():
+            site.try_again(errand, -inf)
+        site.parked = None
+        self.wake(site)
+
+    def _has_room(self) -> bool:
+        return len(self.active) < self._job.concurrency and self._downstream.has_room
+
+    def _host(self, name: str) -> Host:
+        if name not in self.hosts:
+            pacer = Pacer(self._job)
+            if self._resumed:
+                # The run before this one may have sent a request a moment ago.
+                pacer.pause(self._started_at, pacer.memory, "resuming in")
+            if name in self._holds:
+                pacer.pause(self._started_at, self._holds[name], ASKED)
+            self.hosts[name] = Host(name, pacer)
+        return self.hosts[name]
+
+    def _serve(self, site: Site, now: float) -> None:
+        """Take one step for a site, and put it back on the agenda if there is more to do."""
+        asked = site.host.pacer.paused_until - now
+        if asked > limits.LONGEST_RETRY_AFTER and not site.given_up:
+            detail = f"the server asked to be left alone for {show_duration(asked)}"
+            self.give_up(site, Problem(Reason.HOST_DOWN, detail))
+        errand, take = self._next(site, now)
+        if errand is None:
+            return
+        if errand.task and errand.need is None and not self._clear(site, errand, take, now):
+            self.wake(site, now)
+            return
+        if site.given_up:
+            take()
+            self._fail(errand, site.given_up)
+            self.wake(site, now)
+            return
+        opens = max(site.host.pacer.opens_at(), site.health.paused_until)
+        if opens == inf:
+            if site not in site.host.blocked:
+                site.host.blocked.append(site)
+            return
+        if opens <= now:
+            take()
+            self._start(site, errand)
+        self.wake(site, max(opens, now))
+
+    def _next(self, site: Site, now: float) -> tuple[Errand | None, Callable[[], object]]:
+        """The site's best errand, and how to take it off its queue."""
+        if site.checks:
+            return site.checks[0], site.checks.popleft
+        if site.awaits_robots or site.parked is not None:
+            return None, tuple
+        retry_is_due = site.next_try <= now or (site.given_up and site.next_try < inf)
+        # While a site is failing, another URL tells more than the same one again.
+        if retry_is_due and not site.health.failures:
+            return site.retry, site.pop_retry
+        # Errands abroad hold their site's connections, or signed links would expire in a queue.
+        held = self._budget.spent or site.abroad >= self._job.connections
+        read_ahead = max(8, min(256, _READ_AHEAD // len(self._sites)))
+        if queue := site.fresh(self._frontier, read_ahead, NO_REQUEST if held else inf):
+            return queue[0], queue.popleft
+        if retry_is_due:
+            return site.retry, site.pop_retry
+        self.wake(site, site.next_try)
+        return None, tuple
+
+    def _clear(self, site: Site, errand: Errand, take: Callable[[], object], now: float) -> bool:
+        """Whether a task goes on to a request. If not, it is settled or waits for robots.txt."""
+        assert errand.task
+        if not self._job.ignore_robots:
+            if site.robots_expire < now and not site.given_up:
+                site.awaits_robots = True
+                site.checks.append(Errand(site.origin + "/robots.txt", site))
+                return False
+            if site.robots is None:
+                return True
+            if not site.robots.allows(errand.url):
+                take()
+                self._fail(errand, Problem(Reason.ROBOTS))
+                return False
+        errand.need = self._plan.need(errand.task)
+        if errand.need is Need.NOTHING:
+            take()
+            document = Document(media.by_name(urls.name(errand.task.url)), Facts())
+            self.settle(errand, self._plan.conclude(errand.task, document, None))
+        return errand.need is not Need.NOTHING
+
+    def _fail(self, errand: Errand, problem: Problem) -> None:
+        if errand.task:
+            self._count(errand)
+            self.settle(errand, Outcome(errand.task, *problem))
+        elif not errand.is_canary and errand.owner.awaits_robots:
+            self.give_up(errand.owner, problem)
+
+    def _count(self, errand: Errand) -> None:
+        if not errand.is_counted:
+            errand.owner.host.queued = max(0, errand.owner.host.queued - 1)
+
+    def _start(self, site: Site, errand: Errand) -> None:
+        exchange: Exchange
+        if errand.task:
+            self._count(errand)
+            self._budget.pages += not errand.is_counted
+            errand.is_counted = True
+            exchange = Download(errand, errand.task, site, self._supplies, self._moved_on)
+        else:
+            request = Request(errand.url, [b"Accept-Encoding: identity"])
+            keep = 0 if errand.is_canary else limits.ROBOTS_BYTES
+            exchange = Exchange(errand, site, request, self._moved_on, keep)
+        self.active[exchange] = None
+        self._fetcher.start(exchange.request, exchange)
+
+    def _moved_on(self, exchange: Exchange) -> None:
+        if exchange.has_ended:
+            del self.active[exchange]
+            self._ended.append(exchange)
+        blocked = exchange.site.host.blocked
+        while blocked:
+            self.wake(blocked.pop(0), perf_counter())

@@ -1,0 +1,74 @@
+"""How a run ended, and the exit code that follows from it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from sitecomb.model import Reason, Verdict
+from sitecomb.store.frontier import Frontier
+
+_EXAMPLES = 10
+
+
+class ExitCode(IntEnum):
+    FINISHED = 0
+    USAGE = 2
+    INCOMPLETE = 3
+    STOPPED = 4
+
+
+class Example(NamedTuple):
+    url: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """The whole pass so far, earlier runs of it included."""
+
+    reasons: Counter[Reason]
+    seeds: Counter[Reason | None]
+    examples: dict[Reason, list[Example]]
+    queued: int
+
+    @classmethod
+    def of(cls, frontier: Frontier) -> "Census":
+        everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
+        for reason, named, number in frontier.tally():
+            everything[reason] += number
+            if named and reason is not Reason.REDIRECT:
+                seeds[reason] += number
+        reasons = Counter({reason: everything[reason] for reason in Reason if everything[reason]})
+        examples = {
+            reason: [Example(r.url, r.detail) for r in frontier.ended_as(reason, _EXAMPLES)]
+            for reason in reasons
+            if _is_a_miss(reason) or reason is Reason.MAX_BYTES
+        }
+        return cls(reasons, seeds, examples, everything[None])
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    census: Census
+    roots: list[str]
+    requests: int
+    bytes: int
+    unchanged: int
+    seconds: float
+    budget: str | None  # the option that ended the run early
+    error: str | None  # why the crawl had to stop
+
+    @property
+    def exit_code(self) -> ExitCode:
+        seeds = self.census.seeds
+        missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
+        if self.error or (missed and missed == seeds.total()):
+            return ExitCode.STOPPED
+        if missed or any(reason.incomplete for reason in self.census.reasons):
+            return ExitCode.INCOMPLETE
+        return ExitCode.FINISHED
+
+
+def _is_a_miss(reason: Reason) -> bool:
+    return reason.incomplete or reason.verdict is Verdict.FAILED or reason is Reason.ROBOTS

@@ -1,0 +1,118 @@
+"""What follows a request that went wrong: another try, a canary, or giving up."""
+
+import time
+from math import inf
+
+from sitecomb import limits
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.sites import Errand, Site
+from sitecomb.job import Job
+from sitecomb.model import Head, Outcome, Problem, Reason
+from sitecomb.net.pacing import backoff
+from sitecomb.read import headers
+from sitecomb.store.state import State
+
+REFUSALS = (429, 502, 503)
+_FINAL = (Reason.CERTIFICATE, Reason.PRIVATE)
+_PAUSE_WORTH_A_NOTE = 10.0
+
+
+class Troubles:
+    def __init__(self, job: Job, state: State, scheduler: Scheduler, observer: Observer) -> None:
+        self._retries = job.retries
+        self._state = state
+        self._scheduler = scheduler
+        self._observer = observer
+
+    def take(self, exchange: Exchange, problem: Problem, now: float) -> None:
+        errand, site = exchange.errand, exchange.site
+        if problem.reason in _FINAL:
+            self._scheduler.give_up(site, problem)
+        if site.given_up:
+            self.repeat(errand, site, -inf)
+            return
+        refused = problem.reason is Reason.REFUSED
+        if refused and exchange.head:
+            self._pause(exchange, exchange.head, now)
+        site.health.failed(exchange.sent_at, now, pause=not refused)
+        errand.tries += 1
+        errand.first_failed = min(errand.first_failed, now)
+        if errand.task:
+            self._task_failed(errand, site, problem, now)
+        elif not errand.is_canary:
+            self._robots_failed(errand, site, problem, now)
+        elif site.health.is_out_of_patience(now, refused=refused):
+            self._scheduler.give_up(site, Problem(Reason.HOST_DOWN, problem.detail))
+        else:
+            if errand.tries == 1:
+                self._observer.note(f"{site.origin} is failing ({problem.detail}); waiting for it")
+            self.repeat(errand, site, -inf)
+
+    def repeat(self, errand: Errand, site: Site, when: float) -> None:
+        if errand.task:
+            site.try_again(errand, when)
+        else:
+            site.checks.append(errand)
+        self._scheduler.wake(site)
+
+    def canary_answered(self, canary: Errand) -> None:
+        """The site is up. If it was up all along, the parked URLs are to blame."""
+        site = canary.owner
+        parked, site.parked = site.parked or [], None
+        for errand, problem in parked:
+            if canary.tries and not errand.outlived_outage:
+                errand.tries, errand.outlived_outage = 0, True
+                site.try_again(errand, -inf)
+            else:
+                self._fail(errand, problem)
+
+    def _pause(self, exchange: Exchange, head: Head, now: float) -> None:
+        host = exchange.site.host
+        asked = headers.retry_after(head, time.time())
+        before = host.pacer.paused_until
+        repeat = exchange.errand.tries > 0 or exchange.errand.is_canary
+        host.pacer.refused(exchange.sent_at, now, head.status, asked, repeat=repeat)
+        pause = host.pacer.paused_until - now
+        self._state.hold(host.name, pause)
+        if before <= now and _PAUSE_WORTH_A_NOTE <= pause <= limits.LONGEST_RETRY_AFTER:
+            self._observer.note(f"{host.name}: {host.pacer.explain(now)}")
+
+    def _task_failed(self, errand: Errand, site: Site, problem: Problem, now: float) -> None:
+        health, refused = site.health, problem.reason is Reason.REFUSED
+        # A limiter may well exempt robots.txt, so it proves nothing about a refusal.
+        canary = health.canary or (None if refused else site.origin + "/robots.txt")
+        allowed = max(1, self._retries + (0 if canary else 2)) if refused else self._retries
+        # An answer since its first failure shows that the site is not to blame.
+        in_doubt = health.failures > 1 and health.last_answer < errand.first_failed
+        out_of_tries = errand.tries > allowed
+        if canary and site.parked is None and (health.is_suspect or (out_of_tries and in_doubt)):
+            site.parked = []
+            site.checks.append(Errand(canary, site, is_canary=True))
+        if not out_of_tries:
+            site.try_again(errand, now + (0.0 if refused else backoff(0.5, errand.tries)))
+        elif site.parked is not None:
+            site.parked.append((errand, problem))
+        else:
+            self._fail(errand, problem)
+        if not canary and health.is_hopeless:
+            self._scheduler.give_up(site, Problem(Reason.HOST_DOWN, problem.detail))
+
+    def _robots_failed(self, errand: Errand, site: Site, problem: Problem, now: float) -> None:
+        owner = errand.owner
+        if errand.tries <= self._retries:
+            self.repeat(errand, site, -inf)
+        elif owner.robots:
+            # An unreachable robots.txt leaves the last copy in force.
+            owner.robots_expire, owner.awaits_robots = now + 3_600, False
+            self._scheduler.wake(owner)
+        elif problem.reason in (Reason.NETWORK, Reason.TIMEOUT) and site is owner:
+            self._scheduler.give_up(owner, Problem(Reason.HOST_DOWN, problem.detail))
+        else:
+            detail = f"robots.txt cannot be read ({problem.detail}); see --ignore-robots"
+            self._scheduler.give_up(owner, Problem(Reason.NO_ROBOTS, detail))
+
+    def _fail(self, errand: Errand, problem: Problem) -> None:
+        assert errand.task
+        self._scheduler.settle(errand, Outcome(errand.task, *problem))

@@ -1,0 +1,49 @@
+"""A parser process. It reads pickled batches from stdin and answers on stdout."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from sitecomb.engine.analysis import Analyser
+from sitecomb.model import Capture, Outcome, Reason, Task
+from sitecomb.store.staging import Staging
+
+
+def main() -> None:
+    # The replies get a descriptor of their own, out of reach of a stray print.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests = sys.stdin.buffer
+    with open(os.devnull, "w") as nowhere, suppress(EOFError, pickle.UnpicklingError, OSError):
+        plan, staging = pickle.load(requests)
+        analyse = Analyser(plan, Staging(Path(staging)))
+        gc.freeze()
+        gc.set_threshold(50_000)
+        reply: list[Outcome | OSError] = []
+        while True:
+            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+            seconds, batch = pickle.load(requests)
+            # This timer needs no GIL, so it ends a hung C parser too, even an orphaned one.
+            faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+            reply = [_attempt(analyse, task, capture) for task, capture in batch]
+            faulthandler.cancel_dump_traceback_later()
+    # The crawl is gone; an orderly exit would only complain about the closed pipe.
+    os._exit(0)
+
+
+def _attempt(analyse: Analyser, task: Task, capture: Capture) -> Outcome | OSError:
+    try:
+        return analyse(task, capture)
+    except OSError as error:
+        return error
+    except Exception as error:
+        return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""Every error that sitecomb raises on purpose. Each message is written for the user.
+
+SitecombError
+├── UsageError          bad input; no request was sent
+│   └── OptionError     ... in one named option
+└── CrawlError          the crawl cannot start or go on
+    └── StorageError    ... because the disk or the saved state refuses
+"""
+
+
+class SitecombError(Exception):
+    pass
+
+
+class UsageError(SitecombError):
+    pass
+
+
+class OptionError(UsageError):
+    """Keeps the key apart from the problem, so that a front end can spell it as a flag."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key = key
+        self.problem = problem
+
+
+class CrawlError(SitecombError):
+    pass
+
+
+class StorageError(CrawlError):
+    pass

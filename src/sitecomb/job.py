@@ -1,0 +1,184 @@
+"""A job: where to crawl and how fast. The options that every command shares are defined here."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sitecomb import __version__, options
+from sitecomb.errors import OptionError
+from sitecomb.options import Settings, choice, duration, number, option, patterns, size, whole
+from sitecomb.seeds import parse_seed
+
+_HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~\w-]+)\s*:[ \t]*([^\0\r\n]*)", re.ASCII)
+_OUR_HEADERS = ("accept-encoding", "range", "if-range", "if-none-match", "if-modified-since")
+
+
+def _file_types(value: object) -> tuple[str, ...]:
+    words = [word for item in options.texts(value) for word in re.split(r"[,\s]+", item) if word]
+    for word in words:
+        if not re.fullmatch(r"(\*?\.)?\w[\w+-]*(\.\w+)?", word):
+            raise ValueError(f"{word!r} is not a file type; write them as pdf,tar.gz or image")
+    if value and not words:
+        raise ValueError("no file type is named")
+    return tuple(word.lstrip("*.").lower() for word in words)
+
+
+def _headers(value: object) -> tuple[str, ...]:
+    lines = []
+    for line in options.texts(value):
+        match = _HEADER.fullmatch(line.rstrip())
+        if not match:
+            # The line is not echoed: it may hold a secret.
+            raise ValueError("write each header on one line, as 'Name: value'")
+        if match[1].lower() in _OUR_HEADERS:
+            raise ValueError(f"{match[1]} is set by sitecomb itself; leave it out")
+        lines.append(f"{match[1]}: {match[2]}")
+    return tuple(lines)
+
+
+def _user_agent(value: object) -> str:
+    agent = options.text(value).strip()
+    if not agent or not agent.isprintable():
+        raise ValueError("expected one line of text")
+    return agent
+
+
+def _certificates(value: object) -> Path:
+    import ssl
+
+    file = options.path(value)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
+    except ssl.SSLError:
+        raise ValueError(f"{file} holds no PEM certificate") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {file}: {error.strerror}") from None
+    return file
+
+
+_where = partial(option, group="Where", shapes_crawl=True)
+_pattern = partial(_where, (), patterns, metavar="RE", repeatable=True)
+_types = partial(_where, (), _file_types, metavar="LIST", repeatable=True)
+_budget = partial(option, group="When to stop")
+_pace = partial(option, group="How fast")
+_other = partial(option, group="Connection and state")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Job(Settings):
+    seeds: tuple[str, ...]
+    # Take the seeds and nothing that they link to or embed.
+    seeds_only: bool = False
+
+    scope: str = _where(
+        "tree",
+        choice("tree", "host", "domain", "any"),
+        "Which pages are walked: at or below a seed's folder, its host, its registrable domain, "
+        "or anywhere (then --depth defaults to 1).",
+        metavar="tree|host|domain|any",
+    )
+    external: str = _where(
+        "none",
+        choice("none", "assets", "files"),
+        "What to take from other hosts: nothing, what pages embed, or their linked files too.",
+        metavar="none|assets|files",
+    )
+    depth: int | None = _where(
+        None, whole(0), "Links from a seed; 0 is the seeds alone.", metavar="N", short="-d"
+    )
+    reset_depth_offsite: bool = _where(
+        False, options.switch, "Restart the depth count once, on leaving the seeds' sites."
+    )
+    follow: tuple[str, ...] = _pattern("Request only URLs that match. Repeatable.")
+    skip: tuple[str, ...] = _pattern("Never request URLs that match. Repeatable.")
+    accept: tuple[str, ...] = _pattern("Keep only results that match. Repeatable.")
+    reject: tuple[str, ...] = _pattern("Leave out results that match. Repeatable.")
+    type: tuple[str, ...] = _types(
+        "Keep only these file types: pdf,tar.gz or image, document, video, audio, archive."
+    )
+    reject_type: tuple[str, ...] = _types("Leave out these file types.")
+    priority: tuple[str, ...] = _types("File types to fetch first.", shapes_crawl=False)
+    max_bytes: int | None = _where(None, size, "Skip larger responses.", metavar="SIZE")
+    no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
+
+    max_pages: int | None = _budget(None, whole(1), "Stop after fetching N URLs.", metavar="N")
+    max_time: float | None = _budget(None, duration, "Stop after this long.", metavar="TIME")
+    max_total: int | None = _budget(None, size, "Stop after this many bytes.", metavar="SIZE")
+    halt_on_error: bool = _budget(False, options.switch, "Stop at the first failed URL.")
+
+    rate: float = _pace(2.0, number, "Requests a second to one host; 0 lifts it.", metavar="N")
+    connections: int = _pace(4, whole(1, 1000), "Requests in flight to one host.", metavar="N")
+    concurrency: int = _pace(64, whole(1, 1000), "Requests in flight in all.", metavar="N")
+    special_rate: bool = _pace(
+        False, options.switch, "For servers that block bursts. Any of the next three implies it."
+    )
+    max_requests: int | None = _pace(
+        None, whole(1), "Most requests in any time window. [default: 2]", metavar="N"
+    )
+    time_window: float | None = _pace(
+        None, duration, "Length of that window. [default: 5s]", metavar="TIME"
+    )
+    block_duration: float | None = _pace(
+        None, duration, "Silence after a refusal. [default: 10s]", metavar="TIME"
+    )
+    bandwidth: int | None = _pace(None, size, "Bytes a second, in all.", metavar="SIZE")
+    ignore_robots: bool = _pace(
+        False, options.switch, "Disregard robots.txt and nofollow.", shapes_crawl=True
+    )
+    timeout: float = _pace(
+        30.0, duration, "Time to connect, and time without progress.", metavar="TIME"
+    )
+    retries: int = _pace(3, whole(0, 1000), "Further tries for a URL that fails.", metavar="N")
+
+    user_agent: str = _other(
+        f"sitecomb/{__version__}",
+        _user_agent,
+        "Its first word is the robots.txt token.",
+        metavar="TEXT",
+    )
+    header: tuple[str, ...] = _other(
+        (),
+        _headers,
+        "Send this header to the seeds' own sites. Repeatable.",
+        metavar="'NAME: VALUE'",
+        repeatable=True,
+    )
+    connect_timeout: float | None = _other(
+        None, duration, "Time to connect, if not --timeout.", metavar="TIME"
+    )
+    ca_cert: Path | None = _other(
+        None, _certificates, "Trust the PEM certificates in this file instead.", metavar="FILE"
+    )
+    insecure: bool = _other(False, options.switch, "Do not verify certificates.")
+    allow_private: bool = _other(
+        False, options.switch, "Follow links from a public site to private addresses."
+    )
+    state: Path | None = _other(
+        None, options.path, "Keep the crawl's state here, so that it can resume.", metavar="DIR"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            seeds = tuple(dict.fromkeys(map(parse_seed, options.texts(self.seeds))))
+        except ValueError as error:
+            raise OptionError("seeds", str(error)) from None
+        if not seeds:
+            raise OptionError("seeds", "give at least one URL")
+        object.__setattr__(self, "seeds", seeds)
+
+    def __repr__(self) -> str:
+        # Headers hold secrets, and a repr ends up in logs.
+        return f"<Job of {len(self.seeds)} seeds>"
+
+    def shape(self) -> dict[str, object]:
+        return super().shape() | {"seeds": sorted(self.seeds), "seeds_only": self.seeds_only}
+
+    @property
+    def depth_limit(self) -> int | None:
+        return 1 if self.depth is None and self.scope == "any" else self.depth
+
+    @property
+    def robots_token(self) -> str:
+        return re.split(r"[\s/]", self.user_agent)[0]

@@ -1,0 +1,168 @@
+"""File types: what a name promises, and what a response turns out to be.
+
+The table is our own because `mimetypes` differs between systems and Python versions, and a type
+decides what is fetched and where it is saved.
+"""
+
+import re
+from typing import NamedTuple
+
+
+class FileType(NamedTuple):
+    extension: str  # empty when unknown
+    mime: str | None
+    family: str = ""
+
+
+# A row is `extensions=media types`. The first of each is the usual one.
+_TABLE = {
+    "page": "html,htm,shtml=text/html xhtml=application/xhtml+xml",
+    "image": """
+        jpg,jpeg,jpe=image/jpeg,image/jpg png=image/png gif=image/gif webp=image/webp
+        svg,svgz=image/svg+xml avif=image/avif bmp=image/bmp tif,tiff=image/tiff heic=image/heic
+        ico=image/x-icon,image/vnd.microsoft.icon jp2=image/jp2 jxl=image/jxl
+        psd=image/vnd.adobe.photoshop fits=image/fits,application/fits""",
+    "document": """
+        pdf=application/pdf,application/x-pdf txt=text/plain md=text/markdown csv=text/csv
+        tsv=text/tab-separated-values rtf=application/rtf,text/rtf epub=application/epub+zip
+        doc=application/msword xls=application/vnd.ms-excel ppt,pps=application/vnd.ms-powerpoint
+        docx=application/vnd.openxmlformats-officedocument.wordprocessingml.document
+        xlsx=application/vnd.openxmlformats-officedocument.spreadsheetml.sheet
+        pptx=application/vnd.openxmlformats-officedocument.presentationml.presentation
+        odt=application/vnd.oasis.opendocument.text
+        odp=application/vnd.oasis.opendocument.presentation
+        ods=application/vnd.oasis.opendocument.spreadsheet ps,eps=application/postscript
+        djvu=image/vnd.djvu mobi=application/x-mobipocket-ebook tex=application/x-tex""",
+    "video": """
+        mp4,m4v=video/mp4 webm=video/webm mkv=video/x-matroska avi=video/x-msvideo ogv=video/ogg
+        mov=video/quicktime mpg,mpeg=video/mpeg wmv=video/x-ms-wmv flv=video/x-flv
+        3gp=video/3gpp""",
+    "audio": """
+        mp3=audio/mpeg,audio/mp3 ogg,oga=audio/ogg opus=audio/opus flac=audio/flac,audio/x-flac
+        wav=audio/wav,audio/x-wav m4a=audio/mp4,audio/x-m4a aac=audio/aac wma=audio/x-ms-wma
+        mid,midi=audio/midi aif,aiff=audio/aiff""",
+    "archive": """
+        zip=application/zip,application/x-zip-compressed tar=application/x-tar
+        gz=application/gzip,application/x-gzip tar.gz,tgz=application/gzip
+        bz2=application/x-bzip2 tar.bz2,tbz2=application/x-bzip2 xz=application/x-xz
+        tar.xz,txz=application/x-xz zst=application/zstd tar.zst=application/zstd
+        7z=application/x-7z-compressed rar=application/vnd.rar,application/x-rar-compressed
+        iso=application/x-iso9660-image lz=application/x-lzip""",
+    "": """
+        css=text/css js,mjs=text/javascript,application/javascript json=application/json
+        xml=application/xml,text/xml rss=application/rss+xml atom=application/atom+xml
+        wasm=application/wasm woff=font/woff woff2=font/woff2 ttf=font/ttf otf=font/otf
+        eot=application/vnd.ms-fontobject exe,dll=application/vnd.microsoft.portable-executable
+        msi=application/x-msi dmg=application/x-apple-diskimage jar=application/java-archive
+        deb=application/vnd.debian.binary-package rpm=application/x-rpm ics=text/calendar
+        apk=application/vnd.android.package-archive torrent=application/x-bittorrent
+        sig,asc=application/pgp-signature nc=application/x-netcdf h5,hdf5=application/x-hdf5
+        parquet=application/vnd.apache.parquet yaml,yml=application/yaml sql=application/sql
+        swf=application/x-shockwave-flash vtt=text/vtt srt=application/x-subrip
+        bin= dat= img= whl= pkg= md5= sha1= sha256= sha512= log= patch= diff= pbf=""",
+}
+_BY_EXTENSION: dict[str, FileType] = {}
+_BY_MIME: dict[str, FileType] = {}
+for _family, _rows in _TABLE.items():
+    for _row in _rows.split():
+        _extensions, _mimes = (half.split(",") for half in _row.split("="))
+        _type = FileType(_extensions[0], _mimes[0] or None, _family)
+        _BY_EXTENSION |= dict.fromkeys(_extensions, _type)
+        _BY_MIME = dict.fromkeys(filter(None, _mimes), _type) | _BY_MIME
+
+HTML = _BY_EXTENSION["html"]
+UNKNOWN = FileType("", None)
+
+# Names of programs, whose output may be anything.
+_SCRIPTS = frozenset(
+    (
+        "php",
+        "php3",
+        "php5",
+        "phtml",
+        "asp",
+        "aspx",
+        "ashx",
+        "jsp",
+        "jsf",
+        "cfm",
+        "cgi",
+        "do",
+        "action",
+    )
+)
+_SAYS_NOTHING = re.compile(r"(application|binary)/(.*octet-stream|.*download|binary|unknown)")
+# Types that servers give to whole classes of files, so that a known name says more.
+_BROAD = frozenset(("txt", "xml", "zip", "gz", "json"))
+_EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
+_MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|title|a|p|h1|div)[\s>]",
+    re.IGNORECASE,
+)
+
+
+def extension(name: str) -> str:
+    """In lower case, `tar.gz` as one. A version number such as `.11` is none."""
+    match = _EXTENSION.search(name[-14:].lower())
+    return match[1] if match else ""
+
+
+def usual_extension(word: str) -> str:
+    return _BY_EXTENSION[word].extension if word in _BY_EXTENSION else word
+
+
+def by_name(name: str) -> FileType:
+    ending = extension(name)
+    return UNKNOWN if ending in _SCRIPTS else _BY_EXTENSION.get(ending, FileType(ending, None))
+
+
+def names_page(name: str) -> bool:
+    """Whether this is the name of a folder, an HTML file or a server-side program."""
+    return not name or extension(name) in _SCRIPTS or by_name(name).family == "page"
+
+
+def names_file(name: str) -> bool:
+    """Whether a well-known extension says, without a request, that this is not a page."""
+    known = _BY_EXTENSION.get(extension(name))
+    return known is not None and known.family != "page"
+
+
+def identify(content_type: str, name: str, start: bytes | None) -> FileType | None:
+    """The type of a response, or None when only its first bytes can tell."""
+    match = _MIME.match(content_type.lower())
+    mime = match[1] if match else None
+    named = by_name(name)
+    if mime is None or _SAYS_NOTHING.fullmatch(mime):
+        if named.extension in _BY_EXTENSION:
+            return named._replace(mime=named.mime or mime)
+        if start is None:
+            return None
+        sniffed = _sniff(start)
+        vaguer = not sniffed.extension or (named.extension and sniffed.extension in _BROAD)
+        return named._replace(mime=mime) if vaguer else sniffed
+    stated = _BY_MIME.get(mime)
+    if stated is None:
+        kind = mime.partition("/")[0]
+        family = kind if kind in ("image", "video", "audio") else named.family
+        return FileType(named.extension, mime, family) if family != "page" else FileType("", mime)
+    if stated.family == "page":
+        return stated
+    # Servers label .csv as Excel, .m4a as MP4 video and .tar.gz as tar.
+    kin = named.family == stated.family == "archive" or named.extension in ("csv", "m4a", "opus")
+    if named.extension and named.family != "page" and (stated.extension in _BROAD or kin):
+        return named._replace(mime=named.mime or mime)
+    return stated
+
+
+def _sniff(start: bytes) -> FileType:
+    if _LOOKS_LIKE_HTML.match(start):
+        return HTML
+    import puremagic
+
+    try:
+        guesses = puremagic.magic_string(start)
+    except (puremagic.PureError, ValueError):
+        return UNKNOWN
+    known = (_BY_MIME.get(guess.mime_type) for guess in guesses)
+    return next((found for found in known if found and found.family != "page"), UNKNOWN)

@@ -1,0 +1,172 @@
+"""Runs many transfers at once on libcurl's multi interface, and is the crawl's one place to wait.
+
+It drives `CurlMulti` from a selector. Going through asyncio costs about twice the CPU for each
+request, and needs a special event loop on Windows. It follows no redirects and retries nothing:
+every request must come through the scheduler.
+"""
+
+import os
+import selectors
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+from math import inf
+from time import perf_counter
+
+import pycurl
+
+from sitecomb import urls
+from sitecomb.job import Job
+from sitecomb.model import Problem
+from sitecomb.net.bandwidth import Bandwidth
+from sitecomb.net.guard import AddressGuard
+from sitecomb.net.transfer import Listener, Request, Transfer
+
+_EVENTS = {
+    pycurl.POLL_IN: selectors.EVENT_READ,
+    pycurl.POLL_OUT: selectors.EVENT_WRITE,
+    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
+}
+_WATCH_EVERY = 0.1
+_IDLE_CONNECTIONS = 100
+
+
+class Fetcher:
+    def __init__(self, job: Job, guard: AddressGuard) -> None:
+        self._job = job
+        self._guard = guard
+        self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
+        # `Name;` is libcurl's spelling of a header with no value.
+        self._own_headers = [
+            os.fsencode(line[:-2] + ";" if line.endswith(": ") else line) for line in job.header
+        ]
+        self._own_origins = _origins_named(job.seeds) if job.header else set()
+        self._share = pycurl.CurlShare()
+        self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
+        self._selector = selectors.DefaultSelector()
+        self._alarm, self._bell = socket.socketpair()
+        self._bell.setblocking(False)
+        self._selector.register(self._alarm, selectors.EVENT_READ)
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch_socket)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, max(job.concurrency, _IDLE_CONNECTIONS))
+        self._timer = inf
+        self._watched_at = perf_counter()
+        self._idle: list[Transfer] = []
+        self._active: dict[pycurl.Curl, Transfer] = {}
+        self._paused: deque[Transfer] = deque()
+
+    def start(self, request: Request, listener: Listener) -> None:
+        if self._own_origins and urls.origin(request.url) in self._own_origins:
+            request = request._replace(headers=request.headers + self._own_headers)
+        if not self._idle:
+            self._idle.append(Transfer(self._job, self._share, self._guard, self._bandwidth))
+        transfer = self._idle.pop()
+        transfer.prepare(request, listener)
+        self._active[transfer.curl] = transfer
+        self._multi.add_handle(transfer.curl)
+
+    def wake(self) -> None:
+        """End the current `poll`. Safe from other threads and from signal handlers."""
+        with suppress(OSError):
+            self._bell.send(b"!")
+
+    def poll(self, until: float) -> None:
+        """Wait for anything to happen, at most until that time, and tell the listeners."""
+        until = min(until, self._timer, self._watched_at + _WATCH_EVERY)
+        if self._bandwidth and self._paused:
+            until = min(until, self._bandwidth.opens_at)
+        for key, events in self._select(until - perf_counter()):
+            if key.fileobj is self._alarm:
+                self._alarm.recv(4096)
+                continue
+            readable = pycurl.CSELECT_IN if events & selectors.EVENT_READ else 0
+            writable = pycurl.CSELECT_OUT if events & selectors.EVENT_WRITE else 0
+            self._multi.socket_action(key.fd, readable | writable)
+        now = perf_counter()
+        if now >= self._timer:
+            self._timer = inf
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        if self._bandwidth:
+            self._share_bandwidth(self._bandwidth)
+        self._collect()
+        if now - self._watched_at >= _WATCH_EVERY:
+            self._end_stalled(now)
+
+    def drop_all(self) -> None:
+        """End every transfer without telling its listener."""
+        for curl in self._active:
+            self._multi.remove_handle(curl)
+        self._idle += self._active.values()
+        self._active.clear()
+        self._paused.clear()
+
+    def close(self) -> None:
+        self.drop_all()
+        for transfer in self._idle:
+            transfer.curl.close()
+        for resource in (self._multi, self._share, self._selector, self._alarm, self._bell):
+            resource.close()
+
+    def _select(self, timeout: float) -> list[tuple[selectors.SelectorKey, int]]:
+        # Selectors round up to a millisecond, which would cost a fast pace several percent.
+        ready = self._selector.select(max(0.0, timeout - 0.001))
+        if not ready and 0 < timeout <= 0.001:
+            time.sleep(timeout)
+        return ready
+
+    def _collect(self) -> None:
+        _, finished, failed = self._multi.info_read()
+        for curl in finished:
+            self._end(self._active[curl], None)
+        for curl, code, message in failed:
+            transfer = self._active[curl]
+            self._end(transfer, transfer.problem(code, message))
+
+    def _end(self, transfer: Transfer, problem: Problem | None) -> None:
+        self._multi.remove_handle(transfer.curl)
+        del self._active[transfer.curl]
+        self._idle.append(transfer)
+        if transfer in self._paused:
+            self._paused.remove(transfer)
+        transfer.finish(problem, perf_counter())
+
+    def _end_stalled(self, now: float) -> None:
+        # After Ctrl-Z, a laptop's sleep or a blocked pipe, the silence was ours.
+        we_were_away = now - self._watched_at > 10 * _WATCH_EVERY
+        self._watched_at = now
+        for transfer in list(self._active.values()):
+            if we_were_away:
+                transfer.forgive(now)
+            elif problem := transfer.stall(now):
+                self._end(transfer, problem)
+
+    def _share_bandwidth(self, bandwidth: Bandwidth) -> None:
+        """Let paused transfers go on in turn."""
+        self._paused.extend(t for t in self._active.values() if t.paused and t not in self._paused)
+        while self._paused and bandwidth.opens_at <= (now := perf_counter()):
+            transfer = self._paused.popleft()
+            transfer.paused = False
+            transfer.forgive(now)
+            try:
+                transfer.curl.pause(pycurl.PAUSE_CONT)
+            except pycurl.error as error:
+                self._end(transfer, transfer.problem(*error.args))
+            if transfer.paused:
+                self._paused.append(transfer)
+
+    def _watch_socket(self, what: int, fd: int, _multi: object, _data: object) -> None:
+        with suppress(KeyError):
+            self._selector.unregister(fd)
+        if what in _EVENTS:
+            self._selector.register(fd, _EVENTS[what])
+
+    def _set_timer(self, milliseconds: int) -> None:
+        self._timer = inf if milliseconds < 0 else perf_counter() + milliseconds / 1000
+
+
+def _origins_named(seeds: tuple[str, ...]) -> set[str]:
+    """Where the user's own headers may go: each seed's origin, and its upgrade to https."""
+    return {urls.origin(seed) for seed in seeds} | {f"https://{urls.site(seed)}" for seed in seeds}

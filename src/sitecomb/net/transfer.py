@@ -1,0 +1,195 @@
+"""One reusable libcurl handle, and the exchange that it is running."""
+
+import socket
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, NamedTuple, Protocol
+
+import pycurl
+
+from sitecomb import limits, urls
+from sitecomb.job import Job
+from sitecomb.model import Head, Problem, Reason
+from sitecomb.net.bandwidth import Bandwidth
+from sitecomb.net.guard import AddressGuard
+from sitecomb.units import show_duration
+
+_CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
+_ABORT = 0
+_SOCKET_BAD = -1
+
+
+class Request(NamedTuple):
+    url: str
+    headers: list[bytes]
+    headers_only: bool = False
+
+
+class Listener(Protocol):
+    """Receives one exchange. Answering False ends it early, which is not a problem."""
+
+    def on_send(self, now: float) -> bool: ...
+    def on_head(self, head: Head, now: float) -> bool: ...
+    def on_data(self, data: bytes) -> bool: ...
+    def on_end(self, problem: Problem | None, now: float) -> None: ...
+
+
+class Transfer:
+    listener: Listener
+
+    def __init__(
+        self, job: Job, share: pycurl.CurlShare, guard: AddressGuard, bandwidth: Bandwidth | None
+    ) -> None:
+        self._timeout = job.timeout
+        self._guard = guard
+        self._bandwidth = bandwidth
+        self._header_lines: list[bytes] = []
+        self._headers_only = False
+        self.curl = curl = pycurl.Curl()
+        curl.setopt(pycurl.SHARE, share)
+        curl.setopt(pycurl.COOKIEFILE, "")
+        curl.setopt(pycurl.NOSIGNAL, True)
+        curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+        curl.setopt(pycurl.PROXY, "")
+        curl.setopt(pycurl.PATH_AS_IS, True)
+        curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
+        curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
+        curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
+        curl.setopt(pycurl.SSL_VERIFYPEER, not job.insecure)
+        curl.setopt(pycurl.SSL_VERIFYHOST, 0 if job.insecure else 2)
+        _trust(curl, job)
+        curl.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open_socket, _SOCKET_BAD))
+        curl.setopt(pycurl.PREREQFUNCTION, self._guarded(self._sending, pycurl.PREREQFUNC_ABORT))
+        # The head is parsed once, when the body starts, to spare a Python call for each line.
+        curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
+        curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, _ABORT))
+
+    def prepare(self, request: Request, listener: Listener) -> None:
+        self.listener = listener
+        self.url = request.url
+        self.paused = self._stopped = self._head_given = False
+        self._refused_address: str | None = None
+        self._failure: Exception | None = None
+        self._mark: float | None = None
+        self._since_mark = 0
+        self._header_lines.clear()
+        self.curl.setopt(pycurl.URL, request.url)
+        self.curl.setopt(pycurl.HTTPHEADER, request.headers)
+        if request.headers_only != self._headers_only:
+            self._headers_only = request.headers_only
+            self.curl.setopt(pycurl.NOBODY if request.headers_only else pycurl.HTTPGET, True)
+
+    def stall(self, now: float) -> Problem | None:
+        """The problem, if a whole timeout has passed with next to nothing received."""
+        if self._mark is None or self.paused:
+            return None
+        if self._since_mark >= limits.SLOWEST_BYTES_A_SECOND * self._timeout:
+            self.forgive(now)
+        elif now - self._mark > self._timeout:
+            what = "no progress" if self._head_given else "no answer"
+            return Problem(Reason.TIMEOUT, f"{what} for {show_duration(self._timeout)}")
+        return None
+
+    def forgive(self, now: float) -> None:
+        """Start the timeout afresh."""
+        if self._mark is not None:
+            self._mark, self._since_mark = now, 0
+
+    def problem(self, code: int, message: str) -> Problem | None:
+        if self._stopped:
+            return None
+        if self._refused_address and self._mark is None:
+            return Problem(Reason.PRIVATE, f"{urls.host(self.url)} is at {self._refused_address}")
+        if code in _CERTIFICATE_ERRORS:
+            return Problem(Reason.CERTIFICATE, f"{message}; see --ca-cert")
+        timed_out = code == pycurl.E_OPERATION_TIMEDOUT
+        return Problem(Reason.TIMEOUT if timed_out else Reason.NETWORK, message)
+
+    def finish(self, problem: Problem | None, now: float) -> None:
+        if self._failure:
+            raise self._failure
+        lines = self._header_lines
+        if not self._head_given and lines and not lines[-1].strip():
+            self._give_head(now)
+        self.listener.on_end(problem, now)
+
+    def _guarded(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
+        """pycurl would print an exception and carry on; `finish` raises it instead."""
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return callback(*arguments)
+            except Exception as error:
+                self._failure = error
+                return abort
+
+        return call
+
+    def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
+        if not self._guard.permits(urls.host(self.url), target.addr[0]):
+            self._refused_address = target.addr[0]
+            return _SOCKET_BAD
+        try:
+            return socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:
+            # No IPv6 here, say: libcurl goes on to the host's next address.
+            return _SOCKET_BAD
+
+    def _sending(self, *_addresses: Any) -> int:
+        self._mark = now = perf_counter()
+        self._stopped = not self.listener.on_send(now)
+        return pycurl.PREREQFUNC_ABORT if self._stopped else pycurl.PREREQFUNC_OK
+
+    def _write(self, data: bytes) -> int | None:
+        if not self._head_given and not self._give_head(perf_counter()):
+            self._stopped = True
+            return _ABORT
+        if self._bandwidth:
+            now = perf_counter()
+            if self._bandwidth.opens_at > now:
+                self.paused = True
+                return pycurl.WRITEFUNC_PAUSE
+            self._bandwidth.spend(len(data), now)
+        self._since_mark += len(data)
+        if self.listener.on_data(data):
+            return None
+        self._stopped = True
+        return _ABORT
+
+    def _give_head(self, now: float) -> bool:
+        self._head_given = True
+        self.forgive(now)
+        head = _parse_head(self._header_lines)
+        return head.status >= 200 and self.listener.on_head(head, now)
+
+
+def _parse_head(lines: list[bytes]) -> Head:
+    status, fields = 0, {}
+    for raw in lines:
+        line = raw.decode("latin-1")
+        if line.startswith("HTTP/") and status < 200:
+            # Interim responses come first, each with headers of its own.
+            code = line.partition(" ")[2].lstrip()[:3]
+            status, fields = int(code) if code.isdecimal() else 0, dict[str, str]()
+            continue
+        name, colon, value = line.partition(":")
+        if colon:
+            name, value = name.lower(), value.strip(" \t\r\n")
+            fields[name] = f"{fields[name]}\n{value}" if name in fields else value
+    return Head(status, fields)
+
+
+def _milliseconds(seconds: float) -> int:
+    return min(max(1, round(seconds * 1000)), 2**31 - 1)
+
+
+def _trust(curl: pycurl.Curl, job: Job) -> None:
+    """Where a pycurl wheel looks for certificates depends on where it was built, so say it."""
+    if job.ca_cert:
+        curl.setopt(pycurl.CAINFO, bytes(job.ca_cert))
+        curl.unsetopt(pycurl.CAPATH)
+        return
+    import certifi
+
+    curl.setopt(pycurl.CAINFO, certifi.where().encode())
+    curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NATIVE_CA)

@@ -1,0 +1,98 @@
+"""From a URL to a path that works on Linux, macOS and Windows, changed only where it must be.
+
+Two URLs may ask for the same name here. The shelf, which knows what is taken, settles that.
+"""
+
+import hashlib
+import re
+from urllib.parse import unquote
+
+from sitecomb import media, urls
+from sitecomb.media import FileType
+from sitecomb.model import Place
+
+_NAME_BYTES = 255
+# macOS allows 1,024 bytes for the output folder, these folders and the name together.
+_FOLDER_BYTES = 600
+# Besides what Windows forbids: control codes, bytes that are not UTF-8, and text-direction marks.
+_UNSAFE = re.compile(
+    r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\udc80-\udcff\u202a-\u202e\u2066-\u2069\ufffe\uffff]|[. ]\Z'
+)
+_DEVICE = re.compile(r"(con|prn|aux|nul|(?:com|lpt)[0-9¹²³]|conin\$|conout\$)(?= *(\.|\Z))", re.I)
+_ENDING = re.compile(r"(?<=.)(\.tar)?\.[a-z0-9]{1,8}\Z", re.IGNORECASE | re.ASCII)
+
+
+def in_tree(url: str, kind: FileType, suggested: str | None) -> Place:
+    folders = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
+    folders += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
+    names = [_fit(_portable(folder), "", folder) for folder in folders]
+    kept, length = 0, 0
+    while kept < len(names) and (length := length + len(names[kept].encode()) + 1) < _FOLDER_BYTES:
+        kept += 1
+    if kept < len(names):
+        names[kept:] = ["~" + _digest("/".join(names[kept:]))]
+    return _place(tuple(names), *_own_name(url, kind, suggested), url, kind)
+
+
+def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
+    stem, ending = _own_name(url, kind, suggested)
+    own = media.extension(stem + ending)
+    if kind.extension and media.usual_extension(own) != kind.extension:
+        stem, ending, own = stem + ending, f".{kind.extension}", kind.extension
+    folder = own if "." in own or not kind.extension else kind.extension
+    return _place((_portable(folder or "other"),), stem, ending, url, kind)
+
+
+def _own_name(url: str, kind: FileType, suggested: str | None) -> tuple[str, str]:
+    """The stem and the extension, with its dot."""
+    name, query = _decode(urls.path(url).rpartition("/")[2]), urls.query(url)
+    if suggested and (query or not media.names_file(name)):
+        return _split(suggested)
+    stem, ending = _split(name) if name else ("index", f".{kind.extension or 'html'}")
+    if not query:
+        return stem, ending
+    stem = f"{stem}@{_decode(query)}"
+    if kind.extension and (not ending or media.by_name(name) == media.UNKNOWN):
+        # `view.php?id=7` must be renamed anyway, so it may as well open.
+        ending = f".{kind.extension}"
+    return stem, ending
+
+
+def _place(folders: tuple[str, ...], stem: str, ending: str, url: str, kind: FileType) -> Place:
+    stem = _portable(stem + ending).removesuffix(ending)
+    spare_ending = ending or (".html" if kind.family == "page" else "")
+    spare = f"{_cut(stem, 200)}~{_digest(url)}{spare_ending}"
+    return Place(folders, _fit(stem, ending, url), spare)
+
+
+def _split(name: str) -> tuple[str, str]:
+    match = _ENDING.search(name)
+    return (name[: match.start()], match[0]) if match else (name, "")
+
+
+def _decode(segment: str) -> str:
+    return unquote(segment, errors="surrogateescape")
+
+
+def _portable(name: str) -> str:
+    name = _UNSAFE.sub(_escape, name)
+    device = _DEVICE.match(name)
+    return f"{device[1]}_{name[device.end() :]}" if device else name
+
+
+def _escape(match: re.Match[str]) -> str:
+    return "".join(f"%{byte:02X}" for byte in match[0].encode(errors="surrogateescape"))
+
+
+def _fit(stem: str, ending: str, whole: str) -> str:
+    if len((stem + ending).encode()) <= _NAME_BYTES:
+        return stem + ending
+    return f"{_cut(stem, 200)}~{_digest(whole)}{ending}"
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode()[:size].decode(errors="ignore")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:8]

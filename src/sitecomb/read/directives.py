@@ -1,0 +1,28 @@
+"""What a page asks of crawlers, in its meta tags and X-Robots-Tag headers."""
+
+from turbohtml import Document
+
+_RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+
+def says_nofollow(document: Document, x_robots_tag: str, token: str) -> bool:
+    token = token.lower()
+    rules = x_robots_tag.split("\n")
+    for meta in document.select("meta[name][content]"):
+        if (meta.attr("name") or "").strip().lower() in ("robots", token):
+            rules.append(meta.attr("content") or "")
+    return any(_forbids(line.lower(), token) for line in rules if line)
+
+
+def _forbids(line: str, token: str) -> bool:
+    addressed = True
+    for rule in line.split(","):
+        name, colon, rest = (part.strip() for part in rule.partition(":"))
+        if colon:
+            # A name with a space in it is the tail of a date, not a crawler.
+            if name in _RULES_WITH_VALUES or " " in name:
+                continue
+            addressed, rule = name == token, rest
+        if addressed and ":" not in rule and {"nofollow", "none"} & set(rule.split()):
+            return True
+    return False

@@ -1,0 +1,45 @@
+"""A page's links, and the compact form in which they cross processes and are stored.
+
+A packed page is one compressed line for each link. The engine compares those lines with the ones
+it has already seen without building an object for each, as most links on a site are repeats.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from isal import isal_zlib
+
+from sitecomb.model import Facts, Hop
+
+_NO_FACTS = Facts()
+
+
+class Link(NamedTuple):
+    hop: Hop
+    url: str
+    facts: Facts = _NO_FACTS
+
+    def line(self) -> str:
+        if self.facts == _NO_FACTS:
+            return self.hop + self.url
+        size, exact, modified = self.facts
+        return f"{self.hop}{self.url}\t{'' if size is None else size}\t{exact:d}\t{modified or ''}"
+
+    @classmethod
+    def from_line(cls, line: str) -> "Link":
+        url, *facts = line[1:].split("\t")
+        if not facts:
+            return cls(Hop(line[0]), url)
+        size, exact, modified = facts
+        return cls(
+            Hop(line[0]), url, Facts(int(size) if size else None, exact == "1", modified or None)
+        )
+
+
+def pack(lines: Iterable[str]) -> bytes:
+    return isal_zlib.compress("\n".join(lines).encode(), 1)
+
+
+def unpack(packed: bytes) -> list[str]:
+    text = isal_zlib.decompress(packed).decode()
+    return text.split("\n") if text else []

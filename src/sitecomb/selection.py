@@ -1,0 +1,70 @@
+"""The user's filters: which URLs may be requested, which become results, and which go first."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from sitecomb import media, urls
+from sitecomb.job import Job
+from sitecomb.media import FileType
+from sitecomb.model import Reason
+
+
+class Patterns:
+    """Regular expressions searched for in a URL as sent and as decoded."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._compiled = [re.compile(pattern) for pattern in patterns]
+
+    def __bool__(self) -> bool:
+        return bool(self._compiled)
+
+    def match(self, url: str) -> bool:
+        return any(p.search(url) or p.search(unquote(url)) for p in self._compiled)
+
+
+class Selection:
+    def __init__(self, job: Job) -> None:
+        self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
+        self._accept, self._reject = Patterns(job.accept), Patterns(job.reject)
+        self._types = {media.usual_extension(word) for word in job.type}
+        self._rejected_types = {media.usual_extension(word) for word in job.reject_type}
+        self._priority = [media.usual_extension(word) for word in job.priority]
+        self._judges_types = bool(self._types or self._rejected_types)
+        self.judges_results = bool(self._judges_types or self._accept or self._reject)
+
+    def refuses_request(self, url: str) -> Reason | None:
+        if self._skip and self._skip.match(url):
+            return Reason.SKIP
+        if self._follow and not self._follow.match(url):
+            return Reason.FOLLOW
+        return None
+
+    def refuses_result(self, url: str, kind: FileType | None) -> Reason | None:
+        """With no `kind`, only the patterns are asked."""
+        if self._reject and self._reject.match(url):
+            return Reason.REJECT
+        if self._accept and not self._accept.match(url):
+            return Reason.ACCEPT
+        if kind is not None and self._judges_types:
+            words = _words_for(kind)
+            if words & self._rejected_types:
+                return Reason.REJECT_TYPE
+            if self._types and not words & self._types:
+                return Reason.TYPE
+        return None
+
+    def rank(self, url: str) -> int:
+        """Lower goes first."""
+        if not self._priority:
+            return 0
+        words = _words_for(media.by_name(urls.name(url)))
+        ranks = (rank for rank, word in enumerate(self._priority) if word in words)
+        return next(ranks, len(self._priority))
+
+
+def _words_for(kind: FileType) -> set[str]:
+    words = {kind.extension, kind.extension.rpartition(".")[2]}
+    if kind.family == "page":
+        return words | {"html"}
+    return words | {kind.family, kind.family + "s"}

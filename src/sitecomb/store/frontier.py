@@ -1,0 +1,148 @@
+"""The `urls` table: every URL of the current pass, how it was reached and how it ended."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sitecomb import urls
+from sitecomb.model import Facts, Reason, Role, Task, Verdict
+
+FAR = 1 << 30  # the depth of what has not been reached
+
+_COLUMNS = (
+    "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
+    "reason, detail, has_links, rank, turn"
+)
+_SELECT = f"SELECT id, {_COLUMNS} FROM urls"
+_MARKS = ", ".join("?" * (_COLUMNS.count(",") + 2))
+_ROLES = tuple(Role)
+_LOOKUPS_AT_ONCE = 500
+
+
+@dataclass(slots=True)
+class Record:
+    url: str
+    role: Role
+    depth: int
+    # With --reset-depth-offsite, the depth along paths that have left the seeds' sites.
+    depth_away: int = FAR
+    parent: int | None = None
+    redirects: int = 0
+    as_linked: str | None = None
+    facts: Facts = Facts()
+    reason: Reason | None = None  # None while queued
+    detail: str = ""  # for a redirect, its target
+    has_links: bool = False
+    rank: int = 0
+    turn: int = 0
+    id: int = 0
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.reason.verdict if self.reason else Verdict.QUEUED
+
+    def task(self) -> Task:
+        return Task(self.id, self.url, self.role, self.redirects, self.as_linked, self.facts)
+
+
+class Tally(NamedTuple):
+    reason: Reason | None
+    named: bool  # by the user, as a seed
+    number: int
+
+
+class Frontier:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
+        last = db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
+        self._turns = itertools.count((last or 0) + 1)
+
+    def enqueue(self, record: Record, rank: int) -> None:
+        """Put the record at the back of its queue; `add` or `save` then stores that."""
+        record.reason, record.detail, record.has_links = None, "", False
+        record.rank, record.turn = rank, next(self._turns)
+
+    def add(self, records: Iterable[Record]) -> None:
+        self._db.executemany(
+            f"INSERT INTO urls ({_COLUMNS}, verdict, origin) VALUES ({_MARKS}, ?)",
+            ((*_values(record), urls.origin(record.url)) for record in records),
+        )
+
+    def save(self, record: Record) -> None:
+        self._db.execute(
+            f"UPDATE urls SET ({_COLUMNS.removeprefix('url, ')}, verdict) = ({_MARKS[3:]}) "
+            "WHERE id = ?",
+            (*_values(record)[1:], record.id),
+        )
+
+    def get(self, record_id: int) -> Record:
+        return _record(self._db.execute(f"{_SELECT} WHERE id = ?", (record_id,)).fetchone())
+
+    def find(self, url: str) -> Record | None:
+        row = self._db.execute(f"{_SELECT} WHERE url = ?", (url,)).fetchone()
+        return _record(row) if row else None
+
+    def find_all(self, wanted: Sequence[str]) -> Iterator[Record]:
+        for start in range(0, len(wanted), _LOOKUPS_AT_ONCE):
+            some = wanted[start : start + _LOOKUPS_AT_ONCE]
+            marks = ",".join("?" * len(some))
+            rows = self._db.execute(f"{_SELECT} WHERE url IN ({marks})", some).fetchall()
+            yield from map(_record, rows)
+
+    def has_any_below(self, url: str) -> bool:
+        """Whether the URL is also the folder of some URL that was not left out."""
+        query = "SELECT 1 FROM urls WHERE url > ? AND url < ? AND verdict <= 1 LIMIT 1"
+        return self._db.execute(query, (url + "/", url + "0")).fetchone() is not None
+
+    def queues(self) -> list[tuple[str, int, int]]:
+        """Origin, rank and length of each queue."""
+        query = "SELECT origin, rank, count(*) FROM urls WHERE verdict = 0 GROUP BY origin, rank"
+        return self._db.execute(query).fetchall()
+
+    def queued(self, origin: str, rank: int, after_turn: int, limit: int) -> list[Record]:
+        rows = self._db.execute(
+            f"{_SELECT} WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? "
+            "ORDER BY turn LIMIT ?",
+            (origin, rank, after_turn, limit),
+        )
+        return [_record(row) for row in rows.fetchall()]
+
+    def with_links(self, after_id: int, limit: int) -> list[Record]:
+        query = f"{_SELECT} WHERE has_links AND id > ? ORDER BY id LIMIT ?"
+        return [_record(row) for row in self._db.execute(query, (after_id, limit)).fetchall()]
+
+    def ended_as(self, reason: Reason, limit: int = -1) -> list[Record]:
+        """Seeds first."""
+        query = f"{_SELECT} WHERE reason = ? ORDER BY role DESC, id LIMIT ?"
+        return [_record(row) for row in self._db.execute(query, (reason.name, limit)).fetchall()]
+
+    def tally(self) -> list[Tally]:
+        query = "SELECT reason, role >= ?, count(*) FROM urls GROUP BY 1, 2"
+        return [
+            Tally(Reason[reason] if reason else None, bool(named), number)
+            for reason, named, number in self._db.execute(query, (Role.FORWARDED.value,))
+        ]
+
+
+def _values(r: Record) -> tuple[Any, ...]:
+    # Enums and booleans would each take SQLite's slow path for adapting unknown types.
+    size, exact, modified = r.facts
+    reason, verdict = (r.reason.name, int(r.reason.verdict)) if r.reason else (None, 0)
+    return (
+        *(r.url, int(r.role), r.depth, r.depth_away, r.parent, r.redirects, r.as_linked),
+        *(size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn, verdict),
+    )
+
+
+def _record(row: tuple[Any, ...]) -> Record:
+    row_id, url, role, depth, away, parent, redirects, as_linked, size, exact, modified = row[:11]
+    reason, detail, has_links, rank, turn = row[11:]
+    return Record(
+        *(url, _ROLES[role], depth, away, parent, redirects, as_linked),
+        Facts(size, bool(exact), modified),
+        Reason[reason] if reason else None,
+        *(detail, bool(has_links), rank, turn, row_id),
+    )

@@ -1,0 +1,133 @@
+"""Where bodies wait until they are whole and committed. Nothing here has a final name."""
+
+import ctypes
+import hashlib
+import itertools
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+# From this many files on, syncing their file system once is several times faster than each.
+_MANY_FILES = 8
+
+
+class Partial(NamedTuple):
+    """What a later request needs to go on with a cut download."""
+
+    validator: str
+    total: int | None
+    coding: str
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # A parser orphaned by `kill -9` may still be writing while the next run starts.
+        self._prefix = os.urandom(6).hex()
+        self._numbers = itertools.count()
+        self._partials: set[str] = set()
+
+    def open(self) -> None:
+        """Delete what a killed run left, except downloads that can be resumed."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        names = set(os.listdir(self.folder))
+        parts = {name.removesuffix(".part") for name in names if name.endswith(".part")}
+        self._partials = {stem for stem in parts if f"{stem}.json" in names}
+        for name in names:
+            if name.partition(".")[0] not in self._partials:
+                (self.folder / name).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        for name in os.listdir(self.folder):
+            (self.folder / name).unlink(missing_ok=True)
+
+    def new_path(self) -> Path:
+        return self.folder / f"{self._prefix}-{next(self._numbers)}"
+
+    def partial(self, url: str) -> tuple[Partial, int] | None:
+        """An earlier part of this URL's body, and its length."""
+        if not self._partials or _stem(url) not in self._partials:
+            return None
+        part = self.part_path(url)
+        try:
+            return Partial(*json.loads(part.with_suffix(".json").read_bytes())), part.stat().st_size
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def part_path(self, url: str) -> Path:
+        return self.folder / f"{_stem(url)}.part"
+
+    def begin_partial(self, url: str, partial: Partial) -> Path:
+        part = self.part_path(url)
+        # Old bytes go first, so that they never stand beside a newer validator.
+        part.unlink(missing_ok=True)
+        part.with_suffix(".json").write_text(json.dumps(partial))
+        self._partials.add(part.stem)
+        return part
+
+    def drop_partial(self, url: str) -> None:
+        if self._partials and _stem(url) in self._partials:
+            part = self.part_path(url)
+            self._partials.remove(part.stem)
+            part.with_suffix(".json").unlink(missing_ok=True)
+            part.unlink(missing_ok=True)
+
+
+class Spool:
+    """A body that stays in memory until it is moved to a file."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.path: Path | None = None
+        self._pieces: list[bytes] = []
+        self._file: BinaryIO | None = None
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        if self._file:
+            self._file.write(data)
+        else:
+            self._pieces.append(data)
+
+    def move_to(self, path: Path, keeping: int = 0) -> None:
+        """Carry on in a file, after the first `keeping` bytes that it already holds."""
+        self.path = path
+        self._file = path.open("r+b" if keeping else "wb")
+        if keeping:
+            self._file.truncate(keeping)
+            self._file.seek(keeping)
+            self.size += keeping
+        self._file.writelines(self._pieces)
+        self._pieces.clear()
+
+    def start(self) -> bytes:
+        """What is in memory."""
+        return b"".join(self._pieces)
+
+    def flush(self) -> None:
+        if self._file:
+            self._file.flush()
+
+    def close(self) -> bytes | Path:
+        if self._file:
+            file, self._file = self._file, None
+            file.close()
+        return self.path or self.start()
+
+
+def sync(paths: Sequence[Path]) -> None:
+    """Put these files, all in one folder, on the disk itself."""
+    if sys.platform == "linux" and len(paths) >= _MANY_FILES:
+        with paths[0].open("rb") as file:
+            if ctypes.CDLL(None).syncfs(file.fileno()) == 0:
+                return
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
+def _stem(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:32]

@@ -1,0 +1,60 @@
+"""Durations, sizes and text as people write and read them."""
+
+import re
+
+_NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_DURATION_PART = re.compile(_NUMBER + r"\s*(ms|s|m|h|d)\s*")
+_SIZE = re.compile(_NUMBER + r"\s*(?:([kmgt])(i?))?b?")
+_LONGEST = 40
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `500ms`, `1m30s` or a bare number."""
+    spelled = text.strip().lower()
+    if 0 < len(spelled) <= _LONGEST:
+        if re.fullmatch(_NUMBER, spelled):
+            return float(spelled)
+        if not _DURATION_PART.sub("", spelled):
+            return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(spelled))
+    raise ValueError(f"{text!r} is not a duration; write it as 500ms, 10s or 1m30s")
+
+
+def parse_size(text: str) -> int:
+    """Bytes in `10MB` (powers of 1000), `1GiB` (powers of 1024) or a bare number."""
+    match = _SIZE.fullmatch(text.strip().lower()) if len(text) <= _LONGEST else None
+    if not match:
+        raise ValueError(f"{text!r} is not a size; write it as 10MB, 1GiB or plain bytes")
+    number, prefix, binary = match.groups()
+    factor: int = (1024 if binary else 1000) ** ("kmgt".index(prefix) + 1 if prefix else 0)
+    return round(float(number) * factor)
+
+
+def show_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def show_duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{round(seconds, 1):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if not minutes:
+        return f"{rest} s"
+    if minutes < 60:
+        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+    return f"{minutes // 60} h {minutes % 60} min"
+
+
+def show_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def printable(text: str) -> str:
+    """Text from a site, with whatever could drive a terminal shown as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

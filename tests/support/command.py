@@ -1,0 +1,84 @@
+"""Running the real command in a scratch folder."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+
+COMMAND = [sys.executable, "-m", "sitecomb"]
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return self.out.splitlines()
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.lines]
+
+
+class Command:
+    """`get` and `list` lift the pace unless the test gives a --rate of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.downloads = folder / "downloads"
+        self._started = []
+
+    def __call__(self, *arguments, timeout=90, **details):
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            timeout=timeout,
+            **({} if "input" in details else {"stdin": subprocess.DEVNULL}),
+            **details,
+        )
+        run = Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+        assert "Traceback" not in run.err, run.err
+        return run
+
+    def get(self, *arguments, **details):
+        return self("get", "--rate", "0", *arguments, **details)
+
+    def list(self, *arguments, **details):
+        return self("list", "--rate", "0", *arguments, **details)
+
+    def start(self, *arguments, **details):
+        """A running process, for tests that interrupt it."""
+        details = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | details
+        process = subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=self.folder, **details)
+        self._started.append(process)
+        return process
+
+    def close(self):
+        for process in self._started:
+            with process:
+                process.kill()
+
+    def saved(self, below=""):
+        """Path to content, for each file under a folder of the downloads."""
+        return files_in(self.downloads / below)
+
+    def manifest(self):
+        lines = (self.downloads / "manifest.jsonl").read_bytes().splitlines()
+        return {row["url"]: row for row in map(json.loads, lines)}
+
+    def content(self, url):
+        """What the manifest says is this URL's file."""
+        return (self.downloads / self.manifest()[url]["path"]).read_bytes()
+
+
+def files_in(folder):
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    return {
+        name: path.read_bytes()
+        for name, path in paths.items()
+        if path.is_file() and name != "manifest.jsonl" and not name.startswith(".sitecomb/")
+    }
