@@ -5,6 +5,7 @@ decides what is fetched and where it is saved.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -102,6 +103,7 @@ _LOOKS_LIKE_HTML = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def extension(name: str) -> str:
     """In lower case, `tar.gz` as one. A version number such as `.11` is none."""
     match = _EXTENSION.search(name[-14:].lower())
@@ -112,16 +114,19 @@ def usual_extension(word: str) -> str:
     return _BY_EXTENSION[word].extension if word in _BY_EXTENSION else word
 
 
+@lru_cache(maxsize=1024)
 def by_name(name: str) -> FileType:
     ending = extension(name)
     return UNKNOWN if ending in _SCRIPTS else _BY_EXTENSION.get(ending, FileType(ending, None))
 
 
+@lru_cache(maxsize=1024)
 def names_page(name: str) -> bool:
     """Whether this is the name of a folder, an HTML file or a server-side program."""
     return not name or extension(name) in _SCRIPTS or by_name(name).family == "page"
 
 
+@lru_cache(maxsize=1024)
 def names_file(name: str) -> bool:
     """Whether a well-known extension says, without a request, that this is not a page."""
     known = _BY_EXTENSION.get(extension(name))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.media import FileType
@@ -115,6 +114,9 @@ class Task(NamedTuple):
     redirects: int = 0  # in the chain that led here
     as_linked: str | None = None  # the spelling to request, where a session id makes it differ
     facts: Facts = Facts()  # from a directory listing
+    depth: int = 0
+    depth_away: int = 0
+    parent: int | None = None
 
 
 class Head(NamedTuple):
@@ -134,11 +136,11 @@ class Head(NamedTuple):
 
 
 class Capture(NamedTuple):
-    """A whole response, with the body as it was sent: in memory, or in a file when large."""
+    """A whole response, with the body as it was sent: in memory, or the path of a large one."""
 
     url: str  # where it came from, which is a mirror when the task's URL was sent on to one
     head: Head
-    body: bytes | Path
+    body: bytes | str
     size: int
 
 
@@ -153,7 +155,8 @@ class Document(NamedTuple):
     links: bytes | None = None  # packed by `read.links`; None unless the body was parsed
     is_listing: bool = False
     nofollow: bool = False
-    # For the trap rules: a digest of a listing's entries or a page's links, and one of its words.
+    # Digests for the trap rules: of a listing's entries, or the links of a page whose path repeats
+    # a segment; and of the words of a page with a query.
     outline: str | None = None
     wording: str | None = None
 
@@ -186,7 +189,7 @@ class Outcome:
     document: Document | None = None
     is_unchanged: bool = False  # the server answered 304, so the document is the stored one
     effects: list[Effect] = field(default_factory=list)
-    staged: Path | None = None  # the decoded body, waiting for a `Place`
+    staged: str | None = None  # the decoded body, waiting for a `Place`
 
 
 class SavedFile(NamedTuple):

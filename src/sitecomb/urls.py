@@ -5,6 +5,7 @@ apart with `str` methods, which is several times cheaper than keeping a parsed o
 """
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from ada_url import join_url
@@ -68,6 +69,7 @@ def query(url: str) -> str:
     return url.partition("?")[2]
 
 
+@lru_cache(maxsize=1024)
 def name(url: str) -> str:
     """The decoded last segment of the path; empty for a folder."""
     return unquote(url.partition("?")[0].rpartition("/")[2])

@@ -92,7 +92,11 @@ def serve(program, root, *, server="", http="", listen="", log=True):
                 # Or root's workers could not read a private temporary folder.
                 user="user root;" if os.geteuid() == 0 else "",
                 log="access.log brief" if log else "off",
-                port=port, root=root, server=server, http=http, listen=listen,
+                port=port,
+                root=root,
+                server=server,
+                http=http,
+                listen=listen,
             )
         )
         with listening([program, "-p", home, "-c", str(config), "-e", "error.log"], port):

@@ -1,5 +1,6 @@
 """Running `list` and `get`: each is a job, an output and a way to show the results."""
 
+import gc
 import os
 import signal
 import sys
@@ -79,6 +80,9 @@ def _run(
 ) -> int:
     display = Display(verbose=values["verbose"], quiet=values["quiet"])
     signals: list[int] = []
+    # A crawl makes many small objects and almost no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000)
     try:
         with _signals(signals) as forward, open_crawl(job, [output], display) as crawl:
             forward(crawl)

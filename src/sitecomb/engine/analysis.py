@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import limits, media, urls
+from sitecomb import limits, media, traps, urls
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
 from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
 from sitecomb.outputs.base import Content
@@ -26,13 +26,13 @@ _IN_MEMORY = 8 << 20
 
 
 class _Body(NamedTuple):
-    content: bytes | Path
+    content: bytes | str
     size: int
     sha256: str
     start: bytes
 
     def read(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+        return self.content if isinstance(self.content, bytes) else Path(self.content).read_bytes()
 
 
 class Analyser:
@@ -48,11 +48,13 @@ class Analyser:
         outcome = self._judge(task, capture, body, Content(suggested_name))
         if any(isinstance(effect, Place) for effect in outcome.effects):
             outcome.staged = self._stage(body, capture.head.get("last-modified"))
-        elif isinstance(body.content, Path) and body.content != capture.body:
-            body.content.unlink()
+        elif isinstance(body.content, str) and body.content != capture.body:
+            os.unlink(body.content)
         return outcome
 
     def _decode(self, capture: Capture, name: str) -> _Body | Problem:
+        if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
+            return _Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
         digest, size, start = hashlib.sha256(), 0, b""
         most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
         problem = None
@@ -75,7 +77,7 @@ class Analyser:
                 problem = Problem(Reason.UNREADABLE, str(error))
         if problem:
             if decoded.path:
-                decoded.path.unlink()
+                os.unlink(decoded.path)
             return problem
         return _Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)
 
@@ -108,28 +110,27 @@ class Analyser:
     def _parse(self, document: Document, capture: Capture, body: bytes) -> Document:
         url = capture.url
         if document.type.extension == "css":
-            lines = html.link_lines(html.parse_stylesheet(body), url)
-            return document._replace(links=links.pack(lines))
-        tree = html.parse(body, capture.head.get("content-type"))
-        base = html.base_of(tree, url)
+            return document._replace(links=links.pack(html.stylesheet_lines(body, url)))
+        page = html.Page(body, capture.head.get("content-type"), url)
         directives = capture.head.fields.get("x-robots-tag", "")
-        if says_nofollow(tree, directives, self._plan.job.robots_token):
+        if says_nofollow(page.metas, directives, self._plan.job.robots_token):
             document = document._replace(nofollow=True)
-        listing = read_listing(tree, url, base)
+        listing = read_listing(page.tree, url, page.base)
         if listing and listing.generated:
             return _as_listing(document, listing)
-        lines = html.link_lines(tree, base)
-        folder = urls.folder(url)
-        below = [line[1 + len(folder) :] for line in lines if line.startswith(folder, 1)]
+        lines = page.link_lines()
+        if traps.repeats_a_segment(url):
+            folder = urls.folder(url)
+            below = [line[1 + len(folder) :] for line in lines if line.startswith(folder, 1)]
+            document = document._replace(outline=_digest(below))
+        if urls.query(url):
+            words = re.findall(r"[^\W\d]+", page.tree.to_text())
+            document = document._replace(wording=_digest(words))
         if listing:
             lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
-        return document._replace(
-            links=links.pack(lines),
-            outline=_digest(below),
-            wording=_digest(re.findall(r"[^\W\d]+", tree.to_text())) if urls.query(url) else None,
-        )
+        return document._replace(links=links.pack(lines))
 
-    def _stage(self, body: _Body, last_modified: str) -> Path:
+    def _stage(self, body: _Body, last_modified: str) -> str:
         if isinstance(path := body.content, bytes):
             content, path = path, self._staging.new_path()
             with open(path, "wb") as file:

@@ -1,24 +1,25 @@
-"""Making outcomes permanent: sync their files, record them in one transaction, then publish.
+"""Making outcomes permanent: verdicts, links, rows and file names, in one transaction a batch.
 
-A batch starts whenever the committer is free. A timer would add its delay to every level of a
-narrow site. Only the sync runs in a thread, since it is the one step that can take seconds.
+A batch is committed at once, since a timer would add its delay to every level of a narrow site.
+Only while the parsers have a backlog, and waiting costs nothing, do batches grow.
 """
 
-import threading
-from collections.abc import Callable
-from pathlib import Path
+import os
 
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
 from sitecomb.model import Document, Outcome, Place, Reason, Row, SavedFile
 from sitecomb.store import staging
+from sitecomb.store.folder import BadNameError
 from sitecomb.store.frontier import Record
-from sitecomb.store.shelf import BadNameError, Shelf
+from sitecomb.store.shelf import Shelf
 from sitecomb.store.state import State
 
 # After these, part of a download is still worth keeping.
 _MAY_RESUME = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HOST_DOWN, Reason.HTTP_ERROR)
+_BUSY = 16
+_FULL_BATCH = 96
 
 
 class Committer:
@@ -29,7 +30,6 @@ class Committer:
         shelf: Shelf | None,
         stage: staging.Staging,
         observer: Observer,
-        wake: Callable[[], None],
     ) -> None:
         self._state = state
         self._frontier = state.frontier
@@ -37,65 +37,33 @@ class Committer:
         self._shelf = shelf
         self._staging = stage
         self._observer = observer
-        self._wake = wake
         self._waiting: list[Outcome] = []
-        self._syncing: list[Outcome] = []
-        self._synced = threading.Event()
-        self._sync_error: OSError | None = None
         self._has_walked = False
 
     def __len__(self) -> int:
-        return len(self._waiting) + len(self._syncing)
+        return len(self._waiting)
 
-    @property
-    def is_ready(self) -> bool:
-        """Whether `step` has something to do now."""
-        return self._synced.is_set() if self._syncing else bool(self._waiting)
+    def is_ready(self, backlog: int) -> bool:
+        """Whether to commit now, with that many captures still to be parsed."""
+        return bool(self._waiting) and (backlog < _BUSY or len(self._waiting) >= _FULL_BATCH)
 
     def add(self, outcome: Outcome) -> None:
         self._waiting.append(outcome)
 
-    def step(self) -> list[Outcome]:
-        """Do what can be done without waiting. Returns what it committed."""
-        batch: list[Outcome] = []
-        if self._syncing and self._synced.is_set():
-            if self._sync_error:
-                raise self._sync_error
-            batch, self._syncing = self._syncing, []
-        if self._waiting and not self._syncing:
-            following, self._waiting = self._waiting, []
-            if staged := [outcome.staged for outcome in following if outcome.staged]:
-                self._syncing = following
-                self._synced.clear()
-                threading.Thread(target=self._sync, args=(staged,), daemon=True).start()
-            else:
-                batch += following
-        if batch:
-            self._commit(batch)
-        return batch
-
-    def _sync(self, paths: list[Path]) -> None:
-        try:
-            staging.sync(paths)
-        except OSError as error:
-            self._sync_error = error
-        self._synced.set()
-        self._wake()
-
-    def _commit(self, batch: list[Outcome]) -> None:
+    def commit(self) -> list[Outcome]:
+        batch, self._waiting = self._waiting, []
         with self._state.transaction():
             for outcome in batch:
                 self._record(outcome)
             if self._shelf:
-                self._shelf.note_moves()
-        if self._shelf:
-            self._shelf.publish()
+                self._shelf.publisher.note()
         for outcome in batch:
             if outcome.reason not in _MAY_RESUME:
                 self._staging.drop_partial(outcome.task.url)
+        return batch
 
     def _record(self, outcome: Outcome) -> None:
-        record, document = self._frontier.get(outcome.task.id), outcome.document
+        record, document = self._frontier.current(outcome.task), outcome.document
         traps = self._discovery.traps
         record.reason, record.detail = outcome.reason, outcome.detail
         record.has_links = bool(document and document.links)
@@ -106,7 +74,9 @@ class Committer:
             record.has_links = False
         if self._discovery.must_be_opened(record, outcome.task.role):
             self._discovery.queue(record)
-        self._frontier.save(record)
+            self._frontier.save(record)
+        else:
+            self._frontier.settle(record)
 
         if outcome.reason is Reason.REDIRECT:
             self._discovery.follow_redirect(record, outcome.detail)
@@ -124,7 +94,7 @@ class Committer:
         pair = urls.index_pair(record.url) if record.reason is Reason.RESULT else None
         if pair and self._merge_index(record, outcome, *pair):
             if outcome.staged:
-                outcome.staged.unlink()
+                os.unlink(outcome.staged)
             return
         for effect in outcome.effects:
             if isinstance(effect, Row):
@@ -144,7 +114,7 @@ class Committer:
             return False
         if first.sha256 == second.sha256:
             index.reason = Reason.DUPLICATE
-            self._frontier.save(index)
+            self._frontier.settle(index)
             if self._shelf:
                 self._shelf.merge(folder_url, index_url)
             return record.id == index.id
@@ -164,14 +134,14 @@ class Committer:
             place = place._replace(name=place.spare_name)
         size = document.facts.size or 0
         file = SavedFile(record.url, "", size, document.sha256, document.type.mime)
+        outcome.staged = self._staging.seal(outcome.staged)
         try:
             path, edited = self._shelf.place(file, place, outcome.staged)
         except BadNameError as error:
-            outcome.staged.unlink()
+            os.unlink(outcome.staged)
             outcome.reason, outcome.detail = Reason.UNSAVABLE, str(error)
-            record = self._frontier.get(record.id)
             record.reason, record.detail = outcome.reason, outcome.detail
-            self._frontier.save(record)
+            self._frontier.settle(record)
             return
         if edited:
             self._observer.note(f"kept your changed {edited}; the server's new version is {path}")

@@ -34,7 +34,8 @@ from sitecomb.scope import Scope
 from sitecomb.store.state import Result
 
 # The most URLs fetched and not yet committed, which is also the most that a kill costs.
-_BACKLOG = 256
+_BACKLOG = 384
+_UNPUBLISHED = 10_000
 _TICK = 0.2
 _WIND_DOWN = 1.0
 _REPLAYS_A_TURN = 100
@@ -54,7 +55,7 @@ class Crawl:
     def __init__(self, plan: Plan, space: Workspace, observer: Observer, stack: ExitStack) -> None:
         job, state = plan.job, space.state
         self._plan, self._space, self._state, self._observer = plan, space, state, observer
-        self._is_interrupted = False
+        self._is_interrupted = self._is_stopping = False
         self._error: str | None = None
         self._replayed_up_to = 0
         self._budget = Budget(job, perf_counter())
@@ -64,9 +65,7 @@ class Crawl:
         self._pool = stack.enter_context(closing(Pool(plan, space.staging.folder, wake)))
         self._scope = Scope(job)
         self._discovery = Discovery(plan, state, self._scope, observer)
-        self._committer = Committer(
-            state, self._discovery, space.shelf, space.staging, observer, wake
-        )
+        self._committer = Committer(state, self._discovery, space.shelf, space.staging, observer)
         recall = Memory(plan, state, space.shelf).recall
         supplies = Supplies(plan, space.staging, self._budget, recall)
         self._scheduler = Scheduler(
@@ -122,13 +121,26 @@ class Crawl:
     @property
     def has_room(self) -> bool:
         backlog = len(self._pool) + len(self._committer)
-        return backlog < _BACKLOG and not self._pool.is_full and not self._error
+        is_behind = backlog >= _BACKLOG or self._unpublished >= _UNPUBLISHED
+        return not (is_behind or self._pool.is_full or self._error)
 
     def deliver(self, outcome: Outcome) -> None:
         self._committer.add(outcome)
         if self._plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
             cause = outcome.detail or outcome.reason.phrase
             self._error = self._error or f"--halt-on-error: {outcome.task.url} failed ({cause})"
+
+    @property
+    def _can_commit(self) -> bool:
+        return self._committer.is_ready(0 if self._is_stopping else len(self._pool))
+
+    @property
+    def _unpublished(self) -> int:
+        return len(self._space.shelf.publisher) if self._space.shelf else 0
+
+    @property
+    def _has_unsaved(self) -> bool:
+        return bool(self._pool or self._committer or self._unpublished)
 
     def _loop(self) -> Iterator[None]:
         next_tick = 0.0
@@ -143,11 +155,11 @@ class Crawl:
             if has_committed:
                 yield
             due = self._scheduler.dispatch()
-            if self._scheduler.is_idle and not self._pool and not self._committer:
+            if self._scheduler.is_idle and not self._has_unsaved:
                 if not self._replay_for_a_grown_scope():
                     return
             else:
-                self._fetcher.poll(0.0 if self._committer.is_ready else min(due, next_tick))
+                self._fetcher.poll(0.0 if self._can_commit else min(due, next_tick))
 
     def _advance(self) -> bool:
         """Move what has finished one stage on. True if anything was committed."""
@@ -156,7 +168,12 @@ class Crawl:
             self._answers.take(exchange, perf_counter())
         for outcome in self._pool.collect():
             self.deliver(outcome)
-        committed = self._committer.step()
+        committed = self._committer.commit() if self._can_commit else []
+        if self._space.shelf:
+            is_last = not (self._pool or self._committer) and (
+                self._scheduler.is_idle or self._is_stopping
+            )
+            self._space.shelf.publisher.step(self._fetcher.wake, hurry=is_last)
         if committed:
             self._meter.committed(committed)
             self._announce()
@@ -164,13 +181,13 @@ class Crawl:
 
     def _wind_down(self) -> Iterator[None]:
         """Give what has been fetched a moment to be committed."""
-        deadline = perf_counter() + _WIND_DOWN
+        deadline, self._is_stopping = perf_counter() + _WIND_DOWN, True
         self._leave_downloads()
         while True:
             if self._advance():
                 yield
             is_urgent = self._is_interrupted and perf_counter() > deadline
-            if is_urgent or not (self._pool or self._committer):
+            if is_urgent or not self._has_unsaved:
                 return
             self._fetcher.poll(perf_counter() + 0.01)
 
@@ -244,7 +261,7 @@ class Crawl:
     def _finish(self) -> None:
         if self._space.shelf:
             self._space.shelf.write_manifest()
-        is_finished = not (self._error or self._state.frontier.queues())
+        is_finished = not (self._error or self._has_unsaved or self._state.frontier.queues())
         self._state.note("finished", is_finished and not self._state.recall("must_replay"))
         self._state.note("active_at", time.time())
         if is_finished and not self._meter.failed:

@@ -72,7 +72,7 @@ class Discovery:
     def queue(self, record: Record) -> None:
         """Queue it, or give it the reason why not. The caller stores it."""
         task = record.task()
-        if reason := self._plan.admit(task, min(record.depth, record.depth_away)):
+        if reason := self._plan.admit(task):
             record.reason, record.detail = reason, ""
         else:
             self._frontier.enqueue(record, self._plan.rank(task))

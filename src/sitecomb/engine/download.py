@@ -1,5 +1,6 @@
 """Fetching a task: the decision after the headers, conditional requests and Range resume."""
 
+import os
 from collections.abc import Callable
 from math import inf
 from time import perf_counter
@@ -153,7 +154,7 @@ class Download(Exchange):
         finally:
             self._spool.close()
         if self._spool.path and not self._resumable:
-            self._spool.path.unlink()
+            os.unlink(self._spool.path)
 
     def _decide(self, head: Head, start: bytes | None) -> bool:
         self.kind = self._plan.identify(self.task, head, start and coding.peek(start, head))

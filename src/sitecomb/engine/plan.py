@@ -29,7 +29,7 @@ class Plan:
         self._selection = Selection(job)
         self._depth_limit = job.depth_limit
 
-    def admit(self, task: Task, depth: int) -> Reason | None:
+    def admit(self, task: Task) -> Reason | None:
         """Why the URL is not to be queued, if it is not."""
         url, role = task.url, task.role
         if role is Role.OUTSIDE:
@@ -40,7 +40,7 @@ class Plan:
             return Reason.NOFOLLOW
         if role is Role.TRAPPED:
             return Reason.TRAP
-        if self._depth_limit is not None and depth > self._depth_limit:
+        if self._depth_limit is not None and min(task.depth, task.depth_away) > self._depth_limit:
             return Reason.DEPTH
         if len(url) > limits.URL_LENGTH:
             return Reason.LONG_URL

@@ -25,6 +25,7 @@ from sitecomb.units import show_duration
 _Work = tuple[Task, Capture]
 
 _MOST_CHILDREN = 4
+_FALLEN_BEHIND = 0.06
 _BATCH_ITEMS = 32
 _BATCH_BYTES = 1 << 20
 _BACKLOG_BYTES = 16 << 20
@@ -42,6 +43,12 @@ class _Child:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        if sys.platform == "linux" and self._process.stdin:
+            import fcntl
+
+            # Room for a whole batch spares a context switch for every 64 kB of it.
+            with suppress(OSError):
+                fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
 
     def ask(self, message: object) -> Any:
         """The reply, or None if the child is gone."""
@@ -68,7 +75,7 @@ class Pool:
         self._setup = (plan, os.fspath(staging))
         self._wake = wake
         self._changed = threading.Condition()
-        self._waiting: deque[_Work] = deque()
+        self._waiting: deque[tuple[float, _Work]] = deque()
         self._replies: deque[tuple[list[Outcome | Exception], int]] = deque()
         self._threads: list[threading.Thread] = []
         self._children: dict[int, _Child] = {}
@@ -88,12 +95,14 @@ class Pool:
         self._count += 1
         self._bytes += _weight(capture)
         with self._changed:
-            self._waiting.append((task, capture))
-            self._changed.notify()
-        if len(self._threads) < min(self._count, self._most):
-            self._add_child()
+            self._waiting.append((monotonic(), (task, capture)))
+            if len(self._waiting) == 1:
+                self._changed.notify_all()
 
     def collect(self) -> list[Outcome]:
+        with self._changed:
+            if len(self._threads) < self._most and self._time_to_wait(len(self._threads)) == 0:
+                self._add_child()
         outcomes = []
         while self._replies:
             replies, weight = self._replies.popleft()
@@ -122,7 +131,7 @@ class Pool:
     def _tend(self, slot: int) -> None:
         try:
             self._replace(slot)
-            while batch := self._take():
+            while batch := self._take(slot):
                 replies = self._run(slot, batch) or [self._run_alone(slot, w) for w in batch]
                 _delete_spent_bodies(batch, replies)
                 self._replies.append((replies, sum(_weight(capture) for _, capture in batch)))
@@ -134,13 +143,23 @@ class Pool:
             if slot in self._children:
                 self._children[slot].close()
 
-    def _take(self) -> list[_Work]:
+    def _time_to_wait(self, slot: int) -> float | None:
+        """Each further child joins in only when those before it fall behind.
+
+        Children that share a short queue get tiny batches, and take the CPU from the fetcher.
+        """
+        if not self._waiting:
+            return None
+        return max(0.0, self._waiting[0][0] + slot * _FALLEN_BEHIND - monotonic())
+
+    def _take(self, slot: int) -> list[_Work]:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed)
+            while not self._closed and (seconds := self._time_to_wait(slot)) != 0:
+                self._changed.wait(seconds)
             batch: list[_Work] = []
             size = 0
             while self._waiting and len(batch) < _BATCH_ITEMS and size < _BATCH_BYTES:
-                batch.append(self._waiting.popleft())
+                batch.append(self._waiting.popleft()[1])
                 size += batch[-1][1].size
             return [] if self._closed else batch
 
@@ -175,8 +194,8 @@ def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception])
     """Not the child's job: if it were lost, its batch would have to be read again."""
     for (_, capture), reply in zip(batch, replies, strict=True):
         spent = isinstance(reply, Outcome) and reply.staged != capture.body
-        if spent and isinstance(capture.body, Path):
-            capture.body.unlink(missing_ok=True)
+        if spent and isinstance(capture.body, str):
+            Path(capture.body).unlink(missing_ok=True)
 
 
 def _weight(capture: Capture) -> int:

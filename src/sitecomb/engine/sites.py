@@ -85,11 +85,10 @@ class Site:
             if rank > highest_rank:
                 break
             if lane.unread and not lane.errands:
-                records = frontier.queued(self.origin, rank, lane.last_turn, read_ahead)
-                lane.unread = lane.unread - len(records) if records else 0
-                for record in records:
-                    lane.last_turn = record.turn
-                    lane.errands.append(Errand(record.as_linked or record.url, self, record.task()))
+                tasks = frontier.queued(self.origin, rank, lane.last_turn, read_ahead)
+                lane.unread = lane.unread - len(tasks) if tasks else 0
+                lane.last_turn = tasks[-1][0] if tasks else lane.last_turn
+                lane.errands.extend(Errand(t.as_linked or t.url, self, t) for _, t in tasks)
             if lane.errands:
                 return lane.errands
         return None

@@ -64,6 +64,4 @@ class TrapWatch:
         own, above = urls.folder(page.url), urls.folder(parent)
         if before is None or own == above or not own.startswith(above):
             return False
-        return before.sha256 == document.sha256 or (
-            before.outline == document.outline and traps.repeats_a_segment(parent)
-        )
+        return before.sha256 == document.sha256 or before.outline == document.outline

@@ -4,6 +4,7 @@ import faulthandler
 import gc
 import os
 import pickle
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests = sys.stdin.buffer
-    with open(os.devnull, "w") as nowhere, suppress(EOFError, pickle.UnpicklingError, OSError):
+    with suppress(EOFError, pickle.UnpicklingError, OSError):
         plan, staging = pickle.load(requests)
         analyse = Analyser(plan, Staging(Path(staging)))
         gc.freeze()
@@ -28,12 +29,21 @@ def main() -> None:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
             seconds, batch = pickle.load(requests)
-            # This timer needs no GIL, so it ends a hung C parser too, even an orphaned one.
-            faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+            _die_in(seconds)
             reply = [_attempt(analyse, task, capture) for task, capture in batch]
-            faulthandler.cancel_dump_traceback_later()
+            _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
+
+
+def _die_in(seconds: float) -> None:
+    """0 cancels. Neither timer needs the GIL, so a hung C parser ends too, even an orphaned one."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _attempt(analyse: Analyser, task: Task, capture: Capture) -> Outcome | OSError:

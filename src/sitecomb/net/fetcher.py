@@ -1,14 +1,12 @@
 """Runs many transfers at once on libcurl's multi interface, and is the crawl's one place to wait.
 
-It drives `CurlMulti` from a selector. Going through asyncio costs about twice the CPU for each
+It drives `CurlMulti` itself. Going through asyncio costs about twice the CPU for each
 request, and needs a special event loop on Windows. It follows no redirects and retries nothing:
 every request must come through the scheduler.
 """
 
 import os
-import selectors
 import socket
-import time
 from collections import deque
 from contextlib import suppress
 from math import inf
@@ -21,13 +19,9 @@ from sitecomb.job import Job
 from sitecomb.model import Problem
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.guard import AddressGuard
+from sitecomb.net.poller import Poller
 from sitecomb.net.transfer import Listener, Request, Transfer
 
-_EVENTS = {
-    pycurl.POLL_IN: selectors.EVENT_READ,
-    pycurl.POLL_OUT: selectors.EVENT_WRITE,
-    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
-}
 _WATCH_EVERY = 0.1
 _IDLE_CONNECTIONS = 100
 
@@ -44,10 +38,10 @@ class Fetcher:
         self._own_origins = _origins_named(job.seeds) if job.header else set()
         self._share = pycurl.CurlShare()
         self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
-        self._selector = selectors.DefaultSelector()
+        self._poller = Poller()
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
-        self._selector.register(self._alarm, selectors.EVENT_READ)
+        self._poller.watch(self._alarm.fileno(), pycurl.POLL_IN)
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch_socket)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
@@ -78,13 +72,11 @@ class Fetcher:
         until = min(until, self._timer, self._watched_at + _WATCH_EVERY)
         if self._bandwidth and self._paused:
             until = min(until, self._bandwidth.opens_at)
-        for key, events in self._select(until - perf_counter()):
-            if key.fileobj is self._alarm:
+        for fd, events in self._poller.wait(until - perf_counter()):
+            if fd == self._alarm.fileno():
                 self._alarm.recv(4096)
-                continue
-            readable = pycurl.CSELECT_IN if events & selectors.EVENT_READ else 0
-            writable = pycurl.CSELECT_OUT if events & selectors.EVENT_WRITE else 0
-            self._multi.socket_action(key.fd, readable | writable)
+            else:
+                self._multi.socket_action(fd, events)
         now = perf_counter()
         if now >= self._timer:
             self._timer = inf
@@ -107,15 +99,8 @@ class Fetcher:
         self.drop_all()
         for transfer in self._idle:
             transfer.curl.close()
-        for resource in (self._multi, self._share, self._selector, self._alarm, self._bell):
+        for resource in (self._multi, self._share, self._alarm, self._bell):
             resource.close()
-
-    def _select(self, timeout: float) -> list[tuple[selectors.SelectorKey, int]]:
-        # Selectors round up to a millisecond, which would cost a fast pace several percent.
-        ready = self._selector.select(max(0.0, timeout - 0.001))
-        if not ready and 0 < timeout <= 0.001:
-            time.sleep(timeout)
-        return ready
 
     def _collect(self) -> None:
         _, finished, failed = self._multi.info_read()
@@ -158,10 +143,7 @@ class Fetcher:
                 self._paused.append(transfer)
 
     def _watch_socket(self, what: int, fd: int, _multi: object, _data: object) -> None:
-        with suppress(KeyError):
-            self._selector.unregister(fd)
-        if what in _EVENTS:
-            self._selector.register(fd, _EVENTS[what])
+        self._poller.watch(fd, what)
 
     def _set_timer(self, milliseconds: int) -> None:
         self._timer = inf if milliseconds < 0 else perf_counter() + milliseconds / 1000

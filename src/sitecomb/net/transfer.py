@@ -1,6 +1,8 @@
 """One reusable libcurl handle, and the exchange that it is running."""
 
+import re
 import socket
+from collections import defaultdict
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
@@ -15,6 +17,8 @@ from sitecomb.net.guard import AddressGuard
 from sitecomb.units import show_duration
 
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
+_FINAL_STATUS = re.compile(r"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
+_FIELD = re.compile(r"\n([^:\n]+):[ \t]*((?:.*[^ \t\r\n])?)")
 _ABORT = 0
 _SOCKET_BAD = -1
 
@@ -164,19 +168,19 @@ class Transfer:
 
 
 def _parse_head(lines: list[bytes]) -> Head:
-    status, fields = 0, {}
-    for raw in lines:
-        line = raw.decode("latin-1")
-        if line.startswith("HTTP/") and status < 200:
-            # Interim responses come first, each with headers of its own.
-            code = line.partition(" ")[2].lstrip()[:3]
-            status, fields = int(code) if code.isdecimal() else 0, dict[str, str]()
-            continue
-        name, colon, value = line.partition(":")
-        if colon:
-            name, value = name.lower(), value.strip(" \t\r\n")
-            fields[name] = f"{fields[name]}\n{value}" if name in fields else value
-    return Head(status, fields)
+    # Interim responses come first, each with headers of its own.
+    text = b"".join(lines).decode("latin-1")
+    start = _FINAL_STATUS.search(text)
+    if start is None:
+        return Head(0, {})
+    pairs = [(name.lower(), value) for name, value in _FIELD.findall(text, start.end())]
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        repeats = defaultdict(list)
+        for name, value in pairs:
+            repeats[name].append(value)
+        fields = {name: "\n".join(values) for name, values in repeats.items()}
+    return Head(int(start[1]), fields)
 
 
 def _milliseconds(seconds: float) -> int:

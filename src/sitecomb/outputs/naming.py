@@ -5,6 +5,7 @@ Two URLs may ask for the same name here. The shelf, which knows what is taken, s
 
 import hashlib
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from sitecomb import media, urls
@@ -23,15 +24,7 @@ _ENDING = re.compile(r"(?<=.)(\.tar)?\.[a-z0-9]{1,8}\Z", re.IGNORECASE | re.ASCI
 
 
 def in_tree(url: str, kind: FileType, suggested: str | None) -> Place:
-    folders = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
-    folders += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
-    names = [_fit(_portable(folder), "", folder) for folder in folders]
-    kept, length = 0, 0
-    while kept < len(names) and (length := length + len(names[kept].encode()) + 1) < _FOLDER_BYTES:
-        kept += 1
-    if kept < len(names):
-        names[kept:] = ["~" + _digest("/".join(names[kept:]))]
-    return _place(tuple(names), *_own_name(url, kind, suggested), url, kind)
+    return _place(_folders(urls.folder(url)), *_own_name(url, kind, suggested), url, kind)
 
 
 def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
@@ -41,6 +34,19 @@ def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
         stem, ending, own = stem + ending, f".{kind.extension}", kind.extension
     folder = own if "." in own or not kind.extension else kind.extension
     return _place((_portable(folder or "other"),), stem, ending, url, kind)
+
+
+@lru_cache(maxsize=1024)
+def _folders(url: str) -> tuple[str, ...]:
+    folders = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
+    folders += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
+    names = [_fit(_portable(folder), "", folder) for folder in folders]
+    kept, length = 0, 0
+    while kept < len(names) and (length := length + len(names[kept].encode()) + 1) < _FOLDER_BYTES:
+        kept += 1
+    if kept < len(names):
+        names[kept:] = ["~" + _digest("/".join(names[kept:]))]
+    return tuple(names)
 
 
 def _own_name(url: str, kind: FileType, suggested: str | None) -> tuple[str, str]:

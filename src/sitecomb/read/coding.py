@@ -4,7 +4,6 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from isal import igzip, isal_zlib
@@ -54,12 +53,9 @@ def peek(start: bytes, head: Head, size: int = PEEK) -> bytes:
     return start[:size]
 
 
-def pieces(body: bytes | Path, coding: str | None) -> Iterator[bytes]:
+def pieces(body: bytes | str, coding: str | None) -> Iterator[bytes]:
     if coding in _UNSUPPORTED:
         raise CodingError(f"sent as Content-Encoding: {coding}, which was not asked for")
-    if coding is None and isinstance(body, bytes):
-        yield body
-        return
     with _open(body) as stream:
         try:
             if coding == "deflate":
@@ -71,8 +67,8 @@ def pieces(body: bytes | Path, coding: str | None) -> Iterator[bytes]:
             raise CodingError(f"damaged {coding} data ({error})") from None
 
 
-def _open(body: bytes | Path) -> BinaryIO:
-    return io.BytesIO(body) if isinstance(body, bytes) else body.open("rb")
+def _open(body: bytes | str) -> BinaryIO:
+    return io.BytesIO(body) if isinstance(body, bytes) else open(body, "rb")
 
 
 def _inflate(stream: BinaryIO) -> Iterator[bytes]:

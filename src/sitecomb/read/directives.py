@@ -1,14 +1,14 @@
 """What a page asks of crawlers, in its meta tags and X-Robots-Tag headers."""
 
-from turbohtml import Document
+from turbohtml import Element
 
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
-def says_nofollow(document: Document, x_robots_tag: str, token: str) -> bool:
+def says_nofollow(metas: list[Element], x_robots_tag: str, token: str) -> bool:
     token = token.lower()
     rules = x_robots_tag.split("\n")
-    for meta in document.select("meta[name][content]"):
+    for meta in metas:
         if (meta.attr("name") or "").strip().lower() in ("robots", token):
             rules.append(meta.attr("content") or "")
     return any(_forbids(line.lower(), token) for line in rules if line)

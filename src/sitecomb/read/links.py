@@ -37,7 +37,7 @@ class Link(NamedTuple):
 
 
 def pack(lines: Iterable[str]) -> bytes:
-    return isal_zlib.compress("\n".join(lines).encode(), 1)
+    return isal_zlib.compress("\n".join(lines).encode(), 0)
 
 
 def unpack(packed: bytes) -> list[str]:

@@ -44,7 +44,10 @@ class Record:
         return self.reason.verdict if self.reason else Verdict.QUEUED
 
     def task(self) -> Task:
-        return Task(self.id, self.url, self.role, self.redirects, self.as_linked, self.facts)
+        return Task(
+            *(self.id, self.url, self.role, self.redirects, self.as_linked, self.facts),
+            *(self.depth, self.depth_away, self.parent),
+        )
 
 
 class Tally(NamedTuple):
@@ -59,6 +62,7 @@ class Frontier:
         # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
         last = db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
         self._turns = itertools.count((last or 0) + 1)
+        self._changed: set[int] = set()
 
     def enqueue(self, record: Record, rank: int) -> None:
         """Put the record at the back of its queue; `add` or `save` then stores that."""
@@ -72,10 +76,37 @@ class Frontier:
         )
 
     def save(self, record: Record) -> None:
+        if record.reason is None:
+            self._changed.add(record.id)
         self._db.execute(
             f"UPDATE urls SET ({_COLUMNS.removeprefix('url, ')}, verdict) = ({_MARKS[3:]}) "
             "WHERE id = ?",
             (*_values(record)[1:], record.id),
+        )
+
+    def settle(self, record: Record) -> None:
+        """Store how it ended, and nothing else."""
+        assert record.reason
+        self._db.execute(
+            "UPDATE urls SET verdict = ?, reason = ?, detail = ?, has_links = ? WHERE id = ?",
+            (
+                int(record.verdict),
+                record.reason.name,
+                record.detail,
+                int(record.has_links),
+                record.id,
+            ),
+        )
+
+    def current(self, task: Task) -> Record:
+        """The task's record. It is read again only if it has changed while it was queued."""
+        if task.id in self._changed:
+            self._changed.remove(task.id)
+            return self.get(task.id)
+        return Record(
+            *(task.url, task.role, task.depth, task.depth_away, task.parent, task.redirects),
+            *(task.as_linked, task.facts),
+            id=task.id,
         )
 
     def get(self, record_id: int) -> Record:
@@ -102,13 +133,21 @@ class Frontier:
         query = "SELECT origin, rank, count(*) FROM urls WHERE verdict = 0 GROUP BY origin, rank"
         return self._db.execute(query).fetchall()
 
-    def queued(self, origin: str, rank: int, after_turn: int, limit: int) -> list[Record]:
+    def queued(self, origin: str, rank: int, after_turn: int, limit: int) -> list[tuple[int, Task]]:
+        """The next tasks of one queue, each with its turn."""
         rows = self._db.execute(
-            f"{_SELECT} WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? "
-            "ORDER BY turn LIMIT ?",
+            "SELECT turn, id, url, role, redirects, as_linked, size, size_exact, modified, "
+            "depth, depth_away, parent FROM urls "
+            "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? ORDER BY turn LIMIT ?",
             (origin, rank, after_turn, limit),
         )
-        return [_record(row) for row in rows.fetchall()]
+        return [
+            (
+                r[0],
+                Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], Facts(r[6], bool(r[7]), r[8]), *r[9:]),
+            )
+            for r in rows.fetchall()
+        ]
 
     def with_links(self, after_id: int, limit: int) -> list[Record]:
         query = f"{_SELECT} WHERE has_links AND id > ? ORDER BY id LIMIT ?"

@@ -1,4 +1,7 @@
-"""Where bodies wait until they are whole and committed. Nothing here has a final name."""
+"""Where bodies wait until they are whole and committed. Nothing here has a final name.
+
+Staged paths are plain strings: a `Path` costs more to build and pickle than the file to write.
+"""
 
 import ctypes
 import hashlib
@@ -26,7 +29,7 @@ class Staging:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # A parser orphaned by `kill -9` may still be writing while the next run starts.
-        self._prefix = os.urandom(6).hex()
+        self._prefix = str(folder / os.urandom(6).hex())
         self._numbers = itertools.count()
         self._partials: set[str] = set()
 
@@ -44,33 +47,40 @@ class Staging:
         for name in os.listdir(self.folder):
             (self.folder / name).unlink(missing_ok=True)
 
-    def new_path(self) -> Path:
-        return self.folder / f"{self._prefix}-{next(self._numbers)}"
+    def new_path(self) -> str:
+        return f"{self._prefix}-{next(self._numbers)}"
 
     def partial(self, url: str) -> tuple[Partial, int] | None:
         """An earlier part of this URL's body, and its length."""
         if not self._partials or _stem(url) not in self._partials:
             return None
-        part = self.part_path(url)
+        part = Path(self.part_path(url))
         try:
             return Partial(*json.loads(part.with_suffix(".json").read_bytes())), part.stat().st_size
         except (FileNotFoundError, ValueError):
             return None
 
-    def part_path(self, url: str) -> Path:
-        return self.folder / f"{_stem(url)}.part"
+    def part_path(self, url: str) -> str:
+        return str(self.folder / f"{_stem(url)}.part")
 
-    def begin_partial(self, url: str, partial: Partial) -> Path:
-        part = self.part_path(url)
+    def begin_partial(self, url: str, partial: Partial) -> str:
+        part = Path(self.part_path(url))
         # Old bytes go first, so that they never stand beside a newer validator.
         part.unlink(missing_ok=True)
         part.with_suffix(".json").write_text(json.dumps(partial))
         self._partials.add(part.stem)
-        return part
+        return str(part)
+
+    def seal(self, staged: str) -> str:
+        """Take a finished download out of reach of a later request that would resume it."""
+        if not staged.endswith(".part"):
+            return staged
+        os.replace(staged, sealed := self.new_path())
+        return sealed
 
     def drop_partial(self, url: str) -> None:
         if self._partials and _stem(url) in self._partials:
-            part = self.part_path(url)
+            part = Path(self.part_path(url))
             self._partials.remove(part.stem)
             part.with_suffix(".json").unlink(missing_ok=True)
             part.unlink(missing_ok=True)
@@ -81,7 +91,7 @@ class Spool:
 
     def __init__(self) -> None:
         self.size = 0
-        self.path: Path | None = None
+        self.path: str | None = None
         self._pieces: list[bytes] = []
         self._file: BinaryIO | None = None
 
@@ -92,10 +102,10 @@ class Spool:
         else:
             self._pieces.append(data)
 
-    def move_to(self, path: Path, keeping: int = 0) -> None:
+    def move_to(self, path: str, keeping: int = 0) -> None:
         """Carry on in a file, after the first `keeping` bytes that it already holds."""
         self.path = path
-        self._file = path.open("r+b" if keeping else "wb")
+        self._file = open(path, "r+b" if keeping else "wb")  # noqa: SIM115
         if keeping:
             self._file.truncate(keeping)
             self._file.seek(keeping)
@@ -111,21 +121,21 @@ class Spool:
         if self._file:
             self._file.flush()
 
-    def close(self) -> bytes | Path:
+    def close(self) -> bytes | str:
         if self._file:
             file, self._file = self._file, None
             file.close()
         return self.path or self.start()
 
 
-def sync(paths: Sequence[Path]) -> None:
+def sync(paths: Sequence[str]) -> None:
     """Put these files, all in one folder, on the disk itself."""
     if sys.platform == "linux" and len(paths) >= _MANY_FILES:
-        with paths[0].open("rb") as file:
+        with open(paths[0], "rb") as file:
             if ctypes.CDLL(None).syncfs(file.fileno()) == 0:
                 return
     for path in paths:
-        with path.open("r+b") as file:
+        with open(path, "r+b") as file:
             os.fsync(file.fileno())
 
 

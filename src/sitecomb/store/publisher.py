@@ -1,0 +1,114 @@
+"""Giving staged files their final names, once they are committed and on the disk itself.
+
+Each move is noted in the transaction that records its file, and struck out when it is done, so a
+later run can finish it. The sync comes after that transaction and runs in a thread: before it, a
+slow disk would hold up the links, and with them the whole crawl.
+"""
+
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from time import monotonic
+from typing import NamedTuple
+
+from sitecomb.store import staging
+from sitecomb.store.folder import Folder
+
+# A sync costs about the same for one file as for hundreds.
+_SYNC_EVERY = 0.25
+
+
+class Version(NamedTuple):
+    size: int
+    sha256: str
+
+
+class Move(NamedTuple):
+    url: str
+    path: str
+    staged: str | None  # a name in the staging folder; None deletes `path`
+    new: Version | None
+    old: Version | None  # our own file that is at `path` now
+
+
+class Publisher:
+    def __init__(self, db: sqlite3.Connection, folder: Folder, staged: Folder) -> None:
+        self._db = db
+        self._folder = folder
+        self._staged = staged
+        self._unnoted: list[Move] = []
+        self._waiting: list[Move] = []
+        self._syncing: list[Move] = []
+        self._last_noted = self._last_syncing = 0
+        self._synced = threading.Event()
+        self._sync_error: OSError | None = None
+        self._next_sync = 0.0
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._syncing)
+
+    def add(self, move: Move) -> None:
+        self._unnoted.append(move)
+
+    def note(self) -> None:
+        """The last step of a transaction that added moves."""
+        if self._unnoted:
+            query = "INSERT INTO moves (batch) VALUES (?)"
+            self._last_noted = self._db.execute(query, (json.dumps(self._unnoted),)).lastrowid or 0
+            self._waiting += self._unnoted
+            self._unnoted = []
+
+    def step(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        """Do what can be done without waiting. `wake` is called when there is more."""
+        if self._syncing and self._synced.is_set():
+            if self._sync_error:
+                raise self._sync_error
+            self._syncing.reverse()
+            while self._syncing:
+                self.apply(self._syncing[-1])
+                self._syncing.pop()
+            self._db.execute("DELETE FROM moves WHERE id <= ?", (self._last_syncing,))
+        if self._waiting and not self._syncing and (hurry or monotonic() >= self._next_sync):
+            self._syncing, self._waiting, self._last_syncing = self._waiting, [], self._last_noted
+            self._next_sync = monotonic() + _SYNC_EVERY
+            self._synced.clear()
+            paths = [self._staged.on_disk(move.staged) for move in self._syncing if move.staged]
+            threading.Thread(target=self._sync, args=(paths, wake), daemon=True).start()
+
+    def unfinished(self) -> Iterator[Move]:
+        """Every noted move that has not been struck out, this run's or an earlier one's."""
+        for (batch,) in self._db.execute("SELECT batch FROM moves ORDER BY id").fetchall():
+            for url, path, staged, new, old in json.loads(batch):
+                yield Move(url, path, staged, new and Version(*new), old and Version(*old))
+
+    def is_staged(self, move: Move) -> bool:
+        return bool(move.staged and self._staged.status(move.staged))
+
+    def is_intact(self, move: Move) -> bool:
+        """A power cut can spoil a file that was committed and not yet synced."""
+        return bool(move.staged and move.new and self._staged.has_bytes(move.staged, *move.new))
+
+    def strike_all(self) -> None:
+        self._db.execute("DELETE FROM moves")
+
+    def apply(self, move: Move) -> None:
+        target = self._folder.on_disk(move.path)
+        if move.staged is None:
+            if move.old and self._folder.has_bytes(move.path, *move.old):
+                os.unlink(target)
+            return
+        try:
+            os.replace(self._staged.on_disk(move.staged), target)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.replace(self._staged.on_disk(move.staged), target)
+
+    def _sync(self, paths: list[str], wake: Callable[[], None]) -> None:
+        try:
+            staging.sync(paths)
+        except OSError as error:
+            self._sync_error = error
+        self._synced.set()
+        wake()
