@@ -170,5 +170,11 @@ class Site:
         """Paths in the order asked for, without robots.txt."""
         return [request.path for request in self.log if request.path != "/robots.txt"]
 
+    def wait_for(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.02)
+
     def requests_for(self, path):
         return [request for request in self.log if request.path == path]

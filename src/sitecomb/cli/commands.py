@@ -26,7 +26,7 @@ _CLOSED_PIPE = 141
 
 def run_get(values: dict[str, Any]) -> int:
     files = build(Files, values)
-    job = build_job(values, seeds_only=values["urls"] is not None and values["depth"] is None)
+    job = build_job(values, seeds_only=bool(values["urls"]) and values["depth"] is None)
 
     def download(crawl: Crawl, _: Display) -> None:
         for _commit in crawl.run():

@@ -18,6 +18,8 @@ from sitecomb.units import show_size
 
 S = TypeVar("S", bound=Settings)
 
+_URLS_HELP = "Seeds, one a line; - is stdin. Without --depth, get takes exactly these."
+
 
 class _Flag(click.Option):
     def __init__(self, names: list[str], group: str, **details: Any) -> None:
@@ -32,7 +34,7 @@ class CrawlCommand(click.Command):
         details["params"] = [
             click.Argument(["seeds"], nargs=-1, metavar="URL..."),
             *_flags(output),
-            _Flag(["--urls"], "Where", metavar="FILE", help="Seeds, one a line; - is stdin."),
+            _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP),
             *_flags(Job),
             _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request."),
             _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only."),
@@ -73,8 +75,8 @@ def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
 
 def build_job(values: dict[str, Any], *, seeds_only: bool = False) -> Job:
     seeds = list(values["seeds"])
-    if values["urls"] is not None:
-        seeds += _read_list(values["urls"])
+    for name in values["urls"]:
+        seeds += _read_list(name)
     for seed in values["seeds"]:
         if "://" not in seed and os.path.isfile(seed):
             raise UsageError(f"{seed} is a file; to read URLs from it, use --urls {seed}")
@@ -87,7 +89,8 @@ def _flags(settings: type[Settings]) -> list[_Flag]:
             [*filter(None, [option.short]), flag_name(key)],
             option.group,
             metavar=option.metavar,
-            is_flag=option.metavar is None,
+            # False would make the value optional.
+            is_flag=option.metavar is None or None,
             multiple=option.repeatable,
             help=describe(settings, key, option),
         )

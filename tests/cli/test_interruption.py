@@ -1,0 +1,109 @@
+import json
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+
+def stalling_site(site):
+    site.listing("/", "a.zip", "b.zip", "stuck/")
+    site.file("/a.zip").file("/b.zip").route("/stuck/", lambda handler: handler.stall())
+    return site
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
+    sitecomb, site, number, code
+):
+    process = sitecomb.start("get", stalling_site(site).url(), "--rate", "0")
+    site.wait_for(lambda: len(sitecomb.saved()) == 2 and "/stuck/" in site.requested)
+    children = psutil.Process(process.pid).children()
+
+    process.send_signal(number)
+    _, err = process.communicate(timeout=3)
+
+    assert process.returncode == code
+    assert "Interrupted with 1 URL still queued; run the same command to carry on." in err
+    assert children
+    assert not any(child.is_running() for child in children)
+    assert set(sitecomb.manifest()) == {site.url("/a.zip"), site.url("/b.zip")}
+
+    site.listing("/stuck/", "c.zip").file("/stuck/c.zip").log.clear()
+    assert sitecomb.get(site.url()).code == 0
+    assert site.requested == ["/stuck/", "/stuck/c.zip"]
+
+
+def test_an_interrupted_list_is_valid_json(sitecomb, site):
+    process = sitecomb.start("list", stalling_site(site).url(), "--rate", "0", "--format", "json")
+    site.wait_for(lambda: "/stuck/" in site.requested)
+
+    process.send_signal(signal.SIGINT)
+    out, _ = process.communicate(timeout=3)
+
+    assert process.returncode == 130
+    assert [row["url"] for row in json.loads(out)] == [site.url("/a.zip"), site.url("/b.zip")]
+
+
+def test_urls_are_printed_while_the_crawl_goes_on(sitecomb, site):
+    process = sitecomb.start("list", stalling_site(site).url(), "--rate", "0")
+
+    assert process.stdout.readline() == site.url("/a.zip") + "\n"
+    assert process.poll() is None
+
+
+@pytest.mark.parametrize("format", ["text", "csv"])
+def test_a_closed_pipe_ends_it_in_silence(sitecomb, site, format):
+    site.listing("/", *(f"{n}.zip" for n in range(5000)))
+    process = sitecomb.start("list", site.url(), "--rate", "0", "--format", format)
+
+    process.stdout.readline()
+    process.stdout.close()
+
+    assert process.stderr.read() == ""
+    assert process.wait() == 141
+
+
+def test_results_that_cannot_be_written_are_an_error(sitecomb, site):
+    site.listing("/", "a.zip")
+    with open("/dev/full", "w") as full:
+        process = sitecomb.start("list", site.url(), "--rate", "0", stdout=full)
+        _, err = process.communicate()
+
+    assert process.returncode == 4
+    assert err == "sitecomb: error: cannot write the results: No space left on device\n"
+
+
+def test_a_closed_log_does_not_stop_the_crawl(sitecomb, site):
+    site.page("/", "/a").page("/a")
+    process = sitecomb.start("get", site.url(), "--rate", "0", "-v", stdout=subprocess.DEVNULL)
+    process.stderr.close()
+
+    assert process.wait() == 0
+    assert len(sitecomb.saved()) == 2
+
+
+def test_time_spent_suspended_is_no_timeout(sitecomb, site):
+    site.file("/slow.zip", delay=2.5)
+    arguments = ["--rate", "0", "--timeout", "2s", "--retries", "0"]
+    process = sitecomb.start("get", site.url("/slow.zip"), *arguments)
+    site.wait_for(lambda: site.requested)
+
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(2.2)
+    process.send_signal(signal.SIGCONT)
+
+    assert process.wait() == 0
+
+
+def test_parsers_do_not_outlive_a_killed_crawl(sitecomb, site):
+    process = sitecomb.start("get", stalling_site(site).url(), "--rate", "0")
+    site.wait_for(lambda: "/stuck/" in site.requested)
+    children = psutil.Process(process.pid).children()
+
+    process.kill()
+
+    assert children
+    # The parsers share its stderr, which ends only when the last of them has gone.
+    assert "Traceback" not in process.communicate(timeout=10)[1]

@@ -1,0 +1,116 @@
+import subprocess
+import sys
+
+import pytest
+
+from sitecomb import __version__
+
+
+def test_the_summary_names_the_scope_and_counts_each_rule(sitecomb, site):
+    site.robots("User-agent: *\nDisallow: /docs/private")
+    site.page("/docs/", "a.pdf", "b.zip", "private", "gone", "/about.html").file("/docs/a.pdf")
+
+    run = sitecomb.list(site.url("/docs/"), "--reject-type", "zip")
+
+    assert run.code == 0
+    assert run.lines == [site.url("/docs/"), site.url("/docs/a.pdf")]
+    assert "2 files listed (3 requests" in run.err
+    assert f"Scope: the tree at {site.url('/docs/')}\n" in run.err
+    for line in (
+        "outside the scope",
+        "refused by --reject-type",
+        "refused by robots.txt",
+        "not found",
+    ):
+        assert f" 1 {line}" in run.err
+    assert run.err.count(site.url("/docs/gone")) == run.err.count(site.url("/docs/private")) == 1
+    assert "\x1b" not in run.err
+
+
+def test_an_empty_result_says_why(sitecomb, site):
+    site.listing("/", *(f"{n}.zip" for n in range(412)))
+
+    run = sitecomb.list(site.url(), "--accept", "pdf$")
+
+    assert (run.code, run.out) == (0, "")
+    assert "412 files found, all refused by --accept" in run.err
+
+
+def test_quiet_prints_errors_only(sitecomb, site):
+    site.page("/", "/a").page("/a")
+    assert sitecomb.get(site.url(), "-q").err == ""
+
+    site.status("/a", 400)
+    run = sitecomb.get(site.url(), "-q")
+
+    assert run.code == 3
+    assert f"failed: {site.url('/a')} (HTTP 400)" in run.err
+    assert "Scope" not in run.err
+
+
+def test_verbose_logs_each_request(sitecomb, site):
+    site.page("/", "/a").redirect("/a", "/b").page("/b")
+
+    run = sitecomb.get(site.url(), "-v")
+
+    logged = [line.split()[1:3] for line in run.err.splitlines() if line.startswith("GET ")]
+    assert logged == [[site.url(request.path), str(request.status)] for request in site.log]
+    assert len(logged) == 4
+
+
+def test_a_site_cannot_put_control_codes_in_messages(sitecomb, site):
+    site.page("/", "/a", "/%1B%5B2J.txt").redirect("/a", "evil:\x1b]0;owned\x07")
+
+    run = sitecomb.list(site.url(), "-v", "--format", "tree")
+
+    assert "evil:\\x1b]0;owned\\x07" in run.err
+    assert "\\x1b[2J.txt" in run.out
+    assert not {"\x1b", "\x07"} & set(run.out + run.err)
+
+
+def test_a_crawl_that_the_default_pace_will_hold_says_so_once(sitecomb, site):
+    site.listing("/", *(f"{n}.zip" for n in range(200)))
+    site.fallback = lambda handler: handler.reply("x", type="application/zip")
+    process = sitecomb.start("get", site.url())
+
+    first = process.stderr.readline()
+    site.wait_for(lambda: len(site.log) > 5)
+    process.terminate()
+
+    assert "will take over a minute: paced at 2/s, see --rate" in first
+    assert "over a minute" not in process.communicate()[1]
+
+
+def test_listed_files_that_need_no_request_do_not_look_slow(sitecomb, site):
+    site.listing("/", "sub/", *(f"{n}.zip" for n in range(2000))).listing("/sub/")
+
+    assert "over a minute" not in sitecomb("list", site.url()).err
+
+
+@pytest.mark.parametrize("command", [[], ["list"], ["get"]])
+def test_help_has_examples(sitecomb, command):
+    run = sitecomb(*command, "--help")
+
+    assert run.code == 0
+    assert f"Examples:\n    sitecomb {' '.join(command)}" in run.out
+
+
+def test_version(sitecomb):
+    assert __version__ in sitecomb("--version").out
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, sitecomb.cli.main; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+
+    assert "click" in loaded.split()
+    assert not {"pycurl", "turbohtml", "rich", "sqlite3", "protego"} & set(loaded.split())
+
+
+def test_the_demo_lists_and_downloads(sitecomb):
+    run = sitecomb("demo")
+
+    assert run.code == 0
+    assert "── january.csv  5.9 kB" in run.out
+    assert "data/2026/february.csv" in run.out
+    assert not list(sitecomb.folder.iterdir())

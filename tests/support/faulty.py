@@ -1,0 +1,20 @@
+"""An output that goes wrong inside the parser process, as a broken parser would."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from sitecomb.outputs.files import Files
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaultyFiles(Files):
+    def effects(self, url, document, content):
+        if url.endswith("/hang"):
+            # Backtracking holds the GIL, as a C parser does.
+            re.match(r"(a+)+b", "a" * 80)
+        if url.endswith("/crash"):
+            os._exit(1)
+        if url.endswith("/raise"):
+            raise KeyError("surprise")
+        return super().effects(url, document, content)
