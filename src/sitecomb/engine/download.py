@@ -1,8 +1,8 @@
 """Fetching a task: the decision after the headers, conditional requests and Range resume."""
 
-import os
 from collections.abc import Callable
 from math import inf
+from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
@@ -20,6 +20,12 @@ from sitecomb.units import show_duration, show_size
 
 _IN_MEMORY = 1 << 20
 _SLOWEST_PAGE = 10_000  # bytes a second
+# A resumed download that gains less than this has used up a retry, or a drip would never end.
+_HEADWAY = 16_000
+# These succeed without bringing the file, so they must not replace a good copy.
+_NO_CONTENT = (202, 204, 205)
+# A 206 need not repeat these. No others are kept, since they may hold secrets.
+_DESCRIPTION = ("content-type", "content-encoding", "content-disposition", "etag", "last-modified")
 
 
 class Supplies(NamedTuple):
@@ -50,6 +56,8 @@ class Download(Exchange):
         self._spool = Spool()
         self._is_success = self._is_resumed = False
         self._resumable: Partial | None = None
+        # Where a server has just failed to resume, stopping part-way would repeat on every run.
+        self._may_postpone = not errand.restarts
         self._page_deadline = inf
         self._most = self._plan.job.max_bytes or inf
 
@@ -78,25 +86,31 @@ class Download(Exchange):
 
     @property
     def has_advanced(self) -> bool:
-        """Whether a resumed download got further than the one before."""
-        return self._is_resumed and self.size > self._offset + 1
+        """Whether a resumed download got well beyond the one before."""
+        return self._is_resumed and self.size >= self._offset + _HEADWAY
 
     def on_head(self, head: Head, now: float) -> bool:
         super().on_head(head, now)
         if head.status == 416 and self._offset:
             return self._start_over()
-        if not 200 <= head.status < 300:
+        if not 200 <= head.status < 300 or head.status in _NO_CONTENT:
             return True
-        self.total = head.length
+        # Chunks override a declared length.
+        self.total = None if "transfer-encoding" in head.fields else head.length
         if head.status == 206 and not self._join(head):
             return self._start_over()
         self._is_success = True
-        if not self._is_resumed:
-            self._staging.drop_partial(self.task.url)
-            validator = headers.strong_validator(head)
-            if validator and (self._plain or not coding.declared(head)):
-                self._resumable = Partial(validator, self.total, head.get("content-encoding"))
-        return self._decide(head, b"" if self._is_resumed else None)
+        if self._offset and self.size < self._offset:
+            self._may_postpone = False
+        if self._is_resumed:
+            assert self._earlier
+            self.head = head = Head(head.status, head.fields | self._earlier.fields)
+            return self._decide(head, None)
+        self._staging.drop_partial(self.task.url)
+        validator = headers.strong_validator(head)
+        if validator and (self._plain or not coding.declared(head)):
+            self._resumable = Partial(validator, self.total, head.fields)
+        return self._decide(head, None)
 
     def on_data(self, data: bytes) -> bool:
         self._budget.bytes += len(data)
@@ -107,7 +121,7 @@ class Download(Exchange):
         size = self._spool.size
         if self.wanted is None:
             assert self.head
-            return size < coding.PEEK or self._decide(self.head, self._spool.start())
+            return size < coding.PEEK or self._decide(self.head, self._spool.start(coding.PEEK))
         if size > self._most or (
             self._page_deadline < inf and perf_counter() > self._page_deadline
         ):
@@ -116,17 +130,22 @@ class Download(Exchange):
         if size > _IN_MEMORY:
             self._to_disk()
             left = (self.total or size) - size
-            self.is_postponed = left > 0 and bool(self._resumable) and self._budget.bytes_are_spent
+            can_wait = left > 0 and self._may_postpone and bool(self._resumable)
+            self.is_postponed = can_wait and self._budget.bytes_are_spent
         return not self.is_postponed
 
     def on_end(self, problem: Problem | None, now: float) -> None:
         if self._is_success and self.head:
             if self.wanted is None and not problem:
-                self._decide(self.head, self._spool.start())
+                self._decide(self.head, self._spool.start(coding.PEEK))
             if self.wanted not in (None, Need.BODY):
                 problem = None
             elif not problem and self.total is not None and self.size < self.total:
                 problem = Problem(Reason.NETWORK, f"cut at {self.size} of {self.total} bytes")
+            if self._is_resumed and self.size > (self.total or 0):
+                problem = Problem(Reason.NETWORK, "more bytes than the range holds")
+                self._resumable = None
+                self._start_over()
         if problem or self.wanted is not Need.BODY:
             self.abandon()
         super().on_end(problem, now)
@@ -154,7 +173,7 @@ class Download(Exchange):
         finally:
             self._spool.close()
         if self._spool.path and not self._resumable:
-            os.unlink(self._spool.path)
+            Path(self._spool.path).unlink(missing_ok=True)
 
     def _decide(self, head: Head, start: bytes | None) -> bool:
         self.kind = self._plan.identify(self.task, head, start and coding.peek(start, head))
@@ -193,19 +212,24 @@ class Download(Exchange):
     def _join(self, head: Head) -> bool:
         """Line a 206 up with the bytes already held, if it is the same file's."""
         span = headers.content_range(head)
-        if span is None or span[0] > self._offset:
+        if span is None:
             return False
-        first, _, self.total = span
+        first, last, total = span
+        if first > self._offset or self.total not in (None, last - first + 1):
+            return False
+        # A part may be shorter than was asked for, so only a total shows that the file is whole.
+        self.total = total or (self._earlier.total if self._earlier else None)
+        if self.total is None:
+            return False
         if self._earlier and self._offset:
-            validator, total, encoding = self._earlier
+            validator, total, fields = self._earlier
             name = "etag" if validator.startswith('"') or head.get("etag") else "last-modified"
             if (
                 head.get(name) not in ("", validator)
-                or head.get("content-encoding") != encoding
-                or (total and self.total and total != self.total)
+                or head.get("content-encoding") not in ("", fields.get("content-encoding"))
+                or total not in (None, self.total)
             ):
                 return False
-            self.total = self.total or total
             self._resumable, self._is_resumed = self._earlier, True
             self._spool.move_to(self._staging.part_path(self.task.url), keeping=first)
         return True
@@ -219,6 +243,8 @@ class Download(Exchange):
         if self._spool.path:
             return
         if self._resumable:
-            self._spool.move_to(self._staging.begin_partial(self.task.url, self._resumable))
+            fields = {k: v for k, v in self._resumable.fields.items() if k in _DESCRIPTION}
+            partial = self._resumable._replace(fields=fields)
+            self._spool.move_to(self._staging.begin_partial(self.task.url, partial))
         else:
             self._spool.move_to(self._staging.new_path())

@@ -1,6 +1,7 @@
 """Reading the response headers that have a grammar of their own."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.message import Message
 from email.utils import collapse_rfc2231_value, parsedate_to_datetime
@@ -61,11 +62,13 @@ def file_name(head: Head) -> str | None:
     except (TypeError, ValueError):
         return None
     names = [name for key, name in parameters if key.lower() == "filename"]
-    if not names:
-        return None
-    best = collapse_rfc2231_value(max(names, key=lambda name: isinstance(name, tuple)))
-    base = re.split(r"[/\\]", best)[-1].strip()
-    return base if base.strip(".") else None
+    for name in sorted(names, key=lambda name: not isinstance(name, tuple)):
+        # The server names the charset, and not every codec gives text that can be written.
+        with suppress(ValueError):
+            base = re.split(r"[/\\]", collapse_rfc2231_value(name).encode().decode())[-1].strip()
+            if base.strip("."):
+                return base
+    return None
 
 
 def strong_validator(head: Head) -> str | None:

@@ -22,7 +22,7 @@ class Partial(NamedTuple):
 
     validator: str
     total: int | None
-    coding: str
+    fields: dict[str, str]  # the first answer's headers that describe the file
 
 
 class Staging:
@@ -57,7 +57,7 @@ class Staging:
         part = Path(self.part_path(url))
         try:
             return Partial(*json.loads(part.with_suffix(".json").read_bytes())), part.stat().st_size
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, TypeError):
             return None
 
     def part_path(self, url: str) -> str:
@@ -113,9 +113,13 @@ class Spool:
         self._file.writelines(self._pieces)
         self._pieces.clear()
 
-    def start(self) -> bytes:
-        """What is in memory."""
-        return b"".join(self._pieces)
+    def start(self, size: int) -> bytes:
+        """At least that many of the first bytes, if there are so many."""
+        if self.path is None:
+            return b"".join(self._pieces)
+        self.flush()
+        with open(self.path, "rb") as file:
+            return file.read(size)
 
     def flush(self) -> None:
         if self._file:
@@ -125,7 +129,7 @@ class Spool:
         if self._file:
             file, self._file = self._file, None
             file.close()
-        return self.path or self.start()
+        return self.path or b"".join(self._pieces)
 
 
 def sync(paths: Sequence[str]) -> None:
