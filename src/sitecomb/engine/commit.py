@@ -92,38 +92,43 @@ class Committer:
 
     def _apply(self, record: Record, outcome: Outcome, document: Document) -> None:
         pair = urls.index_pair(record.url) if record.reason is Reason.RESULT else None
-        if pair and self._merge_index(record, outcome, *pair):
-            if outcome.staged:
-                os.unlink(outcome.staged)
-            return
+        twin = pair and self._equal_twin(record, outcome, *pair)
         for effect in outcome.effects:
             if isinstance(effect, Row):
                 self._state.add_result(record.id, effect)
+            elif outcome.staged and twin and self._can_share(record.url, twin, document):
+                os.unlink(outcome.staged)
             else:
                 self._place(record, outcome, document, effect)
+        if pair and twin and self._shelf:
+            self._shelf.merge(*pair)
 
-    def _merge_index(
+    def _equal_twin(
         self, record: Record, outcome: Outcome, folder_url: str, index_url: str
-    ) -> bool:
-        """`/a/` and `/a/index.html` are one result when equal. True if `record` is the extra."""
+    ) -> str | None:
+        """`/a/` and `/a/index.html` are one result when equal. Returns the other one, if so."""
         folder, index = self._frontier.find(folder_url), self._frontier.find(index_url)
         if not (folder and index and folder.reason is index.reason is Reason.RESULT):
-            return False
+            return None
         first, second = self._state.document(folder_url), self._state.document(index_url)
         if not (first and second):
-            return False
+            return None
         if first.sha256 == second.sha256:
             index.reason = Reason.DUPLICATE
             self._frontier.settle(index)
-            if self._shelf:
-                self._shelf.merge(folder_url, index_url)
-            return record.id == index.id
+            return folder_url if record.id == index.id else index_url
         had_no_body = record.id == folder.id or outcome.is_unchanged
         if had_no_body and self._shelf and self._shelf.saved(index_url) is None:
             # They shared a file in an earlier pass, and have drifted apart since.
             self._discovery.queue(index)
             self._frontier.save(index)
-        return False
+        return None
+
+    def _can_share(self, url: str, twin: str, document: Document) -> bool:
+        """Whether the twin's file has these bytes, and the URL has none of its own to update."""
+        assert self._shelf
+        theirs = self._shelf.saved(twin)
+        return bool(theirs and theirs.sha256 == document.sha256 and not self._shelf.saved(url))
 
     def _place(self, record: Record, outcome: Outcome, document: Document, place: Place) -> None:
         assert self._shelf
@@ -136,12 +141,12 @@ class Committer:
         file = SavedFile(record.url, "", size, document.sha256, document.type.mime)
         outcome.staged = self._staging.seal(outcome.staged)
         try:
-            path, edited = self._shelf.place(file, place, outcome.staged)
+            path, in_the_way = self._shelf.place(file, place, outcome.staged)
         except BadNameError as error:
             os.unlink(outcome.staged)
             outcome.reason, outcome.detail = Reason.UNSAVABLE, str(error)
             record.reason, record.detail = outcome.reason, outcome.detail
             self._frontier.settle(record)
             return
-        if edited:
-            self._observer.note(f"kept your changed {edited}; the server's new version is {path}")
+        if in_the_way:
+            self._observer.note(f"kept your {in_the_way}; the server's version is {path}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 import tempfile
 import time
@@ -19,6 +20,12 @@ from sitecomb.store.state import State
 
 # A run that ended longer ago than this cannot bear on any host's pace.
 _RECENT = 600.0
+_CANNOT_WRITE = {
+    sqlite3.SQLITE_FULL: "No space left on device",
+    sqlite3.SQLITE_IOERR: "the disk is full, over a limit or failing",
+    sqlite3.SQLITE_READONLY: "the crawl state is read-only",
+    sqlite3.SQLITE_CANTOPEN: "the crawl state cannot be opened or created",
+}
 
 
 class Workspace(NamedTuple):
@@ -56,9 +63,18 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
             with state.transaction():
                 was_just_used = time.time() - (state.recall("active_at") or 0) < _RECENT
                 state.note("active_at", time.time())
-                lost = shelf.recover() if shelf else []
+                mark = _mark(beside) if beside else None
+                if shelf:
+                    if state.recall("output") != mark:
+                        shelf.take_stock()
+                        state.note("output", mark)
+                    lost = shelf.recover()
+                # In this transaction, or a kill before the crawl begins would lose them for good.
+                for record in state.frontier.find_all(lost):
+                    state.frontier.enqueue(record, record.rank)
+                    state.frontier.save(record)
             staging.open()
-            shape = _shape(plan, destination.folder if destination and plan.job.state else None)
+            shape = _shape(plan, mark)
         yield Workspace(state, staging, shelf, shape, was_just_used, lost)
 
 
@@ -76,12 +92,27 @@ def storage_errors(plan: Plan) -> Iterator[None]:
         place = blocked if blocked and OWN_FOLDER not in str(blocked) else place
         raise StorageError(f"cannot write to {place}: {error.strerror or error}") from error
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise StorageError(f"cannot write to {place}: No space left on device") from error
+        # The low byte is the kind of error. One that Python itself raised has no code.
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        if code in _CANNOT_WRITE:
+            raise StorageError(f"cannot write to {place}: {_CANNOT_WRITE[code]}") from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            folder = plan.job.state or Path(place, OWN_FOLDER)
+            raise StorageError(
+                f"the crawl state in {folder} is damaged ({error}); "
+                "move it away to start afresh, which keeps the files already saved"
+            ) from error
         raise StorageError(f"cannot use the crawl state in {place}: {error}") from error
 
 
-def _shape(plan: Plan, output_folder: Path | None) -> str:
-    parts = [plan.job.shape(), {output.name: output.shape() for output in plan.outputs}]
-    text = json.dumps([*parts, output_folder and str(output_folder.resolve())], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+def _mark(own_folder: Path) -> str:
+    """Tells this output folder from any other, even once it is moved or made anew."""
+    path = own_folder / "mark"
+    if not (path.exists() and path.stat().st_size):
+        path.write_bytes(os.urandom(16))
+    return path.read_bytes().hex()
+
+
+def _shape(plan: Plan, mark: str | None) -> str:
+    parts = [plan.job.shape(), {output.name: output.shape() for output in plan.outputs}, mark]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -21,6 +21,9 @@ class Folder:
         # Names are UTF-8 on disk whatever the locale says.
         return f"{self._root}/{path if path.isascii() else os.fsdecode(path.encode())}"
 
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self.on_disk(path))
+
     def status(self, path: str) -> os.stat_result | None:
         """Of a symbolic link itself, never of its target."""
         try:
@@ -36,5 +39,8 @@ class Folder:
         status = self.status(path)
         if not status or not stat.S_ISREG(status.st_mode) or status.st_size != size:
             return False
-        with open(self.on_disk(path), "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+        try:
+            with open(self.on_disk(path), "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+        except PermissionError:
+            return False

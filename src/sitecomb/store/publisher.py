@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from time import monotonic
 from typing import NamedTuple
 
+from sitecomb.errors import StorageError
 from sitecomb.store import staging
 from sitecomb.store.folder import Folder
 
@@ -26,7 +27,6 @@ class Version(NamedTuple):
 
 
 class Move(NamedTuple):
-    url: str
     path: str
     staged: str | None  # a name in the staging folder; None deletes `path`
     new: Version | None
@@ -80,8 +80,8 @@ class Publisher:
     def unfinished(self) -> Iterator[Move]:
         """Every noted move that has not been struck out, this run's or an earlier one's."""
         for (batch,) in self._db.execute("SELECT batch FROM moves ORDER BY id").fetchall():
-            for url, path, staged, new, old in json.loads(batch):
-                yield Move(url, path, staged, new and Version(*new), old and Version(*old))
+            for path, staged, new, old in json.loads(batch):
+                yield Move(path, staged, new and Version(*new), old and Version(*old))
 
     def is_staged(self, move: Move) -> bool:
         return bool(move.staged and self._staged.status(move.staged))
@@ -99,6 +99,11 @@ class Publisher:
             if move.old and self._folder.has_bytes(move.path, *move.old):
                 os.unlink(target)
             return
+        # A slow sync leaves the user time to take the name, or to edit our file.
+        if os.path.lexists(target) and not (
+            move.old and self._folder.has_bytes(move.path, *move.old)
+        ):
+            raise StorageError(f"{target} changed just as it was to be saved, and is left as it is")
         try:
             os.replace(self._staged.on_disk(move.staged), target)
         except FileNotFoundError:

@@ -6,19 +6,24 @@ Only a file whose bytes are still the ones we wrote is ever replaced or deleted.
 import itertools
 import json
 import os
+import re
 import stat
 import time
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from sitecomb.model import Place, SavedFile
-from sitecomb.store.folder import Folder
+from sitecomb import urls
+from sitecomb.model import Place, Reason, SavedFile
+from sitecomb.store.folder import BadNameError, Folder
 from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
 
 OWN_FOLDER = ".sitecomb"
 MANIFEST = "manifest.jsonl"
+_NAME = r"[^/\\:\x00]*[^/\\:\x00. ]"
+_PATH = re.compile(f"{_NAME}(/{_NAME})+")
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -40,15 +45,16 @@ class Shelf:
     def holds(self, url: str, sha256: str | None) -> bool:
         """Whether that version of the URL was saved and its file is still there."""
         saved = self.saved(url)
-        return bool(saved and saved.sha256 == sha256 and self._folder.status(saved.path))
+        return bool(saved and saved.sha256 == sha256 and self._folder.exists(saved.path))
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
-        """The path given, and the URL's earlier path if the user's edit forced a new one."""
+        """The path given, and the path of the user's file that it had to go beside, if any."""
         if time.monotonic() - self._checked_at > 1:
             # The user may change the folders while we run.
             self._real_folders.clear()
             self._checked_at = time.monotonic()
         folder, old = self._folder, self.saved(file.url)
+        in_the_way = old.path if old else None
         if old and self._is_reachable(old.path):
             exists = folder.status(old.path) is not None
             if exists and old.sha256 == file.sha256:
@@ -57,83 +63,139 @@ class Shelf:
             if not exists or folder.has_bytes(old.path, old.size, old.sha256):
                 self._record(file, old.path, staged, Version(old.size, old.sha256))
                 return old.path, None
+            if self._adopt(file, old.path, staged):
+                return old.path, None
         for path in self._candidates(place):
-            # A file with the same bytes is adopted, so a lost state does not double the mirror.
-            if not self._is_taken(path) and (
-                not folder.status(path) or folder.has_bytes(path, file.size, file.sha256)
-            ):
+            if self._is_taken(path):
+                continue
+            if not folder.status(path):
+                self._record(file, path, staged, None)
                 break
-        self._record(file, path, staged, None)
-        return path, old.path if old else None
+            if self._adopt(file, path, staged):
+                break
+            in_the_way = in_the_way or path
+        return path, in_the_way
 
     def merge(self, keep: str, drop: str) -> None:
-        """Two URLs are one result: leave one file, which `keep` owns."""
-        extra = self.saved(drop)
-        if extra is None:
+        """Two URLs are one result: leave one file, under the plainer name, which `keep` owns."""
+        own, other = self.saved(keep), self.saved(drop)
+        if other is None:
             return
-        if self.saved(keep) is None:
-            query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
-            self._db.execute(query, (keep, drop, self._layout))
-        else:
-            self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(extra.path),))
-            self.publisher.add(
-                Move(drop, extra.path, None, None, Version(extra.size, extra.sha256))
-            )
+        if own:
+            is_better = other.sha256 == own.sha256 and len(other.path) < len(own.path)
+            extra = own if is_better else other
+            self._forget(extra.path)
+            self.publisher.add(Move(extra.path, None, None, Version(extra.size, extra.sha256)))
+        query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
+        self._db.execute(query, (keep, drop, self._layout))
+
+    def take_stock(self) -> None:
+        """Learn from the manifest what is ours, when the state is new to this folder."""
+        self._db.execute("DELETE FROM files")
+        self.publisher.strike_all()
+        with suppress(FileNotFoundError), self._manifest.open("rb") as manifest:
+            for file in filter(None, map(_manifest_row, manifest)):
+                in_tree = file.path.startswith(urls.host(file.url).replace(":", "_"))
+                self._own(file, file.path, "tree" if in_tree else "type")
 
     def recover(self) -> list[str]:
         """Finish the moves of a run that was cut off. Returns the URLs to fetch again."""
         lost = []
         for move in self.publisher.unfinished():
-            if move.new is None:
-                self.publisher.apply(move)
-                continue
-            there = self._folder.status(move.path)
-            if there and not self.publisher.is_staged(move) and move.old in (None, move.new):
-                continue
-            is_old = bool(there and move.old and self._folder.has_bytes(move.path, *move.old))
-            is_free = self._is_reachable(move.path) and (is_old or not there)
-            if is_free and self.publisher.is_intact(move):
-                self.publisher.apply(move)
-            elif is_old and move.old:
-                query = "UPDATE files SET size = ?, sha256 = ? WHERE folded_path = ?"
-                self._db.execute(query, (*move.old, _fold(move.path)))
-                lost.append(move.url)
-            elif not there or self.publisher.is_staged(move):
-                self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(move.path),))
-                lost.append(move.url)
+            query = "SELECT url FROM files WHERE folded_path = ?"
+            owners = [url for (url,) in self._db.execute(query, (_fold(move.path),))]
+            try:
+                if move.new is None:
+                    if not owners and self._is_reachable(move.path):
+                        self.publisher.apply(move)
+                elif not self._finish(move):
+                    lost += owners
+            except BadNameError:
+                self._forget(move.path)
+                lost += owners
         self.publisher.strike_all()
         return lost
 
     def write_manifest(self) -> None:
-        absent = {
-            move.path for move in self.publisher.unfinished() if self.publisher.is_staged(move)
-        }
+        # What stands at each path whose record is ahead of the disk, or behind it.
+        actual = dict[str, Version | None].fromkeys(self._deleted())
+        for move in self.publisher.unfinished():
+            if self.publisher.is_staged(move):
+                actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
         with self._draft.open("w", encoding="utf-8", newline="\n") as manifest:
             # SQLite writes the JSON, which keeps a million lines inside the time Ctrl-C allows.
             pairs = ", ".join(f"'{column}', {column}" for column in SavedFile._fields)
             query = f"SELECT path, json_object({pairs}) FROM files ORDER BY url, layout"
-            rows = self._db.execute(query)
-            manifest.writelines(text + "\n" for path, text in rows if path not in absent)
+            for path, text in self._db.execute(query):
+                if path not in actual:
+                    manifest.write(text + "\n")
+                elif version := actual[path]:
+                    manifest.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
+            # One spoiled by a power cut would be taken for the user's.
+            manifest.flush()
+            os.fsync(manifest.fileno())
         self._draft.replace(self._manifest)
 
     def has_foreign_manifest(self) -> bool:
         """Whether the manifest's name is taken by a file that is not a manifest."""
-        try:
-            with self._manifest.open("rb") as manifest:
-                line = manifest.readline(100_000)
-            return bool(line) and list(json.loads(line))[:5] != list(SavedFile._fields)
-        except FileNotFoundError:
-            return False
-        except (ValueError, TypeError):
+        status = self._folder.status(MANIFEST)
+        if not status or not stat.S_ISREG(status.st_mode):
+            return status is not None
+        with self._manifest.open("rb") as manifest:
+            line = manifest.readline(100_000)
+        return bool(line) and _manifest_row(line) is None
+
+    def _finish(self, move: Move) -> bool:
+        """False if the file must be fetched again."""
+        there, is_staged = self._folder.status(move.path), self.publisher.is_staged(move)
+        if there and not is_staged and move.old in (None, move.new):
             return True
+        is_old = bool(there and move.old and self._folder.has_bytes(move.path, *move.old))
+        is_free = self._is_reachable(move.path) and (is_old or not there)
+        if is_free and self.publisher.is_intact(move):
+            self.publisher.apply(move)
+            return True
+        if is_old and move.old:
+            query = "UPDATE files SET size = ?, sha256 = ? WHERE folded_path = ?"
+            self._db.execute(query, (*move.old, _fold(move.path)))
+            return False
+        if there and not is_staged:
+            return True
+        self._forget(move.path)
+        return False
+
+    def _deleted(self) -> list[str]:
+        """Files that are gone, and that a whole pass did not bring back. Their names stay."""
+        if self._db.execute("SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1").fetchone():
+            return []
+        query = (
+            "SELECT path FROM files f LEFT JOIN urls u USING (url) "
+            "WHERE u.reason IS NOT ? OR f.layout != ?"
+        )
+        rows = self._db.execute(query, (Reason.RESULT.name, self._layout))
+        return [path for (path,) in rows if not self._folder.exists(path)]
+
+    def _adopt(self, file: SavedFile, path: str, staged: str) -> bool:
+        """Take over a file with the same bytes, so that a lost state does not double the mirror."""
+        if not self._folder.has_bytes(path, file.size, file.sha256):
+            return False
+        self._own(file, path, self._layout)
+        os.unlink(staged)
+        return True
 
     def _record(self, file: SavedFile, path: str, staged: str, old: Version | None) -> None:
+        self._own(file, path, self._layout)
+        new = Version(file.size, file.sha256)
+        self.publisher.add(Move(path, os.path.basename(staged), new, old))
+
+    def _own(self, file: SavedFile, path: str, layout: str) -> None:
         self._db.execute(
             "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (file.url, path, *file[2:], self._layout, _fold(path)),
+            (file.url, path, *file[2:], layout, _fold(path)),
         )
-        new = Version(file.size, file.sha256)
-        self.publisher.add(Move(file.url, path, os.path.basename(staged), new, old))
+
+    def _forget(self, path: str) -> None:
+        self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(path),))
 
     def _candidates(self, place: Place) -> Iterator[str]:
         folder = "/".join(place.folders) + "/"
@@ -173,6 +235,23 @@ class Shelf:
             "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? LIMIT 1"
         )
         return self._db.execute(query, (folded, folded + "/", folded + "0")).fetchone() is not None
+
+
+def _manifest_row(line: bytes) -> SavedFile | None:
+    """None unless sitecomb could have written it. A path must not lead out of the folder."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {
+                "url": str(url),
+                "path": str(path),
+                "size": int(size),
+                "sha256": str(sha256),
+                "type": str() | None as mime,
+            } if _PATH.fullmatch(path) and urls.resolve(url, url) == url and 0 <= size < 2**63:
+                # A lone surrogate is valid JSON, and SQLite cannot store it.
+                f"{path}{sha256}{mime}".encode()
+                return SavedFile(url, path, size, sha256, mime)
+    return None
 
 
 def _fold(path: str) -> str:

@@ -41,7 +41,7 @@ class State:
     def begin_pass(self, shape: str) -> None:
         for table in _PASS_TABLES:
             self.db.execute(f"DELETE FROM {table}")
-        self.db.execute("DELETE FROM meta WHERE key != 'active_at'")
+        self.db.execute("DELETE FROM meta WHERE key NOT IN ('active_at', 'output')")
         self.note("shape", shape)
 
     def document(self, url: str) -> Document | None:

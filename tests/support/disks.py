@@ -1,0 +1,47 @@
+"""Making the disk refuse: small file systems, a limit on file size, and permissions for root."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support import needs
+from tests.support.command import COMMAND, Run
+
+
+def get_under(wrapper, sitecomb, *arguments):
+    command = [*wrapper, *COMMAND, "get", "--rate", "0", *map(str, arguments)]
+    done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, text=True, timeout=90)
+    assert "Traceback" not in done.stderr, done.stderr
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+def bound_by_permissions():
+    """A wrapper under which root, too, is refused."""
+    if os.geteuid():
+        return []
+    return [needs.program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
+
+
+def file_size_limit(size):
+    script = (
+        "import os, resource, sys;"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}));"
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    return [sys.executable, "-c", script]
+
+
+@contextmanager
+def small_disk(folder, size):
+    """Mounts a tmpfs, and gives a function that resizes it."""
+    folder.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+    if subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("mounting a file system is not allowed here")
+    try:
+        yield lambda new: subprocess.run(["mount", "-o", f"remount,size={new}", folder], check=True)
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
