@@ -95,6 +95,11 @@ _SCRIPTS = frozenset(
 _SAYS_NOTHING = re.compile(r"(application|binary)/(.*octet-stream|.*download|binary|unknown)")
 # Types that servers give to whole classes of files, so that a known name says more.
 _BROAD = frozenset(("txt", "xml", "zip", "gz", "json"))
+# An extension, and the older or wider type that servers commonly give it.
+_MISLABELLED = frozenset(
+    {("docx", "doc"), ("rtf", "doc"), ("xlsx", "xls"), ("csv", "xls"), ("pptx", "ppt")}
+    | {("m4a", "mp4"), ("m4a", "mp3"), ("opus", "ogg"), ("ogv", "ogg"), ("apk", "jar")}
+)
 _EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
 _MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(
@@ -133,6 +138,11 @@ def names_file(name: str) -> bool:
     return known is not None and known.family != "page"
 
 
+def may_name_file(name: str) -> bool:
+    """Whether it has an extension, known or not, that is no page's."""
+    return bool(extension(name)) and not names_page(name)
+
+
 def identify(content_type: str, name: str, start: bytes | None) -> FileType | None:
     """The type of a response, or None when only its first bytes can tell."""
     match = _MIME.match(content_type.lower())
@@ -153,8 +163,8 @@ def identify(content_type: str, name: str, start: bytes | None) -> FileType | No
         return FileType(named.extension, mime, family) if family != "page" else FileType("", mime)
     if stated.family == "page":
         return stated
-    # Servers label .csv as Excel, .m4a as MP4 video and .tar.gz as tar.
-    kin = named.family == stated.family == "archive" or named.extension in ("csv", "m4a", "opus")
+    is_mislabelled = (named.extension, stated.extension) in _MISLABELLED
+    kin = is_mislabelled or named.family == stated.family == "archive"
     if named.extension and named.family != "page" and (stated.extension in _BROAD or kin):
         return named._replace(mime=named.mime or mime)
     return stated

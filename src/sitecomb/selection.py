@@ -58,9 +58,11 @@ class Selection:
         """Lower goes first."""
         if not self._priority:
             return 0
-        words = _words_for(media.by_name(urls.name(url)))
+        name = urls.name(url)
+        words = _words_for(media.by_name(name))
         ranks = (rank for rank, word in enumerate(self._priority) if word in words)
-        return next(ranks, len(self._priority))
+        # Pages come before the other files, as they may lead to more of what is wanted first.
+        return next(ranks, len(self._priority) + media.may_name_file(name))
 
 
 def _words_for(kind: FileType) -> set[str]:
