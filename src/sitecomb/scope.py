@@ -1,5 +1,6 @@
 """Which pages a crawl walks, and what it takes from beyond them."""
 
+import re
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
@@ -7,6 +8,8 @@ from urllib.parse import quote, unquote_to_bytes
 from sitecomb import media, urls
 from sitecomb.job import Job
 from sitecomb.model import Hop, Role
+
+_HOME_PAGE = re.compile(r"(?:(?:index|default)\.\w+)?", re.IGNORECASE)
 
 
 class Scope:
@@ -59,8 +62,7 @@ class Scope:
         near = urls.site(url) == urls.site(source)
         if hop is Hop.EMBED:
             return Role.ASSET if near or self._external != "none" else Role.OUTSIDE
-        name = urls.name(url)
-        is_file = hop is Hop.FILE or (media.extension(name) and not media.names_page(name))
+        is_file = hop is Hop.FILE or media.may_name_file(urls.name(url))
         return Role.FILE if is_file and (near or self._external == "files") else Role.OUTSIDE
 
     def roots_after(self, seed: str, target: str) -> list[str]:
@@ -71,7 +73,10 @@ class Scope:
         if self._kind != "tree":
             return [after]
         if seed not in self:
-            return []
+            # The chain has come by the top of a site. A script there may send it on to a folder,
+            # but where the home page leads is the whole site again.
+            is_home_page = _HOME_PAGE.fullmatch(urls.name(seed)) and not urls.query(seed)
+            return [] if is_home_page or urls.path(after) == "/" else [after]
         if urls.host(seed).removeprefix("www.") == urls.host(target).removeprefix("www."):
             # `example.org/` sent to `www.example.org/en/home` still means the whole site.
             moved = urls.origin(target) + urls.path(before)
@@ -91,7 +96,7 @@ def _plain(path: str) -> str:
     if "%" not in path:
         return path
     return "/".join(
-        quote(unquote_to_bytes(part), safe="!$&'()*+,;=:@[]") for part in path.split("/")
+        quote(unquote_to_bytes(part), safe="!$&'()*+,;=:@[]|") for part in path.split("/")
     )
 
 

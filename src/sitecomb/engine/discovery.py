@@ -49,12 +49,8 @@ class Discovery:
             )
 
     def follow(self, page: Record, document: Document) -> None:
-        if (
-            page.role >= Role.FORWARDED
-            and document.type.family == "page"
-            and not document.is_listing
-        ):
-            self._take_in_folder(page)
+        if page.role is Role.FORWARDED and document.type.family == "page":
+            self._say_if_outside(page.url)
         self._follow(page, document, first=True)
         self._replay_improved()
 
@@ -86,6 +82,8 @@ class Discovery:
         return record.reason is Reason.SCOPE or self._plan.may_have_links(record.task())
 
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
+        if page.role >= Role.FORWARDED and not document.is_listing:
+            self._take_in_folder(page, document)
         lines = links.unpack(document.links) if document.links else []
         nofollow = document.nofollow and not self._plan.job.ignore_robots
         offered = set() if document.is_listing else self._offered_from(page, nofollow)
@@ -184,15 +182,18 @@ class Discovery:
         added = [root for root in self._scope.roots_after(seed, target) if self._grow(root)]
         if added:
             self._observer.note(f"{seed} redirects to {target}; the scope follows it to {added[0]}")
-        elif target not in self._scope:
+
+    def _say_if_outside(self, target: str) -> None:
+        if target not in self._scope:
             self._observer.note(
-                f"{seed} redirects to {target}; the scope does not grow from a folder to a "
+                f"a seed redirects to {target}; the scope does not grow from a folder to a "
                 "whole site, so give that URL if you mean it"
             )
 
-    def _take_in_folder(self, seed: Record) -> None:
+    def _take_in_folder(self, seed: Record, document: Document) -> None:
         """A seed such as `/a/report.v2` has proved to be a page, so its folder is `/a/`."""
-        if seed.url in self._scope and media.extension(urls.name(seed.url)):
+        is_page = document.type.family == "page"
+        if is_page and seed.url in self._scope and media.extension(urls.name(seed.url)):
             self._grow(urls.folder(seed.url))
 
     def _grow(self, root: str) -> bool:

@@ -34,7 +34,10 @@ class Standings:
         hop = link.hop
         if page.role < Role.PAGE and hop not in (Hop.EMBED, Hop.REDIRECT):
             return None
-        url = urls.identity(link.url)[: limits.URL_LENGTH + 1]
+        url = urls.identity(link.url)
+        if len(url) > limits.URL_LENGTH:
+            # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
+            link = Link(hop, url := url[: limits.URL_LENGTH] + "/")
         role = self._role(page, hop, url, nofollow)
         offer = Record(url, role, FAR, parent=page.id, facts=link.facts)
         if role >= Role.FILE:
@@ -81,8 +84,11 @@ class Standings:
         if url in self._scope:
             return Role.PAGE
         name, old_name = urls.name(url), urls.name(source.url)
-        if media.names_file(name):
-            return Role.ASSET if source.role is Role.ASSET else Role.FILE
+        is_file = media.may_name_file(name)
+        if source.role is Role.ASSET and (is_file or urls.site(url) == urls.site(source.url)):
+            return Role.ASSET
+        if is_file:
+            return Role.FILE
         # A file may live anywhere, and only a request can tell whether `/get/7` is one.
         is_page = any(not n or media.by_name(n).family == "page" for n in (name, old_name))
         return Role.OUTSIDE if is_page else Role.FILE
