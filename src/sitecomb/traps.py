@@ -3,12 +3,20 @@
 import re
 from collections import Counter
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sitecomb import urls
 
 _SAME_SEGMENT = 6
 _SAME_RUN = 3
-_PAGING = re.compile(r"p|pg|.*page.*|offset|start|skip|from|seite|pagina", re.IGNORECASE)
+_MONTH = r"\d{4}[-/](?:0?[1-9]|1[0-2])"
+_DATE_IN_PATH = re.compile(
+    rf"/(?:{_MONTH}(?:[-/]\d\d?)?|(?:calendar|year)/-?\d+)(?:/|\.html|\.ics)?$"
+)
+_DATE_PARAMETER = r"(?:year|month|week|day|date)\]?=-?\d|y=\d{4}\b|(?:t|ts|time|timestamp)=\d{9}"
+_DATE_IN_QUERY = re.compile(rf"(?<![a-z])(?:{_DATE_PARAMETER})|[=/]{_MONTH}\b", re.IGNORECASE)
+_ONE_NAME = re.compile(r"[^&=]+=[^&=\d]+")
+_CALENDAR = "#calendar"
 
 
 def path_runs_away(url: str) -> bool:
@@ -28,23 +36,48 @@ def path_runs_away(url: str) -> bool:
     )
 
 
-def repeats_a_segment(url: str) -> bool:
-    segments = urls.path(url).split("/")[1:-1]
-    return len(set(segments)) < len(segments)
+def leads_into_itself(url: str, links: str) -> bool:
+    """Whether the text of a page's links has a subfolder named like one that the page is in."""
+    folder = urls.folder(url)
+    return any(f"{folder}{segment}/" in links for segment in folder.split("/")[3:-1])
+
+
+def is_variant(url: str) -> bool:
+    """Whether a program could make pages like this one without end."""
+    return "?" in url or _DATE_IN_PATH.search(url) is not None
 
 
 def family(url: str) -> str:
-    """What the query variants of one page share: the address and the parameters' names."""
+    """What the variants of one page share: the address and the parameters' names.
+
+    A calendar's views differ in both, so all the dated pages of a folder are one family.
+    """
     address, _, query = url.partition("?")
+    if _is_dated(url):
+        return urls.folder(_DATE_IN_PATH.sub("/", address)) + _CALENDAR
     names = {pair.partition("=")[0] if "=" in pair else "" for pair in query.split("&")}
     return f"{address}?{'&'.join(sorted(names))}"
 
 
 def is_news(page: str, link: str) -> bool:
-    """Whether a new link is more than the page's own parameters carried elsewhere."""
-    if not urls.query(link):
+    """Whether a new link is more than another date, or the page's parameters carried elsewhere."""
+    if _is_dated(page) and _is_dated(link):
+        return False
+    query = urls.query(page)
+    if not (query and urls.query(link)):
         return True
-    return family(link) != family(page) and not _values(page) <= _values(link)
+    is_carried = _values(page) <= _values(link) or unquote(query) in unquote(link)
+    return family(link) != family(page) and not is_carried
+
+
+def is_titled(url: str) -> bool:
+    """Whether the query is one name, as a wiki's is, and no number that could count on."""
+    return _ONE_NAME.fullmatch(unquote(urls.query(url))) is not None
+
+
+def _is_dated(url: str) -> bool:
+    address, _, query = url.partition("?")
+    return bool(_DATE_IN_PATH.search(address) or _DATE_IN_QUERY.search(unquote(query)))
 
 
 def _values(url: str) -> set[str]:
@@ -64,5 +97,5 @@ class Drought(NamedTuple):
 
     def ends(self, family: str) -> bool:
         # A numbered list may well differ only in its numbers, so it gets more room than a calendar.
-        paged = any(map(_PAGING.fullmatch, family.partition("?")[2].split("&")))
-        return self.wordless > (1_000 if paged else 200) or self.linkless > 10_000
+        room = 200 if family.endswith(_CALENDAR) else 1_000
+        return self.wordless > room or self.linkless > 10_000

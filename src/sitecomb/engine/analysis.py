@@ -15,7 +15,7 @@ from sitecomb.engine.plan import BUCKET, Plan, page_too_large
 from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
 from sitecomb.outputs.base import Content
 from sitecomb.read import coding, headers, html, links
-from sitecomb.read.bucket import read_bucket
+from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.directives import says_nofollow
 from sitecomb.read.listing import Entry, Listing, read_listing
@@ -99,7 +99,9 @@ class Analyser:
         if kind != BUCKET:
             return self._plan.conclude(task, self._parse(document, capture, body.read()), content)
         bucket = read_bucket(body.read(), capture.url)
-        document = _as_listing(document, bucket) if bucket else document
+        if bucket is None and is_malformed(body.read()):
+            return Outcome(task, Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
+        document = _as_listing(document, bucket, capture.url) if bucket else document
         if bucket and bucket.is_cut_short:
             detail = "the bucket has more keys, but the server does not give the next page"
             return Outcome(
@@ -117,13 +119,14 @@ class Analyser:
             document = document._replace(nofollow=True)
         listing = read_listing(page.tree, url, page.base)
         if listing and listing.generated:
-            return _as_listing(document, listing)
+            return _as_listing(document, listing, url)
         lines = page.link_lines()
-        if traps.repeats_a_segment(url):
+        if traps.leads_into_itself(url, "".join(lines)):
             folder = urls.folder(url)
-            below = [line[1 + len(folder) :] for line in lines if line.startswith(folder, 1)]
-            document = document._replace(outline=_digest(below))
-        if urls.query(url):
+            below = (line[1:] for line in lines if line.startswith(folder, 1))
+            others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
+            document = document._replace(outline=_digest(others))
+        if traps.is_variant(url):
             words = re.findall(r"[^\W\d]+", page.tree.to_text())
             document = document._replace(wording=_digest(words))
         if listing:
@@ -140,17 +143,22 @@ class Analyser:
         return path
 
 
-def _as_listing(document: Document, listing: Listing) -> Document:
+def _as_listing(document: Document, listing: Listing, url: str) -> Document:
     found = [
         links.Link(Hop.FOLDER, e.url) if e.is_folder else links.Link(Hop.FILE, e.url, _facts(e))
         for e in listing.entries
     ]
-    found += [links.Link(Hop.ONWARD, url) for url in listing.more]
+    found += [links.Link(Hop.ONWARD, more) for more in listing.more]
     names = [
         f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
     ]
+    outline = _digest(names)
     return document._replace(
-        links=links.pack(link.line() for link in found), is_listing=True, outline=_digest(names)
+        links=links.pack(link.line() for link in found),
+        is_listing=True,
+        outline=outline,
+        # Paging can be endless too, and a listing's words are its entries.
+        wording=outline if urls.query(url) else None,
     )
 
 

@@ -10,6 +10,8 @@ from sitecomb.store.state import State
 
 # Honest trees nest folders of the same names, so a listing with no file must repeat more often.
 _REPEATS_WITHOUT_FILES = 3
+_REPEATS_OF_A_PAGE = 2
+_LONGEST_TRAIL = 16
 
 
 class TrapWatch:
@@ -36,11 +38,13 @@ class TrapWatch:
         self, page: Record, document: Document, new: Collection[str], *, count: bool
     ) -> set[str]:
         """Which of a page's new links lead deeper into a trap. `count` is false on a replay."""
+        cut = set()
         if document.wording:
-            return self._barren_variants(page, document.wording, new, count)
-        if new and not document.is_listing and self._repeats_its_parent(page, document):
-            return {url for url in new if url.startswith(urls.folder(page.url))}
-        return set()
+            cut = self._barren_variants(page, document.wording, new, count)
+        if new and document.outline and not document.is_listing and self._is_maze(page, document):
+            folder = urls.folder(page.url)
+            cut |= {url for url in new if url.startswith(folder)}
+        return cut
 
     def _barren_variants(
         self, page: Record, wording: str, new: Collection[str], count: bool
@@ -51,17 +55,25 @@ class TrapWatch:
         if count:
             new_words = self._state.add_wording(family, wording)
             if new or new_words:
-                drought = drought.after(new_links=len(idle) < len(new), new_words=new_words)
+                new_links = len(idle) < len(new) or (new_words and any(map(traps.is_titled, new)))
+                drought = drought.after(new_links=new_links, new_words=new_words)
                 self._state.set_drought(family, drought)
         return idle if drought.ends(family) else set()
 
-    def _repeats_its_parent(self, page: Record, document: Document) -> bool:
-        """A server that answers any path with one page turns its relative links into a maze."""
-        if page.parent is None or not traps.repeats_a_segment(page.url):
-            return False
-        parent = self._state.frontier.get(page.parent).url
-        before = self._state.document(parent)
-        own, above = urls.folder(page.url), urls.folder(parent)
-        if before is None or own == above or not own.startswith(above):
-            return False
-        return before.sha256 == document.sha256 or before.outline == document.outline
+    def _is_maze(self, page: Record, document: Document) -> bool:
+        """A server that answers any path with one page turns its relative links into a maze.
+
+        The sign is a trail of like pages that leads here from further and further up.
+        """
+        level, repeats = urls.path(page.url).count("/"), 0
+        for _ in range(_LONGEST_TRAIL):
+            if page.parent is None:
+                break
+            page = self._state.frontier.get(page.parent)
+            before = self._state.document(page.url)
+            if before is None or (above := urls.path(page.url).count("/")) >= level:
+                continue
+            if before.sha256 != document.sha256 and before.outline != document.outline:
+                break
+            level, repeats = above, repeats + 1
+        return repeats >= _REPEATS_OF_A_PAGE

@@ -11,6 +11,11 @@ from sitecomb.read.listing import Entry, Listing
 _ROOT = "ListBucketResult"
 _POSITION = ("marker", "continuation-token", "start-after")
 _MODIFIED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|\+00:?00)")
+# S3 writes a key's control codes as references that XML forbids. They pass through the parser
+# moved to the last private-use plane.
+_CONTROL_CODE = re.compile(rb"&#x0*([01]?[0-9a-f]);", re.IGNORECASE)
+_MOVED_BY = 0x10FF00
+_MOVED_BACK = {_MOVED_BY + code: code for code in range(0x20)}
 _SIZE = re.compile(r"[0-9]{1,19}")
 
 
@@ -23,7 +28,7 @@ class _Result:
     def decoded(self, text: str) -> str:
         if self.fields.get("EncodingType") == "url":
             return unquote_plus(text, errors="surrogateescape")
-        return text
+        return text.translate(_MOVED_BACK)
 
     def text(self, name: str) -> str:
         return self.decoded(self.fields.get(name, ""))
@@ -53,6 +58,10 @@ def read_bucket(body: bytes, url: str) -> Listing | None:
     is_truncated = result.fields.get("IsTruncated", "").strip().lower() == "true"
     more = _next_page(url, result) if is_truncated else ()
     return Listing(tuple(entries.values()), more, True, is_cut_short=is_truncated and not more)
+
+
+def is_malformed(body: bytes) -> bool:
+    return _parse(body) is None
 
 
 def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
@@ -146,6 +155,7 @@ def _parse(body: bytes) -> _Result | None:
     parser.EndElementHandler = end
     parser.CharacterDataHandler = text.append
     parser.StartDoctypeDeclHandler = refuse_doctype
+    body = _CONTROL_CODE.sub(lambda code: b"&#%d;" % (_MOVED_BY + int(code[1], 16)), body)
     try:
         parser.Parse(body, True)
     except (expat.ExpatError, ValueError, LookupError):

@@ -1,0 +1,153 @@
+"""`list` and `get` on the listings that real servers make."""
+
+import json
+import os
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import pytest
+
+from tests.support import needs
+from tests.support.nginx import free_port, listening
+
+NAMES = [
+    "100% better.mp3",
+    "a+b & c's.zip",
+    "what? #1.txt",
+    "%2525x.bin",
+    "8.½ 日本語.pdf",
+    "a-name-so-long-that-every-listing-has-to-cut-it-short-somewhere.tar.gz",
+    "README",
+    "page.html",
+    "Sub:Dir/x:y.txt",
+    "with space/deeper/z.dat",
+    "v1.2/only.css",
+]
+APACHE = """
+ServerName localhost
+Listen 127.0.0.1:{port}
+PidFile {home}/pid
+ErrorLog /dev/null
+DocumentRoot {root}
+LoadModule mpm_event_module /usr/lib/apache2/modules/mod_mpm_event.so
+LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
+LoadModule autoindex_module /usr/lib/apache2/modules/mod_autoindex.so
+LoadModule dir_module /usr/lib/apache2/modules/mod_dir.so
+LoadModule mime_module /usr/lib/apache2/modules/mod_mime.so
+TypesConfig /dev/null
+AddType text/html .html
+Options Indexes FollowSymLinks
+DefaultIcon /icons/unknown.gif
+"""
+LIGHTTPD = """
+server.document-root = "{root}"
+server.bind = "127.0.0.1"
+server.port = {port}
+server.modules = ("mod_dirlisting")
+dir-listing.activate = "enable"
+"""
+CADDY = """{{
+admin off
+auto_https off
+}}
+http://127.0.0.1:{port} {{
+bind 127.0.0.1
+root * {root}
+file_server browse
+}}
+"""
+IN_APACHE = "apache2 -X -d {home} -f {home}/config"
+SERVERS = {
+    "apache": (IN_APACHE, APACHE),
+    "apache-pre": (IN_APACHE, APACHE + "IndexOptions FancyIndexing"),
+    "apache-table": (IN_APACHE, APACHE + "IndexOptions FancyIndexing HTMLTable IconsAreLinks"),
+    "lighttpd": ("lighttpd -D -f {home}/config", LIGHTTPD),
+    "caddy": ("caddy run --adapter caddyfile --config {home}/config", CADDY),
+    "python": ("python -m http.server -b 127.0.0.1 -d {root} {port}", ""),
+}
+
+
+@pytest.fixture
+def root(tmp_path):
+    root = tmp_path / "root"
+    for name in NAMES:
+        (root / "pub" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "pub" / name).write_bytes(name.encode())
+    (root / "pub/empty").mkdir()
+    (root / "outside.txt").write_text("above the seed")
+    return root
+
+
+@pytest.fixture(params=["nginx", *SERVERS])
+def server(request, root, tmp_path, stack):
+    """The kind of server, and its URL for the tree."""
+    if request.param == "nginx":
+        nginx = request.getfixturevalue("new_nginx")(root, server="autoindex on;")
+        return "nginx", nginx.url("/pub/")
+    line, config = SERVERS[request.param]
+    places = {"port": free_port(), "home": tmp_path, "root": root}
+    (tmp_path / "config").write_text(config.format(**places))
+    name, *arguments = (word.format(**places) for word in line.split())
+    command = [sys.executable if name == "python" else needs.program(name), *arguments]
+    homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(tmp_path))
+    details = {"env": os.environ | homes, "stderr": subprocess.DEVNULL, "start_new_session": True}
+    stack.enter_context(listening(command, places["port"], **details))
+    return request.param, f"http://127.0.0.1:{places['port']}/pub/"
+
+
+def test_awkward_names_are_listed_at_one_request_a_folder_and_then_fetched(server, sitecomb):
+    kind, url = server
+
+    run = sitecomb.list(url.removesuffix("/"), "--format", "jsonl")
+
+    assert run.code == 0, run.err
+    sizes = {unquote(row["url"].removeprefix(url)): row["size"] for row in run.rows}
+    assert sorted(sizes) == sorted(NAMES)
+    # Six folders, the seed's redirect and robots.txt.
+    assert "(8 requests" in run.err
+    if kind not in ("apache", "python"):
+        assert all(row["modified"] for row in run.rows)
+        rounding = 103 if kind == "lighttpd" else 0
+        assert sizes == pytest.approx({name: len(name.encode()) for name in NAMES}, abs=rounding)
+
+    listed = "\n".join(row["url"] for row in run.rows).encode()
+    assert sitecomb.get("--urls", "-", input=listed).code == 0
+    assert sorted(sitecomb.saved().values()) == sorted(name.encode() for name in NAMES)
+
+
+def test_a_symbolic_link_loop_ends_and_each_file_is_saved_once(root, server, sitecomb):
+    (root / "pub/updates").symlink_to(".")
+    (root / "pub/with space/deeper/top").symlink_to("../..")
+
+    run = sitecomb.get(server[1])
+
+    assert run.code == 3, run.err
+    assert f"{server[1]}updates/ (it repeats {server[1]})" in run.err
+    assert sorted(sitecomb.saved().values()) == sorted(name.encode() for name in NAMES)
+
+
+def test_the_public_listings_give_their_known_files_and_folders(new_site, sitecomb):
+    folder = needs.shared("listings")
+    cases = json.loads((folder / "expected.json").read_bytes())
+    sites = {name: new_site() for name in cases}
+    for name, site in sites.items():
+        type = "application/xml" if name.endswith(".xml") else "text/html"
+        site.file(cases[name]["served_at"], (folder / name).read_bytes(), type)
+    seeds = [site.url(cases[name]["served_at"]) for name, site in sites.items()]
+
+    run = sitecomb.list(*seeds, "--format", "jsonl", "--follow", r"^http://127\.0\.0\.1:")
+
+    assert run.code == 0, run.err
+    assert "not matched by --follow" not in run.err
+    for name, site in sites.items():
+        case = cases[name]
+        rows = [row for row in run.rows if row["url"].startswith(site.url())]
+        assert (len(rows), len(site.requested) - 1) == (case["files"], case["dirs"]), name
+        files = {unquote(row["url"].rpartition("/")[2]): row for row in rows}
+        for entry in case["entries"]:
+            if entry["type"] == "dir":
+                assert f"{case['served_at']}{entry['name']}/" in map(unquote, site.requested)
+            else:
+                size = files[entry["name"]]["size"]
+                assert size == pytest.approx(entry.get("size", size), rel=0.01)
