@@ -1,12 +1,11 @@
 """What a finished exchange means: a result, a redirect, a robots.txt, or trouble."""
 
-import time
 from collections.abc import Callable
 from math import inf
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.download import Download
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.exchange import SHORT_BODY, Exchange
 from sitecomb.engine.observer import Observer, RequestLog
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.scheduler import Scheduler
@@ -14,7 +13,6 @@ from sitecomb.engine.sites import Errand
 from sitecomb.engine.trouble import REFUSALS, Troubles
 from sitecomb.model import Capture, Facts, Head, Need, Outcome, Problem, Reason, Role, Task
 from sitecomb.net import robots
-from sitecomb.net.pacing import ASKED
 from sitecomb.read import coding, headers
 from sitecomb.read.challenge import is_challenge
 from sitecomb.scope import Scope
@@ -43,6 +41,9 @@ class Answers:
 
     def take(self, exchange: Exchange, now: float) -> None:
         errand, site, head = exchange.errand, exchange.site, exchange.head
+        if exchange.was_held_back:
+            self._troubles.repeat(errand, site, -inf)
+            return
         self._observer.request(_log(exchange, now))
         self._scheduler.wake(site, now)
         if isinstance(exchange, Download) and self._goes_on(exchange):
@@ -56,6 +57,8 @@ class Answers:
         else:
             site.host.pacer.accepted(exchange.sent_at, now)
             site.health.answered(now, errand.url if errand.task and head.status < 300 else None)
+            if head.status >= 300 and "retry-after" in head.fields:
+                self._troubles.heed(exchange, head, now)
             if isinstance(exchange, Download):
                 self._take_download(exchange, head, now)
             elif errand.is_canary:
@@ -80,14 +83,12 @@ class Answers:
 
     def _take_download(self, download: Download, head: Head, now: float) -> None:
         errand, task, wanted = download.errand, download.task, download.wanted
-        if is_challenge(head, bytes(download.excerpt)):
+        if _is_challenge(download, head):
             outcome = Outcome(task, Reason.CHALLENGE, f"HTTP {head.status}")
         elif head.status == 304 and download.known:
             outcome = self._plan.conclude(task, download.known, None)
             outcome.is_unchanged = True
         elif head.status in _REDIRECTS:
-            if wait := headers.retry_after(head, time.time()):
-                download.site.host.pacer.pause(now, wait, ASKED)
             self._redirect(errand, task, head)
             return
         elif wanted is None:
@@ -156,7 +157,7 @@ class Answers:
         site = errand.owner
         site.robots = robots.Robots(content, self._plan.job.robots_token)
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
-        site.host.pacer.crawl_delay = max(site.host.pacer.crawl_delay, site.robots.crawl_delay)
+        self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)
         self._scheduler.wake(site)
 
 
@@ -167,13 +168,21 @@ def _trouble(exchange: Exchange) -> Problem | None:
         return Problem(Reason.NETWORK, "a range that does not fit" if head else "connection lost")
     if head is None or head.status < 300:
         return exchange.problem
-    if exchange.errand.task and is_challenge(head, bytes(exchange.excerpt)):
-        return None
+    if _is_challenge(exchange, head):
+        # Without its robots.txt a site is off limits; any other challenge settles one URL.
+        is_robots = not (exchange.errand.task or exchange.errand.is_canary)
+        is_unreadable = is_robots and (head.status >= 500 or head.status in REFUSALS)
+        return Problem(Reason.CHALLENGE, f"HTTP {head.status}") if is_unreadable else None
     if head.status in REFUSALS:
         return Problem(Reason.REFUSED, f"HTTP {head.status}")
     if head.status >= 500 or head.status == 408:
         return Problem(Reason.HTTP_ERROR, f"HTTP {head.status}")
     return None
+
+
+def _is_challenge(exchange: Exchange, head: Head) -> bool:
+    start = exchange.excerpt
+    return is_challenge(head, coding.peek(bytes(start), head, SHORT_BODY) if start else b"")
 
 
 def _log(exchange: Exchange, now: float) -> RequestLog:

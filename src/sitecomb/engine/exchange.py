@@ -32,6 +32,7 @@ class Exchange:
         self.received = 0
         self.has_ended = False
         self.must_restart = False
+        self.was_held_back = False
         self._keep = keep
         self._moved_on = moved_on
         self._pacer = site.host.pacer
@@ -42,6 +43,10 @@ class Exchange:
         return self._ticket.sent_at or self.started_at
 
     def on_send(self, now: float) -> bool:
+        if self._pacer.paused_until > now:
+            # The host refused another request while this one was connecting.
+            self.was_held_back = True
+            return False
         if self._ticket.sent_at is not None and self._pacer.is_paced:
             # libcurl is repeating a request whose connection died. It must wait its turn.
             self.must_restart = True

@@ -55,6 +55,8 @@ class Scheduler:
         self._started_at = perf_counter()
         self._holds = state.holds()
         self._resumed = resumed
+        self._state = state
+        self._crawl_delays: dict[str, float] = state.recall("crawl_delays") or {}
         self._sites: dict[str, Site] = {}
         self._due: dict[Site, float] = {}
         self._agenda: list[tuple[float, int, Site]] = []
@@ -131,6 +133,17 @@ class Scheduler:
         site.parked = None
         self.wake(site)
 
+    def obey_crawl_delay(self, site: Site, delay: float) -> None:
+        if delay > limits.LONGEST_RETRY_AFTER:
+            detail = f"robots.txt asks for {show_duration(delay)} between requests"
+            self.give_up(site, Problem(Reason.HOST_DOWN, detail + "; see --ignore-robots"))
+            # Should the site get a new chance, it starts with this same question.
+            site.robots_expire = -inf
+        elif delay > site.host.pacer.crawl_delay:
+            site.host.pacer.crawl_delay = self._crawl_delays[site.host.name] = delay
+            # The next run must wait before it asks for robots.txt.
+            self._state.note("crawl_delays", self._crawl_delays)
+
     def _has_room(self) -> bool:
         return len(self.active) < self._job.concurrency and self._downstream.has_room
 
@@ -139,7 +152,8 @@ class Scheduler:
             pacer = Pacer(self._job)
             if self._resumed:
                 # The run before this one may have sent a request a moment ago.
-                pacer.pause(self._started_at, pacer.memory, "resuming in")
+                delay = 0.0 if self._job.ignore_robots else self._crawl_delays.get(name, 0.0)
+                pacer.pause(self._started_at, max(pacer.memory, delay), "resuming in")
             if name in self._holds:
                 pacer.pause(self._started_at, self._holds[name], ASKED)
             self.hosts[name] = Host(name, pacer)

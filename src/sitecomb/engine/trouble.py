@@ -10,13 +10,15 @@ from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.job import Job
 from sitecomb.model import Head, Outcome, Problem, Reason
-from sitecomb.net.pacing import backoff
+from sitecomb.net.pacing import ASKED, backoff
 from sitecomb.read import headers
 from sitecomb.store.state import State
 
 REFUSALS = (429, 502, 503)
 _FINAL = (Reason.CERTIFICATE, Reason.PRIVATE)
 _PAUSE_WORTH_A_NOTE = 10.0
+# One absurd Retry-After must not shut a host out of every later run.
+_LONGEST_HOLD = 24 * 3_600.0
 
 
 class Troubles:
@@ -34,8 +36,8 @@ class Troubles:
             self.repeat(errand, site, -inf)
             return
         refused = problem.reason is Reason.REFUSED
-        if refused and exchange.head:
-            self._pause(exchange, exchange.head, now)
+        if exchange.head and exchange.head.status >= 400:
+            self.heed(exchange, exchange.head, now)
         site.health.failed(exchange.sent_at, now, pause=not refused)
         errand.tries += 1
         errand.first_failed = min(errand.first_failed, now)
@@ -68,14 +70,19 @@ class Troubles:
             else:
                 self._fail(errand, problem)
 
-    def _pause(self, exchange: Exchange, head: Head, now: float) -> None:
+    def heed(self, exchange: Exchange, head: Head, now: float) -> None:
+        """Pause the host if the answer is a refusal, or has a Retry-After."""
         host = exchange.site.host
         asked = headers.retry_after(head, time.time())
         before = host.pacer.paused_until
-        repeat = exchange.errand.tries > 0 or exchange.errand.is_canary
-        host.pacer.refused(exchange.sent_at, now, head.status, asked, repeat=repeat)
+        if head.status in REFUSALS:
+            host.pacer.refused(exchange.sent_at, now, head.status, asked)
+        elif asked:
+            host.pacer.pause(now, asked, ASKED)
+        else:
+            return
         pause = host.pacer.paused_until - now
-        self._state.hold(host.name, pause)
+        self._state.hold(host.name, min(pause, _LONGEST_HOLD))
         if before <= now and _PAUSE_WORTH_A_NOTE <= pause <= limits.LONGEST_RETRY_AFTER:
             self._observer.note(f"{host.name}: {host.pacer.explain(now)}")
 
@@ -83,11 +90,14 @@ class Troubles:
         health, refused = site.health, problem.reason is Reason.REFUSED
         # A limiter may well exempt robots.txt, so it proves nothing about a refusal.
         canary = health.canary or (None if refused else site.origin + "/robots.txt")
-        allowed = max(1, self._retries + (0 if canary else 2)) if refused else self._retries
+        allowed = max(1, self._retries + (0 if canary else 1)) if refused else self._retries
         # An answer since its first failure shows that the site is not to blame.
         in_doubt = health.failures > 1 and health.last_answer < errand.first_failed
         out_of_tries = errand.tries > allowed
-        if canary and site.parked is None and (health.is_suspect or (out_of_tries and in_doubt)):
+        # Asking on and on for URLs that are themselves broken would lengthen the host's pauses.
+        is_stuck = refused and (errand.tries > 1 or health.failures > 2)
+        needs_canary = health.is_suspect or is_stuck or (out_of_tries and in_doubt)
+        if canary and site.parked is None and needs_canary:
             site.parked = []
             site.checks.append(Errand(canary, site, is_canary=True))
         if not out_of_tries:
@@ -96,7 +106,7 @@ class Troubles:
             site.parked.append((errand, problem))
         else:
             self._fail(errand, problem)
-        if not canary and health.is_hopeless:
+        if not canary and health.is_hopeless(now):
             self._scheduler.give_up(site, Problem(Reason.HOST_DOWN, problem.detail))
 
     def _robots_failed(self, errand: Errand, site: Site, problem: Problem, now: float) -> None:
@@ -109,6 +119,8 @@ class Troubles:
             self._scheduler.wake(owner)
         elif problem.reason in (Reason.NETWORK, Reason.TIMEOUT) and site is owner:
             self._scheduler.give_up(owner, Problem(Reason.HOST_DOWN, problem.detail))
+        elif problem.reason is Reason.CHALLENGE:
+            self._scheduler.give_up(owner, problem)
         else:
             detail = f"robots.txt cannot be read ({problem.detail}); see --ignore-robots"
             self._scheduler.give_up(owner, Problem(Reason.NO_ROBOTS, detail))

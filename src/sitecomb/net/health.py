@@ -44,10 +44,10 @@ class Health:
     def is_suspect(self) -> bool:
         return self.failures >= self._retries + 2
 
-    @property
-    def is_hopeless(self) -> bool:
-        """The verdict when there is no canary to ask."""
-        return self.failures >= 2 * (self._retries + 2)
+    def is_hopeless(self, now: float) -> bool:
+        """The verdict on refusals when there is no canary to ask."""
+        patience = min(self._retries * _PATIENCE_WHEN_REFUSED, _MOST_PATIENCE)
+        return self.is_suspect and now - self._failing_since >= patience
 
     def is_out_of_patience(self, now: float, *, refused: bool) -> bool:
         """An origin that served us for hours is worth a longer wait than one just met."""

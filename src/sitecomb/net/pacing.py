@@ -17,12 +17,14 @@ from sitecomb.units import show_duration
 # Clocks and networks jitter, and a limiter set to exactly our rate would notice.
 _MARGIN = 1.005
 _LONGEST_BACKOFF = 60.0
+# Each try while a limiter's window is shut is one more refusal, so these pauses grow steeply.
+_REFUSAL_GROWTH = 3.0
 _SUCCESSES_FOR_A_CONNECTION = 50
 ASKED = "server asked for"
 
 
-def backoff(first: float, failures: int) -> float:
-    return min(_LONGEST_BACKOFF, first * 2.0 ** min(failures - 1, 16))
+def backoff(first: float, failures: int, growth: float = 2.0) -> float:
+    return min(_LONGEST_BACKOFF, first * growth ** min(failures - 1, 16))
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,8 @@ class Pacer:
         self._last_sent = self._refused_at = -inf
         self._in_flight = self._unsent = self._unanswered = 0
         self._refusals = self._successes = 0
+        self._successes_needed = _SUCCESSES_FOR_A_CONNECTION
+        self._is_trying_a_connection = False
         self._pause_cause = ""
         self.paused_until = -inf
         self.crawl_delay = 0.0
@@ -128,24 +132,31 @@ class Pacer:
             self._refusals = 0
             self._throttle.accepted(now)
             self._successes += 1
-            if self._successes % _SUCCESSES_FOR_A_CONNECTION == 0:
-                self._connections = min(self._most_connections, self._connections + 1)
+            if self._successes % self._successes_needed == 0:
+                self._is_trying_a_connection = self._connections < self._most_connections
+                self._connections += self._is_trying_a_connection
 
-    def refused(
-        self, sent_at: float, now: float, status: int, retry_after: float | None, *, repeat: bool
-    ) -> None:
-        """Pause the host. `repeat` marks a URL refused before, which says little about the pace."""
+    def refused(self, sent_at: float, now: float, status: int, retry_after: float | None) -> None:
+        """Pause the host, and lower its pace or its connections."""
         is_news = sent_at > self._refused_at
         if is_news:
             self._refusals += 1
             self._refused_at = now
-        pause = backoff(1.0, self._refusals) if retry_after is None else max(retry_after, 0.1)
+        is_flaky = self._throttle.server_is_flaky
+        pause = backoff(0.25 if is_flaky else 1.0, self._refusals, _REFUSAL_GROWTH)
+        if retry_after is not None:
+            # A server that keeps saying "at once" is still backed away from.
+            pause = retry_after if retry_after >= 1 else max(retry_after, pause / 4)
         pause = max(pause, self._window.block if self._window else 0.0)
-        if is_news:
-            self._throttle.refused(now, status, pause, None if repeat else self.interval)
+        if self._is_trying_a_connection and self._in_flight >= self._connections - 1:
+            # One connection too many explains it, and the pace can stay.
+            self._successes_needed *= 2
+        elif is_news:
+            self._throttle.refused(now, status, pause, self.interval)
+        self._is_trying_a_connection = False
         self.pause(now, pause, ASKED if pause == retry_after else f"HTTP {status}, backing off for")
         # The limit may be on connections, and then those still open are what it allows.
-        if self._in_flight:
+        if self._in_flight and not is_flaky:
             self._connections = min(self._connections, self._in_flight)
             self._successes = 0
 

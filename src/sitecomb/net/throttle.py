@@ -4,20 +4,39 @@ What a server accepted just before it refused, spread over the time it then made
 rate it can sustain, whatever kind of limiter it runs. The pace restarts a little below that and
 grows along a cubic curve: flat near the known limit, steep once the limit has plainly gone. Fixed
 halving with linear growth either wastes half the allowance or is refused every few requests.
+
+A server that refuses at random would drive any such rule to a standstill. It gives itself away
+by refusing however far the pace falls, and then the pace is restored.
 """
 
 from collections import deque
+from dataclasses import dataclass
 from math import inf
 
 _BELOW_THE_LIMIT = 0.85
-# The curve is back at the refused pace after this many seconds and as many successes.
-_PLATEAU = 40
+# The curve is back at the refused pace after both of these.
+_PLATEAU_SECONDS, _PLATEAU_SUCCESSES = 20, 40
 # Fewer successes than this before a first refusal say nothing about the limit.
 _FAIR_SAMPLE = 5
-_SEARCH_GROWTH = 1.1
+_SEARCH_GROWTH = 1.25
 _UNLIMITED = 10_000.0
-# A 502 is rarely a limiter, and a server that is merely flaky must not stall the crawl.
 _SLOWEST = {429: 1 / 60, 503: 1 / 10, 502: 1 / 2}
+# How many slowdowns in a row must fail to help. A 429 is nearly always a limiter, a 502 rarely.
+_FUTILE = {429: 4, 503: 3, 502: 2}
+# Refusals that last longer than this many seconds are no accident.
+_BRIEF = 12.0
+_FIRST_EXCUSES = 10
+
+
+@dataclass(slots=True)
+class _Run:
+    """Refusals with no success between them."""
+
+    began: float
+    status: int
+    rate: float  # the pace that was refused
+    waited: float = 0.0
+    length: int = 0
 
 
 class Throttle:
@@ -28,44 +47,71 @@ class Throttle:
         self._searching = False
         self._since = 0.0
         self._successes = 0
-        # The run of refusals in progress.
-        self._refused_at: float | None = None
-        self._refused_rate: float | None = None
-        self._waited = 0.0
-        self._slowest = 0.0
+        self._run: _Run | None = None
+        self._slowdowns = self._futile = 0
+        # Runs of refusals still to be put down to chance, and how many the next such verdict buys.
+        self._excuses = 0
+        self._next_excuses = _FIRST_EXCUSES
 
-    def refused(self, now: float, status: int, pause: float, interval: float | None) -> None:
-        """`interval` is the pace that was refused, or None if the pace is not to blame."""
-        if self._refused_at is None:
-            self._refused_at, self._refused_rate, self._waited = now, None, 0.0
-        if interval is not None:
-            self._refused_rate = 1 / interval if interval else inf
-        self._waited += pause
-        self._slowest = _SLOWEST[status]
+    @property
+    def server_is_flaky(self) -> bool:
+        return self._excuses > 0
+
+    def refused(self, now: float, status: int, pause: float, interval: float) -> None:
+        self._run = self._run or _Run(now, status, 1 / interval if interval else inf)
+        self._run.waited += pause if self._excuses else max(pause, interval)
+        self._run.length += 1
 
     def accepted(self, now: float) -> None:
-        if self._refused_at is not None and self._refused_rate is not None:
-            self._restart(now, self._refused_at, self._refused_rate)
-        self._refused_at = None
+        if self._run:
+            self._learn(self._run, now)
+            self._run = None
         self._accepted.append(now)
         if self._base == inf:
             return
         if self._searching:
             rate = self._base * _SEARCH_GROWTH**self._successes
         else:
-            progress = min(now - self._since, self._successes) / _PLATEAU
+            progress = min(
+                (now - self._since) / _PLATEAU_SECONDS, self._successes / _PLATEAU_SUCCESSES
+            )
             rate = self._base * (1 + (1 / _BELOW_THE_LIMIT - 1) * progress**3)
         self._successes += 1
         self._base, self.interval = (self._base, 1 / rate) if rate < _UNLIMITED else (inf, 0.0)
 
-    def _restart(self, now: float, refused_at: float, refused_rate: float) -> None:
-        span = max(1.0, self._waited)
-        recent = [moment for moment in self._accepted if moment > refused_at - span]
-        if len(recent) == self._accepted.maxlen:
-            span = max(refused_at - recent[0], 0.001)
-        sustained = max(len(recent), 1) / span
-        self._searching = (
-            self._base == inf and len(recent) < _FAIR_SAMPLE and refused_rate > 2 * sustained
-        )
-        self._base = max(self._slowest, _BELOW_THE_LIMIT * min(refused_rate, sustained))
+    def _learn(self, run: _Run, now: float) -> None:
+        if self._excuses and run.waited <= _BRIEF:
+            self._excuses -= 1
+            return
+        self._excuses = 0
+        was_slowed = self._base < inf and run.rate < self._base / _BELOW_THE_LIMIT * 0.97
+        self._futile = self._futile + 1 if was_slowed else max(0, self._futile - 1)
+        if self._futile < _FUTILE[run.status]:
+            self._slow_down(run)
+        else:
+            self._excuses, self._next_excuses = self._next_excuses, 2 * self._next_excuses
+            self._base, self._futile, self.interval = inf, 0, 0.0
         self._since, self._successes = now, 0
+
+    def _slow_down(self, run: _Run) -> None:
+        if self._base == inf:
+            self._slowdowns = 0
+        span = max(1.0, run.waited)
+        recent = [moment for moment in self._accepted if moment > run.began - span]
+        if len(recent) == self._accepted.maxlen:
+            span = max(run.began - recent[0], 0.001)
+        sustained = max(len(recent), 1) / span
+        if self._searching and run.length == 1:
+            # The pace was climbing too fast for an average to say much; the step before was fine.
+            limit = run.rate / _SEARCH_GROWTH**0.5
+        elif self._slowdowns > 1 and self._futile <= 1 and run.length == 1:
+            # Near a limit that is known by now, jitter can bring a refusal just after a pause,
+            # and the average would be mostly that pause.
+            limit = min(run.rate, max(sustained, run.rate * _BELOW_THE_LIMIT))
+        else:
+            limit = min(run.rate, sustained)
+        self._slowdowns += 1
+        self._searching = (
+            self._base == inf and len(recent) < _FAIR_SAMPLE and run.rate > 2 * sustained
+        )
+        self._base = max(_SLOWEST[run.status], limit * _BELOW_THE_LIMIT ** (1 + self._futile))
