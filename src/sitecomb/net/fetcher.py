@@ -5,7 +5,6 @@ request, and needs a special event loop on Windows. It follows no redirects and 
 every request must come through the scheduler.
 """
 
-import os
 import socket
 from collections import deque
 from contextlib import suppress
@@ -14,10 +13,10 @@ from time import perf_counter
 
 import pycurl
 
-from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import Problem
 from sitecomb.net.bandwidth import Bandwidth
+from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.poller import Poller
 from sitecomb.net.transfer import Listener, Request, Transfer
@@ -31,11 +30,7 @@ class Fetcher:
         self._job = job
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
-        # `Name;` is libcurl's spelling of a header with no value.
-        self._own_headers = [
-            os.fsencode(line[:-2] + ";" if line.endswith(": ") else line) for line in job.header
-        ]
-        self._own_origins = _origins_named(job.seeds) if job.header else set()
+        self._credentials = Credentials(job) if job.header else None
         self._share = pycurl.CurlShare()
         self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
         self._poller = Poller()
@@ -53,11 +48,12 @@ class Fetcher:
         self._paused: deque[Transfer] = deque()
 
     def start(self, request: Request, listener: Listener) -> None:
-        if self._own_origins and urls.origin(request.url) in self._own_origins:
-            request = request._replace(headers=request.headers + self._own_headers)
         if not self._idle:
             self._idle.append(Transfer(self._job, self._share, self._guard, self._bandwidth))
         transfer = self._idle.pop()
+        if own := self._credentials:
+            request = request._replace(headers=request.headers + own.headers(request.url))
+            own.set_cookies(transfer.curl, request.url)
         transfer.prepare(request, listener)
         self._active[transfer.curl] = transfer
         self._multi.add_handle(transfer.curl)
@@ -147,8 +143,3 @@ class Fetcher:
 
     def _set_timer(self, milliseconds: int) -> None:
         self._timer = inf if milliseconds < 0 else perf_counter() + milliseconds / 1000
-
-
-def _origins_named(seeds: tuple[str, ...]) -> set[str]:
-    """Where the user's own headers may go: each seed's origin, and its upgrade to https."""
-    return {urls.origin(seed) for seed in seeds} | {f"https://{urls.site(seed)}" for seed in seeds}

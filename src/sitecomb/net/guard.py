@@ -16,8 +16,10 @@ def is_private(address: str) -> bool:
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):
         translated = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else None
-        ip = ip.ipv4_mapped or translated or ip
-    return not ip.is_global or ip.is_multicast
+        if ip.is_site_local:
+            return True
+        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
+    return not ip.is_global or ip.is_multicast or ip.is_reserved
 
 
 class AddressGuard:

@@ -38,6 +38,13 @@ class Listener(Protocol):
     def on_end(self, problem: Problem | None, now: float) -> None: ...
 
 
+class _Socket(socket.socket):
+    """pycurl duplicates the descriptor and drops this object, which would warn if left open."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 class Transfer:
     listener: Listener
 
@@ -59,6 +66,8 @@ class Transfer:
         curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
+        # It sizes the HTTP/2 window. A paused stream would otherwise go on arriving, into memory.
+        curl.setopt(pycurl.MAX_RECV_SPEED_LARGE, min(2 * (job.bandwidth or 0), 1 << 40))
         curl.setopt(pycurl.SSL_VERIFYPEER, not job.insecure)
         curl.setopt(pycurl.SSL_VERIFYHOST, 0 if job.insecure else 2)
         _trust(curl, job)
@@ -105,7 +114,7 @@ class Transfer:
         if self._refused_address and self._mark is None:
             return Problem(Reason.PRIVATE, f"{urls.host(self.url)} is at {self._refused_address}")
         if code in _CERTIFICATE_ERRORS:
-            return Problem(Reason.CERTIFICATE, f"{message}; see --ca-cert")
+            return Problem(Reason.CERTIFICATE, f"{message}; see --ca-cert and --insecure")
         timed_out = code == pycurl.E_OPERATION_TIMEDOUT
         return Problem(Reason.TIMEOUT if timed_out else Reason.NETWORK, message)
 
@@ -134,7 +143,7 @@ class Transfer:
             self._refused_address = target.addr[0]
             return _SOCKET_BAD
         try:
-            return socket.socket(target.family, target.socktype, target.protocol)
+            return _Socket(target.family, target.socktype, target.protocol)
         except OSError:
             # No IPv6 here, say: libcurl goes on to the host's next address.
             return _SOCKET_BAD

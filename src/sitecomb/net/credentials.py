@@ -1,0 +1,54 @@
+"""The user's own headers, which may hold secrets, and where they may go."""
+
+import os
+
+import pycurl
+
+from sitecomb import urls
+from sitecomb.job import Job
+
+
+class Credentials:
+    def __init__(self, job: Job) -> None:
+        # Each seed's origin, and its upgrade to https.
+        self._origins = {urls.origin(seed) for seed in job.seeds}
+        self._origins |= {f"https://{urls.site(seed)}" for seed in job.seeds}
+        self._headers: list[bytes] = []
+        self._cookies: list[bytes] = []
+        for line in job.header:
+            name, _, value = os.fsencode(line).partition(b": ")
+            if name.lower() == b"cookie":
+                self._cookies += filter(None, map(bytes.strip, value.split(b";")))
+            else:
+                # `Name;` is libcurl's spelling of a header with no value.
+                self._headers.append(name + b": " + value if value else name + b";")
+
+    def headers(self, url: str) -> list[bytes]:
+        return self._headers if urls.origin(url) in self._origins else []
+
+    def set_cookies(self, curl: pycurl.Curl, url: str) -> None:
+        """Add the user's cookies to the site's own, less any that the site has set anew.
+
+        As a header they would be a second Cookie line, of which many servers read only one. In
+        the jar they would reach every port of the host.
+        """
+        if not self._cookies:
+            return
+        curl.unsetopt(pycurl.COOKIE)
+        if urls.origin(url) in self._origins:
+            replaced = _names_in_jar(curl, url)
+            if kept := [pair for pair in self._cookies if pair.partition(b"=")[0] not in replaced]:
+                curl.setopt(pycurl.COOKIE, b"; ".join(kept))
+
+
+def _names_in_jar(curl: pycurl.Curl, url: str) -> set[bytes]:
+    """The cookies that libcurl holds for this URL."""
+    host, path = b"." + urls.host(url).encode(), urls.path(url).encode()
+    names = set()
+    for line in curl.getinfo_raw(pycurl.INFO_COOKIELIST):
+        domain, _, folder, _, _, name = line.removeprefix(b"#HttpOnly_").split(b"\t")[:6]
+        # A leading dot takes in subdomains.
+        is_for_host = host.endswith(domain) if domain.startswith(b".") else host[1:] == domain
+        if is_for_host and (path + b"/").startswith(folder.rstrip(b"/") + b"/"):
+            names.add(name)
+    return names
