@@ -1,0 +1,144 @@
+import base64
+import gzip
+import json
+
+import pytest
+
+from sitecomb import limits
+from sitecomb.net.robots import Robots
+from tests.support import needs
+from tests.support.traffic import with_files
+
+RULES = "User-agent: *\nDisallow: /1.zip\n"
+
+
+def test_the_conformance_cases():
+    cases = json.loads((needs.shared("robots") / "cases.json").read_bytes())
+
+    wrong = [
+        case["id"]
+        for case in cases
+        if Robots(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"])
+        != case["allowed"]
+    ]
+
+    assert (len(cases), wrong) == (119, [])
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_us"),
+    [
+        ("SiteComb", True),
+        ("sitecomb/1.0", True),
+        ("sitecomb # us", True),
+        ("site", False),
+        ("comb", False),
+        ("sitecomber", False),
+        ("sitecomb-news", False),
+    ],
+)
+def test_only_a_group_for_our_whole_token_replaces_the_general_one(agent, is_us):
+    text = f"User-agent: {agent}\nDisallow: /named\n\nUser-agent: *\nDisallow: /general"
+    robots = Robots(text.encode(), "sitecomb")
+
+    assert robots.allows("http://site.test/general") is is_us
+    assert robots.allows("http://site.test/named") is not is_us
+
+
+@pytest.mark.parametrize("delay", ["inf", "nan", "-1", "soon", ""])
+def test_a_malformed_crawl_delay_is_none(delay):
+    assert Robots(f"User-agent: *\nCrawl-delay: {delay}".encode(), "sitecomb").crawl_delay == 0
+
+
+def test_a_refused_link_is_reported_and_never_requested(site, sitecomb):
+    run = sitecomb.get(with_files(site, 2).robots(RULES).url())
+
+    assert (run.code, site.requested) == (0, ["/", "/0.zip"])
+    assert "1 refused by robots.txt" in run.err
+    assert len(site.requests_for("/robots.txt")) == 1
+
+
+def test_a_refused_seed_fails_unless_robots_are_ignored(site, sitecomb):
+    seed = with_files(site, 2).robots(RULES).url("/1.zip")
+
+    run = sitecomb.get(seed)
+
+    assert (run.code, site.requested) == (4, [])
+    assert "refused by robots.txt" in run.err
+    assert sitecomb.get("--ignore-robots", seed).code == 0
+    assert [request.path for request in site.log] == ["/robots.txt", "/1.zip"]
+
+
+def test_the_token_is_the_first_word_of_the_user_agent(site, sitecomb):
+    with_files(site, 2).robots(RULES + "User-agent: mybot\nDisallow: /0.zip")
+
+    sitecomb.get("--user-agent", "MyBot/2.0 (like sitecomb)", site.url())
+
+    assert site.requested == ["/", "/1.zip"]
+    assert {request.headers["User-Agent"] for request in site.log} == {"MyBot/2.0 (like sitecomb)"}
+
+
+@pytest.mark.parametrize("status", [204, 401, 403, 410])
+def test_an_unavailable_file_allows_everything(site, sitecomb, status):
+    site.route("/robots.txt", lambda h: h.reply("" if status == 204 else RULES, status))
+
+    assert sitecomb.get(with_files(site, 2).url()).code == 0
+    assert len(sitecomb.saved()) == 2
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_an_unreachable_file_allows_nothing(site, sitecomb, status):
+    run = sitecomb.get("--retries", 0, with_files(site, 2).status("/robots.txt", status).url())
+
+    assert (run.code, site.requested) == (4, [])
+    assert f"robots.txt cannot be read (HTTP {status}); see --ignore-robots" in run.err
+
+
+def test_a_file_that_was_cut_short_is_fetched_again(site, sitecomb):
+    def cut_once(handler):
+        site.robots(RULES)
+        handler.begin(200, {"Content-Length": len(RULES)})
+        handler.wfile.write(RULES[:14].encode())
+        handler.hang_up()
+
+    sitecomb.get(with_files(site, 2).route("/robots.txt", cut_once).url())
+
+    assert site.requested == ["/", "/0.zip"]
+
+
+def test_five_redirects_are_followed_even_to_another_host(site, other_site, sitecomb):
+    with_files(site, 2).redirect("/robots.txt", other_site.url("/1"))
+    for n in range(1, 5):
+        other_site.redirect(f"/{n}", f"/{n + 1}")
+    other_site.file("/5", RULES, "text/plain")
+
+    sitecomb.get(site.url())
+
+    assert site.requested == ["/", "/0.zip"]
+
+
+def test_a_redirect_loop_counts_as_no_file(site, sitecomb):
+    run = sitecomb.get(with_files(site, 2).redirect("/robots.txt", "/robots.txt").url())
+
+    assert (run.code, len(sitecomb.saved()), len(site.requests_for("/robots.txt"))) == (0, 2, 6)
+
+
+@pytest.mark.parametrize("encoding", [None, "gzip"])
+def test_rules_count_up_to_the_size_limit_and_half_a_rule_does_not(site, sitecomb, encoding):
+    last = "\nDisallow: /1.zip\nDisallow: /"
+    text = "User-agent: *\n".ljust(limits.ROBOTS_BYTES - len(last), "#") + last + "x\nDisallow: /0"
+    body = gzip.compress(text.encode()) if encoding else text
+    with_files(site, 2).file("/robots.txt", body, "text/plain", {"Content-Encoding": encoding})
+
+    sitecomb.get(site.url())
+
+    assert site.requested == ["/", "/0.zip"]
+
+
+def test_a_mirror_has_its_own_rules(site, other_site, sitecomb):
+    with_files(other_site, 2).robots(RULES)
+    with_files(site, 2).redirect("/1.zip", other_site.url("/1.zip"))
+
+    run = sitecomb.get(site.url())
+
+    assert (run.code, other_site.requested, len(sitecomb.saved())) == (0, [], 1)

@@ -1,0 +1,115 @@
+"""The real scheduler, pacer and retry rules on a simulated clock, against a scripted server.
+
+Hours of crawling take milliseconds, and the same script always gives the same crawl.
+"""
+
+import heapq
+import itertools
+from collections import Counter
+from math import inf
+from typing import NamedTuple
+from unittest.mock import Mock, patch
+
+from sitecomb import urls
+from sitecomb.engine.answers import Answers
+from sitecomb.engine.budget import Budget
+from sitecomb.engine.download import Supplies
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import ORDINARY, Plan
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.trouble import Troubles
+from sitecomb.job import Job
+from sitecomb.model import Head, Problem, Reason, Role, Task
+from sitecomb.outputs.files import Files
+
+ORIGIN = "http://simulated.test"
+RESET = Problem(Reason.NETWORK, "connection reset")
+HANG = Problem(Reason.TIMEOUT, "no answer")
+
+
+class Asked(NamedTuple):
+    time: float
+    path: str
+    in_flight: int  # other requests that the server is still working on
+
+
+class Simulation:
+    """`server` maps an `Asked` to a status, a status and headers, `RESET` or `HANG`."""
+
+    has_room = True
+
+    def __init__(self, server, files, *, latency=0.02, **options):
+        self._server, self._latency = server, latency
+        self._job = Job(seeds=(ORIGIN,), **options)
+        self._tasks = [(n, Task(n, f"{ORIGIN}/{n}.zip", Role.LISTED)) for n in range(1, files + 1)]
+        self._events, self._order, self._busy_until = [], itertools.count(), []
+        self.now = 0.0
+        self.log = []
+        self.reasons = Counter()
+        with (
+            patch("sitecomb.engine.scheduler.perf_counter", lambda: self.now),
+            patch("sitecomb.engine.exchange.perf_counter", lambda: self.now),
+        ):
+            self._run()
+
+    @property
+    def refused_share(self):
+        return sum(answer != 200 for _, answer in self.log) / len(self.log)
+
+    def times(self, path):
+        return [asked.time for asked, _ in self.log if asked.path == path]
+
+    def deliver(self, outcome):
+        self.reasons[outcome.reason] += 1
+
+    def start(self, request, exchange):
+        self._after(0.0005, lambda: self._send(request, exchange))
+
+    def _run(self):
+        plan = Plan(self._job, [Files()])
+        state = Mock(holds=dict, recall=lambda _key: None, hold=lambda *_: None)
+        state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
+        staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
+        supplies = Supplies(plan, staging, Budget(self._job, 0.0), lambda _task: None)
+        scheduler = Scheduler(supplies, state, self, self, resumed=False)
+        troubles = Troubles(self._job, state, scheduler, Observer())
+        answers = Answers(plan, None, scheduler, troubles, self._analyse, Observer())
+        scheduler.announce(ORIGIN, ORDINARY, len(self._tasks))
+        while True:
+            for exchange in scheduler.ended():
+                answers.take(exchange, self.now)
+            due = scheduler.dispatch()
+            if scheduler.is_idle:
+                return
+            self.now = min(due, self._events[0][0] if self._events else inf)
+            assert self.now < 1e6, "the crawl hangs"
+            if self._events and self._events[0][0] <= self.now:
+                heapq.heappop(self._events)[2]()
+
+    def _analyse(self, _task, _capture):
+        self.reasons[Reason.RESULT] += 1
+
+    def _after(self, seconds, action):
+        heapq.heappush(self._events, (self.now + seconds, next(self._order), action))
+
+    def _send(self, request, exchange):
+        if not exchange.on_send(self.now):
+            exchange.on_end(None, self.now)
+            return
+        self._busy_until = [end for end in self._busy_until if end > self.now]
+        asked = Asked(self.now, urls.path(request.url), len(self._busy_until))
+        answer = self._server(asked)
+        self.log.append((asked, answer))
+        seconds = self._latency if answer == 200 else min(self._latency, 0.02)
+        if answer == 200:
+            self._busy_until.append(self.now + seconds)
+        seconds = self._job.timeout if answer is HANG else seconds
+        self._after(seconds, lambda: self._answer(exchange, answer))
+
+    def _answer(self, exchange, answer):
+        if isinstance(answer, Problem):
+            exchange.on_end(answer, self.now)
+            return
+        status, fields = answer if isinstance(answer, tuple) else (answer, {})
+        exchange.on_head(Head(status, {"content-type": "application/zip", **fields}), self.now)
+        exchange.on_end(None, self.now)
