@@ -155,8 +155,7 @@ class Document(NamedTuple):
     links: bytes | None = None  # packed by `read.links`; None unless the body was parsed
     is_listing: bool = False
     nofollow: bool = False
-    # Digests for the trap rules: of a listing's entries, or the links of a page whose path repeats
-    # a segment; and of the words of a page with a query.
+    # Digests for the trap rules, kept only where one could apply: of its links, and of its words.
     outline: str | None = None
     wording: str | None = None
 

@@ -177,3 +177,16 @@ def test_max_bytes_skips_what_is_larger_however_that_shows(site, sitecomb):
     assert "3 larger than --max-bytes" in run.err
     assert set(sitecomb.saved(site.folder)) == {"index.html", "fits.bin"}
     assert list(staging(sitecomb).iterdir()) == []
+
+
+def test_an_unwanted_response_is_declined_without_waiting_for_its_body(sitecomb, site):
+    def head_only(handler):
+        handler.begin(200, {"Content-Type": "video/mp4", "Content-Length": 10**9})
+        handler.stall(300)
+
+    site.page("/", "/stream").route("/stream", head_only)
+
+    run = sitecomb.get(site.url(), "--type", "pdf", "--timeout", "5m", timeout=30)
+
+    assert run.code == 0, run.err
+    assert site.requested == ["/", "/stream"]

@@ -164,7 +164,7 @@ class Crawl:
     def _advance(self) -> bool:
         """Move what has finished one stage on. True if anything was committed."""
         for exchange in self._scheduler.ended():
-            self._meter.requests += 1
+            self._meter.requests += not exchange.was_held_back
             self._answers.take(exchange, perf_counter())
         for outcome in self._pool.collect():
             self.deliver(outcome)
@@ -226,9 +226,6 @@ class Crawl:
             if resumes:
                 for root in state.roots():
                     self._scope.add(root)
-                for record in frontier.find_all(self._space.lost):
-                    self._discovery.queue(record)
-                    frontier.save(record)
                 self._guard.is_open |= bool(state.recall("seed_is_private"))
             else:
                 state.begin_pass(self._space.shape)

@@ -34,7 +34,6 @@ class Workspace(NamedTuple):
     shelf: Shelf | None
     shape: str  # a digest of all that decides what is crawled
     was_just_used: bool
-    lost: list[str]  # URLs whose committed files could not be published
 
 
 @contextmanager
@@ -75,7 +74,7 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
                     state.frontier.save(record)
             staging.open()
             shape = _shape(plan, mark)
-        yield Workspace(state, staging, shelf, shape, was_just_used, lost)
+        yield Workspace(state, staging, shelf, shape, was_just_used)
 
 
 @contextmanager

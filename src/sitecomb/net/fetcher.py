@@ -121,6 +121,8 @@ class Fetcher:
         for transfer in list(self._active.values()):
             if we_were_away:
                 transfer.forgive(now)
+            elif transfer.is_declined(now):
+                self._end(transfer, None)
             elif problem := transfer.stall(now):
                 self._end(transfer, problem)
 

@@ -62,7 +62,6 @@ class Transfer:
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.PROXY, "")
-        curl.setopt(pycurl.PATH_AS_IS, True)
         curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
@@ -87,6 +86,8 @@ class Transfer:
         self._since_mark = 0
         self._header_lines.clear()
         self.curl.setopt(pycurl.URL, request.url)
+        # libcurl would change the case of escapes, which breaks a signature.
+        self.curl.setopt(pycurl.REQUEST_TARGET, request.url[request.url.index("/", 8) :])
         self.curl.setopt(pycurl.HTTPHEADER, request.headers)
         if request.headers_only != self._headers_only:
             self._headers_only = request.headers_only
@@ -121,10 +122,15 @@ class Transfer:
     def finish(self, problem: Problem | None, now: float) -> None:
         if self._failure:
             raise self._failure
-        lines = self._header_lines
-        if not self._head_given and lines and not lines[-1].strip():
-            self._give_head(now)
+        self.is_declined(now)
         self.listener.on_end(problem, now)
+
+    def is_declined(self, now: float) -> bool:
+        """Hand over a whole head that no body has followed yet. True if the body is unwanted."""
+        lines = self._header_lines
+        if self._head_given or not lines or lines[-1].strip() or not _parse_head(lines).status:
+            return False
+        return not self._give_head(now)
 
     def _guarded(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
         """pycurl would print an exception and carry on; `finish` raises it instead."""

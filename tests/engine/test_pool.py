@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from sitecomb import limits
+from sitecomb.engine.crawl import open_crawl
+from sitecomb.engine.observer import Observer
+from sitecomb.job import Job
+from sitecomb.model import Reason
+from tests.support.command import COMMAND, files_in
+from tests.support.faulty import FaultyFiles
+
+
+@pytest.mark.parametrize(
+    ("path", "detail"),
+    [
+        ("/hang", "not parsed within 1 s"),
+        ("/crash", "the parser crashed"),
+        ("/raise", "KeyError: 'surprise'"),
+    ],
+)
+def test_a_parser_that_goes_wrong_costs_one_document(site, tmp_path, monkeypatch, path, detail):
+    monkeypatch.setattr(limits, "PARSE_SECONDS", 1.0)
+    others = [f"/{n}" for n in range(40)]
+    site.page("/", *others[:20], path, *others[20:])
+    site.fallback = lambda handler: handler.reply("<p>a page")
+
+    job = Job(seeds=site.url(), rate=0)
+    with open_crawl(job, [FaultyFiles(output=tmp_path)], Observer()) as crawl:
+        list(crawl.run())
+        summary = crawl.summary()
+
+    assert summary.exit_code == 3
+    assert summary.census.examples[Reason.UNREADABLE] == [(site.url(path), detail)]
+    assert len(files_in(tmp_path)) == 41
+
+
+def test_a_script_with_no_main_guard_runs_once_whatever_is_in_its_folder(site, tmp_path):
+    site.page("/")
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "turbohtml.py").write_text("raise SystemExit('a downloaded file ran')")
+    (tmp_path / "script.py").write_text(
+        "import sys\nfrom sitecomb.cli.main import main\nprint('started', file=sys.stderr)\nmain()"
+    )
+
+    command = [sys.executable, tmp_path / "script.py", "list", site.url(), "-q", "--rate", "0"]
+    done = subprocess.run(command, cwd=tmp_path / "work", capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == (site.url() + "\n", "started\n")
+
+
+def test_memory_does_not_grow_with_a_download(new_nginx, tmp_path):
+    with (tmp_path / "large.iso").open("wb") as file:
+        file.truncate(400_000_000)
+    server = new_nginx(tmp_path)
+    # A child starts with its parent's peak, so the command needs a parent smaller than pytest.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", measure, *COMMAND, "get", server.url("/large.iso")]
+
+    peak = int(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+
+    saved = tmp_path / "downloads" / server.folder / "large.iso"
+    assert saved.stat().st_size == 400_000_000
+    os.unlink(saved)
+    assert peak * (1 if sys.platform == "darwin" else 1024) < 150_000_000

@@ -1,0 +1,38 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from sitecomb.cli.main import sitecomb
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = {
+    flag
+    for command in sitecomb.commands.values()
+    for parameter in command.params
+    for flag in parameter.opts
+    if flag.startswith("--")
+}
+OTHER_PROGRAMS = {"--help", "--version", "--max-threads", "--rounds"}
+
+
+def flags_in(page):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text(encoding="utf-8")))
+
+
+def test_the_manual_names_every_flag_and_no_other():
+    assert set().union(*map(flags_in, PAGES)) - OTHER_PROGRAMS == FLAGS
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"^.*\.venv/bin/pytest.*$", PAGES[0].read_text(encoding="utf-8"), re.M)
+
+    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
