@@ -1,0 +1,111 @@
+"""The words of a page, as a browser would run them together.
+
+A blank line parts blocks, cells and list items. A single line end is a `<br>`, or is in a `<pre>`.
+
+Walking every node in Python would cost several times the parse. The parser's own renderer is
+fast, but it pads tables, numbers lists and overlooks some blocks. So the tree is first reduced
+to the few elements that it renders plainly.
+"""
+
+import re
+
+from turbohtml import Document, Element, Text
+
+_PLAIN_BLOCKS = ("div", "p", "li", "dd", "dt", "section", "h1", "h2", "h3", "h4", "h5", "h6", "hr")
+_OTHER_BLOCKS = frozenset(
+    ("address", "article", "aside", "blockquote", "button", "caption", "center", "details", "dl")
+) | {
+    *("dialog", "dir", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup"),
+    *("legend", "main", "menu", "nav", "ol", "optgroup", "option", "search", "select", "summary"),
+    *("table", "td", "th", "ul"),
+}
+_PREFORMATTED = ("pre", "listing", "plaintext", "textarea", "xmp")
+_UNSHOWN = ("script", "style", "template", "iframe", "noembed", "noframes", "datalist", "rp")
+_SVG_UNSHOWN = ("desc", "metadata")
+_OUT_OF_FLOW = ("title", "meta", "rt")
+_NOTABLE = (*_OTHER_BLOCKS, *_PREFORMATTED, *_UNSHOWN, *_SVG_UNSHOWN, *_OUT_OF_FLOW, "text")
+_INLINE = f":not({', '.join(_PLAIN_BLOCKS)}, pre, br, html)"
+
+_SOURCE_SPACE = re.compile(r"[ \t\n\f\r]+")
+_WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"
+_WIDE_LEAD_BYTES = b"\xe3\xe4\xe5\xe6\xe7\xe8\xe9"
+_WRAP_IN_WIDE_TEXT = re.compile(f"(?<={_WIDE})[ \t]*+\n[ \t\n]*+(?={_WIDE})")
+
+
+def page_text(document: Document) -> str:
+    """The title, description, keywords and visible text. The tree is of no use afterwards."""
+    out_of_flow = _simplify(document)
+    body = document.to_text()
+    if _has_wide_text(body):
+        _unwrap_wide_text(document)
+        body = document.to_text()
+    # A ruby reading goes last: left in place, it would split the word that it is printed above.
+    readings = [_running(element.text) for element in out_of_flow if element.tag == "rt"]
+    return "\n\n".join(filter(None, [*_heading(out_of_flow), body, *readings]))
+
+
+def _simplify(document: Document) -> list[Element]:
+    """Leaves only plain blocks, `<pre>` and `<br>`, and returns what is read out of its place."""
+    out_of_flow = []
+    preformatted = []
+    for element in list(document.iter_elements(_NOTABLE)):
+        tag = element.tag
+        if tag in _OTHER_BLOCKS:
+            element.tag = "div"
+        elif tag in _PREFORMATTED:
+            element.tag = "pre"
+            preformatted.append(element)
+        elif tag == "text":
+            element.wrap(Element("div"))  # An SVG label, which no new name would make a block.
+        else:
+            if tag in _OUT_OF_FLOW and not element.closest("svg, template"):
+                out_of_flow.append(element)
+            element.extract()
+    document.strip_tags(_INLINE)
+    for element in preformatted:
+        _spell_out_line_ends(element)
+    return out_of_flow
+
+
+def _spell_out_line_ends(pre: Element) -> None:
+    """The renderer copies the text of a `<pre>` and ignores the elements in it."""
+    for inner in list(pre.iter_elements()):
+        if inner.tag != "br" and _is_mid_line(inner):
+            inner.insert_before(Text("\n"))
+        inner.insert_after(Text("\n"))
+        inner.unwrap()
+
+
+def _is_mid_line(element: Element) -> bool:
+    before = element.previous_sibling
+    return isinstance(before, Text) and not before.data.endswith("\n")
+
+
+def _heading(elements: list[Element]) -> list[str]:
+    titles = [element.text for element in elements if element.tag == "title"]
+    summaries = [
+        element.attr("content") or ""
+        for element in elements
+        if (element.attr("name") or "").lower() in ("description", "keywords")
+    ]
+    return [_running(text) for text in titles[:1] + summaries]
+
+
+def _running(source: str) -> str:
+    return _SOURCE_SPACE.sub(" ", _WRAP_IN_WIDE_TEXT.sub("", source)).strip()
+
+
+def _has_wide_text(text: str) -> bool:
+    encoded = text.encode("utf-8", "surrogatepass")
+    return any(byte in encoded for byte in _WIDE_LEAD_BYTES)
+
+
+def _unwrap_wide_text(document: Document) -> None:
+    """In Chinese and Japanese, a line end in the source is not a space."""
+    for root in document.iter_elements("html"):
+        root.normalize()
+    for node in list(document.descendants):
+        if isinstance(node, Text) and _WRAP_IN_WIDE_TEXT.search(node.data):
+            parent = node.parent
+            if isinstance(parent, Element) and parent.tag != "pre":
+                node.data = _WRAP_IN_WIDE_TEXT.sub("", node.data)
