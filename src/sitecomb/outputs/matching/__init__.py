@@ -1,0 +1,46 @@
+"""Finding a keyword in text, in four modes.
+
+`exact` and `regex` search the text as it is. `default` and `fuzzy` search a folded copy and
+trace each hit back, so that whatever is shown to the user is in the author's own spelling.
+
+All of them read layout alike. One line end may be a mere wrap, inside a word or a sentence.
+A tab, a blank line or a form feed parts cells, paragraphs or pages, and no word runs across it.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from sitecomb.outputs.matching.default import DefaultMatcher
+from sitecomb.outputs.matching.excerpts import excerpt
+from sitecomb.outputs.matching.fuzzy import FuzzyMatcher, has_letters
+from sitecomb.outputs.matching.verbatim import exact_matcher, regex_matcher
+
+__all__ = ["Matcher", "excerpt", "make_matcher"]
+
+MAX_KEYWORD = 1000
+
+
+class Matcher(Protocol):
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
+        """The spans of `text` that match: in order, never overlapping and never empty."""
+
+
+def make_matcher(
+    keyword: str, mode: str, *, whole_words: bool = False, edits: int | None = None
+) -> Matcher:
+    """Raises ValueError, worded for the user, if the keyword cannot be searched for."""
+    if not keyword:
+        raise ValueError("the keyword is empty")
+    if len(keyword) > MAX_KEYWORD:
+        raise ValueError(f"the keyword is longer than {MAX_KEYWORD} characters")
+    match mode:
+        case "exact":
+            return exact_matcher(keyword, whole_words)
+        case "regex":
+            return regex_matcher(keyword, whole_words)
+        case "fuzzy" if has_letters(keyword):
+            return FuzzyMatcher(keyword, whole_words, edits)
+        case "default" | "fuzzy":
+            # Punctuation cannot be ignored in a keyword that holds nothing else.
+            return DefaultMatcher(keyword, whole_words)
+    raise ValueError(f"unknown mode {mode!r}: use default, exact, fuzzy or regex")

@@ -1,0 +1,70 @@
+"""The `default` mode: the keyword's own letters, however they were typeset.
+
+Spelling is settled by folding the text. Layout is left to the pattern, since only the keyword
+can tell whether the hyphen that ends a line belongs to the word.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sitecomb.outputs.matching.folding import (
+    WRAP_HYPHEN,
+    Folding,
+    order_marks,
+    plain_form,
+    settle_line_ends,
+)
+from sitecomb.outputs.matching.offsets import trace
+from sitecomb.outputs.matching.words import is_unspaced, splits_character, whole_word
+
+_LINE_END = r" *+\n *+"
+_HYPHENATION = f"-{_LINE_END}|{WRAP_HYPHEN}(?:{_LINE_END}|)"
+_SPELLINGS = {" ": r"[ \n\t]++", "-": f"[-{WRAP_HYPHEN}]"}
+
+
+class DefaultMatcher:
+    def __init__(self, keyword: str, whole_words: bool) -> None:
+        self._fold = Folding(plain_form)
+        folded = " ".join(order_marks(self._fold(keyword)).replace(WRAP_HYPHEN, "-").split())
+        if not folded:
+            raise ValueError(
+                "the keyword holds only spaces or marks that this mode ignores; try --mode exact"
+            )
+        first = _spelling(folded[0])
+        rest = "".join(_wrap(left, right) + _spelling(right) for left, right in pairwise(folded))
+        self._pattern = re.compile(whole_word(first, rest) if whole_words else first + rest)
+
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
+        text = settle_line_ends(text)
+        hits = whole_characters(self._pattern, order_marks(self._fold(text)))
+        return trace(hits, text, lambda part: len(self._fold(part)))
+
+
+def whole_characters(pattern: re.Pattern[str], folded: str) -> Iterator[tuple[int, int]]:
+    """The matches of `pattern` that take each letter together with its accents."""
+    position = 0
+    while hit := pattern.search(folded, position):
+        if splits_character(folded, hit.end()):
+            position = hit.start() + 1
+        else:
+            yield hit.span()
+            position = hit.end()
+
+
+def _spelling(char: str) -> str:
+    return _SPELLINGS.get(char) or re.escape(char)
+
+
+def _wrap(left: str, right: str) -> str:
+    """A pattern for what the end of a line may put between two characters of the keyword."""
+    if " " in (left, right):
+        return ""
+    wraps = []
+    if left == "-" or is_unspaced(left) or is_unspaced(right):
+        wraps.append(_LINE_END)
+    if all(unicodedata.category(char)[0] in "LM" for char in (left, right)):
+        wraps.append(_HYPHENATION)
+    # An empty choice is faster than `?`, which sets up a repeat at every try.
+    return f"(?:{'|'.join(wraps)}|)" if wraps else ""

@@ -1,0 +1,51 @@
+"""Where a word or a character may be said to end."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import chain
+
+# Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese, as the inside of a character class.
+UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u2e80-\u312f\u3190-\u9fff"
+    "\uf900-\ufaff\uff61-\uff9f\U00020000-\U0003ffff"
+)
+_JOINERS = "\xad\u200c\u200d\u2060"
+
+
+def is_unspaced(char: str) -> bool:
+    return not char.isascii() and re.match(f"[{UNSPACED}]", char) is not None
+
+
+def splits_character(folded: str, position: int) -> bool:
+    """Whether `position` parts a letter from its accent, or lies inside a Hangul syllable."""
+    if not 0 < position < len(folded) or (char := folded[position]) < "\u0300":
+        return False
+    return unicodedata.combining(char) > 0 or "\u1160" <= char <= "\u11ff"
+
+
+def word_edge() -> str:
+    """A pattern for any position that is not between two characters of one word.
+
+    Unlike `\\b` it asks nothing of the far side of a symbol, so `C++` can end before a space.
+    Without a dictionary, a word of an unspaced script may end anywhere.
+    """
+    return f"(?!(?<={_word_character()}){_word_character()})"
+
+
+def whole_word(first: str, rest: str) -> str:
+    """The pattern `first + rest` between word edges, where `first` matches one character."""
+    # Looking back from the second character leaves `re` a literal to scan for.
+    return f"{first}(?<!{_word_character() * 2}){rest}{word_edge()}"
+
+
+@cache
+def _word_character() -> str:
+    # `\w` leaves out marks, which are the vowels of the Indic scripts.
+    codes = chain(range(0x300, 0x2E00), range(0xA000, 0xAC00), range(0xFB00, 0xFE00))
+    marks = "".join(
+        char
+        for char in map(chr, codes)
+        if unicodedata.category(char)[0] == "M" and not is_unspaced(char)
+    )
+    return rf"(?:[^\W{UNSPACED}]|[{marks}{_JOINERS}])"
