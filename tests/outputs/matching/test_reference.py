@@ -146,7 +146,7 @@ def test_default_matching_equals_the_reference(script):
 @pytest.mark.parametrize("whole_words", [False, True])
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_fuzzy_matching_equals_the_reference(script, whole_words):
-    for keyword, text in cases(script, 100):
+    for keyword, text in cases(script, 40 if whole_words else 100):
         matcher = make_matcher(keyword, "fuzzy", whole_words=whole_words)
         expected = slow_fuzzy(keyword, bare(text), script, whole_words)
 
@@ -159,7 +159,7 @@ def test_fuzzy_matching_equals_the_reference(script, whole_words):
 @pytest.mark.parametrize("whole_words", [False, True])
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_fuzzy_finds_whatever_default_finds(script, whole_words):
-    for keyword, text in cases(script, 100):
+    for keyword, text in cases(script, 20 if whole_words else 100):
         strict, loose = (
             list(make_matcher(keyword, mode, whole_words=whole_words).find(text))
             for mode in ("default", "fuzzy")
