@@ -1,0 +1,11 @@
+"""Text from everything but HTML pages.
+
+`formats` tells a file's format from its bytes, `reading` hands it to that format's module, and
+each of those imports its own library, so that a search of PDFs never pays for the rest.
+"""
+
+from sitecomb.read.documents.formats import may_hold_text, promised_format
+from sitecomb.read.documents.passages import Passage, Text
+from sitecomb.read.documents.reading import read_text
+
+__all__ = ["Passage", "Text", "may_hold_text", "promised_format", "read_text"]

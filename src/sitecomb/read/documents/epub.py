@@ -1,0 +1,54 @@
+"""EPUB: the chapters in the order of the spine, then those outside it."""
+
+import re
+
+from sitecomb.read.documents.markup import elements
+from sitecomb.read.documents.package import Package, resolve
+from sitecomb.read.documents.passages import Passage, Text, damaged
+from sitecomb.read.documents.plain import decode, html_text
+
+_ENCRYPTION = "META-INF/encryption.xml"
+_PAGE_TYPES = ("application/xhtml+xml", "text/html", "application/x-dtbook+xml", "image/svg+xml")
+_DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
+# An HTML parser takes XHTML's `<title/>` or `<script/>` to run to the end of the chapter.
+_SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>")
+
+
+def read_epub(package: Package) -> Text:
+    # Fonts are often listed there too, and lock no text.
+    references = package.read(_ENCRYPTION) if _ENCRYPTION in package else b"<none/>"
+    encrypted = {resolve("", e.get("URI")) for e in elements(references, "CipherReference")}
+    passages, gap = [], None
+    for chapter in _chapters(package):
+        if chapter in encrypted:
+            gap = "locked with DRM"
+        elif chapter not in package:
+            gap = gap or damaged(f"{chapter} is missing")
+        else:
+            passages.append(Passage(_chapter_text(package.read(chapter))))
+    return Text(passages, gap)
+
+
+def _chapters(package: Package) -> list[str]:
+    roots = elements(package.read("META-INF/container.xml"), "rootfile")
+    root = resolve("", roots[0].get("full-path")) if roots else "the list of chapters"
+    contents = package.read(root)
+    spine = [reference.get("idref") for reference in elements(contents, "itemref")]
+    items = {item.get("id"): item for item in elements(contents, "item")}
+    # Notes may lie outside the spine. So may the table of contents, which only repeats headings.
+    others = [
+        key
+        for key, item in items.items()
+        if "html" in item.get("media-type") and "nav" not in item.get("properties").split()
+    ]
+    chosen = [items[key] for key in spine + others if key in items]
+    pages = [item.get("href") for item in chosen if item.get("media-type") in _PAGE_TYPES]
+    if not chosen:
+        raise ValueError("it lists no chapters")
+    return list(dict.fromkeys(resolve(root, page) for page in pages))
+
+
+def _chapter_text(content: bytes) -> str:
+    declared = _DECLARATION.match(content)
+    markup = decode(content, f"charset={declared[1].decode()}" if declared else "")
+    return html_text(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))

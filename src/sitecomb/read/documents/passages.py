@@ -1,0 +1,65 @@
+"""What a reader gives back, and the ways in which it can fail."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sitecomb import limits
+from sitecomb.units import printable, show_size
+
+LOCKED = "locked with a password"
+_LONGEST_DETAIL = 120
+
+
+class Passage(NamedTuple):
+    text: str
+    page: int | None = None  # the physical PDF page, or the slide, from 1
+    place: str | None = None  # for people: "page 3", "slide 2", "sheet Budget"
+
+
+class Text(NamedTuple):
+    passages: list[Passage]
+    gap: str | None = None  # why some or all of it could not be read, for the user
+    is_too_large: bool = False
+
+
+class LockedError(Exception):
+    pass
+
+
+class TooLargeError(Exception):
+    pass
+
+
+class Allowance:
+    """How much more one file may unpack to."""
+
+    def __init__(self) -> None:
+        self._left = limits.UNPACKED_BYTES
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise TooLargeError
+
+
+def too_large() -> Text:
+    limit = show_size(limits.UNPACKED_BYTES).replace(".0 ", " ")
+    return Text([], f"unpacks to over {limit}", is_too_large=True)
+
+
+def damaged(detail: object) -> str:
+    """A parser's complaint may quote the file, so it is cut short and made harmless."""
+    return f"damaged ({printable(str(detail)[:_LONGEST_DETAIL]) or type(detail).__name__})"
+
+
+def slide(number: int, text: str) -> Passage:
+    return Passage(text, number, f"slide {number}")
+
+
+def sheet(name: str, text: str) -> Passage:
+    return Passage(text, None, f"sheet {printable(name)}")
+
+
+def once_each(lines: Iterable[str]) -> str:
+    """For headers and the like, which a file stores again for each layout that shows them."""
+    return "\n".join(dict.fromkeys(line for line in lines if line.strip()))

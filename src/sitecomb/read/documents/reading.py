@@ -1,0 +1,103 @@
+"""Handing a file to the reader of its format, and turning whatever goes wrong into a reason."""
+
+from sitecomb import media
+from sitecomb.read.documents import formats
+from sitecomb.read.documents.body import Body, first, whole
+from sitecomb.read.documents.formats import Format
+from sitecomb.read.documents.passages import (
+    LOCKED,
+    LockedError,
+    Text,
+    TooLargeError,
+    damaged,
+    too_large,
+)
+
+_GZIP_LAYERS = 3
+# Word and Excel open plain text under these names, and exporters rely on it.
+_MAY_BE_PLAIN = ("doc", "xls", "rtf")
+_PLAIN_NAMES = ("txt", "md", "csv", "tsv")
+
+
+def read_text(body: bytes | str, name: str, content_type: str) -> Text | None:
+    """The text of a file, or None when it holds none that we read. A `str` body is a path.
+
+    Bad content never raises; a path that cannot be opened does.
+    """
+    start = first(body, formats.START)
+    try:
+        text = _read(body, start, name, content_type, _GZIP_LAYERS)
+    except LockedError:
+        return Text([], LOCKED)
+    except (TooLargeError, MemoryError):
+        return too_large()
+    except ImportError:
+        raise
+    except Exception as error:  # parsers meet hostile bytes with errors of every class
+        return Text([], damaged(error))
+    return text and text._replace(passages=[p for p in text.passages if p.text.strip()])
+
+
+def _read(body: Body, start: bytes, name: str, content_type: str, layers: int) -> Text | None:
+    promised = formats.promised_format(name, content_type)
+    kind = formats.recognise(start, promised)
+    if kind is Format.FOREIGN:
+        return None
+    if kind is Format.GZIP:
+        return _read_gzip(body, start, name, content_type, layers)
+    text = _read_as(kind, body, content_type)
+    if text is None:
+        if promised or (kind is Format.UNKNOWN and media.extension(name) in _PLAIN_NAMES):
+            return Text([], damaged(f"not a valid .{promised or media.extension(name)} file"))
+    elif promised and not start:
+        return Text([], damaged("the file is empty"))
+    elif promised and kind is Format.PLAIN and promised not in _MAY_BE_PLAIN:
+        return text._replace(gap=damaged(f"not a valid .{promised} file"))
+    return text
+
+
+def _read_gzip(body: Body, start: bytes, name: str, content_type: str, layers: int) -> Text | None:
+    from sitecomb.read.documents.gzipped import gunzip
+
+    if not layers:
+        raise ValueError("gzipped too many times over")
+    name = name[:-3] if name.lower().endswith(".gz") else name
+    inner = formats.gunzipped_start(start)
+    if formats.recognise(inner) in (Format.FOREIGN, Format.UNKNOWN):
+        return _read(inner, inner, name, content_type, 0)
+    content, gap = gunzip(body)
+    text = _read(content, content[: formats.START], name, content_type, layers - 1)
+    return text and text._replace(gap=gap or text.gap)
+
+
+def _read_as(kind: Format, body: Body, content_type: str) -> Text | None:
+    match kind:
+        case Format.PDF:
+            from sitecomb.read.documents.pdf import read_pdf
+
+            return read_pdf(body)
+        case Format.RTF:
+            from sitecomb.read.documents.rtf import read_rtf
+
+            return read_rtf(whole(body))
+        case Format.ZIP:
+            from sitecomb.read.documents.zipped import read_zipped
+
+            return read_zipped(body)
+        case Format.COMPOUND:
+            from sitecomb.read.documents.office import read_compound
+
+            return read_compound(whole(body))
+        case Format.FLAT_OPENDOCUMENT:
+            from sitecomb.read.documents.opendocument import read_flat
+
+            return read_flat(whole(body))
+        case Format.HTML:
+            from sitecomb.read.documents.plain import read_html
+
+            return read_html(whole(body), content_type)
+        case Format.PLAIN:
+            from sitecomb.read.documents.plain import read_plain
+
+            return read_plain(whole(body), content_type)
+    return None

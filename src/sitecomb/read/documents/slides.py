@@ -1,0 +1,78 @@
+"""PowerPoint's pptx: each slide with its notes, comments, diagrams and charts, then the masters.
+
+office-oxide reads these too, but leaves out the masters and all notes outside one placeholder.
+"""
+
+from collections.abc import Iterator
+from xml.parsers.expat import ExpatError
+
+from sitecomb.read.documents.markup import Close, Open, elements, events, skip
+from sitecomb.read.documents.package import Package, resolve
+from sitecomb.read.documents.passages import Passage, Text, damaged, once_each, slide
+
+_PRESENTATION = "ppt/presentation.xml"
+_OF_A_SLIDE = ("notesSlide", "comments", "diagramData", "chart")
+# Runs of text, old-style comments, and a chart's labels and values.
+_TEXT = ("t", "text", "v")
+
+
+def read_pptx(package: Package) -> Text:
+    targets = {key: name for key, _, name in _relations(package, _PRESENTATION)}
+    passages, gap = [], None
+    layouts: list[str] = []
+    for number, listed in enumerate(elements(package.read(_PRESENTATION), "sldId"), 1):
+        lines: list[str] = []
+        try:
+            part = targets.get(listed.get("id"), "its part")
+            lines += _lines(package.read(part))
+            layouts += _related(package, part, "slideLayout")
+            for name in _related(package, part, *_OF_A_SLIDE):
+                lines += _lines(package.read(name))
+        except (ValueError, ExpatError) as error:
+            gap = gap or damaged(f"slide {number}: {error}")
+        passages.append(slide(number, "\n".join(lines)))
+    shared = dict.fromkeys(layouts + _related(package, _PRESENTATION, "slideMaster"))
+    masters = [package.read(name) for name in shared if name in package]
+    passages.append(Passage(once_each(line for m in masters for line in _lines(m, is_master=True))))
+    return Text(passages, gap)
+
+
+def _relations(package: Package, part: str) -> Iterator[tuple[str, str, str]]:
+    """The id, kind and target of each reference that a part makes."""
+    folder, _, name = part.rpartition("/")
+    if (listing := f"{folder}/_rels/{name}.rels") in package:
+        for relation in elements(package.read(listing), "Relationship"):
+            if relation.get("TargetMode") != "External":
+                kind = relation.get("Type").rpartition("/")[2]
+                yield relation.get("Id"), kind, resolve(part, relation.get("Target"))
+
+
+def _related(package: Package, part: str, *kinds: str) -> list[str]:
+    return list(dict.fromkeys(name for _, kind, name in _relations(package, part) if kind in kinds))
+
+
+def _lines(content: bytes, *, is_master: bool = False) -> Iterator[str]:
+    stream = events(content)
+    pieces: list[str] = []
+    is_text = is_prompt = False
+    for event in stream:
+        match event:
+            case str() if is_text and not is_prompt:
+                pieces.append(event)
+            case Open("Fallback"):  # the same content again, for older programs
+                skip(stream)
+            case Open("fld") if event.get("type") == "slidenum":
+                skip(stream)
+            case Open("ph"):  # on a master, "Click to add title" and the like
+                is_prompt = is_master
+            case Open("br"):
+                pieces.append("\n")
+            case Open(tag):
+                is_text = tag in _TEXT
+            case Close("sp" | "pic" | "graphicFrame"):
+                is_prompt = False
+            case Close(tag):
+                is_text = False
+                if tag in ("p", "text", "v") and pieces:
+                    yield "".join(pieces)
+                    pieces.clear()
