@@ -1,0 +1,89 @@
+from sitecomb.read.documents import Passage, Text, read_text
+from tests.support.documents import Markup, epub, odt, opendocument, with_members
+
+
+def read(content):
+    return read_text(content, "download", "")
+
+
+def texts(content):
+    return [passage.text for passage in read(content).passages]
+
+
+def sheet(cells, rows=1):
+    row = f'<table:table-row table:number-rows-repeated="{rows}">{cells}</table:table-row>'
+    return opendocument("spreadsheet", f'<table:table table:name="Tax">{row}</table:table>')
+
+
+def cell(text, times=1):
+    content = f"<text:p>{text}</text:p>"
+    return f'<table:table-cell table:number-columns-repeated="{times}">{content}</table:table-cell>'
+
+
+def test_spans_join_and_spaces_tabs_and_breaks_part():
+    line = 'a<text:span>b</text:span><text:s text:c="2"/>c<text:tab/>d<text:line-break/>e'
+
+    assert texts(odt(Markup(line), header="top")) == ["ab  c\td\ne", "top"]
+
+
+def test_notes_comments_and_boxes_follow_the_sentence_they_interrupt():
+    line = (
+        "one<text:note><text:note-citation>1</text:note-citation><text:note-body>"
+        "<text:p>note</text:p></text:note-body></text:note> two<office:annotation>"
+        "<creator>Ann</creator><text:p>why</text:p></office:annotation> three"
+        "<draw:frame><draw:text-box><text:p>box</text:p></draw:text-box></draw:frame>"
+    )
+
+    assert texts(odt(Markup(line))) == ["one two three\nnote\nwhy\nbox"]
+
+
+def test_deleted_text_is_not_read():
+    body = "<text:tracked-changes><text:p>gone</text:p></text:tracked-changes><text:h>kept</text:h>"
+
+    assert texts(opendocument("text", body)) == ["kept"]
+
+
+def test_repeated_cells_count_each_time_and_empty_ones_cost_nothing():
+    content = sheet(cell("a", 2) + cell("b") + cell("", 10**9), rows=2)
+
+    assert read(content).passages == [Passage("a\na\nb\na\na\nb", None, "sheet Tax")]
+
+
+def test_repeats_count_against_the_limit():
+    assert read(sheet(cell("a", 10**4), rows=10**9)) == Text([], "unpacks to over 500 MB", True)
+
+
+def test_slides_are_numbered():
+    body = "<draw:page/><draw:page><draw:frame><text:p>two</text:p></draw:frame></draw:page>"
+
+    assert read(opendocument("presentation", body)).passages == [Passage("two", 2, "slide 2")]
+
+
+def test_an_encrypted_file_is_locked():
+    content = opendocument("text", "", manifest="<file-entry><encryption-data/></file-entry>")
+
+    assert read(content) == Text([], "locked with a password")
+
+
+def test_entities_and_endless_nesting_are_refused():
+    for part in ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "<a>" * 5000 + "</a>" * 5000):
+        assert read(with_members(odt(), {"content.xml": part})).gap.startswith("damaged")
+
+
+def test_chapters_come_in_the_order_of_the_spine():
+    book = epub("première", Markup("<script/><p>sec<b>ond</b></p>"))
+
+    assert [text.strip() for text in texts(book)] == ["première", "second"]
+
+
+def test_a_missing_or_encrypted_chapter_is_a_gap_and_an_encrypted_font_is_not():
+    def encrypting(name):
+        return {
+            "META-INF/encryption.xml": f'<encryption><CipherReference URI="{name}"/></encryption>'
+        }
+
+    book = epub("one", "two")
+
+    assert read(with_members(book, {"OPS/part 0.xhtml": None})).gap.startswith("damaged")
+    assert read(with_members(book, encrypting("OPS/part%200.xhtml"))).gap == "locked with DRM"
+    assert read(with_members(book, encrypting("OPS/font.otf"))).gap is None
