@@ -1,8 +1,8 @@
-"""Mirror the JDK manual with sitecomb, wget2 and wget, and print the ratios.
+"""Time sitecomb beside wget2, wget and pdfgrep, and print the ratios.
 
     python -m benchmarks.speed [--rounds N]
 
-Needs Debian's nginx, wget, wget2 and openjdk-17-doc. All traffic stays on loopback.
+Needs the Debian packages in PACKAGES. All traffic stays on loopback.
 """
 
 import argparse
@@ -22,14 +22,21 @@ from tests.support import nginx
 from tests.support.command import COMMAND
 
 MANUAL = Path("/usr/share/doc/openjdk-17-doc/api")
+BOOKS = [f"/usr/share/debian-reference/debian-reference.{code}.pdf" for code in ("en", "fr", "ja")]
+PACKAGES = "nginx-light wget wget2 pdfgrep openjdk-17-doc debian-reference-{en,fr,ja}"
+FAST = ["--rate", "0", "--connections", "8"]
 RECURSIVE = ["-q", "-r", "-l", "inf", "-np", "--no-proxy"]
 TOOLS = {
-    "sitecomb": [*COMMAND, "get", "--rate", "0", "--connections", "8", "--output"],
+    "get": [*COMMAND, "get", *FAST, "--output"],
     "wget2": ["wget2", *RECURSIVE, "--max-threads=8", "-P"],
     "wget": ["wget", *RECURSIVE, "-P"],
 }
-# The manual has broken links, for which both wgets exit with 8.
-FINE = {"sitecomb": {0}, "wget2": {0, 8}, "wget": {0, 8}}
+# These write one file, not a mirror.
+READERS = {
+    "grep": [*COMMAND, "grep", "deprecated", *FAST, "--output"],
+    "fuzzy": [*COMMAND, "grep", "--mode", "fuzzy", "deprecated", *FAST, "--output"],
+    "map": [*COMMAND, "map", *FAST, "--output"],
+}
 MOST_MB = 150
 
 
@@ -64,20 +71,23 @@ def digests(folder):
 
 
 def mirror(program, scratch, rounds):
-    costs = {tool: [] for tool in TOOLS}
+    costs = {tool: [] for tool in TOOLS | READERS}
     with nginx.serve(program, MANUAL, log=False) as server:
         for number in range(rounds):
-            for tool, command in TOOLS.items():
+            for tool, command in (TOOLS | READERS).items():
                 # Nothing is deleted until the end: ext4 is slow to reuse fresh inodes.
-                folder = scratch / f"{tool}-{number}"
-                costs[tool].append(
-                    measure([*command, folder, server.url("/index.html")], FINE[tool])
-                )
+                arguments = [scratch / f"{tool}-{number}", server.url("/index.html")]
+                # The manual has broken links, for which both wgets exit with 8.
+                fine = (0, 8) if tool.startswith("wget") else (0,)
+                costs[tool].append(measure([*command, *arguments], fine))
     expected = digests(scratch / "wget-0")
-    for folder in sorted(scratch.iterdir()):
+    for folder in sorted(filter(Path.is_dir, scratch.iterdir())):
         if different := set(digests(folder).items()) ^ set(expected.items()):
             sys.exit(f"{folder.name} and wget-0 differ in {sorted(dict(different))[:10]}")
-    print(f"Every run fetched the same {len(expected):,} files. Medians of {rounds}:\n")
+    print(f"Every mirror has the same {len(expected):,} files.")
+    for tool in READERS:
+        print(f"{tool} wrote {len((scratch / f'{tool}-0').read_bytes().splitlines()):,} lines.")
+    print(f"Medians of {rounds}:\n")
 
     seconds = {tool: statistics.median(c.seconds for c in runs) for tool, runs in costs.items()}
     print(f"{'':10}{'seconds':>8}{'range':>14}{'CPU':>7}{'peak MB':>9}{'vs wget2':>10}")
@@ -87,18 +97,30 @@ def mirror(program, scratch, rounds):
         ratio = seconds[tool] / seconds["wget2"]
         print(f"{tool:10}{seconds[tool]:8.2f}{spread:>14}{cpu:7.1f}{peak:9.0f}{ratio:10.2f}")
     print()
+    ours = [cost for tool in ("get", *READERS) for cost in costs[tool]]
     return [
-        ("time over wget2's", seconds["sitecomb"] / seconds["wget2"], 3),
-        ("time over wget's", seconds["sitecomb"] / seconds["wget"], 0.5),
-        ("peak MB, mirroring", max(cost.peak_mb for cost in costs["sitecomb"]), MOST_MB),
+        ("get over wget2", seconds["get"] / seconds["wget2"], 3),
+        ("get over wget", seconds["get"] / seconds["wget"], 0.5),
+        ("grep over get", seconds["grep"] / seconds["get"], 1.3),
+        ("fuzzy grep over get", seconds["fuzzy"] / seconds["get"], 2.5),
+        ("map over get", seconds["map"] / seconds["get"], 1),
+        ("peak MB, on the manual", max(cost.peak_mb for cost in ours), MOST_MB),
     ]
+
+
+def books(rounds):
+    commands = [[*COMMAND, "grep", "-c", "package", *BOOKS], ["pdfgrep", "-ic", "package", *BOOKS]]
+    times = [[measure(command).seconds for command in commands] for _ in range(rounds)]
+    ours, theirs = map(statistics.median, zip(*times, strict=True))
+    print(f"Three PDF books: sitecomb {ours:.2f} s, pdfgrep {theirs:.2f} s\n")
+    return [("grep over pdfgrep", ours / theirs, 1)]
 
 
 def large_download(program, scratch):
     with (scratch / "large.iso").open("wb") as file:
         file.truncate(10**9)
     with nginx.serve(program, scratch, log=False) as server:
-        cost = measure([*TOOLS["sitecomb"], scratch / "large", server.url("/large.iso")])
+        cost = measure([*TOOLS["get"], scratch / "large", server.url("/large.iso")])
     if (scratch / "large" / server.folder / "large.iso").stat().st_size != 10**9:
         sys.exit("the large download is not whole")
     return [("peak MB, 1 GB download", cost.peak_mb, MOST_MB)]
@@ -114,16 +136,16 @@ def main():
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 21), metavar="N")
     rounds = parser.parse_args().rounds
     program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-    if not (program and shutil.which("wget") and shutil.which("wget2") and MANUAL.is_dir()):
-        sys.exit("first: apt-get install nginx-light wget wget2 openjdk-17-doc")
-    peers = [
-        subprocess.getoutput(f"{tool} --version").splitlines()[0] for tool in ("wget2", "wget")
-    ]
+    peers = ("wget2", "wget", "pdfgrep")
+    if not (
+        program and all(map(shutil.which, peers)) and all(map(os.path.exists, [MANUAL, *BOOKS]))
+    ):
+        sys.exit(f"first: apt-get install {PACKAGES}")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    print(*peers, sep="\n")
+    print(*(subprocess.getoutput(f"{peer} --version").splitlines()[0] for peer in peers), sep="\n")
     with tempfile.TemporaryDirectory() as name:
         figures = mirror(program, Path(name), rounds) + large_download(program, Path(name))
-    figures += start_up()
+    figures += books(rounds) + start_up()
     for what, figure, target in figures:
         print(
             f"{what:24}{figure:8.2f}  target {target:<5} {'met' if figure <= target else 'MISSED'}"

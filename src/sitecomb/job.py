@@ -67,7 +67,9 @@ _other = partial(option, group="Connection and state")
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Job(Settings):
-    seeds: tuple[str, ...]
+    seeds: tuple[str, ...] = ()
+    # Files and folders on this machine, read in place of a crawl.
+    paths: tuple[Path, ...] = ()
     # Take the seeds and nothing that they link to or embed.
     seeds_only: bool = False
 
@@ -164,8 +166,12 @@ class Job(Settings):
             seeds = tuple(dict.fromkeys(map(parse_seed, options.texts(self.seeds))))
         except ValueError as error:
             raise OptionError("seeds", str(error)) from None
-        if not seeds:
+        if not (seeds or self.paths):
             raise OptionError("seeds", "give at least one URL")
+        if seeds and self.paths:
+            raise OptionError("seeds", "give either URLs or local files, not both")
+        if self.paths and self.state:
+            raise OptionError("state", "a search of local files keeps no state")
         object.__setattr__(self, "seeds", seeds)
 
     def __repr__(self) -> str:

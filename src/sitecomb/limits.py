@@ -16,6 +16,11 @@ PAGE_TIMEOUTS = 10
 SLOWEST_BYTES_A_SECOND = 16
 # Past PAGE_BYTES, a compressed body may unpack to this many times its size.
 EXPANSION = 200
-PARSE_SECONDS = 60.0
+# The most that one document or gzipped file may unpack to when its text is read.
+UNPACKED_BYTES = 500_000_000
+PARSE_SECONDS = 30.0
+# The default of grep's --max-bytes, and the matches it shows for one document. It counts them all.
+SEARCHED_BYTES = 100_000_000
+MATCHES_SHOWN = 100_000
 
 LONGEST_RETRY_AFTER = 3_600.0

@@ -49,18 +49,21 @@ _TABLE = {
         tar.xz,txz=application/x-xz zst=application/zstd tar.zst=application/zstd
         7z=application/x-7z-compressed rar=application/vnd.rar,application/x-rar-compressed
         iso=application/x-iso9660-image lz=application/x-lzip""",
+    "font": """
+        woff=font/woff woff2=font/woff2 ttf=font/ttf otf=font/otf
+        eot=application/vnd.ms-fontobject""",
+    "program": """
+        wasm=application/wasm exe,dll=application/vnd.microsoft.portable-executable
+        msi=application/x-msi dmg=application/x-apple-diskimage jar=application/java-archive
+        deb=application/vnd.debian.binary-package rpm=application/x-rpm whl= pkg=
+        apk=application/vnd.android.package-archive swf=application/x-shockwave-flash""",
     "": """
         css=text/css js,mjs=text/javascript,application/javascript json=application/json
         xml=application/xml,text/xml rss=application/rss+xml atom=application/atom+xml
-        wasm=application/wasm woff=font/woff woff2=font/woff2 ttf=font/ttf otf=font/otf
-        eot=application/vnd.ms-fontobject exe,dll=application/vnd.microsoft.portable-executable
-        msi=application/x-msi dmg=application/x-apple-diskimage jar=application/java-archive
-        deb=application/vnd.debian.binary-package rpm=application/x-rpm ics=text/calendar
-        apk=application/vnd.android.package-archive torrent=application/x-bittorrent
-        sig,asc=application/pgp-signature nc=application/x-netcdf h5,hdf5=application/x-hdf5
-        parquet=application/vnd.apache.parquet yaml,yml=application/yaml sql=application/sql
-        swf=application/x-shockwave-flash vtt=text/vtt srt=application/x-subrip
-        bin= dat= img= whl= pkg= md5= sha1= sha256= sha512= log= patch= diff= pbf=""",
+        ics=text/calendar torrent=application/x-bittorrent sig,asc=application/pgp-signature
+        nc=application/x-netcdf h5,hdf5=application/x-hdf5 parquet=application/vnd.apache.parquet
+        yaml,yml=application/yaml sql=application/sql vtt=text/vtt srt=application/x-subrip
+        bin= dat= img= md5= sha1= sha256= sha512= log= patch= diff= pbf=""",
 }
 _BY_EXTENSION: dict[str, FileType] = {}
 _BY_MIME: dict[str, FileType] = {}
@@ -100,6 +103,7 @@ _MISLABELLED = frozenset(
     {("docx", "doc"), ("rtf", "doc"), ("xlsx", "xls"), ("csv", "xls"), ("pptx", "ppt")}
     | {("m4a", "mp4"), ("m4a", "mp3"), ("opus", "ogg"), ("ogv", "ogg"), ("apk", "jar")}
 )
+_VAGUE = ("bin", "dat", "img")
 _EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
 _MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(
@@ -138,6 +142,11 @@ def names_file(name: str) -> bool:
     return known is not None and known.family != "page"
 
 
+def names_type(name: str) -> bool:
+    """Whether a well-known extension says what type of file this is. `.bin` does not."""
+    return names_file(name) and extension(name) not in _VAGUE
+
+
 def may_name_file(name: str) -> bool:
     """Whether it has an extension, known or not, that is no page's."""
     return bool(extension(name)) and not names_page(name)
@@ -149,7 +158,7 @@ def identify(content_type: str, name: str, start: bytes | None) -> FileType | No
     mime = match[1] if match else None
     named = by_name(name)
     if mime is None or _SAYS_NOTHING.fullmatch(mime):
-        if named.extension in _BY_EXTENSION:
+        if named.extension in _BY_EXTENSION and named.extension not in _VAGUE:
             return named._replace(mime=named.mime or mime)
         if start is None:
             return None

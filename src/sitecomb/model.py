@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from sitecomb.media import FileType
 
+UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
+
 
 class Hop(StrEnum):
     """How one URL leads to another. The value is its mark in a page's stored links."""
 
     LINK = "L"
     EMBED = "E"
+    FRAME = "M"  # an embed that may be a page or a document, which is stored as both
     REDIRECT = "R"
     ONWARD = "O"  # more of the same page: a listing's next part, a meta refresh
     FILE = "F"  # a file that a directory listing names
@@ -22,14 +25,16 @@ class Role(IntEnum):
     """What the best way of reaching a URL entitles it to. Higher includes lower."""
 
     OUTSIDE = 0
-    NOFOLLOW = 1
-    TRAPPED = 2
-    FILE = 3  # out of scope: taken unless it turns out to be a page
-    LISTED = 4  # taken, and not opened
-    ASSET = 5  # taken, with what it embeds
-    PAGE = 6  # walked
-    FORWARDED = 7  # walked wherever it is, because a seed redirects to it
-    SEED = 8
+    EMBEDDED = 1  # an asset, which no output wants
+    NOFOLLOW = 2
+    TRAPPED = 3
+    CHECKED = 4  # asked for, only to see that it answers
+    FILE = 5  # out of scope: taken unless it turns out to be a page
+    LISTED = 6  # taken, and not opened
+    ASSET = 7  # taken, with what it embeds
+    PAGE = 8  # walked
+    FORWARDED = 9  # walked wherever it is, because a seed redirects to it
+    SEED = 10
 
 
 class Verdict(IntEnum):
@@ -43,9 +48,10 @@ class Reason(Enum):
     """Why a URL ended as it did: the closed set. Names are stored in the crawl state."""
 
     RESULT = (Verdict.DONE, "results")
-    LISTING = (Verdict.DONE, "directory listings")
-    REDIRECT = (Verdict.DONE, "redirects")
-    DUPLICATE = (Verdict.DONE, "index.html pages equal to their folder's page")
+    LISTING = (Verdict.DONE, "walked as a directory listing")
+    REDIRECT = (Verdict.DONE, "redirected")
+    CHECKED = (Verdict.DONE, "checked, and answered")
+    DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 
     SCOPE = (Verdict.SKIPPED, "outside the scope (see --scope and --external)")
     DEPTH = (Verdict.SKIPPED, "beyond --depth")
@@ -55,6 +61,9 @@ class Reason(Enum):
     REJECT = (Verdict.SKIPPED, "refused by --reject")
     TYPE = (Verdict.SKIPPED, "refused by --type")
     REJECT_TYPE = (Verdict.SKIPPED, "refused by --reject-type")
+    EMBEDDED = (Verdict.SKIPPED, "embedded in a page, so not fetched")
+    NOT_A_PAGE = (Verdict.SKIPPED, "not a page, so not fetched")
+    NO_TEXT = (Verdict.SKIPPED, "of a type that holds no text")
     MAX_BYTES = (Verdict.SKIPPED, "larger than --max-bytes")
     ROBOTS = (Verdict.SKIPPED, "refused by robots.txt")
     NOFOLLOW = (Verdict.SKIPPED, "linked only from nofollow pages")
@@ -64,6 +73,7 @@ class Reason(Enum):
 
     MISSING = (Verdict.FAILED, "not found")
     FORBIDDEN = (Verdict.FAILED, "forbidden")
+    NOT_THE_FILE = (Verdict.FAILED, "redirected to a page in place of the file", True)
     HTTP_ERROR = (Verdict.FAILED, "answered with an error", True)
     REFUSED = (Verdict.FAILED, "still refused after backing off", True)
     CHALLENGE = (Verdict.FAILED, "blocked by a bot challenge", True)
@@ -87,6 +97,12 @@ class Reason(Enum):
 class Problem(NamedTuple):
     reason: Reason
     detail: str = ""
+
+    def describe(self) -> str:
+        """The cause in a few words. A size or a status alone does not always say it."""
+        if self.reason in (Reason.MAX_BYTES, Reason.CHALLENGE, Reason.HOST_DOWN) and self.detail:
+            return f"{self.reason.phrase}: {self.detail}"
+        return self.detail or self.reason.phrase
 
 
 class Need(IntEnum):
@@ -142,6 +158,7 @@ class Capture(NamedTuple):
     head: Head
     body: bytes | str
     size: int
+    is_borrowed: bool = False  # the path is of a user's own file
 
 
 class Document(NamedTuple):
@@ -158,6 +175,21 @@ class Document(NamedTuple):
     # Digests for the trap rules, kept only where one could apply: of its links, and of its words.
     outline: str | None = None
     wording: str | None = None
+    rows: str | None = None  # JSON: the rows that came from its text, by what was asked
+
+
+class Passage(NamedTuple):
+    """A stretch of a document's text, with its line ends."""
+
+    text: str
+    page: int | None = None  # the physical page, or the slide, from 1
+    place: str | None = None  # for people: "page 3", "slide 2", "sheet Budget"
+
+
+class Text(NamedTuple):
+    passages: list[Passage]
+    gap: str | None = None  # why some or all of it could not be read
+    is_too_large: bool = False
 
 
 class Row(NamedTuple):
@@ -175,7 +207,8 @@ class Place(NamedTuple):
     spare_name: str  # for when `name` is taken
 
 
-Effect = Row | Place
+# A `Problem` is the effect of giving the URL that verdict, beside any other effects.
+Effect = Row | Place | Problem
 
 
 @dataclass(slots=True)
@@ -187,7 +220,7 @@ class Outcome:
     detail: str = ""  # for a redirect, its target
     document: Document | None = None
     is_unchanged: bool = False  # the server answered 304, so the document is the stored one
-    effects: list[Effect] = field(default_factory=list)
+    effects: list[Row | Place] = field(default_factory=list)
     staged: str | None = None  # the decoded body, waiting for a `Place`
 
 

@@ -60,7 +60,7 @@ class Scope:
         if url in self:
             return Role.PAGE
         near = urls.site(url) == urls.site(source)
-        if hop is Hop.EMBED:
+        if hop in (Hop.EMBED, Hop.FRAME):
             return Role.ASSET if near or self._external != "none" else Role.OUTSIDE
         is_file = hop is Hop.FILE or media.may_name_file(urls.name(url))
         return Role.FILE if is_file and (near or self._external == "files") else Role.OUTSIDE

@@ -42,13 +42,13 @@ def parse_seed(typed: str) -> str:
 
 
 def parse_seed_list(content: bytes, source: str) -> list[str]:
-    """One URL a line; blank lines and lines starting with `#` are passed over."""
+    """One URL a line; blank lines and comments, which start with `#`, are passed over."""
     from turbohtml.detect import detect
 
     seeds = []
     lines = re.split(r"\r\n?|\n", content.decode(detect(content).codec or "ascii"))
     for number, line in enumerate(lines, start=1):
-        spelled = line.strip("\ufeff").strip()
+        spelled = re.split(r"\s#", line.strip("\ufeff"), maxsplit=1)[0].strip()
         if spelled and not spelled.startswith("#"):
             try:
                 seeds.append(parse_seed(spelled))

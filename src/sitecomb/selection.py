@@ -48,6 +48,10 @@ class Selection:
             return Reason.ACCEPT
         if kind is not None and self._judges_types:
             words = _words_for(kind)
+            named = media.by_name(urls.name(url))
+            if named.mime is None and kind.family != "page":
+                # `--type dat` means those files, whatever they turn out to hold.
+                words.add(named.extension)
             if words & self._rejected_types:
                 return Reason.REJECT_TYPE
             if self._types and not words & self._types:

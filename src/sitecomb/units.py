@@ -7,6 +7,9 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION_PART = re.compile(_NUMBER + r"\s*(ms|s|m|h|d)\s*")
 _SIZE = re.compile(_NUMBER + r"\s*(?:([kmgt])(i?))?b?")
 _LONGEST = 40
+# Persian and Indic spelling needs these two.
+_JOINERS = "\u200c\u200d"
+_TYPESETTING = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff")) | {0xFFFE: "-"}
 
 
 def parse_duration(text: str) -> float:
@@ -57,4 +60,11 @@ def printable(text: str) -> str:
     """Text from a site, with whatever could drive a terminal shown as an escape."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or c in _JOINERS else c.encode("unicode_escape").decode() for c in text
+    )
+
+
+def readable(text: str) -> str:
+    """As `printable`, less the invisible marks that typesetting leaves in running text."""
+    return text if text.isprintable() else printable(text.translate(_TYPESETTING))

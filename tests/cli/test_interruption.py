@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import time
@@ -107,3 +108,22 @@ def test_parsers_do_not_outlive_a_killed_crawl(sitecomb, site):
     assert children
     # The parsers share its stderr, which ends only when the last of them has gone.
     assert "Traceback" not in process.communicate(timeout=10)[1]
+
+
+def test_an_interrupted_list_does_not_replace_the_one_being_edited(sitecomb, site):
+    (sitecomb.folder / "urls.txt").write_text("my edited list\n")
+    process = sitecomb.start("list", stalling_site(site).url(), "--rate", "0", "-o", "urls.txt")
+    site.wait_for(lambda: "/stuck/" in site.requested)
+
+    process.send_signal(signal.SIGINT)
+
+    assert "what this run found is in urls.txt.partial" in process.communicate()[1]
+    assert (sitecomb.folder / "urls.txt").read_text() == "my edited list\n"
+    assert site.url("/a.zip") in (sitecomb.folder / "urls.txt.partial").read_text()
+
+
+@pytest.mark.parametrize("descriptor", [0, 1, 2])
+def test_it_runs_with_a_standard_stream_closed(sitecomb, site, descriptor):
+    run = sitecomb.get(site.page("/").url(), preexec_fn=lambda: os.close(descriptor))
+
+    assert (run.code, len(sitecomb.saved())) == (0, 1)

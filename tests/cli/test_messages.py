@@ -87,7 +87,7 @@ def test_listed_files_that_need_no_request_do_not_look_slow(sitecomb, site):
     assert "over a minute" not in sitecomb("list", site.url()).err
 
 
-@pytest.mark.parametrize("command", [[], ["list"], ["get"]])
+@pytest.mark.parametrize("command", [[], ["list"], ["get"], ["grep"], ["map"]])
 def test_help_has_examples(sitecomb, command):
     run = sitecomb(*command, "--help")
 
@@ -107,10 +107,33 @@ def test_help_loads_no_heavy_library():
     assert not {"pycurl", "turbohtml", "rich", "sqlite3", "protego"} & set(loaded.split())
 
 
-def test_the_demo_lists_and_downloads(sitecomb):
+def test_the_demo_shows_every_command(sitecomb):
     run = sitecomb("demo")
 
     assert run.code == 0
     assert "── january.csv  5.9 kB" in run.out
     assert "data/2026/february.csv" in run.out
+    assert "/method.html: " in run.out
+    assert '/method.html", "assets": ["http' in run.out
     assert not list(sitecomb.folder.iterdir())
+
+
+def test_a_failure_names_the_page_that_links_to_it(sitecomb, site):
+    site.page("/", "/gone")
+
+    assert f"{site.url('/gone')} (HTTP 404), from {site.url()}\n" in sitecomb.get(site.url()).err
+
+
+def test_a_refresh_counts_as_unchanged_only_what_it_counts_as_files(sitecomb, site):
+    for path in ("/", "/index.html"):
+        site.html(path, '<a href="index.html"></a><a href="a.zip"></a>').file("/a.zip")
+    sitecomb.get(site.url())
+
+    assert "2 files in downloads, 2 unchanged" in sitecomb.get(site.url()).err
+
+
+def test_a_wait_that_an_earlier_run_was_asked_for_is_explained(sitecomb, site):
+    site.status("/", 429, {"Retry-After": "600"})
+    sitecomb.get(site.url(), "--max-time", "2s")
+
+    assert "127.0.0.1: server asked for 9 min" in sitecomb.get(site.url(), "--max-time", "1s").err

@@ -68,3 +68,12 @@ def test_no_color_keeps_the_panel_and_drops_the_colours(terminal, site):
     site.wait_for(lambda: f"{site.url('/a.zip')}\n2 done" in terminal.screen())
 
     assert not re.search(r"\x1b\[(3|9)\d", terminal.screen("-e"))
+
+
+def test_a_match_is_highlighted(terminal, site):
+    site.html("/", "hay needle hay <a href=stuck></a>").route("/stuck", lambda h: h.stall())
+
+    terminal.run("grep", "needle", site.url())
+    site.wait_for(lambda: f"{site.url()}: hay needle hay\n1 done" in terminal.screen())
+
+    assert re.search(r"hay (\x1b\[\d+m)*\x1b\[31mneedle\x1b", terminal.screen("-e"))

@@ -16,7 +16,7 @@ from tests.support.faulty import FaultyFiles
 @pytest.mark.parametrize(
     ("path", "detail"),
     [
-        ("/hang", "not parsed within 1 s"),
+        ("/hang", "not read within 1 s"),
         ("/crash", "the parser crashed"),
         ("/raise", "KeyError: 'surprise'"),
     ],

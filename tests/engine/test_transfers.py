@@ -124,7 +124,7 @@ def test_a_page_that_never_ends_is_given_up(site, sitecomb, piece, pause):
 
     run = sitecomb.get(site.url(), "--timeout", "300ms" if pause else "30s", "--retries", 0)
 
-    assert run.code == 4
+    assert run.code == (4 if pause else 3)
     assert "had not ended" in run.err if pause else "over 100" in run.err
     assert sitecomb.saved() == {}
     assert list(staging(sitecomb).iterdir()) == []

@@ -9,7 +9,8 @@ from sitecomb.outputs.files import Files
 
 @dataclass(frozen=True, kw_only=True)
 class FaultyFiles(Files):
-    def effects(self, url, document, content):
+    def effects(self, content):
+        url = content.url
         if url.endswith("/hang"):
             # Backtracking holds the GIL, as a C parser does.
             re.match(r"(a+)+b", "a" * 80)
@@ -17,4 +18,4 @@ class FaultyFiles(Files):
             os._exit(1)
         if url.endswith("/raise"):
             raise KeyError("surprise")
-        return super().effects(url, document, content)
+        return super().effects(content)

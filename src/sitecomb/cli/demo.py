@@ -18,7 +18,8 @@ _SITE = {
 and the <a href="members/">members' area</a>.""",
     "method.html": """<!doctype html><title>Method</title>
 <link rel="stylesheet" href="style.css">
-<p>A float in a stilling well is read every hour. <a href="./">Home</a>""",
+<p>A float in a stilling well is read every hour, against the chart
+datum. <a href="./">Home</a>""",
     "style.css": "body { background: url(wave.svg) repeat-x bottom }\n",
     "wave.svg": '<svg xmlns="http://www.w3.org/2000/svg"><path d="M0 8q8-8 16 0t16 0"/></svg>\n',
     "members/index.html": "<!doctype html><title>Members</title>",
@@ -52,6 +53,8 @@ def run_demo() -> int:
                 codes = [
                     _show(folder, "list", url, "--format", "tree", "--probe", "--rate", "20"),
                     _show(folder, "get", url, "--type", "csv", "--rate", "20"),
+                    _show(folder, "grep", "--mode", "fuzzy", "chart datun", url, "--rate", "20"),
+                    _show(folder, "map", url, "--format", "jsonl", "--rate", "20"),
                 ]
             finally:
                 server.shutdown()

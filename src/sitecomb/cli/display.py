@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sitecomb.engine.observer import Observer, Progress, RequestLog
-from sitecomb.model import Problem, Reason
+from sitecomb.model import Problem, Reason, Verdict
 from sitecomb.units import printable, show_size
 
 if TYPE_CHECKING:
@@ -39,9 +39,12 @@ class Display(Observer):
         with suppress(OSError):
             print(printable(text), file=sys.stderr, flush=True)
 
-    def failure(self, url: str, problem: Problem) -> None:
+    def failure(self, url: str, problem: Problem, source: str | None) -> None:
         self.failures_shown[problem.reason] += 1
-        self.error(f"failed: {url} ({problem.detail or problem.reason.phrase})")
+        verdict = "failed" if problem.reason.verdict is Verdict.FAILED else "skipped"
+        self.error(
+            f"{verdict}: {url} ({problem.describe()})" + (f", from {source}" if source else "")
+        )
 
     def request(self, log: RequestLog) -> None:
         if self._verbose:

@@ -32,6 +32,7 @@ class CrawlCommand(click.Command):
 
     def __init__(self, name: str, output: type[Output], **details: Any) -> None:
         details["params"] = [
+            *details.get("params", ()),
             click.Argument(["seeds"], nargs=-1, metavar="URL..."),
             *_flags(output),
             _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP),
@@ -69,18 +70,18 @@ def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
     try:
         return settings(**given, **extra)
     except OptionError as error:
-        name = "" if error.key == "seeds" else f"{flag_name(error.key)}: "
+        name = "" if error.key in ("seeds", "keyword") else f"{flag_name(error.key)}: "
         raise UsageError(name + error.problem) from None
 
 
-def build_job(values: dict[str, Any], *, seeds_only: bool = False) -> Job:
+def build_job(values: dict[str, Any], **extra: Any) -> Job:
     seeds = list(values["seeds"])
     for name in values["urls"]:
         seeds += _read_list(name)
     for seed in values["seeds"]:
         if "://" not in seed and os.path.isfile(seed):
             raise UsageError(f"{seed} is a file; to read URLs from it, use --urls {seed}")
-    return build(Job, values, seeds=seeds, seeds_only=seeds_only)
+    return build(Job, values, seeds=seeds, **extra)
 
 
 def _flags(settings: type[Settings]) -> list[_Flag]:

@@ -74,6 +74,8 @@ class LivePanel:
 def _bars(files: list[LargeFile]) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True, overflow="ellipsis", max_width=32)
+    table.add_column()
+    table.add_column(no_wrap=True)
     for file in files:
         total = f" of {show_size(file.total)}" if file.total else ""
         table.add_row(

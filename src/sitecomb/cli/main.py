@@ -1,5 +1,6 @@
 """The `sitecomb` command. Only what `--help` needs is imported until a command runs."""
 
+import os
 import sys
 from typing import Any
 
@@ -10,6 +11,8 @@ from sitecomb.cli.flags import CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
+from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.site_map import SiteMap
 from sitecomb.units import printable
 
 _EXAMPLES = """\b
@@ -18,6 +21,8 @@ Examples:
   sitecomb list example.org/pub/ -o urls.txt     see what is there
   sitecomb get --urls urls.txt                   download the edited list
   sitecomb get example.org/docs/                 mirror a site
+  sitecomb grep "annual report" example.org      search pages and documents
+  sitecomb map example.org --check               find broken links
 """
 _LIST_EXAMPLES = """\b
 Examples:
@@ -34,6 +39,21 @@ Examples:
 
 Run the same command again to resume after an interruption, or to refresh.
 """
+_GREP_EXAMPLES = """\b
+Examples:
+  sitecomb grep "annual report" https://example.org/
+  sitecomb grep -m fuzzy -w Kowalski https://example.org/minutes/ --type pdf
+  sitecomb grep -m regex -l "ISO ?\\d{4,5}" https://example.org/
+  sitecomb grep budget downloads --format json
+
+In place of a URL it takes a file or a folder, such as the output of get.
+"""
+_MAP_EXAMPLES = """\b
+Examples:
+  sitecomb map https://example.org/ --output map.json
+  sitecomb map https://example.org/docs/ --links --format jsonl
+  sitecomb map https://example.org/ --check --format csv
+"""
 
 
 @click.group(epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,7 +65,7 @@ def sitecomb() -> None:
 @sitecomb.command("list", cls=CrawlCommand, output=FileList, epilog=_LIST_EXAMPLES)
 def list_command(**values: Any) -> int:
     """Find files and print their URLs; download nothing."""
-    from sitecomb.cli.commands import run_list
+    from sitecomb.cli.commands.list import run_list
 
     return run_list(values)
 
@@ -53,20 +73,42 @@ def list_command(**values: Any) -> int:
 @sitecomb.command("get", cls=CrawlCommand, output=Files, epilog=_GET_EXAMPLES)
 def get_command(**values: Any) -> int:
     """Download files, or mirror a site."""
-    from sitecomb.cli.commands import run_get
+    from sitecomb.cli.commands.get import run_get
 
     return run_get(values)
 
 
+@sitecomb.command("grep", cls=CrawlCommand, output=Grep, epilog=_GREP_EXAMPLES)
+@click.argument("keyword")
+def grep_command(**values: Any) -> int:
+    """Search pages and documents, on a site or on disk."""
+    from sitecomb.cli.commands.grep import run_grep
+
+    return run_grep(values)
+
+
+@sitecomb.command("map", cls=CrawlCommand, output=SiteMap, epilog=_MAP_EXAMPLES)
+def map_command(**values: Any) -> int:
+    """Print every page with its assets, and find what is broken."""
+    from sitecomb.cli.commands.map import run_map
+
+    return run_map(values)
+
+
 @sitecomb.command("demo")
 def demo_command() -> int:
-    """Serve a small site on this machine, then list and download it."""
+    """Serve a small site on this machine, and show each command on it."""
     from sitecomb.cli.demo import run_demo
 
     return run_demo()
 
 
 def main() -> None:
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            # Started with it closed. Left free, its descriptor would go to the crawl's state.
+            setattr(sys, name, open(os.devnull, "w" if number else "r"))  # noqa: SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
     try:
         # Click would expand `*` and `~` in URLs and patterns on Windows.
         code = sitecomb.main(prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)

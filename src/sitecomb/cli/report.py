@@ -1,5 +1,8 @@
 """The closing summary: what was taken, what each rule left out, and what to do next."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from sitecomb import media, urls
 from sitecomb.cli.display import Display
 from sitecomb.engine.summary import ExitCode, Summary
@@ -7,28 +10,44 @@ from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
 
-_FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.MAX_BYTES)
+_FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE)
 _ROOTS_SHOWN = 3
 
 
+class Closing(NamedTuple):
+    """What a command adds to the summary."""
+
+    where: str = ""  # completes "12 files ..."
+    headline: str = ""  # or stands in for that
+    details: Sequence[str] = ()
+    exit_code: ExitCode = ExitCode.FINISHED
+
+
 def report(
-    summary: Summary, job: Job, display: Display, where: str, *, interrupted: bool, can_resume: bool
+    summary: Summary,
+    job: Job,
+    display: Display,
+    closing: Closing,
+    *,
+    interrupted: bool,
+    can_resume: bool,
 ) -> None:
     census = summary.census
-    display.note(f"{_headline(summary, where)} ({_cost(summary)})")
+    for line in closing.details:
+        display.error(line)
+    display.note(f"{_headline(summary, closing)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     for reason, count in census.reasons.items():
         if reason is Reason.RESULT:
             continue
         is_error = reason.incomplete or (reason is Reason.ROBOTS and census.seeds[reason])
-        say = display.error if is_error else display.note
+        examples = census.examples.get(reason, []) if display.failures_shown[reason] < count else []
+        say = display.error if is_error and examples else display.note
         say(f"{count:>9,} {reason.phrase}")
-        examples = census.examples.get(reason, [])
-        if examples and display.failures_shown[reason] < count:
-            for url, detail in examples:
-                say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
-            if count > len(examples):
-                say(f"          and {count - len(examples):,} more")
+        for url, detail in examples:
+            say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
+        if 0 < len(examples) < count:
+            say(f"          and {count - len(examples):,} more")
 
     left = f"{show_count(census.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
@@ -45,22 +64,26 @@ def report(
         display.note("Finished, but incomplete.")
 
 
-def _headline(summary: Summary, where: str) -> str:
+def _headline(summary: Summary, closing: Closing) -> str:
     reasons = summary.census.reasons
     refusals = [reason for reason in _FILTERS if reasons[reason]]
     if not reasons[Reason.RESULT] and refusals:
         found = show_count(sum(reasons[reason] for reason in refusals), "file")
         return f"{found} found, all {' or '.join(reason.phrase for reason in refusals)}"
-    unchanged = f", {summary.unchanged:,} unchanged" if summary.unchanged else ""
-    return f"{show_count(reasons[Reason.RESULT], 'file')} {where}{unchanged}"
+    unchanged = f", {summary.census.unchanged:,} unchanged" if summary.census.unchanged else ""
+    files = f"{show_count(reasons[Reason.RESULT], 'file')} {closing.where}"
+    return (closing.headline or files) + unchanged
 
 
-def _cost(summary: Summary) -> str:
-    requests = show_count(summary.requests, "request")
-    return f"{requests}, {show_size(summary.bytes)}, {show_duration(summary.seconds)}"
+def _cost(summary: Summary, job: Job) -> str:
+    requests = "" if job.paths else show_count(summary.requests, "request") + ", "
+    return f"{requests}{show_size(summary.bytes)}, {show_duration(summary.seconds)}"
 
 
 def _scope(job: Job, roots: list[str]) -> str:
+    if job.paths:
+        more = f" and {len(job.paths) - 1:,} more" if len(job.paths) > 1 else ""
+        return f"{job.paths[0]}{more}, on this machine"
     if job.seeds_only:
         return f"exactly the {show_count(len(job.seeds), 'URL')} given"
     # A file's root is its own URL with a slash, which nobody would call a folder.

@@ -1,7 +1,7 @@
 """Writing a result to the file that --output names, whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -21,15 +21,15 @@ def check_writable(target: Path) -> None:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[TextIO]:
-    """The old file stays until the new one is whole."""
+def replacing(target: Path, name: Callable[[], Path]) -> Iterator[TextIO]:
+    """The old file stays until the new one is whole. `name` then says where that goes."""
     draft = target if _is_device(target) else _draft(target)
     with _naming(target):
         try:
             with draft.open("w", encoding="utf-8", newline="\n") as file:
                 yield file
             if draft != target:
-                draft.replace(target.resolve())
+                draft.replace(name().resolve())
         finally:
             if draft != target:
                 with suppress(OSError):

@@ -7,13 +7,11 @@ import hashlib
 import os
 import re
 from contextlib import closing
-from pathlib import Path
-from typing import NamedTuple
 
 from sitecomb import limits, media, traps, urls
+from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
 from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
-from sitecomb.outputs.base import Content
 from sitecomb.read import coding, headers, html, links
 from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
@@ -23,16 +21,6 @@ from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 
 _IN_MEMORY = 8 << 20
-
-
-class _Body(NamedTuple):
-    content: bytes | str
-    size: int
-    sha256: str
-    start: bytes
-
-    def read(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else Path(self.content).read_bytes()
 
 
 class Analyser:
@@ -45,16 +33,16 @@ class Analyser:
         body = self._decode(capture, suggested_name or urls.name(task.url))
         if isinstance(body, Problem):
             return Outcome(task, *body)
-        outcome = self._judge(task, capture, body, Content(suggested_name))
+        outcome = self._judge(task, capture, body)
         if any(isinstance(effect, Place) for effect in outcome.effects):
             outcome.staged = self._stage(body, capture.head.get("last-modified"))
         elif isinstance(body.content, str) and body.content != capture.body:
             os.unlink(body.content)
         return outcome
 
-    def _decode(self, capture: Capture, name: str) -> _Body | Problem:
+    def _decode(self, capture: Capture, name: str) -> Body | Problem:
         if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
-            return _Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
+            return Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
         digest, size, start = hashlib.sha256(), 0, b""
         most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
         problem = None
@@ -79,25 +67,31 @@ class Analyser:
             if decoded.path:
                 os.unlink(decoded.path)
             return problem
-        return _Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)
+        return Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)
 
-    def _judge(self, task: Task, capture: Capture, body: _Body, content: Content) -> Outcome:
+    def _judge(self, task: Task, capture: Capture, body: Body) -> Outcome:
         head = capture.head
+        fetched = Fetched(head, body)
         kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         document = Document(kind, facts, body.sha256, head.get("etag") or None, modified)
         if body.size > limits.PAGE_BYTES:
-            outcome = self._plan.conclude(task, document, content)
+            outcome = self._plan.conclude(task, document, fetched)
             if self._plan.is_parsed(task, kind):
                 outcome.reason, outcome.detail = page_too_large()
             return outcome
         if kind.family == "page" and is_challenge(head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
         if not self._plan.is_parsed(task, kind):
-            return self._plan.conclude(task, document, content)
+            return self._plan.conclude(task, document, fetched)
+        if kind.extension == "css":
+            packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
+            return self._plan.conclude(task, document._replace(links=packed), fetched)
         if kind != BUCKET:
-            return self._plan.conclude(task, self._parse(document, capture, body.read()), content)
+            page = html.Page(body.read(), head.get("content-type"), capture.url)
+            document = self._describe(document, capture, page)
+            return self._plan.conclude(task, document, Fetched(head, body, page))
         bucket = read_bucket(body.read(), capture.url)
         if bucket is None and is_malformed(body.read()):
             return Outcome(task, Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
@@ -107,13 +101,10 @@ class Analyser:
             return Outcome(
                 task, Reason.UNREADABLE, detail, document._replace(etag=None, last_modified=None)
             )
-        return self._plan.conclude(task, document, content)
+        return self._plan.conclude(task, document, fetched)
 
-    def _parse(self, document: Document, capture: Capture, body: bytes) -> Document:
+    def _describe(self, document: Document, capture: Capture, page: html.Page) -> Document:
         url = capture.url
-        if document.type.extension == "css":
-            return document._replace(links=links.pack(html.stylesheet_lines(body, url)))
-        page = html.Page(body, capture.head.get("content-type"), url)
         directives = capture.head.fields.get("x-robots-tag", "")
         if says_nofollow(page.metas, directives, self._plan.job.robots_token):
             document = document._replace(nofollow=True)
@@ -133,7 +124,7 @@ class Analyser:
             lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
         return document._replace(links=links.pack(lines))
 
-    def _stage(self, body: _Body, last_modified: str) -> str:
+    def _stage(self, body: Body, last_modified: str) -> str:
         if isinstance(path := body.content, bytes):
             content, path = path, self._staging.new_path()
             with open(path, "wb") as file:
@@ -163,6 +154,9 @@ def _as_listing(document: Document, listing: Listing, url: str) -> Document:
 
 
 def _facts(entry: Entry) -> Facts:
+    if entry.size is not None and entry.size >= 2**63:
+        # No file is that large, and SQLite could not store the number.
+        return Facts(modified=entry.modified)
     return Facts(entry.size, entry.size_exact, entry.modified)
 
 

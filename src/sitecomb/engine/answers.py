@@ -1,5 +1,6 @@
 """What a finished exchange means: a result, a redirect, a robots.txt, or trouble."""
 
+import re
 from collections.abc import Callable
 from math import inf
 
@@ -19,6 +20,7 @@ from sitecomb.scope import Scope
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
+_FILES = ("document", "archive", "image", "video", "audio", "program")
 _FREE_RESTARTS = 2
 
 
@@ -102,7 +104,7 @@ class Answers:
             outcome = self._plan.conclude(task, download.document(), None)
         elif wanted.reason is Reason.REDIRECT:
             # What was taken for a file's mirror is a page, so it must stand on its own.
-            outcome = Outcome(task, Reason.REDIRECT, errand.url)
+            outcome = _redirected(task, errand.url, is_page=True)
         else:
             outcome = Outcome(task, *wanted)
         self._scheduler.settle(errand, outcome)
@@ -110,12 +112,14 @@ class Answers:
     def _redirect(self, errand: Errand, task: Task, head: Head) -> None:
         target = headers.location(head, errand.url)
         if target is None:
-            detail = f"HTTP {head.status} to {head.get('location')[:200] or 'nowhere'}"
+            given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
+            detail = f"HTTP {head.status} to {given[:200] or 'nowhere'}"
             outcome = Outcome(task, Reason.BAD_REDIRECT, detail)
         elif task.redirects + errand.redirects >= limits.REDIRECTS:
             outcome = Outcome(task, Reason.BAD_REDIRECT, f"over {limits.REDIRECTS} redirects")
         elif urls.identity(target) != task.url and not self._is_mirror(task, target):
-            outcome = Outcome(task, Reason.REDIRECT, target)
+            is_page = media.by_name(urls.name(target)).family == "page" or not urls.name(target)
+            outcome = _redirected(task, target, is_page=is_page and not target.startswith(task.url))
         elif refusal := self._plan.refuses_request(target, task.role):
             outcome = Outcome(task, refusal, f"it redirects to {target}")
         else:
@@ -130,11 +134,14 @@ class Answers:
         """Whether a file is being sent to another place that serves it."""
         name, new_name = urls.name(task.url), urls.name(target)
         is_listed = task.role is Role.LISTED or task.facts != Facts()
-        if not name or not (is_listed or media.names_file(name)):
+        if not name or (new_name != name and media.by_name(new_name).family == "page"):
             return False
-        if new_name != name and media.by_name(new_name).family == "page":
-            return False
-        has_moved = urls.site(target) == urls.site(task.url) and target in self._scope
+        is_near = urls.site(target) == urls.site(task.url)
+        if not (is_listed or media.names_file(name)):
+            # `/download?id=7` may lead to a link that is signed afresh each time.
+            is_signed = bool(new_name and urls.query(target)) and new_name != name and not is_near
+            return is_signed and target not in self._scope and media.by_name(name).family != "page"
+        has_moved = is_near and target in self._scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
 
     def _send_on(self, errand: Errand, target: str) -> None:
@@ -159,6 +166,13 @@ class Answers:
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
         self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)
         self._scheduler.wake(site)
+
+
+def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:
+    """A login page is no stand-in for a file that the user named."""
+    if is_page and task.role is Role.SEED and media.by_name(urls.name(task.url)).family in _FILES:
+        return Outcome(task, Reason.NOT_THE_FILE, f"it redirects to the page {target}")
+    return Outcome(task, Reason.REDIRECT, target)
 
 
 def _trouble(exchange: Exchange) -> Problem | None:

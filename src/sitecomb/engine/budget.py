@@ -10,6 +10,7 @@ class Budget:
         self._most_pages = job.max_pages or inf
         self._most_bytes = job.max_total or inf
         self.deadline = now + (job.max_time or inf)
+        self.is_limited = bool(job.max_pages or job.max_total)
         self.pages = 0
         self.bytes = 0
 

@@ -9,7 +9,7 @@ import os
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
-from sitecomb.model import Document, Outcome, Place, Reason, Row, SavedFile
+from sitecomb.model import UNCHANGED, Document, Outcome, Place, Reason, Row, SavedFile
 from sitecomb.store import staging
 from sitecomb.store.folder import BadNameError
 from sitecomb.store.frontier import Record
@@ -66,13 +66,15 @@ class Committer:
         record, document = self._frontier.current(outcome.task), outcome.document
         traps = self._discovery.traps
         record.reason, record.detail = outcome.reason, outcome.detail
+        if outcome.is_unchanged and outcome.reason is Reason.RESULT:
+            record.detail = UNCHANGED
         record.has_links = bool(document and document.links)
         if outcome.reason is Reason.REDIRECT:
             record.detail, record.has_links = urls.identity(outcome.detail), True
         elif document and traps and (ancestor := traps.repeated_listing(record.url, document)):
             record.reason, record.detail = Reason.TRAP, f"it repeats {ancestor}"
             record.has_links = False
-        if self._discovery.must_be_opened(record, outcome.task.role):
+        if self._discovery.must_be_opened(record, outcome.task):
             self._discovery.queue(record)
             self._frontier.save(record)
         else:

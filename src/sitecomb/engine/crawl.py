@@ -15,13 +15,15 @@ from sitecomb.engine.budget import Budget
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.local import LocalFiles
 from sitecomb.engine.memory import Memory
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.pool import Pool
+from sitecomb.engine.results import Results
 from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.summary import Census, Summary
+from sitecomb.engine.summary import Census, ExitCode, Summary
 from sitecomb.engine.trouble import Troubles
 from sitecomb.engine.workspace import Workspace, open_workspace, storage_errors
 from sitecomb.errors import CrawlError
@@ -31,7 +33,7 @@ from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
 from sitecomb.outputs.base import Output
 from sitecomb.scope import Scope
-from sitecomb.store.state import Result
+from sitecomb.units import show_duration
 
 # The most URLs fetched and not yet committed, which is also the most that a kill costs.
 _BACKLOG = 384
@@ -75,12 +77,13 @@ class Crawl:
         self._answers = Answers(
             plan, self._scope, self._scheduler, troubles, self._pool.submit, observer
         )
-        self._meter = Meter(job, observer, perf_counter())
+        self._local = LocalFiles(plan, state, self._pool.submit, self.deliver)
+        self._meter = Meter(job, state.frontier, observer, perf_counter())
         self._knows_private, self._noted_at = self._guard.is_open, perf_counter()
         self._begin()
 
-    def run(self) -> Iterator[None]:
-        """Crawl, pausing after each commit so that the caller can read the new `results`."""
+    def run(self) -> Iterator[bool]:
+        """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
         try:
             with storage_errors(self._plan):
                 yield from self._loop()
@@ -93,14 +96,19 @@ class Crawl:
                 self._finish()
         except CrawlError as error:
             self._error = self._error or str(error)
+        yield True
+
+    def run_to_end(self) -> None:
+        for _ in self.run():
+            pass
 
     def interrupt(self) -> None:
         """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
         self._is_interrupted = True
         self._fetcher.wake()
 
-    def results(self, output: Output, *, after: int = 0, by_url: bool = False) -> Iterator[Result]:
-        return self._state.results(output.name, after=after, by_url=by_url)
+    def results(self, output: Output) -> Results:
+        return Results(self._state, output)
 
     def summary(self) -> Summary:
         with storage_errors(self._plan):
@@ -112,11 +120,14 @@ class Crawl:
             self._scope.roots,
             meter.requests,
             self._budget.bytes,
-            meter.unchanged,
             now - meter.started_at,
-            budget if census.queued else None,
+            budget if census.queued or self._local.has_more else None,
             self._error,
         )
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self._is_interrupted or self.summary().exit_code is ExitCode.STOPPED
 
     @property
     def has_room(self) -> bool:
@@ -142,7 +153,7 @@ class Crawl:
     def _has_unsaved(self) -> bool:
         return bool(self._pool or self._committer or self._unpublished)
 
-    def _loop(self) -> Iterator[None]:
+    def _loop(self) -> Iterator[bool]:
         next_tick = 0.0
         while not (self._is_interrupted or self._error):
             now = perf_counter()
@@ -153,9 +164,11 @@ class Crawl:
                 self._tick(now)
             has_committed = self._advance()
             if has_committed:
-                yield
+                yield False
             due = self._scheduler.dispatch()
-            if self._scheduler.is_idle and not self._has_unsaved:
+            if self._local.has_more and self.has_room and not self._budget.spent:
+                self._meter.queued += self._local.feed(self._budget)
+            elif self._scheduler.is_idle and not self._has_unsaved:
                 if not self._replay_for_a_grown_scope():
                     return
             else:
@@ -179,13 +192,13 @@ class Crawl:
             self._announce()
         return bool(committed)
 
-    def _wind_down(self) -> Iterator[None]:
+    def _wind_down(self) -> Iterator[bool]:
         """Give what has been fetched a moment to be committed."""
         deadline, self._is_stopping = perf_counter() + _WIND_DOWN, True
         self._leave_downloads()
         while True:
             if self._advance():
-                yield
+                yield False
             is_urgent = self._is_interrupted and perf_counter() > deadline
             if is_urgent or not self._has_unsaved:
                 return
@@ -232,7 +245,7 @@ class Crawl:
                 self._discovery.add_seeds()
         self._discovery.queued.clear()
         self._discovery.queued.update({(o, rank): n for o, rank, n in frontier.queues()})
-        self._meter.start_from(frontier.tally())
+        self._meter.count_earlier_runs()
         self._announce()
         if resumes:
             self._observer.note(
@@ -242,6 +255,9 @@ class Crawl:
             self._observer.note("refreshing a finished crawl")
         elif before:
             self._observer.note("what is crawled has changed: starting a new pass")
+        for host, seconds in state.holds().items():
+            if seconds >= 5:
+                self._observer.note(f"{host}: server asked for {show_duration(seconds)} more")
 
     def _replay_for_a_grown_scope(self) -> bool:
         """A seed that redirected late may have brought earlier links into scope."""

@@ -12,7 +12,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.standing import Standings
 from sitecomb.engine.trapwatch import TrapWatch
-from sitecomb.model import Document, Hop, Reason, Role, Verdict
+from sitecomb.model import Document, Hop, Reason, Role, Task, Verdict
 from sitecomb.read import links
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
@@ -20,9 +20,17 @@ from sitecomb.store.frontier import FAR, Record
 from sitecomb.store.state import State
 
 _REMEMBERED_LINES = 100_000
-_SEEDS_AT_ONCE = 10_000
+_SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 # The verdicts that a better standing can overturn.
-_NOT_ADMITTED = (Reason.SCOPE, Reason.DEPTH, Reason.NOFOLLOW, Reason.TRAP, Reason.FOLLOW)
+_NOT_ADMITTED = (
+    Reason.EMBEDDED,
+    Reason.NOT_A_PAGE,
+    Reason.SCOPE,
+    Reason.DEPTH,
+    Reason.NOFOLLOW,
+    Reason.TRAP,
+    Reason.FOLLOW,
+)
 
 
 class Discovery:
@@ -74,9 +82,13 @@ class Discovery:
             self._frontier.enqueue(record, self._plan.rank(task))
             self.queued[urls.origin(record.url), record.rank] += 1
 
-    def must_be_opened(self, record: Record, role_before: Role) -> bool:
+    def must_be_opened(self, record: Record, before: Task) -> bool:
         """Whether a URL that was taken as a mere file has since earned a look at its links."""
-        was_file = role_before in (Role.FILE, Role.LISTED) and record.role > role_before
+        if record.reason is Reason.CHECKED:
+            return self._plan.is_only_checked(before) and not self._plan.is_only_checked(
+                record.task()
+            )
+        was_file = before.role in (Role.FILE, Role.LISTED) and record.role > before.role
         if not was_file or record.verdict is Verdict.FAILED or record.has_links:
             return False
         return record.reason is Reason.SCOPE or self._plan.may_have_links(record.task())
@@ -85,6 +97,13 @@ class Discovery:
         if page.role >= Role.FORWARDED and not document.is_listing:
             self._take_in_folder(page, document)
         lines = links.unpack(document.links) if document.links else []
+        # A page's trap rules weigh all its links together. A plain listing, which may be huge,
+        # has no such rule.
+        step = _LINKS_AT_ONCE if document.is_listing and not document.wording else len(lines)
+        for start in range(0, len(lines) or 1, step or 1):
+            self._offer(page, document, lines[start : start + step], first)
+
+    def _offer(self, page: Record, document: Document, lines: list[str], first: bool) -> None:
         nofollow = document.nofollow and not self._plan.job.ignore_robots
         offered = set() if document.is_listing else self._offered_from(page, nofollow)
         offers: dict[str, Record] = {}
@@ -128,16 +147,16 @@ class Discovery:
             self._frontier.add(records)
 
     def _merge(self, record: Record, offer: Record) -> None:
-        role, facts = record.role, record.facts
+        before = record.task()
         if self._standings.improve(record, offer):
             if record.has_links:
                 self._to_replay.append(record.id)
             elif record.reason in _NOT_ADMITTED or (
-                record.reason and self.must_be_opened(record, role)
+                record.reason and self.must_be_opened(record, before)
             ):
                 record.redirects = offer.redirects
                 self.queue(record)
-        elif record.facts == facts:
+        elif record.facts == before.facts:
             return
         self._frontier.save(record)
 

@@ -5,6 +5,7 @@ from math import inf
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
+from urllib.parse import quote
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.budget import Budget
@@ -16,7 +17,7 @@ from sitecomb.model import Capture, Document, Facts, Head, Need, Problem, Reason
 from sitecomb.net.transfer import Request
 from sitecomb.read import coding, headers
 from sitecomb.store.staging import Partial, Spool, Staging
-from sitecomb.units import show_duration, show_size
+from sitecomb.units import show_duration
 
 _IN_MEMORY = 1 << 20
 _SLOWEST_PAGE = 10_000  # bytes a second
@@ -59,7 +60,7 @@ class Download(Exchange):
         # Where a server has just failed to resume, stopping part-way would repeat on every run.
         self._may_postpone = not errand.restarts
         self._page_deadline = inf
-        self._most = self._plan.job.max_bytes or inf
+        self._most = self._plan.most_bytes or inf
 
         self._earlier: Partial | None
         self._earlier, self._offset = self._staging.partial(task.url) or (None, 0)
@@ -78,7 +79,7 @@ class Download(Exchange):
             lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
         use_head = errand.need is Need.HEADERS and not site.refuses_head
         request = Request(errand.url, [line.encode("latin-1") for line in lines], use_head)
-        super().__init__(errand, site, request, moved_on)
+        super().__init__(errand, site, request, moved_on, self._plan.job.timeout)
 
     @property
     def size(self) -> int:
@@ -100,6 +101,8 @@ class Download(Exchange):
         if head.status == 206 and not self._join(head):
             return self._start_over()
         self._is_success = True
+        if self.errand.is_abroad:
+            self._suggest_mirrors_name(head)
         if self._offset and self.size < self._offset:
             self._may_postpone = False
         if self._is_resumed:
@@ -139,12 +142,14 @@ class Download(Exchange):
             if self.wanted is None and not problem:
                 self._decide(self.head, self._spool.start(coding.PEEK))
             if self.wanted not in (None, Need.BODY):
-                problem = None
+                problem = self.problem = None
             elif not problem and self.total is not None and self.size < self.total:
                 problem = Problem(Reason.NETWORK, f"cut at {self.size} of {self.total} bytes")
             if self._is_resumed and self.size > (self.total or 0):
                 problem = Problem(Reason.NETWORK, "more bytes than the range holds")
                 self._resumable = None
+                # Windows cannot delete a file that is open.
+                self._spool.close()
                 self._start_over()
         if problem or self.wanted is not Need.BODY:
             self.abandon()
@@ -176,11 +181,12 @@ class Download(Exchange):
             Path(self._spool.path).unlink(missing_ok=True)
 
     def _decide(self, head: Head, start: bytes | None) -> bool:
-        self.kind = self._plan.identify(self.task, head, start and coding.peek(start, head))
-        if self.kind is None:
+        start = start and coding.peek(start, head)
+        self.kind = self._plan.identify(self.task, head, start)
+        self.wanted = self.kind and self._plan.wanted(self.task, self.kind, self.total, start)
+        if self.kind is None or self.wanted is None:
             return True
-        self.wanted = self._plan.wanted(self.task, self.kind, self.total)
-        if self.kind.family == "page" and self.errand.is_abroad and self._is_named_as_file():
+        if self.kind.family == "page" and self.errand.is_abroad and self._was_taken_for_a_file():
             self.wanted = Problem(Reason.REDIRECT)
         elif self.request.headers_only and self.wanted is Need.BODY:
             self.wanted = Need.HEADERS
@@ -190,9 +196,15 @@ class Download(Exchange):
             self._limit_page()
         return True
 
-    def _is_named_as_file(self) -> bool:
+    def _suggest_mirrors_name(self, head: Head) -> None:
+        """`/download?id=7` says nothing of its file, and the URL that it led to may."""
+        name = urls.name(self.errand.url)
+        if media.names_file(name) and not media.names_file(urls.name(self.task.url)):
+            head.fields.setdefault("content-disposition", f"inline; filename*=UTF-8''{quote(name)}")
+
+    def _was_taken_for_a_file(self) -> bool:
         moved = urls.identity(self.errand.url) != self.task.url
-        return moved and not media.names_page(urls.name(self.task.url))
+        return moved and media.by_name(urls.name(self.task.url)).family != "page"
 
     def _limit_page(self) -> None:
         if self.total is None:
@@ -202,8 +214,8 @@ class Download(Exchange):
             self._page_deadline = perf_counter() + allowed + (self.total or 0) / _SLOWEST_PAGE
 
     def _limit_passed(self) -> Problem:
-        if self.size > (self._plan.job.max_bytes or inf):
-            return Problem(Reason.MAX_BYTES, f"over {show_size(self._most)}")
+        if problem := self._plan.too_big(self.size):
+            return problem
         if self.size > self._most:
             return page_too_large()
         took = show_duration(perf_counter() - self.started_at)

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from time import perf_counter
 
+from sitecomb import limits
 from sitecomb.engine.sites import Errand, Site
-from sitecomb.model import Head, Problem
+from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.transfer import Request
+from sitecomb.units import show_duration
 
 # Reading a short unwanted body is cheaper for both sides than a new connection.
 SHORT_BODY = 32_000
@@ -20,6 +22,7 @@ class Exchange:
         site: Site,
         request: Request,
         moved_on: Callable[["Exchange"], None],
+        timeout: float,
         keep: int = SHORT_BODY,
     ) -> None:
         self.errand = errand
@@ -34,6 +37,7 @@ class Exchange:
         self.must_restart = False
         self.was_held_back = False
         self._keep = keep
+        self._patience = limits.PAGE_TIMEOUTS * timeout
         self._moved_on = moved_on
         self._pacer = site.host.pacer
         self._ticket = self._pacer.start()
@@ -64,10 +68,13 @@ class Exchange:
     def on_data(self, data: bytes) -> bool:
         self.received += len(data)
         self.excerpt += data
-        return len(self.excerpt) <= self._keep
+        if perf_counter() - self.sent_at > self._patience:
+            took = show_duration(self._patience)
+            self.problem = Problem(Reason.TIMEOUT, f"the answer had not ended after {took}")
+        return len(self.excerpt) <= self._keep and not self.problem
 
     def on_end(self, problem: Problem | None, now: float) -> None:
-        self.problem = problem
+        self.problem = self.problem or problem
         self.has_ended = True
         self._pacer.ended(self._ticket, now)
         self._moved_on(self)

@@ -21,8 +21,10 @@ class Memory:
             return None
         if self._plan.is_parsed(task, document.type) != (document.links is not None):
             return None
-        if self._shelf and self._plan.conclude(task, document, None).reason is Reason.RESULT:
+        if self._plan.conclude(task, document, None).reason is not Reason.RESULT:
+            return document
+        if self._shelf:
             owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
             if not any(self._shelf.holds(url, document.sha256) for url in owners):
                 return None
-        return document
+        return document if self._plan.has_kept_rows(document) else None

@@ -1,14 +1,12 @@
 """Counting what a run has done, and telling the observer."""
 
-from collections.abc import Iterable
-
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.download import Download
 from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.scheduler import Scheduler
 from sitecomb.job import Job
 from sitecomb.model import Outcome, Problem, Reason, Verdict
-from sitecomb.store.frontier import Tally
+from sitecomb.store.frontier import Frontier
 
 _LARGE = 1_000_000
 _LONG = 60.0
@@ -17,15 +15,16 @@ _IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
 
 
 class Meter:
-    def __init__(self, job: Job, observer: Observer, now: float) -> None:
+    def __init__(self, job: Job, frontier: Frontier, observer: Observer, now: float) -> None:
+        self._frontier = frontier
         self._job = job
         self._observer = observer
         self._has_warned = False
         self.started_at = now
-        self.done = self.failed = self.queued = self.requests = self.unchanged = 0
+        self.done = self.failed = self.queued = self.requests = 0
 
-    def start_from(self, tallies: Iterable[Tally]) -> None:
-        for reason, _, number in tallies:
+    def count_earlier_runs(self) -> None:
+        for reason, _, number in self._frontier.tally():
             self._count(reason, number)
 
     def committed(self, outcomes: list[Outcome]) -> None:
@@ -33,9 +32,11 @@ class Meter:
         for outcome in outcomes:
             reason = outcome.reason
             self._count(reason, 1)
-            self.unchanged += outcome.is_unchanged and reason is Reason.RESULT
-            if reason.verdict is Verdict.FAILED and reason not in _IN_BULK:
-                self._observer.failure(outcome.task.url, Problem(reason, outcome.detail))
+            is_missed = reason.verdict is Verdict.FAILED or reason is Reason.MAX_BYTES
+            if is_missed and reason not in _IN_BULK:
+                task = outcome.task
+                source = self._frontier.get(task.parent).url if task.parent else None
+                self._observer.failure(task.url, Problem(reason, outcome.detail), source)
 
     def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
         seconds, left, waiting_for = now - self.started_at, 0.0, None

@@ -38,8 +38,8 @@ class Observer:
     def note(self, text: str) -> None:
         pass
 
-    def failure(self, url: str, problem: Problem) -> None:
-        pass
+    def failure(self, url: str, problem: Problem, source: str | None) -> None:
+        """A URL is missing from the results. `source` is where it was reached from."""
 
     def request(self, log: RequestLog) -> None:
         pass

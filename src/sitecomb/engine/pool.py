@@ -29,7 +29,7 @@ _FALLEN_BEHIND = 0.06
 _BATCH_ITEMS = 32
 _BATCH_BYTES = 1 << 20
 _BACKLOG_BYTES = 16 << 20
-_SLOWEST_DISK = 5_000_000
+_SLOWEST_PARSER = 1_000_000  # bytes a second
 
 
 class _Child:
@@ -132,7 +132,8 @@ class Pool:
         try:
             self._replace(slot)
             while batch := self._take(slot):
-                replies = self._run(slot, batch) or [self._run_alone(slot, w) for w in batch]
+                together = self._run(slot, batch) if len(batch) > 1 else None
+                replies = together or [self._run_alone(slot, work) for work in batch]
                 _delete_spent_bodies(batch, replies)
                 self._replies.append((replies, sum(_weight(capture) for _, capture in batch)))
                 self._wake()
@@ -171,12 +172,12 @@ class Pool:
         return replies
 
     def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
-        """After a child is lost, find out which document it was."""
+        """If the child is lost now, this document is to blame."""
         started, allowed = monotonic(), _deadline([work])
         if replies := self._run(slot, [work]):
             return replies[0]
         hung = monotonic() - started >= allowed
-        detail = f"not parsed within {show_duration(allowed)}" if hung else "the parser crashed"
+        detail = f"not read within {show_duration(allowed)}" if hung else "the parser crashed"
         return Outcome(work[0], Reason.UNREADABLE, detail)
 
     def _replace(self, slot: int) -> None:
@@ -194,7 +195,7 @@ def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception])
     """Not the child's job: if it were lost, its batch would have to be read again."""
     for (_, capture), reply in zip(batch, replies, strict=True):
         spent = isinstance(reply, Outcome) and reply.staged != capture.body
-        if spent and isinstance(capture.body, str):
+        if spent and not capture.is_borrowed and isinstance(capture.body, str):
             Path(capture.body).unlink(missing_ok=True)
 
 
@@ -203,4 +204,4 @@ def _weight(capture: Capture) -> int:
 
 
 def _deadline(batch: list[_Work]) -> float:
-    return limits.PARSE_SECONDS + sum(capture.size for _, capture in batch) / _SLOWEST_DISK
+    return limits.PARSE_SECONDS + sum(capture.size for _, capture in batch) / _SLOWEST_PARSER

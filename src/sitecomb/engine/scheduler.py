@@ -20,6 +20,7 @@ from sitecomb.model import Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import ASKED, Pacer
+from sitecomb.net.poller import most_transfers
 from sitecomb.net.transfer import Request
 from sitecomb.store.state import State
 from sitecomb.units import show_duration
@@ -49,6 +50,7 @@ class Scheduler:
         self._supplies = supplies
         self._plan, self._budget = supplies.plan, supplies.budget
         self._job = supplies.plan.job
+        self._concurrency = min(self._job.concurrency, most_transfers())
         self._frontier = state.frontier
         self._fetcher = fetcher
         self._downstream = downstream
@@ -145,7 +147,7 @@ class Scheduler:
             self._state.note("crawl_delays", self._crawl_delays)
 
     def _has_room(self) -> bool:
-        return len(self.active) < self._job.concurrency and self._downstream.has_room
+        return len(self.active) < self._concurrency and self._downstream.has_room
 
     def _host(self, name: str) -> Host:
         if name not in self.hosts:
@@ -248,7 +250,7 @@ class Scheduler:
         else:
             request = Request(errand.url, [b"Accept-Encoding: identity"])
             keep = 0 if errand.is_canary else limits.ROBOTS_BYTES
-            exchange = Exchange(errand, site, request, self._moved_on, keep)
+            exchange = Exchange(errand, site, request, self._moved_on, self._job.timeout, keep)
         self.active[exchange] = None
         self._fetcher.start(exchange.request, exchange)
 

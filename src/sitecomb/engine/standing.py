@@ -13,6 +13,7 @@ from sitecomb.store.frontier import FAR, Record
 
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
+_EMBEDS = (Hop.EMBED, Hop.FRAME)
 _NO_FACTS = Facts()
 
 
@@ -20,6 +21,7 @@ class Standings:
     def __init__(self, plan: Plan, scope: Scope) -> None:
         self._job = plan.job
         self._opens_listed_pages = plan.opens_listed_pages
+        self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
         self._scope = scope
         self._limit = plan.job.depth_limit
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
@@ -32,16 +34,20 @@ class Standings:
     def offer(self, page: Record, link: Link, nofollow: bool) -> Record | None:
         """A record of the link's target, as if this were the only way to it."""
         hop = link.hop
-        if page.role < Role.PAGE and hop not in (Hop.EMBED, Hop.REDIRECT):
+        is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
+        if not (is_followed or self._checks_links):
             return None
         url = urls.identity(link.url)
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
             link = Link(hop, url := url[: limits.URL_LENGTH] + "/")
-        role = self._role(page, hop, url, nofollow)
+        role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
+        if self._checks_links and role <= Role.EMBEDDED and self._is_checked(page, hop, url):
+            role = Role.NOFOLLOW if nofollow and hop not in _EMBEDS else Role.CHECKED
         offer = Record(url, role, FAR, parent=page.id, facts=link.facts)
         if role >= Role.FILE:
             offer.depth, offer.depth_away = self._depths(page, hop, url)
+        if role >= Role.CHECKED:
             offer.as_linked = link.url if link.url != url and link.url != url + "?" else None
             offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
         return offer
@@ -68,7 +74,9 @@ class Standings:
             role = self._scope.role(page.url, hop, url)
         if role is Role.OUTSIDE or role is Role.FORWARDED:
             return role
-        if nofollow and hop is not Hop.EMBED:
+        if hop is Hop.EMBED and not self._takes_assets:
+            return Role.EMBEDDED
+        if nofollow and hop not in _EMBEDS:
             return Role.NOFOLLOW
         if hop not in _FROM_A_LISTING:
             return (
@@ -78,7 +86,15 @@ class Standings:
             return role
         return Role.LISTED
 
+    def _is_checked(self, page: Record, hop: Hop, url: str) -> bool:
+        external = self._job.external
+        if external == "files" or (external == "assets" and hop in _EMBEDS):
+            return True
+        return urls.site(url) == urls.site(page.url) or url in self._scope
+
     def _redirect_role(self, source: Record, url: str) -> Role:
+        if source.role is Role.CHECKED:
+            return Role.OUTSIDE
         if source.role >= Role.FORWARDED:
             return Role.FORWARDED
         if url in self._scope:

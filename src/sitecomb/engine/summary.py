@@ -13,6 +13,7 @@ _EXAMPLES = 10
 
 class ExitCode(IntEnum):
     FINISHED = 0
+    NOT_AS_HOPED = 1  # grep found nothing, or map found something broken
     USAGE = 2
     INCOMPLETE = 3
     STOPPED = 4
@@ -31,6 +32,7 @@ class Census:
     seeds: Counter[Reason | None]
     examples: dict[Reason, list[Example]]
     queued: int
+    unchanged: int
 
     @classmethod
     def of(cls, frontier: Frontier) -> "Census":
@@ -45,7 +47,7 @@ class Census:
             for reason in reasons
             if _is_a_miss(reason) or reason is Reason.MAX_BYTES
         }
-        return cls(reasons, seeds, examples, everything[None])
+        return cls(reasons, seeds, examples, everything[None], frontier.count_unchanged())
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,6 @@ class Summary:
     roots: list[str]
     requests: int
     bytes: int
-    unchanged: int
     seconds: float
     budget: str | None  # the option that ended the run early
     error: str | None  # why the crawl had to stop
@@ -63,7 +64,8 @@ class Summary:
     def exit_code(self) -> ExitCode:
         seeds = self.census.seeds
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
-        if self.error or (missed and missed == seeds.total()):
+        reached = seeds.total() - missed + seeds[Reason.UNREADABLE] + seeds[Reason.TOO_LARGE]
+        if self.error or (missed and not reached):
             return ExitCode.STOPPED
         if missed or any(reason.incomplete for reason in self.census.reasons):
             return ExitCode.INCOMPLETE

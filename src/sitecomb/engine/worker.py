@@ -50,6 +50,8 @@ def _attempt(analyse: Analyser, task: Task, capture: Capture) -> Outcome | OSErr
     try:
         return analyse(task, capture)
     except OSError as error:
+        if capture.is_borrowed:
+            return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
         return error
     except Exception as error:
         return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import StorageError
-from sitecomb.store import sqlite
-from sitecomb.store.shelf import MANIFEST, OWN_FOLDER, Shelf
+from sitecomb.store import manifest, sqlite
+from sitecomb.store.shelf import OWN_FOLDER, Shelf
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -56,18 +56,20 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
                 shelf = Shelf(state, destination.folder, destination.layout, staging.folder)
                 if shelf.has_foreign_manifest():
                     raise StorageError(
-                        f"{destination.folder / MANIFEST} was not written by sitecomb; "
+                        f"{destination.folder / manifest.NAME} was not written by sitecomb; "
                         "move it or choose another --output"
                     )
             with state.transaction():
                 was_just_used = time.time() - (state.recall("active_at") or 0) < _RECENT
                 state.note("active_at", time.time())
                 mark = _mark(beside) if beside else None
-                if shelf:
+                if shelf and beside:
                     if state.recall("output") != mark:
                         shelf.take_stock()
                         state.note("output", mark)
                     lost = shelf.recover()
+                    if _changes_hands(beside, state):
+                        shelf.learn_from_manifest()
                 # In this transaction, or a kill before the crawl begins would lose them for good.
                 for record in state.frontier.find_all(lost):
                     state.frontier.enqueue(record, record.rank)
@@ -110,6 +112,17 @@ def _mark(own_folder: Path) -> str:
     if not (path.exists() and path.stat().st_size):
         path.write_bytes(os.urandom(16))
     return path.read_bytes().hex()
+
+
+def _changes_hands(own_folder: Path, state: State) -> bool:
+    """Take the output folder for this state. True if another --state was the last to use it."""
+    path = own_folder / "user"
+    last = path.read_bytes().hex() if path.exists() else None
+    if last is not None and last == state.recall("user"):
+        return False
+    path.write_bytes(token := os.urandom(16))
+    state.note("user", token.hex())
+    return True
 
 
 def _shape(plan: Plan, mark: str | None) -> str:

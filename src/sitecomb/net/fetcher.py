@@ -18,7 +18,7 @@ from sitecomb.model import Problem
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
-from sitecomb.net.poller import Poller
+from sitecomb.net.poller import Poller, most_transfers
 from sitecomb.net.transfer import Listener, Request, Transfer
 
 _WATCH_EVERY = 0.1
@@ -40,7 +40,8 @@ class Fetcher:
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch_socket)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
-        self._multi.setopt(pycurl.M_MAXCONNECTS, max(job.concurrency, _IDLE_CONNECTIONS))
+        connections = min(max(job.concurrency, _IDLE_CONNECTIONS), most_transfers())
+        self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
         self._timer = inf
         self._watched_at = perf_counter()
         self._idle: list[Transfer] = []

@@ -10,6 +10,23 @@ import time
 
 from pycurl import CSELECT_IN, CSELECT_OUT, POLL_IN, POLL_OUT
 
+# Two addresses tried at once, a part file, and an idle connection beside it.
+_FILES_A_TRANSFER = 4
+_OTHER_FILES = 48
+_WINDOWS_SELECT_LIMIT = 512
+
+
+def most_transfers() -> int:
+    """How many can run before the system refuses a socket, which would look like a dead host."""
+    if sys.platform == "win32":
+        return _WINDOWS_SELECT_LIMIT // _FILES_A_TRANSFER
+    import resource
+
+    allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if allowed == resource.RLIM_INFINITY:
+        return sys.maxsize
+    return max(1, (allowed - _OTHER_FILES) // _FILES_A_TRANSFER)
+
 
 class Poller:
     def __init__(self) -> None:

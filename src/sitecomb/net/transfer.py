@@ -1,5 +1,6 @@
 """One reusable libcurl handle, and the exchange that it is running."""
 
+import errno
 import re
 import socket
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import pycurl
 
 from sitecomb import limits, urls
+from sitecomb.errors import CrawlError
 from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
@@ -150,7 +152,9 @@ class Transfer:
             return _SOCKET_BAD
         try:
             return _Socket(target.family, target.socktype, target.protocol)
-        except OSError:
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                raise CrawlError("too many open files; lower --concurrency") from None
             # No IPv6 here, say: libcurl goes on to the host's next address.
             return _SOCKET_BAD
 

@@ -1,16 +1,16 @@
 """`list`: one row for each result, and the formats that show those rows."""
 
-import csv
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from sitecomb import options
-from sitecomb.model import Document, Effect, Facts, Need, Row, Task
+from sitecomb.model import Effect, Facts, Need, Row, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
+from sitecomb.outputs.formats import csv_line, json_array
 from sitecomb.outputs.tree import draw_tree
 
 
@@ -62,36 +62,19 @@ class FileList(Output):
         missing = task.facts.size is None or task.facts.modified is None
         return Need.HEADERS if self.probe and missing else Need.NOTHING
 
-    def effects(self, url: str, document: Document, content: Content | None) -> Iterable[Effect]:
-        yield Row(self.name, json.dumps((*document.facts, document.type.mime)))
+    def effects(self, content: Content) -> Iterable[Effect]:
+        yield Row(self.name, json.dumps((*content.document.facts, content.document.type.mime)))
 
-    def write(self, items: Iterable[Item], stream: TextIO) -> None:
+    def lines(self, items: Iterable[Item]) -> Iterator[str]:
         """`items` come sorted by URL."""
-        if self.format == "csv":
-            # No cell can start a formula: each is a URL, a number, a date or a checked media type.
-            rows = ((i.url, i.size, json.dumps(i.size_exact), i.modified, i.type) for i in items)
-            table = csv.writer(stream, lineterminator="\n")
-            table.writerow(Item._fields)
-            table.writerows(rows)
-        else:
-            stream.writelines(line + "\n" for line in self._lines(items))
-
-    def _lines(self, items: Iterable[Item]) -> Iterator[str]:
         if self.format == "text":
-            return (item.url for item in items)
-        if self.format == "tree":
-            return draw_tree((item.url, Facts(item.size, item.size_exact)) for item in items)
-        objects = (json.dumps(item._asdict()) for item in items)
-        return objects if self.format == "jsonl" else _array(objects)
-
-
-def _array(objects: Iterator[str]) -> Iterator[str]:
-    previous = next(objects, None)
-    if previous is None:
-        yield "[]"
-        return
-    yield "["
-    for following in objects:
-        yield f"  {previous},"
-        previous = following
-    yield f"  {previous}\n]"
+            yield from (item.url for item in items)
+        elif self.format == "tree":
+            yield from draw_tree((item.url, Facts(item.size, item.size_exact)) for item in items)
+        elif self.format == "csv":
+            yield csv_line(Item._fields)
+            for url, size, exact, modified, mime in items:
+                yield csv_line((url, size, json.dumps(exact), modified, mime))
+        else:
+            objects = (json.dumps(item._asdict()) for item in items)
+            yield from objects if self.format == "jsonl" else json_array(objects)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sitecomb import options
-from sitecomb.model import Document, Effect, Need, Task
+from sitecomb.model import Effect, Need, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs import naming
 from sitecomb.outputs.base import Content, Destination, Output
@@ -34,7 +34,7 @@ class Files(Output):
     def need(self, task: Task) -> Need:
         return Need.BODY
 
-    def effects(self, url: str, document: Document, content: Content | None) -> Iterable[Effect]:
-        if content:
+    def effects(self, content: Content) -> Iterable[Effect]:
+        if content.has_body:
             place = naming.in_tree if self.layout == "tree" else naming.by_type
-            yield place(url, document.type, content.suggested_name)
+            yield place(content.url, content.document.type, content.suggested_name)

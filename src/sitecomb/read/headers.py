@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.message import Message
 from email.utils import collapse_rfc2231_value, parsedate_to_datetime
 from functools import lru_cache
@@ -13,6 +13,10 @@ from sitecomb.model import Head
 
 _ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+# `fromtimestamp` fails on Windows for dates that servers do send.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The parser takes quadratic time, and no honest name is near this long.
+_LONGEST_DISPOSITION = 4_000
 
 
 @lru_cache(maxsize=256)
@@ -30,7 +34,7 @@ def iso_date(date: str) -> str | None:
     seconds = timestamp(date)
     if seconds is None or seconds < 0:
         return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+    return (_EPOCH + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
 
 
 def retry_after(head: Head, now: float) -> float | None:
@@ -51,7 +55,7 @@ def location(head: Head, url: str) -> str | None:
 def file_name(head: Head) -> str | None:
     """The base name that Content-Disposition suggests, `filename*` first."""
     value = head.get("content-disposition")
-    if not value:
+    if not value or len(value) > _LONGEST_DISPOSITION:
         return None
     message = Message()
     # The standard says Latin-1 and most servers send UTF-8.

@@ -16,6 +16,7 @@ _LINKING_RELS = frozenset(
     ("alternate", "next", "prev", "previous", "first", "last", "up", "start", "home", "top")
 ) | {"index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary", "help"}
 _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profile", "usemap"))
+_FRAMES = ("iframe", "frame", "object", "embed")
 _LAZY_TAGS = ("img", "source", "iframe", "video", "audio", "script", "embed")
 
 
@@ -23,7 +24,7 @@ class Page:
     """A parsed page. The elements that bear on its links are gathered in one walk of the tree."""
 
     def __init__(self, body: bytes, content_type: str, url: str) -> None:
-        self.tree = _parse(body, content_type)
+        self.tree = parse(body, content_type)
         self.metas: list[Element] = []
         self._lazy: list[Element] = []
         base = None
@@ -39,10 +40,11 @@ class Page:
     def link_lines(self) -> list[str]:
         """Links, then embeds, each once and in document order, as `read.links` writes them."""
         while self._lazy:
-            # As a plain image beside it, so that the parser reads its srcset too.
+            # As a plain element beside it, so that the parser reads its srcset too.
             lazy = self._lazy.pop()
             sources = {"src": lazy.attr("data-src"), "srcset": lazy.attr("data-srcset")}
-            lazy.insert_after(Element("img", {k: v for k, v in sources.items() if v}))
+            tag = lazy.tag if lazy.tag in _FRAMES else "img"
+            lazy.insert_after(Element(tag, {k: v for k, v in sources.items() if v}))
         return _lines(self.tree, self.base, self.tree.encoding)
 
 
@@ -50,7 +52,7 @@ def stylesheet_lines(body: bytes, url: str) -> list[str]:
     return _lines(Element("style", None, [Text(body.decode("utf-8-sig", "replace"))]), url, None)
 
 
-def _parse(body: bytes, content_type: str) -> Document:
+def parse(body: bytes, content_type: str) -> Document:
     """The parser weighs a byte-order mark, then the header's charset, then a meta tag."""
     if charset := _CHARSET.search(content_type):
         # The HTML standard has an unknown label ignored.
@@ -62,12 +64,14 @@ def _parse(body: bytes, content_type: str) -> Document:
 def _lines(root: Document | Element, base: str, encoding: str | None) -> list[str]:
     # Repeats are dropped as raw strings: resolving is the costly step.
     anchors: dict[str, None] = {}
-    references = {Hop.LINK: anchors, Hop.ONWARD: {}, Hop.EMBED: {}}
+    references = {Hop.LINK: anchors, Hop.ONWARD: {}, Hop.EMBED: {}, Hop.FRAME: {}}
     for element, attribute, reference in root.links():
         if attribute == "href" and element.tag == "a":
             anchors[reference.partition("#")[0]] = None
         elif hop := _hop(element, attribute):
             references[hop][reference.partition("#")[0]] = None
+            if element.tag in _FRAMES and attribute in ("src", "data"):
+                references[Hop.FRAME][reference.partition("#")[0]] = None
     lines: list[str] = []
     for hop, found in references.items():
         if found:

@@ -1,6 +1,7 @@
 """The words of a page, as a browser would run them together.
 
-A blank line parts blocks, cells and list items. A single line end is a `<br>`, or is in a `<pre>`.
+A blank line parts blocks, cells and list items. A single line end is a `<br>`, is in a `<pre>`, or
+follows a hyphen that ends a line of the source.
 
 Walking every node in Python would cost several times the parse. The parser's own renderer is
 fast, but it pads tables, numbers lists and overlooks some blocks. So the tree is first reduced
@@ -30,15 +31,19 @@ _SOURCE_SPACE = re.compile(r"[ \t\n\f\r]+")
 _WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"
 _WIDE_LEAD_BYTES = b"\xe3\xe4\xe5\xe6\xe7\xe8\xe9"
 _WRAP_IN_WIDE_TEXT = re.compile(f"(?<={_WIDE})[ \t]*+\n[ \t\n]*+(?={_WIDE})")
+_HYPHEN_AND_SPACE = re.compile(r"- (?<=\w- )\w")
+_WRAP_AT_HYPHEN = re.compile(r"-(?<=\w-)[ \t]*+\n[ \t]*+(?=\w)")
+# A noncharacter, which the renderer does not fold into a space.
+_KEPT_LINE_END = "\ufdd0"
 
 
 def page_text(document: Document) -> str:
     """The title, description, keywords and visible text. The tree is of no use afterwards."""
     out_of_flow = _simplify(document)
     body = document.to_text()
-    if _has_wide_text(body):
-        _unwrap_wide_text(document)
-        body = document.to_text()
+    if _has_wide_text(body) or _HYPHEN_AND_SPACE.search(body):
+        _mend_wraps(document)
+        body = document.to_text().replace(_KEPT_LINE_END, "\n")
     # A ruby reading goes last: left in place, it would split the word that it is printed above.
     readings = [_running(element.text) for element in out_of_flow if element.tag == "rt"]
     return "\n\n".join(filter(None, [*_heading(out_of_flow), body, *readings]))
@@ -100,12 +105,13 @@ def _has_wide_text(text: str) -> bool:
     return any(byte in encoded for byte in _WIDE_LEAD_BYTES)
 
 
-def _unwrap_wide_text(document: Document) -> None:
-    """In Chinese and Japanese, a line end in the source is not a space."""
+def _mend_wraps(document: Document) -> None:
+    """A line end in the source is no space in Chinese or Japanese, nor always after a hyphen."""
     for root in document.iter_elements("html"):
         root.normalize()
     for node in list(document.descendants):
-        if isinstance(node, Text) and _WRAP_IN_WIDE_TEXT.search(node.data):
+        if isinstance(node, Text) and "\n" in (source := node.data):
+            mended = _WRAP_AT_HYPHEN.sub("-" + _KEPT_LINE_END, _WRAP_IN_WIDE_TEXT.sub("", source))
             parent = node.parent
-            if isinstance(parent, Element) and parent.tag != "pre":
-                node.data = _WRAP_IN_WIDE_TEXT.sub("", node.data)
+            if mended != source and isinstance(parent, Element) and parent.tag != "pre":
+                node.data = mended

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitecomb import urls
-from sitecomb.model import Facts, Reason, Role, Task, Verdict
+from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 
 FAR = 1 << 30  # the depth of what has not been reached
+LOCAL = "local"  # the origin of files on disk
 
 _COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
@@ -69,10 +70,10 @@ class Frontier:
         record.reason, record.detail, record.has_links = None, "", False
         record.rank, record.turn = rank, next(self._turns)
 
-    def add(self, records: Iterable[Record]) -> None:
+    def add(self, records: Iterable[Record], origin: str | None = None) -> None:
         self._db.executemany(
             f"INSERT INTO urls ({_COLUMNS}, verdict, origin) VALUES ({_MARKS}, ?)",
-            ((*_values(record), urls.origin(record.url)) for record in records),
+            ((*_values(record), origin or urls.origin(record.url)) for record in records),
         )
 
     def save(self, record: Record) -> None:
@@ -157,6 +158,15 @@ class Frontier:
         """Seeds first."""
         query = f"{_SELECT} WHERE reason = ? ORDER BY role DESC, id LIMIT ?"
         return [_record(row) for row in self._db.execute(query, (reason.name, limit)).fetchall()]
+
+    def count_visited(self) -> int:
+        """URLs that were read, or that failed. A redirect counts only where it ends."""
+        query = "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links) AND reason != ?"
+        return int(self._db.execute(query, (Reason.REDIRECT.name,)).fetchone()[0])
+
+    def count_unchanged(self) -> int:
+        query = "SELECT count(*) FROM urls WHERE reason = ? AND detail = ?"
+        return int(self._db.execute(query, (Reason.RESULT.name, UNCHANGED)).fetchone()[0])
 
     def tally(self) -> list[Tally]:
         query = "SELECT reason, role >= ?, count(*) FROM urls GROUP BY 1, 2"

@@ -6,24 +6,20 @@ Only a file whose bytes are still the ones we wrote is ever replaced or deleted.
 import itertools
 import json
 import os
-import re
 import stat
 import time
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.model import Place, Reason, SavedFile
+from sitecomb.store import manifest
 from sitecomb.store.folder import BadNameError, Folder
 from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
 
 OWN_FOLDER = ".sitecomb"
-MANIFEST = "manifest.jsonl"
-_NAME = r"[^/\\:\x00]*[^/\\:\x00. ]"
-_PATH = re.compile(f"{_NAME}(/{_NAME})+")
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -32,7 +28,7 @@ class Shelf:
         self._db = state.db
         self._layout = layout
         self._folder = Folder(root)
-        self._manifest, self._draft = root / MANIFEST, staging / MANIFEST
+        self._manifest, self._draft = root / manifest.NAME, staging / manifest.NAME
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
         self.publisher = Publisher(state.db, self._folder, Folder(staging))
@@ -90,13 +86,15 @@ class Shelf:
         self._db.execute(query, (keep, drop, self._layout))
 
     def take_stock(self) -> None:
-        """Learn from the manifest what is ours, when the state is new to this folder."""
+        """Start afresh from the manifest, when the state is new to this folder."""
         self._db.execute("DELETE FROM files")
         self.publisher.strike_all()
-        with suppress(FileNotFoundError), self._manifest.open("rb") as manifest:
-            for file in filter(None, map(_manifest_row, manifest)):
-                in_tree = file.path.startswith(urls.host(file.url).replace(":", "_"))
-                self._own(file, file.path, "tree" if in_tree else "type")
+        self.learn_from_manifest()
+
+    def learn_from_manifest(self) -> None:
+        for file in manifest.read(self._manifest):
+            in_tree = file.path.startswith(urls.host(file.url).replace(":", "_"))
+            self._own(file, file.path, "tree" if in_tree else "type")
 
     def recover(self) -> list[str]:
         """Finish the moves of a run that was cut off. Returns the URLs to fetch again."""
@@ -122,28 +120,26 @@ class Shelf:
         for move in self.publisher.unfinished():
             if self.publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
-        with self._draft.open("w", encoding="utf-8", newline="\n") as manifest:
+        with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
             # SQLite writes the JSON, which keeps a million lines inside the time Ctrl-C allows.
             pairs = ", ".join(f"'{column}', {column}" for column in SavedFile._fields)
             query = f"SELECT path, json_object({pairs}) FROM files ORDER BY url, layout"
             for path, text in self._db.execute(query):
                 if path not in actual:
-                    manifest.write(text + "\n")
+                    draft.write(text + "\n")
                 elif version := actual[path]:
-                    manifest.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
+                    draft.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
             # One spoiled by a power cut would be taken for the user's.
-            manifest.flush()
-            os.fsync(manifest.fileno())
+            draft.flush()
+            os.fsync(draft.fileno())
         self._draft.replace(self._manifest)
 
     def has_foreign_manifest(self) -> bool:
         """Whether the manifest's name is taken by a file that is not a manifest."""
-        status = self._folder.status(MANIFEST)
+        status = self._folder.status(manifest.NAME)
         if not status or not stat.S_ISREG(status.st_mode):
             return status is not None
-        with self._manifest.open("rb") as manifest:
-            line = manifest.readline(100_000)
-        return bool(line) and _manifest_row(line) is None
+        return status.st_size > 0 and next(manifest.read(self._manifest), None) is None
 
     def _finish(self, move: Move) -> bool:
         """False if the file must be fetched again."""
@@ -219,7 +215,7 @@ class Shelf:
     def _can_be_folder(self, path: str) -> bool:
         folded = _fold(path)
         query = "SELECT 1 FROM files WHERE folded_path = ?"
-        if folded in (OWN_FOLDER, MANIFEST) or self._db.execute(query, (folded,)).fetchone():
+        if folded in (OWN_FOLDER, manifest.NAME) or self._db.execute(query, (folded,)).fetchone():
             return False
         status = self._folder.status(path)
         if status and not stat.S_ISDIR(status.st_mode):
@@ -235,23 +231,6 @@ class Shelf:
             "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? LIMIT 1"
         )
         return self._db.execute(query, (folded, folded + "/", folded + "0")).fetchone() is not None
-
-
-def _manifest_row(line: bytes) -> SavedFile | None:
-    """None unless sitecomb could have written it. A path must not lead out of the folder."""
-    with suppress(ValueError, RecursionError):
-        match json.loads(line):
-            case {
-                "url": str(url),
-                "path": str(path),
-                "size": int(size),
-                "sha256": str(sha256),
-                "type": str() | None as mime,
-            } if _PATH.fullmatch(path) and urls.resolve(url, url) == url and 0 <= size < 2**63:
-                # A lone surrogate is valid JSON, and SQLite cannot store it.
-                f"{path}{sha256}{mime}".encode()
-                return SavedFile(url, path, size, sha256, mime)
-    return None
 
 
 def _fold(path: str) -> str:

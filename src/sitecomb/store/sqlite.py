@@ -37,7 +37,7 @@ CREATE TABLE documents (
     url TEXT PRIMARY KEY, extension TEXT NOT NULL, mime TEXT, family TEXT NOT NULL,
     size INTEGER, size_exact INTEGER NOT NULL, modified TEXT, sha256 TEXT,
     etag TEXT, last_modified TEXT, links BLOB, is_listing INTEGER NOT NULL,
-    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT
+    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT, rows TEXT
 );
 CREATE TABLE files (
     url TEXT NOT NULL, path TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, type TEXT,

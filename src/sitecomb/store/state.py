@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from sitecomb.media import FileType
-from sitecomb.model import Document, Facts, Reason, Row
+from sitecomb.model import Document, Facts, Row
 from sitecomb.store import sqlite
 from sitecomb.store.frontier import Frontier
 from sitecomb.traps import Drought
 
 _PASS_TABLES = ("urls", "results", "roots", "droughts", "wordings")
+_ORDERS = {"found": "r.id", "url": "u.url", "count": "json_extract(r.data, '$[0]') DESC, u.url"}
 
 
 class Result(NamedTuple):
@@ -41,19 +42,19 @@ class State:
     def begin_pass(self, shape: str) -> None:
         for table in _PASS_TABLES:
             self.db.execute(f"DELETE FROM {table}")
-        self.db.execute("DELETE FROM meta WHERE key NOT IN ('active_at', 'output')")
+        self.db.execute("DELETE FROM meta WHERE key NOT IN ('active_at', 'output', 'user')")
         self.note("shape", shape)
 
     def document(self, url: str) -> Document | None:
         row = self.db.execute("SELECT * FROM documents WHERE url = ?", (url,)).fetchone()
         if row is None:
             return None
-        sha256, etag, last_modified, links, is_listing, nofollow, outline, wording = row[7:]
+        sha256, etag, last_modified, links, is_listing, nofollow = row[7:13]
         return Document(
             FileType(*row[1:4]),
             Facts(row[4], bool(row[5]), row[6]),
             *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
-            *(outline, wording),
+            *row[13:],
         )
 
     def has_documents(self) -> bool:
@@ -65,7 +66,7 @@ class State:
 
     def remember(self, url: str, document: Document) -> None:
         self.db.execute(
-            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 14})",
+            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 15})",
             (url, *document.type, *document.facts, *document[2:]),
         )
 
@@ -76,14 +77,17 @@ class State:
             (url_id, *row),
         )
 
-    def results(self, output: str, *, after: int = 0, by_url: bool = False) -> Iterator[Result]:
-        """In the order they were found, or sorted."""
-        tables = "urls u CROSS JOIN results r" if by_url else "results r CROSS JOIN urls u"
+    def results(
+        self, output: str, *, order: str = "found", after: int = 0, limit: int = -1
+    ) -> Iterator[Result]:
+        tables = "urls u CROSS JOIN results r" if order == "url" else "results r CROSS JOIN urls u"
+        # A row outlives its verdict while the URL is queued again, and if it was read in part.
         rows = self.db.execute(
             f"SELECT r.id, u.url, u.size, u.size_exact, u.modified, r.data FROM {tables} "
-            "WHERE u.id = r.url_id AND r.output = ? AND r.id > ? AND u.reason = ? "
-            f"ORDER BY {'u.url' if by_url else 'r.id'}",
-            (output, after, Reason.RESULT.name),
+            "WHERE u.id = r.url_id AND r.output = ? AND r.id > ? "
+            "AND coalesce(u.reason, 'RESULT') IN ('RESULT', 'UNREADABLE', 'TOO_LARGE') "
+            f"ORDER BY {_ORDERS[order]} LIMIT ?",
+            (output, after, limit),
         )
         for row_id, url, size, exact, modified, data in rows:
             yield Result(row_id, url, Facts(size, bool(exact), modified), data)

@@ -1,6 +1,7 @@
 import struct
 
-from sitecomb.read.documents import Passage, Text, read_text
+from sitecomb.model import Passage, Text
+from sitecomb.read.documents import read_text
 from sitecomb.read.documents.ppt_records import slide_extras
 from tests.support.documents import Markup, compound, docx, pptx, with_members, xlsx
 
@@ -67,7 +68,7 @@ def test_a_broken_sheet_is_a_gap_and_not_text():
 
 def test_slides_come_in_order_with_their_notes_and_the_master_without_its_prompts():
     assert read_text(pptx("one", "", "three", notes="say this", master="Acme"), "", "") == Text(
-        [Passage("one\nsay this", 1, "slide 1"), Passage("three", 3, "slide 3"), Passage("Acme")]
+        [Passage("one\n\nsay this", 1, "slide 1"), Passage("three", 3, "slide 3"), Passage("Acme")]
     )
 
 

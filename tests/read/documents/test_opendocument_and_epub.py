@@ -1,4 +1,5 @@
-from sitecomb.read.documents import Passage, Text, read_text
+from sitecomb.model import Passage, Text
+from sitecomb.read.documents import read_text
 from tests.support.documents import Markup, epub, odt, opendocument, with_members
 
 
@@ -23,7 +24,7 @@ def cell(text, times=1):
 def test_spans_join_and_spaces_tabs_and_breaks_part():
     line = 'a<text:span>b</text:span><text:s text:c="2"/>c<text:tab/>d<text:line-break/>e'
 
-    assert texts(odt(Markup(line), header="top")) == ["ab  c\td\ne", "top"]
+    assert texts(odt(Markup(line), header="top")) == ["ab  c\td\n\ne", "top"]
 
 
 def test_notes_comments_and_boxes_follow_the_sentence_they_interrupt():
@@ -34,7 +35,7 @@ def test_notes_comments_and_boxes_follow_the_sentence_they_interrupt():
         "<draw:frame><draw:text-box><text:p>box</text:p></draw:text-box></draw:frame>"
     )
 
-    assert texts(odt(Markup(line))) == ["one two three\nnote\nwhy\nbox"]
+    assert texts(odt(Markup(line))) == ["one two three\n\nnote\n\nwhy\n\nbox"]
 
 
 def test_deleted_text_is_not_read():
@@ -46,7 +47,7 @@ def test_deleted_text_is_not_read():
 def test_repeated_cells_count_each_time_and_empty_ones_cost_nothing():
     content = sheet(cell("a", 2) + cell("b") + cell("", 10**9), rows=2)
 
-    assert read(content).passages == [Passage("a\na\nb\na\na\nb", None, "sheet Tax")]
+    assert read(content).passages == [Passage("\n\n".join("aabaab"), None, "sheet Tax")]
 
 
 def test_repeats_count_against_the_limit():

@@ -9,7 +9,8 @@ import tarfile
 import pytest
 
 from sitecomb import limits
-from sitecomb.read.documents import Passage, Text, may_hold_text, read_text
+from sitecomb.model import Passage, Text
+from sitecomb.read.documents import may_hold_text, read_text
 from tests.support.documents import docx, epub, odt, pdf, pptx, rtf, xlsx, zipped
 
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю.\r\n"

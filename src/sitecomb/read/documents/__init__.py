@@ -5,7 +5,6 @@ each of those imports its own library, so that a search of PDFs never pays for t
 """
 
 from sitecomb.read.documents.formats import may_hold_text, promised_format
-from sitecomb.read.documents.passages import Passage, Text
 from sitecomb.read.documents.reading import read_text
 
-__all__ = ["Passage", "Text", "may_hold_text", "promised_format", "read_text"]
+__all__ = ["may_hold_text", "promised_format", "read_text"]

@@ -2,9 +2,10 @@
 
 import re
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents.markup import elements
 from sitecomb.read.documents.package import Package, resolve
-from sitecomb.read.documents.passages import Passage, Text, damaged
+from sitecomb.read.documents.passages import damaged
 from sitecomb.read.documents.plain import decode, html_text
 
 _ENCRYPTION = "META-INF/encryption.xml"

@@ -11,14 +11,13 @@ from typing import Any, Literal
 
 from office_oxide import Document, OfficeOxideError
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents.compound import CompoundFile
 from sitecomb.read.documents.markup import Close, Open, elements, events
 from sitecomb.read.documents.package import Package
 from sitecomb.read.documents.passages import (
     Allowance,
     LockedError,
-    Passage,
-    Text,
     damaged,
     once_each,
     sheet,

@@ -2,17 +2,10 @@
 
 from collections.abc import Iterator
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents.markup import Close, Event, Open, elements, events, inside, skip
 from sitecomb.read.documents.package import Package
-from sitecomb.read.documents.passages import (
-    Allowance,
-    LockedError,
-    Passage,
-    Text,
-    once_each,
-    sheet,
-    slide,
-)
+from sitecomb.read.documents.passages import Allowance, LockedError, once_each, sheet, slide
 
 _MANIFEST = "META-INF/manifest.xml"
 _DECLARATIONS = ("header-decl", "footer-decl", "date-time-decl")

@@ -1,25 +1,13 @@
 """What a reader gives back, and the ways in which it can fail."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from sitecomb import limits
+from sitecomb.model import Passage, Text
 from sitecomb.units import printable, show_size
 
 LOCKED = "locked with a password"
 _LONGEST_DETAIL = 120
-
-
-class Passage(NamedTuple):
-    text: str
-    page: int | None = None  # the physical PDF page, or the slide, from 1
-    place: str | None = None  # for people: "page 3", "slide 2", "sheet Budget"
-
-
-class Text(NamedTuple):
-    passages: list[Passage]
-    gap: str | None = None  # why some or all of it could not be read, for the user
-    is_too_large: bool = False
 
 
 class LockedError(Exception):

@@ -14,13 +14,15 @@ from typing import Any
 
 import pypdfium2_raw as pdfium
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents import bidi
 from sitecomb.read.documents.body import Body, last
-from sitecomb.read.documents.passages import Allowance, LockedError, Passage, Text, damaged
+from sitecomb.read.documents.passages import Allowance, LockedError, damaged
 
 _LETTER = re.compile(r"[^\W\d_]")
 _SCAN_SHARE = 0.1  # of a page; less is a logo
 _OUTLINE_SEGMENTS = 500  # fewer is a rule or a frame
+_BOOK_PAGES = 20  # from here on, a picture on the first or last page is a cover
 _RANGES_SHOWN = 8
 _TAIL = 1 << 20
 _LINE_END_HYPHEN = 2  # the code of a single character; whole pages have U+FFFE
@@ -59,7 +61,8 @@ def read_pdf(body: Body) -> Text:
         gaps.append(damaged("it has no pages"))
     elif _is_cut_short(body):
         gaps.append(damaged("cut short"))
-    if scanned:
+    is_cover = len(passages) >= _BOOK_PAGES and set(scanned) <= {1, len(passages)}
+    if scanned and not is_cover:
         gaps.append(f"scanned: no text on {_pages(scanned)}")
     if is_scripted:
         gaps.append("an XFA form, whose content is not read")

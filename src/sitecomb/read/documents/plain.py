@@ -6,8 +6,8 @@ from contextlib import suppress
 import turbohtml
 from turbohtml.detect import detect
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents.formats import START, unicode_form
-from sitecomb.read.documents.passages import Passage, Text
 from sitecomb.read.text import page_text
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)

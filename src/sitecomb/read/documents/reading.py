@@ -1,19 +1,18 @@
 """Handing a file to the reader of its format, and turning whatever goes wrong into a reason."""
 
+import re
+
 from sitecomb import media
+from sitecomb.model import Text
 from sitecomb.read.documents import formats
 from sitecomb.read.documents.body import Body, first, whole
 from sitecomb.read.documents.formats import Format
-from sitecomb.read.documents.passages import (
-    LOCKED,
-    LockedError,
-    Text,
-    TooLargeError,
-    damaged,
-    too_large,
-)
+from sitecomb.read.documents.passages import LOCKED, LockedError, TooLargeError, damaged, too_large
 
 _GZIP_LAYERS = 3
+# These wrap no lines, and a lone line end would let a match run from one cell into the next.
+_IN_PARAGRAPHS = (Format.RTF, Format.ZIP, Format.COMPOUND, Format.FLAT_OPENDOCUMENT)
+_LINE_END = re.compile(r"\n+")
 # Word and Excel open plain text under these names, and exporters rely on it.
 _MAY_BE_PLAIN = ("doc", "xls", "rtf")
 _PLAIN_NAMES = ("txt", "md", "csv", "tsv")
@@ -53,6 +52,9 @@ def _read(body: Body, start: bytes, name: str, content_type: str, layers: int) -
         return Text([], damaged("the file is empty"))
     elif promised and kind is Format.PLAIN and promised not in _MAY_BE_PLAIN:
         return text._replace(gap=damaged(f"not a valid .{promised} file"))
+    elif kind in _IN_PARAGRAPHS:
+        apart = [p._replace(text=_LINE_END.sub("\n\n", p.text)) for p in text.passages]
+        return text._replace(passages=apart)
     return text
 
 

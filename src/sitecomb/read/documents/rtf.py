@@ -4,7 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass, field, replace
 
-from sitecomb.read.documents.passages import Passage, Text, damaged, once_each
+from sitecomb.model import Passage, Text
+from sitecomb.read.documents.passages import damaged, once_each
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n\0]+)",

@@ -6,9 +6,10 @@ office-oxide reads these too, but leaves out the masters and all notes outside o
 from collections.abc import Iterator
 from xml.parsers.expat import ExpatError
 
+from sitecomb.model import Passage, Text
 from sitecomb.read.documents.markup import Close, Open, elements, events, skip
 from sitecomb.read.documents.package import Package, resolve
-from sitecomb.read.documents.passages import Passage, Text, damaged, once_each, slide
+from sitecomb.read.documents.passages import damaged, once_each, slide
 
 _PRESENTATION = "ppt/presentation.xml"
 _OF_A_SLIDE = ("notesSlide", "comments", "diagramData", "chart")

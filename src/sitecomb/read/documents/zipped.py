@@ -3,10 +3,10 @@
 import re
 import zipfile
 
+from sitecomb.model import Text
 from sitecomb.read.documents.body import Body, first, opened, whole
 from sitecomb.read.documents.formats import START, may_hold_text
 from sitecomb.read.documents.package import Package
-from sitecomb.read.documents.passages import Text
 
 _PICTURE = re.compile(r"(?!thumbnails/|docprops/).*\.(png|jpe?g|gif|tiff?|bmp|emf|wmf|webp)")
 

@@ -1,0 +1,137 @@
+"""`grep`: one row for each document searched, with its matches."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecomb import limits, media, options
+from sitecomb.errors import OptionError
+from sitecomb.media import FileType
+from sitecomb.model import Effect, Need, Passage, Problem, Reason, Row, Task
+from sitecomb.options import choice, option
+from sitecomb.outputs.base import Content, Output
+from sitecomb.outputs.matching import excerpt, make_matcher
+from sitecomb.units import readable
+
+_NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
+
+_matcher = lru_cache(maxsize=4)(make_matcher)
+_search = partial(option, group="Search", shapes_crawl=True)
+
+
+class Match(NamedTuple):
+    page: int | None
+    place: str | None
+    before: str
+    words: str
+    after: str
+
+    @property
+    def snippet(self) -> str:
+        return self.before + self.words + self.after
+
+
+class Found(NamedTuple):
+    """A document's matches. `total` counts those beyond the ones kept, too."""
+
+    total: int
+    matches: list[Match]
+
+    @classmethod
+    def of(cls, data: str) -> "Found":
+        total, matches = json.loads(data)
+        return cls(total, [Match(*match) for match in matches])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grep(Output):
+    name = "grep"
+    takes_assets = False
+    reads_text = True
+    most_bytes = limits.SEARCHED_BYTES
+
+    keyword: str
+    mode: str = _search(
+        "default",
+        choice("default", "exact", "fuzzy", "regex"),
+        "Ignore case, typography and line ends; match literally; allow typos too; or read "
+        "KEYWORD as a regular expression.",
+        metavar="default|exact|fuzzy|regex",
+        short="-m",
+    )
+    edits: int | None = _search(
+        None,
+        options.whole(0, 9),
+        "Typos allowed in fuzzy mode. [default: 0 up to 3 letters, 1 up to 7, else 2]",
+        metavar="N",
+    )
+    whole_words: bool = _search(False, options.switch, "Match whole words only.", short="-w")
+    urls_only: bool = _search(
+        False, options.switch, "Print only the URLs that match.", short="-l", group="Output"
+    )
+    count: bool = _search(
+        False, options.switch, "Print each matching URL's count.", short="-c", group="Output"
+    )
+    format: str = option(
+        "text",
+        choice("text", "json", "jsonl", "csv"),
+        "A line a match, one report, a line a document, or a row a match.",
+        metavar="text|json|jsonl|csv",
+        group="Output",
+    )
+    output: Path | None = option(
+        None, options.path, "Write to this file.", metavar="FILE", short="-o", group="Output"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.edits is not None and self.mode != "fuzzy":
+            raise OptionError("edits", "it applies only in fuzzy mode")
+        try:
+            _matcher(
+                options.text(self.keyword),
+                self.mode,
+                whole_words=self.whole_words,
+                edits=self.edits,
+            )
+        except ValueError as error:
+            raise OptionError("keyword", str(error)) from None
+
+    def shape(self) -> dict[str, object]:
+        return super().shape() | {"keyword": self.keyword}
+
+    def refuses(self, kind: FileType, name: str) -> Reason | None:
+        # Text may be gzipped, and a server may call a .docx a zip.
+        may_hide = kind.extension == "gz" or (kind.extension == "zip" != media.extension(name))
+        return Reason.NO_TEXT if kind.family in _NO_TEXT and not may_hide else None
+
+    def need(self, task: Task) -> Need:
+        return Need.BODY
+
+    def effects(self, content: Content) -> Iterable[Effect]:
+        text, kind = content.text(), content.document.type
+        if text is None and kind.family == "document":
+            yield Problem(Reason.UNREADABLE, f"text is not read from {kind.extension} files")
+        elif text is None:
+            yield Problem(Reason.NO_TEXT)
+        else:
+            if not text.gap or any(passage.text.strip() for passage in text.passages):
+                yield Row(self.name, json.dumps(self._search(text.passages)))
+            if text.gap:
+                yield Problem(
+                    Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE, text.gap
+                )
+
+    def _search(self, passages: list[Passage]) -> Found:
+        matcher = _matcher(self.keyword, self.mode, whole_words=self.whole_words, edits=self.edits)
+        most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
+        total, matches = 0, []
+        for text, page, place in passages:
+            for start, end in matcher.find(text):
+                total += 1
+                if total <= most:
+                    matches.append(Match(page, place, *map(readable, excerpt(text, start, end))))
+        return Found(total, matches)

@@ -1,0 +1,110 @@
+import json
+import os
+
+import pytest
+
+from sitecomb import limits
+from sitecomb.engine.crawl import open_crawl
+from sitecomb.engine.observer import Observer
+from sitecomb.job import Job
+from sitecomb.model import Reason
+from sitecomb.outputs.grep import Grep
+from tests.support import documents, needs
+from tests.support.command import files_in
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def test_a_folder_is_searched_and_left_as_it_was(sitecomb):
+    files = {
+        "notes/a.pdf": documents.pdf("needle"),
+        "notes/deep/café #1?.html": b"<p title=needle>nee<i>dle</i> <a href=http://127.0.0.1:1/>",
+        "notes/large": b"hay " * 2_000_000 + b"needle",
+        "notes/picture.png": b"needle",
+        "notes/program": b"\x7fELF\0\0\0needle",
+    }
+    write(sitecomb.folder, files)
+    os.symlink("..", sitecomb.folder / "notes/deep/loop")
+    before = {name: (sitecomb.folder / name).stat().st_mtime_ns for name in files}
+
+    run = sitecomb("grep", "-l", "needle", "notes")
+
+    assert run.code == 0, run.err
+    assert sorted(run.lines) == list(files)[:3]
+    assert {name: (sitecomb.folder / name).stat().st_mtime_ns for name in files} == before
+
+
+@pytest.mark.parametrize(
+    "where", ["downloads", ".", "downloads/{site}", "downloads/{site}/view@id=7.html"]
+)
+def test_the_output_of_get_is_shown_by_its_urls_without_a_request(sitecomb, site, where):
+    site.page("/", "view.php?id=7").html("/view.php?id=7", "<p>sha256 needle")
+    sitecomb.get(site.url())
+    saved = files_in(sitecomb.downloads)
+    site.log.clear()
+
+    run = sitecomb("grep", "sha256", where.format(site=site.folder))
+
+    assert run.lines == [f"{site.url('/view.php?id=7')}: sha256 needle"]
+    assert not site.log
+    assert files_in(sitecomb.downloads) == saved
+
+
+@pytest.mark.parametrize(
+    "path", ["./absent", "absent", "absent/a.pdf", "report.pdf", "/absent", "a\\b"]
+)
+def test_a_path_that_does_not_exist_is_an_error(sitecomb, path):
+    # The URL makes it a usage error even if the path were taken for a host, so none is looked up.
+    run = sitecomb("grep", "needle", path, "ftp://127.0.0.1/")
+
+    assert run.code == 2
+    assert f"{path}: no such file or folder" in run.err
+
+
+def test_what_cannot_be_opened_is_reported(sitecomb):
+    write(sitecomb.folder, {"notes/a.txt": b"needle", os.fsdecode(b"notes/caf\xe9.txt"): b"needle"})
+    os.mkfifo(sitecomb.folder / "notes/pipe")
+    os.symlink("nowhere", sitecomb.folder / "notes/dangling")
+
+    run = sitecomb("grep", "-l", "needle", "notes")
+
+    assert (run.code, len(run.lines)) == (3, 2)
+    assert "notes/pipe (not a regular file)" in run.err
+    assert "notes/dangling (No such file or directory)" in run.err
+
+
+def test_filters_and_budgets_apply_to_files(sitecomb):
+    write(sitecomb.folder, {"n/a.txt": b"needle", "n/b.pdf": documents.pdf("needle")})
+
+    assert sitecomb("grep", "-l", "needle", "n", "--type", "pdf").lines == ["n/b.pdf"]
+    assert sitecomb("grep", "-l", "needle", "n", "--max-pages", "1").lines == ["n/a.txt"]
+
+
+def test_a_regex_that_never_ends_costs_one_document(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PARSE_SECONDS", 1.0)
+    write(tmp_path, {"endless.txt": b"a" * 80, "fine.txt": b"aab"})
+    search = Grep(keyword="(a+)+b", mode="regex")
+
+    with open_crawl(Job(paths=(tmp_path,)), [search], Observer()) as crawl:
+        crawl.run_to_end()
+        found = [result.url for result in crawl.results(search).by_url()]
+        missed = crawl.summary().census.examples[Reason.UNREADABLE]
+
+    assert found == [str(tmp_path / "fine.txt")]
+    assert missed == [(str(tmp_path / "endless.txt"), "not read within 1 s")]
+
+
+def test_every_phrase_of_the_public_documents_is_found(sitecomb, subtests):
+    folder = needs.shared("documents")
+    for name, case in json.loads((folder / "expected.json").read_bytes()).items():
+        for phrase in case["phrases"][:1] if case.get("password") else case["phrases"]:
+            with subtests.test(name=name, phrase=phrase):
+                run = sitecomb("grep", "-l", "--", phrase, folder / name)
+                if case.get("password"):
+                    assert (run.code, "locked with a password" in run.err) == (3, True)
+                else:
+                    assert (run.code, run.lines) == (0, [str(folder / name)])

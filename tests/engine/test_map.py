@@ -1,0 +1,194 @@
+import csv
+import json
+import signal
+
+import pytest
+
+
+def mapped(sitecomb, *arguments, code=0):
+    run = sitecomb("map", "--rate", "0", *arguments)
+    assert run.code == code, run.err
+    entries = json.loads(run.out)
+    by_url = {entry.pop("url"): entry for entry in entries}
+    assert len(by_url) == len(entries)
+    return by_url
+
+
+def test_assets_are_absolute_once_each_in_document_order_and_not_fetched(sitecomb, site):
+    site.html(
+        "/docs/",
+        """<link rel=stylesheet href=s.css><link rel=icon href=/favicon>
+        <script src="//127.0.0.2:1/lib.js"></script><style>p { background: url(bg.png) }</style>
+        <img src=avatar/7 srcset="a,b.png 2x, bg.png 3x"><iframe src=frame.html></iframe>
+        <video src=v.mp4 poster=v.jpg></video><p style="background: url('/p.gif')">
+        <img data-src=lazy.png><img src="data:,x"><a href=next.html></a><a href=paper.pdf></a>""",
+    )
+    site.page("/docs/next.html").page("/docs/frame.html")
+
+    pages = mapped(sitecomb, site.url("/docs/"))
+
+    paths = ["s.css", "/favicon", "bg.png", "avatar/7", "a,b.png", "frame.html", "v.mp4", "v.jpg"]
+    assets = [site.url(p if p[0] == "/" else "/docs/" + p) for p in [*paths, "/p.gif", "lazy.png"]]
+    assets.insert(2, "http://127.0.0.2:1/lib.js")
+    assert pages == {
+        site.url("/docs/"): {"assets": assets},
+        site.url("/docs/next.html"): {"assets": []},
+        site.url("/docs/frame.html"): {"assets": []},
+    }
+    assert sorted(site.requested) == ["/docs/", "/docs/frame.html", "/docs/next.html"]
+
+
+def test_links_are_added_on_request_and_a_listing_is_a_page(sitecomb, site):
+    site.page("/", "a#one", "a#two", "pub/", "mailto:a@b.c").listing("/pub/", "x.zip")
+    site.file("/a", type="application/pdf")
+
+    assert mapped(sitecomb, site.url(), "--links") == {
+        site.url(): {"assets": [], "links": [site.url("/a"), site.url("/pub/")]},
+        site.url("/pub/"): {"assets": [], "links": [site.url("/pub/x.zip")]},
+    }
+
+
+@pytest.mark.parametrize("seed", ["/", "/index.html"])
+@pytest.mark.parametrize("far", [False, True])
+def test_a_folder_and_its_equal_index_are_one_entry(sitecomb, site, seed, far):
+    markup = '<a href="/b"></a>' + ("" if far else '<a href="/"></a><a href="/index.html"></a>')
+    site.html("/", markup).html("/index.html", markup).page("/b", "/", "/index.html")
+
+    assert len(mapped(sitecomb, site.url(seed))) == 2
+
+
+def broken_site(site, other_site):
+    site.html(
+        "/docs/",
+        f"""<img src=gone.png><img src=/logo><a href="gone#a"></a><a href="gone#b"></a>
+        <a href=/about.html></a><a href=/old></a><a href=b.html></a><a href=paper.pdf></a>
+        <a href="{other_site.url("/far.html")}"></a>""",
+    )
+    site.page("/docs/b.html", "gone", "/about.html").page("/about.html", "/team.html")
+    site.file("/logo", type="image/png").file("/docs/paper.pdf", delay=0.3)
+    site.redirect("/old", "/older").status("/older", 410)
+
+
+def test_check_asks_once_for_each_target_on_the_host_and_walks_no_further(
+    sitecomb, site, other_site
+):
+    broken_site(site, other_site)
+
+    run = sitecomb("map", site.url("/docs/"), "--check", "--rate", "0")
+
+    assert run.code == 1
+    assert {entry["url"]: entry["broken"] for entry in json.loads(run.out)} == {
+        site.url("/docs/"): [
+            {"url": site.url("/docs/gone.png"), "reason": "HTTP 404"},
+            {"url": site.url("/docs/gone"), "reason": "HTTP 404"},
+            {"url": site.url("/old"), "reason": "HTTP 410"},
+        ],
+        site.url("/docs/b.html"): [{"url": site.url("/docs/gone"), "reason": "HTTP 404"}],
+    }
+    assert sorted(site.requested) == sorted(
+        ["/about.html", "/logo", "/old", "/older"]
+        + [f"/docs/{name}" for name in ("", "b.html", "gone", "gone.png", "paper.pdf")]
+    )
+    assert site.requests_for("/docs/paper.pdf")[0].method == "HEAD"
+    assert not other_site.log
+    assert (
+        f"broken: {site.url('/docs/gone')} (HTTP 404), on {site.url('/docs/')} and 1 other"
+        in run.err
+    )
+    assert "2 pages mapped, 3 broken targets" in run.err
+
+
+def test_check_reaches_other_hosts_with_external_files(sitecomb, site, other_site):
+    site.page("/", other_site.url("/ok.html"), other_site.url("/gone.html"))
+    other_site.page("/ok.html", "/more.html")
+
+    pages = mapped(sitecomb, site.url(), "--check", "--external", "files", code=1)
+
+    assert pages == {
+        site.url(): {
+            "assets": [],
+            "broken": [{"url": other_site.url("/gone.html"), "reason": "HTTP 404"}],
+        }
+    }
+    assert sorted(other_site.requested) == ["/gone.html", "/ok.html"]
+
+
+def test_a_sound_site_passes_though_it_refuses_head(sitecomb, site):
+    site.html("/", '<img src="a.png">').file("/a.png")
+    site.gate = lambda handler: handler.command == "HEAD" and handler.reply("", 405)
+
+    assert mapped(sitecomb, site.url(), "--check") == {site.url(): {"assets": [site.url("/a.png")]}}
+
+
+def test_check_obeys_robots_and_skip(sitecomb, site):
+    site.robots("User-agent: *\nDisallow: /private")
+    site.html("/", '<img src="/private.png"><a href="/logout.zip"></a>')
+
+    mapped(sitecomb, site.url(), "--check", "--skip", "logout")
+
+    assert site.requested == ["/"]
+
+
+def test_links_at_the_depth_limit_are_checked_and_a_shorter_path_still_counts(sitecomb, site):
+    site.page("/", "/slow", "/a").page("/a", "/b").page("/b", "/c")
+    site.page("/slow", "/c", delay=0.5).page("/c", "/d", "/gone").page("/d", "/e")
+
+    pages = mapped(sitecomb, site.url(), "--check", "--depth", "2", code=1)
+
+    assert set(pages) == {site.url(path) for path in ("/", "/slow", "/a", "/b", "/c")}
+    assert [item["url"] for item in pages[site.url("/c")]["broken"]] == [site.url("/gone")]
+    assert "/e" not in site.requested
+
+
+def test_csv_and_jsonl_say_the_same(sitecomb, site):
+    site.html("/", '<img src="a.png"><a href="b"></a>').page("/b")
+    arguments = ["map", site.url(), "--rate", "0", "--check", "--links", "--format"]
+
+    rows = list(csv.reader(sitecomb(*arguments, "csv").lines))
+    sitecomb(*arguments, "jsonl", "--output", "map.jsonl")
+
+    assert rows == [
+        ["url", "kind", "target", "reason"],
+        [site.url(), "asset", site.url("/a.png"), ""],
+        [site.url(), "link", site.url("/b"), ""],
+        [site.url(), "broken", site.url("/a.png"), "HTTP 404"],
+        [site.url("/b"), "", "", ""],
+    ]
+    lines = (sitecomb.folder / "map.jsonl").read_text().splitlines()
+    assert [set(json.loads(line)) for line in lines] == [
+        {"url", "assets", "links", "broken"},
+        {"url", "assets", "links"},
+    ]
+
+
+def test_a_failed_seed_gives_an_empty_array(sitecomb, site):
+    assert mapped(sitecomb, site.url("/gone"), code=4) == {}
+
+
+def test_a_halted_map_is_valid(sitecomb, site):
+    site.page("/", "/gone")
+
+    assert list(mapped(sitecomb, site.url(), "--halt-on-error", code=4)) == [site.url()]
+
+
+@pytest.mark.parametrize("check", [[], ["--check"]])
+def test_it_streams_and_is_valid_after_ctrl_c(sitecomb, site, check):
+    site.page("/", "/a").page("/a", "/stuck").route("/stuck", lambda handler: handler.stall())
+    process = sitecomb.start("map", site.url(), "--rate", "0", *check)
+
+    first = process.stdout.readline()
+    site.wait_for(lambda: "/stuck" in site.requested)
+    process.send_signal(signal.SIGINT)
+
+    entries = json.loads(first + process.stdout.read())
+    assert [entry["url"] for entry in entries] == [site.url(), site.url("/a")]
+    assert process.wait() == 130
+
+
+def test_a_refresh_maps_unchanged_pages_from_what_was_stored(sitecomb, site):
+    site.html("/", '<img src="a.png"><a href="b"></a>').page("/b")
+    first = mapped(sitecomb, site.url(), "--state", "state")
+    site.log.clear()
+
+    assert mapped(sitecomb, site.url(), "--state", "state") == first
+    assert [request.status for request in site.log] == [404, 304, 304]
