@@ -24,6 +24,21 @@ def _file_types(value: object) -> tuple[str, ...]:
     return tuple(word.lstrip("*.").lower() for word in words)
 
 
+def _languages(value: object) -> tuple[str, ...]:
+    from sitecomb.languages import parse_language
+
+    words = [word for item in options.texts(value) for word in item.split(",") if word.strip()]
+    if value and not words:
+        raise ValueError("no language is named")
+    return tuple(sorted(set(map(parse_language, words))))
+
+
+def _share(value: object) -> float:
+    if (share := number(value)) > 1:
+        raise ValueError(f"expected a share between 0 and 1, such as 0.5, not {value}")
+    return share
+
+
 def _headers(value: object) -> tuple[str, ...]:
     lines = []
     for line in options.texts(value):
@@ -65,8 +80,20 @@ _pace = partial(option, group="How fast")
 _other = partial(option, group="Connection and state")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Narrowing(Settings):
+    """The filters on results. A job has them, and each of its outputs may add its own."""
+
+    accept: tuple[str, ...] = _pattern("Keep only results that match. Repeatable.")
+    reject: tuple[str, ...] = _pattern("Leave out results that match. Repeatable.")
+    type: tuple[str, ...] = _types(
+        "Keep only these file types: pdf,tar.gz or image, document, video, audio, archive."
+    )
+    reject_type: tuple[str, ...] = _types("Leave out these file types.")
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Job(Settings):
+class Job(Narrowing):
     seeds: tuple[str, ...] = ()
     # Files and folders on this machine, read in place of a crawl.
     paths: tuple[Path, ...] = ()
@@ -94,13 +121,20 @@ class Job(Settings):
     )
     follow: tuple[str, ...] = _pattern("Request only URLs that match. Repeatable.")
     skip: tuple[str, ...] = _pattern("Never request URLs that match. Repeatable.")
-    accept: tuple[str, ...] = _pattern("Keep only results that match. Repeatable.")
-    reject: tuple[str, ...] = _pattern("Leave out results that match. Repeatable.")
-    type: tuple[str, ...] = _types(
-        "Keep only these file types: pdf,tar.gz or image, document, video, audio, archive."
-    )
-    reject_type: tuple[str, ...] = _types("Leave out these file types.")
     priority: tuple[str, ...] = _types("File types to fetch first.", shapes_crawl=False)
+    language: tuple[str, ...] = _where(
+        (),
+        _languages,
+        "Keep only pages whose text is in these languages: ar,fra or arabic.",
+        metavar="LIST",
+        repeatable=True,
+    )
+    language_share: float = _where(
+        0.5, _share, "How much of a page's text must be in them.", metavar="0..1"
+    )
+    drop_other_languages: bool = _where(
+        False, options.switch, "Keep only their paragraphs in the WET and for grep."
+    )
     max_bytes: int | None = _where(None, size, "Skip larger responses.", metavar="SIZE")
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
@@ -168,6 +202,8 @@ class Job(Settings):
             raise OptionError("seeds", str(error)) from None
         if not (seeds or self.paths):
             raise OptionError("seeds", "give at least one URL")
+        if self.drop_other_languages and not self.language:
+            raise OptionError("drop_other_languages", "it needs a language to keep")
         if seeds and self.paths:
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.paths and self.state:

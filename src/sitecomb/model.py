@@ -27,14 +27,15 @@ class Role(IntEnum):
     OUTSIDE = 0
     EMBEDDED = 1  # an asset, which no output wants
     NOFOLLOW = 2
-    TRAPPED = 3
-    CHECKED = 4  # asked for, only to see that it answers
-    FILE = 5  # out of scope: taken unless it turns out to be a page
-    LISTED = 6  # taken, and not opened
-    ASSET = 7  # taken, with what it embeds
-    PAGE = 8  # walked
-    FORWARDED = 9  # walked wherever it is, because a seed redirects to it
-    SEED = 10
+    STRAY = 3  # reached only through pages in other languages
+    TRAPPED = 4
+    CHECKED = 5  # asked for, only to see that it answers
+    FILE = 6  # out of scope: taken unless it turns out to be a page
+    LISTED = 7  # taken, and not opened
+    ASSET = 8  # taken, with what it embeds
+    PAGE = 9  # walked
+    FORWARDED = 10  # walked wherever it is, because a seed redirects to it
+    SEED = 11
 
 
 class Verdict(IntEnum):
@@ -61,6 +62,8 @@ class Reason(Enum):
     REJECT = (Verdict.SKIPPED, "refused by --reject")
     TYPE = (Verdict.SKIPPED, "refused by --type")
     REJECT_TYPE = (Verdict.SKIPPED, "refused by --reject-type")
+    LANGUAGE = (Verdict.SKIPPED, "refused by --language")
+    STRAY = (Verdict.SKIPPED, "reached only through pages in other languages")
     EMBEDDED = (Verdict.SKIPPED, "embedded in a page, so not fetched")
     NOT_A_PAGE = (Verdict.SKIPPED, "not a page, so not fetched")
     NO_TEXT = (Verdict.SKIPPED, "of a type that holds no text")
@@ -133,6 +136,7 @@ class Task(NamedTuple):
     depth: int = 0
     depth_away: int = 0
     parent: int | None = None
+    clean: tuple[int, int] = (0, 0)
 
 
 class Head(NamedTuple):
@@ -159,6 +163,7 @@ class Capture(NamedTuple):
     body: bytes | str
     size: int
     is_borrowed: bool = False  # the path is of a user's own file
+    earlier_rows: str | None = None  # the `rows` of the document that an earlier pass stored
 
 
 class Document(NamedTuple):
@@ -175,7 +180,20 @@ class Document(NamedTuple):
     # Digests for the trap rules, kept only where one could apply: of its links, and of its words.
     outline: str | None = None
     wording: str | None = None
-    rows: str | None = None  # JSON: the rows that came from its text, by what was asked
+    rows: str | None = None  # JSON: the rows that came from its body, by what was asked
+    languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
+
+
+class Paragraph(NamedTuple):
+    text: str  # on one line
+    language: str | None  # ISO 639-3; None where it cannot be told
+
+
+class Prose(NamedTuple):
+    """A page's title and visible text."""
+
+    paragraphs: list[Paragraph]
+    weights: dict[str, int]  # how much is in each language; empty if too short to judge
 
 
 class Passage(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from sitecomb import media, urls
-from sitecomb.job import Job
+from sitecomb.job import Job, Narrowing
 from sitecomb.media import FileType
 from sitecomb.model import Reason
 
@@ -23,24 +23,19 @@ class Patterns:
         return any(p.search(url) or p.search(unquote(url)) for p in self._compiled)
 
 
-class Selection:
-    def __init__(self, job: Job) -> None:
-        self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
-        self._accept, self._reject = Patterns(job.accept), Patterns(job.reject)
-        self._types = {media.usual_extension(word) for word in job.type}
-        self._rejected_types = {media.usual_extension(word) for word in job.reject_type}
-        self._priority = [media.usual_extension(word) for word in job.priority]
+class Filter:
+    """Which URLs become results."""
+
+    def __init__(self, narrowing: Narrowing) -> None:
+        self._accept, self._reject = Patterns(narrowing.accept), Patterns(narrowing.reject)
+        self._types = {media.usual_extension(word) for word in narrowing.type}
+        self._rejected_types = {media.usual_extension(word) for word in narrowing.reject_type}
         self._judges_types = bool(self._types or self._rejected_types)
-        self.judges_results = bool(self._judges_types or self._accept or self._reject)
 
-    def refuses_request(self, url: str) -> Reason | None:
-        if self._skip and self._skip.match(url):
-            return Reason.SKIP
-        if self._follow and not self._follow.match(url):
-            return Reason.FOLLOW
-        return None
+    def __bool__(self) -> bool:
+        return bool(self._judges_types or self._accept or self._reject)
 
-    def refuses_result(self, url: str, kind: FileType | None) -> Reason | None:
+    def refuses(self, url: str, kind: FileType | None) -> Reason | None:
         """With no `kind`, only the patterns are asked."""
         if self._reject and self._reject.match(url):
             return Reason.REJECT
@@ -56,6 +51,21 @@ class Selection:
                 return Reason.REJECT_TYPE
             if self._types and not words & self._types:
                 return Reason.TYPE
+        return None
+
+
+class Selection:
+    """Which URLs may be requested, and in what order."""
+
+    def __init__(self, job: Job) -> None:
+        self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
+        self._priority = [media.usual_extension(word) for word in job.priority]
+
+    def refuses_request(self, url: str) -> Reason | None:
+        if self._skip and self._skip.match(url):
+            return Reason.SKIP
+        if self._follow and not self._follow.match(url):
+            return Reason.FOLLOW
         return None
 
     def rank(self, url: str) -> int:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sitecomb.cli.closing import Closing, report
 from sitecomb.cli.display import Display
-from sitecomb.cli.report import Closing, report
 from sitecomb.engine.crawl import Crawl, open_crawl
 from sitecomb.errors import StorageError
 from sitecomb.job import Job

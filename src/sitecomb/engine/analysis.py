@@ -4,6 +4,7 @@ Only packed links and effects go back. The body goes to a staging file, and tree
 """
 
 import hashlib
+import json
 import os
 import re
 from contextlib import closing
@@ -71,7 +72,7 @@ class Analyser:
 
     def _judge(self, task: Task, capture: Capture, body: Body) -> Outcome:
         head = capture.head
-        fetched = Fetched(head, body)
+        fetched = Fetched(capture, body, self._staging.new_path)
         kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
@@ -84,14 +85,14 @@ class Analyser:
         if kind.family == "page" and is_challenge(head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
         if not self._plan.is_parsed(task, kind):
-            return self._plan.conclude(task, document, fetched)
+            return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         if kind.extension == "css":
             packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
             return self._plan.conclude(task, document._replace(links=packed), fetched)
         if kind != BUCKET:
-            page = html.Page(body.read(), head.get("content-type"), capture.url)
-            document = self._describe(document, capture, page)
-            return self._plan.conclude(task, document, Fetched(head, body, page))
+            fetched.page = html.Page(body.read(), head.get("content-type"), capture.url)
+            document = self._describe(document, capture, fetched.page)
+            return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         bucket = read_bucket(body.read(), capture.url)
         if bucket is None and is_malformed(body.read()):
             return Outcome(task, Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
@@ -102,6 +103,11 @@ class Analyser:
                 task, Reason.UNREADABLE, detail, document._replace(etag=None, last_modified=None)
             )
         return self._plan.conclude(task, document, fetched)
+
+    def _weigh(self, document: Document, fetched: Fetched) -> Document:
+        if not self._plan.language_rule or document.type.family != "page" or document.is_listing:
+            return document
+        return document._replace(languages=json.dumps(fetched.prose.weights))
 
     def _describe(self, document: Document, capture: Capture, page: html.Page) -> Document:
         url = capture.url

@@ -1,16 +1,25 @@
-"""A result's content, as outputs are shown it."""
+"""A result's content, as outputs are shown it. Each part is worked out once, if it is asked for."""
 
+import json
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.model import Document, Head, Hop, Passage, Text
-from sitecomb.read import headers, links
+from sitecomb.model import Capture, Document, Hop, Passage, Prose, Text
+from sitecomb.read import documents, headers, links
 
 if TYPE_CHECKING:
     from sitecomb.read.html import Page
+    from sitecomb.read.text import PageText
 
 _HOPS = {hop.value: hop for hop in Hop}
+
+
+def row_key(question: str, languages: tuple[str, ...] | None) -> str:
+    """A kept row answers its output's question, asked of the text in these languages."""
+    return question + ",".join(languages or ())
 
 
 class Body(NamedTuple):
@@ -25,37 +34,72 @@ class Body(NamedTuple):
         return self.content if isinstance(self.content, bytes) else Path(self.content).read_bytes()
 
 
-class Fetched(NamedTuple):
-    head: Head
-    body: Body
-    page: "Page | None" = None  # if it has been parsed already
+class Fetched:
+    """A body in a parser process. The parsers are imported late, as no other process needs them."""
+
+    def __init__(self, capture: Capture, body: Body, new_path: Callable[[], str]) -> None:
+        self.capture = capture
+        self.body = body
+        self.new_path = new_path
+        self.page: Page | None = None  # if its links have been read
+
+    @cached_property
+    def page_text(self) -> "PageText":
+        from sitecomb.read import html, text
+
+        if self.page:
+            return text.page_parts(self.page.tree)
+        return text.page_parts(html.parse(self.body.read(), self.capture.head.get("content-type")))
+
+    @cached_property
+    def prose(self) -> Prose:
+        from sitecomb.read import language
+
+        return language.judge(self.page_text)
 
 
 class Content(NamedTuple):
     url: str
     document: Document
-    fetched: Fetched | None = None
+    fetched: Fetched | None
+    languages: tuple[str, ...] | None  # the only ones to keep of its text, if not all
 
     @property
-    def has_body(self) -> bool:
-        return self.fetched is not None
+    def capture(self) -> Capture | None:
+        return self.fetched.capture if self.fetched else None
 
     @property
     def suggested_name(self) -> str | None:
-        return self.fetched and headers.file_name(self.fetched.head)
+        return headers.file_name(self.fetched.capture.head) if self.fetched else None
+
+    def new_path(self) -> str:
+        assert self.fetched
+        return self.fetched.new_path()
+
+    def kept(self, question: str) -> str | None:
+        rows = self.fetched.capture.earlier_rows if self.fetched else self.document.rows
+        data: str | None = json.loads(rows).get(row_key(question, self.languages)) if rows else None
+        return data
 
     def text(self) -> Text | None:
-        # Only a parser process gets here, and only it should pay for these imports.
-        from sitecomb.read import documents, html, text
-
         assert self.fetched
-        head, body, page = self.fetched
-        content_type = head.get("content-type")
         if self.document.type.family != "page":
             name = self.suggested_name or urls.name(self.url)
-            return documents.read_text(body.content, name, content_type)
-        tree = page.tree if page else html.parse(body.read(), content_type)
-        return Text([Passage(text.page_text(tree))])
+            content_type = self.fetched.capture.head.get("content-type")
+            return documents.read_text(self.fetched.body.content, name, content_type)
+        if self.languages:
+            return Text([Passage("\n\n".join(text for text, _ in self.prose().paragraphs))])
+        return Text([Passage(self.fetched.page_text.searchable)])
+
+    def prose(self) -> Prose:
+        assert self.fetched
+        prose = self.fetched.prose
+        if self.languages is None:
+            return prose
+        return Prose(
+            [paragraph for paragraph in prose.paragraphs if paragraph.language in self.languages],
+            {code: weight for code, weight in prose.weights.items() if code in self.languages},
+        )
 
     def references(self) -> list[tuple[Hop, str]]:
         lines = links.unpack(self.document.links) if self.document.links else []

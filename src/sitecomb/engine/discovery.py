@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from sitecomb import limits, media, urls
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.standing import Standings
+from sitecomb.engine.standing import Manner, Standings
 from sitecomb.engine.trapwatch import TrapWatch
 from sitecomb.model import Document, Hop, Reason, Role, Task, Verdict
 from sitecomb.read import links
@@ -28,6 +28,7 @@ _NOT_ADMITTED = (
     Reason.SCOPE,
     Reason.DEPTH,
     Reason.NOFOLLOW,
+    Reason.STRAY,
     Reason.TRAP,
     Reason.FOLLOW,
 )
@@ -52,7 +53,13 @@ class Discovery:
         seeds = list({urls.identity(seed): seed for seed in self._plan.job.seeds}.items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
             self._add(
-                Record(url, Role.SEED, 0, as_linked=seed if seed not in (url, url + "?") else None)
+                Record(
+                    url,
+                    Role.SEED,
+                    0,
+                    as_linked=seed if seed not in (url, url + "?") else None,
+                    clean=(0, FAR),
+                )
                 for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
             )
 
@@ -104,12 +111,12 @@ class Discovery:
             self._offer(page, document, lines[start : start + step], first)
 
     def _offer(self, page: Record, document: Document, lines: list[str], first: bool) -> None:
-        nofollow = document.nofollow and not self._plan.job.ignore_robots
-        offered = set() if document.is_listing else self._offered_from(page, nofollow)
+        manner = self._standings.manner(page, document)
+        offered = set() if document.is_listing else self._offered_from(page, manner)
         offers: dict[str, Record] = {}
         fresh: list[tuple[str, str]] = []
         for line in [line for line in lines if line not in offered]:
-            if offer := self._standings.offer(page, Link.from_line(line), nofollow):
+            if offer := self._standings.offer(page, Link.from_line(line), manner):
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
                     self._standings.improve(other, offer)
@@ -130,10 +137,10 @@ class Discovery:
         for url, record in known.items():
             self._merge(record, offers[url])
 
-    def _offered_from(self, page: Record, nofollow: bool) -> set[str]:
+    def _offered_from(self, page: Record, manner: Manner) -> set[str]:
         if self._offered_count > _REMEMBERED_LINES:
             self._forget_offers()
-        return self._offered.setdefault(self._standings.context(page, nofollow), set())
+        return self._offered.setdefault(self._standings.context(page, manner), set())
 
     def _forget_offers(self) -> None:
         self._offered.clear()
@@ -173,7 +180,7 @@ class Discovery:
                     self._follow(page, document, first=False)
 
     def _offer_redirect(self, source: Record, target: str) -> None:
-        offer = self._standings.offer(source, Link(Hop.REDIRECT, target), False)
+        offer = self._standings.offer(source, Link(Hop.REDIRECT, target), Manner())
         assert offer
         if known := self._frontier.find(offer.url):
             self._merge(known, offer)

@@ -1,6 +1,9 @@
 """Deciding when a refresh may ask "has it changed?" and trust a 304."""
 
+import json
+
 from sitecomb import urls
+from sitecomb.engine.content import row_key
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Document, Reason, Task
 from sitecomb.store.shelf import Shelf
@@ -21,10 +24,16 @@ class Memory:
             return None
         if self._plan.is_parsed(task, document.type) != (document.links is not None):
             return None
-        if self._plan.conclude(task, document, None).reason is not Reason.RESULT:
+        is_judged = self._plan.language_rule and document.type.family == "page"
+        if is_judged and not document.is_listing and document.languages is None:
+            return None
+        takers = self._plan.takers(task, document)
+        if isinstance(takers, Reason):
             return document
-        if self._shelf:
+        if self._shelf and any(output.destination for output in takers):
             owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
             if not any(self._shelf.holds(url, document.sha256) for url in owners):
                 return None
-        return document if self._plan.has_kept_rows(document) else None
+        # A new keyword needs the text again.
+        questions = {row_key(o.question, self._plan.only_languages) for o in takers if o.keeps_rows}
+        return document if questions <= json.loads(document.rows or "{}").keys() else None

@@ -8,7 +8,9 @@ import json
 from collections.abc import Sequence
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.content import Content, Fetched
+from sitecomb.engine.content import Content, Fetched, row_key
+from sitecomb.engine.language_rule import LanguageRule
+from sitecomb.engine.takers import Takers
 from sitecomb.job import Job
 from sitecomb.media import FileType
 from sitecomb.model import Document, Head, Need, Outcome, Problem, Reason, Role, Row, Task
@@ -24,6 +26,7 @@ BUCKET = FileType("xml", "application/xml", "page")
 _REFUSING_ROLES = {
     Role.EMBEDDED: Reason.EMBEDDED,
     Role.NOFOLLOW: Reason.NOFOLLOW,
+    Role.STRAY: Reason.STRAY,
     Role.TRAPPED: Reason.TRAP,
 }
 
@@ -37,11 +40,11 @@ class Plan:
         self.checks_links = any(output.checks_links for output in outputs)
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
-        self._wants_only_text = all(output.reads_text for output in outputs)
         self._takes_files = any(output.takes_files for output in outputs)
-        self._is_choosy = self._wants_only_text or not self._takes_files
-        # What each row that comes from a text was the answer to.
-        self._questions = {o.name: json.dumps([o.name, o.shape()]) for o in outputs if o.reads_text}
+        self._keeps_state = bool(job.state) or any(output.home for output in outputs)
+        self._takers = Takers(job, outputs)
+        self.language_rule = LanguageRule(job) if job.language else None
+        self.only_languages = job.language if job.drop_other_languages else None
         self._selection = Selection(job)
         self._depth_limit = job.depth_limit
 
@@ -58,14 +61,10 @@ class Plan:
             return Reason.DEPTH
         if len(url) > limits.URL_LENGTH:
             return Reason.LONG_URL
-        is_filtered = self._selection.judges_results or self._is_choosy
-        if not is_filtered or self.checks_links or self._may_be_page(task):
+        if self._takers.take_everything or self.checks_links or self._may_be_page(task):
             return None
-        name = urls.name(url)
-        kind = media.by_name(name) if media.names_type(name) else None
-        if refusal := self._selection.refuses_result(url, kind):
-            return refusal
-        return self._of_no_use(kind or media.UNKNOWN, name)
+        takers = self._takers.of(task, _type_by_name(url))
+        return takers if isinstance(takers, Reason) else None
 
     def is_only_checked(self, task: Task) -> bool:
         """Whether nothing is wanted of the URL but that it answers."""
@@ -89,16 +88,26 @@ class Plan:
         """What to request, going by the URL alone."""
         if self.checks_links and self.is_only_checked(task):
             return Need.HEADERS
+        takers = self.outputs
+        if not (self._takers.take_everything or self._may_be_page(task)):
+            found = self._takers.of(task, _type_by_name(task.url))
+            if isinstance(found, Reason):
+                # Only a link check lets such a file into the queue.
+                return Need.HEADERS
+            takers = found
         if task.facts.size_exact and self.too_big(task.facts.size) and not self._is_vague(task):
             return Need.NOTHING
-        need = self._need_as_result(task)
-        return need if need is Need.BODY or not self.may_have_links(task) else Need.BODY
+        need = max([output.need(task) for output in takers])
+        is_judged = self.language_rule and media.names_page(urls.name(task.url))
+        if need is Need.BODY or is_judged or self.may_have_links(task):
+            return Need.BODY
+        return Need.HEADERS if self.checks_links else need
 
     def may_have_links(self, task: Task) -> bool:
         """Or, for a file outside the scope, may prove to be a page."""
+        name = urls.name(task.url)
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
-        name = urls.name(task.url)
         return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
@@ -124,22 +133,24 @@ class Plan:
             return Problem(Reason.CHECKED)
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
-        refusal = self._selection.refuses_result(task.url, kind)
-        if self._is_choosy and not refusal and kind.family != "page":
-            refusal = self._of_no_use(kind, urls.name(task.url))
-            if not refusal and self._wants_only_text and kind.family != "document":
-                if start is None:
-                    return None
-                refusal = Reason.NO_TEXT if start and not documents.may_hold_text(start) else None
+        takers = self._takers.of(task, kind)
+        if not isinstance(takers, Reason) and _must_show_text(takers, kind):
+            if start is None:
+                return None
+            if start and not documents.may_hold_text(start):
+                takers = [
+                    output for output in takers if not output.takes_only_text
+                ] or Reason.NO_TEXT
         parsed = self.is_parsed(task, kind)
-        if refusal and not (parsed and kind.family == "page"):
-            return Problem(Reason.CHECKED if self.checks_links else refusal)
+        if isinstance(takers, Reason) and not (parsed and kind.family == "page"):
+            return Problem(Reason.CHECKED if self.checks_links else takers)
         if problem := self.too_big(size):
             return problem
-        need = Need.NOTHING if refusal else self._need_as_result(task)
+        need = Need.NOTHING if isinstance(takers, Reason) else max([o.need(task) for o in takers])
         if parsed and need is not Need.BODY and (size or 0) > limits.PAGE_BYTES:
             return page_too_large()
-        return Need.BODY if parsed else need
+        is_judged = self.language_rule and kind.family == "page"
+        return Need.BODY if parsed or is_judged else need
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         """With nothing fetched, the document is the stored one, or all that was needed."""
@@ -147,56 +158,56 @@ class Plan:
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
             return Outcome(task, *wanted)
-        takers = [o for o in self.outputs if o.takes_listings or not document.is_listing]
-        if not takers:
-            return Outcome(task, Reason.LISTING, document=document)
-        if refusal := self._selection.refuses_result(task.url, document.type):
-            return Outcome(task, refusal, document=document)
-        outcome = Outcome(task, Reason.RESULT, document=document)
-        content = Content(task.url, document, fetched)
+        takers = self.takers(task, document)
+        if isinstance(takers, Reason):
+            return Outcome(task, takers, document=document)
+        job, outcome = self.job, Outcome(task, Reason.RESULT, document=document)
+        content = Content(task.url, document, fetched, self.only_languages)
+        kept, declined = {}, 0
         for output in takers:
-            is_kept = output.reads_text and not fetched
-            for effect in self._kept(output, document) if is_kept else output.effects(content):
-                if isinstance(effect, Problem):
-                    outcome.reason, outcome.detail = effect
-                else:
+            too_big = not job.max_bytes and _over(output.most_bytes, size)
+            effects = [too_big] if too_big else list(output.effects(content))
+            for effect in effects:
+                if not isinstance(effect, Problem):
                     outcome.effects.append(effect)
-        if self._questions and fetched and outcome.reason is Reason.RESULT and self.job.state:
-            rows = (row for row in outcome.effects if isinstance(row, Row))
-            kept = {self._questions[r.output]: r.data for r in rows if r.output in self._questions}
+                elif effect.reason is Reason.NO_TEXT:
+                    declined += 1
+                else:
+                    outcome.reason, outcome.detail = effect
+            if output.keeps_rows:
+                key = row_key(output.question, self.only_languages)
+                kept[key] = next((e.data for e in effects if isinstance(e, Row)), "")
+        if declined == len(takers):
+            outcome.reason = Reason.NO_TEXT
+        if kept and fetched and self._keeps_state and outcome.reason is Reason.RESULT:
             outcome.document = document._replace(rows=json.dumps(kept))
         return outcome
 
-    def has_kept_rows(self, document: Document) -> bool:
-        """Whether a stored document holds what was asked of its text. A new keyword is not."""
-        return self._questions.keys() <= {o.name for o in self.outputs if self._kept(o, document)}
+    def takers(self, task: Task, document: Document) -> Sequence[Output] | Reason:
+        """The outputs of which this is a result, or why it is of none."""
+        takers = self._takers.of(task, document.type)
+        if document.is_listing:
+            interested = () if isinstance(takers, Reason) else takers
+            return [output for output in interested if output.takes_listings] or Reason.LISTING
+        if self.language_rule and not self.language_rule.admits(document):
+            return takers if isinstance(takers, Reason) else Reason.LANGUAGE
+        return takers
 
     def too_big(self, size: int | None) -> Problem | None:
-        if size is None or self.most_bytes is None or size <= self.most_bytes:
+        if not self.job.max_bytes:
+            return _over(self.most_bytes, size)
+        if size is None or size <= self.job.max_bytes:
             return None
-        if self.job.max_bytes:
-            return Problem(Reason.MAX_BYTES, f"over {show_size(self.most_bytes)}")
-        return Problem(Reason.TOO_LARGE, f"over {show_size(self.most_bytes)}; see --max-bytes")
-
-    def _kept(self, output: Output, document: Document) -> list[Row]:
-        data = json.loads(document.rows or "{}").get(self._questions.get(output.name))
-        return [Row(output.name, data)] if data else []
-
-    def _of_no_use(self, kind: FileType, name: str) -> Reason | None:
-        refusals = [output.refuses(kind, name) for output in self.outputs]
-        return refusals[0] if all(refusals) else None
+        return Problem(Reason.MAX_BYTES, f"over {show_size(self.job.max_bytes)}")
 
     def _is_vague(self, task: Task) -> bool:
         """Whether a file that is too large to search might hold no text anyway."""
-        family = media.by_name(urls.name(task.url)).family
-        return self._wants_only_text and not self.job.max_bytes and family != "document"
+        kind = media.by_name(urls.name(task.url))
+        return not self.job.max_bytes and _must_show_text(self.outputs, kind)
 
     def _is_too_deep(self, task: Task) -> bool:
         limit = self._depth_limit
         return limit is not None and min(task.depth, task.depth_away) > limit
-
-    def _need_as_result(self, task: Task) -> Need:
-        return max([output.need(task) for output in self.outputs])
 
     def _may_be_page(self, task: Task) -> bool:
         if self.job.seeds_only or task.role < Role.ASSET:
@@ -207,6 +218,23 @@ class Plan:
 def page_too_large() -> Problem:
     limit = show_size(limits.PAGE_BYTES)
     return Problem(Reason.TOO_LARGE, f"links are not read from a page over {limit}")
+
+
+def _over(most: int | None, size: int | None) -> Problem | None:
+    """Past a limit that the user did not set."""
+    if most is None or size is None or size <= most:
+        return None
+    return Problem(Reason.TOO_LARGE, f"over {show_size(most)}; see --max-bytes")
+
+
+def _must_show_text(takers: Sequence[Output], kind: FileType) -> bool:
+    """Whether it is wanted for its text, and its type does not promise any."""
+    return kind.family not in ("page", "document") and any(o.takes_only_text for o in takers)
+
+
+def _type_by_name(url: str) -> FileType | None:
+    name = urls.name(url)
+    return media.by_name(name) if media.names_type(name) else None
 
 
 def _is_stylesheet(name: str) -> bool:

@@ -4,9 +4,11 @@ A URL's standing is the best of all the ways it was reached: the highest role an
 depths. That does not depend on their order, so neither does the set of pages crawled.
 """
 
+from typing import NamedTuple
+
 from sitecomb import limits, media, traps, urls
 from sitecomb.engine.plan import Plan
-from sitecomb.model import Facts, Hop, Role
+from sitecomb.model import Document, Facts, Hop, Role
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
 from sitecomb.store.frontier import FAR, Record
@@ -17,22 +19,39 @@ _EMBEDS = (Hop.EMBED, Hop.FRAME)
 _NO_FACTS = Facts()
 
 
+class Manner(NamedTuple):
+    """What a page's own content means for its links."""
+
+    nofollow: bool = False
+    strays: bool = False  # it has none of the wanted languages
+    is_refused: bool = False  # it has too little of them, so what it embeds is not wanted
+
+
 class Standings:
     def __init__(self, plan: Plan, scope: Scope) -> None:
         self._job = plan.job
         self._opens_listed_pages = plan.opens_listed_pages
         self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
+        self._language = plan.language_rule
         self._scope = scope
         self._limit = plan.job.depth_limit
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
 
-    def context(self, page: Record, nofollow: bool) -> object:
-        """All that `offer` takes from a page, so that pages alike in it make the same offers."""
-        depths = None if self._limit is None else (page.depth, page.depth_away)
-        return (page.role >= Role.PAGE, urls.site(page.url), depths, nofollow)
+    def manner(self, page: Record, document: Document) -> Manner:
+        nofollow = document.nofollow and not self._job.ignore_robots
+        if self._language is None:
+            return Manner(nofollow)
+        strays = page.role < Role.FORWARDED and self._language.strays(document)
+        return Manner(nofollow, strays, not self._language.admits(document))
 
-    def offer(self, page: Record, link: Link, nofollow: bool) -> Record | None:
+    def context(self, page: Record, manner: Manner) -> object:
+        """All that `offer` takes from a page, so that pages alike in it make the same offers."""
+        depths = None if self._limit is None else (page.depth, page.depth_away, page.clean)
+        return (page.role >= Role.PAGE, urls.site(page.url), depths, manner, min(page.clean) < FAR)
+
+    def offer(self, page: Record, link: Link, manner: Manner) -> Record | None:
         """A record of the link's target, as if this were the only way to it."""
+        nofollow = manner.nofollow
         hop = link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         if not (is_followed or self._checks_links):
@@ -44,9 +63,17 @@ class Standings:
         role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
         if self._checks_links and role <= Role.EMBEDDED and self._is_checked(page, hop, url):
             role = Role.NOFOLLOW if nofollow and hop not in _EMBEDS else Role.CHECKED
+        # Links lead through one page in a row that has none of the wanted languages.
+        strays = manner.strays and hop is not Hop.EMBED
+        is_dead_end = strays and min(page.clean) >= FAR
+        if role >= Role.FILE and (is_dead_end or (manner.is_refused and hop is Hop.EMBED)):
+            role = Role.STRAY
         offer = Record(url, role, FAR, parent=page.id, facts=link.facts)
         if role >= Role.FILE:
-            offer.depth, offer.depth_away = self._depths(page, hop, url)
+            start = page.clean if strays else (page.depth, page.depth_away)
+            offer.depth, offer.depth_away = depths = self._depths(start, hop, url)
+            if self._language and not strays:
+                offer.clean = self._depths(page.clean, hop, url) if hop is Hop.REDIRECT else depths
         if role >= Role.CHECKED:
             offer.as_linked = link.url if link.url != url and link.url != url + "?" else None
             offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
@@ -57,8 +84,14 @@ class Standings:
         if record.facts == _NO_FACTS:
             record.facts = offer.facts
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
-        if offer.role <= record.role and not (nearer and self._limit is not None):
+        cleaner = offer.clean[0] < record.clean[0] or offer.clean[1] < record.clean[1]
+        # With no limit on depth, all that matters of it is whether there is a clean path at all.
+        counts = (
+            (nearer or cleaner) if self._limit is not None else cleaner and min(record.clean) >= FAR
+        )
+        if offer.role <= record.role and not counts:
             return False
+        record.clean = min(record.clean[0], offer.clean[0]), min(record.clean[1], offer.clean[1])
         if nearer:
             record.parent = offer.parent
         record.role = max(record.role, offer.role)
@@ -109,9 +142,9 @@ class Standings:
         is_page = any(not n or media.by_name(n).family == "page" for n in (name, old_name))
         return Role.OUTSIDE if is_page else Role.FILE
 
-    def _depths(self, page: Record, hop: Hop, url: str) -> tuple[int, int]:
+    def _depths(self, start: tuple[int, int], hop: Hop, url: str) -> tuple[int, int]:
         step = hop in _COSTS_DEPTH
-        depth, away = min(page.depth + step, FAR), min(page.depth_away + step, FAR)
+        depth, away = min(start[0] + step, FAR), min(start[1] + step, FAR)
         if self._resets and self._limit and not self._scope.is_home(url):
-            return FAR, 0 if page.depth <= self._limit else away
+            return FAR, 0 if start[0] <= self._limit else away
         return depth, away

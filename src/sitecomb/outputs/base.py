@@ -1,13 +1,16 @@
 """What the engine asks of an output."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
 
+from sitecomb.job import Narrowing
 from sitecomb.media import FileType
-from sitecomb.model import Document, Effect, Hop, Need, Reason, Task, Text
+from sitecomb.model import Capture, Document, Effect, Hop, Need, Prose, Reason, Task, Text
 from sitecomb.options import Settings
 
 
@@ -19,16 +22,26 @@ class Content(Protocol):
     @property
     def document(self) -> Document: ...
     @property
-    def has_body(self) -> bool:
-        """False if it is unchanged, or no output needed it."""
+    def capture(self) -> Capture | None:
+        """The response as it was sent. None if it is unchanged, or no output needed its body."""
 
     @property
     def suggested_name(self) -> str | None: ...
-    def text(self) -> Text | None:
-        """None if it holds no text. Needs the body."""
-
     def references(self) -> list[tuple[Hop, str]]:
         """What it links to and embeds, each kind in document order."""
+
+    def kept(self, question: str) -> str | None:
+        """The data of the row that an earlier pass made in answer to this."""
+
+    # The rest need a capture.
+    def text(self) -> Text | None:
+        """None if it holds no text."""
+
+    def prose(self) -> Prose:
+        """Of a page, less what --drop-other-languages drops."""
+
+    def new_path(self) -> str:
+        """A name in the staging folder, for an effect too large for memory."""
 
 
 class Destination(NamedTuple):
@@ -47,10 +60,30 @@ class Output(Settings, ABC):
     takes_files: ClassVar[bool] = True
     # Images, styles and scripts that pages embed.
     takes_assets: ClassVar[bool] = True
-    # Whether its row comes from the text, and so must be kept for a 304 to be of use.
-    reads_text: ClassVar[bool] = False
+    takes_only_text: ClassVar[bool] = False
+    # Whether its row comes from the body, and so must be kept for a 304 to be of use.
+    keeps_rows: ClassVar[bool] = False
     # The largest body that it takes unless --max-bytes says otherwise.
     most_bytes: ClassVar[int | None] = None
+
+    narrowing: Narrowing = Narrowing()
+
+    def shape(self) -> dict[str, object]:
+        return super().shape() | self.narrowing.shape()
+
+    @cached_property
+    def question(self) -> str:
+        """What its rows are the answer to."""
+        return json.dumps([self.name, self.shape()], sort_keys=True)
+
+    @property
+    def is_choosy(self) -> bool:
+        return self.takes_only_text or not (self.takes_files and self.takes_assets)
+
+    @property
+    def home(self) -> Path | None:
+        """The folder that it fills, which holds the state unless the job has its own."""
+        return self.destination and self.destination.folder
 
     @property
     def destination(self) -> Destination | None:

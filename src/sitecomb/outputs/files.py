@@ -35,6 +35,6 @@ class Files(Output):
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        if content.has_body:
+        if content.capture:
             place = naming.in_tree if self.layout == "tree" else naming.by_type
             yield place(content.url, content.document.type, content.suggested_name)

@@ -50,7 +50,8 @@ class Found(NamedTuple):
 class Grep(Output):
     name = "grep"
     takes_assets = False
-    reads_text = True
+    takes_only_text = True
+    keeps_rows = True
     most_bytes = limits.SEARCHED_BYTES
 
     keyword: str
@@ -112,6 +113,9 @@ class Grep(Output):
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
+        if content.capture is None:
+            yield from (Row(self.name, data) for data in [content.kept(self.question)] if data)
+            return
         text, kind = content.text(), content.document.type
         if text is None and kind.family == "document":
             yield Problem(Reason.UNREADABLE, f"text is not read from {kind.extension} files")

@@ -9,6 +9,7 @@ to the few elements that it renders plainly.
 """
 
 import re
+from typing import NamedTuple
 
 from turbohtml import Document, Element, Text
 
@@ -37,8 +38,22 @@ _WRAP_AT_HYPHEN = re.compile(r"-(?<=\w-)[ \t]*+\n[ \t]*+(?=\w)")
 _KEPT_LINE_END = "\ufdd0"
 
 
+class PageText(NamedTuple):
+    title: str
+    summaries: list[str]  # the description and keywords
+    body: str
+
+    @property
+    def searchable(self) -> str:
+        return "\n\n".join(filter(None, [self.title, *self.summaries, self.body]))
+
+
 def page_text(document: Document) -> str:
-    """The title, description, keywords and visible text. The tree is of no use afterwards."""
+    return page_parts(document).searchable
+
+
+def page_parts(document: Document) -> PageText:
+    """The tree is of no use afterwards."""
     out_of_flow = _simplify(document)
     body = document.to_text()
     if _has_wide_text(body) or _HYPHEN_AND_SPACE.search(body):
@@ -46,7 +61,8 @@ def page_text(document: Document) -> str:
         body = document.to_text().replace(_KEPT_LINE_END, "\n")
     # A ruby reading goes last: left in place, it would split the word that it is printed above.
     readings = [_running(element.text) for element in out_of_flow if element.tag == "rt"]
-    return "\n\n".join(filter(None, [*_heading(out_of_flow), body, *readings]))
+    title, *summaries = _heading(out_of_flow)
+    return PageText(title, summaries, "\n\n".join(filter(None, [body, *readings])))
 
 
 def _simplify(document: Document) -> list[Element]:
@@ -93,7 +109,7 @@ def _heading(elements: list[Element]) -> list[str]:
         for element in elements
         if (element.attr("name") or "").lower() in ("description", "keywords")
     ]
-    return [_running(text) for text in titles[:1] + summaries]
+    return [_running(text) for text in (titles[:1] or [""]) + summaries]
 
 
 def _running(source: str) -> str:

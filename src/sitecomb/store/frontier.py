@@ -14,7 +14,7 @@ LOCAL = "local"  # the origin of files on disk
 
 _COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
-    "reason, detail, has_links, rank, turn"
+    "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away"
 )
 _SELECT = f"SELECT id, {_COLUMNS} FROM urls"
 _MARKS = ", ".join("?" * (_COLUMNS.count(",") + 2))
@@ -39,6 +39,8 @@ class Record:
     rank: int = 0
     turn: int = 0
     id: int = 0
+    # With --language, the same two depths along paths whose last page had such text.
+    clean: tuple[int, int] = (FAR, FAR)
 
     @property
     def verdict(self) -> Verdict:
@@ -47,7 +49,7 @@ class Record:
     def task(self) -> Task:
         return Task(
             *(self.id, self.url, self.role, self.redirects, self.as_linked, self.facts),
-            *(self.depth, self.depth_away, self.parent),
+            *(self.depth, self.depth_away, self.parent, self.clean),
         )
 
 
@@ -108,6 +110,7 @@ class Frontier:
             *(task.url, task.role, task.depth, task.depth_away, task.parent, task.redirects),
             *(task.as_linked, task.facts),
             id=task.id,
+            clean=task.clean,
         )
 
     def get(self, record_id: int) -> Record:
@@ -138,17 +141,11 @@ class Frontier:
         """The next tasks of one queue, each with its turn."""
         rows = self._db.execute(
             "SELECT turn, id, url, role, redirects, as_linked, size, size_exact, modified, "
-            "depth, depth_away, parent FROM urls "
+            "depth, depth_away, parent, clean_depth, clean_depth_away FROM urls "
             "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? ORDER BY turn LIMIT ?",
             (origin, rank, after_turn, limit),
         )
-        return [
-            (
-                r[0],
-                Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], Facts(r[6], bool(r[7]), r[8]), *r[9:]),
-            )
-            for r in rows.fetchall()
-        ]
+        return [(row[0], _task(row)) for row in rows.fetchall()]
 
     def with_links(self, after_id: int, limit: int) -> list[Record]:
         query = f"{_SELECT} WHERE has_links AND id > ? ORDER BY id LIMIT ?"
@@ -182,16 +179,22 @@ def _values(r: Record) -> tuple[Any, ...]:
     reason, verdict = (r.reason.name, int(r.reason.verdict)) if r.reason else (None, 0)
     return (
         *(r.url, int(r.role), r.depth, r.depth_away, r.parent, r.redirects, r.as_linked),
-        *(size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn, verdict),
+        *(size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn),
+        *(*r.clean, verdict),
     )
+
+
+def _task(r: tuple[Any, ...]) -> Task:
+    facts = Facts(r[6], bool(r[7]), r[8])
+    return Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], facts, r[9], r[10], r[11], r[12:])
 
 
 def _record(row: tuple[Any, ...]) -> Record:
     row_id, url, role, depth, away, parent, redirects, as_linked, size, exact, modified = row[:11]
-    reason, detail, has_links, rank, turn = row[11:]
+    reason, detail, has_links, rank, turn = row[11:16]
     return Record(
         *(url, _ROLES[role], depth, away, parent, redirects, as_linked),
         Facts(size, bool(exact), modified),
         Reason[reason] if reason else None,
-        *(detail, bool(has_links), rank, turn, row_id),
+        *(detail, bool(has_links), rank, turn, row_id, row[16:]),
     )

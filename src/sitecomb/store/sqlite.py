@@ -21,13 +21,18 @@ CREATE TABLE urls (
     parent INTEGER, redirects INTEGER NOT NULL, as_linked TEXT,
     size INTEGER, size_exact INTEGER NOT NULL, modified TEXT,
     verdict INTEGER NOT NULL, reason TEXT, detail TEXT NOT NULL, has_links INTEGER NOT NULL,
-    rank INTEGER NOT NULL, turn INTEGER NOT NULL
+    rank INTEGER NOT NULL, turn INTEGER NOT NULL,
+    clean_depth INTEGER NOT NULL, clean_depth_away INTEGER NOT NULL
 );
 CREATE INDEX queue ON urls (origin, rank, turn) WHERE verdict = 0;
 CREATE TABLE results (
     id INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, output TEXT NOT NULL, data TEXT NOT NULL,
     UNIQUE (url_id, output)
 );
+CREATE TABLE traffic (
+    host TEXT NOT NULL, second INTEGER NOT NULL, requests INTEGER NOT NULL,
+    refusals INTEGER NOT NULL, bytes INTEGER NOT NULL, allowed_rate REAL, PRIMARY KEY (second, host)
+) WITHOUT ROWID;
 CREATE TABLE roots (url TEXT PRIMARY KEY);
 CREATE TABLE droughts (family TEXT PRIMARY KEY, linkless INTEGER, wordless INTEGER);
 CREATE TABLE wordings (family TEXT, wording TEXT, PRIMARY KEY (family, wording)) WITHOUT ROWID;
@@ -37,7 +42,7 @@ CREATE TABLE documents (
     url TEXT PRIMARY KEY, extension TEXT NOT NULL, mime TEXT, family TEXT NOT NULL,
     size INTEGER, size_exact INTEGER NOT NULL, modified TEXT, sha256 TEXT,
     etag TEXT, last_modified TEXT, links BLOB, is_listing INTEGER NOT NULL,
-    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT, rows TEXT
+    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT, rows TEXT, languages TEXT
 );
 CREATE TABLE files (
     url TEXT NOT NULL, path TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, type TEXT,

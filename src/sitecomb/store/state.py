@@ -13,7 +13,7 @@ from sitecomb.store import sqlite
 from sitecomb.store.frontier import Frontier
 from sitecomb.traps import Drought
 
-_PASS_TABLES = ("urls", "results", "roots", "droughts", "wordings")
+_PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "json_extract(r.data, '$[0]') DESC, u.url"}
 
 
@@ -66,7 +66,7 @@ class State:
 
     def remember(self, url: str, document: Document) -> None:
         self.db.execute(
-            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 15})",
+            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 16})",
             (url, *document.type, *document.facts, *document[2:]),
         )
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb import media
+from sitecomb.cli.closing import Closing
 from sitecomb.cli.display import Display
 from sitecomb.cli.flags import build, build_job
-from sitecomb.cli.report import Closing
 from sitecomb.cli.runner import run
 from sitecomb.cli.sink import checked_target, open_sink
 from sitecomb.engine.crawl import Crawl
