@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from time import perf_counter
 
 from sitecomb.engine.answers import Answers
+from sitecomb.engine.archiving import close_archive
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.discovery import Discovery
@@ -21,6 +22,7 @@ from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.pool import Pool
+from sitecomb.engine.recorder import Recorder
 from sitecomb.engine.results import Results
 from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.summary import Census, ExitCode, Summary
@@ -28,9 +30,10 @@ from sitecomb.engine.trouble import Troubles
 from sitecomb.engine.workspace import Workspace, open_workspace, storage_errors
 from sitecomb.errors import CrawlError
 from sitecomb.job import Job
-from sitecomb.model import Outcome, Verdict
+from sitecomb.model import Capture, Outcome, Problem, Verdict
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
+from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.scope import Scope
 from sitecomb.units import show_duration
@@ -62,25 +65,41 @@ class Crawl:
         self._replayed_up_to = 0
         self._budget = Budget(job, perf_counter())
         self._guard = AddressGuard(job.seeds, allow_private=job.allow_private)
-        self._fetcher = stack.enter_context(closing(Fetcher(job, self._guard)))
+        self._archive = archive = archive_among(plan.outputs)
+        fetcher = Fetcher(job, self._guard, transcribes=archive is not None)
+        self._fetcher = stack.enter_context(closing(fetcher))
         wake = self._fetcher.wake
         self._pool = stack.enter_context(closing(Pool(plan, space.staging.folder, wake)))
         self._scope = Scope(job)
         self._discovery = Discovery(plan, state, self._scope, observer)
-        self._committer = Committer(state, self._discovery, space.shelf, space.staging, observer)
-        recall = Memory(plan, state, space.shelf).recall
+        self._committer = Committer(
+            state, self._discovery, space.shelf, space.staging, observer, space.segments
+        )
+        ledger = space.segments.ledger if space.segments else None
+        recall = Memory(plan, state, space.shelf, ledger).recall
         supplies = Supplies(plan, space.staging, self._budget, recall)
+        self._recorder = None
+        if archive and archive.writes_warc and ledger:
+            supplies = supplies._replace(is_recorded=True, original=ledger.original)
+            self._recorder = Recorder(archive, supplies, self._committer.append)
         self._scheduler = Scheduler(
             supplies, state, self._fetcher, self, resumed=space.was_just_used
         )
         troubles = Troubles(job, state, self._scheduler, observer)
         self._answers = Answers(
-            plan, self._scope, self._scheduler, troubles, self._pool.submit, observer
+            plan,
+            self._scope,
+            self._scheduler,
+            troubles,
+            self._pool.submit,
+            observer,
+            self._recorder,
         )
         self._local = LocalFiles(plan, state, self._pool.submit, self.deliver)
         self._meter = Meter(job, state.frontier, observer, perf_counter())
         self._knows_private, self._noted_at = self._guard.is_open, perf_counter()
         self._begin()
+        self._meter.open_logbook(state, plan, self._scope.roots)
 
     def run(self) -> Iterator[bool]:
         """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
@@ -141,6 +160,16 @@ class Crawl:
             cause = outcome.detail or outcome.reason.phrase
             self._error = self._error or f"--halt-on-error: {outcome.task.url} failed ({cause})"
 
+    def deliver_with(self, outcome: Outcome, remains: Capture) -> None:
+        """A URL has failed, and what there is of its last response goes into the archive."""
+        assert self._recorder
+        if isinstance(remains.body, bytes):
+            self._recorder.record(remains, outcome.task)
+            self.deliver(outcome)
+        else:
+            verdict = Problem(outcome.reason, outcome.detail)
+            self._pool.submit(outcome.task, remains._replace(verdict=verdict))
+
     @property
     def _can_commit(self) -> bool:
         return self._committer.is_ready(0 if self._is_stopping else len(self._pool))
@@ -177,7 +206,7 @@ class Crawl:
     def _advance(self) -> bool:
         """Move what has finished one stage on. True if anything was committed."""
         for exchange in self._scheduler.ended():
-            self._meter.requests += not exchange.was_held_back
+            self._meter.ended(exchange)
             self._answers.take(exchange, perf_counter())
         for outcome in self._pool.collect():
             self.deliver(outcome)
@@ -275,7 +304,19 @@ class Crawl:
         if self._space.shelf:
             self._space.shelf.write_manifest()
         is_finished = not (self._error or self._has_unsaved or self._state.frontier.queues())
+        if self._archive and self._space.segments:
+            is_finished &= close_archive(
+                self._archive,
+                self._plan.job,
+                self._state,
+                self._space.segments,
+                must_stop=lambda: self._is_interrupted or bool(self._error),
+            )
         self._state.note("finished", is_finished and not self._state.recall("must_replay"))
         self._state.note("active_at", time.time())
+        now = perf_counter()
+        budget = "--max-time" if now >= self._budget.deadline else self._budget.spent
+        cause = "error" if self._error else "interrupt" if self._is_interrupted else budget
+        self._meter.close_logbook(cause or "end", now)
         if is_finished and not self._meter.failed:
             self._space.staging.clear()

@@ -1,20 +1,31 @@
-"""Counting what a run has done, and telling the observer."""
+"""Counting what a run has done, for the observer and for the state's logbook."""
 
+from collections.abc import Sequence
+
+from sitecomb.engine.brief import brief_of
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.download import Download
+from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.observer import LargeFile, Observer, Progress
+from sitecomb.engine.plan import Plan
 from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.trouble import REFUSALS
 from sitecomb.job import Job
 from sitecomb.model import Outcome, Problem, Reason, Verdict
 from sitecomb.store.frontier import Frontier
+from sitecomb.store.logbook import Logbook
+from sitecomb.store.state import State
 
 _LARGE = 1_000_000
 _LONG = 60.0
+_WRITE_EVERY = 1.0
 # These fail a whole site's URLs at once; the summary counts them.
 _IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
 
 
 class Meter:
+    _logbook: Logbook
+
     def __init__(self, job: Job, frontier: Frontier, observer: Observer, now: float) -> None:
         self._frontier = frontier
         self._job = job
@@ -26,6 +37,23 @@ class Meter:
     def count_earlier_runs(self) -> None:
         for reason, _, number in self._frontier.tally():
             self._count(reason, number)
+
+    def open_logbook(self, state: State, plan: Plan, roots: Sequence[str]) -> None:
+        """Once the pass has begun, as a new pass empties it."""
+        self._logbook = Logbook(state, brief_of(plan, roots), self.started_at)
+
+    def close_logbook(self, ending: str, now: float) -> None:
+        self._logbook.write(now, ending)
+
+    def ended(self, exchange: Exchange) -> None:
+        """Before the answer is acted on, so the pace noted is the one it was sent at."""
+        if exchange.was_held_back:
+            return
+        self.requests += 1
+        host, head = exchange.site.host, exchange.head
+        is_refusal = head is not None and head.status in REFUSALS
+        gap = host.pacer.seconds_a_request
+        self._logbook.count(host.name, exchange.sent_at, gap, exchange.received, is_refusal)
 
     def committed(self, outcomes: list[Outcome]) -> None:
         self.queued -= len(outcomes)
@@ -39,6 +67,8 @@ class Meter:
                 self._observer.failure(task.url, Problem(reason, outcome.detail), source)
 
     def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
+        if now - self._logbook.written_at >= _WRITE_EVERY:
+            self._logbook.write(now)
         seconds, left, waiting_for = now - self.started_at, 0.0, None
         for host in scheduler.hosts.values():
             pacer = host.pacer

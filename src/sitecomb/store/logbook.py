@@ -1,0 +1,99 @@
+"""What a crawl notes about itself, for those who look into it: its job, its runs and its traffic.
+
+Time here is the pass's own: seconds spent running, over all its runs. A night between two runs
+leaves no gap in it, and setting the system's clock does not disturb it.
+"""
+
+import time
+from dataclasses import asdict, dataclass, field
+from math import inf
+from typing import Any
+
+from sitecomb.store.state import State
+
+_RESTARTS_KEPT = 50
+_ADD_TRAFFIC = (
+    "INSERT INTO traffic (host, second, requests, refusals, bytes, allowed_rate) "
+    "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (second, host) DO UPDATE SET "
+    "requests = requests + excluded.requests, refusals = refusals + excluded.refusals, "
+    "bytes = bytes + excluded.bytes, allowed_rate = max(allowed_rate, excluded.allowed_rate)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """The job, less all that could be secret."""
+
+    seeds: list[str] = field(default_factory=list)  # the first few
+    seed_count: int = 0
+    roots: list[str] = field(default_factory=list)  # the first few
+    root_count: int = 0
+    outputs: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    files: str | None = None  # where they are saved, seen from the state's folder
+
+    @classmethod
+    def of(cls, state: State) -> "Brief":
+        return cls(**state.recall("brief") or {})
+
+
+@dataclass(slots=True)
+class History:
+    started: float | None = None  # by the system's clock, as `updated` is
+    updated: float | None = None
+    seconds: float = 0.0
+    runs: int = 0
+    restarts: list[float] = field(default_factory=list)  # when the latest runs began
+    ending: str | None = None  # None while the last run goes on, and if it was killed
+
+    @classmethod
+    def of(cls, state: State) -> "History":
+        return cls(**state.recall("history") or {})
+
+
+@dataclass(slots=True)
+class _Second:
+    requests: int = 0
+    refusals: int = 0
+    bytes: int = 0
+    gap: float = inf  # the least time between requests that was allowed during it
+
+
+class Logbook:
+    """Counts in memory, so that a request costs no statement."""
+
+    def __init__(self, state: State, brief: Brief, now: float) -> None:
+        self._state = state
+        self._history = history = History.of(state)
+        self._zero = now - history.seconds
+        self._unwritten: dict[tuple[str, int], _Second] = {}
+        if history.runs:
+            history.restarts = [*history.restarts, history.seconds][-_RESTARTS_KEPT:]
+        history.started = history.started or time.time()
+        history.runs += 1
+        state.note("brief", asdict(brief))
+        self.write(now)
+
+    def count(self, host: str, sent_at: float, gap: float, size: int, is_refusal: bool) -> None:
+        key = (host, int(sent_at - self._zero))
+        second = self._unwritten.get(key)
+        if second is None:
+            second = self._unwritten[key] = _Second()
+        second.requests += 1
+        second.refusals += is_refusal
+        second.bytes += size
+        if gap < second.gap:
+            second.gap = gap
+
+    def write(self, now: float, ending: str | None = None) -> None:
+        history = self._history
+        history.updated, history.seconds, history.ending = time.time(), now - self._zero, ending
+        rows = [
+            (*key, s.requests, s.refusals, s.bytes, 1 / s.gap if s.gap else None)
+            for key, s in self._unwritten.items()
+        ]
+        with self._state.transaction():
+            self._state.db.executemany(_ADD_TRAFFIC, rows)
+            self._state.note("history", asdict(history))
+        self._unwritten.clear()
+        self.written_at = now
