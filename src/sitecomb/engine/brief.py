@@ -27,9 +27,9 @@ def brief_of(plan: Plan, roots: Sequence[str]) -> Brief:
         options[name] = list(dict.fromkeys(v for each in narrowings for v in getattr(each, name)))
     for output in plan.outputs:
         options |= {name: getattr(output, name) for name in _OF_AN_OUTPUT if hasattr(output, name)}
-    destination = next((o.destination for o in plan.outputs if o.destination), None)
-    # Without --state, it is in the first output folder.
-    home = next((output.home / OWN_FOLDER for output in plan.outputs if output.home), Path())
+    files = next((o.destination.folder for o in plan.outputs if o.destination), None)
+    archive = next((o.home for o in plan.outputs if o.name == "archive"), None)
+    state = job.state or (files or archive or Path()) / OWN_FOLDER
     return Brief(
         seeds=[urls.identity(seed) for seed in job.seeds[:_NAMED]],
         seed_count=len(job.seeds),
@@ -37,7 +37,8 @@ def brief_of(plan: Plan, roots: Sequence[str]) -> Brief:
         root_count=len(roots),
         outputs=[output.name for output in plan.outputs],
         options=options,
-        files=_seen_from(job.state or home, destination.folder) if destination else None,
+        files=_seen_from(state, files) if files else None,
+        archive=_seen_from(state, archive) if archive else None,
     )
 
 

@@ -30,7 +30,9 @@ class Brief:
     root_count: int = 0
     outputs: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
-    files: str | None = None  # where they are saved, seen from the state's folder
+    # Folders, as seen from the state's.
+    files: str | None = None
+    archive: str | None = None
 
     @classmethod
     def of(cls, state: State) -> "Brief":

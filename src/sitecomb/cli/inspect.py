@@ -1,0 +1,75 @@
+"""The commands that look into a crawl. Only what `--help` needs is imported until one runs."""
+
+from pathlib import Path
+
+import click
+
+_STATUS_EXAMPLES = """\b
+Examples:
+  sitecomb status downloads
+  sitecomb status downloads --format json
+
+DIR is an output folder, or a folder that was given to --state.
+"""
+_WHY_EXAMPLES = """\b
+Examples:
+  sitecomb why downloads https://example.org/pub/2019.pdf
+  sitecomb why downloads example.org/pub/2019.pdf
+  sitecomb why downloads /pub/2019.pdf
+
+DIR is an output folder, or a folder that was given to --state.
+The exit code is 1 if the crawl never met the URL.
+"""
+_REPORT_EXAMPLES = """\b
+Examples:
+  sitecomb report downloads --output report.html
+
+DIR is an output folder, or a folder that was given to --state.
+"""
+_folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+
+
+@click.command("status", epilog=_STATUS_EXAMPLES)
+@_folder
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="How to print it.",
+)
+def status_command(folder: Path, style: str) -> int:
+    """Show how far a crawl has got, by outcome and by host."""
+    from sitecomb.cli.inspection.status import run_status
+
+    return run_status(folder, style)
+
+
+@click.command("why", epilog=_WHY_EXAMPLES)
+@_folder
+@click.argument("url")
+def why_command(folder: Path, url: str) -> int:
+    """Say what a crawl did with a URL, and how it got there."""
+    from sitecomb.cli.inspection.why import run_why
+
+    return run_why(folder, url)
+
+
+@click.command("report", epilog=_REPORT_EXAMPLES)
+@_folder
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    help="Where to write the page. A pipe takes it without this.",
+)
+def report_command(folder: Path, output: Path | None) -> int:
+    """Write one offline HTML page about a crawl."""
+    from sitecomb.cli.inspection.report import run_report
+
+    return run_report(folder, output)
+
+
+COMMANDS = (status_command, why_command, report_command)

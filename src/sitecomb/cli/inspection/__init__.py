@@ -1,0 +1,1 @@
+"""What `status`, `why` and `report` make of a saved state."""

@@ -1,0 +1,75 @@
+"""From a URL as someone types it to the crawl's record of it, or to the nearest ones."""
+
+import difflib
+import re
+from urllib.parse import unquote, unquote_to_bytes
+
+from sitecomb import urls
+from sitecomb.errors import UsageError
+from sitecomb.seeds import parse_seed
+from sitecomb.store.frontier import Frontier, Record
+from sitecomb.store.survey import Survey
+
+_USER = re.compile(r"^((?:\w+:)?//)?[^/?#]*@")
+_SUGGESTIONS = 5
+_CANDIDATES = 100
+_ALSO_NEAR = 0.05  # how much less alike than the best a suggestion may be
+_COMPARED = 300  # characters; comparing is quadratic
+
+
+def spellings(typed: str, seeds: list[str]) -> list[str]:
+    """What may be meant, the likeliest first. A path is taken to be on a seed's site."""
+    typed = _USER.sub(r"\1", typed.strip())
+    is_path = typed.startswith("/") and not typed.startswith("//")
+    whole = [urls.origin(seed) + typed for seed in seeds] if is_path and seeds else [typed]
+    try:
+        meant = [urls.identity(parse_seed(each)) for each in whole]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return list(dict.fromkeys(meant + [_other_scheme(url) for url in meant]))
+
+
+def find(frontier: Frontier, survey: Survey, meant: list[str]) -> Record | None:
+    for url in meant:
+        if record := frontier.find(url):
+            return record
+    # People do not know which characters a site escapes, or in which case.
+    for url in meant:
+        plain = unquote_to_bytes(url)
+        for known in survey.with_escapes(urls.origin(url)):
+            if unquote_to_bytes(known) == plain:
+                return frontier.find(known)
+    return None
+
+
+def nearest(survey: Survey, meant: list[str]) -> list[str]:
+    wanted = meant[0]
+    candidates = {known for url in meant for known in survey.around(url, _CANDIDATES // 2)}
+    name = urls.path(wanted).rstrip("/").rpartition("/")[2]
+    candidates.update(survey.containing(name or urls.host(wanted), _CANDIDATES))
+    ranked = sorted((-_likeness(wanted, known), known) for known in candidates)[:_SUGGESTIONS]
+    return [known for unlikeness, known in ranked if unlikeness <= ranked[0][0] + _ALSO_NEAR]
+
+
+def enclosing(frontier: Frontier, meant: list[str]) -> Record | None:
+    """The closest folder above the URL that the crawl met."""
+    for url in meant:
+        address = url.partition("?")[0].rstrip("/")
+        while address.count("/") > 2:
+            address = address.rpartition("/")[0]
+            if record := frontier.find(address + "/"):
+                return record
+    return None
+
+
+def _other_scheme(url: str) -> str:
+    scheme, _, rest = url.partition(":")
+    return f"{'http' if scheme == 'https' else 'https'}:{rest}"
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, _gist(one), _gist(other), autojunk=False).ratio()
+
+
+def _gist(url: str) -> str:
+    return unquote(url).partition("//")[2].lower()[-_COMPARED:]

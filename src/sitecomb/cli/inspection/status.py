@@ -1,0 +1,102 @@
+"""`status`: an overview as text or as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sitecomb.cli.inspection.overview import Overview, and_more, show_time
+from sitecomb.cli.inspection.printing import print_lines, print_text
+from sitecomb.model import Verdict
+from sitecomb.store import reader
+from sitecomb.units import show_count, show_duration, show_size
+
+_HOSTS_SHOWN = 20
+_VERDICTS = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
+
+
+def run_status(folder: Path, style: str) -> int:
+    overview = reader.read(folder, Overview.of)
+    if style == "json":
+        print_text(json.dumps(_fields(overview), indent=2) + "\n")
+    else:
+        print_lines(_lines(overview))
+    return 0
+
+
+def _lines(overview: Overview) -> Iterator[str]:
+    brief, history, load = overview.brief, overview.history, overview.load
+    advice = "; run the same command to carry on" * (overview.condition in ("stopped", "killed"))
+    yield f"{overview.headline}{advice}."
+    yield ""
+    if brief.seeds:
+        yield f"Seeds    {brief.seeds[0]}{and_more(1, brief.seed_count)}"
+    yield f"Scope    {overview.scope}"
+    keyword = f' (keyword "{brief.options["keyword"]}")' if "keyword" in brief.options else ""
+    yield f"Outputs  {', '.join(brief.outputs)}{keyword}"
+    yield f"Started  {show_time(history.started)}"
+    yield f"Updated  {show_time(history.updated)}"
+    requests = show_count(load.requests, "request")
+    yield f"Traffic  {requests}, {show_size(load.bytes)}, {overview.time_taken}"
+    yield ""
+    for verdict in _VERDICTS:
+        yield f"{overview.verdicts[verdict]:>9,} {verdict.name.lower()}"
+        for reason, number in overview.reasons.most_common():
+            if reason.verdict is verdict:
+                yield f"{number:>15,} {reason.phrase}"
+    yield ""
+    hosts = overview.hosts[:_HOSTS_SHOWN]
+    rows = [["Host", *(v.name.capitalize() for v in _VERDICTS), "Requests", "Refusals", "Received"]]
+    for host in hosts:
+        numbers = [*(host.verdicts[v] for v in _VERDICTS), host.load.requests, host.load.refusals]
+        rows.append([host.name, *(f"{n:,}" for n in numbers), show_size(host.load.bytes)])
+    yield from _aligned(rows)
+    if more := len(overview.hosts) - len(hosts):
+        yield f"and {more:,} more; --format json has them all"
+    for host in hosts:
+        if host.held_for >= 1:
+            yield f"{host.name} is being left alone for another {show_duration(host.held_for)}."
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+
+
+def _fields(overview: Overview) -> dict[str, object]:
+    brief, history = overview.brief, overview.history
+    return {
+        "condition": overview.condition,
+        "stopped_by": history.ending if overview.condition == "stopped" else None,
+        "incomplete": overview.is_incomplete,
+        "seeds": brief.seeds,
+        "seed_count": brief.seed_count,
+        "scope": overview.scope,
+        "outputs": brief.outputs,
+        "started": _iso(history.started),
+        "updated": _iso(history.updated),
+        "seconds": round(history.seconds, 3),
+        "runs": history.runs,
+        **overview.load._asdict(),
+        "urls": _by_verdict(overview.verdicts),
+        "reasons": {reason.name.lower(): number for reason, number in overview.reasons.items()},
+        "hosts": [
+            {
+                "host": host.name,
+                **_by_verdict(host.verdicts),
+                **host.load._asdict(),
+                "paused_for": round(host.held_for, 1),
+            }
+            for host in overview.hosts
+        ],
+    }
+
+
+def _by_verdict(counts: Counter[Verdict]) -> dict[str, int]:
+    return {verdict.name.lower(): counts[verdict] for verdict in _VERDICTS}
+
+
+def _iso(moment: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None

@@ -1,0 +1,170 @@
+"""`why`: what became of one URL, the rule that decided it, and the way to it from a seed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sitecomb import limits, urls
+from sitecomb.cli.inspection import lookup
+from sitecomb.cli.inspection.overview import condition_of
+from sitecomb.cli.inspection.printing import print_lines
+from sitecomb.cli.inspection.rules import rule_for
+from sitecomb.model import UNCHANGED, Hop, Reason, Role, Verdict
+from sitecomb.outputs.grep import Found
+from sitecomb.read import links
+from sitecomb.store import reader
+from sitecomb.store.folder import Folder
+from sitecomb.store.frontier import FAR, Record
+from sitecomb.store.logbook import Brief
+from sitecomb.store.survey import Survey
+from sitecomb.units import show_count, show_size
+
+_ENDS_SHOWN = 15  # steps at each end of a long chain
+_HOPS = {
+    Hop.LINK: "links to",
+    Hop.EMBED: "embeds",
+    Hop.FRAME: "frames",
+    Hop.ONWARD: "goes on at",
+    Hop.FILE: "lists",
+    Hop.FOLDER: "lists",
+}
+
+
+def run_why(folder: Path, typed: str) -> int:
+    was_met, lines = reader.read(folder, lambda snapshot: _Inquiry(snapshot).answer(typed))
+    print_lines(lines)
+    return 0 if was_met else 1
+
+
+class _Inquiry:
+    def __init__(self, snapshot: reader.Snapshot) -> None:
+        self._snapshot = snapshot
+        self._state, self._frontier = snapshot.state, snapshot.state.frontier
+        self._survey, self._brief = Survey(snapshot.state), Brief.of(snapshot.state)
+
+    def answer(self, typed: str) -> tuple[bool, list[str]]:
+        meant = lookup.spellings(typed, self._brief.seeds)
+        record = lookup.find(self._frontier, self._survey, meant)
+        if record is None:
+            return False, list(self._never_met(meant))
+        facts = [f"  {label:<9}{text}" for label, text in self._facts(record)]
+        return True, [record.url, *facts, "", "How it was reached:", *self._way_to(record)]
+
+    def _facts(self, record: Record) -> Iterator[tuple[str, str]]:
+        yield "Outcome", self._outcome(record)
+        if record.reason is Reason.REDIRECT and (end := self._end_of_redirects(record)):
+            yield "Ends at", f"{end.url} ({self._outcome(end)})"
+            record = end
+        if rule := self._rule(record):
+            yield "Rule", rule
+        if record.depth < FAR:
+            yield "Depth", str(record.depth)
+        document = self._state.document(record.url)
+        size = document.facts.size if document else record.facts.size
+        kind = document and (document.type.mime or document.type.extension)
+        if content := ", ".join(filter(None, (kind, None if size is None else show_size(size)))):
+            yield "Content", content
+        if saved := self._saved(record):
+            yield "Saved", saved
+        for kind, name in self._survey.archived(record.url).items():
+            yield kind, str(self._place(self._brief.archive) / name)
+        rows = self._survey.rows_of(record.id)
+        if rows and record.reason is not Reason.DUPLICATE:
+            yield "Outputs", ", ".join(sorted({*rows, *(["get"] if saved else [])}))
+        if "grep" in rows:
+            keyword = self._brief.options.get("keyword")
+            yield "Matches", f'{Found.of(rows["grep"]).total:,} for "{keyword}"'
+
+    def _outcome(self, record: Record) -> str:
+        reason, detail = record.reason, record.detail
+        if reason is None:
+            is_running = self._snapshot.is_running
+            return "queued: " + ("waiting, or under way" if is_running else "the next run takes it")
+        if reason is Reason.RESULT:
+            return "done: a result" + ", unchanged since the last pass" * (detail == UNCHANGED)
+        if reason is Reason.REDIRECT:
+            return f"done: redirected to {detail}"
+        return f"{reason.verdict.name.lower()}: {reason.phrase}" + f" ({detail})" * bool(detail)
+
+    def _rule(self, record: Record) -> str | None:
+        if record.reason is Reason.ROBOTS and not record.detail:
+            return "the site's robots.txt; see --ignore-robots"
+        if record.reason is Reason.NOFOLLOW:
+            return "a robots meta tag or X-Robots-Tag; see --ignore-robots"
+        return rule_for(record.reason, self._brief, record.url) if record.reason else None
+
+    def _end_of_redirects(self, record: Record) -> Record | None:
+        for _ in range(limits.REDIRECTS + 1):
+            target = self._frontier.find(record.detail)
+            if target is None or target.reason is not Reason.REDIRECT:
+                return target
+            record = target
+        return None
+
+    def _saved(self, record: Record) -> str | None:
+        layout = self._brief.options.get("layout")
+        path = self._survey.path_of(record.url, layout)
+        if path is None and record.reason is Reason.DUPLICATE:
+            path = self._survey.path_of(urls.folder(record.url), layout)
+        if path is None:
+            return None
+        is_current = record.reason in (Reason.RESULT, Reason.DUPLICATE) and self._brief.files
+        remark = "" if is_current else " (by an earlier pass)"
+        if self._brief.files:
+            root = self._place(self._brief.files)
+            if not Folder(root).exists(path):
+                remark += " (not there now)"
+            path = os.path.normpath(root / path)
+        return path + remark
+
+    def _place(self, noted: str | None) -> Path:
+        """A folder that the brief names, seen from the working folder if it is below that."""
+        if noted is None:
+            return Path()
+        folder = (self._snapshot.folder.resolve() / noted).resolve()
+        with suppress(ValueError):
+            return folder.relative_to(Path.cwd())
+        return folder
+
+    def _way_to(self, record: Record) -> Iterator[str]:
+        # A parent is replaced only by a nearer one, which redirects can still turn into a ring.
+        ids = {record.id: None}
+        while record.parent and record.parent not in ids and record.role is not Role.SEED:
+            record = self._frontier.get(record.parent)
+            ids[record.id] = None
+        chain = list(reversed(ids))
+        yield f"  {'seed' if record.role is Role.SEED else 'from':<13}{record.url}"
+        hidden = range(_ENDS_SHOWN, len(chain) - _ENDS_SHOWN)
+        for step in range(1, len(chain)):
+            if step not in hidden:
+                source, target = map(self._frontier.get, chain[step - 1 : step + 1])
+                yield f"  {self._hop(source, target):<13}{target.url}"
+            elif step == hidden.start:
+                yield f"  ... {show_count(len(hidden), 'more step')}"
+
+    def _hop(self, source: Record, target: Record) -> str:
+        if source.reason is Reason.REDIRECT:
+            return "redirects to"
+        document = self._state.document(source.url)
+        for line in links.unpack(document.links) if document and document.links else ():
+            link = links.Link.from_line(line)
+            if urls.identity(link.url) == target.url:
+                return _HOPS.get(link.hop, "leads to")
+        return "leads to"
+
+    def _never_met(self, meant: list[str]) -> Iterator[str]:
+        yield meant[0]
+        if condition_of(self._snapshot) == "finished":
+            yield "  Never met: no page that the crawl walked leads to it."
+        else:
+            yield "  Not met so far: the crawl has not finished, and may yet come to it."
+        if path := self._survey.path_of(meant[0], self._brief.options.get("layout")):
+            yield f"  An earlier pass saved it as {path}."
+        folder = lookup.enclosing(self._frontier, meant)
+        if folder and folder.verdict is not Verdict.DONE:
+            yield f"  The folder above it, {folder.url}, is {self._outcome(folder)}."
+        if near := lookup.nearest(self._survey, meant):
+            yield from ("", "The nearest URLs that it knows:")
+            for record in filter(None, map(self._frontier.find, near)):
+                yield f"  {record.verdict.name.lower():<9}{record.url}"

@@ -1,0 +1,129 @@
+"""Reading a state that is not ours: a crawl may be writing to it, or the folder may be read-only.
+
+SQLite's plain read-only mode creates the write-ahead log and its index when they are missing, and
+rebuilds the index after a crash. So the way in depends on which of the two files are there.
+"""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from sitecomb.errors import StorageError, UsageError
+from sitecomb.store import sqlite
+from sitecomb.store.shelf import OWN_FOLDER
+from sitecomb.store.state import State
+
+T = TypeVar("T")
+_NAME = "state.db"
+_TRIES = 3
+
+
+class Snapshot(NamedTuple):
+    state: State
+    folder: Path
+    is_running: bool
+
+
+def read(given: Path, look: Callable[[Snapshot], T]) -> T:
+    """What `look` makes of the state in an output or state folder, as it is at one moment.
+
+    `look` may be called again, and must not wait on anything: while it runs, a crawl cannot
+    recycle its log.
+    """
+    try:
+        folder = _find(given)
+        for tries_left in reversed(range(_TRIES)):
+            before = _stamp(folder)
+            has_log = (folder / f"{_NAME}-wal").exists()
+            is_shared = has_log and (folder / f"{_NAME}-shm").exists()
+            try:
+                with _opened(folder, has_log, is_shared) as db:
+                    seen = look(_snapshot(db, folder))
+            except (sqlite3.DatabaseError, FileNotFoundError):
+                # A crawl may have begun or ended just then.
+                if not tries_left:
+                    raise
+            else:
+                # Unless the index was shared, nothing held the file still.
+                if is_shared or _stamp(folder) == before:
+                    return seen
+    except OSError as error:
+        raise UsageError(f"cannot read {given}: {error.strerror or error}") from None
+    except sqlite3.DatabaseError as error:
+        raise UsageError(f"cannot read the crawl state in {given}: {error}") from None
+    raise StorageError(f"the crawl state in {given} kept changing; try again")
+
+
+def is_part_of_a_state(path: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    is_own_name = real.name == "lock" or real.name.startswith(_NAME)
+    return is_own_name and os.path.isfile(real.with_name(_NAME))
+
+
+def _find(given: Path) -> Path:
+    for folder in (given / OWN_FOLDER, given):
+        if (folder / _NAME).is_file():
+            return folder
+    if not given.is_dir():
+        problem = "is not a folder" if given.exists() else "does not exist"
+        raise UsageError(f"{given} {problem}; give a crawl's output folder, or its --state folder")
+    if (given / OWN_FOLDER).is_dir():
+        raise UsageError(f"{given} holds no crawl state; if it was made with --state, give that")
+    raise UsageError(
+        f"{given} holds no crawl state; get, archive and run keep one in their output folder, "
+        "and the other commands only with --state"
+    )
+
+
+@contextmanager
+def _opened(folder: Path, has_log: bool, is_shared: bool) -> Iterator[sqlite3.Connection]:
+    if is_shared or not has_log:
+        with _connect(folder / _NAME, "readonly_shm=1" if is_shared else "immutable=1") as db:
+            yield db
+        return
+    # A log without its index, as a backup may leave it, cannot be read without making one.
+    with tempfile.TemporaryDirectory(prefix="sitecomb") as spare:
+        for name in (_NAME, f"{_NAME}-wal"):
+            shutil.copyfile(folder / name, Path(spare, name))
+        with _connect(Path(spare, _NAME)) as db:
+            yield db
+
+
+def _connect(path: Path, how: str = "", timeout: float = 5) -> closing[sqlite3.Connection]:
+    # SQLite refuses a host in the URI, so a Windows share's must be part of the path.
+    address = path.absolute().as_uri().removeprefix("file://")
+    uri = f"file://{'' if address.startswith('/') else '//'}{address}?mode=ro&{how}"
+    return closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True))
+
+
+def _snapshot(db: sqlite3.Connection, folder: Path) -> Snapshot:
+    # Asked on both sides, or a crawl that begins or ends just now would pass for a killed one.
+    was_running = _is_locked(folder)
+    db.execute("BEGIN")
+    if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        raise UsageError(f"the crawl state in {folder} is empty: no crawl has begun in it")
+    try:
+        sqlite._check_format(db, folder)
+    except StorageError as error:
+        raise UsageError(str(error)) from None
+    return Snapshot(State(db), folder, was_running or _is_locked(folder))
+
+
+def _is_locked(folder: Path) -> bool:
+    """This shares the lock for microseconds, and a crawl that is starting waits far longer."""
+    try:
+        with _connect(folder / "lock", timeout=0) as lock:
+            lock.execute("PRAGMA schema_version")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _stamp(folder: Path) -> tuple[int, int]:
+    status = os.stat(folder / _NAME)
+    return status.st_mtime_ns, status.st_size

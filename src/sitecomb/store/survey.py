@@ -1,0 +1,144 @@
+"""The questions that `status`, `why` and `report` put to a state. None of them writes."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitecomb.model import Reason, Verdict
+from sitecomb.store.state import State
+
+# As in `State.results`: a row outlives its verdict while its URL is queued again.
+_ROWS = (
+    "FROM results r CROSS JOIN urls u WHERE u.id = r.url_id AND r.output = ? "
+    "AND coalesce(u.reason, 'RESULT') IN ('RESULT', 'UNREADABLE', 'TOO_LARGE')"
+)
+_COUNT = "json_extract(r.data, '$[0]')"
+
+
+class Load(NamedTuple):
+    requests: int = 0
+    refusals: int = 0
+    bytes: int = 0
+
+
+class Stretch(NamedTuple):
+    """Some seconds of one host's traffic."""
+
+    number: int
+    requests: int
+    refusals: int
+    allowed_rate: float | None  # None if the pace was lifted for any of them
+
+
+class Ended(NamedTuple):
+    url: str
+    reason: Reason
+    detail: str
+    parent: str | None
+
+
+class Survey:
+    def __init__(self, state: State) -> None:
+        self._ask = state.db.execute
+
+    def tally(self) -> Iterator[tuple[str, Reason | None, int]]:
+        """How many URLs of each origin ended for each reason."""
+        query = "SELECT origin, reason, count(*) FROM urls GROUP BY 1, 2"
+        return ((o, Reason[name] if name else None, n) for o, name, n in self._ask(query))
+
+    def loads(self) -> dict[str, Load]:
+        query = "SELECT host, sum(requests), sum(refusals), sum(bytes) FROM traffic GROUP BY host"
+        return {host: Load(*sums) for host, *sums in self._ask(query)}
+
+    def fastest_pace(self, host: str) -> float | None:
+        query = "SELECT max(allowed_rate) FROM traffic WHERE host = ?"
+        pace: float | None = self._ask(query, (host,)).fetchone()[0]
+        return pace
+
+    def traffic(self, host: str, seconds: int) -> list[Stretch]:
+        query = (
+            "SELECT second / ?, sum(requests), sum(refusals), "
+            "CASE WHEN count(allowed_rate) = count(*) THEN avg(allowed_rate) END "
+            "FROM traffic WHERE host = ? GROUP BY 1 ORDER BY 1"
+        )
+        return [Stretch(*row) for row in self._ask(query, (seconds, host))]
+
+    def sizes(self) -> Iterator[tuple[str, int | None, str | None]]:
+        """Each result's URL, with its size and its type where they are known."""
+        return self._ask(
+            "SELECT u.url, coalesce(d.size, json_extract(r.data, '$[0]'), u.size), d.extension "
+            "FROM urls u LEFT JOIN documents d ON d.url = u.url "
+            "LEFT JOIN results r ON d.size IS NULL AND r.url_id = u.id AND r.output = 'list' "
+            "WHERE u.reason = 'RESULT'"
+        )
+
+    def ended_as(self, reasons: Iterable[Reason], limit: int) -> list[Ended]:
+        """In the order in which they were found."""
+        rows = self._ask(
+            "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p "
+            "ON p.id = u.parent WHERE u.reason IN (SELECT value FROM json_each(?)) "
+            "ORDER BY u.id LIMIT ?",
+            (json.dumps([reason.name for reason in reasons]), limit),
+        )
+        return [Ended(url, Reason[name], detail, parent) for url, name, detail, parent in rows]
+
+    def redirects_to(self, targets: Iterable[str]) -> list[Ended]:
+        rows = self._ask(
+            "SELECT u.url, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent "
+            "WHERE u.reason = 'REDIRECT' AND u.detail IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(targets)),),
+        )
+        return [Ended(url, Reason.REDIRECT, target, parent) for url, target, parent in rows]
+
+    def links(self) -> Iterator[tuple[str, bytes]]:
+        """Each walked page with its packed links."""
+        return self._ask(
+            "SELECT u.url, d.links FROM urls u CROSS JOIN documents d WHERE d.url = u.url "
+            "AND u.has_links AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
+            "AND d.links IS NOT NULL ORDER BY u.id"
+        )
+
+    def counts(self, output: str) -> tuple[int, int, int]:
+        """For rows that start with a count: the rows, those above zero, and the sum."""
+        query = f"SELECT count(*), total({_COUNT} > 0), total({_COUNT}) {_ROWS}"
+        rows, above_zero, total = self._ask(query, (output,)).fetchone()
+        return rows, int(above_zero), int(total)
+
+    def highest(self, output: str, limit: int) -> Iterator[tuple[str, str]]:
+        """The URLs and rows with the highest counts. A row may be large, so one at a time."""
+        query = f"SELECT u.url, r.id {_ROWS} AND {_COUNT} > 0 ORDER BY {_COUNT} DESC, u.url LIMIT ?"
+        for url, row in self._ask(query, (output, limit)).fetchall():
+            yield url, self._ask("SELECT data FROM results WHERE id = ?", (row,)).fetchone()[0]
+
+    def rows_of(self, url_id: int) -> dict[str, str]:
+        return dict(self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,)))
+
+    def path_of(self, url: str, layout: str | None) -> str | None:
+        query = "SELECT path FROM files WHERE url = ? ORDER BY layout IS NOT ? LIMIT 1"
+        row = self._ask(query, (url, layout)).fetchone()
+        return row[0] if row else None
+
+    def archived(self, url: str) -> dict[str, str]:
+        """The names of the WARC and WET files that have its latest records."""
+        query = (
+            "SELECT CASE kind WHEN 'text' THEN 'WET' ELSE 'WARC' END, name FROM records "
+            "JOIN segments ON segment = number WHERE url = ? ORDER BY 1, records.rowid"
+        )
+        return dict(self._ask(query, (url,)))
+
+    def around(self, url: str, each_side: int) -> list[str]:
+        """The URLs that sort next to this one."""
+        before = "SELECT url FROM urls WHERE url < ? ORDER BY url DESC LIMIT ?"
+        after = "SELECT url FROM urls WHERE url >= ? ORDER BY url LIMIT ?"
+        return [row[0] for query in (before, after) for row in self._ask(query, (url, each_side))]
+
+    def containing(self, text: str, limit: int) -> list[str]:
+        query = (
+            "SELECT url FROM urls WHERE instr(lower(url), lower(?)) "
+            f"ORDER BY verdict = {Verdict.SKIPPED:d}, length(url) LIMIT ?"
+        )
+        return [url for (url,) in self._ask(query, (text, limit))]
+
+    def with_escapes(self, origin: str) -> Iterator[str]:
+        query = "SELECT url FROM urls WHERE url > ? AND url < ? AND instr(url, '%')"
+        return (url for (url,) in self._ask(query, (origin + "/", origin + "0")))
