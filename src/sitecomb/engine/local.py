@@ -7,6 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb import urls
+from sitecomb.engine.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, SavedFile, Task
@@ -18,6 +20,7 @@ from sitecomb.store.state import State
 from sitecomb.units import printable
 
 _AT_ONCE = 32
+_BYTES_AT_ONCE = 4 << 20
 _IN_MEMORY = 200_000
 
 
@@ -39,33 +42,64 @@ class LocalFiles:
         self._state = state
         self._analyse = analyse
         self._deliver = deliver
-        self._files = _Walk().over(plan.job.paths)
+        self._archives: Archives | None = None
+        self._sources = self._find_sources()
         self.has_more = bool(plan.job.paths)
 
     def feed(self, budget: Budget) -> int:
-        """Pass on a few more files. Returns how many."""
-        files = list(islice(self._files, 1 if budget.is_limited else _AT_ONCE))
-        self.has_more = bool(files)
-        frontier, tasks = self._state.frontier, []
+        """Pass on a few more files or records. Returns how many."""
+        sources, size = [], 0
+        for source in islice(self._sources, 1 if budget.is_limited else _AT_ONCE):
+            sources.append(source)
+            size += source.size if isinstance(source, Archived) else 0
+            if size > _BYTES_AT_ONCE:
+                break
+        self.has_more = bool(sources)
         with self._state.transaction():
-            for file in files:
-                name = file.saved.url if file.saved else printable(file.path)
-                if not frontier.find(name):
-                    frontier.add([Record(name, Role.LISTED, 0)], LOCAL)
-                    record = frontier.find(name)
-                    assert record
-                    tasks.append((record.task(), file))
-        for task, file in tasks:
-            try:
-                capture = self._read(task, file)
-            except OSError as error:
-                capture = Problem(Reason.UNREADABLE, error.strerror or str(error))
-            if isinstance(capture, Problem):
-                self._deliver(Outcome(task, *capture))
-            else:
-                budget.pages, budget.bytes = budget.pages + 1, budget.bytes + capture.size
-                self._analyse(task, capture)
-        return len(tasks)
+            tasks = [(self._enter(source), source) for source in sources if source]
+        for task, source in tasks:
+            if task:
+                self._pass_on(task, source, budget)
+        return sum(task is not None for task, _ in tasks)
+
+    def _find_sources(self) -> Iterator[_File | Archived | None]:
+        """None stands for a stretch of work with nothing to show, after which Ctrl-C is heard."""
+        for file in _Walk().over(self._plan.job.paths):
+            if file.error or not is_archive(file.path):
+                yield file
+                continue
+            self._archives = self._archives or Archives(self._plan)
+            yield from self._archives.read(file.path)
+        if self._archives:
+            yield from self._archives.read_the_rest()
+
+    def _enter(self, source: _File | Archived) -> Task | None:
+        """Give it a row in the frontier, unless it has been met before."""
+        frontier = self._state.frontier
+        if isinstance(source, Archived):
+            url, names = source.url, source.names()
+        else:
+            url = source.saved.url if source.saved else printable(source.path)
+            names = iter([url])
+        name = next((name for name in names if not frontier.find(name)), None)
+        if name is None:
+            return None
+        frontier.add([Record(name, Role.LISTED, 0)], LOCAL)
+        record = frontier.find(name)
+        assert record
+        # Filters are to see the URL itself. But only first captures pair up as `/` and its index.
+        return record.task() if urls.index_pair(url) else record.task()._replace(url=url)
+
+    def _pass_on(self, task: Task, source: _File | Archived, budget: Budget) -> None:
+        try:
+            capture = source.content if isinstance(source, Archived) else self._read(task, source)
+        except OSError as error:
+            capture = Problem(Reason.UNREADABLE, error.strerror or str(error))
+        if isinstance(capture, Problem):
+            self._deliver(Outcome(task, *capture))
+        else:
+            budget.pages, budget.bytes = budget.pages + 1, budget.bytes + capture.size
+            self._analyse(task, capture)
 
     def _read(self, task: Task, file: _File) -> Capture | Problem:
         if file.error:
@@ -115,12 +149,13 @@ class _Walk:
         if real in self._seen:
             return []
         self._seen.add(real)
-        ours = (
-            (OWN_FOLDER, manifest.NAME) if self._learn(os.path.abspath(folder)) else (OWN_FOLDER,)
-        )
-        return [
-            os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name not in ours
-        ]
+        names = sorted(os.listdir(folder))
+        passed_over = {OWN_FOLDER, *companions(names)}
+        if self._learn(os.path.abspath(folder)):
+            passed_over.add(manifest.NAME)
+        # What `get` saved is the site's, whatever it is called.
+        passed_over -= {n for n in passed_over if os.path.abspath(Path(folder, n)) in self._saved}
+        return [os.path.join(folder, name) for name in names if name not in passed_over]
 
     def _learn(self, folder: str) -> bool:
         """Take in the original URLs, if this is a folder that `get` wrote."""

@@ -1,0 +1,237 @@
+"""WARC, WET and WACZ files as a source of captures, each of which is passed on once."""
+
+import hashlib
+import itertools
+import os
+import re
+import shutil
+import tempfile
+import time
+import weakref
+import zlib
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+from sitecomb.engine.archive_ledger import Ledger
+from sitecomb.engine.plan import Plan
+from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
+from sitecomb.read import coding
+from sitecomb.store.staging import Spool
+from sitecomb.units import printable
+
+if TYPE_CHECKING:
+    from sitecomb.read.warc import Record
+
+_START = re.compile(rb"\s*WARC/\d\.\d+\r?\n")
+_NAME = re.compile(r".*\.(?:warc|wet)(?:\.gz|\.zst)?|.*\.wacz", re.IGNORECASE | re.DOTALL)
+_COMPANION = re.compile(r".*\.cdxj?(?:\.gz)?|failed\.log", re.IGNORECASE | re.DOTALL)
+# What crawlers record of their own work.
+_NOT_CONTENT = ("metadata:", "dns:", "urn:pageinfo:", "urn:text:", "urn:textfinal:")
+_AS_A_PAGE = Head(200, {"content-type": "text/html; charset=utf-8"})
+_IN_MEMORY = 4 << 20
+_MOST_ON_DISK = 4
+_SEARCHED = "searched"
+
+
+class Archived(NamedTuple):
+    url: str
+    date: str
+    content: Capture | Problem
+
+    @property
+    def size(self) -> int:
+        return self.content.size if isinstance(self.content, Capture) else 0
+
+    def names(self) -> Iterator[str]:
+        """The URL, then what tells this capture from others of it."""
+        yield self.url
+        if self.date:
+            yield f"{self.url}#{self.date}"
+        yield from (f"{self.url}#{self.date}~{number}" for number in itertools.count(2))
+
+
+# None is a pause in a long stretch of reading.
+_Stream = Iterator[Archived | None]
+
+
+def is_archive(path: str) -> bool:
+    """By its bytes. One that only its name gives away is taken too, to be reported as damaged."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                start = file.read(coding.PEEK)
+            start = coding.peek(start, Head(200, {"content-encoding": "gzip"}))
+            is_text = len(start) > len("WARC/1.0\r\n") and b"\0" not in start
+            return bool(_START.match(start) or (not is_text and _NAME.fullmatch(path)))
+    return False
+
+
+def companions(names: Sequence[str]) -> list[str]:
+    """The indexes and logs in a folder of archives, which only repeat their URLs."""
+    return list(filter(_COMPANION.fullmatch, names)) if any(map(_NAME.fullmatch, names)) else []
+
+
+class Archives:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._ledger = Ledger()
+        self._put_off: list[str] = []
+        self._is_last_round = False
+        self._folder = tempfile.mkdtemp(prefix="sitecomb-")
+        self._numbers = itertools.count()
+        self._on_disk: list[str] = []
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        weakref.finalize(self, self._ledger.close)
+
+    def read(self, path: str) -> _Stream:
+        try:
+            with open(path, "rb") as file:
+                is_zip = file.read(2) == b"PK"
+                file.seek(0)
+                if is_zip:
+                    yield from self._read_wacz(path, file)
+                elif not (yield from self._read_warc(path, file, may_wait=not self._is_last_round)):
+                    self._put_off.append(path)
+        except OSError as error:
+            yield _unreadable(path, error.strerror or str(error))
+
+    def read_the_rest(self) -> _Stream:
+        """WET files go last, as a page's text is wanted only if no WARC holds the page."""
+        self._is_last_round = True
+        for path in self._put_off:
+            yield from self.read(path)
+
+    def _read_wacz(self, path: str, file: IO[bytes]) -> _Stream:
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(file) as package:
+                members = [m for m in package.infolist() if _NAME.fullmatch(m.filename)]
+                if not members:
+                    yield _unreadable(path, "it holds no WARC file")
+                for member in members:
+                    twin = os.path.join(os.path.dirname(path), member.filename.rpartition("/")[2])
+                    if self._ledger.has(printable(os.path.abspath(twin)), str(member.file_size)):
+                        continue
+                    with package.open(member) as stream:
+                        yield from self._read_warc(f"{path}/{member.filename}", stream)
+        except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError, zlib.error) as error:
+            yield _unreadable(path, f"not a sound WACZ file ({error})")
+
+    def _read_warc(
+        self, path: str, file: IO[bytes], *, may_wait: bool = False
+    ) -> Generator[Archived | None, None, bool]:
+        """False if it proves to be a WET file, and may wait."""
+        from sitecomb.read import warc
+
+        count = 0
+        try:
+            for record in warc.records(file):
+                if may_wait and record.type == "conversion":
+                    return False
+                may_wait &= record.type in ("warcinfo", "metadata")
+                yield from self._take(record)
+                yield from (None for _ in record.pieces())
+                count += 1
+            if not count:
+                raise warc.DamageError("it holds no record")
+        except warc.DamageError as error:
+            yield _unreadable(path, f"{error}; not searched beyond record {count:,}")
+        else:
+            self._ledger.add(printable(os.path.abspath(path)), str(file.tell()))
+        return True
+
+    def _take(self, record: "Record") -> _Stream:
+        url, date = printable(record.url), printable(record.field("WARC-Date"))
+        own_id = record.field("WARC-Record-ID")
+        if record.type == "revisit" and self._ledger.has(url, _SEARCHED):
+            self._ledger.add(url, own_id)
+        if record.type not in ("response", "resource", "conversion"):
+            return
+        if url.lower().startswith(_NOT_CONTENT):
+            return
+        is_conversion = record.type == "conversion"
+        if is_conversion and self._ledger.has(url, record.field("WARC-Refers-To") or date):
+            return
+        url = url or printable(own_id) or "a record with no URL"
+        head = record.head()
+        if head is None:
+            yield Archived(url, date, Problem(Reason.UNREADABLE, "its record is no HTTP response"))
+        elif 200 <= head.status < 300 and head.status not in (204, 205):
+            for mark in () if is_conversion else (own_id, date, _SEARCHED):
+                self._ledger.add(url, mark)
+            yield from self._take_payload(record, url, date, head)
+
+    def _take_payload(self, record: "Record", url: str, date: str, head: Head) -> _Stream:
+        from sitecomb.read import warc
+
+        size, pieces = record.unread, record.payload(head)
+        if record.type == "conversion" and head.get("content-type").startswith("text/plain"):
+            head, pieces = _AS_A_PAGE, _as_a_page(pieces)
+        elif coding.declared(head) == "br":
+            pieces = warc.without_brotli(record, pieces)
+            head = Head(head.status, head.fields | {"content-encoding": ""})
+        digest, refusal, damage = hashlib.sha256(), None, None
+        with closing(Spool()) as spool:
+            try:
+                for piece in pieces:
+                    was_unsure = spool.size < coding.PEEK
+                    spool.write(piece)
+                    digest.update(piece)
+                    if was_unsure and spool.size >= coding.PEEK:
+                        refusal = self._refusal(url, head, spool, size)
+                    if refusal := refusal or self._plan.too_big(spool.size):
+                        break
+                    if spool.size > _IN_MEMORY and not spool.path:
+                        yield from self._wait_for_room()
+                        spool.move_to(os.path.join(self._folder, str(next(self._numbers))))
+                    if len(piece) > coding.PEEK:
+                        yield None
+            except warc.DamageError as error:
+                damage, record.gap = error, "its record is incomplete"
+            if spool.size < coding.PEEK:
+                refusal = refusal or self._refusal(url, head, spool, size)
+        mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
+        is_new = self._ledger.add(url, mark)
+        if spool.path and (refusal or not is_new):
+            os.unlink(spool.path)
+        elif spool.path:
+            self._on_disk.append(spool.path)
+        if is_new and (refusal or spool.size or not record.gap):
+            yield Archived(url, date, refusal or Capture(url, head, spool.close(), spool.size))
+        if is_new and record.gap and not refusal:
+            name = f"the rest of {url}" if spool.size else url
+            yield Archived(name, date, Problem(Reason.UNREADABLE, printable(record.gap)))
+        if damage:
+            raise damage
+
+    def _refusal(self, url: str, head: Head, spool: Spool, size: int) -> Problem | None:
+        task = Task(0, url, Role.LISTED)
+        if reason := self._plan.admit(task):
+            return Problem(reason)
+        start = coding.peek(spool.start(coding.PEEK), head)
+        kind = self._plan.identify(task, head, start)
+        assert kind
+        # Chunk framing is no part of the size.
+        wanted = self._plan.wanted(
+            task, kind, None if head.get("transfer-encoding") else size, start
+        )
+        return wanted if isinstance(wanted, Problem) else None
+
+    def _wait_for_room(self) -> _Stream:
+        """Unpacking outruns the parsers, which delete each file when they have read it."""
+        while len(self._on_disk) >= _MOST_ON_DISK:
+            time.sleep(0.002)
+            self._on_disk = list(filter(os.path.exists, self._on_disk))
+            yield None
+
+
+def _as_a_page(text: Iterator[bytes]) -> Iterator[bytes]:
+    """A WET record is a page, for --language and --type, whatever its URL ends in."""
+    yield b"<pre>\n"
+    yield from (piece.replace(b"&", b"&amp;").replace(b"<", b"&lt;") for piece in text)
+
+
+def _unreadable(path: str, why: str) -> Archived:
+    return Archived(printable(path), "", Problem(Reason.UNREADABLE, printable(why)))
