@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
+REDACTED = b"[redacted]"  # in an archive, in place of a secret
 
 
 class Hop(StrEnum):
@@ -139,11 +140,21 @@ class Task(NamedTuple):
     clean: tuple[int, int] = (0, 0)
 
 
+class Wire(NamedTuple):
+    """What only an archive needs to know of an exchange."""
+
+    request: bytes  # its head, without secrets
+    response: bytes  # its head, as it was sent
+    address: str
+    began: float  # by the calendar
+
+
 class Head(NamedTuple):
     """A response's status and headers."""
 
     status: int
     fields: dict[str, str]  # names in lower case; values as Latin-1, repeats joined by newlines
+    wire: Wire | None = None
 
     def get(self, name: str) -> str:
         """The last value of a header, or an empty string."""
@@ -155,8 +166,32 @@ class Head(NamedTuple):
         return int(declared) if declared.isdecimal() and len(declared) < 19 else None
 
 
+class Entry(NamedTuple):
+    """What is remembered of a record in the archive."""
+
+    url: str  # the identity of `target`
+    target: str
+    kind: str  # whole, redirect, failure or text; a pass has at most one of each for a URL
+    id: str
+    date: str
+    digest: str  # of the payload
+    key: str = ""  # in the index
+    status: int = 0
+    mime: str = ""
+    source: str | None = None  # the `sha256` of the document
+    title: str | None = None  # of a page that the WACZ lists
+    revisits: str | None = None  # the id of the record that has the payload
+
+
+class Filed(NamedTuple):
+    entry: Entry
+    file: str
+    offset: int
+    length: int
+
+
 class Capture(NamedTuple):
-    """A whole response, with the body as it was sent: in memory, or the path of a large one."""
+    """A response, with the body as it was sent: in memory, or the path of a large one."""
 
     url: str  # where it came from, which is a mirror when the task's URL was sent on to one
     head: Head
@@ -164,6 +199,9 @@ class Capture(NamedTuple):
     size: int
     is_borrowed: bool = False  # the path is of a user's own file
     earlier_rows: str | None = None  # the `rows` of the document that an earlier pass stored
+    original: Entry | None = None  # the last whole response that the archive has for this URL
+    truncated: str | None = None  # why it is not whole, in the words of WARC-Truncated
+    verdict: Problem | None = None  # the URL has ended so, and this is only to be archived
 
 
 class Document(NamedTuple):
@@ -225,8 +263,24 @@ class Place(NamedTuple):
     spare_name: str  # for when `name` is taken
 
 
+class Series(StrEnum):
+    """A kind of file in the archive. The value ends its name."""
+
+    WARC = "warc.gz"
+    WET = "warc.wet.gz"
+
+
+class Append(NamedTuple):
+    """An effect: add records to the archive."""
+
+    series: Series
+    members: bytes | str  # gzipped: in memory, or the path of a staging file
+    length: int  # of the first, which the entry describes
+    entry: Entry
+
+
 # A `Problem` is the effect of giving the URL that verdict, beside any other effects.
-Effect = Row | Place | Problem
+Effect = Row | Place | Append | Problem
 
 
 @dataclass(slots=True)
@@ -238,7 +292,7 @@ class Outcome:
     detail: str = ""  # for a redirect, its target
     document: Document | None = None
     is_unchanged: bool = False  # the server answered 304, so the document is the stored one
-    effects: list[Row | Place] = field(default_factory=list)
+    effects: list[Row | Place | Append] = field(default_factory=list)
     staged: str | None = None  # the decoded body, waiting for a `Place`
 
 

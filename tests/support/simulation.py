@@ -70,7 +70,7 @@ class Simulation:
         state = Mock(holds=dict, recall=lambda _key: None, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
-        supplies = Supplies(plan, staging, Budget(self._job, 0.0), lambda _task: None)
+        supplies = Supplies(plan, staging, Budget(self._job, 0.0), lambda _task, _url: None)
         scheduler = Scheduler(supplies, state, self, self, resumed=False)
         troubles = Troubles(self._job, state, scheduler, Observer())
         answers = Answers(plan, None, scheduler, troubles, self._analyse, Observer())

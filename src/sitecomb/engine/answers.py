@@ -9,6 +9,7 @@ from sitecomb.engine.download import Download
 from sitecomb.engine.exchange import SHORT_BODY, Exchange
 from sitecomb.engine.observer import Observer, RequestLog
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.recorder import Recorder
 from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.sites import Errand
 from sitecomb.engine.trouble import REFUSALS, Troubles
@@ -33,6 +34,7 @@ class Answers:
         troubles: Troubles,
         analyse: Callable[[Task, Capture], None],
         observer: Observer,
+        recorder: Recorder | None = None,
     ) -> None:
         self._plan = plan
         self._scope = scope
@@ -40,6 +42,7 @@ class Answers:
         self._troubles = troubles
         self._analyse = analyse
         self._observer = observer
+        self._recorder = recorder
 
     def take(self, exchange: Exchange, now: float) -> None:
         errand, site, head = exchange.errand, exchange.site, exchange.head
@@ -51,6 +54,8 @@ class Answers:
         if isinstance(exchange, Download) and self._goes_on(exchange):
             return
         problem = _trouble(exchange)
+        if self._recorder and head:
+            self._record(self._recorder, exchange, head, problem)
         if problem and exchange.must_restart and errand.restarts < _FREE_RESTARTS:
             errand.restarts += 1
             self._troubles.repeat(errand, site, -inf)
@@ -67,6 +72,21 @@ class Answers:
                 self._troubles.canary_answered(errand)
             else:
                 self._take_robots(exchange, head, now)
+
+    def _record(
+        self, recorder: Recorder, exchange: Exchange, head: Head, problem: Problem | None
+    ) -> None:
+        errand = exchange.errand
+        recorder.forget(errand)
+        is_unchanged = head.status == 304 and errand.task
+        if errand.is_canary or is_unchanged or _is_challenge(exchange, head):
+            return
+        if problem:
+            recorder.failed(exchange, may_be_final=errand.tries >= self._plan.job.retries)
+        elif head.status in _REDIRECTS or not errand.task:
+            recorder.answered(exchange)
+        else:
+            recorder.failed(exchange, may_be_final=True)
 
     def _goes_on(self, download: Download) -> bool:
         """Deal with the endings that are no verdict on the URL."""
@@ -90,6 +110,8 @@ class Answers:
         elif head.status == 304 and download.known:
             outcome = self._plan.conclude(task, download.known, None)
             outcome.is_unchanged = True
+            if self._recorder:
+                self._recorder.unchanged(download, outcome)
         elif head.status in _REDIRECTS:
             self._redirect(errand, task, head)
             return

@@ -9,10 +9,11 @@ import os
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
-from sitecomb.model import UNCHANGED, Document, Outcome, Place, Reason, Row, SavedFile
+from sitecomb.model import UNCHANGED, Append, Document, Outcome, Place, Reason, Row, SavedFile
 from sitecomb.store import staging
 from sitecomb.store.folder import BadNameError
 from sitecomb.store.frontier import Record
+from sitecomb.store.segments import Segments
 from sitecomb.store.shelf import Shelf
 from sitecomb.store.state import State
 
@@ -30,6 +31,7 @@ class Committer:
         shelf: Shelf | None,
         stage: staging.Staging,
         observer: Observer,
+        segments: Segments | None = None,
     ) -> None:
         self._state = state
         self._frontier = state.frontier
@@ -38,17 +40,23 @@ class Committer:
         self._staging = stage
         self._observer = observer
         self._waiting: list[Outcome] = []
+        self._segments = segments
+        self._appends: list[tuple[Append, int | None]] = []
         self._has_walked = False
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + len(self._appends)
 
     def is_ready(self, backlog: int) -> bool:
         """Whether to commit now, with that many captures still to be parsed."""
-        return bool(self._waiting) and (backlog < _BUSY or len(self._waiting) >= _FULL_BATCH)
+        return bool(self) and (backlog < _BUSY or len(self._waiting) >= _FULL_BATCH)
 
     def add(self, outcome: Outcome) -> None:
         self._waiting.append(outcome)
+
+    def append(self, append: Append, task: int | None) -> None:
+        """Records that belong to no outcome, such as those of a robots.txt."""
+        self._appends.append((append, task))
 
     def commit(self) -> list[Outcome]:
         batch, self._waiting = self._waiting, []
@@ -57,10 +65,21 @@ class Committer:
                 self._record(outcome)
             if self._shelf:
                 self._shelf.publisher.note()
+            if self._segments:
+                self._archive(self._segments, batch)
+        if self._segments:
+            self._segments.roll()
         for outcome in batch:
             if outcome.reason not in _MAY_RESUME:
                 self._staging.drop_partial(outcome.task.url)
         return batch
+
+    def _archive(self, segments: Segments, batch: list[Outcome]) -> None:
+        appends, self._appends = self._appends, []
+        appends += [(e, o.task.id) for o in batch for e in o.effects if isinstance(e, Append)]
+        for append, task in appends:
+            segments.append(append, task)
+        segments.note()
 
     def _record(self, outcome: Outcome) -> None:
         record, document = self._frontier.current(outcome.task), outcome.document
@@ -98,6 +117,8 @@ class Committer:
         for effect in outcome.effects:
             if isinstance(effect, Row):
                 self._state.add_result(record.id, effect)
+            elif isinstance(effect, Append):
+                continue
             elif outcome.staged and twin and self._can_share(record.url, twin, document):
                 os.unlink(outcome.staged)
             else:

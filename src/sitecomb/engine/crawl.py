@@ -36,6 +36,7 @@ from sitecomb.net.guard import AddressGuard
 from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.scope import Scope
+from sitecomb.store.segments import Abandoned
 from sitecomb.units import show_duration
 
 # The most URLs fetched and not yet committed, which is also the most that a kill costs.
@@ -104,7 +105,7 @@ class Crawl:
     def run(self) -> Iterator[bool]:
         """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
         try:
-            with storage_errors(self._plan):
+            with storage_errors(self._plan), suppress(Abandoned):
                 yield from self._loop()
                 yield from self._wind_down()
         except CrawlError as error:
@@ -124,6 +125,8 @@ class Crawl:
     def interrupt(self) -> None:
         """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
         self._is_interrupted = True
+        if self._space.segments:
+            self._space.segments.is_interrupted = True
         self._fetcher.wake()
 
     def results(self, output: Output) -> Results:

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.budget import Budget
-from sitecomb.engine.exchange import SHORT_BODY, Exchange
+from sitecomb.engine.exchange import SHORT_BODY, Exchange, truncation
 from sitecomb.engine.plan import Plan, page_too_large
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.media import FileType
-from sitecomb.model import Capture, Document, Facts, Head, Need, Problem, Reason, Task
+from sitecomb.model import Capture, Document, Entry, Facts, Head, Need, Problem, Reason, Task
 from sitecomb.net.transfer import Request
 from sitecomb.read import coding, headers
 from sitecomb.store.staging import Partial, Spool, Staging
@@ -34,7 +34,10 @@ class Supplies(NamedTuple):
     staging: Staging
     budget: Budget
     # What is stored for a URL, if it would serve every output should the server answer 304.
-    recall: Callable[[Task], Document | None]
+    recall: Callable[[Task, str], Document | None]
+    # Whether responses go into a WARC, and the last whole one that it has for a URL.
+    is_recorded: bool = False
+    original: Callable[[str], Entry | None] = lambda _url: None
 
 
 class Download(Exchange):
@@ -47,7 +50,8 @@ class Download(Exchange):
         moved_on: Callable[[Exchange], None],
     ) -> None:
         self.task = task
-        self._plan, self._staging, self._budget, recall = supplies
+        self._plan, self._staging, self._budget, recall, self._is_recorded, original = supplies
+        self.original = original(urls.identity(errand.url)) if self._is_recorded else None
         self.known: Document | None = None
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
@@ -55,7 +59,7 @@ class Download(Exchange):
         self.total: int | None = None
         self.is_postponed = False
         self._spool = Spool()
-        self._is_success = self._is_resumed = False
+        self._is_success = self._is_resumed = self._was_wanted = False
         self._resumable: Partial | None = None
         # Where a server has just failed to resume, stopping part-way would repeat on every run.
         self._may_postpone = not errand.restarts
@@ -63,7 +67,9 @@ class Download(Exchange):
         self._most = self._plan.most_bytes or inf
 
         self._earlier: Partial | None
-        self._earlier, self._offset = self._staging.partial(task.url) or (None, 0)
+        # A WARC holds true responses, and parts that were joined are not one.
+        earlier = None if self._is_recorded else self._staging.partial(task.url)
+        self._earlier, self._offset = earlier or (None, 0)
         if self._earlier and self._earlier.total:
             # Asking for at least the last byte spares a 416 when the part is already whole.
             self._offset = min(self._offset, self._earlier.total - 1)
@@ -73,13 +79,14 @@ class Download(Exchange):
         lines = ["Accept-Encoding: " + ("identity" if self._plain else "gzip")]
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
-        elif known := recall(task):
+        elif known := recall(task, errand.url):
             self.known = known
             lines += [f"If-None-Match: {known.etag}"] if known.etag else []
             lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
         use_head = errand.need is Need.HEADERS and not site.refuses_head
         request = Request(errand.url, [line.encode("latin-1") for line in lines], use_head)
-        super().__init__(errand, site, request, moved_on, self._plan.job.timeout)
+        keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
+        super().__init__(errand, site, request, moved_on, self._plan.job.timeout, keep)
 
     @property
     def size(self) -> int:
@@ -111,7 +118,7 @@ class Download(Exchange):
             return self._decide(head, None)
         self._staging.drop_partial(self.task.url)
         validator = headers.strong_validator(head)
-        if validator and (self._plain or not coding.declared(head)):
+        if validator and not self._is_recorded and (self._plain or not coding.declared(head)):
             self._resumable = Partial(validator, self.total, head.fields)
         return self._decide(head, None)
 
@@ -151,13 +158,26 @@ class Download(Exchange):
                 # Windows cannot delete a file that is open.
                 self._spool.close()
                 self._start_over()
-        if problem or self.wanted is not Need.BODY:
+        # The recorder takes over what there is of a body that was wanted.
+        if (problem or self.wanted is not Need.BODY) and not (
+            self._is_recorded and self._was_wanted
+        ):
             self.abandon()
         super().on_end(problem, now)
 
     def capture(self) -> Capture:
         assert self.head
-        return Capture(self.errand.url, self.head, self._spool.close(), self.size)
+        body = self._spool.close()
+        return Capture(self.errand.url, self.head, body, self.size, original=self.original)
+
+    def remains(self) -> Capture | None:
+        if not self._is_success:
+            # An answer to a Range that was never asked for is dropped unread.
+            return None if self.must_restart else super().remains()
+        problem = self.wanted if isinstance(self.wanted, Problem) else self.problem
+        if not (problem and self._was_wanted):
+            return None
+        return self.capture()._replace(truncated=truncation(problem))
 
     def document(self) -> Document:
         """What the headers alone say."""
@@ -192,6 +212,7 @@ class Download(Exchange):
             self.wanted = Need.HEADERS
         if self.wanted is not Need.BODY:
             return self.total is not None and self.total <= SHORT_BODY
+        self._was_wanted = True
         if self.kind.family == "page" or self.kind.extension == "css":
             self._limit_page()
         return True

@@ -5,7 +5,7 @@ from time import perf_counter
 
 from sitecomb import limits
 from sitecomb.engine.sites import Errand, Site
-from sitecomb.model import Head, Problem, Reason
+from sitecomb.model import Capture, Head, Problem, Reason
 from sitecomb.net.transfer import Request
 from sitecomb.units import show_duration
 
@@ -46,6 +46,15 @@ class Exchange:
     def sent_at(self) -> float:
         return self._ticket.sent_at or self.started_at
 
+    def remains(self) -> Capture | None:
+        """As much of the response as arrived."""
+        if self.head is None:
+            return None
+        body = bytes(self.excerpt)
+        is_over = len(body) > self._keep and len(body) != self.head.length
+        cut = truncation(self.problem) if self.problem else "length" if is_over else None
+        return Capture(self.request.url, self.head, body, len(body), truncated=cut)
+
     def on_send(self, now: float) -> bool:
         if self._pacer.paused_until > now:
             # The host refused another request while this one was connecting.
@@ -78,3 +87,7 @@ class Exchange:
         self.has_ended = True
         self._pacer.ended(self._ticket, now)
         self._moved_on(self)
+
+
+def truncation(problem: Problem) -> str:
+    return {Reason.TIMEOUT: "time", Reason.NETWORK: "disconnect"}.get(problem.reason, "length")

@@ -6,19 +6,27 @@ from sitecomb import urls
 from sitecomb.engine.content import row_key
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Document, Reason, Task
+from sitecomb.outputs.archive import Archive, archive_among
+from sitecomb.store.ledger import Ledger
 from sitecomb.store.shelf import Shelf
 from sitecomb.store.state import State
 
 
 class Memory:
-    def __init__(self, plan: Plan, state: State, shelf: Shelf | None) -> None:
+    def __init__(
+        self, plan: Plan, state: State, shelf: Shelf | None, ledger: Ledger | None
+    ) -> None:
+        self._ledger = ledger
         self._plan = plan
         self._state = state
         self._shelf = shelf
         self._is_empty = not state.has_documents()
 
-    def recall(self, task: Task) -> Document | None:
-        """The stored document, if it and the saved file serve all that is now wanted."""
+    def recall(self, task: Task, url: str) -> Document | None:
+        """The stored document, if it and what was saved serve all that is now wanted.
+
+        `url` is the one to be requested, which may be a mirror's.
+        """
         document = None if self._is_empty else self._state.document(task.url)
         if document is None or not (document.etag or document.last_modified):
             return None
@@ -34,6 +42,16 @@ class Memory:
             owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
             if not any(self._shelf.holds(url, document.sha256) for url in owners):
                 return None
+        archive = archive_among(takers)
+        if archive and not self._is_archived(archive, urls.identity(url), document):
+            return None
         # A new keyword needs the text again.
         questions = {row_key(o.question, self._plan.only_languages) for o in takers if o.keeps_rows}
         return document if questions <= json.loads(document.rows or "{}").keys() else None
+
+    def _is_archived(self, archive: Archive, url: str, document: Document) -> bool:
+        assert self._ledger
+        if archive.writes_text_of(document) and not self._ledger.texts(url, document.sha256):
+            return False
+        original = self._ledger.original(url)
+        return not archive.writes_warc or bool(original and original.source == document.sha256)

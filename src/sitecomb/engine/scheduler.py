@@ -16,7 +16,7 @@ from sitecomb.engine.download import Download, Supplies
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plan import NO_REQUEST
 from sitecomb.engine.sites import Errand, Host, Site
-from sitecomb.model import Document, Facts, Need, Outcome, Problem, Reason
+from sitecomb.model import Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import ASKED, Pacer
@@ -35,6 +35,7 @@ class Downstream(Protocol):
     @property
     def has_room(self) -> bool: ...
     def deliver(self, outcome: Outcome) -> None: ...
+    def deliver_with(self, outcome: Outcome, remains: Capture) -> None: ...
 
 
 class Scheduler:
@@ -112,7 +113,10 @@ class Scheduler:
 
     def settle(self, errand: Errand, outcome: Outcome) -> None:
         self.close(errand, outcome.reason)
-        self._downstream.deliver(outcome)
+        if errand.remains:
+            self._downstream.deliver_with(outcome, errand.remains)
+        else:
+            self._downstream.deliver(outcome)
 
     def close(self, errand: Errand, reason: Reason | None = None) -> None:
         """A task's errand needs no further request."""

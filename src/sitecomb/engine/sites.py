@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from math import inf
 
-from sitecomb.model import Need, Problem, Task
+from sitecomb.model import Capture, Need, Problem, Task
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import Pacer
 from sitecomb.net.robots import Robots
@@ -31,6 +31,7 @@ class Errand:
     is_counted: bool = False  # against --max-pages
     is_abroad: bool = False  # sent on by a redirect without becoming a task of its own
     outlived_outage: bool = False
+    remains: Capture | None = None  # of a failed try, for the archive if it proves the last
 
 
 @dataclass(slots=True, eq=False)

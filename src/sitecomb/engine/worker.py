@@ -10,8 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecomb.engine.analysis import Analyser
+from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Outcome, Reason, Task
 from sitecomb.store.staging import Staging
+
+_UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 
 
 def main() -> None:
@@ -21,7 +24,8 @@ def main() -> None:
     requests = sys.stdin.buffer
     with suppress(EOFError, pickle.UnpicklingError, OSError):
         plan, staging = pickle.load(requests)
-        analyse = Analyser(plan, Staging(Path(staging)))
+        stage = Staging(Path(staging))
+        analyse = Analyser(plan, stage)
         gc.freeze()
         gc.set_threshold(50_000)
         reply: list[Outcome | OSError] = []
@@ -30,7 +34,7 @@ def main() -> None:
             replies.flush()
             seconds, batch = pickle.load(requests)
             _die_in(seconds)
-            reply = [_attempt(analyse, task, capture) for task, capture in batch]
+            reply = [_attempt(analyse, plan, stage, task, capture) for task, capture in batch]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
@@ -46,13 +50,28 @@ def _die_in(seconds: float) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _attempt(analyse: Analyser, task: Task, capture: Capture) -> Outcome | OSError:
+def _attempt(
+    analyse: Analyser, plan: Plan, stage: Staging, task: Task, capture: Capture
+) -> Outcome | OSError:
     try:
-        return analyse(task, capture)
+        verdict = capture.verdict
+        outcome = Outcome(task, *verdict) if verdict else _analysed(analyse, task, capture)
+        if capture.head.wire and (verdict or outcome.reason in _UNREAD):
+            from sitecomb.engine.salvage import salvage
+
+            salvage(plan, stage, capture, outcome)
     except OSError as error:
         if capture.is_borrowed:
             return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
         return error
+    return outcome
+
+
+def _analysed(analyse: Analyser, task: Task, capture: Capture) -> Outcome:
+    try:
+        return analyse(task, capture)
+    except OSError:
+        raise
     except Exception as error:
         return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
 

@@ -7,13 +7,16 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import StorageError
+from sitecomb.outputs.archive import archive_among, records
 from sitecomb.store import manifest, sqlite
+from sitecomb.store.segments import Segments
 from sitecomb.store.shelf import OWN_FOLDER, Shelf
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -32,6 +35,7 @@ class Workspace(NamedTuple):
     state: State
     staging: Staging
     shelf: Shelf | None
+    segments: Segments | None
     shape: str  # a digest of all that decides what is crawled
     was_just_used: bool
 
@@ -41,17 +45,22 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
     destination = next((o.destination for o in plan.outputs if o.destination), None)
     # Staged files are renamed into place, so they stay on the output's file system.
     beside = destination.folder / OWN_FOLDER if destination else None
+    homes = [output.home / OWN_FOLDER for output in plan.outputs if output.home]
+    home = beside or next(iter(homes), None)
     with ExitStack() as stack:
         with storage_errors(plan):
-            kept = plan.job.state or beside
+            kept = plan.job.state or home
             folder = kept or Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb"))
             )
-            for each in {path.resolve() for path in (folder, beside or folder)}:
+            for each in {path.resolve() for path in (folder, *homes)}:
                 stack.enter_context(sqlite.locked(each))
             state = State(stack.enter_context(sqlite.connect(folder, durable=kept is not None)))
-            staging = Staging((beside or folder) / "sitecomb-staging")
-            shelf, lost = None, []
+            staging = Staging((home or folder) / "sitecomb-staging")
+            shelf, segments, lost = None, None, []
+            if archive := archive_among(plan.outputs):
+                segments = Segments(state, archive.output, partial(records.warcinfo, plan.job))
+                stack.enter_context(closing(segments))
             if destination:
                 shelf = Shelf(state, destination.folder, destination.layout, staging.folder)
                 if shelf.has_foreign_manifest():
@@ -70,19 +79,23 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
                     lost = shelf.recover()
                     if _changes_hands(beside, state):
                         shelf.learn_from_manifest()
+                if segments:
+                    lost = list({*lost, *segments.recover()})
                 # In this transaction, or a kill before the crawl begins would lose them for good.
                 for record in state.frontier.find_all(lost):
                     state.frontier.enqueue(record, record.rank)
                     state.frontier.save(record)
+            if segments:
+                segments.seal_all()
             staging.open()
             shape = _shape(plan, mark)
-        yield Workspace(state, staging, shelf, shape, was_just_used)
+        yield Workspace(state, staging, shelf, segments, shape, was_just_used)
 
 
 @contextmanager
 def storage_errors(plan: Plan) -> Iterator[None]:
     """Turn what the disk or SQLite refuses into a message that names the place."""
-    folders = [plan.job.state, *(o.destination.folder for o in plan.outputs if o.destination)]
+    folders = [plan.job.state, *(output.home for output in plan.outputs)]
     place = " or ".join(str(folder) for folder in folders if folder) or tempfile.gettempdir()
     try:
         yield

@@ -1,11 +1,16 @@
 """The user's own headers, which may hold secrets, and where they may go."""
 
 import os
+import re
 
 import pycurl
 
 from sitecomb import urls
 from sitecomb.job import Job
+from sitecomb.model import REDACTED
+
+# In a response these describe the response, even if they equal what was sent.
+_NO_ECHO = (b"content-", b"cache-control", b"connection", b"pragma")
 
 
 class Credentials:
@@ -15,8 +20,14 @@ class Credentials:
         self._origins |= {f"https://{urls.site(seed)}" for seed in job.seeds}
         self._headers: list[bytes] = []
         self._cookies: list[bytes] = []
+        self._names: list[bytes] = []
+        self._echoes: list[re.Pattern[bytes]] = []
         for line in job.header:
             name, _, value = os.fsencode(line).partition(b": ")
+            self._names.append(name)
+            if not name.lower().startswith(_NO_ECHO):
+                echo = rb"(?im)^(%b):[ \t]*%b(?=\s*$)" % (re.escape(name), re.escape(value))
+                self._echoes.append(re.compile(echo))
             if name.lower() == b"cookie":
                 self._cookies += filter(None, map(bytes.strip, value.split(b";")))
             else:
@@ -25,6 +36,16 @@ class Credentials:
 
     def headers(self, url: str) -> list[bytes]:
         return self._headers if urls.origin(url) in self._origins else []
+
+    def names(self, url: str) -> list[bytes]:
+        """Of all the user's headers that go with this URL."""
+        return self._names if urls.origin(url) in self._origins else []
+
+    def hide_echoes(self, head: bytes) -> bytes:
+        """Some servers answer with the very header that they were sent."""
+        for echo in self._echoes:
+            head = echo.sub(rb"\1: " + REDACTED, head)
+        return head
 
     def set_cookies(self, curl: pycurl.Curl, url: str) -> None:
         """Add the user's cookies to the site's own, less any that the site has set anew.

@@ -13,24 +13,29 @@ from time import perf_counter
 
 import pycurl
 
+from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import Problem
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.poller import Poller, most_transfers
+from sitecomb.net.transcript import Transcript
 from sitecomb.net.transfer import Listener, Request, Transfer
 
 _WATCH_EVERY = 0.1
 _IDLE_CONNECTIONS = 100
+_UNREACHED = (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_CONNECT, pycurl.E_OPERATION_TIMEDOUT)
 
 
 class Fetcher:
-    def __init__(self, job: Job, guard: AddressGuard) -> None:
+    def __init__(self, job: Job, guard: AddressGuard, *, transcribes: bool = False) -> None:
         self._job = job
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
         self._credentials = Credentials(job) if job.header else None
+        self._transcript = Transcript(job, self._credentials) if transcribes else None
+        self._unreached: set[str] = set()
         self._share = pycurl.CurlShare()
         self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
         self._poller = Poller()
@@ -49,13 +54,13 @@ class Fetcher:
         self._paused: deque[Transfer] = deque()
 
     def start(self, request: Request, listener: Listener) -> None:
-        if not self._idle:
-            self._idle.append(Transfer(self._job, self._share, self._guard, self._bandwidth))
-        transfer = self._idle.pop()
+        transfer = self._idle.pop() if self._idle else self._new_transfer()
         if own := self._credentials:
-            request = request._replace(headers=request.headers + own.headers(request.url))
             own.set_cookies(transfer.curl, request.url)
-        transfer.prepare(request, listener)
+        transfer.prepare(request, own.headers(request.url) if own else [], listener)
+        if self._unreached and urls.origin(request.url) in self._unreached:
+            self._unreached.remove(urls.origin(request.url))
+            transfer.look_up_afresh()
         self._active[transfer.curl] = transfer
         self._multi.add_handle(transfer.curl)
 
@@ -99,12 +104,17 @@ class Fetcher:
         for resource in (self._multi, self._share, self._alarm, self._bell):
             resource.close()
 
+    def _new_transfer(self) -> Transfer:
+        return Transfer(self._job, self._share, self._guard, self._bandwidth, self._transcript)
+
     def _collect(self) -> None:
         _, finished, failed = self._multi.info_read()
         for curl in finished:
             self._end(self._active[curl], None)
         for curl, code, message in failed:
             transfer = self._active[curl]
+            if code in _UNREACHED:
+                self._unreached.add(urls.origin(transfer.url))
             self._end(transfer, transfer.problem(code, message))
 
     def _end(self, transfer: Transfer, problem: Problem | None) -> None:

@@ -16,11 +16,14 @@ from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.guard import AddressGuard
+from sitecomb.net.transcript import Transcript
 from sitecomb.units import show_duration
 
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
 _FINAL_STATUS = re.compile(r"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 _FIELD = re.compile(r"\n([^:\n]+):[ \t]*((?:.*[^ \t\r\n])?)")
+# With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
+_ADDRESS_LIFETIME = 1_800
 _ABORT = 0
 _SOCKET_BAD = -1
 
@@ -51,11 +54,17 @@ class Transfer:
     listener: Listener
 
     def __init__(
-        self, job: Job, share: pycurl.CurlShare, guard: AddressGuard, bandwidth: Bandwidth | None
+        self,
+        job: Job,
+        share: pycurl.CurlShare,
+        guard: AddressGuard,
+        bandwidth: Bandwidth | None,
+        transcript: Transcript | None,
     ) -> None:
         self._timeout = job.timeout
         self._guard = guard
         self._bandwidth = bandwidth
+        self._transcript = transcript
         self._header_lines: list[bytes] = []
         self._headers_only = False
         self.curl = curl = pycurl.Curl()
@@ -64,6 +73,7 @@ class Transfer:
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.PROXY, "")
+        curl.setopt(pycurl.DNS_CACHE_TIMEOUT, _ADDRESS_LIFETIME)
         curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
@@ -78,8 +88,9 @@ class Transfer:
         curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, _ABORT))
 
-    def prepare(self, request: Request, listener: Listener) -> None:
+    def prepare(self, request: Request, users_headers: list[bytes], listener: Listener) -> None:
         self.listener = listener
+        self._request = request
         self.url = request.url
         self.paused = self._stopped = self._head_given = False
         self._refused_address: str | None = None
@@ -90,10 +101,17 @@ class Transfer:
         self.curl.setopt(pycurl.URL, request.url)
         # libcurl would change the case of escapes, which breaks a signature.
         self.curl.setopt(pycurl.REQUEST_TARGET, request.url[request.url.index("/", 8) :])
-        self.curl.setopt(pycurl.HTTPHEADER, request.headers)
+        self.curl.setopt(pycurl.HTTPHEADER, request.headers + users_headers)
         if request.headers_only != self._headers_only:
             self._headers_only = request.headers_only
             self.curl.setopt(pycurl.NOBODY if request.headers_only else pycurl.HTTPGET, True)
+
+    def look_up_afresh(self) -> None:
+        """Drop what the DNS cache holds for this host, which may be a failure."""
+        site = urls.site(self.url)
+        if not site.rpartition(":")[2].isdecimal():
+            site += ":443" if self.url.startswith("https:") else ":80"
+        self.curl.setopt(pycurl.RESOLVE, [f"-{site}"])
 
     def stall(self, now: float) -> Problem | None:
         """The problem, if a whole timeout has passed with next to nothing received."""
@@ -158,8 +176,9 @@ class Transfer:
             # No IPv6 here, say: libcurl goes on to the host's next address.
             return _SOCKET_BAD
 
-    def _sending(self, *_addresses: Any) -> int:
-        self._mark = now = perf_counter()
+    def _sending(self, peer: str, *_others: Any) -> int:
+        self._mark = self._sent_at = now = perf_counter()
+        self._peer = peer
         self._stopped = not self.listener.on_send(now)
         return pycurl.PREREQFUNC_ABORT if self._stopped else pycurl.PREREQFUNC_OK
 
@@ -183,6 +202,13 @@ class Transfer:
         self._head_given = True
         self.forgive(now)
         head = _parse_head(self._header_lines)
+        if self._transcript and head.status:
+            request = self._transcript.request(self.url, self._request.headers)
+            response = b"".join(self._header_lines)
+            start = _FINAL_STATUS.search(response.decode("latin-1"))
+            response = response[start.start() if start else 0 :]
+            wire = self._transcript.wire(request, response, self._peer, now - self._sent_at)
+            head = Head(head.status, head.fields, wire)
         return head.status >= 200 and self.listener.on_head(head, now)
 
 

@@ -50,6 +50,19 @@ CREATE TABLE files (
 );
 CREATE TABLE moves (id INTEGER PRIMARY KEY AUTOINCREMENT, batch TEXT NOT NULL);
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL);
+CREATE TABLE segments (
+    number INTEGER PRIMARY KEY, series TEXT NOT NULL, serial INTEGER NOT NULL, name TEXT NOT NULL,
+    size INTEGER NOT NULL, synced INTEGER NOT NULL
+);
+CREATE TABLE records (
+    url TEXT NOT NULL, target TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL,
+    date TEXT NOT NULL, digest TEXT NOT NULL, key TEXT NOT NULL, status INTEGER NOT NULL,
+    mime TEXT NOT NULL, source TEXT, title TEXT, revisits TEXT,
+    segment INTEGER NOT NULL, start INTEGER NOT NULL, length INTEGER NOT NULL,
+    stop INTEGER NOT NULL, task INTEGER, pass TEXT NOT NULL
+);
+CREATE INDEX records_of ON records (url);
+CREATE TABLE rendered (name TEXT, size INTEGER NOT NULL, sha256 TEXT, PRIMARY KEY (name, sha256));
 
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};

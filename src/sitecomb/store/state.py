@@ -14,6 +14,7 @@ from sitecomb.store.frontier import Frontier
 from sitecomb.traps import Drought
 
 _PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
+_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass")
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "json_extract(r.data, '$[0]') DESC, u.url"}
 
 
@@ -42,7 +43,8 @@ class State:
     def begin_pass(self, shape: str) -> None:
         for table in _PASS_TABLES:
             self.db.execute(f"DELETE FROM {table}")
-        self.db.execute("DELETE FROM meta WHERE key NOT IN ('active_at', 'output', 'user')")
+        self.db.execute(f"DELETE FROM meta WHERE key NOT IN {_LASTING_NOTES}")
+        self.note("pass", (self.recall("pass") or 0) + 1)
         self.note("shape", shape)
 
     def document(self, url: str) -> Document | None:

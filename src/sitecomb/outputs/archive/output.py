@@ -1,13 +1,15 @@
 """The options of `archive`, and what it wants of the engine."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitecomb import options
-from sitecomb.model import Effect, Need, Task
+from sitecomb import limits, options
+from sitecomb.model import Document, Effect, Need, Row, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
+
+_LONGEST_TITLE = 200
 
 
 def _formats(value: object) -> tuple[str, ...]:
@@ -33,14 +35,54 @@ class Archive(Output):
         metavar="LIST",
         group="Output",
         repeatable=True,
+        shapes_crawl=True,
     )
 
     @property
     def home(self) -> Path:
         return self.output
 
+    @property
+    def writes_warc(self) -> bool:
+        return "warc" in self.format or "wacz" in self.format
+
+    def writes_text_of(self, document: Document) -> bool:
+        return "wet" in self.format and _is_page(document)
+
     def need(self, task: Task) -> Need:
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        return ()
+        from sitecomb.outputs.archive import records
+
+        capture, document, response = content.capture, content.document, None
+        # It shows a later pass that this version was archived, so that a 304 will do.
+        yield Row(self.name, "")
+        if capture is None:
+            return
+        if self.writes_warc:
+            title = self._title(content)
+            append = records.exchange(
+                capture, content.new_path, source=document.sha256, title=title
+            )
+            response = append.entry
+            yield append
+        if self.writes_text_of(document):
+            yield records.conversion(capture, content.prose(), response, document.sha256)
+
+    def _title(self, content: Content) -> str | None:
+        """For the WACZ's list of pages. None keeps a result off that list."""
+        if content.document.type.family != "page":
+            return None
+        is_read = "wacz" in self.format and _is_page(content.document)
+        paragraphs = content.prose().paragraphs if is_read else []
+        return paragraphs[0].text[:_LONGEST_TITLE] if paragraphs else ""
+
+
+def archive_among(outputs: Sequence[Output]) -> Archive | None:
+    return next((output for output in outputs if isinstance(output, Archive)), None)
+
+
+def _is_page(document: Document) -> bool:
+    is_readable = (document.facts.size or 0) <= limits.PAGE_BYTES
+    return document.type.family == "page" and not document.is_listing and is_readable

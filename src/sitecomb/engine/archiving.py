@@ -1,0 +1,53 @@
+"""The end of an archiving run: its files are sealed, and what describes them is written."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sitecomb.job import Job
+from sitecomb.model import Series
+from sitecomb.outputs.archive import Archive, index
+from sitecomb.store.rendered import Rendered
+from sitecomb.store.segments import Abandoned, Segments
+from sitecomb.store.state import State
+
+_PIECE = 1 << 20
+
+
+def close_archive(
+    archive: Archive, job: Job, state: State, segments: Segments, must_stop: Callable[[], bool]
+) -> bool:
+    """False if the index and the WACZ, which take a while, have to wait for another run."""
+
+    def watched(pieces: Iterable[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            if must_stop():
+                raise Abandoned
+            yield piece
+
+    segments.seal_all()
+    rendered, ledger = Rendered(state, archive.output), segments.ledger
+    with rendered.writing("failed.log") as file:
+        file.writelines(index.failures(ledger.failures()))
+    warcs = segments.paths(Series.WARC)
+    if must_stop():
+        return False
+    with suppress(Abandoned):
+        if warcs:
+            with rendered.writing("index.cdxj") as file:
+                file.writelines(watched(index.cdxj(ledger.by_key())))
+        if warcs and "wacz" in archive.format:
+            from sitecomb.outputs.archive import wacz
+
+            contents = [(path.name, watched(_read(path))) for path in warcs]
+            with rendered.writing("archive.wacz") as file:
+                lines = watched(index.cdxj(ledger.by_key()))
+                wacz.write(file, job.seeds[0], contents, lines, ledger.pages())
+        return True
+    return False
+
+
+def _read(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while piece := file.read(_PIECE):
+            yield piece

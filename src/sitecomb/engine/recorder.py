@@ -1,0 +1,65 @@
+"""Archiving the exchanges that never reach a parser: redirects, robots.txt, errors and 304s."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from sitecomb import media, urls
+from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.sites import Errand
+from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Row, Task
+from sitecomb.outputs.archive import Archive, records
+
+
+class Recorder:
+    def __init__(
+        self, archive: Archive, supplies: Supplies, append: Callable[[Append, int | None], None]
+    ) -> None:
+        self._archive = archive
+        self._supplies, self._plan = supplies, supplies.plan
+        self._append = append
+
+    def answered(self, exchange: Exchange) -> None:
+        """A redirect or a robots.txt, which a replay needs whatever the filters say."""
+        task = exchange.errand.task
+        if task and (exchange.request.headers_only or self._plan.is_only_checked(task)):
+            return
+        if capture := exchange.remains():
+            original = self._supplies.original(urls.identity(capture.url))
+            self.record(capture._replace(original=original), task)
+
+    def failed(self, exchange: Exchange, *, may_be_final: bool) -> None:
+        """Hold an error or a cut body, if there is one, in case no other try does better."""
+        errand, capture = exchange.errand, exchange.remains()
+        if capture is None:
+            return
+        if isinstance(exchange, Download):
+            errand.remains = capture
+            if not (may_be_final and self._is_wanted(exchange)):
+                self.forget(errand)
+        elif may_be_final:
+            self.record(capture, None)
+
+    def forget(self, errand: Errand) -> None:
+        remains, errand.remains = errand.remains, None
+        if remains and isinstance(remains.body, str):
+            Path(remains.body).unlink(missing_ok=True)
+
+    def unchanged(self, download: Download, outcome: Outcome) -> None:
+        name = self._archive.name
+        is_result = any(isinstance(e, Row) and e.output == name for e in outcome.effects)
+        if is_result and download.head and download.original:
+            revisit = records.not_modified(download.request.url, download.head, download.original)
+            outcome.effects.append(revisit)
+
+    def record(self, capture: Capture, task: Task | None) -> None:
+        append = records.exchange(capture, self._supplies.staging.new_path)
+        self._append(append, task.id if task else None)
+
+    def _is_wanted(self, download: Download) -> bool:
+        task = download.task
+        if download.request.headers_only or self._plan.is_only_checked(task):
+            return False
+        kind = download.kind or media.by_name(urls.name(task.url))
+        takers = self._plan.takers(task, Document(kind, Facts()))
+        return not isinstance(takers, Reason) and self._archive in takers

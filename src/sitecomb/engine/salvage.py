@@ -1,0 +1,18 @@
+"""Archiving, in a parser process, a response from which no result came."""
+
+from sitecomb import media
+from sitecomb.engine.plan import Plan
+from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason
+from sitecomb.outputs.archive import archive_among, records
+from sitecomb.store.staging import Staging
+
+
+def salvage(plan: Plan, staging: Staging, capture: Capture, outcome: Outcome) -> None:
+    """What was cut short or cannot be decoded is still what the server said."""
+    if any(isinstance(effect, Append) for effect in outcome.effects):
+        return
+    kind = plan.identify(outcome.task, capture.head, b"") or media.UNKNOWN
+    takers = plan.takers(outcome.task, Document(kind, Facts()))
+    archive = None if isinstance(takers, Reason) else archive_among(takers)
+    if archive and archive.writes_warc:
+        outcome.effects.append(records.exchange(capture, staging.new_path))

@@ -1,0 +1,64 @@
+"""WARC 1.1 records, each a gzip member of its own."""
+
+import base64
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+
+from isal import isal_zlib
+
+Fields = dict[str, str | None]  # a field with no value is left out
+
+_AS_GZIP = isal_zlib.MAX_WBITS | 16
+_LEVEL = 2
+_END = b"\r\n\r\n"
+_PIECE = 1 << 20
+
+
+def new_id() -> str:
+    """A version 4 UUID. The `uuid` module takes four times as long to spell one."""
+    h = os.urandom(16).hex()
+    return (
+        f"<urn:uuid:{h[:8]}-{h[8:12]}-4{h[13:16]}-{'89ab'[int(h[16], 16) & 3]}{h[17:20]}-{h[20:]}>"
+    )
+
+
+def date(seconds: float) -> str:
+    whole, micro = divmod(int(seconds * 1e6), 1_000_000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{micro:06}Z"
+
+
+def digest(*parts: bytes | str) -> str:
+    """Of these parts together. As in a capture, a string is the path of a large one."""
+    sha1 = hashlib.sha1(usedforsecurity=False)
+    for piece in _pieces(parts):
+        sha1.update(piece)
+    return "sha1:" + base64.b32encode(sha1.digest()).decode()
+
+
+def record(fields: Fields, block: bytes) -> bytes:
+    return isal_zlib.compress(_header(fields, len(block)) + block + _END, _LEVEL, _AS_GZIP)
+
+
+def large_record(fields: Fields, start: bytes, path: str) -> Iterator[bytes]:
+    """One whose block is `start` and then a file, in pieces."""
+    packer = isal_zlib.compressobj(_LEVEL, wbits=_AS_GZIP)
+    header = _header(fields, len(start) + os.path.getsize(path))
+    yield from map(packer.compress, _pieces([header, start, path, _END]))
+    yield packer.flush()
+
+
+def _header(fields: Fields, length: int) -> bytes:
+    lines = "".join([f"{name}: {value}\r\n" for name, value in fields.items() if value])
+    return f"WARC/1.1\r\n{lines}Content-Length: {length}\r\n\r\n".encode()
+
+
+def _pieces(parts: Iterable[bytes | str]) -> Iterator[bytes]:
+    for part in parts:
+        if isinstance(part, bytes):
+            yield part
+            continue
+        with open(part, "rb") as file:
+            while piece := file.read(_PIECE):
+                yield piece

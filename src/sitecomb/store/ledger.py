@@ -1,0 +1,82 @@
+"""The `records` table: what the archive's files hold, from this pass and every earlier one."""
+
+from collections.abc import Iterator
+
+from sitecomb import urls
+from sitecomb.model import Entry, Filed, Problem, Reason, Verdict
+from sitecomb.store.state import State
+
+_ENTRY = ", ".join(Entry._fields)
+_WIDTH = len(Entry._fields)
+_THIS_PASS = "(SELECT value FROM meta WHERE key = 'pass')"
+_INSERT = (
+    f"INSERT INTO records ({_ENTRY}, segment, start, length, stop, task, pass) "
+    f"VALUES ({'?, ' * (_WIDTH + 5)}{_THIS_PASS})"
+)
+
+
+class Ledger:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._was_empty = self._db.execute("SELECT 1 FROM records LIMIT 1").fetchone() is None
+
+    def add(self, entry: Entry, segment: int, span: range, length: int, task: int | None) -> None:
+        """`length` is that of the record itself; the span takes in its request too."""
+        self._db.execute(_INSERT, (*entry, segment, span.start, length, span.stop, task))
+
+    def repeats(self, entry: Entry) -> bool:
+        """Whether this pass has such a record already, or the archive has this very text."""
+        query = f"SELECT 1 FROM records WHERE url = ? AND kind = ? AND pass = {_THIS_PASS}"
+        if self._db.execute(query, (entry.url, entry.kind)).fetchone():
+            return True
+        if entry.kind != "text" or (self._was_empty and not urls.index_pair(entry.url)):
+            return False
+        return any(text.digest == entry.digest for text in self.texts(entry.url, entry.source))
+
+    def original(self, url: str) -> Entry | None:
+        """The last response that an earlier run stored whole, to which a revisit can refer."""
+        return None if self._was_empty else self._last(url, "whole")
+
+    def texts(self, url: str, source: str | None) -> list[Entry]:
+        """WET records of that version of a page. `/a/` and an equal `/a/index.html` share one."""
+        found = (self._last(each, "text") for each in urls.index_pair(url) or [url])
+        return [entry for entry in found if entry and entry.source == source]
+
+    def spans(self, segment: int, after: int) -> list[range]:
+        query = "SELECT start, stop FROM records WHERE segment = ? AND stop > ? ORDER BY start"
+        return [range(*row) for row in self._db.execute(query, (segment, after))]
+
+    def forget(self, segment: int, start: int) -> list[str]:
+        """Drop a file's records from there on. Returns the URLs that this pass must fetch again."""
+        where = "WHERE segment = ? AND start >= ?"
+        query = f"SELECT task FROM records {where} AND pass = {_THIS_PASS}"
+        lost = self._db.execute(f"SELECT url FROM urls WHERE id IN ({query})", (segment, start))
+        again = [url for (url,) in lost]
+        self._db.execute(f"DELETE FROM records {where}", (segment, start))
+        return again
+
+    def by_key(self) -> Iterator[Filed]:
+        """SQLite sorts on disk. A revisit whose original is gone could not be replayed."""
+        rows = self._db.execute(
+            f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
+            "WHERE kind != 'text' AND (revisits IS NULL OR revisits IN (SELECT id FROM records)) "
+            "ORDER BY key, date"
+        )
+        return (Filed(Entry(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows)
+
+    def pages(self) -> Iterator[Entry]:
+        query = f"SELECT {_ENTRY} FROM records WHERE title IS NOT NULL ORDER BY rowid"
+        return (Entry(*row) for row in self._db.execute(query))
+
+    def failures(self) -> Iterator[tuple[str, Problem]]:
+        query = "SELECT url, reason, detail FROM urls WHERE verdict = ? ORDER BY +url"
+        for url, reason, detail in self._db.execute(query, (Verdict.FAILED.value,)):
+            yield url, Problem(Reason[reason], detail)
+
+    def _last(self, url: str, kind: str) -> Entry | None:
+        row = self._db.execute(
+            f"SELECT {_ENTRY} FROM records WHERE url = ? AND kind = ? AND revisits IS NULL "
+            "ORDER BY rowid DESC LIMIT 1",
+            (url, kind),
+        ).fetchone()
+        return Entry(*row) if row else None

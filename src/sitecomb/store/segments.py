@@ -1,0 +1,199 @@
+"""The archive's files. They grow by appending, and get their final names only when whole.
+
+A batch is written, and then its transaction records each file's new length. Whatever lies beyond
+that length is cut off when the file is sealed, by this run or by the next.
+
+A sync before every transaction would hold up the links, and with them the crawl. So a file is
+synced about once a second, and after a crash what lies beyond the last sync is checked against
+its checksums. The URLs of any records that a power cut has spoiled are fetched again.
+"""
+
+import os
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from sitecomb.errors import StorageError
+from sitecomb.model import Append, Series
+from sitecomb.store.ledger import Ledger
+from sitecomb.store.shelf import OWN_FOLDER
+from sitecomb.store.state import State
+
+FULL = 1_000_000_000
+_SYNC_EVERY = 1.0
+_PIECE = 1 << 20
+_STRETCH = 64  # pieces of a large record between syncs
+
+
+class Abandoned(Exception):
+    """An interruption has ended a long write, none of which is kept."""
+
+
+@dataclass(slots=True)
+class _Segment:
+    number: int
+    file: BinaryIO
+    size: int
+    noted: int = 0
+    synced: int = 0
+
+
+class Segments:
+    def __init__(self, state: State, folder: Path, preface: Callable[[str], bytes]) -> None:
+        """`preface` gives the first record of a file, from its name."""
+        self._state, self._db = state, state.db
+        self._folder = folder
+        self._preface = preface
+        self._open: dict[Series, _Segment] = {}
+        self._next_sync = time.monotonic() + _SYNC_EVERY
+        self.ledger = Ledger(state)
+        self.is_interrupted = False
+
+    def recover(self) -> list[str]:
+        """Forget the records that are gone or spoiled. Returns URLs to fetch again."""
+        if not self._state.recall("archive"):
+            # In each name, it keeps these files apart from those of any other state.
+            self._state.note("archive", os.urandom(3).hex())
+        lost = []
+        query = "SELECT number, name, size, synced FROM segments"
+        for number, name, size, synced in self._db.execute(query).fetchall():
+            final, draft = self._folder / name, self._draft(name)
+            if draft.exists():
+                good = self._intact(draft, number, synced, size)
+            else:
+                good = size if final.is_file() and final.stat().st_size == size else 0
+            if good < size:
+                lost += self.ledger.forget(number, good)
+            if not good:
+                self._db.execute("DELETE FROM segments WHERE number = ?", (number,))
+            elif good < size:
+                self._db.execute("UPDATE segments SET size = ? WHERE number = ?", (good, number))
+        return lost
+
+    def append(self, append: Append, task: int | None) -> None:
+        """Within a transaction, which `note` must end."""
+        series, members, length, entry = append
+        if not self.ledger.repeats(entry):
+            segment = self._open.get(series) or self._begin(series)
+            start = segment.size
+            if isinstance(members, bytes):
+                segment.size += segment.file.write(members)
+            else:
+                self._copy(members, segment)
+            self.ledger.add(entry, segment.number, range(start, segment.size), length, task)
+        if isinstance(members, str):
+            os.unlink(members)
+
+    def note(self) -> None:
+        if must_sync := time.monotonic() >= self._next_sync:
+            self._next_sync = time.monotonic() + _SYNC_EVERY
+        for segment in self._open.values():
+            if segment.noted == segment.size:
+                continue
+            segment.file.flush()
+            if must_sync:
+                os.fsync(segment.file.fileno())
+                segment.synced = segment.size
+            segment.noted = segment.size
+            self._db.execute(
+                "UPDATE segments SET size = ?, synced = ? WHERE number = ?",
+                (segment.size, segment.synced, segment.number),
+            )
+
+    def roll(self) -> None:
+        """After a transaction: seal the files that are full."""
+        for series, segment in list(self._open.items()):
+            if segment.size >= FULL:
+                self._open.pop(series).file.close()
+                query = "SELECT name, size FROM segments WHERE number = ?"
+                self._seal(*self._db.execute(query, (segment.number,)).fetchone())
+
+    def seal_all(self) -> None:
+        self.close()
+        for name, size in self._db.execute("SELECT name, size FROM segments").fetchall():
+            if self._draft(name).exists():
+                self._seal(name, size)
+        # Nothing in these was ever committed.
+        for draft in (self._folder / OWN_FOLDER).glob(f"*-{self._state.recall('archive')}.*.open"):
+            draft.unlink()
+
+    def close(self) -> None:
+        while self._open:
+            # All that is committed has been flushed, so a full disk loses nothing here.
+            with suppress(OSError):
+                self._open.popitem()[1].file.close()
+
+    def paths(self, series: Series) -> list[Path]:
+        query = "SELECT name FROM segments WHERE series = ? ORDER BY number"
+        return [self._folder / name for (name,) in self._db.execute(query, (series.value,))]
+
+    def _draft(self, name: str) -> Path:
+        return self._folder / OWN_FOLDER / f"{name}.open"
+
+    def _begin(self, series: Series) -> _Segment:
+        query = "SELECT coalesce(max(serial) + 1, 0) FROM segments WHERE series = ?"
+        serial = self._db.execute(query, (series.value,)).fetchone()[0]
+        stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime())
+        ending = f"{self._state.recall('archive')}.{series.value}"
+        while os.path.lexists(self._folder / (name := f"sitecomb-{stamp}-{serial:05}-{ending}")):
+            serial += 1
+        added = self._db.execute(
+            "INSERT INTO segments (series, serial, name, size, synced) VALUES (?, ?, ?, 0, 0)",
+            (series.value, serial, name),
+        )
+        file = self._draft(name).open("wb", buffering=_PIECE)
+        segment = self._open[series] = _Segment(added.lastrowid or 0, file, 0)
+        segment.size = file.write(self._preface(name))
+        return segment
+
+    def _copy(self, path: str, segment: _Segment) -> None:
+        with open(path, "rb") as staged:
+            for count, piece in enumerate(iter(lambda: staged.read(_PIECE), b""), 1):
+                segment.size += segment.file.write(piece)
+                if count % _STRETCH == 0:
+                    if self.is_interrupted:
+                        raise Abandoned
+                    # One sync of gigabytes could not be interrupted.
+                    os.fsync(segment.file.fileno())
+
+    def _seal(self, name: str, size: int) -> None:
+        with self._draft(name).open("r+b") as file:
+            file.truncate(size)
+            os.fsync(file.fileno())
+        if os.path.lexists(final := self._folder / name):
+            raise StorageError(f"{final} is in the way of the archive's own file; move it")
+        os.replace(self._draft(name), final)
+
+    def _intact(self, draft: Path, number: int, synced: int, size: int) -> int:
+        """How much of the file is as it was committed."""
+        good = synced
+        with draft.open("rb") as file:
+            if file.seek(0, os.SEEK_END) < synced:
+                return 0
+            for span in self.ledger.spans(number, synced):
+                if not _is_gzip(file, range(good, span.stop)):
+                    return good
+                good = span.stop
+        return min(good, size)
+
+
+def _is_gzip(file: BinaryIO, span: range) -> bool:
+    """Whether that part of the file is whole members, with the right checksums."""
+    file.seek(span.start)
+    left, packed = len(span), b""
+    with suppress(zlib.error):
+        while left or packed:
+            inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            while not inflater.eof:
+                if not packed:
+                    packed = file.read(min(left, _PIECE))
+                    left -= len(packed)
+                if not (inflater.decompress(packed, _PIECE) or packed or inflater.eof):
+                    return False
+                packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        return True
+    return False

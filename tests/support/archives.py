@@ -1,0 +1,90 @@
+"""Reading what `archive` wrote with other people's readers."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+
+from fastwarc.warc import ArchiveIterator as FastIterator
+from warcio.archiveiterator import ArchiveIterator
+
+
+@dataclass
+class Record:
+    fields: dict
+    http: object  # None if it holds no HTTP message
+    payload: bytes  # as stored
+    file: str
+    offset: int
+    length: int
+
+    @property
+    def type(self):
+        return self.fields["WARC-Type"]
+
+    @property
+    def path(self):
+        return "/" + self.fields["WARC-Target-URI"].split("/", 3)[3]
+
+    @property
+    def status(self):
+        return int(self.http.get_statuscode())
+
+
+def archive(sitecomb, *arguments, **details):
+    return sitecomb("archive", "--rate", 0, *arguments, **details)
+
+
+def files(sitecomb, pattern="*.gz"):
+    return sorted((sitecomb.folder / "archive").glob(pattern), key=lambda path: path.name[24:])
+
+
+def records(sitecomb, *types):
+    found = []
+    for path in files(sitecomb):
+        with path.open("rb") as file:
+            reader = ArchiveIterator(file)
+            for record in reader:
+                fields, payload = dict(record.rec_headers.headers), record.raw_stream.read()
+                place = path.name, reader.get_record_offset(), reader.get_record_length()
+                found.append(Record(fields, record.http_headers, payload, *place))
+    return [record for record in found if not types or record.type in types]
+
+
+def by_path(sitecomb, *types):
+    found = records(sitecomb, *types)
+    assert [path for path, n in Counter(record.path for record in found).items() if n > 1] == []
+    return {record.path: record for record in found}
+
+
+def assert_readers_accept(sitecomb):
+    paths = files(sitecomb)
+    check = [sys.executable, "-c", "from warcio.cli import main; main()", "check", "-v", *paths]
+    done = subprocess.run(check, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout[-2000:]
+    assert "digest pass" in done.stdout
+    count = 0
+    for path in paths:
+        with path.open("rb") as file:
+            for number, record in enumerate(FastIterator(file, parse_http=False)):
+                count += 1
+                assert (record.headers["WARC-Type"] == "warcinfo") == (number == 0)
+                assert not record.content_length or record.verify_block_digest()
+                if record.headers["WARC-Type"] == "response":
+                    record.parse_http()
+                    assert record.verify_payload_digest()
+    assert count == len(records(sitecomb))
+
+
+def assert_index_is_true(sitecomb):
+    lines = (sitecomb.folder / "archive/index.cdxj").read_bytes().splitlines()
+    assert lines == sorted(lines)
+    rows = [json.loads(line.split(b" ", 2)[2]) for line in lines]
+    assert sorted(
+        (row["filename"], int(row["offset"]), int(row["length"]), row["url"], row["digest"])
+        for row in rows
+    ) == sorted(
+        (r.file, r.offset, r.length, r.fields["WARC-Target-URI"], r.fields["WARC-Payload-Digest"])
+        for r in records(sitecomb, "response", "revisit")
+    )
