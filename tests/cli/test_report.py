@@ -75,7 +75,7 @@ def test_refusals_and_rules_are_accounted_for(site, sitecomb):
 
     assert "1 of 5 requests met a 429" in page.text["refusals"]
     assert "/members Forbidden HTTP 403" in page.text["refusals"]
-    assert "--skip 'tmp$' 2 /a.tmp /b.tmp" in page.text["left-out"]
+    assert "--skip 'tmp$' 2 URLs /a.tmp /b.tmp" in page.text["left-out"]
     assert len(page.having("rect", "refused")) == 1
 
 

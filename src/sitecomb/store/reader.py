@@ -8,6 +8,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from sitecomb.store.state import State
 
 T = TypeVar("T")
 _NAME = "state.db"
-_TRIES = 3
+_PATIENCE = 3.0
 
 
 class Snapshot(NamedTuple):
@@ -35,28 +36,26 @@ def read(given: Path, look: Callable[[Snapshot], T]) -> T:
     `look` may be called again, and must not wait on anything: while it runs, a crawl cannot
     recycle its log.
     """
+    deadline = time.monotonic() + _PATIENCE
     try:
         folder = _find(given)
-        for tries_left in reversed(range(_TRIES)):
+        while True:
             before = _stamp(folder)
-            has_log = (folder / f"{_NAME}-wal").exists()
-            is_shared = has_log and (folder / f"{_NAME}-shm").exists()
             try:
-                with _opened(folder, has_log, is_shared) as db:
+                with _opened(folder) as (db, is_held_still):
                     seen = look(_snapshot(db, folder))
-            except (sqlite3.DatabaseError, FileNotFoundError):
-                # A crawl may have begun or ended just then.
-                if not tries_left:
-                    raise
-            else:
-                # Unless the index was shared, nothing held the file still.
-                if is_shared or _stamp(folder) == before:
+                if is_held_still or _stamp(folder) == before:
                     return seen
+            except (sqlite3.DatabaseError, FileNotFoundError) as error:
+                is_passing = isinstance(error, sqlite3.OperationalError | FileNotFoundError)
+                if _stamp(folder) == before and (not is_passing or time.monotonic() > deadline):
+                    raise
+            # A crawl began or ended just then, so other files may be there now.
+            time.sleep(0.05)
     except OSError as error:
         raise UsageError(f"cannot read {given}: {error.strerror or error}") from None
     except sqlite3.DatabaseError as error:
         raise UsageError(f"cannot read the crawl state in {given}: {error}") from None
-    raise StorageError(f"the crawl state in {given} kept changing; try again")
 
 
 def is_part_of_a_state(path: Path) -> bool:
@@ -81,24 +80,28 @@ def _find(given: Path) -> Path:
 
 
 @contextmanager
-def _opened(folder: Path, has_log: bool, is_shared: bool) -> Iterator[sqlite3.Connection]:
-    if is_shared or not has_log:
+def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
+    """A connection, and whether SQLite keeps a writer from changing what it sees."""
+    log = folder / f"{_NAME}-wal"
+    is_shared = log.exists() and (folder / f"{_NAME}-shm").exists()
+    if is_shared or not (log.exists() and log.stat().st_size):
         with _connect(folder / _NAME, "readonly_shm=1" if is_shared else "immutable=1") as db:
-            yield db
+            yield db, is_shared
         return
     # A log without its index, as a backup may leave it, cannot be read without making one.
     with tempfile.TemporaryDirectory(prefix="sitecomb") as spare:
         for name in (_NAME, f"{_NAME}-wal"):
             shutil.copyfile(folder / name, Path(spare, name))
         with _connect(Path(spare, _NAME)) as db:
-            yield db
+            yield db, False
 
 
-def _connect(path: Path, how: str = "", timeout: float = 5) -> closing[sqlite3.Connection]:
+def _connect(path: Path, how: str = "") -> closing[sqlite3.Connection]:
     # SQLite refuses a host in the URI, so a Windows share's must be part of the path.
     address = path.absolute().as_uri().removeprefix("file://")
     uri = f"file://{'' if address.startswith('/') else '//'}{address}?mode=ro&{how}"
-    return closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True))
+    # Having waited for a crawl to close the state, SQLite would create the log again.
+    return closing(sqlite3.connect(uri, timeout=0, isolation_level=None, uri=True))
 
 
 def _snapshot(db: sqlite3.Connection, folder: Path) -> Snapshot:
@@ -117,7 +120,7 @@ def _snapshot(db: sqlite3.Connection, folder: Path) -> Snapshot:
 def _is_locked(folder: Path) -> bool:
     """This shares the lock for microseconds, and a crawl that is starting waits far longer."""
     try:
-        with _connect(folder / "lock", timeout=0) as lock:
+        with _connect(folder / "lock") as lock:
             lock.execute("PRAGMA schema_version")
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY

@@ -33,10 +33,10 @@ class Sections:
         seeds = [[", " if number else "", link(seed)] for number, seed in enumerate(brief.seeds)]
         facts: dict[str, Content] = {
             "Seeds": [seeds, and_more(len(seeds), brief.seed_count)],
-            "Started": show_time(overview.history.started),
             "Scope": overview.scope,
-            "Until": show_time(overview.history.updated),
             "Outputs": ", ".join(brief.outputs),
+            "Started": show_time(overview.history.started),
+            "Until": show_time(overview.history.updated),
             "Took": overview.time_taken,
         }
         return tag(
@@ -87,7 +87,7 @@ class Sections:
         requests = show_count(load.requests, "request")
         yield _lead(f"{requests} brought {show_size(load.bytes)} in {self._overview.time_taken}.")
         for traffic in self._found.traffic:
-            step = show_duration(traffic.seconds)
+            step = show_duration(traffic.seconds).removesuffix(" 0 min")
             keys = {
                 "sent": "requests a second" + f", averaged over {step}" * (traffic.seconds > 1),
                 "refused": "refused" * any(stretch.refusals for stretch in traffic.stretches),
@@ -186,8 +186,8 @@ class Sections:
             phrase = reason.phrase.partition(" (see ")[0] if rule else reason.phrase
             cause = [_sentence(phrase), tag("div", tag("code", rule)) if rule else None]
             shown = [tag("div", link(example.url, self._home)) for example in examples]
-            rows.append([cause, f"{number:,}", [shown, more(len(shown), number)]])
-        yield table(("Rule", "URLs", "Such as"), rows, "list") if rows else _lead("Nothing.")
+            rows.append([cause, show_count(number, "URL"), [shown, more(len(shown), number)]])
+        yield table(("Rule", "Left out", "Such as"), rows, "list") if rows else _lead("Nothing.")
 
     def _hosts(self) -> Iterator[Content]:
         hosts = self._overview.hosts
@@ -217,15 +217,14 @@ def _cause(ended: Ended) -> Content:
 
 
 def _heaps(title: str, heaps: list[tuple[str, Heap]]) -> Markup:
-    shown, rest = heaps[:ROWS], [heap for _, heap in heaps[ROWS:]]
-    if rest:
-        others = Heap(sum(heap.files for heap in rest), sum(heap.bytes for heap in rest))
-        shown.append((f"and {len(rest):,} more", others))
-    largest = max(heap.bytes for _, heap in shown) or 1
-    rows = (
+    largest, rest = heaps[0][1].bytes or 1, [heap for _, heap in heaps[ROWS:]]
+    rows: list[list[Content]] = [
         [name, _bar(heap.bytes / largest), f"{heap.files:,}", show_size(heap.bytes)]
-        for name, heap in shown
-    )
+        for name, heap in heaps[:ROWS]
+    ]
+    if rest:
+        files, size = sum(heap.files for heap in rest), sum(heap.bytes for heap in rest)
+        rows.append([f"and {len(rest):,} more", None, f"{files:,}", show_size(size)])
     return table((title, "", "Results", "Size"), rows, "numbers heaps")
 
 
