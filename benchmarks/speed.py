@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +32,23 @@ TOOLS = {
     "wget2": ["wget2", *RECURSIVE, "--max-threads=8", "-P"],
     "wget": ["wget", *RECURSIVE, "-P"],
 }
-# These write one file, not a mirror.
+# These write no mirror.
 READERS = {
     "grep": [*COMMAND, "grep", "deprecated", *FAST, "--output"],
     "fuzzy": [*COMMAND, "grep", "--mode", "fuzzy", "deprecated", *FAST, "--output"],
     "map": [*COMMAND, "map", *FAST, "--output"],
+    "warc": [*COMMAND, "archive", "--format", "warc", "--external", "none", *FAST, "--output"],
 }
+JOB = """seeds = ["{url}"]
+output = "{output}"
+external = "none"
+[list]
+[get]
+[grep]
+keyword = "deprecated"
+[map]
+[archive]
+"""
 MOST_MB = 150
 
 
@@ -70,23 +82,33 @@ def digests(folder):
     return found
 
 
+def commands(scratch, number, url):
+    found = {t: [*c, scratch / f"{t}-{number}", url] for t, c in (TOOLS | READERS).items()}
+    wget_warc = scratch / f"wget-warc-{number}"
+    found["wget warc"] = [*TOOLS["wget"], wget_warc, f"--warc-file={wget_warc}", "--warc-cdx", url]
+    job = scratch / f"all-{number}.toml"
+    job.write_text(JOB.format(url=url, output=f"all-{number}"))
+    return found | {"all five": [*COMMAND, "run", job, *FAST]}
+
+
 def mirror(program, scratch, rounds):
-    costs = {tool: [] for tool in TOOLS | READERS}
+    costs = defaultdict(list)
     with nginx.serve(program, MANUAL, log=False) as server:
         for number in range(rounds):
-            for tool, command in (TOOLS | READERS).items():
-                # Nothing is deleted until the end: ext4 is slow to reuse fresh inodes.
-                arguments = [scratch / f"{tool}-{number}", server.url("/index.html")]
+            # Nothing is deleted until the end: ext4 is slow to reuse fresh inodes.
+            for tool, command in commands(scratch, number, server.url("/index.html")).items():
                 # The manual has broken links, for which both wgets exit with 8.
-                fine = (0, 8) if tool.startswith("wget") else (0,)
-                costs[tool].append(measure([*command, *arguments], fine))
+                costs[tool].append(measure(command, (0, 8) if tool.startswith("wget") else (0,)))
     expected = digests(scratch / "wget-0")
-    for folder in sorted(filter(Path.is_dir, scratch.iterdir())):
+    mirrors = [scratch / f"{tool}-{number}" for tool in TOOLS for number in range(rounds)]
+    for folder in [*mirrors, *scratch.glob("all-*/files")]:
         if different := set(digests(folder).items()) ^ set(expected.items()):
             sys.exit(f"{folder.name} and wget-0 differ in {sorted(dict(different))[:10]}")
     print(f"Every mirror has the same {len(expected):,} files.")
-    for tool in READERS:
+    for tool in ("grep", "fuzzy", "map"):
         print(f"{tool} wrote {len((scratch / f'{tool}-0').read_bytes().splitlines()):,} lines.")
+    for index in (*scratch.glob("warc-0/*.cdxj"), scratch / "wget-warc-0.cdx"):
+        print(f"{index.relative_to(scratch)} has {len(index.read_bytes().splitlines()):,} lines.")
     print(f"Medians of {rounds}:\n")
 
     seconds = {tool: statistics.median(c.seconds for c in runs) for tool, runs in costs.items()}
@@ -97,13 +119,15 @@ def mirror(program, scratch, rounds):
         ratio = seconds[tool] / seconds["wget2"]
         print(f"{tool:10}{seconds[tool]:8.2f}{spread:>14}{cpu:7.1f}{peak:9.0f}{ratio:10.2f}")
     print()
-    ours = [cost for tool in ("get", *READERS) for cost in costs[tool]]
+    ours = [cost for tool in ("get", *READERS, "all five") for cost in costs[tool]]
     return [
         ("get over wget2", seconds["get"] / seconds["wget2"], 3),
         ("get over wget", seconds["get"] / seconds["wget"], 0.5),
         ("grep over get", seconds["grep"] / seconds["get"], 1.3),
         ("fuzzy grep over get", seconds["fuzzy"] / seconds["get"], 2.5),
         ("map over get", seconds["map"] / seconds["get"], 1),
+        ("warc over wget warc", seconds["warc"] / seconds["wget warc"], 0.333),
+        ("all five over get", seconds["all five"] / seconds["get"], 2.5),
         ("peak MB, on the manual", max(cost.peak_mb for cost in ours), MOST_MB),
     ]
 
@@ -118,12 +142,17 @@ def books(rounds):
 
 def large_download(program, scratch):
     with (scratch / "large.iso").open("wb") as file:
-        file.truncate(10**9)
+        # Random, or the archive would have almost nothing to write.
+        file.writelines([os.urandom(10**6)] * 1000)
     with nginx.serve(program, scratch, log=False) as server:
         cost = measure([*TOOLS["get"], scratch / "large", server.url("/large.iso")])
+        archived = measure([*READERS["warc"], scratch / "large-warc", server.url("/large.iso")])
     if (scratch / "large" / server.folder / "large.iso").stat().st_size != 10**9:
         sys.exit("the large download is not whole")
-    return [("peak MB, 1 GB download", cost.peak_mb, MOST_MB)]
+    return [
+        ("peak MB, 1 GB download", cost.peak_mb, MOST_MB),
+        ("peak MB, 1 GB archived", archived.peak_mb, MOST_MB),
+    ]
 
 
 def start_up():

@@ -103,6 +103,7 @@ _MISLABELLED = frozenset(
     {("docx", "doc"), ("rtf", "doc"), ("xlsx", "xls"), ("csv", "xls"), ("pptx", "ppt")}
     | {("m4a", "mp4"), ("m4a", "mp3"), ("opus", "ogg"), ("ogv", "ogg"), ("apk", "jar")}
 )
+_TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
 _VAGUE = ("bin", "dat", "img")
 _EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
 _MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
@@ -145,6 +146,10 @@ def names_file(name: str) -> bool:
 def names_type(name: str) -> bool:
     """Whether a well-known extension says what type of file this is. `.bin` does not."""
     return names_file(name) and extension(name) not in _VAGUE
+
+
+def promises_text(kind: FileType) -> bool:
+    return kind.family in ("page", "document") or kind.extension in _TEXT
 
 
 def may_name_file(name: str) -> bool:

@@ -1,9 +1,12 @@
 """Turning what a user typed or saved into seed URLs."""
 
 import re
+import sys
+from pathlib import Path
 
 from sitecomb import limits, urls
 from sitecomb.errors import UsageError
+from sitecomb.units import show_size
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
@@ -41,13 +44,25 @@ def parse_seed(typed: str) -> str:
     return url
 
 
-def parse_seed_list(content: bytes, source: str) -> list[str]:
-    """One URL a line; blank lines and comments, which start with `#`, are passed over."""
+def read_text_file(path: Path | None) -> str:
+    """A list or a job file, in whatever encoding it was saved. None is standard input."""
     from turbohtml.detect import detect
 
+    source = path or "standard input"
+    try:
+        with path.open("rb") if path else sys.stdin.buffer as file:
+            content = file.read(limits.URL_LIST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {source}: {error.strerror}") from None
+    if len(content) > limits.URL_LIST_BYTES:
+        raise UsageError(f"{source} is over the limit of {show_size(limits.URL_LIST_BYTES)}")
+    return content.decode(detect(content).codec or "ascii").removeprefix("\ufeff")
+
+
+def parse_seed_list(text: str, source: str) -> list[str]:
+    """One URL a line; blank lines and comments, which start with `#`, are passed over."""
     seeds = []
-    lines = re.split(r"\r\n?|\n", content.decode(detect(content).codec or "ascii"))
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         spelled = re.split(r"\s#", line.strip("\ufeff"), maxsplit=1)[0].strip()
         if spelled and not spelled.startswith("#"):
             try:

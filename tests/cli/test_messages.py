@@ -87,7 +87,9 @@ def test_listed_files_that_need_no_request_do_not_look_slow(sitecomb, site):
     assert "over a minute" not in sitecomb("list", site.url()).err
 
 
-@pytest.mark.parametrize("command", [[], ["list"], ["get"], ["grep"], ["map"]])
+@pytest.mark.parametrize(
+    "command", [[], ["list"], ["get"], ["grep"], ["map"], ["archive"], ["run"]]
+)
 def test_help_has_examples(sitecomb, command):
     run = sitecomb(*command, "--help")
 
@@ -107,14 +109,15 @@ def test_help_loads_no_heavy_library():
     assert not {"pycurl", "turbohtml", "rich", "sqlite3", "protego"} & set(loaded.split())
 
 
-def test_the_demo_shows_every_command(sitecomb):
+def test_the_demo_shows_all_five_results(sitecomb):
     run = sitecomb("demo")
 
     assert run.code == 0
-    assert "── january.csv  5.9 kB" in run.out
-    assert "data/2026/february.csv" in run.out
-    assert "/method.html: " in run.out
+    assert "/data/read%20me.txt\n" in run.out
+    assert "/data/2026/february.csv\n" in run.out.partition("find crawl/files")[2]
+    assert "/data/read%20me.txt: Heights are in centimetres above chart datum." in run.out
     assert '/method.html", "assets": ["http' in run.out
+    assert ".warc.gz\n" in run.out
     assert not list(sitecomb.folder.iterdir())
 
 

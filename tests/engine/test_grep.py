@@ -276,3 +276,35 @@ def test_counts_on_the_postgresql_manual_equal_an_independent_count(sitecomb, ne
         expected = {name: text.count(keyword) for name, text in texts.items() if keyword in text}
         assert len(expected) > 10
         assert counts(report(sitecomb, keyword, server.url("/index.html"))) == expected
+
+
+def test_xhtml_with_a_self_closed_script_keeps_its_text_and_links(sitecomb, site):
+    markup = '<html><head><title/><script src="a.js"/></head><body>needle <a href="b">b</a></body>'
+    site.file("/", markup, "application/xhtml+xml").html("/b", "needle")
+
+    assert counts(report(sitecomb, "needle", site.url())) == {"": 1, "b": 1}
+
+
+def test_a_regex_finds_the_end_of_a_line_from_windows(sitecomb, site):
+    site.file("/a.txt", "the end\r\nend of it\r\n")
+
+    assert counts(report(sitecomb, "-m", "regex", "end$", site.url("/a.txt"))) == {"a.txt": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "body"), [("a.log", b"needle\n" + bytes(99)), ("a.png", b"needle")]
+)
+def test_a_named_file_that_was_not_searched_is_not_passed_off(sitecomb, site, name, body):
+    site.file(f"/{name}", body)
+
+    run = grep(sitecomb, "needle", site.url(f"/{name}"))
+
+    assert run.code == 3
+    assert run.err.count(site.url(f"/{name}")) == 2
+
+
+def test_the_results_never_replace_the_file_searched(sitecomb):
+    (sitecomb.folder / "a.txt").write_text("a needle")
+
+    assert sitecomb("grep", "needle", "a.txt", "-o", "./a.txt").code == 2
+    assert (sitecomb.folder / "a.txt").read_text() == "a needle"

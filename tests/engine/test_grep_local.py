@@ -108,3 +108,24 @@ def test_every_phrase_of_the_public_documents_is_found(sitecomb, subtests):
                     assert (run.code, "locked with a password" in run.err) == (3, True)
                 else:
                     assert (run.code, run.lines) == (0, [str(folder / name)])
+
+
+def test_two_mirrors_of_one_site_are_both_searched(sitecomb, site):
+    for folder in ("old", "new"):
+        sitecomb.get(site.html("/", f"{folder} needle").url(), "--output", folder)
+
+    run = sitecomb("grep", "needle", "old", "new")
+
+    assert sorted(run.lines) == [
+        f"{site.url()}#new/{site.folder}/index.html: new needle",
+        f"{site.url()}: old needle",
+    ]
+
+
+def test_a_question_mark_in_a_name_is_no_query_and_our_own_draft_is_no_document(sitecomb):
+    write(sitecomb.folder, {"n/v1.zip?x.txt": b"needle"})
+
+    run = sitecomb("grep", "-l", "needle", "n", "--output", "n/found")
+
+    assert "in 1 of 1 document" in run.err
+    assert (sitecomb.folder / "n/found").read_text() == "n/v1.zip?x.txt\n"

@@ -192,3 +192,9 @@ def test_a_refresh_maps_unchanged_pages_from_what_was_stored(sitecomb, site):
 
     assert mapped(sitecomb, site.url(), "--state", "state") == first
     assert [request.status for request in site.log] == [404, 304, 304]
+
+
+def test_a_listed_page_with_no_extension_is_mapped(sitecomb, site):
+    site.listing("/", "about").page("/about", "a", "a?")
+
+    assert mapped(sitecomb, site.url(), "--links")[site.url("/about")]["links"] == [site.url("/a")]

@@ -10,15 +10,14 @@ from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
 
-_FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE)
+_FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
 _ROOTS_SHOWN = 3
 
 
 class Closing(NamedTuple):
-    """What a command adds to the summary."""
+    """What one output adds to the summary."""
 
-    where: str = ""  # completes "12 files ..."
-    headline: str = ""  # or stands in for that
+    headline: str
     details: Sequence[str] = ()
     exit_code: ExitCode = ExitCode.FINISHED
 
@@ -27,15 +26,17 @@ def report(
     summary: Summary,
     job: Job,
     display: Display,
-    closing: Closing,
+    closings: Sequence[Closing],
     *,
     interrupted: bool,
     can_resume: bool,
 ) -> None:
     census = summary.census
-    for line in closing.details:
+    for line in (line for closing in closings for line in closing.details):
         display.error(line)
-    display.note(f"{_headline(summary, closing)} ({_cost(summary, job)})")
+    for closing in closings[:-1]:
+        display.note(closing.headline)
+    display.note(f"{_headline(summary, closings)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     for reason, count in census.reasons.items():
         if reason is Reason.RESULT:
@@ -51,6 +52,8 @@ def report(
 
     left = f"{show_count(census.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
+    if job.paths:
+        left, advice = "files left", "they were not searched"
     if summary.error:
         display.error(f"sitecomb: error: {summary.error}")
         display.note(f"Stopped with {left}; {advice}.")
@@ -64,15 +67,14 @@ def report(
         display.note("Finished, but incomplete.")
 
 
-def _headline(summary: Summary, closing: Closing) -> str:
+def _headline(summary: Summary, closings: Sequence[Closing]) -> str:
     reasons = summary.census.reasons
     refusals = [reason for reason in _FILTERS if reasons[reason]]
     if not reasons[Reason.RESULT] and refusals:
         found = show_count(sum(reasons[reason] for reason in refusals), "file")
         return f"{found} found, all {' or '.join(reason.phrase for reason in refusals)}"
-    unchanged = f", {summary.census.unchanged:,} unchanged" if summary.census.unchanged else ""
-    files = f"{show_count(reasons[Reason.RESULT], 'file')} {closing.where}"
-    return (closing.headline or files) + unchanged
+    unchanged = summary.census.unchanged if len(closings) == 1 else 0
+    return closings[-1].headline + (f", {unchanged:,} unchanged" if unchanged else "")
 
 
 def _cost(summary: Summary, job: Job) -> str:

@@ -1,6 +1,5 @@
-"""`sitecomb demo`: a small site on loopback, and the real commands run against it."""
+"""`sitecomb demo`: a small site on loopback, and the real command run against it."""
 
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -31,6 +30,18 @@ datum. <a href="./">Home</a>""",
         for month, days in (("january", 31), ("february", 28))
     },
 }
+_JOB = """\
+seeds = ["http://127.0.0.1:{port}/"]
+rate = 20
+[list]
+[get]
+type = ["csv"]
+[grep]
+keyword = "chart datum"
+format = "text"
+[map]
+[archive]
+"""
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -39,32 +50,34 @@ class _QuietHandler(SimpleHTTPRequestHandler):
 
 
 def run_demo() -> int:
-    with tempfile.TemporaryDirectory(prefix="sitecomb-demo-") as folder:
-        site, downloads = Path(folder, "site"), Path(folder, "downloads")
-        for name, text in _SITE.items():
-            (site / name).parent.mkdir(parents=True, exist_ok=True)
-            (site / name).write_text(text, encoding="utf-8")
-        handler = partial(_QuietHandler, directory=str(site))
+    with tempfile.TemporaryDirectory(prefix="sitecomb-demo-") as name:
+        folder = Path(name)
+        for path, text in _SITE.items():
+            (folder / "site" / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "site" / path).write_text(text, encoding="utf-8")
+        handler = partial(_QuietHandler, directory=str(folder / "site"))
         with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
-            url = f"http://127.0.0.1:{server.server_port}/"
-            print(f"Serving a small site at {url}; its downloads are deleted at the end.")
+            job = _JOB.format(port=server.server_port)
+            (folder / "job.toml").write_text(job, encoding="utf-8")
+            print("A small site is being served on this machine. One job takes all five results")
+            print("from one pass over it, in a temporary folder.")
+            print(f"\n$ cat job.toml\n{job}\n$ sitecomb run job.toml", flush=True)
             try:
-                codes = [
-                    _show(folder, "list", url, "--format", "tree", "--probe", "--rate", "20"),
-                    _show(folder, "get", url, "--type", "csv", "--rate", "20"),
-                    _show(folder, "grep", "--mode", "fuzzy", "chart datun", url, "--rate", "20"),
-                    _show(folder, "map", url, "--format", "jsonl", "--rate", "20"),
-                ]
+                command = [sys.executable, "-m", "sitecomb", "run", "job.toml"]
+                code = subprocess.run(command, cwd=folder).returncode
             finally:
                 server.shutdown()
-        print()
-        for path in sorted(downloads.rglob("*")):
+        if code == 0:
+            _show_results(folder / "crawl")
+    return code
+
+
+def _show_results(crawl: Path) -> None:
+    for name in ("urls.txt", "grep.txt", "map.json"):
+        print(f"\n$ cat crawl/{name}\n{(crawl / name).read_text(encoding='utf-8')}", end="")
+    for name in ("files", "archive"):
+        print(f"\n$ find crawl/{name} -type f")
+        for path in sorted((crawl / name).rglob("*")):
             if path.is_file() and ".sitecomb" not in path.parts:
-                print(path.relative_to(folder))
-    return max(codes)
-
-
-def _show(folder: str, *arguments: str) -> int:
-    print(f"\n$ sitecomb {shlex.join(arguments)}", flush=True)
-    return subprocess.run([sys.executable, "-m", "sitecomb", *arguments], cwd=folder).returncode
+                print(path.relative_to(crawl.parent).as_posix())

@@ -1,24 +1,22 @@
 """Turning option definitions into flags, and the flags' values into a job."""
 
 import os
-import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from sitecomb import limits
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Option, Settings, options_of
 from sitecomb.outputs.base import Output
-from sitecomb.seeds import parse_seed_list
-from sitecomb.units import show_size
+from sitecomb.seeds import parse_seed_list, read_text_file
 
 S = TypeVar("S", bound=Settings)
 
 _URLS_HELP = "Seeds, one a line; - is stdin. Without --depth, get takes exactly these."
+_PRINT_JOB_HELP = "Print the equivalent job file and exit."
 
 
 class _Flag(click.Option):
@@ -28,15 +26,18 @@ class _Flag(click.Option):
 
 
 class CrawlCommand(click.Command):
-    """A command that takes its output's options and all of a job's."""
+    """A command that takes all of a job's options, and its output's. `run` has none of its own."""
 
-    def __init__(self, name: str, output: type[Output], **details: Any) -> None:
+    def __init__(self, name: str, output: type[Output] | None = None, **details: Any) -> None:
+        own: list[click.Parameter] = []
+        if output:
+            own += [click.Argument(["seeds"], nargs=-1, metavar="URL..."), *_flags(output)]
+            own += [_Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)]
         details["params"] = [
             *details.get("params", ()),
-            click.Argument(["seeds"], nargs=-1, metavar="URL..."),
-            *_flags(output),
-            _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP),
+            *own,
             *_flags(Job),
+            _Flag(["--print-job"], "Messages", is_flag=True, help=_PRINT_JOB_HELP),
             _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request."),
             _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only."),
         ]
@@ -60,15 +61,21 @@ def describe(settings: type[Settings], key: str, option: Option) -> str:
     default = getattr(settings, key)
     if not default:
         return option.help
+    default = ",".join(default) if isinstance(default, tuple) else default
     shown = f"{default:g}" if isinstance(default, float) else default
     return f"{option.help} [default: {shown}{'s' if option.metavar == 'TIME' else ''}]"
 
 
+def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: values[key] for key in options_of(settings) if values[key] not in (None, (), False)
+    }
+
+
 def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
     """Settings from the flags that were given; the rest keep their own defaults."""
-    given = {key: values[key] for key in options_of(settings) if values[key] not in (None, ())}
     try:
-        return settings(**given, **extra)
+        return settings(**given(settings, values), **extra)
     except OptionError as error:
         name = "" if error.key in ("seeds", "keyword") else f"{flag_name(error.key)}: "
         raise UsageError(name + error.problem) from None
@@ -100,14 +107,9 @@ def _flags(settings: type[Settings]) -> list[_Flag]:
 
 
 def _read_list(name: str) -> list[str]:
-    source = "standard input" if name == "-" else name
+    path = None if name == "-" else Path(name)
     try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            content = file.read(limits.URL_LIST_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"--urls: cannot read {source}: {error.strerror}") from None
-    if len(content) > limits.URL_LIST_BYTES:
-        raise UsageError(
-            f"--urls: {source} is over the limit of {show_size(limits.URL_LIST_BYTES)}"
-        )
-    return parse_seed_list(content, source)
+        text = read_text_file(path)
+    except UsageError as error:
+        raise UsageError(f"--urls: {error}") from None
+    return parse_seed_list(text, name if path else "standard input")

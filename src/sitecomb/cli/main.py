@@ -2,13 +2,17 @@
 
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from sitecomb import __version__
+from sitecomb.cli import inspect
 from sitecomb.cli.flags import CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
+from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
@@ -23,6 +27,7 @@ Examples:
   sitecomb get example.org/docs/                 mirror a site
   sitecomb grep "annual report" example.org      search pages and documents
   sitecomb map example.org --check               find broken links
+  sitecomb archive example.org                   write WARC and WET files
 """
 _LIST_EXAMPLES = """\b
 Examples:
@@ -54,56 +59,100 @@ Examples:
   sitecomb map https://example.org/docs/ --links --format jsonl
   sitecomb map https://example.org/ --check --format csv
 """
+_ARCHIVE_EXAMPLES = """\b
+Examples:
+  sitecomb archive https://example.org/
+  sitecomb archive https://example.org/ --format warc,wacz --output example
+  sitecomb archive --urls seeds.txt --format wet --language ar --drop-other-languages
+"""
+_RUN_EXAMPLES = """\b
+Examples:
+  sitecomb run job.toml
+  sitecomb run job.toml --max-time 8h
+  sitecomb get https://example.org/ --type pdf --print-job > job.toml
+"""
 
 
-@click.group(epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="sitecomb")
 def sitecomb() -> None:
     """A polite, fast web crawler."""
 
 
+def _crawl(output: type[Output], values: dict[str, Any]) -> int:
+    from sitecomb.cli.commands.crawl import run_command
+
+    return run_command(output, values)
+
+
 @sitecomb.command("list", cls=CrawlCommand, output=FileList, epilog=_LIST_EXAMPLES)
 def list_command(**values: Any) -> int:
     """Find files and print their URLs; download nothing."""
-    from sitecomb.cli.commands.list import run_list
-
-    return run_list(values)
+    return _crawl(FileList, values)
 
 
 @sitecomb.command("get", cls=CrawlCommand, output=Files, epilog=_GET_EXAMPLES)
 def get_command(**values: Any) -> int:
     """Download files, or mirror a site."""
-    from sitecomb.cli.commands.get import run_get
-
-    return run_get(values)
+    return _crawl(Files, values)
 
 
 @sitecomb.command("grep", cls=CrawlCommand, output=Grep, epilog=_GREP_EXAMPLES)
 @click.argument("keyword")
 def grep_command(**values: Any) -> int:
     """Search pages and documents, on a site or on disk."""
-    from sitecomb.cli.commands.grep import run_grep
-
-    return run_grep(values)
+    return _crawl(Grep, values)
 
 
 @sitecomb.command("map", cls=CrawlCommand, output=SiteMap, epilog=_MAP_EXAMPLES)
 def map_command(**values: Any) -> int:
     """Print every page with its assets, and find what is broken."""
-    from sitecomb.cli.commands.map import run_map
+    return _crawl(SiteMap, values)
 
-    return run_map(values)
+
+@sitecomb.command("archive", cls=CrawlCommand, output=Archive, epilog=_ARCHIVE_EXAMPLES)
+def archive_command(**values: Any) -> int:
+    """Write WARC and WET files.
+
+    Here --external defaults to assets, so that pages replay with their images and styles.
+    """
+    return _crawl(Archive, values)
+
+
+@sitecomb.command("run", cls=CrawlCommand, epilog=_RUN_EXAMPLES)
+@click.argument("job", metavar="JOB.toml")
+def run_command(**values: Any) -> int:
+    """Get any of those five results from one pass.
+
+    A flag given here wins over the job file.
+    """
+    from sitecomb.cli.commands.crawl import run_job_file
+
+    return run_job_file(values)
+
+
+for _command in inspect.COMMANDS:
+    sitecomb.add_command(_command)
 
 
 @sitecomb.command("demo")
 def demo_command() -> int:
-    """Serve a small site on this machine, and show each command on it."""
+    """Serve a small site on this machine, and show all five results."""
     from sitecomb.cli.demo import run_demo
 
     return run_demo()
 
 
 def main() -> None:
+    # `re` warns of patterns such as `[[a]]`, with a line of our source.
+    warnings.simplefilter("ignore", FutureWarning)
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
             # Started with it closed. Left free, its descriptor would go to the crawl's state.

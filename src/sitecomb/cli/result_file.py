@@ -1,12 +1,14 @@
 """Writing a result to the file that --output names, whole or not at all."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from sitecomb.errors import StorageError
+from sitecomb.store.shelf import DRAFT
 
 
 def check_writable(target: Path) -> None:
@@ -16,8 +18,7 @@ def check_writable(target: Path) -> None:
     if not _is_device(target):
         with _naming(target):
             target.parent.mkdir(parents=True, exist_ok=True)
-            _draft(target).touch()
-            _draft(target).unlink()
+            tempfile.TemporaryFile(dir=target.resolve().parent).close()
 
 
 @contextmanager
@@ -41,7 +42,9 @@ def _is_device(target: Path) -> bool:
 
 
 def _draft(target: Path) -> Path:
-    return target.resolve().with_name(f".sitecomb-{os.getpid()}.part")
+    """The same in every run, so that the next one takes over what a killed one left."""
+    real = target.resolve()
+    return real.with_name(f".{real.name[:50]}{DRAFT}")
 
 
 @contextmanager

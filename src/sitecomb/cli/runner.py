@@ -5,26 +5,43 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from sitecomb.cli.closing import Closing, report
 from sitecomb.cli.display import Display
+from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.file_list import ListShow
+from sitecomb.cli.shows.folders import FolderShow
+from sitecomb.cli.shows.grep import GrepShow
+from sitecomb.cli.shows.site_map import MapShow
+from sitecomb.cli.sink import checked_target, open_sink
 from sitecomb.engine.crawl import Crawl, open_crawl
 from sitecomb.errors import StorageError
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 
+_SHOWS: dict[str, Callable[[Any, Stage], Show]] = {
+    "list": ListShow,
+    "grep": GrepShow,
+    "map": MapShow,
+}
 _CLOSED_PIPE = 141
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 _ENOUGH_FILES = 4_096
 
 
-def run(
-    job: Job, output: Output, values: dict[str, Any], drive: Callable[[Crawl, Display], Closing]
-) -> int:
-    """`drive` runs the crawl and shows its results."""
+def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
+    if values["print_job"]:
+        from sitecomb.engine import jobfile
+
+        sys.stdout.buffer.write(jobfile.dump(job, outputs).encode())
+        return 0
+    targets = [
+        None if output.home else checked_target(vars(output)["output"]) for output in outputs
+    ]
     display = Display(verbose=values["verbose"], quiet=values["quiet"])
     signals: list[int] = []
     # A crawl makes many small objects and almost no cycles.
@@ -32,10 +49,10 @@ def run(
     gc.set_threshold(50_000)
     _allow_more_files()
     try:
-        with _signals(signals) as forward, open_crawl(job, [output], display) as crawl:
+        with _signals(signals) as forward, open_crawl(job, outputs, display) as crawl:
             forward(crawl)
             try:
-                closing = drive(crawl, display)
+                closings = _drive(job, crawl, display, zip(outputs, targets, strict=True))
             finally:
                 display.stop()
             summary = crawl.summary()
@@ -45,9 +62,27 @@ def run(
         if error.errno in _READER_GONE:
             return _CLOSED_PIPE
         raise StorageError(f"cannot write the results: {error.strerror}") from None
-    can_resume = bool(job.state or output.destination)
-    report(summary, job, display, closing, interrupted=bool(signals), can_resume=can_resume)
-    return 128 + signals[0] if signals else max(summary.exit_code, closing.exit_code)
+    can_resume = bool(job.state) or any(output.home for output in outputs)
+    report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
+    return 128 + signals[0] if signals else max(summary.exit_code, *(c.exit_code for c in closings))
+
+
+def _drive(
+    job: Job, crawl: Crawl, display: Display, results: Iterable[tuple[Output, Path | None]]
+) -> list[Closing]:
+    with ExitStack() as stack:
+        shows = []
+        for output, target in results:
+            sink = stack.enter_context(open_sink(target, crawl, display))
+            shows.append(
+                _SHOWS.get(output.name, FolderShow)(output, Stage(job, crawl, display, sink))
+            )
+        for final in crawl.run():
+            if final:
+                display.stop()
+            for show in shows:
+                show.step(final)
+        return [show.closing() for show in shows]
 
 
 def _allow_more_files() -> None:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,11 @@ _LINES_AT_ONCE = 1_000
 class Sink(NamedTuple):
     write_some: Callable[[list[str]], None]
     has_colour: bool
+    final_name: Callable[[], Path] | None = None
+
+    def where(self, joiner: str = "") -> str:
+        """For the summary: where it was written, if to a file."""
+        return f"{joiner} in {self.final_name()}" if self.final_name else ""
 
     def write(self, lines: Iterable[str]) -> None:
         remaining = iter(lines)
@@ -40,6 +46,7 @@ def open_sink(target: Path | None, crawl: Crawl, display: Display) -> Iterator[S
         yield Sink(display.results, sys.stdout.isatty() and not is_plain)
         return
 
+    @cache
     def name() -> Path:
         if not (crawl.was_cut_short and target.exists()):
             return target
@@ -48,4 +55,4 @@ def open_sink(target: Path | None, crawl: Crawl, display: Display) -> Iterator[S
         return partial
 
     with replacing(target, name) as file:
-        yield Sink(lambda lines: file.writelines(line + "\n" for line in lines), False)
+        yield Sink(lambda lines: file.writelines(line + "\n" for line in lines), False, name)

@@ -15,7 +15,7 @@ from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, 
 from sitecomb.read import coding
 from sitecomb.store import manifest
 from sitecomb.store.frontier import LOCAL, Record
-from sitecomb.store.shelf import OWN_FOLDER
+from sitecomb.store.shelf import DRAFT, OWN_FOLDER
 from sitecomb.store.state import State
 from sitecomb.units import printable
 
@@ -78,9 +78,13 @@ class LocalFiles:
         frontier = self._state.frontier
         if isinstance(source, Archived):
             url, names = source.url, source.names()
+        elif source.saved:
+            # Another folder may hold another version of the same URL.
+            url = source.saved.url
+            names = iter([url, f"{url}#{printable(source.path)}"])
         else:
-            url = source.saved.url if source.saved else printable(source.path)
-            names = iter([url])
+            # In a file's name, `?` starts no query.
+            url, names = printable(source.path).replace("?", "%3F"), iter([printable(source.path)])
         name = next((name for name in names if not frontier.find(name)), None)
         if name is None:
             return None
@@ -150,7 +154,7 @@ class _Walk:
             return []
         self._seen.add(real)
         names = sorted(os.listdir(folder))
-        passed_over = {OWN_FOLDER, *companions(names)}
+        passed_over = {OWN_FOLDER, *companions(names), *(n for n in names if n.endswith(DRAFT))}
         if self._learn(os.path.abspath(folder)):
             passed_over.add(manifest.NAME)
         # What `get` saved is the site's, whatever it is called.

@@ -40,6 +40,8 @@ class Plan:
         self.checks_links = any(output.checks_links for output in outputs)
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
+        # A page need not have an extension, and only a request can tell.
+        self.seeks_pages = not all(output.takes_files for output in outputs)
         self._takes_files = any(output.takes_files for output in outputs)
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._takers = Takers(job, outputs)
@@ -229,7 +231,7 @@ def _over(most: int | None, size: int | None) -> Problem | None:
 
 def _must_show_text(takers: Sequence[Output], kind: FileType) -> bool:
     """Whether it is wanted for its text, and its type does not promise any."""
-    return kind.family not in ("page", "document") and any(o.takes_only_text for o in takers)
+    return not media.promises_text(kind) and any(o.takes_only_text for o in takers)
 
 
 def _type_by_name(url: str) -> FileType | None:

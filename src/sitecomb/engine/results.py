@@ -46,6 +46,9 @@ class Results:
             ((r.url, Problem(r.reason, r.detail)) for r in found if r.reason), key=lambda p: p[0]
         )
 
+    def saved(self) -> int:
+        return self._frontier.count_saved()
+
     def visited(self) -> int:
         return self._frontier.count_visited()
 

@@ -32,6 +32,7 @@ class Standings:
         self._job = plan.job
         self._opens_listed_pages = plan.opens_listed_pages
         self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
+        self._seeks_pages = plan.seeks_pages
         self._language = plan.language_rule
         self._scope = scope
         self._limit = plan.job.depth_limit
@@ -115,9 +116,11 @@ class Standings:
             return (
                 Role.TRAPPED if not self._job.no_trap_rules and traps.path_runs_away(url) else role
             )
-        if hop is Hop.FOLDER or (self._opens_listed_pages and media.names_page(urls.name(url))):
-            return role
-        return Role.LISTED
+        name = urls.name(url)
+        may_be_page = media.names_page(name) or (self._seeks_pages and not media.extension(name))
+        return (
+            role if hop is Hop.FOLDER or (self._opens_listed_pages and may_be_page) else Role.LISTED
+        )
 
     def _is_checked(self, page: Record, hop: Hop, url: str) -> bool:
         external = self._job.external

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.frontier import Frontier
 
+_ANSWERED = (Reason.UNREADABLE, Reason.TOO_LARGE, Reason.NO_TEXT)
 _EXAMPLES = 10
 
 
@@ -45,7 +46,9 @@ class Census:
         examples = {
             reason: [Example(r.url, r.detail) for r in frontier.ended_as(reason, _EXAMPLES)]
             for reason in reasons
-            if _is_a_miss(reason) or reason is Reason.MAX_BYTES
+            if _is_a_miss(reason)
+            or reason is Reason.MAX_BYTES
+            or (reason is Reason.NO_TEXT and seeds[reason])
         }
         return cls(reasons, seeds, examples, everything[None], frontier.count_unchanged())
 
@@ -64,7 +67,8 @@ class Summary:
     def exit_code(self) -> ExitCode:
         seeds = self.census.seeds
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
-        reached = seeds.total() - missed + seeds[Reason.UNREADABLE] + seeds[Reason.TOO_LARGE]
+        missed += seeds[Reason.NO_TEXT]
+        reached = seeds.total() - missed + sum(seeds[reason] for reason in _ANSWERED)
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
         if missed or any(reason.incomplete for reason in self.census.reasons):

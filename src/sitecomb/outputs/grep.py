@@ -117,8 +117,8 @@ class Grep(Output):
             yield from (Row(self.name, data) for data in [content.kept(self.question)] if data)
             return
         text, kind = content.text(), content.document.type
-        if text is None and kind.family == "document":
-            yield Problem(Reason.UNREADABLE, f"text is not read from {kind.extension} files")
+        if text is None and media.promises_text(kind):
+            yield Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
         elif text is None:
             yield Problem(Reason.NO_TEXT)
         else:
@@ -133,7 +133,9 @@ class Grep(Output):
         matcher = _matcher(self.keyword, self.mode, whole_words=self.whole_words, edits=self.edits)
         most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
         total, matches = 0, []
-        for text, page, place in passages:
+        for stored, page, place in passages:
+            # Or `$` would not match at the end of a line from Windows or a PDF.
+            text = stored.replace("\r\n", "\n")
             for start, end in matcher.find(text):
                 total += 1
                 if total <= most:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import options
+from sitecomb import options, urls
 from sitecomb.model import Effect, Hop, Need, Row, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
@@ -64,7 +64,9 @@ class SiteMap(Output):
         references = content.references()
         assets = [url for hop, url in references if hop is Hop.EMBED]
         wanted = references if self.links or self.check else ()
-        links = list(dict.fromkeys([url for hop, url in wanted if hop not in _NOT_LINKS]))
+        links = list(
+            dict.fromkeys([urls.identity(url) for hop, url in wanted if hop not in _NOT_LINKS])
+        )
         yield Row(self.name, json.dumps((assets, links)))
 
     @property

@@ -16,6 +16,7 @@ _LINKING_RELS = frozenset(
     ("alternate", "next", "prev", "previous", "first", "last", "up", "start", "home", "top")
 ) | {"index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary", "help"}
 _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profile", "usemap"))
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
 _FRAMES = ("iframe", "frame", "object", "embed")
 _LAZY_TAGS = ("img", "source", "iframe", "video", "audio", "script", "embed")
 
@@ -54,6 +55,9 @@ def stylesheet_lines(body: bytes, url: str) -> list[str]:
 
 def parse(body: bytes, content_type: str) -> Document:
     """The parser weighs a byte-order mark, then the header's charset, then a meta tag."""
+    if "xhtml" in content_type.lower():
+        # By HTML's rules, `<script/>` would swallow the rest of the page.
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
     if charset := _CHARSET.search(content_type):
         # The HTML standard has an unknown label ignored.
         with suppress(LookupError):

@@ -161,6 +161,14 @@ class Frontier:
         query = "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links) AND reason != ?"
         return int(self._db.execute(query, (Reason.REDIRECT.name,)).fetchone()[0])
 
+    def count_saved(self) -> int:
+        """URLs of this pass that were fetched, or found unchanged, and have a file."""
+        query = (
+            "SELECT count(*) FROM urls WHERE reason IN ('RESULT', 'UNREADABLE', 'TOO_LARGE') "
+            "AND EXISTS (SELECT 1 FROM files WHERE files.url = urls.url)"
+        )
+        return int(self._db.execute(query).fetchone()[0])
+
     def count_unchanged(self) -> int:
         query = "SELECT count(*) FROM urls WHERE reason = ? AND detail = ?"
         return int(self._db.execute(query, (Reason.RESULT.name, UNCHANGED)).fetchone()[0])

@@ -20,6 +20,7 @@ from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
 
 OWN_FOLDER = ".sitecomb"
+DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
 _COLUMNS = ", ".join(SavedFile._fields)
 
 

@@ -1,1 +1,1 @@
-"""One module a command: its job, its output and how its results are shown."""
+"""What each command does, imported only when it runs."""

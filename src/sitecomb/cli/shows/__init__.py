@@ -1,0 +1,1 @@
+"""How each output's results are shown. A run may have several at once."""

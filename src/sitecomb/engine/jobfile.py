@@ -1,0 +1,173 @@
+"""Job files: TOML in, a job and its outputs out; and the way back, for --print-job."""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from sitecomb import options
+from sitecomb.errors import OptionError, UsageError
+from sitecomb.job import Job, Narrowing
+from sitecomb.options import Settings, nearest, options_of
+from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.base import Output
+from sitecomb.outputs.file_list import FileList
+from sitecomb.outputs.files import Files
+from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.site_map import SiteMap
+from sitecomb.seeds import parse_seed_list, read_text_file
+from sitecomb.store.shelf import OWN_FOLDER
+
+S = TypeVar("S", bound=Settings)
+
+_OUTPUTS: dict[str, type[Output]] = {o.name: o for o in (FileList, Files, Grep, SiteMap, Archive)}
+_OWN_KEYS = ("seeds", "seeds_only", "output")
+_PATHS = ("output", "state", "ca_cert")
+_DEFAULT_FOLDER = "crawl"
+_ENDINGS = {"text": "txt", "tree": "txt"}
+
+
+class JobFile(NamedTuple):
+    job: Job
+    outputs: list[Output]
+
+
+def load(path: Path, overrides: Mapping[str, object]) -> JobFile:
+    """`overrides` are shared options that win over the file's."""
+    try:
+        document = tomllib.loads(read_text_file(path))
+        return _build(_spelled_plainly(document), path.parent, overrides)
+    except (tomllib.TOMLDecodeError, OptionError) as error:
+        raise UsageError(f"{path}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path}: it is nested too deeply") from None
+
+
+def dump(job: Job, outputs: Sequence[Output]) -> str:
+    """Paths are made absolute, so that it means the same wherever it is saved."""
+    import tomli_w
+
+    if job.paths:
+        raise UsageError("a job file takes URLs, not local files")
+    folder = next((output.home for output in outputs if output.home), Path(_DEFAULT_FOLDER))
+    top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
+    if job.seeds_only:
+        top["seeds_only"] = True
+    if any(isinstance(output, Archive) for output in outputs):
+        top["external"] = job.external
+    note = "# The headers are left out, as they may hold secrets.\n" if top.pop("header", 0) else ""
+    for output in outputs:
+        table = top[output.name] = _changed(output) | _changed(output.narrowing)
+        if isinstance(output, Grep):
+            table["keyword"] = output.keyword
+            table["format"] = output.format
+        if output.home:
+            table["output"] = os.path.abspath(output.home)
+    return note + tomli_w.dumps(top)
+
+
+def _build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -> JobFile:
+    _check_keys("", values, [*_OWN_KEYS, *options_of(Job), *_OUTPUTS])
+    tables = {name: values.pop(name) for name in _OUTPUTS if name in values}
+    if not tables:
+        names = ", ".join(f"[{name}]" for name in _OUTPUTS)
+        raise OptionError("results", f"none is turned on; add one of {names}")
+    values = _from(base, "", {"output": _DEFAULT_FOLDER} | values)
+    folder = values.pop("output")
+    defaults = {"state": folder / OWN_FOLDER} | (
+        {"external": "assets"} if "archive" in tables else {}
+    )
+    values["seeds"] = _seeds(values.get("seeds", ()), base)
+    if not isinstance(values.get("seeds_only", False), bool):
+        raise OptionError("seeds_only", "expected true or false")
+    job = _make(Job, "", defaults | values | dict(overrides))
+    outputs = [_output(name, table, base, folder) for name, table in tables.items()]
+    places = [getattr(output, "output", None) for output in outputs]
+    if len(set(places)) < len(places):
+        raise OptionError("output", "two results would be written to the same place")
+    return JobFile(job, outputs)
+
+
+def _output(name: str, table: object, base: Path, folder: Path) -> Output:
+    kind, prefix = _OUTPUTS[name], f"{name}."
+    if not isinstance(table, dict):
+        raise OptionError(name, f"expected a table, written [{name}]")
+    own = ["keyword"] if kind is Grep else []
+    _check_keys(prefix, table, [*own, *options_of(kind), *options_of(Narrowing)])
+    values = _from(base, prefix, table)
+    filters = {key: values.pop(key) for key in options_of(Narrowing) if key in values}
+    if kind is Grep:
+        if "keyword" not in values:
+            raise OptionError("grep.keyword", "it is missing")
+        values.setdefault("format", "json")
+    output = _make(kind, prefix, values | {"narrowing": _make(Narrowing, prefix, filters)})
+    if "output" in values:
+        return output
+    place: dict[str, Any] = {"output": folder / _usual_name(output)}
+    return dataclasses.replace(output, **place)
+
+
+def _usual_name(output: Output) -> str:
+    if isinstance(output, FileList | Grep | SiteMap):
+        stem = "urls" if isinstance(output, FileList) else output.name
+        return f"{stem}.{_ENDINGS.get(output.format, output.format)}"
+    return "files" if isinstance(output, Files) else output.name
+
+
+def _seeds(value: object, base: Path) -> object:
+    if not isinstance(value, str) or "://" in value:
+        return value
+    try:
+        path = base / options.path(value)
+        return parse_seed_list(read_text_file(path), str(path))
+    except (UsageError, ValueError) as error:
+        raise OptionError("seeds", str(error)) from None
+
+
+def _make(kind: type[S], prefix: str, values: dict[str, Any]) -> S:
+    try:
+        return kind(**values)
+    except OptionError as error:
+        raise OptionError(prefix + error.key, error.problem) from None
+
+
+def _from(base: Path, prefix: str, values: dict[str, Any]) -> dict[str, Any]:
+    """Paths are relative to the job file."""
+    found = dict(values)
+    for key in _PATHS:
+        if key in values:
+            try:
+                found[key] = base / options.path(values[key])
+            except ValueError as error:
+                raise OptionError(prefix + key, str(error)) from None
+    return found
+
+
+def _check_keys(prefix: str, values: Mapping[str, object], known: list[str]) -> None:
+    for key in values:
+        if key not in known:
+            is_shared = prefix and key in (*_OWN_KEYS, *options_of(Job))
+            advice = "; move it above the first table" if is_shared else nearest(key, known)
+            raise OptionError(prefix + key, f"unknown key{advice}")
+
+
+def _spelled_plainly(table: dict[str, Any]) -> dict[str, Any]:
+    """`Max-Pages` is `max_pages`."""
+    plain: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name in plain:
+            raise OptionError(name, "it is given twice")
+        plain[name] = _spelled_plainly(value) if isinstance(value, dict) else value
+    return plain
+
+
+def _changed(settings: Settings) -> dict[str, Any]:
+    values = {key: getattr(settings, key) for key in options_of(settings)}
+    return {
+        key: os.path.abspath(value) if isinstance(value, Path) else value
+        for key, value in values.items()
+        if value != getattr(type(settings), key) and value != Path("-")
+    }
