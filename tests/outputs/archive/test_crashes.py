@@ -1,3 +1,4 @@
+import json
 import random
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from tests.support.archives import (
     by_path,
     files,
 )
-from tests.support.command import COMMAND
+from tests.support.command import COMMAND, files_in
 from tests.support.disks import file_size_limit, small_disk
 from tests.support.transfers import noise, wait_until
 
@@ -53,7 +54,11 @@ def url(site):
 
 
 def kill_at(sitecomb, url, step, when, call):
-    command = [sys.executable, "-c", KILLED_AT, step, when, str(call), "archive", url, "--rate=0"]
+    kill_command_at(sitecomb, ["archive", url, "--rate=0"], step, when, call)
+
+
+def kill_command_at(sitecomb, arguments, step, when, call):
+    command = [sys.executable, "-c", KILLED_AT, step, when, str(call), *arguments]
     done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, timeout=90)
     assert done.returncode == -signal.SIGKILL, done.stderr
 
@@ -62,6 +67,10 @@ def assert_finishes_with_each_record_once(sitecomb, url):
     run = archive(sitecomb, url)
 
     assert run.code == 0, run.err
+    assert_each_record_once(sitecomb)
+
+
+def assert_each_record_once(sitecomb):
     responses = by_path(sitecomb, "response", "revisit")
     assert responses.keys() == {*PAGES, *FILES, "/robots.txt", *(f"/r{n}" for n in range(30))}
     assert {path: responses[path].payload for path in FILES} == FILES
@@ -110,6 +119,28 @@ def test_a_kill_at_each_step_of_the_commit(sitecomb, url, step, when, call):
     kill_at(sitecomb, url, step, when, call)
 
     assert_finishes_with_each_record_once(sitecomb, url)
+
+
+def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, url):
+    tables = "[list]\n[get]\n[grep]\nkeyword = 'link'\n[map]\n[archive]\n"
+    for name, output in (("unbroken", "unbroken"), ("killed", ".")):
+        job = f"seeds = ['{url}']\noutput = '{output}'\nrate = 0\n{tables}"
+        (sitecomb.folder / f"{name}.toml").write_text(job)
+    assert sitecomb("run", "unbroken.toml").code == 0
+
+    for step, call in (("append", 20), ("note", 3), ("roll", 3)):
+        step = f"sitecomb.store.segments.Segments.{step}"
+        kill_command_at(sitecomb, ["run", "killed.toml"], step, "after", call)
+    assert sitecomb("run", "killed.toml").code == 0
+
+    def results(folder):
+        found, pages = (json.loads((folder / n).read_bytes()) for n in ("grep.json", "map.json"))
+        assert len(found["results"]) == len(pages) == len(PAGES)
+        pages.sort(key=lambda page: page["url"])
+        return found, pages, (folder / "urls.txt").read_bytes(), files_in(folder / "files")
+
+    assert results(sitecomb.folder) == results(sitecomb.folder / "unbroken")
+    assert_each_record_once(sitecomb)
 
 
 def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
