@@ -198,7 +198,7 @@ class Capture(NamedTuple):
     body: bytes | str
     size: int
     is_borrowed: bool = False  # the path is of a user's own file
-    earlier_rows: str | None = None  # the `rows` of the document that an earlier pass stored
+
     original: Entry | None = None  # the last whole response that the archive has for this URL
     truncated: str | None = None  # why it is not whole, in the words of WARC-Truncated
     verdict: Problem | None = None  # the URL has ended so, and this is only to be archived

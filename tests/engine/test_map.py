@@ -89,7 +89,6 @@ def test_check_asks_once_for_each_target_on_the_host_and_walks_no_further(
         ["/about.html", "/logo", "/old", "/older"]
         + [f"/docs/{name}" for name in ("", "b.html", "gone", "gone.png", "paper.pdf")]
     )
-    assert site.requests_for("/docs/paper.pdf")[0].method == "HEAD"
     assert not other_site.log
     assert (
         f"broken: {site.url('/docs/gone')} (HTTP 404), on {site.url('/docs/')} and 1 other"
@@ -113,11 +112,20 @@ def test_check_reaches_other_hosts_with_external_files(sitecomb, site, other_sit
     assert sorted(other_site.requested) == ["/gone.html", "/ok.html"]
 
 
-def test_a_sound_site_passes_though_it_refuses_head(sitecomb, site):
-    site.html("/", '<img src="a.png">').file("/a.png")
-    site.gate = lambda handler: handler.command == "HEAD" and handler.reply("", 405)
+def test_a_sound_site_passes_without_its_large_files_being_read(sitecomb, site):
+    def film(handler):
+        handler.begin(200, {"Content-Length": 10**10})
+        handler.stall(300)
 
-    assert mapped(sitecomb, site.url(), "--check") == {site.url(): {"assets": [site.url("/a.png")]}}
+    site.html("/", '<video src="a.mp4"></video><img src="pixel"><a href="ping"></a>')
+    site.route("/a.mp4", film)
+    for path in ("/pixel", "/ping"):
+        site.route(path, lambda handler: handler.begin(204, {}))
+    site.gate = lambda handler: handler.command == "HEAD" and handler.reply("", 404)
+
+    pages = mapped(sitecomb, site.url(), "--check", "--timeout", "5m")
+
+    assert pages == {site.url(): {"assets": [site.url("/a.mp4"), site.url("/pixel")]}}
 
 
 def test_check_obeys_robots_and_skip(sitecomb, site):

@@ -115,6 +115,8 @@ class Answers:
         elif head.status in _REDIRECTS:
             self._redirect(errand, task, head)
             return
+        elif wanted is None and head.status < 300 and self._plan.needs_no_file(task):
+            outcome = Outcome(task, Reason.CHECKED, f"HTTP {head.status}")
         elif wanted is None:
             reason = _VERDICTS.get(head.status, Reason.HTTP_ERROR)
             outcome = Outcome(task, reason, f"HTTP {head.status}")

@@ -77,7 +77,7 @@ class Content(NamedTuple):
         return self.fetched.new_path()
 
     def kept(self, question: str) -> str | None:
-        rows = self.fetched.capture.earlier_rows if self.fetched else self.document.rows
+        rows = self.document.rows
         data: str | None = json.loads(rows).get(row_key(question, self.languages)) if rows else None
         return data
 

@@ -83,7 +83,10 @@ class Download(Exchange):
             self.known = known
             lines += [f"If-None-Match: {known.etag}"] if known.etag else []
             lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
-        use_head = errand.need is Need.HEADERS and not site.refuses_head
+        # Servers get HEAD wrong too often for it to call a link broken.
+        use_head = errand.need is Need.HEADERS and not (
+            site.refuses_head or self._plan.checks_links
+        )
         request = Request(errand.url, [line.encode("latin-1") for line in lines], use_head)
         keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
         super().__init__(errand, site, request, moved_on, self._plan.job.timeout, keep)

@@ -75,6 +75,10 @@ class Plan:
         is_file = not self._takes_files and not self._may_be_page(task)
         return task.role is Role.CHECKED or is_file or self._is_too_deep(task)
 
+    def needs_no_file(self, task: Task) -> bool:
+        """Whether a success with no content, such as a 204, leaves nothing missing."""
+        return not self._takes_files or self.is_only_checked(task)
+
     def refuses_request(self, url: str, role: Role) -> Reason | None:
         """Where a seed redirects is exempt from --follow, as the seed is, but not from --skip."""
         refusal = self._selection.refuses_request(url)

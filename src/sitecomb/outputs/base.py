@@ -31,7 +31,7 @@ class Content(Protocol):
         """What it links to and embeds, each kind in document order."""
 
     def kept(self, question: str) -> str | None:
-        """The data of the row that an earlier pass made in answer to this."""
+        """The data of the row that an earlier pass made in answer to this, if it is unchanged."""
 
     # The rest need a capture.
     def text(self) -> Text | None:

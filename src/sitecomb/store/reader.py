@@ -111,7 +111,7 @@ def _snapshot(db: sqlite3.Connection, folder: Path) -> Snapshot:
     if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         raise UsageError(f"the crawl state in {folder} is empty: no crawl has begun in it")
     try:
-        sqlite._check_format(db, folder)
+        sqlite.check_format(db, folder)
     except StorageError as error:
         raise UsageError(str(error)) from None
     return Snapshot(State(db), folder, was_running or _is_locked(folder))

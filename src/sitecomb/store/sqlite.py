@@ -93,7 +93,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def connect(folder: Path, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(folder / "state.db", isolation_level=None)) as db:
-        _check_format(db, folder)
+        check_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")
         # After a power cut, NORMAL may lose the last commits but never the file's integrity.
         db.execute(f"PRAGMA synchronous = {'NORMAL' if durable else 'OFF'}")
@@ -111,7 +111,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def _check_format(db: sqlite3.Connection, folder: Path) -> None:
+def check_format(db: sqlite3.Connection, folder: Path) -> None:
     if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         return
     if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
