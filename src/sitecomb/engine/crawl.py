@@ -20,6 +20,7 @@ from sitecomb.engine.local import LocalFiles
 from sitecomb.engine.memory import Memory
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.passes import Pass
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.pool import Pool
 from sitecomb.engine.recorder import Recorder
@@ -37,14 +38,12 @@ from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.scope import Scope
 from sitecomb.store.segments import Abandoned
-from sitecomb.units import show_duration
 
 # The most URLs fetched and not yet committed, which is also the most that a kill costs.
 _BACKLOG = 384
 _UNPUBLISHED = 10_000
 _TICK = 0.2
 _WIND_DOWN = 1.0
-_REPLAYS_A_TURN = 100
 
 
 @contextmanager
@@ -63,7 +62,6 @@ class Crawl:
         self._plan, self._space, self._state, self._observer = plan, space, state, observer
         self._is_interrupted = self._is_stopping = False
         self._error: str | None = None
-        self._replayed_up_to = 0
         self._budget = Budget(job, perf_counter())
         self._guard = AddressGuard(job.seeds, allow_private=job.allow_private)
         self._archive = archive = archive_among(plan.outputs)
@@ -99,8 +97,8 @@ class Crawl:
         self._local = LocalFiles(plan, state, self._pool.submit, self.deliver)
         self._meter = Meter(job, state.frontier, observer, perf_counter())
         self._knows_private, self._noted_at = self._guard.is_open, perf_counter()
+        self._pass = Pass(state, self._scope, self._discovery)
         self._begin()
-        self._meter.open_logbook(state, plan, self._scope.roots)
 
     def run(self) -> Iterator[bool]:
         """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
@@ -201,8 +199,10 @@ class Crawl:
             if self._local.has_more and self.has_room and not self._budget.spent:
                 self._meter.queued += self._local.feed(self._budget)
             elif self._scheduler.is_idle and not self._has_unsaved:
-                if not self._replay_for_a_grown_scope():
+                if not self._pass.must_replay:
                     return
+                self._pass.replay_some()
+                self._announce()
             else:
                 self._fetcher.poll(0.0 if self._can_commit else min(due, next_tick))
 
@@ -264,44 +264,12 @@ class Crawl:
         self._discovery.queued.clear()
 
     def _begin(self) -> None:
-        state, frontier = self._state, self._state.frontier
-        with state.transaction():
-            before = state.recall("shape")
-            resumes = before == self._space.shape and not state.recall("finished")
-            if resumes:
-                for root in state.roots():
-                    self._scope.add(root)
-                self._guard.is_open |= bool(state.recall("seed_is_private"))
-            else:
-                state.begin_pass(self._space.shape)
-                self._discovery.add_seeds()
-        self._discovery.queued.clear()
-        self._discovery.queued.update({(o, rank): n for o, rank, n in frontier.queues()})
+        self._pass.begin(self._space.shape)
+        self._guard.is_open |= bool(self._state.recall("seed_is_private"))
         self._meter.count_earlier_runs()
         self._announce()
-        if resumes:
-            self._observer.note(
-                f"resuming: {self._meter.done:,} done, {self._meter.queued:,} queued"
-            )
-        elif before == self._space.shape:
-            self._observer.note("refreshing a finished crawl")
-        elif before:
-            self._observer.note("what is crawled has changed: starting a new pass")
-        for host, seconds in state.holds().items():
-            if seconds >= 5:
-                self._observer.note(f"{host}: server asked for {show_duration(seconds)} more")
-
-    def _replay_for_a_grown_scope(self) -> bool:
-        """A seed that redirected late may have brought earlier links into scope."""
-        if not self._state.recall("must_replay"):
-            return False
-        with self._state.transaction():
-            pages = self._state.frontier.with_links(self._replayed_up_to, _REPLAYS_A_TURN)
-            self._discovery.replay(pages)
-            self._replayed_up_to = pages[-1].id if pages else 0
-            self._state.note("must_replay", bool(pages))
-        self._announce()
-        return True
+        self._pass.introduce(self._observer, self._meter.done, self._meter.queued)
+        self._meter.open_logbook(self._state, self._plan, self._scope.roots)
 
     def _finish(self) -> None:
         if self._space.shelf:
@@ -315,7 +283,7 @@ class Crawl:
                 self._space.segments,
                 must_stop=lambda: self._is_interrupted or bool(self._error),
             )
-        self._state.note("finished", is_finished and not self._state.recall("must_replay"))
+        self._pass.end(is_finished=is_finished)
         self._state.note("active_at", time.time())
         now = perf_counter()
         budget = "--max-time" if now >= self._budget.deadline else self._budget.spent

@@ -11,7 +11,7 @@ SENTENCE = 60
 
 _FIRM = 0.7
 _SAMPLE = 1000
-_REMEMBERED_CHARACTERS = 4_000_000
+_REMEMBERED_CHARACTERS = 8_000_000
 
 # Common in English, and not words of the other languages in its script.
 _ENGLISH_WORDS = frozenset(

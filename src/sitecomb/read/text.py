@@ -56,7 +56,8 @@ def page_parts(document: Document) -> PageText:
     """The tree is of no use afterwards."""
     out_of_flow = _simplify(document)
     body = document.to_text()
-    if _has_wide_text(body) or _HYPHEN_AND_SPACE.search(body):
+    may_wrap_at_hyphen = _HYPHEN_AND_SPACE.search(body) and _WRAP_AT_HYPHEN.search(document.text)
+    if may_wrap_at_hyphen or (_has_wide_text(body) and _WRAP_IN_WIDE_TEXT.search(document.text)):
         _mend_wraps(document)
         body = document.to_text().replace(_KEPT_LINE_END, "\n")
     # A ruby reading goes last: left in place, it would split the word that it is printed above.
@@ -113,7 +114,8 @@ def _heading(elements: list[Element]) -> list[str]:
 
 
 def _running(source: str) -> str:
-    return _SOURCE_SPACE.sub(" ", _WRAP_IN_WIDE_TEXT.sub("", source)).strip()
+    unwrapped = _WRAP_IN_WIDE_TEXT.sub("", source) if "\n" in source else source
+    return _SOURCE_SPACE.sub(" ", unwrapped).strip()
 
 
 def _has_wide_text(text: str) -> bool:

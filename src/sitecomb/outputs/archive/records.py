@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from operator import itemgetter
 
 from sitecomb import __version__, urls
 from sitecomb.job import Job
@@ -84,7 +85,7 @@ def conversion(
 ) -> Append:
     """A page's text, with the fields that Common Crawl gives it, in the same order."""
     assert capture.head.wire
-    text = "".join([f"{paragraph.text}\n" for paragraph in prose.paragraphs])
+    text = "\n".join([*map(itemgetter(0), prose.paragraphs), ""])
     block = text.encode(errors="replace")
     entry = Entry(
         urls.identity(capture.url),

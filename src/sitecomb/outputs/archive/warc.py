@@ -5,6 +5,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from isal import isal_zlib
 
@@ -24,6 +25,7 @@ def new_id() -> str:
     )
 
 
+@lru_cache(maxsize=1)
 def date(seconds: float) -> str:
     whole, micro = divmod(int(seconds * 1e6), 1_000_000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{micro:06}Z"

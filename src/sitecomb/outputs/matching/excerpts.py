@@ -4,6 +4,7 @@ import re
 
 _SIDE = 60
 _LONGEST_MATCH = 200
+_USUALLY_ENOUGH = 90
 _LOOKED_AT = 1000  # Enough to see past indentation, and a bound on the cost.
 _CUT = "…"
 _WHITE_SPACE = re.compile(r"\s+")
@@ -11,8 +12,11 @@ _WHITE_SPACE = re.compile(r"\s+")
 
 def excerpt(text: str, start: int, end: int) -> tuple[str, str, str]:
     """What comes before a match, the match, and what comes after."""
-    before = _one_line(text[max(start - _LOOKED_AT, 0) : start]).lstrip()
-    after = _one_line(text[end : end + _LOOKED_AT]).rstrip()
+    for reach in (_USUALLY_ENOUGH, _LOOKED_AT):
+        before = _one_line(text[max(start - reach, 0) : start]).lstrip()
+        after = _one_line(text[end : end + reach]).rstrip()
+        if min(len(before), len(after)) > _SIDE + 1:
+            break
     match = _one_line(text[start : min(end, start + _LOOKED_AT)])
     if len(match) > _LONGEST_MATCH or end - start > _LOOKED_AT:
         match = match[: _LONGEST_MATCH - 1] + _CUT
