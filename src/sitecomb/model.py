@@ -52,6 +52,8 @@ class Reason(Enum):
     RESULT = (Verdict.DONE, "results")
     LISTING = (Verdict.DONE, "walked as a directory listing")
     REDIRECT = (Verdict.DONE, "redirected")
+    UNSEARCHED = (Verdict.DONE, "taken, but unreadable for grep", True)
+    UNSEARCHED_LARGE = (Verdict.DONE, "taken, but too large for grep", True)
     CHECKED = (Verdict.DONE, "checked, and answered")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 

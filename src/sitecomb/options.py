@@ -73,7 +73,9 @@ def switch(value: object) -> bool:
 
 def text(value: object) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"expected text, not {value!r}")
+        # A list or table is not echoed: it may hold a header's secret.
+        shown = "a list or table" if isinstance(value, Iterable) else repr(value)
+        raise ValueError(f"expected text, not {shown}")
     return value
 
 

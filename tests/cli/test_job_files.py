@@ -99,11 +99,76 @@ def test_a_file_that_grep_cannot_read_is_still_saved(sitecomb, site):
     site.page("/", "locked.pdf", "blob").file("/locked.pdf", documents.locked_pdf())
     site.file("/blob", bytes(range(256)))
 
-    run = job(sitecomb, f'seeds = "{site.url()}"\nrate = 0\n[get]\n[grep]\nkeyword = "link"')
+    run = job(sitecomb, f'seeds = "{site.url()}"\nrate = 0\n[get]\n[archive]\n[grep]\nkeyword="l"')
 
     assert run.code == 3
     assert "3 files in" in run.err
     assert len(files_in(sitecomb.folder / "crawl/files")) == 3
+    assert f"not searched: {site.url('/locked.pdf')} (locked with a password)" in run.err
+    assert (
+        json.loads((sitecomb.folder / "crawl/grep.json").read_text())["stats"]["errors"][
+            "parse_error"
+        ]
+        == 1
+    )
+    assert (sitecomb.folder / "crawl/archive/failed.log").read_text() == ""
+
+
+def test_a_file_too_large_for_grep_is_listed_and_not_downloaded(sitecomb, site):
+    def huge(handler):
+        handler.begin(200, {"Content-Length": 10**9})
+        handler.stall(300)
+
+    site.page("/", "huge.txt").route("/huge.txt", huge)
+
+    run = job(
+        sitecomb,
+        f'seeds = "{site.url()}"\nrate = 0\ntimeout = "5m"\n[list]\n[grep]\nkeyword = "link"',
+    )
+
+    assert run.code == 3
+    assert site.url("/huge.txt") in (sitecomb.folder / "crawl/urls.txt").read_text()
+
+
+def test_grep_beside_get_searches_what_is_linked_and_not_what_is_only_embedded(sitecomb, site):
+    site.html(
+        "/",
+        "<link rel=manifest href=m.json><script src=b.js></script><a href=a.js></a><a href=late></a>",
+    )
+    site.page("/late", "b.js", delay=0.3)
+    for name in ("m.json", "a.js", "b.js"):
+        site.file(f"/{name}", "needle")
+
+    job(sitecomb, f'seeds = "{site.url()}"\nrate = 0\n[get]\n[grep]\nkeyword = "needle"')
+
+    found = json.loads((sitecomb.folder / "crawl/grep.json").read_text())["results"]
+    assert [result["url"] for result in found] == [site.url("/a.js"), site.url("/b.js")]
+
+
+def test_an_edited_result_survives_a_refresh_and_an_untouched_one_is_replaced(sitecomb, site):
+    crawl = sitecomb.folder / "crawl"
+    job(sitecomb, f'seeds = "{site.page("/").url()}"\nrate = 0\n[list]\n[map]')
+    (crawl / "urls.txt").write_text("my edit\n")
+    site.page("/", "/new").page("/new")
+
+    for _ in range(2):
+        sitecomb("run", "job.toml")
+
+    assert sorted(files_in(crawl)) == ["map.json", "urls.txt", "urls~1.txt"]
+    assert (crawl / "urls.txt").read_text() == "my edit\n"
+    assert (crawl / "urls~1.txt").read_text().split() == [site.url(), site.url("/new")]
+    assert len(by_url((crawl / "map.json").read_text())) == 2
+
+
+def test_a_printed_job_file_keeps_its_own_output_folder(sitecomb, site):
+    printed = job(sitecomb, f'seeds = "{site.url()}"\noutput = "mine"\n[get]\n[map]', "--print-job")
+
+    assert tomllib.loads(printed.out) == {
+        "seeds": [site.url()],
+        "output": str(sitecomb.folder / "mine"),
+        "get": {},
+        "map": {},
+    }
 
 
 @pytest.mark.parametrize(
@@ -118,6 +183,11 @@ def test_a_file_that_grep_cannot_read_is_still_saved(sitecomb, site):
         ("insecure = 'no'\n[get]", "insecure: expected true or false"),
         ("output = 3\n[get]", "output: expected text"),
         ("language = 'frnch'\n[get]", "language: "),
+        (
+            "[header]\nAuthorization = 'hunter2'\n[get]",
+            "header: expected text, not a list or table",
+        ),
+        ("[list]\noutput = 'a'\n[map]\noutput = 'b/../a'", "output: two results"),
         ("get = true", "get: expected a table"),
         ("[get]\naccept = '*.pdf'", "get.accept: '*.pdf' is not a regular expression"),
         ("[grep]", "grep.keyword: it is missing"),

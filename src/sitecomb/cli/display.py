@@ -14,6 +14,8 @@ from sitecomb.units import printable, show_size
 if TYPE_CHECKING:
     from sitecomb.cli.live import LivePanel
 
+_LABELS = {Verdict.FAILED: "failed", Verdict.SKIPPED: "skipped", Verdict.DONE: "not searched"}
+
 
 class Display(Observer):
     def __init__(self, *, verbose: bool, quiet: bool) -> None:
@@ -41,7 +43,7 @@ class Display(Observer):
 
     def failure(self, url: str, problem: Problem, source: str | None) -> None:
         self.failures_shown[problem.reason] += 1
-        verdict = "failed" if problem.reason.verdict is Verdict.FAILED else "skipped"
+        verdict = _LABELS[problem.reason.verdict]
         self.error(
             f"{verdict}: {url} ({problem.describe()})" + (f", from {source}" if source else "")
         )

@@ -42,6 +42,8 @@ def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     targets = [
         None if output.home else checked_target(vars(output)["output"]) for output in outputs
     ]
+    # --output FILE is an order to write there. A job is run again and again, to refresh.
+    may_replace = "job" not in values
     display = Display(verbose=values["verbose"], quiet=values["quiet"])
     signals: list[int] = []
     # A crawl makes many small objects and almost no cycles.
@@ -52,7 +54,9 @@ def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
         with _signals(signals) as forward, open_crawl(job, outputs, display) as crawl:
             forward(crawl)
             try:
-                closings = _drive(job, crawl, display, zip(outputs, targets, strict=True))
+                closings = _drive(
+                    job, crawl, display, zip(outputs, targets, strict=True), may_replace
+                )
             finally:
                 display.stop()
             summary = crawl.summary()
@@ -68,12 +72,16 @@ def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
 
 
 def _drive(
-    job: Job, crawl: Crawl, display: Display, results: Iterable[tuple[Output, Path | None]]
+    job: Job,
+    crawl: Crawl,
+    display: Display,
+    results: Iterable[tuple[Output, Path | None]],
+    may_replace: bool,
 ) -> list[Closing]:
     with ExitStack() as stack:
         shows = []
         for output, target in results:
-            sink = stack.enter_context(open_sink(target, crawl, display))
+            sink = stack.enter_context(open_sink(target, crawl, display, may_replace=may_replace))
             shows.append(
                 _SHOWS.get(output.name, FolderShow)(output, Stage(job, crawl, display, sink))
             )

@@ -1,11 +1,12 @@
 """Where a command's results go: standard output, or the file that --output names."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,19 +41,36 @@ def checked_target(output: Path | None) -> Path | None:
 
 
 @contextmanager
-def open_sink(target: Path | None, crawl: Crawl, display: Display) -> Iterator[Sink]:
+def open_sink(
+    target: Path | None, crawl: Crawl, display: Display, *, may_replace: bool
+) -> Iterator[Sink]:
+    """Without `may_replace`, only a file that is still as this crawl wrote it is replaced."""
     if target is None:
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
         yield Sink(display.results, sys.stdout.isatty() and not is_plain)
         return
+    digest = hashlib.sha256()
+
+    def is_free(path: Path) -> bool:
+        if may_replace or not path.is_file():
+            return True
+        with path.open("rb") as file:
+            return crawl.has_written(target.name, hashlib.file_digest(file, "sha256").hexdigest())
 
     @cache
     def name() -> Path:
-        if not (crawl.was_cut_short and target.exists()):
-            return target
-        partial = target.with_name(target.name + ".partial")
-        display.error(f"{target} is left as it was; what this run found is in {partial}")
-        return partial
+        ending = ".partial" if crawl.was_cut_short and target.is_file() else ""
+        stems = chain([target.stem], (f"{target.stem}~{n}" for n in count(1)))
+        path = next(filter(is_free, (target.with_name(s + target.suffix + ending) for s in stems)))
+        if path != target:
+            display.error(f"{target} is left as it was; what this run found is in {path}")
+        return path
+
+    def write(lines: list[str]) -> None:
+        file.write(text := "".join([line + "\n" for line in lines]))
+        digest.update(text.encode())
 
     with replacing(target, name) as file:
-        yield Sink(lambda lines: file.writelines(line + "\n" for line in lines), False, name)
+        yield Sink(write, False, name)
+        if not may_replace:
+            crawl.note_written(target.name, digest.hexdigest())

@@ -44,6 +44,7 @@ _BACKLOG = 384
 _UNPUBLISHED = 10_000
 _TICK = 0.2
 _WIND_DOWN = 1.0
+_VERSIONS_KNOWN = 100
 
 
 @contextmanager
@@ -129,6 +130,16 @@ class Crawl:
 
     def results(self, output: Output) -> Results:
         return Results(self._state, output)
+
+    def note_written(self, name: str, sha256: str) -> None:
+        """Remember a result file that the caller wrote, to tell it later from a user's edit."""
+        with storage_errors(self._plan):
+            written = self._state.recall("written") or {}
+            earlier = [digest for digest in written.get(name, []) if digest != sha256]
+            self._state.note("written", written | {name: [*earlier[-_VERSIONS_KNOWN:], sha256]})
+
+    def has_written(self, name: str, sha256: str) -> bool:
+        return sha256 in (self._state.recall("written") or {}).get(name, [])
 
     def summary(self) -> Summary:
         with storage_errors(self._plan):

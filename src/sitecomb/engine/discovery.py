@@ -95,6 +95,10 @@ class Discovery:
             return self._plan.is_only_checked(before) and not self._plan.is_only_checked(
                 record.task()
             )
+        if before.role is Role.ASSET < record.role and self._plan.tells_assets_apart:
+            # A script, say, that was fetched as an asset and is linked to as well.
+            may_be_text = not media.by_name(urls.name(record.url)).family
+            return may_be_text and record.verdict is not Verdict.FAILED and not record.has_links
         was_file = before.role in (Role.FILE, Role.LISTED) and record.role > before.role
         if not was_file or record.verdict is Verdict.FAILED or record.has_links:
             return False

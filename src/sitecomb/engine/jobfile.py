@@ -52,6 +52,8 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     if job.paths:
         raise UsageError("a job file takes URLs, not local files")
     folder = next((output.home for output in outputs if output.home), Path(_DEFAULT_FOLDER))
+    if job.state and job.state.name == OWN_FOLDER:
+        folder, job = job.state.parent, dataclasses.replace(job, state=None)
     top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
     if job.seeds_only:
         top["seeds_only"] = True
@@ -65,6 +67,8 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
             table["format"] = output.format
         if output.home:
             table["output"] = os.path.abspath(output.home)
+        if table.get("output") == os.path.abspath(folder / _usual_name(output)):
+            del table["output"]
     return note + tomli_w.dumps(top)
 
 
@@ -84,7 +88,7 @@ def _build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) 
         raise OptionError("seeds_only", "expected true or false")
     job = _make(Job, "", defaults | values | dict(overrides))
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
-    places = [getattr(output, "output", None) for output in outputs]
+    places = [os.path.realpath(vars(output)["output"]) for output in outputs]
     if len(set(places)) < len(places):
         raise OptionError("output", "two results would be written to the same place")
     return JobFile(job, outputs)

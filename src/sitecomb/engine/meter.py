@@ -21,6 +21,7 @@ _LONG = 60.0
 _WRITE_EVERY = 1.0
 # These fail a whole site's URLs at once; the summary counts them.
 _IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
+_PASSED_OVER = (Reason.MAX_BYTES, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 
 
 class Meter:
@@ -60,7 +61,7 @@ class Meter:
         for outcome in outcomes:
             reason = outcome.reason
             self._count(reason, 1)
-            is_missed = reason.verdict is Verdict.FAILED or reason is Reason.MAX_BYTES
+            is_missed = reason.verdict is Verdict.FAILED or reason in _PASSED_OVER
             if is_missed and reason not in _IN_BULK:
                 task = outcome.task
                 source = self._frontier.get(task.parent).url if task.parent else None

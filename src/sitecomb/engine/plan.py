@@ -29,6 +29,7 @@ _REFUSING_ROLES = {
     Role.STRAY: Reason.STRAY,
     Role.TRAPPED: Reason.TRAP,
 }
+_AMONG_OTHERS = {Reason.UNREADABLE: Reason.UNSEARCHED, Reason.TOO_LARGE: Reason.UNSEARCHED_LARGE}
 
 
 class Plan:
@@ -37,6 +38,8 @@ class Plan:
         self.outputs = outputs
         self.opens_listed_pages = any(output.opens_listed_pages for output in outputs)
         self.takes_assets = any(output.takes_assets for output in outputs)
+        # Then some outputs must be told which of the files fetched were only embedded.
+        self.tells_assets_apart = self.takes_assets and not all(o.takes_assets for o in outputs)
         self.checks_links = any(output.checks_links for output in outputs)
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
@@ -152,7 +155,9 @@ class Plan:
             return Problem(Reason.CHECKED if self.checks_links else takers)
         if problem := self.too_big(size):
             return problem
-        need = Need.NOTHING if isinstance(takers, Reason) else max([o.need(task) for o in takers])
+        need = Need.NOTHING
+        if not isinstance(takers, Reason):
+            need = max([Need.NOTHING if self._is_over(o, size) else o.need(task) for o in takers])
         if parsed and need is not Need.BODY and (size or 0) > limits.PAGE_BYTES:
             return page_too_large()
         is_judged = self.language_rule and kind.family == "page"
@@ -167,11 +172,11 @@ class Plan:
         takers = self.takers(task, document)
         if isinstance(takers, Reason):
             return Outcome(task, takers, document=document)
-        job, outcome = self.job, Outcome(task, Reason.RESULT, document=document)
+        outcome = Outcome(task, Reason.RESULT, document=document)
         content = Content(task.url, document, fetched, self.only_languages)
         kept, declined = {}, 0
         for output in takers:
-            too_big = not job.max_bytes and _over(output.most_bytes, size)
+            too_big = self._is_over(output, size)
             effects = [too_big] if too_big else list(output.effects(content))
             for effect in effects:
                 if not isinstance(effect, Problem):
@@ -179,7 +184,11 @@ class Plan:
                 elif effect.reason is Reason.NO_TEXT:
                     declined += 1
                 else:
-                    outcome.reason, outcome.detail = effect
+                    # The URL has not failed if another output has it whole.
+                    outcome.reason = (
+                        takers[1:] and _AMONG_OTHERS.get(effect.reason)
+                    ) or effect.reason
+                    outcome.detail = effect.detail
             if output.keeps_rows:
                 key = row_key(output.question, self.only_languages)
                 kept[key] = next((e.data for e in effects if isinstance(e, Row)), "")
@@ -205,6 +214,11 @@ class Plan:
         if size is None or size <= self.job.max_bytes:
             return None
         return Problem(Reason.MAX_BYTES, f"over {show_size(self.job.max_bytes)}")
+
+    def _is_over(self, output: Output, size: int | None) -> Problem | None:
+        return (
+            _over(output.most_bytes, size) if output.most_bytes and not self.job.max_bytes else None
+        )
 
     def _is_vague(self, task: Task) -> bool:
         """Whether a file that is too large to search might hold no text anyway."""

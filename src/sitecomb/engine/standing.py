@@ -32,6 +32,7 @@ class Standings:
         self._job = plan.job
         self._opens_listed_pages = plan.opens_listed_pages
         self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
+        self._tells_assets_apart = plan.tells_assets_apart
         self._seeks_pages = plan.seeks_pages
         self._language = plan.language_rule
         self._scope = scope
@@ -110,6 +111,8 @@ class Standings:
             return role
         if hop is Hop.EMBED and not self._takes_assets:
             return Role.EMBEDDED
+        if hop is Hop.EMBED and self._tells_assets_apart:
+            role = min(role, Role.ASSET)
         if nofollow and hop not in _EMBEDS:
             return Role.NOFOLLOW
         if hop not in _FROM_A_LISTING:

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.frontier import Frontier
 
-_ANSWERED = (Reason.UNREADABLE, Reason.TOO_LARGE, Reason.NO_TEXT)
+_ANSWERED = (
+    Reason.UNREADABLE,
+    Reason.TOO_LARGE,
+    Reason.NO_TEXT,
+    Reason.UNSEARCHED,
+    Reason.UNSEARCHED_LARGE,
+)
 _EXAMPLES = 10
 
 

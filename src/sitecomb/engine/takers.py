@@ -9,8 +9,6 @@ from sitecomb.model import Reason, Role, Task
 from sitecomb.outputs.base import Output
 from sitecomb.selection import Filter
 
-_CODE = ("css", "js")
-
 
 class Takers:
     def __init__(self, job: Job, outputs: Sequence[Output]) -> None:
@@ -40,7 +38,7 @@ class Takers:
     def _is_of_no_use(self, output: Output, task: Task, kind: FileType | None) -> Reason | None:
         kind = kind or media.UNKNOWN
         # Alone, such an output is never shown what pages embed. Here another may have fetched it.
-        is_embedded = kind.extension in _CODE and Role.LISTED < task.role < Role.FORWARDED
+        is_embedded = task.role is Role.ASSET and kind.family not in ("page", "document")
         if is_embedded and self._any_takes_assets and not output.takes_assets:
             return Reason.EMBEDDED
         return output.refuses(kind, urls.name(task.url))

@@ -14,6 +14,8 @@ _COUNTERS = {
     Reason.UNREADABLE: "parse_error",
     Reason.TOO_LARGE: "skipped_size",
     Reason.MAX_BYTES: "skipped_size",
+    Reason.UNSEARCHED: "parse_error",
+    Reason.UNSEARCHED_LARGE: "skipped_size",
 }
 _BY_TYPE = (Reason.NO_TEXT, Reason.EMBEDDED, Reason.TYPE, Reason.REJECT_TYPE)
 _ERRORS = ("network_error", "blocked", "parse_error", "skipped_size", "skipped_type")

@@ -11,6 +11,8 @@ from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 
 FAR = 1 << 30  # the depth of what has not been reached
 LOCAL = "local"  # the origin of files on disk
+# As SQL: the verdicts of a URL that was a result, if only in part or for some outputs.
+TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE')"
 
 _COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
@@ -164,7 +166,7 @@ class Frontier:
     def count_saved(self) -> int:
         """URLs of this pass that were fetched, or found unchanged, and have a file."""
         query = (
-            "SELECT count(*) FROM urls WHERE reason IN ('RESULT', 'UNREADABLE', 'TOO_LARGE') "
+            f"SELECT count(*) FROM urls WHERE reason IN {TAKEN} "
             "AND EXISTS (SELECT 1 FROM files WHERE files.url = urls.url)"
         )
         return int(self._db.execute(query).fetchone()[0])

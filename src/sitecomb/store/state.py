@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from sitecomb.media import FileType
 from sitecomb.model import Document, Facts, Row
 from sitecomb.store import sqlite
-from sitecomb.store.frontier import Frontier
+from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.traps import Drought
 
 _PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
-_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass")
+_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "written")
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "json_extract(r.data, '$[0]') DESC, u.url"}
 
 
@@ -87,7 +87,7 @@ class State:
         rows = self.db.execute(
             f"SELECT r.id, u.url, u.size, u.size_exact, u.modified, r.data FROM {tables} "
             "WHERE u.id = r.url_id AND r.output = ? AND r.id > ? "
-            "AND coalesce(u.reason, 'RESULT') IN ('RESULT', 'UNREADABLE', 'TOO_LARGE') "
+            f"AND coalesce(u.reason, 'RESULT') IN {TAKEN} "
             f"ORDER BY {_ORDERS[order]} LIMIT ?",
             (output, after, limit),
         )

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb.model import Reason, Verdict
+from sitecomb.store.frontier import TAKEN
 from sitecomb.store.state import State
 
 # As in `State.results`: a row outlives its verdict while its URL is queued again.
 _ROWS = (
     "FROM results r CROSS JOIN urls u WHERE u.id = r.url_id AND r.output = ? "
-    "AND coalesce(u.reason, 'RESULT') IN ('RESULT', 'UNREADABLE', 'TOO_LARGE')"
+    f"AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
 )
 _COUNT = "json_extract(r.data, '$[0]')"
 

@@ -109,7 +109,7 @@ class _Inquiry:
             path = self._survey.path_of(urls.folder(record.url), layout)
         if path is None:
             return None
-        is_current = record.reason in (Reason.RESULT, Reason.DUPLICATE) and self._brief.files
+        is_current = record.verdict is Verdict.DONE and self._brief.files
         remark = "" if is_current else " (by an earlier pass)"
         if self._brief.files:
             root = self._place(self._brief.files)
