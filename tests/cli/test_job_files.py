@@ -133,7 +133,7 @@ def test_a_file_too_large_for_grep_is_listed_and_not_downloaded(sitecomb, site):
 def test_grep_beside_get_searches_what_is_linked_and_not_what_is_only_embedded(sitecomb, site):
     site.html(
         "/",
-        "<link rel=manifest href=m.json><script src=b.js></script><a href=a.js></a><a href=late></a>",
+        "<link rel=manifest href=m.json><script src=b.js></script><a href=a.js><a href=late>",
     )
     site.page("/late", "b.js", delay=0.3)
     for name in ("m.json", "a.js", "b.js"):

@@ -267,3 +267,17 @@ def test_our_own_archive_gives_each_page_once_and_each_change(sitecomb, site, fo
 
     assert [line.partition("#")[0] for line in found] == ["/:1", "/b", "/b:1", "/needle:2"]
     assert found[1].endswith(":3")
+
+
+def test_each_version_of_a_page_and_its_equal_index_counts_once(sitecomb, site):
+    for version in ("first", "second"):
+        for path in ("/", "/index.html"):
+            site.html(path, f'{version} needle <a href="index.html"></a>')
+        sitecomb("archive", site.url(), "--rate", "0")
+
+    run = sitecomb("grep", "needle", "archive")
+
+    assert sorted(line.rpartition(": ")[2] for line in run.lines) == [
+        "first needle",
+        "second needle",
+    ]

@@ -13,6 +13,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from sitecomb import urls
 from sitecomb.engine.archive_ledger import Ledger
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
@@ -193,7 +194,8 @@ class Archives:
             if spool.size < coding.PEEK:
                 refusal = refusal or self._refusal(url, head, spool, size)
         mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
-        is_new = self._ledger.add(url, mark)
+        # `/a/` and an equal `/a/index.html` are one capture.
+        is_new = self._ledger.add((urls.index_pair(url) or [url])[0], mark)
         if spool.path and (refusal or not is_new):
             os.unlink(spool.path)
         elif spool.path:
