@@ -15,6 +15,7 @@ class FileType(NamedTuple):
     family: str = ""
 
 
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 # A row is `extensions=media types`. The first of each is the usual one.
 _TABLE = {
     "page": "html,htm,shtml=text/html xhtml=application/xhtml+xml",
@@ -155,6 +156,11 @@ def promises_text(kind: FileType) -> bool:
 def may_name_file(name: str) -> bool:
     """Whether it has an extension, known or not, that is no page's."""
     return bool(extension(name)) and not names_page(name)
+
+
+def charset(content_type: str) -> str | None:
+    stated = _CHARSET.search(content_type)
+    return stated[1] if stated else None
 
 
 def identify(content_type: str, name: str, start: bytes | None) -> FileType | None:

@@ -9,6 +9,9 @@ from sitecomb.media import FileType
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 
+# These statuses succeed without bringing the file, so they must not replace a good copy.
+NO_CONTENT = (202, 204, 205)
+
 
 class Hop(StrEnum):
     """How one URL leads to another. The value is its mark in a page's stored links."""

@@ -90,7 +90,7 @@ def test_a_regex_that_never_ends_costs_one_document(tmp_path, monkeypatch):
     search = Grep(keyword="(a+)+b", mode="regex")
 
     with open_crawl(Job(paths=(tmp_path,)), [search], Observer()) as crawl:
-        crawl.run_to_end()
+        list(crawl.run())
         found = [result.url for result in crawl.results(search).by_url()]
         missed = crawl.summary().census.examples[Reason.UNREADABLE]
 

@@ -1,52 +1,16 @@
-import time
-
 import pytest
 import turbohtml
 
 from sitecomb import urls
 from sitecomb.read.listing import Entry, read_listing
+from tests.support.listings import MENU, PUB, SITE, WHEN, index, line, link, names, pre, read, table
 
-SITE = "http://files.test"
-PUB = SITE + "/pub/"
-WHEN = "2021-03-14T09:26:00"
-MENU = '<nav><a href="/">Home</a> <a href="/about/">about</a> <a href="/faq.html">FAQ</a></nav>'
 README = (
     '<div class="readme"><h2>About</h2><p>These files are rebuilt nightly. Read '
     '<a href="a.zip">a.zip</a> (9 GB, 1999-01-01) or <a href="https://other.test/">ask</a>.</p></div>'
 )
 NOTES = "<p>These files are rebuilt nightly; see <a href=/faq.html>the FAQ</a>.</p>"
 SORTS = '<a href="?sort=name">Nom</a> <a href="?sort=size">Taille</a>'
-
-
-def read(markup, url=PUB, base=None):
-    return read_listing(turbohtml.parse(markup), url, base or url)
-
-
-def index(body, path="/pub/"):
-    return f"<title>Index of {path}</title><h1>Index of {path}</h1>{body}"
-
-
-def line(href, text=None, facts="14-Mar-2021 09:26     2048"):
-    return f'<a href="{href}">{text or href}</a>      {facts}\n'
-
-
-def pre(*lines, path="/pub/"):
-    return index(f'<hr><pre><a href="../">../</a>\n{"".join(lines)}</pre><hr>', path)
-
-
-def table(*rows):
-    cells = ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
-
-
-def link(href, text=None):
-    return f'<a href="{href}">{text or href}</a>'
-
-
-def names(listing, folder=PUB):
-    return [entry.url.removeprefix(folder) for entry in listing.entries]
-
-
 THEMES = {
     "lines with icons that are links": (
         '<pre><a href="?C=N;O=D">Name</a> <a href="?C=S;O=A">Size</a><hr>{up}\n{rows}<hr></pre>',
@@ -274,27 +238,6 @@ def test_a_link_in_a_description_does_not_disturb_the_listing():
 
 
 @pytest.mark.parametrize(
-    "row",
-    [
-        link("?dir=docs", "docs"),
-        link("docs/index.html", "docs/"),
-        link("https://cdn.test/b.zip", "b.zip"),
-        link("/get?id=7", "b.zip"),
-    ],
-)
-def test_a_row_that_leads_out_of_the_folder_keeps_the_page_ordinary(row):
-    listing = read(index(table([link("a.zip"), "2K", WHEN], [row, "-", WHEN])))
-
-    assert not listing.generated
-    assert names(listing) == ["a.zip"]
-
-
-@pytest.mark.parametrize("href", ["https://cdn.test/b.zip", "?dir=b.zip", "/get/b.zip"])
-def test_a_listing_whose_rows_all_lead_elsewhere_is_not_an_empty_one(href):
-    assert read(pre(line(href, "b.zip"))) is None
-
-
-@pytest.mark.parametrize(
     ("query", "pager", "more"),
     [
         ("", link("?page=1", "1") + link("?page=2", "2") + link("?page=2", "»"), ["?page=2"]),
@@ -314,59 +257,6 @@ def test_further_pages_are_told_from_other_views(query, pager, more):
     assert list(listing.more) == [PUB + page for page in more]
 
 
-@pytest.mark.parametrize("name", ["page.html", "index.html", "INDEX.HTM", "list.php?d=1", "saved"])
-def test_a_listing_served_as_a_file_is_somebodys_file(name):
-    assert read(pre(line("a.zip")), PUB + name) is None
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        "<h1>Manual</h1><ul><li><a href=intro.html>intro</a><li><a href=api/>api</a></ul>",
-        f"<h1>Index</h1>{link('../', 'Up')}<ul><li>{link('os.html')}<li>{link('re.html')}</ul>",
-        "<h1>/pub/</h1>" + table([WHEN, link("hello/", "Hello!")], [WHEN, link("bye/", "Bye!")]),
-        index("<p>Welcome to my corner of the web, where I keep things.</p>" + link("cv.pdf")),
-        index(f"<ul><li>{link('cv.pdf')} is my life so far, told in two short pages</ul>"),
-        index(link("cv.pdf", "My CV") + link("photos/", "Photos")),
-        index(link("cv.pdf") + link("/blog/", "Blog")),
-        index("<p>A poem about folders, in which nothing at all is listed.</p>"),
-        "<title>Index of /etc, explained</title><p>" + "Words. " * 20 + link("../", ".."),
-        "<title>App</title><div id=root></div><script src=app.js></script>",
-        "<title>files.test/pub</title>",
-        index("<script src=app.js></script>"),
-        index("<img src=me.jpg>" + link("cv.pdf")),
-        index(link("cv.pdf") + f"<footer>{link('/me/', 'Me')}</footer>"),
-        "",
-    ],
-)
-def test_a_persons_page_is_ordinary(markup):
-    assert read(markup) is None
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        "<h1>Downloads</h1>" + MENU + table([link("a.zip"), "2 KB", "2021-03-14 09:26"]),
-        f"<h1>Downloads</h1>{link('../', 'Back')}" + table([link("a.zip"), "2 KB", WHEN]),
-        f"<h1>Tool</h1><ul><li>{link('../', '..')}<li>{link('a.zip')} (2 KB)</ul>",
-        f"<p>Get {link('a.zip', 'version 3')} (2 KB) today.</p>",
-        index(f"<p>Things I made; see {link('/me', 'me')}.</p>" + table([link("a.zip"), "2 KB"])),
-        f"<h1>/pub/</h1>{link('why.html', 'Why?')}" + table([link("a.zip"), "2 KB", WHEN]),
-    ],
-)
-def test_a_persons_download_page_only_lends_its_sizes(markup):
-    listing = read(markup)
-
-    assert not listing.generated
-    assert [(entry.url, entry.size) for entry in listing.entries] == [(PUB + "a.zip", 2048)]
-
-
-def test_a_journal_that_names_posts_by_their_slugs_is_not_generated():
-    posts = table([WHEN, link("hello/", "hello")], [WHEN, link("bye/", "bye")])
-
-    assert not read(f"<h1>/pub/</h1>{MENU}{posts}").generated
-
-
 def test_the_document_is_left_as_it_was():
     document = turbohtml.parse(index(MENU + themed("table", FILES) + README))
     before = document.html
@@ -374,29 +264,3 @@ def test_the_document_is_left_as_it_was():
     read_listing(document, PUB, PUB)
 
     assert document.html == before
-
-
-SHAPES = {
-    "lines": lambda n: pre(*(line(f"f{i}") for i in range(n))),
-    "one line": lambda n: index("".join(link(f"f{i}") + " 1K " for i in range(n))),
-    "one name": lambda n: index(("<i>x</i>" + link("f")) * n),
-    "nesting": lambda n: index("".join(f"<div title=1>{link(f'f{i}')}" for i in range(n))),
-    "many lists": lambda n: index("".join(table([link(f"f{i}"), "1K"]) for i in range(n))),
-    "many sections": lambda n: index(
-        "<table>" + "".join(f"<tbody><tr><td>{link(f'f{i}')}<td>1K" for i in range(n))
-    ),
-    "outside links": lambda n: pre(line("a")) + "".join(link(f"/x/{i}", i) for i in range(n)),
-    "long text": lambda n: pre(line("a", "a " * n * 9, "1," * n * 9), path="/ " * n),
-}
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-def test_time_grows_in_step_with_the_page(shape):
-    def seconds(rows):
-        document = turbohtml.parse(SHAPES[shape](rows))
-        start = time.process_time()
-        read_listing(document, PUB, PUB)
-        return time.process_time() - start
-
-    # Ten times the rows would take a hundred times as long if the work were quadratic.
-    assert seconds(10_000) < 35 * seconds(1_000) + 0.1

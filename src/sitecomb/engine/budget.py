@@ -24,3 +24,7 @@ class Budget:
         if self.pages >= self._most_pages:
             return "--max-pages"
         return "--max-total" if self.bytes_are_spent else None
+
+    def ended_by(self, now: float) -> str | None:
+        """The option that ends the run, if one does."""
+        return "--max-time" if now >= self.deadline else self.spent

@@ -117,10 +117,6 @@ class Crawl:
             self._error = self._error or str(error)
         yield True
 
-    def run_to_end(self) -> None:
-        for _ in self.run():
-            pass
-
     def interrupt(self) -> None:
         """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
         self._is_interrupted = True
@@ -145,7 +141,7 @@ class Crawl:
         with storage_errors(self._plan):
             census = Census.of(self._state.frontier)
         now, meter = perf_counter(), self._meter
-        budget = "--max-time" if now >= self._budget.deadline else self._budget.spent
+        budget = self._budget.ended_by(now)
         return Summary(
             census,
             self._scope.roots,
@@ -297,7 +293,7 @@ class Crawl:
         self._pass.end(is_finished=is_finished)
         self._state.note("active_at", time.time())
         now = perf_counter()
-        budget = "--max-time" if now >= self._budget.deadline else self._budget.spent
+        budget = self._budget.ended_by(now)
         cause = "error" if self._error else "interrupt" if self._is_interrupted else budget
         self._meter.close_logbook(cause or "end", now)
         if is_finished and not self._meter.failed:

@@ -13,7 +13,18 @@ from sitecomb.engine.exchange import SHORT_BODY, Exchange, truncation
 from sitecomb.engine.plan import Plan, page_too_large
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.media import FileType
-from sitecomb.model import Capture, Document, Entry, Facts, Head, Need, Problem, Reason, Task
+from sitecomb.model import (
+    NO_CONTENT,
+    Capture,
+    Document,
+    Entry,
+    Facts,
+    Head,
+    Need,
+    Problem,
+    Reason,
+    Task,
+)
 from sitecomb.net.transfer import Request
 from sitecomb.read import coding, headers
 from sitecomb.store.staging import Partial, Spool, Staging
@@ -23,8 +34,6 @@ _IN_MEMORY = 1 << 20
 _SLOWEST_PAGE = 10_000  # bytes a second
 # A resumed download that gains less than this has used up a retry, or a drip would never end.
 _HEADWAY = 16_000
-# These succeed without bringing the file, so they must not replace a good copy.
-_NO_CONTENT = (202, 204, 205)
 # A 206 need not repeat these. No others are kept, since they may hold secrets.
 _DESCRIPTION = ("content-type", "content-encoding", "content-disposition", "etag", "last-modified")
 
@@ -104,7 +113,7 @@ class Download(Exchange):
         super().on_head(head, now)
         if head.status == 416 and self._offset:
             return self._start_over()
-        if not 200 <= head.status < 300 or head.status in _NO_CONTENT:
+        if not 200 <= head.status < 300 or head.status in NO_CONTENT:
             return True
         # Chunks override a declared length.
         self.total = None if "transfer-encoding" in head.fields else head.length

@@ -95,7 +95,7 @@ class Plan:
 
     def need(self, task: Task) -> Need:
         """What to request, going by the URL alone."""
-        if self.checks_links and self.is_only_checked(task):
+        if self.is_only_checked(task):
             return Need.HEADERS
         takers = self.outputs
         if not (self._takers.take_everything or self._may_be_page(task)):
@@ -114,9 +114,9 @@ class Plan:
 
     def may_have_links(self, task: Task) -> bool:
         """Or, for a file outside the scope, may prove to be a page."""
-        name = urls.name(task.url)
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
+        name = urls.name(task.url)
         return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
@@ -138,7 +138,7 @@ class Plan:
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
         """Whether to read a response's body, or why not. None if its first bytes must tell."""
-        if self.checks_links and self.is_only_checked(task):
+        if self.is_only_checked(task):
             return Problem(Reason.CHECKED)
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
@@ -185,9 +185,8 @@ class Plan:
                     declined += 1
                 else:
                     # The URL has not failed if another output has it whole.
-                    outcome.reason = (
-                        takers[1:] and _AMONG_OTHERS.get(effect.reason)
-                    ) or effect.reason
+                    softened = _AMONG_OTHERS if len(takers) > 1 else {}
+                    outcome.reason = softened.get(effect.reason, effect.reason)
                     outcome.detail = effect.detail
             if output.keeps_rows:
                 key = row_key(output.question, self.only_languages)

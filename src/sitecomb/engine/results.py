@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from sitecomb import limits, urls
+from sitecomb import urls
 from sitecomb.model import Problem, Reason, Verdict
 from sitecomb.outputs.base import Output
 from sitecomb.store.state import Result, State
@@ -66,10 +66,8 @@ class Results:
         if len(self._verdicts) > _REMEMBERED:
             self._verdicts.clear()
         record = self._frontier.find(urls.identity(target))
-        for _ in range(limits.REDIRECTS + 1):
-            if record is None or record.reason is not Reason.REDIRECT:
-                break
-            record = self._frontier.find(record.detail)
+        if record and record.reason is Reason.REDIRECT:
+            record = self._frontier.find_final(record.detail)
         if record and record.reason is None:
             return False
         self._verdicts[target] = None

@@ -6,11 +6,10 @@ from contextlib import suppress
 import turbohtml
 from turbohtml import Document, Element, Text
 
-from sitecomb import urls
+from sitecomb import media, urls
 from sitecomb.model import Hop
 from sitecomb.read.references import resolve_all
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _EMBEDDING_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image|image_src")
 _LINKING_RELS = frozenset(
     ("alternate", "next", "prev", "previous", "first", "last", "up", "start", "home", "top")
@@ -58,10 +57,10 @@ def parse(body: bytes, content_type: str) -> Document:
     if "xhtml" in content_type.lower():
         # By HTML's rules, `<script/>` would swallow the rest of the page.
         body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
-    if charset := _CHARSET.search(content_type):
+    if charset := media.charset(content_type):
         # The HTML standard has an unknown label ignored.
         with suppress(LookupError):
-            return turbohtml.parse(body, encoding=charset[1], positions=False)
+            return turbohtml.parse(body, encoding=charset, positions=False)
     return turbohtml.parse(body, positions=False)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sitecomb import urls
+from sitecomb import limits, urls
 from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 
 FAR = 1 << 30  # the depth of what has not been reached
@@ -121,6 +121,15 @@ class Frontier:
     def find(self, url: str) -> Record | None:
         row = self._db.execute(f"{_SELECT} WHERE url = ?", (url,)).fetchone()
         return _record(row) if row else None
+
+    def find_final(self, url: str) -> Record | None:
+        """Where the URL's redirects end. None if that is unknown, or if they never do."""
+        for _ in range(limits.REDIRECTS + 1):
+            record = self.find(url)
+            if record is None or record.reason is not Reason.REDIRECT:
+                return record
+            url = record.detail
+        return None
 
     def find_all(self, wanted: Sequence[str]) -> Iterator[Record]:
         for start in range(0, len(wanted), _LOOKUPS_AT_ONCE):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sitecomb import limits, urls
+from sitecomb import urls
 from sitecomb.cli.inspection import lookup
 from sitecomb.cli.inspection.overview import condition_of
 from sitecomb.cli.inspection.printing import print_lines
@@ -53,7 +53,7 @@ class _Inquiry:
 
     def _facts(self, record: Record) -> Iterator[tuple[str, str]]:
         yield "Outcome", self._outcome(record)
-        if record.reason is Reason.REDIRECT and (end := self._end_of_redirects(record)):
+        if record.reason is Reason.REDIRECT and (end := self._frontier.find_final(record.detail)):
             yield "Ends at", f"{end.url} ({self._outcome(end)})"
             record = end
         if rule := self._rule(record):
@@ -93,14 +93,6 @@ class _Inquiry:
         if record.reason is Reason.NOFOLLOW:
             return "a robots meta tag or X-Robots-Tag; see --ignore-robots"
         return rule_for(record.reason, self._brief, record.url) if record.reason else None
-
-    def _end_of_redirects(self, record: Record) -> Record | None:
-        for _ in range(limits.REDIRECTS + 1):
-            target = self._frontier.find(record.detail)
-            if target is None or target.reason is not Reason.REDIRECT:
-                return target
-            record = target
-        return None
 
     def _saved(self, record: Record) -> str | None:
         layout = self._brief.options.get("layout")

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from sitecomb import __version__, urls
 from sitecomb.job import Job
-from sitecomb.model import Append, Capture, Entry, Head, Prose, Series, Wire
+from sitecomb.model import NO_CONTENT, Append, Capture, Entry, Head, Prose, Series, Wire
 from sitecomb.outputs.archive import messages, warc
 from sitecomb.outputs.archive.keys import search_key
 
@@ -115,7 +115,7 @@ def _kind(capture: Capture) -> str:
     status = capture.head.status
     if 300 <= status < 400:
         return "redirect"
-    return "failure" if capture.truncated or status >= 400 or status in (202, 204, 205) else "whole"
+    return "failure" if capture.truncated or status >= 400 or status in NO_CONTENT else "whole"
 
 
 def _entry(url: str, wire: Wire, kind: str, digest: str) -> Entry:

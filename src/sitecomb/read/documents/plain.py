@@ -1,16 +1,14 @@
 """Plain text in any encoding, and HTML that arrives inside or in place of a document."""
 
-import re
 from contextlib import suppress
 
 import turbohtml
 from turbohtml.detect import detect
 
+from sitecomb import media
 from sitecomb.model import Passage, Text
 from sitecomb.read.documents.formats import START, unicode_form
 from sitecomb.read.text import page_text
-
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 
 
 def read_plain(content: bytes, content_type: str) -> Text:
@@ -29,8 +27,8 @@ def decode(content: bytes, content_type: str) -> str:
     """A byte-order mark decides, then the header's charset, then the detector."""
     if codec := unicode_form(content[:START]):
         return content.decode(codec, "replace")
-    if charset := _CHARSET.search(content_type):
+    if charset := media.charset(content_type):
         # The detector registers these codecs, which read a label as browsers do.
         with suppress(LookupError):
-            return content.decode(f"whatwg-{charset[1]}")
+            return content.decode(f"whatwg-{charset}")
     return content.decode(detect(content).codec or "utf-8", "replace")
