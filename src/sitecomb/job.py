@@ -135,6 +135,19 @@ class Job(Narrowing):
     drop_other_languages: bool = _where(
         False, options.switch, "Keep only their paragraphs in the WET and for grep."
     )
+    seeds_in_any_language: bool = _where(
+        False,
+        options.switch,
+        "A seed is a result whatever its language, and leads on only if it has a wanted one.",
+        has_flag=False,
+    )
+    keep_empty_query: bool = _where(
+        False, options.switch, "Take /a? and /a as two URLs.", has_flag=False
+    )
+    sitemaps: bool = _where(
+        False, options.switch, "Also take URLs from the sitemaps of the seeds' sites."
+    )
+    render: bool = _where(False, options.switch, "Run each page in a headless browser.")
     max_bytes: int | None = _where(None, size, "Skip larger responses.", metavar="SIZE")
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
@@ -179,6 +192,7 @@ class Job(Narrowing):
         "Send this header to the seeds' own sites. Repeatable.",
         metavar="'NAME: VALUE'",
         repeatable=True,
+        is_secret=True,
     )
     connect_timeout: float | None = _other(
         None, duration, "Time to connect, if not --timeout.", metavar="TIME"

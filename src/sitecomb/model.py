@@ -76,6 +76,7 @@ class Reason(Enum):
     MAX_BYTES = (Verdict.SKIPPED, "larger than --max-bytes")
     ROBOTS = (Verdict.SKIPPED, "refused by robots.txt")
     NOFOLLOW = (Verdict.SKIPPED, "linked only from nofollow pages")
+    LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
     LONG_URL = (Verdict.SKIPPED, "over the limit on a URL's length", True)
     PRIVATE = (Verdict.SKIPPED, "on a private address (see --allow-private)", True)
@@ -207,6 +208,7 @@ class Capture(NamedTuple):
     original: Entry | None = None  # the last whole response that the archive has for this URL
     truncated: str | None = None  # why it is not whole, in the words of WARC-Truncated
     verdict: Problem | None = None  # the URL has ended so, and this is only to be archived
+    rendered: bytes | None = None  # with --render: the page's HTML after its scripts, in UTF-8
 
 
 class Document(NamedTuple):

@@ -31,6 +31,10 @@ class Option:
     repeatable: bool = False
     # Whether changing it changes what is crawled, and so starts a new pass.
     shapes_crawl: bool = False
+    # Then its value is never printed or stored.
+    is_secret: bool = False
+    # Without one, it is set in a job file or from Python.
+    has_flag: bool = True
 
 
 def option(default: T, read: Callable[[object], T], help: str, **details: Any) -> T:

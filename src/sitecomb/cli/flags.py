@@ -67,9 +67,8 @@ def describe(settings: type[Settings], key: str, option: Option) -> str:
 
 
 def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: values[key] for key in options_of(settings) if values[key] not in (None, (), False)
-    }
+    keys = options_of(settings)
+    return {key: values[key] for key in keys if values.get(key) not in (None, (), False)}
 
 
 def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
@@ -103,6 +102,7 @@ def _flags(settings: type[Settings]) -> list[_Flag]:
             help=describe(settings, key, option),
         )
         for key, option in options_of(settings).items()
+        if option.has_flag
     ]
 
 
