@@ -9,6 +9,7 @@ import click
 
 from sitecomb import __version__
 from sitecomb.cli import inspect
+from sitecomb.cli.commands import stand_in
 from sitecomb.cli.flags import CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
 from sitecomb.outputs.archive import Archive
@@ -140,6 +141,9 @@ def run_command(**values: Any) -> int:
 
 for _command in inspect.COMMANDS:
     sitecomb.add_command(_command)
+
+
+sitecomb.add_command(stand_in.as_command)
 
 
 @sitecomb.command("demo")

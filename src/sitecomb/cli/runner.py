@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,9 @@ from sitecomb.errors import StorageError
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 
-_SHOWS: dict[str, Callable[[Any, Stage], Show]] = {
+Shows = Mapping[str, Callable[[Any, Stage], Show]]
+
+_SHOWS: Shows = {
     "list": ListShow,
     "grep": GrepShow,
     "map": MapShow,
@@ -33,7 +35,7 @@ _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errn
 _ENOUGH_FILES = 4_096
 
 
-def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
+def run(job: Job, outputs: Sequence[Output], values: dict[str, Any], shows: Shows = _SHOWS) -> int:
     if values["print_job"]:
         from sitecomb.engine import jobfile
 
@@ -55,7 +57,7 @@ def run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
             forward(crawl)
             try:
                 closings = _drive(
-                    job, crawl, display, zip(outputs, targets, strict=True), may_replace
+                    job, crawl, display, zip(outputs, targets, strict=True), may_replace, shows
                 )
             finally:
                 display.stop()
@@ -77,13 +79,14 @@ def _drive(
     display: Display,
     results: Iterable[tuple[Output, Path | None]],
     may_replace: bool,
+    kinds: Shows,
 ) -> list[Closing]:
     with ExitStack() as stack:
         shows = []
         for output, target in results:
             sink = stack.enter_context(open_sink(target, crawl, display, may_replace=may_replace))
             shows.append(
-                _SHOWS.get(output.name, FolderShow)(output, Stage(job, crawl, display, sink))
+                kinds.get(output.name, FolderShow)(output, Stage(job, crawl, display, sink))
             )
         for final in crawl.run():
             if final:

@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from time import perf_counter
 
 from sitecomb.engine.answers import Answers
-from sitecomb.engine.archiving import close_archive
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.finishing import finish_outputs
 from sitecomb.engine.local import LocalFiles
 from sitecomb.engine.memory import Memory
 from sitecomb.engine.meter import Meter
@@ -65,7 +65,7 @@ class Crawl:
         self._error: str | None = None
         self._budget = Budget(job, perf_counter())
         self._guard = AddressGuard(job.seeds, allow_private=job.allow_private)
-        self._archive = archive = archive_among(plan.outputs)
+        archive = archive_among(plan.outputs)
         fetcher = Fetcher(job, self._guard, transcribes=archive is not None)
         self._fetcher = stack.enter_context(closing(fetcher))
         wake = self._fetcher.wake
@@ -279,17 +279,13 @@ class Crawl:
         self._meter.open_logbook(self._state, self._plan, self._scope.roots)
 
     def _finish(self) -> None:
-        if self._space.shelf:
-            self._space.shelf.write_manifest()
-        is_finished = not (self._error or self._has_unsaved or self._state.frontier.queues())
-        if self._archive and self._space.segments:
-            is_finished &= close_archive(
-                self._archive,
-                self._plan.job,
-                self._state,
-                self._space.segments,
-                must_stop=lambda: self._is_interrupted or bool(self._error),
-            )
+        is_finished = finish_outputs(
+            self._plan,
+            self._space,
+            self._observer,
+            is_crawled=not (self._error or self._has_unsaved or self._state.frontier.queues()),
+            must_stop=lambda: self._is_interrupted or bool(self._error),
+        )
         self._pass.end(is_finished=is_finished)
         self._state.note("active_at", time.time())
         now = perf_counter()

@@ -1,0 +1,28 @@
+"""What is written once, at the end of a run: the manifest and the archive's indexes."""
+
+from collections.abc import Callable
+
+from sitecomb.engine.archiving import close_archive
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.workspace import Workspace
+from sitecomb.outputs.archive import archive_among
+
+
+def finish_outputs(
+    plan: Plan,
+    space: Workspace,
+    observer: Observer,
+    *,
+    is_crawled: bool,
+    must_stop: Callable[[], bool],
+) -> bool:
+    """True if the pass is finished: every URL is crawled, and nothing here was cut short."""
+    if space.shelf:
+        space.shelf.write_manifest()
+    archive = archive_among(plan.outputs)
+    if archive and space.segments:
+        is_crawled &= close_archive(
+            archive, plan.job, space.state, space.segments, must_stop=must_stop
+        )
+    return is_crawled
