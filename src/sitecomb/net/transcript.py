@@ -4,12 +4,16 @@ libcurl shows a request only to a debugging callback, which would also be called
 of every body. So the request is written out again here, as libcurl writes it.
 """
 
+import re
 import time
 
 from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import REDACTED, Wire
 from sitecomb.net.credentials import Credentials
+from sitecomb.net.request import Request
+
+_SECRET = re.compile(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNORECASE)
 
 
 class Transcript:
@@ -17,18 +21,20 @@ class Transcript:
         self._agent = job.user_agent.encode()
         self._credentials = credentials
 
-    def request(self, url: str, headers: list[bytes]) -> bytes:
-        """`headers` are our own, without the user's."""
+    def request(self, request: Request) -> bytes:
+        url, body = request.url, (request.body or b"") if request.has_body else b""
         secret = self._credentials.names(url) if self._credentials else []
-        replaced = {name.lower() for name in secret}
+        own = [_SECRET.sub(rb"\1: " + REDACTED, line) for line in request.headers]
+        replaced = {line.partition(b":")[0].lower() for line in own + secret}
         usual = {b"Host": urls.site(url).encode(), b"User-Agent": self._agent, b"Accept": b"*/*"}
         lines = [
-            f"GET {url[url.index('/', 8) :]} HTTP/1.1".encode(),
+            f"{request.verb} {url[url.index('/', 8) :]} HTTP/1.1".encode(),
             *[name + b": " + usual[name] for name in usual if name.lower() not in replaced],
-            *headers,
+            *own,
             *[name + b": " + REDACTED for name in secret],
+            *([b"Content-Length: %d" % len(body)] if request.has_body else []),
         ]
-        return b"\r\n".join(lines) + b"\r\n\r\n"
+        return b"\r\n".join(lines) + b"\r\n\r\n" + body
 
     def wire(self, request: bytes, response: bytes, address: str, age: float) -> Wire:
         if self._credentials:

@@ -6,7 +6,7 @@ import socket
 from collections import defaultdict
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import pycurl
 
@@ -16,8 +16,11 @@ from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.guard import AddressGuard
+from sitecomb.net.request import Request
 from sitecomb.net.transcript import Transcript
 from sitecomb.units import show_duration
+
+__all__ = ["Listener", "Request", "Transfer"]
 
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
 _FINAL_STATUS = re.compile(r"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
@@ -26,12 +29,6 @@ _FIELD = re.compile(r"\n([^:\n]+):[ \t]*((?:.*[^ \t\r\n])?)")
 _ADDRESS_LIFETIME = 1_800
 _ABORT = 0
 _SOCKET_BAD = -1
-
-
-class Request(NamedTuple):
-    url: str
-    headers: list[bytes]
-    headers_only: bool = False
 
 
 class Listener(Protocol):
@@ -66,7 +63,7 @@ class Transfer:
         self._bandwidth = bandwidth
         self._transcript = transcript
         self._header_lines: list[bytes] = []
-        self._headers_only = False
+        self._verb = "GET"
         self.curl = curl = pycurl.Curl()
         curl.setopt(pycurl.SHARE, share)
         curl.setopt(pycurl.COOKIEFILE, "")
@@ -101,10 +98,13 @@ class Transfer:
         self.curl.setopt(pycurl.URL, request.url)
         # libcurl would change the case of escapes, which breaks a signature.
         self.curl.setopt(pycurl.REQUEST_TARGET, request.url[request.url.index("/", 8) :])
-        self.curl.setopt(pycurl.HTTPHEADER, request.headers + users_headers)
-        if request.headers_only != self._headers_only:
-            self._headers_only = request.headers_only
-            self.curl.setopt(pycurl.NOBODY if request.headers_only else pycurl.HTTPGET, True)
+        headers = request.headers + users_headers
+        if request.has_body:
+            # libcurl would invent a type, and ask leave before it sends a long body.
+            headers += [b"Expect:"] + ([] if request.has("content-type") else [b"Content-Type:"])
+        self.curl.setopt(pycurl.HTTPHEADER, headers)
+        if request.verb != self._verb or request.method != "GET":
+            self._set_method(request)
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
@@ -151,6 +151,15 @@ class Transfer:
         if self._head_given or not lines or lines[-1].strip() or not _parse_head(lines).status:
             return False
         return not self._give_head(now)
+
+    def _set_method(self, request: Request) -> None:
+        self._verb = request.verb
+        self.curl.setopt(pycurl.HTTPGET, True)
+        self.curl.setopt(pycurl.CUSTOMREQUEST, request.verb)
+        if request.verb == "HEAD":
+            self.curl.setopt(pycurl.NOBODY, True)
+        elif request.has_body:
+            self.curl.setopt(pycurl.POSTFIELDS, request.body or b"")
 
     def _guarded(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
         """pycurl would print an exception and carry on; `finish` raises it instead."""
@@ -203,7 +212,7 @@ class Transfer:
         self.forgive(now)
         head = _parse_head(self._header_lines)
         if self._transcript and head.status:
-            request = self._transcript.request(self.url, self._request.headers)
+            request = self._transcript.request(self._request)
             response = b"".join(self._header_lines)
             start = _FINAL_STATUS.search(response.decode("latin-1"))
             response = response[start.start() if start else 0 :]
