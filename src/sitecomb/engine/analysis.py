@@ -22,6 +22,8 @@ from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 
 _IN_MEMORY = 8 << 20
+# This outranks a meta tag, which still names the encoding that the page was sent in.
+_AS_RENDERED = "text/html; charset=utf-8"
 
 
 class Analyser:
@@ -84,13 +86,16 @@ class Analyser:
             return outcome
         if kind.family == "page" and is_challenge(head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
+        if capture.rendered is not None:
+            fetched.page = html.Page(capture.rendered, _AS_RENDERED, capture.url)
         if not self._plan.is_parsed(task, kind):
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         if kind.extension == "css":
             packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
             return self._plan.conclude(task, document._replace(links=packed), fetched)
         if kind != BUCKET:
-            fetched.page = html.Page(body.read(), head.get("content-type"), capture.url)
+            if fetched.page is None:
+                fetched.page = html.Page(body.read(), head.get("content-type"), capture.url)
             document = self._describe(document, capture, fetched.page)
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         bucket = read_bucket(body.read(), capture.url)
