@@ -33,12 +33,14 @@ def resolve(base: str, reference: str) -> str | None:
     return url
 
 
-def identity(url: str) -> str:
+def identity(url: str, keep_empty_query: bool = False) -> str:
     """The spelling shared by all URLs that are one: no session id and no empty query."""
     if "?" not in url and ";" not in url:
         return url
     address, _, query = url.partition("?")
     address = _SESSION_IN_PATH.sub("", address)
+    if keep_empty_query and not query and url.endswith("?"):
+        return address + "?"
     query = "&".join(pair for pair in query.split("&") if not _SESSION_IN_QUERY.fullmatch(pair))
     return f"{address}?{query}" if query else address
 

@@ -141,7 +141,7 @@ class Answers:
             outcome = Outcome(task, Reason.BAD_REDIRECT, detail)
         elif task.redirects + errand.redirects >= limits.REDIRECTS:
             outcome = Outcome(task, Reason.BAD_REDIRECT, f"over {limits.REDIRECTS} redirects")
-        elif urls.identity(target) != task.url and not self._is_mirror(task, target):
+        elif self._plan.identity(target) != task.url and not self._is_mirror(task, target):
             is_page = media.by_name(urls.name(target)).family == "page" or not urls.name(target)
             outcome = _redirected(task, target, is_page=is_page and not target.startswith(task.url))
         elif refusal := self._plan.refuses_request(target, task.role):

@@ -50,7 +50,7 @@ class Discovery:
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
-        seeds = list({urls.identity(seed): seed for seed in self._plan.job.seeds}.items())
+        seeds = list({self._plan.identity(seed): seed for seed in self._plan.job.seeds}.items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
             self._add(
                 Record(
@@ -70,8 +70,11 @@ class Discovery:
         self._replay_improved()
 
     def follow_redirect(self, source: Record, target: str) -> None:
+        if source.detail != (known_as := self._plan.identity(target)):
+            source.detail = known_as
+            self._frontier.settle(source)
         if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
-            self._move_scope(source.url, urls.identity(target))
+            self._move_scope(source.url, known_as)
         self._offer_redirect(source, target)
         self._break_loop(source)
         self._replay_improved()
@@ -95,6 +98,8 @@ class Discovery:
             return self._plan.is_only_checked(before) and not self._plan.is_only_checked(
                 record.task()
             )
+        if record.reason is Reason.LANGUAGE and self._plan.job.seeds_in_any_language:
+            return before.role < Role.FORWARDED <= record.role
         if before.role is Role.ASSET < record.role and self._plan.tells_assets_apart:
             # A script, say, that was fetched as an asset and is linked to as well.
             may_be_text = not media.by_name(urls.name(record.url)).family
@@ -160,13 +165,15 @@ class Discovery:
     def _merge(self, record: Record, offer: Record) -> None:
         before = record.task()
         if self._standings.improve(record, offer):
-            if record.has_links:
-                self._to_replay.append(record.id)
-            elif record.reason in _NOT_ADMITTED or (
-                record.reason and self.must_be_opened(record, before)
-            ):
+            if record.reason in _NOT_ADMITTED and not record.has_links:
+                is_due = True
+            else:
+                is_due = bool(record.reason) and self.must_be_opened(record, before)
+            if is_due:
                 record.redirects = offer.redirects
                 self.queue(record)
+            elif record.has_links:
+                self._to_replay.append(record.id)
         elif record.facts == before.facts:
             return
         self._frontier.save(record)

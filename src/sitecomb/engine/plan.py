@@ -53,6 +53,10 @@ class Plan:
         self._selection = Selection(job)
         self._depth_limit = job.depth_limit
 
+    def identity(self, url: str) -> str:
+        """The spelling under which this job's frontier knows the URL."""
+        return urls.identity(url, self.job.keep_empty_query)
+
     def admit(self, task: Task) -> Reason | None:
         """Why the URL is not to be queued, if it is not."""
         url, role = task.url, task.role
@@ -203,7 +207,7 @@ class Plan:
         if document.is_listing:
             interested = () if isinstance(takers, Reason) else takers
             return [output for output in interested if output.takes_listings] or Reason.LISTING
-        if self.language_rule and not self.language_rule.admits(document):
+        if self.language_rule and not self.language_rule.admits(task.role, document):
             return takers if isinstance(takers, Reason) else Reason.LANGUAGE
         return takers
 

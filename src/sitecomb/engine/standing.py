@@ -43,8 +43,8 @@ class Standings:
         nofollow = document.nofollow and not self._job.ignore_robots
         if self._language is None:
             return Manner(nofollow)
-        strays = page.role < Role.FORWARDED and self._language.strays(document)
-        return Manner(nofollow, strays, not self._language.admits(document))
+        strays = self._language.strays(page.role, document)
+        return Manner(nofollow, strays, not self._language.admits(page.role, document))
 
     def context(self, page: Record, manner: Manner) -> object:
         """All that `offer` takes from a page, so that pages alike in it make the same offers."""
@@ -58,7 +58,7 @@ class Standings:
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         if not (is_followed or self._checks_links):
             return None
-        url = urls.identity(link.url)
+        url = urls.identity(link.url, self._job.keep_empty_query)
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
             link = Link(hop, url := url[: limits.URL_LENGTH] + "/")
@@ -67,7 +67,7 @@ class Standings:
             role = Role.NOFOLLOW if nofollow and hop not in _EMBEDS else Role.CHECKED
         # Links lead through one page in a row that has none of the wanted languages.
         strays = manner.strays and hop is not Hop.EMBED
-        is_dead_end = strays and min(page.clean) >= FAR
+        is_dead_end = strays and (self._job.seeds_in_any_language or min(page.clean) >= FAR)
         if role >= Role.FILE and (is_dead_end or (manner.is_refused and hop is Hop.EMBED)):
             role = Role.STRAY
         offer = Record(url, role, FAR, parent=page.id, facts=link.facts)
