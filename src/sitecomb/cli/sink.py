@@ -1,76 +1,21 @@
 """Where a command's results go: standard output, or the file that --output names."""
 
-import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from itertools import chain, count, islice
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
 
 from sitecomb.cli.display import Display
-from sitecomb.cli.result_file import check_writable, replacing
 from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.writers.sink import Sink, checked_target, file_sink
 
-_LINES_AT_ONCE = 1_000
-
-
-class Sink(NamedTuple):
-    write_some: Callable[[list[str]], None]
-    has_colour: bool
-    final_name: Callable[[], Path] | None = None
-
-    def where(self, joiner: str = "") -> str:
-        """For the summary: where it was written, if to a file."""
-        return f"{joiner} in {self.final_name()}" if self.final_name else ""
-
-    def write(self, lines: Iterable[str]) -> None:
-        remaining = iter(lines)
-        while some := list(islice(remaining, _LINES_AT_ONCE)):
-            self.write_some(some)
+__all__ = ["Sink", "checked_target", "open_sink"]
 
 
-def checked_target(output: Path | None) -> Path | None:
-    """The file to write, or None for standard output."""
-    if output is None or output == Path("-"):
-        return None
-    check_writable(output)
-    return output
-
-
-@contextmanager
 def open_sink(
     target: Path | None, crawl: Crawl, display: Display, *, may_replace: bool
-) -> Iterator[Sink]:
-    """Without `may_replace`, only a file that is still as this crawl wrote it is replaced."""
-    if target is None:
-        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-        yield Sink(display.results, sys.stdout.isatty() and not is_plain)
-        return
-    digest = hashlib.sha256()
-
-    def is_free(path: Path) -> bool:
-        if may_replace or not path.is_file():
-            return True
-        with path.open("rb") as file:
-            return crawl.has_written(target.name, hashlib.file_digest(file, "sha256").hexdigest())
-
-    @cache
-    def name() -> Path:
-        ending = ".partial" if crawl.was_cut_short and target.is_file() else ""
-        stems = chain([target.stem], (f"{target.stem}~{n}" for n in count(1)))
-        path = next(filter(is_free, (target.with_name(s + target.suffix + ending) for s in stems)))
-        if path != target:
-            display.error(f"{target} is left as it was; what this run found is in {path}")
-        return path
-
-    def write(lines: list[str]) -> None:
-        file.write(text := "".join([line + "\n" for line in lines]))
-        digest.update(text.encode())
-
-    with replacing(target, name) as file:
-        yield Sink(write, False, name)
-        if not may_replace:
-            crawl.note_written(target.name, digest.hexdigest())
+) -> AbstractContextManager[Sink]:
+    if target:
+        return file_sink(target, crawl, display, may_replace=may_replace)
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return nullcontext(Sink(display.results, sys.stdout.isatty() and not is_plain))

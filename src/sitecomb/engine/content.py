@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sitecomb.read.html import Page
     from sitecomb.read.text import PageText
 
+RENDERED = "text/html; charset=utf-8"  # the type of `Capture.rendered`
 _HOPS = {hop.value: hop for hop in Hop}
 
 
@@ -49,6 +50,8 @@ class Fetched:
 
         if self.page:
             return text.page_parts(self.page.tree)
+        if self.capture.rendered is not None:
+            return text.page_parts(html.parse(self.capture.rendered, RENDERED))
         return text.page_parts(html.parse(self.body.read(), self.capture.head.get("content-type")))
 
     @cached_property

@@ -38,6 +38,9 @@ class Observer:
     def note(self, text: str) -> None:
         pass
 
+    def error(self, text: str) -> None:
+        """Something that even a quiet run must say."""
+
     def failure(self, url: str, problem: Problem, source: str | None) -> None:
         """A URL is missing from the results. `source` is where it was reached from."""
 

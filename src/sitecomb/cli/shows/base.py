@@ -1,24 +1,13 @@
-from abc import ABC, abstractmethod
-from typing import NamedTuple
+from abc import abstractmethod
 
 from sitecomb.cli.closing import Closing
-from sitecomb.cli.display import Display
-from sitecomb.cli.sink import Sink
-from sitecomb.engine.crawl import Crawl
-from sitecomb.job import Job
+from sitecomb.engine.writers.base import Stage, Writer
+
+__all__ = ["Show", "Stage"]
 
 
-class Stage(NamedTuple):
-    job: Job
-    crawl: Crawl
-    display: Display
-    sink: Sink
-
-
-class Show(ABC):
-    @abstractmethod
-    def step(self, final: bool) -> None:
-        """Write what is ready. Called after each commit, and once when the crawl has ended."""
+class Show(Writer):
+    """A writer that also has its say in the summary."""
 
     @abstractmethod
     def closing(self) -> Closing: ...

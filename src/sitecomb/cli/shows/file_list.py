@@ -1,33 +1,9 @@
-from collections.abc import Iterable, Iterator
-
 from sitecomb.cli.closing import Closing
-from sitecomb.cli.shows.base import Show, Stage
-from sitecomb.outputs.file_list import FileList, Item
-from sitecomb.store.state import Result
+from sitecomb.cli.shows.base import Show
+from sitecomb.engine.writers.file_list import ListWriter
 from sitecomb.units import show_count
 
 
-class ListShow(Show):
-    def __init__(self, listing: FileList, stage: Stage) -> None:
-        self._listing = listing
-        self._stage = stage
-        self._results = stage.crawl.results(listing)
-        self._count = 0
-
-    def step(self, final: bool) -> None:
-        sink = self._stage.sink
-        if self._listing.format == "text" and sink.final_name is None:
-            sink.write(result.url for result in self._counted(self._results.new(final=final)))
-        elif final:
-            items = (
-                Item.of(r.url, r.data, r.listed) for r in self._counted(self._results.by_url())
-            )
-            sink.write(self._listing.lines(items))
-
+class ListShow(ListWriter, Show):
     def closing(self) -> Closing:
         return Closing(f"{show_count(self._count, 'file')} listed{self._stage.sink.where()}")
-
-    def _counted(self, results: Iterable[Result]) -> Iterator[Result]:
-        for result in results:
-            self._count += 1
-            yield result

@@ -1,0 +1,1 @@
+"""Turning the rows in the state into the lines of a result, for any front end."""
