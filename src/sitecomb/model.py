@@ -57,6 +57,7 @@ class Reason(Enum):
     REDIRECT = (Verdict.DONE, "redirected")
     UNSEARCHED = (Verdict.DONE, "taken, but unreadable for grep", True)
     UNSEARCHED_LARGE = (Verdict.DONE, "taken, but too large for grep", True)
+    UNRENDERED = (Verdict.DONE, "read, but not fully rendered", True)
     CHECKED = (Verdict.DONE, "checked, and answered")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 
@@ -209,6 +210,7 @@ class Capture(NamedTuple):
     truncated: str | None = None  # why it is not whole, in the words of WARC-Truncated
     verdict: Problem | None = None  # the URL has ended so, and this is only to be archived
     rendered: bytes | None = None  # with --render: the page's HTML after its scripts, in UTF-8
+    seconds: float = 0.0  # from the request to the end of the body
 
 
 class Document(NamedTuple):
@@ -227,6 +229,7 @@ class Document(NamedTuple):
     wording: str | None = None
     rows: str | None = None  # JSON: the rows that came from its body, by what was asked
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
+    is_shell: bool = False  # a page that is empty until its scripts have run
 
 
 class Paragraph(NamedTuple):
@@ -268,6 +271,8 @@ class Place(NamedTuple):
     folders: tuple[str, ...]
     name: str
     spare_name: str  # for when `name` is taken
+    sidecar: dict[str, str] | None = None  # the templates of a file about it, and their values
+    source: tuple[str, str | None] | None = None  # if its links are converted: base URL, charset
 
 
 class Series(StrEnum):

@@ -88,6 +88,8 @@ class Analyser:
             return Outcome(task, Reason.CHALLENGE)
         if capture.rendered is not None:
             fetched.page = html.Page(capture.rendered, _AS_RENDERED, capture.url)
+            # They vouch for the page as sent, and not for what its scripts fetch.
+            document = document._replace(etag=None, last_modified=None)
         if not self._plan.is_parsed(task, kind):
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         if kind.extension == "css":
@@ -96,7 +98,7 @@ class Analyser:
         if kind != BUCKET:
             if fetched.page is None:
                 fetched.page = html.Page(body.read(), head.get("content-type"), capture.url)
-            document = self._describe(document, capture, fetched.page)
+            document = self._describe(document, fetched, fetched.page)
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         bucket = read_bucket(body.read(), capture.url)
         if bucket is None and is_malformed(body.read()):
@@ -114,8 +116,8 @@ class Analyser:
             return document
         return document._replace(languages=json.dumps(fetched.prose.weights))
 
-    def _describe(self, document: Document, capture: Capture, page: html.Page) -> Document:
-        url = capture.url
+    def _describe(self, document: Document, fetched: Fetched, page: html.Page) -> Document:
+        capture, url = fetched.capture, fetched.capture.url
         directives = capture.head.fields.get("x-robots-tag", "")
         if says_nofollow(page.metas, directives, self._plan.job.robots_token):
             document = document._replace(nofollow=True)
@@ -123,6 +125,10 @@ class Analyser:
         if listing and listing.generated:
             return _as_listing(document, listing, url)
         lines = page.link_lines()
+        if capture.rendered is not None:
+            # It is saved as it was sent, so it needs what its scripts have taken out of it too.
+            sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
+            lines = list(dict.fromkeys(lines + sent.link_lines()))
         if traps.leads_into_itself(url, "".join(lines)):
             folder = urls.folder(url)
             below = (line[1:] for line in lines if line.startswith(folder, 1))

@@ -14,6 +14,7 @@ _ANSWERED = (
     Reason.NO_TEXT,
     Reason.UNSEARCHED,
     Reason.UNSEARCHED_LARGE,
+    Reason.UNRENDERED,
 )
 _EXAMPLES = 10
 

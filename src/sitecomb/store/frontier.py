@@ -12,7 +12,7 @@ from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 FAR = 1 << 30  # the depth of what has not been reached
 LOCAL = "local"  # the origin of files on disk
 # As SQL: the verdicts of a URL that was a result, if only in part or for some outputs.
-TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE')"
+TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE', 'UNRENDERED')"
 
 _COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
@@ -169,8 +169,20 @@ class Frontier:
 
     def count_visited(self) -> int:
         """URLs that were read, or that failed. A redirect counts only where it ends."""
-        query = "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links) AND reason != ?"
-        return int(self._db.execute(query, (Reason.REDIRECT.name,)).fetchone()[0])
+        query = (
+            "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links) "
+            "AND reason NOT IN ('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES')"
+        )
+        return int(self._db.execute(query).fetchone()[0])
+
+    def count_shells(self) -> int:
+        """Pages of this pass that are empty until their scripts have run."""
+        query = (
+            "SELECT count(*) FROM documents d WHERE is_shell = 1 AND EXISTS (SELECT 1 FROM urls u "
+            "WHERE u.url = d.url AND (has_links = 1 OR reason = 'RESULT') "
+            "AND reason NOT IN ('REDIRECT', 'DUPLICATE'))"
+        )
+        return int(self._db.execute(query).fetchone()[0])
 
     def count_saved(self) -> int:
         """URLs of this pass that were fetched, or found unchanged, and have a file."""

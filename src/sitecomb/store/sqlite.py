@@ -42,12 +42,19 @@ CREATE TABLE documents (
     url TEXT PRIMARY KEY, extension TEXT NOT NULL, mime TEXT, family TEXT NOT NULL,
     size INTEGER, size_exact INTEGER NOT NULL, modified TEXT, sha256 TEXT,
     etag TEXT, last_modified TEXT, links BLOB, is_listing INTEGER NOT NULL,
-    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT, rows TEXT, languages TEXT
+    nofollow INTEGER NOT NULL, outline TEXT, wording TEXT, rows TEXT, languages TEXT,
+    is_shell INTEGER NOT NULL
 );
+CREATE INDEX shells ON documents (url) WHERE is_shell = 1;
 CREATE TABLE files (
     url TEXT NOT NULL, path TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, type TEXT,
     layout TEXT NOT NULL, folded_path TEXT NOT NULL UNIQUE, PRIMARY KEY (url, layout)
 );
+CREATE TABLE conversions (
+    path TEXT PRIMARY KEY, fetched TEXT NOT NULL, base TEXT NOT NULL, charset TEXT,
+    written TEXT, undo BLOB, targets BLOB, answers TEXT
+);
+CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT NOT NULL);
 CREATE TABLE moves (id INTEGER PRIMARY KEY AUTOINCREMENT, batch TEXT NOT NULL);
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL);
 CREATE TABLE segments (

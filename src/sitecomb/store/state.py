@@ -56,7 +56,8 @@ class State:
             FileType(*row[1:4]),
             Facts(row[4], bool(row[5]), row[6]),
             *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
-            *row[13:],
+            *row[13:17],
+            bool(row[17]),
         )
 
     def has_documents(self) -> bool:
@@ -68,7 +69,7 @@ class State:
 
     def remember(self, url: str, document: Document) -> None:
         self.db.execute(
-            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 16})",
+            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 17})",
             (url, *document.type, *document.facts, *document[2:]),
         )
 
