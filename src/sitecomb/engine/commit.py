@@ -9,6 +9,7 @@ import os
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.sidecars import stage_sidecar
 from sitecomb.model import UNCHANGED, Append, Document, Outcome, Place, Reason, Row, SavedFile
 from sitecomb.store import staging
 from sitecomb.store.folder import BadNameError
@@ -165,6 +166,10 @@ class Committer:
         outcome.staged = self._staging.seal(outcome.staged)
         try:
             path, in_the_way = self._shelf.place(file, place, outcome.staged)
+            if place.sidecar and self._shelf.sidecars:
+                outcome.staged = staged = self._staging.new_path()
+                sidecar = stage_sidecar(place.sidecar, path, record, self._frontier, staged)
+                self._shelf.sidecars.place(*sidecar, staged)
         except BadNameError as error:
             os.unlink(outcome.staged)
             outcome.reason, outcome.detail = Reason.UNSAVABLE, str(error)

@@ -11,6 +11,7 @@ from sitecomb import urls
 from sitecomb.engine.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.plan import Plan
+from sitecomb.layout import holds_sidecars
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, SavedFile, Task
 from sitecomb.read import coding
 from sitecomb.store import manifest
@@ -131,6 +132,7 @@ class _Walk:
         self._seen: set[str] = set()
         self._manifests: set[str] = set()
         self._saved: dict[str, SavedFile] = {}
+        self._sidecars: set[str] = set()
 
     def over(self, paths: Sequence[Path]) -> Iterator[_File]:
         for path in paths:
@@ -159,13 +161,18 @@ class _Walk:
             passed_over.add(manifest.NAME)
         # What `get` saved is the site's, whatever it is called.
         passed_over -= {n for n in passed_over if os.path.abspath(Path(folder, n)) in self._saved}
+        if self._sidecars:
+            passed_over |= {n for n in names if os.path.abspath(Path(folder, n)) in self._sidecars}
         return [os.path.join(folder, name) for name in names if name not in passed_over]
 
     def _learn(self, folder: str) -> bool:
         """Take in the original URLs, if this is a folder that `get` wrote."""
         if folder not in self._manifests and os.path.isfile(Path(folder, manifest.NAME)):
-            for file in manifest.read(Path(folder, manifest.NAME)):
+            for file, layout in manifest.read(Path(folder, manifest.NAME)):
                 self._manifests.add(folder)
                 path = os.path.join(folder, os.fsdecode(file.path.encode()))
-                self._saved[os.path.normpath(path)] = file
+                if holds_sidecars(layout):
+                    self._sidecars.add(os.path.normpath(path))
+                else:
+                    self._saved[os.path.normpath(path)] = file
         return folder in self._manifests

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sitecomb import options
+from sitecomb.errors import OptionError
+from sitecomb.layout import BUILT_IN, Layout
 from sitecomb.model import Effect, Need, Task
 from sitecomb.options import choice, option
-from sitecomb.outputs import naming
+from sitecomb.outputs import naming, templates
 from sitecomb.outputs.base import Content, Destination, Output
 
 
@@ -20,21 +23,61 @@ class Files(Output):
     )
     layout: str = option(
         "tree",
-        choice("tree", "type"),
+        choice(*BUILT_IN),
         "DIR/<host>/<path>, or DIR/<extension>/<name>.",
         metavar="tree|type",
         group="Output",
         shapes_crawl=True,
     )
+    path_template: str | None = option(
+        None,
+        templates.path_template,
+        "Each file's path under the output folder, in place of a layout.",
+        group="Output",
+        shapes_crawl=True,
+        has_flag=False,
+    )
+    sidecar_path: str | None = option(
+        None,
+        templates.sidecar_path,
+        "Where to write a file that describes each download.",
+        group="Output",
+        shapes_crawl=True,
+        has_flag=False,
+    )
+    sidecar_text: str = option(
+        "url={url}\ncontent-type={content_type}\nsha256={sha256}\ntime={time}\n",
+        templates.sidecar_text,
+        "What that file says.",
+        group="Output",
+        has_flag=False,
+    )
 
-    @property
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.path_template and self.layout != Files.layout:
+            raise OptionError("path_template", "it takes the place of layout; give one of them")
+        if self.sidecar_text != Files.sidecar_text and not self.sidecar_path:
+            raise OptionError("sidecar_text", 'it needs a sidecar_path, such as "{file}.txt"')
+
+    @cached_property
     def destination(self) -> Destination:
-        return Destination(self.output, self.layout)
+        layout = Layout(self.path_template or self.layout, self.sidecar_path)
+        return Destination(self.output, layout.dumps())
 
     def need(self, task: Task) -> Need:
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        if content.capture:
-            place = naming.in_tree if self.layout == "tree" else naming.by_type
-            yield place(content.url, content.document.type, content.suggested_name)
+        if not content.capture:
+            return
+        values = templates.values_of(content) if self.path_template or self.sidecar_path else {}
+        if self.path_template:
+            place = templates.place(self.path_template, values)
+        else:
+            name = naming.in_tree if self.layout == "tree" else naming.by_type
+            place = name(content.url, content.document.type, content.suggested_name)
+        if self.sidecar_path:
+            values |= {"sidecar_path": self.sidecar_path, "sidecar_text": self.sidecar_text}
+            place = place._replace(sidecar=values)
+        yield place

@@ -36,11 +36,24 @@ def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
     return _place((_portable(folder or "other"),), stem, ending, url, kind)
 
 
+def at(path: str, url: str) -> Place:
+    """A path that the user's template gave. A colon in it is theirs, and stays."""
+    *folders, name = (
+        ":".join(map(_portable, segment.split(":"))) for segment in path.split("/") if segment
+    )
+    stem, ending = _split(name)
+    spare = f"{_cut(stem, 200)}~{_digest(url)}{ending}"
+    return Place(_shortened([_fit(f, "", f) for f in folders]), _fit(stem, ending, url), spare)
+
+
 @lru_cache(maxsize=1024)
 def _folders(url: str) -> tuple[str, ...]:
     folders = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
     folders += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
-    names = [_fit(_portable(folder), "", folder) for folder in folders]
+    return _shortened([_fit(_portable(folder), "", folder) for folder in folders])
+
+
+def _shortened(names: list[str]) -> tuple[str, ...]:
     kept, length = 0, 0
     while kept < len(names) and (length := length + len(names[kept].encode()) + 1) < _FOLDER_BYTES:
         kept += 1

@@ -3,6 +3,7 @@
 Only a file whose bytes are still the ones we wrote is ever replaced or deleted.
 """
 
+import copy
 import itertools
 import json
 import os
@@ -12,7 +13,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb import urls
+from sitecomb.layout import BUILT_IN, Layout
 from sitecomb.model import Place, Reason, SavedFile
 from sitecomb.store import manifest
 from sitecomb.store.folder import BadNameError, Folder
@@ -27,12 +28,17 @@ _COLUMNS = ", ".join(SavedFile._fields)
 class Shelf:
     def __init__(self, state: State, root: Path, layout: str, staging: Path) -> None:
         self._db = state.db
-        self._layout = layout
+        self._style = Layout.loads(layout)
+        self._layout = self._style.name
         self._folder = Folder(root)
         self._manifest, self._draft = root / manifest.NAME, staging / manifest.NAME
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
         self.publisher = Publisher(state.db, self._folder, Folder(staging))
+        self.sidecars: Shelf | None = None
+        if style := self._style.of_sidecars:
+            self.sidecars = copy.copy(self)
+            self.sidecars._style, self.sidecars._layout = style, style.name
 
     def saved(self, url: str) -> SavedFile | None:
         query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ?"
@@ -42,7 +48,10 @@ class Shelf:
     def holds(self, url: str, sha256: str | None) -> bool:
         """Whether that version of the URL was saved and its file is still there."""
         saved = self.saved(url)
-        return bool(saved and saved.sha256 == sha256 and self._folder.exists(saved.path))
+        if not (saved and saved.sha256 == sha256 and self._folder.exists(saved.path)):
+            return False
+        sidecar = self.sidecars.saved(url) if self.sidecars else saved
+        return sidecar is saved or bool(sidecar and self._folder.exists(sidecar.path))
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
         """The path given, and the path of the user's file that it had to go beside, if any."""
@@ -62,6 +71,9 @@ class Shelf:
                 return old.path, None
             if self._adopt(file, old.path, staged):
                 return old.path, None
+        if old and self.sidecars and (sidecar := self.sidecars.saved(file.url)):
+            # It stays with the file that it describes, which is now the user's.
+            self._forget(sidecar.path)
         for path in self._candidates(place):
             if self._is_taken(path):
                 continue
@@ -81,10 +93,13 @@ class Shelf:
         if own:
             is_better = other.sha256 == own.sha256 and len(other.path) < len(own.path)
             extra = own if is_better else other
-            self._forget(extra.path)
-            self.publisher.add(Move(extra.path, None, None, Version(extra.size, extra.sha256)))
+            self._remove(extra)
+            if self.sidecars and (sidecar := self.sidecars.saved(extra.url)):
+                self._remove(sidecar)
         query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
         self._db.execute(query, (keep, drop, self._layout))
+        if self.sidecars:
+            self.sidecars.merge(keep, drop)
 
     def take_stock(self) -> None:
         """Start afresh from the manifest, when the state is new to this folder."""
@@ -93,9 +108,8 @@ class Shelf:
         self.learn_from_manifest()
 
     def learn_from_manifest(self) -> None:
-        for file in manifest.read(self._manifest):
-            in_tree = file.path.startswith(urls.host(file.url).replace(":", "_"))
-            self._own(file, file.path, "tree" if in_tree else "type")
+        for file, layout in manifest.read(self._manifest):
+            self._own(file, file.path, layout)
 
     def recover(self) -> list[str]:
         """Finish the moves of a run that was cut off. Returns the URLs to fetch again."""
@@ -124,8 +138,9 @@ class Shelf:
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
             # SQLite writes the JSON, which keeps a million lines inside the time Ctrl-C allows.
             pairs = ", ".join(f"'{column}', {column}" for column in SavedFile._fields)
-            query = f"SELECT path, json_object({pairs}) FROM files ORDER BY url, layout"
-            for path, text in self._db.execute(query):
+            query = f"SELECT path, layout, json_object({pairs}) FROM files ORDER BY url, layout"
+            for path, layout, line in self._db.execute(query):
+                text = line if layout in BUILT_IN else manifest.with_layout(line, layout)
                 if path not in actual:
                     draft.write(text + "\n")
                 elif version := actual[path]:
@@ -191,11 +206,15 @@ class Shelf:
             (file.url, path, *file[2:], layout, _fold(path)),
         )
 
+    def _remove(self, file: SavedFile) -> None:
+        self._forget(file.path)
+        self.publisher.add(Move(file.path, None, None, Version(file.size, file.sha256)))
+
     def _forget(self, path: str) -> None:
         self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(path),))
 
     def _candidates(self, place: Place) -> Iterator[str]:
-        folder = "/".join(place.folders) + "/"
+        folder = "/".join((*place.folders, ""))
         if not self._is_reachable(folder):
             folder = ""
             for name in place.folders:
@@ -227,6 +246,8 @@ class Shelf:
     def _is_taken(self, path: str) -> bool:
         """By another URL's file or folder, on a system that ignores case too."""
         folded = _fold(path)
+        if folded in (OWN_FOLDER, manifest.NAME):
+            return True
         query = (
             "SELECT 1 FROM files WHERE folded_path = ? UNION ALL "
             "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? LIMIT 1"

@@ -1,0 +1,44 @@
+"""How an output folder is laid out: what `get` and the shelf must agree on."""
+
+import json
+from typing import NamedTuple
+
+BUILT_IN = ("tree", "type")
+_SIDECARS = "\tsidecars: "
+# The types whose links can be converted.
+CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css")
+# From disk, a browser knows these types by their names alone.
+_ENDINGS = {
+    "text/html": (".html", ".htm", ".shtml"),
+    "application/xhtml+xml": (".xhtml", ".html", ".htm"),
+    "text/css": (".css",),
+    "image/svg+xml": (".svg", ".svgz"),
+}
+
+
+class Layout(NamedTuple):
+    name: str  # a URL has one file in each: a built-in layout, or a template
+    sidecar_path: str | None = None
+    converts_links: bool = False
+
+    def dumps(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def loads(cls, text: str) -> "Layout":
+        return cls(*json.loads(text))
+
+    @property
+    def of_sidecars(self) -> "Layout | None":
+        """Sidecars are owned and published as files are, in a layout of their own."""
+        return Layout(self.name + _SIDECARS + self.sidecar_path) if self.sidecar_path else None
+
+
+def holds_sidecars(name: str) -> bool:
+    return _SIDECARS in name
+
+
+def missing_ending(name: str, mime: str | None) -> str:
+    """What the name must gain for a browser to open the file from disk, if anything."""
+    endings = _ENDINGS.get(mime or "")
+    return endings[0] if endings and not name.lower().endswith(endings) else ""
