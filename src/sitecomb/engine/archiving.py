@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from sitecomb.engine.wet_file import join_texts
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import Archive, index
@@ -33,6 +34,8 @@ def close_archive(
     if must_stop():
         return False
     with suppress(Abandoned):
+        if archive.wet_file and not state.frontier.queues():
+            join_texts(archive.output / archive.wet_file, job, segments, watched)
         if warcs:
             with rendered.writing("index.cdxj") as file:
                 file.writelines(watched(index.cdxj(ledger.by_key())))

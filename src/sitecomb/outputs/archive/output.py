@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sitecomb import limits, options
+from sitecomb.errors import OptionError
 from sitecomb.model import Document, Effect, Need, Row, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
@@ -17,6 +18,11 @@ def _formats(value: object) -> tuple[str, ...]:
     if not words:
         raise ValueError("name at least one of warc, wet, wacz")
     return tuple(sorted(set(map(choice("warc", "wet", "wacz"), words))))
+
+
+def _file_name(value: object) -> str:
+    """Kept as text, as it is relative to the archive's folder and not to the working one."""
+    return str(options.path(value))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +43,19 @@ class Archive(Output):
         repeatable=True,
         shapes_crawl=True,
     )
+    wet_file: str | None = option(
+        None,
+        _file_name,
+        "Join the text of a finished crawl into this file, and list failed URLs in <name>.LOG.",
+        metavar="FILE",
+        group="Output",
+        has_flag=False,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.wet_file and self.format != ("wet",):
+            raise OptionError("wet_file", 'it needs format = "wet"')
 
     @property
     def home(self) -> Path:
