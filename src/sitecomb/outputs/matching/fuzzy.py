@@ -25,6 +25,11 @@ def has_letters(keyword: str) -> bool:
     return any(map(_letters_of, keyword))
 
 
+def count_letters(keyword: str) -> int:
+    """As fuzzy mode counts them: without punctuation, spaces or diacritics."""
+    return _count(Folding(bare_form)(keyword))
+
+
 def allowed_edits(letters: int) -> int:
     return 0 if letters <= 3 else 1 if letters <= 7 else 2
 
@@ -102,9 +107,13 @@ def _letters_of(char: str) -> str:
     return "".join(part for part in bare_form(char) if part not in FILLERS)
 
 
+def _count(folded: str) -> int:
+    composed = unicodedata.normalize("NFC", folded)
+    return sum(unicodedata.category(char)[0] in "LMN" for char in composed)
+
+
 def _checked_edits(keyword: str, edits: int | None) -> int:
-    composed = unicodedata.normalize("NFC", keyword)
-    letters = sum(unicodedata.category(char)[0] in "LMN" for char in composed)
+    letters = _count(keyword)
     if edits is None:
         return allowed_edits(letters)
     most = max(letters - 1, 0)

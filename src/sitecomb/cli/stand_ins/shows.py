@@ -1,0 +1,83 @@
+"""Where a tool's report differs from that of sitecomb's own command."""
+
+import heapq
+import json
+from collections.abc import Iterator
+
+from sitecomb import media, urls
+from sitecomb.cli.closing import Closing
+from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.grep import GrepShow
+from sitecomb.dropins import webgrep
+from sitecomb.model import Reason, Verdict
+from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.file_list import FileList
+from sitecomb.outputs.grep import Found, Grep
+from sitecomb.units import show_count
+
+_FAILURES = [reason for reason in Reason if reason.verdict is Verdict.FAILED]
+
+
+class DiscoveredShow(Show):
+    """A file that would not download was discovered all the same, and the list can retry it."""
+
+    def __init__(self, listing: FileList, stage: Stage) -> None:
+        self._sink = stage.sink
+        self._results = stage.crawl.results(listing)
+        self._count = 0
+
+    def step(self, final: bool) -> None:
+        if final:
+            self._sink.write(self._urls())
+
+    def closing(self) -> Closing:
+        return Closing(f"{show_count(self._count, 'file')} listed{self._sink.where()}")
+
+    def _urls(self) -> Iterator[str]:
+        failed = (url for url, _ in self._results.problems(_FAILURES))
+        files = (url for url in failed if media.may_name_file(urls.name(url)))
+        for url in heapq.merge((result.url for result in self._results.by_url()), files):
+            self._count += 1
+            yield url
+
+
+class WebGrepShow(Show):
+    def __init__(self, tool: webgrep.WebGrep, grep: Grep, stage: Stage) -> None:
+        self._tool, self._stage = tool, stage
+        self._results = stage.crawl.results(grep)
+        self._hits = 0
+        self._json: list[str] = []
+        if tool.output == "text":
+            stage = stage._replace(sink=stage.sink._replace(write_some=self._json.extend))
+        self._show = GrepShow(grep, stage)
+
+    def step(self, final: bool) -> None:
+        if self._tool.max_hits and not final:
+            self._hits += sum(Found.of(r.data).total for r in self._results.new(final=False))
+            if self._has_enough:
+                self._stage.crawl.interrupt()
+        self._show.step(final)
+        if final and self._json:
+            self._stage.sink.write(webgrep.as_text(json.loads("".join(self._json))))
+
+    def closing(self) -> Closing:
+        headline = self._show.closing().headline
+        return Closing(headline + (", which reaches --max-hits" if self._has_enough else ""))
+
+    @property
+    def _has_enough(self) -> bool:
+        return 0 < self._tool.max_hits <= self._hits
+
+
+class WetShow(Show):
+    def __init__(self, archive: Archive, stage: Stage) -> None:
+        self._archive, self._crawl = archive, stage.crawl
+
+    def step(self, final: bool) -> None:
+        pass
+
+    def closing(self) -> Closing:
+        count = sum(1 for _ in self._crawl.results(self._archive).by_url())
+        is_joined = count and not self._crawl.was_cut_short
+        where = f" in {self._archive.wet_file}" if is_joined else ""
+        return Closing(f"{show_count(count, 'page')} saved{where}")

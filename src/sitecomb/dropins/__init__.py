@@ -1,0 +1,1 @@
+"""Other crawlers' arguments and files, each translated into a job. Nothing here crawls."""
