@@ -20,9 +20,9 @@ from sitecomb.engine.local import LocalFiles
 from sitecomb.engine.memory import Memory
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.parsers import Engine, open_parsers
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.pool import Pool
 from sitecomb.engine.recorder import Recorder
 from sitecomb.engine.results import Results
 from sitecomb.engine.scheduler import Scheduler
@@ -68,8 +68,7 @@ class Crawl:
         archive = archive_among(plan.outputs)
         fetcher = Fetcher(job, self._guard, transcribes=archive is not None)
         self._fetcher = stack.enter_context(closing(fetcher))
-        wake = self._fetcher.wake
-        self._pool = stack.enter_context(closing(Pool(plan, space.staging.folder, wake)))
+        self._pool = stack.enter_context(closing(open_parsers(plan, space.staging, fetcher.wake)))
         self._scope = Scope(job)
         self._discovery = Discovery(plan, state, self._scope, observer)
         self._committer = Committer(
@@ -82,9 +81,7 @@ class Crawl:
         if archive and archive.writes_warc and ledger:
             supplies = supplies._replace(is_recorded=True, original=ledger.original)
             self._recorder = Recorder(archive, supplies, self._committer.append)
-        self._scheduler = Scheduler(
-            supplies, state, self._fetcher, self, resumed=space.was_just_used
-        )
+        self._scheduler = Scheduler(supplies, state, fetcher, self, resumed=space.was_just_used)
         troubles = Troubles(job, state, self._scheduler, observer)
         self._answers = Answers(
             plan,
@@ -95,6 +92,8 @@ class Crawl:
             observer,
             self._recorder,
         )
+        engine = Engine(supplies, self._scope, self._scheduler, troubles, observer, self._recorder)
+        self._pool.connect(engine)
         self._local = LocalFiles(plan, state, self._pool.submit, self.deliver)
         self._meter = Meter(job, state.frontier, observer, perf_counter())
         self._knows_private, self._noted_at = self._guard.is_open, perf_counter()
@@ -217,7 +216,7 @@ class Crawl:
         """Move what has finished one stage on. True if anything was committed."""
         for exchange in self._scheduler.ended():
             self._meter.ended(exchange)
-            self._answers.take(exchange, perf_counter())
+            (exchange.errand.caller or self._answers).take(exchange, perf_counter())
         for outcome in self._pool.collect():
             self.deliver(outcome)
         committed = self._committer.commit() if self._can_commit else []
@@ -245,6 +244,7 @@ class Crawl:
 
     def _leave_downloads(self) -> None:
         self._fetcher.drop_all()
+        self._pool.leave()
         while self._scheduler.active:
             exchange, _ = self._scheduler.active.popitem()
             if isinstance(exchange, Download):

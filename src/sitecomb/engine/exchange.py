@@ -4,6 +4,7 @@ from collections.abc import Callable
 from time import perf_counter
 
 from sitecomb import limits
+from sitecomb.engine.observer import RequestLog
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Head, Problem, Reason
 from sitecomb.net.transfer import Request
@@ -45,6 +46,16 @@ class Exchange:
     @property
     def sent_at(self) -> float:
         return self._ticket.sent_at or self.started_at
+
+    def log(self, now: float) -> RequestLog:
+        return RequestLog(
+            self.request.verb,
+            self.request.url,
+            self.head.status if self.head else None,
+            self.problem.detail if self.problem else "",
+            self.received,
+            now - self.started_at,
+        )
 
     def remains(self) -> Capture | None:
         """As much of the response as arrived."""

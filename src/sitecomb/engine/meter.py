@@ -21,7 +21,7 @@ _LONG = 60.0
 _WRITE_EVERY = 1.0
 # These fail a whole site's URLs at once; the summary counts them.
 _IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
-_PASSED_OVER = (Reason.MAX_BYTES, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
+_PASSED_OVER = (Reason.MAX_BYTES, Reason.UNRENDERED, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 
 
 class Meter:

@@ -7,7 +7,8 @@ from sitecomb import media, urls
 from sitecomb.engine.download import Download, Supplies
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.sites import Errand
-from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Row, Task
+from sitecomb.media import FileType
+from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Role, Row, Task
 from sitecomb.outputs.archive import Archive, records
 
 
@@ -40,6 +41,17 @@ class Recorder:
         elif may_be_final:
             self.record(capture, None)
 
+    def relayed(self, capture: Capture, page: Task, *, is_code: bool) -> None:
+        """What the browser asked for. The filters apply, as they do to a page's other assets."""
+        asset = Task(page.id, capture.url, Role.ASSET)
+        kind = self._plan.identify(asset, capture.head, b"")
+        if 300 <= capture.head.status < 400 or self._takes(asset, kind or media.UNKNOWN):
+            append = records.exchange(capture, self._supplies.staging.new_path)
+            if not is_code:
+                # A pass keeps one record of a kind, and the crawl may want this URL as a page.
+                append = append._replace(entry=append.entry._replace(kind="data"))
+            self._append(append, page.id)
+
     def forget(self, errand: Errand) -> None:
         remains, errand.remains = errand.remains, None
         if remains and isinstance(remains.body, str):
@@ -60,6 +72,8 @@ class Recorder:
         task = download.task
         if download.request.headers_only or self._plan.is_only_checked(task):
             return False
-        kind = download.kind or media.by_name(urls.name(task.url))
+        return self._takes(task, download.kind or media.by_name(urls.name(task.url)))
+
+    def _takes(self, task: Task, kind: FileType) -> bool:
         takers = self._plan.takers(task, Document(kind, Facts()))
         return not isinstance(takers, Reason) and self._archive in takers

@@ -67,6 +67,9 @@ class Scheduler:
         self._ended: list[Exchange] = []
         self.hosts: dict[str, Host] = {}
         self.active: dict[Exchange, None] = {}
+        self._is_held = False
+        # Answers a task without a request, if it can.
+        self.spare: Callable[[Errand], bool] | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -91,6 +94,12 @@ class Scheduler:
         if when < self._due.get(site, inf):
             self._due[site] = when
             heapq.heappush(self._agenda, (when, next(self._order), site))
+
+    def hold(self, is_held: bool) -> None:
+        """Start on no further task while a later stage is behind, or go on again."""
+        for site in self._sites.values() if self._is_held and not is_held else ():
+            self.wake(site)
+        self._is_held = is_held
 
     def dispatch(self) -> float:
         """Start all that may start. Returns when to be called again, if nothing else happens."""
@@ -174,7 +183,12 @@ class Scheduler:
         errand, take = self._next(site, now)
         if errand is None:
             return
-        if errand.task and errand.need is None and not self._clear(site, errand, take, now):
+        if errand.caller and not errand.caller.is_wanted:
+            take()
+            self.wake(site, now)
+            return
+        is_unjudged = (errand.task or errand.caller) and errand.need is None
+        if is_unjudged and not self._clear(site, errand, take, now):
             self.wake(site, now)
             return
         if site.given_up:
@@ -203,7 +217,7 @@ class Scheduler:
         if retry_is_due and not site.health.failures:
             return site.retry, site.pop_retry
         # Errands abroad hold their site's connections, or signed links would expire in a queue.
-        held = self._budget.spent or site.abroad >= self._job.connections
+        held = self._is_held or self._budget.spent or site.abroad >= self._job.connections
         read_ahead = max(8, min(256, _READ_AHEAD // len(self._sites)))
         if queue := site.fresh(self._frontier, read_ahead, NO_REQUEST if held else inf):
             return queue[0], queue.popleft
@@ -214,7 +228,6 @@ class Scheduler:
 
     def _clear(self, site: Site, errand: Errand, take: Callable[[], object], now: float) -> bool:
         """Whether a task goes on to a request. If not, it is settled or waits for robots.txt."""
-        assert errand.task
         if not self._job.ignore_robots:
             if site.robots_expire < now and not site.given_up:
                 site.awaits_robots = True
@@ -226,7 +239,13 @@ class Scheduler:
                 take()
                 self._fail(errand, Problem(Reason.ROBOTS))
                 return False
+        if not errand.task:
+            return True
         errand.need = self._plan.need(errand.task)
+        if self.spare and errand.need is Need.BODY and not errand.is_counted and self.spare(errand):
+            take()
+            self._count(errand)
+            return False
         if errand.need is Need.NOTHING:
             take()
             document = Document(media.by_name(urls.name(errand.task.url)), Facts())
@@ -237,6 +256,8 @@ class Scheduler:
         if errand.task:
             self._count(errand)
             self.settle(errand, Outcome(errand.task, *problem))
+        elif errand.caller:
+            errand.caller.fail(problem)
         elif not errand.is_canary and errand.owner.awaits_robots:
             self.give_up(errand.owner, problem)
 
@@ -251,6 +272,8 @@ class Scheduler:
             self._budget.pages += not errand.is_counted
             errand.is_counted = True
             exchange = Download(errand, errand.task, site, self._supplies, self._moved_on)
+        elif errand.caller:
+            exchange = errand.caller.start(errand, site, self._moved_on)
         else:
             request = Request(errand.url, [b"Accept-Encoding: identity"])
             keep = 0 if errand.is_canary else limits.ROBOTS_BYTES

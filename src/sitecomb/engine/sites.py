@@ -5,6 +5,7 @@ import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from math import inf
+from typing import TYPE_CHECKING
 
 from sitecomb.model import Capture, Need, Problem, Task
 from sitecomb.net.health import Health
@@ -12,17 +13,21 @@ from sitecomb.net.pacing import Pacer
 from sitecomb.net.robots import Robots
 from sitecomb.store.frontier import Frontier
 
+if TYPE_CHECKING:
+    from sitecomb.engine.render_call import Call
+
 _order = itertools.count()
 
 
 @dataclass(slots=True, eq=False)
 class Errand:
-    """A request that is still to be made: for a task, for a robots.txt, or as a canary."""
+    """A request that is still to be made: for a task, a robots.txt, a canary or the browser."""
 
     url: str
     owner: "Site"  # a redirect can take an errand to another site's queue
     task: Task | None = None
     is_canary: bool = False
+    caller: "Call | None" = None  # the browser's request, if it is one
     need: Need | None = None  # None until robots.txt has allowed it
     tries: int = 0
     restarts: int = 0

@@ -53,7 +53,7 @@ class Troubles:
             self.repeat(errand, site, -inf)
 
     def repeat(self, errand: Errand, site: Site, when: float) -> None:
-        if errand.task:
+        if errand.task or errand.caller:
             site.try_again(errand, when)
         else:
             site.checks.append(errand)

@@ -1,0 +1,41 @@
+"""Where a fetched body goes: straight to the parsers or, with --render, by way of a browser."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sitecomb.engine.download import Supplies
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.pool import Pool
+from sitecomb.engine.recorder import Recorder
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.trouble import Troubles
+from sitecomb.scope import Scope
+from sitecomb.store.staging import Staging
+
+
+class Engine(NamedTuple):
+    """The parts of a crawl that a browser's requests go through."""
+
+    supplies: Supplies
+    scope: Scope
+    scheduler: Scheduler
+    troubles: Troubles
+    observer: Observer
+    recorder: Recorder | None
+
+
+class Parsers(Pool):
+    def connect(self, engine: Engine) -> None:
+        """Called before the first request. Parsers alone make none of their own."""
+
+    def leave(self) -> None:
+        """The run is ending, and no further request will be made."""
+
+
+def open_parsers(plan: Plan, staging: Staging, wake: Callable[[], None]) -> Parsers:
+    if not plan.job.render or plan.job.paths:
+        return Parsers(plan, staging.folder, wake)
+    from sitecomb.engine.render import RenderingParsers
+
+    return RenderingParsers(plan, staging.folder, wake)

@@ -1,0 +1,91 @@
+"""The crawl's end of a browser: messages in and out, neither of which ever blocks.
+
+Playwright runs in a `python -m` subprocess. There it can have an event loop of its own whatever
+the caller is running, and when the crawl dies, by any signal, the end of its input tells it so.
+"""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from sitecomb.net.browser_messages import Order, Report, Setup, Started
+
+_TIME_TO_START = 60.0
+_TIME_TO_END = 1.0
+# With these, Playwright would show a debugger, or drive a browser on another machine.
+_NOT_INHERITED = ("PWDEBUG", "SELENIUM_REMOTE_URL")
+
+
+class Browser:
+    def __init__(self, program: str, user_agent: str, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._folder = tempfile.mkdtemp(prefix="sitecomb")
+        self._orders: SimpleQueue[Setup | Order | None] = SimpleQueue()
+        self._reports: SimpleQueue[Report | None] = SimpleQueue()
+        self._orders.put(Setup(program, user_agent, self._folder))
+        self.is_lost = False
+        inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
+        # A group of its own keeps the terminal's Ctrl-C for the parent alone.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sitecomb.net.browser_process"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        for work in (self._write, self._read):
+            threading.Thread(target=work, daemon=True).start()
+
+    def wait_for_start(self) -> str | None:
+        """Why it did not start, if it did not."""
+        try:
+            report = self._reports.get(timeout=_TIME_TO_START)
+        except Empty:
+            return "it does not answer"
+        return report.error if isinstance(report, Started) else "Playwright ended at once"
+
+    def send(self, order: Order) -> None:
+        self._orders.put(order)
+
+    def reports(self) -> list[Report]:
+        reports = []
+        while not self._reports.empty():
+            if report := self._reports.get():
+                reports.append(report)
+            else:
+                self.is_lost = True
+        return reports
+
+    def close(self) -> None:
+        self._orders.put(None)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIME_TO_END)
+        # Playwright's driver, and then the browser, each end when the pipe to them does.
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:
+            while order := self._orders.get():
+                pickle.dump(order, pipe, pickle.HIGHEST_PROTOCOL)
+                pipe.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
+            while True:
+                self._reports.put(pickle.load(pipe))
+                self._wake()
+        self._reports.put(None)
+        self._wake()

@@ -1,0 +1,66 @@
+"""What the crawl and the process that drives the browser say to each other."""
+
+from typing import NamedTuple
+
+Fields = list[tuple[str, str]]
+
+
+class Setup(NamedTuple):
+    program: str
+    user_agent: str
+    folder: str  # for the browser's temporary files
+
+
+class Started(NamedTuple):
+    error: str | None
+
+
+class Reply(NamedTuple):
+    """A response as the browser is given it, with no content coding."""
+
+    status: int
+    fields: Fields
+    body: bytes
+
+
+class Open(NamedTuple):
+    tab: int
+    url: str
+    page: Reply
+
+
+class Opened(NamedTuple):
+    tab: int
+
+
+class Ask(NamedTuple):
+    """A request that a page wants made."""
+
+    tab: int
+    id: str
+    method: str
+    url: str
+    fields: Fields
+    is_code: bool  # a script or a stylesheet, as against data
+
+
+class Answer(NamedTuple):
+    tab: int
+    id: str
+    reply: Reply | None  # None fails the request
+
+
+class Stop(NamedTuple):
+    """Give the page as it stands."""
+
+    tab: int
+
+
+class Closed(NamedTuple):
+    tab: int
+    html: bytes | None
+    error: str | None = None
+
+
+Order = Open | Answer | Stop
+Report = Started | Opened | Ask | Closed

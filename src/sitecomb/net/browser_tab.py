@@ -1,0 +1,214 @@
+"""One page in the browser, from its first byte to its HTML after scripts.
+
+Requests are caught with the DevTools protocol itself. Playwright's `route` passes over the hops
+of a redirect, and adds CORS headers that would let a page read what other sites answer.
+"""
+
+import asyncio
+import json
+from base64 import b64decode, b64encode
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error
+
+from sitecomb import limits
+from sitecomb.net.browser_messages import Ask, Closed, Open, Opened, Reply, Report
+
+_WATCHER = files(__package__).joinpath("browser_watch.js").read_text(encoding="utf-8")
+_SNAPSHOT = files(__package__).joinpath("browser_snapshot.js").read_text(encoding="utf-8")
+# Looks are counted in place of seconds, so that a busy machine gives a page no less time.
+_LOOK_EVERY = 0.05
+_QUIET_LOOKS = 6
+_MOST_LOOKS = 100
+_REPEATS_AWAITED = 3
+_LAST_CHANCE = 3.0
+_CODE = ("Script", "Stylesheet")
+_DATA = ("XHR", "Fetch", "Other")
+_SHOWN = ("Image", "Font", "Media", "TextTrack")
+_STAY = Reply(204, [], b"")
+# A failure would set off the handlers with which pages replace a broken image.
+_BLANK_IMAGE = Reply(
+    200,
+    [("Content-Type", "image/gif"), ("Access-Control-Allow-Origin", "*")],
+    b64decode("R0lGODlhAQABAIAAAAAAAAAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="),
+)
+
+
+class Tab:
+    _session: CDPSession
+    _frame: str
+
+    def __init__(
+        self, browser: Browser, user_agent: str, order: Open, report: Callable[[Report], None]
+    ) -> None:
+        self._browser, self._user_agent = browser, user_agent
+        self._number, self._url = order.tab, order.url
+        self._unsent: Reply | None = order.page
+        self._report = report
+        self._asked: set[str] = set()
+        self._repeats: Counter[tuple[str, ...]] = Counter()
+        self._links: list[str] = []
+        self._embeds: set[str] = set()
+        self._quiet_looks = 0
+        self._must_stop = self._has_crashed = False
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._limit = asyncio.timeout(None)
+        self.is_open = True
+        self._spawn(self._run())
+
+    def answer(self, request: str, reply: Reply | None) -> None:
+        self._spawn(self._answer(request, reply))
+
+    def stop(self, within: float = _LAST_CHANCE) -> None:
+        self._must_stop = True
+        # The time limit is over once the page has been taken.
+        with suppress(RuntimeError):
+            self._limit.reschedule(asyncio.get_running_loop().time() + within)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _run(self) -> None:
+        context, html, cause = None, None, None
+        try:
+            async with self._limit:
+                # With a context to itself, no page depends on which came before it.
+                context = await self._browser.new_context(
+                    user_agent=self._user_agent, service_workers="block", accept_downloads=False
+                )
+                await self._load(context)
+                await self._settle()
+                html = await self._snapshot()
+        except TimeoutError:
+            cause = "it crashed its tab" if self._has_crashed else "its scripts hung"
+        except (Error, ValueError) as error:
+            cause = first_line(error)
+        if context:
+            with suppress(Error):
+                await context.close()
+        self.is_open = False
+        # If the whole browser is gone, this page may not be to blame.
+        if self._browser.is_connected():
+            self._report(Closed(self._number, html, cause))
+
+    async def _load(self, context: BrowserContext) -> None:
+        await context.add_init_script(_WATCHER)
+        page = await context.new_page()
+        page.on("crash", self._on_crash)
+        self._session = await context.new_cdp_session(page)
+        self._frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self._session.on("Fetch.requestPaused", self._on_request)
+        await self._session.send("Fetch.enable")
+        self._report(Opened(self._number))
+        if error := (await self._session.send("Page.navigate", {"url": self._url})).get(
+            "errorText"
+        ):
+            raise ValueError(f"the browser refused it ({error})")
+
+    async def _settle(self) -> None:
+        """Wait until the page is at rest. One that never rests, with a clock say, is taken so."""
+        looks = 0
+        while self._quiet_looks < _QUIET_LOOKS and not self._must_stop:
+            await asyncio.sleep(_LOOK_EVERY)
+            if not self._asked:
+                is_busy = await self._evaluate("__sitecomb.isBusy()")
+                looks += 1
+                is_restless = is_busy and looks < _MOST_LOOKS
+                self._quiet_looks = 0 if is_restless or self._asked else self._quiet_looks + 1
+
+    async def _snapshot(self) -> bytes:
+        found = f"{json.dumps(self._links)}, {json.dumps(sorted(self._embeds))}"
+        html = await self._evaluate(f"({_SNAPSHOT})({found}, {limits.PAGE_BYTES})")
+        if not isinstance(html, str):
+            raise ValueError("its scripts made it too large")
+        return html.encode(errors="replace")
+
+    async def _evaluate(self, expression: str) -> object:
+        answer = await self._session.send(
+            "Runtime.evaluate", {"expression": expression, "returnByValue": True}
+        )
+        if "exceptionDetails" in answer:
+            raise ValueError("its scripts left nothing that can be read")
+        return answer["result"].get("value")
+
+    def _on_crash(self, _page: object) -> None:
+        self._has_crashed = True
+        self.stop(within=0)
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        request, kind, name = event["request"], event["resourceType"], event["requestId"]
+        url, method = request["url"], request["method"]
+        fields = {key.lower(): value for key, value in request["headers"].items()}
+        if kind in (*_CODE, *_SHOWN) and "redirectedRequestId" not in event:
+            self._embeds.add(url)
+        if kind == "Document":
+            self.answer(name, self._navigate(event["frameId"], method, url))
+        elif method == "OPTIONS" and "access-control-request-method" in fields:
+            self.answer(name, _go_ahead(fields))
+        elif kind in _CODE or (kind in _DATA and not _is_for_later(kind, fields)):
+            # A page that polls would never be at rest, and a repeat brings it nothing new.
+            self._repeats[url, *fields.values()] += 1
+            if self._repeats[url, *fields.values()] <= _REPEATS_AWAITED:
+                self._asked.add(name)
+                self._quiet_looks = 0
+            self._report(Ask(self._number, name, method, url, [*fields.items()], kind in _CODE))
+        else:
+            self.answer(name, _BLANK_IMAGE if kind == "Image" else None)
+
+    def _navigate(self, frame: str, method: str, url: str) -> Reply:
+        """Only the page itself is loaded. The crawl visits frames and other pages in their turn."""
+        if frame == self._frame and self._unsent:
+            page, self._unsent = self._unsent, None
+            return page
+        if frame == self._frame and method == "GET":
+            self._links.append(url)
+        return _STAY
+
+    async def _answer(self, request: str, reply: Reply | None) -> None:
+        with suppress(Error):
+            if not (reply and await self._fulfil(request, reply)):
+                failure = {"requestId": request, "errorReason": "BlockedByClient"}
+                await self._session.send("Fetch.failRequest", failure)
+        self._asked.discard(request)
+
+    async def _fulfil(self, request: str, reply: Reply) -> bool:
+        head = "\0".join(f"{name}: {value}" for name, value in reply.fields).encode("latin-1")
+        response = {
+            "requestId": request,
+            "responseCode": reply.status,
+            # Chromium has no phrase of its own for a rare status, and insists on one.
+            "responsePhrase": "OK" if reply.status < 300 else "Other",
+            "binaryResponseHeaders": b64encode(head).decode(),
+            "body": b64encode(reply.body).decode(),
+        }
+        try:
+            await self._session.send("Fetch.fulfillRequest", response)
+        except Error:
+            return False
+        return True
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].removeprefix("BrowserType.launch: ")[:200]
+
+
+def _is_for_later(kind: str, fields: dict[str, str]) -> bool:
+    """A prefetch, or the icon for the browser's own tab."""
+    is_icon = kind == "Other" and fields.get("accept", "").startswith("image/")
+    return is_icon or "prefetch" in fields.get("sec-purpose", fields.get("purpose", ""))
+
+
+def _go_ahead(fields: dict[str, str]) -> Reply:
+    """For a CORS preflight. Only a GET can follow, and its own answer must still allow the page."""
+    allowed = {
+        "Origin": fields.get("origin", "*"),
+        "Methods": fields["access-control-request-method"],
+        "Headers": fields.get("access-control-request-headers", "*"),
+        "Credentials": "true",
+    }
+    return Reply(204, [(f"Access-Control-Allow-{k}", value) for k, value in allowed.items()], b"")
