@@ -1,17 +1,17 @@
 """A job: where to crawl and how fast. The options that every command shares are defined here."""
 
 import re
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 from sitecomb import __version__, options
+from sitecomb.access.cookies import CookieFile, read_cookie_file
+from sitecomb.access.logins import Logins, read_headers, read_user, take_logins
+from sitecomb.access.proxy import read_proxy, without_login
 from sitecomb.errors import OptionError
 from sitecomb.options import Settings, choice, duration, number, option, patterns, size, whole
-from sitecomb.seeds import parse_seed
-
-_HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~\w-]+)\s*:[ \t]*([^\0\r\n]*)", re.ASCII)
-_OUR_HEADERS = ("accept-encoding", "range", "if-range", "if-none-match", "if-modified-since")
+from sitecomb.seeds import Login
 
 
 def _file_types(value: object) -> tuple[str, ...]:
@@ -37,19 +37,6 @@ def _share(value: object) -> float:
     if (share := number(value)) > 1:
         raise ValueError(f"expected a share between 0 and 1, such as 0.5, not {value}")
     return share
-
-
-def _headers(value: object) -> tuple[str, ...]:
-    lines = []
-    for line in options.texts(value):
-        match = _HEADER.fullmatch(line.rstrip())
-        if not match:
-            # The line is not echoed: it may hold a secret.
-            raise ValueError("write each header on one line, as 'Name: value'")
-        if match[1].lower() in _OUR_HEADERS:
-            raise ValueError(f"{match[1]} is set by sitecomb itself; leave it out")
-        lines.append(f"{match[1]}: {match[2]}")
-    return tuple(lines)
 
 
 def _user_agent(value: object) -> str:
@@ -95,6 +82,8 @@ class Narrowing(Settings):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Job(Narrowing):
     seeds: tuple[str, ...] = ()
+    # By origin, as taken out of the seeds. A field, so that a copy of the job keeps them.
+    seed_logins: dict[str, Login] = field(default_factory=dict, hash=False)
     # Files and folders on this machine, read in place of a crawl.
     paths: tuple[Path, ...] = ()
     # Take the seeds and nothing that they link to or embed.
@@ -188,11 +177,32 @@ class Job(Narrowing):
     )
     header: tuple[str, ...] = _other(
         (),
-        _headers,
+        read_headers,
         "Send this header to the seeds' own sites. Repeatable.",
         metavar="'NAME: VALUE'",
         repeatable=True,
         is_secret=True,
+    )
+    user: str | None = _other(
+        None,
+        read_user,
+        "Log in to the seeds' site with HTTP Basic. Without it, .netrc is read.",
+        metavar="NAME:PASSWORD",
+        is_secret=True,
+    )
+    cookies: CookieFile | None = _other(
+        None,
+        read_cookie_file,
+        "Log in with the cookies that a browser or curl exported: cookies.txt or JSON.",
+        metavar="FILE",
+    )
+    proxy: str | None = _other(
+        None,
+        read_proxy,
+        "An http://, https:// or socks5:// proxy, or none. [default: from the environment]",
+        metavar="URL",
+        is_secret=True,
+        public_part=without_login,
     )
     connect_timeout: float | None = _other(
         None, duration, "Time to connect, if not --timeout.", metavar="TIME"
@@ -211,7 +221,7 @@ class Job(Narrowing):
     def __post_init__(self) -> None:
         super().__post_init__()
         try:
-            seeds = tuple(dict.fromkeys(map(parse_seed, options.texts(self.seeds))))
+            seeds, logins = take_logins(options.texts(self.seeds), self.seed_logins)
         except ValueError as error:
             raise OptionError("seeds", str(error)) from None
         if not (seeds or self.paths):
@@ -222,14 +232,28 @@ class Job(Narrowing):
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.paths and self.state:
             raise OptionError("state", "a search of local files keeps no state")
-        object.__setattr__(self, "seeds", seeds)
+        object.__setattr__(self, "seeds", tuple(dict.fromkeys(seeds)))
+        object.__setattr__(self, "seed_logins", logins)
 
     def __repr__(self) -> str:
-        # Headers hold secrets, and a repr ends up in logs.
+        # Some options hold secrets, and a repr ends up in logs.
         return f"<Job of {len(self.seeds)} seeds>"
 
     def shape(self) -> dict[str, object]:
-        return super().shape() | {"seeds": sorted(self.seeds), "seeds_only": self.seeds_only}
+        own = {"seeds": sorted(self.seeds), "seeds_only": self.seeds_only}
+        # A member sees another site than a visitor does, and must not inherit a queued log-out.
+        return super().shape() | own | {"is_logged_in": bool(self.logins)}
+
+    @cached_property
+    def logins(self) -> Logins:
+        """From every source. Raises a UsageError if they do not fit the seeds."""
+        return Logins(
+            self.seeds,
+            in_seeds=self.seed_logins,
+            user=self.user,
+            cookies=self.cookies if self.seeds else None,
+            headers=self.header,
+        )
 
     @property
     def depth_limit(self) -> int | None:

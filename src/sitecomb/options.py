@@ -33,6 +33,8 @@ class Option:
     shapes_crawl: bool = False
     # Then its value is never printed or stored.
     is_secret: bool = False
+    # What may be printed of a secret value, if anything.
+    public_part: Callable[[Any], object] | None = None
     # Without one, it is set in a job file or from Python.
     has_flag: bool = True
 

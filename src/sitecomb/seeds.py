@@ -1,8 +1,11 @@
 """Turning what a user typed or saved into seed URLs."""
 
+import os
 import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 from sitecomb import limits, urls
 from sitecomb.errors import UsageError
@@ -11,18 +14,38 @@ from sitecomb.units import show_size
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
 _AUTHORITY = re.compile(r"(?:https?:[/\\]*)?([^/?#]*)", re.IGNORECASE)
+_LOGIN = re.compile(r"(https?://)([^/?#\t\n\r]*)@", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+")
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class Login:
+    name: bytes
+    password: bytes
+
+
 def parse_seed(typed: str) -> str:
-    """A whole URL. No scheme means https, or http with a port or an IP address."""
+    """A whole URL, without any login. No scheme means https, or http with a port or an address."""
+    return split_seed(typed)[0]
+
+
+def split_seed(typed: str) -> tuple[str, Login | None]:
     spelled = typed.strip()
+    match = _LOGIN.match(spelled) if "@" in spelled else None
+    if not match:
+        return _whole_url(spelled), None
+    name, _, password = map(unquote_to_bytes, os.fsencode(match[2]).partition(b":"))
+    url = _whole_url(match[1] + spelled[match.end() :])
+    return url, Login(name, password) if name or password else None
+
+
+def _whole_url(spelled: str) -> str:
     match = _AUTHORITY.match(spelled)
     authority = match[1] if match else ""
-    if "@" in authority or re.match(r"\w+://[^/]*@", spelled):
-        # The URL is not echoed: it holds a secret.
-        raise ValueError("a URL holds a user name or password; send those with --header instead")
-    shown = repr(spelled[:200])
+    # What stands before an @ may be a password.
+    shown = repr(re.sub(r"(?s)^(\w+://)?.*@", r"\1...@", spelled)[:200])
+    if "@" in authority:
+        raise ValueError(f"{shown} is not a URL; one with a login starts with https:// or http://")
     if re.search(r"[\t\n\r]|\shttps?://", spelled):
         raise ValueError(f"{shown} is not one URL")
     if scheme := _SCHEME.match(spelled):
@@ -38,7 +61,8 @@ def parse_seed(typed: str) -> str:
         spelled = ("http://" if _ADDRESS_OR_PORT.fullmatch(authority) else "https://") + spelled
     url = urls.resolve("about:blank", spelled)
     if url is None or not _HOST_NAME.fullmatch(urls.host(url)):
-        raise ValueError(f"{shown} is not a URL")
+        advice = "; in a password, write / ? # as %2F %3F %23" if "@" in spelled else ""
+        raise ValueError(f"{shown} is not a URL{advice}")
     if len(url) > limits.URL_LENGTH:
         raise ValueError(f"{shown} is longer than {limits.URL_LENGTH:,} characters")
     return url
@@ -60,15 +84,19 @@ def read_text_file(path: Path | None) -> str:
 
 
 def parse_seed_list(text: str, source: str) -> list[str]:
-    """One URL a line; blank lines and comments, which start with `#`, are passed over."""
+    """One URL a line; blank lines and comments, which start with `#`, are passed over.
+
+    A URL keeps its login, for the job to take out.
+    """
     seeds = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         spelled = re.split(r"\s#", line.strip("\ufeff"), maxsplit=1)[0].strip()
         if spelled and not spelled.startswith("#"):
             try:
-                seeds.append(parse_seed(spelled))
+                url, login = split_seed(spelled)
             except ValueError as error:
                 raise UsageError(f"{source}, line {number}: {error}") from None
+            seeds.append(spelled if login else url)
     if not seeds:
         raise UsageError(f"{source} holds no URLs")
     return seeds

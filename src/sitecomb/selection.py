@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from sitecomb import media, urls
+from sitecomb.access.logout import logs_out
 from sitecomb.job import Job, Narrowing
 from sitecomb.media import FileType
 from sitecomb.model import Reason
@@ -60,10 +61,13 @@ class Selection:
     def __init__(self, job: Job) -> None:
         self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
         self._priority = [media.usual_extension(word) for word in job.priority]
+        self._logins = job.logins or None
 
     def refuses_request(self, url: str) -> Reason | None:
         if self._skip and self._skip.match(url):
             return Reason.SKIP
+        if self._logins is not None and logs_out(url) and self._logins.apply_to(url):
+            return Reason.LOGOUT
         if self._follow and not self._follow.match(url):
             return Reason.FOLLOW
         return None

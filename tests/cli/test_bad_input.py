@@ -57,7 +57,16 @@ def test_a_list_given_as_a_url_is_not_looked_up_as_a_host(sitecomb):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["http://me:hunter2@127.0.0.1:1/"], ["me:hunter2@127.0.0.1:1"], ["--header", "hunter2"]],
+    [
+        ["http://me:hunter2/x@127.0.0.1:1/"],
+        ["ftp://me:hunter2@127.0.0.1:1/"],
+        ["me:hunter2@127.0.0.1:1"],
+        ["--header", "hunter2"],
+        ["--user", "hunter2"],
+        ["--cookies", "session=hunter2"],
+        ["--proxy", "gopher://me:hunter2@127.0.0.1:1"],
+        ["--proxy", "http://me:hunter2"],
+    ],
 )
 def test_a_refused_secret_is_not_echoed(sitecomb, site, arguments):
     run = sitecomb.get(site.url(), *arguments)

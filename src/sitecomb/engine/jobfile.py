@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,7 +25,7 @@ S = TypeVar("S", bound=Settings)
 
 _OUTPUTS: dict[str, type[Output]] = {o.name: o for o in (FileList, Files, Grep, SiteMap, Archive)}
 _OWN_KEYS = ("seeds", "seeds_only", "output")
-_PATHS = ("output", "state", "ca_cert")
+_PATHS = ("output", "state", "ca_cert", "cookies")
 _DEFAULT_FOLDER = "crawl"
 _ENDINGS = {"text": "txt", "tree": "txt"}
 
@@ -59,7 +60,9 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
         top["seeds_only"] = True
     if any(isinstance(output, Archive) for output in outputs):
         top["external"] = job.external
-    note = "# The headers are left out, as they may hold secrets.\n" if top.pop("header", 0) else ""
+    withheld = ["the logins in the seeds"] if job.seed_logins else []
+    withheld += _take_out_secrets(top)
+    note = f"# Left out, as they may hold secrets: {', '.join(withheld)}.\n" if withheld else ""
     for output in outputs:
         table = top[output.name] = _changed(output) | _changed(output.narrowing)
         if isinstance(output, Grep):
@@ -70,6 +73,19 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
         if table.get("output") == os.path.abspath(folder / _usual_name(output)):
             del table["output"]
     return note + tomli_w.dumps(top)
+
+
+def _take_out_secrets(values: dict[str, Any]) -> list[str]:
+    """Returns the names of what was taken."""
+    taken = []
+    for key, option in options_of(Job).items():
+        if option.is_secret and key in values:
+            value = values.pop(key)
+            if option.public_part:
+                values[key] = option.public_part(value)
+            if values.get(key) != value:
+                taken.append(f"the login in {key}" if key in values else key)
+    return taken
 
 
 def _build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -> JobFile:
@@ -121,7 +137,7 @@ def _usual_name(output: Output) -> str:
 
 
 def _seeds(value: object, base: Path) -> object:
-    if not isinstance(value, str) or "://" in value:
+    if not isinstance(value, str) or "://" in value or re.search(r":[^/\\]*@", value):
         return value
     try:
         path = base / options.path(value)
@@ -171,7 +187,7 @@ def _spelled_plainly(table: dict[str, Any]) -> dict[str, Any]:
 def _changed(settings: Settings) -> dict[str, Any]:
     values = {key: getattr(settings, key) for key in options_of(settings)}
     return {
-        key: os.path.abspath(value) if isinstance(value, Path) else value
+        key: os.path.abspath(value) if isinstance(value, os.PathLike) else value
         for key, value in values.items()
         if value != getattr(type(settings), key) and value != Path("-")
     }

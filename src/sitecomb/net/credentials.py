@@ -1,5 +1,10 @@
-"""The user's own headers, which may hold secrets, and where they may go."""
+"""The user's headers and passwords, put on the requests that they are for.
 
+A password goes as an Authorization header with the first request. Waiting to be challenged would
+have libcurl send each request twice, the second time unpaced.
+"""
+
+import base64
 import os
 import re
 
@@ -15,9 +20,7 @@ _NO_ECHO = (b"content-", b"cache-control", b"connection", b"pragma")
 
 class Credentials:
     def __init__(self, job: Job) -> None:
-        # Each seed's origin, and its upgrade to https.
-        self._origins = {urls.origin(seed) for seed in job.seeds}
-        self._origins |= {f"https://{urls.site(seed)}" for seed in job.seeds}
+        self._origins = job.logins.origins
         self._headers: list[bytes] = []
         self._cookies: list[bytes] = []
         self._names: list[bytes] = []
@@ -33,13 +36,24 @@ class Credentials:
             else:
                 # `Name;` is libcurl's spelling of a header with no value.
                 self._headers.append(name + b": " + value if value else name + b";")
+        has_own = b"authorization" in map(bytes.lower, self._names)
+        self._passwords = {
+            origin: b"Authorization: Basic " + base64.b64encode(login.name + b":" + login.password)
+            for origin, login in ({} if has_own else job.logins.passwords).items()
+        }
 
     def headers(self, url: str) -> list[bytes]:
-        return self._headers if urls.origin(url) in self._origins else []
+        origin = urls.origin(url)
+        if origin in self._passwords:
+            return [*self._headers, self._passwords[origin]]
+        return self._headers if origin in self._origins else []
 
     def names(self, url: str) -> list[bytes]:
         """Of all the user's headers that go with this URL."""
-        return self._names if urls.origin(url) in self._origins else []
+        origin = urls.origin(url)
+        if origin in self._passwords:
+            return [*self._names, b"Authorization"]
+        return self._names if origin in self._origins else []
 
     def hide_echoes(self, head: bytes) -> bytes:
         """Some servers answer with the very header that they were sent."""

@@ -15,11 +15,13 @@ import pycurl
 
 from sitecomb import urls
 from sitecomb.job import Job
-from sitecomb.model import Problem
+from sitecomb.model import Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
+from sitecomb.net.jars import Jars
 from sitecomb.net.poller import Poller, most_transfers
+from sitecomb.net.routes import Routes
 from sitecomb.net.transcript import Transcript
 from sitecomb.net.transfer import Listener, Request, Transfer
 
@@ -33,11 +35,11 @@ class Fetcher:
         self._job = job
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
-        self._credentials = Credentials(job) if job.header else None
+        self._credentials = Credentials(job) if job.header or job.logins.passwords else None
+        self._routes = Routes(job.proxy) or None
         self._transcript = Transcript(job, self._credentials) if transcribes else None
         self._unreached: set[str] = set()
-        self._share = pycurl.CurlShare()
-        self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
+        self._jars = Jars(job.logins)
         self._poller = Poller()
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
@@ -52,9 +54,16 @@ class Fetcher:
         self._idle: list[Transfer] = []
         self._active: dict[pycurl.Curl, Transfer] = {}
         self._paused: deque[Transfer] = deque()
+        self._barred: deque[tuple[Listener, Problem]] = deque()
 
     def start(self, request: Request, listener: Listener) -> None:
+        route = self._routes.of(request.url) if self._routes is not None else None
+        if route and not self._guard.permits_name(host := urls.host(request.url)):
+            self._barred.append((listener, Problem(Reason.PRIVATE, f"{host} is a private address")))
+            self.wake()
+            return
         transfer = self._idle.pop() if self._idle else self._new_transfer()
+        transfer.use(self._jars.of(request.url), route)
         if own := self._credentials:
             own.set_cookies(transfer.curl, request.url)
         transfer.prepare(request, own.headers(request.url) if own else [], listener)
@@ -96,18 +105,22 @@ class Fetcher:
         self._idle += self._active.values()
         self._active.clear()
         self._paused.clear()
+        self._barred.clear()
 
     def close(self) -> None:
         self.drop_all()
         for transfer in self._idle:
             transfer.curl.close()
-        for resource in (self._multi, self._share, self._alarm, self._bell):
+        for resource in (self._multi, self._jars, self._alarm, self._bell):
             resource.close()
 
     def _new_transfer(self) -> Transfer:
-        return Transfer(self._job, self._share, self._guard, self._bandwidth, self._transcript)
+        return Transfer(self._job, self._guard, self._bandwidth, self._transcript)
 
     def _collect(self) -> None:
+        while self._barred:
+            listener, problem = self._barred.popleft()
+            listener.on_end(problem, perf_counter())
         _, finished, failed = self._multi.info_read()
         for curl in finished:
             self._end(self._active[curl], None)

@@ -37,9 +37,13 @@ class AddressGuard:
             self.is_open = private
         return self.is_open or not private
 
+    def permits_name(self, host: str) -> bool:
+        """Behind a proxy, which alone learns the address."""
+        return self.is_open or not _is_private_literal(host)
+
 
 def _is_private_literal(host: str) -> bool:
     try:
         return is_private(host)
     except ValueError:
-        return host == "localhost"
+        return host.rstrip(".").rpartition(".")[2] == "localhost"

@@ -1,6 +1,7 @@
 """One reusable libcurl handle, and the exchange that it is running."""
 
 import errno
+import os
 import re
 import socket
 from collections import defaultdict
@@ -17,6 +18,7 @@ from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.request import Request
+from sitecomb.net.routes import Route, go_through, port_of
 from sitecomb.net.transcript import Transcript
 from sitecomb.units import show_duration
 
@@ -53,7 +55,6 @@ class Transfer:
     def __init__(
         self,
         job: Job,
-        share: pycurl.CurlShare,
         guard: AddressGuard,
         bandwidth: Bandwidth | None,
         transcript: Transcript | None,
@@ -64,26 +65,35 @@ class Transfer:
         self._transcript = transcript
         self._header_lines: list[bytes] = []
         self._verb = "GET"
+        self._jar: pycurl.CurlShare | None = None
+        self._route: Route | None = None
         self.curl = curl = pycurl.Curl()
-        curl.setopt(pycurl.SHARE, share)
-        curl.setopt(pycurl.COOKIEFILE, "")
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.PROXY, "")
+        curl.setopt(pycurl.NOPROXY, "")
         curl.setopt(pycurl.DNS_CACHE_TIMEOUT, _ADDRESS_LIFETIME)
         curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
         # It sizes the HTTP/2 window. A paused stream would otherwise go on arriving, into memory.
         curl.setopt(pycurl.MAX_RECV_SPEED_LARGE, min(2 * (job.bandwidth or 0), 1 << 40))
-        curl.setopt(pycurl.SSL_VERIFYPEER, not job.insecure)
-        curl.setopt(pycurl.SSL_VERIFYHOST, 0 if job.insecure else 2)
         _trust(curl, job)
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open_socket, _SOCKET_BAD))
         curl.setopt(pycurl.PREREQFUNCTION, self._guarded(self._sending, pycurl.PREREQFUNC_ABORT))
         # The head is parsed once, when the body starts, to spare a Python call for each line.
         curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, _ABORT))
+
+    def use(self, jar: pycurl.CurlShare, route: Route | None) -> None:
+        if jar is not self._jar:
+            self._jar = jar
+            self.curl.unsetopt(pycurl.SHARE)
+            self.curl.setopt(pycurl.SHARE, jar)
+            self.curl.setopt(pycurl.COOKIEFILE, "")
+        if route is not self._route:
+            self._route = route
+            go_through(self.curl, route)
 
     def prepare(self, request: Request, users_headers: list[bytes], listener: Listener) -> None:
         self.listener = listener
@@ -92,12 +102,14 @@ class Transfer:
         self.paused = self._stopped = self._head_given = False
         self._refused_address: str | None = None
         self._failure: Exception | None = None
+        self._proxy_fault: Problem | None = None
         self._mark: float | None = None
         self._since_mark = 0
         self._header_lines.clear()
         self.curl.setopt(pycurl.URL, request.url)
         # libcurl would change the case of escapes, which breaks a signature.
-        self.curl.setopt(pycurl.REQUEST_TARGET, request.url[request.url.index("/", 8) :])
+        start = 0 if self._route and self._route.forwards(self.url) else self.url.index("/", 8)
+        self.curl.setopt(pycurl.REQUEST_TARGET, self.url[start:])
         headers = request.headers + users_headers
         if request.has_body:
             # libcurl would invent a type, and ask leave before it sends a long body.
@@ -108,10 +120,11 @@ class Transfer:
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
-        site = urls.site(self.url)
-        if not site.rpartition(":")[2].isdecimal():
-            site += ":443" if self.url.startswith("https:") else ":80"
-        self.curl.setopt(pycurl.RESOLVE, [f"-{site}"])
+        if self._route:
+            place = self._route.proxy.address
+        else:
+            place = f"{urls.host(self.url)}:{port_of(self.url)}"
+        self.curl.setopt(pycurl.RESOLVE, [f"-{place}"])
 
     def stall(self, now: float) -> Problem | None:
         """The problem, if a whole timeout has passed with next to nothing received."""
@@ -134,6 +147,10 @@ class Transfer:
             return None
         if self._refused_address and self._mark is None:
             return Problem(Reason.PRIVATE, f"{urls.host(self.url)} is at {self._refused_address}")
+        if self._route and self._mark is None:
+            now = perf_counter()
+            if fault := self._route.no_connection(self.url, self.curl, code, message, now):
+                return fault
         if code in _CERTIFICATE_ERRORS:
             return Problem(Reason.CERTIFICATE, f"{message}; see --ca-cert and --insecure")
         timed_out = code == pycurl.E_OPERATION_TIMEDOUT
@@ -143,14 +160,16 @@ class Transfer:
         if self._failure:
             raise self._failure
         self.is_declined(now)
+        if self._route:
+            problem = self._proxy_fault or (problem and self._route.mentioned_in(problem))
         self.listener.on_end(problem, now)
 
     def is_declined(self, now: float) -> bool:
         """Hand over a whole head that no body has followed yet. True if the body is unwanted."""
         lines = self._header_lines
-        if self._head_given or not lines or lines[-1].strip() or not _parse_head(lines).status:
+        if self._head_given or self._mark is None or not lines or lines[-1].strip():
             return False
-        return not self._give_head(now)
+        return bool(_parse_head(lines).status) and not self._give_head(now)
 
     def _set_method(self, request: Request) -> None:
         self._verb = request.verb
@@ -174,7 +193,8 @@ class Transfer:
         return call
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
-        if not self._guard.permits(urls.host(self.url), target.addr[0]):
+        # With a route, this is the user's own proxy, wherever that is.
+        if not self._route and not self._guard.permits(urls.host(self.url), target.addr[0]):
             self._refused_address = target.addr[0]
             return _SOCKET_BAD
         try:
@@ -187,7 +207,9 @@ class Transfer:
 
     def _sending(self, peer: str, *_others: Any) -> int:
         self._mark = self._sent_at = now = perf_counter()
-        self._peer = peer
+        self._peer = "" if self._route else peer
+        # Anything so far is a proxy's answer to CONNECT.
+        self._header_lines.clear()
         self._stopped = not self.listener.on_send(now)
         return pycurl.PREREQFUNC_ABORT if self._stopped else pycurl.PREREQFUNC_OK
 
@@ -211,6 +233,9 @@ class Transfer:
         self._head_given = True
         self.forgive(now)
         head = _parse_head(self._header_lines)
+        if self._route and (fault := self._route.own_answer(self.url, head, now)):
+            self._proxy_fault = fault
+            return False
         if self._transcript and head.status:
             request = self._transcript.request(self._request)
             response = b"".join(self._header_lines)
@@ -243,11 +268,13 @@ def _milliseconds(seconds: float) -> int:
 
 def _trust(curl: pycurl.Curl, job: Job) -> None:
     """Where a pycurl wheel looks for certificates depends on where it was built, so say it."""
-    if job.ca_cert:
-        curl.setopt(pycurl.CAINFO, bytes(job.ca_cert))
-        curl.unsetopt(pycurl.CAPATH)
-        return
     import certifi
 
-    curl.setopt(pycurl.CAINFO, certifi.where().encode())
-    curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NATIVE_CA)
+    for party in ("", "PROXY_"):
+        curl.setopt(getattr(pycurl, f"{party}SSL_VERIFYPEER"), not job.insecure)
+        curl.setopt(getattr(pycurl, f"{party}SSL_VERIFYHOST"), 0 if job.insecure else 2)
+        curl.setopt(getattr(pycurl, f"{party}CAINFO"), os.fsencode(job.ca_cert or certifi.where()))
+        if job.ca_cert:
+            curl.unsetopt(getattr(pycurl, f"{party}CAPATH"))
+        else:
+            curl.setopt(getattr(pycurl, f"{party}SSL_OPTIONS"), pycurl.SSLOPT_NATIVE_CA)

@@ -1,0 +1,47 @@
+"""The user's .netrc.
+
+Nobody asked for it on the command line, so a fault in it must not stop a crawl. The standard
+library's reader gives up at the first word that it does not know, and quotes that word.
+"""
+
+import os
+import re
+
+from sitecomb.errors import UsageError
+from sitecomb.options import path
+from sitecomb.seeds import Login, read_text_file
+
+_MACRO = re.compile(r"^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)", re.MULTILINE | re.DOTALL)
+# A `#` starts a comment only where a keyword is due, so a password may begin with one.
+_ITEM = re.compile(
+    r'#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"(?!\S)|(\S+))|(\S+)',
+    re.IGNORECASE,
+)
+
+
+def netrc_logins() -> dict[str, Login]:
+    """By machine. `default` is left out: it would go to every site in a list of URLs."""
+    machines: dict[str, dict[str, str]] = {}
+    entry: dict[str, str] = {}
+    for keyword, quoted, bare, other in _ITEM.findall(_MACRO.sub("", _text())):
+        value = bare or re.sub(r"\\(.)", r"\1", quoted)
+        if keyword.lower() == "machine":
+            machines.setdefault(value.lower(), entry := {})
+        elif other.lower() == "default":
+            entry = {}
+        elif keyword:
+            entry[keyword.lower().replace("user", "login")] = value
+    return {
+        machine: Login(entry.get("login", "").encode(), entry["password"].encode())
+        for machine, entry in machines.items()
+        if "password" in entry
+    }
+
+
+def _text() -> str:
+    names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
+    file = next(filter(os.path.isfile, map(path, names)), None)
+    try:
+        return re.sub(r"\r\n?", "\n", read_text_file(file)) if file else ""
+    except UsageError:
+        return ""
