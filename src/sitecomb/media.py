@@ -107,6 +107,7 @@ _MISLABELLED = frozenset(
 _TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
 _VAGUE = ("bin", "dat", "img")
 _EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
+_SITEMAP = re.compile(r"(?:.*sitemap.*\.(?:xml|txt)|.*\.(?:rss|atom))(?:\.gz)?", re.IGNORECASE)
 _MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|title|a|p|h1|div)[\s>]",
@@ -147,6 +148,10 @@ def names_file(name: str) -> bool:
 def names_type(name: str) -> bool:
     """Whether a well-known extension says what type of file this is. `.bin` does not."""
     return names_file(name) and extension(name) not in _VAGUE
+
+
+def names_sitemap(name: str) -> bool:
+    return _SITEMAP.fullmatch(name) is not None
 
 
 def promises_text(kind: FileType) -> bool:

@@ -54,6 +54,8 @@ class Reason(Enum):
 
     RESULT = (Verdict.DONE, "results")
     LISTING = (Verdict.DONE, "walked as a directory listing")
+    SITEMAP = (Verdict.DONE, "read as a sitemap")
+    SITEMAP_NAMES = (Verdict.DONE, "robots.txt asked for the names of sitemaps")
     REDIRECT = (Verdict.DONE, "redirected")
     UNSEARCHED = (Verdict.DONE, "taken, but unreadable for grep", True)
     UNSEARCHED_LARGE = (Verdict.DONE, "taken, but too large for grep", True)
@@ -79,6 +81,9 @@ class Reason(Enum):
     NOFOLLOW = (Verdict.SKIPPED, "linked only from nofollow pages")
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
+    NO_SITEMAP = (Verdict.SKIPPED, "tried for a sitemap, and there is none")
+    FOREIGN_SITEMAP = (Verdict.SKIPPED, "named by a sitemap index, off-site (see --external)", True)
+    NESTED_SITEMAP = (Verdict.SKIPPED, "behind too many sitemap indexes", True)
     LONG_URL = (Verdict.SKIPPED, "over the limit on a URL's length", True)
     PRIVATE = (Verdict.SKIPPED, "on a private address (see --allow-private)", True)
 
@@ -96,6 +101,7 @@ class Reason(Enum):
     BAD_REDIRECT = (Verdict.FAILED, "redirected without end or to nowhere", True)
     TOO_LARGE = (Verdict.FAILED, "over a size limit", True)
     UNREADABLE = (Verdict.FAILED, "unreadable", True)
+    BAD_SITEMAP = (Verdict.FAILED, "not read in full as a sitemap", True)
     UNSAVABLE = (Verdict.FAILED, "refused by the file system", True)
 
     def __init__(self, verdict: Verdict, phrase: str, incomplete: bool = False) -> None:

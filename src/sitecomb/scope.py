@@ -22,7 +22,8 @@ class Scope:
         self._domains: set[str] = set()
         self.roots: list[str] = []
         for seed in () if job.seeds_only else job.seeds:
-            self.add(root_of(seed))
+            is_sitemap = job.sitemaps and media.names_sitemap(urls.name(seed))
+            self.add(root_of(urls.folder(seed) if is_sitemap else seed))
 
     def add(self, root: str) -> bool:
         """Take in a folder's URL; whether it was new."""

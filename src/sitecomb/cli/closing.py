@@ -1,11 +1,12 @@
 """The closing summary: what was taken, what each rule left out, and what to do next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sitecomb import media, urls
 from sitecomb.cli.display import Display
-from sitecomb.engine.summary import ExitCode, Summary
+from sitecomb.engine import sitemaps
+from sitecomb.engine.summary import Census, ExitCode, Summary
 from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
@@ -39,16 +40,22 @@ def report(
     display.note(f"{_headline(summary, closings)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     for reason, count in census.reasons.items():
-        if reason is Reason.RESULT:
+        if reason in (Reason.RESULT, Reason.SITEMAP_NAMES):
             continue
         is_error = reason.incomplete or (reason is Reason.ROBOTS and census.seeds[reason])
         examples = census.examples.get(reason, []) if display.failures_shown[reason] < count else []
         say = display.error if is_error and examples else display.note
         say(f"{count:>9,} {reason.phrase}")
         for url, detail in examples:
-            say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
+            say(
+                f"          {url.removesuffix(sitemaps.MARK)[:200]}"
+                + (f" ({detail})" if detail else "")
+            )
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
+    if summary.exit_code is not ExitCode.STOPPED:
+        for hint in _hints(census, job):
+            display.note(hint)
 
     left = f"{show_count(census.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
@@ -65,6 +72,18 @@ def report(
         display.error("sitecomb: error: no seed could be crawled")
     elif summary.exit_code is ExitCode.INCOMPLETE:
         display.note("Finished, but incomplete.")
+
+
+def _hints(census: Census, job: Job) -> Iterator[str]:
+    if job.sitemaps and not sitemaps.are_read(job):
+        yield "No sitemap was read: their URLs have depth 1, and this run takes only its seeds."
+    elif job.sitemaps and not (
+        census.queued or census.reasons[Reason.SITEMAP] or census.reasons[Reason.BAD_SITEMAP]
+    ):
+        yield "No sitemap was found, so only links were followed."
+    if census.shells and not (job.render or job.paths):
+        verb = "is empty until its" if census.shells == 1 else "are empty until their"
+        yield f"{show_count(census.shells, 'page')} {verb} scripts run; try --render."
 
 
 def _headline(summary: Summary, closings: Sequence[Closing]) -> str:

@@ -10,10 +10,11 @@ import re
 from contextlib import closing
 
 from sitecomb import limits, media, traps, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
 from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
-from sitecomb.read import coding, headers, html, links
+from sitecomb.read import coding, headers, html, links, shell
 from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.directives import says_nofollow
@@ -79,6 +80,10 @@ class Analyser:
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         document = Document(kind, facts, body.sha256, head.get("etag") or None, modified)
+        if kind == sitemaps.KIND:
+            from sitecomb.engine import sitemap_analysis
+
+            return sitemap_analysis.analyse(task, capture.url, body, document)
         if body.size > limits.PAGE_BYTES:
             outcome = self._plan.conclude(task, document, fetched)
             if self._plan.is_parsed(task, kind):
@@ -91,6 +96,8 @@ class Analyser:
             # They vouch for the page as sent, and not for what its scripts fetch.
             document = document._replace(etag=None, last_modified=None)
         if not self._plan.is_parsed(task, kind):
+            if self._plan.job.seeds_only and kind == media.HTML and self._is_unread_shell(fetched):
+                document = document._replace(is_shell=True)
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         if kind.extension == "css":
             packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
@@ -111,6 +118,13 @@ class Analyser:
             )
         return self._plan.conclude(task, document, fetched)
 
+    def _is_unread_shell(self, fetched: Fetched) -> bool:
+        capture = fetched.capture
+        if self._plan.job.render or not shell.may_be_shell(content := fetched.body.read()):
+            return False
+        fetched.page = html.Page(content, capture.head.get("content-type"), capture.url)
+        return shell.is_shell(fetched.page.tree, fetched.page.link_lines())
+
     def _weigh(self, document: Document, fetched: Fetched) -> Document:
         if not self._plan.language_rule or document.type.family != "page" or document.is_listing:
             return document
@@ -129,6 +143,8 @@ class Analyser:
             # It is saved as it was sent, so it needs what its scripts have taken out of it too.
             sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
             lines = list(dict.fromkeys(lines + sent.link_lines()))
+        elif not self._plan.job.render and shell.is_shell(page.tree, lines):
+            document = document._replace(is_shell=True)
         if traps.leads_into_itself(url, "".join(lines)):
             folder = urls.folder(url)
             below = (line[1:] for line in lines if line.startswith(folder, 1))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from math import inf
 
 from sitecomb import limits, media, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.download import Download
 from sitecomb.engine.exchange import SHORT_BODY, Exchange
 from sitecomb.engine.observer import Observer, RequestLog
@@ -59,6 +60,11 @@ class Answers:
         if problem and exchange.must_restart and errand.restarts < _FREE_RESTARTS:
             errand.restarts += 1
             self._troubles.repeat(errand, site, -inf)
+        elif problem and self._is_last_try_for_names(errand):
+            assert errand.task
+            if head:
+                self._troubles.heed(exchange, head, now)
+            self._scheduler.settle(errand, sitemaps.without_robots(errand.task, problem))
         elif problem or head is None:
             self._troubles.take(exchange, problem or Problem(Reason.NETWORK, "no answer"), now)
         else:
@@ -66,7 +72,9 @@ class Answers:
             site.health.answered(now, errand.url if errand.task and head.status < 300 else None)
             if head.status >= 300 and "retry-after" in head.fields:
                 self._troubles.heed(exchange, head, now)
-            if isinstance(exchange, Download):
+            if isinstance(exchange, Download) and self._plan.is_sitemap(exchange.task.url):
+                self._take_sitemap(exchange, head)
+            elif isinstance(exchange, Download):
                 self._take_download(exchange, head, now)
             elif errand.is_canary:
                 self._troubles.canary_answered(errand)
@@ -81,7 +89,11 @@ class Answers:
         is_unchanged = head.status == 304 and errand.task
         if errand.is_canary or is_unchanged or _is_challenge(exchange, head):
             return
-        if problem:
+        if errand.task and self._plan.is_sitemap(errand.task.url):
+            # It is no result, so this only deletes what was left of a broken transfer.
+            if problem:
+                recorder.failed(exchange, may_be_final=False)
+        elif problem:
             recorder.failed(exchange, may_be_final=errand.tries >= self._plan.job.retries)
         elif head.status in _REDIRECTS or not errand.task:
             recorder.answered(exchange)
@@ -131,6 +143,39 @@ class Answers:
             outcome = _redirected(task, errand.url, is_page=True)
         else:
             outcome = Outcome(task, *wanted)
+        self._scheduler.settle(errand, outcome)
+
+    def _is_last_try_for_names(self, errand: Errand) -> bool:
+        url = errand.task.url if errand.task else ""
+        is_robots = self._plan.is_sitemap(url) and sitemaps.is_robots(url)
+        return is_robots and errand.tries >= self._plan.job.retries
+
+    def _take_sitemap(self, download: Download, head: Head) -> None:
+        errand, task, wanted = download.errand, download.task, download.wanted
+        target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
+        is_robots = sitemaps.is_robots(task.url)
+        if target and is_robots and errand.redirects < robots.MOST_REDIRECTS:
+            # Wherever it is kept, it speaks for the origin that was asked.
+            self._send_on(errand, target)
+            return
+        if wanted is Need.BODY:
+            self._scheduler.close(errand)
+            self._analyse(task, download.capture())
+            return
+        if target and not is_robots and task.redirects < limits.REDIRECTS:
+            outcome = Outcome(task, Reason.REDIRECT, target)
+        elif head.status == 304 and download.known:
+            outcome = sitemaps.read(task, download.known)
+            outcome.is_unchanged = True
+        elif isinstance(wanted, Problem):
+            download.abandon()
+            outcome = sitemaps.missed(task, wanted)
+        else:
+            is_redirect = head.status in _REDIRECTS
+            detail = "" if is_redirect else f"HTTP {head.status}"
+            reason = Reason.BAD_REDIRECT if is_redirect else Reason.HTTP_ERROR
+            reason = Reason.CHALLENGE if _is_challenge(download, head) else reason
+            outcome = sitemaps.missed(task, Problem(reason, detail))
         self._scheduler.settle(errand, outcome)
 
     def _redirect(self, errand: Errand, task: Task, head: Head) -> None:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sitecomb import limits, media, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.standing import Manner, Standings
@@ -31,6 +32,8 @@ _NOT_ADMITTED = (
     Reason.STRAY,
     Reason.TRAP,
     Reason.FOLLOW,
+    Reason.FOREIGN_SITEMAP,
+    Reason.NESTED_SITEMAP,
 )
 
 
@@ -62,6 +65,7 @@ class Discovery:
                 )
                 for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
             )
+            self._seek_sitemaps(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
 
     def follow(self, page: Record, document: Document) -> None:
         if page.role is Role.FORWARDED and document.type.family == "page":
@@ -70,11 +74,10 @@ class Discovery:
         self._replay_improved()
 
     def follow_redirect(self, source: Record, target: str) -> None:
-        if source.detail != (known_as := self._plan.identity(target)):
+        mark = sitemaps.MARK if self._plan.is_sitemap(source.url) else ""
+        if source.detail != (known_as := self._plan.identity(target) + mark):
             source.detail = known_as
             self._frontier.settle(source)
-        if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
-            self._move_scope(source.url, known_as)
         self._offer_redirect(source, target)
         self._break_loop(source)
         self._replay_improved()
@@ -94,6 +97,9 @@ class Discovery:
 
     def must_be_opened(self, record: Record, before: Task) -> bool:
         """Whether a URL that was taken as a mere file has since earned a look at its links."""
+        if self._plan.is_sitemap(record.url):
+            # A guess may come to nothing, but the same file is missed once something names it.
+            return record.reason is Reason.NO_SITEMAP and record.role > before.role
         if record.reason is Reason.CHECKED:
             return self._plan.is_only_checked(before) and not self._plan.is_only_checked(
                 record.task()
@@ -113,6 +119,9 @@ class Discovery:
         if page.role >= Role.FORWARDED and not document.is_listing:
             self._take_in_folder(page, document)
         lines = links.unpack(document.links) if document.links else []
+        if self._plan.is_sitemap(page.url):
+            self._follow_sitemap(page, lines)
+            return
         # A page's trap rules weigh all its links together. A plain listing, which may be huge,
         # has no such rule.
         step = _LINKS_AT_ONCE if document.is_listing and not document.wording else len(lines)
@@ -184,19 +193,40 @@ class Discovery:
             batch, self._to_replay = dict.fromkeys(self._to_replay), []
             for page in map(self._frontier.get, batch):
                 if page.reason is Reason.REDIRECT:
-                    if page.role >= Role.FORWARDED and not self._plan.job.seeds_only:
-                        self._move_scope(page.url, page.detail)
                     self._offer_redirect(page, page.detail)
                 elif page.has_links and (document := self._state.document(page.url)):
                     self._follow(page, document, first=False)
 
     def _offer_redirect(self, source: Record, target: str) -> None:
-        offer = self._standings.offer(source, Link(Hop.REDIRECT, target), Manner())
-        assert offer
-        if known := self._frontier.find(offer.url):
-            self._merge(known, offer)
-        else:
-            self._add([offer])
+        if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
+            self._move_scope(source.url, source.detail)
+            if self._scope.is_home(source.detail):
+                self._seek_sitemaps([source.detail])
+        link = Link(Hop.REDIRECT, target.removesuffix(sitemaps.MARK))
+        if self._plan.is_sitemap(source.url):
+            self._accept([self._standings.offer_from_sitemap(source, link)])
+        elif offer := self._standings.offer(source, link, Manner()):
+            self._accept([offer])
+
+    def _seek_sitemaps(self, seeds: Iterable[str]) -> None:
+        if self._plan.reads_sitemaps:
+            self._accept(_sitemap(sitemaps.start_for(seed), sitemaps.NAMED, 0) for seed in seeds)
+
+    def _follow_sitemap(self, sitemap: Record, lines: list[str]) -> None:
+        """No trap rule applies, as a sitemap has an end."""
+        if not lines and sitemaps.is_robots(sitemap.url):
+            self._accept(
+                [_sitemap(sitemaps.guess_for(sitemap.url), sitemaps.GUESSED, 1, sitemap.id)]
+            )
+        for start in range(0, len(lines), _LINKS_AT_ONCE):
+            found = map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])
+            self._accept(self._standings.offer_from_sitemap(sitemap, link) for link in found)
+
+    def _accept(self, offers: Iterable[Record]) -> None:
+        new = {offer.url: offer for offer in offers}
+        for record in list(self._frontier.find_all(list(new))):
+            self._merge(record, new.pop(record.url))
+        self._add(new.values())
 
     def _break_loop(self, source: Record) -> None:
         """A redirect back along its own chain is tried again, as a cookie may have been set."""
@@ -214,6 +244,8 @@ class Discovery:
             chain.append(step)
 
     def _move_scope(self, seed: str, target: str) -> None:
+        if self._plan.reads_sitemaps and media.names_sitemap(urls.name(seed)):
+            seed, target = urls.folder(seed), urls.folder(target)
         if media.names_file(urls.name(target)) and not target.endswith("/"):
             return
         added = [root for root in self._scope.roots_after(seed, target) if self._grow(root)]
@@ -242,3 +274,7 @@ class Discovery:
             self._state.note("must_replay", True)
             self._forget_offers()
         return True
+
+
+def _sitemap(url: str, role: Role, depth: int, parent: int | None = None) -> Record:
+    return Record(url, role, depth, parent=parent, as_linked=url.removesuffix(sitemaps.MARK))

@@ -30,6 +30,8 @@ class Memory:
         document = None if self._is_empty else self._state.document(task.url)
         if document is None or not (document.etag or document.last_modified):
             return None
+        if self._plan.is_sitemap(task.url):
+            return document
         if self._plan.job.render and document.type.family == "page":
             # The same scripts may build another page now.
             return None

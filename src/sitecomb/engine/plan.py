@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 
 from sitecomb import limits, media, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Content, Fetched, row_key
 from sitecomb.engine.language_rule import LanguageRule
 from sitecomb.engine.takers import Takers
@@ -21,6 +22,8 @@ from sitecomb.units import show_size
 
 # Queues are served lowest rank first.
 NO_REQUEST, REDIRECTED, ORDINARY = 0, 1, 2
+# An index's sitemaps wait for all else, which keeps the queue short and a budget for pages.
+_INDEXED = 1_000_000
 
 BUCKET = FileType("xml", "application/xml", "page")
 _REFUSING_ROLES = {
@@ -52,6 +55,11 @@ class Plan:
         self.only_languages = job.language if job.drop_other_languages else None
         self._selection = Selection(job)
         self._depth_limit = job.depth_limit
+        self.reads_sitemaps = sitemaps.are_read(job)
+
+    def is_sitemap(self, url: str) -> bool:
+        """Whether it is the frontier's name for a sitemap, or for a robots.txt that names them."""
+        return self.reads_sitemaps and url.endswith(sitemaps.MARK)
 
     def identity(self, url: str) -> str:
         """The spelling under which this job's frontier knows the URL."""
@@ -60,6 +68,10 @@ class Plan:
     def admit(self, task: Task) -> Reason | None:
         """Why the URL is not to be queued, if it is not."""
         url, role = task.url, task.role
+        if self.is_sitemap(url):
+            # A pattern for --follow describes pages, and would seldom think of their sitemap.
+            refusal = self.refuses_request(url.removesuffix(sitemaps.MARK), Role.FORWARDED)
+            return (refusal if task.depth else None) or sitemaps.refusal(task)
         if role is Role.OUTSIDE:
             return Reason.SCOPE
         if role is not Role.SEED and (refusal := self.refuses_request(url, role)):
@@ -77,7 +89,7 @@ class Plan:
 
     def is_only_checked(self, task: Task) -> bool:
         """Whether nothing is wanted of the URL but that it answers."""
-        if not self.checks_links:
+        if not self.checks_links or self.is_sitemap(task.url):
             return False
         is_file = not self._takes_files and not self._may_be_page(task)
         return task.role is Role.CHECKED or is_file or self._is_too_deep(task)
@@ -92,6 +104,8 @@ class Plan:
         return None if refusal is Reason.FOLLOW and role >= Role.FORWARDED else refusal
 
     def rank(self, task: Task) -> int:
+        if self.is_sitemap(task.url):
+            return _INDEXED if task.depth > 1 and not task.redirects else REDIRECTED
         if self.need(task) is Need.NOTHING:
             return NO_REQUEST
         # A redirect's target may be signed for a short time only.
@@ -99,6 +113,8 @@ class Plan:
 
     def need(self, task: Task) -> Need:
         """What to request, going by the URL alone."""
+        if self.is_sitemap(task.url):
+            return Need.BODY
         if self.is_only_checked(task):
             return Need.HEADERS
         takers = self.outputs
@@ -125,6 +141,8 @@ class Plan:
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
         """The type of a response, or None when its first bytes are needed to tell."""
+        if self.is_sitemap(task.url):
+            return sitemaps.KIND
         name = urls.name(task.url)
         kind = media.identify(head.get("content-type"), headers.file_name(head) or name, start)
         if kind and kind.extension == "xml" and not media.names_file(name):
@@ -142,6 +160,9 @@ class Plan:
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
         """Whether to read a response's body, or why not. None if its first bytes must tell."""
+        if self.is_sitemap(task.url):
+            is_vast = (size or 0) > limits.PAGE_BYTES
+            return self.too_big(size) or (page_too_large() if is_vast else Need.BODY)
         if self.is_only_checked(task):
             return Problem(Reason.CHECKED)
         if kind.family == "page" and task.role is Role.FILE:
@@ -169,6 +190,8 @@ class Plan:
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         """With nothing fetched, the document is the stored one, or all that was needed."""
+        if self.is_sitemap(task.url):
+            return sitemaps.read(task, document)
         size = document.facts.size or task.facts.size
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
@@ -203,6 +226,8 @@ class Plan:
 
     def takers(self, task: Task, document: Document) -> Sequence[Output] | Reason:
         """The outputs of which this is a result, or why it is of none."""
+        if self.is_sitemap(task.url):
+            return Reason.SITEMAP
         takers = self._takers.of(task, document.type)
         if document.is_listing:
             interested = () if isinstance(takers, Reason) else takers

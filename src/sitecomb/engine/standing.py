@@ -7,6 +7,7 @@ depths. That does not depend on their order, so neither does the set of pages cr
 from typing import NamedTuple
 
 from sitecomb import limits, media, traps, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Document, Facts, Hop, Role
 from sitecomb.read.links import Link
@@ -35,6 +36,7 @@ class Standings:
         self._tells_assets_apart = plan.tells_assets_apart
         self._seeks_pages = plan.seeks_pages
         self._language = plan.language_rule
+        self._is_sitemap = plan.is_sitemap
         self._scope = scope
         self._limit = plan.job.depth_limit
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
@@ -58,10 +60,7 @@ class Standings:
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         if not (is_followed or self._checks_links):
             return None
-        url = urls.identity(link.url, self._job.keep_empty_query)
-        if len(url) > limits.URL_LENGTH:
-            # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
-            link = Link(hop, url := url[: limits.URL_LENGTH] + "/")
+        link, url = self._identify(link)
         role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
         if self._checks_links and role <= Role.EMBEDDED and self._is_checked(page, hop, url):
             role = Role.NOFOLLOW if nofollow and hop not in _EMBEDS else Role.CHECKED
@@ -81,6 +80,21 @@ class Standings:
             offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
         return offer
 
+    def offer_from_sitemap(self, sitemap: Record, link: Link) -> Record:
+        """A page gets the standing of a seed's link. But a sitemap is no page, so it has no files
+        of its own: only what is in the scope is taken.
+        """
+        link, url = self._identify(link)
+        if link.hop is not Hop.LINK:
+            return self._offer_sitemap(sitemap, link, url)
+        if url not in self._scope:
+            return Record(url, Role.OUTSIDE, FAR, parent=sitemap.id)
+        depths = self._depths((0, FAR), Hop.LINK, url)
+        offer = Record(url, Role.PAGE, *depths, parent=sitemap.id)
+        offer.clean = depths if self._language else offer.clean
+        offer.as_linked = link.url if link.url not in (url, url + "?") else None
+        return offer
+
     def improve(self, record: Record, offer: Record) -> bool:
         """Merge an offer into a record. True if the URL is now entitled to more."""
         if record.facts == _NO_FACTS:
@@ -88,9 +102,8 @@ class Standings:
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
         cleaner = offer.clean[0] < record.clean[0] or offer.clean[1] < record.clean[1]
         # With no limit on depth, all that matters of it is whether there is a clean path at all.
-        counts = (
-            (nearer or cleaner) if self._limit is not None else cleaner and min(record.clean) >= FAR
-        )
+        is_limited = self._limit is not None or self._is_sitemap(record.url)
+        counts = (nearer or cleaner) if is_limited else cleaner and min(record.clean) >= FAR
         if offer.role <= record.role and not counts:
             return False
         record.clean = min(record.clean[0], offer.clean[0]), min(record.clean[1], offer.clean[1])
@@ -101,6 +114,27 @@ class Standings:
         record.depth_away = min(record.depth_away, offer.depth_away)
         record.as_linked = record.as_linked or offer.as_linked
         return True
+
+    def _identify(self, link: Link) -> tuple[Link, str]:
+        url = urls.identity(link.url, self._job.keep_empty_query)
+        if len(url) > limits.URL_LENGTH:
+            # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
+            link = Link(link.hop, url := url[: limits.URL_LENGTH] + "/")
+        return link, url
+
+    def _offer_sitemap(self, source: Record, link: Link, url: str) -> Record:
+        offer = Record(url + sitemaps.MARK, source.role, source.depth, FAR, source.id, 0, link.url)
+        if link.hop is Hop.REDIRECT:
+            offer.redirects = source.redirects + 1
+            return offer
+        # Only robots.txt can vouch for a sitemap on another site.
+        is_near = urls.site(url) == urls.site(source.url) or self._scope.is_home(url)
+        is_vouched = sitemaps.is_robots(source.url) or self._job.external == "files"
+        if is_near or is_vouched or url in self._scope:
+            offer.role, offer.depth = sitemaps.NAMED, source.depth + 1
+        else:
+            offer.role, offer.depth = Role.OUTSIDE, FAR
+        return offer
 
     def _role(self, page: Record, hop: Hop, url: str, nofollow: bool) -> Role:
         if hop is Hop.REDIRECT:

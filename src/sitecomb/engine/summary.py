@@ -41,6 +41,7 @@ class Census:
     examples: dict[Reason, list[Example]]
     queued: int
     unchanged: int
+    shells: int  # pages that are empty until their scripts have run
 
     @classmethod
     def of(cls, frontier: Frontier) -> "Census":
@@ -54,10 +55,11 @@ class Census:
             reason: [Example(r.url, r.detail) for r in frontier.ended_as(reason, _EXAMPLES)]
             for reason in reasons
             if _is_a_miss(reason)
-            or reason is Reason.MAX_BYTES
+            or reason in (Reason.MAX_BYTES, Reason.NO_SITEMAP)
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
-        return cls(reasons, seeds, examples, everything[None], frontier.count_unchanged())
+        unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
+        return cls(reasons, seeds, examples, everything[None], unchanged, shells)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,9 @@ class Summary:
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
         missed += seeds[Reason.NO_TEXT]
         reached = seeds.total() - missed + sum(seeds[reason] for reason in _ANSWERED)
+        if self.census.reasons[Reason.SITEMAP]:
+            # Sitemaps lead to pages even when no seed does.
+            reached += self.census.reasons[Reason.RESULT]
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
         if missed or any(reason.incomplete for reason in self.census.reasons):

@@ -22,5 +22,9 @@ class Robots:
         return self._rules is None or self._rules.can_fetch(url, self._token)
 
     @property
+    def sitemaps(self) -> list[str]:
+        return list(self._rules.sitemaps) if self._rules else []
+
+    @property
     def crawl_delay(self) -> float:
         return (self._rules and self._rules.crawl_delay(self._token)) or 0.0

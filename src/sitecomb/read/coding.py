@@ -12,7 +12,7 @@ from sitecomb.model import Capture, Head
 
 PEEK = 2048
 _PIECE = 1 << 20
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _AS_GZIP = zlib.MAX_WBITS | 16
 _GZIP_NAMES = (".gz", ".tgz", ".svgz")
 _GZIP_TYPES = ("application/gzip", "application/x-gzip")
@@ -37,13 +37,13 @@ def in_transit(capture: Capture, name: str) -> str | None:
         return coding
     with _open(capture.body) as stream:
         start = stream.read(_PIECE)
-    if not start.startswith(_GZIP):
+    if not start.startswith(GZIP):
         return None
     content_type = capture.head.get("content-type").lower()
     named_gzip = name.lower().endswith(_GZIP_NAMES) and not content_type.startswith("text/html")
     if named_gzip or content_type.startswith(_GZIP_TYPES):
         with suppress(zlib.error):
-            packed_twice = zlib.decompressobj(_AS_GZIP).decompress(start, 2) == _GZIP
+            packed_twice = zlib.decompressobj(_AS_GZIP).decompress(start, 2) == GZIP
             return coding if packed_twice else None
         return None
     return coding
@@ -83,10 +83,10 @@ def _open(body: bytes | str) -> BinaryIO:
 def _gunzip(stream: BinaryIO) -> Iterator[bytes]:
     """Each member in turn. As in a browser, what a script prints after the last is passed over."""
     rest = stream.read(_PIECE)
-    while rest.startswith(_GZIP):
+    while rest.startswith(GZIP):
         inflater = isal_zlib.decompressobj(_AS_GZIP)
         yield from _inflate(inflater, rest, stream)
-        rest = inflater.unused_data + stream.read(len(_GZIP))
+        rest = inflater.unused_data + stream.read(len(GZIP))
 
 
 def _inflate(inflater: Any, packed: bytes, stream: BinaryIO) -> Iterator[bytes]:

@@ -56,8 +56,7 @@ class State:
             FileType(*row[1:4]),
             Facts(row[4], bool(row[5]), row[6]),
             *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
-            *row[13:17],
-            bool(row[17]),
+            *(row[13], row[14], row[15], row[16], bool(row[17])),
         )
 
     def has_documents(self) -> bool:

@@ -23,7 +23,8 @@ def spellings(typed: str, seeds: list[str]) -> list[str]:
     is_path = typed.startswith("/") and not typed.startswith("//")
     whole = [urls.origin(seed) + typed for seed in seeds] if is_path and seeds else [typed]
     try:
-        meant = [urls.identity(parse_seed(each)) for each in whole]
+        # A job may keep an empty query, so the URL with it is tried too.
+        meant = [urls.identity(parse_seed(each), keep) for keep in (True, False) for each in whole]
     except ValueError as error:
         raise UsageError(str(error)) from None
     return list(dict.fromkeys(meant + [_other_scheme(url) for url in meant]))

@@ -10,6 +10,7 @@ from sitecomb.cli.inspection import lookup
 from sitecomb.cli.inspection.overview import condition_of
 from sitecomb.cli.inspection.printing import print_lines
 from sitecomb.cli.inspection.rules import rule_for
+from sitecomb.engine import sitemaps
 from sitecomb.model import UNCHANGED, Hop, Reason, Role, Verdict
 from sitecomb.outputs.grep import Found
 from sitecomb.read import links
@@ -46,10 +47,14 @@ class _Inquiry:
     def answer(self, typed: str) -> tuple[bool, list[str]]:
         meant = lookup.spellings(typed, self._brief.seeds)
         record = lookup.find(self._frontier, self._survey, meant)
-        if record is None:
+        sitemap = lookup.find(self._frontier, self._survey, [url + sitemaps.MARK for url in meant])
+        if not (record := record or sitemap):
             return False, list(self._never_met(meant))
         facts = [f"  {label:<9}{text}" for label, text in self._facts(record)]
-        return True, [record.url, *facts, "", "How it was reached:", *self._way_to(record)]
+        if sitemap and sitemap is not record:
+            facts.append(f"  {'Sitemap':<9}{self._outcome(sitemap)}")
+        lines = [record.url, *facts, "", "How it was reached:", *self._way_to(record)]
+        return True, [line.replace(sitemaps.MARK, "") for line in lines]
 
     def _facts(self, record: Record) -> Iterator[tuple[str, str]]:
         yield "Outcome", self._outcome(record)
@@ -58,6 +63,8 @@ class _Inquiry:
             record = end
         if rule := self._rule(record):
             yield "Rule", rule
+        if record.url.endswith(sitemaps.MARK):
+            return
         if record.depth < FAR:
             yield "Depth", str(record.depth)
         document = self._state.document(record.url)
@@ -65,6 +72,8 @@ class _Inquiry:
         kind = document and (document.type.mime or document.type.extension)
         if content := ", ".join(filter(None, (kind, None if size is None else show_size(size)))):
             yield "Content", content
+        if document and document.is_shell:
+            yield "Scripts", "it is empty until they run; see --render"
         if saved := self._saved(record):
             yield "Saved", saved
         for kind, name in self._survey.archived(record.url).items():
@@ -126,7 +135,8 @@ class _Inquiry:
             record = self._frontier.get(record.parent)
             ids[record.id] = None
         chain = list(reversed(ids))
-        yield f"  {'seed' if record.role is Role.SEED else 'from':<13}{record.url}"
+        start = "--sitemaps" if record.url.endswith(sitemaps.MARK) else "from"
+        yield f"  {'seed' if record.role is Role.SEED else start:<13}{record.url}"
         hidden = range(_ENDS_SHOWN, len(chain) - _ENDS_SHOWN)
         for step in range(1, len(chain)):
             if step not in hidden:
@@ -138,10 +148,14 @@ class _Inquiry:
     def _hop(self, source: Record, target: Record) -> str:
         if source.reason is Reason.REDIRECT:
             return "redirects to"
+        if target.url.endswith(sitemaps.MARK):
+            return "by default" if target.role is sitemaps.GUESSED else "names"
+        if source.url.endswith(sitemaps.MARK):
+            return "lists"
         document = self._state.document(source.url)
         for line in links.unpack(document.links) if document and document.links else ():
             link = links.Link.from_line(line)
-            if urls.identity(link.url) == target.url:
+            if target.url in (link.url, urls.identity(link.url)):
                 return _HOPS.get(link.hop, "leads to")
         return "leads to"
 

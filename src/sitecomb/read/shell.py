@@ -1,0 +1,64 @@
+"""Telling a page that is empty until its scripts have run."""
+
+import re
+
+from turbohtml import Document, Element, Text
+
+from sitecomb.model import Hop
+
+# A shell may have a link or two, such as one on how to turn scripts on.
+_MOST_LINKS = 3
+_MOST_LETTERS = 100
+_UNSHOWN = frozenset(("title", "script", "style", "noscript", "template"))
+_CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
+_MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
+_RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
+_WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
+
+
+def may_be_shell(body: bytes) -> bool:
+    """Whether a page that would not otherwise be parsed is worth it."""
+    return b"<script" in body and body.count(b"</a>") <= _MOST_LINKS
+
+
+def is_shell(tree: Document, lines: list[str]) -> bool:
+    """`lines` are its links, which rule out nearly every page without a look at the tree."""
+    if len(lines) > _MOST_LINKS and lines[_MOST_LINKS].startswith(Hop.LINK):
+        return False
+    if any(line.startswith((Hop.ONWARD, Hop.FRAME)) for line in lines):
+        return False
+    if not any(_RUNS.fullmatch(each.attr("type") or "") for each in tree.iter_elements("script")):
+        return False
+    body = tree.select_one("body")
+    if body is None or (words := _few_words(body)) is None:
+        return False
+    if _WAITING.fullmatch(words) and not _has_content(body):
+        return True
+    return any(map(_is_empty_mount, body.iter_elements()))
+
+
+def _is_empty_mount(element: Element) -> bool:
+    if not (_MOUNTS.fullmatch(element.attr("id") or "") or _MOUNTS.fullmatch(element.tag)):
+        return False
+    words = _few_words(element)
+    return words is not None and bool(_WAITING.fullmatch(words))
+
+
+def _has_content(body: Element) -> bool:
+    return any(not each.closest("noscript, template") for each in body.iter_elements(_CONTENT))
+
+
+def _few_words(root: Element) -> str | None:
+    """The text that it shows, or None as soon as that is more than a placeholder's."""
+    words, waiting = "", [iter(root.children)]
+    while waiting:
+        node = next(waiting[-1], None)
+        if node is None:
+            waiting.pop()
+        elif isinstance(node, Element) and node.tag not in _UNSHOWN:
+            waiting.append(iter(node.children))
+        elif isinstance(node, Text):
+            words = " ".join([*words.split(), *node.data.split()])
+            if len(words) > _MOST_LETTERS:
+                return None
+    return words
