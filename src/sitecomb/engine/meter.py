@@ -21,7 +21,7 @@ _LONG = 60.0
 _WRITE_EVERY = 1.0
 # These fail a whole site's URLs at once; the summary counts them.
 _IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
-_PASSED_OVER = (Reason.MAX_BYTES, Reason.UNRENDERED, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
+_PASSED_OVER = (Reason.MAX_BYTES, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 
 
 class Meter:
@@ -66,6 +66,8 @@ class Meter:
                 task = outcome.task
                 source = self._frontier.get(task.parent).url if task.parent else None
                 self._observer.failure(task.url, Problem(reason, outcome.detail), source)
+            elif reason is Reason.UNRENDERED:
+                self._observer.note(f"not fully rendered: {outcome.task.url} ({outcome.detail})")
 
     def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
         if now - self._logbook.written_at >= _WRITE_EVERY:

@@ -10,7 +10,7 @@ from time import perf_counter
 from sitecomb import media
 from sitecomb.engine import render_fields
 from sitecomb.engine.parsers import Engine, Parsers
-from sitecomb.engine.plan import BUCKET, Plan
+from sitecomb.engine.plan import Plan
 from sitecomb.engine.render_call import MOST_BYTES, decoded
 from sitecomb.engine.render_relay import Relay
 from sitecomb.engine.render_visit import Visit
@@ -76,7 +76,7 @@ class RenderingParsers(Parsers):
         for outcome in outcomes:
             fault = self._faults.pop(outcome.task.id, None)
             if fault and outcome.reason.verdict is not Verdict.FAILED:
-                outcome.reason, outcome.detail = Reason.UNRENDERED, f"not fully rendered: {fault}"
+                outcome.reason, outcome.detail = Reason.UNRENDERED, fault
         return outcomes
 
     def leave(self) -> None:
@@ -92,7 +92,8 @@ class RenderingParsers(Parsers):
     def _is_page(self, task: Task, capture: Capture) -> bool:
         start = coding.peek(next(coding.pieces(capture.body, None), b""), capture.head)
         kind = self._plan.identify(task, capture.head, start) or media.UNKNOWN
-        return kind.family == "page" and kind != BUCKET
+        # A bucket's listing and a sitemap count as pages too.
+        return kind.extension in ("html", "xhtml")
 
     def _spare(self, errand: Errand) -> bool:
         """Take an asset from what the browser was given, if it is there."""

@@ -150,7 +150,7 @@ class Tab:
             self.answer(name, self._navigate(event["frameId"], method, url))
         elif method == "OPTIONS" and "access-control-request-method" in fields:
             self.answer(name, _go_ahead(fields))
-        elif kind in _CODE or (kind in _DATA and not _is_for_later(kind, fields)):
+        elif kind in _CODE or (kind in _DATA and not _is_needless(kind, fields)):
             # A page that polls would never be at rest, and a repeat brings it nothing new.
             self._repeats[url, *fields.values()] += 1
             if self._repeats[url, *fields.values()] <= _REPEATS_AWAITED:
@@ -197,10 +197,11 @@ def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0].removeprefix("BrowserType.launch: ")[:200]
 
 
-def _is_for_later(kind: str, fields: dict[str, str]) -> bool:
-    """A prefetch, or the icon for the browser's own tab."""
-    is_icon = kind == "Other" and fields.get("accept", "").startswith("image/")
-    return is_icon or "prefetch" in fields.get("sec-purpose", fields.get("purpose", ""))
+def _is_needless(kind: str, fields: dict[str, str]) -> bool:
+    """A prefetch, an endless stream of events, or the icon for the browser's own tab."""
+    accepted, purpose = fields.get("accept", ""), fields.get("sec-purpose", fields.get("purpose"))
+    is_icon = kind == "Other" and accepted.startswith("image/")
+    return is_icon or accepted == "text/event-stream" or "prefetch" in (purpose or "")
 
 
 def _go_ahead(fields: dict[str, str]) -> Reply:
