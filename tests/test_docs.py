@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import reference
 from sitecomb.cli.main import sitecomb
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +31,11 @@ def test_links_between_pages_lead_somewhere(page):
     targets = re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", reference.FILES, ids=lambda path: path.name)
+def test_what_is_generated_from_the_options_is_current(path):
+    assert path.read_text(encoding="utf-8") == reference.FILES[path](), "run scripts/reference.py"
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -1,3 +1,37 @@
-"""A polite, fast web crawler."""
+"""A polite, fast web crawler.
+
+    for page in sitecomb.crawl("https://example.org/docs/", depth=2):
+        print(page.url, page.title)
+
+The names in `__all__` are the public API; the modules are not. Each name is imported on first
+use, as the command and its parser processes need none of them. Type checkers read `__init__.pyi`.
+"""
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "api.calls": ("archive", "crawl", "get", "grep", "list_files", "map_site"),
+    "api.job": ("Job",),
+    "api.keywords": ("Options",),
+    "api.page": ("Page",),
+    "api.pages": ("Pages",),
+    "api.readers": ("Reader",),
+    "api.records": ("Output",),
+    "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile"),
+    "api.summary": ("Failure", "Summary"),
+    "errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"sitecomb.{module}"), name)
+    raise AttributeError(f"module 'sitecomb' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -24,6 +24,9 @@ class OptionError(UsageError):
         self.key = key
         self.problem = problem
 
+    def __reduce__(self) -> tuple[type["OptionError"], tuple[str, str]]:
+        return type(self), (self.key, self.problem)
+
 
 class CrawlError(SitecombError):
     pass

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from sitecomb.cli.completion import completer
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Option, Settings, options_of
@@ -21,7 +22,7 @@ _PRINT_JOB_HELP = "Print the equivalent job file and exit."
 
 class _Flag(click.Option):
     def __init__(self, names: list[str], group: str, **details: Any) -> None:
-        super().__init__(names, **details)
+        super().__init__(names, shell_complete=completer(details.get("metavar")), **details)
         self.group = group
 
 
@@ -31,7 +32,9 @@ class CrawlCommand(click.Command):
     def __init__(self, name: str, output: type[Output] | None = None, **details: Any) -> None:
         own: list[click.Parameter] = []
         if output:
-            own += [click.Argument(["seeds"], nargs=-1, metavar="URL..."), *_flags(output)]
+            local = completer("FILE" if output.name == "grep" else None)
+            own += [click.Argument(["seeds"], nargs=-1, metavar="URL...", shell_complete=local)]
+            own += _flags(output)
             own += [_Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)]
         details["params"] = [
             *details.get("params", ()),
@@ -58,12 +61,17 @@ def flag_name(key: str) -> str:
 
 
 def describe(settings: type[Settings], key: str, option: Option) -> str:
+    default = shown_default(settings, key, option)
+    return f"{option.help} [default: {default}]" if default else option.help
+
+
+def shown_default(settings: type[Settings], key: str, option: Option) -> str | None:
     default = getattr(settings, key)
     if not default:
-        return option.help
+        return None
     default = ",".join(default) if isinstance(default, tuple) else default
     shown = f"{default:g}" if isinstance(default, float) else default
-    return f"{option.help} [default: {shown}{'s' if option.metavar == 'TIME' else ''}]"
+    return f"{shown}{'s' if option.metavar == 'TIME' else ''}"
 
 
 def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import click
 from sitecomb import __version__
 from sitecomb.cli import inspect
 from sitecomb.cli.commands import stand_in
+from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
 from sitecomb.outputs.archive import Archive
@@ -128,7 +129,7 @@ def archive_command(**values: Any) -> int:
 
 
 @sitecomb.command("run", cls=CrawlCommand, epilog=_RUN_EXAMPLES)
-@click.argument("job", metavar="JOB.toml")
+@click.argument("job", metavar="JOB.toml", shell_complete=completer("FILE"))
 def run_command(**values: Any) -> int:
     """Get any of those five results from one pass.
 
@@ -152,6 +153,9 @@ def demo_command() -> int:
     from sitecomb.cli.demo import run_demo
 
     return run_demo()
+
+
+sitecomb.add_command(completion_command)
 
 
 def main() -> None:

@@ -66,6 +66,7 @@ class Content(NamedTuple):
     document: Document
     fetched: Fetched | None
     languages: tuple[str, ...] | None  # the only ones to keep of its text, if not all
+    known_text: Text | None = None
 
     @property
     def capture(self) -> Capture | None:
@@ -84,15 +85,28 @@ class Content(NamedTuple):
         data: str | None = json.loads(rows).get(row_key(question, self.languages)) if rows else None
         return data
 
+    def body(self) -> bytes:
+        assert self.fetched
+        return self.fetched.body.read()
+
+    def title_and_text(self) -> tuple[str, str]:
+        assert self.fetched
+        page = self.fetched.page_text
+        return page.title, self._wanted_prose() if self.languages else page.body
+
+    def with_text(self, text: Text) -> "Content":
+        return self._replace(known_text=text)
+
     def text(self) -> Text | None:
         assert self.fetched
+        if self.known_text:
+            return self.known_text
         if self.document.type.family != "page":
             name = self.suggested_name or urls.name(self.url)
             content_type = self.fetched.capture.head.get("content-type")
             return documents.read_text(self.fetched.body.content, name, content_type)
-        if self.languages:
-            return Text([Passage("\n\n".join(text for text, _ in self.prose().paragraphs))])
-        return Text([Passage(self.fetched.page_text.searchable)])
+        text = self._wanted_prose() if self.languages else self.fetched.page_text.searchable
+        return Text([Passage(text)])
 
     def prose(self) -> Prose:
         assert self.fetched
@@ -107,3 +121,6 @@ class Content(NamedTuple):
     def references(self) -> list[tuple[Hop, str]]:
         lines = links.unpack(self.document.links) if self.document.links else []
         return [(_HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
+
+    def _wanted_prose(self) -> str:
+        return "\n\n".join(text for text, _ in self.prose().paragraphs)

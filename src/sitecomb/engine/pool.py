@@ -74,6 +74,7 @@ class Pool:
     def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
         self._setup = (plan, os.fspath(staging))
         self._wake = wake
+        self._valves = [output.valve for output in plan.outputs if output.valve]
         self._changed = threading.Condition()
         self._waiting: deque[tuple[float, _Work]] = deque()
         self._replies: deque[tuple[list[Outcome | Exception], int]] = deque()
@@ -89,6 +90,8 @@ class Pool:
 
     @property
     def is_full(self) -> bool:
+        if self._valves and any(valve.is_shut for valve in self._valves):
+            return True
         return self._bytes > _BACKLOG_BYTES
 
     def submit(self, task: Task, capture: Capture) -> None:

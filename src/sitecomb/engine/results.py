@@ -5,20 +5,23 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sitecomb import urls
-from sitecomb.model import Problem, Reason, Verdict
+from sitecomb.model import Problem, Reason, Row, Verdict
 from sitecomb.outputs.base import Output
 from sitecomb.store.state import Result, State
 
 _READ_AT_ONCE = 64
+_CHARACTERS_AT_ONCE = 4 << 20
 _REMEMBERED = 50_000
 # These answered, whatever we then made of the answer.
 _NOT_BROKEN = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
+_TAKEN = (Reason.RESULT, Reason.DUPLICATE, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 
 
 class Results:
     def __init__(self, state: State, output: Output) -> None:
         self._state = state
         self._frontier = state.frontier
+        self._name = output.name
         self._read = partial(state.results, output.name)
         self._last = 0
         self._unread: deque[Result] = deque()
@@ -39,6 +42,25 @@ class Results:
             yield from self._unless_twin(self._held.popleft(), final)
         while self._unread or self._read_on():
             yield from self._unless_twin(self._unread.popleft(), final)
+
+    def discard(self, handled: Iterable[str]) -> None:
+        """Empty these URLs' rows, which marks them as dealt with and frees their room."""
+        with self._state.transaction():
+            for record in self._frontier.find_all(list(handled)):
+                self._state.add_result(record.id, Row(self._name, ""))
+
+    @property
+    def is_pass_finished(self) -> bool:
+        """If not, the next run resumes it, and its rows are still there."""
+        return bool(self._state.recall("finished"))
+
+    @is_pass_finished.setter
+    def is_pass_finished(self, value: bool) -> None:
+        self._state.note("finished", value)
+
+    def is_result(self, url: str) -> bool:
+        record = self._frontier.find(url)
+        return bool(record and record.reason in _TAKEN)
 
     def problems(self, reasons: Iterable[Reason]) -> list[tuple[str, Problem]]:
         found = (record for reason in reasons for record in self._frontier.ended_as(reason))
@@ -77,7 +99,11 @@ class Results:
         return True
 
     def _read_on(self) -> bool:
-        self._unread.extend(self._read(after=self._last, limit=_READ_AT_ONCE))
+        size = 0
+        for result in self._read(after=self._last, limit=_READ_AT_ONCE):
+            self._unread.append(result)
+            if (size := size + len(result.data)) > _CHARACTERS_AT_ONCE:
+                break
         self._last = self._unread[-1].id if self._unread else self._last
         return bool(self._unread)
 

@@ -40,8 +40,24 @@ class Content(Protocol):
     def prose(self) -> Prose:
         """Of a page, less what --drop-other-languages drops."""
 
+    def body(self) -> bytes:
+        """Without its content coding."""
+
+    def title_and_text(self) -> tuple[str, str]:
+        """Of a page. The text is what it shows, less what --drop-other-languages drops."""
+
+    def with_text(self, text: Text) -> "Content":
+        """The same result, for which another reader has found the text."""
+
     def new_path(self) -> str:
         """A name in the staging folder, for an effect too large for memory."""
+
+
+@dataclass(slots=True)
+class Valve:
+    """Shut by whoever reads an output's rows, while behind. No new request starts meanwhile."""
+
+    is_shut: bool = False
 
 
 class Destination(NamedTuple):
@@ -53,14 +69,15 @@ class Destination(NamedTuple):
 class Output(Settings, ABC):
     """Its options, and a few pure questions. It is copied to the parser processes."""
 
-    name: ClassVar[str]
+    # What has no annotation is no field, though a subclass may make it one.
+    name = ""
     # Whether pages that a directory listing names are worth a request for their links.
     opens_listed_pages: ClassVar[bool] = True
     takes_listings: ClassVar[bool] = False
     takes_files: ClassVar[bool] = True
     # Images, styles and scripts that pages embed.
-    takes_assets: ClassVar[bool] = True
-    takes_only_text: ClassVar[bool] = False
+    takes_assets = True
+    takes_only_text = False
     # Whether its row comes from the body, and so must be kept for a 304 to be of use.
     keeps_rows: ClassVar[bool] = False
     # The largest body that it takes unless --max-bytes says otherwise.
@@ -88,6 +105,10 @@ class Output(Settings, ABC):
     @property
     def destination(self) -> Destination | None:
         """Where its `Place` effects go, if it has any."""
+        return None
+
+    @property
+    def valve(self) -> Valve | None:
         return None
 
     @property

@@ -1,0 +1,110 @@
+"""One call for each command, with that command's options and defaults."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, Generic, TypeVar, Unpack
+
+from sitecomb import job as engine
+from sitecomb.api import keywords, results
+from sitecomb.api.job import Job
+from sitecomb.api.pages import Pages
+from sitecomb.api.readers import Reader, ReadingGrep, snapshot
+from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile
+from sitecomb.api.run import Run
+from sitecomb.api.settings import JOB_KEYS, check_keys, listed, make
+from sitecomb.api.summary import Summary
+from sitecomb.api.watcher import Watcher
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.results import Results as Rows
+from sitecomb.errors import OptionError
+from sitecomb.options import options_of, path
+from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.base import Output
+from sitecomb.outputs.file_list import FileList
+from sitecomb.outputs.files import Files
+from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.site_map import SiteMap
+
+T = TypeVar("T")
+OutputT = TypeVar("OutputT", bound=Output)
+Seeds = str | Iterable[str]
+Source = str | os.PathLike[str]
+
+
+def crawl(
+    seeds: Seeds, *, readers: Iterable[Reader] = (), **options: Unpack[keywords.Options]
+) -> Pages:
+    """Pages and documents as they finish, for `for` or `async for`."""
+    check_keys(options, JOB_KEYS)
+    return Job(seeds, readers=readers, **options).pages()
+
+
+def list_files(seeds: Seeds, **options: Unpack[keywords.ListCall]) -> Results[ListedFile]:
+    """Find files; download nothing."""
+    return _collect(*_build(FileList, options, seeds), results.listed_files)
+
+
+def get(seeds: Seeds, **options: Unpack[keywords.GetCall]) -> Results[SavedFile]:
+    """Download files, or mirror a site. The same call again resumes or refreshes."""
+    job, files = _build(Files, options, seeds)
+    return _collect(job, files, partial(results.saved_files, files.output))
+
+
+def grep(
+    keyword: str,
+    seeds: Source | Iterable[Source],
+    *,
+    readers: Iterable[Reader] = (),
+    **options: Unpack[keywords.GrepCall],
+) -> Results[Hit]:
+    """Search pages and documents. A `Path` among the seeds is a file or folder on this machine."""
+    sources = [seeds] if isinstance(seeds, str) or not isinstance(seeds, Iterable) else list(seeds)
+    paths = [path(source) for source in sources if isinstance(source, os.PathLike)]
+    urls = [source for source in sources if not isinstance(source, os.PathLike)]
+    job, search = _build(Grep, options, urls, tuple(paths), keyword=keyword)
+    for each in paths:
+        if not os.path.lexists(each):
+            raise OptionError("seeds", f"{each}: no such file or folder")
+        if search.output and os.path.realpath(search.output) == os.path.realpath(each):
+            raise OptionError("output", f"{search.output} is also a file to search")
+    search = ReadingGrep.of(search, snapshot(listed("readers", readers, Reader)))
+    return _collect(job, search, results.hits)
+
+
+def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEntry]:
+    """Every page with its assets, and what is broken."""
+    job, site_map = _build(SiteMap, options, seeds)
+    return _collect(job, site_map, partial(results.map_entries, site_map))
+
+
+def archive(seeds: Seeds, **options: Unpack[keywords.ArchiveCall]) -> Summary:
+    """Write WARC and WET files. `external` defaults to "assets", so that pages replay."""
+    job, output = _build(Archive, {"external": "assets", **options}, seeds)
+    return Run(job, [output]).complete()
+
+
+def _build(
+    kind: type[OutputT], options: Mapping[str, Any], seeds: object, paths: object = (), **extra: Any
+) -> tuple[engine.Job, OutputT]:
+    own = options_of(kind)
+    check_keys(options, [*JOB_KEYS, *own])
+    shared = {key: value for key, value in options.items() if key not in own}
+    output = make(kind, {key: options[key] for key in own if key in options}, **extra)
+    return make(engine.Job, shared, seeds=seeds, paths=paths), output
+
+
+class _Collector(Watcher, Generic[T]):
+    def __init__(self, output: Output, read: Callable[[Rows], Iterable[T]]) -> None:
+        super().__init__()
+        self._output, self._read = output, read
+        self.items: list[T] = []
+
+    def finish(self, crawl: Crawl) -> None:
+        self.items = list(self._read(crawl.results(self._output)))
+
+
+def _collect(job: engine.Job, output: Output, read: Callable[[Rows], Iterable[T]]) -> Results[T]:
+    collector = _Collector(output, read)
+    summary = Run(job, [output], collector, may_replace=True).complete()
+    return Results(collector.items, summary)

@@ -1,0 +1,121 @@
+"""A job as users build it: a job file's keys as keywords, and code of their own."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from sitecomb import job as engine
+from sitecomb.api.feed import PageRows
+from sitecomb.api.keywords import JobOptions, Options
+from sitecomb.api.pages import Pages
+from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
+from sitecomb.api.records import Output, Records
+from sitecomb.api.run import Run
+from sitecomb.api.settings import JOB_KEYS, check_keys, listed, make, path_of
+from sitecomb.api.summary import Summary
+from sitecomb.engine import jobfile
+from sitecomb.errors import OptionError, UsageError
+from sitecomb.outputs import base
+from sitecomb.outputs.grep import Grep
+from sitecomb.store.shelf import OWN_FOLDER
+
+_TABLES = ("list", "get", "grep", "map", "archive")
+
+
+class Job:
+    """Where to crawl, and which results to take from that one pass.
+
+    The keywords are those of a job file, with a dict for each table. Nothing is requested until
+    `run` or `pages`, and each call of those resumes or refreshes the one before.
+    """
+
+    def __init__(
+        self,
+        seeds: str | Iterable[str],
+        *,
+        outputs: Iterable[Output] = (),
+        readers: Iterable[Reader] = (),
+        **options: Unpack[JobOptions],
+    ) -> None:
+        check_keys(options, [*JOB_KEYS, "output", *_TABLES])
+        values = _without_none(options)
+        seeds = [seeds] if isinstance(seeds, str) else seeds
+        if any(name in values for name in _TABLES):
+            job, results = jobfile._build(values | {"seeds": seeds}, Path.cwd(), {})
+        else:
+            if "output" in values:
+                values.setdefault("state", path_of("output", values.pop("output")) / OWN_FOLDER)
+            job, results = make(engine.Job, values, seeds=seeds), []
+        self._assemble(job, results, outputs, readers)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        outputs: Iterable[Output] = (),
+        readers: Iterable[Reader] = (),
+        **options: Unpack[Options],
+    ) -> Self:
+        """The job in a TOML file. Options given here win over the file's."""
+        check_keys(options, JOB_KEYS)
+        job = cls.__new__(cls)
+        job._assemble(*jobfile.load(path_of("path", path), options), outputs, readers)
+        return job
+
+    def run(self) -> Summary:
+        """Crawl, and write the results."""
+        return self._prepare().complete()
+
+    async def run_async(self) -> Summary:
+        """As `run`. Cancelling it stops the crawl, which can then be resumed."""
+        return await self._prepare().complete_async()
+
+    def pages(self) -> Pages:
+        """As `run`, giving each page as it finishes."""
+        readers = snapshot(self._readers)
+        rows = PageRows(**PageRows.settings(self._job, engine.Narrowing(), readers))
+        return Pages(self._job, self._outputs(readers), rows)
+
+    def _assemble(
+        self,
+        job: engine.Job,
+        results: Sequence[base.Output],
+        outputs: Iterable[Output],
+        readers: Iterable[Reader],
+    ) -> None:
+        self._results = results
+        self._own = listed("outputs", outputs, Output)
+        self._readers = listed("readers", readers, Reader)
+        files = [own._path for own in self._own]
+        places = [*files, *(vars(result)["output"] for result in results)]
+        if len(set(map(os.path.realpath, places))) < len(places):
+            raise OptionError("outputs", "two results would be written to the same place")
+        if len({file.name for file in files}) < len(files):
+            raise OptionError("outputs", "two of their files have the same name")
+        if files and not job.state:
+            job = dataclasses.replace(job, state=files[0].parent / OWN_FOLDER / files[0].name)
+        elif isinstance(job.state, Path):
+            # The caller may change folders while the crawl runs.
+            job = dataclasses.replace(job, state=job.state.absolute())
+        self._job = job
+
+    def _outputs(self, readers: Readers) -> list[base.Output]:
+        results = [ReadingGrep.of(r, readers) if isinstance(r, Grep) else r for r in self._results]
+        return [*results, *(Records.of(own, self._job, readers) for own in self._own)]
+
+    def _prepare(self) -> Run:
+        if not (self._results or self._own):
+            raise UsageError("the job has no result; add one, such as get={}, or use pages()")
+        return Run(self._job, self._outputs(snapshot(self._readers)))
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A job file has no such value: the key is left out."""
+    return {
+        key: _without_none(value) if key in _TABLES and isinstance(value, Mapping) else value
+        for key, value in values.items()
+        if value is not None
+    }

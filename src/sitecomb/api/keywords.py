@@ -1,0 +1,139 @@
+"""The keyword arguments of the public API, for type checkers.
+
+`python scripts/reference.py` writes this file from the definitions of the options.
+"""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Literal, Required, TypedDict
+
+
+class Filters(TypedDict, total=False):
+    accept: str | Iterable[str]
+    reject: str | Iterable[str]
+    type: str | Iterable[str]
+    reject_type: str | Iterable[str]
+
+
+class Options(Filters, total=False):
+    seeds_only: bool
+    scope: Literal["tree", "host", "domain", "any"]
+    external: Literal["none", "assets", "files"]
+    depth: int | None
+    reset_depth_offsite: bool
+    follow: str | Iterable[str]
+    skip: str | Iterable[str]
+    priority: str | Iterable[str]
+    language: str | Iterable[str]
+    language_share: float
+    drop_other_languages: bool
+    seeds_in_any_language: bool
+    keep_empty_query: bool
+    sitemaps: bool
+    render: bool
+    max_bytes: int | str | None
+    no_trap_rules: bool
+    max_pages: int | None
+    max_time: float | str | None
+    max_total: int | str | None
+    halt_on_error: bool
+    rate: float
+    connections: int
+    concurrency: int
+    special_rate: bool
+    max_requests: int | None
+    time_window: float | str | None
+    block_duration: float | str | None
+    bandwidth: int | str | None
+    ignore_robots: bool
+    timeout: float | str
+    retries: int
+    user_agent: str
+    header: str | Iterable[str]
+    connect_timeout: float | str | None
+    ca_cert: str | PathLike[str] | None
+    insecure: bool
+    allow_private: bool
+    state: str | PathLike[str] | None
+
+
+class _List(TypedDict, total=False):
+    output: str | PathLike[str] | None
+    format: Literal["text", "tree", "json", "jsonl", "csv"]
+    probe: bool
+
+
+class ListCall(Options, _List, total=False):
+    pass
+
+
+class ListTable(Filters, _List, total=False):
+    pass
+
+
+class _Get(TypedDict, total=False):
+    output: str | PathLike[str]
+    layout: Literal["tree", "type"]
+
+
+class GetCall(Options, _Get, total=False):
+    pass
+
+
+class GetTable(Filters, _Get, total=False):
+    pass
+
+
+class _Grep(TypedDict, total=False):
+    mode: Literal["default", "exact", "fuzzy", "regex"]
+    edits: int | None
+    whole_words: bool
+    urls_only: bool
+    count: bool
+    format: Literal["text", "json", "jsonl", "csv"]
+    output: str | PathLike[str] | None
+
+
+class GrepCall(Options, _Grep, total=False):
+    pass
+
+
+class GrepTable(Filters, _Grep, total=False):
+    keyword: Required[str]
+
+
+class _Map(TypedDict, total=False):
+    output: str | PathLike[str] | None
+    format: Literal["json", "jsonl", "csv"]
+    links: bool
+    check: bool
+
+
+class MapCall(Options, _Map, total=False):
+    pass
+
+
+class MapTable(Filters, _Map, total=False):
+    pass
+
+
+class _Archive(TypedDict, total=False):
+    output: str | PathLike[str]
+    format: str | Iterable[str]
+
+
+class ArchiveCall(Options, _Archive, total=False):
+    pass
+
+
+class ArchiveTable(Filters, _Archive, total=False):
+    pass
+
+
+class JobOptions(Options, total=False):
+    output: str | PathLike[str]
+    list: ListTable
+    get: GetTable
+    grep: GrepTable
+    map: MapTable
+    archive: ArchiveTable

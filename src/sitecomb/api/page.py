@@ -1,0 +1,103 @@
+"""A page as a user's code sees it, and the form in which it waits in the state."""
+
+import base64
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from isal import isal_zlib
+from turbohtml import Document
+
+from sitecomb import urls
+from sitecomb.engine.content import RENDERED
+from sitecomb.model import Hop, Text
+from sitecomb.outputs.base import Content
+from sitecomb.read import html
+
+_SECRET_HEADER = re.compile(r"cookie|authorization|authentication")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Page:
+    """A page or document that was fetched."""
+
+    url: str
+    status: int
+    headers: Mapping[str, str]  # names in lower case; without cookies or credentials
+    type: str | None  # the media type
+    is_html: bool
+    title: str
+    text: str
+    links: list[str]
+    assets: list[str]
+    body: bytes  # as it was served, without its content coding
+    _rendered: bytes | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Page {self.url}>"
+
+    @cached_property
+    def tree(self) -> Document:
+        """The parsed HTML, for CSS selectors and XPath. It is empty for any other type."""
+        return html.parse(*self._markup)
+
+    @cached_property
+    def html(self) -> str:
+        """After its scripts, if it was rendered. It is empty for any other type."""
+        return self._markup[0].decode(f"whatwg-{self.tree.encoding}", "replace").lstrip("\ufeff")
+
+    @property
+    def _markup(self) -> tuple[bytes, str]:
+        if self._rendered is not None:
+            return self._rendered, RENDERED
+        return self.body if self.is_html else b"", self.headers.get("content-type", "")
+
+
+def page_of(content: Content, text: Text | None) -> Page:
+    """`text` is that of a document; a page has its own."""
+    capture, kind = content.capture, content.document.type
+    assert capture
+    is_html, body = kind.family == "page", content.body()
+    title, words = content.title_and_text() if is_html else ("", "")
+    references = content.references()
+    if is_html and content.document.links is None:
+        # The crawl had no use for its links.
+        markup = (capture.rendered, RENDERED) if capture.rendered is not None else None
+        parsed = html.Page(*markup or (body, capture.head.get("content-type")), capture.url)
+        references = [(Hop(line[0]), line[1:]) for line in parsed.link_lines()]
+    links = (urls.identity(url) for hop, url in references if hop not in (Hop.EMBED, Hop.FRAME))
+    return Page(
+        url=content.url,
+        # A download that was resumed is whole by now.
+        status=200 if capture.head.status == 206 else capture.head.status,
+        headers={
+            name: value.replace("\n", ", ")
+            for name, value in capture.head.fields.items()
+            if not _SECRET_HEADER.search(name)
+        },
+        type=kind.mime,
+        is_html=is_html,
+        title=title,
+        text="\n\n".join(passage.text for passage in text.passages) if text else words,
+        links=list(dict.fromkeys(links)),
+        assets=[url for hop, url in references if hop is Hop.EMBED],
+        body=body,
+        _rendered=capture.rendered,
+    )
+
+
+def pack(page: Page) -> str:
+    """Not a pickle: a state may come from someone else."""
+    fields = {name: value for name, value in vars(page).items() if name != "_rendered"}
+    fields["body"] = len(page.body)
+    whole = b"".join([json.dumps(fields).encode(), b"\n", page.body, page._rendered or b""])
+    return base64.b64encode(isal_zlib.compress(whole, 1)).decode()
+
+
+def unpack(packed: str) -> Page:
+    line, _, rest = isal_zlib.decompress(base64.b64decode(packed)).partition(b"\n")
+    fields = json.loads(line)
+    size = fields.pop("body")
+    return Page(**fields, body=rest[:size], _rendered=rest[size:] or None)

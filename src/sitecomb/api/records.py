@@ -1,0 +1,114 @@
+"""An output of the user's own: a function from a page to records, and the file that they fill."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from sitecomb.api.code import Code, UnfitError
+from sitecomb.api.keywords import Filters
+from sitecomb.api.page import Page
+from sitecomb.api.readers import Readers
+from sitecomb.api.settings import make, path_of
+from sitecomb.api.taking import PageTaker
+from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.errors import OptionError
+from sitecomb.job import Job, Narrowing
+from sitecomb.outputs.formats import csv_line, json_array
+
+Record = Mapping[str, Any]
+
+_SUFFIXES = (".jsonl", ".json", ".csv")
+
+
+class Output:
+    """Writes the records that `extract` makes of each page to a .jsonl, .json or .csv file.
+
+    `extract` runs in the parser processes. It returns a dict or None, or yields dicts.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        extract: Callable[[Page], Record | Iterable[Record] | None],
+        **filters: Unpack[Filters],
+    ) -> None:
+        self._path = path_of("path", path)
+        if self._path.suffix.lower() not in _SUFFIXES:
+            raise OptionError("path", f"{self._path.name} must end in .jsonl, .json or .csv")
+        if not callable(extract):
+            raise OptionError("extract", f"expected a function, not {type(extract).__name__}")
+        self._extract = extract
+        self._narrowing = make(Narrowing, filters)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Records(PageTaker):
+    """An `Output` as the engine sees it. A page's records are one row."""
+
+    name: str
+    output: Path
+    code: Code
+
+    @classmethod
+    def of(cls, own: Output, job: Job, readers: Readers) -> "Records":
+        settings = cls.settings(job, own._narrowing, readers)
+        return cls(name=own._path.name, output=own._path, code=Code(own._extract), **settings)
+
+    def shape(self) -> dict[str, object]:
+        return super().shape() | {"code": self.code.fingerprint}
+
+    def codes(self) -> list[Code]:
+        return [*super().codes(), self.code]
+
+    def row(self, page: Page) -> str:
+        return self.code.call(page, _as_row)
+
+
+class RecordWriter(Writer):
+    """In order of URL, so that the file is the same however often the crawl was cut."""
+
+    def __init__(self, output: Records, stage: Stage) -> None:
+        self._suffix = output.output.suffix.lower()
+        self._results = stage.crawl.results(output)
+        self._sink = stage.sink
+
+    def step(self, final: bool) -> None:
+        if final and self._suffix == ".csv":
+            self._sink.write(self._table())
+        elif final:
+            lines = map(_as_json, self._records())
+            self._sink.write(lines if self._suffix == ".jsonl" else json_array(lines))
+
+    def _records(self) -> Iterator[Record]:
+        return (record for result in self._results.by_url() for record in json.loads(result.data))
+
+    def _table(self) -> Iterator[str]:
+        columns = dict.fromkeys(key for record in self._records() for key in record)
+        if columns:
+            yield csv_line(columns)
+        for record in self._records():
+            cells = map(record.get, columns)
+            yield csv_line(_as_json(c) if isinstance(c, list | dict | bool) else c for c in cells)
+
+
+def _as_row(result: object) -> str:
+    records: list[Any] = [] if result is None else [result]
+    if isinstance(result, Iterable) and not isinstance(result, Mapping | str | bytes):
+        records = list(result)
+    for record in records:
+        if not isinstance(record, Mapping):
+            raise UnfitError(f"a record must be a dict, not {type(record).__name__}")
+    try:
+        row = _as_json([dict(record) for record in records])
+        # A lone surrogate could not be stored.
+        row.encode()
+    except (TypeError, ValueError) as error:
+        raise UnfitError(f"a record cannot be written as JSON: {error}") from None
+    return row
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -1,0 +1,181 @@
+"""One run of a job from Python.
+
+The crawl gets a thread of its own. Its timers then keep running whatever the caller does, an event
+loop is never held up, and KeyboardInterrupt lands in a wait, never in the middle of a commit.
+"""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent import futures
+from contextlib import ExitStack
+from typing import Any
+
+from sitecomb.api.records import Records, RecordWriter
+from sitecomb.api.summary import Summary, summarise
+from sitecomb.api.watcher import Watcher
+from sitecomb.engine import summary as engine
+from sitecomb.engine.crawl import Crawl, open_crawl
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.workspace import storage_errors
+from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.engine.writers.file_list import ListWriter
+from sitecomb.engine.writers.grep import GrepWriter
+from sitecomb.engine.writers.sink import checked_target, file_sink
+from sitecomb.engine.writers.site_map import MapWriter
+from sitecomb.errors import CrawlError
+from sitecomb.job import Job
+from sitecomb.model import Problem
+from sitecomb.outputs.base import Output
+from sitecomb.units import printable
+
+_WRITERS: Mapping[str, Callable[[Any, Stage], Writer]] = {
+    "list": ListWriter,
+    "grep": GrepWriter,
+    "map": MapWriter,
+}
+# Windows does not break a wait for Ctrl-C.
+_NAP = 0.2
+
+
+class Run:
+    def __init__(
+        self,
+        job: Job,
+        outputs: Sequence[Output],
+        watcher: Watcher | None = None,
+        *,
+        may_replace: bool = False,
+    ) -> None:
+        self._job, self._outputs, self._may_replace = job, outputs, may_replace
+        self._watcher = watcher or Watcher()
+        self._crawl: Crawl | None = None
+        self._is_stopped = False
+        self._thread = threading.Thread(target=self._work, name="sitecomb", daemon=True)
+        self.summary: Summary | None = None
+        self.ended: futures.Future[None] = futures.Future()
+        # So that it cannot be cancelled along with a task that awaits it.
+        self.ended.set_running_or_notify_cancel()
+        self._error: BaseException | None = None
+
+    def execute(self) -> Summary:
+        """Crawl and write the results, on the calling thread."""
+        watcher = self._watcher
+        targets = [
+            None if output.home else checked_target(getattr(output, "output", None))
+            for output in self._outputs
+        ]
+        with open_crawl(self._job, self._outputs, watcher) as crawl:
+            self._crawl = crawl
+            if self._is_stopped:
+                crawl.interrupt()
+            with storage_errors(Plan(self._job, self._outputs)):
+                with ExitStack() as stack:
+                    writers = []
+                    for output, target in zip(self._outputs, targets, strict=True):
+                        if target:
+                            sink = file_sink(target, crawl, watcher, may_replace=self._may_replace)
+                            stage = Stage(self._job, crawl, watcher, stack.enter_context(sink))
+                            writers.append(_writer(output, stage))
+                    self._drive(crawl, writers)
+                watcher.finish(crawl)
+                ending, results = crawl.summary(), crawl.results(self._outputs[0])
+                self.summary = summarise(ending, results, was_stopped=self._is_stopped)
+        if ending.exit_code is engine.ExitCode.STOPPED:
+            raise CrawlError(printable(ending.error or _why_no_seed(ending)))
+        watcher.tell_the_rest(ending)
+        return self.summary
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Make it end soon, with all that is done committed. Safe from any thread."""
+        self._is_stopped = True
+        if self._crawl:
+            self._crawl.interrupt()
+        self._watcher.stop()
+
+    def close(self) -> None:
+        """Stop it if it is running, and leave no thread or process behind."""
+        if self._thread.is_alive():
+            if not self.ended.done():
+                self.stop()
+            # The garbage collector may call this on any thread.
+            if self._thread is not threading.current_thread():
+                self._thread.join()
+
+    async def close_async(self) -> None:
+        try:
+            if self._thread.is_alive() and not self.ended.done():
+                self.stop()
+                await wait_async(self.ended)
+        finally:
+            self.close()
+
+    def outcome(self) -> Summary:
+        """Of a run that has ended."""
+        if self._error:
+            raise self._error
+        assert self.summary
+        return self.summary
+
+    def complete(self) -> Summary:
+        try:
+            self.start()
+            wait(self.ended)
+        finally:
+            self.close()
+        return self.outcome()
+
+    async def complete_async(self) -> Summary:
+        try:
+            self.start()
+            await wait_async(self.ended)
+        finally:
+            await self.close_async()
+        return self.outcome()
+
+    def _work(self) -> None:
+        try:
+            self.execute()
+        except BaseException as error:
+            self._error = error
+            if self._is_stopped:
+                # Nobody is waiting to have it raised.
+                self._watcher.error(f"sitecomb: error: {error}")
+        self.ended.set_result(None)
+
+    def _drive(self, crawl: Crawl, writers: list[Writer]) -> None:
+        self._watcher.begin(crawl)
+        for final in crawl.run():
+            for writer in writers:
+                writer.step(final)
+            self._watcher.step()
+
+
+def wait(future: futures.Future[None]) -> None:
+    while not futures.wait([future], _NAP).done:
+        pass
+
+
+async def wait_async(future: futures.Future[None]) -> None:
+    import asyncio
+
+    await asyncio.wrap_future(future)
+
+
+def _writer(output: Output, stage: Stage) -> Writer:
+    if isinstance(output, Records):
+        return RecordWriter(output, stage)
+    return _WRITERS[output.name](output, stage)
+
+
+def _why_no_seed(summary: engine.Summary) -> str:
+    census = summary.census
+    causes = (
+        f": {url} ({Problem(reason, detail).describe()})"
+        for reason, examples in census.examples.items()
+        if census.seeds[reason]
+        for url, detail in examples
+    )
+    return "no seed could be crawled" + next(causes, "")

@@ -1,0 +1,53 @@
+"""How a run went, in plain values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sitecomb.engine import summary as engine
+from sitecomb.engine.results import Results
+from sitecomb.model import Reason, Verdict
+
+
+class Failure(NamedTuple):
+    """A URL that is missing from the results, in whole or in part, though no option said so."""
+
+    url: str
+    reason: str  # one of a closed set, such as "missing" or "timeout"
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """The last three are of this run. The rest include the runs that it resumed."""
+
+    # Whether it ran to its end and lacks nothing. A link to a page that is gone is no lack.
+    is_complete: bool
+    failures: list[Failure] = field(repr=False)
+    reasons: Mapping[str, int]  # how many URLs ended in each way
+    queued: int
+    requests: int
+    bytes: int
+    seconds: float
+
+
+def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) -> Summary:
+    census = ending.census
+    lost = [r for r in census.reasons if r.incomplete or r.verdict is Verdict.FAILED]
+    is_cut = was_stopped or ending.budget or census.queued
+    return Summary(
+        is_complete=ending.exit_code is engine.ExitCode.FINISHED and not is_cut,
+        failures=[
+            Failure(url, _name(problem.reason), problem.describe())
+            for url, problem in results.problems(lost)
+        ],
+        reasons={_name(reason): count for reason, count in census.reasons.items()},
+        queued=census.queued,
+        requests=ending.requests,
+        bytes=ending.bytes,
+        seconds=ending.seconds,
+    )
+
+
+def _name(reason: Reason) -> str:
+    return reason.name.lower()

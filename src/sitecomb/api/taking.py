@@ -1,0 +1,67 @@
+"""What the outputs that hand a `Page` to the user's code have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sitecomb import limits
+from sitecomb.api.code import CodeError
+from sitecomb.api.page import Page, page_of
+from sitecomb.api.readers import Readers, Reading
+from sitecomb.job import Job, Narrowing
+from sitecomb.media import FileType
+from sitecomb.model import Effect, Need, Problem, Reason, Row, Task
+from sitecomb.outputs.base import Content
+from sitecomb.outputs.grep import Grep
+
+_AS_GREP = Grep(keyword="any")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageTaker(Reading):
+    """It takes what `grep` would search, unless the user has named the types."""
+
+    takes_listings = True
+    keeps_rows = True
+    most_bytes = limits.SEARCHED_BYTES
+
+    takes_assets: bool
+    takes_only_text: bool
+
+    @staticmethod
+    def settings(job: Job, narrowing: Narrowing, readers: Readers) -> dict[str, Any]:
+        has_types = bool(job.type or narrowing.type)
+        return {
+            "narrowing": narrowing,
+            "readers": readers,
+            "takes_assets": has_types,
+            "takes_only_text": not (has_types or readers),
+        }
+
+    def refuses(self, kind: FileType, name: str) -> Reason | None:
+        is_wanted = self.takes_assets or self.reader_for(kind, name)
+        return None if is_wanted else _AS_GREP.refuses(kind, name)
+
+    def need(self, task: Task) -> Need:
+        return Need.BODY
+
+    def effects(self, content: Content) -> Iterable[Effect]:
+        if content.capture is None:
+            yield from (Row(self.name, data) for data in [content.kept(self.question)] if data)
+            return
+        is_page = content.document.type.family == "page"
+        text = self.own_text(content) or (None if is_page else content.text())
+        if not (text or is_page or self.takes_assets):
+            yield Problem(Reason.NO_TEXT)
+            return
+        try:
+            yield Row(self.name, self.row(page_of(content, text)))
+        except CodeError as error:
+            yield Problem(Reason.UNREADABLE, str(error))
+            return
+        if text and text.gap:
+            yield Problem(Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE, text.gap)
+
+    @abstractmethod
+    def row(self, page: Page) -> str: ...

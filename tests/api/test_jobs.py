@@ -1,0 +1,121 @@
+import asyncio
+import pickle
+from pathlib import Path
+
+import pytest
+
+import sitecomb as api
+from tests.support.command import files_in
+
+
+@pytest.fixture
+def small(site):
+    site.html("/", '<img src="a.png"><a href="n.txt">notes</a> <a href="gone">the tide</a>')
+    return site.file("/a.png", b"\x89PNG", "image/png").file("/n.txt", "High tide", "text/plain")
+
+
+def test_list_files_gives_the_files_and_writes_a_list(small):
+    files = api.list_files(small.url(), rate=0, type="txt", probe=True, output="urls.txt")
+
+    assert files == [(small.url("/n.txt"), 9, True, None, "text/plain")]
+    assert Path("urls.txt").read_text() == small.url("/n.txt") + "\n"
+    assert files.summary.is_complete
+
+
+def test_get_gives_the_files_of_this_crawl_alone(small, other_site):
+    api.get(other_site.page("/").url(), rate=0)
+
+    (file,) = api.get(small.url(), rate=0, type="txt")
+
+    assert (file.url, file.path.read_text()) == (small.url("/n.txt"), "High tide")
+
+
+def test_grep_searches_a_site_or_a_folder(small, tmp_path):
+    (tmp_path / "local.txt").write_text("low tide")
+
+    hits = api.grep("high TIDE", small.url(), rate=0)
+
+    assert hits == [(small.url("/n.txt"), 1, [("High tide", "High tide", None, None)])]
+    assert [hit.url for hit in api.grep("tide", Path("local.txt"))] == ["local.txt"]
+
+
+def test_map_site_says_what_is_broken(small):
+    (entry,) = api.map_site(small.url(), rate=0, check=True)
+
+    assert entry == (small.url(), [small.url("/a.png")], [], {small.url("/gone"): "HTTP 404"})
+
+
+def test_archive_takes_assets_from_other_hosts(site, other_site):
+    site.html("/", f'<img src="{other_site.file("/a.png").url("/a.png")}">')
+
+    summary = api.archive(site.url(), rate=0)
+
+    assert summary.reasons == {"result": 2}
+    assert list(Path("archive").rglob("*.warc.gz"))
+
+
+def written(folder):
+    return {name: content for name, content in files_in(folder).items() if ".sitecomb" not in name}
+
+
+def test_a_job_writes_what_the_command_does(small, sitecomb, tmp_path):
+    toml = f'seeds = ["{small.url()}"]\nrate = 0\n[list]\n[get]\n[grep]\nkeyword = "tide"\n[map]\n'
+    (sitecomb.folder / "job.toml").write_text(toml)
+    (tmp_path / "job.toml").write_text(toml)
+    tables = {"list": {}, "get": {}, "grep": {"keyword": "tide"}, "map": {}}
+
+    sitecomb("run", "job.toml")
+    api.Job.load("job.toml").run()
+    asyncio.run(api.Job(small.url(), rate=0, output="built", state=None, **tables).run_async())
+
+    expected = written(sitecomb.folder / "crawl")
+    assert {"urls.txt", "grep.json", "map.json"} < expected.keys()
+    assert written(tmp_path / "crawl") == written(tmp_path / "built") == expected
+
+
+def test_the_command_resumes_a_job_that_python_began(site, wide, sitecomb):
+    everything = wide(6)
+    (sitecomb.folder / "job.toml").write_text(f'seeds = ["{site.url()}"]\nrate = 0\n[list]')
+
+    summary = api.Job.load(sitecomb.folder / "job.toml", max_pages=3).run()
+    sitecomb("run", "job.toml")
+
+    assert (summary.is_complete, summary.queued) == (False, 4)
+    assert set((sitecomb.folder / "crawl" / "urls.txt").read_text().split()) == everything
+    assert len(site.requested) == 7
+
+
+def test_a_cancelled_run_leaves_nothing_running(site, leftovers):
+    site.page("/", delay=60)
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(api.Job(site.url(), get={}).run_async(), 0.3))
+
+    assert not leftovers()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda url: api.crawl(url, dept=1), "dept: unknown option; did you mean 'depth'"),
+        (lambda url: api.crawl(url, depth=-1), "depth: expected at least 0"),
+        (lambda url: api.crawl(url, seeds_only="no"), "seeds_only: expected true or false"),
+        (lambda url: api.crawl([]), "seeds: give at least one URL"),
+        (lambda url: api.crawl(None), "seeds: expected text"),
+        (lambda url: api.get(url, format="csv"), "format: unknown option"),
+        (lambda url: api.grep("a", Path("absent")), "absent: no such file"),
+        (lambda url: api.Job(url, grep={}), "grep.keyword: it is missing"),
+        (lambda url: api.Job(url, outputs=[len]), "outputs: expected a list of sitecomb.Output"),
+        (lambda url: api.Job(url, outputs=[api.Output("a.csv", len)] * 2), "the same place"),
+        (lambda url: api.Job(url).run(), "the job has no result"),
+        (lambda url: api.Job.load("absent.toml"), "cannot read"),
+        (lambda url: api.Output("a.xlsx", len), "must end in .jsonl, .json or .csv"),
+        (lambda url: api.Reader("", len), "extensions: "),
+    ],
+)
+def test_bad_input_is_refused_by_name_before_any_request(site, call, message):
+    with pytest.raises(api.UsageError, match=message) as caught:
+        call(site.url())
+
+    assert site.log == []
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)

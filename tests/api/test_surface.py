@@ -1,0 +1,130 @@
+import ast
+import dataclasses
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sitecomb
+from scripts import reference
+from sitecomb.api import keywords
+from sitecomb.job import Job
+from sitecomb.options import options_of
+
+ROOT = Path(__file__).parents[2]
+PACKAGE = Path(sitecomb.__file__).parent
+PROMISED = {
+    "crawl": "seeds readers options",
+    "list_files": "seeds options",
+    "get": "seeds options",
+    "grep": "keyword seeds readers options",
+    "map_site": "seeds options",
+    "archive": "seeds options",
+    "Job": "load pages run run_async",
+    "Output": "",
+    "Reader": "",
+    "Options": None,
+    "Pages": "close summary",
+    "Page": "assets body headers html is_html links status text title tree type url",
+    "Results": "",
+    "Summary": "bytes failures is_complete queued reasons requests seconds",
+    "Failure": "url reason detail",
+    "ListedFile": "url size size_exact modified type",
+    "SavedFile": "url path size sha256 type",
+    "Hit": "url total matches",
+    "Match": "text snippet page place",
+    "MapEntry": "url assets links broken",
+    **dict.fromkeys(["SitecombError", "UsageError", "OptionError", "CrawlError", "StorageError"]),
+}
+
+
+def members(thing):
+    if inspect.isfunction(thing):
+        return list(inspect.signature(thing).parameters)
+    if hasattr(thing, "_fields"):
+        return list(thing._fields)
+    fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+    names = {*vars(thing), *(field.name for field in fields)}
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def test_the_public_names_are_these():
+    found = {
+        name: None if PROMISED.get(name) is None else " ".join(members(getattr(sitecomb, name)))
+        for name in sitecomb.__all__
+    }
+
+    assert found == PROMISED
+
+
+def test_type_checkers_see_the_same_objects():
+    stub = (PACKAGE / "__init__.pyi").read_text()
+    seen = {}
+    exec(compile(ast.parse(stub), "stub", "exec"), seen)
+
+    assert (PACKAGE / "py.typed").exists()
+    assert sorted(seen["__all__"]) == sitecomb.__all__
+    assert all(seen[name] is getattr(sitecomb, name) for name in sitecomb.__all__)
+
+
+def test_the_manual_names_each_of_them():
+    named = set(re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text(encoding="utf-8")))
+
+    assert set(sitecomb.__all__) - named == set()
+
+
+@pytest.mark.parametrize("output", reference.OUTPUTS, ids=lambda output: output.name)
+def test_the_typed_keywords_are_the_options(output):
+    typed = getattr(keywords, f"{output.name.title()}Call").__annotations__
+
+    assert set(typed) == {"seeds_only", *options_of(Job), *options_of(output)}
+
+
+def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "import sitecomb\n"
+        "sitecomb.get('a', type='pdf', max_time='8h', output='here')[0].path.name\n"
+        "sitecomb.Job('a', rate=5, grep={'keyword': 'k', 'type': ['pdf']}).run().failures\n"
+        "sitecomb.crawl('a', dept=2)\n"
+        "sitecomb.crawl('a', scope='planet')\n"
+        "[page.titel for page in sitecomb.crawl('a')]\n"
+        "sitecomb.nothing\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent"]
+    command += ["--cache-dir", ROOT / ".mypy_cache" / "user", "user.py"]
+
+    done = subprocess.run(
+        [*command, ROOT / "examples" / "headings.py"], capture_output=True, text=True
+    )
+
+    faults = re.findall(r"^(.*:\d+): error", done.stdout, re.M)
+    assert faults == [f"user.py:{line}" for line in (4, 5, 6, 7)], done.stdout
+
+
+def test_the_import_is_light_and_a_crawl_changes_nothing_global(site, script):
+    site.page("/")
+
+    done = script(
+        """
+        import logging, signal, sys
+        import sitecomb
+
+        def state():
+            loggers = logging.getLogger(), logging.getLogger("sitecomb")
+            handlers = [signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM)]
+            return handlers, [(logger.level, logger.handlers[:]) for logger in loggers]
+
+        print([name for name in sys.modules if name.startswith("sitecomb.")])
+        import sitecomb.cli.main, sitecomb.engine.worker
+        print([name for name in sys.modules if name.startswith(("sitecomb.api", "cloudpickle"))])
+        before = state()
+        for page in sitecomb.crawl(sys.argv[1], rate=0):
+            print(state() == before)
+        """,
+        site.url(),
+    )
+
+    assert (done.stdout.split(), done.stderr) == (["[]", "[]", "True"], "")
