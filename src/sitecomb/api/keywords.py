@@ -50,6 +50,9 @@ class Options(Filters, total=False):
     retries: int
     user_agent: str
     header: str | Iterable[str]
+    user: str | None
+    cookies: CookieFile | None
+    proxy: str | None
     connect_timeout: float | str | None
     ca_cert: str | PathLike[str] | None
     insecure: bool
@@ -74,6 +77,9 @@ class ListTable(Filters, _List, total=False):
 class _Get(TypedDict, total=False):
     output: str | PathLike[str]
     layout: Literal["tree", "type"]
+    path_template: str | None
+    sidecar_path: str | None
+    sidecar_text: str
 
 
 class GetCall(Options, _Get, total=False):
@@ -120,6 +126,7 @@ class MapTable(Filters, _Map, total=False):
 class _Archive(TypedDict, total=False):
     output: str | PathLike[str]
     format: str | Iterable[str]
+    wet_file: str | None
 
 
 class ArchiveCall(Options, _Archive, total=False):
