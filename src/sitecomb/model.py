@@ -184,7 +184,7 @@ class Entry(NamedTuple):
 
     url: str  # the identity of `target`
     target: str
-    kind: str  # whole, redirect, failure or text; a pass has at most one of each for a URL
+    kind: str  # whole, redirect, failure, text or data (a script's); one of each a URL and pass
     id: str
     date: str
     digest: str  # of the payload

@@ -75,12 +75,13 @@ def report(
 
 
 def _hints(census: Census, job: Job) -> Iterator[str]:
+    reasons = census.reasons
+    has_none = not (census.queued or reasons[Reason.SITEMAP] or reasons[Reason.BAD_SITEMAP])
     if job.sitemaps and not sitemaps.are_read(job):
         yield "No sitemap was read: their URLs have depth 1, and this run takes only its seeds."
-    elif job.sitemaps and not (
-        census.queued or census.reasons[Reason.SITEMAP] or census.reasons[Reason.BAD_SITEMAP]
-    ):
-        yield "No sitemap was found, so only links were followed."
+    elif job.sitemaps and has_none:
+        verb = "found" if reasons[Reason.NO_SITEMAP] else "read"
+        yield f"No sitemap was {verb}, so only links were followed."
     if census.shells and not (job.render or job.paths):
         verb = "is empty until its" if census.shells == 1 else "are empty until their"
         yield f"{show_count(census.shells, 'page')} {verb} scripts run; try --render."

@@ -8,7 +8,7 @@ from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
 from sitecomb.engine.download import Download
 from sitecomb.engine.exchange import SHORT_BODY, Exchange
-from sitecomb.engine.observer import Observer, RequestLog
+from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.recorder import Recorder
 from sitecomb.engine.scheduler import Scheduler
@@ -50,7 +50,7 @@ class Answers:
         if exchange.was_held_back:
             self._troubles.repeat(errand, site, -inf)
             return
-        self._observer.request(_log(exchange, now))
+        self._observer.request(exchange.log(now))
         self._scheduler.wake(site, now)
         if isinstance(exchange, Download) and self._goes_on(exchange):
             return
@@ -266,14 +266,3 @@ def _trouble(exchange: Exchange) -> Problem | None:
 def _is_challenge(exchange: Exchange, head: Head) -> bool:
     start = exchange.excerpt
     return is_challenge(head, coding.peek(bytes(start), head, SHORT_BODY) if start else b"")
-
-
-def _log(exchange: Exchange, now: float) -> RequestLog:
-    return RequestLog(
-        "HEAD" if exchange.request.headers_only else "GET",
-        exchange.request.url,
-        exchange.head.status if exchange.head else None,
-        exchange.problem.detail if exchange.problem else "",
-        exchange.received,
-        now - exchange.started_at,
-    )
