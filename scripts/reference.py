@@ -4,6 +4,7 @@ python scripts/reference.py
 """
 
 import dataclasses
+import os
 import types
 import typing
 from pathlib import Path
@@ -130,6 +131,7 @@ def _class(heading, hints):
 
 # What a reader accepts is wider than what it returns.
 _ACCEPTED = {Path: "str | PathLike[str]", tuple: "str | Iterable[str]"}
+_ACCEPTED |= {kind: kind.__name__ for kind in (str, int, float, bool)}
 
 
 def _hints(settings):
@@ -141,7 +143,8 @@ def _hint(field, option):
     is_union = isinstance(field.type, types.UnionType)
     kinds = typing.get_args(field.type) if is_union else [field.type]
     kinds = [typing.get_origin(kind) or kind for kind in kinds if kind is not types.NoneType]
-    words = [word for k in kinds for word in _ACCEPTED.get(k, k.__name__).split(" | ")]
+    kinds = [Path if issubclass(kind, os.PathLike) else kind for kind in kinds]
+    words = [word for kind in kinds for word in _ACCEPTED[kind].split(" | ")]
     if choices := choices_in(option.metavar):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]
     elif option.read in (options.duration, options.size):

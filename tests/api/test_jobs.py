@@ -30,6 +30,21 @@ def test_get_gives_the_files_of_this_crawl_alone(small, other_site):
     assert (file.url, file.path.read_text()) == (small.url("/n.txt"), "High tide")
 
 
+@pytest.mark.parametrize(
+    ("options", "path"),
+    [
+        ({"layout": "type"}, "txt/n.txt"),
+        ({"path_template": "a/n.txt", "sidecar_path": "{file}.x"}, "a/n.txt"),
+    ],
+)
+def test_get_gives_each_file_once_in_the_layout_asked_for(small, options, path):
+    api.get(small.url("/n.txt"), rate=0)
+
+    files = api.get(small.url("/n.txt"), rate=0, **options)
+
+    assert [file.path for file in files] == [Path("downloads", path)]
+
+
 def test_grep_searches_a_site_or_a_folder(small, tmp_path):
     (tmp_path / "local.txt").write_text("low tide")
 

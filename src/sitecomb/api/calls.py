@@ -48,7 +48,7 @@ def list_files(seeds: Seeds, **options: Unpack[keywords.ListCall]) -> Results[Li
 def get(seeds: Seeds, **options: Unpack[keywords.GetCall]) -> Results[SavedFile]:
     """Download files, or mirror a site. The same call again resumes or refreshes."""
     job, files = _build(Files, options, seeds)
-    return _collect(job, files, partial(results.saved_files, files.output))
+    return _collect(job, files, partial(results.saved_files, files))
 
 
 def grep(

@@ -51,7 +51,7 @@ class Options(Filters, total=False):
     user_agent: str
     header: str | Iterable[str]
     user: str | None
-    cookies: CookieFile | None
+    cookies: str | PathLike[str] | None
     proxy: str | None
     connect_timeout: float | str | None
     ca_cert: str | PathLike[str] | None

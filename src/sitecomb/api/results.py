@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from sitecomb.api.summary import Summary
 from sitecomb.engine import results as engine
 from sitecomb.outputs.file_list import Item
+from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Found
 from sitecomb.outputs.site_map import Entry, SiteMap
 from sitecomb.store import manifest
@@ -64,10 +65,11 @@ def listed_files(results: engine.Results) -> Iterator[ListedFile]:
     return (ListedFile(*Item.of(r.url, r.data, r.listed)) for r in results.by_url())
 
 
-def saved_files(folder: Path, results: engine.Results) -> Iterator[SavedFile]:
+def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
     """The folder may also hold what other crawls saved."""
-    for file in manifest.read(folder / manifest.NAME):
-        if results.is_result(file.url):
+    folder, own_layout = files.destination
+    for file, layout in manifest.read(folder / manifest.NAME):
+        if layout == own_layout and results.is_result(file.url):
             yield SavedFile(file.url, folder / file.path, file.size, file.sha256, file.type)
 
 

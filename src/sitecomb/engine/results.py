@@ -14,7 +14,13 @@ _CHARACTERS_AT_ONCE = 4 << 20
 _REMEMBERED = 50_000
 # These answered, whatever we then made of the answer.
 _NOT_BROKEN = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
-_TAKEN = (Reason.RESULT, Reason.DUPLICATE, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
+_TAKEN = (
+    Reason.RESULT,
+    Reason.DUPLICATE,
+    Reason.UNSEARCHED,
+    Reason.UNSEARCHED_LARGE,
+    Reason.UNRENDERED,
+)
 
 
 class Results:
