@@ -152,7 +152,8 @@ class Committer:
         """Whether the twin's file has these bytes, and the URL has none of its own to update."""
         assert self._shelf
         theirs = self._shelf.saved(twin)
-        return bool(theirs and theirs.sha256 == document.sha256 and not self._shelf.saved(url))
+        is_equal = theirs and self._shelf.conversions.fetched(theirs) == document.sha256
+        return bool(is_equal and not self._shelf.saved(url))
 
     def _place(self, record: Record, outcome: Outcome, document: Document, place: Place) -> None:
         assert self._shelf

@@ -1,4 +1,4 @@
-"""What is written once, at the end of a run: the manifest and the archive's indexes."""
+"""What is written at the end of a run: converted links, the manifest, an archive's indexes."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,13 @@ def finish_outputs(
 ) -> bool:
     """True if the pass is finished: every URL is crawled, and nothing here was cut short."""
     if space.shelf:
-        space.shelf.write_manifest()
+        try:
+            if not space.shelf.conversions.is_empty:
+                from sitecomb.engine.conversion import Converter
+
+                is_crawled &= not must_stop() and Converter(space, observer, must_stop).run()
+        finally:
+            space.shelf.write_manifest()
     archive = archive_among(plan.outputs)
     if archive and space.segments:
         is_crawled &= close_archive(

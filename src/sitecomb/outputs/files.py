@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from sitecomb import options
+from sitecomb import media, options, urls
 from sitecomb.errors import OptionError
-from sitecomb.layout import BUILT_IN, Layout
-from sitecomb.model import Effect, Need, Task
+from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
+from sitecomb.model import Capture, Effect, Need, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs import naming, templates
 from sitecomb.outputs.base import Content, Destination, Output
@@ -26,6 +26,13 @@ class Files(Output):
         choice(*BUILT_IN),
         "DIR/<host>/<path>, or DIR/<extension>/<name>.",
         metavar="tree|type",
+        group="Output",
+        shapes_crawl=True,
+    )
+    convert_links: bool = option(
+        False,
+        options.switch,
+        "Rewrite links in HTML and CSS, so that the mirror can be browsed from disk.",
         group="Output",
         shapes_crawl=True,
     )
@@ -62,8 +69,13 @@ class Files(Output):
 
     @cached_property
     def destination(self) -> Destination:
-        layout = Layout(self.path_template or self.layout, self.sidecar_path)
+        layout = Layout(self.path_template or self.layout, self.sidecar_path, self.convert_links)
         return Destination(self.output, layout.dumps())
+
+    @property
+    def takes_listings(self) -> bool:  # type: ignore[override]
+        """From disk, they are the way from a folder to its files."""
+        return self.convert_links
 
     def need(self, task: Task) -> Need:
         return Need.BODY
@@ -77,7 +89,17 @@ class Files(Output):
         else:
             name = naming.in_tree if self.layout == "tree" else naming.by_type
             place = name(content.url, content.document.type, content.suggested_name)
+        if self.convert_links:
+            place = naming.for_browsers(place, content.url, content.document.type)
+            if content.document.type.mime in CONVERTIBLE:
+                place = place._replace(source=_source(content.url, content.capture))
         if self.sidecar_path:
             values |= {"sidecar_path": self.sidecar_path, "sidecar_text": self.sidecar_text}
             place = place._replace(sidecar=values)
         yield place
+
+
+def _source(url: str, capture: Capture) -> tuple[str, str | None]:
+    """Links are relative to where the file came from. A mirror's query may be a signature."""
+    base = url if urls.identity(capture.url) == url else capture.url.partition("?")[0]
+    return base, media.charset(capture.head.get("content-type"))

@@ -9,6 +9,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from sitecomb import media, urls
+from sitecomb.layout import missing_ending
 from sitecomb.media import FileType
 from sitecomb.model import Place
 
@@ -44,6 +45,14 @@ def at(path: str, url: str) -> Place:
     stem, ending = _split(name)
     spare = f"{_cut(stem, 200)}~{_digest(url)}{ending}"
     return Place(_shortened([_fit(f, "", f) for f in folders]), _fit(stem, ending, url), spare)
+
+
+def for_browsers(place: Place, url: str, kind: FileType) -> Place:
+    """With the ending that a browser needs to open it from disk."""
+    name, spare = place.name, place.spare_name
+    if ending := missing_ending(name, kind.mime):
+        name = _fit(name, ending, url)
+    return place._replace(name=name, spare_name=spare + missing_ending(spare, kind.mime))
 
 
 @lru_cache(maxsize=1024)

@@ -13,9 +13,10 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb.layout import BUILT_IN, Layout
+from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout, missing_ending
 from sitecomb.model import Place, Reason, SavedFile
 from sitecomb.store import manifest
+from sitecomb.store.conversions import Conversions
 from sitecomb.store.folder import BadNameError, Folder
 from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
@@ -28,17 +29,18 @@ _COLUMNS = ", ".join(SavedFile._fields)
 class Shelf:
     def __init__(self, state: State, root: Path, layout: str, staging: Path) -> None:
         self._db = state.db
-        self._style = Layout.loads(layout)
-        self._layout = self._style.name
-        self._folder = Folder(root)
+        self.layout = Layout.loads(layout)
+        self._layout = self.layout.name
+        self.folder = self._folder = Folder(root)
         self._manifest, self._draft = root / manifest.NAME, staging / manifest.NAME
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
         self.publisher = Publisher(state.db, self._folder, Folder(staging))
+        self.conversions = Conversions(state.db)
         self.sidecars: Shelf | None = None
-        if style := self._style.of_sidecars:
+        if style := self.layout.of_sidecars:
             self.sidecars = copy.copy(self)
-            self.sidecars._style, self.sidecars._layout = style, style.name
+            self.sidecars.layout, self.sidecars._layout = style, style.name
 
     def saved(self, url: str) -> SavedFile | None:
         query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ?"
@@ -48,22 +50,49 @@ class Shelf:
     def holds(self, url: str, sha256: str | None) -> bool:
         """Whether that version of the URL was saved and its file is still there."""
         saved = self.saved(url)
-        if not (saved and saved.sha256 == sha256 and self._folder.exists(saved.path)):
+        if not (saved and self.conversions.fetched(saved) == sha256):
             return False
-        sidecar = self.sidecars.saved(url) if self.sidecars else saved
-        return sidecar is saved or bool(sidecar and self._folder.exists(sidecar.path))
+        if self.layout.converts_links and (
+            missing_ending(saved.path, saved.type)
+            or (saved.type in CONVERTIBLE and not self.conversions.of(saved))
+        ):
+            return False
+        files = [saved, self.sidecars.saved(url)] if self.sidecars else [saved]
+        return all(file and self._folder.exists(file.path) for file in files)
+
+    def is_there(self, file: SavedFile) -> bool:
+        """And behind no symbolic link, so that it may be replaced."""
+        return self._folder.exists(file.path) and self._is_reachable(file.path)
+
+    def replace(self, file: SavedFile, new: Version, staged: str) -> None:
+        """Put another version of our own file in its place."""
+        old = Version(file.size, file.sha256)
+        self._record(file._replace(size=new.size, sha256=new.sha256), file.path, staged, old)
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
         """The path given, and the path of the user's file that it had to go beside, if any."""
+        old = self.saved(file.url)
+        if old and self.layout.converts_links and missing_ending(old.path, file.type):
+            # The one case in which a name changes: under this one no browser would open it.
+            self._remove(old)
+            old = None
+        path, in_the_way = self._place(file, old, place, staged)
+        if place.source or not self.conversions.is_empty:
+            self.conversions.note_fetch(self.saved(file.url), file.sha256, place.source)
+        return path, in_the_way
+
+    def _place(
+        self, file: SavedFile, old: SavedFile | None, place: Place, staged: str
+    ) -> tuple[str, str | None]:
         if time.monotonic() - self._checked_at > 1:
             # The user may change the folders while we run.
             self._real_folders.clear()
             self._checked_at = time.monotonic()
-        folder, old = self._folder, self.saved(file.url)
+        folder = self._folder
         in_the_way = old.path if old else None
         if old and self._is_reachable(old.path):
             exists = folder.status(old.path) is not None
-            if exists and old.sha256 == file.sha256:
+            if exists and self.conversions.fetched(old) == file.sha256:
                 os.unlink(staged)
                 return old.path, None
             if not exists or folder.has_bytes(old.path, old.size, old.sha256):
@@ -91,11 +120,10 @@ class Shelf:
         if other is None:
             return
         if own:
-            is_better = other.sha256 == own.sha256 and len(other.path) < len(own.path)
+            fetched = self.conversions.fetched
+            is_better = fetched(other) == fetched(own) and len(other.path) < len(own.path)
             extra = own if is_better else other
             self._remove(extra)
-            if self.sidecars and (sidecar := self.sidecars.saved(extra.url)):
-                self._remove(sidecar)
         query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
         self._db.execute(query, (keep, drop, self._layout))
         if self.sidecars:
@@ -209,6 +237,9 @@ class Shelf:
     def _remove(self, file: SavedFile) -> None:
         self._forget(file.path)
         self.publisher.add(Move(file.path, None, None, Version(file.size, file.sha256)))
+        self.conversions.forget(file.path)
+        if self.sidecars and (sidecar := self.sidecars.saved(file.url)):
+            self.sidecars._remove(sidecar)
 
     def _forget(self, path: str) -> None:
         self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(path),))

@@ -25,6 +25,9 @@ def run_command(kind: type[Output], values: dict[str, Any]) -> int:
     if kind is Archive:
         values = values | {"external": values["external"] or "assets"}
     is_exact = kind is Files and bool(values["urls"]) and values["depth"] is None
+    if is_exact and values["convert_links"]:
+        # A page cannot be read from disk without what it embeds.
+        values, is_exact = values | {"depth": 0}, False
     return run(build_job(values, seeds_only=is_exact), [output], values)
 
 

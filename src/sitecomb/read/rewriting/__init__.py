@@ -1,0 +1,10 @@
+"""Changing the links in a saved page or stylesheet, and no other byte.
+
+A tree cannot be written back as it was read, so this scans the source for the places of its
+references instead. The scan is linear and goes in short steps, between which Ctrl-C is heard.
+"""
+
+from sitecomb.read.rewriting.document import rewrite
+from sitecomb.read.rewriting.edits import undo
+
+__all__ = ["rewrite", "undo"]

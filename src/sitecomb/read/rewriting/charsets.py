@@ -1,0 +1,67 @@
+"""A file's encoding, and writing into it what only the server's header said."""
+
+import codecs
+import re
+from contextlib import suppress
+
+from sitecomb.read import html
+from sitecomb.read.rewriting.edits import Edit
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ENOUGH = 1 << 20
+_PRESCAN = 1024  # a browser need look no further for a meta tag
+_CSS_RULE = re.compile(rb'@charset "([\w.:-]{1,40})";')
+_XML_DECLARATION = re.compile(r"<\?xml\s[^>]*>")
+_XML_ENCODING = re.compile(rb"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]{1,40})""")
+_PREAMBLE = r"(?:\s|<!--.*?-->|<\?[^>]*>)*+"
+_DOCTYPE = re.compile(rf"{_PREAMBLE}<!doctype[^>]*>", re.IGNORECASE | re.DOTALL | re.ASCII)
+_TAG = r"""(?:\s(?:[^>"']|"[^"]*"|'[^']*')*+)?>"""
+_HEAD = re.compile(rf"{_PREAMBLE}(?:<html{_TAG}{_PREAMBLE})?<head{_TAG}", _DOCTYPE.flags)
+
+
+def encoding_of(body: bytes, syntax: str, stated: str | None) -> str:
+    """By its name in the Encoding standard. `stated` is the header's label."""
+    if syntax == "html":
+        return _sniff(body[:_ENOUGH], stated)
+    own = (_CSS_RULE if syntax == "css" else _XML_ENCODING).match(body[:_PRESCAN])
+    return _sniff(body[:3], stated or (own[1].decode() if own else "utf-8"))
+
+
+def codec_of(encoding: str) -> str:
+    """Python's, or Latin-1 for the few that it lacks."""
+    # The standard's encodings of these names are the supersets that Windows made.
+    name = {"shift_jis": "cp932", "euc-kr": "cp949", "windows-874": "cp874", "gbk": "gb18030"}
+    with suppress(LookupError):
+        return codecs.lookup(name.get(encoding.lower(), encoding)).name
+    return "latin-1"
+
+
+def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | None:
+    """What makes a browser read the file in that encoding with no header, if it would not."""
+    if body.startswith(_MARKS):
+        return None
+    if encoding.startswith("UTF-16"):
+        return Edit(0, 0, "\ufeff" if body.decode("latin-1") != source else "")
+    if syntax == "css":
+        own = _CSS_RULE.match(body)
+        if body.isascii() or (own and encoding_of(body, syntax, None) == encoding):
+            return None
+        return Edit(0, own.end() if own else 0, f'@charset "{encoding}";')
+    if syntax == "xml":
+        if encoding_of(body, syntax, None) == encoding:
+            return None
+        old = _XML_DECLARATION.match(source)
+        return Edit(0, old.end() if old else 0, f'<?xml version="1.0" encoding="{encoding}"?>')
+    # With no meta tag, the two endings would be sniffed differently.
+    if all(_sniff(body[:_PRESCAN] + end, None) == encoding for end in (b"\xff", "é".encode())):
+        return None
+    # The first declaration wins. Before the doctype, it would put the page in quirks mode.
+    doctype = _DOCTYPE.match(source)
+    at = doctype.end() if doctype else 0
+    head = _HEAD.match(source, at, _PRESCAN - 50)
+    at = head.end() if head else at
+    return Edit(at, at, f'<meta charset="{encoding}"/>')
+
+
+def _sniff(start: bytes, stated: str | None) -> str:
+    return html.parse(start, f"text/html; charset={stated or ''}").encoding or "UTF-8"

@@ -1,0 +1,95 @@
+"""What is known of each page and stylesheet whose links are converted, and the redirects to them.
+
+`files` describes a file as it is on disk. A row here adds the version that was fetched, and a
+patch back to it in place of a second copy. The row counts only while the file's digest is one of
+its two, so nothing need be undone here when a move is lost.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sitecomb.model import Reason, SavedFile
+
+_AT_ONCE = 100
+
+
+class Conversion(NamedTuple):
+    path: str
+    fetched: str  # the digest
+    base: str
+    charset: str | None  # from the header
+    written: str | None = None  # the digest; None until it is converted
+    undo: bytes | None = None
+    targets: bytes | None = None  # the URLs that it names, packed
+    answers: str | None = None  # a digest of where those were found
+
+
+_COLUMNS = ", ".join(Conversion._fields)
+
+
+class Conversions:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.is_empty = not db.execute("SELECT 1 FROM conversions LIMIT 1").fetchone()
+
+    def of(self, file: SavedFile) -> Conversion | None:
+        if self.is_empty:
+            return None
+        query = f"SELECT {_COLUMNS} FROM conversions WHERE path = ? AND ? IN (fetched, written)"
+        row = self._db.execute(query, (file.path, file.sha256)).fetchone()
+        return Conversion(*row) if row else None
+
+    def fetched(self, file: SavedFile) -> str:
+        """The digest of the file as the server sent it."""
+        conversion = self.of(file)
+        return conversion.fetched if conversion else file.sha256
+
+    def note_fetch(
+        self, file: SavedFile | None, sha256: str, source: tuple[str, str | None] | None
+    ) -> None:
+        """That version was fetched, and `file` now stands for it, converted already or not."""
+        assert file
+        known = self.of(file)
+        if known is None or known.fetched != sha256:
+            self.forget(file.path)
+            known = None
+        if source and not (known and (known.base, known.charset) == source):
+            row = known or Conversion(file.path, sha256, *source)
+            self.save(row._replace(base=source[0], charset=source[1], answers=None))
+
+    def save(self, conversion: Conversion) -> None:
+        self.forget(conversion.path)
+        self._db.execute(f"INSERT INTO conversions ({_COLUMNS}) VALUES (?{', ?' * 7})", conversion)
+        self.is_empty = False
+
+    def forget(self, path: str) -> None:
+        if not self.is_empty:
+            self._db.execute("DELETE FROM conversions WHERE path = ?", (path,))
+
+    def files(self, layout: str) -> Iterator[SavedFile]:
+        """Those with a row. They are read a few at a time, so the caller may change rows."""
+        query = (
+            "SELECT f.url, f.path, f.size, f.sha256, f.type FROM files f "
+            "WHERE f.layout = ? AND f.url > ? "
+            "AND EXISTS (SELECT 1 FROM conversions c WHERE c.path = f.path) ORDER BY f.url LIMIT ?"
+        )
+        last = ""
+        while rows := self._db.execute(query, (layout, last, _AT_ONCE)).fetchall():
+            yield from map(SavedFile._make, rows)
+            last = rows[-1][0]
+
+    def learn_redirects(self) -> None:
+        """Keep them beyond this pass, since the next may end before it meets them again."""
+        self._db.execute(
+            "DELETE FROM redirects WHERE EXISTS "
+            "(SELECT 1 FROM urls u WHERE u.url = redirects.url AND u.verdict = 1)"
+        )
+        self._db.execute(
+            "INSERT INTO redirects (url, target) SELECT url, detail FROM urls WHERE reason = ?",
+            (Reason.REDIRECT.name,),
+        )
+
+    def redirect(self, url: str) -> str | None:
+        row = self._db.execute("SELECT target FROM redirects WHERE url = ?", (url,)).fetchone()
+        return row[0] if row else None
