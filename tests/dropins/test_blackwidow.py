@@ -73,9 +73,9 @@ def test_filters_choose_files_and_extensions_get_folders(
 
     run = run_printed(*arguments) if is_printed else sitecomb("as", *arguments)
 
-    name = md5(site.url("/papers/a.pdf")) + ".pdf"
+    name = f"pdf/MINUTE/{md5(site.url('/papers/a.pdf'))}.pdf"
     assert run.code == 0
-    assert set(archived(sitecomb)) == {f"pdf/MINUTE/{name}", f"infotxt/{name}.info.txt"}
+    assert set(archived(sitecomb)) == {name, f"infotxt/{name}.info.txt"}
     assert sorted(site.requested) == ["/", "/papers/", "/papers/a.pdf", "/papers/more/"]
 
 

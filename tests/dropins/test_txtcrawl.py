@@ -1,4 +1,5 @@
 import codecs
+import os
 import signal
 import sys
 from datetime import datetime
@@ -142,6 +143,17 @@ def test_files_saved_on_windows_mean_the_same(sitecomb, job_of, encoding):
 
     assert job["seeds"] == ["http://example.org/caf%C3%A9", "http://example.com/"]
     assert job["concurrency"] == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")
+def test_a_name_that_the_locale_cannot_spell_is_refused(sitecomb, configure, site):
+    arguments = configure([site.url()], 'destination_warc = "r\\u00e9sultat.gz"')
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    run = sitecomb("as", *arguments, env=os.environ | locale)
+
+    assert (run.code, site.log) == (1, [])
+    assert "needs a UTF-8 locale" in run.err
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,6 @@ def _files(script: Script) -> Files:
     return Files(
         output=Path("archive"),
         path_template="{ext}/" + path if script.archive_by_ext else path,
-        sidecar_path="infotxt/{file_name}.info.txt" if script.gather_infotxt else "{file}.info.txt",
+        sidecar_path=("infotxt/" if script.gather_infotxt else "") + "{file}.info.txt",
         sidecar_text=_INFO,
     )

@@ -108,6 +108,10 @@ def _target(config: Config, inputs: tuple[str, str]) -> Path:
     if not name.isprintable():
         # "out\new.gz" in double quotes holds a line end.
         raise OptionError("destination_warc", f"{name!r} is no file name; write paths with /")
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        raise OptionError("destination_warc", f"{name} needs a UTF-8 locale") from None
     target = options.path(name).absolute()
     if name.endswith(("/", os.sep)) or (os.path.exists(target) and not os.path.isfile(target)):
         raise OptionError("destination_warc", f"{name} is a folder or a device, not a file")

@@ -28,7 +28,7 @@ def join_texts(
     parts = segments.paths(Series.WET)
     failed = [f"{url}\n".encode() for url, _ in segments.ledger.failures()]
     # A run that reached nothing must not take the place of one that did.
-    if parts or not (failed and target.exists()):
+    if parts or not target.exists():
         texts = chain.from_iterable(map(_after_warcinfo, parts))
         _replace(target, watched(chain([records.warcinfo(job, target.name)], texts)))
     _replace(target.with_name(target.name + ".LOG"), failed)
