@@ -34,7 +34,7 @@ def test_get_gives_the_files_of_this_crawl_alone(small, other_site):
     ("options", "path"),
     [
         ({"layout": "type"}, "txt/n.txt"),
-        ({"path_template": "a/n.txt", "sidecar_path": "{file}.x"}, "a/n.txt"),
+        ({"path_template": "a/{name}", "sidecar_path": "{file}.x"}, "a/n.txt"),
     ],
 )
 def test_get_gives_each_file_once_in_the_layout_asked_for(small, options, path):

@@ -10,10 +10,8 @@ import pytest
 
 import sitecomb
 from sitecomb.api import feed
-from sitecomb.api.page import pack, page_of, unpack
-from sitecomb.engine.content import Body, Content, Fetched
-from sitecomb.media import HTML
-from sitecomb.model import Capture, Document, Facts, Head
+from tests.support import needs
+from tests.support.browser import scripted
 from tests.support.command import files_in
 
 
@@ -40,16 +38,29 @@ def test_a_page_has_its_parts(site):
     assert "/a.png" not in site.requested
 
 
-def test_a_rendered_page_gives_its_text_and_html_but_keeps_its_body():
-    sent, rendered = b"<script>build()</script>", "<title>Été</title><a href=/x>built</a>"
-    head = Head(200, {"content-type": "text/html; charset=windows-1252"})
-    capture = Capture("http://a.test/", head, sent, len(sent), rendered=rendered.encode())
-    fetched = Fetched(capture, Body(sent, len(sent), "", sent), str)
+def test_a_rendered_page_gives_its_text_and_html_but_keeps_its_body(site, monkeypatch, leftovers):
+    needs.program("chromium")
+    # The crawl is held back while the browser still has requests to make.
+    monkeypatch.setattr(feed, "PAGES_AHEAD", 1)
+    site.page("/", "/a", "/b", "/c").file("/word", "Été", "text/plain")
+    for path in ("/a", "/b", "/c"):
+        scripted(site, path, "fetch('/word').then(r => r.text()).then(show)")
 
-    page = unpack(pack(page_of(Content(capture.url, Document(HTML, Facts()), fetched, None), None)))
+    pages = by_path(site, sitecomb.crawl(site.url(), rate=0, render=True, type="html"))
 
-    assert (page.title, page.text, page.html, page.body) == ("Été", "built", rendered, sent)
-    assert page.links == ["http://a.test/x"]
+    for page in (pages["/a"], pages["/b"], pages["/c"]):
+        assert (page.text.strip(), page.tree.select_one("#app").text) == ("Été", "Été")
+        assert "Été" in page.html
+        assert b"<div id=app></div>" in page.body
+    assert not leftovers()
+
+
+def test_a_page_has_its_links_though_they_are_not_followed(site):
+    site.page("/", "/a")
+
+    (page,) = sitecomb.crawl(site.url(), rate=0, seeds_only=True)
+
+    assert page.links == [site.url("/a")]
 
 
 def test_a_named_type_is_taken_even_if_it_is_embedded_and_has_no_text(site):

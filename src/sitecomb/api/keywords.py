@@ -77,6 +77,7 @@ class ListTable(Filters, _List, total=False):
 class _Get(TypedDict, total=False):
     output: str | PathLike[str]
     layout: Literal["tree", "type"]
+    convert_links: bool
     path_template: str | None
     sidecar_path: str | None
     sidecar_text: str
