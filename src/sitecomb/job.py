@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from sitecomb import __version__, options
-from sitecomb.access.cookies import CookieFile, read_cookie_file
-from sitecomb.access.logins import Logins, read_headers, read_user, take_logins
+from sitecomb.access.cookies import CookieFile
+from sitecomb.access.logins import Logins, read_cookies, read_headers, read_user, take_logins
 from sitecomb.access.proxy import read_proxy, without_login
 from sitecomb.errors import OptionError
 from sitecomb.options import Settings, choice, duration, number, option, patterns, size, whole
@@ -192,7 +192,7 @@ class Job(Narrowing):
     )
     cookies: CookieFile | None = _other(
         None,
-        read_cookie_file,
+        read_cookies,
         "Log in with the cookies that a browser or curl exported: cookies.txt or JSON.",
         metavar="FILE",
     )

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 from math import inf
 
@@ -35,7 +36,7 @@ def fetch(site, stack, monkeypatch):
     for method in ("POST", "PUT", "DELETE"):
         monkeypatch.setattr(Handler, f"do_{method}", Handler.do_GET, raising=False)
     site.fallback = lambda h: h.reply(h.rfile.read(int(h.headers["Content-Length"] or 0)))
-    job = Job(seeds=site.url())
+    job = Job(seeds=site.url(), header="X-Mine: 1")
     guard = AddressGuard(job.seeds, allow_private=False)
     fetcher = stack.enter_context(closing(Fetcher(job, guard, transcribes=True)))
 
@@ -71,5 +72,21 @@ def test_the_transcript_is_what_was_sent_less_its_secrets(site, fetch):
     head, body = fetch(*own, method="POST", body=b"q=1").head.wire.request.split(b"\r\n\r\n")
 
     sent = [f"{name}: {value}" for name, value in site.log[0].headers.items()]
-    expected = ["POST / HTTP/1.1", *(line.replace("hush", "[redacted]") for line in sent)]
+    expected = [
+        "POST / HTTP/1.1",
+        *(re.sub("hush|(?<=X-Mine: )1", "[redacted]", line) for line in sent),
+    ]
     assert (head.decode().split("\r\n"), body) == (expected, b"q=1")
+
+
+def test_the_users_header_overrules_a_requests_own(site, fetch):
+    fetch(b"x-mine: 2")
+
+    assert site.log[0].headers.get_all("X-Mine") == ["1"]
+
+
+def test_trailers_after_an_empty_body_are_not_headers(site, fetch):
+    answer = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nETag: x\r\n\r\n"
+    site.route("/", lambda handler: handler.wfile.write(answer))
+
+    assert fetch().head[:2] == (200, {"transfer-encoding": "chunked"})

@@ -67,6 +67,12 @@ def take_logins(
     return seeds, {origin: known[origin] for origin in kept} | found
 
 
+def read_cookies(value: object) -> CookieFile:
+    from sitecomb.access.cookie_formats import load
+
+    return value if isinstance(value, CookieFile) else load(options.path(value))
+
+
 def read_user(value: object) -> str:
     if not isinstance(value, str) or ":" not in value or re.search(r"[\0\r\n]", value):
         raise ValueError("write it on one line, as NAME:PASSWORD")

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote, unquote_plus
 
 from sitecomb import media, urls
+from sitecomb.access.logins import Logins
 
 _VERB = (
     r"(?:log|sign)[-_ ]?(?:me[-_ ]?)?(?:out|off)|(?:end|destroy|kill)[-_]?session"
@@ -25,6 +26,10 @@ _INERT_KEY = re.compile(
     r"q|s|query|search.*|keywords?|terms?|tags?|next|from|ref.*|(?:return|redirect|utm_).*",
     re.IGNORECASE,
 )
+
+
+def ends_session(logins: Logins, url: str) -> bool:
+    return logs_out(url) and logins.apply_to(url)
 
 
 def logs_out(url: str) -> bool:

@@ -11,19 +11,18 @@ from sitecomb.errors import UsageError
 from sitecomb.options import path
 from sitecomb.seeds import Login, read_text_file
 
-_MACRO = re.compile(r"^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)", re.MULTILINE | re.DOTALL)
+_MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
 # A `#` starts a comment only where a keyword is due, so a password may begin with one.
-_ITEM = re.compile(
-    r'#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"(?!\S)|(\S+))|(\S+)',
-    re.IGNORECASE,
-)
+_ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"|(\S+))|(\S+)'
 
 
 def netrc_logins() -> dict[str, Login]:
     """By machine. `default` is left out: it would go to every site in a list of URLs."""
+    if not (text := _text()):
+        return {}
     machines: dict[str, dict[str, str]] = {}
     entry: dict[str, str] = {}
-    for keyword, quoted, bare, other in _ITEM.findall(_MACRO.sub("", _text())):
+    for keyword, quoted, bare, other in re.findall(_ITEM, re.sub(_MACRO, "", text)):
         value = bare or re.sub(r"\\(.)", r"\1", quoted)
         if keyword.lower() == "machine":
             machines.setdefault(value.lower(), entry := {})

@@ -13,6 +13,7 @@ import pycurl
 from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import REDACTED
+from sitecomb.net.request import Request
 
 # In a response these describe the response, even if they equal what was sent.
 _NO_ECHO = (b"content-", b"cache-control", b"connection", b"pragma")
@@ -54,6 +55,12 @@ class Credentials:
         if origin in self._passwords:
             return [*self._names, b"Authorization"]
         return self._names if origin in self._origins else []
+
+    def overrule(self, request: Request) -> Request:
+        """A page's script may set a header that the user has set too, and one line must go."""
+        taken = {name.lower() for name in self.names(request.url)}
+        kept = [line for line in request.headers if line.partition(b":")[0].lower() not in taken]
+        return request._replace(headers=kept)
 
     def hide_echoes(self, head: bytes) -> bytes:
         """Some servers answer with the very header that they were sent."""

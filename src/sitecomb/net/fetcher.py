@@ -65,6 +65,7 @@ class Fetcher:
         transfer = self._idle.pop() if self._idle else self._new_transfer()
         transfer.use(self._jars.of(request.url), route)
         if own := self._credentials:
+            request = own.overrule(request)
             own.set_cookies(transfer.curl, request.url)
         transfer.prepare(request, own.headers(request.url) if own else [], listener)
         if self._unreached and urls.origin(request.url) in self._unreached:

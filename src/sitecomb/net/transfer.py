@@ -120,10 +120,9 @@ class Transfer:
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
-        if self._route:
-            place = self._route.proxy.address
-        else:
-            place = f"{urls.host(self.url)}:{port_of(self.url)}"
+        place = urls.site(self._route.proxy.url if self._route else self.url)
+        if not place.rpartition(":")[2].isdecimal():
+            place += f":{port_of(self.url)}"
         self.curl.setopt(pycurl.RESOLVE, [f"-{place}"])
 
     def stall(self, now: float) -> Problem | None:
@@ -159,6 +158,10 @@ class Transfer:
     def finish(self, problem: Problem | None, now: float) -> None:
         if self._failure:
             raise self._failure
+        lines = self._header_lines
+        while not (self._head_given or problem) and lines and lines[-1].strip():
+            # Trailers after an empty body, which libcurl hands over as more headers.
+            lines.pop()
         self.is_declined(now)
         if self._route:
             problem = self._proxy_fault or (problem and self._route.mentioned_in(problem))
