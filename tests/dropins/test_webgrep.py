@@ -121,6 +121,16 @@ def test_it_stops_once_it_has_enough_hits(webgrep, site):
     assert (run.code, run.lines[1]) == (0, "Total matches found: 3")
 
 
+def test_hits_past_the_last_wanted_file_are_left_out(webgrep, sitecomb):
+    for number in range(50):
+        (sitecomb.folder / f"{number}.txt").write_text("otter otter")
+
+    run = webgrep("-F", ".", "-k", "otter", "--max-hits", 5, "-o", "json")
+
+    assert (run.code, list(counts(run.out).values())) == (0, [2, 2, 2])
+    assert json.loads(run.out)["stats"]["total_matches"] == 6
+
+
 def test_insecure_and_ignore_robots_open_a_site(webgrep, new_site):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)

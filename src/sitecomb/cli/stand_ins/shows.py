@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sitecomb import media, urls
 from sitecomb.cli.closing import Closing
@@ -13,7 +13,7 @@ from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.archive import Archive
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Found, Grep
-from sitecomb.units import show_count
+from sitecomb.units import printable, show_count
 
 _FAILURES = [reason for reason in Reason if reason.verdict is Verdict.FAILED]
 
@@ -46,27 +46,45 @@ class WebGrepShow(Show):
         self._tool, self._stage = tool, stage
         self._results = stage.crawl.results(grep)
         self._hits = 0
+        # Many more may be under way when these reach --max-hits.
+        self._first: set[str] = set()
         self._json: list[str] = []
-        if tool.output == "text":
+        if tool.output == "text" or tool.max_hits:
             stage = stage._replace(sink=stage.sink._replace(write_some=self._json.extend))
         self._show = GrepShow(grep, stage)
 
     def step(self, final: bool) -> None:
-        if self._tool.max_hits and not final:
-            self._hits += sum(Found.of(r.data).total for r in self._results.new(final=False))
-            if self._has_enough:
-                self._stage.crawl.interrupt()
+        if self._tool.max_hits:
+            self._count_hits(final)
         self._show.step(final)
         if final and self._json:
-            self._stage.sink.write(webgrep.as_text(json.loads("".join(self._json))))
+            self._stage.sink.write(self._report())
 
     def closing(self) -> Closing:
-        headline = self._show.closing().headline
-        return Closing(headline + (", which reaches --max-hits" if self._has_enough else ""))
+        if self._has_enough:
+            return Closing(f"Stopped at --max-hits, with {self._hits:,} found")
+        return Closing(self._show.closing().headline)
 
     @property
     def _has_enough(self) -> bool:
         return 0 < self._tool.max_hits <= self._hits
+
+    def _count_hits(self, final: bool) -> None:
+        for result in self._results.new(final=final):
+            if not self._has_enough and (total := Found.of(result.data).total):
+                self._hits += total
+                self._first.add(printable(result.url))
+        if self._has_enough and not final:
+            self._stage.crawl.interrupt()
+
+    def _report(self) -> Iterable[str]:
+        report = json.loads("".join(self._json))
+        if self._has_enough:
+            report["results"] = [r for r in report["results"] if r["url"] in self._first]
+            report["stats"]["total_matches"] = sum(r["count"] for r in report["results"])
+        if self._tool.output == "text":
+            return webgrep.as_text(report)
+        return [json.dumps(report, ensure_ascii=False)]
 
 
 class WetShow(Show):
