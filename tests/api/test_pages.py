@@ -206,6 +206,23 @@ def test_ctrl_c_raises_once_the_state_is_saved(site, stack, call):
     assert site.requested == ["/", "/slow", "/slow"]
 
 
+def test_a_kill_loses_no_page_that_was_not_dealt_with(site, wide, script):
+    everything = wide(30)
+    source = f"""
+        import psutil, sitecomb, sys
+        for number, page in enumerate(sitecomb.crawl({site.url()!r}, rate=0, state="state")):
+            if number == int(sys.argv[1]):
+                psutil.Process().kill()
+            print(page.url, flush=True)
+    """
+
+    killed, resumed = script(source, "10"), script(source, "-1")
+
+    assert len(killed.stdout.split()) == 10
+    assert {*killed.stdout.split(), *resumed.stdout.split()} == everything
+    assert len(site.requests_for("/")) == 1
+
+
 def test_a_script_may_end_in_the_middle_of_a_crawl(site, wide, script):
     wide(10)
 
