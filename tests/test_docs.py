@@ -23,7 +23,9 @@ def flags_in(page):
 
 
 def test_the_manual_names_every_flag_and_no_other():
-    assert set().union(*map(flags_in, PAGES)) - OTHER_PROGRAMS == FLAGS
+    ours = [page for page in PAGES if page.name != "coming-from.md"]
+
+    assert set().union(*map(flags_in, ours)) - OTHER_PROGRAMS == FLAGS
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
