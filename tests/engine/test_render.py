@@ -72,16 +72,21 @@ def test_a_site_built_by_script_gives_all_five_results(site, sitecomb):
 
 def test_late_hidden_and_restless_text_is_found_and_no_image_is_fetched(site, sitecomb):
     scripted(site, "/late", "setTimeout(() => show('need' + 'le'), 900)", "<img src=/a.png>")
-    scripted(site, "/shadow", "app.attachShadow({mode: 'open'}).innerHTML = 'need' + 'le'")
+    scripted(
+        site,
+        "/shadow",
+        "Node.prototype.appendChild = null;"
+        "app.attachShadow({mode: 'open'}).innerHTML = 'need' + 'le'",
+    )
     scripted(site, "/agent", "if (navigator.userAgent == 'comb/1') show('need' + 'le')")
-    scripted(site, "/polls", "setInterval(async () => show(await (await fetch('/n')).text()), 20)")
+    scripted(site, "/polls", "setInterval(() => fetch('/n'), 20); show('need' + 'le')")
     scripted(
         site, "/worker", "new Worker('/w.js').onmessage = e => show(e.data); setTimeout(0, 999)"
     )
     code(site, "/w.js", "fetch('/m').then(r => r.text()).then(postMessage)")
     site.file("/undeclared", "<body><script>document.write('né' + 'edle')</script>", "text/html")
     scripted(site, "/removed", "app.nextSibling.remove()", "<p>needle</p>")
-    site.file("/n", "needle").file("/m", "needle")
+    site.file("/n").file("/m", "needle")
     found = ["/agent", "/late", "/polls", "/shadow", "/undeclared", "/worker"]
     seeds = map(site.url, [*found, "/removed"])
 

@@ -1,12 +1,16 @@
 """The crawl's rules hold for what the browser asks for, and it has no other way out."""
 
+import asyncio
 import json
 import select
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
 
+import sitecomb as api
+from sitecomb.net import guard
 from tests.support import archives, needs
 from tests.support.browser import code, scripted, search
 
@@ -58,6 +62,32 @@ def test_another_host_gets_no_secret_and_keeps_its_own(site, other_site, sitecom
     assert "hunter2" not in str([request.headers.items() for request in other_site.log])
     stored = [(str(record.http), record.payload) for record in archives.records(sitecomb)]
     assert "hunter2" not in str(stored)
+
+
+def test_a_script_can_neither_log_out_nor_borrow_the_login(site, other_site, sitecomb):
+    own = ["/account", {"headers": {"Authorization": "Bearer guest"}}]
+    scripted(site, "/", fetching(["/logout"], own))
+    scripted(other_site, "/", fetching([site.url("/private")]))
+
+    run = search(sitecomb, "needle", f"http://me:pw@{site.authority}/", other_site.url())
+
+    assert (len(run.lines), site.requested) == (2, ["/", "/account"])
+    assert site.log[-1].headers.get_all("Authorization") == ["Basic bWU6cHc="]
+
+
+def test_the_guard_covers_a_script_under_another_threads_event_loop(site, other_site, monkeypatch):
+    # Part of loopback plays public.
+    monkeypatch.setattr(guard, "is_private", lambda address: address != "127.0.0.1")
+    scripted(site, "/", fetching([other_site.url("/inside")]))
+
+    async def grep():
+        return api.grep("needle", site.url(), render=True, rate=0, external="assets")
+
+    with ThreadPoolExecutor() as threads:
+        hits = threads.submit(asyncio.run, grep()).result()
+
+    assert ([hit.url for hit in hits], other_site.log) == ([site.url()], [])
+    assert "private address" in hits.summary.failures[0].detail
 
 
 def test_the_browser_has_no_network_of_its_own(site, sitecomb, stack):

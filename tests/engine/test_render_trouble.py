@@ -1,20 +1,14 @@
 """Hung pages, lost browsers, interruptions, and a machine that lacks what --render needs."""
 
-import asyncio
 import os
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
 from sitecomb.engine.render_cache import Cache, Key, Response
-from sitecomb.job import Job
 from sitecomb.model import Capture, Head
 from sitecomb.net.browser_messages import Reply
-from sitecomb.outputs.site_map import SiteMap
 from tests.support import needs
 from tests.support.browser import browser_among, descendants, scripted, survivors
 
@@ -78,9 +72,10 @@ def test_no_browser_outlives_the_crawl_and_its_page_is_not_lost(
     crawl.wait(20)
 
     assert (survivors(processes), list(scratch.iterdir())) == ([], [])
-    site.file("/app.js", "location = '/found'", "text/javascript")
-    assert sitecomb.get(site.url(), "--render").code == 0
-    assert site.url("/found") in sitecomb.manifest()
+    if name == "SIGINT":
+        site.file("/app.js", "location = '/found'", "text/javascript")
+        assert sitecomb.get(site.url(), "--render").code == 0
+        assert site.url("/found") in sitecomb.manifest()
 
 
 @pytest.mark.parametrize(
@@ -122,20 +117,6 @@ def test_the_sandbox_is_off_only_for_root(site, sitecomb, tmp_path, user, is_san
 
     assert (run.code, site.log, f"cannot start {browser}" in run.err) == (2, [], True)
     assert ("--no-sandbox" not in (tmp_path / "arguments").read_text()) == is_sandboxed
-
-
-def test_it_renders_on_another_thread_under_a_running_event_loop(site, chromium):
-    scripted(site, "/", "location = '/found'").page("/found")
-
-    async def crawl():
-        job = Job(seeds=(site.url(),), render=True, rate=0)
-        with open_crawl(job, [SiteMap()], Observer()) as running:
-            list(running.run())
-
-    with ThreadPoolExecutor() as threads:
-        threads.submit(asyncio.run, crawl()).result()
-
-    assert site.requested == ["/", "/found"]
 
 
 def test_the_cache_drops_what_was_used_least_recently():

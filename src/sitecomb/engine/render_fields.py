@@ -2,6 +2,7 @@
 
 import re
 
+from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import REDACTED, Head
 from sitecomb.net.browser_messages import Fields
@@ -21,9 +22,10 @@ _WITHHELD = re.compile(
 _NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0")
 
 
-def request_lines(fields: Fields, job: Job) -> tuple[bytes, ...]:
+def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
     """The user's own headers win over a script's."""
-    users = _users_names(job)
+    users = _users_names(job) if urls.origin(url) in job.logins.origins else set()
+    users |= {"authorization"} if urls.origin(url) in job.logins.passwords else set()
     kept = [
         f"{name}: {value}".encode()
         for name, value in sorted(fields)

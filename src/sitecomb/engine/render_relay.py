@@ -41,10 +41,10 @@ class Relay:
 
     def ask(self, visit: Visit, ask: Ask) -> None:
         url = urls.resolve(visit.capture.url, ask.url)
-        if url is None or self._refuses(visit, ask.method, url):
+        if url is None or self._refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))
             return
-        lines = render_fields.request_lines(ask.fields, self._job)
+        lines = render_fields.request_lines(url, ask.fields, self._job)
         telling = tuple(line for line in lines if not line.startswith(b"referer:"))
         key = Key(url, ask.method, () if ask.is_code else telling)
         if known := self._cache.get(key) or visit.answers.get(key):
@@ -103,18 +103,24 @@ class Relay:
         if problem.reason is Reason.ROBOTS:
             self._note(call.key.url, problem.reason.phrase)
         else:
+            cause = (
+                problem.reason.phrase if problem.reason is Reason.PRIVATE else problem.describe()
+            )
             for visit, _ in call.waiting:
-                visit.blame(f"{_shown(call.key.url)}: {problem.describe()}")
+                visit.blame(f"{_shown(call.key.url)}: {cause}")
         self._end(call, None)
 
-    def _refuses(self, visit: Visit, method: str, url: str) -> bool:
-        cause = None
+    def _refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
+        cause, logins = None, self._job.logins
         if self._scope.role(visit.capture.url, Hop.EMBED, url) is Role.OUTSIDE:
             cause = "on another host (see --external assets)"
-        elif method not in ("GET", "HEAD"):
-            cause = f"a {method[:20]}, which is never sent"
+        elif ask.method not in ("GET", "HEAD"):
+            cause = f"a {ask.method[:20]}, which is never sent"
         elif reason := self._plan.refuses_request(url, Role.ASSET):
             cause = reason.phrase
+        elif logins.apply_to(url) and not (ask.is_code or logins.apply_to(visit.capture.url)):
+            # The browser does not know that a login is sent, so it might let the page read this.
+            cause = "behind a login, and asked for by a page on another site"
         elif len(url) > limits.URL_LENGTH:
             cause = Reason.LONG_URL.phrase
         if cause:

@@ -1,5 +1,5 @@
 // The page as HTML, with what it went to and what it loaded added as elements. Null if too long.
-(links, embeds, longest) => {
+(url, links, embeds, longest) => {
   // Nothing runs or loads in this document.
   const inert = document.implementation.createHTMLDocument();
 
@@ -16,8 +16,8 @@
   const make = (tag, attributes) => Object.assign(inert.createElement(tag), attributes);
 
   // After a pushState, relative links start from the new address.
-  if (document.URL !== __sitecomb.url) root.prepend(make("base", { href: document.baseURI }));
-  for (const href of [...__sitecomb.links, ...links]) root.append(make("a", { href }));
+  if (document.URL !== url) root.prepend(make("base", { href: document.baseURI }));
+  for (const href of links.flat()) root.append(make("a", { href }));
   for (const href of embeds) root.append(make("link", { rel: "preload", href }));
   const html = "<!DOCTYPE html>" + root.outerHTML;
   return html.length > longest ? null : html;

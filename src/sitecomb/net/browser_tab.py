@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from importlib.resources import files
+from time import monotonic
 from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
@@ -20,10 +21,11 @@ from sitecomb.net.browser_messages import Ask, Closed, Open, Opened, Reply, Repo
 
 _WATCHER = files(__package__).joinpath("browser_watch.js").read_text(encoding="utf-8")
 _SNAPSHOT = files(__package__).joinpath("browser_snapshot.js").read_text(encoding="utf-8")
-# Looks are counted in place of seconds, so that a busy machine gives a page no less time.
 _LOOK_EVERY = 0.05
 _QUIET_LOOKS = 6
-_MOST_LOOKS = 100
+_LONGEST_UNREST = 5.0
+# A look that took longer was held up by a script at work, or by a busy machine.
+_LONGEST_LOOK = 0.25
 _REPEATS_AWAITED = 3
 _LAST_CHANCE = 3.0
 _CODE = ("Script", "Stylesheet")
@@ -112,25 +114,31 @@ class Tab:
 
     async def _settle(self) -> None:
         """Wait until the page is at rest. One that never rests, with a clock say, is taken so."""
-        looks = 0
+        unrest = 0.0
         while self._quiet_looks < _QUIET_LOOKS and not self._must_stop:
+            began = monotonic()
             await asyncio.sleep(_LOOK_EVERY)
             if not self._asked:
                 is_busy = await self._evaluate("__sitecomb.isBusy()")
-                looks += 1
-                is_restless = is_busy and looks < _MOST_LOOKS
+                unrest += min(monotonic() - began, _LONGEST_LOOK)
+                is_restless = is_busy and unrest < _LONGEST_UNREST
                 self._quiet_looks = 0 if is_restless or self._asked else self._quiet_looks + 1
 
     async def _snapshot(self) -> bytes:
-        found = f"{json.dumps(self._links)}, {json.dumps(sorted(self._embeds))}"
-        html = await self._evaluate(f"({_SNAPSHOT})({found}, {limits.PAGE_BYTES})")
+        links = [await self._evaluate("__sitecomb.links"), self._links]
+        given = json.dumps([self._url, links, sorted(self._embeds), limits.PAGE_BYTES])
+        # In a world of its own, it is safe from what the page has done to the built-in objects.
+        world = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame})
+        html = await self._evaluate(
+            f"({_SNAPSHOT})(...{given})", contextId=world["executionContextId"]
+        )
         if not isinstance(html, str):
             raise ValueError("its scripts made it too large")
         return html.encode(errors="replace")
 
-    async def _evaluate(self, expression: str) -> object:
+    async def _evaluate(self, expression: str, **where: int) -> object:
         answer = await self._session.send(
-            "Runtime.evaluate", {"expression": expression, "returnByValue": True}
+            "Runtime.evaluate", {"expression": expression, "returnByValue": True, **where}
         )
         if "exceptionDetails" in answer:
             raise ValueError("its scripts left nothing that can be read")
@@ -194,7 +202,7 @@ class Tab:
 
 
 def first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].removeprefix("BrowserType.launch: ")[:200]
+    return str(error).partition("\n")[0].rpartition(": ")[2][:200]
 
 
 def _is_needless(kind: str, fields: dict[str, str]) -> bool:

@@ -41,6 +41,7 @@
     if (url) links.push(String(url));
     return null;
   };
+  history.back = history.go = () => {};
   // It would announce this machine by multicast, which takes neither a proxy nor a resolver.
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
@@ -50,5 +51,5 @@
     hasChanged = false;
     return was || timers.size > 0 || document.readyState !== "complete";
   };
-  Object.defineProperty(window, "__sitecomb", { value: { isBusy, links, url: document.URL } });
+  Object.defineProperty(window, "__sitecomb", { value: { isBusy, links } });
 })();
