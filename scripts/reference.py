@@ -13,6 +13,7 @@ from sitecomb import options
 from sitecomb.cli.completion import choices_in
 from sitecomb.cli.flags import flag_name, shown_default
 from sitecomb.cli.main import sitecomb
+from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.job import Job, Narrowing
 from sitecomb.options import options_of
 from sitecomb.outputs.archive import Archive
@@ -143,7 +144,7 @@ def _hint(field, option):
     is_union = isinstance(field.type, types.UnionType)
     kinds = typing.get_args(field.type) if is_union else [field.type]
     kinds = [typing.get_origin(kind) or kind for kind in kinds if kind is not types.NoneType]
-    kinds = [Path if issubclass(kind, os.PathLike) else kind for kind in kinds]
+    kinds = [Path if issubclass(k, os.PathLike) else k for k in kinds if k is not DatabaseUrl]
     words = [word for kind in kinds for word in _ACCEPTED[kind].split(" | ")]
     if choices := choices_in(option.metavar):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]

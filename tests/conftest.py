@@ -1,14 +1,20 @@
+import os
 from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
 
-from tests.support import needs, nginx
+from tests.support import needs, nginx, postgres
 from tests.support.command import Command
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# No test may use this machine's proxy or its owner's passwords.
+for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[_name]
+os.environ["NETRC"] = os.devnull
 
 
 @pytest.fixture
@@ -43,3 +49,22 @@ def sitecomb(stack, tmp_path):
     folder = tmp_path / "work"
     folder.mkdir()
     return stack.enter_context(closing(Command(folder)))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with closing(postgres.Server()) as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres_server):
+    """The URL of a crawl of its own."""
+    return postgres_server.new_crawl()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_state(request, sitecomb):
+    """Runs a test of the command once on each kind of state."""
+    if request.param == "postgresql":
+        sitecomb.state = request.getfixturevalue("database")

@@ -9,6 +9,7 @@ from sitecomb import __version__, options
 from sitecomb.access.cookies import CookieFile
 from sitecomb.access.logins import Logins, read_cookies, read_headers, read_user, take_logins
 from sitecomb.access.proxy import read_proxy, without_login
+from sitecomb.cluster_options import DatabaseUrl, read_ray_address, read_state
 from sitecomb.errors import OptionError
 from sitecomb.options import Settings, choice, duration, number, option, patterns, size, whole
 from sitecomb.seeds import Login
@@ -175,6 +176,13 @@ class Job(Narrowing):
         "Its first word is the robots.txt token.",
         metavar="TEXT",
     )
+    robots_name: str | None = _other(
+        None,
+        _user_agent,
+        "The robots.txt token, if not the first word of user_agent.",
+        metavar="TEXT",
+        has_flag=False,
+    )
     header: tuple[str, ...] = _other(
         (),
         read_headers,
@@ -214,8 +222,23 @@ class Job(Narrowing):
     allow_private: bool = _other(
         False, options.switch, "Follow links from a public site to private addresses."
     )
-    state: Path | None = _other(
-        None, options.path, "Keep the crawl's state here, so that it can resume.", metavar="DIR"
+    state: Path | DatabaseUrl | None = _other(
+        None,
+        read_state,
+        "Keep the crawl's state here, so that it can resume. A postgresql:// URL shares the "
+        "crawl between machines.",
+        metavar="DIR|URL",
+        is_secret=True,
+        public_part=str,
+    )
+    ray: str | None = _other(
+        None,
+        read_ray_address,
+        "Run the workers of a shared crawl on this Ray cluster: HOST:PORT or auto.",
+        metavar="ADDRESS",
+    )
+    workers: int | None = _other(
+        None, whole(1, 1000), "How many. [default: one for each of Ray's CPUs]", metavar="N"
     )
 
     def __post_init__(self) -> None:
@@ -232,6 +255,10 @@ class Job(Narrowing):
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.paths and self.state:
             raise OptionError("state", "a search of local files keeps no state")
+        if self.workers and not self.ray:
+            raise OptionError("workers", "it needs a Ray cluster to run them on; see --ray")
+        if self.ray and not isinstance(self.state, DatabaseUrl):
+            raise OptionError("ray", "its workers need a shared state: --state postgresql://...")
         object.__setattr__(self, "seeds", tuple(dict.fromkeys(seeds)))
         object.__setattr__(self, "seed_logins", logins)
 
@@ -256,9 +283,13 @@ class Job(Narrowing):
         )
 
     @property
+    def state_folder(self) -> Path | None:
+        return self.state if isinstance(self.state, Path) else None
+
+    @property
     def depth_limit(self) -> int | None:
         return 1 if self.depth is None and self.scope == "any" else self.depth
 
     @property
     def robots_token(self) -> str:
-        return re.split(r"[\s/]", self.user_agent)[0]
+        return re.split(r"[\s/]", self.robots_name or self.user_agent)[0]

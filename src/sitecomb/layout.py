@@ -1,6 +1,5 @@
 """How an output folder is laid out: what `get` and the shelf must agree on."""
 
-import json
 from typing import NamedTuple
 
 BUILT_IN = ("tree", "type")
@@ -20,13 +19,6 @@ class Layout(NamedTuple):
     name: str  # a URL has one file in each: a built-in layout, or a template
     sidecar_path: str | None = None
     converts_links: bool = False
-
-    def dumps(self) -> str:
-        return json.dumps(self)
-
-    @classmethod
-    def loads(cls, text: str) -> "Layout":
-        return cls(*json.loads(text))
 
     @property
     def of_sidecars(self) -> "Layout | None":

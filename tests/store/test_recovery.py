@@ -84,6 +84,6 @@ def test_a_file_written_while_ours_was_being_synced_is_not_replaced(tmp_path, ol
     move = Move("a.txt", "staged", Version(3, hashlib.sha256(b"new").hexdigest()), old)
 
     with sqlite.connect(tmp_path) as db, pytest.raises(StorageError, match="left as it is"):
-        Publisher(db, Folder(tmp_path), Folder(tmp_path)).apply(move)
+        Publisher(db, 0, Folder(tmp_path), Folder(tmp_path)).apply(move)
 
     assert (tmp_path / "a.txt").read_text() == "you"

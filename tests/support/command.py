@@ -30,10 +30,18 @@ class Command:
         self.folder = folder
         self.downloads = folder / "downloads"
         self._started = []
+        # Given to each crawl that names no state of its own.
+        self.state = None
+
+    def _line(self, arguments):
+        line = [*COMMAND, *map(str, arguments)]
+        crawls = arguments and arguments[0] in ("list", "get", "grep", "map", "archive", "run")
+        is_free = self.state and crawls and "--state" not in line
+        return [*line, "--state", self.state] if is_free else line
 
     def __call__(self, *arguments, timeout=90, **details):
         done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
+            self._line(arguments),
             cwd=self.folder,
             capture_output=True,
             timeout=timeout,
@@ -53,7 +61,7 @@ class Command:
     def start(self, *arguments, **details):
         """A running process, for tests that interrupt it."""
         details = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | details
-        process = subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=self.folder, **details)
+        process = subprocess.Popen(self._line(arguments), cwd=self.folder, **details)
         self._started.append(process)
         return process
 

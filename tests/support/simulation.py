@@ -67,7 +67,7 @@ class Simulation:
 
     def _run(self):
         plan = Plan(self._job, [Files()])
-        state = Mock(holds=dict, recall=lambda _key: None, hold=lambda *_: None)
+        state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
         supplies = Supplies(plan, staging, Budget(self._job, 0.0), lambda _task, _url: None)

@@ -43,7 +43,7 @@ class Job:
         values = _without_none(options)
         seeds = [seeds] if isinstance(seeds, str) else seeds
         if any(name in values for name in _TABLES):
-            job, results = jobfile._build(values | {"seeds": seeds}, Path.cwd(), {})
+            job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {})
         else:
             if "output" in values:
                 values.setdefault("state", path_of("output", values.pop("output")) / OWN_FOLDER)
@@ -75,6 +75,8 @@ class Job:
 
     def pages(self) -> Pages:
         """As `run`, giving each page as it finishes."""
+        if self._job.state and not self._job.state_folder:
+            raise UsageError("one loop cannot take the pages of a shared crawl; use an Output")
         readers = snapshot(self._readers)
         rows = PageRows(**PageRows.settings(self._job, engine.Narrowing(), readers))
         return Pages(self._job, self._outputs(readers), rows)

@@ -49,6 +49,7 @@ class Options(Filters, total=False):
     timeout: float | str
     retries: int
     user_agent: str
+    robots_name: str | None
     header: str | Iterable[str]
     user: str | None
     cookies: str | PathLike[str] | None
@@ -57,7 +58,9 @@ class Options(Filters, total=False):
     ca_cert: str | PathLike[str] | None
     insecure: bool
     allow_private: bool
-    state: str | PathLike[str] | None
+    state: Literal["DIR", "URL"] | None
+    ray: str | None
+    workers: int | None
 
 
 class _List(TypedDict, total=False):
@@ -81,6 +84,7 @@ class _Get(TypedDict, total=False):
     path_template: str | None
     sidecar_path: str | None
     sidecar_text: str
+    walk_listed_pages: bool
 
 
 class GetCall(Options, _Get, total=False):

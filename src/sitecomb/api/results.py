@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
 from sitecomb.engine import results as engine
-from sitecomb.layout import Layout
 from sitecomb.outputs.file_list import Item
 from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Found
@@ -68,7 +67,7 @@ def listed_files(results: engine.Results) -> Iterator[ListedFile]:
 
 def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
     """The folder may also hold what other crawls saved."""
-    folder, own_layout = files.output, Layout.loads(files.destination.layout).name
+    folder, own_layout = files.output, files.destination.layout.name
     for file, layout in manifest.read(folder / manifest.NAME):
         if layout == own_layout and results.is_result(file.url):
             yield SavedFile(file.url, folder / file.path, file.size, file.sha256, file.type)

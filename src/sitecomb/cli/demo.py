@@ -33,6 +33,7 @@ datum. <a href="./">Home</a>""",
 _JOB = """\
 seeds = ["http://127.0.0.1:{port}/"]
 rate = 20
+proxy = "none"
 [list]
 [get]
 type = ["csv"]

@@ -79,6 +79,17 @@ def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
     return {key: values[key] for key in keys if values.get(key) not in (None, (), False)}
 
 
+def read_each(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, checked now so that a fault is not blamed on a job file."""
+    known, read = options_of(settings), {}
+    for key, value in given(settings, values).items():
+        try:
+            read[key] = known[key].read(value)
+        except ValueError as error:
+            raise UsageError(f"{flag_name(key)}: {error}") from None
+    return read
+
+
 def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
     """Settings from the flags that were given; the rest keep their own defaults."""
     try:

@@ -9,7 +9,7 @@ Examples:
   sitecomb status downloads
   sitecomb status downloads --format json
 
-DIR is an output folder, or a folder that was given to --state.
+DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
 """
 _WHY_EXAMPLES = """\b
 Examples:
@@ -17,20 +17,20 @@ Examples:
   sitecomb why downloads example.org/pub/2019.pdf
   sitecomb why downloads /pub/2019.pdf
 
-DIR is an output folder, or a folder that was given to --state.
+DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
 The exit code is 1 if the crawl never met the URL.
 """
 _REPORT_EXAMPLES = """\b
 Examples:
   sitecomb report downloads --output report.html
 
-DIR is an output folder, or a folder that was given to --state.
+DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
 """
-_folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+_state = click.argument("state", metavar="DIR", type=click.Path())
 
 
 @click.command("status", epilog=_STATUS_EXAMPLES)
-@_folder
+@_state
 @click.option(
     "--format",
     "style",
@@ -39,25 +39,25 @@ _folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path
     show_default=True,
     help="How to print it.",
 )
-def status_command(folder: Path, style: str) -> int:
+def status_command(state: str, style: str) -> int:
     """Show how far a crawl has got, by outcome and by host."""
     from sitecomb.cli.inspection.status import run_status
 
-    return run_status(folder, style)
+    return run_status(state, style)
 
 
 @click.command("why", epilog=_WHY_EXAMPLES)
-@_folder
+@_state
 @click.argument("url")
-def why_command(folder: Path, url: str) -> int:
+def why_command(state: str, url: str) -> int:
     """Say what a crawl did with a URL, and how it got there."""
     from sitecomb.cli.inspection.why import run_why
 
-    return run_why(folder, url)
+    return run_why(state, url)
 
 
 @click.command("report", epilog=_REPORT_EXAMPLES)
-@_folder
+@_state
 @click.option(
     "-o",
     "--output",
@@ -65,11 +65,11 @@ def why_command(folder: Path, url: str) -> int:
     type=click.Path(path_type=Path, readable=False),
     help="Where to write the page. A pipe takes it without this.",
 )
-def report_command(folder: Path, output: Path | None) -> int:
+def report_command(state: str, output: Path | None) -> int:
     """Write one offline HTML page about a crawl."""
     from sitecomb.cli.inspection.report import run_report
 
-    return run_report(folder, output)
+    return run_report(state, output)
 
 
 COMMANDS = (status_command, why_command, report_command)

@@ -17,8 +17,6 @@ from sitecomb.seeds import parse_seed_list, read_text_file
 from sitecomb.units import parse_duration
 
 _ROBOT = "WebSpider"
-_OTHER_RULES = f"A job obeys the robots.txt rules for user_agent's first word, not {_ROBOT}'s."
-_MORE_LINKS = "A job also follows the links in any HTML file that a directory listing names."
 _SHORTEST = 0.001
 # Go has these, and Python would refuse them or, worse, read them as something else.
 _GO_SPELLINGS = {
@@ -42,17 +40,6 @@ _GO_SPELLINGS = {
 
 def _duration_or_zero(value: object) -> float:
     return parse_duration(str(value)) and options.duration(value)
-
-
-class _SpiderJob(Job):
-    @property
-    def robots_token(self) -> str:
-        return _ROBOT
-
-
-class _ListedFiles(Files):
-    # As in the list, so that -discover-only names exactly what would be downloaded.
-    opens_listed_pages = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,24 +86,25 @@ class WebSpider(Tool):
         settings = self.manners() | self._burst_window()
         settings["timeout"] = self.timeout or NO_TIMEOUT
         settings["user_agent"] = self.user_agent or WebSpider.user_agent
-        files = _ListedFiles(output=self.output, path_template="{site}/{path}")
+        settings["robots_name"] = _ROBOT
+        # As in the list, so that -discover-only names exactly what would be downloaded.
+        files = Files(output=self.output, path_template="{site}/{path}", walk_listed_pages=False)
         outputs: list[Output] = [files]
         names = {"seeds": "-url", "accept": "-accept", "reject": "-reject"}
         with blaming(names | {"user_agent": "-user-agent"}):
             if self.urls:
                 seeds = parse_seed_list(read_text_file(Path(self.urls)), self.urls)
-                job = _SpiderJob(seeds=tuple(seeds), seeds_only=True, **settings)
+                job = Job(seeds=tuple(seeds), seeds_only=True, **settings)
             elif self.url:
                 settings |= {"accept": _pattern(self.accept), "reject": _pattern(self.reject)}
-                job = _SpiderJob(seeds=(self.url,), depth=self.depth, **settings)
+                job = Job(seeds=(self.url,), depth=self.depth, **settings)
                 outputs = [
                     FileList(output=self.save_list),
                     *([] if self.discover_only else [files]),
                 ]
             else:
                 raise UsageError("give -url or -urls")
-        remarks = [] if job.user_agent.startswith(_ROBOT) else [_OTHER_RULES]
-        return Translation(job, outputs, remarks + ([_MORE_LINKS] if len(outputs) > 1 else []))
+        return Translation(job, outputs)
 
     def _burst_window(self) -> dict[str, Any]:
         if not self.special_rate:

@@ -29,7 +29,7 @@ def brief_of(plan: Plan, roots: Sequence[str]) -> Brief:
         options |= {name: getattr(output, name) for name in _OF_AN_OUTPUT if hasattr(output, name)}
     files = next((o.destination.folder for o in plan.outputs if o.destination), None)
     archive = next((o.home for o in plan.outputs if o.name == "archive"), None)
-    state = job.state or (files or archive or Path()) / OWN_FOLDER
+    state = job.state_folder if job.state else (files or archive or Path()) / OWN_FOLDER
     return Brief(
         seeds=[urls.identity(seed) for seed in job.seeds[:_NAMED]],
         seed_count=len(job.seeds),
@@ -42,8 +42,9 @@ def brief_of(plan: Plan, roots: Sequence[str]) -> Brief:
     )
 
 
-def _seen_from(start: Path, folder: Path) -> str:
+def _seen_from(start: Path | None, folder: Path) -> str:
     """Relative where it can be, so that it holds when the two are moved together."""
     with suppress(ValueError):
-        return os.path.relpath(folder.resolve(), start.resolve())
+        if start:
+            return os.path.relpath(folder.resolve(), start.resolve())
     return str(folder.resolve())

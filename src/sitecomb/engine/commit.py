@@ -5,18 +5,18 @@ Only while the parsers have a backlog, and waiting costs nothing, do batches gro
 """
 
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.sidecars import stage_sidecar
+from sitecomb.engine.workspace import Workspace
 from sitecomb.model import UNCHANGED, Append, Document, Outcome, Place, Reason, Row, SavedFile
-from sitecomb.store import staging
 from sitecomb.store.folder import BadNameError
 from sitecomb.store.frontier import Record
 from sitecomb.store.segments import Segments
-from sitecomb.store.shelf import Shelf
-from sitecomb.store.state import State
 
 # After these, part of a download is still worth keeping.
 _MAY_RESUME = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HOST_DOWN, Reason.HTTP_ERROR)
@@ -25,23 +25,15 @@ _FULL_BATCH = 96
 
 
 class Committer:
-    def __init__(
-        self,
-        state: State,
-        discovery: Discovery,
-        shelf: Shelf | None,
-        stage: staging.Staging,
-        observer: Observer,
-        segments: Segments | None = None,
-    ) -> None:
-        self._state = state
-        self._frontier = state.frontier
+    def __init__(self, space: Workspace, discovery: Discovery, observer: Observer) -> None:
+        self._state = space.state
+        self._frontier = space.state.frontier
         self._discovery = discovery
-        self._shelf = shelf
-        self._staging = stage
+        self._shelf = space.shelf
+        self._staging = space.staging
         self._observer = observer
         self._waiting: list[Outcome] = []
-        self._segments = segments
+        self._segments = space.segments
         self._appends: list[tuple[Append, int | None]] = []
         self._has_walked = False
 
@@ -50,7 +42,11 @@ class Committer:
 
     def is_ready(self, backlog: int) -> bool:
         """Whether to commit now, with that many captures still to be parsed."""
-        return bool(self) and (backlog < _BUSY or len(self._waiting) >= _FULL_BATCH)
+        return bool(self) and (backlog < _BUSY or self.is_full)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._waiting) >= _FULL_BATCH
 
     def add(self, outcome: Outcome) -> None:
         self._waiting.append(outcome)
@@ -59,15 +55,19 @@ class Committer:
         """Records that belong to no outcome, such as those of a robots.txt."""
         self._appends.append((append, task))
 
-    def commit(self) -> list[Outcome]:
+    def commit(
+        self, transaction: Callable[[list[Outcome]], AbstractContextManager[None]]
+    ) -> list[Outcome]:
         batch, self._waiting = self._waiting, []
-        with self._state.transaction():
+        if self._segments:
+            self._archive(self._segments, batch)
+        with transaction(batch):
             for outcome in batch:
                 self._record(outcome)
             if self._shelf:
                 self._shelf.publisher.note()
             if self._segments:
-                self._archive(self._segments, batch)
+                self._segments.note()
         if self._segments:
             self._segments.roll()
         for outcome in batch:
@@ -78,9 +78,7 @@ class Committer:
     def _archive(self, segments: Segments, batch: list[Outcome]) -> None:
         appends, self._appends = self._appends, []
         appends += [(e, o.task.id) for o in batch for e in o.effects if isinstance(e, Append)]
-        for append, task in appends:
-            segments.append(append, task)
-        segments.note()
+        segments.write(appends)
 
     def _record(self, outcome: Outcome) -> None:
         record, document = self._frontier.current(outcome.task), outcome.document

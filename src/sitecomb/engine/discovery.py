@@ -4,8 +4,9 @@ First-seen-wins is wrong under concurrency. When a better way to a page turns up
 raised and its stored links are followed again, without a fetch.
 """
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
@@ -13,7 +14,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.standing import Manner, Standings
 from sitecomb.engine.trapwatch import TrapWatch
-from sitecomb.model import Document, Hop, Reason, Role, Task, Verdict
+from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task, Verdict
 from sitecomb.read import links
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
@@ -66,6 +67,17 @@ class Discovery:
                 for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
             )
             self._seek_sitemaps(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
+
+    def foresee(self, batch: Sequence[Outcome]) -> set[str]:
+        """Most of the URLs that committing this batch will look up."""
+        lines = set[str]()
+        for outcome in batch:
+            if (document := outcome.document) and document.links:
+                page = Record.of(outcome.task)
+                offered = self._offered_from(page, self._standings.manner(page, document))
+                lines.update(set(links.unpack(document.links)[:_LINKS_AT_ONCE]) - offered)
+        targets = (Link.from_line(line).url for line in itertools.islice(lines, _LINKS_AT_ONCE))
+        return {*map(self._plan.identity, targets), *(outcome.task.url for outcome in batch)}
 
     def follow(self, page: Record, document: Document) -> None:
         if page.role is Role.FORWARDED and document.type.family == "page":
@@ -157,10 +169,10 @@ class Discovery:
 
     def _offered_from(self, page: Record, manner: Manner) -> set[str]:
         if self._offered_count > _REMEMBERED_LINES:
-            self._forget_offers()
+            self.forget_offers()
         return self._offered.setdefault(self._standings.context(page, manner), set())
 
-    def _forget_offers(self) -> None:
+    def forget_offers(self) -> None:
         self._offered.clear()
         self._offered_count = 0
 
@@ -271,8 +283,8 @@ class Discovery:
         self._state.add_root(root)
         if self._state.recall("has_walked"):
             # Pages already walked may link into the new root.
-            self._state.note("must_replay", True)
-            self._forget_offers()
+            self._state.note("replay_after", 0)
+            self.forget_offers()
         return True
 
 

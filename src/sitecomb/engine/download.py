@@ -88,7 +88,7 @@ class Download(Exchange):
         lines = ["Accept-Encoding: " + ("identity" if self._plain else "gzip")]
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
-        elif (known := recall(task, errand.url)) and not self._must_be_rendered(known):
+        elif known := recall(task, errand.url):
             self.known = known
             lines += [f"If-None-Match: {known.etag}"] if known.etag else []
             lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
@@ -214,10 +214,6 @@ class Download(Exchange):
             self._spool.close()
         if self._spool.path and not self._resumable:
             Path(self._spool.path).unlink(missing_ok=True)
-
-    def _must_be_rendered(self, known: Document) -> bool:
-        """A page that has not changed may still have scripts to run."""
-        return self._plan.job.render and known.type.family == "page" and not known.is_listing
 
     def _decide(self, head: Head, start: bytes | None) -> bool:
         start = start and coding.peek(start, head)

@@ -67,8 +67,8 @@ class Exchange:
         return Capture(self.request.url, self.head, body, len(body), truncated=cut)
 
     def on_send(self, now: float) -> bool:
-        if self._pacer.paused_until > now:
-            # The host refused another request while this one was connecting.
+        if self._pacer.paused_until > now or self.site.host.permit.until <= now:
+            # While this one was connecting, the host refused another or passed to another worker.
             self.was_held_back = True
             return False
         if self._ticket.sent_at is not None and self._pacer.is_paced:

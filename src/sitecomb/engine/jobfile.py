@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from sitecomb import options
+from sitecomb.cluster_options import read_state
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.options import Settings, nearest, options_of
@@ -39,7 +40,7 @@ def load(path: Path, overrides: Mapping[str, object]) -> JobFile:
     """`overrides` are shared options that win over the file's."""
     try:
         document = tomllib.loads(read_text_file(path))
-        return _build(_spelled_plainly(document), path.parent, overrides)
+        return build(_spelled_plainly(document), path.parent, overrides)
     except (tomllib.TOMLDecodeError, OptionError) as error:
         raise UsageError(f"{path}: {error}") from None
     except RecursionError:
@@ -53,8 +54,8 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     if job.paths:
         raise UsageError("a job file takes URLs, not local files")
     folder = next((output.home for output in outputs if output.home), Path(_DEFAULT_FOLDER))
-    if job.state and job.state.name == OWN_FOLDER:
-        folder, job = job.state.parent, dataclasses.replace(job, state=None)
+    if job.state_folder and job.state_folder.name == OWN_FOLDER:
+        folder, job = job.state_folder.parent, dataclasses.replace(job, state=None)
     top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
     if job.seeds_only:
         top["seeds_only"] = True
@@ -83,12 +84,12 @@ def _take_out_secrets(values: dict[str, Any]) -> list[str]:
             value = values.pop(key)
             if option.public_part:
                 values[key] = option.public_part(value)
-            if values.get(key) != value:
+            if getattr(value, "secrets", values.get(key) != value):
                 taken.append(f"the login in {key}" if key in values else key)
     return taken
 
 
-def _build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -> JobFile:
+def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -> JobFile:
     _check_keys("", values, [*_OWN_KEYS, *options_of(Job), *_OUTPUTS])
     tables = {name: values.pop(name) for name in _OUTPUTS if name in values}
     if not tables:
@@ -159,7 +160,8 @@ def _from(base: Path, prefix: str, values: dict[str, Any]) -> dict[str, Any]:
     for key in _PATHS:
         if key in values:
             try:
-                found[key] = base / options.path(values[key])
+                place = (read_state if key == "state" else options.path)(values[key])
+                found[key] = base / place if isinstance(place, Path) else place
             except ValueError as error:
                 raise OptionError(prefix + key, str(error)) from None
     return found

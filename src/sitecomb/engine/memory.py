@@ -20,7 +20,7 @@ class Memory:
         self._plan = plan
         self._state = state
         self._shelf = shelf
-        self._is_empty = not state.has_documents()
+        self._is_empty = state.is_in_first_pass or not state.has_documents()
 
     def recall(self, task: Task, url: str) -> Document | None:
         """The stored document, if it and what was saved serve all that is now wanted.
@@ -32,7 +32,7 @@ class Memory:
             return None
         if self._plan.is_sitemap(task.url):
             return document
-        if self._plan.job.render and document.type.family == "page":
+        if self._plan.job.render and document.type.family == "page" and not document.is_listing:
             # The same scripts may build another page now.
             return None
         if self._plan.is_parsed(task, document.type) != (document.links is not None):

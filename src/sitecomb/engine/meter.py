@@ -1,6 +1,7 @@
 """Counting what a run has done, for the observer and for the state's logbook."""
 
 from collections.abc import Sequence
+from time import perf_counter
 
 from sitecomb.engine.brief import brief_of
 from sitecomb.engine.budget import Budget
@@ -34,14 +35,20 @@ class Meter:
         self._has_warned = False
         self.started_at = now
         self.done = self.failed = self.queued = self.requests = 0
+        # Of the other workers, in a shared crawl.
+        self.requests_elsewhere = self.bytes_elsewhere = 0
 
     def count_earlier_runs(self) -> None:
         for reason, _, number in self._frontier.tally():
             self._count(reason, number)
 
-    def open_logbook(self, state: State, plan: Plan, roots: Sequence[str]) -> None:
+    def open_logbook(
+        self, state: State, plan: Plan, roots: Sequence[str], *, is_new_run: bool
+    ) -> None:
         """Once the pass has begun, as a new pass empties it."""
-        self._logbook = Logbook(state, brief_of(plan, roots), self.started_at)
+        self._logbook = Logbook(state, perf_counter())
+        if is_new_run:
+            self._logbook.begin_run(brief_of(plan, roots), perf_counter())
 
     def close_logbook(self, ending: str, now: float) -> None:
         self._logbook.write(now, ending)
@@ -85,10 +92,9 @@ class Meter:
             for download in scheduler.active
             if isinstance(download, Download) and max(download.size, download.total or 0) > _LARGE
         ]
+        size = budget.bytes + self.bytes_elsewhere
         self._observer.progress(
-            Progress(
-                self.done, self.queued, self.failed, budget.bytes, seconds, left, waiting_for, large
-            )
+            Progress(self.done, self.queued, self.failed, size, seconds, left, waiting_for, large)
         )
 
     def _warn_if_slow(self, host: str, cause: str | None, seconds: float, left: float) -> None:

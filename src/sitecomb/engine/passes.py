@@ -15,22 +15,20 @@ class Pass:
         self._state = state
         self._scope = scope
         self._discovery = discovery
-        self._replayed_up_to = 0
+        self._last_root = 0
         self._news: str | None = None
         self.is_resumed = False
 
     def begin(self, shape: str) -> None:
-        """Afterwards, `Discovery.queued` holds all that there is to do."""
+        """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
         state, discovery = self._state, self._discovery
-        with state.transaction():
-            before = state.recall("shape")
-            self.is_resumed = before == shape and not state.recall("finished")
-            if self.is_resumed:
-                for root in state.roots():
-                    self._scope.add(root)
-            else:
-                state.begin_pass(shape)
-                discovery.add_seeds()
+        before = state.recall("shape")
+        self.is_resumed = before == shape and not state.recall("finished")
+        if self.is_resumed:
+            self.catch_up()
+        else:
+            state.begin_pass(shape)
+            discovery.add_seeds()
         discovery.queued.clear()
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
         if before == shape:
@@ -46,17 +44,25 @@ class Pass:
             if seconds >= _HOLD_WORTH_A_NOTE:
                 observer.note(f"{host}: server asked for {show_duration(seconds)} more")
 
+    def catch_up(self) -> None:
+        """Take in the roots that earlier runs, or other workers, have added to the scope."""
+        for number, root in self._state.roots(after=self._last_root).items():
+            self._last_root = number
+            if self._scope.add(root):
+                self._discovery.forget_offers()
+
     @property
     def must_replay(self) -> bool:
         """A seed that redirected late may have brought earlier links into scope."""
-        return bool(self._state.recall("must_replay"))
+        return self._state.recall("replay_after") is not None
 
     def replay_some(self) -> None:
-        with self._state.transaction():
-            pages = self._state.frontier.with_links(self._replayed_up_to, _REPLAYS_A_TURN)
+        """Within a transaction."""
+        if (after := self._state.recall("replay_after")) is not None:
+            pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
+            # First, as the replay itself may widen the scope and call for another.
+            self._state.note("replay_after", pages[-1].id if pages else None)
             self._discovery.replay(pages)
-            self._replayed_up_to = pages[-1].id if pages else 0
-            self._state.note("must_replay", bool(pages))
 
     def end(self, *, is_finished: bool) -> None:
         self._state.note("finished", is_finished and not self.must_replay)

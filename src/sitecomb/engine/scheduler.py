@@ -15,14 +15,14 @@ from sitecomb import limits, media, urls
 from sitecomb.engine.download import Download, Supplies
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plan import NO_REQUEST
-from sitecomb.engine.sites import Errand, Host, Site
+from sitecomb.engine.sites import NO_PERMIT, Errand, Host, Permit, Site
 from sitecomb.model import Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
-from sitecomb.net.pacing import ASKED, Pacer
+from sitecomb.net.pacing import Pacer
 from sitecomb.net.poller import most_transfers
 from sitecomb.net.transfer import Request
-from sitecomb.store.state import State
+from sitecomb.store.state import Restraint, State
 from sitecomb.units import show_duration
 
 # Tasks held in memory over all sites; the rest wait in the frontier.
@@ -56,10 +56,8 @@ class Scheduler:
         self._fetcher = fetcher
         self._downstream = downstream
         self._started_at = perf_counter()
-        self._holds = state.holds()
         self._resumed = resumed
         self._state = state
-        self._crawl_delays: dict[str, float] = state.recall("crawl_delays") or {}
         self._sites: dict[str, Site] = {}
         self._due: dict[Site, float] = {}
         self._agenda: list[tuple[float, int, Site]] = []
@@ -67,6 +65,8 @@ class Scheduler:
         self._ended: list[Exchange] = []
         self.hosts: dict[str, Host] = {}
         self.active: dict[Exchange, None] = {}
+        # Hosts that have a request ready, and wait for a permit.
+        self.unpermitted: set[str] = set()
         self._is_held = False
         # Answers a task without a request, if it can.
         self.spare: Callable[[Errand], bool] | None = None
@@ -74,6 +74,24 @@ class Scheduler:
     @property
     def is_idle(self) -> bool:
         return not self._due and not self.active
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether it has room for requests, and none to make."""
+        return not self._due and len(self.active) < self._concurrency
+
+    def has_errands(self, host: Host) -> bool:
+        return bool(host.blocked) or any(site in self._due for site in host.sites)
+
+    def permit(self, host: Host, permit: Permit) -> None:
+        host.permit = permit
+        self.unpermitted.discard(host.name)
+        self._unblock(host)
+
+    def set_aside(self, host: Host, is_set_aside: bool) -> None:
+        host.is_set_aside = is_set_aside
+        for site in host.sites:
+            self.wake(site)
 
     def announce(self, origin: str, rank: int, count: int) -> None:
         """The frontier has more tasks for this origin."""
@@ -155,23 +173,21 @@ class Scheduler:
             # Should the site get a new chance, it starts with this same question.
             site.robots_expire = -inf
         elif delay > site.host.pacer.crawl_delay:
-            site.host.pacer.crawl_delay = self._crawl_delays[site.host.name] = delay
-            # The next run must wait before it asks for robots.txt.
-            self._state.note("crawl_delays", self._crawl_delays)
+            site.host.pacer.crawl_delay = delay
+            # The next run, or the next worker, must wait before it asks for robots.txt.
+            self._state.note_crawl_delay(site.host.name, delay)
 
     def _has_room(self) -> bool:
         return len(self.active) < self._concurrency and self._downstream.has_room
 
     def _host(self, name: str) -> Host:
         if name not in self.hosts:
-            pacer = Pacer(self._job)
-            if self._resumed:
-                # The run before this one may have sent a request a moment ago.
-                delay = 0.0 if self._job.ignore_robots else self._crawl_delays.get(name, 0.0)
-                pacer.pause(self._started_at, max(pacer.memory, delay), "resuming in")
-            if name in self._holds:
-                pacer.pause(self._started_at, self._holds[name], ASKED)
-            self.hosts[name] = Host(name, pacer)
+            host = self.hosts[name] = Host(name, Pacer(self._job))
+            if self._state.is_shared:
+                host.permit = NO_PERMIT
+            else:
+                past = self._state.restraints([name]).get(name, Restraint())
+                host.heed(past, self._job, self._started_at if self._resumed else -inf)
         return self.hosts[name]
 
     def _serve(self, site: Site, now: float) -> None:
@@ -197,6 +213,9 @@ class Scheduler:
             self.wake(site, now)
             return
         opens = max(site.host.pacer.opens_at(), site.health.paused_until)
+        if site.host.permit.until <= now:
+            self.unpermitted.add(site.host.name)
+            opens = inf
         if opens == inf:
             if site not in site.host.blocked:
                 site.host.blocked.append(site)
@@ -285,6 +304,8 @@ class Scheduler:
         if exchange.has_ended:
             del self.active[exchange]
             self._ended.append(exchange)
-        blocked = exchange.site.host.blocked
-        while blocked:
-            self.wake(blocked.pop(0), perf_counter())
+        self._unblock(exchange.site.host)
+
+    def _unblock(self, host: Host) -> None:
+        while host.blocked:
+            self.wake(host.blocked.pop(0), perf_counter())

@@ -5,13 +5,16 @@ import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from math import inf
-from typing import TYPE_CHECKING
+from time import perf_counter
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from sitecomb.job import Job
 from sitecomb.model import Capture, Need, Problem, Task
 from sitecomb.net.health import Health
-from sitecomb.net.pacing import Pacer
+from sitecomb.net.pacing import ASKED, Pacer
 from sitecomb.net.robots import Robots
 from sitecomb.store.frontier import Frontier
+from sitecomb.store.state import Restraint
 
 if TYPE_CHECKING:
     from sitecomb.engine.render_call import Call
@@ -39,6 +42,20 @@ class Errand:
     remains: Capture | None = None  # of a failed try, for the archive if it proves the last
 
 
+class Permit(Protocol):
+    """The right to send to a host, which the workers of a shared crawl hold in turn."""
+
+    @property
+    def until(self) -> float: ...
+
+
+class _Fixed(NamedTuple):
+    until: float
+
+
+FOR_EVER, NO_PERMIT = _Fixed(inf), _Fixed(-inf)
+
+
 @dataclass(slots=True, eq=False)
 class Host:
     name: str
@@ -46,6 +63,25 @@ class Host:
     # Sites to look at again when a request in flight moves on.
     blocked: list["Site"] = field(default_factory=list)
     queued: int = 0
+    permit: Permit = FOR_EVER
+    sites: list["Site"] = field(default_factory=list)
+    is_set_aside: bool = False  # it starts on no further task
+
+    def heed(self, past: Restraint, job: Job, last_used: float) -> None:
+        """Another run or worker may have sent a request as late as `last_used`."""
+        delay = 0.0 if job.ignore_robots else past.crawl_delay
+        self.pacer.pause(last_used, max(self.pacer.memory, delay), "resuming in")
+        if past.held_for > 0:
+            self.pacer.pause(perf_counter(), past.held_for, ASKED)
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(site.uncommitted or site.has_unread for site in self.sites)
+
+    @property
+    def under_way(self) -> int:
+        """Tasks that are started and not yet committed."""
+        return sum(site.uncommitted - site.count_in_hand() for site in self.sites)
 
 
 @dataclass(slots=True)
@@ -63,6 +99,7 @@ class Site:
     def __init__(self, origin: str, host: Host, health: Health) -> None:
         self.origin = origin
         self.host = host
+        host.sites.append(self)
         self.health = health
         self.robots: Robots | None = None
         self.robots_expire = -inf
@@ -73,6 +110,7 @@ class Site:
         # Errands out of tries, kept until the canary says whose fault that was.
         self.parked: list[tuple[Errand, Problem]] | None = None
         self.abroad = 0
+        self.uncommitted = 0  # tasks read from the frontier; only a shared crawl counts them down
         self.checks: deque[Errand] = deque()
         self._again: list[tuple[float, int, Errand]] = []
         self._lanes: dict[int, _Lane] = {}
@@ -88,16 +126,30 @@ class Site:
     ) -> deque[Errand] | None:
         """The queue whose first errand is the best one not yet tried."""
         for rank, lane in self._lanes.items():
-            if rank > highest_rank:
+            if rank > highest_rank or self.host.is_set_aside:
                 break
             if lane.unread and not lane.errands:
                 tasks = frontier.queued(self.origin, rank, lane.last_turn, read_ahead)
-                lane.unread = lane.unread - len(tasks) if tasks else 0
+                lane.unread = max(1, lane.unread - read_ahead) if len(tasks) == read_ahead else 0
+                self.uncommitted += len(tasks)
                 lane.last_turn = tasks[-1][0] if tasks else lane.last_turn
                 lane.errands.extend(Errand(t.as_linked or t.url, self, t) for _, t in tasks)
             if lane.errands:
                 return lane.errands
         return None
+
+    @property
+    def has_unread(self) -> bool:
+        return any(lane.unread for lane in self._lanes.values())
+
+    def count_in_hand(self) -> int:
+        return sum(len(lane.errands) for lane in self._lanes.values())
+
+    def drop_queues(self) -> dict[int, int]:
+        """Leave them to another worker. Returns about how many tasks each rank has."""
+        self.uncommitted -= self.count_in_hand()
+        lanes, self._lanes = self._lanes, {}
+        return {rank: lane.unread + len(lane.errands) for rank, lane in lanes.items()}
 
     def try_again(self, errand: Errand, when: float) -> None:
         heapq.heappush(self._again, (when, next(_order), errand))

@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.engine import folders
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import StorageError
 from sitecomb.outputs.archive import archive_among, records
 from sitecomb.store import manifest, sqlite
+from sitecomb.store.frontier import Record
 from sitecomb.store.segments import Segments
 from sitecomb.store.shelf import OWN_FOLDER, Shelf
 from sitecomb.store.staging import Staging
@@ -31,6 +32,31 @@ _CANNOT_WRITE = {
 }
 
 
+class Stores(NamedTuple):
+    """Where one worker's files go."""
+
+    worker: int
+    staging: Staging
+    shelf: Shelf | None
+    segments: Segments | None
+
+    @classmethod
+    def of(cls, plan: Plan, state: State, worker: int, spare: Path) -> "Stores":
+        """`spare` is a folder for staging, if no output has one."""
+        home = next(iter(folders.own_folders(plan)), spare)
+        staging = Staging(home / f"sitecomb-staging{f'-{worker}' if worker else ''}")
+        shelf = segments = None
+        if archive := archive_among(plan.outputs):
+            segments = Segments(state, worker, archive.output, partial(records.warcinfo, plan.job))
+        if destination := next((o.destination for o in plan.outputs if o.destination), None):
+            shelf = Shelf(state, worker, destination.folder, destination.layout, staging.folder)
+        return cls(worker, staging, shelf, segments)
+
+    def recover(self) -> list[str]:
+        """After a run that was cut off. Returns the URLs to fetch again."""
+        return [url for store in (self.shelf, self.segments) if store for url in store.recover()]
+
+
 class Workspace(NamedTuple):
     state: State
     staging: Staging
@@ -42,61 +68,69 @@ class Workspace(NamedTuple):
 
 @contextmanager
 def open_workspace(plan: Plan) -> Iterator[Workspace]:
-    destination = next((o.destination for o in plan.outputs if o.destination), None)
-    # Staged files are renamed into place, so they stay on the output's file system.
-    beside = destination.folder / OWN_FOLDER if destination else None
-    homes = [output.home / OWN_FOLDER for output in plan.outputs if output.home]
-    home = beside or next(iter(homes), None)
+    """A state on this machine, locked against any other run."""
+    own, beside = folders.own_folders(plan), folders.beside_files(plan)
     with ExitStack() as stack:
-        with storage_errors(plan):
-            kept = plan.job.state or home
-            folder = kept or Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb"))
+        kept = plan.job.state_folder or next(iter(own), None)
+        folder = kept or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb")))
+        for each in {path.resolve() for path in (folder, *own)}:
+            stack.enter_context(sqlite.locked(each))
+        state = State(stack.enter_context(sqlite.connect(folder, durable=kept is not None)))
+        stores = Stores.of(plan, state, state.worker, folder)
+        with state.transaction():
+            was_just_used = time.time() - (state.recall("active_at") or 0) < _RECENT
+            state.note("active_at", time.time())
+            take_up_outputs(plan, state, stores)
+        if stores.segments:
+            stack.enter_context(closing(stores.segments))
+            stores.segments.seal_all()
+        stores.staging.open()
+        shape = shape_of(plan, beside and folders.mark(beside))
+        yield Workspace(state, *stores[1:], shape, was_just_used)
+
+
+def take_up_outputs(plan: Plan, state: State, stores: Stores, dead: Sequence[Stores] = ()) -> None:
+    """Within a transaction: bring the state into line with what is in the output folders."""
+    shelf, beside = stores.shelf, folders.beside_files(plan)
+    if shelf and beside:
+        if shelf.has_foreign_manifest():
+            raise StorageError(
+                f"{beside.parent / manifest.NAME} was not written by sitecomb; "
+                "move it or choose another --output"
             )
-            for each in {path.resolve() for path in (folder, *homes)}:
-                stack.enter_context(sqlite.locked(each))
-            state = State(stack.enter_context(sqlite.connect(folder, durable=kept is not None)))
-            staging = Staging((home or folder) / "sitecomb-staging")
-            shelf, segments, lost = None, None, []
-            if archive := archive_among(plan.outputs):
-                segments = Segments(state, archive.output, partial(records.warcinfo, plan.job))
-                stack.enter_context(closing(segments))
-            if destination:
-                shelf = Shelf(state, destination.folder, destination.layout, staging.folder)
-                if shelf.has_foreign_manifest():
-                    raise StorageError(
-                        f"{destination.folder / manifest.NAME} was not written by sitecomb; "
-                        "move it or choose another --output"
-                    )
-            with state.transaction():
-                was_just_used = time.time() - (state.recall("active_at") or 0) < _RECENT
-                state.note("active_at", time.time())
-                mark = _mark(beside) if beside else None
-                if shelf and beside:
-                    if state.recall("output") != mark:
-                        shelf.take_stock()
-                        state.note("output", mark)
-                    lost = shelf.recover()
-                    if _changes_hands(beside, state):
-                        shelf.learn_from_manifest()
-                if segments:
-                    lost = list({*lost, *segments.recover()})
-                # In this transaction, or a kill before the crawl begins would lose them for good.
-                for record in state.frontier.find_all(lost):
-                    state.frontier.enqueue(record, record.rank)
-                    state.frontier.save(record)
-            if segments:
-                segments.seal_all()
-            staging.open()
-            shape = _shape(plan, mark)
-        yield Workspace(state, staging, shelf, segments, shape, was_just_used)
+        if state.recall("output") != (mark := folders.mark(beside)):
+            shelf.take_stock()
+            state.note("output", mark)
+    lost = [url for each in (*dead, stores) if each.shelf for url in each.shelf.recover()]
+    own = folders.own_folders(plan)
+    if not all(folders.is_ours(folder, state) for folder in own):
+        folders.take_over(own, state)
+        if shelf:
+            shelf.learn_from_manifest()
+    if stores.segments:
+        lost += stores.segments.recover(everyones=True)
+    # In this transaction, or a kill before the crawl begins would lose them for good.
+    queue_again(state, lost)
+
+
+def queue_again(state: State, lost: Iterable[str]) -> list[Record]:
+    again = [record for record in state.frontier.find_all(sorted(set(lost))) if record.reason]
+    for record in again:
+        state.frontier.enqueue(record, record.rank)
+        state.frontier.save(record)
+    return again
+
+
+def shape_of(plan: Plan, marks: object) -> str:
+    parts = [plan.job.shape(), {output.name: output.shape() for output in plan.outputs}, marks]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 @contextmanager
 def storage_errors(plan: Plan) -> Iterator[None]:
     """Turn what the disk or SQLite refuses into a message that names the place."""
-    folders = [plan.job.state, *(output.home for output in plan.outputs)]
-    place = " or ".join(str(folder) for folder in folders if folder) or tempfile.gettempdir()
+    places = [plan.job.state_folder, *(output.home for output in plan.outputs)]
+    place = " or ".join(str(folder) for folder in places if folder) or tempfile.gettempdir()
     try:
         yield
     except (FileExistsError, NotADirectoryError) as error:
@@ -111,33 +145,9 @@ def storage_errors(plan: Plan) -> Iterator[None]:
         if code in _CANNOT_WRITE:
             raise StorageError(f"cannot write to {place}: {_CANNOT_WRITE[code]}") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            folder = plan.job.state or Path(place, OWN_FOLDER)
+            folder = plan.job.state_folder or Path(place, OWN_FOLDER)
             raise StorageError(
                 f"the crawl state in {folder} is damaged ({error}); "
                 "move it away to start afresh, which keeps the files already saved"
             ) from error
         raise StorageError(f"cannot use the crawl state in {place}: {error}") from error
-
-
-def _mark(own_folder: Path) -> str:
-    """Tells this output folder from any other, even once it is moved or made anew."""
-    path = own_folder / "mark"
-    if not (path.exists() and path.stat().st_size):
-        path.write_bytes(os.urandom(16))
-    return path.read_bytes().hex()
-
-
-def _changes_hands(own_folder: Path, state: State) -> bool:
-    """Take the output folder for this state. True if another --state was the last to use it."""
-    path = own_folder / "user"
-    last = path.read_bytes().hex() if path.exists() else None
-    if last is not None and last == state.recall("user"):
-        return False
-    path.write_bytes(token := os.urandom(16))
-    state.note("user", token.hex())
-    return True
-
-
-def _shape(plan: Plan, mark: str | None) -> str:
-    parts = [plan.job.shape(), {output.name: output.shape() for output in plan.outputs}, mark]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

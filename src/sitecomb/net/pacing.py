@@ -90,6 +90,10 @@ class Pacer:
     def is_paced(self) -> bool:
         return self.seconds_a_request > 0
 
+    @property
+    def awaits_an_answer(self) -> bool:
+        return self._unanswered > 0
+
     def opens_at(self) -> float:
         """The earliest start of the next request; infinite while that depends on one in flight."""
         interval = self.interval

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
 
 from sitecomb.job import Narrowing
+from sitecomb.layout import Layout
 from sitecomb.media import FileType
 from sitecomb.model import Capture, Document, Effect, Hop, Need, Prose, Reason, Task, Text
 from sitecomb.options import Settings
@@ -62,7 +63,7 @@ class Valve:
 
 class Destination(NamedTuple):
     folder: Path
-    layout: str
+    layout: Layout
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +72,6 @@ class Output(Settings, ABC):
 
     # What has no annotation is no field, though a subclass may make it one.
     name = ""
-    # Whether pages that a directory listing names are worth a request for their links.
-    opens_listed_pages: ClassVar[bool] = True
-    takes_listings: ClassVar[bool] = False
     takes_files: ClassVar[bool] = True
     # Images, styles and scripts that pages embed.
     takes_assets = True
@@ -92,6 +90,15 @@ class Output(Settings, ABC):
     def question(self) -> str:
         """What its rows are the answer to."""
         return json.dumps([self.name, self.shape()], sort_keys=True)
+
+    @property
+    def opens_listed_pages(self) -> bool:
+        """Whether pages that a directory listing names are worth a request for their links."""
+        return True
+
+    @property
+    def takes_listings(self) -> bool:
+        return False
 
     @property
     def is_choosy(self) -> bool:

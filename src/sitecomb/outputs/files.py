@@ -60,6 +60,15 @@ class Files(Output):
         has_flag=False,
     )
 
+    walk_listed_pages: bool = option(
+        True,
+        options.switch,
+        "Follow the links in the HTML files that a directory listing names.",
+        group="Output",
+        shapes_crawl=True,
+        has_flag=False,
+    )
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.path_template and self.layout != Files.layout:
@@ -70,10 +79,14 @@ class Files(Output):
     @cached_property
     def destination(self) -> Destination:
         layout = Layout(self.path_template or self.layout, self.sidecar_path, self.convert_links)
-        return Destination(self.output, layout.dumps())
+        return Destination(self.output, layout)
 
     @property
-    def takes_listings(self) -> bool:  # type: ignore[override]
+    def opens_listed_pages(self) -> bool:
+        return self.walk_listed_pages
+
+    @property
+    def takes_listings(self) -> bool:
         """From disk, they are the way from a folder to its files."""
         return self.convert_links
 

@@ -15,6 +15,7 @@ _COUNTERS = {
     Reason.TOO_LARGE: "skipped_size",
     Reason.MAX_BYTES: "skipped_size",
     Reason.UNSEARCHED: "parse_error",
+    Reason.UNRENDERED: "parse_error",
     Reason.UNSEARCHED_LARGE: "skipped_size",
 }
 _BY_TYPE = (Reason.NO_TEXT, Reason.EMBEDDED, Reason.TYPE, Reason.REJECT_TYPE)

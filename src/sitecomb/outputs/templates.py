@@ -18,7 +18,10 @@ _OF_THE_ANSWER = ("url", "fetched_url", "content_type", "size", "seconds")
 _OF_THE_CRAWL = ("linked_url", "id", "depth")
 
 
-def _template(fields: tuple[str, ...], *, is_path: bool) -> Callable[[object], str]:
+_Reader = Callable[[object], str]
+
+
+def _template(fields: tuple[str, ...], *, is_path: bool) -> _Reader:
     def read(value: object) -> str:
         template = options.text(value)
         for _, field, style, conversion in string.Formatter().parse(template):
@@ -38,9 +41,11 @@ def _template(fields: tuple[str, ...], *, is_path: bool) -> Callable[[object], s
     return read
 
 
-path_template = _template(_OF_A_PATH, is_path=True)
-sidecar_path = _template(_OF_A_SIDECAR_PATH, is_path=True)
-sidecar_text = _template((*_OF_A_SIDECAR_PATH, *_OF_THE_ANSWER, *_OF_THE_CRAWL), is_path=False)
+path_template: _Reader = _template(_OF_A_PATH, is_path=True)
+sidecar_path: _Reader = _template(_OF_A_SIDECAR_PATH, is_path=True)
+sidecar_text: _Reader = _template(
+    (*_OF_A_SIDECAR_PATH, *_OF_THE_ANSWER, *_OF_THE_CRAWL), is_path=False
+)
 
 
 def values_of(content: Content) -> dict[str, str]:

@@ -5,11 +5,12 @@ patch back to it in place of a second copy. The row counts only while the file's
 its two, so nothing need be undone here when a move is lost.
 """
 
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.model import Reason, SavedFile
+from sitecomb.store.database import NO_LIMIT
+from sitecomb.store.state import State
 
 _AT_ONCE = 100
 
@@ -29,9 +30,10 @@ _COLUMNS = ", ".join(Conversion._fields)
 
 
 class Conversions:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self.is_empty = not db.execute("SELECT 1 FROM conversions LIMIT 1").fetchone()
+    def __init__(self, state: State, *, will_grow: bool) -> None:
+        self._db, self._is_shared = state.db, state.is_shared
+        query = "SELECT 1 FROM conversions LIMIT 1"
+        self.is_empty = not (will_grow or self._db.execute(query).fetchone())
 
     def of(self, file: SavedFile) -> Conversion | None:
         if self.is_empty:
@@ -59,9 +61,7 @@ class Conversions:
             self.save(row._replace(base=source[0], charset=source[1], answers=None))
 
     def save(self, conversion: Conversion) -> None:
-        self.forget(conversion.path)
-        self._db.execute(f"INSERT INTO conversions ({_COLUMNS}) VALUES (?{', ?' * 7})", conversion)
-        self.is_empty = False
+        self._db.replace("conversions", conversion)
 
     def forget(self, path: str) -> None:
         if not self.is_empty:
@@ -74,6 +74,10 @@ class Conversions:
             "WHERE f.layout = ? AND f.url > ? "
             "AND EXISTS (SELECT 1 FROM conversions c WHERE c.path = f.path) ORDER BY f.url LIMIT ?"
         )
+        if self._is_shared:
+            # There a stream is a copy, and each page would need a sort of all that is left.
+            yield from map(SavedFile._make, self._db.stream(query, (layout, "", NO_LIMIT)))
+            return
         last = ""
         while rows := self._db.execute(query, (layout, last, _AT_ONCE)).fetchall():
             yield from map(SavedFile._make, rows)

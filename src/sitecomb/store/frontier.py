@@ -1,25 +1,26 @@
 """The `urls` table: every URL of the current pass, how it was reached and how it ended."""
 
 import itertools
-import sqlite3
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitecomb import limits, urls
 from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
+from sitecomb.store.database import NO_LIMIT, Database
 
 FAR = 1 << 30  # the depth of what has not been reached
 LOCAL = "local"  # the origin of files on disk
 # As SQL: the verdicts of a URL that was a result, if only in part or for some outputs.
 TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE', 'UNRENDERED')"
 
-_COLUMNS = (
+COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
     "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away"
 )
-_SELECT = f"SELECT id, {_COLUMNS} FROM urls"
-_MARKS = ", ".join("?" * (_COLUMNS.count(",") + 2))
+_SELECT = f"SELECT id, {COLUMNS} FROM urls"
+_MARKS = ", ".join("?" * (COLUMNS.count(",") + 2))
 _ROLES = tuple(Role)
 _LOOKUPS_AT_ONCE = 500
 
@@ -44,6 +45,15 @@ class Record:
     # With --language, the same two depths along paths whose last page had such text.
     clean: tuple[int, int] = (FAR, FAR)
 
+    @classmethod
+    def of(cls, task: Task) -> "Record":
+        return cls(
+            *(task.url, task.role, task.depth, task.depth_away, task.parent, task.redirects),
+            *(task.as_linked, task.facts),
+            id=task.id,
+            clean=task.clean,
+        )
+
     @property
     def verdict(self) -> Verdict:
         return self.reason.verdict if self.reason else Verdict.QUEUED
@@ -62,7 +72,7 @@ class Tally(NamedTuple):
 
 
 class Frontier:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
         # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
         last = db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
@@ -75,18 +85,18 @@ class Frontier:
         record.rank, record.turn = rank, next(self._turns)
 
     def add(self, records: Iterable[Record], origin: str | None = None) -> None:
-        self._db.executemany(
-            f"INSERT INTO urls ({_COLUMNS}, verdict, origin) VALUES ({_MARKS}, ?)",
-            ((*_values(record), origin or urls.origin(record.url)) for record in records),
+        self._db.write_all(
+            f"INSERT INTO urls ({COLUMNS}, verdict, origin) VALUES ({_MARKS}, ?)",
+            ((*values_of(record), origin or urls.origin(record.url)) for record in records),
         )
 
     def save(self, record: Record) -> None:
         if record.reason is None:
             self._changed.add(record.id)
         self._db.execute(
-            f"UPDATE urls SET ({_COLUMNS.removeprefix('url, ')}, verdict) = ({_MARKS[3:]}) "
+            f"UPDATE urls SET ({COLUMNS.removeprefix('url, ')}, verdict) = ({_MARKS[3:]}) "
             "WHERE id = ?",
-            (*_values(record)[1:], record.id),
+            (*values_of(record)[1:], record.id),
         )
 
     def settle(self, record: Record) -> None:
@@ -108,19 +118,14 @@ class Frontier:
         if task.id in self._changed:
             self._changed.remove(task.id)
             return self.get(task.id)
-        return Record(
-            *(task.url, task.role, task.depth, task.depth_away, task.parent, task.redirects),
-            *(task.as_linked, task.facts),
-            id=task.id,
-            clean=task.clean,
-        )
+        return Record.of(task)
 
     def get(self, record_id: int) -> Record:
-        return _record(self._db.execute(f"{_SELECT} WHERE id = ?", (record_id,)).fetchone())
+        return record_of(self._db.execute(f"{_SELECT} WHERE id = ?", (record_id,)).fetchone())
 
     def find(self, url: str) -> Record | None:
         row = self._db.execute(f"{_SELECT} WHERE url = ?", (url,)).fetchone()
-        return _record(row) if row else None
+        return record_of(row) if row else None
 
     def find_final(self, url: str) -> Record | None:
         """Where the URL's redirects end. None if that is unknown, or if they never do."""
@@ -134,14 +139,19 @@ class Frontier:
     def find_all(self, wanted: Sequence[str]) -> Iterator[Record]:
         for start in range(0, len(wanted), _LOOKUPS_AT_ONCE):
             some = wanted[start : start + _LOOKUPS_AT_ONCE]
-            marks = ",".join("?" * len(some))
-            rows = self._db.execute(f"{_SELECT} WHERE url IN ({marks})", some).fetchall()
-            yield from map(_record, rows)
+            yield from map(record_of, self._db.execute(*self._lookup(some)).fetchall())
+
+    def _lookup(self, wanted: Sequence[str]) -> tuple[str, tuple[str]]:
+        return f"{_SELECT} WHERE url {self._db.dialect.one_of}", (json.dumps(wanted),)
 
     def has_any_below(self, url: str) -> bool:
         """Whether the URL is also the folder of some URL that was not left out."""
         query = "SELECT 1 FROM urls WHERE url > ? AND url < ? AND verdict <= 1 LIMIT 1"
         return self._db.execute(query, (url + "/", url + "0")).fetchone() is not None
+
+    def has_queued(self) -> bool:
+        query = "SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1"
+        return self._db.execute(query).fetchone() is not None
 
     def queues(self) -> list[tuple[str, int, int]]:
         """Origin, rank and length of each queue."""
@@ -159,18 +169,18 @@ class Frontier:
         return [(row[0], _task(row)) for row in rows.fetchall()]
 
     def with_links(self, after_id: int, limit: int) -> list[Record]:
-        query = f"{_SELECT} WHERE has_links AND id > ? ORDER BY id LIMIT ?"
-        return [_record(row) for row in self._db.execute(query, (after_id, limit)).fetchall()]
+        query = f"{_SELECT} WHERE has_links = 1 AND id > ? ORDER BY id LIMIT ?"
+        return [record_of(row) for row in self._db.execute(query, (after_id, limit)).fetchall()]
 
-    def ended_as(self, reason: Reason, limit: int = -1) -> list[Record]:
+    def ended_as(self, reason: Reason, limit: int = NO_LIMIT) -> list[Record]:
         """Seeds first."""
         query = f"{_SELECT} WHERE reason = ? ORDER BY role DESC, id LIMIT ?"
-        return [_record(row) for row in self._db.execute(query, (reason.name, limit)).fetchall()]
+        return [record_of(row) for row in self._db.execute(query, (reason.name, limit)).fetchall()]
 
     def count_visited(self) -> int:
         """URLs that were read, or that failed. A redirect counts only where it ends."""
         query = (
-            "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links) "
+            "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links = 1) "
             "AND reason NOT IN ('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES')"
         )
         return int(self._db.execute(query).fetchone()[0])
@@ -204,7 +214,7 @@ class Frontier:
         ]
 
 
-def _values(r: Record) -> tuple[Any, ...]:
+def values_of(r: Record) -> tuple[Any, ...]:
     # Enums and booleans would each take SQLite's slow path for adapting unknown types.
     size, exact, modified = r.facts
     reason, verdict = (r.reason.name, int(r.reason.verdict)) if r.reason else (None, 0)
@@ -220,7 +230,7 @@ def _task(r: tuple[Any, ...]) -> Task:
     return Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], facts, r[9], r[10], r[11], r[12:])
 
 
-def _record(row: tuple[Any, ...]) -> Record:
+def record_of(row: tuple[Any, ...]) -> Record:
     row_id, url, role, depth, away, parent, redirects, as_linked, size, exact, modified = row[:11]
     reason, detail, has_links, rank, turn = row[11:16]
     return Record(

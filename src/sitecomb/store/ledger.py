@@ -1,9 +1,11 @@
 """The `records` table: what the archive's files hold, from this pass and every earlier one."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 
 from sitecomb import urls
 from sitecomb.model import Entry, Filed, Problem, Reason, Verdict
+from sitecomb.store.database import marks
 from sitecomb.store.state import State
 
 _ENTRY = ", ".join(Entry._fields)
@@ -11,24 +13,27 @@ _WIDTH = len(Entry._fields)
 _THIS_PASS = "(SELECT value FROM meta WHERE key = 'pass')"
 _INSERT = (
     f"INSERT INTO records ({_ENTRY}, segment, start, length, stop, task, pass) "
-    f"VALUES ({'?, ' * (_WIDTH + 5)}{_THIS_PASS})"
+    f"VALUES ({marks(_WIDTH + 5)}, {_THIS_PASS})"
 )
 
 
 class Ledger:
     def __init__(self, state: State) -> None:
         self._db = state.db
-        self._was_empty = self._db.execute("SELECT 1 FROM records LIMIT 1").fetchone() is None
+        query = "SELECT 1 FROM records LIMIT 1"
+        self._was_empty = state.is_in_first_pass or self._db.execute(query).fetchone() is None
 
     def add(self, entry: Entry, segment: int, span: range, length: int, task: int | None) -> None:
         """`length` is that of the record itself; the span takes in its request too."""
-        self._db.execute(_INSERT, (*entry, segment, span.start, length, span.stop, task))
+        self._db.write(_INSERT, (*entry, segment, span.start, length, span.stop, task))
 
-    def repeats(self, entry: Entry) -> bool:
-        """Whether this pass has such a record already, or the archive has this very text."""
-        query = f"SELECT 1 FROM records WHERE url = ? AND kind = ? AND pass = {_THIS_PASS}"
-        if self._db.execute(query, (entry.url, entry.kind)).fetchone():
-            return True
+    def in_this_pass(self, wanted: Iterable[str]) -> set[tuple[str, str]]:
+        """Each of these URLs with each kind of record that this pass has of it."""
+        query = f"SELECT url, kind FROM records WHERE url {self._db.dialect.one_of}"
+        return set(self._db.execute(f"{query} AND pass = {_THIS_PASS}", (json.dumps([*wanted]),)))
+
+    def has_text(self, entry: Entry) -> bool:
+        """Whether it is a text that the archive has already."""
         if entry.kind != "text" or (self._was_empty and not urls.index_pair(entry.url)):
             return False
         return any(text.digest == entry.digest for text in self.texts(entry.url, entry.source))
@@ -56,8 +61,8 @@ class Ledger:
         return again
 
     def by_key(self) -> Iterator[Filed]:
-        """SQLite sorts on disk. A revisit whose original is gone could not be replayed."""
-        rows = self._db.execute(
+        """The database sorts on disk. A revisit whose original is gone could not be replayed."""
+        rows = self._db.stream(
             f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
             "WHERE kind != 'text' AND (revisits IS NULL OR revisits IN (SELECT id FROM records)) "
             "ORDER BY key, date"
@@ -66,11 +71,11 @@ class Ledger:
 
     def pages(self) -> Iterator[Entry]:
         query = f"SELECT {_ENTRY} FROM records WHERE title IS NOT NULL ORDER BY rowid"
-        return (Entry(*row) for row in self._db.execute(query))
+        return (Entry(*row) for row in self._db.stream(query))
 
     def failures(self) -> Iterator[tuple[str, Problem]]:
-        query = "SELECT url, reason, detail FROM urls WHERE verdict = ? ORDER BY +url"
-        for url, reason, detail in self._db.execute(query, (Verdict.FAILED.value,)):
+        query = "SELECT url, reason, detail FROM urls WHERE verdict = ? ORDER BY url || ''"
+        for url, reason, detail in self._db.stream(query, (Verdict.FAILED.value,)):
             yield url, Problem(Reason[reason], detail)
 
     def _last(self, url: str, kind: str) -> Entry | None:

@@ -15,8 +15,10 @@ _RESTARTS_KEPT = 50
 _ADD_TRAFFIC = (
     "INSERT INTO traffic (host, second, requests, refusals, bytes, allowed_rate) "
     "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (second, host) DO UPDATE SET "
-    "requests = requests + excluded.requests, refusals = refusals + excluded.refusals, "
-    "bytes = bytes + excluded.bytes, allowed_rate = max(allowed_rate, excluded.allowed_rate)"
+    "requests = traffic.requests + excluded.requests, bytes = traffic.bytes + excluded.bytes, "
+    "refusals = traffic.refusals + excluded.refusals, allowed_rate = CASE "
+    "WHEN traffic.allowed_rate >= excluded.allowed_rate THEN traffic.allowed_rate "
+    "WHEN traffic.allowed_rate < excluded.allowed_rate THEN excluded.allowed_rate END"
 )
 
 
@@ -64,16 +66,21 @@ class _Second:
 class Logbook:
     """Counts in memory, so that a request costs no statement."""
 
-    def __init__(self, state: State, brief: Brief, now: float) -> None:
+    def __init__(self, state: State, now: float) -> None:
         self._state = state
-        self._history = history = History.of(state)
-        self._zero = now - history.seconds
+        self._history = History.of(state)
+        self._zero = now - self._history.seconds
         self._unwritten: dict[tuple[str, int], _Second] = {}
+        self.written_at = now
+
+    def begin_run(self, brief: Brief, now: float) -> None:
+        """A worker that joins others is part of their run."""
+        history = self._history
         if history.runs:
             history.restarts = [*history.restarts, history.seconds][-_RESTARTS_KEPT:]
         history.started = history.started or time.time()
         history.runs += 1
-        state.note("brief", asdict(brief))
+        self._state.note("brief", asdict(brief))
         self.write(now)
 
     def count(self, host: str, sent_at: float, gap: float, size: int, is_refusal: bool) -> None:
@@ -95,7 +102,7 @@ class Logbook:
             for key, s in self._unwritten.items()
         ]
         with self._state.transaction():
-            self._state.db.executemany(_ADD_TRAFFIC, rows)
+            self._state.db.write_all(_ADD_TRAFFIC, rows)
             self._state.note("history", asdict(history))
         self._unwritten.clear()
         self.written_at = now

@@ -7,7 +7,6 @@ slow disk would hold up the links, and with them the whole crawl.
 
 import json
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from time import monotonic
@@ -15,6 +14,7 @@ from typing import NamedTuple
 
 from sitecomb.errors import StorageError
 from sitecomb.store import staging
+from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.folder import Folder
 
 # A sync costs about the same for one file as for hundreds.
@@ -34,14 +34,15 @@ class Move(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, db: sqlite3.Connection, folder: Folder, staged: Folder) -> None:
+    def __init__(self, db: Database, worker: int, folder: Folder, staged: Folder) -> None:
         self._db = db
+        self._worker = worker
         self._folder = folder
         self._staged = staged
         self._unnoted: list[Move] = []
         self._waiting: list[Move] = []
         self._syncing: list[Move] = []
-        self._last_noted = self._last_syncing = 0
+        self.count_noted = self._last_syncing = 0
         self._synced = threading.Event()
         self._sync_error: OSError | None = None
         self._next_sync = 0.0
@@ -55,8 +56,9 @@ class Publisher:
     def note(self) -> None:
         """The last step of a transaction that added moves."""
         if self._unnoted:
-            query = "INSERT INTO moves (batch) VALUES (?)"
-            self._last_noted = self._db.execute(query, (json.dumps(self._unnoted),)).lastrowid or 0
+            self.count_noted += len(self._unnoted)
+            row = (self._worker, self.count_noted, json.dumps(self._unnoted))
+            self._db.write("INSERT INTO moves VALUES (?, ?, ?)", row)
             self._waiting += self._unnoted
             self._unnoted = []
 
@@ -69,9 +71,9 @@ class Publisher:
             while self._syncing:
                 self.apply(self._syncing[-1])
                 self._syncing.pop()
-            self._db.execute("DELETE FROM moves WHERE id <= ?", (self._last_syncing,))
+            self._strike(self._last_syncing)
         if self._waiting and not self._syncing and (hurry or monotonic() >= self._next_sync):
-            self._syncing, self._waiting, self._last_syncing = self._waiting, [], self._last_noted
+            self._syncing, self._waiting, self._last_syncing = self._waiting, [], self.count_noted
             self._next_sync = monotonic() + _SYNC_EVERY
             self._synced.clear()
             paths = [self._staged.on_disk(move.staged) for move in self._syncing if move.staged]
@@ -79,7 +81,8 @@ class Publisher:
 
     def unfinished(self) -> Iterator[Move]:
         """Every noted move that has not been struck out, this run's or an earlier one's."""
-        for (batch,) in self._db.execute("SELECT batch FROM moves ORDER BY id").fetchall():
+        query = "SELECT batch FROM moves WHERE worker = ? ORDER BY number"
+        for (batch,) in self._db.execute(query, (self._worker,)).fetchall():
             for path, staged, new, old in json.loads(batch):
                 yield Move(path, staged, new and Version(*new), old and Version(*old))
 
@@ -91,7 +94,7 @@ class Publisher:
         return bool(move.staged and move.new and self._staged.has_bytes(move.staged, *move.new))
 
     def strike_all(self) -> None:
-        self._db.execute("DELETE FROM moves")
+        self._strike(NO_LIMIT)
 
     def apply(self, move: Move) -> None:
         target = self._folder.on_disk(move.path)
@@ -109,6 +112,10 @@ class Publisher:
         except FileNotFoundError:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             os.replace(self._staged.on_disk(move.staged), target)
+
+    def _strike(self, up_to: int) -> None:
+        query = "DELETE FROM moves WHERE worker = ? AND number <= ?"
+        self._db.execute(query, (self._worker, up_to))
 
     def _sync(self, paths: list[str], wake: Callable[[], None]) -> None:
         try:

@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -24,10 +24,20 @@ _NAME = "state.db"
 _PATIENCE = 3.0
 
 
+class Colleague(NamedTuple):
+    """A worker of a shared crawl."""
+
+    id: int
+    machine: str
+    stage: str
+    busy_hosts: int
+
+
 class Snapshot(NamedTuple):
     state: State
     folder: Path
     is_running: bool
+    workers: Sequence[Colleague] = ()
 
 
 def read(given: Path, look: Callable[[Snapshot], T]) -> T:
@@ -80,7 +90,7 @@ def _find(given: Path) -> Path:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
+def _opened(folder: Path) -> Iterator[tuple[sqlite.Connection, bool]]:
     """A connection, and whether SQLite keeps a writer from changing what it sees."""
     log = folder / f"{_NAME}-wal"
     is_shared = log.exists() and (folder / f"{_NAME}-shm").exists()
@@ -96,15 +106,15 @@ def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
             yield db, False
 
 
-def _connect(path: Path, how: str = "") -> closing[sqlite3.Connection]:
+def _connect(path: Path, how: str = "") -> closing[sqlite.Connection]:
     # SQLite refuses a host in the URI, so a Windows share's must be part of the path.
     address = path.absolute().as_uri().removeprefix("file://")
     uri = f"file://{'' if address.startswith('/') else '//'}{address}?mode=ro&{how}"
     # Having waited for a crawl to close the state, SQLite would create the log again.
-    return closing(sqlite3.connect(uri, timeout=0, isolation_level=None, uri=True))
+    return closing(sqlite.Connection(uri, timeout=0, isolation_level=None, uri=True))
 
 
-def _snapshot(db: sqlite3.Connection, folder: Path) -> Snapshot:
+def _snapshot(db: sqlite.Connection, folder: Path) -> Snapshot:
     # Asked on both sides, or a crawl that begins or ends just now would pass for a killed one.
     was_running = _is_locked(folder)
     db.execute("BEGIN")

@@ -37,7 +37,8 @@ class Rendered:
         spares = (f"{stem}~{number}.{extension}" for number in itertools.count(1))
         name = next(n for n in itertools.chain([name], spares) if self._is_free(n, version))
         # Both versions are ours until the new one is in place.
-        self._db.execute("INSERT OR IGNORE INTO rendered VALUES (?, ?, ?)", (name, *version))
+        query = "INSERT INTO rendered VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        self._db.execute(query, (name, *version))
         os.replace(draft, self._root / name)
         self._db.execute("DELETE FROM rendered WHERE name = ? AND sha256 != ?", (name, version[1]))
 

@@ -1,7 +1,7 @@
 """The archive's files. They grow by appending, and get their final names only when whole.
 
-A batch is written, and then its transaction records each file's new length. Whatever lies beyond
-that length is cut off when the file is sealed, by this run or by the next.
+A batch is written before its transaction, which records each file's new length. Whatever lies
+beyond that length is cut off when the file is sealed, by this run or by the next.
 
 A sync before every transaction would hold up the links, and with them the crawl. So a file is
 synced about once a second, and after a crash what lies beyond the last sync is checked against
@@ -9,16 +9,18 @@ its checksums. The URLs of any records that a power cut has spoiled are fetched 
 """
 
 import os
+import shutil
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from sitecomb import urls
 from sitecomb.errors import StorageError
-from sitecomb.model import Append, Series
+from sitecomb.model import Append, Entry, Series
 from sitecomb.store.ledger import Ledger
 from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
@@ -43,24 +45,30 @@ class _Segment:
 
 
 class Segments:
-    def __init__(self, state: State, folder: Path, preface: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, state: State, worker: int, folder: Path, preface: Callable[[str], bytes]
+    ) -> None:
         """`preface` gives the first record of a file, from its name."""
         self._state, self._db = state, state.db
+        self._worker = worker
         self._folder = folder
+        self._unnoted: list[tuple[Entry, int, range, int, int | None]] = []
         self._preface = preface
         self._open: dict[Series, _Segment] = {}
         self._next_sync = time.monotonic() + _SYNC_EVERY
         self.ledger = Ledger(state)
         self.is_interrupted = False
 
-    def recover(self) -> list[str]:
+    def recover(self, *, everyones: bool = False) -> list[str]:
         """Forget the records that are gone or spoiled. Returns URLs to fetch again."""
         if not self._state.recall("archive"):
             # In each name, it keeps these files apart from those of any other state.
             self._state.note("archive", os.urandom(3).hex())
         lost = []
-        query = "SELECT number, name, size, synced FROM segments"
-        for number, name, size, synced in self._db.execute(query).fetchall():
+        query = "SELECT number, name, size, synced FROM segments WHERE worker = ? OR ? = 1"
+        for number, name, size, synced in self._db.execute(
+            query, (self._worker, everyones)
+        ).fetchall():
             final, draft = self._folder / name, self._draft(name)
             if draft.exists():
                 good = self._intact(draft, number, synced, size)
@@ -69,40 +77,46 @@ class Segments:
             if good < size:
                 lost += self.ledger.forget(number, good)
             if not good:
+                draft.unlink(missing_ok=True)
                 self._db.execute("DELETE FROM segments WHERE number = ?", (number,))
             elif good < size:
                 self._db.execute("UPDATE segments SET size = ? WHERE number = ?", (good, number))
         return lost
 
-    def append(self, append: Append, task: int | None) -> None:
-        """Within a transaction, which `note` must end."""
-        series, members, length, entry = append
-        if not self.ledger.repeats(entry):
-            segment = self._open.get(series) or self._begin(series)
-            start = segment.size
-            if isinstance(members, bytes):
-                segment.size += segment.file.write(members)
-            else:
-                self._copy(members, segment)
-            self.ledger.add(entry, segment.number, range(start, segment.size), length, task)
-        if isinstance(members, str):
-            os.unlink(members)
+    def write(self, appends: Sequence[tuple[Append, int | None]]) -> None:
+        """Each with its task, if it has one. The next transaction must call `note`."""
+        had = self.ledger.in_this_pass({append.entry.url for append, _ in appends})
+        texts = set[tuple[str, str | None, str]]()
+        for (series, members, length, entry), task in appends:
+            # `/a/` and an equal `/a/index.html` share a text, and may come in one batch.
+            pair = urls.index_pair(entry.url) if entry.kind == "text" else None
+            text = pair and (pair[0], entry.source, entry.digest)
+            if not ((entry.url, entry.kind) in had or text in texts or self.ledger.has_text(entry)):
+                had.add((entry.url, entry.kind))
+                texts.update([text] if text else ())
+                segment = self._open.get(series) or self._begin(series)
+                start = segment.size
+                if isinstance(members, bytes):
+                    segment.size += segment.file.write(members)
+                else:
+                    self._copy(members, segment)
+                span = range(start, segment.size)
+                self._unnoted.append((entry, segment.number, span, length, task))
+            if isinstance(members, str):
+                os.unlink(members)
+        self._flush()
 
     def note(self) -> None:
-        if must_sync := time.monotonic() >= self._next_sync:
-            self._next_sync = time.monotonic() + _SYNC_EVERY
+        unnoted, self._unnoted = self._unnoted, []
+        for record in unnoted:
+            self.ledger.add(*record)
         for segment in self._open.values():
-            if segment.noted == segment.size:
-                continue
-            segment.file.flush()
-            if must_sync:
-                os.fsync(segment.file.fileno())
-                segment.synced = segment.size
-            segment.noted = segment.size
-            self._db.execute(
-                "UPDATE segments SET size = ?, synced = ? WHERE number = ?",
-                (segment.size, segment.synced, segment.number),
-            )
+            if segment.noted < segment.size:
+                segment.noted = segment.size
+                self._db.execute(
+                    "UPDATE segments SET size = ?, synced = ? WHERE number = ?",
+                    (segment.size, segment.synced, segment.number),
+                )
 
     def roll(self) -> None:
         """After a transaction: seal the files that are full."""
@@ -112,14 +126,36 @@ class Segments:
                 query = "SELECT name, size FROM segments WHERE number = ?"
                 self._seal(*self._db.execute(query, (segment.number,)).fetchone())
 
+    def unsealed(self) -> list[tuple[str, int]]:
+        """The name and committed length of each."""
+        rows = self._db.execute("SELECT name, size FROM segments WHERE worker = ?", (self._worker,))
+        return [(name, size) for name, size in rows.fetchall() if self._draft(name).exists()]
+
     def seal_all(self) -> None:
         self.close()
-        for name, size in self._db.execute("SELECT name, size FROM segments").fetchall():
-            if self._draft(name).exists():
+        for name, size in self.unsealed():
+            if size:
                 self._seal(name, size)
-        # Nothing in these was ever committed.
-        for draft in (self._folder / OWN_FOLDER).glob(f"*-{self._state.recall('archive')}.*.open"):
-            draft.unlink()
+            else:
+                self._db.execute("DELETE FROM segments WHERE name = ?", (name,))
+                self._draft(name).unlink()
+        if not self._state.is_shared:
+            # A power cut can take a file's row with it.
+            ending = f"*-{self._state.recall('archive')}.*.open"
+            for draft in (self._folder / OWN_FOLDER).glob(ending):
+                draft.unlink()
+
+    def seal_a_copy(self, name: str, size: int) -> None:
+        """For a file that another process may still write to. It is safe in any thread."""
+        draft, final = self._draft(name), self._folder / name
+        copy = draft.with_name(f"{name}.{os.urandom(4).hex()}.copy")
+        # Its owner may wake and seal it in the meantime, which gives the same bytes.
+        with suppress(FileNotFoundError):
+            if not (final.is_file() and final.stat().st_size == size):
+                shutil.copyfile(draft, copy)
+                _cut_and_name(copy, size, final)
+        for leftover in (draft, *draft.parent.glob(f"{name}.*.copy")):
+            leftover.unlink(missing_ok=True)
 
     def close(self) -> None:
         while self._open:
@@ -128,25 +164,38 @@ class Segments:
                 self._open.popitem()[1].file.close()
 
     def paths(self, series: Series) -> list[Path]:
-        query = "SELECT name FROM segments WHERE series = ? ORDER BY number"
+        query = "SELECT name FROM segments WHERE series = ? AND size > 0 ORDER BY number"
         return [self._folder / name for (name,) in self._db.execute(query, (series.value,))]
 
     def _draft(self, name: str) -> Path:
         return self._folder / OWN_FOLDER / f"{name}.open"
 
+    def _flush(self) -> None:
+        if must_sync := time.monotonic() >= self._next_sync:
+            self._next_sync = time.monotonic() + _SYNC_EVERY
+        for segment in self._open.values():
+            segment.file.flush()
+            if must_sync and segment.noted < segment.size:
+                os.fsync(segment.file.fileno())
+                segment.synced = segment.size
+
     def _begin(self, series: Series) -> _Segment:
-        query = "SELECT coalesce(max(serial) + 1, 0) FROM segments WHERE series = ?"
-        serial = self._db.execute(query, (series.value,)).fetchone()[0]
         stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime())
         ending = f"{self._state.recall('archive')}.{series.value}"
-        while os.path.lexists(self._folder / (name := f"sitecomb-{stamp}-{serial:05}-{ending}")):
-            serial += 1
-        added = self._db.execute(
-            "INSERT INTO segments (series, serial, name, size, synced) VALUES (?, ?, ?, 0, 0)",
-            (series.value, serial, name),
-        )
+        with self._state.transaction():
+            number, serial = self._db.execute(
+                "SELECT coalesce(max(number) + 1, 1), "
+                "coalesce(max(CASE WHEN series = ? THEN serial END) + 1, 0) FROM segments",
+                (series.value,),
+            ).fetchone()
+            while os.path.lexists(
+                self._folder / (name := f"sitecomb-{stamp}-{serial:05}-{ending}")
+            ):
+                serial += 1
+            row = (number, series.value, serial, name, self._worker)
+            self._db.execute("INSERT INTO segments VALUES (?, ?, ?, ?, 0, 0, ?)", row)
         file = self._draft(name).open("wb", buffering=_PIECE)
-        segment = self._open[series] = _Segment(added.lastrowid or 0, file, 0)
+        segment = self._open[series] = _Segment(number, file, 0)
         segment.size = file.write(self._preface(name))
         return segment
 
@@ -161,12 +210,7 @@ class Segments:
                     os.fsync(segment.file.fileno())
 
     def _seal(self, name: str, size: int) -> None:
-        with self._draft(name).open("r+b") as file:
-            file.truncate(size)
-            os.fsync(file.fileno())
-        if os.path.lexists(final := self._folder / name):
-            raise StorageError(f"{final} is in the way of the archive's own file; move it")
-        os.replace(self._draft(name), final)
+        _cut_and_name(self._draft(name), size, self._folder / name)
 
     def _intact(self, draft: Path, number: int, synced: int, size: int) -> int:
         """How much of the file is as it was committed."""
@@ -179,6 +223,15 @@ class Segments:
                     return good
                 good = span.stop
         return min(good, size)
+
+
+def _cut_and_name(draft: Path, size: int, final: Path) -> None:
+    with draft.open("r+b") as file:
+        file.truncate(size)
+        os.fsync(file.fileno())
+    if os.path.lexists(final) and draft.exists():
+        raise StorageError(f"{final} is in the way of the archive's own file; move it")
+    os.replace(draft, final)
 
 
 def _is_gzip(file: BinaryIO, span: range) -> bool:

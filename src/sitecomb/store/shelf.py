@@ -27,16 +27,18 @@ _COLUMNS = ", ".join(SavedFile._fields)
 
 
 class Shelf:
-    def __init__(self, state: State, root: Path, layout: str, staging: Path) -> None:
+    def __init__(
+        self, state: State, worker: int, root: Path, layout: Layout, staging: Path
+    ) -> None:
         self._db = state.db
-        self.layout = Layout.loads(layout)
+        self.layout = layout
         self._layout = self.layout.name
         self.folder = self._folder = Folder(root)
         self._manifest, self._draft = root / manifest.NAME, staging / manifest.NAME
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
-        self.publisher = Publisher(state.db, self._folder, Folder(staging))
-        self.conversions = Conversions(state.db)
+        self.publisher = Publisher(state.db, worker, self._folder, Folder(staging))
+        self.conversions = Conversions(state, will_grow=self.layout.converts_links)
         self.sidecars: Shelf | None = None
         if style := self.layout.of_sidecars:
             self.sidecars = copy.copy(self)
@@ -164,10 +166,10 @@ class Shelf:
             if self.publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
-            # SQLite writes the JSON, which keeps a million lines inside the time Ctrl-C allows.
-            pairs = ", ".join(f"'{column}', {column}" for column in SavedFile._fields)
-            query = f"SELECT path, layout, json_object({pairs}) FROM files ORDER BY url, layout"
-            for path, layout, line in self._db.execute(query):
+            # The database writes the JSON, which keeps a million lines inside Ctrl-C's time.
+            as_json = self._db.dialect.manifest_line
+            query = f"SELECT path, layout, {as_json} FROM files ORDER BY url, layout"
+            for path, layout, line in self._db.stream(query):
                 text = line if layout in BUILT_IN else manifest.with_layout(line, layout)
                 if path not in actual:
                     draft.write(text + "\n")
@@ -210,9 +212,9 @@ class Shelf:
             return []
         query = (
             "SELECT path FROM files f LEFT JOIN urls u USING (url) "
-            "WHERE u.reason IS NOT ? OR f.layout != ?"
+            "WHERE coalesce(u.reason, '') != ? OR f.layout != ?"
         )
-        rows = self._db.execute(query, (Reason.RESULT.name, self._layout))
+        rows = self._db.stream(query, (Reason.RESULT.name, self._layout))
         return [path for (path,) in rows if not self._folder.exists(path)]
 
     def _adopt(self, file: SavedFile, path: str, staged: str) -> bool:
@@ -229,10 +231,7 @@ class Shelf:
         self.publisher.add(Move(path, os.path.basename(staged), new, old))
 
     def _own(self, file: SavedFile, path: str, layout: str) -> None:
-        self._db.execute(
-            "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (file.url, path, *file[2:], layout, _fold(path)),
-        )
+        self._db.replace("files", (file.url, path, *file[2:], layout, _fold(path)))
 
     def _remove(self, file: SavedFile) -> None:
         self._forget(file.path)

@@ -1,21 +1,22 @@
 """A crawl's state beside its frontier: passes, remembered documents, results and holds."""
 
 import json
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from sitecomb.media import FileType
 from sitecomb.model import Document, Facts, Row
-from sitecomb.store import sqlite
+from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.traps import Drought
 
 _PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
-_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "written")
-_ORDERS = {"found": "r.id", "url": "u.url", "count": "json_extract(r.data, '$[0]') DESC, u.url"}
+_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "written", "folders")
+_ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
+# A row outlives its verdict while the URL is queued again, and if it was read in part.
+IS_A_RESULT = f"u.id = r.url_id AND r.output = ? AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
 
 
 class Result(NamedTuple):
@@ -25,20 +26,32 @@ class Result(NamedTuple):
     data: str
 
 
+class Restraint(NamedTuple):
+    held_for: float = 0.0
+    crawl_delay: float = 0.0
+
+
 class State:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    is_shared = False
+    # Whose files and moves are meant. Only the workers of a shared state have other numbers.
+    worker = 0
+
+    def __init__(self, db: Database, frontier: Frontier | None = None) -> None:
         self.db = db
-        self.frontier = Frontier(db)
+        self.frontier = frontier or Frontier(db)
 
     def transaction(self) -> AbstractContextManager[None]:
-        return sqlite.transaction(self.db)
+        return self.db.transaction()
 
     def recall(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None
 
     def note(self, key: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+        query = (
+            "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+        )
+        self.db.write(query, (key, json.dumps(value)))
 
     def begin_pass(self, shape: str) -> None:
         for table in _PASS_TABLES:
@@ -59,6 +72,11 @@ class State:
             *(row[13], row[14], row[15], row[16], bool(row[17])),
         )
 
+    @property
+    def is_in_first_pass(self) -> bool:
+        """If so, nothing that is stored can spare a request, and need not be looked up."""
+        return self.is_shared and self.recall("pass") == 1 and not self.recall("finished")
+
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
 
@@ -67,55 +85,73 @@ class State:
         return row[0] if row else None
 
     def remember(self, url: str, document: Document) -> None:
-        self.db.execute(
-            f"INSERT OR REPLACE INTO documents VALUES (?{', ?' * 17})",
-            (url, *document.type, *document.facts, *document[2:]),
-        )
+        self.db.replace("documents", (url, *document.type, *document.facts, *document[2:]))
 
     def add_result(self, url_id: int, row: Row) -> None:
-        self.db.execute(
+        self.db.write(
             "INSERT INTO results (url_id, output, data) VALUES (?, ?, ?) "
             "ON CONFLICT (url_id, output) DO UPDATE SET data = excluded.data",
             (url_id, *row),
         )
 
     def results(
-        self, output: str, *, order: str = "found", after: int = 0, limit: int = -1
+        self, output: str, *, order: str = "found", after: int = 0, limit: int = NO_LIMIT
     ) -> Iterator[Result]:
         tables = "urls u CROSS JOIN results r" if order == "url" else "results r CROSS JOIN urls u"
-        # A row outlives its verdict while the URL is queued again, and if it was read in part.
-        rows = self.db.execute(
+        ordering = _ORDERS[order].format(count=self.db.dialect.leading_number.format("r.data"))
+        rows = (self.db.stream if limit == NO_LIMIT else self.db.execute)(
             f"SELECT r.id, u.url, u.size, u.size_exact, u.modified, r.data FROM {tables} "
-            "WHERE u.id = r.url_id AND r.output = ? AND r.id > ? "
-            f"AND coalesce(u.reason, 'RESULT') IN {TAKEN} "
-            f"ORDER BY {_ORDERS[order]} LIMIT ?",
+            f"WHERE {IS_A_RESULT} AND r.id > ? ORDER BY {ordering} LIMIT ?",
             (output, after, limit),
         )
         for row_id, url, size, exact, modified, data in rows:
             yield Result(row_id, url, Facts(size, bool(exact), modified), data)
 
-    def roots(self) -> list[str]:
-        return [url for (url,) in self.db.execute("SELECT url FROM roots ORDER BY rowid")]
+    def roots(self, after: int = 0) -> dict[int, str]:
+        """Those that the scope has grown by, under numbers that rise."""
+        query = "SELECT rowid, url FROM roots WHERE rowid > ? ORDER BY rowid"
+        return dict(self.db.execute(query, (after,)).fetchall())
 
     def add_root(self, url: str) -> None:
-        self.db.execute("INSERT OR IGNORE INTO roots VALUES (?)", (url,))
+        query = "INSERT INTO roots SELECT ? WHERE NOT EXISTS (SELECT 1 FROM roots WHERE url = ?)"
+        self.db.execute(query, (url, url))
 
     def drought(self, family: str) -> Drought:
         query = "SELECT linkless, wordless FROM droughts WHERE family = ?"
         return Drought(*self.db.execute(query, (family,)).fetchone() or ())
 
     def set_drought(self, family: str, drought: Drought) -> None:
-        self.db.execute("INSERT OR REPLACE INTO droughts VALUES (?, ?, ?)", (family, *drought))
+        self.db.replace("droughts", (family, *drought))
 
     def add_wording(self, family: str, wording: str) -> bool:
         """Whether it was new."""
-        query = "INSERT OR IGNORE INTO wordings VALUES (?, ?)"
-        return self.db.execute(query, (family, wording)).rowcount > 0
+        query = (
+            "INSERT INTO wordings SELECT ?, ? "
+            "WHERE NOT EXISTS (SELECT 1 FROM wordings WHERE family = ? AND wording = ?)"
+        )
+        return self.db.execute(query, (family, wording) * 2).rowcount > 0
 
     def holds(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""
-        query = "SELECT host, until - :now FROM holds WHERE until > :now"
-        return dict(self.db.execute(query, {"now": time.time()}).fetchall())
+        now, query = time.time(), "SELECT host, until FROM holds WHERE until > ?"
+        return {host: until - now for host, until in self.db.execute(query, (now,))}
+
+    def restraints(self, hosts: Collection[str]) -> dict[str, Restraint]:
+        """What earlier runs, or other workers, were told by these hosts."""
+        query = f"SELECT host, until, crawl_delay FROM holds WHERE host {self.db.dialect.one_of}"
+        now, rows = time.time(), self.db.execute(query, (json.dumps(list(hosts)),))
+        return {host: Restraint(until - now, delay) for host, until, delay in rows}
 
     def hold(self, host: str, seconds: float) -> None:
-        self.db.execute("INSERT OR REPLACE INTO holds VALUES (?, ?)", (host, time.time() + seconds))
+        self.db.write(
+            "INSERT INTO holds VALUES (?, ?, 0) "
+            "ON CONFLICT (host) DO UPDATE SET until = excluded.until",
+            (host, time.time() + seconds),
+        )
+
+    def note_crawl_delay(self, host: str, delay: float) -> None:
+        self.db.write(
+            "INSERT INTO holds VALUES (?, 0, ?) "
+            "ON CONFLICT (host) DO UPDATE SET crawl_delay = excluded.crawl_delay",
+            (host, delay),
+        )

@@ -5,15 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb.model import Reason, Verdict
-from sitecomb.store.frontier import TAKEN
-from sitecomb.store.state import State
+from sitecomb.store.state import IS_A_RESULT, State
 
-# As in `State.results`: a row outlives its verdict while its URL is queued again.
-_ROWS = (
-    "FROM results r CROSS JOIN urls u WHERE u.id = r.url_id AND r.output = ? "
-    f"AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
-)
-_COUNT = "json_extract(r.data, '$[0]')"
+_ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
 
 
 class Load(NamedTuple):
@@ -40,7 +34,8 @@ class Ended(NamedTuple):
 
 class Survey:
     def __init__(self, state: State) -> None:
-        self._ask = state.db.execute
+        self._ask, self._stream, self._dialect = state.db.execute, state.db.stream, state.db.dialect
+        self._count = self._dialect.leading_number.format("r.data")
 
     def tally(self) -> Iterator[tuple[str, Reason | None, int]]:
         """How many URLs of each origin ended for each reason."""
@@ -66,8 +61,8 @@ class Survey:
 
     def sizes(self) -> Iterator[tuple[str, int | None, str | None]]:
         """Each result's URL, with its size and its type where they are known."""
-        return self._ask(
-            "SELECT u.url, coalesce(d.size, json_extract(r.data, '$[0]'), u.size), d.extension "
+        return self._stream(
+            f"SELECT u.url, coalesce(d.size, {self._count}, u.size), d.extension "
             "FROM urls u LEFT JOIN documents d ON d.url = u.url "
             "LEFT JOIN results r ON d.size IS NULL AND r.url_id = u.id AND r.output = 'list' "
             "WHERE u.reason = 'RESULT'"
@@ -77,7 +72,7 @@ class Survey:
         """In the order in which they were found."""
         rows = self._ask(
             "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p "
-            "ON p.id = u.parent WHERE u.reason IN (SELECT value FROM json_each(?)) "
+            f"ON p.id = u.parent WHERE u.reason {self._dialect.one_of} "
             "ORDER BY u.id LIMIT ?",
             (json.dumps([reason.name for reason in reasons]), limit),
         )
@@ -86,28 +81,29 @@ class Survey:
     def redirects_to(self, targets: Iterable[str]) -> list[Ended]:
         rows = self._ask(
             "SELECT u.url, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent "
-            "WHERE u.reason = 'REDIRECT' AND u.detail IN (SELECT value FROM json_each(?))",
+            f"WHERE u.reason = 'REDIRECT' AND u.detail {self._dialect.one_of}",
             (json.dumps(list(targets)),),
         )
         return [Ended(url, Reason.REDIRECT, target, parent) for url, target, parent in rows]
 
     def links(self) -> Iterator[tuple[str, bytes]]:
         """Each walked page with its packed links."""
-        return self._ask(
+        return self._stream(
             "SELECT u.url, d.links FROM urls u CROSS JOIN documents d WHERE d.url = u.url "
-            "AND u.has_links AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
+            "AND u.has_links = 1 AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
             "AND d.links IS NOT NULL ORDER BY u.id"
         )
 
     def counts(self, output: str) -> tuple[int, int, int]:
         """For rows that start with a count: the rows, those above zero, and the sum."""
-        query = f"SELECT count(*), total({_COUNT} > 0), total({_COUNT}) {_ROWS}"
+        query = f"SELECT count(*), count(nullif({self._count}, 0)), sum({self._count}) {_ROWS}"
         rows, above_zero, total = self._ask(query, (output,)).fetchone()
-        return rows, int(above_zero), int(total)
+        return rows, above_zero, total or 0
 
     def highest(self, output: str, limit: int) -> Iterator[tuple[str, str]]:
         """The URLs and rows with the highest counts. A row may be large, so one at a time."""
-        query = f"SELECT u.url, r.id {_ROWS} AND {_COUNT} > 0 ORDER BY {_COUNT} DESC, u.url LIMIT ?"
+        count = self._count
+        query = f"SELECT u.url, r.id {_ROWS} AND {count} > 0 ORDER BY {count} DESC, u.url LIMIT ?"
         for url, row in self._ask(query, (output, limit)).fetchall():
             yield url, self._ask("SELECT data FROM results WHERE id = ?", (row,)).fetchone()[0]
 
@@ -115,8 +111,8 @@ class Survey:
         return dict(self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,)))
 
     def path_of(self, url: str, layout: str | None) -> str | None:
-        query = "SELECT path FROM files WHERE url = ? ORDER BY layout IS NOT ? LIMIT 1"
-        row = self._ask(query, (url, layout)).fetchone()
+        query = "SELECT path FROM files WHERE url = ? ORDER BY layout != ? LIMIT 1"
+        row = self._ask(query, (url, layout or "")).fetchone()
         return row[0] if row else None
 
     def archived(self, url: str) -> dict[str, str]:
@@ -135,11 +131,12 @@ class Survey:
 
     def containing(self, text: str, limit: int) -> list[str]:
         query = (
-            "SELECT url FROM urls WHERE instr(lower(url), lower(?)) "
+            f"SELECT url FROM urls WHERE {self._dialect.position}(lower(url), lower(?)) > 0 "
             f"ORDER BY verdict = {Verdict.SKIPPED:d}, length(url) LIMIT ?"
         )
         return [url for (url,) in self._ask(query, (text, limit))]
 
     def with_escapes(self, origin: str) -> Iterator[str]:
-        query = "SELECT url FROM urls WHERE url > ? AND url < ? AND instr(url, '%')"
-        return (url for (url,) in self._ask(query, (origin + "/", origin + "0")))
+        query = "SELECT url FROM urls WHERE url > ? AND url < ? AND "
+        query += f"{self._dialect.position}(url, '%') > 0"
+        return (url for (url,) in self._stream(query, (origin + "/", origin + "0")))

@@ -104,7 +104,7 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(site, sitecomb, url, se
     ("step", "when", "call"),
     [
         ("sitecomb.store.segments.Segments._begin", "after", 1),
-        ("sitecomb.store.segments.Segments.append", "after", 20),
+        ("sitecomb.store.segments.Segments.write", "after", 4),
         ("sitecomb.store.segments.Segments._copy", "after", 1),
         ("sitecomb.store.segments.Segments.note", "after", 5),
         ("sitecomb.store.segments.Segments.roll", "before", 5),
@@ -128,7 +128,7 @@ def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, ur
         (sitecomb.folder / f"{name}.toml").write_text(job)
     assert sitecomb("run", "unbroken.toml").code == 0
 
-    for step, call in (("append", 20), ("note", 3), ("roll", 3)):
+    for step, call in (("write", 3), ("note", 3), ("roll", 3)):
         step = f"sitecomb.store.segments.Segments.{step}"
         kill_command_at(sitecomb, ["run", "killed.toml"], step, "after", call)
     assert sitecomb("run", "killed.toml").code == 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb import media
-from sitecomb.cli.flags import build, build_job, given
+from sitecomb.cli.flags import build, build_job, read_each
 from sitecomb.cli.runner import run
 from sitecomb.errors import UsageError
 from sitecomb.job import Job
@@ -34,10 +34,7 @@ def run_command(kind: type[Output], values: dict[str, Any]) -> int:
 def run_job_file(values: dict[str, Any]) -> int:
     from sitecomb.engine import jobfile
 
-    overrides = given(Job, values)
-    # Checked as flags, so that a fault in one is not blamed on the file.
-    build(Job, values | {"drop_other_languages": False}, seeds="localhost")
-    return run(*jobfile.load(Path(values["job"]), overrides), values)
+    return run(*jobfile.load(Path(values["job"]), read_each(Job, values)), values)
 
 
 def _run_grep(values: dict[str, Any]) -> int:
@@ -56,6 +53,9 @@ def _is_path(argument: str) -> bool:
         return False
     if os.path.lexists(argument):
         return True
+    if re.match(r"[^/\\]*:[^/\\]*@", argument):
+        # A URL with a login, which an error must not echo.
+        return False
     first, slash, _ = argument.partition("/")
     is_file_name = media.names_file(first) or media.by_name(first).family == "page"
     if "\\" in argument or not _HOST.fullmatch(first) or (is_file_name and not slash):

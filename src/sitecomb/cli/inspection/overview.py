@@ -1,13 +1,14 @@
 """A crawl at a glance: its condition, its job, and its counts by outcome and by host."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from sitecomb import urls
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.logbook import Brief, History
-from sitecomb.store.reader import Snapshot
+from sitecomb.store.reader import Colleague, Snapshot
 from sitecomb.store.survey import Load, Survey
 from sitecomb.units import show_count, show_duration
 
@@ -33,6 +34,7 @@ class Overview:
     hosts: list[HostCounts]  # the busiest first
     load: Load
     scope: str
+    workers: Sequence[Colleague]
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Overview":
@@ -60,7 +62,8 @@ class Overview:
             verdicts,
             hosts,
             Load(*map(sum, zip(*loads.values(), strict=True))),
-            _scope(brief, state.roots()),
+            _scope(brief, list(state.roots().values())),
+            snapshot.workers,
         )
 
     @property

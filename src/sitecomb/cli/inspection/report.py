@@ -9,20 +9,21 @@ from pathlib import Path
 import click
 
 from sitecomb import __version__
+from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.findings import Findings
 from sitecomb.cli.inspection.markup import tag
 from sitecomb.cli.inspection.printing import print_text
 from sitecomb.cli.inspection.sections import Sections
-from sitecomb.cli.result_file import check_writable, replacing
+from sitecomb.engine.writers.result_file import check_writable, replacing
 from sitecomb.errors import UsageError
 from sitecomb.store import reader
 from sitecomb.units import printable
 
 
-def run_report(folder: Path, output: Path | None) -> int:
+def run_report(state: str, output: Path | None) -> int:
     if output is None and sys.stdout.isatty():
         raise UsageError("say where to write the page, as in --output report.html")
-    text = page(reader.read(folder, Findings.of))
+    text = page(source.read(state, Findings.of))
     if output is None or output == Path("-"):
         print_text(text)
         return 0

@@ -4,20 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
+from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.overview import Overview, and_more, show_time
 from sitecomb.cli.inspection.printing import print_lines, print_text
 from sitecomb.model import Verdict
-from sitecomb.store import reader
 from sitecomb.units import show_count, show_duration, show_size
 
 _HOSTS_SHOWN = 20
 _VERDICTS = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
 
 
-def run_status(folder: Path, style: str) -> int:
-    overview = reader.read(folder, Overview.of)
+def run_status(state: str, style: str) -> int:
+    overview = source.read(state, Overview.of)
     if style == "json":
         print_text(json.dumps(_fields(overview), indent=2) + "\n")
     else:
@@ -46,6 +45,10 @@ def _lines(overview: Overview) -> Iterator[str]:
             if reason.verdict is verdict:
                 yield f"{number:>15,} {reason.phrase}"
     yield ""
+    if overview.workers:
+        table = [[f"{w.id} on {w.machine}", w.stage, f"{w.busy_hosts:,}"] for w in overview.workers]
+        yield from _aligned([["Worker", "Stage", "Hosts"], *table])
+        yield ""
     hosts = overview.hosts[:_HOSTS_SHOWN]
     rows = [["Host", *(v.name.capitalize() for v in _VERDICTS), "Requests", "Refusals", "Received"]]
     for host in hosts:
@@ -82,6 +85,7 @@ def _fields(overview: Overview) -> dict[str, object]:
         **overview.load._asdict(),
         "urls": _by_verdict(overview.verdicts),
         "reasons": {reason.name.lower(): number for reason, number in overview.reasons.items()},
+        "workers": [worker._asdict() for worker in overview.workers],
         "hosts": [
             {
                 "host": host.name,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecomb import urls
-from sitecomb.cli.inspection import lookup
+from sitecomb.cli.inspection import lookup, source
 from sitecomb.cli.inspection.overview import condition_of
 from sitecomb.cli.inspection.printing import print_lines
 from sitecomb.cli.inspection.rules import rule_for
@@ -32,8 +32,8 @@ _HOPS = {
 }
 
 
-def run_why(folder: Path, typed: str) -> int:
-    was_met, lines = reader.read(folder, lambda snapshot: _Inquiry(snapshot).answer(typed))
+def run_why(state: str, typed: str) -> int:
+    was_met, lines = source.read(state, lambda snapshot: _Inquiry(snapshot).answer(typed))
     print_lines(lines)
     return 0 if was_met else 1
 

@@ -37,6 +37,17 @@ def replacing(target: Path, name: Callable[[], Path]) -> Iterator[TextIO]:
                     draft.unlink()
 
 
+@contextmanager
+def spooling(target: Path) -> Iterator[TextIO]:
+    """A file with no name, for what may or may not be written to the target."""
+    folder = None if _is_device(target) else target.resolve().parent
+    with (
+        _naming(target),
+        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder) as file,
+    ):
+        yield file
+
+
 def _is_device(target: Path) -> bool:
     return os.path.exists(target) and not os.path.isfile(target)
 

@@ -1,8 +1,9 @@
 """Where a result's lines go, and which file they may replace."""
 
 import hashlib
+import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain, count, islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.writers.result_file import check_writable, replacing
+from sitecomb.engine.writers.result_file import check_writable, replacing, spooling
 
 _LINES_AT_ONCE = 1_000
 
@@ -64,7 +65,18 @@ def file_sink(
         file.write(text := "".join([line + "\n" for line in lines]))
         digest.update(text.encode())
 
-    with replacing(target, name) as file:
-        yield Sink(write, False, name)
+    with ExitStack() as stack:
+        if crawl.is_shared:
+            # Which worker writes the file is known only at the end.
+            file = spool = stack.enter_context(spooling(target))
+            yield Sink(write, False, lambda: name() if crawl.had_last_word else target)
+            if not crawl.had_last_word:
+                observer.note(f"{target} is written by the last worker to stop")
+                return
+            spool.seek(0)
+            shutil.copyfileobj(spool, stack.enter_context(replacing(target, name)))
+        else:
+            file = stack.enter_context(replacing(target, name))
+            yield Sink(write, False, name)
         if not may_replace:
             crawl.note_written(target.name, digest.hexdigest())

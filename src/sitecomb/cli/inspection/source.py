@@ -1,0 +1,25 @@
+"""Opening the state that the user names: a folder, or a database."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from sitecomb.cluster_options import read_state
+from sitecomb.errors import UsageError
+from sitecomb.store import reader
+from sitecomb.store.database import require_postgres
+
+T = TypeVar("T")
+
+
+def read(given: str, look: Callable[[reader.Snapshot], T]) -> T:
+    try:
+        state = read_state(given)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if isinstance(state, Path):
+        return reader.read(state, look)
+    require_postgres()
+    from sitecomb.store.postgres import reader as shared_reader
+
+    return shared_reader.read(state, look)

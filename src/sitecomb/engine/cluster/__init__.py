@@ -1,0 +1,1 @@
+"""One crawl on several workers, which meet only in PostgreSQL and in the output folder."""

@@ -1,0 +1,173 @@
+"""Joining a shared crawl, again if need be, and leaving it."""
+
+import dataclasses
+import hashlib
+import json
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from sitecomb import urls
+from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.engine import folders
+from sitecomb.engine.cluster import repair
+from sitecomb.engine.cluster.fleet import Fleet
+from sitecomb.engine.cluster.member import Member, Seat
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.station import Posting, Station
+from sitecomb.engine.workspace import Stores, Workspace, shape_of, take_up_outputs
+from sitecomb.errors import CrawlError, StorageError
+from sitecomb.store import sqlite
+from sitecomb.store.database import Severed
+from sitecomb.store.postgres import lease, schema
+from sitecomb.store.postgres.connection import Connection
+from sitecomb.store.postgres.roster import Roster, Stage
+from sitecomb.store.postgres.state import SharedState
+
+_ASK_EVERY = 0.1
+_WORTH_A_NOTE = 2.0
+
+
+class Cluster(Station):
+    def __init__(
+        self,
+        plan: Plan,
+        observer: Observer,
+        stack: ExitStack,
+        must_stop: Callable[[], bool],
+        leader: str | None,
+    ) -> None:
+        url = plan.job.state
+        assert isinstance(url, DatabaseUrl)
+        self._plan, self._observer, self._leader = plan, observer, leader
+        self._url = url = dataclasses.replace(url, crawl=url.crawl or default_name(plan))
+        self._db = db = stack.enter_context(closing(Connection(url)))
+        db.must_stop = must_stop
+        db.on_outage = lambda error: observer.note(f"{error}; waiting for it")
+        self._fleet = stack.enter_context(closing(Fleet(plan, observer))) if plan.job.ray else None
+        schema.prepare(db, url)
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb"))
+        self.state = self._state = SharedState(db, Path(scratch))
+        self._roster = Roster(db)
+        self._lease: lease.Lease | None = None
+        self._pass: int | None = None
+
+    @contextmanager
+    def enter(self) -> Iterator[Posting]:
+        if self._lease:
+            self._lease.surrender()
+        self._lease = own = lease.Lease(self._db, fetches=not self._fleet)
+        self._state.worker = own.worker
+        with ExitStack() as stack:
+            stack.callback(self._leave, own)
+            is_first = self._wait_to_be_let_in()
+            stores = repair.stores_of(self._plan, self._state, own.worker)
+            if stores.segments:
+                stack.enter_context(closing(stores.segments))
+            if is_first:
+                self._open_the_crawl(stores)
+            for folder in folders.own_folders(self._plan):
+                stack.enter_context(sqlite.locked(folder, shared=True))
+            stores.staging.open()
+            space = Workspace(self._state, *stores[1:], self._shape(), was_just_used=False)
+            seat = Seat(self._state, own, is_first, self._fleet, self._leader)
+            yield Posting(space, partial(Member, seat=seat))
+
+    def has_begun(self) -> None:
+        if self._pass is None and self._fleet:
+            self._fleet.launch()
+        self._pass = self._state.recall("pass")
+
+    def is_severed_by(self, error: CrawlError) -> bool:
+        """A worker that was given up may find its files gone before the database tells it."""
+        if isinstance(error, Severed) or not isinstance(error, StorageError):
+            return isinstance(error, Severed)
+        with suppress(StorageError):
+            return self._roster.has_lapsed(self._state.worker)
+        return False
+
+    def _wait_to_be_let_in(self) -> bool:
+        """True for the first worker, which has the state to itself until it has begun the pass."""
+        asked_at, has_said = time.monotonic(), False
+        while True:
+            with self._state.transaction():
+                # A worker that has just been killed still looks alive for a while.
+                stage = self._admission(is_patient=time.monotonic() < asked_at + lease.SECONDS + 2)
+                if stage:
+                    self._roster.move(self._state.worker, stage)
+                    return stage is Stage.OPENING
+            if self._db.must_stop():
+                raise Severed("interrupted while waiting for the other workers")
+            if not has_said and time.monotonic() > asked_at + _WORTH_A_NOTE:
+                has_said = True
+                self._observer.note(f"waiting for the other workers in {self._url}")
+            time.sleep(_ASK_EVERY)
+
+    def _admission(self, *, is_patient: bool) -> Stage | None:
+        state = self._state
+        stages = {w.stage for w in self._roster.everyone() if w.is_alive} - {Stage.WAITING}
+        if stages & {Stage.OPENING, Stage.FINISHING}:
+            return None
+        if self._pass is not None and state.recall("pass") != self._pass:
+            raise CrawlError("the crawl has ended without this worker, and another has begun")
+        # Whoever comes back, or was sent for, must not start a refresh.
+        if self._pass is None and not self._leader:
+            if not stages:
+                return Stage.OPENING
+            if stages == {Stage.LEAVING} or state.recall("finished"):
+                return None
+        if state.recall("shape") == self._shape():
+            return Stage.CRAWLING
+        if is_patient and not self._leader:
+            return None
+        if state.recall("folders") != folders.marks(self._plan):
+            raise CrawlError(
+                f"this worker does not see the output folder of the others in {self._url}; "
+                "mount one folder on every machine, and give it as --output"
+            )
+        raise CrawlError(
+            f"the workers in {self._url} are running a different job; give the same command, "
+            "or end the URL with ?crawl=NAME for a crawl of its own"
+        )
+
+    def _open_the_crawl(self, stores: Stores) -> None:
+        plan, state = self._plan, self._state
+        for folder in folders.own_folders(plan):
+            if not folders.is_ours(folder, state):
+                # Only to see that no other crawl is at work there.
+                with sqlite.locked(folder):
+                    pass
+        with state.transaction():
+            state.note("folders", folders.marks(plan))
+            dead = [worker.id for worker in self._roster.everyone() if not worker.is_alive]
+            take_up_outputs(plan, state, stores, [repair.stores_of(plan, state, w) for w in dead])
+
+    def _shape(self) -> str:
+        return shape_of(self._plan, folders.marks(self._plan))
+
+    def _leave(self, own: lease.Lease) -> None:
+        """What it cannot put right itself, the others will."""
+        try:
+            with suppress(StorageError, OSError):
+                with self._state.transaction():
+                    stores = repair.recover(self._plan, self._state, own.worker)
+                if stores.segments:
+                    stores.segments.seal_all()
+                repair.strike(self._state, stores)
+        finally:
+            own.drop()
+        with suppress(StorageError):
+            own.surrender()
+
+
+def default_name(plan: Plan) -> str:
+    """The same on every machine, and through any change of options."""
+    seeds = sorted(plan.job.seeds)
+    what = json.dumps([seeds, sorted(output.name for output in plan.outputs)])
+    host = re.sub("[^a-z0-9]", "_", urls.host(seeds[0]))[:30]
+    return f"{host}_{hashlib.sha256(what.encode()).hexdigest()[:8]}"

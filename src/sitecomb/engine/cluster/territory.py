@@ -1,0 +1,129 @@
+"""The hosts whose queues this worker reads: taking its share, and giving up what exceeds it.
+
+No worker directs the others. Each knows how many busy hosts every worker has, and works out the
+same even share.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from sitecomb import urls
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.model import Outcome
+from sitecomb.store.postgres.hosts import Hosts, Lane
+from sitecomb.store.postgres.roster import Roster
+from sitecomb.store.postgres.state import SharedState
+from sitecomb.store.publisher import Publisher
+
+_MOST_AT_ONCE = 2_000
+# A move costs the host a pause and a robots.txt, so shares may differ by this much.
+_TOLERANCE = 1.15
+# A host that is still busy with a long download by then stays, and another is chosen.
+_LONGEST_FAREWELL = 3.0
+
+
+def correction(mine: int, others: Sequence[int], unowned: int) -> int:
+    """How many busy hosts to claim, or if it is negative, to give up."""
+    share = ceil((mine + sum(others) + unowned) / (len(others) + 1))
+    if unowned:
+        return max(0, min(share - mine, unowned, _MOST_AT_ONCE))
+    least = min(others, default=mine)
+    if mine > least + 1 and mine > least * _TOLERANCE:
+        return -min(max(mine - share, 1), _MOST_AT_ONCE)
+    return 0
+
+
+@dataclass(slots=True)
+class _Farewell:
+    deadline: float
+    moves_noted: int | None = None  # by the time that its last task was committed
+
+
+class Territory:
+    def __init__(
+        self, state: SharedState, hosts: Hosts, scheduler: Scheduler, publisher: Publisher | None
+    ) -> None:
+        self._state = state
+        self._hosts = hosts
+        self._scheduler = scheduler
+        self._publisher = publisher
+        self._lanes: set[Lane] = set()
+        self._busy: set[str] = set()
+        self._leaving: dict[str, _Farewell] = {}
+        self._roster = Roster(state.db)
+        self._declared = 0
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._busy)
+
+    def post_foreign(self, queued: Mapping[Lane, int]) -> dict[Lane, int]:
+        """Within the transaction that queued them. The rest are for `announce`, after it."""
+        self._hosts.post({lane: n for lane, n in queued.items() if lane not in self._lanes})
+        return {lane: n for lane, n in queued.items() if lane in self._lanes}
+
+    def announce(self, queued: Mapping[Lane, int]) -> None:
+        self._lanes.update(queued)
+        for (origin, rank), count in queued.items():
+            self._scheduler.announce(origin, rank, count)
+            self._busy.add(urls.host(origin + "/"))
+
+    def committed(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._scheduler.site(urls.origin(outcome.task.url)).uncommitted -= 1
+
+    def balance(self, now: float) -> None:
+        hosts, me = self._scheduler.hosts, self._state.worker
+        self._busy = {name for name in self._busy if hosts[name].has_tasks}
+        # In this order, or hosts that were claimed in between would be counted nowhere.
+        unowned, everyone = self._hosts.count_unowned(), self._roster.everyone()
+        others = [w.busy_hosts for w in everyone if w.is_at_work and w.fetches and w.id != me]
+        change = correction(len(self._busy), others, unowned)
+        if change > 0 or self._hosts.has_news():
+            with self._state.transaction():
+                self._declare(len(self._busy) + self._hosts.claim(max(change, 0)))
+                news = self._hosts.take_news()
+            self.announce(news)
+        elif change < 0 and not self._leaving:
+            for name in sorted(self._busy, key=lambda name: hosts[name].under_way)[:-change]:
+                self._scheduler.set_aside(hosts[name], True)
+                self._leaving[name] = _Farewell(now + _LONGEST_FAREWELL)
+        self._let_go([name for name in list(self._leaving) if self._is_drained(name, now)])
+        self._declare(len(self._busy))
+
+    def _declare(self, busy_hosts: int) -> None:
+        if busy_hosts != self._declared:
+            self._roster.declare(self._state.worker, busy_hosts)
+            self._declared = busy_hosts
+
+    def _is_drained(self, name: str, now: float) -> bool:
+        """Whether its next owner would repeat nothing, and would find its files in place."""
+        host, farewell = self._scheduler.hosts[name], self._leaving[name]
+        if host.under_way:
+            if now > farewell.deadline:
+                del self._leaving[name]
+                self._scheduler.set_aside(host, False)
+            return False
+        if self._publisher is None:
+            return True
+        if farewell.moves_noted is None:
+            farewell.moves_noted = self._publisher.count_noted
+        return self._publisher.count_noted - len(self._publisher) >= farewell.moves_noted
+
+    def _let_go(self, names: list[str]) -> None:
+        if not names:
+            return
+        queued = Counter[Lane]()
+        for name in names:
+            host = self._scheduler.hosts[name]
+            for site in host.sites:
+                queued.update({(site.origin, rank): n for rank, n in site.drop_queues().items()})
+            host.queued = 0
+            self._scheduler.set_aside(host, False)
+            del self._leaving[name]
+        self._lanes.difference_update(queued)
+        self._busy.difference_update(names)
+        with self._state.transaction():
+            self._hosts.release(names, +queued)

@@ -1,0 +1,250 @@
+"""The main loop.
+
+frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ committer ─▶ frontier
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from time import perf_counter
+
+from sitecomb.engine.answers import Answers
+from sitecomb.engine.budget import Budget
+from sitecomb.engine.commit import Committer
+from sitecomb.engine.crew import Parts
+from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.download import Download, Supplies
+from sitecomb.engine.finishing import finish_outputs
+from sitecomb.engine.local import LocalFiles
+from sitecomb.engine.memory import Memory
+from sitecomb.engine.meter import Meter
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.parsers import Engine, open_parsers
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.recorder import Recorder
+from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.station import Posting
+from sitecomb.engine.trouble import Troubles
+from sitecomb.model import Capture, Outcome, Problem, Verdict
+from sitecomb.net.fetcher import Fetcher
+from sitecomb.net.guard import AddressGuard
+from sitecomb.outputs.archive import archive_among
+from sitecomb.scope import Scope
+
+# The most URLs fetched and not yet committed, which is also the most that a kill costs.
+_BACKLOG = 384
+_UNPUBLISHED = 10_000
+_TICK = 0.2
+_WIND_DOWN = 1.0
+
+
+@dataclass(slots=True)
+class Run:
+    """What outlasts a loop. A worker that joins its crawl again does so with a new one."""
+
+    plan: Plan
+    observer: Observer
+    budget: Budget
+    is_interrupted: bool = False
+    error: str | None = None
+    had_last_word: bool = False
+
+    def must_stop(self) -> bool:
+        return self.is_interrupted or bool(self.error)
+
+
+class Loop:
+    def __init__(self, run: Run, meter: Meter, posting: Posting) -> None:
+        self._run, self._meter, self._space = run, meter, posting.space
+        self._plan, self._state = run.plan, posting.space.state
+        self._is_stopping, self._noted_at = False, perf_counter()
+        self.scope = Scope(run.plan.job)
+        with ExitStack() as stack:
+            self._crew = posting.crew(self._assemble(stack))
+            self._resources = stack.pop_all()
+
+    def _assemble(self, stack: ExitStack) -> Parts:
+        plan, space, state, scope = self._plan, self._space, self._state, self.scope
+        job, observer, budget = plan.job, self._run.observer, self._run.budget
+        guard = AddressGuard(job.seeds, allow_private=job.allow_private)
+        archive = archive_among(plan.outputs)
+        fetcher = Fetcher(job, guard, transcribes=archive is not None)
+        self._fetcher = stack.enter_context(closing(fetcher))
+        pool = open_parsers(plan, space.staging, fetcher.wake)
+        self._pool = stack.enter_context(closing(pool))
+        discovery = Discovery(plan, state, scope, observer)
+        self._committer = committer = Committer(space, discovery, observer)
+        ledger = space.segments.ledger if space.segments else None
+        recall = Memory(plan, state, space.shelf, ledger).recall
+        supplies = Supplies(plan, space.staging, budget, recall)
+        self._recorder = recorder = None
+        if archive and archive.writes_warc and ledger:
+            supplies = supplies._replace(is_recorded=True, original=ledger.original)
+            self._recorder = recorder = Recorder(archive, supplies, committer.append)
+        scheduler = Scheduler(supplies, state, fetcher, self, resumed=space.was_just_used)
+        self._scheduler = scheduler
+        troubles = Troubles(job, state, scheduler, observer)
+        self._answers = Answers(plan, scope, scheduler, troubles, pool.submit, observer, recorder)
+        pool.connect(Engine(supplies, scope, scheduler, troubles, observer, recorder))
+        self._local = LocalFiles(plan, state, pool.submit, self.deliver)
+        return Parts(
+            plan,
+            space,
+            observer,
+            scope,
+            guard,
+            budget,
+            self._meter,
+            discovery,
+            scheduler,
+            committer,
+        )
+
+    def begin(self) -> None:
+        self._crew.begin()
+
+    def crawl(self) -> Iterator[bool]:
+        """Yields False after each commit."""
+        yield from self._work()
+        yield from self._wind_down()
+
+    def finish(self) -> None:
+        run = self._run
+        self._leave_downloads()
+        if self._crew.has_last_word():
+            is_crawled = not (run.error or self._has_unsaved or self._state.frontier.has_queued())
+            is_finished = finish_outputs(
+                self._plan,
+                self._space,
+                run.observer,
+                is_crawled=is_crawled,
+                must_stop=run.must_stop,
+            )
+            self._crew.end(is_finished=is_finished)
+            run.had_last_word = True
+            if is_finished and not self._meter.failed:
+                self._space.staging.clear()
+        self._state.note("active_at", time.time())
+        now = perf_counter()
+        budget = run.budget.ended_by(now)
+        cause = "error" if run.error else "interrupt" if run.is_interrupted else budget
+        self._meter.close_logbook(cause or "end", now)
+
+    def interrupt(self) -> None:
+        if self._space.segments:
+            self._space.segments.is_interrupted = True
+        self._fetcher.wake()
+
+    def close(self) -> None:
+        with self._resources:
+            self._leave_downloads()
+
+    @property
+    def has_unread_files(self) -> bool:
+        return self._local.has_more
+
+    @property
+    def has_room(self) -> bool:
+        backlog = len(self._pool) + len(self._committer)
+        is_behind = backlog >= _BACKLOG or self._unpublished >= _UNPUBLISHED
+        return not (is_behind or self._pool.is_full or self._run.error)
+
+    def deliver(self, outcome: Outcome) -> None:
+        self._committer.add(outcome)
+        if self._plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
+            cause = outcome.detail or outcome.reason.phrase
+            error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
+            self._run.error = self._run.error or error
+
+    def deliver_with(self, outcome: Outcome, remains: Capture) -> None:
+        """A URL has failed, and what there is of its last response goes into the archive."""
+        assert self._recorder
+        if isinstance(remains.body, bytes):
+            self._recorder.record(remains, outcome.task)
+            self.deliver(outcome)
+        else:
+            verdict = Problem(outcome.reason, outcome.detail)
+            self._pool.submit(outcome.task, remains._replace(verdict=verdict))
+
+    @property
+    def _can_commit(self) -> bool:
+        if self._is_stopping:
+            return bool(self._committer)
+        return self._crew.can_commit(len(self._pool))
+
+    @property
+    def _unpublished(self) -> int:
+        return len(self._space.shelf.publisher) if self._space.shelf else 0
+
+    @property
+    def _has_unsaved(self) -> bool:
+        return bool(self._pool or self._committer or self._unpublished)
+
+    def _work(self) -> Iterator[bool]:
+        run, crew, next_tick = self._run, self._crew, 0.0
+        while not (run.must_stop() or crew.is_called_off):
+            now = perf_counter()
+            if now >= run.budget.deadline:
+                return
+            if now >= next_tick:
+                next_tick = now + _TICK
+                self._tick(now)
+            if crew.keep_in_touch(now) | self._advance():
+                yield False
+            due = self._scheduler.dispatch()
+            if self._local.has_more and self.has_room and not run.budget.spent:
+                self._meter.queued += self._local.feed(run.budget)
+            elif self._scheduler.is_idle and not self._has_unsaved and crew.is_over():
+                return
+            else:
+                self._fetcher.poll(0.0 if self._can_commit else min(due, next_tick, crew.due))
+
+    def _advance(self) -> bool:
+        """Move what has finished one stage on. True if anything was committed."""
+        for exchange in self._scheduler.ended():
+            self._meter.ended(exchange)
+            (exchange.errand.caller or self._answers).take(exchange, perf_counter())
+        for outcome in self._pool.collect():
+            self.deliver(outcome)
+        committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
+        if self._space.shelf:
+            is_last = not (self._pool or self._committer) and (
+                self._scheduler.is_idle or self._is_stopping
+            )
+            self._space.shelf.publisher.step(self._fetcher.wake, hurry=is_last)
+        if committed:
+            self._meter.committed(committed)
+        return bool(committed)
+
+    def _wind_down(self) -> Iterator[bool]:
+        """Give what has been fetched a moment to be committed."""
+        deadline, self._is_stopping = perf_counter() + _WIND_DOWN, True
+        self._leave_downloads()
+        while True:
+            if self._advance():
+                yield False
+            is_pressed = self._run.is_interrupted or self._crew.is_called_off
+            if (is_pressed and perf_counter() > deadline) or not self._has_unsaved:
+                return
+            self._fetcher.poll(perf_counter() + 0.01)
+
+    def _leave_downloads(self) -> None:
+        self._fetcher.drop_all()
+        self._pool.leave()
+        while self._scheduler.active:
+            exchange, _ = self._scheduler.active.popitem()
+            if isinstance(exchange, Download):
+                # On a full disk, the part that did fit is still good.
+                with suppress(OSError):
+                    exchange.abandon()
+
+    def _tick(self, now: float) -> None:
+        for exchange in self._scheduler.active:
+            if isinstance(exchange, Download) and now - exchange.started_at > _TICK:
+                exchange.checkpoint()
+        if now - self._noted_at > 30:
+            self._noted_at = now
+            self._state.note("active_at", time.time())
+        self._crew.share_the_guard()
+        self._meter.report(self._scheduler, self._run.budget, now)

@@ -1,0 +1,1 @@
+"""The state in PostgreSQL, shared by several workers. Importing a module here needs psycopg."""

@@ -1,0 +1,188 @@
+"""One worker's connection: the store's SQL, run on PostgreSQL.
+
+A transaction holds the crawl's advisory lock, so the workers commit in turn. That is what lets the
+frontier's logic, written for one writer, serve many unchanged: ids and turns rise in commit order,
+and nothing deadlocks or has to be retried. Row locks would let commits overlap, but a replay of
+links can touch any host's rows in any order. To keep each turn short, its writes are held back and
+sent together.
+"""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+
+from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.errors import StorageError
+from sitecomb.store.database import Dialect, Rows, Severed, Values, marks
+from sitecomb.store.postgres import server
+from sitecomb.store.postgres.schema import REPLACED
+
+# For how long a database that has gone away is waited for.
+PATIENCE = 600.0
+_RETRY_EVERY = 0.25
+_STREAMED_AT_ONCE = 500
+
+
+class Connection:
+    dialect = Dialect(
+        one_of="= ANY(ARRAY(SELECT json_array_elements_text(?::json)))",
+        # The JSON operators refuse a document with \u0000 anywhere in it.
+        leading_number=r"substring({0} FROM '^\[(\d+)')::bigint",
+        position="strpos",
+        manifest_line="(SELECT row_to_json(f)::text FROM (SELECT url, path, size, sha256, type) f)",
+    )
+
+    def __init__(self, url: DatabaseUrl) -> None:
+        self.url = url
+        # Asked while the database or the lock is waited for.
+        self.must_stop: Callable[[], bool] = lambda: False
+        self.on_outage: Callable[[Severed], None] = lambda _error: None
+        self._session = server.connect(url)
+        self._label = ""
+        self._patience = PATIENCE
+        self._in_transaction = False
+        self._held_back: dict[str, dict[Hashable, Values]] = {}
+        self._numbers = itertools.count()
+
+    def close(self) -> None:
+        self._session.close()
+
+    def label(self, name: str) -> None:
+        """The name by which another worker can end this session, and so free the lock."""
+        self._label = name
+        self.execute("SELECT set_config('application_name', ?, false)", (name,))
+
+    def execute(self, sql: str, values: Values = (), /) -> Rows:
+        self.flush(sql)
+        return self.execute_ahead(sql, values)
+
+    def execute_ahead(self, sql: str, values: Values = ()) -> Rows:
+        """Ahead of the writes that are held back."""
+        while True:
+            session = self._open_session()
+            try:
+                return session.execute(_numbered(sql), _storable(values) or None)
+            except psycopg.Error as error:
+                failure = server.explained(self.url, session, error)
+                may_repeat = sql.startswith("SELECT") and not self._in_transaction
+                if not (may_repeat and isinstance(failure, Severed)):
+                    raise failure from error
+
+    def stream(self, sql: str, values: Values = (), /) -> Iterator[Any]:
+        self.flush(sql)
+        session, name = self._open_session(), f"rows_{next(self._numbers)}"
+        with server.reporting(self.url, session), session.cursor(name, withhold=True) as cursor:
+            cursor.itersize = _STREAMED_AT_ONCE
+            yield from cursor.execute(_numbered(sql), _storable(values))
+
+    def write(self, sql: str, values: Values, /, key: Hashable = None) -> None:
+        """Of the writes with one `key`, only the last is sent."""
+        if self._in_transaction:
+            key = (next(self._numbers),) if key is None else key
+            self._held_back.setdefault(sql, {})[key] = values
+        else:
+            self.execute(sql, values)
+
+    def write_all(self, sql: str, rows: Iterable[Values], /) -> None:
+        for row in rows:
+            self.write(sql, row)
+
+    def replace(self, table: str, row: Values) -> None:
+        gone = f"WITH gone AS (DELETE FROM {table} WHERE {REPLACED[table]})"
+        self.write(f"{gone} INSERT INTO {table} VALUES ({marks(len(row))})", row)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._bracket(self._take_lock):
+            yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For reading the state as it is at one moment, without holding anyone up."""
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self._bracket(lambda: self.execute(begin)):
+            yield
+
+    @contextmanager
+    def _bracket(self, begin: Callable[[], object]) -> Iterator[None]:
+        try:
+            begin()
+            self._in_transaction = True
+            yield
+            self.flush()
+            self.execute_ahead("COMMIT")
+        except BaseException:
+            with suppress(psycopg.Error):
+                self._session.rollback()
+            raise
+        finally:
+            self._in_transaction = False
+            self._held_back.clear()
+
+    def _take_lock(self) -> None:
+        lock = f"SELECT pg_advisory_xact_lock({server.lock_key(self.url)})"
+        session = self._open_session()
+        with server.reporting(self.url, session):
+            while True:
+                try:
+                    session.execute(
+                        f"BEGIN; SET LOCAL lock_timeout = '1s'; {lock}; SET LOCAL lock_timeout = 0"
+                    )
+                    return
+                except psycopg.errors.LockNotAvailable:
+                    session.rollback()
+                    if self.must_stop():
+                        raise Severed("another worker is holding the shared state") from None
+
+    def flush(self, before: str | None = None) -> None:
+        """Send the held writes that this statement could see, or all of them."""
+        for sql in list(self._held_back):
+            if before is None or _table(sql) in before:
+                rows = map(_storable, self._held_back.pop(sql).values())
+                with server.reporting(self.url, self._session):
+                    self._session.cursor().executemany(_numbered(sql), rows)
+
+    def _open_session(self) -> server.Session:
+        if not self._session.closed or self._in_transaction:
+            return self._session
+        deadline = time.monotonic() + self._patience
+        for attempt in itertools.count():
+            try:
+                self._session = server.connect(self.url)
+                break
+            except Severed as error:
+                if self.must_stop():
+                    raise
+                if time.monotonic() > deadline:
+                    self._patience = 0.0
+                    raise StorageError(str(error)) from None
+                if not attempt:
+                    self.on_outage(error)
+            time.sleep(_RETRY_EVERY)
+        self.label(self._label)
+        return self._session
+
+
+@lru_cache(maxsize=512)
+def _numbered(sql: str) -> str:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _mark: f"${next(numbers)}", sql)
+
+
+@lru_cache(maxsize=512)
+def _table(insert: str) -> str:
+    return insert.partition("INSERT INTO ")[2].split()[0]
+
+
+def _storable(values: Values) -> list[Any]:
+    """PostgreSQL's text cannot hold a NUL, which a page's title can, and truth is no integer."""
+    return [
+        v.replace("\0", "\ufffd") if type(v) is str else int(v) if type(v) is bool else v
+        for v in values
+    ]

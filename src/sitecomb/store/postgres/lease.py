@@ -1,0 +1,82 @@
+"""A worker's proof of life, and the end of those that have stopped giving theirs.
+
+It is renewed by a thread with a session of its own, which takes no lock: a long commit must not
+cost a worker its lease, and a worker that froze while holding the lock must still be found out.
+Only the database's clock decides who is dead. By its own clock, a worker stops a little sooner.
+"""
+
+import socket
+import threading
+from contextlib import suppress
+from math import inf
+from time import perf_counter
+
+import psycopg
+
+from sitecomb.errors import SitecombError
+from sitecomb.store.postgres import server
+from sitecomb.store.postgres.connection import Connection
+from sitecomb.store.postgres.roster import Stage
+
+SECONDS = 10.0
+_RENEW_EVERY = 0.5
+_MARGIN = 1.0
+_TERM = f"interval '{SECONDS:g} seconds'"
+
+_ENROL = (
+    "WITH new AS (INSERT INTO workers VALUES (DEFAULT, ?, ?, ?, 0) RETURNING id) "
+    f"INSERT INTO leases SELECT id, now() + {_TERM} FROM new RETURNING worker"
+)
+_RENEW = f"UPDATE leases SET until = now() + {_TERM} WHERE worker = $1"
+# After the server's own absence, everyone gets one term to come back.
+_EXPIRE = (
+    "DELETE FROM leases WHERE worker IN (SELECT worker FROM leases "
+    f"WHERE greatest(until, pg_postmaster_start_time() + {_TERM}) < now() FOR UPDATE SKIP LOCKED)"
+)
+_END_SESSIONS = (
+    "SELECT pg_terminate_backend(pid) FROM workers, pg_stat_activity "
+    "WHERE id NOT IN (SELECT worker FROM leases) AND application_name = $1 || id "
+    "AND datname = current_database() AND xact_start IS NOT NULL"
+)
+
+
+class Lease:
+    def __init__(self, db: Connection, *, fetches: bool) -> None:
+        """Enrol as a new worker."""
+        self._db = db
+        asked_at = perf_counter()
+        details = (socket.gethostname(), fetches, Stage.WAITING.value)
+        self.worker: int = db.execute(_ENROL, details).fetchone()[0]
+        self._label = f"sitecomb {db.url.crawl} "
+        db.label(f"{self._label}{self.worker}")
+        self.until = asked_at + SECONDS - _MARGIN
+        self._has_ended = threading.Event()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def drop(self) -> None:
+        """Stop renewing it."""
+        self._has_ended.set()
+        self.until = -inf
+
+    def surrender(self) -> None:
+        """Spare the others the wait for it to run out."""
+        self._db.execute("DELETE FROM leases WHERE worker = ?", (self.worker,))
+
+    def _keep(self) -> None:
+        while True:
+            with suppress(psycopg.Error, SitecombError), server.connect(self._db.url) as session:
+                while self._beat(session) and not self._has_ended.wait(_RENEW_EVERY):
+                    pass
+                self.drop()
+            if self._has_ended.wait(_RENEW_EVERY):
+                return
+
+    def _beat(self, session: server.Session) -> bool:
+        asked_at = perf_counter()
+        if not session.execute(_RENEW, (self.worker,)).rowcount:
+            return False
+        self.until = asked_at + SECONDS - _MARGIN
+        session.execute(_EXPIRE)
+        with suppress(psycopg.errors.InsufficientPrivilege):
+            session.execute(_END_SESSIONS, (self._label,))
+        return True

@@ -1,0 +1,49 @@
+"""Reading a shared state without joining its crawl."""
+
+import dataclasses
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.errors import StorageError, UsageError
+from sitecomb.store.postgres import schema
+from sitecomb.store.postgres.connection import Connection
+from sitecomb.store.postgres.roster import Roster
+from sitecomb.store.reader import Colleague, Snapshot
+from sitecomb.store.state import State
+
+T = TypeVar("T")
+
+
+def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
+    try:
+        with closing(Connection(url := _with_its_crawl(url))) as db, db.snapshot():
+            schema.check_format(db, url)
+            state, roster = State(db), Roster(db)
+            if state.recall("pass") is None:
+                raise UsageError(f"the crawl state in {url} is empty: no crawl has begun in it")
+            workers = [
+                Colleague(
+                    w.id, w.machine, "lost" if roster.has_lapsed(w.id) else w.stage, w.busy_hosts
+                )
+                for w in roster.everyone()
+            ]
+            is_running = any(worker.stage != "lost" for worker in workers)
+            return look(Snapshot(state, Path(), is_running, workers))
+    except StorageError as error:
+        raise UsageError(str(error)) from None
+
+
+def _with_its_crawl(url: DatabaseUrl) -> DatabaseUrl:
+    """A database that holds one crawl needs no name for it."""
+    with closing(Connection(url)) as db:
+        names = schema.crawls(db)
+    if not names:
+        raise UsageError(f"{url.server} holds no crawl")
+    if url.crawl in names or (url.crawl is None and len(names) == 1):
+        return dataclasses.replace(url, crawl=url.crawl or names[0])
+    problem = f"has no crawl named {url.crawl}" if url.crawl else "holds several crawls"
+    example = dataclasses.replace(url, crawl="NAME")
+    raise UsageError(f"{url.server} {problem}; give {example} with one of: {', '.join(names)}")
