@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from sitecomb.engine.render_cache import Cache, Key, Response
+from sitecomb.engine.rendering.cache import Cache, Key, Response
 from sitecomb.model import Capture, Head
-from sitecomb.net.browser_messages import Reply
+from sitecomb.net.browser.messages import Reply
 from tests.support import needs
 from tests.support.browser import browser_among, descendants, scripted, survivors
 

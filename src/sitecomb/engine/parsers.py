@@ -36,6 +36,6 @@ class Parsers(Pool):
 def open_parsers(plan: Plan, staging: Staging, wake: Callable[[], None]) -> Parsers:
     if not plan.job.render or plan.job.paths or plan.job.ray:
         return Parsers(plan, staging.folder, wake)
-    from sitecomb.engine.render import RenderingParsers
+    from sitecomb.engine.rendering.parsers import RenderingParsers
 
     return RenderingParsers(plan, staging.folder, wake)

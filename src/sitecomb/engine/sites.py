@@ -17,7 +17,7 @@ from sitecomb.store.frontier import Frontier
 from sitecomb.store.state import Restraint
 
 if TYPE_CHECKING:
-    from sitecomb.engine.render_call import Call
+    from sitecomb.engine.rendering.call import Call
 
 _order = itertools.count()
 

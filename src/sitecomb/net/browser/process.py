@@ -15,8 +15,8 @@ from contextlib import suppress
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from sitecomb.net.browser_messages import Answer, Open, Order, Report, Setup, Started
-from sitecomb.net.browser_tab import Tab, first_line
+from sitecomb.net.browser.messages import Answer, Open, Order, Report, Setup, Started
+from sitecomb.net.browser.tab import Tab, first_line
 
 _TIME_TO_CLOSE = 0.3
 _NO_NETWORK = (

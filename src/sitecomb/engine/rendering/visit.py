@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from sitecomb.engine.render_cache import Cache
+from sitecomb.engine.rendering.cache import Cache
 from sitecomb.model import Capture, Task
 
 if TYPE_CHECKING:
-    from sitecomb.engine.render_call import Call
+    from sitecomb.engine.rendering.call import Call
 
 MOST_REQUESTS = 500
 _OWN_BYTES = 10_000_000

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from sitecomb.net.browser_messages import Order, Report, Setup, Started
+from sitecomb.net.browser.messages import Order, Report, Setup, Started
 
 _TIME_TO_START = 60.0
 _TIME_TO_END = 1.0
@@ -34,7 +34,7 @@ class Browser:
         inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
         # A group of its own keeps the terminal's Ctrl-C for the parent alone.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitecomb.net.browser_process"],
+            [sys.executable, "-P", "-m", "sitecomb.net.browser.process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

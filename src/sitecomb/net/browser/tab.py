@@ -17,10 +17,10 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from sitecomb import limits
-from sitecomb.net.browser_messages import Ask, Closed, Open, Opened, Reply, Report
+from sitecomb.net.browser.messages import Ask, Closed, Open, Opened, Reply, Report
 
-_WATCHER = files(__package__).joinpath("browser_watch.js").read_text(encoding="utf-8")
-_SNAPSHOT = files(__package__).joinpath("browser_snapshot.js").read_text(encoding="utf-8")
+_WATCHER = files(__package__).joinpath("watch.js").read_text(encoding="utf-8")
+_SNAPSHOT = files(__package__).joinpath("snapshot.js").read_text(encoding="utf-8")
 _LOOK_EVERY = 0.05
 _QUIET_LOOKS = 6
 _LONGEST_UNREST = 5.0

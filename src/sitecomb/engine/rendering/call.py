@@ -5,8 +5,8 @@ from typing import Protocol
 
 from sitecomb import urls
 from sitecomb.engine.exchange import Exchange
-from sitecomb.engine.render_cache import Key
-from sitecomb.engine.render_visit import Visit
+from sitecomb.engine.rendering.cache import Key
+from sitecomb.engine.rendering.visit import Visit
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Problem, Reason
 from sitecomb.net.transfer import Request

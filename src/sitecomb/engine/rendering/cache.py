@@ -4,7 +4,7 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from sitecomb.model import Capture
-from sitecomb.net.browser_messages import Reply
+from sitecomb.net.browser.messages import Reply
 
 CACHE_BYTES = 100_000_000
 _OVERHEAD = 4_000  # of an entry, so that the number of empty ones is bounded too

@@ -5,7 +5,7 @@ import re
 from sitecomb import urls
 from sitecomb.job import Job
 from sitecomb.model import REDACTED, Head
-from sitecomb.net.browser_messages import Fields
+from sitecomb.net.browser.messages import Fields
 
 # The fetcher says who is asking, and always asks for the whole of a thing.
 _OURS = re.compile(

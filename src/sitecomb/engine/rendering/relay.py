@@ -8,16 +8,16 @@ from collections.abc import Callable
 from math import inf
 
 from sitecomb import limits, urls
-from sitecomb.engine import render_fields
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parsers import Engine
-from sitecomb.engine.render_cache import Cache, Key, Response
-from sitecomb.engine.render_call import MOST_BYTES, Call, decoded
-from sitecomb.engine.render_visit import MOST_REQUESTS, Visit
+from sitecomb.engine.rendering import headers
+from sitecomb.engine.rendering.cache import Cache, Key, Response
+from sitecomb.engine.rendering.call import MOST_BYTES, Call, decoded
+from sitecomb.engine.rendering.visit import MOST_REQUESTS, Visit
 from sitecomb.engine.sites import Errand
 from sitecomb.engine.trouble import REFUSALS
 from sitecomb.model import Capture, Hop, Problem, Reason, Role
-from sitecomb.net.browser_messages import Answer, Ask, Reply
+from sitecomb.net.browser.messages import Answer, Ask, Reply
 from sitecomb.net.pacing import backoff
 from sitecomb.read import coding
 from sitecomb.read.challenge import is_challenge
@@ -44,7 +44,7 @@ class Relay:
         if url is None or self._refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))
             return
-        lines = render_fields.request_lines(url, ask.fields, self._job)
+        lines = headers.request_lines(url, ask.fields, self._job)
         telling = tuple(line for line in lines if not line.startswith(b"referer:"))
         key = Key(url, ask.method, () if ask.is_code else telling)
         if known := self._cache.get(key) or visit.answers.get(key):
@@ -139,7 +139,7 @@ class Relay:
 
     def _record(self, call: Call, capture: Capture) -> Capture:
         if wire := capture.head.wire:
-            wire = wire._replace(request=render_fields.redacted(wire.request, call.lines))
+            wire = wire._replace(request=headers.redacted(wire.request, call.lines))
             original = self._supplies.original(urls.identity(capture.url))
             capture = capture._replace(head=capture.head._replace(wire=wire), original=original)
         if self._recorder and call.key.method == "GET":
@@ -151,8 +151,8 @@ class Relay:
         if isinstance(body, Problem):
             self.fail(call, body)
             return
-        reply = Reply(head.status, render_fields.shown_to_browser(head, self._job), body)
-        if call.is_code or render_fields.may_be_shared(head):
+        reply = Reply(head.status, headers.shown_to_browser(head, self._job), body)
+        if call.is_code or headers.may_be_shared(head):
             self._cache.put(call.key, Response(capture, reply))
         elif head.status < 300:
             for visit, _ in call.waiting:

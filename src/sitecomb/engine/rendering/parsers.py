@@ -8,18 +8,18 @@ from pathlib import Path
 from time import perf_counter
 
 from sitecomb import media
-from sitecomb.engine import render_fields
 from sitecomb.engine.parsers import Engine, Parsers
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.render_call import MOST_BYTES, decoded
-from sitecomb.engine.render_relay import Relay
-from sitecomb.engine.render_visit import Visit
+from sitecomb.engine.rendering import headers
+from sitecomb.engine.rendering.call import MOST_BYTES, decoded
+from sitecomb.engine.rendering.relay import Relay
+from sitecomb.engine.rendering.visit import Visit
 from sitecomb.engine.sites import Errand
 from sitecomb.errors import CrawlError, UsageError
 from sitecomb.model import Capture, Outcome, Problem, Reason, Task, Verdict
-from sitecomb.net.browser import Browser
-from sitecomb.net.browser_messages import Ask, Open, Opened, Order, Reply, Report, Started, Stop
-from sitecomb.net.browser_program import VARIABLE, find_browser
+from sitecomb.net.browser.handle import Browser
+from sitecomb.net.browser.messages import Ask, Open, Opened, Order, Reply, Report, Started, Stop
+from sitecomb.net.browser.program import VARIABLE, find_browser
 from sitecomb.read import coding
 from sitecomb.read.challenge import is_challenge
 from sitecomb.units import show_duration
@@ -132,7 +132,7 @@ class RenderingParsers(Parsers):
             self._end(visit, None)
         else:
             self._open[visit.tab] = visit
-            fields = render_fields.of_page(head, body, self._job)
+            fields = headers.of_page(head, body, self._job)
             self._send(Open(visit.tab, visit.capture.url, Reply(200, fields, body)))
 
     def _take_report(self, report: Report) -> None:

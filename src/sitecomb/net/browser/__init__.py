@@ -1,0 +1,1 @@
+"""The browser, and the process of its own that drives it."""
