@@ -34,11 +34,11 @@ def test_each_request_and_each_hop_meets_the_rules(site, other_site, sitecomb):
     requests = [[url] for url in (*refused, "/hop0", "/hop1", "/hop2")]
     scripted(site, "/", fetching(*requests, ["/order", {"method": "POST", "body": "1"}]))
 
-    run = search(sitecomb, "needle", site.url(), "--skip", "skipped")
+    run = search(sitecomb, "needle", site.url(), "--skip", "skipped", "--external", "none")
 
     assert (run.code, run.lines) == (0, [site.url()])
     assert (sorted(site.requested), other_site.log) == (["/", "/hop0", "/hop1", "/hop2"], [])
-    for cause in ("refused by robots.txt", "refused by --skip", "--external assets", "a POST"):
+    for cause in ("refused by robots.txt", "refused by --skip", "--external is none", "a POST"):
         assert cause in run.err
 
 
@@ -55,7 +55,7 @@ def test_another_host_gets_no_secret_and_keeps_its_own(site, other_site, sitecom
 
     run = archives.archive(sitecomb, site.url(), "--render", "--header", "X-Token: hunter2")
 
-    (text,) = (record.payload for record in archives.records(sitecomb, "conversion"))
+    text = archives.by_path(sitecomb, "conversion")["/"].payload
     assert (run.code, b"for all" in text, b"for nobody" in text) == (0, True, False)
     assert site.requests_for("/echo")[0].headers["X-Token"] == "hunter2"
     assert {request.path for request in other_site.log} == {"/robots.txt", "/open", "/shut"}

@@ -112,8 +112,9 @@ class Relay:
 
     def _refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
         cause, logins = None, self._job.logins
-        if self._scope.role(visit.capture.url, Hop.EMBED, url) is Role.OUTSIDE:
-            cause = "on another host (see --external assets)"
+        is_outside = self._scope.role(visit.capture.url, Hop.EMBED, url) is Role.OUTSIDE
+        if is_outside and self._job.external == "none":
+            cause = "on another host, and --external is none"
         elif ask.method not in ("GET", "HEAD"):
             cause = f"a {ask.method[:20]}, which is never sent"
         elif reason := self._plan.refuses_request(url, Role.ASSET):
