@@ -1,15 +1,22 @@
 """The fixed limits that keep a hostile or broken site from exhausting a crawl.
 
-docs/limits.md states each for users.
+docs/limits.md states each for users, with those that belong to one reader.
 """
 
+from sitecomb import urls
+
 URL_LENGTH = 8_000
+HOST_LENGTH = 253  # the most that the DNS can carry
 URL_LIST_BYTES = 250_000_000
 REDIRECTS = 20
 ROBOTS_BYTES = 1_000_000
 
 # The largest page or stylesheet, once decoded, whose links are read.
 PAGE_BYTES = 100_000_000
+# The most distinct links that it may have. A package registry's index has about half as many.
+LINKS = 2_000_000
+# A relative link repeats the URL that it is resolved against, so a long one leaves room for fewer.
+LINK_BASE_CHARACTERS = 200_000_000
 # A page of undeclared length may take this many times --timeout in all.
 PAGE_TIMEOUTS = 10
 # Slower than this for a whole --timeout is no progress.
@@ -24,3 +31,14 @@ SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
 
 LONGEST_RETRY_AFTER = 3_600.0
+
+
+def is_too_long(url: str) -> bool:
+    if len(url) <= HOST_LENGTH:
+        return False
+    return len(url) > URL_LENGTH or len(urls.host(url).removesuffix(".")) > HOST_LENGTH
+
+
+def most_links(base: str) -> int:
+    """On a page whose links are resolved against this URL."""
+    return min(LINKS, LINK_BASE_CHARACTERS // len(base))
