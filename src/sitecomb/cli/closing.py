@@ -82,7 +82,9 @@ def _hints(census: Census, job: Job) -> Iterator[str]:
     elif job.sitemaps and has_none:
         verb = "found" if reasons[Reason.NO_SITEMAP] else "read"
         yield f"No sitemap was {verb}, so only links were followed."
-    if census.shells and not (job.render or job.paths):
+    if census.shells and job.render:
+        yield f"{show_count(census.shells, 'page')} stayed empty in the browser."
+    elif census.shells and not job.paths:
         verb = "is empty until its" if census.shells == 1 else "are empty until their"
         yield f"{show_count(census.shells, 'page')} {verb} scripts run; try --render."
 

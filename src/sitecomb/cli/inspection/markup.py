@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from urllib.parse import unquote
 
+from sitecomb.engine.sitemaps import MARK
 from sitecomb.units import printable
 
 _LONGEST_TEXT = 400
@@ -47,6 +48,7 @@ def join(content: Content) -> Markup:
 
 def link(url: str, home: str = "") -> Markup:
     """A URL as people read it, and only its path if it is on the origin `home`."""
+    url = url.removesuffix(MARK)
     masked = _masked(url)
     label = masked.removeprefix(home) if home and url.startswith(home + "/") else masked
     label = _shortened(decoded(label), _LONGEST_LABEL)

@@ -73,7 +73,8 @@ class _Inquiry:
         if content := ", ".join(filter(None, (kind, None if size is None else show_size(size)))):
             yield "Content", content
         if document and document.is_shell:
-            yield "Scripts", "it is empty until they run; see --render"
+            advice = "it is empty until they run; see --render"
+            yield "Scripts", "they left it empty" if self._brief.options.get("render") else advice
         if saved := self._saved(record):
             yield "Saved", saved
         for kind, name in self._survey.archived(record.url).items():
