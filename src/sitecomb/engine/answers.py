@@ -154,7 +154,7 @@ class Answers:
         errand, task, wanted = download.errand, download.task, download.wanted
         target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
         is_robots = sitemaps.is_robots(task.url)
-        if target and is_robots and errand.redirects < robots.MOST_REDIRECTS:
+        if target and is_robots and _leads_to_robots(errand, target):
             # Wherever it is kept, it speaks for the origin that was asked.
             self._send_on(errand, target)
             return
@@ -189,6 +189,8 @@ class Answers:
         elif self._plan.identity(target) != task.url and not self._is_mirror(task, target):
             is_page = media.by_name(urls.name(target)).family == "page" or not urls.name(target)
             outcome = _redirected(task, target, is_page=is_page and not target.startswith(task.url))
+        elif limits.is_too_long(target):
+            outcome = Outcome(task, Reason.LONG_URL, f"it redirects to {target[:200]}")
         elif refusal := self._plan.refuses_request(target, task.role):
             outcome = Outcome(task, refusal, f"it redirects to {target}")
         else:
@@ -221,7 +223,7 @@ class Answers:
     def _take_robots(self, exchange: Exchange, head: Head, now: float) -> None:
         errand = exchange.errand
         target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
-        if target and errand.redirects < robots.MOST_REDIRECTS:
+        if target and _leads_to_robots(errand, target):
             self._send_on(errand, target)
             return
         content = b""
@@ -229,12 +231,16 @@ class Answers:
             content = coding.peek(bytes(exchange.excerpt), head, limits.ROBOTS_BYTES)
         if len(content) == limits.ROBOTS_BYTES:
             # Half a rule would be a different rule.
-            content = content.rpartition(b"\n")[0]
+            content = content[: max(map(content.rfind, b"\r\n")) + 1]
         site = errand.owner
         site.robots = robots.Robots(content, self._plan.job.robots_token)
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
         self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)
         self._scheduler.wake(site)
+
+
+def _leads_to_robots(errand: Errand, target: str) -> bool:
+    return errand.redirects < robots.MOST_REDIRECTS and not limits.is_too_long(target)
 
 
 def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:
