@@ -1,5 +1,4 @@
 import codecs
-import os
 import signal
 import sys
 from datetime import datetime
@@ -145,17 +144,6 @@ def test_files_saved_on_windows_mean_the_same(sitecomb, job_of, encoding):
     assert job["concurrency"] == 3
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")
-def test_a_name_that_the_locale_cannot_spell_is_refused(sitecomb, configure, site):
-    arguments = configure([site.url()], 'destination_warc = "r\\u00e9sultat.gz"')
-    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-
-    run = sitecomb("as", *arguments, env=os.environ | locale)
-
-    assert (run.code, site.log) == (1, [])
-    assert "needs a UTF-8 locale" in run.err
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -167,6 +155,7 @@ def test_a_name_that_the_locale_cannot_spell_is_refused(sitecomb, configure, sit
         ("{good}crawl_recursion = 0", "crawl_recursion: expected at least 1"),
         ('{good}accept_languages = ["klingon"]', "accept_languages: unknown language"),
         ('{good}destination_warc = "seeds.txt"', "also a file that the crawl reads"),
+        ('{good}destination_warc = "out\\new"', "destination_warc: 'out\\new' is no file name"),
         ('{good}destination_warc = "."', "is a folder"),
     ],
 )

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tomllib
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from sitecomb import options
 from sitecomb.dropins.base import Tool, Translation, blaming, timeout_of
+from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Settings, nearest, option, options_of, whole
@@ -80,13 +80,7 @@ class TxtCrawl(Tool):
 
 
 def _read(path: Path) -> Config:
-    try:
-        table = tomllib.loads(read_text_file(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: {error}") from None
-    values = {key.lower(): value for key, value in table.items()}
-    if len(values) < len(table):
-        raise UsageError(f"{path}: a key is given twice, in different letter case")
+    values = read_table(path)
     for key in values:
         if key not in options_of(Config):
             raise UsageError(f"{path}: {key}: unknown key{nearest(key, options_of(Config))}")
@@ -97,7 +91,7 @@ def _seeds(name: str) -> tuple[str, ...]:
     if not name:
         raise OptionError("seeds", "it is missing; give the name of a file of URLs")
     try:
-        return tuple(parse_seed_list(read_text_file(options.path(name)), name))
+        return tuple(parse_seed_list(read_text_file(read_path(name)), name))
     except (UsageError, ValueError) as error:
         raise OptionError("seeds", str(error)) from None
 
@@ -105,14 +99,10 @@ def _seeds(name: str) -> tuple[str, ...]:
 def _target(config: Config, inputs: tuple[str, str]) -> Path:
     now = datetime.now().astimezone().isoformat(timespec="microseconds")
     name = config.destination_warc or (now.replace(":", "_") if os.name == "nt" else now)
-    if not name.isprintable():
-        # "out\new.gz" in double quotes holds a line end.
-        raise OptionError("destination_warc", f"{name!r} is no file name; write paths with /")
     try:
-        os.fsencode(name)
-    except UnicodeEncodeError:
-        raise OptionError("destination_warc", f"{name} needs a UTF-8 locale") from None
-    target = options.path(name).absolute()
+        target = read_path(name).absolute()
+    except ValueError as error:
+        raise OptionError("destination_warc", str(error)) from None
     if name.endswith(("/", os.sep)) or (os.path.exists(target) and not os.path.isfile(target)):
         raise OptionError("destination_warc", f"{name} is a folder or a device, not a file")
     if os.path.realpath(target) in (os.path.realpath(options.path(each)) for each in inputs):

@@ -3,13 +3,12 @@
 import dataclasses
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from sitecomb import options
-from sitecomb.cluster_options import read_state
+from sitecomb.cluster_options import DatabaseUrl, read_state
+from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.options import Settings, nearest, options_of
@@ -39,12 +38,9 @@ class JobFile(NamedTuple):
 def load(path: Path, overrides: Mapping[str, object]) -> JobFile:
     """`overrides` are shared options that win over the file's."""
     try:
-        document = tomllib.loads(read_text_file(path))
-        return build(_spelled_plainly(document), path.parent, overrides)
-    except (tomllib.TOMLDecodeError, OptionError) as error:
+        return build(read_table(path), path.parent, overrides)
+    except OptionError as error:
         raise UsageError(f"{path}: {error}") from None
-    except RecursionError:
-        raise UsageError(f"{path}: it is nested too deeply") from None
 
 
 def dump(job: Job, outputs: Sequence[Output]) -> str:
@@ -141,7 +137,7 @@ def _seeds(value: object, base: Path) -> object:
     if not isinstance(value, str) or "://" in value or re.search(r":[^/\\]*@", value):
         return value
     try:
-        path = base / options.path(value)
+        path = base / read_path(value)
         return parse_seed_list(read_text_file(path), str(path))
     except (UsageError, ValueError) as error:
         raise OptionError("seeds", str(error)) from None
@@ -160,8 +156,8 @@ def _from(base: Path, prefix: str, values: dict[str, Any]) -> dict[str, Any]:
     for key in _PATHS:
         if key in values:
             try:
-                place = (read_state if key == "state" else options.path)(values[key])
-                found[key] = base / place if isinstance(place, Path) else place
+                place = read_state(values[key]) if key == "state" else values[key]
+                found[key] = place if isinstance(place, DatabaseUrl) else base / read_path(place)
             except ValueError as error:
                 raise OptionError(prefix + key, str(error)) from None
     return found
@@ -173,17 +169,6 @@ def _check_keys(prefix: str, values: Mapping[str, object], known: list[str]) -> 
             is_shared = prefix and key in (*_OWN_KEYS, *options_of(Job))
             advice = "; move it above the first table" if is_shared else nearest(key, known)
             raise OptionError(prefix + key, f"unknown key{advice}")
-
-
-def _spelled_plainly(table: dict[str, Any]) -> dict[str, Any]:
-    """`Max-Pages` is `max_pages`."""
-    plain: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key.lower().replace("-", "_")
-        if name in plain:
-            raise OptionError(name, "it is given twice")
-        plain[name] = _spelled_plainly(value) if isinstance(value, dict) else value
-    return plain
 
 
 def _changed(settings: Settings) -> dict[str, Any]:
