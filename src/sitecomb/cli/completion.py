@@ -13,11 +13,12 @@ Add one line to your shell's start-up file:
   ~/.zshrc, after compinit     eval "$(sitecomb completion zsh)"
   ~/.config/fish/config.fish   sitecomb completion fish | source
 """
-_PATHS = {"FILE": "file", "DIR": "dir"}
+_PATHS = {"FILE": "file", "DIR": "dir", "DIR|URL": "dir"}
 
 
 def choices_in(metavar: str | None) -> list[str]:
-    return metavar.split("|") if metavar and "|" in metavar else []
+    """Words in capitals stand for a value, and are none themselves."""
+    return metavar.split("|") if metavar and "|" in metavar and metavar.islower() else []
 
 
 def completer(metavar: str | None) -> Completer:

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from sitecomb import options
+from sitecomb.engine import jobfile
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Settings, option
@@ -30,6 +31,10 @@ class Translation(NamedTuple):
     outputs: Sequence[Output]
     # What a job file cannot say, for --print-job to own up to.
     remarks: Sequence[str] = ()
+
+    def as_job_file(self) -> str:
+        comments = "".join(f"# {remark}\n" for remark in self.remarks)
+        return comments + jobfile.dump(self.job, self.outputs)
 
 
 @dataclass(frozen=True, kw_only=True)

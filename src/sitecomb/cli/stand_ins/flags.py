@@ -9,6 +9,7 @@ from typing import Any
 import click
 from click.exceptions import Exit
 
+from sitecomb.cli.completion import completer
 from sitecomb.cli.flags import describe, flag_name
 from sitecomb.dropins.base import Tool, truth
 from sitecomb.dropins.blackwidow import BlackWidow
@@ -16,8 +17,9 @@ from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
 from sitecomb.dropins.webspider import WebSpider
-from sitecomb.errors import OptionError
+from sitecomb.errors import OptionError, SitecombError, UsageError
 from sitecomb.options import Option, Settings, options_of
+from sitecomb.units import printable
 
 TOOLS: dict[str, type[Tool]] = {
     tool.name: tool for tool in (WebSpider, WebGrep, GCrawler, TxtCrawl, BlackWidow)
@@ -37,7 +39,9 @@ class ToolCommand(click.Command):
         printing = "Print the equivalent job file and exit."
         params.append(click.Option(self._names("print_job"), is_flag=True, help=printing))
         if tool.argument:
-            params.append(click.Argument([tool.argument[0]], metavar=tool.argument[1]))
+            key, metavar = tool.argument
+            files = completer("FILE" if tool.keys else None)
+            params.append(click.Argument([key], metavar=metavar, shell_complete=files))
         examples = inspect.cleandoc(tool.examples).replace("\n", "\n  ")
         super().__init__(
             tool.name,
@@ -55,15 +59,23 @@ class ToolCommand(click.Command):
             raise self._bad_flag(error.format_message(), ctx) from None
 
     def invoke(self, ctx: click.Context) -> int:
-        from sitecomb.cli.stand_ins.running import stand_in
-
         given = {key: value for key, value in ctx.params.items() if value not in (None, False)}
         print_job = given.pop("print_job", False)
         try:
             tool = self._tool(**given)
         except OptionError as error:
             raise self._bad_flag(f"{self._names(error.key)[0]}: {error.problem}", ctx) from None
-        return stand_in(tool, print_job=print_job)
+        try:
+            translation = tool.translate()
+            if print_job:
+                click.echo(translation.as_job_file().encode(), nl=False)
+                return 0
+            from sitecomb.cli.stand_ins.running import stand_in
+
+            return stand_in(tool, translation)
+        except SitecombError as error:
+            click.echo(f"sitecomb: error: {printable(str(error))}", err=True)
+            return 1 if isinstance(error, UsageError) else tool.fatal
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
@@ -84,9 +96,9 @@ class ToolCommand(click.Command):
         return [name[1:], name] if self._tool.has_go_flags else [name]
 
     def _flag(self, key: str, option: Option) -> click.Option:
-        details: dict[str, Any] = (
-            {"metavar": option.metavar} if option.metavar else {"is_flag": True}
-        )
+        details: dict[str, Any] = {"is_flag": True}
+        if option.metavar:
+            details = {"metavar": option.metavar, "shell_complete": completer(option.metavar)}
         names = [*filter(None, [option.short]), *self._names(key)]
         return click.Option(names, help=_describe(self._tool, key, option), **details)
 

@@ -2,13 +2,10 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stderr
 from functools import partial
 from typing import Any
-
-import click
 
 from sitecomb.cli.closing import Closing
 from sitecomb.cli.runner import run
@@ -20,29 +17,13 @@ from sitecomb.dropins.base import Tool, Translation
 from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
-from sitecomb.engine import jobfile
 from sitecomb.engine.summary import ExitCode, Summary
-from sitecomb.errors import SitecombError, UsageError
-from sitecomb.units import printable
+from sitecomb.errors import CrawlError
 
 _Kind = Callable[[Any, Stage], Show]
 
 
-def stand_in(tool: Tool, *, print_job: bool) -> int:
-    try:
-        translation = tool.translate()
-        if print_job:
-            remarks = "".join(f"# {remark}\n" for remark in translation.remarks)
-            text = remarks + jobfile.dump(translation.job, translation.outputs)
-            sys.stdout.buffer.write(text.encode())
-            return 0
-        return _crawl(tool, translation)
-    except SitecombError as error:
-        _complain(str(error))
-        return 1 if isinstance(error, UsageError) else tool.fatal
-
-
-def _crawl(tool: Tool, translation: Translation) -> int:
+def stand_in(tool: Tool, translation: Translation) -> int:
     job, outputs, _ = translation
     kinds: dict[str, _Kind] = {
         "list": DiscoveredShow,
@@ -67,7 +48,7 @@ def _crawl(tool: Tool, translation: Translation) -> int:
     error = summaries[-1].error
     if error and not job.halt_on_error:
         if is_silent:
-            _complain(error)
+            raise CrawlError(error)
         return tool.fatal
     if isinstance(tool, TxtCrawl) and outputs[0].home:
         # Its state served only to resume.
@@ -90,7 +71,3 @@ class _Witnessed(Show):
     def closing(self) -> Closing:
         self._tell(self._crawl.summary())
         return self._show.closing()
-
-
-def _complain(message: str) -> None:
-    click.echo(f"sitecomb: error: {printable(message)}", err=True)
