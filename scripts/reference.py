@@ -32,7 +32,8 @@ An option has one definition, which gives its flag, its key in a [job file](jobs
 in [Python](api.md). Times are written `500ms`, `10s` or `1m30s`, and sizes `10MB`, `1GiB` or in
 bytes. Where a flag can be repeated, its key takes a list.
 
-`python scripts/reference.py` writes this page; edit the definitions, not the page.
+`python scripts/reference.py` writes this page; edit the definitions, not the page. The flags of
+`status`, `why` and `report` are on [their own page](inspecting.md).
 
 ## Every crawl
 """
@@ -52,7 +53,8 @@ _KEYWORDS = '''\
 `python scripts/reference.py` writes this file from the definitions of the options.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Literal, Required, TypedDict
 '''
@@ -83,7 +85,7 @@ def _table(settings, keys):
         if isinstance(value := getattr(settings, key), bool):
             default = "on" if value else "off"
         else:
-            default = _code(default) if default else stated.removesuffix("]")
+            default = _code(default.replace("\n", r"\n")) if default else stated.removesuffix("]")
         flag = _code(names, option.metavar) if option.has_flag else ""
         table += _row(flag, _code(key), default, meaning)
     return table
@@ -149,7 +151,9 @@ def _hint(field, option):
     if choices := choices_in(option.metavar):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]
     elif option.read in (options.duration, options.size):
-        words.append("str")
+        words += ["str", "timedelta"] if option.read is options.duration else ["str"]
+    elif field.name == "header":
+        words.append("Mapping[str, str]")
     return " | ".join(dict.fromkeys(words + ["None"] * (field.default is None)))
 
 

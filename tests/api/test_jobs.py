@@ -1,5 +1,6 @@
 import asyncio
 import pickle
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,30 @@ def test_a_cancelled_run_leaves_nothing_running(site, leftovers):
     assert not leftovers()
 
 
+def test_a_path_is_a_file_of_seeds_and_text_never_is(small):
+    Path("seeds.txt").write_bytes(f" {small.url('/n.txt')}\r\n\r\n".encode("utf-8-sig"))
+
+    (file,) = api.get(Path("seeds.txt"), rate=0)
+
+    assert file.url == small.url("/n.txt")
+    for call in (api.crawl, api.get, api.Job, lambda name: api.grep("tide", name)):
+        with pytest.raises(api.OptionError, match=r"give Path\('seeds.txt'\)"):
+            call("seeds.txt")
+
+
+def test_options_take_the_values_that_python_has_for_them(site):
+    site.page("/", "/slow").page("/slow", delay=60)
+    options = {"header": {"X-Key": "k"}, "max_time": timedelta(seconds=1)}
+
+    summary = api.archive(site.url(), rate=0, external=None, retries=None, format=None, **options)
+
+    assert (site.log[-1].headers["X-Key"], summary.is_complete) == ("k", False)
+
+
+async def awaited(page):
+    pass
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -125,6 +150,9 @@ def test_a_cancelled_run_leaves_nothing_running(site, leftovers):
         (lambda url: api.Job(url).run(), "the job has no result"),
         (lambda url: api.Job.load("absent.toml"), "cannot read"),
         (lambda url: api.Output("a.xlsx", len), "must end in .jsonl, .json or .csv"),
+        (lambda url: api.Output("a.csv", awaited), "extract: it cannot be async"),
+        (lambda url: api.Reader("xyz", lambda: ""), "read: it must take one argument"),
+        (lambda url: api.crawl(Path("absent.txt")), "seeds: cannot read absent.txt"),
         (lambda url: api.Reader("", len), "extensions: "),
     ],
 )

@@ -89,6 +89,17 @@ def test_a_fault_in_the_function_fails_one_page_and_is_named(site, caplog, fault
     assert (records(), summary.is_complete) == ([{"url": site.url()}], False)
 
 
+def test_a_fault_beside_other_results_is_not_laid_to_grep(site, caplog):
+    site.page("/", "/a").page("/a")
+    run(site, lambda page: 1 / 0, list={}, max_pages=1)
+
+    summary = run(site, lambda page: 1 / 0, list={})
+
+    assert [failure.reason for failure in summary.failures] == ["unreadable"] * 2
+    assert summary.reasons == {"unreadable": 2}
+    assert f"2 unreadable, such as {site.url()} (<lambda>: ZeroDivisionError" in caplog.text
+
+
 def test_the_links_of_a_page_on_which_the_function_fails_are_followed(site):
     site.page("/", "/a").page("/a")
 
@@ -153,13 +164,14 @@ def test_unchanged_code_resumes_and_changed_code_starts_again(site):
     def words(seed, word):
         Path("helpers.py").write_text(f"def word(): return {word!r}")
         source = "\n" * seed + NOTEBOOK
-        command = [sys.executable, "-B", "-c", source, site.url()]
+        command = [sys.executable, "-c", source, site.url()]
         subprocess.run(command, check=True, env=os.environ | {"PYTHONHASHSEED": str(seed)})
         return [record["word"] for record in records()]
 
     assert words(1, "old") == ["old"]
     assert words(2, "old") == ["old", "old"]
-    assert words(3, "new") == ["new"]
+    # Of another length, or Python would trust the bytecode that it cached in the same second.
+    assert words(3, "newer") == ["newer"]
 
 
 def test_an_output_as_the_engine_has_it_can_be_pickled():

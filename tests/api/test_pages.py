@@ -36,6 +36,7 @@ def test_a_page_has_its_parts(site):
     assert (home.body, home.html, home.tree.select_one("h1").text) == (body, markup, "Menu")
     assert (notes.text, notes.is_html, notes.html, notes.title) == ("tides", False, "", "")
     assert "/a.png" not in site.requested
+    assert len({home, notes, home}) == 2
 
 
 def test_a_rendered_page_gives_its_text_and_html_but_keeps_its_body(site, monkeypatch, leftovers):
@@ -127,6 +128,16 @@ def leave_by_async_break(pages, seen):
     asyncio.run(read())
 
 
+def leave_by_async_close(pages, seen):
+    async def read():
+        async with pages:
+            iterator = aiter(pages)
+            seen.extend([(await anext(iterator)).url for _ in range(5)])
+        assert pages.summary
+
+    asyncio.run(read())
+
+
 def leave_by_cancel(pages, seen):
     async def read():
         async for page in pages:
@@ -141,7 +152,14 @@ def leave_by_cancel(pages, seen):
 
 @pytest.mark.parametrize(
     "leave",
-    [leave_by_break, leave_by_close, leave_by_interrupt, leave_by_async_break, leave_by_cancel],
+    [
+        leave_by_break,
+        leave_by_close,
+        leave_by_interrupt,
+        leave_by_async_break,
+        leave_by_async_close,
+        leave_by_cancel,
+    ],
 )
 def test_leaving_early_leaves_nothing_running_and_loses_no_page(site, wide, leftovers, leave):
     everything, first = wide(30), []

@@ -86,7 +86,7 @@ def test_the_typed_keywords_are_the_options(output):
 def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):
     (tmp_path / "user.py").write_text(
         "import sitecomb\n"
-        "sitecomb.get('a', type='pdf', max_time='8h', output='here')[0].path.name\n"
+        "sitecomb.get('a', type='pdf', max_time='8h', state='here')[0].path.name\n"
         "sitecomb.Job('a', rate=5, grep={'keyword': 'k', 'type': ['pdf']}).run().failures\n"
         "sitecomb.crawl('a', dept=2)\n"
         "sitecomb.crawl('a', scope='planet')\n"

@@ -12,7 +12,7 @@ from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, ReadingGrep, snapshot
 from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile
 from sitecomb.api.run import Run
-from sitecomb.api.settings import JOB_KEYS, check_keys, listed, make
+from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, make, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.api.watcher import Watcher
 from sitecomb.engine.crawl import Crawl
@@ -28,7 +28,6 @@ from sitecomb.outputs.site_map import SiteMap
 
 T = TypeVar("T")
 OutputT = TypeVar("OutputT", bound=Output)
-Seeds = str | Iterable[str]
 Source = str | os.PathLike[str]
 
 
@@ -36,8 +35,7 @@ def crawl(
     seeds: Seeds, *, readers: Iterable[Reader] = (), **options: Unpack[keywords.Options]
 ) -> Pages:
     """Pages and documents as they finish, for `for` or `async for`."""
-    check_keys(options, JOB_KEYS)
-    return Job(seeds, readers=readers, **options).pages()
+    return Job(seeds, readers=readers, **as_in_a_file(options, JOB_KEYS)).pages()
 
 
 def list_files(seeds: Seeds, **options: Unpack[keywords.ListCall]) -> Results[ListedFile]:
@@ -62,6 +60,11 @@ def grep(
     sources = [seeds] if isinstance(seeds, str) or not isinstance(seeds, Iterable) else list(seeds)
     paths = [path(source) for source in sources if isinstance(source, os.PathLike)]
     urls = [source for source in sources if not isinstance(source, os.PathLike)]
+    for url in urls:
+        if isinstance(url, str) and "://" not in url and os.path.lexists(url):
+            raise OptionError(
+                "seeds", f"{url} is on this machine; to search it, give Path({url!r})"
+            )
     job, search = _build(Grep, options, urls, tuple(paths), keyword=keyword)
     for each in paths:
         if not os.path.lexists(each):
@@ -80,18 +83,19 @@ def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEn
 
 def archive(seeds: Seeds, **options: Unpack[keywords.ArchiveCall]) -> Summary:
     """Write WARC and WET files. `external` defaults to "assets", so that pages replay."""
-    job, output = _build(Archive, {"external": "assets", **options}, seeds)
+    external = options.get("external") or "assets"
+    job, output = _build(Archive, {**options, "external": external}, seeds)
     return Run(job, [output]).complete()
 
 
 def _build(
-    kind: type[OutputT], options: Mapping[str, Any], seeds: object, paths: object = (), **extra: Any
+    kind: type[OutputT], options: Mapping[str, Any], seeds: Seeds, paths: object = (), **extra: Any
 ) -> tuple[engine.Job, OutputT]:
     own = options_of(kind)
-    check_keys(options, [*JOB_KEYS, *own])
+    options = as_in_a_file(options, [*JOB_KEYS, *own])
     shared = {key: value for key, value in options.items() if key not in own}
     output = make(kind, {key: options[key] for key in own if key in options}, **extra)
-    return make(engine.Job, shared, seeds=seeds, paths=paths), output
+    return make(engine.Job, shared, seeds=urls_in(seeds), paths=paths), output
 
 
 class _Collector(Watcher, Generic[T]):

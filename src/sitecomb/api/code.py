@@ -1,15 +1,17 @@
 """A user's function on its way to the parser processes, and what goes wrong in it there."""
 
+import inspect
 import os
 import pickle
 import sys
 import traceback
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from sitecomb.api.fingerprint import fingerprint
-from sitecomb.errors import UsageError
+from sitecomb.errors import OptionError, UsageError
 
 T = TypeVar("T")
 
@@ -60,6 +62,19 @@ class Code:
             raise CodeError(f"{self.name}: {error}") from None
         except (Exception, SystemExit) as error:
             raise CodeError(f"{self.name}: {_describe(error)}") from None
+
+
+def check_function(key: str, function: object) -> None:
+    """Or it would fail on every page of the crawl."""
+    if not callable(function):
+        raise OptionError(key, f"expected a function, not {type(function).__name__}")
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        raise OptionError(key, "it cannot be async, as it runs in the parser processes")
+    try:
+        with suppress(ValueError):  # Some built-ins do not say what they take.
+            inspect.signature(function).bind(None)
+    except TypeError:
+        raise OptionError(key, "it must take one argument") from None
 
 
 def _describe(error: BaseException) -> str:

@@ -2,9 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Self, Unpack
 
 from sitecomb import job as engine
 from sitecomb.api.feed import PageRows
@@ -13,15 +13,22 @@ from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
 from sitecomb.api.records import Output, Records
 from sitecomb.api.run import Run
-from sitecomb.api.settings import JOB_KEYS, check_keys, listed, make, path_of
+from sitecomb.api.settings import (
+    JOB_KEYS,
+    TABLES,
+    Seeds,
+    as_in_a_file,
+    listed,
+    make,
+    path_of,
+    urls_in,
+)
 from sitecomb.api.summary import Summary
 from sitecomb.engine import jobfile
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
 from sitecomb.store.shelf import OWN_FOLDER
-
-_TABLES = ("list", "get", "grep", "map", "archive")
 
 
 class Job:
@@ -33,16 +40,15 @@ class Job:
 
     def __init__(
         self,
-        seeds: str | Iterable[str],
+        seeds: Seeds,
         *,
         outputs: Iterable[Output] = (),
         readers: Iterable[Reader] = (),
         **options: Unpack[JobOptions],
     ) -> None:
-        check_keys(options, [*JOB_KEYS, "output", *_TABLES])
-        values = _without_none(options)
-        seeds = [seeds] if isinstance(seeds, str) else seeds
-        if any(name in values for name in _TABLES):
+        values = as_in_a_file(options, [*JOB_KEYS, "output", *TABLES])
+        seeds = urls_in(seeds)
+        if any(name in values for name in TABLES):
             job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {})
         else:
             if "output" in values:
@@ -60,9 +66,9 @@ class Job:
         **options: Unpack[Options],
     ) -> Self:
         """The job in a TOML file. Options given here win over the file's."""
-        check_keys(options, JOB_KEYS)
+        overrides = as_in_a_file(options, JOB_KEYS)
         job = cls.__new__(cls)
-        job._assemble(*jobfile.load(path_of("path", path), options), outputs, readers)
+        job._assemble(*jobfile.load(path_of("path", path), overrides), outputs, readers)
         return job
 
     def run(self) -> Summary:
@@ -112,12 +118,3 @@ class Job:
         if not (self._results or self._own):
             raise UsageError("the job has no result; add one, such as get={}, or use pages()")
         return Run(self._job, self._outputs(snapshot(self._readers)))
-
-
-def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A job file has no such value: the key is left out."""
-    return {
-        key: _without_none(value) if key in _TABLES and isinstance(value, Mapping) else value
-        for key, value in values.items()
-        if value is not None
-    }

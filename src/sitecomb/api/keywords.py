@@ -3,7 +3,8 @@
 `python scripts/reference.py` writes this file from the definitions of the options.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Literal, Required, TypedDict
 
@@ -34,7 +35,7 @@ class Options(Filters, total=False):
     max_bytes: int | str | None
     no_trap_rules: bool
     max_pages: int | None
-    max_time: float | str | None
+    max_time: float | str | timedelta | None
     max_total: int | str | None
     halt_on_error: bool
     rate: float
@@ -42,23 +43,23 @@ class Options(Filters, total=False):
     concurrency: int
     special_rate: bool
     max_requests: int | None
-    time_window: float | str | None
-    block_duration: float | str | None
+    time_window: float | str | timedelta | None
+    block_duration: float | str | timedelta | None
     bandwidth: int | str | None
     ignore_robots: bool
-    timeout: float | str
+    timeout: float | str | timedelta
     retries: int
     user_agent: str
     robots_name: str | None
-    header: str | Iterable[str]
+    header: str | Iterable[str] | Mapping[str, str]
     user: str | None
     cookies: str | PathLike[str] | None
     proxy: str | None
-    connect_timeout: float | str | None
+    connect_timeout: float | str | timedelta | None
     ca_cert: str | PathLike[str] | None
     insecure: bool
     allow_private: bool
-    state: Literal["DIR", "URL"] | None
+    state: str | PathLike[str] | None
     ray: str | None
     workers: int | None
 

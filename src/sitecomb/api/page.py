@@ -38,6 +38,9 @@ class Page:
     def __repr__(self) -> str:
         return f"<Page {self.url}>"
 
+    def __hash__(self) -> int:
+        return hash(self.url)
+
     @cached_property
     def tree(self) -> Document:
         """The parsed HTML, for CSS selectors and XPath. It is empty for any other type."""

@@ -34,6 +34,13 @@ class Pages:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_used = True
+        await self._run.close_async()
+
     def close(self) -> None:
         """Stop the crawl, and wait until its state is saved. Safe from any thread."""
         self._is_used = True

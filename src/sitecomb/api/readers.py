@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from sitecomb import media, urls
-from sitecomb.api.code import Code, CodeError, UnfitError
+from sitecomb.api.code import Code, CodeError, UnfitError, check_function
 from sitecomb.errors import OptionError
 from sitecomb.job import Narrowing
 from sitecomb.media import FileType
@@ -31,8 +31,7 @@ class Reader:
             raise OptionError("extensions", error.problem) from None
         if not self._extensions:
             raise OptionError("extensions", "name at least one")
-        if not callable(read):
-            raise OptionError("read", f"expected a function, not {type(read).__name__}")
+        check_function("read", read)
         self._read = read
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from sitecomb.api.code import Code, UnfitError
+from sitecomb.api.code import Code, UnfitError, check_function
 from sitecomb.api.keywords import Filters
 from sitecomb.api.page import Page
 from sitecomb.api.readers import Readers
@@ -38,8 +38,7 @@ class Output:
         self._path = path_of("path", path)
         if self._path.suffix.lower() not in _SUFFIXES:
             raise OptionError("path", f"{self._path.name} must end in .jsonl, .json or .csv")
-        if not callable(extract):
-            raise OptionError("extract", f"expected a function, not {type(extract).__name__}")
+        check_function("extract", extract)
         self._extract = extract
         self._narrowing = make(Narrowing, filters)
 

@@ -57,34 +57,6 @@ class Run:
         self.ended.set_running_or_notify_cancel()
         self._error: BaseException | None = None
 
-    def execute(self) -> Summary:
-        """Crawl and write the results, on the calling thread."""
-        watcher = self._watcher
-        targets = [
-            None if output.home else checked_target(getattr(output, "output", None))
-            for output in self._outputs
-        ]
-        with open_crawl(self._job, self._outputs, watcher) as crawl:
-            self._crawl = crawl
-            if self._is_stopped:
-                crawl.interrupt()
-            with storage_errors(Plan(self._job, self._outputs)):
-                with ExitStack() as stack:
-                    writers = []
-                    for output, target in zip(self._outputs, targets, strict=True):
-                        if target:
-                            sink = file_sink(target, crawl, watcher, may_replace=self._may_replace)
-                            stage = Stage(self._job, crawl, watcher, stack.enter_context(sink))
-                            writers.append(_writer(output, stage))
-                    self._drive(crawl, writers)
-                watcher.finish(crawl)
-                ending, results = crawl.summary(), crawl.results(self._outputs[0])
-                self.summary = summarise(ending, results, was_stopped=self._is_stopped)
-        if ending.exit_code is engine.ExitCode.STOPPED:
-            raise CrawlError(printable(ending.error or _why_no_seed(ending)))
-        watcher.tell_the_rest(ending)
-        return self.summary
-
     def start(self) -> None:
         self._thread.start()
 
@@ -137,13 +109,39 @@ class Run:
 
     def _work(self) -> None:
         try:
-            self.execute()
+            self._execute()
         except BaseException as error:
             self._error = error
             if self._is_stopped:
                 # Nobody is waiting to have it raised.
                 self._watcher.error(f"sitecomb: error: {error}")
         self.ended.set_result(None)
+
+    def _execute(self) -> None:
+        watcher = self._watcher
+        targets = [
+            None if output.home else checked_target(getattr(output, "output", None))
+            for output in self._outputs
+        ]
+        with open_crawl(self._job, self._outputs, watcher) as crawl:
+            self._crawl = crawl
+            if self._is_stopped:
+                crawl.interrupt()
+            with storage_errors(Plan(self._job, self._outputs)):
+                with ExitStack() as stack:
+                    writers = []
+                    for output, target in zip(self._outputs, targets, strict=True):
+                        if target:
+                            sink = file_sink(target, crawl, watcher, may_replace=self._may_replace)
+                            stage = Stage(self._job, crawl, watcher, stack.enter_context(sink))
+                            writers.append(_writer(output, stage))
+                    self._drive(crawl, writers)
+                watcher.finish(crawl)
+                ending, results = crawl.summary(), crawl.results(self._outputs[0])
+                self.summary = summarise(ending, results, was_stopped=self._is_stopped)
+        if ending.exit_code is engine.ExitCode.STOPPED:
+            raise CrawlError(printable(ending.error or _why_no_seed(ending)))
+        watcher.tell_the_rest(ending)
 
     def _drive(self, crawl: Crawl, writers: list[Writer]) -> None:
         self._watcher.begin(crawl)

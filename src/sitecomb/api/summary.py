@@ -1,5 +1,6 @@
 """How a run went, in plain values."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,6 +8,10 @@ from typing import NamedTuple
 from sitecomb.engine import summary as engine
 from sitecomb.engine.results import Results
 from sitecomb.model import Reason, Verdict
+
+# The engine's names for what one output lacks and another has. They speak of `grep`, though the
+# output may be the user's own.
+_WHEN_ALONE = {Reason.UNSEARCHED: Reason.UNREADABLE, Reason.UNSEARCHED_LARGE: Reason.TOO_LARGE}
 
 
 class Failure(NamedTuple):
@@ -35,13 +40,16 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
     census = ending.census
     lost = [r for r in census.reasons if r.incomplete or r.verdict is Verdict.FAILED]
     is_cut = was_stopped or ending.budget or census.queued
+    reasons: Counter[str] = Counter()
+    for reason, count in census.reasons.items():
+        reasons[_name(reason)] += count
     return Summary(
         is_complete=ending.exit_code is engine.ExitCode.FINISHED and not is_cut,
         failures=[
             Failure(url, _name(problem.reason), problem.describe())
             for url, problem in results.problems(lost)
         ],
-        reasons={_name(reason): count for reason, count in census.reasons.items()},
+        reasons=dict(reasons),
         queued=census.queued,
         requests=ending.requests,
         bytes=ending.bytes,
@@ -49,5 +57,9 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
     )
 
 
+def as_if_alone(reason: Reason) -> Reason:
+    return _WHEN_ALONE.get(reason, reason)
+
+
 def _name(reason: Reason) -> str:
-    return reason.name.lower()
+    return as_if_alone(reason).name.lower()

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 
+from sitecomb.api.summary import as_if_alone
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Observer, RequestLog
 from sitecomb.engine.summary import Summary
@@ -55,4 +56,4 @@ class Watcher(Observer):
             if is_lack and examples and self._failures_told[reason] < count:
                 url, detail = examples[0]
                 first = f"{url} ({detail})" if detail else url
-                self.error(f"sitecomb: {count:,} {reason.phrase}, such as {first}")
+                self.error(f"sitecomb: {count:,} {as_if_alone(reason).phrase}, such as {first}")
