@@ -98,10 +98,11 @@ class Job(Narrowing):
         metavar="tree|host|domain|any",
     )
     external: str = _where(
-        "none",
-        choice("none", "assets", "files"),
-        "What to take from other hosts: nothing, what pages embed, or their linked files too.",
-        metavar="none|assets|files",
+        "",
+        choice("none", "scripts", "assets", "files"),
+        "What to take from other hosts: nothing, what --render needs, what pages embed, or their "
+        "linked files too. [default: none; scripts with --render]",
+        metavar="none|scripts|assets|files",
     )
     depth: int | None = _where(
         None, whole(0), "Links from a seed; 0 is the seeds alone.", metavar="N", short="-d"
@@ -261,6 +262,7 @@ class Job(Narrowing):
             raise OptionError("ray", "its workers need a shared state: --state postgresql://...")
         object.__setattr__(self, "seeds", tuple(dict.fromkeys(seeds)))
         object.__setattr__(self, "seed_logins", logins)
+        object.__setattr__(self, "external", self.external or self.usual_external)
 
     def __repr__(self) -> str:
         # Some options hold secrets, and a repr ends up in logs.
@@ -281,6 +283,11 @@ class Job(Narrowing):
             cookies=self.cookies if self.seeds else None,
             headers=self.header,
         )
+
+    @property
+    def usual_external(self) -> str:
+        """A page whose framework comes from a CDN would be rendered empty without it."""
+        return "scripts" if self.render else "none"
 
     @property
     def state_folder(self) -> Path | None:

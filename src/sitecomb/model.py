@@ -8,6 +8,8 @@ from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
+# The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
+RENDERED = "text/html; charset=utf-8"
 
 # These statuses succeed without bringing the file, so they must not replace a good copy.
 NO_CONTENT = (202, 204, 205)
@@ -184,7 +186,7 @@ class Entry(NamedTuple):
 
     url: str  # the identity of `target`
     target: str
-    kind: str  # whole, redirect, failure, text or data (a script's); one of each a URL and pass
+    kind: str  # whole, redirect, failure, text, rendered or a script's data; one a URL and pass
     id: str
     date: str
     digest: str  # of the payload

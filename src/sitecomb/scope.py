@@ -62,7 +62,7 @@ class Scope:
             return Role.PAGE
         near = urls.site(url) == urls.site(source)
         if hop in (Hop.EMBED, Hop.FRAME):
-            return Role.ASSET if near or self._external != "none" else Role.OUTSIDE
+            return Role.ASSET if near or self._external in ("assets", "files") else Role.OUTSIDE
         is_file = hop is Hop.FILE or media.may_name_file(urls.name(url))
         return Role.FILE if is_file and (near or self._external == "files") else Role.OUTSIDE
 

@@ -53,7 +53,8 @@ def records(sitecomb, *types):
 
 
 def by_path(sitecomb, *types):
-    found = records(sitecomb, *types)
+    """Without the pages as rendered, which are conversions too."""
+    found = [r for r in records(sitecomb, *types) if "html" not in r.fields.get("Content-Type", "")]
     assert [path for path, n in Counter(record.path for record in found).items() if n > 1] == []
     return {record.path: record for record in found}
 

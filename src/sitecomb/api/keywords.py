@@ -19,7 +19,7 @@ class Filters(TypedDict, total=False):
 class Options(Filters, total=False):
     seeds_only: bool
     scope: Literal["tree", "host", "domain", "any"]
-    external: Literal["none", "assets", "files"]
+    external: Literal["none", "scripts", "assets", "files"]
     depth: int | None
     reset_depth_offsite: bool
     follow: str | Iterable[str]

@@ -11,8 +11,7 @@ from isal import isal_zlib
 from turbohtml import Document
 
 from sitecomb import urls
-from sitecomb.engine.content import RENDERED
-from sitecomb.model import Hop, Text
+from sitecomb.model import RENDERED, Hop, Text
 from sitecomb.outputs.base import Content
 from sitecomb.read import html
 

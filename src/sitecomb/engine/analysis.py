@@ -13,7 +13,19 @@ from sitecomb import limits, media, traps, urls
 from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
-from sitecomb.model import Capture, Document, Facts, Hop, Outcome, Place, Problem, Reason, Task
+from sitecomb.engine.rendering.saving import save_as_rendered
+from sitecomb.model import (
+    RENDERED,
+    Capture,
+    Document,
+    Facts,
+    Hop,
+    Outcome,
+    Place,
+    Problem,
+    Reason,
+    Task,
+)
 from sitecomb.read import coding, headers, html, links, shell
 from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
@@ -23,8 +35,6 @@ from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 
 _IN_MEMORY = 8 << 20
-# This outranks a meta tag, which still names the encoding that the page was sent in.
-_AS_RENDERED = "text/html; charset=utf-8"
 
 
 class Analyser:
@@ -38,9 +48,12 @@ class Analyser:
         if isinstance(body, Problem):
             return Outcome(task, *body)
         outcome = self._judge(task, capture, body)
-        if any(isinstance(effect, Place) for effect in outcome.effects):
-            outcome.staged = self._stage(body, capture.head.get("last-modified"))
-        elif isinstance(body.content, str) and body.content != capture.body:
+        saved = body if any(isinstance(effect, Place) for effect in outcome.effects) else None
+        if saved and capture.rendered is not None:
+            saved = save_as_rendered(outcome, capture.rendered) or body
+        if saved:
+            outcome.staged = self._stage(saved, capture.head.get("last-modified"))
+        if saved is not body and isinstance(body.content, str) and body.content != capture.body:
             os.unlink(body.content)
         return outcome
 
@@ -92,7 +105,7 @@ class Analyser:
         if kind.family == "page" and is_challenge(head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
         if capture.rendered is not None:
-            fetched.page = html.Page(capture.rendered, _AS_RENDERED, capture.url)
+            fetched.page = html.Page(capture.rendered, RENDERED, capture.url)
             # They vouch for the page as sent, and not for what its scripts fetch.
             document = document._replace(etag=None, last_modified=None)
         if not self._plan.is_parsed(task, kind):
@@ -139,12 +152,12 @@ class Analyser:
         if listing and listing.generated:
             return _as_listing(document, listing, url)
         lines = page.link_lines()
+        if shell.is_shell(page.tree, lines):
+            document = document._replace(is_shell=True)
         if capture.rendered is not None:
             # It is saved as it was sent, so it needs what its scripts have taken out of it too.
             sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
             lines = list(dict.fromkeys(lines + sent.link_lines()))
-        elif not self._plan.job.render and shell.is_shell(page.tree, lines):
-            document = document._replace(is_shell=True)
         if traps.leads_into_itself(url, "".join(lines)):
             folder = urls.folder(url)
             below = (line[1:] for line in lines if line.startswith(folder, 1))

@@ -33,6 +33,7 @@ _AS_A_PAGE = Head(200, {"content-type": "text/html; charset=utf-8"})
 _IN_MEMORY = 4 << 20
 _MOST_ON_DISK = 4
 _SEARCHED = "searched"
+_RENDERED = "rendered "
 
 
 class Archived(NamedTuple):
@@ -129,7 +130,7 @@ class Archives:
         count = 0
         try:
             for record in warc.records(file):
-                if may_wait and record.type == "conversion":
+                if may_wait and record.type == "conversion" and not _is_rendering(record):
                     return False
                 may_wait &= record.type in ("warcinfo", "metadata")
                 yield from self._take(record)
@@ -152,8 +153,13 @@ class Archives:
             return
         if url.lower().startswith(_NOT_CONTENT):
             return
-        is_conversion = record.type == "conversion"
-        if is_conversion and self._ledger.has(url, record.field("WARC-Refers-To") or date):
+        is_conversion, source = record.type == "conversion", record.field("WARC-Refers-To") or date
+        if _is_rendering(record):
+            # It stands for the page as sent, which comes next, and for that page's text.
+            self._ledger.add(url, source)
+            self._ledger.add(url, _RENDERED + source)
+            is_conversion = False
+        elif self._ledger.has(url, source if is_conversion else _RENDERED + own_id):
             return
         url = url or printable(own_id) or "a record with no URL"
         head = record.head()
@@ -227,6 +233,10 @@ class Archives:
             time.sleep(0.002)
             self._on_disk = list(filter(os.path.exists, self._on_disk))
             yield None
+
+
+def _is_rendering(record: "Record") -> bool:
+    return record.type == "conversion" and record.field("Content-Type").startswith("text/html")
 
 
 def _as_a_page(text: Iterator[bytes]) -> Iterator[bytes]:

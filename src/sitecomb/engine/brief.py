@@ -14,7 +14,7 @@ _NAMED = 5
 _FILTERS = ("accept", "reject", "type", "reject_type")
 _OF_THE_JOB = (
     *("scope", "external", "seeds_only", "follow", "skip", "language", "language_share"),
-    *("max_bytes", "ignore_robots", "rate"),
+    *("max_bytes", "ignore_robots", "rate", "render"),
 )
 _OF_AN_OUTPUT = ("keyword", "mode", "layout")
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.model import Capture, Document, Hop, Passage, Prose, Text
+from sitecomb.model import RENDERED, Capture, Document, Hop, Passage, Prose, Text
 from sitecomb.read import documents, headers, links
 
 if TYPE_CHECKING:
     from sitecomb.read.html import Page
     from sitecomb.read.text import PageText
 
-RENDERED = "text/html; charset=utf-8"  # the type of `Capture.rendered`
 _HOPS = {hop.value: hop for hop in Hop}
 
 

@@ -12,7 +12,7 @@ from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.options import Settings, nearest, options_of
-from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.archive import Archive, archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
@@ -55,8 +55,8 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
     if job.seeds_only:
         top["seeds_only"] = True
-    if any(isinstance(output, Archive) for output in outputs):
-        top["external"] = job.external
+    if job.external == job.usual_external and not archive_among(outputs):
+        del top["external"]
     withheld = ["the logins in the seeds"] if job.seed_logins else []
     withheld += _take_out_secrets(top)
     note = f"# Left out, as they may hold secrets: {', '.join(withheld)}.\n" if withheld else ""

@@ -10,6 +10,7 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.sitemaps import MARK
 from sitecomb.engine.trouble import REFUSALS
 from sitecomb.job import Job
 from sitecomb.model import Outcome, Problem, Reason, Verdict
@@ -72,7 +73,8 @@ class Meter:
             if is_missed and reason not in _IN_BULK:
                 task = outcome.task
                 source = self._frontier.get(task.parent).url if task.parent else None
-                self._observer.failure(task.url, Problem(reason, outcome.detail), source)
+                url, source = task.url.removesuffix(MARK), source and source.removesuffix(MARK)
+                self._observer.failure(url, Problem(reason, outcome.detail), source)
             elif reason is Reason.UNRENDERED:
                 self._observer.note(f"not fully rendered: {outcome.task.url} ({outcome.detail})")
 

@@ -9,7 +9,7 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.sites import Errand
 from sitecomb.media import FileType
 from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Role, Row, Task
-from sitecomb.outputs.archive import Archive, records
+from sitecomb.outputs.archive import Archive, records, warc
 
 
 class Recorder:
@@ -49,7 +49,11 @@ class Recorder:
             append = records.exchange(capture, self._supplies.staging.new_path)
             if not is_code:
                 # A pass keeps one record of a kind, and the crawl may want this URL as a page.
-                append = append._replace(entry=append.entry._replace(kind="data"))
+                # Queries by POST share a URL.
+                assert capture.head.wire
+                query = capture.head.wire.request.partition(b"\r\n\r\n")[2]
+                kind_of_data = f"data {warc.digest(query)}" if query else "data"
+                append = append._replace(entry=append.entry._replace(kind=kind_of_data))
             self._append(append, page.id)
 
     def forget(self, errand: Errand) -> None:

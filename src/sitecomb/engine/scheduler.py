@@ -150,7 +150,7 @@ class Scheduler:
         if errand.is_abroad:
             errand.owner.abroad -= 1
             self.wake(errand.owner)
-        if reason is Reason.REDIRECT and errand.is_counted:
+        if reason is Reason.REDIRECT and errand.is_counted and self._is_budgeted(errand):
             # Only the page at the end of a redirect counts against --max-pages.
             was_spent = self._budget.spent
             self._budget.pages -= 1
@@ -284,11 +284,15 @@ class Scheduler:
         if not errand.is_counted:
             errand.owner.host.queued = max(0, errand.owner.host.queued - 1)
 
+    def _is_budgeted(self, errand: Errand) -> bool:
+        """A small --max-pages would otherwise be spent on sitemaps alone."""
+        return not (errand.task and self._plan.is_sitemap(errand.task.url))
+
     def _start(self, site: Site, errand: Errand) -> None:
         exchange: Exchange
         if errand.task:
             self._count(errand)
-            self._budget.pages += not errand.is_counted
+            self._budget.pages += not errand.is_counted and self._is_budgeted(errand)
             errand.is_counted = True
             exchange = Download(errand, errand.task, site, self._supplies, self._moved_on)
         elif errand.caller:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from sitecomb.engine.sitemaps import MARK
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.frontier import Frontier
 
@@ -52,7 +53,10 @@ class Census:
                 seeds[reason] += number
         reasons = Counter({reason: everything[reason] for reason in Reason if everything[reason]})
         examples = {
-            reason: [Example(r.url, r.detail) for r in frontier.ended_as(reason, _EXAMPLES)]
+            reason: [
+                Example(record.url.removesuffix(MARK), record.detail)
+                for record in frontier.ended_as(reason, _EXAMPLES)
+            ]
             for reason in reasons
             if _is_a_miss(reason)
             or reason in (Reason.MAX_BYTES, Reason.NO_SITEMAP)

@@ -33,7 +33,9 @@ class Ledger:
         return set(self._db.execute(f"{query} AND pass = {_THIS_PASS}", (json.dumps([*wanted]),)))
 
     def has_text(self, entry: Entry) -> bool:
-        """Whether it is a text that the archive has already."""
+        """Whether it is a text, or a rendered page, that the archive has already."""
+        if entry.kind == "rendered" and (last := self._last(entry.url, entry.kind)):
+            return (last.source, last.digest) == (entry.source, entry.digest)
         if entry.kind != "text" or (self._was_empty and not urls.index_pair(entry.url)):
             return False
         return any(text.digest == entry.digest for text in self.texts(entry.url, entry.source))
@@ -64,7 +66,7 @@ class Ledger:
         """The database sorts on disk. A revisit whose original is gone could not be replayed."""
         rows = self._db.stream(
             f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
-            "WHERE kind != 'text' AND (revisits IS NULL OR revisits IN (SELECT id FROM records)) "
+            "WHERE key != '' AND (revisits IS NULL OR revisits IN (SELECT id FROM records)) "
             "ORDER BY key, date"
         )
         return (Filed(Entry(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows)
@@ -76,7 +78,8 @@ class Ledger:
     def failures(self) -> Iterator[tuple[str, Problem]]:
         query = "SELECT url, reason, detail FROM urls WHERE verdict = ? ORDER BY url || ''"
         for url, reason, detail in self._db.stream(query, (Verdict.FAILED.value,)):
-            yield url, Problem(Reason[reason], detail)
+            # A sitemap's row has a mark in the place of a fragment.
+            yield url.partition("#")[0], Problem(Reason[reason], detail)
 
     def _last(self, url: str, kind: str) -> Entry | None:
         row = self._db.execute(

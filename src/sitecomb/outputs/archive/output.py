@@ -85,6 +85,9 @@ class Archive(Output):
                 capture, content.new_path, source=document.sha256, title=title
             )
             response = append.entry
+            if capture.rendered is not None:
+                # It goes first, so that a search of the stream can pass over the page as sent.
+                yield records.rendering(capture.rendered, response)
             yield append
         if self.writes_text_of(document):
             yield records.conversion(capture, content.prose(), response, document.sha256)

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from sitecomb import __version__, urls
 from sitecomb.job import Job
-from sitecomb.model import NO_CONTENT, Append, Capture, Entry, Head, Prose, Series, Wire
+from sitecomb.model import NO_CONTENT, RENDERED, Append, Capture, Entry, Head, Prose, Series, Wire
 from sitecomb.outputs.archive import messages, warc
 from sitecomb.outputs.archive.keys import search_key
 
@@ -97,18 +97,31 @@ def conversion(
         source=source,
     )
     languages = sorted(prose.weights, key=lambda code: (-prose.weights[code], code))
-    fields: warc.Fields = {
+    fields = _converted(entry, response) | {
+        "WARC-Identified-Content-Language": ",".join(languages[:_MOST_LANGUAGES]),
+        "Content-Type": "text/plain",
+    }
+    member = warc.record(fields, block)
+    return Append(Series.WET, member, len(member), entry)
+
+
+def rendering(html: bytes, response: Entry) -> Append:
+    """A page as its scripts left it."""
+    url, target, date = response.url, response.target, response.date
+    entry = Entry(url, target, "rendered", warc.new_id(), date, warc.digest(html))
+    member = warc.record(_converted(entry, response) | {"Content-Type": RENDERED}, html)
+    return Append(Series.WARC, member, len(member), entry._replace(source=response.source))
+
+
+def _converted(entry: Entry, response: Entry | None) -> warc.Fields:
+    return {
         "WARC-Type": "conversion",
         "WARC-Target-URI": entry.target,
         "WARC-Date": entry.date,
         "WARC-Record-ID": entry.id,
         "WARC-Refers-To": (response.revisits or response.id) if response else None,
         "WARC-Block-Digest": entry.digest,
-        "WARC-Identified-Content-Language": ",".join(languages[:_MOST_LANGUAGES]),
-        "Content-Type": "text/plain",
     }
-    member = warc.record(fields, block)
-    return Append(Series.WET, member, len(member), entry)
 
 
 def _kind(capture: Capture) -> str:
