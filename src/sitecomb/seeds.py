@@ -65,6 +65,8 @@ def _whole_url(spelled: str) -> str:
         raise ValueError(f"{shown} is not a URL{advice}")
     if len(url) > limits.URL_LENGTH:
         raise ValueError(f"{shown} is longer than {limits.URL_LENGTH:,} characters")
+    if limits.is_too_long(url):
+        raise ValueError(f"{shown} has a host name of over {limits.HOST_LENGTH} characters")
     return url
 
 

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 
 from sitecomb import limits, media, traps, urls
 from sitecomb.engine import sitemaps
@@ -26,7 +26,7 @@ from sitecomb.model import (
     Reason,
     Task,
 )
-from sitecomb.read import coding, headers, html, links, shell
+from sitecomb.read import coding, headers, html, link_limit, links, shell
 from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.directives import says_nofollow
@@ -112,12 +112,15 @@ class Analyser:
             if self._plan.job.seeds_only and kind == media.HTML and self._is_unread_shell(fetched):
                 document = document._replace(is_shell=True)
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
+        if excess := _excess_of_links(fetched, kind):
+            outcome = self._plan.conclude(task, self._weigh(document, fetched), fetched)
+            outcome.reason, outcome.detail = excess
+            return outcome
         if kind.extension == "css":
             packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
             return self._plan.conclude(task, document._replace(links=packed), fetched)
         if kind != BUCKET:
-            if fetched.page is None:
-                fetched.page = html.Page(body.read(), head.get("content-type"), capture.url)
+            assert fetched.page
             document = self._describe(document, fetched, fetched.page)
             return self._plan.conclude(task, self._weigh(document, fetched), fetched)
         bucket = read_bucket(body.read(), capture.url)
@@ -176,8 +179,23 @@ class Analyser:
             with open(path, "wb") as file:
                 file.write(content)
         if (seconds := headers.timestamp(last_modified)) is not None and seconds >= 0:
-            os.utime(path, (seconds, seconds))
+            # FAT has no date before 1980, and some network shares let none be set.
+            with suppress(OSError):
+                os.utime(path, (seconds, seconds))
         return path
+
+
+def _excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
+    """A page is left parsed."""
+    capture, body = fetched.capture, fetched.body
+    if kind.extension == "css":
+        return link_limit.excess_in_stylesheet(body.read(), capture.url)
+    if kind == BUCKET:
+        return link_limit.excess_in_bucket(body.read(), capture.url)
+    if fetched.page is None:
+        fetched.page = html.Page(body.read(), capture.head.get("content-type"), capture.url)
+    size = len(capture.rendered) if capture.rendered else body.size
+    return link_limit.excess_on_page(fetched.page.tree, fetched.page.base, size)
 
 
 def _as_listing(document: Document, listing: Listing, url: str) -> Document:

@@ -80,7 +80,7 @@ class Plan:
             return _REFUSING_ROLES[role]
         if self._is_too_deep(task) and not self.checks_links:
             return Reason.DEPTH
-        if len(url) > limits.URL_LENGTH:
+        if limits.is_too_long(url):
             return Reason.LONG_URL
         if self._takers.take_everything or self.checks_links or self._may_be_page(task):
             return None

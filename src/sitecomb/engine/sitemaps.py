@@ -51,7 +51,7 @@ def guess_for(url: str) -> str:
 def refusal(task: Task) -> Reason | None:
     if task.role is Role.OUTSIDE:
         return Reason.FOREIGN_SITEMAP
-    if len(task.url) > limits.URL_LENGTH:
+    if limits.is_too_long(task.url):
         return Reason.LONG_URL
     return Reason.NESTED_SITEMAP if task.depth > MOST_INDEXES + 1 else None
 

@@ -4,7 +4,6 @@ Those are then removed. The next pass finds them gone and captures every page ag
 file always holds one whole pass, each page once.
 """
 
-import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -13,6 +12,7 @@ from pathlib import Path
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import records
+from sitecomb.store import disk
 from sitecomb.store.segments import Segments
 from sitecomb.store.shelf import DRAFT
 
@@ -51,8 +51,7 @@ def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     try:
         with draft.open("wb") as file:
             file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(real)
+            disk.sync(file)
+        disk.replace(draft, real)
     finally:
         draft.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from sitecomb.engine.analysis import Analyser
@@ -22,6 +23,10 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests = sys.stdin.buffer
+    if sys.platform != "win32":
+        # A child inherits both from a program that ignores or blocks the signal.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     with suppress(EOFError, pickle.UnpicklingError, OSError):
         plan, staging = pickle.load(requests)
         stage = Staging(Path(staging))
@@ -45,9 +50,14 @@ def _die_in(seconds: float) -> None:
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, seconds)
     elif seconds:
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        faulthandler.dump_traceback_later(seconds, file=_nowhere(), exit=True)
     else:
         faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
 
 
 def _attempt(

@@ -4,7 +4,10 @@ import errno
 import hashlib
 import os
 import stat
+import sys
 from pathlib import Path
+
+from sitecomb.store import disk
 
 _BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 
@@ -15,9 +18,11 @@ class BadNameError(OSError):
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = os.fspath(root)
+        self._root = os.path.abspath(root) if sys.platform == "win32" else os.fspath(root)
 
     def on_disk(self, path: str) -> str:
+        if sys.platform == "win32":
+            return disk.long_windows_path(self._root, path)
         # Names are UTF-8 on disk whatever the locale says.
         return f"{self._root}/{path if path.isascii() else os.fsdecode(path.encode())}"
 

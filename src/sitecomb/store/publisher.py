@@ -13,7 +13,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from sitecomb.errors import StorageError
-from sitecomb.store import staging
+from sitecomb.store import disk, staging
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.folder import Folder
 
@@ -108,10 +108,10 @@ class Publisher:
         ):
             raise StorageError(f"{target} changed just as it was to be saved, and is left as it is")
         try:
-            os.replace(self._staged.on_disk(move.staged), target)
+            disk.replace(self._staged.on_disk(move.staged), target)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.replace(self._staged.on_disk(move.staged), target)
+            disk.replace(self._staged.on_disk(move.staged), target)
 
     def _strike(self, up_to: int) -> None:
         query = "DELETE FROM moves WHERE worker = ? AND number <= ?"

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from sitecomb.store import disk
 from sitecomb.store.folder import Folder
 from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
@@ -25,7 +26,7 @@ class Rendered:
             with draft.open("w+b") as file:
                 yield file
                 size = file.seek(0, os.SEEK_END)
-                os.fsync(file.fileno())
+                disk.sync(file)
                 file.seek(0)
                 version = (size, hashlib.file_digest(file, "sha256").hexdigest())
             self._publish(draft, name, version)
@@ -39,7 +40,7 @@ class Rendered:
         # Both versions are ours until the new one is in place.
         query = "INSERT INTO rendered VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         self._db.execute(query, (name, *version))
-        os.replace(draft, self._root / name)
+        disk.replace(draft, self._root / name)
         self._db.execute("DELETE FROM rendered WHERE name = ? AND sha256 != ?", (name, version[1]))
 
     def _is_free(self, name: str, version: tuple[int, str]) -> bool:

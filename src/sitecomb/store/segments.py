@@ -21,6 +21,7 @@ from typing import BinaryIO
 from sitecomb import urls
 from sitecomb.errors import StorageError
 from sitecomb.model import Append, Entry, Series
+from sitecomb.store import disk
 from sitecomb.store.ledger import Ledger
 from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
@@ -176,7 +177,7 @@ class Segments:
         for segment in self._open.values():
             segment.file.flush()
             if must_sync and segment.noted < segment.size:
-                os.fsync(segment.file.fileno())
+                disk.sync(segment.file)
                 segment.synced = segment.size
 
     def _begin(self, series: Series) -> _Segment:
@@ -228,10 +229,10 @@ class Segments:
 def _cut_and_name(draft: Path, size: int, final: Path) -> None:
     with draft.open("r+b") as file:
         file.truncate(size)
-        os.fsync(file.fileno())
+        disk.sync(file)
     if os.path.lexists(final) and draft.exists():
         raise StorageError(f"{final} is in the way of the archive's own file; move it")
-    os.replace(draft, final)
+    disk.replace(draft, final)
 
 
 def _is_gzip(file: BinaryIO, span: range) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout, missing_ending
 from sitecomb.model import Place, Reason, SavedFile
-from sitecomb.store import manifest
+from sitecomb.store import disk, manifest
 from sitecomb.store.conversions import Conversions
 from sitecomb.store.folder import BadNameError, Folder
 from sitecomb.store.publisher import Move, Publisher, Version
@@ -176,9 +176,8 @@ class Shelf:
                 elif version := actual[path]:
                     draft.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
             # One spoiled by a power cut would be taken for the user's.
-            draft.flush()
-            os.fsync(draft.fileno())
-        self._draft.replace(self._manifest)
+            disk.sync(draft)
+        disk.replace(self._draft, self._manifest)
 
     def has_foreign_manifest(self) -> bool:
         """Whether the manifest's name is taken by a file that is not a manifest."""

@@ -83,6 +83,8 @@ def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
         db.execute("PRAGMA journal_mode = WAL")
         # After a power cut, NORMAL may lose the last commits but never the file's integrity.
         db.execute(f"PRAGMA synchronous = {'NORMAL' if durable else 'OFF'}")
+        # On macOS, that holds only with this.
+        db.execute("PRAGMA checkpoint_fullfsync = ON")
         db.execute("PRAGMA cache_size = -16000")
         db.execute("PRAGMA wal_autocheckpoint = 4000")
         if not db.execute("PRAGMA user_version").fetchone()[0]:

@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from sitecomb.store import disk
+
 # From this many files on, syncing their file system once is several times faster than each.
 _MANY_FILES = 8
 
@@ -41,11 +43,11 @@ class Staging:
         self._partials = {stem for stem in parts if f"{stem}.json" in names}
         for name in names:
             if name.partition(".")[0] not in self._partials:
-                (self.folder / name).unlink(missing_ok=True)
+                disk.discard(self.folder / name)
 
     def clear(self) -> None:
         for name in os.listdir(self.folder):
-            (self.folder / name).unlink(missing_ok=True)
+            disk.discard(self.folder / name)
 
     def new_path(self) -> str:
         return f"{self._prefix}-{next(self._numbers)}"
@@ -75,7 +77,7 @@ class Staging:
         """Take a finished download out of reach of a later request that would resume it."""
         if not staged.endswith(".part"):
             return staged
-        os.replace(staged, sealed := self.new_path())
+        disk.replace(staged, sealed := self.new_path())
         return sealed
 
     def drop_partial(self, url: str) -> None:
@@ -140,7 +142,7 @@ def sync(paths: Sequence[str]) -> None:
                 return
     for path in paths:
         with open(path, "r+b") as file:
-            os.fsync(file.fileno())
+            disk.sync(file, is_last=path is paths[-1])
 
 
 def _stem(url: str) -> str:

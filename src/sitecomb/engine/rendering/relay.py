@@ -122,7 +122,7 @@ class Relay:
         elif logins.apply_to(url) and not (ask.is_code or logins.apply_to(visit.capture.url)):
             # The browser does not know that a login is sent, so it might let the page read this.
             cause = "behind a login, and asked for by a page on another site"
-        elif len(url) > limits.URL_LENGTH:
+        elif limits.is_too_long(url):
             cause = Reason.LONG_URL.phrase
         if cause:
             self._note(url, cause)

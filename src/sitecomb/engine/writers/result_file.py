@@ -5,9 +5,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 from sitecomb.errors import StorageError
+from sitecomb.store import disk
 from sitecomb.store.shelf import DRAFT
 
 
@@ -22,15 +23,17 @@ def check_writable(target: Path) -> None:
 
 
 @contextmanager
-def replacing(target: Path, name: Callable[[], Path]) -> Iterator[TextIO]:
+def replacing(target: Path, name: Callable[[], Path]) -> Iterator[IO[str]]:
     """The old file stays until the new one is whole. `name` then says where that goes."""
     draft = target if _is_device(target) else _draft(target)
     with _naming(target):
         try:
             with draft.open("w", encoding="utf-8", newline="\n") as file:
                 yield file
+                if draft != target:
+                    disk.sync(file)
             if draft != target:
-                draft.replace(name().resolve())
+                disk.replace(draft, name().resolve())
         finally:
             if draft != target:
                 with suppress(OSError):
@@ -38,7 +41,7 @@ def replacing(target: Path, name: Callable[[], Path]) -> Iterator[TextIO]:
 
 
 @contextmanager
-def spooling(target: Path) -> Iterator[TextIO]:
+def spooling(target: Path) -> Iterator[IO[str]]:
     """A file with no name, for what may or may not be written to the target."""
     folder = None if _is_device(target) else target.resolve().parent
     with (
