@@ -1,7 +1,6 @@
 """The crawl's rules hold for what the browser asks for, and it has no other way out."""
 
 import asyncio
-import json
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -12,18 +11,12 @@ import pytest
 import sitecomb as api
 from sitecomb.net import guard
 from tests.support import archives, needs
-from tests.support.browser import code, scripted, search
+from tests.support.browser import code, fetching, scripted, search
 
 
 @pytest.fixture(autouse=True)
 def chromium():
     return needs.program("chromium")
-
-
-def fetching(*requests):
-    """A script that says `needle` once all have been answered or refused."""
-    calls = ", ".join(f"fetch(...{json.dumps(request)})" for request in requests)
-    return f"Promise.allSettled([{calls}]).then(() => show('need' + 'le'))"
 
 
 def test_each_request_and_each_hop_meets_the_rules(site, other_site, sitecomb):
@@ -32,13 +25,13 @@ def test_each_request_and_each_hop_meets_the_rules(site, other_site, sitecomb):
     for number, target in enumerate(refused):
         site.redirect(f"/hop{number}", target)
     requests = [[url] for url in (*refused, "/hop0", "/hop1", "/hop2")]
-    scripted(site, "/", fetching(*requests, ["/order", {"method": "POST", "body": "1"}]))
+    scripted(site, "/", fetching(*requests, ["/order", {"method": "PUT", "body": "1"}]))
 
     run = search(sitecomb, "needle", site.url(), "--skip", "skipped", "--external", "none")
 
     assert (run.code, run.lines) == (0, [site.url()])
     assert (sorted(site.requested), other_site.log) == (["/", "/hop0", "/hop1", "/hop2"], [])
-    for cause in ("refused by robots.txt", "refused by --skip", "--external is none", "a POST"):
+    for cause in ("refused by robots.txt", "refused by --skip", "--external is none", "a PUT"):
         assert cause in run.err
 
 

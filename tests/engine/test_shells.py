@@ -8,6 +8,7 @@ from tests.support.prose import ENGLISH
 
 SCRIPT = "<script src=/app.js></script>"
 SHELL = f"<title>Shop</title><div id=root></div>{SCRIPT}"
+MENU = "".join(f"<a href=/{number}>Part {number} of the shop</a>" for number in range(9))
 HINT = "empty until their scripts run; try --render"
 
 
@@ -24,6 +25,8 @@ def is_shell(markup):
         f"<app-root>Loading...</app-root>{SCRIPT}",
         f"<div id=__nuxt><svg></svg><p>Chargement…</div><footer>© Shop</footer>{SCRIPT}",
         "<script type=module>start()</script>",
+        f"{MENU}{SHELL}<footer><p>{ENGLISH}</footer>",
+        f"{MENU}<h1>Shop</h1><main><p>Loading…</main>{SCRIPT}",
     ],
 )
 def test_a_page_with_a_script_and_nothing_to_show_is_a_shell(markup):
@@ -41,7 +44,10 @@ def test_a_page_with_a_script_and_nothing_to_show_is_a_shell(markup):
         f"<form><input name=q></form>{SCRIPT}",
         f"<iframe src=/inner></iframe>{SCRIPT}",
         f'<meta http-equiv=refresh content="0;url=/new">{SCRIPT}',
-        "".join(f"<a href=/{number}></a>" for number in range(4)) + SHELL,
+        f"{MENU}{SCRIPT}",
+        f"{MENU}<p>{ENGLISH}</p>{SHELL}",
+        f"{MENU}<main><img src=photo.jpg></main>{SCRIPT}",
+        f"<main>{MENU}</main>{SCRIPT}",
     ],
 )
 def test_other_sparse_pages_are_not(markup):

@@ -1,5 +1,6 @@
 """Pages with scripts, and watching the browser that runs them."""
 
+import json
 import time
 from contextlib import suppress
 
@@ -16,6 +17,12 @@ def scripted(site, path, script, markup=""):
 
 def code(site, path, script, **details):
     return site.file(path, script, "text/javascript", **details)
+
+
+def fetching(*requests):
+    """A script that says `needle` once all have been answered or refused."""
+    calls = ", ".join(f"fetch(...{json.dumps(request)})" for request in requests)
+    return f"Promise.allSettled([{calls}]).then(() => show('need' + 'le'))"
 
 
 def search(sitecomb, keyword, *arguments, rate=0):

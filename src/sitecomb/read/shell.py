@@ -1,6 +1,7 @@
 """Telling a page that is empty until its scripts have run."""
 
 import re
+from itertools import islice
 
 from turbohtml import Document, Element, Text
 
@@ -9,7 +10,11 @@ from sitecomb.model import Hop
 # A shell may have a link or two, such as one on how to turn scripts on.
 _MOST_LINKS = 3
 _MOST_LETTERS = 100
+# Menus and a footer alone have fewer of these.
+_BLOCKS, _MANY = ("p", "pre", "code", "dd", "tr"), 6
 _UNSHOWN = frozenset(("title", "script", "style", "noscript", "template"))
+_MENUS = _UNSHOWN | {"a", "aside", "footer", "header", "nav"}
+_USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
 _MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
 _RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
@@ -22,40 +27,48 @@ def may_be_shell(body: bytes) -> bool:
 
 
 def is_shell(tree: Document, lines: list[str]) -> bool:
-    """`lines` are its links, which rule out nearly every page without a look at the tree."""
-    if len(lines) > _MOST_LINKS and lines[_MOST_LINKS].startswith(Hop.LINK):
-        return False
-    if any(line.startswith((Hop.ONWARD, Hop.FRAME)) for line in lines):
+    """`lines` are its links. The checks that rule out most pages at the least cost come first."""
+    has_menus = len(lines) > _MOST_LINKS and lines[_MOST_LINKS].startswith(Hop.LINK)
+    if has_menus and len([*islice(tree.iter_elements(_BLOCKS), _MANY)]) == _MANY:
         return False
     if not any(_RUNS.fullmatch(each.attr("type") or "") for each in tree.iter_elements("script")):
         return False
+    if has_menus and not any(map(_is_empty, tree.select(_USUAL_MOUNTS))):
+        return False
+    if any(line.startswith((Hop.ONWARD, Hop.FRAME)) for line in lines):
+        return False
     body = tree.select_one("body")
-    if body is None or (words := _few_words(body)) is None:
+    if body is None or (words := _few_words(body, _MENUS if has_menus else _UNSHOWN)) is None:
         return False
-    if _WAITING.fullmatch(words) and not _has_content(body):
+    if has_menus or (_WAITING.fullmatch(words) and not _has_content(body)):
         return True
-    return any(map(_is_empty_mount, body.iter_elements()))
+    return any(map(_is_empty, filter(_is_mount, body.iter_elements())))
 
 
-def _is_empty_mount(element: Element) -> bool:
-    if not (_MOUNTS.fullmatch(element.attr("id") or "") or _MOUNTS.fullmatch(element.tag)):
+def _is_mount(element: Element) -> bool:
+    return bool(_MOUNTS.fullmatch(element.attr("id") or "") or _MOUNTS.fullmatch(element.tag))
+
+
+def _is_empty(element: Element) -> bool:
+    words = _few_words(element, _UNSHOWN)
+    if words is None or not _WAITING.fullmatch(words):
         return False
-    words = _few_words(element)
-    return words is not None and bool(_WAITING.fullmatch(words))
+    # An svg is likely to be a spinner.
+    return element.select_one("img, video, canvas, input") is None
 
 
 def _has_content(body: Element) -> bool:
     return any(not each.closest("noscript, template") for each in body.iter_elements(_CONTENT))
 
 
-def _few_words(root: Element) -> str | None:
+def _few_words(root: Element, passed_over: frozenset[str]) -> str | None:
     """The text that it shows, or None as soon as that is more than a placeholder's."""
     words, waiting = "", [iter(root.children)]
     while waiting:
         node = next(waiting[-1], None)
         if node is None:
             waiting.pop()
-        elif isinstance(node, Element) and node.tag not in _UNSHOWN:
+        elif isinstance(node, Element) and node.tag not in passed_over:
             waiting.append(iter(node.children))
         elif isinstance(node, Text):
             words = " ".join([*words.split(), *node.data.split()])

@@ -15,6 +15,7 @@ class Key(NamedTuple):
     method: str = "GET"
     # Data may depend on the headers that a script sends. Code has none here.
     lines: tuple[bytes, ...] = ()
+    body: bytes = b""
 
 
 class Response(NamedTuple):

@@ -44,7 +44,8 @@ class Call:
 
     def start(self, errand: Errand, site: Site, moved_on: Callable[[Exchange], None]) -> Exchange:
         self.is_queued = False
-        request = Request(errand.url, list(self.lines), self.key.method == "HEAD")
+        method, body = self.key.method, self.key.body or None
+        request = Request(errand.url, list(self.lines), method == "HEAD", method, body)
         relay = self._relay
         return _Relayed(errand, site, request, moved_on, relay.timeout, relay.most_bytes)
 

@@ -13,7 +13,9 @@ _OURS = re.compile(
     r"|if-.*|proxy-.*|sec-.*|upgrade.*"
 )
 # Whatever else a script sets may be a key or a token.
-_PLAIN = re.compile(rb"(?i)accept(-encoding|-language)?|origin|range|referer|x-requested-with")
+_PLAIN = re.compile(
+    rb"(?i)accept(-encoding|-language)?|content-type|origin|range|referer|x-requested-with"
+)
 # Cookies and echoed secrets are not for scripts to read. The rest would make the browser act.
 _WITHHELD = re.compile(
     r"(set-)?cookie2?|.*authori[sz]ation|.*authenticat.*|content-(encoding|length|disposition)"

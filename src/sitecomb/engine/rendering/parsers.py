@@ -12,6 +12,7 @@ from sitecomb.engine.parsers import Engine, Parsers
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.rendering import headers
 from sitecomb.engine.rendering.call import MOST_BYTES, decoded
+from sitecomb.engine.rendering.refusals import Refusals
 from sitecomb.engine.rendering.relay import Relay
 from sitecomb.engine.rendering.visit import Visit
 from sitecomb.engine.sites import Errand
@@ -38,6 +39,7 @@ class RenderingParsers(Parsers):
     """A page that cannot be rendered goes on as it was sent, and its outcome says so."""
 
     _relay: Relay
+    _refusals: Refusals
 
     def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
         self._plan, self._job = plan, plan.job
@@ -45,7 +47,7 @@ class RenderingParsers(Parsers):
         self._queue: deque[Visit] = deque()
         self._open: dict[int, Visit] = {}
         self._tabs = itertools.count()
-        self._faults: dict[int, str] = {}
+        self._troubled: dict[int, tuple[str | None, str | None]] = {}
         self._stepped_at = perf_counter()
         self._is_left = False
         self._browser = Browser(self._program, self._job.user_agent, wake)
@@ -56,7 +58,8 @@ class RenderingParsers(Parsers):
             raise UsageError(f"--render cannot start {self._program}: {error} (see {VARIABLE})")
         self._scheduler = engine.scheduler
         self._scheduler.spare = self._spare
-        self._relay = Relay(engine, self._send)
+        self._refusals = Refusals(engine)
+        self._relay = Relay(engine, self._refusals, self._send)
 
     def __len__(self) -> int:
         # In full, they could fill the crawl's backlog and so hold up their own requests.
@@ -74,7 +77,9 @@ class RenderingParsers(Parsers):
             self._step()
         outcomes = super().collect()
         for outcome in outcomes:
-            fault = self._faults.pop(outcome.task.id, None)
+            fault, lack = self._troubled.pop(outcome.task.id, (None, None))
+            if lack and not fault and outcome.document and outcome.document.is_shell:
+                fault = f"it is empty without {lack}"
             if fault and outcome.reason.verdict is not Verdict.FAILED:
                 outcome.reason, outcome.detail = Reason.UNRENDERED, fault
         return outcomes
@@ -146,6 +151,8 @@ class RenderingParsers(Parsers):
         elif isinstance(report, Ask):
             self._relay.ask(visit, report)
         else:
+            if report.stream:
+                self._refusals.note(visit, report.stream, "streams are not opened")
             visit.fault = report.error or visit.fault
             self._end(self._open.pop(report.tab), report.html)
 
@@ -180,6 +187,6 @@ class RenderingParsers(Parsers):
 
     def _end(self, visit: Visit, html: bytes | None) -> None:
         self._relay.forget(visit)
-        if visit.fault:
-            self._faults[visit.task.id] = visit.fault
+        if visit.fault or visit.lack:
+            self._troubled[visit.task.id] = visit.fault, visit.lack
         super().submit(visit.task, visit.capture._replace(rendered=html))

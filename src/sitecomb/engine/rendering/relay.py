@@ -1,4 +1,4 @@
-"""The browser's requests: which are made, and what their answers mean.
+"""The browser's requests: making them, and what their answers mean.
 
 Each waits in its site's queue like any other, ahead of the pages not yet fetched. A redirect is
 handed to the browser, whose next request comes here in turn.
@@ -7,48 +7,47 @@ handed to the browser, whose next request comes here in turn.
 from collections.abc import Callable
 from math import inf
 
-from sitecomb import limits, urls
+from sitecomb import urls
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parsers import Engine
 from sitecomb.engine.rendering import headers
 from sitecomb.engine.rendering.cache import Cache, Key, Response
 from sitecomb.engine.rendering.call import MOST_BYTES, Call, decoded
+from sitecomb.engine.rendering.refusals import Refusals, shown
 from sitecomb.engine.rendering.visit import MOST_REQUESTS, Visit
 from sitecomb.engine.sites import Errand
 from sitecomb.engine.trouble import REFUSALS
-from sitecomb.model import Capture, Hop, Problem, Reason, Role
+from sitecomb.model import Capture, Problem, Reason
 from sitecomb.net.browser.messages import Answer, Ask, Reply
 from sitecomb.net.pacing import backoff
 from sitecomb.read import coding
 from sitecomb.read.challenge import is_challenge
 
 _WORTH_A_RETRY = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HTTP_ERROR)
-_MOST_NOTES = 20
 
 
 class Relay:
-    def __init__(self, engine: Engine, send: Callable[[Answer], None]) -> None:
-        self._supplies, self._scope = engine.supplies, engine.scope
+    def __init__(self, engine: Engine, refusals: Refusals, send: Callable[[Answer], None]) -> None:
+        self._supplies, self._refusals = engine.supplies, refusals
         self._scheduler, self._troubles = engine.scheduler, engine.troubles
         self._observer, self._recorder = engine.observer, engine.recorder
-        self._plan, self._job = self._supplies.plan, self._supplies.plan.job
+        self._job = self._supplies.plan.job
         self._send = send
         self._cache = Cache()
         self._calls: dict[Key, Call] = {}
-        self._noted: set[tuple[str, str]] = set()
         self.timeout = self._job.timeout
         self.most_bytes = min(MOST_BYTES, self._job.max_bytes or MOST_BYTES)
 
     def ask(self, visit: Visit, ask: Ask) -> None:
         url = urls.resolve(visit.capture.url, ask.url)
-        if url is None or self._refuses(visit, ask, url):
+        if url is None or self._refusals.refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))
             return
         lines = headers.request_lines(url, ask.fields, self._job)
         telling = tuple(line for line in lines if not line.startswith(b"referer:"))
-        key = Key(url, ask.method, () if ask.is_code else telling)
+        key = Key(url, ask.method, () if ask.is_code else telling, ask.body)
         if known := self._cache.get(key) or visit.answers.get(key):
-            self._send(Answer(visit.tab, ask.id, known.reply))
+            self._answer(visit, ask.id, url, known.reply)
             return
         visit.requests += 1
         if visit.is_greedy:
@@ -100,39 +99,13 @@ class Relay:
         self._succeed(call, capture)
 
     def fail(self, call: Call, problem: Problem) -> None:
-        if problem.reason is Reason.ROBOTS:
-            self._note(call.key.url, problem.reason.phrase)
-        else:
-            cause = (
-                problem.reason.phrase if problem.reason is Reason.PRIVATE else problem.describe()
-            )
-            for visit, _ in call.waiting:
-                visit.blame(f"{_shown(call.key.url)}: {cause}")
+        cause = problem.reason.phrase if problem.reason is Reason.PRIVATE else problem.describe()
+        for visit, _ in call.waiting:
+            if problem.reason is Reason.ROBOTS:
+                self._refusals.note(visit, call.key.url, problem.reason.phrase)
+            else:
+                visit.blame(f"{shown(call.key.url)}: {cause}")
         self._end(call, None)
-
-    def _refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
-        cause, logins = None, self._job.logins
-        is_outside = self._scope.role(visit.capture.url, Hop.EMBED, url) is Role.OUTSIDE
-        if is_outside and self._job.external == "none":
-            cause = "on another host, and --external is none"
-        elif ask.method not in ("GET", "HEAD"):
-            cause = f"a {ask.method[:20]}, which is never sent"
-        elif reason := self._plan.refuses_request(url, Role.ASSET):
-            cause = reason.phrase
-        elif logins.apply_to(url) and not (ask.is_code or logins.apply_to(visit.capture.url)):
-            # The browser does not know that a login is sent, so it might let the page read this.
-            cause = "behind a login, and asked for by a page on another site"
-        elif limits.is_too_long(url):
-            cause = Reason.LONG_URL.phrase
-        if cause:
-            self._note(url, cause)
-        return cause is not None
-
-    def _note(self, url: str, cause: str) -> None:
-        """Once for a host, since every page is likely to ask again."""
-        if (urls.site(url), cause) not in self._noted and len(self._noted) < _MOST_NOTES:
-            self._noted.add((urls.site(url), cause))
-            self._observer.note(f"rendering without {_shown(url)} and its like: {cause}")
 
     def _repeat(self, call: Call, errand: Errand, when: float) -> None:
         call.is_queued = True
@@ -143,7 +116,7 @@ class Relay:
             wire = wire._replace(request=headers.redacted(wire.request, call.lines))
             original = self._supplies.original(urls.identity(capture.url))
             capture = capture._replace(head=capture.head._replace(wire=wire), original=original)
-        if self._recorder and call.key.method == "GET":
+        if self._recorder and call.key.method != "HEAD":
             self._recorder.relayed(capture, call.waiting[0][0].task, is_code=call.is_code)
         return capture
 
@@ -166,7 +139,12 @@ class Relay:
         for visit, request in call.waiting:
             visit.awaits.discard(call)
             if not visit.is_over:
-                self._send(Answer(visit.tab, request, reply))
+                self._answer(visit, request, call.key.url, reply)
+
+    def _answer(self, visit: Visit, request: str, url: str, reply: Reply | None) -> None:
+        if reply and reply.status >= 400:
+            self._refusals.note(visit, url, f"HTTP {reply.status}")
+        self._send(Answer(visit.tab, request, reply))
 
 
 def _trouble(exchange: Exchange) -> Problem | None:
@@ -179,8 +157,3 @@ def _trouble(exchange: Exchange) -> Problem | None:
     if head.status in REFUSALS:
         return Problem(Reason.REFUSED, detail)
     return Problem(Reason.HTTP_ERROR, detail) if head.status >= 500 or head.status == 408 else None
-
-
-def _shown(url: str) -> str:
-    """A script may have put a token in the query."""
-    return url.partition("?")[0][:200]

@@ -18,13 +18,15 @@ class Visit:
         self.task = task
         self.capture = capture
         self.is_suspect = is_suspect  # it was open when a browser was lost
-        self.is_loading = self.is_stopping = self.is_over = False
+        self.is_loading = self.is_over = False
         self.seconds = 0.0  # in its present stage, less what it waited for the pace
         self.requests = 0
         self.awaits: set[Call] = set()
         # A page that polls is given its first answer again.
         self.answers = Cache(_OWN_BYTES)
         self.fault: str | None = None
+        # The first thing that it had to do without. That is a fault if it stays empty.
+        self.lack: str | None = None
 
     @property
     def is_greedy(self) -> bool:

@@ -42,6 +42,7 @@ class Ask(NamedTuple):
     url: str
     fields: Fields
     is_code: bool  # a script or a stylesheet, as against data
+    body: bytes
 
 
 class Answer(NamedTuple):
@@ -59,7 +60,8 @@ class Stop(NamedTuple):
 class Closed(NamedTuple):
     tab: int
     html: bytes | None
-    error: str | None = None
+    error: str | None
+    stream: str | None  # the first WebSocket or event stream that it was denied
 
 
 Order = Open | Answer | Stop

@@ -33,6 +33,14 @@ _NO_NETWORK = (
     "--disable-sync",
     "--no-pings",
 )
+# Each page has a window of its own, and loading that window's address bar took half of the CPU.
+# Only the last such list counts, so this one repeats those of Playwright's that bear on a crawl.
+_LESS_WORK = (
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,AvoidCorsURLLoaderRestartOnRedirect,"
+    "DestroyProfileOnBrowserClose,LensOverlay,MediaRouter,OptimizationHints,PaintHolding,Translate",
+)
 
 
 def main() -> None:
@@ -93,7 +101,7 @@ async def _launch(playwright: Playwright, setup: Setup) -> Browser:
     return await playwright.chromium.launch(
         executable_path=setup.program,
         chromium_sandbox=not is_root,
-        args=[*_NO_NETWORK, f"--user-agent={setup.user_agent}", "--disable-gpu"],
+        args=[*_NO_NETWORK, *_LESS_WORK, f"--user-agent={setup.user_agent}"],
         ignore_default_args=["--disable-popup-blocking"],
     )
 

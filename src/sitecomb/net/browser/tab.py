@@ -52,8 +52,9 @@ class Tab:
         self._unsent: Reply | None = order.page
         self._report = report
         self._asked: set[str] = set()
-        self._repeats: Counter[tuple[str, ...]] = Counter()
+        self._repeats: Counter[int] = Counter()
         self._links: list[str] = []
+        self._stream: str | None = None
         self._embeds: set[str] = set()
         self._quiet_looks = 0
         self._must_stop = self._has_crashed = False
@@ -86,6 +87,8 @@ class Tab:
                 await self._load(context)
                 await self._settle()
                 html = await self._snapshot()
+                if route := await self._evaluate("__sitecomb.route()"):
+                    cause = f"it shows more under {str(route)[:80]} and the like"
         except TimeoutError:
             cause = "it crashed its tab" if self._has_crashed else "its scripts hung"
         except (Error, ValueError) as error:
@@ -96,12 +99,13 @@ class Tab:
         self.is_open = False
         # If the whole browser is gone, this page may not be to blame.
         if self._browser.is_connected():
-            self._report(Closed(self._number, html, cause))
+            self._report(Closed(self._number, html, cause, self._stream))
 
     async def _load(self, context: BrowserContext) -> None:
         await context.add_init_script(_WATCHER)
         page = await context.new_page()
         page.on("crash", self._on_crash)
+        page.on("websocket", lambda socket: self._on_stream(socket.url))
         self._session = await context.new_cdp_session(page)
         self._frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         self._session.on("Fetch.requestPaused", self._on_request)
@@ -125,8 +129,8 @@ class Tab:
                 self._quiet_looks = 0 if is_restless or self._asked else self._quiet_looks + 1
 
     async def _snapshot(self) -> bytes:
-        links = [await self._evaluate("__sitecomb.links"), self._links]
-        given = json.dumps([self._url, links, sorted(self._embeds), limits.PAGE_BYTES])
+        went = await self._evaluate("__sitecomb.went")
+        given = json.dumps([self._url, went, self._links, sorted(self._embeds), limits.PAGE_BYTES])
         # In a world of its own, it is safe from what the page has done to the built-in objects.
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame})
         html = await self._evaluate(
@@ -148,6 +152,9 @@ class Tab:
         self._has_crashed = True
         self.stop(within=0)
 
+    def _on_stream(self, url: str) -> None:
+        self._stream = self._stream or url
+
     def _on_request(self, event: dict[str, Any]) -> None:
         request, kind, name = event["request"], event["resourceType"], event["requestId"]
         url, method = request["url"], request["method"]
@@ -158,15 +165,23 @@ class Tab:
             self.answer(name, self._navigate(event["frameId"], method, url))
         elif method == "OPTIONS" and "access-control-request-method" in fields:
             self.answer(name, _go_ahead(fields))
+        elif fields.get("accept") == "text/event-stream":
+            self._on_stream(url)
+            self.answer(name, None)
         elif kind in _CODE or (kind in _DATA and not _is_needless(kind, fields)):
-            # A page that polls would never be at rest, and a repeat brings it nothing new.
-            self._repeats[url, *fields.values()] += 1
-            if self._repeats[url, *fields.values()] <= _REPEATS_AWAITED:
-                self._asked.add(name)
-                self._quiet_looks = 0
-            self._report(Ask(self._number, name, method, url, [*fields.items()], kind in _CODE))
+            body = request.get("postData", "").encode(errors="replace")
+            self._ask(Ask(self._number, name, method, url, [*fields.items()], kind in _CODE, body))
         else:
             self.answer(name, _BLANK_IMAGE if kind == "Image" else None)
+
+    def _ask(self, ask: Ask) -> None:
+        # A page that polls would never be at rest, and a repeat brings it nothing new.
+        same = hash((ask.url, ask.body, *ask.fields))
+        self._repeats[same] += 1
+        if self._repeats[same] <= _REPEATS_AWAITED:
+            self._asked.add(ask.id)
+            self._quiet_looks = 0
+        self._report(ask)
 
     def _navigate(self, frame: str, method: str, url: str) -> Reply:
         """Only the page itself is loaded. The crawl visits frames and other pages in their turn."""
@@ -206,14 +221,14 @@ def first_line(error: Exception) -> str:
 
 
 def _is_needless(kind: str, fields: dict[str, str]) -> bool:
-    """A prefetch, an endless stream of events, or the icon for the browser's own tab."""
-    accepted, purpose = fields.get("accept", ""), fields.get("sec-purpose", fields.get("purpose"))
-    is_icon = kind == "Other" and accepted.startswith("image/")
-    return is_icon or accepted == "text/event-stream" or "prefetch" in (purpose or "")
+    """A prefetch, by the browser or by a framework, or the icon for the browser's own tab."""
+    is_icon = kind == "Other" and fields.get("accept", "").startswith("image/")
+    purpose = fields.get("sec-purpose", fields.get("purpose", ""))
+    return is_icon or "prefetch" in purpose or any(name.endswith("-prefetch") for name in fields)
 
 
 def _go_ahead(fields: dict[str, str]) -> Reply:
-    """For a CORS preflight. Only a GET can follow, and its own answer must still allow the page."""
+    """For a CORS preflight. Only a read can follow, and its answer must still allow the page."""
     allowed = {
         "Origin": fields.get("origin", "*"),
         "Methods": fields["access-control-request-method"],

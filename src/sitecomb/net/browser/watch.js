@@ -2,7 +2,7 @@
 (() => {
   const LONGEST_TIMER = 3000;
   const timers = new Set();
-  const links = [];
+  const went = { instead: [], beside: [] };
   let hasChanged = false;
 
   // A timer is waited for until it first fires.
@@ -34,11 +34,12 @@
   // Once a navigation has begun, the rest of the page is not parsed.
   window.navigation?.addEventListener("navigate", (event) => {
     if (event.destination.sameDocument) return;
-    if (!event.formData) links.push(event.destination.url);
+    const isDownload = event.downloadRequest !== null;
+    if (!event.formData) (isDownload ? went.beside : went.instead).push(event.destination.url);
     event.preventDefault();
   });
   window.open = (url) => {
-    if (url) links.push(String(url));
+    if (url) went.beside.push(String(url));
     return null;
   };
   history.back = history.go = () => {};
@@ -46,10 +47,27 @@
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
 
+  // What may outlive the page is a report on the visit, and nothing waits for its answer.
+  const send = fetch;
+  window.fetch = (resource, options) =>
+    options?.keepalive && options.body ? Promise.reject(new TypeError()) : send(resource, options);
+  // The text of a closed shadow tree is shown like any other.
+  const attach = Element.prototype.attachShadow;
+  Element.prototype.attachShadow = function (options) {
+    return attach.call(this, { ...options, mode: "open" });
+  };
+
+  // A link to another view of this page, which the crawl takes for the same URL.
+  const route = () => {
+    const page = document.URL.split("#")[0];
+    const isRoute = ({ href, hash }) =>
+      /^#!?\/[^?]/.test(hash) && href === page + hash && hash !== location.hash;
+    return [...document.links].find(isRoute)?.hash;
+  };
   const isBusy = () => {
     const was = hasChanged;
     hasChanged = false;
     return was || timers.size > 0 || document.readyState !== "complete";
   };
-  Object.defineProperty(window, "__sitecomb", { value: { isBusy, links } });
+  Object.defineProperty(window, "__sitecomb", { value: { isBusy, route, went } });
 })();
