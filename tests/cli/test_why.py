@@ -114,3 +114,20 @@ def test_what_is_no_url_is_a_usage_error(site, sitecomb):
 
     for typed in ("", "ftp://example.org/", "http://[", "/\udcff"):
         assert why(sitecomb, typed, code=2) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [
+        (200, "read and obeyed"),
+        (404, "none (HTTP 404), so everything is allowed"),
+        (500, "failed: HTTP 500"),
+    ],
+)
+def test_what_came_of_robots_txt_is_known(site, sitecomb, either_state, status, outcome):
+    site.page("/").status("/robots.txt", status)
+    sitecomb.get(site.url(), "--retries", 0)
+
+    lines = why(sitecomb, "/robots.txt", sitecomb.state or "downloads")
+
+    assert lines == [site.url("/robots.txt"), f"Outcome {outcome}"]

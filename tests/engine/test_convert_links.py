@@ -171,8 +171,9 @@ def test_a_conversion_that_is_stopped_is_finished_by_the_next_run(site, sitecomb
     process = sitecomb.start("get", site.url(), "--rate", 0, "--convert-links")
     wait_until(lambda: first.exists() and b'"/' not in first.read_bytes())
     process.send_signal(stop)
-    process.wait()
+    errors = process.communicate()[1]
     if stop == signal.SIGINT:
+        assert "still queued" not in errors
         assert_manifest_is_true(sitecomb)
 
     assert convert(sitecomb, site).code == 0

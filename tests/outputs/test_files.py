@@ -112,6 +112,7 @@ def test_a_script_names_its_download_and_a_plain_file_keeps_its_name(site, sitec
         "/download.php?id=9": 'filename="../../up.pdf"',
         "/download.php?id=10": "filename*=idna''x.pdf",
         "/plain.pdf": "filename=other.pdf",
+        "/twice?a": "filename=a.pdf; filename=b.exe",
     }
     for path, offer in offers.items():
         site.file(path, None, "application/pdf", {"Content-Disposition": f"attachment; {offer}"})
@@ -119,7 +120,8 @@ def test_a_script_names_its_download_and_a_plain_file_keeps_its_name(site, sitec
     assert get_in_order(sitecomb, site, offers).code == 0
 
     assert [names(sitecomb, site)[path] for path in offers] == [
-        *("résumé.pdf", "annual report.pdf", "up.pdf", "download@id=10.pdf", "plain.pdf")
+        *("résumé.pdf", "annual report.pdf", "up.pdf", "download@id=10.pdf", "plain.pdf"),
+        "twice@a.pdf",
     ]
 
 

@@ -61,6 +61,9 @@ def report(
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
     if job.paths:
         left, advice = "files left", "they were not searched"
+    elif not census.queued:
+        # Links were being converted, say, or an archive indexed.
+        left = "every URL crawled, but the output unfinished"
     if summary.error:
         display.error(f"sitecomb: error: {summary.error}")
         display.note(f"Stopped with {left}; {advice}.")

@@ -13,7 +13,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.recorder import Recorder
 from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.sites import Errand
-from sitecomb.engine.trouble import REFUSALS, Troubles
+from sitecomb.engine.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.model import Capture, Facts, Head, Need, Outcome, Problem, Reason, Role, Task
 from sitecomb.net import robots
 from sitecomb.read import coding, headers
@@ -70,7 +70,7 @@ class Answers:
         else:
             site.host.pacer.accepted(exchange.sent_at, now)
             site.health.answered(now, errand.url if errand.task and head.status < 300 else None)
-            if head.status >= 300 and "retry-after" in head.fields:
+            if not head.fields.keys().isdisjoint(ON_PACE):
                 self._troubles.heed(exchange, head, now)
             if isinstance(exchange, Download) and self._plan.is_sitemap(exchange.task.url):
                 self._take_sitemap(exchange, head)
@@ -233,6 +233,8 @@ class Answers:
             # Half a rule would be a different rule.
             content = content[: max(map(content.rfind, b"\r\n")) + 1]
         site = errand.owner
+        absent = f"none (HTTP {head.status}), so everything is allowed"
+        self._troubles.note_robots(site, "read and obeyed" if head.status < 300 else absent)
         site.robots = robots.Robots(content, self._plan.job.robots_token)
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
         self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)

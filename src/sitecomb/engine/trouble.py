@@ -7,14 +7,16 @@ from sitecomb import limits
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.sites import Errand, Site
+from sitecomb.engine.sites import Errand, Host, Site
 from sitecomb.job import Job
 from sitecomb.model import Head, Outcome, Problem, Reason
+from sitecomb.net import robots
 from sitecomb.net.pacing import ASKED, backoff
-from sitecomb.read import headers
+from sitecomb.read import headers, rate_limit
 from sitecomb.store.state import State
 
 REFUSALS = (429, 502, 503)
+ON_PACE = ("retry-after", *rate_limit.NAMES)
 _FINAL = (Reason.CERTIFICATE, Reason.PRIVATE)
 _PAUSE_WORTH_A_NOTE = 10.0
 # One absurd Retry-After must not shut a host out of every later run.
@@ -70,10 +72,16 @@ class Troubles:
             else:
                 self._fail(errand, problem)
 
+    def note_robots(self, site: Site, outcome: str) -> None:
+        """It is no task, so the frontier has no row from which `why` could tell."""
+        self._state.note(robots.NOTE + site.origin, outcome)
+
     def heed(self, exchange: Exchange, head: Head, now: float) -> None:
-        """Pause the host if the answer is a refusal, or has a Retry-After."""
+        """Pause the host if the answer is a refusal, has a Retry-After, or ends a quota."""
         host = exchange.site.host
-        asked = headers.retry_after(head, time.time())
+        asked = _note_quota(host, exchange.sent_at, head, now)
+        if head.status >= 300 and (stated := headers.retry_after(head, time.time())) is not None:
+            asked = stated
         before = host.pacer.paused_until
         if head.status in REFUSALS:
             host.pacer.refused(exchange.sent_at, now, head.status, asked)
@@ -113,7 +121,9 @@ class Troubles:
         owner = errand.owner
         if errand.tries <= self._retries:
             self.repeat(errand, site, -inf)
-        elif owner.robots:
+            return
+        self.note_robots(owner, f"failed: {problem.describe()}")
+        if owner.robots:
             # An unreachable robots.txt leaves the last copy in force.
             owner.robots_expire, owner.awaits_robots = now + 3_600, False
             self._scheduler.wake(owner)
@@ -128,3 +138,14 @@ class Troubles:
     def _fail(self, errand: Errand, problem: Problem) -> None:
         assert errand.task
         self._scheduler.settle(errand, Outcome(errand.task, *problem))
+
+
+def _note_quota(host: Host, sent_at: float, head: Head, now: float) -> float | None:
+    """Returns how long to wait, if it is used up."""
+    quota = rate_limit.quota(head, time.time())
+    if quota is None:
+        return None
+    # A longer time may be in milliseconds, or for an API on the same host. A refusal will tell.
+    seconds = quota.seconds if (quota.seconds or 0) <= limits.LONGEST_RETRY_AFTER else None
+    host.pacer.allow(sent_at, now, quota.remaining, seconds or 0.0)
+    return None if quota.remaining else seconds

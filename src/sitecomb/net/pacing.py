@@ -49,6 +49,15 @@ class BurstWindow:
         return answered[-room] + self.span * _MARGIN if len(answered) >= room else -inf
 
 
+@dataclass(frozen=True, slots=True)
+class _Allowance:
+    """What the server said is left of its quota."""
+
+    requests: int
+    heard_at: float
+    expires: float
+
+
 @dataclass(slots=True)
 class Ticket:
     """One request's progress through its host's pacer."""
@@ -70,6 +79,7 @@ class Pacer:
         self._successes_needed = _SUCCESSES_FOR_A_CONNECTION
         self._is_trying_a_connection = False
         self._pause_cause = ""
+        self._allowance: _Allowance | None = None
         self.paused_until = -inf
         self.crawl_delay = 0.0
 
@@ -101,6 +111,8 @@ class Pacer:
             self._in_flight >= self._connections
             or (interval and self._unsent)
             or (self._refusals and self._unanswered)
+            # A quota need not be full again after its pause, so one request goes first to ask.
+            or (self._allowance and self._in_flight >= max(1, self._allowance.requests))
         ):
             return inf
         opens = max(self._last_sent + interval * _MARGIN, self.paused_until)
@@ -131,7 +143,16 @@ class Pacer:
         self.answered(ticket, now)
         self._in_flight -= 1
 
+    def allow(self, sent_at: float, now: float, requests: int, seconds: float) -> None:
+        """The server will take only that many more requests for that long."""
+        known = self._allowance
+        # Answers to requests that overlapped can arrive in any order, and the lowest is the latest.
+        if not (known and sent_at <= known.heard_at and known.requests < requests):
+            self._allowance = _Allowance(requests, now, now + seconds)
+
     def accepted(self, sent_at: float, now: float) -> None:
+        if self._allowance and sent_at > self._allowance.expires:
+            self._allowance = None
         if sent_at > self._refused_at:
             self._refusals = 0
             self._throttle.accepted(now)

@@ -6,6 +6,7 @@ from protego import Protego
 
 LIFETIME = 24 * 3_600.0
 MOST_REDIRECTS = 5
+NOTE = "robots.txt of "  # with an origin, the key of a note in the state
 _US = "_us_"
 
 

@@ -66,6 +66,9 @@ def file_name(head: Head) -> str | None:
     except (TypeError, ValueError):
         return None
     names = [name for key, name in parameters if key.lower() == "filename"]
+    if len({isinstance(name, tuple) for name in names}) < len(set(names)):
+        # Two names in one form make the header invalid.
+        return None
     for name in sorted(names, key=lambda name: not isinstance(name, tuple)):
         # The server names the charset, and not every codec gives text that can be written.
         with suppress(ValueError):

@@ -12,6 +12,7 @@ from sitecomb.cli.inspection.printing import print_lines
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.engine import sitemaps
 from sitecomb.model import UNCHANGED, Hop, Reason, Role, Verdict
+from sitecomb.net import robots
 from sitecomb.outputs.grep import Found
 from sitecomb.read import links
 from sitecomb.store import reader
@@ -48,13 +49,25 @@ class _Inquiry:
         meant = lookup.spellings(typed, self._brief.seeds)
         record = lookup.find(self._frontier, self._survey, meant)
         sitemap = lookup.find(self._frontier, self._survey, [url + sitemaps.MARK for url in meant])
+        robots_url, as_rules = self._robots(meant)
         if not (record := record or sitemap):
+            if as_rules:
+                return True, [robots_url, f"  {'Outcome':<9}{as_rules}"]
             return False, list(self._never_met(meant))
         facts = [f"  {label:<9}{text}" for label, text in self._facts(record)]
         if sitemap and sitemap is not record:
             facts.append(f"  {'Sitemap':<9}{self._outcome(sitemap)}")
+        if as_rules:
+            facts.append(f"  {'As rules':<9}{as_rules}")
         lines = [record.url, *facts, "", "How it was reached:", *self._way_to(record)]
         return True, [line.replace(sitemaps.MARK, "") for line in lines]
+
+    def _robots(self, meant: list[str]) -> tuple[str, str | None]:
+        """The robots.txt that is meant, if one is, and what came of the last request for it."""
+        for url in (url for url in meant if url == urls.origin(url) + "/robots.txt"):
+            if outcome := self._state.recall(robots.NOTE + urls.origin(url)):
+                return url, outcome
+        return "", None
 
     def _facts(self, record: Record) -> Iterator[tuple[str, str]]:
         yield "Outcome", self._outcome(record)

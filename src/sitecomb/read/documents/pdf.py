@@ -43,10 +43,9 @@ def read_pdf(body: Body) -> Text:
     with _document(body) as document, _form(document) as form:
         for number in range(1, pdfium.FPDF_GetPageCount(document) + 1):
             with _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage) as page:
-                if not page:
+                if not page or (text := _page_text(page)) is None:
                     broken.append(number)
                     continue
-                text = _page_text(page)
                 # A page number stamped on a scan does not make it readable.
                 if not _LETTER.search(text) and _is_pictured(page):
                     scanned.append(number)
@@ -107,11 +106,12 @@ def _is_cut_short(body: Body) -> bool:
     return tail.rfind(b"%%EOF") <= tail.rfind(b"endobj")
 
 
-def _page_text(page: Any) -> str:
+def _page_text(page: Any) -> str | None:
     with _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters:
         count = pdfium.FPDFText_CountChars(letters)
         if count <= 0:
-            return ""
+            # -1 is an error, which must not pass for a blank page.
+            return None if count else ""
         # A character beyond U+FFFF may take two units.
         buffer = (ctypes.c_ushort * (2 * count + 1))()
         units = pdfium.FPDFText_GetText(letters, 0, count, buffer)
