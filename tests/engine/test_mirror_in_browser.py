@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import needs, nginx
+from tests.support.browser import scripted
 
 MANUAL = "/usr/share/doc/python3.11/html"
 QUIET = [
@@ -72,3 +73,24 @@ def test_what_only_a_server_could_say_is_not_missed(site, sitecomb, reader):
     reader.page.wait_for_url("**/end@a=b.html#c")
 
     assert (reader.page.title(), reader.failed) == ("Конец", [])
+
+
+def test_a_page_built_by_script_is_saved_as_it_was_shown(site, sitecomb, reader):
+    script = """
+        fetch('/data').then(r => r.text()).then(text => {
+            app.innerHTML += `<p>${text}<img src=/logo.svg><a href=/old>on</a>`;
+            document.querySelector('style').sheet.insertRule('p { color: rgb(1, 2, 3) }');
+        });
+        app.append('once')"""
+    scripted(site, "/", script, "<style></style><meta charset=latin1>").file("/data", "Köln €")
+    site.file("/logo.svg", SQUARE, "image/svg+xml").html("/new", "<title>New</title>")
+    site.html("/old", "<script>location.replace('/new')</script>")
+    assert sitecomb.get(site.url(), "--render", "--convert-links").code == 0
+    site.close()
+
+    reader.page.goto((sitecomb.downloads / site.folder / "index.html").as_uri())
+    assert reader.page.inner_text("#app").split() == ["once", "Köln", "€on"]
+    assert reader.style("p", "color") == "rgb(1, 2, 3)"
+    assert reader.page.evaluate("document.images[0].width") == 7
+    reader.page.click("p a")
+    reader.page.wait_for_url("**/new.html")
