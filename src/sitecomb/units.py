@@ -25,12 +25,16 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """Bytes in `10MB` (powers of 1000), `1GiB` (powers of 1024) or a bare number."""
-    match = _SIZE.fullmatch(text.strip().lower()) if len(text) <= _LONGEST else None
+    spelled = text.strip().lower()
+    match = _SIZE.fullmatch(spelled) if len(spelled) <= _LONGEST else None
     if not match:
         raise ValueError(f"{text!r} is not a size; write it as 10MB, 1GiB or plain bytes")
     number, prefix, binary = match.groups()
     factor: int = (1024 if binary else 1000) ** ("kmgt".index(prefix) + 1 if prefix else 0)
-    return round(float(number) * factor)
+    # A float would lose the last digits of a large number.
+    whole, _, decimals = number.partition(".")
+    scale: int = 10 ** len(decimals)
+    return (2 * int(whole + decimals) * factor + scale) // (2 * scale)
 
 
 def show_size(size: float) -> str:

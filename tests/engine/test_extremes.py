@@ -23,28 +23,6 @@ def test_an_absurd_size_in_a_listing_is_unknown(sitecomb, site):
     assert [row["size"] for row in sitecomb.list(site.url(), "--format", "jsonl").rows] == [None]
 
 
-def test_a_robots_txt_that_trickles_is_given_up(sitecomb, site):
-    def trickle(handler):
-        handler.begin(200, {"Content-Length": 900_000})
-        while handler.stall(0.02):
-            handler.wfile.write(b"# comment\n")
-
-    site.route("/robots.txt", trickle)
-
-    run = sitecomb.get(site.url(), "--timeout", "300ms", "--retries", "0", timeout=30)
-
-    assert run.code == 4
-    assert "had not ended" in run.err
-
-
-def test_an_endless_file_name_is_ignored(sitecomb, site):
-    site.file("/get", headers={"Content-Disposition": 'a; filename=x.txt; y="' + ";" * 90_000})
-
-    sitecomb.get(site.url("/get"))
-
-    assert set(sitecomb.saved(site.folder)) == {"get"}
-
-
 def test_a_password_in_a_bad_redirect_is_neither_shown_nor_stored(sitecomb, site):
     site.redirect("/", "ftp://me:hunter2@127.0.0.1/x")
 

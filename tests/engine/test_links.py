@@ -95,16 +95,6 @@ def test_a_folder_and_its_index_are_one_result_only_when_equal(site, sitecomb):
     assert sorted(run.lines) == [site.url(p) for p in ("/", "/a/", "/b/", "/b/index.html")]
 
 
-def test_an_overlong_url_is_reported_and_not_requested(site, sitecomb):
-    longest = "/" + "x" * (8_000 - len(site.url()))
-    site.page("/", longest, longest + "y").page(longest)
-
-    run = sitecomb.list(site.url())
-
-    assert (run.code, site.requested) == (3, ["/", longest])
-    assert "1 over the limit on a URL's length" in run.err
-
-
 def test_a_link_with_an_overlong_host_costs_that_link_alone(site, sitecomb):
     site.page("/", f"http://{'a.' * 5_000}localhost/", "/next").page("/next")
 

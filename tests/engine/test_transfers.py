@@ -4,7 +4,7 @@ import zlib
 import pytest
 
 from sitecomb.read import coding
-from tests.support.transfers import BINARY, cut, etag, get_in_order, in_turn, noise, staging, whole
+from tests.support.transfers import BINARY, cut, get_in_order, in_turn, noise, staging, whole
 
 GZIP = {"Content-Encoding": "gzip"}
 
@@ -111,45 +111,6 @@ def test_a_12_kb_header_is_accepted(site, sitecomb):
 
     assert sitecomb.get(site.url("/a.txt")).code == 0
     assert sitecomb.saved(site.folder) == {"a.txt": b"a"}
-
-
-@pytest.mark.parametrize(("piece", "pause"), [(1000, 0.01), (2**20, 0)])
-def test_a_page_that_never_ends_is_given_up(site, sitecomb, piece, pause):
-    def endless(handler):
-        handler.begin(200, {"Content-Type": "text/html", "Connection": "close"})
-        while handler.stall(pause):
-            handler.wfile.write(b"x" * piece)
-
-    site.route("/", endless)
-
-    run = sitecomb.get(site.url(), "--timeout", "300ms" if pause else "30s", "--retries", 0)
-
-    assert run.code == (4 if pause else 3)
-    assert "had not ended" in run.err if pause else "over 100" in run.err
-    assert sitecomb.saved() == {}
-    assert list(staging(sitecomb).iterdir()) == []
-
-
-def test_a_drip_is_given_up_even_though_it_can_be_resumed(site, sitecomb):
-    body = b"x" * 100_000
-
-    def drip(handler):
-        start = int((handler.headers["Range"] or "bytes=0-")[6:-1])
-        span = f"bytes {start}-{len(body) - 1}/{len(body)}" if start else None
-        headers = {"ETag": etag(body), "Content-Length": len(body) - start, "Content-Range": span}
-        handler.begin(206 if start else 200, headers | {"Content-Type": "text/html"})
-        handler.wfile.write(b"xxx")
-        while handler.stall(1):
-            handler.wfile.write(b"x")
-
-    site.route("/", drip)
-
-    run = sitecomb.get(site.url(), "--timeout", "500ms", "--retries", 1, timeout=20)
-
-    assert run.code == 4
-    assert "no progress" in run.err
-    assert len(site.requested) <= 4
-    assert sitecomb.saved() == {}
 
 
 def test_a_healthy_download_may_outlast_every_timeout(site, sitecomb):

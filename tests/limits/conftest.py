@@ -14,7 +14,7 @@ def capped(sitecomb, tmp_path):
 
     def run(command, *arguments, megabytes=250, seconds=20, lowered=None):
         def cap():
-            resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB,) * 2)
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB, resource.RLIM_INFINITY))
             resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
 
         environment = dict(os.environ)

@@ -65,4 +65,4 @@ def _pairs(parts: list[str]) -> dict[str, float | None]:
 
 
 def _number(text: str) -> float | None:
-    return float(text) if _COUNT.fullmatch(text.strip()) else None
+    return float(text) if _COUNT.fullmatch(text.strip(" \t")) else None

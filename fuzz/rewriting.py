@@ -1,0 +1,38 @@
+"""Link conversion: it can be undone exactly, and changes nothing of what the page says."""
+
+from sitecomb.read import html, rewriting
+
+URL = "http://site.test/a/page"
+SEEDS = [
+    b'<base href="/b/"><a href="x#f">a</a><img srcset="a.png 1x, b,c.png 2x" src=//o.test/i>'
+    b"<p style='background:url(&quot;c.png&quot;)'>caf\xe9<!-- <a href=y> --><script>'<a href=z>'"
+    b'</script><style>@import "s.css";</style><meta http-equiv=refresh content="0;url=n">',
+    b'<meta charset=utf-8><link rel=stylesheet href=s.css integrity="x" crossorigin><svg><use '
+    b"xlink:href='i.svg#a'/></svg><textarea><a href=t></textarea><a href=\xc3\xa9?a&amp;b>",
+    "<a href='/é'>é</a>".encode("utf-16"),
+    b'@charset "utf-8"; @import url(a.css); /* url(b) */ a { b: url( "c\\29 .png" ) }',
+]
+WORDS = [
+    *("<!--", "-->", "<![CDATA[", "<script>", "</script>", "<title>", "<svg>", "<plaintext>"),
+    *("<noscript>", "<a href=", "url(", "\\", "&#39;", "&quot;", "shift_jis", "iso-2022-jp"),
+]
+FOUND = []
+
+
+def check(data):
+    mime = "text/css" if data.startswith(b"@") else "text/html"
+    new, patch = rewriting.rewrite(data, "page", mime, (URL, None), _locate, lambda: False)
+    assert rewriting.undo(new, patch, lambda: False) == data
+    # UTF-16 that cannot be decoded is scanned as bytes, in which other tags may show.
+    if mime == "text/html" and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        assert _outline(new) == _outline(data)
+
+
+def _locate(url):
+    return None if len(url) % 2 else "../saved.html"
+
+
+def _outline(page):
+    """Its elements. Conversion may take a base out."""
+    tree = html.parse(page, "")
+    return [element.tag for element in tree.iter_elements() if element.tag != "base"]

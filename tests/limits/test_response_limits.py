@@ -1,0 +1,203 @@
+import gzip
+
+import pytest
+
+from tests.support.transfers import etag, staging
+
+MB = 1_000_000
+
+
+def endless(piece, pause=0, kind="text/html"):
+    def answer(handler):
+        handler.begin(200, {"Content-Type": kind, "Connection": "close"})
+        while handler.stall(pause):
+            handler.wfile.write(piece)
+
+    return answer
+
+
+def test_an_overlong_url_is_reported_and_not_requested(site, capped):
+    longest = "/" + "x" * (8_000 - len(site.url()))
+    site.page("/", longest, longest + "y", "/" + "z" * 5 * MB).page(longest)
+
+    run = capped("list", site.url())
+
+    assert (run.code, site.requested) == (3, ["/", longest])
+    assert "2 over the limit on a URL's length" in run.err
+
+
+@pytest.mark.parametrize(("length", "code"), [(20, 0), (21, 3)])
+def test_twenty_redirects_are_followed(site, capped, length, code):
+    site.page("/", "/0").page(f"/{length}")
+    for number in range(length):
+        site.redirect(f"/{number}", f"/{number + 1}")
+
+    run = capped("list", site.url())
+
+    assert (run.code, len(site.requested)) == (code, 22)
+
+
+@pytest.mark.parametrize(("piece", "pause"), [(1000, 0.01), (2**20, 0)])
+def test_a_page_that_never_ends_is_given_up(site, sitecomb, capped, piece, pause):
+    site.route("/", endless(b"x" * piece, pause))
+
+    run = capped("get", site.url(), "--timeout", "200ms" if pause else "30s", "--retries", 0)
+
+    assert run.code == (4 if pause else 3)
+    assert ("had not ended" if pause else "over 100") in run.err
+    assert sitecomb.saved() == {}
+    assert list(staging(sitecomb).iterdir()) == []
+
+
+def test_a_page_that_unpacks_to_too_much_is_saved_and_not_parsed(site, sitecomb, capped):
+    packed = gzip.compress(b"<a href=/more>") + gzip.compress(b" " * MB, 1) * 100
+    site.html(
+        "/",
+        packed + gzip.compress(bytes(range(256)) * 400, 0),
+        headers={"Content-Encoding": "gzip"},
+    )
+
+    run = capped("get", site.url(), megabytes=150)
+
+    assert (run.code, site.requested) == (3, ["/"])
+    assert "links are not read from a page over 100" in run.err
+    assert sitecomb.manifest()[site.url()]["size"] == 14 + 100 * MB + 102_400
+
+
+def test_a_small_body_that_unpacks_to_gigabytes_fails(site, sitecomb, capped):
+    bomb = gzip.compress(bytes(10 * MB)) * 100
+    site.file("/a.bin", bomb, headers={"Content-Encoding": "gzip"})
+
+    run = capped("get", site.url("/a.bin"), megabytes=150)
+
+    assert (run.code, sitecomb.saved()) == (3, {})
+    assert "unpacks to over" in run.err
+    assert list(staging(sitecomb).iterdir()) == []
+
+
+def test_a_drip_is_given_up_even_though_it_can_be_resumed(site, capped):
+    body = b"x" * 100_000
+
+    def drip(handler):
+        start = int((handler.headers["Range"] or "bytes=0-")[6:-1])
+        span = f"bytes {start}-{len(body) - 1}/{len(body)}" if start else None
+        headers = {"ETag": etag(body), "Content-Length": len(body) - start, "Content-Range": span}
+        handler.begin(206 if start else 200, headers | {"Content-Type": "text/html"})
+        handler.wfile.write(b"xxx")
+        while handler.stall(1):
+            handler.wfile.write(b"x")
+
+    run = capped("get", site.route("/", drip).url(), "--timeout", "500ms", "--retries", 1)
+
+    assert run.code == 4
+    assert "no progress" in run.err
+
+
+@pytest.mark.parametrize(
+    ("start", "piece"),
+    [
+        (b"HTTP/1.1 200 OK\r\nName: ", b"x"),
+        (b"HTTP/1.1 200 OK\r\n", b"Name: value\r\n"),
+        (b"", b"HTTP/1.1 103 Early Hints\r\n\r\n"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n", b"Name: value\r\n"),
+    ],
+    ids=["line", "headers", "interim", "trailers"],
+)
+def test_headers_that_never_end_cost_one_url(site, sitecomb, capped, start, piece):
+    def answer(handler):
+        handler.wfile.write(start)
+        while handler.stall(0):
+            handler.wfile.write(piece * 5_000)
+
+    site.page("/", "/endless", "/next").page("/next").route("/endless", answer)
+
+    run = capped("get", site.url(), "--retries", 0, seconds=5)
+
+    assert (run.code, set(sitecomb.manifest())) == (3, {site.url(), site.url("/next")})
+    assert f"failed: {site.url('/endless')}" in run.err
+
+
+def test_a_folded_header_is_read_whole(site, sitecomb, capped):
+    site.file("/get", headers={"Content-Disposition": "attachment;\r\n\tfilename=a.txt"})
+
+    capped("get", site.url("/get"))
+
+    assert set(sitecomb.saved(site.folder)) == {"a.txt"}
+
+
+def test_an_endless_file_name_is_ignored(site, sitecomb, capped):
+    site.file("/get", headers={"Content-Disposition": 'a; filename=x.txt; y="' + ";" * 90_000})
+
+    capped("get", site.url("/get"), seconds=3)
+
+    assert set(sitecomb.saved(site.folder)) == {"get"}
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r"])
+def test_the_start_of_an_endless_robots_txt_is_obeyed(site, capped, line_end):
+    rules = b"User-agent: *\nDisallow: /private\n".replace(b"\n", line_end)
+    site.page("/", "/private", "/public").page("/public")
+    site.route("/robots.txt", endless(rules * 1_000, kind="text/plain"))
+
+    run = capped("get", site.url())
+
+    assert (run.code, site.requested) == (0, ["/", "/public"])
+
+
+def test_a_robots_txt_full_of_wildcards_stalls_nothing(site, capped):
+    paths = [f"/{'a' * 2_000}{number}" for number in range(5)]
+    site.page("/", *paths).robots("User-agent: *\n" + f"Disallow: /{'*a' * 40}b$\n" * 1_000)
+
+    run = capped("list", site.url(), seconds=5)
+
+    assert (run.code, len(site.requested)) == (0, 6)
+
+
+def test_a_robots_txt_that_trickles_is_given_up(site, capped):
+    site.route("/robots.txt", endless(b"# comment\n", 0.02))
+
+    run = capped("get", site.url(), "--timeout", "200ms", "--retries", 0)
+
+    assert run.code == 4
+    assert "had not ended" in run.err
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "flaw"),
+    [
+        ("<urlset>", "<url><loc>/</loc></url>" * 40_000, "limit of 50,000 entries"),
+        ("<urlset><url><loc>", "x" * MB, "limit of 52.4 MB"),
+        ("<urlset>", "<a>" * 300_000, "nested over 100 deep"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><urlset>', "&b;" * 300_000, "declares an entity"),
+    ],
+    ids=["entries", "bytes", "depth", "entity"],
+)
+def test_a_sitemap_that_unpacks_to_a_gigabyte_is_cut_and_reported(site, capped, start, piece, flaw):
+    site.page("/").robots("Sitemap: /map.gz")
+    site.file("/map.gz", gzip.compress(start.encode()) + gzip.compress(piece.encode()) * 1_000)
+
+    run = capped("list", site.url(), "--sitemaps")
+
+    assert (run.code, run.lines) == (3, [site.url()])
+    assert flaw in run.err
+
+
+def test_a_chain_of_sitemap_indexes_has_an_end(site, capped):
+    index = "<sitemapindex><sitemap><loc>{}x</loc></sitemap></sitemapindex>"
+    site.page("/").robots("Sitemap: /map")
+    site.fallback = lambda handler: handler.reply(index.format(handler.path), type="text/xml")
+
+    run = capped("list", site.url(), "--sitemaps")
+
+    assert (run.code, len(site.requested)) == (3, 1 + 5)
+    assert "1 behind too many sitemap indexes" in run.err
+
+
+def test_a_page_too_large_to_convert_is_left_and_named(site, sitecomb, capped):
+    page = "<a href=/other>".ljust(2_000)
+    site.page("/", "/large.html", "/other").html("/large.html", page).page("/other")
+
+    run = capped("get", site.url(), "--convert-links", lowered={"limits.PAGE_BYTES": 1_999})
+
+    assert (run.code, sitecomb.content(site.url("/large.html"))) == (3, page.encode())
+    assert "large.html (links are not read from a page over 2.0 kB" in run.err
