@@ -34,5 +34,5 @@ def _locate(url):
 
 def _outline(page):
     """Its elements. Conversion may take a base out."""
-    tree = html.parse(page, "")
+    tree = html.parse(page, "text/html; charset=latin1")
     return [element.tag for element in tree.iter_elements() if element.tag != "base"]

@@ -26,6 +26,7 @@ EXPANSION = 200
 # The most that one document or gzipped file may unpack to when its text is read.
 UNPACKED_BYTES = 500_000_000
 PARSE_SECONDS = 30.0
+PARSER_BYTES = 4_000_000_000
 # The default of grep's --max-bytes, and the matches it shows for one document. It counts them all.
 SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
