@@ -7,6 +7,7 @@ It needs PostgreSQL, and an operating system on which all of 127.0.0.x is loopba
 
 import argparse
 import asyncio
+import os
 import resource
 import sys
 import tempfile
@@ -24,15 +25,14 @@ from tests.support.command import Command
 HOSTS = [f"127.0.0.{n + 1}" for n in range(200)]
 LATENCY = 0.05
 CONCURRENCY = 16
-SECONDS = 22  # that a run would take at the allowed rate
 WORDS = "The harbour master's log notes the tide, the wind and the vessels that came in. " * 8
 
 
 class Web:
     """Each host is a tree of pages. A page links to its two children, a menu and another host."""
 
-    def __init__(self):
-        self.port, self.pages, self.times = nginx.free_port(), 0, []
+    def __init__(self, pages):
+        self.port, self.pages, self.times = nginx.free_port(), pages, []
         self._loop = asyncio.new_event_loop()
         listening = self._loop.create_server(lambda: Answering(self), HOSTS, self.port)
         self._loop.run_until_complete(listening)
@@ -82,10 +82,12 @@ def workers_cpu():
 def run(web, server, command, count):
     """Returns pages a second, by the server's clock from the first page to the last."""
     allowed = count * CONCURRENCY / LATENCY
-    web.pages, web.times = round(allowed * SECONDS / len(HOSTS)), []
+    web.times.clear()
     state, pages = server.new_crawl(), web.pages * len(HOSTS)
     arguments = [command, *map(web.url, HOSTS), "--rate", 0, "--concurrency", CONCURRENCY]
     with tempfile.TemporaryDirectory() as folder, closing(Command(Path(folder))) as sitecomb:
+        # It must not pay for writing out what came before.
+        os.sync()
         before = database_cpu(server), workers_cpu()
         with tempfile.TemporaryFile() as out:
             workers = [
@@ -112,7 +114,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--command", default="archive", choices=["archive", "get", "map"])
     parser.add_argument("--workers", default=[1, 4], type=int, nargs="+")
-    given, web = parser.parse_args(), Web()
+    parser.add_argument("--pages", default=100, type=int, help="on each host")
+    given = parser.parse_args()
+    web = Web(given.pages)
     print("workers   pages  pages/s  allowed  database CPU  workers' CPU  state, bytes (a page)")
     with closing(postgres.Server()) as server:
         rates = [run(web, server, given.command, count) for count in given.workers]

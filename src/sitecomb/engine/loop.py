@@ -207,7 +207,10 @@ class Loop:
             (exchange.errand.caller or self._answers).take(exchange, perf_counter())
         for outcome in self._pool.collect():
             self.deliver(outcome)
-        committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
+        committed = []
+        if self._can_commit:
+            self._fill_free_slots()
+            committed = self._committer.commit(self._crew.transaction)
         if self._space.shelf:
             is_last = not (self._pool or self._committer) and (
                 self._scheduler.is_idle or self._is_stopping
@@ -216,6 +219,12 @@ class Loop:
         if committed:
             self._meter.committed(committed)
         return bool(committed)
+
+    def _fill_free_slots(self) -> None:
+        """A commit to another machine takes long enough for a request to be answered in."""
+        if self._state.is_shared and not self._is_stopping:
+            self._scheduler.dispatch()
+            self._fetcher.poll(0.0)
 
     def _wind_down(self) -> Iterator[bool]:
         """Give what has been fetched a moment to be committed."""

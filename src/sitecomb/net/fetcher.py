@@ -26,7 +26,8 @@ from sitecomb.net.transcript import Transcript
 from sitecomb.net.transfer import Listener, Request, Transfer
 
 _WATCH_EVERY = 0.1
-_IDLE_CONNECTIONS = 100
+# Hosts are served in rotation, so a pool smaller than their number would never be of use.
+_IDLE_CONNECTIONS = 500
 _UNREACHED = (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_CONNECT, pycurl.E_OPERATION_TIMEDOUT)
 
 

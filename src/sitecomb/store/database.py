@@ -1,6 +1,6 @@
 """What the store asks of a database. Its SQL is written once, in what both of them accept."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
@@ -44,8 +44,11 @@ class Database(Protocol):
     def stream(self, sql: str, values: Values = ..., /) -> Iterator[Any]:
         """For more rows than memory holds."""
 
-    def write(self, sql: str, values: Values, /) -> object:
-        """An INSERT, which a transaction may hold back until its table is next used."""
+    def write(self, sql: str, values: Values, /, key: Hashable = None) -> object:
+        """An INSERT of one row of VALUES, which may be held back and sent with its like.
+
+        One statement cannot update a row twice, so of those with one `key` only the last counts.
+        """
 
     def write_all(self, sql: str, rows: Iterable[Values], /) -> object: ...
     def replace(self, table: str, row: Values) -> None:

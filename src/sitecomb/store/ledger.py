@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from sitecomb import urls
 from sitecomb.model import Entry, Filed, Problem, Reason, Verdict
@@ -13,8 +14,17 @@ _WIDTH = len(Entry._fields)
 _THIS_PASS = "(SELECT value FROM meta WHERE key = 'pass')"
 _INSERT = (
     f"INSERT INTO records ({_ENTRY}, segment, start, length, stop, task, pass) "
-    f"VALUES ({marks(_WIDTH + 5)}, {_THIS_PASS})"
+    f"VALUES ({marks(_WIDTH + 6)})"
 )
+
+
+class Written(NamedTuple):
+    entry: Entry
+    segment: int
+    start: int
+    length: int  # of the record itself
+    stop: int  # after its request too
+    task: int | None
 
 
 class Ledger:
@@ -23,9 +33,9 @@ class Ledger:
         query = "SELECT 1 FROM records LIMIT 1"
         self._was_empty = state.is_in_first_pass or self._db.execute(query).fetchone() is None
 
-    def add(self, entry: Entry, segment: int, span: range, length: int, task: int | None) -> None:
-        """`length` is that of the record itself; the span takes in its request too."""
-        self._db.write(_INSERT, (*entry, segment, span.start, length, span.stop, task))
+    def add(self, records: Iterable[Written]) -> None:
+        (this_pass,) = self._db.execute(f"SELECT {_THIS_PASS}").fetchone()
+        self._db.write_all(_INSERT, ((*r.entry, *r[1:], this_pass) for r in records))
 
     def in_this_pass(self, wanted: Iterable[str]) -> set[tuple[str, str]]:
         """Each of these URLs with each kind of record that this pass has of it."""

@@ -20,9 +20,9 @@ from typing import BinaryIO
 
 from sitecomb import urls
 from sitecomb.errors import StorageError
-from sitecomb.model import Append, Entry, Series
+from sitecomb.model import Append, Series
 from sitecomb.store import disk
-from sitecomb.store.ledger import Ledger
+from sitecomb.store.ledger import Ledger, Written
 from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
 
@@ -53,7 +53,7 @@ class Segments:
         self._state, self._db = state, state.db
         self._worker = worker
         self._folder = folder
-        self._unnoted: list[tuple[Entry, int, range, int, int | None]] = []
+        self._unnoted: list[Written] = []
         self._preface = preface
         self._open: dict[Series, _Segment] = {}
         self._next_sync = time.monotonic() + _SYNC_EVERY
@@ -101,16 +101,15 @@ class Segments:
                     segment.size += segment.file.write(members)
                 else:
                     self._copy(members, segment)
-                span = range(start, segment.size)
-                self._unnoted.append((entry, segment.number, span, length, task))
+                place = (segment.number, start, length, segment.size)
+                self._unnoted.append(Written(entry, *place, task))
             if isinstance(members, str):
                 os.unlink(members)
         self._flush()
 
     def note(self) -> None:
         unnoted, self._unnoted = self._unnoted, []
-        for record in unnoted:
-            self.ledger.add(*record)
+        self.ledger.add(unnoted)
         for segment in self._open.values():
             if segment.noted < segment.size:
                 segment.noted = segment.size

@@ -1,7 +1,7 @@
 """Opening the crawl state: one SQLite file, versioned, and locked against a second run."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -37,8 +37,11 @@ class Connection(sqlite3.Connection):
             "json_object('url', url, 'path', path, 'size', size, 'sha256', sha256, 'type', type)"
         ),
     )
-    stream = write = sqlite3.Connection.execute
+    stream = sqlite3.Connection.execute
     write_all = sqlite3.Connection.executemany
+
+    def write(self, sql: str, values: Values, /, key: Hashable = None) -> None:
+        self.execute(sql, values)
 
     def replace(self, table: str, row: Values) -> None:
         self.execute(_replacing(table, len(row)), row)

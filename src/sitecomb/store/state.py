@@ -51,7 +51,7 @@ class State:
         query = (
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
         )
-        self.db.write(query, (key, json.dumps(value)))
+        self.db.write(query, (key, json.dumps(value)), key)
 
     def begin_pass(self, shape: str) -> None:
         for table in _PASS_TABLES:
@@ -92,6 +92,7 @@ class State:
             "INSERT INTO results (url_id, output, data) VALUES (?, ?, ?) "
             "ON CONFLICT (url_id, output) DO UPDATE SET data = excluded.data",
             (url_id, *row),
+            key=(url_id, row.output),
         )
 
     def results(
@@ -147,6 +148,7 @@ class State:
             "INSERT INTO holds VALUES (?, ?, 0) "
             "ON CONFLICT (host) DO UPDATE SET until = excluded.until",
             (host, time.time() + seconds),
+            key=host,
         )
 
     def note_crawl_delay(self, host: str, delay: float) -> None:
@@ -154,4 +156,5 @@ class State:
             "INSERT INTO holds VALUES (?, 0, ?) "
             "ON CONFLICT (host) DO UPDATE SET crawl_delay = excluded.crawl_delay",
             (host, delay),
+            key=host,
         )

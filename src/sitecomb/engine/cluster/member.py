@@ -22,8 +22,8 @@ from sitecomb.units import show_count
 _SYNC_EVERY = 0.2
 _SOON = 0.01
 # The workers commit in turn, and a turn has a fixed cost. So while there are requests to make
-# in the meantime, a batch is left to grow.
-_COMMIT_EVERY = 0.2
+# in the meantime, a batch is left to grow: for so long for each worker, within these bounds.
+_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.05, 0.1, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 
@@ -54,7 +54,7 @@ class Member(Crew):
         self._synced_at = self._committed_at = self.due = -inf
         self._may_end = self._is_dismissed = False
         self._shared = Totals(requests=parts.meter.requests, bytes=parts.budget.bytes)
-        self._shown = Totals()
+        self._shown, self._growth = Totals(), _LEAST_GROWTH
 
     def begin(self) -> None:
         parts, meter = self.parts, self.parts.meter
@@ -104,7 +104,7 @@ class Member(Crew):
         committer = self.parts.committer
         if not committer.is_ready(backlog):
             return False
-        is_due = perf_counter() >= self._committed_at + _COMMIT_EVERY
+        is_due = perf_counter() >= self._committed_at + self._growth
         return is_due or committer.is_full or self.parts.scheduler.is_starved
 
     def keep_in_touch(self, now: float) -> bool:
@@ -116,6 +116,7 @@ class Member(Crew):
         everyone = self._roster.everyone()
         if not any(worker.id == self._me and worker.is_alive for worker in everyone):
             raise Severed.by_the_others()
+        self._growth = min(max(_GROWTH * len(everyone), _LEAST_GROWTH), _MOST_GROWTH)
         # One is enough, and several would each copy the same files.
         if self._me == min((w.id for w in everyone if w.is_at_work), default=None):
             for worker in self._repairs.advance(everyone):

@@ -27,6 +27,8 @@ from sitecomb.store.postgres.schema import REPLACED
 PATIENCE = 600.0
 _RETRY_EVERY = 0.25
 _STREAMED_AT_ONCE = 500
+_WRITTEN_AT_ONCE = 200
+_ROW = re.compile(r"(?<=VALUES )\((?:[^()]|\([^()]*\))*\)")
 
 
 class Connection:
@@ -82,9 +84,8 @@ class Connection:
             yield from cursor.execute(_numbered(sql), _storable(values))
 
     def write(self, sql: str, values: Values, /, key: Hashable = None) -> None:
-        """Of the writes with one `key`, only the last is sent."""
         if self._in_transaction:
-            key = (next(self._numbers),) if key is None else key
+            key = next(self._numbers) if key is None else (key,)
             self._held_back.setdefault(sql, {})[key] = values
         else:
             self.execute(sql, values)
@@ -94,8 +95,11 @@ class Connection:
             self.write(sql, row)
 
     def replace(self, table: str, row: Values) -> None:
-        gone = f"WITH gone AS (DELETE FROM {table} WHERE {REPLACED[table]})"
-        self.write(f"{gone} INSERT INTO {table} VALUES ({marks(len(row))})", row)
+        for columns, places in REPLACED[table].items():
+            key = tuple(row[place] for place in places)
+            among = f"({columns}) IN (VALUES ({marks(len(key))}))"
+            self.write(f"DELETE FROM {table} WHERE {among}", key, key=key)
+        self.write(f"INSERT INTO {table} VALUES ({marks(len(row))})", row, key=key)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -144,9 +148,13 @@ class Connection:
         """Send the held writes that this statement could see, or all of them."""
         for sql in list(self._held_back):
             if before is None or _table(sql) in before:
-                rows = map(_storable, self._held_back.pop(sql).values())
-                with server.reporting(self.url, self._session):
-                    self._session.cursor().executemany(_numbered(sql), rows)
+                rows = list(self._held_back.pop(sql).values())
+                for start in range(0, len(rows), _WRITTEN_AT_ONCE):
+                    some = rows[start : start + _WRITTEN_AT_ONCE]
+                    values = _storable(list(itertools.chain.from_iterable(some)))
+                    with server.reporting(self.url, self._session):
+                        # The next will have another length, or its nulls in other places.
+                        self._session.execute(_for_rows(sql, len(some)), values, prepare=False)
 
     def _open_session(self) -> server.Session:
         if not self._session.closed or self._in_transaction:
@@ -176,8 +184,13 @@ def _numbered(sql: str) -> str:
 
 
 @lru_cache(maxsize=512)
-def _table(insert: str) -> str:
-    return insert.partition("INSERT INTO ")[2].split()[0]
+def _for_rows(sql: str, count: int) -> str:
+    return _numbered.__wrapped__(_ROW.sub(lambda row: ", ".join([row[0]] * count), sql, 1))
+
+
+@lru_cache(maxsize=512)
+def _table(write: str) -> str:
+    return write.split()[2]
 
 
 def _storable(values: Values) -> list[Any]:

@@ -10,7 +10,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 
 from sitecomb import urls
-from sitecomb.store.database import Database
+from sitecomb.store.postgres.connection import Connection
 
 Lane = tuple[str, int]  # an origin, and the rank of one of its queues
 
@@ -19,7 +19,7 @@ _NEWS = "news > 0 AND host IN (SELECT name FROM hosts WHERE owner = ?)"
 
 
 class Hosts:
-    def __init__(self, db: Database, worker: int) -> None:
+    def __init__(self, db: Connection, worker: int) -> None:
         self._db = db
         self._worker = worker
         self._one_of = db.dialect.one_of
@@ -38,6 +38,8 @@ class Hosts:
                 "ON CONFLICT (origin, rank) DO UPDATE SET news = lanes.news + excluded.news",
                 (origin, rank, host, count),
             )
+        # Or a second post would update these rows within the same statement.
+        self._db.flush("lanes")
 
     def has_news(self) -> bool:
         query = f"SELECT 1 FROM lanes WHERE {_NEWS} LIMIT 1"

@@ -28,13 +28,12 @@ CREATE INDEX roots_in_order ON roots (rowid);
 CREATE INDEX records_of ON records USING spgist (url);
 """
 
-# The rows that a new one replaces, by the places of its values.
+# The keys by which a new row replaces others, with the places of their values in it.
 REPLACED = {
-    "conversions": "path = $1",
-    "documents": "url = $1",
-    "droughts": "family = $1",
-    "files": "(url = $1 AND layout = $6) OR folded_path = $7",
-    "redirects": "url = $1",
+    "conversions": {"path": [0]},
+    "documents": {"url": [0]},
+    "droughts": {"family": [0]},
+    "files": {"url, layout": [0, 5], "folded_path": [6]},
 }
 
 
