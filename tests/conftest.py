@@ -16,6 +16,8 @@ for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[_name]
 os.environ["NETRC"] = os.devnull
 
+ON_BOTH_STATES = os.environ.get("BOTH", "").split()
+
 
 @pytest.fixture
 def stack():
@@ -45,10 +47,16 @@ def new_nginx(stack):
 
 
 @pytest.fixture
-def sitecomb(stack, tmp_path):
+def state_kind():
+    return "sqlite"
+
+
+@pytest.fixture
+def sitecomb(request, stack, tmp_path, state_kind):
     folder = tmp_path / "work"
     folder.mkdir()
-    return stack.enter_context(closing(Command(folder)))
+    state = request.getfixturevalue("database") if state_kind == "postgresql" else None
+    return stack.enter_context(closing(Command(folder, state)))
 
 
 @pytest.fixture(scope="session")
@@ -63,8 +71,7 @@ def database(postgres_server):
     return postgres_server.new_crawl()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def either_state(request, sitecomb):
-    """Runs a test of the command once on each kind of state."""
-    if request.param == "postgresql":
-        sitecomb.state = request.getfixturevalue("database")
+def pytest_generate_tests(metafunc):
+    """The frontier's logic has one suite, which runs on each kind of state."""
+    if metafunc.definition.path.stem in ON_BOTH_STATES and "sitecomb" in metafunc.fixturenames:
+        metafunc.parametrize("state_kind", ["sqlite", "postgresql"])

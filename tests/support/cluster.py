@@ -61,11 +61,6 @@ class Web:
                 assert min(spans) > (span - 0.6) / rate
 
 
-def workers(sitecomb, database):
-    done = sitecomb("status", database, "--format", "json")
-    return json.loads(done.out)["workers"] if done.code == 0 else []
-
-
 def ask(database, query):
     import psycopg
 

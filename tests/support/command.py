@@ -26,12 +26,12 @@ class Run:
 class Command:
     """`get` and `list` lift the pace unless the test gives a --rate of its own."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, state=None):
         self.folder = folder
         self.downloads = folder / "downloads"
         self._started = []
         # Given to each crawl that names no state of its own.
-        self.state = None
+        self.state = state
 
     def _line(self, arguments):
         line = [*COMMAND, *map(str, arguments)]

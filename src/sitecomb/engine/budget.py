@@ -13,6 +13,8 @@ class Budget:
         self.is_limited = bool(job.max_pages or job.max_total)
         self.pages = 0
         self.bytes = 0
+        # In a run that only leads others: the option at which they stopped.
+        self.spent_elsewhere: str | None = None
 
     @property
     def bytes_are_spent(self) -> bool:
@@ -27,4 +29,4 @@ class Budget:
 
     def ended_by(self, now: float) -> str | None:
         """The option that ends the run, if one does."""
-        return "--max-time" if now >= self.deadline else self.spent
+        return "--max-time" if now >= self.deadline else self.spent or self.spent_elsewhere

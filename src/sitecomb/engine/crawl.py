@@ -93,7 +93,7 @@ class Crawl:
             meter.requests + meter.requests_elsewhere,
             budget.bytes + meter.bytes_elsewhere,
             now - meter.started_at,
-            budget.ended_by(now) if census.queued or self._loop.has_unread_files else None,
+            self.ended_by_budget if census.queued or self._loop.has_unread_files else None,
             self.error,
         )
 
@@ -101,6 +101,11 @@ class Crawl:
     def error(self) -> str | None:
         """Why it had to stop, if it did."""
         return self._run.error
+
+    @property
+    def ended_by_budget(self) -> str | None:
+        """The option that allows no more, if one does."""
+        return self._run.budget.ended_by(time.perf_counter())
 
     @property
     def was_cut_short(self) -> bool:

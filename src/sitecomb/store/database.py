@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from sitecomb.errors import StorageError, UsageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NO_LIMIT = 1 << 62
 
 Values = Sequence[Any]
@@ -71,7 +71,10 @@ def marks(count: int) -> str:
 
 def check_version(found: int, where: object) -> None:
     if found != FORMAT_VERSION:
+        advice = "upgrade sitecomb to go on with it"
+        if found < FORMAT_VERSION:
+            advice = "move it away to start afresh, which keeps the files already saved"
         raise StorageError(
             f"the state in {where} has format {found}, and this sitecomb reads format "
-            f"{FORMAT_VERSION}; upgrade sitecomb to go on with it"
+            f"{FORMAT_VERSION}; {advice}"
         )

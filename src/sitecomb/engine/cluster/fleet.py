@@ -12,7 +12,7 @@ import socket
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
@@ -30,6 +30,12 @@ _TO_LEAVE = 2.0
 _DIVIDED = ("max_pages", "max_total", "bandwidth")
 
 
+class Ending(NamedTuple):
+    machine: str
+    error: str | None
+    budget: str | None
+
+
 class Fleet:
     def __init__(self, plan: Plan, observer: Observer) -> None:
         assert plan.job.ray
@@ -37,6 +43,7 @@ class Fleet:
         self._token = os.urandom(8).hex()
         self._ray, self._was_connected = _connect(plan.job.ray)
         self._running: list[Any] = []
+        self.budget: str | None = None  # the option at which a worker has stopped
 
     def launch(self) -> None:
         ray, job = self._ray, self._plan.job
@@ -51,20 +58,22 @@ class Fleet:
             for number in range(count)
         ]
 
-    def has_gone(self, patience: float = 0.0) -> bool:
+    def has_gone(self) -> bool:
         """Whether every worker has ended. One that had to stop ends the whole crawl."""
         if not self._running:
             return True
         ended, self._running = self._ray.wait(
-            self._running, num_returns=len(self._running), timeout=patience
+            self._running, num_returns=len(self._running), timeout=0
         )
         try:
-            problems = list(filter(None, self._ray.get(ended)))
+            endings: list[Ending] = self._ray.get(ended)
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise CrawlError(f"a worker failed on Ray: {cause}") from None
-        if problems:
-            raise CrawlError(problems[0])
+        for ending in endings:
+            if ending.error:
+                raise CrawlError(f"on {ending.machine}: {ending.error}")
+            self.budget = ending.budget or self.budget
         return not self._running
 
     def dismiss(self, state: State) -> None:
@@ -84,18 +93,17 @@ class Fleet:
             self._ray.shutdown()
 
 
-def work(job: Job, outputs: Sequence[Output], leader: str) -> str | None:
-    """One worker, on a machine of Ray's choice. Returns why it had to stop, if it did."""
+def work(job: Job, outputs: Sequence[Output], leader: str) -> Ending:
+    """One worker, on a machine of Ray's choice."""
     from sitecomb.engine.crawl import open_crawl
 
     try:
         with open_crawl(job, outputs, Observer(), leader=leader) as crawl:
             for _ in crawl.run():
                 pass
-            problem = crawl.error
+            return Ending(socket.gethostname(), crawl.error, crawl.ended_by_budget)
     except SitecombError as error:
-        problem = str(error)
-    return problem and f"on {socket.gethostname()}: {problem}"
+        return Ending(socket.gethostname(), str(error), None)
 
 
 def _connect(address: str) -> tuple[Any, bool]:

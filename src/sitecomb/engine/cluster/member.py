@@ -23,7 +23,7 @@ _SYNC_EVERY = 0.2
 _SOON = 0.01
 # The workers commit in turn, and a turn has a fixed cost. So while there are requests to make
 # in the meantime, a batch is left to grow: for so long for each worker, within these bounds.
-_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.05, 0.1, 1.0
+_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.05, 0.2, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 
@@ -124,6 +124,7 @@ class Member(Crew):
         self.share_the_guard(ask=True)
         if self._seat.fleet:
             self._is_dismissed = self._seat.fleet.has_gone() and self.state.frontier.has_queued()
+            self.parts.budget.spent_elsewhere = self._seat.fleet.budget
         else:
             self._work_with_the_others(now)
         before = self._shown

@@ -27,10 +27,11 @@ _LONGEST_FAREWELL = 3.0
 def correction(mine: int, others: Sequence[int], unowned: int) -> int:
     """How many busy hosts to claim, or if it is negative, to give up."""
     share = ceil((mine + sum(others) + unowned) / (len(others) + 1))
-    if unowned:
-        return max(0, min(share - mine, unowned, _MOST_AT_ONCE))
+    if unowned and mine < share:
+        return min(share - mine, unowned, _MOST_AT_ONCE)
     least = min(others, default=mine)
-    if mine > least + 1 and mine > least * _TOLERANCE:
+    is_uneven = not unowned and mine > max(least + 1, least * _TOLERANCE)
+    if mine > share * _TOLERANCE or (is_uneven and mine >= max(others)):
         return -min(max(mine - share, 1), _MOST_AT_ONCE)
     return 0
 
