@@ -16,7 +16,7 @@ for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[_name]
 os.environ["NETRC"] = os.devnull
 
-ON_BOTH_STATES = os.environ.get("BOTH", "").split()
+ON_BOTH_STATES = ("test_depth", "test_scope", "test_redirects", "test_mirrors", "test_revisits")
 
 
 @pytest.fixture
