@@ -76,7 +76,7 @@ def test_late_hidden_and_restless_text_is_found_and_no_image_is_fetched(site, si
         site,
         "/shadow",
         "Node.prototype.appendChild = null;"
-        "app.attachShadow({mode: 'open'}).innerHTML = 'need' + 'le'",
+        "app.attachShadow({mode: 'closed'}).innerHTML = 'need' + 'le'",
     )
     scripted(site, "/agent", "if (navigator.userAgent == 'comb/1') show('need' + 'le')")
     scripted(site, "/polls", "setInterval(() => fetch('/n'), 20); show('need' + 'le')")
@@ -86,8 +86,15 @@ def test_late_hidden_and_restless_text_is_found_and_no_image_is_fetched(site, si
     code(site, "/w.js", "fetch('/m').then(r => r.text()).then(postMessage)")
     site.file("/undeclared", "<body><script>document.write('né' + 'edle')</script>", "text/html")
     scripted(site, "/removed", "app.nextSibling.remove()", "<p>needle</p>")
+    scripted(site, "/frame", "frames[0].document.body.append('need' + 'le')", "<iframe></iframe>")
+    scripted(
+        site,
+        "/below",
+        "new IntersectionObserver(([e]) => e.isIntersecting && show('need' + 'le')).observe(end)",
+        "<p id=end style='margin-top: 3000px'>End",
+    )
     site.file("/n").file("/m", "needle")
-    found = ["/agent", "/late", "/polls", "/shadow", "/undeclared", "/worker"]
+    found = ["/agent", "/below", "/frame", "/late", "/polls", "/shadow", "/undeclared", "/worker"]
     seeds = map(site.url, [*found, "/removed"])
 
     run = search(sitecomb, "n[eé]edle", "-m", "regex", "--user-agent", "comb/1", *seeds)

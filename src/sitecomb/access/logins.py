@@ -37,7 +37,12 @@ class Logins:
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
 
     def __bool__(self) -> bool:
-        return bool(self.passwords or self.cookies or self._has_header)
+        return bool(self.passwords) or self.has_session
+
+    @property
+    def has_session(self) -> bool:
+        """Unlike a password, it can expire."""
+        return bool(self.cookies or self._has_header)
 
     def apply_to(self, url: str) -> bool:
         origin = urls.origin(url)

@@ -13,9 +13,13 @@
     if (node instanceof HTMLStyleElement && node.sheet && !node.textContent) {
       return Object.assign(styleOf(node.sheet), { media: node.media });
     }
-    const twin = inert.importNode(node, false);
+    // A frame with no address of its own cannot be crawled as a page.
+    const inner = node instanceof HTMLIFrameElement ? node.contentDocument?.body : null;
+    const isInlined = Boolean(inner?.innerText.trim());
+    const twin = isInlined ? make("div") : inert.importNode(node, false);
+    const parent = isInlined ? inner : (node.shadowRoot ?? node);
     const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-    for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
+    for (const child of slotted.length ? slotted : parent.childNodes) {
       if (child.localName !== "noscript") twin.appendChild(copy(child));
     }
     return twin;

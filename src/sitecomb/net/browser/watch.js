@@ -1,6 +1,7 @@
 // Runs before a page's own scripts. It tells when they are done, and keeps the page where it is.
 (() => {
   const LONGEST_TIMER = 3000;
+  const SEEN_PIXELS = 10000;
   const timers = new Set();
   const went = { instead: [], beside: [] };
   let hasChanged = false;
@@ -51,6 +52,12 @@
   const send = fetch;
   window.fetch = (resource, options) =>
     options?.keepalive && options.body ? Promise.reject(new TypeError()) : send(resource, options);
+  // What waits to be scrolled to is shown. An endless list ends once it has grown that long.
+  window.IntersectionObserver = class extends IntersectionObserver {
+    constructor(callback, options) {
+      super(callback, options?.root ? options : { ...options, rootMargin: `${SEEN_PIXELS}px 0px` });
+    }
+  };
   // The text of a closed shadow tree is shown like any other.
   const attach = Element.prototype.attachShadow;
   Element.prototype.attachShadow = function (options) {
