@@ -123,11 +123,12 @@ def test_a_path_is_a_file_of_seeds_and_text_never_is(small):
 
 def test_options_take_the_values_that_python_has_for_them(site):
     site.page("/", "/slow").page("/slow", delay=60)
-    options = {"header": {"X-Key": "k"}, "max_time": timedelta(seconds=1)}
+    options = {"header": {"X-Key": "k", "X-Unset": None}, "max_time": timedelta(seconds=1)}
 
     summary = api.archive(site.url(), rate=0, external=None, retries=None, format=None, **options)
 
     assert (site.log[-1].headers["X-Key"], summary.is_complete) == ("k", False)
+    assert "X-Unset" not in site.log[-1].headers
 
 
 async def awaited(page):

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import pickle
@@ -62,6 +63,15 @@ def test_records_are_written_in_each_format_beside_other_results(site):
     assert records() == [{"links": [2]}, {"title": "=1+1"}]
     assert Path("out.csv").read_text() == "links,title\n[2],\n,'=1+1\n"
     assert len(Path("crawl/urls.txt").read_text().split()) == len(site.requested) == 3
+
+
+def test_a_csv_cell_reads_back_as_the_text_that_was_given(site):
+    texts = ["two\nlines", "old\rMac", '12\xa0€,\t"net"', "C:\\new"]
+
+    run(site.page("/"), lambda page: [{"text": text} for text in texts], "out.csv")
+
+    with open("out.csv", encoding="utf-8", newline="") as file:
+        assert [row["text"] for row in csv.DictReader(file)] == texts
 
 
 @pytest.mark.parametrize(

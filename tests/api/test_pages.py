@@ -13,6 +13,7 @@ from sitecomb.api import feed
 from tests.support import needs
 from tests.support.browser import scripted
 from tests.support.command import files_in
+from tests.support.prose import FRENCH
 
 
 def by_path(site, pages):
@@ -70,6 +71,13 @@ def test_a_named_type_is_taken_even_if_it_is_embedded_and_has_no_text(site):
     (page,) = sitecomb.crawl(site.url(), rate=0, type="image")
 
     assert (page.url, page.body, page.text) == (site.url("/a.png"), b"\x89PNG\r\n", "")
+
+
+@pytest.mark.parametrize(("language", "paths"), [(None, {"/", "/a/"}), ("fr", {"/a/"})])
+def test_a_listing_is_a_page_unless_a_language_is_asked_for(site, language, paths):
+    site.listing("/", "a/").html("/a/", FRENCH)
+
+    assert set(by_path(site, sitecomb.crawl(site.url(), rate=0, language=language))) == paths
 
 
 def test_a_failure_is_logged_and_in_the_summary(site, caplog):

@@ -1,5 +1,7 @@
 """An output of the user's own: a function from a page to records, and the file that they fill."""
 
+import csv
+import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,7 +18,7 @@ from sitecomb.api.taking import PageTaker
 from sitecomb.engine.writers.base import Stage, Writer
 from sitecomb.errors import OptionError
 from sitecomb.job import Job, Narrowing
-from sitecomb.outputs.formats import csv_line, json_array
+from sitecomb.outputs.formats import json_array
 
 Record = Mapping[str, Any]
 
@@ -87,10 +89,22 @@ class RecordWriter(Writer):
     def _table(self) -> Iterator[str]:
         columns = dict.fromkeys(key for record in self._records() for key in record)
         if columns:
-            yield csv_line(columns)
+            yield _csv_row(columns)
         for record in self._records():
-            cells = map(record.get, columns)
-            yield csv_line(_as_json(c) if isinstance(c, list | dict | bool) else c for c in cells)
+            yield _csv_row(map(record.get, columns))
+
+
+def _csv_row(values: Iterable[object]) -> str:
+    """Unlike a row for a terminal, it keeps line ends and no-break spaces as they are."""
+    row = io.StringIO()
+    csv.writer(row).writerow(map(_cell, values))
+    return row.getvalue().removesuffix("\r\n")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + value  # or a spreadsheet would run it as a formula
+    return _as_json(value) if isinstance(value, list | dict | bool) else value
 
 
 def _as_row(result: object) -> str:

@@ -69,7 +69,7 @@ def _as_text(key: str, value: object) -> object:
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
     if isinstance(value, Mapping) and key == "header":
-        return [f"{name}: {text}" for name, text in value.items()]
+        return [f"{name}: {text}" for name, text in value.items() if text is not None]
     if isinstance(value, Mapping) and key in TABLES:
         return as_in_a_file(value, value)
     return value

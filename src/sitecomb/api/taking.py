@@ -22,10 +22,10 @@ _AS_GREP = Grep(keyword="any")
 class PageTaker(Reading):
     """It takes what `grep` would search, unless the user has named the types."""
 
-    takes_listings = True
     keeps_rows = True
     most_bytes = limits.SEARCHED_BYTES
 
+    takes_listings: bool = True
     takes_assets: bool
     takes_only_text: bool
 
@@ -35,6 +35,8 @@ class PageTaker(Reading):
         return {
             "narrowing": narrowing,
             "readers": readers,
+            # A listing is in no language.
+            "takes_listings": not job.language,
             "takes_assets": has_types,
             "takes_only_text": not (has_types or readers),
         }
