@@ -1,6 +1,6 @@
 """Faults and kills at random must leave the results of a clean run.
 
-SITECOMB_SOAK=7,8,9 runs those seeds instead, each on a site six times as large.
+SITECOMB_SOAK=7,8,9 runs those seeds instead, each on a web six times as large.
 """
 
 import gzip
@@ -19,7 +19,7 @@ from tests.support.command import files_in
 from tests.support.transfers import noise, wait_until
 
 LONG = os.environ.get("SITECOMB_SOAK")
-SEEDS, SECTIONS, KILLS = (LONG.split(","), 6, 8) if LONG else (["1"], 1, 3)
+SEEDS, HOSTS, SECTIONS, KILLS = (LONG.split(","), 12, 2, 8) if LONG else (["1"], 4, 1, 3)
 JOB = """
 seeds = {seeds}
 rate = 0
@@ -105,7 +105,7 @@ def run_with_kills(sitecomb, sites, chance, most_requests):
 @pytest.mark.parametrize("formats", [["warc", "wet"], ["wet"]], ids="+".join)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_faults_and_kills_leave_the_results_of_a_clean_run(new_site, sitecomb, seed, formats):
-    sites = [new_site(f"127.0.0.{10 + n}") for n in range(4)]
+    sites = [new_site(f"127.0.0.{10 + n}") for n in range(HOSTS)]
     for site in sites:
         build(site)
     seeds = json.dumps([site.url() for site in sites])
@@ -123,6 +123,6 @@ def test_faults_and_kills_leave_the_results_of_a_clean_run(new_site, sitecomb, s
     print(f"soak: {len(clean['files'])} files, {kills} kills, {dict(faults)}")
     assert kills > 0
     assert set(faults) == {"reset", "stall", "truncate", "refuse"}
-    assert len(clean["files"]) == 4 * (1 + 6 * SECTIONS)
+    assert len(clean["files"]) == HOSTS * (1 + 6 * SECTIONS)
     for name, result in results(sitecomb).items():
         assert result == clean[name], name
