@@ -169,14 +169,19 @@ def test_a_robots_txt_that_trickles_is_given_up(site, capped):
         ("<urlset><url><loc>", "x" * MB, "limit of 52.4 MB"),
         ("<urlset>", "<a>" * 300_000, "nested over 100 deep"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><urlset>', "&b;" * 300_000, "declares an entity"),
+        (
+            f'<urlset xml:base="/{"a" * MB}/">',
+            "<url><loc>b</loc></url>" * 40_000,
+            "its URLs are over",
+        ),
     ],
-    ids=["entries", "bytes", "depth", "entity"],
+    ids=["entries", "bytes", "depth", "entity", "base"],
 )
 def test_a_sitemap_that_unpacks_to_a_gigabyte_is_cut_and_reported(site, capped, start, piece, flaw):
     site.page("/").robots("Sitemap: /map.gz")
     site.file("/map.gz", gzip.compress(start.encode()) + gzip.compress(piece.encode()) * 1_000)
 
-    run = capped("list", site.url(), "--sitemaps")
+    run = capped("list", site.url(), "--sitemaps", megabytes=400)
 
     assert (run.code, run.lines) == (3, [site.url()])
     assert flaw in run.err

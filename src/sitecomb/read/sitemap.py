@@ -36,11 +36,16 @@ class Sitemap:
     is_index: bool = False  # its entries are sitemaps
     is_recognised: bool = False
     flaw: str | None = None  # why it was not read to its end; the entries before that stand
+    _size: int = field(default=0, init=False, compare=False)
 
     def add(self, base: str, reference: str) -> None:
         if reference and (url := urls.resolve(base, reference)):
             if len(self.entries) == MOST_ENTRIES:
                 raise _FlawError(f"it is over the limit of {MOST_ENTRIES:,} entries")
+            # Each relative entry repeats its base, which may be most of the file.
+            self._size += len(url)
+            if self._size > MOST_BYTES:
+                raise _FlawError(f"its URLs are over the limit of {show_size(MOST_BYTES)}")
             self.entries.append(url)
 
 
