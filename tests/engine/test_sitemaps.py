@@ -227,6 +227,21 @@ def test_a_named_sitemap_that_is_not_there_leaves_the_crawl_incomplete(sitecomb,
     assert cause in run.err
 
 
+def test_a_sitemap_costs_no_page_and_is_shown_by_its_own_url(sitecomb, site):
+    publish(name(site, "/old.xml", "/gone.xml"), "/a.xml", "/a").redirect("/old.xml", "/a.xml")
+    site.html("/a", "<a href=/b></a>", delay=0.3).page("/b")
+
+    run = sitecomb("archive", site.url(), "--sitemaps", "--rate", 0, "--max-pages", 2)
+    sitecomb("report", "archive", "--output", "report.html")
+
+    assert ("/a" in site.requested, "/b" in site.requested) == (True, False)
+    written = (
+        (sitecomb.folder / file).read_text() for file in ("archive/failed.log", "report.html")
+    )
+    for text in (run.err, *written):
+        assert ("/gone.xml" in text, "#sitemap" in text) == (True, False)
+
+
 def test_a_failed_guess_is_a_failure_once_another_site_names_it(sitecomb, site, other_site):
     robots = f"Sitemap: {site.url('/sitemap.xml')}"
     other_site.page("/").file("/robots.txt", robots, "text/plain", delay=0.3)
