@@ -89,9 +89,12 @@ def sitecomb() -> None:
 
 
 def _crawl(output: type[Output], values: dict[str, Any]) -> int:
-    from sitecomb.cli.commands.crawl import run_command
+    from sitecomb.engine.child import head_start
 
-    return run_command(output, values)
+    with head_start():
+        from sitecomb.cli.commands.crawl import run_command
+
+        return run_command(output, values)
 
 
 @sitecomb.command("list", cls=CrawlCommand, output=FileList, epilog=_LIST_EXAMPLES)

@@ -1,22 +1,18 @@
 """The parser processes. One that hangs or dies costs one document.
 
-Each child is a plain `python -m` subprocess, tended by a thread that does nothing but wait on its
-pipes. `multiprocessing` would import the user's `__main__`, and cannot replace a single child.
+Each is tended by a thread that does nothing but wait on its pipes.
 """
 
 import os
-import pickle
-import subprocess
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from sitecomb import limits
+from sitecomb.engine.child import PIPE_BYTES, Child, new_child
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import CrawlError
 from sitecomb.model import Capture, Outcome, Reason, Task
@@ -27,47 +23,8 @@ _Work = tuple[Task, Capture]
 _MOST_CHILDREN = 4
 _FALLEN_BEHIND = 0.06
 _BATCH_ITEMS = 32
-_BATCH_BYTES = 1 << 20
 _BACKLOG_BYTES = 16 << 20
 _SLOWEST_PARSER = 1_000_000  # bytes a second
-
-
-class _Child:
-    def __init__(self) -> None:
-        # A group of its own keeps the terminal's Ctrl-C for the parent alone.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitecomb.engine.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        if sys.platform == "linux" and self._process.stdin:
-            import fcntl
-
-            # Room for a whole batch spares a context switch for every 64 kB of it.
-            with suppress(OSError):
-                fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
-
-    def ask(self, message: object) -> Any:
-        """The reply, or None if the child is gone."""
-        assert self._process.stdin
-        assert self._process.stdout
-        try:
-            self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def close(self) -> None:
-        with suppress(OSError), self._process:
-            self.kill()
-        self._process.wait()
 
 
 class Pool:
@@ -79,9 +36,9 @@ class Pool:
         self._waiting: deque[tuple[float, _Work]] = deque()
         self._replies: deque[tuple[list[Outcome | Exception], int]] = deque()
         self._threads: list[threading.Thread] = []
-        self._children: dict[int, _Child] = {}
+        self._children: dict[int, Child] = {}
         self._most = min(os.cpu_count() or 1, _MOST_CHILDREN)
-        self._closed = False
+        self._closed = self._must_wake = False
         self._count = self._bytes = 0
         self._add_child()
 
@@ -98,11 +55,18 @@ class Pool:
         self._count += 1
         self._bytes += _weight(capture)
         with self._changed:
+            self._must_wake |= not self._waiting
             self._waiting.append((monotonic(), (task, capture)))
-            if len(self._waiting) == 1:
+
+    def hand_over(self) -> None:
+        """Not part of `submit`, as a woken thread would hold up the requests that come next."""
+        if self._must_wake:
+            self._must_wake = False
+            with self._changed:
                 self._changed.notify_all()
 
     def collect(self) -> list[Outcome]:
+        self.hand_over()
         with self._changed:
             if len(self._threads) < self._most and self._time_to_wait(len(self._threads)) == 0:
                 self._add_child()
@@ -162,17 +126,21 @@ class Pool:
                 self._changed.wait(seconds)
             batch: list[_Work] = []
             size = 0
-            while self._waiting and len(batch) < _BATCH_ITEMS and size < _BATCH_BYTES:
+            while self._waiting and len(batch) < _BATCH_ITEMS and size < PIPE_BYTES:
                 batch.append(self._waiting.popleft()[1])
                 size += batch[-1][1].size
             return [] if self._closed else batch
 
     def _run(self, slot: int, batch: list[_Work]) -> list[Outcome | Exception] | None:
         message = (_deadline(batch), batch)
-        replies: list[Outcome | Exception] | None = self._children[slot].ask(message)
+        replies = self._children[slot].ask(message)
         if replies is None:
             self._replace(slot)
-        return replies
+            return None
+        return [
+            reply if isinstance(reply, Exception) else Outcome(task, *reply)
+            for (task, _), reply in zip(batch, replies, strict=True)
+        ]
 
     def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
         """If the child is lost now, this document is to blame."""
@@ -189,7 +157,7 @@ class Pool:
                 self._children.pop(slot).close()
             if self._closed:
                 raise CrawlError("the crawl has ended")
-            child = self._children[slot] = _Child()
+            child = self._children[slot] = new_child()
         if child.ask(self._setup) is None:
             raise CrawlError(f"a parser process could not be started with {sys.executable}")
 

@@ -7,7 +7,9 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import fields
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
 from sitecomb.engine.analysis import Analyser
@@ -16,6 +18,8 @@ from sitecomb.model import Capture, Outcome, Reason, Task
 from sitecomb.store.staging import Staging
 
 _UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
+# The pool still has the task, and a tuple is pickled several times faster than an object.
+_without_task = attrgetter(*(field.name for field in fields(Outcome)[1:]))
 
 
 def main() -> None:
@@ -33,13 +37,16 @@ def main() -> None:
         analyse = Analyser(plan, stage)
         gc.freeze()
         gc.set_threshold(50_000)
-        reply: list[Outcome | OSError] = []
+        reply: list[object] = []
         while True:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
             seconds, batch = pickle.load(requests)
             _die_in(seconds)
-            reply = [_attempt(analyse, plan, stage, task, capture) for task, capture in batch]
+            attempts = [_attempt(analyse, plan, stage, task, capture) for task, capture in batch]
+            reply = [
+                each if isinstance(each, OSError) else _without_task(each) for each in attempts
+            ]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
