@@ -1,12 +1,15 @@
 """Making outcomes permanent: verdicts, links, rows and file names, in one transaction a batch.
 
 A batch is committed at once, since a timer would add its delay to every level of a narrow site.
-Only while the parsers have a backlog, and waiting costs nothing, do batches grow.
+Only while the parsers have a backlog or the queue is long, and waiting costs nothing, do batches
+grow.
 """
 
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from math import inf
+from time import perf_counter
 
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
@@ -22,6 +25,7 @@ from sitecomb.store.segments import Segments
 _MAY_RESUME = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HOST_DOWN, Reason.HTTP_ERROR)
 _BUSY = 16
 _FULL_BATCH = 96
+_LONGEST_WAIT = 0.03
 
 
 class Committer:
@@ -36,6 +40,10 @@ class Committer:
         self._segments = space.segments
         self._appends: list[tuple[Append, int | None]] = []
         self._has_walked = False
+        # Until when the batch may grow, if there are other requests to make in the meantime.
+        self.due = inf
+        # Its target goes ahead of all that is queued.
+        self.has_redirect = False
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._appends)
@@ -50,15 +58,22 @@ class Committer:
 
     def add(self, outcome: Outcome) -> None:
         self._waiting.append(outcome)
+        self.has_redirect |= outcome.reason is Reason.REDIRECT
+        if self.is_full:
+            self.due = -inf
+        elif self.due == inf:
+            self.due = perf_counter() + _LONGEST_WAIT
 
     def append(self, append: Append, task: int | None) -> None:
         """Records that belong to no outcome, such as those of a robots.txt."""
         self._appends.append((append, task))
+        self.due = min(self.due, perf_counter() + _LONGEST_WAIT)
 
     def commit(
         self, transaction: Callable[[list[Outcome]], AbstractContextManager[None]]
     ) -> list[Outcome]:
         batch, self._waiting = self._waiting, []
+        self.due, self.has_redirect = inf, False
         if self._segments:
             self._archive(self._segments, batch)
         with transaction(batch):

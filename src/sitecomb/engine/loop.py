@@ -35,6 +35,8 @@ from sitecomb.scope import Scope
 # The most URLs fetched and not yet committed, which is also the most that a kill costs.
 _BACKLOG = 384
 _UNPUBLISHED = 10_000
+# With this many URLs still to fetch, no request waits for a page's links.
+_LONG_QUEUE = 100
 _TICK = 0.2
 _WIND_DOWN = 1.0
 
@@ -171,7 +173,16 @@ class Loop:
     def _can_commit(self) -> bool:
         if self._is_stopping:
             return bool(self._committer)
-        return self._crew.can_commit(len(self._pool))
+        return not self._may_linger and self._crew.can_commit(len(self._pool))
+
+    @property
+    def _is_fed(self) -> bool:
+        ahead = self._meter.queued - len(self._pool) - len(self._committer)
+        return ahead >= _LONG_QUEUE and not self._committer.has_redirect
+
+    @property
+    def _may_linger(self) -> bool:
+        return self._is_fed and perf_counter() < self._committer.due
 
     @property
     def _unpublished(self) -> int:
@@ -190,7 +201,12 @@ class Loop:
             if now >= next_tick:
                 next_tick = now + _TICK
                 self._tick(now)
-            if crew.keep_in_touch(now) | self._advance():
+            has_news = crew.keep_in_touch(now)
+            if self._take_answers() and self._is_fed:
+                # The servers can work on these while we commit.
+                self._scheduler.dispatch()
+                self._fetcher.send()
+            if self._advance() or has_news:
                 yield False
             due = self._scheduler.dispatch()
             if self._local.has_more and self.has_room and not run.budget.spent:
@@ -198,13 +214,26 @@ class Loop:
             elif self._scheduler.is_idle and not self._has_unsaved and crew.is_over():
                 return
             else:
-                self._fetcher.poll(0.0 if self._can_commit else min(due, next_tick, crew.due))
+                self._wait(min(due, next_tick, crew.due))
 
-    def _advance(self) -> bool:
-        """Move what has finished one stage on. True if anything was committed."""
-        for exchange in self._scheduler.ended():
+    def _wait(self, until: float) -> None:
+        self._pool.hand_over()
+        if self._may_linger:
+            until = min(until, self._committer.due)
+        elif self._can_commit:
+            until = 0.0
+        # While the parsers keep up, it is the network that sets the pace, and not the CPU.
+        self._fetcher.poll(until, singly=len(self._pool) < self._plan.job.connections)
+
+    def _take_answers(self) -> bool:
+        ended = self._scheduler.ended()
+        for exchange in ended:
             self._meter.ended(exchange)
             (exchange.errand.caller or self._answers).take(exchange, perf_counter())
+        return bool(ended)
+
+    def _advance(self) -> bool:
+        """Move what has been fetched one stage on. True if anything was committed."""
         for outcome in self._pool.collect():
             self.deliver(outcome)
         committed = []
@@ -231,6 +260,7 @@ class Loop:
         deadline, self._is_stopping = perf_counter() + _WIND_DOWN, True
         self._leave_downloads()
         while True:
+            self._take_answers()
             if self._advance():
                 yield False
             is_pressed = self._run.is_interrupted or self._crew.is_called_off

@@ -7,6 +7,7 @@ What an answer means is for `engine.answers` to say.
 import heapq
 import itertools
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf
 from time import perf_counter
 from typing import Protocol
@@ -267,7 +268,7 @@ class Scheduler:
             return False
         if errand.need is Need.NOTHING:
             take()
-            document = Document(media.by_name(urls.name(errand.task.url)), Facts())
+            document = _unfetched(media.by_name(urls.name(errand.task.url)))
             self.settle(errand, self._plan.conclude(errand.task, document, None))
         return errand.need is not Need.NOTHING
 
@@ -308,8 +309,15 @@ class Scheduler:
         if exchange.has_ended:
             del self.active[exchange]
             self._ended.append(exchange)
-        self._unblock(exchange.site.host)
+        host = exchange.site.host
+        if host.blocked and (exchange.has_ended or host.pacer.opens_at() < inf):
+            self._unblock(host)
 
     def _unblock(self, host: Host) -> None:
         while host.blocked:
             self.wake(host.blocked.pop(0), perf_counter())
+
+
+@lru_cache(maxsize=64)
+def _unfetched(kind: media.FileType) -> Document:
+    return Document(kind, Facts())

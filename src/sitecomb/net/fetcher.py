@@ -52,6 +52,7 @@ class Fetcher:
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
         self._timer = inf
         self._watched_at = perf_counter()
+        self._ready: deque[tuple[int, int]] = deque()
         self._idle: list[Transfer] = []
         self._active: dict[pycurl.Curl, Transfer] = {}
         self._paused: deque[Transfer] = deque()
@@ -75,21 +76,35 @@ class Fetcher:
         self._active[transfer.curl] = transfer
         self._multi.add_handle(transfer.curl)
 
+    def send(self) -> None:
+        """Set the requests just started on their way, without waiting for the next `poll`."""
+        if perf_counter() >= self._timer:
+            self._timer = inf
+            _, running = self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+            if running < len(self._active):
+                self.wake()
+
     def wake(self) -> None:
         """End the current `poll`. Safe from other threads and from signal handlers."""
         with suppress(OSError):
             self._bell.send(b"!")
 
-    def poll(self, until: float) -> None:
-        """Wait for anything to happen, at most until that time, and tell the listeners."""
+    def poll(self, until: float, *, singly: bool = False) -> None:
+        """Wait for anything to happen, at most until that time, and tell the listeners.
+
+        `singly` returns at the first transfer that ends. That costs more CPU in all, but its
+        successor need not wait while the other answers are read.
+        """
         until = min(until, self._timer, self._watched_at + _WATCH_EVERY)
         if self._bandwidth and self._paused:
             until = min(until, self._bandwidth.opens_at)
-        for fd, events in self._poller.wait(until - perf_counter()):
+        ready = self._ready = self._ready or deque(self._poller.wait(until - perf_counter()))
+        while ready:
+            fd, events = ready.popleft()
             if fd == self._alarm.fileno():
                 self._alarm.recv(4096)
-            else:
-                self._multi.socket_action(fd, events)
+            elif self._multi.socket_action(fd, events)[1] < len(self._active) and singly:
+                break
         now = perf_counter()
         if now >= self._timer:
             self._timer = inf

@@ -6,6 +6,7 @@ import re
 import socket
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -25,8 +26,7 @@ from sitecomb.units import show_duration
 __all__ = ["Listener", "Request", "Transfer"]
 
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
-_FINAL_STATUS = re.compile(r"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
-_FIELD = re.compile(r"\n([^:\n]+):[ \t]*((?:.*[^ \t\r\n])?)")
+_FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
 _ADDRESS_LIFETIME = 1_800
 _ABORT = 0
@@ -65,6 +65,7 @@ class Transfer:
         self._transcript = transcript
         self._header_lines: list[bytes] = []
         self._verb = "GET"
+        self._headers: list[bytes] = []
         self._jar: pycurl.CurlShare | None = None
         self._route: Route | None = None
         self.curl = curl = pycurl.Curl()
@@ -114,7 +115,9 @@ class Transfer:
         if request.has_body:
             # libcurl would invent a type, and ask leave before it sends a long body.
             headers += [b"Expect:"] + ([] if request.has("content-type") else [b"Content-Type:"])
-        self.curl.setopt(pycurl.HTTPHEADER, headers)
+        if headers != self._headers:
+            self._headers = headers
+            self.curl.setopt(pycurl.HTTPHEADER, headers)
         if request.verb != self._verb or request.method != "GET":
             self._set_method(request)
 
@@ -242,7 +245,7 @@ class Transfer:
         if self._transcript and head.status:
             request = self._transcript.request(self._request)
             response = b"".join(self._header_lines)
-            start = _FINAL_STATUS.search(response.decode("latin-1"))
+            start = _FINAL_STATUS.search(response)
             response = response[start.start() if start else 0 :]
             wire = self._transcript.wire(request, response, self._peer, now - self._sent_at)
             head = Head(head.status, head.fields, wire)
@@ -251,11 +254,11 @@ class Transfer:
 
 def _parse_head(lines: list[bytes]) -> Head:
     # Interim responses come first, each with headers of its own.
-    text = b"".join(lines).decode("latin-1")
-    start = _FINAL_STATUS.search(text)
+    rest = iter(lines)
+    start = next(filter(None, map(_FINAL_STATUS.match, rest)), None)
     if start is None:
         return Head(0, {})
-    pairs = [(name.lower(), value) for name, value in _FIELD.findall(text, start.end())]
+    pairs = list(filter(None, map(_field, rest)))
     fields = dict(pairs)
     if len(fields) < len(pairs):
         repeats = defaultdict(list)
@@ -263,6 +266,13 @@ def _parse_head(lines: list[bytes]) -> Head:
             repeats[name].append(value)
         fields = {name: "\n".join(values) for name, values in repeats.items()}
     return Head(int(start[1]), fields)
+
+
+@lru_cache(maxsize=64)
+def _field(line: bytes) -> tuple[str, str] | None:
+    """Most lines are the same in each of a server's answers."""
+    name, colon, value = line.decode("latin-1").partition(":")
+    return (name.lower(), value.strip(" \t\r\n")) if name and colon else None
 
 
 def _milliseconds(seconds: float) -> int:
