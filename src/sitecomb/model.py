@@ -112,6 +112,9 @@ class Reason(Enum):
         # Whether the crawl lacks something that the user did not choose to leave out.
         self.incomplete = incomplete
 
+    # `Enum`'s own is written in Python.
+    __hash__ = object.__hash__
+
 
 class Problem(NamedTuple):
     reason: Reason

@@ -45,6 +45,8 @@ class Scope:
         folders = self._folders.get(urls.site(url))
         if not folders:
             return False
+        if "/" in folders:
+            return True
         path = _plain(urls.path(url)) + "/"
         end = 0
         while end := path.find("/", end) + 1:

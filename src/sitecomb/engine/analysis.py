@@ -35,6 +35,8 @@ from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 
 _IN_MEMORY = 8 << 20
+# Given a size, `open` does not ask whether the file is a terminal.
+_FILE_BUFFER = 4096
 
 
 class Analyser:
@@ -176,7 +178,7 @@ class Analyser:
     def _stage(self, body: Body, last_modified: str) -> str:
         if isinstance(path := body.content, bytes):
             content, path = path, self._staging.new_path()
-            with open(path, "wb") as file:
+            with open(path, "wb", _FILE_BUFFER) as file:
                 file.write(content)
         if (seconds := headers.timestamp(last_modified)) is not None and seconds >= 0:
             # FAT has no date before 1980, and some network shares let none be set.

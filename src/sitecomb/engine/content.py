@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from sitecomb.read.html import Page
     from sitecomb.read.text import PageText
 
-_HOPS = {hop.value: hop for hop in Hop}
-
 
 def row_key(question: str, languages: tuple[str, ...] | None) -> str:
     """A kept row answers its output's question, asked of the text in these languages."""
@@ -119,7 +117,7 @@ class Content(NamedTuple):
 
     def references(self) -> list[tuple[Hop, str]]:
         lines = links.unpack(self.document.links) if self.document.links else []
-        return [(_HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
+        return [(links.HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
 
     def _wanted_prose(self) -> str:
         return "\n\n".join(text for text, _ in self.prose().paragraphs)

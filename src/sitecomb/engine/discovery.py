@@ -143,16 +143,19 @@ class Discovery:
     def _offer(self, page: Record, document: Document, lines: list[str], first: bool) -> None:
         manner = self._standings.manner(page, document)
         offered = set() if document.is_listing else self._offered_from(page, manner)
+        lines = list(itertools.filterfalse(offered.__contains__, lines))
+        if not (lines or document.wording):
+            return
         offers: dict[str, Record] = {}
         fresh: list[tuple[str, str]] = []
-        for line in [line for line in lines if line not in offered]:
+        for line in lines:
             if offer := self._standings.offer(page, Link.from_line(line), manner):
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
                     self._standings.improve(other, offer)
         known = {record.url: record for record in self._frontier.find_all(list(offers))}
         trapped: set[str] = set()
-        if self.traps:
+        if self.traps and (document.wording or document.outline):
             new = [
                 url
                 for url, offer in offers.items()

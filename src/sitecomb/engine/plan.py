@@ -6,6 +6,7 @@ its headers arrive (`wanted`), and when its content is known (`conclude`).
 
 import json
 from collections.abc import Sequence
+from math import inf
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
@@ -46,6 +47,8 @@ class Plan:
         self.checks_links = any(output.checks_links for output in outputs)
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
+        self._least_limit = min(filter(None, defaults), default=inf)
+        self._seeks_text = any(output.takes_only_text for output in outputs)
         # A page need not have an extension, and only a request can tell.
         self.seeks_pages = not all(output.takes_files for output in outputs)
         self._takes_files = any(output.takes_files for output in outputs)
@@ -126,7 +129,7 @@ class Plan:
             takers = found
         if task.facts.size_exact and self.too_big(task.facts.size) and not self._is_vague(task):
             return Need.NOTHING
-        need = max([output.need(task) for output in takers])
+        need = _most_needed(takers, task)
         is_judged = self.language_rule and media.names_page(urls.name(task.url))
         if need is Need.BODY or is_judged or self.may_have_links(task):
             return Need.BODY
@@ -168,7 +171,7 @@ class Plan:
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
         takers = self._takers.of(task, kind)
-        if not isinstance(takers, Reason) and _must_show_text(takers, kind):
+        if self._seeks_text and not isinstance(takers, Reason) and _must_show_text(takers, kind):
             if start is None:
                 return None
             if start and not documents.may_hold_text(start):
@@ -182,7 +185,7 @@ class Plan:
             return problem
         need = Need.NOTHING
         if not isinstance(takers, Reason):
-            need = max([Need.NOTHING if self._is_over(o, size) else o.need(task) for o in takers])
+            need = _most_needed(self._within_limits(takers, size), task)
         if parsed and need is not Need.BODY and (size or 0) > limits.PAGE_BYTES:
             return page_too_large()
         is_judged = self.language_rule and kind.family == "page"
@@ -248,6 +251,11 @@ class Plan:
             _over(output.most_bytes, size) if output.most_bytes and not self.job.max_bytes else None
         )
 
+    def _within_limits(self, takers: Sequence[Output], size: int | None) -> Sequence[Output]:
+        if (size or 0) <= self._least_limit:
+            return takers
+        return [output for output in takers if not self._is_over(output, size)]
+
     def _is_vague(self, task: Task) -> bool:
         """Whether a file that is too large to search might hold no text anyway."""
         kind = media.by_name(urls.name(task.url))
@@ -266,6 +274,12 @@ class Plan:
 def page_too_large() -> Problem:
     limit = show_size(limits.PAGE_BYTES)
     return Problem(Reason.TOO_LARGE, f"links are not read from a page over {limit}")
+
+
+def _most_needed(takers: Sequence[Output], task: Task) -> Need:
+    if len(takers) == 1:
+        return takers[0].need(task)
+    return max((output.need(task) for output in takers), default=Need.NOTHING)
 
 
 def _over(most: int | None, size: int | None) -> Problem | None:

@@ -153,11 +153,13 @@ class Standings:
             return (
                 Role.TRAPPED if not self._job.no_trap_rules and traps.path_runs_away(url) else role
             )
+        if hop is Hop.FOLDER:
+            return role
+        if not self._opens_listed_pages:
+            return Role.LISTED
         name = urls.name(url)
         may_be_page = media.names_page(name) or (self._seeks_pages and not media.extension(name))
-        return (
-            role if hop is Hop.FOLDER or (self._opens_listed_pages and may_be_page) else Role.LISTED
-        )
+        return role if may_be_page else Role.LISTED
 
     def _is_checked(self, page: Record, hop: Hop, url: str) -> bool:
         external = self._job.external

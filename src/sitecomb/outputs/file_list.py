@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,13 +64,11 @@ class FileList(Output):
         return Need.HEADERS if self.probe and missing else Need.NOTHING
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        yield Row(self.name, json.dumps((*content.document.facts, content.document.type.mime)))
+        yield Row(self.name, _as_row(content.document.facts, content.document.type.mime))
 
     def lines(self, items: Iterable[Item]) -> Iterator[str]:
-        """`items` come sorted by URL."""
-        if self.format == "text":
-            yield from (item.url for item in items)
-        elif self.format == "tree":
+        """In any format but text, which is the URLs alone. `items` come sorted by URL."""
+        if self.format == "tree":
             yield from draw_tree((item.url, Facts(item.size, item.size_exact)) for item in items)
         elif self.format == "csv":
             yield csv_line(Item._fields)
@@ -78,3 +77,9 @@ class FileList(Output):
         else:
             objects = (json.dumps(item._asdict()) for item in items)
             yield from objects if self.format == "jsonl" else json_array(objects)
+
+
+@lru_cache(maxsize=256)
+def _as_row(facts: Facts, mime: str | None) -> str:
+    """A file that was only seen in a listing has the same row as all the others of its type."""
+    return json.dumps((*facts, mime))

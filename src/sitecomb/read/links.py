@@ -11,6 +11,7 @@ from isal import isal_zlib
 
 from sitecomb.model import Facts, Hop
 
+HOPS = {hop.value: hop for hop in Hop}
 _NO_FACTS = Facts()
 
 
@@ -27,12 +28,11 @@ class Link(NamedTuple):
 
     @classmethod
     def from_line(cls, line: str) -> "Link":
-        url, *facts = line[1:].split("\t")
-        if not facts:
-            return cls(Hop(line[0]), url)
-        size, exact, modified = facts
+        if "\t" not in line:
+            return cls(HOPS[line[0]], line[1:])
+        url, size, exact, modified = line[1:].split("\t")
         return cls(
-            Hop(line[0]), url, Facts(int(size) if size else None, exact == "1", modified or None)
+            HOPS[line[0]], url, Facts(int(size) if size else None, exact == "1", modified or None)
         )
 
 

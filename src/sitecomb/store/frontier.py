@@ -22,6 +22,10 @@ COLUMNS = (
 _SELECT = f"SELECT id, {COLUMNS} FROM urls"
 _MARKS = ", ".join("?" * (COLUMNS.count(",") + 2))
 _ROLES = tuple(Role)
+_ENDINGS: dict[Reason | None, tuple[int, str | None]] = {None: (0, None)}
+_ENDINGS |= {reason: (int(reason.verdict), reason.name) for reason in Reason}
+_REASONS = {name: reason for reason, (_, name) in _ENDINGS.items()}
+_NO_FACTS = Facts()
 _LOOKUPS_AT_ONCE = 500
 
 
@@ -47,12 +51,10 @@ class Record:
 
     @classmethod
     def of(cls, task: Task) -> "Record":
-        return cls(
-            *(task.url, task.role, task.depth, task.depth_away, task.parent, task.redirects),
-            *(task.as_linked, task.facts),
-            id=task.id,
-            clean=task.clean,
-        )
+        number, url, role, redirects, as_linked, facts, depth, away, parent, clean = task
+        record = cls(url, role, depth, away, parent, redirects, as_linked, facts)
+        record.id, record.clean = number, clean
+        return record
 
     @property
     def verdict(self) -> Verdict:
@@ -60,9 +62,9 @@ class Record:
 
     def task(self) -> Task:
         return Task(
-            *(self.id, self.url, self.role, self.redirects, self.as_linked, self.facts),
-            *(self.depth, self.depth_away, self.parent, self.clean),
-        )
+            self.id, self.url, self.role, self.redirects, self.as_linked, self.facts,
+            self.depth, self.depth_away, self.parent, self.clean,
+        )  # fmt: skip
 
 
 class Tally(NamedTuple):
@@ -104,13 +106,7 @@ class Frontier:
         assert record.reason
         self._db.execute(
             "UPDATE urls SET verdict = ?, reason = ?, detail = ?, has_links = ? WHERE id = ?",
-            (
-                int(record.verdict),
-                record.reason.name,
-                record.detail,
-                int(record.has_links),
-                record.id,
-            ),
+            (*_ENDINGS[record.reason], record.detail, int(record.has_links), record.id),
         )
 
     def current(self, task: Task) -> Record:
@@ -217,16 +213,21 @@ class Frontier:
 def values_of(r: Record) -> tuple[Any, ...]:
     # Enums and booleans would each take SQLite's slow path for adapting unknown types.
     size, exact, modified = r.facts
-    reason, verdict = (r.reason.name, int(r.reason.verdict)) if r.reason else (None, 0)
+    verdict, reason = _ENDINGS[r.reason]
     return (
-        *(r.url, int(r.role), r.depth, r.depth_away, r.parent, r.redirects, r.as_linked),
-        *(size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn),
-        *(*r.clean, verdict),
-    )
+        r.url, int(r.role), r.depth, r.depth_away, r.parent, r.redirects, r.as_linked,
+        size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn,
+        r.clean[0], r.clean[1], verdict,
+    )  # fmt: skip
+
+
+def _facts(size: int | None, is_exact: int, modified: str | None) -> Facts:
+    is_known = size is not None or modified is not None
+    return Facts(size, bool(is_exact), modified) if is_known else _NO_FACTS
 
 
 def _task(r: tuple[Any, ...]) -> Task:
-    facts = Facts(r[6], bool(r[7]), r[8])
+    facts = _facts(r[6], r[7], r[8])
     return Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], facts, r[9], r[10], r[11], r[12:])
 
 
@@ -234,8 +235,7 @@ def record_of(row: tuple[Any, ...]) -> Record:
     row_id, url, role, depth, away, parent, redirects, as_linked, size, exact, modified = row[:11]
     reason, detail, has_links, rank, turn = row[11:16]
     return Record(
-        *(url, _ROLES[role], depth, away, parent, redirects, as_linked),
-        Facts(size, bool(exact), modified),
-        Reason[reason] if reason else None,
-        *(detail, bool(has_links), rank, turn, row_id, row[16:]),
-    )
+        url, _ROLES[role], depth, away, parent, redirects, as_linked,
+        _facts(size, exact, modified), _REASONS[reason], detail, bool(has_links),
+        rank, turn, row_id, row[16:],
+    )  # fmt: skip

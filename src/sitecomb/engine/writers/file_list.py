@@ -16,6 +16,8 @@ class ListWriter(Writer):
         sink = self._stage.sink
         if self._listing.format == "text" and sink.final_name is None:
             sink.write(result.url for result in self._counted(self._results.new(final=final)))
+        elif final and self._listing.format == "text":
+            sink.write(result.url for result in self._counted(self._results.by_url()))
         elif final:
             items = (
                 Item.of(r.url, r.data, r.listed) for r in self._counted(self._results.by_url())

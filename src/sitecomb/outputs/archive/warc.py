@@ -1,8 +1,9 @@
 """WARC 1.1 records, each a gzip member of its own."""
 
-import base64
 import hashlib
+import itertools
 import os
+import string
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -15,6 +16,8 @@ _AS_GZIP = isal_zlib.MAX_WBITS | 16
 _LEVEL = 2
 _END = b"\r\n\r\n"
 _PIECE = 1 << 20
+# `base64.b32encode` would take longer to spell a digest than a page takes to hash.
+_BASE32_PAIRS = list(map("".join, itertools.product(string.ascii_uppercase + "234567", repeat=2)))
 
 
 def new_id() -> str:
@@ -36,7 +39,8 @@ def digest(*parts: bytes | str) -> str:
     sha1 = hashlib.sha1(usedforsecurity=False)
     for piece in _pieces(parts):
         sha1.update(piece)
-    return "sha1:" + base64.b32encode(sha1.digest()).decode()
+    bits = int.from_bytes(sha1.digest())
+    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def record(fields: Fields, block: bytes) -> bytes:
