@@ -5,13 +5,12 @@
 It needs nginx, and an operating system on which all of 127.0.0.x is loopback.
 """
 
-import os
-import shutil
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.timing import environment, find_nginx
 from tests.support import limiters, nginx
 from tests.support.command import Command
 from tests.support.site import Site
@@ -24,7 +23,7 @@ FILES = 300
 
 def get(scratch, *arguments, files):
     with closing(Command(Path(tempfile.mkdtemp(dir=scratch)))) as command:
-        run = command("get", *arguments, timeout=600)
+        run = command("get", *arguments, timeout=600, env=environment())
         if run.code or len(command.saved()) != files:
             sys.exit(f"{len(command.saved())} of {files} files arrived:\n{run.err}")
 
@@ -70,11 +69,6 @@ def scripted_limit(scratch, limiter):
         with_files(site, FILES).gate = limiters.gate(limiter)
         get(scratch, "--rate", 0, site.url(), files=FILES)
         show_limit(repr(limiter), site.log, limiter.rate)
-
-
-def find_nginx():
-    search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
-    return shutil.which("nginx", path=search) or sys.exit("nginx is not installed")
 
 
 def main():

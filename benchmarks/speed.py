@@ -1,6 +1,6 @@
-"""Time sitecomb beside wget2, wget and pdfgrep, and print the ratios.
+"""Time sitecomb beside wget2, wget, pdfgrep and Scrapy, and print the ratios.
 
-    python -m benchmarks.speed [--rounds N]
+    python -m benchmarks.speed [--rounds N] [--scrapy PROGRAM]
 
 Needs the Debian packages in PACKAGES. All traffic stays on loopback.
 """
@@ -8,24 +8,21 @@ Needs the Debian packages in PACKAGES. All traffic stays on loopback.
 import argparse
 import hashlib
 import os
-import platform
+import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.timing import FAST, MANUAL, Figure, find_nginx, judge, measure, warm_up
 from tests.support import nginx
 from tests.support.command import COMMAND
 
-MANUAL = Path("/usr/share/doc/openjdk-17-doc/api")
 BOOKS = [f"/usr/share/debian-reference/debian-reference.{code}.pdf" for code in ("en", "fr", "ja")]
 PACKAGES = "nginx-light wget wget2 pdfgrep openjdk-17-doc debian-reference-{en,fr,ja}"
-FAST = ["--rate", "0", "--connections", "8"]
 RECURSIVE = ["-q", "-r", "-l", "inf", "-np", "--no-proxy"]
 TOOLS = {
     "get": [*COMMAND, "get", *FAST, "--output"],
@@ -50,27 +47,6 @@ keyword = "deprecated"
 [archive]
 """
 MOST_MB = 150
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu: float
-    peak_mb: float  # of the largest process
-
-
-def measure(command, fine=(0,)):
-    # One run must not pay for writing out the files of the run before.
-    os.sync()
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in fine:
-            log.seek(0)
-            sys.exit(f"{command} exited with {process.returncode}:\n{log.read().decode()[-2000:]}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def digests(folder):
@@ -121,14 +97,14 @@ def mirror(program, scratch, rounds):
     print()
     ours = [cost for tool in ("get", *READERS, "all five") for cost in costs[tool]]
     return [
-        ("get over wget2", seconds["get"] / seconds["wget2"], 3),
-        ("get over wget", seconds["get"] / seconds["wget"], 0.5),
-        ("grep over get", seconds["grep"] / seconds["get"], 1.3),
-        ("fuzzy grep over get", seconds["fuzzy"] / seconds["get"], 2.5),
-        ("map over get", seconds["map"] / seconds["get"], 1),
-        ("warc over wget warc", seconds["warc"] / seconds["wget warc"], 0.333),
-        ("all five over get", seconds["all five"] / seconds["get"], 2.5),
-        ("peak MB, on the manual", max(cost.peak_mb for cost in ours), MOST_MB),
+        Figure("get over wget2", seconds["get"] / seconds["wget2"], 1.75),
+        Figure("get over wget", seconds["get"] / seconds["wget"], 0.5),
+        Figure("grep over get", seconds["grep"] / seconds["get"], 1.3),
+        Figure("fuzzy grep over get", seconds["fuzzy"] / seconds["get"], 2.5),
+        Figure("map over get", seconds["map"] / seconds["get"], 1),
+        Figure("warc over wget warc", seconds["warc"] / seconds["wget warc"], 0.25),
+        Figure("all five over get", seconds["all five"] / seconds["get"], 2.5),
+        Figure("peak MB, on the manual", max(cost.peak_mb for cost in ours), MOST_MB),
     ]
 
 
@@ -137,7 +113,7 @@ def books(rounds):
     times = [[measure(command).seconds for command in commands] for _ in range(rounds)]
     ours, theirs = map(statistics.median, zip(*times, strict=True))
     print(f"Three PDF books: sitecomb {ours:.2f} s, pdfgrep {theirs:.2f} s\n")
-    return [("grep over pdfgrep", ours / theirs, 1)]
+    return [Figure("grep over pdfgrep", ours / theirs, 1)]
 
 
 def large_download(program, scratch):
@@ -150,36 +126,61 @@ def large_download(program, scratch):
     if (scratch / "large" / server.folder / "large.iso").stat().st_size != 10**9:
         sys.exit("the large download is not whole")
     return [
-        ("peak MB, 1 GB download", cost.peak_mb, MOST_MB),
-        ("peak MB, 1 GB archived", archived.peak_mb, MOST_MB),
+        Figure("peak MB, 1 GB download", cost.peak_mb, MOST_MB),
+        Figure("peak MB, 1 GB archived", archived.peak_mb, MOST_MB),
     ]
 
 
-def start_up():
-    seconds = statistics.median(measure([*COMMAND, "--help"]).seconds for _ in range(11))
-    return [("seconds for --help", seconds, 0.2)]
+def start_up(program):
+    with nginx.serve(program, MANUAL, log=False) as server:
+        one_page = ["grep", "java", "--depth", "0", "--rate", "0", server.url("/index.html")]
+        runs = [(one_page, "a one-page grep", 0.4), (["--help"], "--help", 0.2)]
+        return [
+            Figure(f"seconds for {name}", median_seconds([*COMMAND, *arguments]), target)
+            for arguments, name, target in runs
+        ]
+
+
+def median_seconds(command):
+    return statistics.median(measure(command).seconds for _ in range(11))
+
+
+def scrapy(program, scratch, executable):
+    """It reads no stylesheets, so it may miss the files that only they name."""
+    with nginx.serve(program, MANUAL, log=False) as server:
+        seed, spider = server.url("/index.html"), Path(__file__).with_name("spider.py")
+        ours = measure([*TOOLS["get"], scratch / "beside-scrapy", seed])
+        arguments = ["-a", f"seed={seed}", "-a", f"output={scratch / 'scrapy'}"]
+        theirs = measure([executable, "runspider", spider, *arguments])
+    saved, expected = (digests(scratch / name).items() for name in ("scrapy", "beside-scrapy"))
+    print(subprocess.getoutput(f"{shlex.quote(executable)} version"))
+    print(f"It saved {len(saved & expected):,} of the {len(expected):,} files.")
+    return [
+        Figure("Scrapy: seconds", theirs.seconds),
+        Figure("  CPU seconds", theirs.cpu),
+        Figure("  peak MB", theirs.peak_mb),
+        Figure("  get over Scrapy", ours.seconds / theirs.seconds),
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 21), metavar="N")
-    rounds = parser.parse_args().rounds
-    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-    peers = ("wget2", "wget", "pdfgrep")
-    if not (
-        program and all(map(shutil.which, peers)) and all(map(os.path.exists, [MANUAL, *BOOKS]))
-    ):
+    parser.add_argument("--scrapy", metavar="PROGRAM", help="time it too, once")
+    options = parser.parse_args()
+    program, peers = find_nginx(), ("wget2", "wget", "pdfgrep")
+    if not (all(map(shutil.which, peers)) and all(map(os.path.exists, [MANUAL, *BOOKS]))):
         sys.exit(f"first: apt-get install {PACKAGES}")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    if options.scrapy and not shutil.which(options.scrapy):
+        parser.error(f"--scrapy: {options.scrapy} is not a program")
+    warm_up()
     print(*(subprocess.getoutput(f"{peer} --version").splitlines()[0] for peer in peers), sep="\n")
+    figures = start_up(program) + books(options.rounds)
     with tempfile.TemporaryDirectory() as name:
-        figures = mirror(program, Path(name), rounds) + large_download(program, Path(name))
-    figures += books(rounds) + start_up()
-    for what, figure, target in figures:
-        print(
-            f"{what:24}{figure:8.2f}  target {target:<5} {'met' if figure <= target else 'MISSED'}"
-        )
-    sys.exit(any(figure > target for _, figure, target in figures))
+        scratch = Path(name)
+        figures += mirror(program, scratch, options.rounds) + large_download(program, scratch)
+        figures += scrapy(program, scratch, options.scrapy) if options.scrapy else []
+    judge(figures)
 
 
 if __name__ == "__main__":
