@@ -12,10 +12,12 @@ from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
+from sitecomb import limits
 from sitecomb.engine.analysis import Analyser
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Outcome, Reason, Task
 from sitecomb.store.staging import Staging
+from sitecomb.units import show_size
 
 _UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 # The pool still has the task, and a tuple is pickled several times faster than an object.
@@ -35,6 +37,7 @@ def main() -> None:
         plan, staging = pickle.load(requests)
         stage = Staging(Path(staging))
         analyse = Analyser(plan, stage)
+        _limit_memory(plan)
         gc.freeze()
         gc.set_threshold(50_000)
         reply: list[object] = []
@@ -50,6 +53,17 @@ def main() -> None:
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
+
+
+def _limit_memory(plan: Plan) -> None:
+    """A small document can make a parser take all there is. A user's own code may need it all."""
+    is_ours = all(type(each).__module__.startswith("sitecomb.outputs") for each in plan.outputs)
+    if sys.platform == "linux" and is_ours:
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY or soft > limits.PARSER_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (limits.PARSER_BYTES, hard))
 
 
 def _die_in(seconds: float) -> None:
@@ -89,6 +103,9 @@ def _analysed(analyse: Analyser, task: Task, capture: Capture) -> Outcome:
         return analyse(task, capture)
     except OSError:
         raise
+    except MemoryError:
+        most = show_size(limits.PARSER_BYTES)
+        return Outcome(task, Reason.TOO_LARGE, f"out of memory; a parser may take {most} at most")
     except Exception as error:
         return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
 
