@@ -126,7 +126,7 @@ class Download(Exchange):
             self._may_postpone = False
         if self._is_resumed:
             assert self._earlier
-            self.head = head = Head(head.status, head.fields | self._earlier.fields)
+            self.head = head = head._replace(fields=head.fields | self._earlier.fields)
             return self._decide(head, None)
         self._staging.drop_partial(self.task.url)
         validator = headers.strong_validator(head)
