@@ -92,6 +92,7 @@ class Reason(Enum):
     MISSING = (Verdict.FAILED, "not found")
     FORBIDDEN = (Verdict.FAILED, "forbidden")
     NOT_THE_FILE = (Verdict.FAILED, "redirected to a page in place of the file", True)
+    LOGGED_OUT = (Verdict.FAILED, "a login form in place of a page; renew the login", True)
     HTTP_ERROR = (Verdict.FAILED, "answered with an error", True)
     REFUSED = (Verdict.FAILED, "still refused after backing off", True)
     CHALLENGE = (Verdict.FAILED, "blocked by a bot challenge", True)

@@ -86,6 +86,8 @@ def test_a_page_built_by_script_is_saved_as_it_was_shown(site, sitecomb, reader)
     site.file("/logo.svg", SQUARE, "image/svg+xml").html("/new", "<title>New</title>")
     site.html("/old", "<script>location.replace('/new')</script>")
     assert sitecomb.get(site.url(), "--render", "--convert-links").code == 0
+    site.status("/data", 500)
+    assert sitecomb.get(site.url(), "--render", "--convert-links", "--retries", 0).code == 3
     site.close()
 
     reader.page.goto((sitecomb.downloads / site.folder / "index.html").as_uri())

@@ -185,6 +185,21 @@ def test_a_visitor_follows_a_log_out_link_and_a_member_does_not_inherit_it(site,
     assert "/logout" in site.requested
 
 
+@pytest.mark.parametrize(("expires_at", "code"), [("/club/", 4), ("/club/b", 3), (None, 0)])
+def test_a_session_that_has_ended_is_reported_and_its_form_not_saved(
+    site, sitecomb, expires_at, code
+):
+    form = "<form><input name=name><input type=password></form>"
+    site.page("/club/", "b", "settings").page("/club/b").html("/club/login?next=1", form)
+    site.redirect("/club/settings", "/club/settings/").html("/club/settings/", form)
+    site.redirect(expires_at, "/club/login?next=1")
+
+    run = sitecomb.get(site.url("/club/"), "--header", "Cookie: id=old")
+
+    assert (run.code, "renew the login" in run.err) == (code, code != 0)
+    assert not any("login" in name for name in sitecomb.saved())
+
+
 def test_a_printed_job_keeps_what_is_no_secret(sitecomb):
     (file := sitecomb.folder / "cookies.txt").write_text("a.test\tFALSE\t/\tTRUE\t0\tid\thunter2")
     options = ("--cookies", file.name, "--user", "me:hunter2", "--proxy", "me:hunter2@p.test:3128")

@@ -10,6 +10,7 @@ import re
 from contextlib import closing, suppress
 
 from sitecomb import limits, media, traps, urls
+from sitecomb.access.expiry import is_login_form
 from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
@@ -106,6 +107,8 @@ class Analyser:
             return outcome
         if kind.family == "page" and is_challenge(head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
+        if task.redirects and kind.family == "page" and self._is_login_form(task, capture, body):
+            return Outcome(task, Reason.LOGGED_OUT)
         if capture.rendered is not None:
             fetched.page = html.Page(capture.rendered, RENDERED, capture.url)
             # They vouch for the page as sent, and not for what its scripts fetch.
@@ -135,6 +138,9 @@ class Analyser:
                 task, Reason.UNREADABLE, detail, document._replace(etag=None, last_modified=None)
             )
         return self._plan.conclude(task, document, fetched)
+
+    def _is_login_form(self, task: Task, capture: Capture, body: Body) -> bool:
+        return is_login_form(self._plan.job.logins, task, capture.rendered or body.read())
 
     def _is_unread_shell(self, fetched: Fetched) -> bool:
         capture = fetched.capture

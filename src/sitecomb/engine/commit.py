@@ -133,7 +133,10 @@ class Committer:
                 self._state.add_result(record.id, effect)
             elif isinstance(effect, Append):
                 continue
-            elif outcome.staged and twin and self._can_share(record.url, twin, document):
+            elif outcome.staged and (
+                (twin and self._can_share(record.url, twin, document))
+                or self._has_better_copy(record, effect)
+            ):
                 os.unlink(outcome.staged)
             else:
                 self._place(record, outcome, document, effect)
@@ -160,6 +163,13 @@ class Committer:
             self._discovery.queue(index)
             self._frontier.save(index)
         return None
+
+    def _has_better_copy(self, record: Record, place: Place) -> bool:
+        """A mirror's page is saved as rendered, and a refresh that fails at that must keep it."""
+        if not (record.reason is Reason.UNRENDERED and place.source and self._shelf):
+            return False
+        saved = self._shelf.saved(record.url)
+        return saved is not None and self._shelf.is_there(saved)
 
     def _can_share(self, url: str, twin: str, document: Document) -> bool:
         """Whether the twin's file has these bytes, and the URL has none of its own to update."""
