@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import threading
@@ -17,6 +18,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
+import psycopg
 
 from tests.support import nginx, postgres
 from tests.support.cluster import ask
@@ -79,34 +81,43 @@ def workers_cpu():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def watch_the_lock(server, workers):
+    """Seconds for which the commit lock is held until the workers end, by sampling."""
+    held, started = [], time.perf_counter()
+    with psycopg.connect(server.url, autocommit=True) as db:
+        while any(worker.poll() is None for worker in workers):
+            query = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted"
+            held.append(db.execute(query).fetchone()[0])
+            time.sleep(0.047)
+    return (time.perf_counter() - started) * sum(held) / len(held)
+
+
 def run(web, server, command, count):
     """Returns pages a second, by the server's clock from the first page to the last."""
-    allowed = count * CONCURRENCY / LATENCY
     web.times.clear()
     state, pages = server.new_crawl(), web.pages * len(HOSTS)
     arguments = [command, *map(web.url, HOSTS), "--rate", 0, "--concurrency", CONCURRENCY]
-    with tempfile.TemporaryDirectory() as folder, closing(Command(Path(folder))) as sitecomb:
+    arguments += ["--proxy", "none", "--quiet"]
+    with tempfile.TemporaryDirectory() as folder, closing(Command(Path(folder), state)) as sitecomb:
         # It must not pay for writing out what came before.
         os.sync()
         before = database_cpu(server), workers_cpu()
-        with tempfile.TemporaryFile() as out:
-            workers = [
-                sitecomb.start(*arguments, "--state", state, stdout=out) for _ in range(count)
-            ]
-            errors = [worker.communicate()[1] for worker in workers]
+        workers = [sitecomb.start(*arguments, stdout=subprocess.DEVNULL) for _ in range(count)]
+        locked = watch_the_lock(server, workers)
+        finishing = time.perf_counter() - web.times[-1]
         if any(worker.returncode for worker in workers) or len(web.times) != pages:
-            sys.exit(f"{len(web.times)} requests for {pages} pages:\n{''.join(errors)}")
-        costs = database_cpu(server) - before[0], workers_cpu() - before[1]
-    size = ask(
+            errors = "".join(worker.stderr.read() for worker in workers)
+            sys.exit(f"{len(web.times)} requests for {pages} pages:\n{errors}")
+        costs = database_cpu(server) - before[0], locked, workers_cpu() - before[1]
+    ((size,),) = ask(
         state,
         "SELECT sum(pg_total_relation_size(oid)) FROM pg_class "
         "WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace",
-    )[0][0]
-    rate = pages / (web.times[-1] + LATENCY - web.times[0])
-    print(
-        f"{count:>7} {pages:>7,} {rate:>8.0f} {allowed:>8.0f} {costs[0] / pages * 1000:>11.2f} ms"
-        f"{costs[1] / pages * 1000:>10.2f} ms {size / pages:>12,.0f}"
     )
+    rate = pages / (web.times[-1] + LATENCY - web.times[0])
+    each = "".join(f"{cost / pages * 1000:>9.2f} ms" for cost in costs)
+    allowed = count * CONCURRENCY / LATENCY
+    print(f"{count:>7}{rate:>9.0f}{allowed:>9.0f}{each}{size / pages:>10,.0f} B{finishing:>9.1f} s")
     return rate
 
 
@@ -116,8 +127,10 @@ def main():
     parser.add_argument("--workers", default=[1, 4], type=int, nargs="+")
     parser.add_argument("--pages", default=100, type=int, help="on each host")
     given = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     web = Web(given.pages)
-    print("workers   pages  pages/s  allowed  database CPU  workers' CPU  state, bytes (a page)")
+    print(f"{given.pages * len(HOSTS):,} pages; the database, lock, workers and state are for each")
+    print("workers  pages/s  allowed    database        lock     workers       state  finishing")
     with closing(postgres.Server()) as server:
         rates = [run(web, server, given.command, count) for count in given.workers]
     print(f"The last is {rates[-1] / rates[0]:.2f} times the first (target for 4 against 1: 3.4)")

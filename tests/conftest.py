@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[_name]
 os.environ["NETRC"] = os.devnull
+# Or each command that a test starts would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 ON_BOTH_STATES = ("test_depth", "test_scope", "test_redirects", "test_mirrors", "test_revisits")
 

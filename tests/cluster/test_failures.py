@@ -1,6 +1,7 @@
 """Each time: every page once in the outputs, valid archives, and no host's pace exceeded."""
 
 import signal
+import sys
 import time
 from contextlib import closing
 
@@ -13,9 +14,25 @@ from tests.support.traffic import wait_until
 RATE = 4
 
 
+# The command, but once a file named `freeze` exists it stops in the middle of its next commit.
+FREEZES_WITH_THE_LOCK = """
+import os, signal
+from sitecomb.cli.main import main
+from sitecomb.store.segments import Segments
+def note(self, real=Segments.note):
+    real(self)
+    if os.path.exists("freeze"):
+        os.unlink("freeze")
+        os.kill(os.getpid(), signal.SIGSTOP)
+Segments.note = note
+main()
+"""
+
+
 def start_three(sitecomb, web, database):
     job = web.job(sitecomb, RATE)
-    first = sitecomb.start("run", job, "--state", database)
+    program = [sys.executable, "-c", FREEZES_WITH_THE_LOCK]
+    first = sitecomb.start("run", job, "--state", database, program=program)
     wait_until(lambda: ask(database, "SELECT 1 FROM workers"), 60)
     others = [sitecomb.start("run", job, "--state", database) for _ in range(2)]
     cluster.wait_until_spread(database, 3)
@@ -56,7 +73,10 @@ def test_the_hosts_of_a_killed_worker_are_taken_over(sitecomb, web, alone, datab
 def test_a_worker_that_wakes_after_its_lease_spoils_nothing(sitecomb, web, alone, database, wakes):
     sleeper, *others = start_three(sitecomb, web, database)
 
-    sleeper.send_signal(signal.SIGSTOP)
+    if wakes == "mid-crawl":
+        (sitecomb.folder / "freeze").touch()
+    else:
+        sleeper.send_signal(signal.SIGSTOP)
     wait_until(lambda: not ask(database, "SELECT 1 FROM workers WHERE id = 1"), 60)
     if wakes == "after the end":
         for worker in others:

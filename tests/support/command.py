@@ -33,8 +33,8 @@ class Command:
         # Given to each crawl that names no state of its own.
         self.state = state
 
-    def _line(self, arguments):
-        line = [*COMMAND, *map(str, arguments)]
+    def _line(self, arguments, program=COMMAND):
+        line = [*program, *map(str, arguments)]
         crawls = arguments and arguments[0] in ("list", "get", "grep", "map", "archive", "run")
         is_free = self.state and crawls and "--state" not in line
         return [*line, "--state", self.state] if is_free else line
@@ -58,10 +58,10 @@ class Command:
     def list(self, *arguments, **details):
         return self("list", "--rate", "0", *arguments, **details)
 
-    def start(self, *arguments, **details):
+    def start(self, *arguments, program=COMMAND, **details):
         """A running process, for tests that interrupt it."""
         details = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | details
-        process = subprocess.Popen(self._line(arguments), cwd=self.folder, **details)
+        process = subprocess.Popen(self._line(arguments, program), cwd=self.folder, **details)
         self._started.append(process)
         return process
 

@@ -67,6 +67,7 @@ class Member(Crew):
                 self._hosts.post(queued)
                 self.state.totals = Totals(meter.done, meter.failed, queued.total())
                 queued.clear()
+            parts.observer.note(f"sharing this crawl in {self.state.db.url}")
             self.current_pass.introduce(parts.observer, meter.done, self.state.totals.queued)
         else:
             self.current_pass.catch_up()

@@ -34,7 +34,7 @@ class Permits:
 
     def settle(self, now: float) -> None:
         scheduler, hosts = self._scheduler, self._scheduler.hosts
-        for name in self._terms.keys() & self._hosts.contested():
+        for name in self._terms.keys() & self._hosts.awaited():
             if now > self._terms[name] or not scheduler.has_errands(hosts[name]):
                 hosts[name].permit = NO_PERMIT
                 del self._terms[name]
@@ -43,10 +43,8 @@ class Permits:
         returned = [name for name in self._returning if not hosts[name].pacer.awaits_an_answer]
         self._returning.difference_update(returned)
         needed = sorted(filter(self._is_new, scheduler.unpermitted))
-        if returned or needed:
-            self._change_places(returned, needed, now)
-        if self._in_line:
-            self._take_up(self._hosts.granted(self._in_line))
+        if returned or needed or (self._in_line and self._hosts.is_any_granted()):
+            self._take_up(self._change_places(returned, needed, now))
         if self._lease.until > now:
             # These were only held up by a lease that was late in being renewed.
             for name in scheduler.unpermitted & self._terms.keys():
@@ -55,7 +53,9 @@ class Permits:
     def _is_new(self, name: str) -> bool:
         return not (name in self._in_line or name in self._terms or name in self._returning)
 
-    def _change_places(self, returned: list[str], needed: list[str], now: float) -> None:
+    def _change_places(self, returned: list[str], needed: list[str], now: float) -> list[str]:
+        """Returns the hosts that are granted."""
+        self._in_line.update(needed)
         with self._state.transaction():
             for name in returned:
                 pacer = self._scheduler.hosts[name].pacer
@@ -63,7 +63,7 @@ class Permits:
                     self._state.hold(name, silence)
             self._hosts.step_out(returned)
             self._hosts.line_up(needed)
-        self._in_line.update(needed)
+            return self._hosts.take_granted()
 
     def _take_up(self, granted: list[str]) -> None:
         self._in_line.difference_update(granted)

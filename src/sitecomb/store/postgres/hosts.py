@@ -16,6 +16,10 @@ Lane = tuple[str, int]  # an origin, and the rank of one of its queues
 
 _UNOWNED = "FROM hosts WHERE owner IS NULL AND name IN (SELECT host FROM lanes WHERE news > 0)"
 _NEWS = "news > 0 AND host IN (SELECT name FROM hosts WHERE owner = ?)"
+_GRANTED = (
+    "waits = 1 AND worker = ? "
+    "AND NOT EXISTS (SELECT 1 FROM permits WHERE host = p.host AND place < p.place)"
+)
 
 
 class Hosts:
@@ -75,27 +79,23 @@ class Hosts:
         self._db.execute("DELETE FROM permits WHERE worker = ?", (self._worker,))
 
     def line_up(self, names: Iterable[str]) -> None:
-        query = "INSERT INTO permits (host, worker) VALUES (?, ?)"
+        query = "INSERT INTO permits (host, worker, waits) VALUES (?, ?, 1)"
         self._db.write_all(query, ((name, self._worker) for name in names))
 
     def step_out(self, names: Collection[str]) -> None:
         query = f"DELETE FROM permits WHERE worker = ? AND host {self._one_of}"
         self._db.execute(query, (self._worker, json.dumps(list(names))))
 
-    def granted(self, names: Collection[str]) -> list[str]:
-        """Those of these hosts for which this worker is now first in line."""
-        rows = self._db.execute(
-            f"SELECT host FROM permits p WHERE worker = ? AND host {self._one_of} "
-            "AND NOT EXISTS (SELECT 1 FROM permits WHERE host = p.host AND place < p.place)",
-            (self._worker, json.dumps(list(names))),
-        )
-        return [host for (host,) in rows]
+    def is_any_granted(self) -> bool:
+        query = f"SELECT 1 FROM permits p WHERE {_GRANTED} LIMIT 1"
+        return self._db.execute(query, (self._worker,)).fetchone() is not None
 
-    def contested(self) -> list[str]:
-        """Hosts for which another worker waits behind this one."""
-        rows = self._db.execute(
-            "SELECT host FROM permits p WHERE worker = ? "
-            "AND EXISTS (SELECT 1 FROM permits WHERE host = p.host AND place > p.place)",
-            (self._worker,),
-        )
-        return [host for (host,) in rows]
+    def take_granted(self) -> list[str]:
+        """The hosts for which this worker has come to be first in line."""
+        query = f"UPDATE permits p SET waits = 0 WHERE {_GRANTED} RETURNING host"
+        return [host for (host,) in self._db.execute(query, (self._worker,))]
+
+    def awaited(self) -> list[str]:
+        """Hosts for which another worker is in line."""
+        query = "SELECT host FROM permits WHERE waits = 1 AND worker != ?"
+        return [host for (host,) in self._db.execute(query, (self._worker,))]

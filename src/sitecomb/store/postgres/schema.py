@@ -22,8 +22,10 @@ CREATE TABLE hosts (name TEXT PRIMARY KEY, owner INTEGER);
 CREATE INDEX owned ON hosts (owner);
 CREATE TABLE lanes (origin TEXT, rank INTEGER, host TEXT, news INTEGER, PRIMARY KEY (origin, rank));
 CREATE INDEX with_news ON lanes (host) WHERE news > 0;
-CREATE TABLE permits (host TEXT, worker INTEGER, place {_SERIAL}, PRIMARY KEY (host, place));
-CREATE INDEX asked_for ON permits (worker);
+CREATE TABLE permits (
+    host TEXT, worker INTEGER, waits INTEGER, place {_SERIAL}, PRIMARY KEY (host, place)
+);
+CREATE INDEX waiting ON permits (worker) WHERE waits = 1;
 CREATE INDEX roots_in_order ON roots (rowid);
 CREATE INDEX records_of ON records USING spgist (url);
 """
