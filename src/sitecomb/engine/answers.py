@@ -56,6 +56,7 @@ class Answers:
             return
         problem = _trouble(exchange)
         if self._recorder and head:
+            problem = problem or self._spoils_the_record(exchange, head)
             self._record(self._recorder, exchange, head, problem)
         if problem and exchange.must_restart and errand.restarts < _FREE_RESTARTS:
             errand.restarts += 1
@@ -80,6 +81,14 @@ class Answers:
                 self._troubles.canary_answered(errand)
             else:
                 self._take_robots(exchange, head, now)
+
+    def _spoils_the_record(self, exchange: Exchange, head: Head) -> Problem | None:
+        """An error or a redirect that broke off has its verdict, but an archive wants it whole."""
+        errand = exchange.errand
+        may_retry = errand.tries < self._plan.job.retries and not errand.is_canary
+        if exchange.problem and may_retry and not _is_challenge(exchange, head):
+            return exchange.problem
+        return None
 
     def _record(
         self, recorder: Recorder, exchange: Exchange, head: Head, problem: Problem | None
