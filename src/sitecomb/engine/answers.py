@@ -140,7 +140,7 @@ class Answers:
             outcome = Outcome(task, Reason.CHECKED, f"HTTP {head.status}")
         elif wanted is None:
             reason = _VERDICTS.get(head.status, Reason.HTTP_ERROR)
-            outcome = Outcome(task, reason, f"HTTP {head.status}")
+            outcome = Outcome(task, reason, f"HTTP {head.status}{_unsupported_login(head)}")
         elif wanted is Need.BODY:
             self._scheduler.close(errand)
             self._analyse(task, download.capture())
@@ -252,6 +252,14 @@ class Answers:
 
 def _leads_to_robots(errand: Errand, target: str) -> bool:
     return errand.redirects < robots.MOST_REDIRECTS and not limits.is_too_long(target)
+
+
+def _unsupported_login(head: Head) -> str:
+    """Or the user would take a right password for a wrong one."""
+    offered = head.fields.get("www-authenticate", "") if head.status == 401 else ""
+    scheme = re.match(r"(?i)digest|ntlm|negotiate", offered)
+    is_only = scheme and not re.search(r"(?i)\bbasic\b", offered)
+    return f"; it wants a {scheme[0]} login, which is not supported" if scheme and is_only else ""
 
 
 def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:
