@@ -306,3 +306,11 @@ def test_pages_can_be_read_once(site):
 
     with pytest.raises(sitecomb.UsageError, match="have been read"):
         list(pages)
+
+
+def test_html_is_decoded_in_a_process_that_has_read_nothing_else(site, script):
+    site.file("/", "<p>Café".encode("cp1252"), "text/html; charset=windows-1252")
+
+    done = script(f"import sitecomb\nfor p in sitecomb.crawl('{site.url()}'): print(ascii(p.html))")
+
+    assert (done.stdout, done.stderr) == ("'<p>Caf\\xe9'\n", "")

@@ -48,6 +48,9 @@ class Page:
     @cached_property
     def html(self) -> str:
         """After its scripts, if it was rendered. It is empty for any other type."""
+        # Importing it registers the codecs.
+        import turbohtml.detect  # noqa: F401
+
         return self._markup[0].decode(f"whatwg-{self.tree.encoding}", "replace").lstrip("\ufeff")
 
     @property
