@@ -5,8 +5,12 @@ import os
 
 import pytest
 
+from sitecomb.engine.crawl import open_crawl
+from sitecomb.engine.observer import Observer
 from sitecomb.errors import StorageError
-from sitecomb.store import sqlite
+from sitecomb.job import Job
+from sitecomb.outputs.files import Files
+from sitecomb.store import shelf, sqlite
 from sitecomb.store.folder import Folder
 from sitecomb.store.publisher import Move, Publisher, Version
 from tests.support.disks import bound_by_permissions, get_under
@@ -87,3 +91,22 @@ def test_a_file_written_while_ours_was_being_synced_is_not_replaced(tmp_path, ol
         Publisher(db, 0, Folder(tmp_path), Folder(tmp_path)).apply(move)
 
     assert (tmp_path / "a.txt").read_text() == "you"
+
+
+def test_a_manifest_too_long_for_an_interruption_is_left_to_the_next_run(
+    site, sitecomb, monkeypatch
+):
+    monkeypatch.setattr(shelf, "_PATIENCE", 1)
+    site.page("/", "/a.txt", "/b.txt").file("/a.txt").file("/b.txt")
+    job, outputs = Job(seeds=site.url(), rate=0), [Files(output=sitecomb.downloads)]
+    with open_crawl(job, outputs, Observer()) as crawl:
+        for _ in crawl.run():
+            if crawl.results(outputs[0]).saved() == 3:
+                crawl.interrupt()
+    assert not (sitecomb.downloads / "manifest.jsonl").exists()
+    site.log.clear()
+
+    assert sitecomb.get(site.url()).code == 0
+
+    assert site.requested == []
+    assert len((sitecomb.downloads / "manifest.jsonl").read_text().splitlines()) == 3

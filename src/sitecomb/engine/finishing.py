@@ -7,6 +7,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.workspace import Workspace
 from sitecomb.outputs.archive import archive_among
+from sitecomb.store import manifest
 
 
 def finish_outputs(
@@ -16,6 +17,7 @@ def finish_outputs(
     *,
     is_crawled: bool,
     must_stop: Callable[[], bool],
+    is_interrupted: Callable[[], bool],
 ) -> bool:
     """True if the pass is finished: every URL is crawled, and nothing here was cut short."""
     if space.shelf:
@@ -25,7 +27,9 @@ def finish_outputs(
 
                 is_crawled &= not must_stop() and Converter(space, observer, must_stop).run()
         finally:
-            space.shelf.write_manifest()
+            if not space.shelf.write_manifest(is_interrupted):
+                is_crawled = False
+                observer.note(f"{manifest.NAME} is too long to update now; the next run will")
     archive = archive_among(plan.outputs)
     if archive and space.segments:
         is_crawled &= close_archive(

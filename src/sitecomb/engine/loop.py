@@ -122,6 +122,7 @@ class Loop:
                 run.observer,
                 is_crawled=is_crawled,
                 must_stop=run.must_stop,
+                is_interrupted=lambda: run.is_interrupted,
             )
             self._crew.end(is_finished=is_finished)
             run.had_last_word = True

@@ -1,6 +1,7 @@
 """Deciding when a refresh may ask "has it changed?" and trust a 304."""
 
 import json
+from functools import cached_property
 
 from sitecomb import urls
 from sitecomb.engine.content import row_key
@@ -20,7 +21,11 @@ class Memory:
         self._plan = plan
         self._state = state
         self._shelf = shelf
-        self._is_empty = state.is_in_first_pass or not state.has_documents()
+
+    @cached_property
+    def _is_empty(self) -> bool:
+        """First asked once the pass has begun. What a first pass has stored, it is done with."""
+        return self._state.recall("pass") == 1 or not self._state.has_documents()
 
     def recall(self, task: Task, url: str) -> Document | None:
         """The stored document, if it and what was saved serve all that is now wanted.

@@ -10,7 +10,7 @@ import os
 import stat
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout, missing_ending
@@ -23,6 +23,7 @@ from sitecomb.store.state import State
 
 OWN_FOLDER = ".sitecomb"
 DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
+_PATIENCE = 250_000  # lines of the manifest, which take under a second
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -159,17 +160,21 @@ class Shelf:
         self.publisher.strike_all()
         return lost
 
-    def write_manifest(self) -> None:
+    def write_manifest(self, is_pressed: Callable[[], bool]) -> bool:
+        """False if it is too long to write while pressed, and is left as a kill would leave it."""
+        patience = _PATIENCE
         # What stands at each path whose record is ahead of the disk, or behind it.
         actual = dict[str, Version | None].fromkeys(self._deleted())
         for move in self.publisher.unfinished():
             if self.publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
-            # The database writes the JSON, which keeps a million lines inside Ctrl-C's time.
+            # The database writes JSON several times faster than Python.
             as_json = self._db.dialect.manifest_line
             query = f"SELECT path, layout, {as_json} FROM files ORDER BY url, layout"
             for path, layout, line in self._db.stream(query):
+                if (patience := patience - is_pressed()) < 0:
+                    return False
                 text = line if layout in BUILT_IN else manifest.with_layout(line, layout)
                 if path not in actual:
                     draft.write(text + "\n")
@@ -178,6 +183,7 @@ class Shelf:
             # One spoiled by a power cut would be taken for the user's.
             disk.sync(draft)
         disk.replace(self._draft, self._manifest)
+        return True
 
     def has_foreign_manifest(self) -> bool:
         """Whether the manifest's name is taken by a file that is not a manifest."""

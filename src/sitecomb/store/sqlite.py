@@ -88,8 +88,9 @@ def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
         db.execute(f"PRAGMA synchronous = {'NORMAL' if durable else 'OFF'}")
         # On macOS, that holds only with this.
         db.execute("PRAGMA checkpoint_fullfsync = ON")
-        db.execute("PRAGMA cache_size = -16000")
-        db.execute("PRAGMA wal_autocheckpoint = 4000")
+        db.execute("PRAGMA cache_size = -48000")
+        # A checkpoint waits for the disk. A longer log has each busy index page written less often.
+        db.execute("PRAGMA wal_autocheckpoint = 16000")
         if not db.execute("PRAGMA user_version").fetchone()[0]:
             db.executescript(_SCHEMA)
         yield db
