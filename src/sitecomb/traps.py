@@ -16,7 +16,8 @@ _DATE_IN_PATH = re.compile(
 _DATE_PARAMETER = r"(?:year|month|week|day|date)\]?=-?\d|y=\d{4}\b|(?:t|ts|time|timestamp)=\d{9}"
 _DATE_IN_QUERY = re.compile(rf"(?<![a-z])(?:{_DATE_PARAMETER})|[=/]{_MONTH}\b", re.IGNORECASE)
 _ONE_NAME = re.compile(r"[^&=]+=[^&=\d]+")
-_CALENDAR = "#calendar"
+_CALENDAR, _COUNTER = "#calendar", "#counter"
+_LAST_NUMBER = re.compile(r"(?<![\d%])(\d{1,18})([^\d/]*/?)$", re.ASCII)
 
 
 def path_runs_away(url: str) -> bool:
@@ -47,6 +48,23 @@ def is_variant(url: str) -> bool:
     return "?" in url or _DATE_IN_PATH.search(url) is not None
 
 
+def counted_on(url: str, step: int = 1) -> str | None:
+    """`/item/8` for `/item/7`."""
+    match = _LAST_NUMBER.search(url, url.index("/", 8))
+    return match and f"{url[: match.start()]}{int(match[1]) + step:0{len(match[1])}}{match[2]}"
+
+
+def less_its_number(url: str, body: bytes, links: list[str]) -> list[str]:
+    """All that a numbered page holds, but for its own number and those next to it."""
+    match = _LAST_NUMBER.search(url)
+    assert match
+    text = body.decode("latin-1")
+    for step in (1, 0, -1):
+        text = text.replace(f"{int(match[1]) + step:0{len(match[1])}}", "")
+    neighbours = (url, counted_on(url), counted_on(url, -1))
+    return [text, *(link for link in links if link not in neighbours)]
+
+
 def family(url: str) -> str:
     """What the variants of one page share: the address and the parameters' names.
 
@@ -55,6 +73,8 @@ def family(url: str) -> str:
     address, _, query = url.partition("?")
     if _is_dated(url):
         return urls.folder(_DATE_IN_PATH.sub("/", address)) + _CALENDAR
+    if not is_variant(url):
+        return _LAST_NUMBER.sub(r"\2", address) + _COUNTER
     names = {pair.partition("=")[0] if "=" in pair else "" for pair in query.split("&")}
     return f"{address}?{'&'.join(sorted(names))}"
 
@@ -63,6 +83,8 @@ def is_news(page: str, link: str) -> bool:
     """Whether a new link is more than another date, or the page's parameters carried elsewhere."""
     if _is_dated(page) and _is_dated(link):
         return False
+    if not is_variant(page):
+        return link != counted_on(page)
     query = urls.query(page)
     if not (query and urls.query(link)):
         return True
@@ -98,4 +120,4 @@ class Drought(NamedTuple):
     def ends(self, family: str) -> bool:
         # A numbered list may well differ only in its numbers, so it gets more room than a calendar.
         room = 200 if family.endswith(_CALENDAR) else 1_000
-        return self.wordless > room or self.linkless > 10_000
+        return self.wordless > room or (self.linkless > 10_000 and not family.endswith(_COUNTER))

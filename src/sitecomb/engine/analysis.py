@@ -177,6 +177,9 @@ class Analyser:
         if traps.is_variant(url):
             words = re.findall(r"[^\W\d]+", page.tree.to_text())
             document = document._replace(wording=_digest(words))
+        elif (following := traps.counted_on(url)) and Hop.LINK + following in lines:
+            body, targets = capture.rendered or fetched.body.read(), [line[1:] for line in lines]
+            document = document._replace(wording=_digest(traps.less_its_number(url, body, targets)))
         if listing:
             lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
         return document._replace(links=links.pack(lines))
