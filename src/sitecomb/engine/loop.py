@@ -237,10 +237,7 @@ class Loop:
         """Move what has been fetched one stage on. True if anything was committed."""
         for outcome in self._pool.collect():
             self.deliver(outcome)
-        committed = []
-        if self._can_commit:
-            self._fill_free_slots()
-            committed = self._committer.commit(self._crew.transaction)
+        committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
         if self._space.shelf:
             is_last = not (self._pool or self._committer) and (
                 self._scheduler.is_idle or self._is_stopping
@@ -249,12 +246,6 @@ class Loop:
         if committed:
             self._meter.committed(committed)
         return bool(committed)
-
-    def _fill_free_slots(self) -> None:
-        """A commit to another machine takes long enough for a request to be answered in."""
-        if self._state.is_shared and not self._is_stopping:
-            self._scheduler.dispatch()
-            self._fetcher.poll(0.0)
 
     def _wind_down(self) -> Iterator[bool]:
         """Give what has been fetched a moment to be committed."""
