@@ -33,6 +33,8 @@ _SHOWS: Shows = {
 _CLOSED_PIPE = 141
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 _ENOUGH_FILES = 4_096
+# Windows sends no SIGTERM: a program there stops another with Ctrl-Break.
+_STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
 
 
 def run(job: Job, outputs: Sequence[Output], values: dict[str, Any], shows: Shows = _SHOWS) -> int:
@@ -118,7 +120,7 @@ def _signals(received: list[int]) -> Iterator[Callable[[Crawl], None]]:
             raise SystemExit(128 + number)
         crawls[0].interrupt()
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {number: signal.signal(number, handle) for number in _STOPS}
     try:
         yield crawls.append
     finally:

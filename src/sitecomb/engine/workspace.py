@@ -72,7 +72,9 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
     own, beside = folders.own_folders(plan), folders.beside_files(plan)
     with ExitStack() as stack:
         kept = plan.job.state_folder or next(iter(own), None)
-        folder = kept or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb")))
+        # On Windows, a file that a virus scanner has open cannot be deleted.
+        scratch = partial(tempfile.TemporaryDirectory, ignore_cleanup_errors=True)
+        folder = kept or Path(stack.enter_context(scratch(prefix="sitecomb")))
         for each in {path.resolve() for path in (folder, *own)}:
             stack.enter_context(sqlite.locked(each))
         state = State(stack.enter_context(sqlite.connect(folder, durable=kept is not None)))

@@ -51,7 +51,9 @@ class Cluster(Station):
         db.on_outage = lambda error: observer.note(f"{error}; waiting for it")
         self._fleet = stack.enter_context(closing(Fleet(plan, observer))) if plan.job.ray else None
         schema.prepare(db, url)
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="sitecomb"))
+        scratch = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="sitecomb", ignore_cleanup_errors=True)
+        )
         self.state = self._state = SharedState(db, Path(scratch))
         self._roster = Roster(db)
         self._lease: lease.Lease | None = None
