@@ -2,11 +2,12 @@
 
     python -m benchmarks.waiting [--only latency|hosts]
 
-It needs openjdk-17-doc, and an operating system on which all of 127.x.x.x is loopback.
+It needs openjdk-17-doc, wget2, and an operating system on which all of 127.x.x.x is loopback.
 """
 
 import argparse
 import resource
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
@@ -15,7 +16,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from benchmarks.server import serve
-from benchmarks.timing import FAST, MANUAL, Figure, judge, measure, warm_up
+from benchmarks.speed import TOOLS
+from benchmarks.timing import MANUAL, Figure, judge, measure, warm_up
 from tests.support.command import COMMAND
 
 LATENCY, CONNECTIONS = 0.020, 8
@@ -28,17 +30,19 @@ def manual(path):
 
 
 def latency(scratch):
-    if not MANUAL.exists():
-        sys.exit("first: apt-get install openjdk-17-doc")
-    with serve(manual, delay=LATENCY) as server:
-        seed = server.url("/index.html")
-        cost = measure([*COMMAND, "get", *FAST, "--output", scratch / "slow", seed])
-    count, least = len(server.asked_at), server.seconds_held / CONNECTIONS
-    return [
-        Figure(f"{count:,} slow answers: seconds", cost.seconds),
-        Figure("  ms that each was held", 1000 * server.seconds_held / count),
-        Figure("  share of what that allows", least / cost.seconds, at_least=0.95),
-    ]
+    if not (MANUAL.exists() and shutil.which("wget2")):
+        sys.exit("first: apt-get install openjdk-17-doc wget2")
+    figures = []
+    for tool, target in (("get", 0.95), ("wget2", None)):
+        with serve(manual, delay=LATENCY) as server:
+            cost = measure([*TOOLS[tool], scratch / tool, server.url("/index.html")], fine=(0, 8))
+        count, least = len(server.asked_at), server.seconds_held / CONNECTIONS
+        figures += [
+            Figure(f"{tool}, {count:,} slow answers: seconds", cost.seconds),
+            Figure("  ms that each was held", 1000 * server.seconds_held / count),
+            Figure("  share of what that allows", least / cost.seconds, at_least=target),
+        ]
+    return figures
 
 
 def small_site(path):

@@ -106,7 +106,7 @@ _MISLABELLED = frozenset(
 )
 _TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
 _VAGUE = ("bin", "dat", "img")
-_EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,8})$")
+_EXTENSION = re.compile(r"\.(?=\d*[a-z])[a-z0-9]{1,8}\Z")
 _SITEMAP = re.compile(r"(?:.*sitemap.*\.(?:xml|txt)|.*\.(?:rss|atom))(?:\.gz)?", re.IGNORECASE)
 _MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(
@@ -118,8 +118,14 @@ _LOOKS_LIKE_HTML = re.compile(
 @lru_cache(maxsize=1024)
 def extension(name: str) -> str:
     """In lower case, `tar.gz` as one. A version number such as `.11` is none."""
-    match = _EXTENSION.search(name[-14:].lower())
-    return match[1] if match else ""
+    stem, dot, last = name[-14:].lower().rpartition(".")
+    return _extension(dot + last, stem.endswith(".tar"))
+
+
+@lru_cache(maxsize=256)
+def _extension(ending: str, is_tar: bool) -> str:
+    """Names seldom repeat, and their endings nearly always do."""
+    return "tar." * is_tar + ending[1:] if _EXTENSION.match(ending) else ""
 
 
 def usual_extension(word: str) -> str:

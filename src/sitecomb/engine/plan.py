@@ -240,10 +240,10 @@ class Plan:
         return takers
 
     def too_big(self, size: int | None) -> Problem | None:
+        if size is None or not self.most_bytes or size <= self.most_bytes:
+            return None
         if not self.job.max_bytes:
             return _over(self.most_bytes, size)
-        if size is None or size <= self.job.max_bytes:
-            return None
         return Problem(Reason.MAX_BYTES, f"over {show_size(self.job.max_bytes)}")
 
     def _is_over(self, output: Output, size: int | None) -> Problem | None:

@@ -206,6 +206,8 @@ class Scheduler:
             return
         is_unjudged = (errand.task or errand.caller) and errand.need is None
         if is_unjudged and not self._clear(site, errand, take, now):
+            if errand.need is Need.NOTHING:
+                self._clear_the_rest(site, now)
             self.wake(site, now)
             return
         if site.given_up:
@@ -271,6 +273,13 @@ class Scheduler:
             document = _unfetched(media.by_name(urls.name(errand.task.url)))
             self.settle(errand, self._plan.conclude(errand.task, document, None))
         return errand.need is not Need.NOTHING
+
+    def _clear_the_rest(self, site: Site, now: float) -> None:
+        """A listing's files come by the thousand, and need not each take a turn."""
+        queue = site.in_hand(NO_REQUEST)
+        for errand in list(queue):
+            if errand.need is not None or self._clear(site, errand, queue.popleft, now):
+                return
 
     def _fail(self, errand: Errand, problem: Problem) -> None:
         if errand.task:

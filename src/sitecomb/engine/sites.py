@@ -142,6 +142,9 @@ class Site:
     def has_unread(self) -> bool:
         return any(lane.unread for lane in self._lanes.values())
 
+    def in_hand(self, rank: int) -> deque[Errand]:
+        return self._lanes.get(rank, _Lane()).errands
+
     def count_in_hand(self) -> int:
         return sum(len(lane.errands) for lane in self._lanes.values())
 

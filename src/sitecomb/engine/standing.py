@@ -186,7 +186,8 @@ class Standings:
 
     def _depths(self, start: tuple[int, int], hop: Hop, url: str) -> tuple[int, int]:
         step = hop in _COSTS_DEPTH
-        depth, away = min(start[0] + step, FAR), min(start[1] + step, FAR)
+        depth, away = start
+        depth, away = depth + (step and depth < FAR), away + (step and away < FAR)
         if self._resets and self._limit and not self._scope.is_home(url):
             return FAR, 0 if start[0] <= self._limit else away
         return depth, away
