@@ -48,6 +48,8 @@ def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     real = target.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     draft = real.with_name(f".{real.name[-50:]}{DRAFT}")
+    # A worker that froze with it open may wake, and must not write into ours.
+    draft.unlink(missing_ok=True)
     try:
         with draft.open("wb") as file:
             file.writelines(pieces)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from sitecomb import urls
@@ -30,8 +31,13 @@ class Written(NamedTuple):
 class Ledger:
     def __init__(self, state: State) -> None:
         self._db = state.db
-        query = "SELECT 1 FROM records LIMIT 1"
-        self._was_empty = state.is_in_first_pass or self._db.execute(query).fetchone() is None
+        self._state = state
+        self._had_no_rows = self._db.execute("SELECT 1 FROM records LIMIT 1").fetchone() is None
+
+    @cached_property
+    def _was_empty(self) -> bool:
+        """First asked once the pass has begun."""
+        return self._had_no_rows or self._state.is_in_first_pass
 
     def add(self, records: Iterable[Written]) -> None:
         (this_pass,) = self._db.execute(f"SELECT {_THIS_PASS}").fetchone()
@@ -74,10 +80,13 @@ class Ledger:
 
     def by_key(self) -> Iterator[Filed]:
         """The database sorts on disk. A revisit whose original is gone could not be replayed."""
-        rows = self._db.stream(
+        filed = (
             f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
-            "WHERE key != '' AND (revisits IS NULL OR revisits IN (SELECT id FROM records)) "
-            "ORDER BY key, date"
+            "WHERE key != '' AND revisits"
+        )
+        # Given an OR, PostgreSQL would scan a large table once for each revisit.
+        rows = self._db.stream(
+            f"{filed} IS NULL UNION ALL {filed} IN (SELECT id FROM records) ORDER BY key, date"
         )
         return (Filed(Entry(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows)
 

@@ -22,6 +22,8 @@ class Rendered:
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
         draft = self._root / OWN_FOLDER / f"{name}.draft"
+        # A worker that froze with it open may wake, and must not write into ours.
+        draft.unlink(missing_ok=True)
         try:
             with draft.open("w+b") as file:
                 yield file

@@ -74,7 +74,7 @@ class Segments:
             if draft.exists():
                 good = self._intact(draft, number, synced, size)
             else:
-                good = size if final.is_file() and final.stat().st_size == size else 0
+                good = size if _has_size(final, size) else 0
             if good < size:
                 lost += self.ledger.forget(number, good)
             if not good:
@@ -150,10 +150,15 @@ class Segments:
         draft, final = self._draft(name), self._folder / name
         copy = draft.with_name(f"{name}.{os.urandom(4).hex()}.copy")
         # Its owner may wake and seal it in the meantime, which gives the same bytes.
-        with suppress(FileNotFoundError):
-            if not (final.is_file() and final.stat().st_size == size):
+        try:
+            if not _has_size(final, size):
                 shutil.copyfile(draft, copy)
                 _cut_and_name(copy, size, final)
+        except FileNotFoundError:
+            pass
+        except StorageError:
+            if not _has_size(final, size):
+                raise
         for leftover in (draft, *draft.parent.glob(f"{name}.*.copy")):
             leftover.unlink(missing_ok=True)
 
@@ -223,6 +228,10 @@ class Segments:
                     return good
                 good = span.stop
         return min(good, size)
+
+
+def _has_size(path: Path, size: int) -> bool:
+    return path.is_file() and path.stat().st_size == size
 
 
 def _cut_and_name(draft: Path, size: int, final: Path) -> None:

@@ -28,6 +28,9 @@ def replacing(target: Path, name: Callable[[], Path]) -> Iterator[IO[str]]:
     draft = target if _is_device(target) else _draft(target)
     with _naming(target):
         try:
+            if draft != target:
+                # A worker that froze with it open may wake, and must not write into ours.
+                draft.unlink(missing_ok=True)
             with draft.open("w", encoding="utf-8", newline="\n") as file:
                 yield file
                 if draft != target:
