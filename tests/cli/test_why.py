@@ -124,7 +124,8 @@ def test_what_is_no_url_is_a_usage_error(site, sitecomb):
         (500, "failed: HTTP 500"),
     ],
 )
-def test_what_came_of_robots_txt_is_known(site, sitecomb, either_state, status, outcome):
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_what_came_of_robots_txt_is_known(site, sitecomb, status, outcome):
     site.page("/").status("/robots.txt", status)
     sitecomb.get(site.url(), "--retries", 0)
 

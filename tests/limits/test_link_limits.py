@@ -9,9 +9,8 @@ def anchors(count):
     return "".join(f"<a href={number}.zip>" for number in range(count))
 
 
-def test_a_host_name_that_the_dns_cannot_carry_is_reported_and_not_requested(
-    site, capped, either_state
-):
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_a_host_name_that_the_dns_cannot_carry_is_reported_and_not_requested(site, capped):
     site.page("/", f"http://{LONG_HOST}/a.zip", "/next").page("/next")
 
     run = capped("get", site.url(), "--external", "files")
