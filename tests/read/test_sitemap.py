@@ -56,6 +56,15 @@ def test_an_entity_is_never_expanded(value):
     assert "entity" in sitemap.flaw
 
 
+def test_a_default_is_not_copied_to_every_element():
+    doctype = f'<!DOCTYPE urlset [<!ATTLIST url xml:base CDATA "{B}">]>'
+
+    sitemap = read(f"{doctype}<urlset><url><loc>b</loc></url></urlset>")
+
+    assert (sitemap.is_recognised, sitemap.entries) == (True, [])
+    assert "a default" in sitemap.flaw
+
+
 @pytest.mark.parametrize(
     ("more", "flaw"), [(0, None), (1, "it is over the limit of 50,000 entries")]
 )

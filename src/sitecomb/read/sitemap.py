@@ -9,6 +9,7 @@ from xml.parsers import expat
 
 from sitecomb import urls
 from sitecomb.read.coding import CodingError
+from sitecomb.read.xml_parser import DeclarationError, new_parser
 from sitecomb.units import show_size
 
 # The protocol's own limits, on one file once it is unpacked.
@@ -103,12 +104,7 @@ class _XmlReader:
         self._text: list[str] | None = None
 
     def read(self, pieces: Iterable[bytes]) -> None:
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = self._characters
-        parser.EntityDeclHandler = self._refuse_entity
+        parser = new_parser(self._start, self._end, self._characters)
         try:
             for piece in pieces:
                 parser.Parse(piece, False)
@@ -117,6 +113,12 @@ class _XmlReader:
             # What a cache or a script prints after the end has cost nothing.
             if self._open or not self._root:
                 raise _FlawError(f"its XML is broken: {error}") from None
+        except DeclarationError:
+            # Only a sitemap's flaws are reported, and this one comes before its root.
+            self._sitemap.is_recognised = True
+            raise _FlawError(
+                "it declares an entity or a default, and neither is expanded"
+            ) from None
         except (LookupError, ValueError):
             raise _FlawError("it is not in UTF-8") from None
 
@@ -155,8 +157,3 @@ class _XmlReader:
             self._text = None
         self._open.pop()
         self._bases.pop()
-
-    def _refuse_entity(self, *_: object) -> None:
-        # Only a sitemap's flaws are reported, and this one comes before its root.
-        self._sitemap.is_recognised = True
-        raise _FlawError("it declares an entity, and those are never expanded")
