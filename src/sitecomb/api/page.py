@@ -10,9 +10,9 @@ from functools import cached_property
 from isal import isal_zlib
 from turbohtml import Document
 
-from sitecomb import urls
 from sitecomb.model import RENDERED, Hop, Text
 from sitecomb.outputs.base import Content
+from sitecomb.outputs.site_map import assets_among, links_among
 from sitecomb.read import html
 
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication")
@@ -72,7 +72,6 @@ def page_of(content: Content, text: Text | None) -> Page:
         markup = (capture.rendered, RENDERED) if capture.rendered is not None else None
         parsed = html.Page(*markup or (body, capture.head.get("content-type")), capture.url)
         references = [(Hop(line[0]), line[1:]) for line in parsed.link_lines()]
-    links = (urls.identity(url) for hop, url in references if hop not in (Hop.EMBED, Hop.FRAME))
     return Page(
         url=content.url,
         # A download that was resumed is whole by now.
@@ -86,8 +85,8 @@ def page_of(content: Content, text: Text | None) -> Page:
         is_html=is_html,
         title=title,
         text="\n\n".join(passage.text for passage in text.passages) if text else words,
-        links=list(dict.fromkeys(links)),
-        assets=[url for hop, url in references if hop is Hop.EMBED],
+        links=links_among(references),
+        assets=assets_among(references),
         body=body,
         _rendered=capture.rendered,
     )

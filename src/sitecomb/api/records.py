@@ -18,7 +18,7 @@ from sitecomb.api.taking import PageTaker
 from sitecomb.engine.writers.base import Stage, Writer
 from sitecomb.errors import OptionError
 from sitecomb.job import Job, Narrowing
-from sitecomb.outputs.formats import json_array
+from sitecomb.outputs.formats import inert, json_array
 
 Record = Mapping[str, Any]
 
@@ -102,8 +102,8 @@ def _csv_row(values: Iterable[object]) -> str:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + value  # or a spreadsheet would run it as a formula
+    if isinstance(value, str):
+        return inert(value)
     return _as_json(value) if isinstance(value, list | dict | bool) else value
 
 

@@ -119,10 +119,7 @@ class Run:
 
     def _execute(self) -> None:
         watcher = self._watcher
-        targets = [
-            None if output.home else checked_target(getattr(output, "output", None))
-            for output in self._outputs
-        ]
+        targets = [checked_target(output.result_file) for output in self._outputs]
         with open_crawl(self._job, self._outputs, watcher) as crawl:
             self._crawl = crawl
             if self._is_stopped:

@@ -13,9 +13,7 @@ from sitecomb.job import Job, Narrowing
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Need, Problem, Reason, Row, Task
 from sitecomb.outputs.base import Content
-from sitecomb.outputs.grep import Grep
-
-_AS_GREP = Grep(keyword="any")
+from sitecomb.outputs.grep import gaps_in, holds_no_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +41,14 @@ class PageTaker(Reading):
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         is_wanted = self.takes_assets or self.reader_for(kind, name)
-        return None if is_wanted else _AS_GREP.refuses(kind, name)
+        return Reason.NO_TEXT if not is_wanted and holds_no_text(kind, name) else None
 
     def need(self, task: Task) -> Need:
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
         if content.capture is None:
-            yield from (Row(self.name, data) for data in [content.kept(self.question)] if data)
+            yield from self.kept_rows(content)
             return
         is_page = content.document.type.family == "page"
         text = self.own_text(content) or (None if is_page else content.text())
@@ -62,8 +60,8 @@ class PageTaker(Reading):
         except CodeError as error:
             yield Problem(Reason.UNREADABLE, str(error))
             return
-        if text and text.gap:
-            yield Problem(Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE, text.gap)
+        if text:
+            yield from gaps_in(text)
 
     @abstractmethod
     def row(self, page: Page) -> str: ...

@@ -17,7 +17,7 @@ from sitecomb.seeds import parse_seed_list, read_text_file
 S = TypeVar("S", bound=Settings)
 
 _URLS_HELP = "Seeds, one a line; - is stdin. Without --depth, get takes exactly these."
-_PRINT_JOB_HELP = "Print the equivalent job file and exit."
+PRINT_JOB_HELP = "Print the equivalent job file and exit."
 
 
 class _Flag(click.Option):
@@ -40,7 +40,7 @@ class CrawlCommand(click.Command):
             *details.get("params", ()),
             *own,
             *_flags(Job),
-            _Flag(["--print-job"], "Messages", is_flag=True, help=_PRINT_JOB_HELP),
+            _Flag(["--print-job"], "Messages", is_flag=True, help=PRINT_JOB_HELP),
             _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request."),
             _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only."),
         ]

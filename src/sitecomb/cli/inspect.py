@@ -4,27 +4,28 @@ from pathlib import Path
 
 import click
 
-_STATUS_EXAMPLES = """\b
+_DIR = "DIR is an output folder, or the folder or postgresql:// URL that was given to --state."
+_STATUS_EXAMPLES = f"""\b
 Examples:
   sitecomb status downloads
   sitecomb status downloads --format json
 
-DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
+{_DIR}
 """
-_WHY_EXAMPLES = """\b
+_WHY_EXAMPLES = f"""\b
 Examples:
   sitecomb why downloads https://example.org/pub/2019.pdf
   sitecomb why downloads example.org/pub/2019.pdf
   sitecomb why downloads /pub/2019.pdf
 
-DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
+{_DIR}
 The exit code is 1 if the crawl never met the URL.
 """
-_REPORT_EXAMPLES = """\b
+_REPORT_EXAMPLES = f"""\b
 Examples:
   sitecomb report downloads --output report.html
 
-DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
+{_DIR}
 """
 _state = click.argument("state", metavar="DIR", type=click.Path())
 

@@ -21,9 +21,10 @@ from sitecomb.outputs.base import Output
 
 # To these tools a timeout of 0 is none at all.
 NO_TIMEOUT = 86_400.0
+ADDED = "Added by sitecomb"
 
 own = partial(option, group="Options")
-added = partial(option, group="Added by sitecomb")
+added = partial(option, group=ADDED)
 
 
 class Translation(NamedTuple):

@@ -11,7 +11,7 @@ from sitecomb.errors import UsageError
 from sitecomb.job import Job
 from sitecomb.options import choice, whole
 from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.matching import count_letters
+from sitecomb.outputs.matching.fuzzy import count_letters
 
 _SHORT_KEYWORD = 4
 

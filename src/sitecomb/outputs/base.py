@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
 
+from sitecomb import options
 from sitecomb.job import Narrowing
 from sitecomb.layout import Layout
 from sitecomb.media import FileType
-from sitecomb.model import Capture, Document, Effect, Hop, Need, Prose, Reason, Task, Text
-from sitecomb.options import Settings
+from sitecomb.model import Capture, Document, Effect, Hop, Need, Prose, Reason, Row, Task, Text
+from sitecomb.options import Settings, option
 
 
 class Content(Protocol):
@@ -66,6 +67,13 @@ class Destination(NamedTuple):
     layout: Layout
 
 
+def file_option() -> Path | None:
+    """The --output of a result that otherwise goes to standard output."""
+    return option(
+        None, options.path, "Write to this file.", metavar="FILE", short="-o", group="Output"
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Output(Settings, ABC):
     """Its options, and a few pure questions. It is copied to the parser processes."""
@@ -110,6 +118,11 @@ class Output(Settings, ABC):
         return self.destination and self.destination.folder
 
     @property
+    def result_file(self) -> Path | None:
+        """The file that its rows are written to, if it names one and fills no folder."""
+        return None if self.home else getattr(self, "output", None)
+
+    @property
     def destination(self) -> Destination | None:
         """Where its `Place` effects go, if it has any."""
         return None
@@ -126,6 +139,11 @@ class Output(Settings, ABC):
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         """Why a file of this type is of no use to it."""
         return None if self.takes_files or kind.family == "page" else Reason.NOT_A_PAGE
+
+    def kept_rows(self, content: Content) -> list[Row]:
+        """For a result that is unchanged, and so came with no body."""
+        data = content.kept(self.question)
+        return [Row(self.name, data)] if data else []
 
     @abstractmethod
     def need(self, task: Task) -> Need:

@@ -10,8 +10,7 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    safe = (_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    safe = (inert(printable(cell)) if isinstance(cell, str) else cell for cell in cells)
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(safe)
     return line.getvalue()
@@ -30,6 +29,6 @@ def json_array(objects: Iterable[str], before: str = "", after: str = "") -> Ite
     yield f"  {previous}\n]{after}"
 
 
-def _inert(cell: str) -> str:
-    text = printable(cell)
+def inert(text: str) -> str:
+    """What a spreadsheet would run as a formula gets an apostrophe in front."""
     return "'" + text if text.lstrip().startswith(_STARTS_A_FORMULA) else text

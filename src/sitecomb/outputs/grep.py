@@ -10,10 +10,11 @@ from typing import NamedTuple
 from sitecomb import limits, media, options
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Need, Passage, Problem, Reason, Row, Task
+from sitecomb.model import Effect, Need, Passage, Problem, Reason, Row, Task, Text
 from sitecomb.options import choice, option
-from sitecomb.outputs.base import Content, Output
-from sitecomb.outputs.matching import excerpt, make_matcher
+from sitecomb.outputs.base import Content, Output, file_option
+from sitecomb.outputs.matching import make_matcher
+from sitecomb.outputs.matching.excerpts import excerpt
 from sitecomb.units import readable
 
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
@@ -83,9 +84,7 @@ class Grep(Output):
         metavar="text|json|jsonl|csv",
         group="Output",
     )
-    output: Path | None = option(
-        None, options.path, "Write to this file.", metavar="FILE", short="-o", group="Output"
-    )
+    output: Path | None = file_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,16 +104,14 @@ class Grep(Output):
         return super().shape() | {"keyword": self.keyword}
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
-        # Text may be gzipped, and a server may call a .docx a zip.
-        may_hide = kind.extension == "gz" or (kind.extension == "zip" != media.extension(name))
-        return Reason.NO_TEXT if kind.family in _NO_TEXT and not may_hide else None
+        return Reason.NO_TEXT if holds_no_text(kind, name) else None
 
     def need(self, task: Task) -> Need:
         return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
         if content.capture is None:
-            yield from (Row(self.name, data) for data in [content.kept(self.question)] if data)
+            yield from self.kept_rows(content)
             return
         text, kind = content.text(), content.document.type
         if text is None and media.promises_text(kind):
@@ -124,10 +121,7 @@ class Grep(Output):
         else:
             if not text.gap or any(passage.text.strip() for passage in text.passages):
                 yield Row(self.name, json.dumps(self._search(text.passages)))
-            if text.gap:
-                yield Problem(
-                    Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE, text.gap
-                )
+            yield from gaps_in(text)
 
     def _search(self, passages: list[Passage]) -> Found:
         matcher = _matcher(self.keyword, self.mode, whole_words=self.whole_words, edits=self.edits)
@@ -141,3 +135,14 @@ class Grep(Output):
                 if total <= most:
                     matches.append(Match(page, place, *map(readable, excerpt(text, start, end))))
         return Found(total, matches)
+
+
+def holds_no_text(kind: FileType, name: str) -> bool:
+    # Text may be gzipped, and a server may call a .docx a zip.
+    may_hide = kind.extension == "gz" or (kind.extension == "zip" != media.extension(name))
+    return kind.family in _NO_TEXT and not may_hide
+
+
+def gaps_in(text: Text) -> list[Problem]:
+    reason = Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE
+    return [Problem(reason, text.gap)] if text.gap else []

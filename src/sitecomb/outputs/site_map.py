@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sitecomb import options, urls
 from sitecomb.model import Effect, Hop, Need, Row, Task
 from sitecomb.options import choice, option
-from sitecomb.outputs.base import Content, Output
+from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.outputs.formats import csv_line
 
 _NOT_LINKS = (Hop.EMBED, Hop.FRAME)
@@ -32,9 +32,7 @@ class SiteMap(Output):
     takes_files = False
     takes_assets = False
 
-    output: Path | None = option(
-        None, options.path, "Write to this file.", metavar="FILE", short="-o", group="Output"
-    )
+    output: Path | None = file_option()
     format: str = option(
         "json",
         choice("json", "jsonl", "csv"),
@@ -62,12 +60,8 @@ class SiteMap(Output):
 
     def effects(self, content: Content) -> Iterable[Effect]:
         references = content.references()
-        assets = [url for hop, url in references if hop is Hop.EMBED]
-        wanted = references if self.links or self.check else ()
-        links = list(
-            dict.fromkeys([urls.identity(url) for hop, url in wanted if hop not in _NOT_LINKS])
-        )
-        yield Row(self.name, json.dumps((assets, links)))
+        links = links_among(references) if self.links or self.check else []
+        yield Row(self.name, json.dumps((assets_among(references), links)))
 
     @property
     def header(self) -> list[str]:
@@ -87,3 +81,12 @@ class SiteMap(Output):
         if broken:
             fields["broken"] = [{"url": url, "reason": why} for url, why in broken.items()]
         yield json.dumps(fields)
+
+
+def assets_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
+    return [url for hop, url in references if hop is Hop.EMBED]
+
+
+def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
+    links = [urls.identity(url) for hop, url in references if hop not in _NOT_LINKS]
+    return list(dict.fromkeys(links))

@@ -1,7 +1,8 @@
 """`get` and `archive`, whose results the engine itself puts on disk."""
 
 from sitecomb.cli.closing import Closing
-from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.base import Show
+from sitecomb.engine.writers.base import Stage
 from sitecomb.outputs.base import Output
 from sitecomb.units import show_count
 

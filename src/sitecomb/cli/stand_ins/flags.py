@@ -10,8 +10,8 @@ import click
 from click.exceptions import Exit
 
 from sitecomb.cli.completion import completer
-from sitecomb.cli.flags import describe, flag_name
-from sitecomb.dropins.base import Tool, truth
+from sitecomb.cli.flags import PRINT_JOB_HELP, describe, flag_name
+from sitecomb.dropins.base import ADDED, Tool, truth
 from sitecomb.dropins.blackwidow import BlackWidow
 from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
@@ -25,7 +25,6 @@ TOOLS: dict[str, type[Tool]] = {
     tool.name: tool for tool in (WebSpider, WebGrep, GCrawler, TxtCrawl, BlackWidow)
 }
 
-_ADDED = "Added by sitecomb"
 _go_boolean = truth("true t 1", "false f 0")
 
 
@@ -36,8 +35,7 @@ class ToolCommand(click.Command):
         # A subclass's own fields come last, and are what the reader is looking for.
         defined = sorted(options_of(tool).items(), key=lambda item: item[0] in options_of(Tool))
         params: list[click.Parameter] = [self._flag(key, option) for key, option in defined]
-        printing = "Print the equivalent job file and exit."
-        params.append(click.Option(self._names("print_job"), is_flag=True, help=printing))
+        params.append(click.Option(self._names("print_job"), is_flag=True, help=PRINT_JOB_HELP))
         if tool.argument:
             key, metavar = tool.argument
             files = completer("FILE" if tool.keys else None)
@@ -86,7 +84,7 @@ class ToolCommand(click.Command):
             if isinstance(param, click.Option):
                 names = [n for n in param.opts if not (self._tool.has_go_flags and n[1] == "-")]
                 usage = ", ".join(sorted(names, key=len)) + f" {param.metavar or ''}"
-                groups[self._groups.get(param.name or "", _ADDED)].append((usage, param.help or ""))
+                groups[self._groups.get(param.name or "", ADDED)].append((usage, param.help or ""))
         for title, rows in groups.items():
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=28)

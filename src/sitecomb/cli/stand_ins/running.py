@@ -9,7 +9,7 @@ from typing import Any
 
 from sitecomb.cli.closing import Closing
 from sitecomb.cli.runner import run
-from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.base import Show
 from sitecomb.cli.shows.folders import FolderShow
 from sitecomb.cli.shows.site_map import MapShow
 from sitecomb.cli.stand_ins.shows import DiscoveredShow, WebGrepShow, WetShow
@@ -18,6 +18,7 @@ from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
 from sitecomb.engine.summary import ExitCode, Summary
+from sitecomb.engine.writers.base import Stage
 from sitecomb.errors import CrawlError
 
 _Kind = Callable[[Any, Stage], Show]

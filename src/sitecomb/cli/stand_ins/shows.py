@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from sitecomb import media, urls
 from sitecomb.cli.closing import Closing
-from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.base import Show
 from sitecomb.cli.shows.grep import GrepShow
 from sitecomb.dropins import webgrep
+from sitecomb.engine.writers.base import Stage
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.archive import Archive
 from sitecomb.outputs.file_list import FileList

@@ -11,11 +11,8 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from sitecomb.outputs.matching.default import DefaultMatcher
-from sitecomb.outputs.matching.excerpts import excerpt
-from sitecomb.outputs.matching.fuzzy import FuzzyMatcher, count_letters, has_letters
+from sitecomb.outputs.matching.fuzzy import FuzzyMatcher, has_letters
 from sitecomb.outputs.matching.verbatim import exact_matcher, regex_matcher
-
-__all__ = ["Matcher", "count_letters", "excerpt", "make_matcher"]
 
 MAX_KEYWORD = 1000
 

@@ -11,18 +11,6 @@ from sitecomb.read.rewriting.edits import Edit
 from sitecomb.read.rewriting.linker import Linker
 from sitecomb.read.rewriting.tags import Attribute, Tag
 
-_MEDIA = ("img", "source", "iframe", "video", "audio", "script", "embed")
-_ON_ANY_TAG = ("href", "xlink:href", "src", "srcset", "imagesrcset", "style", "background")
-_ON_SOME_TAGS = {
-    "data": ("object",),
-    "data-src": _MEDIA,
-    "data-srcset": _MEDIA,
-    "poster": ("video",),
-    "cite": ("blockquote", "q", "del", "ins"),
-    "longdesc": ("img", "frame", "iframe"),
-    "action": ("form",),
-    "formaction": ("button", "input"),
-}
 # From disk every request crosses origins, and one with these must pass CORS, which no file does.
 _NEED_CORS = ("integrity", "crossorigin")
 _HAS_BASE = re.compile(r"<base\s", re.IGNORECASE)
@@ -66,7 +54,7 @@ class Editor:
         for name, attribute in tag.attributes.items():
             if (tag.name, name) == ("base", "href"):
                 edits.append(Edit(attribute.start, attribute.end, ""))
-            elif name in _ON_ANY_TAG or tag.name in _ON_SOME_TAGS.get(name, ()):
+            elif tags.holds_references(tag, name):
                 for edit in self._of_attribute(tag, name, attribute):
                     edits += [edit] if edit else []
                     yield None

@@ -8,10 +8,19 @@ from html.entities import html5
 from typing import NamedTuple
 
 _RAW_TEXT = ("script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes")
-_OF_INTEREST = (
-    "href|src|srcset|style|imagesrcset|data|data-src|data-srcset|poster|background|cite|"
-    "longdesc|action|formaction|xlink:href"
-)
+_MEDIA = ("img", "source", "iframe", "video", "audio", "script", "embed")
+_ON_ANY_TAG = ("href", "xlink:href", "src", "srcset", "imagesrcset", "style", "background")
+_ON_SOME_TAGS = {
+    "data": ("object",),
+    "data-src": _MEDIA,
+    "data-srcset": _MEDIA,
+    "poster": ("video",),
+    "cite": ("blockquote", "q", "del", "ins"),
+    "longdesc": ("img", "frame", "iframe"),
+    "action": ("form",),
+    "formaction": ("button", "input"),
+}
+_OF_INTEREST = "|".join([*_ON_ANY_TAG, *_ON_SOME_TAGS])
 _S = r" \t\r\n\f"
 _TAG_NAME = rf"[a-z][^{_S}/>]*+"
 _NAME = rf"[^{_S}/>][^{_S}/>=]*+"
@@ -68,6 +77,10 @@ def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | None]:
         if name in _RAW_TEXT and not is_closed:
             at = _text_end(source, name, at)
         yield Tag(name, _attributes(source, start.end(1), start.start(2)), start.end(), at)
+
+
+def holds_references(tag: Tag, attribute: str) -> bool:
+    return attribute in _ON_ANY_TAG or tag.name in _ON_SOME_TAGS.get(attribute, ())
 
 
 def unescape(value: str) -> str:
