@@ -76,6 +76,7 @@ def file_sink(
             spool.seek(0)
             shutil.copyfileobj(spool, stack.enter_context(replacing(target, name)))
         else:
+            stack.enter_context(crawl.writing_a_file())
             file = stack.enter_context(replacing(target, name))
             yield Sink(write, False, name)
         if not may_replace:
