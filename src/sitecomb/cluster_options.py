@@ -7,10 +7,15 @@ from urllib.parse import unquote
 
 from sitecomb import options
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+]+):[/\\]", re.IGNORECASE)
+# Taken for a folder, a mistyped URL would give each machine a crawl of its own, and would put its
+# password in a file name. A single letter before the colon is a drive.
+_NO_FOLDER = re.compile(
+    r"([a-z][a-z0-9+]+:)+[/\\]|postgres(ql)?(:|//)|[\w.-]{2,}:.*@|(.*\s)?(dbname|password)\s*=",
+    re.IGNORECASE,
+)
 # People paste passwords unescaped, so one runs to the last @, unless that is in the query.
-_PASSWORD = re.compile(r"^([^:/?]*):(?!\d+/\w*\?)(.*)@", re.DOTALL)
-_OWN_PARAMETER = re.compile(r"(?<=[?&])(password|sslpassword|crawl)=([^&]*)&?")
+_PASSWORD = re.compile(r"^([^:/?]*):(?!\d+/[\w.-]*\?\w+=)(.*)@", re.DOTALL)
+_OWN_PARAMETER = re.compile(r"(?<=[?&])(password|sslpassword|crawl)=([^&]*)&?", re.IGNORECASE)
 _CRAWL = re.compile(r"[a-z0-9_]{1,40}")
 
 
@@ -28,15 +33,17 @@ class DatabaseUrl:
 def read_state(value: object) -> Path | DatabaseUrl:
     if isinstance(value, DatabaseUrl):
         return value
-    if isinstance(value, str) and _SCHEME.match(value.strip()):
-        return _database_url(value.strip())
+    if isinstance(value, str | Path) and _NO_FOLDER.match(typed := str(value).strip()):
+        return _database_url(typed)
     return options.path(value)
 
 
 def read_ray_address(value: object) -> str:
     address = options.text(value).strip().lower()
-    if not re.fullmatch(r"auto|(ray://)?[\w.:\[\]-]+:\d{1,5}", address):
-        raise ValueError(f"expected HOST:PORT of a running cluster's head, or auto, not {value!r}")
+    found = re.fullmatch(r"auto|(?:ray://)?[\w.:\[\]-]+:(\d{1,5})", address)
+    if not found or int(found[1] or 0) > 65_535:
+        # It is not echoed: it may be the database's URL, given to the wrong option.
+        raise ValueError("expected HOST:PORT of a running cluster's head, or auto")
     return address
 
 
@@ -45,7 +52,7 @@ def _database_url(typed: str) -> DatabaseUrl:
         # It is not echoed: it may hold a password.
         raise ValueError("expected a folder, or a URL that starts with postgresql://")
     rest = typed.partition("//")[2]
-    own = {name: unquote(value) for name, value in _OWN_PARAMETER.findall(rest)}
+    own = {name.lower(): unquote(value) for name, value in _OWN_PARAMETER.findall(rest)}
     rest = _OWN_PARAMETER.sub("", rest).rstrip("?&")
     if login := _PASSWORD.match(rest):
         own["password"], rest = unquote(login[2]), f"{login[1]}@{rest[login.end() :]}"

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from sitecomb.cluster_options import read_state
 from tests.support import cluster, postgres
 from tests.support.cluster import ask, ended
 from tests.support.traffic import wait_until
@@ -25,6 +26,19 @@ def note(self, real=Segments.note):
         os.unlink("freeze")
         os.kill(os.getpid(), signal.SIGSTOP)
 Segments.note = note
+main()
+"""
+
+
+# The command, but it stops just as it is about to write its result file.
+FREEZES_OVER_THE_RESULT = """
+import os, signal
+from sitecomb.cli.main import main
+from sitecomb.engine.writers import sink
+def replacing(*arguments):
+    open("frozen", "w").close()
+    os.kill(os.getpid(), signal.SIGSTOP)
+sink.replacing = replacing
 main()
 """
 
@@ -129,3 +143,41 @@ def test_workers_that_are_interrupted_leave_a_valid_archive(sitecomb, web, alone
     assert "resuming:" in again.err
     assert cluster.results(sitecomb) == alone
     web.assert_pace(RATE)
+
+
+def test_a_result_file_is_written_though_the_last_worker_dies_over_it(sitecomb, site, database):
+    site.page("/", "/a").page("/a")
+    command = ["list", site.url(), "--rate", 0, "--output", "urls.txt", "--state", database]
+    last = sitecomb.start(*command, program=[sys.executable, "-c", FREEZES_OVER_THE_RESULT])
+    wait_until((sitecomb.folder / "frozen").exists, 60)
+    waiting = sitecomb.start(*command)
+    wait_until(lambda: ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"), 60)
+
+    last.kill()
+    # The one that waits loses its connection too, and nobody need wait for the other's lease.
+    ask(
+        database,
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+        f"WHERE application_name = 'sitecomb {read_state(database).crawl} 2'",
+    )
+    ask(database, "DELETE FROM leases WHERE worker <= 2 RETURNING 1")
+    _, err = ended(waiting)
+
+    assert "joining again" in err
+    assert (sitecomb.folder / "urls.txt").read_text().split() == [site.url(), site.url("/a")]
+    assert site.requested == ["/", "/a"]
+
+
+def test_a_worker_that_was_struck_off_cannot_keep_the_lock(sitecomb, site, database, stack):
+    from sitecomb.store.database import Severed
+    from sitecomb.store.postgres.connection import Connection
+
+    command = [site.page("/").url(), "--state", database]
+    sitecomb.list(*command)
+    db = stack.enter_context(closing(Connection(url := read_state(database))))
+    db.label(f"sitecomb {url.crawl} 1")
+
+    with pytest.raises(Severed), db.transaction():
+        run = sitecomb.list(*command, timeout=30)
+
+    assert run.lines == [site.url()]

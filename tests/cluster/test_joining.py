@@ -21,6 +21,7 @@ SECRET = "p@ss/w:rd?#"
         f"postgresql://me:{SECRET}@127.0.0.1:{{}}/crawls",
         "POSTGRES://me:p%40ss%2Fw%3Ard@127.0.0.1:{}/crawls?crawl=News",
         f"postgresql://me@127.0.0.1:{{}}/crawls?password={SECRET}&sslmode=disable",
+        f"postgresql://me@127.0.0.1:{{}}/crawls-2?Password={SECRET}&application_name=a@b",
     ],
 )
 def test_a_database_that_cannot_be_reached_is_named_without_its_password(sitecomb, site, spelling):
@@ -60,11 +61,47 @@ def test_a_wrong_url_gets_its_cause(sitecomb, site, database, change, code, mess
 
 
 @pytest.mark.parametrize(
+    "state",
+    [
+        "me:hunter2@127.0.0.1/crawls",
+        "postgres//me:hunter2@127.0.0.1/crawls",
+        "jdbc:postgresql://127.0.0.1/crawls?password=hunter2",
+        "host=127.0.0.1 password=hunter2",
+    ],
+)
+def test_a_mistyped_url_is_not_taken_for_a_folder(sitecomb, site, state):
+    run = sitecomb.get(site.url(), "--state", state)
+
+    assert (run.code, "starts with postgresql://" in run.err) == (2, True)
+    assert "hunter2" not in run.err
+    assert list(sitecomb.folder.iterdir()) == []
+
+
+def test_a_role_that_may_not_create_schemas_is_told_what_to_ask_for(sitecomb, site, database):
+    site.page("/")
+    state = database.replace("archivist", "guest")
+    with cluster.connect(database) as db:
+        db.execute(f"CREATE ROLE guest LOGIN PASSWORD '{postgres.PASSWORD}'")
+
+        refused = sitecomb.list(site.url(), "--state", state)
+        db.execute(refused.err.partition("have this run: ")[2])
+        allowed = sitecomb.list(site.url(), "--state", state)
+        db.execute("ALTER ROLE guest SET default_transaction_read_only = on")
+        read_only = sitecomb.list(site.url(), "--state", state)
+
+    assert (refused.code, "may not create schemas" in refused.err) == (4, True)
+    assert (allowed.code, allowed.lines) == (0, [site.url()])
+    assert (read_only.code, "session is read-only" in read_only.err) == (4, True)
+    assert sitecomb("status", state).code == 0
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--workers", 2], "--workers: it needs a Ray cluster"),
         (["--ray", "auto"], "--ray: its workers need a shared state"),
         (["--ray", "local"], "--ray: expected HOST:PORT"),
+        (["--ray", "127.0.0.1:70000"], "--ray: expected HOST:PORT"),
     ],
 )
 def test_ray_options_that_do_not_fit_are_refused(sitecomb, site, options, message):
@@ -194,6 +231,23 @@ def test_a_host_that_changes_hands_keeps_its_crawl_delay(sitecomb, new_site, dat
     assert all(mirror.origin in log for log in logs)
     assert len(mirror.requested) == 12
     assert min(gaps(mirror.log)) > 0.4
+
+
+def test_the_last_page_of_a_budget_may_come_from_a_mirror(sitecomb, site, other_site, database):
+    site.page("/", "/a.zip").redirect("/a.zip", other_site.url("/a.zip"))
+    other_site.file("/a.zip", b"mirrored")
+
+    sitecomb.get(site.url(), "--max-pages", 2, "--state", database)
+
+    assert sitecomb.content(site.url("/a.zip")) == b"mirrored"
+
+
+def test_what_needs_no_request_is_listed_after_the_budget_is_spent(sitecomb, site, database):
+    site.listing("/", "a.zip", "b.zip", "more/")
+
+    run = sitecomb.list(site.url(), "--max-pages", 1, "--state", database)
+
+    assert run.lines == [site.url("/a.zip"), site.url("/b.zip")]
 
 
 def test_a_second_worker_refreshes_nothing_and_a_later_run_does(sitecomb, web, database):

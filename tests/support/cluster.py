@@ -61,11 +61,17 @@ class Web:
                 assert min(spans) > (span - 0.6) / rate
 
 
-def ask(database, query):
+def connect(database):
     import psycopg
 
     url, _, crawl = database.partition("?crawl=")
-    with psycopg.connect(url, options=f"-c search_path=sitecomb_{crawl}") as db:
+    return psycopg.connect(url, options=f"-c search_path=sitecomb_{crawl}", autocommit=True)
+
+
+def ask(database, query):
+    import psycopg
+
+    with connect(database) as db:
         try:
             return db.execute(query).fetchall()
         except psycopg.errors.UndefinedTable:

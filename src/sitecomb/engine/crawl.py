@@ -37,6 +37,7 @@ def open_crawl(
         with storage_errors(plan):
             crawl = Crawl(plan, observer, stack, leader)
         yield crawl
+        crawl.conclude()
 
 
 class Crawl:
@@ -49,7 +50,11 @@ class Crawl:
         self._state = self._station.state
         self._meter = Meter(plan.job, self._state.frontier, observer, time.perf_counter())
         self._posting = stack.enter_context(ExitStack())
-        self._enter()
+        try:
+            self._enter()
+        except Severed as cause:
+            if not self._enter_again(cause):
+                raise CrawlError(run.error) from None
 
     def run(self) -> Iterator[bool]:
         """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
@@ -64,6 +69,10 @@ class Crawl:
                 if not self._enter_again(cause):
                     break
         yield True
+
+    def conclude(self) -> None:
+        """Once the caller has written all that it makes of the results."""
+        self._station.conclude()
 
     def interrupt(self) -> None:
         """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
@@ -140,6 +149,7 @@ class Crawl:
     def _enter_again(self, cause: Severed) -> bool:
         """As a new worker. What the old one had not committed is still in the frontier."""
         run = self._run
+        run.had_last_word = False
         if not run.is_interrupted:
             run.observer.note(f"{cause}; joining again")
         for _ in range(_TRIES_TO_REJOIN):

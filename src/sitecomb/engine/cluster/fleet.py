@@ -10,6 +10,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -20,12 +21,14 @@ from sitecomb.errors import CrawlError, SitecombError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Settings
 from sitecomb.outputs.base import Output
+from sitecomb.store.postgres.roster import Roster
 from sitecomb.store.state import State
 
 S = TypeVar("S", bound=Settings)
 
 _TO_CONNECT = 5.0
-_TO_LEAVE = 2.0
+_ASK_EVERY = 2.0
+_TO_LEAVE = 30.0
 # These are totals, so each worker gets a part.
 _DIVIDED = ("max_pages", "max_total", "bandwidth")
 
@@ -77,10 +80,16 @@ class Fleet:
         return not self._running
 
     def dismiss(self, state: State) -> None:
-        """Give the workers a moment to commit what they have, and to seal their files."""
+        """Wait for the workers to commit and seal, since only the last can finish the outputs."""
         state.note(f"dismissed {self._token}", True)
-        if self._running:
-            self._ray.wait(self._running, num_returns=len(self._running), timeout=_TO_LEAVE)
+        deadline = time.monotonic() + _TO_LEAVE
+        while self._running and time.monotonic() < deadline:
+            _, self._running = self._ray.wait(
+                self._running, num_returns=len(self._running), timeout=_ASK_EVERY
+            )
+            # Those that are left may be waiting for a CPU.
+            if not any(w.is_at_work and w.fetches for w in Roster(state.db).everyone()):
+                return
 
     @staticmethod
     def has_dismissed(state: State, token: str) -> bool:

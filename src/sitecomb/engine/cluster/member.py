@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitecomb.engine.cluster.fleet import Fleet
 from sitecomb.engine.cluster.permits import Permits
-from sitecomb.engine.cluster.repair import Repairs
+from sitecomb.engine.cluster.repair import Repairs, recover
 from sitecomb.engine.cluster.territory import Territory
 from sitecomb.engine.crew import Crew, Parts
 from sitecomb.model import Outcome, Verdict
@@ -53,6 +53,7 @@ class Member(Crew):
         self._stage = Stage.OPENING if seat.is_first else Stage.CRAWLING
         self._synced_at = self._committed_at = self.due = -inf
         self._may_end = self._is_dismissed = False
+        self._has_finished: bool | None = None  # None unless it has had the last word
         self._shared = Totals(requests=parts.meter.requests, bytes=parts.budget.bytes)
         self._shown, self._growth = Totals(), _LEAST_GROWTH
 
@@ -138,7 +139,8 @@ class Member(Crew):
 
     def is_over(self) -> bool:
         if self.parts.budget.spent:
-            return True
+            # A URL that is paid for may have led to a host whose permit is still to come.
+            return not self.parts.scheduler.unpermitted
         may_end, self._may_end = self._may_end, False
         if not may_end or self.state.frontier.has_queued():
             return False
@@ -160,19 +162,27 @@ class Member(Crew):
                 self._seat.fleet.dismiss(self.state)
             self._seal()
             with self.state.transaction():
-                self._hosts.release_all()
                 self._add_to_totals(Totals())
                 stage = self._next((Stage.WAITING, Stage.LEAVING), Stage.LEAVING)
-                self._move(Stage.LEAVING if self.state.recall("finished") else stage)
+                stage = Stage.LEAVING if self.state.recall("finished") else stage
+                self._move(stage)
+                if stage is Stage.LEAVING:
+                    # Those who go on must find its files in place.
+                    recover(self.parts.plan, self.state, self._me)
         self._show(self.state.read_totals())
         return self._stage is Stage.FINISHING
 
     def end(self, *, is_finished: bool) -> None:
-        with self.state.transaction():
-            super().end(is_finished=is_finished)
-            self._move(Stage.LEAVING)
-        if self._seat.fleet:
-            self._seat.fleet.dismiss(self.state)
+        """The others wait for `conclude`: should it die over the result files, they write them."""
+        self._has_finished = is_finished
+
+    def conclude(self) -> None:
+        if self._has_finished is not None:
+            with self.state.transaction():
+                super().end(is_finished=self._has_finished)
+                self._move(Stage.LEAVING)
+            if self._seat.fleet:
+                self._seat.fleet.dismiss(self.state)
 
     def _work_with_the_others(self, now: float) -> None:
         if not self.parts.budget.spent:

@@ -63,7 +63,8 @@ def stores_of(plan: Plan, state: SharedState, worker: int) -> Stores:
 def recover(plan: Plan, state: SharedState, worker: int) -> Stores:
     """Within a transaction: free its hosts, finish its moves, and queue again what was spoiled."""
     stores, hosts = stores_of(plan, state, worker), Hosts(state.db, worker)
-    again = queue_again(state, stores.recover())
+    # The files of a finished crawl are all in place, and may have been taken away since.
+    again = [] if state.recall("finished") else queue_again(state, stores.recover())
     hosts.post(Counter((urls.origin(record.url), record.rank) for record in again))
     hosts.release_all()
     state.totals = state.totals.plus(Totals(done=-len(again), queued=len(again)))

@@ -17,6 +17,7 @@ from sitecomb.engine import folders
 from sitecomb.engine.cluster import repair
 from sitecomb.engine.cluster.fleet import Fleet
 from sitecomb.engine.cluster.member import Member, Seat
+from sitecomb.engine.crew import Parts
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.station import Posting, Station
@@ -46,7 +47,7 @@ class Cluster(Station):
         assert isinstance(url, DatabaseUrl)
         self._plan, self._observer, self._leader = plan, observer, leader
         self._url = url = dataclasses.replace(url, crawl=url.crawl or default_name(plan))
-        self._db = db = stack.enter_context(closing(Connection(url)))
+        self._db = db = stack.enter_context(closing(Connection(url, waits=bool(leader))))
         db.must_stop = must_stop
         db.on_outage = lambda error: observer.note(f"{error}; waiting for it")
         self._fleet = stack.enter_context(closing(Fleet(plan, observer))) if plan.job.ray else None
@@ -58,9 +59,11 @@ class Cluster(Station):
         self._roster = Roster(db)
         self._lease: lease.Lease | None = None
         self._pass: int | None = None
+        self._member: Member | None = None
 
     @contextmanager
     def enter(self) -> Iterator[Posting]:
+        self._member = None
         if self._lease:
             self._lease.surrender()
         self._lease = own = lease.Lease(self._db, fetches=not self._fleet)
@@ -78,12 +81,18 @@ class Cluster(Station):
             stores.staging.open()
             space = Workspace(self._state, *stores[1:], self._shape(), was_just_used=False)
             seat = Seat(self._state, own, is_first, self._fleet, self._leader)
-            yield Posting(space, partial(Member, seat=seat))
+            yield Posting(space, partial(self._seat_a_member, seat))
 
     def has_begun(self) -> None:
         if self._pass is None and self._fleet:
             self._fleet.launch()
         self._pass = self._state.recall("pass")
+
+    def conclude(self) -> None:
+        # Failing that, another worker or the next run finishes the outputs once more.
+        with suppress(StorageError):
+            if self._member:
+                self._member.conclude()
 
     def is_severed_by(self, error: CrawlError) -> bool:
         """A worker that was given up may find its files gone before the database tells it."""
@@ -92,6 +101,10 @@ class Cluster(Station):
         with suppress(StorageError):
             return self._roster.has_lapsed(self._state.worker)
         return False
+
+    def _seat_a_member(self, seat: Seat, parts: Parts) -> Member:
+        self._member = Member(parts, seat)
+        return self._member
 
     def _wait_to_be_let_in(self) -> bool:
         """True for the first worker, which has the state to itself until it has begun the pass."""

@@ -50,7 +50,8 @@ class Territory:
         self._hosts = hosts
         self._scheduler = scheduler
         self._publisher = publisher
-        self._lanes: set[Lane] = set()
+        self._owned: set[str] = set()
+        self._lanes: set[Lane] = set()  # those of its hosts that the database has
         self._busy: set[str] = set()
         self._leaving: dict[str, _Farewell] = {}
         self._roster = Roster(state.db)
@@ -62,14 +63,19 @@ class Territory:
 
     def post_foreign(self, queued: Mapping[Lane, int]) -> dict[Lane, int]:
         """Within the transaction that queued them. The rest are for `announce`, after it."""
-        self._hosts.post({lane: n for lane, n in queued.items() if lane not in self._lanes})
-        return {lane: n for lane, n in queued.items() if lane in self._lanes}
+        own = {lane: n for lane, n in queued.items() if lane in self._lanes or self._owns(lane)}
+        # A new lane of its own needs a row too, for whoever takes the host over.
+        self._hosts.post(
+            {lane: 0 if lane in own else n for lane, n in queued.items() if lane not in self._lanes}
+        )
+        return own
 
     def announce(self, queued: Mapping[Lane, int]) -> None:
         self._lanes.update(queued)
         for (origin, rank), count in queued.items():
             self._scheduler.announce(origin, rank, count)
-            self._busy.add(urls.host(origin + "/"))
+            self._busy.add(name := urls.host(origin + "/"))
+            self._owned.add(name)
 
     def committed(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
@@ -93,6 +99,9 @@ class Territory:
                 self._leaving[name] = _Farewell(now + _LONGEST_FAREWELL)
         self._let_go([name for name in list(self._leaving) if self._is_drained(name, now)])
         self._declare(len(self._busy))
+
+    def _owns(self, lane: Lane) -> bool:
+        return urls.host(lane[0] + "/") in self._owned
 
     def _declare(self, busy_hosts: int) -> None:
         if busy_hosts != self._declared:
@@ -125,6 +134,7 @@ class Territory:
             self._scheduler.set_aside(host, False)
             del self._leaving[name]
         self._lanes.difference_update(queued)
+        self._owned.difference_update(names)
         self._busy.difference_update(names)
         with self._state.transaction():
             self._hosts.release(names, +queued)

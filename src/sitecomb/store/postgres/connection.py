@@ -40,17 +40,19 @@ class Connection:
         manifest_line="(SELECT row_to_json(f)::text FROM (SELECT url, path, size, sha256, type) f)",
     )
 
-    def __init__(self, url: DatabaseUrl) -> None:
+    def __init__(self, url: DatabaseUrl, *, writes: bool = True, waits: bool = False) -> None:
+        """Unless it `waits`, a database that is away at the start is an error at once."""
         self.url = url
+        self._writes = writes
         # Asked while the database or the lock is waited for.
         self.must_stop: Callable[[], bool] = lambda: False
         self.on_outage: Callable[[Severed], None] = lambda _error: None
-        self._session = server.connect(url)
         self._label = ""
         self._patience = PATIENCE
         self._in_transaction = False
         self._held_back: dict[str, dict[Hashable, Values]] = {}
         self._numbers = itertools.count()
+        self._session = self._wait_for_session() if waits else server.connect(url, writes=writes)
 
     def close(self) -> None:
         self._session.close()
@@ -157,24 +159,26 @@ class Connection:
                         self._session.execute(_for_rows(sql, len(some)), values, prepare=False)
 
     def _open_session(self) -> server.Session:
-        if not self._session.closed or self._in_transaction:
-            return self._session
-        deadline = time.monotonic() + self._patience
-        for attempt in itertools.count():
+        if self._session.closed and not self._in_transaction:
+            self._session = self._wait_for_session()
+            self.label(self._label)
+        return self._session
+
+    def _wait_for_session(self) -> server.Session:
+        deadline, has_said = time.monotonic() + self._patience, False
+        while True:
             try:
-                self._session = server.connect(self.url)
-                break
+                return server.connect(self.url, writes=self._writes)
             except Severed as error:
                 if self.must_stop():
                     raise
                 if time.monotonic() > deadline:
                     self._patience = 0.0
                     raise StorageError(str(error)) from None
-                if not attempt:
+                if not has_said:
+                    has_said = True
                     self.on_outage(error)
             time.sleep(_RETRY_EVERY)
-        self.label(self._label)
-        return self._session
 
 
 @lru_cache(maxsize=512)

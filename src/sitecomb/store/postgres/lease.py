@@ -33,10 +33,13 @@ _EXPIRE = (
     "DELETE FROM leases WHERE worker IN (SELECT worker FROM leases "
     f"WHERE greatest(until, pg_postmaster_start_time() + {_TERM}) < now() FOR UPDATE SKIP LOCKED)"
 )
+# Even a worker that was struck off long ago can wake, take the lock and freeze again. A younger
+# transaction may be that of a worker whose lease is too new for this statement to see.
 _END_SESSIONS = (
-    "SELECT pg_terminate_backend(pid) FROM workers, pg_stat_activity "
-    "WHERE id NOT IN (SELECT worker FROM leases) AND application_name = $1 || id "
-    "AND datname = current_database() AND xact_start IS NOT NULL"
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND starts_with(application_name, $1) "
+    "AND application_name NOT IN (SELECT $1 || worker FROM leases) "
+    "AND xact_start < now() - interval '1 second'"
 )
 
 

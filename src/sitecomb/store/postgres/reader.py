@@ -19,7 +19,8 @@ T = TypeVar("T")
 
 def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
     try:
-        with closing(Connection(url := _with_its_crawl(url))) as db, db.snapshot():
+        url = _with_its_crawl(url)
+        with closing(Connection(url, writes=False)) as db, db.snapshot():
             schema.check_format(db, url)
             state, roster = State(db), Roster(db)
             if state.recall("pass") is None:
@@ -38,7 +39,7 @@ def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
 
 def _with_its_crawl(url: DatabaseUrl) -> DatabaseUrl:
     """A database that holds one crawl needs no name for it."""
-    with closing(Connection(url)) as db:
+    with closing(Connection(url, writes=False)) as db:
         names = schema.crawls(db)
     if not names:
         raise UsageError(f"{url.server} holds no crawl")

@@ -3,7 +3,7 @@
 import re
 
 from sitecomb.cluster_options import DatabaseUrl
-from sitecomb.errors import UsageError
+from sitecomb.errors import StorageError, UsageError
 from sitecomb.store import schema
 from sitecomb.store.database import FORMAT_VERSION, Database, check_version
 from sitecomb.store.postgres.server import SCHEMA_PREFIX
@@ -57,8 +57,25 @@ def prepare(db: Database, url: DatabaseUrl) -> None:
             # There is no lease yet by which others could end this session, should it freeze.
             db.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
             if url.crawl not in crawls(db):
-                db.execute(f"CREATE SCHEMA {SCHEMA_PREFIX}{url.crawl}; {_script()}")
+                _create(db, url)
     check_format(db, url)
+
+
+def _create(db: Database, url: DatabaseUrl) -> None:
+    name = f"{SCHEMA_PREFIX}{url.crawl}"
+    role, may_create, exists = db.execute(
+        "SELECT quote_ident(current_user), has_database_privilege(current_database(), 'CREATE'), "
+        "to_regnamespace(?) IS NOT NULL",
+        (name,),
+    ).fetchone()
+    if not (exists or may_create):
+        raise StorageError(
+            f"the role {role} may not create schemas in {url.server}; grant it CREATE on the "
+            f"database, or have this run: CREATE SCHEMA {name} AUTHORIZATION {role}"
+        )
+    if not exists:
+        db.execute(f"CREATE SCHEMA {name}")
+    db.execute(_script())
 
 
 def check_format(db: Database, url: DatabaseUrl) -> None:

@@ -31,7 +31,7 @@ _SETTINGS = (
 SCHEMA_PREFIX = "sitecomb_"
 
 
-def connect(url: DatabaseUrl) -> Session:
+def connect(url: DatabaseUrl, *, writes: bool = True) -> Session:
     """A session in the crawl's own schema, if the URL names a crawl."""
     try:
         given = conninfo_to_dict(url.server)
@@ -39,6 +39,9 @@ def connect(url: DatabaseUrl) -> Session:
         raise UsageError(f"{url.server} is not a database URL: {_cause(error)}") from None
     details: dict[str, Any] = _UNLESS_GIVEN | given | dict(url.secrets)
     details["client_encoding"] = "utf8"
+    if writes:
+        # Of several hosts this picks the primary, and a standby counts as no database.
+        details.setdefault("target_session_attrs", "read-write")
     try:
         session = psycopg.connect(
             autocommit=True,
