@@ -104,7 +104,7 @@ def run(web, server, command, count):
         before = database_cpu(server), workers_cpu()
         workers = [sitecomb.start(*arguments, stdout=subprocess.DEVNULL) for _ in range(count)]
         locked = watch_the_lock(server, workers)
-        finishing = time.perf_counter() - web.times[-1]
+        ended_at = time.perf_counter()
         if any(worker.returncode for worker in workers) or len(web.times) != pages:
             errors = "".join(worker.stderr.read() for worker in workers)
             sys.exit(f"{len(web.times)} requests for {pages} pages:\n{errors}")
@@ -116,7 +116,7 @@ def run(web, server, command, count):
     )
     rate = pages / (web.times[-1] + LATENCY - web.times[0])
     each = "".join(f"{cost / pages * 1000:>9.2f} ms" for cost in costs)
-    allowed = count * CONCURRENCY / LATENCY
+    allowed, finishing = count * CONCURRENCY / LATENCY, ended_at - web.times[-1]
     print(f"{count:>7}{rate:>9.0f}{allowed:>9.0f}{each}{size / pages:>10,.0f} B{finishing:>9.1f} s")
     return rate
 

@@ -18,7 +18,14 @@ os.environ["NETRC"] = os.devnull
 # Or each command that a test starts would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-ON_BOTH_STATES = ("test_depth", "test_scope", "test_redirects", "test_mirrors", "test_revisits")
+ON_BOTH_STATES = (
+    "test_depth",
+    "test_scope",
+    "test_redirects",
+    "test_mirrors",
+    "test_revisits",
+    "test_kill_at_the_end",
+)
 
 
 @pytest.fixture

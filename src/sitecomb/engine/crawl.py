@@ -85,9 +85,12 @@ class Crawl:
     @contextmanager
     def writing_a_file(self) -> Iterator[None]:
         """Unless this ends well, the next run resumes the pass, and writes the file from it."""
-        self._count_files_due(1)
+        self._run.files_due += 1
         yield
-        self._count_files_due(-1)
+        self._run.files_due -= 1
+        if self.had_last_word:
+            with storage_errors(self._plan):
+                self._state.note("files_due", self._run.files_due)
 
     def note_written(self, name: str, sha256: str) -> None:
         """Remember a result file that the caller wrote, to tell it later from a user's edit."""
@@ -135,10 +138,6 @@ class Crawl:
     def had_last_word(self) -> bool:
         """Whether it has finished the outputs. In a shared crawl, only one worker does."""
         return self._run.had_last_word
-
-    def _count_files_due(self, change: int) -> None:
-        with self._noting_errors():
-            self._state.note("files_due", (self._state.recall("files_due") or 0) + change)
 
     def _enter(self) -> None:
         posting = self._posting.enter_context(self._station.enter())

@@ -51,6 +51,7 @@ class Run:
     is_interrupted: bool = False
     error: str | None = None
     had_last_word: bool = False
+    files_due: int = 0  # result files that the caller has yet to write
 
     def must_stop(self) -> bool:
         return self.is_interrupted or bool(self.error)
@@ -124,6 +125,7 @@ class Loop:
                 must_stop=run.must_stop,
                 is_interrupted=lambda: run.is_interrupted,
             )
+            self._state.note("files_due", run.files_due)
             self._crew.end(is_finished=is_finished)
             run.had_last_word = True
             if is_finished and not self._meter.failed:

@@ -26,7 +26,6 @@ class Pass:
         if state.recall("files_due"):
             # The last run may have crawled everything, but it did not get to write its results.
             state.note("finished", False)
-            state.note("files_due", 0)
         self.is_resumed = before == shape and not state.recall("finished")
         if self.is_resumed:
             self.catch_up()

@@ -65,7 +65,7 @@ def file_sink(
         file.write(text := "".join([line + "\n" for line in lines]))
         digest.update(text.encode())
 
-    with ExitStack() as stack:
+    with crawl.writing_a_file(), ExitStack() as stack:
         if crawl.is_shared:
             # Which worker writes the file is known only at the end.
             file = spool = stack.enter_context(spooling(target))
