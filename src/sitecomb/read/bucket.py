@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from sitecomb import urls
 from sitecomb.read.listing import Entry, Listing
+from sitecomb.read.xml_parser import new_parser
 
 _ROOT = "ListBucketResult"
 _POSITION = ("marker", "continuation-token", "start-after")
@@ -146,14 +147,9 @@ def _parse(body: bytes) -> _Result | None:
         text.clear()
 
     def refuse_doctype(*_declaration: object) -> None:
-        # Entities can only be declared in a doctype, and no bucket sends one.
-        raise ValueError("has a doctype")
+        raise ValueError("no bucket sends a doctype")
 
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = text.append
+    parser = new_parser(start, end, text.append)
     parser.StartDoctypeDeclHandler = refuse_doctype
     body = _CONTROL_CODE.sub(lambda code: b"&#%d;" % (_MOVED_BY + int(code[1], 16)), body)
     try:

@@ -16,6 +16,7 @@ from warcio.limitreader import LimitReader
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from sitecomb.model import Head
+from sitecomb.read.headers import content_range
 
 _PIECE = 1 << 20
 _HEADER_BYTES = 1 << 20
@@ -171,5 +172,5 @@ def without_brotli(record: Record, pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _is_whole_range(head: Head) -> bool:
-    whole = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", head.get("content-range"))
-    return bool(whole and int(whole[1]) + 1 == int(whole[2]))
+    first, last, total = content_range(head) or (0, 0, None)
+    return first == 0 and last + 1 == total

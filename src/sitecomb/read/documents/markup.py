@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
-from xml.parsers import expat
+
+from sitecomb.read.xml_parser import new_parser
 
 _DEEPEST = 1_000
 _PIECE = 1 << 16
@@ -44,11 +45,7 @@ def events(content: bytes) -> Iterator[Event]:
         depth -= 1
         found.append(Close(name.rpartition(":")[2]))
 
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = found.append
-    parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse
+    parser = new_parser(start, end, found.append)
     for offset in range(0, len(content) or 1, _PIECE):
         parser.Parse(content[offset : offset + _PIECE], offset + _PIECE >= len(content))
         yield from found
@@ -72,7 +69,3 @@ def inside(stream: Iterator[Event]) -> Iterator[Event]:
 def skip(stream: Iterator[Event]) -> None:
     for _ in inside(stream):
         pass
-
-
-def _refuse(*_: object) -> None:
-    raise ValueError("its XML declares entities or defaults, which can expand without end")

@@ -7,6 +7,7 @@ from sitecomb.model import Passage, Text
 from sitecomb.units import printable, show_size
 
 LOCKED = "locked with a password"
+ONLY_PICTURES = "scanned: pictures and no text"
 _LONGEST_DETAIL = 120
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sitecomb.model import Passage, Text
-from sitecomb.read.documents.passages import damaged, once_each
+from sitecomb.read.documents.passages import ONLY_PICTURES, damaged, once_each
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n\0]+)",
@@ -165,7 +165,7 @@ def read_rtf(content: bytes) -> Text:
     if not is_whole:
         return Text([Passage(text)], damaged("cut short"))
     if not text.strip() and b"\\pict" in content:
-        return Text([], "scanned: pictures and no text")
+        return Text([], ONLY_PICTURES)
     return Text([Passage(text)])
 
 

@@ -7,6 +7,7 @@ from sitecomb.model import Text
 from sitecomb.read.documents.body import Body, first, opened, whole
 from sitecomb.read.documents.formats import START, may_hold_text
 from sitecomb.read.documents.package import Package
+from sitecomb.read.documents.passages import ONLY_PICTURES
 
 _PICTURE = re.compile(r"(?!thumbnails/|docprops/).*\.(png|jpe?g|gif|tiff?|bmp|emf|wmf|webp)")
 
@@ -23,7 +24,7 @@ def read_zipped(body: Body) -> Text | None:
         text = _read(package, body)
     is_silent = text and not text.gap and not any(p.text.strip() for p in text.passages)
     if is_silent and any(map(_PICTURE.fullmatch, package.members)):
-        return Text([], "scanned: pictures and no text")
+        return Text([], ONLY_PICTURES)
     return text
 
 
