@@ -56,6 +56,16 @@ def test_urls_are_counted_by_outcome_and_by_host(site, other_site, sitecomb):
     assert {"1 refused by robots.txt", "127.0.0.2 0 0 1 0 0 0 0 B"} <= set(lines)
 
 
+def test_the_scope_is_worded_as_in_the_summary(site, sitecomb):
+    site.route("/a.txt", lambda handler: handler.reply("text"))
+    scope = f"the tree at {site.url('/a.txt')}, {site.url()}"
+
+    run = sitecomb.get(site.url("/a.txt"))
+
+    assert f"Scope: {scope}" in run.err.splitlines()
+    assert status(sitecomb)["scope"] == scope
+
+
 def test_refusals_and_bytes_are_counted(site, sitecomb):
     answers = iter([("busy", 429), ("x" * 1000, 200)])
     site.route("/", lambda handler: handler.reply(*next(answers)))

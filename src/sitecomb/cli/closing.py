@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sitecomb import media, urls
 from sitecomb.cli.display import Display
+from sitecomb.cli.wording import and_more, show_scope, show_seeds_only
 from sitecomb.engine import sitemaps
 from sitecomb.engine.summary import Census, ExitCode, Summary
 from sitecomb.job import Job
@@ -12,7 +12,6 @@ from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
-_ROOTS_SHOWN = 3
 
 
 class Closing(NamedTuple):
@@ -109,17 +108,7 @@ def _cost(summary: Summary, job: Job) -> str:
 
 def _scope(job: Job, roots: list[str]) -> str:
     if job.paths:
-        more = f" and {len(job.paths) - 1:,} more" if len(job.paths) > 1 else ""
-        return f"{job.paths[0]}{more}, on this machine"
+        return f"{job.paths[0]}{and_more(1, len(job.paths))}, on this machine"
     if job.seeds_only:
-        return f"exactly the {show_count(len(job.seeds), 'URL')} given"
-    # A file's root is its own URL with a slash, which nobody would call a folder.
-    names = [r[:-1] if _is_of_a_file(r) else r for r in roots[:_ROOTS_SHOWN]]
-    more = f" and {len(roots) - _ROOTS_SHOWN:,} more" if len(roots) > _ROOTS_SHOWN else ""
-    depth = "" if job.depth_limit is None else f", to depth {job.depth_limit}"
-    kind = {"tree": "the tree at", "host": "the host of", "domain": "the domain of"}
-    return f"{kind.get(job.scope, 'anywhere from')} {', '.join(names)}{more}{depth}"
-
-
-def _is_of_a_file(root: str) -> bool:
-    return urls.path(root) != "/" and media.names_file(urls.name(root[:-1]))
+        return show_seeds_only(len(job.seeds))
+    return show_scope(job.scope, job.depth_limit, roots, len(roots))

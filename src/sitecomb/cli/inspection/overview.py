@@ -6,14 +6,22 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from sitecomb import urls
+from sitecomb.cli.wording import show_scope, show_seeds_only
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.logbook import Brief, History
 from sitecomb.store.reader import Colleague, Snapshot
 from sitecomb.store.survey import Load, Survey
-from sitecomb.units import show_count, show_duration
+from sitecomb.units import show_count, show_duration, show_size
 
-_SCOPES = {"tree": "the tree at", "host": "the host of", "domain": "the domain of"}
 _ENDINGS = {"interrupt": "Interrupted", "error": "Stopped by an error"}
+VERDICTS = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
+HOST_COLUMNS = (
+    "Host",
+    *(v.name.capitalize() for v in VERDICTS),
+    "Requests",
+    "Refusals",
+    "Received",
+)
 
 
 @dataclass(slots=True)
@@ -22,6 +30,12 @@ class HostCounts:
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     load: Load = field(default_factory=Load)
     held_for: float = 0.0  # seconds left of a pause after a refusal
+
+    @property
+    def cells(self) -> list[str]:
+        """Under `HOST_COLUMNS`."""
+        numbers = [*(self.verdicts[v] for v in VERDICTS), self.load.requests, self.load.refusals]
+        return [self.name, *(f"{number:,}" for number in numbers), show_size(self.load.bytes)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,17 +113,10 @@ def show_time(moment: float | None) -> str:
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC" if moment else "unknown"
 
 
-def and_more(shown: int, total: int) -> str:
-    return f" and {total - shown:,} more" if total > shown else ""
-
-
 def _scope(brief: Brief, grown: list[str]) -> str:
     if brief.options.get("seeds_only"):
-        return f"exactly the {show_count(brief.seed_count, 'URL')} given"
-    roots = list(dict.fromkeys(brief.roots + grown))
-    shown = roots[:3]
-    more = and_more(len(shown), max(len(roots), brief.root_count))
-    kind = _SCOPES.get(brief.options.get("scope", ""), "anywhere from")
-    depth = brief.options.get("depth")
-    limit = "" if depth is None else f", to depth {depth}"
-    return f"{kind} {', '.join(shown)}{more}{limit}" if shown else "unknown"
+        return show_seeds_only(brief.seed_count)
+    if not (roots := list(dict.fromkeys(brief.roots + grown))):
+        return "unknown"
+    scope, depth = brief.options.get("scope", ""), brief.options.get("depth")
+    return show_scope(scope, depth, roots, max(len(roots), brief.root_count))

@@ -1,14 +1,10 @@
 """Printing an answer that is already whole."""
 
-import errno
-import os
 import sys
 from collections.abc import Iterable
 
-from sitecomb.errors import StorageError
+from sitecomb.cli import stdout
 from sitecomb.units import printable
-
-_READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -20,10 +16,7 @@ def print_text(text: str) -> None:
         sys.stdout.buffer.write(text.encode(_encoding(), errors="replace"))
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Or Python would try again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno not in _READER_GONE:
-            raise StorageError(f"cannot write the results: {error.strerror}") from None
+        stdout.abandon(error)
 
 
 def _encoding() -> str:

@@ -2,6 +2,7 @@
 
 import shlex
 
+from sitecomb.cli.flags import flag_name
 from sitecomb.model import Reason
 from sitecomb.selection import Patterns
 from sitecomb.store.logbook import Brief
@@ -20,7 +21,7 @@ def rule_for(reason: Reason, brief: Brief, url: str | None = None) -> str | None
         reason = Reason.LANGUAGE
     # These reasons are named after their options.
     key = reason.name.lower()
-    flag, value = "--" + key.replace("_", "-"), options.get(key)
+    flag, value = flag_name(key), options.get(key)
     if value is None or value == []:
         return None
     if reason in _PATTERNS:

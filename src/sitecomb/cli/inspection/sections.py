@@ -7,16 +7,16 @@ from sitecomb.cli.inspection.broken import BROKEN, REFUSED, UNUSABLE, BrokenLink
 from sitecomb.cli.inspection.chart import chart
 from sitecomb.cli.inspection.findings import LISTED, Findings
 from sitecomb.cli.inspection.markup import Content, Markup, decoded, link, more, table, tag
-from sitecomb.cli.inspection.overview import and_more, show_time
+from sitecomb.cli.inspection.overview import HOST_COLUMNS, show_time
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.cli.inspection.sizes import ROWS, Heap
+from sitecomb.cli.wording import and_more
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.grep import Found
 from sitecomb.store.survey import Ended
 from sitecomb.units import show_count, show_duration, show_size
 
 _HOSTS = 15
-_VERDICTS = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
 
 
 class Sections:
@@ -191,16 +191,8 @@ class Sections:
 
     def _hosts(self) -> Iterator[Content]:
         hosts = self._overview.hosts
-        rows = (
-            [
-                host.name,
-                *(f"{host.verdicts[verdict]:,}" for verdict in _VERDICTS),
-                *(f"{host.load.requests:,}", f"{host.load.refusals:,}", show_size(host.load.bytes)),
-            ]
-            for host in hosts[:_HOSTS]
-        )
-        heads = ("Host", "Done", "Queued", "Skipped", "Failed", "Requests", "Refusals", "Received")
-        yield tag("div", table(heads, rows, "numbers"), class_="wide")
+        rows = (host.cells for host in hosts[:_HOSTS])
+        yield tag("div", table(HOST_COLUMNS, rows, "numbers"), class_="wide")
         yield more(_HOSTS, len(hosts))
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from sitecomb.cli.inspection import source
-from sitecomb.cli.inspection.overview import Overview, and_more, show_time
+from sitecomb.cli.inspection.overview import HOST_COLUMNS, VERDICTS, Overview, show_time
 from sitecomb.cli.inspection.printing import print_lines, print_text
+from sitecomb.cli.wording import and_more
 from sitecomb.model import Verdict
 from sitecomb.units import show_count, show_duration, show_size
 
 _HOSTS_SHOWN = 20
-_VERDICTS = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
 
 
 def run_status(state: str, style: str) -> int:
@@ -39,7 +39,7 @@ def _lines(overview: Overview) -> Iterator[str]:
     requests = show_count(load.requests, "request")
     yield f"Traffic  {requests}, {show_size(load.bytes)}, {overview.time_taken}"
     yield ""
-    for verdict in _VERDICTS:
+    for verdict in VERDICTS:
         yield f"{overview.verdicts[verdict]:>9,} {verdict.name.lower()}"
         for reason, number in overview.reasons.most_common():
             if reason.verdict is verdict:
@@ -50,11 +50,7 @@ def _lines(overview: Overview) -> Iterator[str]:
         yield from _aligned([["Worker", "Stage", "Hosts"], *table])
         yield ""
     hosts = overview.hosts[:_HOSTS_SHOWN]
-    rows = [["Host", *(v.name.capitalize() for v in _VERDICTS), "Requests", "Refusals", "Received"]]
-    for host in hosts:
-        numbers = [*(host.verdicts[v] for v in _VERDICTS), host.load.requests, host.load.refusals]
-        rows.append([host.name, *(f"{n:,}" for n in numbers), show_size(host.load.bytes)])
-    yield from _aligned(rows)
+    yield from _aligned([HOST_COLUMNS, *(host.cells for host in hosts)])
     if more := len(overview.hosts) - len(hosts):
         yield f"and {more:,} more; --format json has them all"
     for host in hosts:
@@ -99,7 +95,7 @@ def _fields(overview: Overview) -> dict[str, object]:
 
 
 def _by_verdict(counts: Counter[Verdict]) -> dict[str, int]:
-    return {verdict.name.lower(): counts[verdict] for verdict in _VERDICTS}
+    return {verdict.name.lower(): counts[verdict] for verdict in VERDICTS}
 
 
 def _iso(moment: float | None) -> str | None:
