@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -266,3 +267,18 @@ def test_a_second_worker_refreshes_nothing_and_a_later_run_does(sitecomb, web, d
     assert {r.status for site in web.sites for r in site.log if r.path[1] == "p"} == {304}
     after = cluster.results(sitecomb)
     assert [after[key] == before[key] for key in ("list", "files", "map")] == [True] * 3
+
+
+def test_workers_in_python_write_one_output(site, database, tmp_path):
+    from sitecomb import Job, Output
+
+    site.page("/", "/a").page("/a")
+    output = Output(tmp_path / "pages.jsonl", lambda page: {"url": page.url})
+    job = Job(site.url(), outputs=[output], rate=0, state=database)
+
+    with ThreadPoolExecutor() as workers:
+        for run in [workers.submit(job.run) for _ in range(2)]:
+            run.result()
+
+    lines = (tmp_path / "pages.jsonl").read_text().splitlines()
+    assert [json.loads(line)["url"] for line in lines] == [site.url(), site.url("/a")]
