@@ -9,6 +9,8 @@ import argparse
 import asyncio
 import os
 import resource
+import select
+import selectors
 import subprocess
 import sys
 import tempfile
@@ -30,12 +32,20 @@ CONCURRENCY = 16
 WORDS = "The harbour master's log notes the tide, the wind and the vessels that came in. " * 8
 
 
+class Punctual(selectors.DefaultSelector):
+    """epoll rounds a wait up to whole milliseconds, which would lengthen every answer."""
+
+    def select(self, timeout=None):
+        select.select([self], [], [], timeout)
+        return super().select(0)
+
+
 class Web:
     """Each host is a tree of pages. A page links to its two children, a menu and another host."""
 
     def __init__(self, pages):
         self.port, self.pages, self.times = nginx.free_port(), pages, []
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.SelectorEventLoop(Punctual())
         listening = self._loop.create_server(lambda: Answering(self), HOSTS, self.port)
         self._loop.run_until_complete(listening)
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
