@@ -127,7 +127,7 @@ def run(web, server, command, count):
     rate = pages / (web.times[-1] + LATENCY - web.times[0])
     each = "".join(f"{cost / pages * 1000:>9.2f} ms" for cost in costs)
     allowed, finishing = count * CONCURRENCY / LATENCY, ended_at - web.times[-1]
-    print(f"{count:>7}{rate:>9.0f}{allowed:>9.0f}{each}{size / pages:>10,.0f} B{finishing:>9.1f} s")
+    print(f"{count:>7}{rate:>9.1f}{allowed:>9.0f}{each}{size / pages:>10,.0f} B{finishing:>9.1f} s")
     return rate
 
 

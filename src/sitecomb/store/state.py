@@ -15,6 +15,7 @@ from sitecomb.traps import Drought
 _PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
 _LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "written", "folders")
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
+DROUGHT_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.
 IS_A_RESULT = f"u.id = r.url_id AND r.output = ? AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
 
@@ -118,8 +119,7 @@ class State:
         self.db.execute(query, (url, url))
 
     def drought(self, family: str) -> Drought:
-        query = "SELECT linkless, wordless FROM droughts WHERE family = ?"
-        return Drought(*self.db.execute(query, (family,)).fetchone() or ())
+        return Drought(*self.db.execute(DROUGHT_OF, (family,)).fetchone() or ())
 
     def set_drought(self, family: str, drought: Drought) -> None:
         self.db.replace("droughts", (family, *drought))

@@ -23,7 +23,7 @@ _SYNC_EVERY = 0.2
 _SOON = 0.01
 # The workers commit in turn, and a turn has a fixed cost. So while there are requests to make
 # in the meantime, a batch is left to grow: for so long for each worker, within these bounds.
-_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.05, 0.2, 1.0
+_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.1, 0.25, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 

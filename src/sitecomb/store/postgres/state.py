@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sitecomb.store.database import Severed
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.frontier import SharedFrontier
-from sitecomb.store.state import State
+from sitecomb.store.state import DROUGHT_OF, State
+from sitecomb.traps import Drought
 
 
 class Totals(NamedTuple):
@@ -40,6 +41,7 @@ class SharedState(State):
         self.scratch = scratch
         # As last read. A transaction stores what it makes of them.
         self.totals = Totals()
+        self._droughts: dict[str, Drought] = {}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -54,6 +56,17 @@ class SharedState(State):
                 self.db.execute(_PASS_ON, (self.frontier.next_number(), *self.totals))
             finally:
                 self.frontier.end()
+                self._droughts.clear()
+
+    def drought(self, family: str) -> Drought:
+        """Without sending the droughts that are held back, a row at a time."""
+        if family in self._droughts:
+            return self._droughts[family]
+        return Drought(*self.db.execute_ahead(DROUGHT_OF, (family,)).fetchone() or ())
+
+    def set_drought(self, family: str, drought: Drought) -> None:
+        super().set_drought(family, drought)
+        self._droughts[family] = drought
 
     def read_totals(self) -> Totals:
         self.totals = Totals(*self.db.execute(f"SELECT {_TOTALS} FROM crawl").fetchone())
