@@ -22,8 +22,9 @@ from sitecomb.units import show_count
 _SYNC_EVERY = 0.2
 _SOON = 0.01
 # The workers commit in turn, and a turn has a fixed cost. So while there are requests to make
-# in the meantime, a batch is left to grow: for so long for each worker, within these bounds.
-_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 0.1, 0.25, 1.0
+# in the meantime, a batch is left to grow: for so long for each worker, up to a bound. A larger
+# one would hold up this worker's own requests for longer.
+_GROWTH, _MOST_GROWTH = 0.08, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 
@@ -55,7 +56,7 @@ class Member(Crew):
         self._may_end = self._is_dismissed = False
         self._has_finished: bool | None = None  # None unless it has had the last word
         self._shared = Totals(requests=parts.meter.requests, bytes=parts.budget.bytes)
-        self._shown, self._growth = Totals(), _LEAST_GROWTH
+        self._shown, self._growth = Totals(), _GROWTH
 
     def begin(self) -> None:
         parts, meter = self.parts, self.parts.meter
@@ -118,7 +119,7 @@ class Member(Crew):
         everyone = self._roster.everyone()
         if not any(worker.id == self._me and worker.is_alive for worker in everyone):
             raise Severed.by_the_others()
-        self._growth = min(max(_GROWTH * len(everyone), _LEAST_GROWTH), _MOST_GROWTH)
+        self._growth = min(_GROWTH * len(everyone), _MOST_GROWTH)
         # One is enough, and several would each copy the same files.
         if self._me == min((w.id for w in everyone if w.is_at_work), default=None):
             for worker in self._repairs.advance(everyone):
