@@ -1,25 +1,25 @@
 """Running any command: signals, the display, the summary and the exit code."""
 
-import errno
 import gc
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from sitecomb.cli import stdout
 from sitecomb.cli.closing import Closing, report
 from sitecomb.cli.display import Display
-from sitecomb.cli.shows.base import Show, Stage
+from sitecomb.cli.shows.base import Show
 from sitecomb.cli.shows.file_list import ListShow
 from sitecomb.cli.shows.folders import FolderShow
 from sitecomb.cli.shows.grep import GrepShow
 from sitecomb.cli.shows.site_map import MapShow
-from sitecomb.cli.sink import checked_target, open_sink
+from sitecomb.cli.sink import open_sink
 from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.errors import StorageError
+from sitecomb.engine.writers.base import Stage
+from sitecomb.engine.writers.sink import checked_target
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 
@@ -31,24 +31,25 @@ _SHOWS: Shows = {
     "map": MapShow,
 }
 _CLOSED_PIPE = 141
-_READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 _ENOUGH_FILES = 4_096
 # Windows sends no SIGTERM: a program there stops another with Ctrl-Break.
 _STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
 
 
-def run(job: Job, outputs: Sequence[Output], values: dict[str, Any], shows: Shows = _SHOWS) -> int:
-    if values["print_job"]:
-        from sitecomb.engine import jobfile
+class Ending(NamedTuple):
+    exit_code: int
+    error: str | None = None  # why the crawl had to stop
 
-        sys.stdout.buffer.write(jobfile.dump(job, outputs).encode())
-        return 0
-    targets = [
-        None if output.home else checked_target(vars(output)["output"]) for output in outputs
-    ]
-    # --output FILE is an order to write there. A job is run again and again, to refresh.
-    may_replace = "job" not in values
-    display = Display(verbose=values["verbose"], quiet=values["quiet"])
+
+def run(
+    job: Job,
+    outputs: Sequence[Output],
+    display: Display,
+    *,
+    may_replace: bool = True,
+    shows: Shows = _SHOWS,
+) -> Ending:
+    targets = [checked_target(output.result_file) for output in outputs]
     signals: list[int] = []
     # A crawl makes many small objects and almost no cycles.
     gc.freeze()
@@ -65,14 +66,12 @@ def run(job: Job, outputs: Sequence[Output], values: dict[str, Any], shows: Show
                 display.stop()
             summary = crawl.summary()
     except OSError as error:
-        # Or Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno in _READER_GONE:
-            return _CLOSED_PIPE
-        raise StorageError(f"cannot write the results: {error.strerror}") from None
+        stdout.abandon(error)
+        return Ending(_CLOSED_PIPE)
     can_resume = bool(job.state) or any(output.home for output in outputs)
     report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
-    return 128 + signals[0] if signals else max(summary.exit_code, *(c.exit_code for c in closings))
+    code = max(summary.exit_code, *(closing.exit_code for closing in closings))
+    return Ending(128 + signals[0] if signals else code, summary.error)
 
 
 def _drive(

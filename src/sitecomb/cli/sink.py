@@ -7,9 +7,7 @@ from pathlib import Path
 
 from sitecomb.cli.display import Display
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.writers.sink import Sink, checked_target, file_sink
-
-__all__ = ["Sink", "checked_target", "open_sink"]
+from sitecomb.engine.writers.sink import Sink, file_sink
 
 
 def open_sink(

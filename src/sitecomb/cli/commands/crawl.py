@@ -2,10 +2,13 @@
 
 import os
 import re
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sitecomb import media
+from sitecomb.cli.display import Display
 from sitecomb.cli.flags import build, build_job, read_each
 from sitecomb.cli.runner import run
 from sitecomb.errors import UsageError
@@ -28,13 +31,24 @@ def run_command(kind: type[Output], values: dict[str, Any]) -> int:
     if is_exact and values["convert_links"]:
         # A page cannot be read from disk without what it embeds.
         values, is_exact = values | {"depth": 0}, False
-    return run(build_job(values, seeds_only=is_exact), [output], values)
+    return _run(build_job(values, seeds_only=is_exact), [output], values)
 
 
 def run_job_file(values: dict[str, Any]) -> int:
     from sitecomb.engine import jobfile
 
-    return run(*jobfile.load(Path(values["job"]), read_each(Job, values)), values)
+    return _run(*jobfile.load(Path(values["job"]), read_each(Job, values)), values)
+
+
+def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
+    if values["print_job"]:
+        from sitecomb.engine import jobfile
+
+        sys.stdout.buffer.write(jobfile.dump(job, outputs).encode())
+        return 0
+    display = Display(verbose=values["verbose"], quiet=values["quiet"])
+    # --output FILE is an order to write there. A job is run again and again, to refresh.
+    return run(job, outputs, display, may_replace="job" not in values).exit_code
 
 
 def _run_grep(values: dict[str, Any]) -> int:
@@ -44,7 +58,7 @@ def _run_grep(values: dict[str, Any]) -> int:
     job = build_job(values | {"seeds": seeds}, paths=tuple(map(Path, paths)))
     if grep.output and os.path.realpath(grep.output) in map(os.path.realpath, paths):
         raise UsageError(f"--output: {grep.output} is also a file to search")
-    return run(job, [grep], values)
+    return _run(job, [grep], values)
 
 
 def _is_path(argument: str) -> bool:

@@ -1,9 +1,7 @@
 from abc import abstractmethod
 
 from sitecomb.cli.closing import Closing
-from sitecomb.engine.writers.base import Stage, Writer
-
-__all__ = ["Show", "Stage"]
+from sitecomb.engine.writers.base import Writer
 
 
 class Show(Writer):

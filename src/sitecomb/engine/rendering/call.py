@@ -9,7 +9,7 @@ from sitecomb.engine.rendering.cache import Key
 from sitecomb.engine.rendering.visit import Visit
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Problem, Reason
-from sitecomb.net.transfer import Request
+from sitecomb.net.request import Request
 from sitecomb.read import coding
 from sitecomb.units import show_size
 
