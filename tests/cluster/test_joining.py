@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import subprocess
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sitecomb import Job
 from tests.support import cluster, postgres
 from tests.support.cluster import ask, ended
 from tests.support.command import files_in
@@ -282,3 +284,28 @@ def test_workers_in_python_write_one_output(site, database, tmp_path):
 
     lines = (tmp_path / "pages.jsonl").read_text().splitlines()
     assert [json.loads(line)["url"] for line in lines] == [site.url(), site.url("/a")]
+
+
+@pytest.mark.parametrize("before", [["run"], ["status", "downloads"], ["get", "--urls"], []])
+@pytest.mark.parametrize("url", [f"me:{SECRET}@127.0.0.1:1/db", f"127.0.0.1:1?password={SECRET}"])
+def test_a_url_in_the_wrong_place_is_quoted_without_its_password(sitecomb, before, url):
+    run = sitecomb(*before, f"postgresql://{url}")
+
+    assert (run.code, "127.0.0.1:1" in run.err) == (2, True)
+    assert [part for part in ("p@ss", "w:rd") if part in run.err] == []
+
+
+@pytest.mark.usefixtures("held_open")
+def test_python_can_stop_a_job_that_waits_to_be_let_in(sitecomb, site, database, caplog):
+    job = Job(site.url(), get={}, output=sitecomb.folder, state=database, depth=1)
+
+    async def cancel_it():
+        task = asyncio.create_task(job.run_async())
+        while not ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"):
+            await asyncio.sleep(0.05)
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(cancel_it())
+
+    assert "interrupted while waiting for the other workers" in caplog.text

@@ -49,6 +49,7 @@ class Run:
         self._job, self._outputs, self._may_replace = job, outputs, may_replace
         self._watcher = watcher or Watcher()
         self._crawl: Crawl | None = None
+        self._stop_opening: Callable[[], None] = lambda: None
         self._is_stopped = False
         self._thread = threading.Thread(target=self._work, name="sitecomb", daemon=True)
         self.summary: Summary | None = None
@@ -63,6 +64,7 @@ class Run:
     def stop(self) -> None:
         """Make it end soon, with all that is done committed. Safe from any thread."""
         self._is_stopped = True
+        self._stop_opening()
         if self._crawl:
             self._crawl.interrupt()
         self._watcher.stop()
@@ -120,7 +122,7 @@ class Run:
     def _execute(self) -> None:
         watcher = self._watcher
         targets = [checked_target(output.result_file) for output in self._outputs]
-        with open_crawl(self._job, self._outputs, watcher) as crawl:
+        with open_crawl(self._job, self._outputs, watcher, on_opening=self._opening) as crawl:
             self._crawl = crawl
             if self._is_stopped:
                 crawl.interrupt()
@@ -139,6 +141,11 @@ class Run:
         if ending.exit_code is engine.ExitCode.STOPPED:
             raise CrawlError(printable(ending.error or _why_no_seed(ending)))
         watcher.tell_the_rest(ending)
+
+    def _opening(self, interrupt: Callable[[], None]) -> None:
+        self._stop_opening = interrupt
+        if self._is_stopped:
+            interrupt()
 
     def _drive(self, crawl: Crawl, writers: list[Writer]) -> None:
         self._watcher.begin(crawl)

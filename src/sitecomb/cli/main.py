@@ -1,6 +1,7 @@
 """The `sitecomb` command. Only what `--help` needs is imported until a command runs."""
 
 import os
+import re
 import sys
 import warnings
 from typing import Any
@@ -161,6 +162,12 @@ def demo_command() -> int:
 sitecomb.add_command(completion_command)
 
 
+def _without_passwords(message: str) -> str:
+    """An error quotes a misplaced argument, which may be a URL with its login."""
+    message = re.sub(r"(\w:/+[^\s/:@]*:)\S+@", r"\1***@", message)
+    return re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", message)
+
+
 def main() -> None:
     # `re` warns of patterns such as `[[a]]`, with a line of our source.
     warnings.simplefilter("ignore", FutureWarning)
@@ -173,10 +180,11 @@ def main() -> None:
         # Click would expand `*` and `~` in URLs and patterns on Windows.
         code = sitecomb.main(prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
+        error.message = _without_passwords(error.message)
         error.show()
         code = error.exit_code
     except SitecombError as error:
-        click.echo(f"sitecomb: error: {printable(str(error))}", err=True)
+        click.echo(f"sitecomb: error: {printable(_without_passwords(str(error)))}", err=True)
         code = 2 if isinstance(error, UsageError) else 4
     except (click.Abort, KeyboardInterrupt):
         code = 130

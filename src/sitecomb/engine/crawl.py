@@ -4,7 +4,7 @@ Everything runs on the calling thread. It installs no signal handler: call `inte
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from sitecomb.cluster_options import DatabaseUrl
@@ -29,32 +29,39 @@ _TRIES_TO_REJOIN = 120
 
 @contextmanager
 def open_crawl(
-    job: Job, outputs: Sequence[Output], observer: Observer, *, leader: str | None = None
+    job: Job,
+    outputs: Sequence[Output],
+    observer: Observer,
+    *,
+    leader: str | None = None,
+    on_opening: Callable[[Callable[[], None]], None] = lambda _interrupt: None,
 ) -> Iterator["Crawl"]:
-    """`leader` is for a worker that was sent for: see `engine.cluster.fleet`."""
+    """`leader` is for a worker that was sent for: see `engine.cluster.fleet`.
+
+    `on_opening` is given the way to interrupt it at once, as joining a shared crawl can be slow.
+    """
     plan = Plan(job, outputs)
+    run = Run(plan, observer, Budget(job, time.perf_counter()))
+    on_opening(lambda: setattr(run, "is_interrupted", True))
     with ExitStack() as stack:
         with storage_errors(plan):
-            crawl = Crawl(plan, observer, stack, leader)
+            crawl = Crawl(run, stack, leader)
         yield crawl
         crawl.conclude()
 
 
 class Crawl:
-    def __init__(
-        self, plan: Plan, observer: Observer, stack: ExitStack, leader: str | None
-    ) -> None:
-        self._plan = plan
-        self._run = run = Run(plan, observer, Budget(plan.job, time.perf_counter()))
+    def __init__(self, run: Run, stack: ExitStack, leader: str | None) -> None:
+        self._run, self._plan = run, run.plan
         self._station = _station(run, stack, leader)
         self._state = self._station.state
-        self._meter = Meter(plan.job, self._state.frontier, observer, time.perf_counter())
+        self._meter = Meter(run.plan.job, self._state.frontier, run.observer, time.perf_counter())
         self._posting = stack.enter_context(ExitStack())
         try:
             self._enter()
         except Severed as cause:
             if not self._enter_again(cause):
-                raise CrawlError(run.error) from None
+                raise CrawlError(run.error or str(cause)) from None
 
     def run(self) -> Iterator[bool]:
         """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
