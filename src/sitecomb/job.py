@@ -75,7 +75,8 @@ class Narrowing(Settings):
     accept: tuple[str, ...] = _pattern("Keep only results that match. Repeatable.")
     reject: tuple[str, ...] = _pattern("Leave out results that match. Repeatable.")
     type: tuple[str, ...] = _types(
-        "Keep only these file types: pdf,tar.gz or image, document, video, audio, archive."
+        "Keep only these file types: pdf,tar.gz or image, document, video, audio, archive, font, "
+        "program."
     )
     reject_type: tuple[str, ...] = _types("Leave out these file types.")
 

@@ -181,3 +181,17 @@ def test_a_worker_that_was_struck_off_cannot_keep_the_lock(sitecomb, site, datab
         run = sitecomb.list(*command, timeout=30)
 
     assert run.lines == [site.url()]
+
+
+def test_an_interruption_is_heard_while_the_database_is_away(sitecomb, site, stack):
+    server = stack.enter_context(closing(postgres.Server()))
+    site.route("/", lambda handler: handler.stall())
+    worker = sitecomb.start("get", site.url(), "--state", server.new_crawl())
+    site.wait_for(lambda: site.requested)
+    server.stop()
+    assert any("waiting for it" in line for line in worker.stderr)
+
+    worker.send_signal(signal.SIGTERM)
+
+    assert worker.wait(30) == 143
+    assert "Interrupted: cannot reach the database" in worker.stderr.read()

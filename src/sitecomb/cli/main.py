@@ -1,5 +1,6 @@
 """The `sitecomb` command. Only what `--help` needs is imported until a command runs."""
 
+import io
 import os
 import re
 import sys
@@ -164,8 +165,8 @@ sitecomb.add_command(completion_command)
 
 def _without_passwords(message: str) -> str:
     """An error quotes a misplaced argument, which may be a URL with its login."""
-    message = re.sub(r"(\w:/+[^\s/:@]*:)\S+@", r"\1***@", message)
-    return re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", message)
+    message = re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", message)
+    return re.sub(r"(\w\w:/+[^\s/:@]*:)(?!\d+/)\S+@", r"\1***@", message)
 
 
 def main() -> None:
@@ -180,8 +181,8 @@ def main() -> None:
         # Click would expand `*` and `~` in URLs and patterns on Windows.
         code = sitecomb.main(prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
-        error.message = _without_passwords(error.message)
-        error.show()
+        error.show(shown := io.StringIO())
+        click.echo(_without_passwords(shown.getvalue()), nl=False, err=True)
         code = error.exit_code
     except SitecombError as error:
         click.echo(f"sitecomb: error: {printable(_without_passwords(str(error)))}", err=True)

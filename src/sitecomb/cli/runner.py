@@ -22,6 +22,7 @@ from sitecomb.engine.writers.base import Stage
 from sitecomb.engine.writers.sink import checked_target
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
+from sitecomb.store.database import Severed
 
 Shows = Mapping[str, Callable[[Any, Stage], Show]]
 
@@ -68,6 +69,12 @@ def run(
     except OSError as error:
         stdout.abandon(error)
         return Ending(_CLOSED_PIPE)
+    except Severed as error:
+        if not signals:
+            raise
+        # The database is away, so there is nothing to sum up.
+        display.error(f"Interrupted: {error}")
+        return Ending(128 + signals[0])
     can_resume = bool(job.state) or any(output.home for output in outputs)
     report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
     code = max(summary.exit_code, *(closing.exit_code for closing in closings))

@@ -25,7 +25,7 @@ from sitecomb.model import (
     Reason,
     Task,
 )
-from sitecomb.net.transfer import Request
+from sitecomb.net.request import Request
 from sitecomb.read import coding, headers
 from sitecomb.store.staging import Partial, Spool, Staging
 from sitecomb.units import show_duration

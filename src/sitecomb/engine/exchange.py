@@ -7,7 +7,7 @@ from sitecomb import limits
 from sitecomb.engine.observer import RequestLog
 from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Head, Problem, Reason
-from sitecomb.net.transfer import Request
+from sitecomb.net.request import Request
 from sitecomb.units import show_duration
 
 # Reading a short unwanted body is cheaper for both sides than a new connection.

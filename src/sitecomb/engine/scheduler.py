@@ -22,7 +22,7 @@ from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import Pacer
 from sitecomb.net.poller import most_transfers
-from sitecomb.net.transfer import Request
+from sitecomb.net.request import Request
 from sitecomb.store.state import Restraint, State
 from sitecomb.units import show_duration
 

@@ -23,7 +23,6 @@ _EXAMPLES = 10
 class ExitCode(IntEnum):
     FINISHED = 0
     NOT_AS_HOPED = 1  # grep found nothing, or map found something broken
-    USAGE = 2
     INCOMPLETE = 3
     STOPPED = 4
 

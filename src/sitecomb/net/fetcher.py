@@ -21,9 +21,10 @@ from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.jars import Jars
 from sitecomb.net.poller import Poller, most_transfers
+from sitecomb.net.request import Request
 from sitecomb.net.routes import Routes
 from sitecomb.net.transcript import Transcript
-from sitecomb.net.transfer import Listener, Request, Transfer
+from sitecomb.net.transfer import Listener, Transfer
 
 _WATCH_EVERY = 0.1
 # Hosts are served in rotation, so a pool smaller than their number would never be of use.

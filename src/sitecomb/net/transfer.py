@@ -23,8 +23,6 @@ from sitecomb.net.routes import Route, go_through, port_of
 from sitecomb.net.transcript import Transcript
 from sitecomb.units import show_duration
 
-__all__ = ["Listener", "Request", "Transfer"]
-
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
 _FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.

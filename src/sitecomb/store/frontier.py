@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sitecomb import limits, urls
 from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
-from sitecomb.store.database import NO_LIMIT, Database
+from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached
 LOCAL = "local"  # the origin of files on disk
@@ -20,7 +20,9 @@ COLUMNS = (
     "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away"
 )
 _SELECT = f"SELECT id, {COLUMNS} FROM urls"
-_MARKS = ", ".join("?" * (COLUMNS.count(",") + 2))
+_WIDTH = COLUMNS.count(",") + 1
+_INSERT = f"INSERT INTO urls ({COLUMNS}, verdict, origin) VALUES ({marks(_WIDTH + 2)})"
+_UPDATE = f"UPDATE urls SET ({COLUMNS.removeprefix('url, ')}, verdict) = ({marks(_WIDTH)})"
 _ROLES = tuple(Role)
 _ENDINGS: dict[Reason | None, tuple[int, str | None]] = {None: (0, None)}
 _ENDINGS |= {reason: (int(reason.verdict), reason.name) for reason in Reason}
@@ -88,18 +90,14 @@ class Frontier:
 
     def add(self, records: Iterable[Record], origin: str | None = None) -> None:
         self._db.write_all(
-            f"INSERT INTO urls ({COLUMNS}, verdict, origin) VALUES ({_MARKS}, ?)",
+            _INSERT,
             ((*values_of(record), origin or urls.origin(record.url)) for record in records),
         )
 
     def save(self, record: Record) -> None:
         if record.reason is None:
             self._changed.add(record.id)
-        self._db.execute(
-            f"UPDATE urls SET ({COLUMNS.removeprefix('url, ')}, verdict) = ({_MARKS[3:]}) "
-            "WHERE id = ?",
-            (*values_of(record)[1:], record.id),
-        )
+        self._db.execute(f"{_UPDATE} WHERE id = ?", (*values_of(record)[1:], record.id))
 
     def settle(self, record: Record) -> None:
         """Store how it ended, and nothing else."""
