@@ -6,7 +6,6 @@ uses, so validation cannot differ between them.
 """
 
 import dataclasses
-import difflib
 import math
 import os
 import re
@@ -67,6 +66,8 @@ class Settings:
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
+    import difflib
+
     close = difflib.get_close_matches(word, list(known), n=1)
     return f"; did you mean {close[0]!r}?" if close else ""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import limits, media, options
 from sitecomb.errors import OptionError
@@ -13,13 +13,13 @@ from sitecomb.media import FileType
 from sitecomb.model import Effect, Need, Passage, Problem, Reason, Row, Task, Text
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
-from sitecomb.outputs.matching import make_matcher
-from sitecomb.outputs.matching.excerpts import excerpt
 from sitecomb.units import readable
+
+if TYPE_CHECKING:
+    from sitecomb.outputs.matching import Matcher
 
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
 
-_matcher = lru_cache(maxsize=4)(make_matcher)
 _search = partial(option, group="Search", shapes_crawl=True)
 
 
@@ -124,6 +124,8 @@ class Grep(Output):
             yield from gaps_in(text)
 
     def _search(self, passages: list[Passage]) -> Found:
+        from sitecomb.outputs.matching.excerpts import excerpt
+
         matcher = _matcher(self.keyword, self.mode, whole_words=self.whole_words, edits=self.edits)
         most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
         total, matches = 0, []
@@ -146,3 +148,10 @@ def holds_no_text(kind: FileType, name: str) -> bool:
 def gaps_in(text: Text) -> list[Problem]:
     reason = Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE
     return [Problem(reason, text.gap)] if text.gap else []
+
+
+@lru_cache(maxsize=4)
+def _matcher(keyword: str, mode: str, *, whole_words: bool, edits: int | None) -> "Matcher":
+    from sitecomb.outputs.matching import make_matcher
+
+    return make_matcher(keyword, mode, whole_words=whole_words, edits=edits)

@@ -3,7 +3,6 @@
 Two URLs may ask for the same name here. The shelf, which knows what is taken, settles that.
 """
 
-import hashlib
 import re
 from functools import lru_cache
 from urllib.parse import unquote
@@ -123,4 +122,6 @@ def _cut(text: str, size: int) -> str:
 
 
 def _digest(text: str) -> str:
+    import hashlib
+
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:8]

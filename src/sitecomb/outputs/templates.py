@@ -1,6 +1,5 @@
 """Templates for the paths of saved files, and for the sidecar that describes each."""
 
-import hashlib
 import string
 import sys
 from collections.abc import Callable
@@ -50,6 +49,8 @@ sidecar_text: _Reader = _template(
 
 def values_of(content: Content) -> dict[str, str]:
     """Those that a path may use are safe in one already."""
+    import hashlib
+
     url, document, capture = content.url, content.document, content.capture
     assert capture
     in_tree = naming.in_tree(url, document.type, content.suggested_name)
