@@ -11,13 +11,13 @@ from typing import NamedTuple
 from unittest.mock import Mock, patch
 
 from sitecomb import urls
-from sitecomb.engine.answers import Answers
 from sitecomb.engine.budget import Budget
-from sitecomb.engine.download import Supplies
+from sitecomb.engine.fetching.answers import Answers
+from sitecomb.engine.fetching.download import Supplies
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import ORDINARY, Plan
-from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.trouble import Troubles
 from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason, Role, Task
 from sitecomb.outputs.files import Files
@@ -47,8 +47,8 @@ class Simulation:
         self.log = []
         self.reasons = Counter()
         with (
-            patch("sitecomb.engine.scheduler.perf_counter", lambda: self.now),
-            patch("sitecomb.engine.exchange.perf_counter", lambda: self.now),
+            patch("sitecomb.engine.fetching.scheduler.perf_counter", lambda: self.now),
+            patch("sitecomb.engine.fetching.exchange.perf_counter", lambda: self.now),
         ):
             self._run()
 

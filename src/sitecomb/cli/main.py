@@ -91,7 +91,7 @@ def sitecomb() -> None:
 
 
 def _crawl(output: type[Output], values: dict[str, Any]) -> int:
-    from sitecomb.engine.child import head_start
+    from sitecomb.engine.parsing.child import head_start
 
     with head_start():
         from sitecomb.cli.commands.crawl import run_command

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import Outcome
 from sitecomb.net.guard import AddressGuard

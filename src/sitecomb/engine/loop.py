@@ -9,23 +9,23 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from time import perf_counter
 
-from sitecomb.engine.answers import Answers
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.crew import Parts
 from sitecomb.engine.discovery import Discovery
-from sitecomb.engine.download import Download, Supplies
-from sitecomb.engine.finishing import finish_outputs
-from sitecomb.engine.local import LocalFiles
-from sitecomb.engine.memory import Memory
+from sitecomb.engine.ending.finishing import finish_outputs
+from sitecomb.engine.fetching.answers import Answers
+from sitecomb.engine.fetching.download import Download, Supplies
+from sitecomb.engine.fetching.memory import Memory
+from sitecomb.engine.fetching.recorder import Recorder
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.trouble import Troubles
+from sitecomb.engine.local.files import LocalFiles
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.parsers import Engine, open_parsers
+from sitecomb.engine.parsing.parsers import Engine, open_parsers
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.recorder import Recorder
-from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.station import Posting
-from sitecomb.engine.trouble import Troubles
 from sitecomb.model import Capture, Outcome, Problem, Verdict
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard

@@ -5,13 +5,13 @@ from time import perf_counter
 
 from sitecomb.engine.brief import brief_of
 from sitecomb.engine.budget import Budget
-from sitecomb.engine.download import Download
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.fetching.download import Download
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.trouble import REFUSALS
 from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.scheduler import Scheduler
 from sitecomb.engine.sitemaps import MARK
-from sitecomb.engine.trouble import REFUSALS
 from sitecomb.job import Job
 from sitecomb.model import Outcome, Problem, Reason, Verdict
 from sitecomb.store.frontier import Frontier

@@ -2,8 +2,8 @@
 
 from time import perf_counter
 
-from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.sites import NO_PERMIT
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.sites import NO_PERMIT
 from sitecomb.job import Job
 from sitecomb.store.postgres.hosts import Hosts
 from sitecomb.store.postgres.lease import Lease

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from sitecomb import urls
-from sitecomb.engine.scheduler import Scheduler
+from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.model import Outcome
 from sitecomb.store.postgres.hosts import Hosts, Lane
 from sitecomb.store.postgres.roster import Roster

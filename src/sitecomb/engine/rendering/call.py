@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Protocol
 
 from sitecomb import urls
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.sites import Errand, Site
 from sitecomb.engine.rendering.cache import Key
 from sitecomb.engine.rendering.visit import Visit
-from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Problem, Reason
 from sitecomb.net.request import Request
 from sitecomb.read import coding

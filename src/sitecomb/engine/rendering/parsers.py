@@ -8,14 +8,14 @@ from pathlib import Path
 from time import perf_counter
 
 from sitecomb import media
-from sitecomb.engine.parsers import Engine, Parsers
+from sitecomb.engine.fetching.sites import Errand
+from sitecomb.engine.parsing.parsers import Engine, Parsers
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.rendering import headers
 from sitecomb.engine.rendering.call import MOST_BYTES, decoded
 from sitecomb.engine.rendering.refusals import Refusals
 from sitecomb.engine.rendering.relay import Relay
 from sitecomb.engine.rendering.visit import Visit
-from sitecomb.engine.sites import Errand
 from sitecomb.errors import CrawlError, UsageError
 from sitecomb.model import Capture, Outcome, Problem, Reason, Task, Verdict
 from sitecomb.net.browser.handle import Browser

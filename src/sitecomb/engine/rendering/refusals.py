@@ -2,7 +2,7 @@
 
 from sitecomb import limits, urls
 from sitecomb.access.cookies import enclosing
-from sitecomb.engine.parsers import Engine
+from sitecomb.engine.parsing.parsers import Engine
 from sitecomb.engine.rendering import graphql
 from sitecomb.engine.rendering.visit import Visit
 from sitecomb.model import Hop, Reason, Role

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from math import inf
 
 from sitecomb import urls
-from sitecomb.engine.exchange import Exchange
-from sitecomb.engine.parsers import Engine
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.sites import Errand
+from sitecomb.engine.fetching.trouble import REFUSALS
+from sitecomb.engine.parsing.parsers import Engine
 from sitecomb.engine.rendering import headers
 from sitecomb.engine.rendering.cache import Cache, Key, Response
 from sitecomb.engine.rendering.call import MOST_BYTES, Call, decoded
 from sitecomb.engine.rendering.refusals import Refusals, shown
 from sitecomb.engine.rendering.visit import MOST_REQUESTS, Visit
-from sitecomb.engine.sites import Errand
-from sitecomb.engine.trouble import REFUSALS
 from sitecomb.model import Capture, Problem, Reason
 from sitecomb.net.browser.messages import Answer, Ask, Reply
 from sitecomb.net.pacing import backoff

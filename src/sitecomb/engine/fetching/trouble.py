@@ -4,10 +4,10 @@ import time
 from math import inf
 
 from sitecomb import limits
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.sites import Errand, Host, Site
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.sites import Errand, Host, Site
 from sitecomb.job import Job
 from sitecomb.model import Head, Outcome, Problem, Reason
 from sitecomb.net import robots

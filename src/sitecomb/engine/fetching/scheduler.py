@@ -1,7 +1,7 @@
 """Which request goes next. A host that must wait holds no slot, so the others run at full pace.
 
 Each site with work is either due at some time, or blocked on a request in flight to its host.
-What an answer means is for `engine.answers` to say.
+What an answer means is for `engine.fetching.answers` to say.
 """
 
 import heapq
@@ -13,10 +13,10 @@ from time import perf_counter
 from typing import Protocol
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.download import Download, Supplies
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.fetching.download import Download, Supplies
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.sites import NO_PERMIT, Errand, Host, Permit, Site
 from sitecomb.engine.plan import NO_REQUEST
-from sitecomb.engine.sites import NO_PERMIT, Errand, Host, Permit, Site
 from sitecomb.model import Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health

@@ -24,7 +24,7 @@ class Child:
         search_path = os.pathsep.join(filter(None, sys.path))
         # A group of its own keeps the terminal's Ctrl-C for the parent alone.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitecomb.engine.worker"],
+            [sys.executable, "-P", "-m", "sitecomb.engine.parsing.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**_KEEP_MEMORY, **os.environ, "PYTHONPATH": search_path},

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sitecomb.engine.archiving import close_archive
+from sitecomb.engine.ending.archiving import close_archive
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.workspace import Workspace
@@ -23,7 +23,7 @@ def finish_outputs(
     if space.shelf:
         try:
             if not space.shelf.conversions.is_empty:
-                from sitecomb.engine.conversion import Converter
+                from sitecomb.engine.ending.conversion import Converter
 
                 is_crawled &= not must_stop() and Converter(space, observer, must_stop).run()
         finally:

@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from sitecomb import limits
-from sitecomb.engine.analysis import Analyser
+from sitecomb.engine.parsing.analysis import Analyser
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Outcome, Reason, Task
 from sitecomb.store.staging import Staging
@@ -88,7 +88,7 @@ def _attempt(
         verdict = capture.verdict
         outcome = Outcome(task, *verdict) if verdict else _analysed(analyse, task, capture)
         if capture.head.wire and (verdict or outcome.reason in _UNREAD):
-            from sitecomb.engine.salvage import salvage
+            from sitecomb.engine.parsing.salvage import salvage
 
             salvage(plan, stage, capture, outcome)
     except OSError as error:

@@ -97,7 +97,7 @@ class Analyser:
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         document = Document(kind, facts, body.sha256, head.get("etag") or None, modified)
         if kind == sitemaps.KIND:
-            from sitecomb.engine import sitemap_analysis
+            from sitecomb.engine.parsing import sitemap_analysis
 
             return sitemap_analysis.analyse(task, capture.url, body, document)
         if body.size > limits.PAGE_BYTES:

@@ -12,7 +12,7 @@ from pathlib import Path
 from time import monotonic
 
 from sitecomb import limits
-from sitecomb.engine.child import PIPE_BYTES, Child, new_child
+from sitecomb.engine.parsing.child import PIPE_BYTES, Child, new_child
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import CrawlError
 from sitecomb.model import Capture, Outcome, Reason, Task

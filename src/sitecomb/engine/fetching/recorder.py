@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sitecomb import media, urls
-from sitecomb.engine.download import Download, Supplies
-from sitecomb.engine.exchange import Exchange
-from sitecomb.engine.sites import Errand
+from sitecomb.engine.fetching.download import Download, Supplies
+from sitecomb.engine.fetching.exchange import Exchange
+from sitecomb.engine.fetching.sites import Errand
 from sitecomb.media import FileType
 from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Role, Row, Task
 from sitecomb.outputs.archive import Archive, records, warc

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from time import perf_counter
 
 from sitecomb import limits
+from sitecomb.engine.fetching.sites import Errand, Site
 from sitecomb.engine.observer import RequestLog
-from sitecomb.engine.sites import Errand, Site
 from sitecomb.model import Capture, Head, Problem, Reason
 from sitecomb.net.request import Request
 from sitecomb.units import show_duration

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sitecomb.engine.wet_file import join_texts
+from sitecomb.engine.ending.wet_file import join_texts
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import Archive, index

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.budget import Budget
-from sitecomb.engine.exchange import SHORT_BODY, Exchange, truncation
+from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange, truncation
+from sitecomb.engine.fetching.sites import Errand, Site
 from sitecomb.engine.plan import Plan, page_too_large
-from sitecomb.engine.sites import Errand, Site
 from sitecomb.media import FileType
 from sitecomb.model import (
     NO_CONTENT,

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sitecomb.engine.download import Supplies
+from sitecomb.engine.fetching.download import Supplies
+from sitecomb.engine.fetching.recorder import Recorder
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.parsing.pool import Pool
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.pool import Pool
-from sitecomb.engine.recorder import Recorder
-from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.trouble import Troubles
 from sitecomb.scope import Scope
 from sitecomb.store.staging import Staging
 

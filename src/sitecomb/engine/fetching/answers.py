@@ -6,14 +6,14 @@ from math import inf
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
-from sitecomb.engine.download import Download
-from sitecomb.engine.exchange import SHORT_BODY, Exchange
+from sitecomb.engine.fetching.download import Download
+from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange
+from sitecomb.engine.fetching.recorder import Recorder
+from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.sites import Errand
+from sitecomb.engine.fetching.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.recorder import Recorder
-from sitecomb.engine.scheduler import Scheduler
-from sitecomb.engine.sites import Errand
-from sitecomb.engine.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.model import Capture, Facts, Head, Need, Outcome, Problem, Reason, Role, Task
 from sitecomb.net import robots
 from sitecomb.read import coding, headers

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.budget import Budget
+from sitecomb.engine.local.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.plan import Plan
 from sitecomb.layout import holds_sidecars
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, SavedFile, Task

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.archive_ledger import Ledger
+from sitecomb.engine.local.archive_ledger import Ledger
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
 from sitecomb.read import coding

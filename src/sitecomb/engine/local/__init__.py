@@ -1,0 +1,1 @@
+"""Files, folders and archives on this machine, read in place of a crawl."""
