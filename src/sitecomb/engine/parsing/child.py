@@ -7,11 +7,12 @@ before it has loaded the engine.
 
 import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from sitecomb.subprocesses import start_module
 
 PIPE_BYTES = 1 << 20
 # glibc would give each large tree's memory back to the system, and fault it in again for the next.
@@ -21,15 +22,8 @@ _started_early: list["Child"] = []
 
 class Child:
     def __init__(self) -> None:
-        search_path = os.pathsep.join(filter(None, sys.path))
-        # A group of its own keeps the terminal's Ctrl-C for the parent alone.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitecomb.engine.parsing.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**_KEEP_MEMORY, **os.environ, "PYTHONPATH": search_path},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        self._process = start_module(
+            "sitecomb.engine.parsing.worker", {**_KEEP_MEMORY, **os.environ}
         )
         if sys.platform == "linux" and self._process.stdin:
             import fcntl

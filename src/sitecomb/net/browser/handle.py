@@ -8,7 +8,6 @@ import os
 import pickle
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from sitecomb.net.browser.messages import Order, Report, Setup, Started
+from sitecomb.subprocesses import start_module
 
 _TIME_TO_START = 60.0
 _TIME_TO_END = 1.0
@@ -32,15 +32,8 @@ class Browser:
         self._orders.put(Setup(program, user_agent, self._folder))
         self.is_lost = False
         inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
-        # A group of its own keeps the terminal's Ctrl-C for the parent alone.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitecomb.net.browser.process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        self._process = start_module(
+            "sitecomb.net.browser.process", inherited, stderr=subprocess.DEVNULL
         )
         for work in (self._write, self._read):
             threading.Thread(target=work, daemon=True).start()
