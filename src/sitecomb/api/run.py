@@ -48,8 +48,7 @@ class Run:
     ) -> None:
         self._job, self._outputs, self._may_replace = job, outputs, may_replace
         self._watcher = watcher or Watcher()
-        self._crawl: Crawl | None = None
-        self._stop_opening: Callable[[], None] = lambda: None
+        self._interrupt: Callable[[], None] = lambda: None
         self._is_stopped = False
         self._thread = threading.Thread(target=self._work, name="sitecomb", daemon=True)
         self.summary: Summary | None = None
@@ -64,9 +63,7 @@ class Run:
     def stop(self) -> None:
         """Make it end soon, with all that is done committed. Safe from any thread."""
         self._is_stopped = True
-        self._stop_opening()
-        if self._crawl:
-            self._crawl.interrupt()
+        self._interrupt()
         self._watcher.stop()
 
     def close(self) -> None:
@@ -122,10 +119,8 @@ class Run:
     def _execute(self) -> None:
         watcher = self._watcher
         targets = [checked_target(output.result_file) for output in self._outputs]
-        with open_crawl(self._job, self._outputs, watcher, on_opening=self._opening) as crawl:
-            self._crawl = crawl
-            if self._is_stopped:
-                crawl.interrupt()
+        with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
+            self._stop_by(crawl.interrupt)
             with storage_errors(Plan(self._job, self._outputs)):
                 with ExitStack() as stack:
                     writers = []
@@ -142,8 +137,9 @@ class Run:
             raise CrawlError(printable(ending.error or _why_no_seed(ending)))
         watcher.tell_the_rest(ending)
 
-    def _opening(self, interrupt: Callable[[], None]) -> None:
-        self._stop_opening = interrupt
+    def _stop_by(self, interrupt: Callable[[], None]) -> None:
+        """From now on; and at once, if the stop has come already."""
+        self._interrupt = interrupt
         if self._is_stopped:
             interrupt()
 

@@ -42,6 +42,7 @@ class Crew:
         self.current_pass = Pass(self.state, parts.scope, parts.discovery)
         # When `keep_in_touch` or `is_over` next has something to do.
         self.due = inf
+        self.is_called_off = False
         self._knows_private = parts.guard.is_open
 
     def begin(self) -> None:
@@ -70,10 +71,6 @@ class Crew:
     def keep_in_touch(self, now: float) -> bool:
         """True if others have committed something."""
         self.due = inf
-        return False
-
-    @property
-    def is_called_off(self) -> bool:
         return False
 
     def is_over(self) -> bool:

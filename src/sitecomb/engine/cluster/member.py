@@ -53,7 +53,7 @@ class Member(Crew):
         self._repairs = Repairs(parts.plan, seat.state)
         self._stage = Stage.OPENING if seat.is_first else Stage.CRAWLING
         self._synced_at = self._committed_at = self.due = -inf
-        self._may_end = self._is_dismissed = False
+        self._may_end = False
         self._has_finished: bool | None = None  # None unless it has had the last word
         self._shared = Totals(requests=parts.meter.requests, bytes=parts.budget.bytes)
         self._shown, self._growth = Totals(), _GROWTH
@@ -126,17 +126,13 @@ class Member(Crew):
                 self.parts.observer.note(f"taking over from worker {worker.id} on {worker.machine}")
         self.share_the_guard(ask=True)
         if self._seat.fleet:
-            self._is_dismissed = self._seat.fleet.has_gone() and self.state.frontier.has_queued()
+            self.is_called_off = self._seat.fleet.has_gone() and self.state.frontier.has_queued()
             self.parts.budget.spent_elsewhere = self._seat.fleet.budget
         else:
             self._work_with_the_others(now)
         before = self._shown
         self._show(self.state.read_totals())
         return self._shown != before
-
-    @property
-    def is_called_off(self) -> bool:
-        return self._is_dismissed
 
     def is_over(self) -> bool:
         if self.parts.budget.spent:
@@ -192,7 +188,7 @@ class Member(Crew):
             self._move(Stage.CRAWLING)
         self._permits.settle(now)
         if self._seat.leader:
-            self._is_dismissed = Fleet.has_dismissed(self.state, self._seat.leader)
+            self.is_called_off = Fleet.has_dismissed(self.state, self._seat.leader)
 
     def _hurry_if_idle(self) -> None:
         """It may itself be the one to claim what it has just posted."""

@@ -35,6 +35,8 @@ _WORTH_A_NOTE = 2.0
 
 
 class Cluster(Station):
+    state: SharedState
+
     def __init__(
         self,
         plan: Plan,
@@ -55,7 +57,7 @@ class Cluster(Station):
         scratch = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="sitecomb", ignore_cleanup_errors=True)
         )
-        self.state = self._state = SharedState(db, Path(scratch))
+        self.state = SharedState(db, Path(scratch))
         self._roster = Roster(db)
         self._lease: lease.Lease | None = None
         self._pass: int | None = None
@@ -67,11 +69,11 @@ class Cluster(Station):
         if self._lease:
             self._lease.surrender()
         self._lease = own = lease.Lease(self._db, fetches=not self._fleet)
-        self._state.worker = own.worker
+        self.state.worker = own.worker
         with ExitStack() as stack:
             stack.callback(self._leave, own)
             is_first = self._wait_to_be_let_in()
-            stores = repair.stores_of(self._plan, self._state, own.worker)
+            stores = repair.stores_of(self._plan, self.state, own.worker)
             if stores.segments:
                 stack.enter_context(closing(stores.segments))
             if is_first:
@@ -79,14 +81,14 @@ class Cluster(Station):
             for folder in folders.own_folders(self._plan):
                 stack.enter_context(sqlite.locked(folder, shared=True))
             stores.staging.open()
-            space = Workspace(self._state, *stores[1:], self._shape(), was_just_used=False)
-            seat = Seat(self._state, own, is_first, self._fleet, self._leader)
+            space = Workspace(self.state, *stores[1:], self._shape(), was_just_used=False)
+            seat = Seat(self.state, own, is_first, self._fleet, self._leader)
             yield Posting(space, partial(self._seat_a_member, seat))
 
     def has_begun(self) -> None:
         if self._pass is None and self._fleet:
             self._fleet.launch()
-        self._pass = self._state.recall("pass")
+        self._pass = self.state.recall("pass")
 
     def conclude(self) -> None:
         # Failing that, another worker or the next run finishes the outputs once more.
@@ -99,7 +101,7 @@ class Cluster(Station):
         if isinstance(error, Severed) or not isinstance(error, StorageError):
             return isinstance(error, Severed)
         with suppress(StorageError):
-            return self._roster.has_lapsed(self._state.worker)
+            return self._roster.has_lapsed(self.state.worker)
         return False
 
     def _seat_a_member(self, seat: Seat, parts: Parts) -> Member:
@@ -110,11 +112,11 @@ class Cluster(Station):
         """True for the first worker, which has the state to itself until it has begun the pass."""
         asked_at, has_said = time.monotonic(), False
         while True:
-            with self._state.transaction():
+            with self.state.transaction():
                 # A worker that has just been killed still looks alive for a while.
                 stage = self._admission(is_patient=time.monotonic() < asked_at + lease.SECONDS + 2)
                 if stage:
-                    self._roster.move(self._state.worker, stage)
+                    self._roster.move(self.state.worker, stage)
                     return stage is Stage.OPENING
             if self._db.must_stop():
                 raise Severed("interrupted while waiting for the other workers")
@@ -124,7 +126,7 @@ class Cluster(Station):
             time.sleep(_ASK_EVERY)
 
     def _admission(self, *, is_patient: bool) -> Stage | None:
-        state = self._state
+        state = self.state
         stages = {w.stage for w in self._roster.everyone() if w.is_alive} - {Stage.WAITING}
         if stages & {Stage.OPENING, Stage.FINISHING}:
             return None
@@ -151,7 +153,7 @@ class Cluster(Station):
         )
 
     def _open_the_crawl(self, stores: Stores) -> None:
-        plan, state = self._plan, self._state
+        plan, state = self._plan, self.state
         for folder in folders.own_folders(plan):
             if not folders.is_ours(folder, state):
                 # Only to see that no other crawl is at work there.
@@ -169,11 +171,11 @@ class Cluster(Station):
         """What it cannot put right itself, the others will."""
         try:
             with suppress(StorageError, OSError):
-                with self._state.transaction():
-                    stores = repair.recover(self._plan, self._state, own.worker)
+                with self.state.transaction():
+                    stores = repair.recover(self._plan, self.state, own.worker)
                 if stores.segments:
                     stores.segments.seal_all()
-                repair.strike(self._state, stores)
+                repair.strike(self.state, stores)
         finally:
             own.drop()
         with suppress(StorageError):
