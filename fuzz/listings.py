@@ -6,9 +6,9 @@ from fuzz.support import assert_is_canonical
 from sitecomb import urls
 from sitecomb.model import Facts, Hop
 from sitecomb.read import html
-from sitecomb.read.bucket import read_bucket
 from sitecomb.read.links import Link
-from sitecomb.read.listing import read_listing
+from sitecomb.read.listings.bucket import read_bucket
+from sitecomb.read.listings.reading import read_listing
 
 URL = "http://files.test/pub/"
 _HEAD = b"<title>Index of /pub/</title><h1>Index of /pub/</h1>"

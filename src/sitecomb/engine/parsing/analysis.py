@@ -28,10 +28,10 @@ from sitecomb.model import (
     Task,
 )
 from sitecomb.read import coding, headers, html, link_limit, links, shell
-from sitecomb.read.bucket import is_malformed, read_bucket
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.directives import says_nofollow
-from sitecomb.read.listing import Entry, Listing, read_listing
+from sitecomb.read.listings.bucket import is_malformed, read_bucket
+from sitecomb.read.listings.reading import Entry, Listing, read_listing
 from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 

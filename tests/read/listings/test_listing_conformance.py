@@ -5,10 +5,10 @@ import pytest
 import turbohtml
 
 from sitecomb import urls
-from sitecomb.read.bucket import read_bucket
-from sitecomb.read.listing import read_listing
+from sitecomb.read.listings.bucket import read_bucket
+from sitecomb.read.listings.reading import read_listing
 
-DATA = Path(__file__).parents[3] / "shared/data" / "listings"
+DATA = Path(__file__).parents[4] / "shared/data" / "listings"
 if not DATA.is_dir():
     pytest.skip("the public listings data set is not beside the checkout", allow_module_level=True)
 CASES = json.loads((DATA / "expected.json").read_text(encoding="utf-8"))

@@ -9,11 +9,10 @@ from urllib.parse import unquote
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb import urls
-from sitecomb.read import listing_signs
-from sitecomb.read.listing_facts import Facts, holds_facts, read_facts
-from sitecomb.read.listing_links import Link, Links, shows
-from sitecomb.read.listing_rows import Layout, Row, enclosed
-from sitecomb.read.listing_signs import Headings, Signs
+from sitecomb.read.listings.facts import Facts, holds_facts, read_facts
+from sitecomb.read.listings.links import Link, Links, shows
+from sitecomb.read.listings.rows import Layout, Row, enclosed
+from sitecomb.read.listings.signs import PARENT_LABEL, Headings, Signs, has_prose
 
 _NAVIGATION = (
     "nav, header, footer, aside, [role=navigation], [class*=nav], [class*=menu], [class*=crumb],"
@@ -79,7 +78,7 @@ class Page:
             timed=_most([bool(facts.stamp and facts.stamp.timed) for facts in dated]),
             slashed=_most([row.link.label.endswith("/") for row, _ in rows]),
             typed=_most([facts.says_folder for _, facts in rows]),
-            parent_row=any(listing_signs.PARENT_LABEL.fullmatch(link.label) for link in parents)
+            parent_row=any(PARENT_LABEL.fullmatch(link.label) for link in parents)
             or any(enclosed(parents, self._lists())),
             sortable=len({link.url for link in self._links.sorts}) > 1,
             only_rows=only_rows,
@@ -200,7 +199,7 @@ class Page:
             return False
         passed_over: set[Node] = {link.anchor for link in self._controls}
         passed_over.update(self._headings.elements, elements)
-        return not listing_signs.has_prose(self._document, passed_over)
+        return not has_prose(self._document, passed_over)
 
 
 def is_folder(link: Link, facts: Facts) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 import turbohtml
 
-from sitecomb.read.listing import read_listing
+from sitecomb.read.listings.reading import read_listing
 
 PUB = "http://files.test/pub/"
 

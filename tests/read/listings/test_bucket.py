@@ -3,8 +3,8 @@ from xml.sax.saxutils import escape
 import pytest
 
 from sitecomb import urls
-from sitecomb.read.bucket import read_bucket
-from sitecomb.read.listing import Entry
+from sitecomb.read.listings.bucket import read_bucket
+from sitecomb.read.listings.reading import Entry
 
 ROOT = "http://store.test/"
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb import urls
-from sitecomb.read.listing_links import Links
+from sitecomb.read.listings.links import Links
 
 _STOCK_PHRASE = re.compile(
     r"(?:index of|directory listing(?: for| of)?|listing (?:of|directory)|directory(?=:))"

@@ -12,8 +12,8 @@ from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
 
-from sitecomb.read.listing_facts import HINT_ATTRIBUTES, LINE, Cell, holds_facts
-from sitecomb.read.listing_links import Link, shows
+from sitecomb.read.listings.facts import HINT_ATTRIBUTES, LINE, Cell, holds_facts
+from sitecomb.read.listings.links import Link, shows
 
 _ROWS = frozenset({"tr", "li"})
 _HOLDERS = frozenset({"pre", "body", "html", "table", "tbody", "ul", "ol", "dl"})

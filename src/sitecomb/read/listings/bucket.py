@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, unquote_plus
 from xml.parsers import expat
 
 from sitecomb import urls
-from sitecomb.read.listing import Entry, Listing
+from sitecomb.read.listings.reading import Entry, Listing
 from sitecomb.read.xml_parser import new_parser
 
 _ROOT = "ListBucketResult"

@@ -2,7 +2,7 @@ import pytest
 import turbohtml
 
 from sitecomb import urls
-from sitecomb.read.listing import Entry, read_listing
+from sitecomb.read.listings.reading import Entry, read_listing
 from tests.support.listings import MENU, PUB, SITE, WHEN, index, line, link, names, pre, read, table
 
 README = (

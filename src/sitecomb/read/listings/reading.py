@@ -2,8 +2,8 @@
 
 There is no parser for each server, because mirrors restyle their listings and new servers keep
 appearing. What all listings share is read instead: links to the folder's own children that show
-the child's name (`listing_links`), each in a row (`listing_rows`) with a size and a date
-(`listing_facts`), on a page that bears a server's marks (`listing_signs`).
+the child's name (`links`), each in a row (`rows`) with a size and a date
+(`facts`), on a page that bears a server's marks (`signs`).
 """
 
 import re
@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from turbohtml import Document
 
 from sitecomb import urls
-from sitecomb.read import listing_signs
-from sitecomb.read.listing_dates import settle
-from sitecomb.read.listing_facts import Facts
-from sitecomb.read.listing_links import Link, may_link_to_children, sort_links, without_view
-from sitecomb.read.listing_page import Page, is_folder
+from sitecomb.read.listings import signs
+from sitecomb.read.listings.dates import settle
+from sitecomb.read.listings.facts import Facts
+from sitecomb.read.listings.links import Link, may_link_to_children, sort_links, without_view
+from sitecomb.read.listings.page import Page, is_folder
 
 # Only the endings that pages are served under: `v1.2` and `example.org` are often folders.
 _PAGE_NAME = re.compile(r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|cfm|cgi|pl|do|txt|md|xml)\Z", re.I)
@@ -51,15 +51,15 @@ def read_listing(document: Document, url: str, base: str) -> Listing | None:
     if _PAGE_NAME.search(address[-7:]):
         return None
     folder = address.removesuffix("/") + "/"
-    headings = listing_signs.read_headings(document, folder)
+    headings = signs.read_headings(document, folder)
     if address != folder and not headings.own_path:
         return None
     if not headings.elements and not may_link_to_children(document, folder):
         return None
 
     links = sort_links(document, url, base, folder)
-    page = Page(document, folder, links, listing_signs.with_breadcrumbs(headings, links, folder))
-    generated = listing_signs.is_generated(page.signs()) and page.is_all_accounted_for()
+    page = Page(document, folder, links, signs.with_breadcrumbs(headings, links, folder))
+    generated = signs.is_generated(page.signs()) and page.is_all_accounted_for()
     if not generated and not page.lends_facts():
         return None
     listed = page.listed()

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from sitecomb.read.listing_dates import DATE, Stamp, read_date
+from sitecomb.read.listings.dates import DATE, Stamp, read_date
 
 _POWERS = {
     letter: power for power, row in enumerate(("kк", "mм", "gг", "tт", "p"), 1) for letter in row

@@ -1,0 +1,1 @@
+"""Directory listings and buckets, read into their entries."""
