@@ -1,14 +1,24 @@
+import gc
 import os
+import signal
 from contextlib import ExitStack, closing
 
 import pytest
-from hypothesis import settings
+import trustme
+from hypothesis import HealthCheck, settings
 
 from tests.support import needs, nginx, postgres
 from tests.support.command import Command
 from tests.support.site import Site
+from tests.support.traffic import tls
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 # No test may use this machine's proxy or its owner's passwords.
@@ -18,6 +28,7 @@ os.environ["NETRC"] = os.devnull
 # Or each command that a test starts would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+LONGEST_TEST = 300
 ON_BOTH_STATES = (
     "test_depth",
     "test_scope",
@@ -26,6 +37,23 @@ ON_BOTH_STATES = (
     "test_revisits",
     "test_kill_at_the_end",
 )
+
+
+@pytest.fixture(autouse=True)
+def _bounded():
+    """A test that hangs fails instead, with a traceback of where it was."""
+
+    def give_up(*_):
+        pytest.fail(f"still running after {LONGEST_TEST} s")
+
+    signal.signal(signal.SIGALRM, give_up)
+    # It rings again, as the teardown may hang too.
+    signal.setitimer(signal.ITIMER_REAL, LONGEST_TEST, 30)
+    with pytest.MonkeyPatch.context() as patch:
+        # With this set, pytest diffs all of a failed comparison, which for megabytes never ends.
+        patch.delenv("CI", raising=False)
+        yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @pytest.fixture
@@ -49,10 +77,34 @@ def other_site(new_site):
     return new_site("127.0.0.2")
 
 
+@pytest.fixture(scope="session")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def ca_file(authority, tmp_path):
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return tmp_path / "ca.pem"
+
+
+@pytest.fixture
+def new_tls_site(new_site, authority):
+    return lambda host="127.0.0.1": new_site(host, tls=tls(authority.issue_cert(host)))
+
+
 @pytest.fixture
 def new_nginx(stack):
     program = needs.program("nginx")
     return lambda root, **config: stack.enter_context(nginx.serve(program, root, **config))
+
+
+@pytest.fixture
+def new_http2(new_nginx, authority, tmp_path):
+    pem = tmp_path / "server.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    keys = f"ssl_certificate {pem}; ssl_certificate_key {pem}; autoindex on;"
+    return lambda root, server="": new_nginx(root, listen="ssl http2", server=keys + server)
 
 
 @pytest.fixture
@@ -78,6 +130,11 @@ def postgres_server():
 def database(postgres_server):
     """The URL of a crawl of its own."""
     return postgres_server.new_crawl()
+
+
+def pytest_collection_finish():
+    """A full collection of all that has been imported would stop the test servers' threads."""
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):

@@ -12,6 +12,7 @@ import pytest
 import sitecomb
 from sitecomb.api.records import Records
 from sitecomb.job import Job
+from tests.support.waiting import wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "headings.py"
 
@@ -30,7 +31,7 @@ def test_the_example_survives_a_kill(site, stack):
     site.html("/b", "", delay=60)
     process = stack.enter_context(subprocess.Popen([sys.executable, EXAMPLE, site.url()]))
     stack.callback(process.kill)
-    site.wait_for(lambda: "/b" in site.requested)
+    wait_until(lambda: "/b" in site.requested)
     process.kill()
     process.wait()
     site.html("/b", "<h1>One</h1><h3>Two</h3>")

@@ -14,6 +14,7 @@ from tests.support import needs
 from tests.support.browser import scripted
 from tests.support.command import files_in
 from tests.support.prose import FRENCH
+from tests.support.waiting import wait_until
 
 
 def by_path(site, pages):
@@ -202,7 +203,7 @@ def test_a_task_that_waits_for_a_page_can_be_cancelled(site, leftovers):
 def test_another_thread_can_close_a_loop_that_waits(site):
     site.page("/", delay=60)
     pages = sitecomb.crawl(site.url(), rate=0)
-    closer = threading.Thread(target=lambda: (site.wait_for(lambda: site.requested), pages.close()))
+    closer = threading.Thread(target=lambda: (wait_until(lambda: site.requested), pages.close()))
     closer.start()
 
     assert list(pages) == []
@@ -222,7 +223,7 @@ def test_ctrl_c_raises_once_the_state_is_saved(site, stack, call):
     process = subprocess.Popen([sys.executable, "-c", source], stdout=subprocess.PIPE, text=True)
     stack.enter_context(process)
     stack.callback(process.kill)
-    site.wait_for(lambda: "/slow" in site.requested)
+    wait_until(lambda: "/slow" in site.requested)
 
     process.send_signal(signal.SIGINT)
 

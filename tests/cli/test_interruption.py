@@ -7,6 +7,8 @@ import time
 import psutil
 import pytest
 
+from tests.support.waiting import wait_until
+
 
 def stalling_site(site):
     site.listing("/", "a.zip", "b.zip", "stuck/")
@@ -19,7 +21,7 @@ def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
     sitecomb, site, number, code
 ):
     process = sitecomb.start("get", stalling_site(site).url(), "--rate", "0")
-    site.wait_for(lambda: len(sitecomb.saved()) == 2 and "/stuck/" in site.requested)
+    wait_until(lambda: len(sitecomb.saved()) == 2 and "/stuck/" in site.requested)
     children = psutil.Process(process.pid).children()
 
     process.send_signal(number)
@@ -38,7 +40,7 @@ def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
 
 def test_an_interrupted_list_is_valid_json(sitecomb, site):
     process = sitecomb.start("list", stalling_site(site).url(), "--rate", "0", "--format", "json")
-    site.wait_for(lambda: "/stuck/" in site.requested)
+    wait_until(lambda: "/stuck/" in site.requested)
 
     process.send_signal(signal.SIGINT)
     out, _ = process.communicate(timeout=3)
@@ -89,7 +91,7 @@ def test_time_spent_suspended_is_no_timeout(sitecomb, site):
     site.file("/slow.zip", delay=2.5)
     arguments = ["--rate", "0", "--timeout", "2s", "--retries", "0"]
     process = sitecomb.start("get", site.url("/slow.zip"), *arguments)
-    site.wait_for(lambda: site.requested)
+    wait_until(lambda: site.requested)
 
     process.send_signal(signal.SIGSTOP)
     time.sleep(2.2)
@@ -100,7 +102,7 @@ def test_time_spent_suspended_is_no_timeout(sitecomb, site):
 
 def test_parsers_do_not_outlive_a_killed_crawl(sitecomb, site):
     process = sitecomb.start("get", stalling_site(site).url(), "--rate", "0")
-    site.wait_for(lambda: "/stuck/" in site.requested)
+    wait_until(lambda: "/stuck/" in site.requested)
     children = psutil.Process(process.pid).children()
 
     process.kill()
@@ -113,7 +115,7 @@ def test_parsers_do_not_outlive_a_killed_crawl(sitecomb, site):
 def test_an_interrupted_list_does_not_replace_the_one_being_edited(sitecomb, site):
     (sitecomb.folder / "urls.txt").write_text("my edited list\n")
     process = sitecomb.start("list", stalling_site(site).url(), "--rate", "0", "-o", "urls.txt")
-    site.wait_for(lambda: "/stuck/" in site.requested)
+    wait_until(lambda: "/stuck/" in site.requested)
 
     process.send_signal(signal.SIGINT)
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from sitecomb import __version__
+from tests.support.waiting import wait_until
 
 
 def test_the_summary_names_the_scope_and_counts_each_rule(sitecomb, site):
@@ -74,7 +75,7 @@ def test_a_crawl_that_the_default_pace_will_hold_says_so_once(sitecomb, site):
     process = sitecomb.start("get", site.url())
 
     first = process.stderr.readline()
-    site.wait_for(lambda: len(site.log) > 5)
+    wait_until(lambda: len(site.log) > 5)
     process.terminate()
 
     assert "will take over a minute: paced at 2/s, see --rate" in first

@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.command import COMMAND
 from tests.support.disks import bound_by_permissions
+from tests.support.waiting import wait_until
 
 
 def status(sitecomb, folder="downloads"):
@@ -35,7 +36,7 @@ def crawl(site, sitecomb, release):
     site.page("/", "/a").page("/a", "/slow")
     site.route("/slow", lambda handler: release.wait(60) and handler.reply("at last"))
     process = sitecomb.start("get", site.url(), "--rate", 0)
-    site.wait_for(lambda: "/slow" in site.requested)
+    wait_until(lambda: "/slow" in site.requested)
     return process
 
 
@@ -77,7 +78,7 @@ def test_refusals_and_bytes_are_counted(site, sitecomb):
 
 
 def test_a_running_crawl_is_seen_and_goes_on(site, sitecomb, crawl, release):
-    site.wait_for(lambda: status(sitecomb)["requests"] == 3)
+    wait_until(lambda: status(sitecomb)["requests"] == 3)
 
     found = status(sitecomb)
     assert (found["condition"], found["urls"]["done"], found["urls"]["queued"]) == ("running", 2, 1)

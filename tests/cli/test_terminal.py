@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.command import COMMAND
+from tests.support.waiting import wait_until
 
 
 class Terminal:
@@ -46,8 +47,8 @@ def test_the_panel_shows_counts_bars_and_the_wait_and_ctrl_c_clears_it(terminal,
     site.status("/0.zip", 429, {"Retry-After": "30"})
 
     terminal.run("get", site.url())
-    site.wait_for(lambda: "paced at 2/s, see --rate" in terminal.screen())
-    site.wait_for(lambda: re.search(r"left\n.*server asked for 30 s", terminal.screen()))
+    wait_until(lambda: "paced at 2/s, see --rate" in terminal.screen())
+    wait_until(lambda: re.search(r"left\n.*server asked for 30 s", terminal.screen()))
 
     screen = terminal.screen()
     assert re.search(r"1 done  51 queued  1 failed  2\.0 MB .*/s  \d+ s left", screen)
@@ -56,7 +57,7 @@ def test_the_panel_shows_counts_bars_and_the_wait_and_ctrl_c_clears_it(terminal,
     assert "\x1b[32m" in terminal.screen("-e")
 
     terminal.tmux("send-keys", "C-c")
-    site.wait_for(lambda: "exit 130" in terminal.screen())
+    wait_until(lambda: "exit 130" in terminal.screen())
     assert "━" not in terminal.screen()
     assert "Interrupted with 51 URLs still queued" in terminal.screen()
 
@@ -65,7 +66,7 @@ def test_no_color_keeps_the_panel_and_drops_the_colours(terminal, site):
     site.listing("/", "a.zip", "stuck/").route("/stuck/", lambda handler: handler.stall())
 
     terminal.run("list", site.url(), before="env NO_COLOR=1")
-    site.wait_for(lambda: f"{site.url('/a.zip')}\n2 done" in terminal.screen())
+    wait_until(lambda: f"{site.url('/a.zip')}\n2 done" in terminal.screen())
 
     assert not re.search(r"\x1b\[(3|9)\d", terminal.screen("-e"))
 
@@ -74,6 +75,6 @@ def test_a_match_is_highlighted(terminal, site):
     site.html("/", "hay needle hay <a href=stuck></a>").route("/stuck", lambda h: h.stall())
 
     terminal.run("grep", "needle", site.url())
-    site.wait_for(lambda: f"{site.url()}: hay needle hay\n1 done" in terminal.screen())
+    wait_until(lambda: f"{site.url()}: hay needle hay\n1 done" in terminal.screen())
 
     assert re.search(r"hay (\x1b\[\d+m)*\x1b\[31mneedle\x1b", terminal.screen("-e"))

@@ -10,7 +10,7 @@ import pytest
 from sitecomb.cluster_options import read_state
 from tests.support import cluster, postgres
 from tests.support.cluster import ask, ended
-from tests.support.traffic import wait_until
+from tests.support.waiting import wait_until
 
 RATE = 4
 
@@ -187,7 +187,7 @@ def test_an_interruption_is_heard_while_the_database_is_away(sitecomb, site, sta
     server = stack.enter_context(closing(postgres.Server()))
     site.route("/", lambda handler: handler.stall())
     worker = sitecomb.start("get", site.url(), "--state", server.new_crawl())
-    site.wait_for(lambda: site.requested)
+    wait_until(lambda: site.requested)
     server.stop()
     assert any("waiting for it" in line for line in worker.stderr)
 

@@ -13,7 +13,8 @@ from tests.support import cluster, postgres
 from tests.support.cluster import ask, ended
 from tests.support.command import files_in
 from tests.support.nginx import free_port
-from tests.support.traffic import gaps, wait_until
+from tests.support.traffic import gaps
+from tests.support.waiting import wait_until
 
 SECRET = "p@ss/w:rd?#"
 

@@ -7,6 +7,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from tests.support.prose import ARABIC, ENGLISH, FRENCH
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_a_stopped_crawl_is_carried_on(sitecomb, configure, site, name, code):
     site.page("/", "/slow").page("/slow", delay=30)
     arguments = configure([site.url()])
     process = sitecomb.start("as", *arguments)
-    site.wait_for(lambda: "/slow" in site.requested)
+    wait_until(lambda: "/slow" in site.requested)
     process.send_signal(getattr(signal, name))
     assert process.wait(20) == code
     site.page("/slow")

@@ -3,7 +3,8 @@ import signal
 
 import pytest
 
-from tests.support.transfers import assert_manifest_is_true, wait_until
+from tests.support.transfers import assert_manifest_is_true
+from tests.support.waiting import wait_until
 
 
 def convert(sitecomb, site, *options):

@@ -10,7 +10,8 @@ from tests.support import archives, cluster, needs
 from tests.support.browser import code
 from tests.support.command import files_in
 from tests.support.proxies import microsocks, tinyproxy
-from tests.support.traffic import tls, wait_until
+from tests.support.traffic import tls
+from tests.support.waiting import wait_until
 
 APP = """
 fetch("/api" + location.pathname).then(r => r.text()).then(text => {
@@ -97,7 +98,7 @@ def test_a_killed_crawl_is_resumed_and_then_refreshed(club, sitecomb, stack, tmp
     proxy = stack.enter_context(tinyproxy(tmp_path, "you:hunter3"))
     job = club.job(proxy.url("you:hunter3"))
     crawl = sitecomb.start("run", job)
-    club.sites[0].wait_for(lambda: club.sites[0].requests_for("/api/hidden"))
+    wait_until(lambda: club.sites[0].requests_for("/api/hidden"))
     crawl.kill()
 
     for _ in ("resume", "refresh"):

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.support import documents, needs
+from tests.support.waiting import wait_until
 
 PDF = "application/pdf"
 
@@ -210,7 +211,7 @@ def test_matches_stream_and_the_report_is_valid_after_ctrl_c(sitecomb, site):
     whole = sitecomb.start("grep", "needle", site.url(), "--rate", "0", "--format", "json")
 
     assert text.stdout.readline() == f"{site.url()}: needle\n"
-    site.wait_for(lambda: site.requested.count("/stuck") == 2)
+    wait_until(lambda: site.requested.count("/stuck") == 2)
     whole.send_signal(signal.SIGINT)
 
     assert json.loads(whole.communicate()[0])["stats"]["total_matches"] == 1

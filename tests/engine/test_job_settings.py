@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.prose import ENGLISH, FRENCH
+from tests.support.waiting import wait_until
 
 
 def listed(sitecomb, site, settings, seeds=("/",)):
@@ -56,7 +57,7 @@ def test_seeds_in_any_language_are_results_and_only_wanted_text_leads_on(sitecom
 
 def test_a_refused_page_is_a_result_once_a_seed_redirects_to_it(sitecomb, site):
     def late(handler):
-        site.wait_for(lambda: "/after" in site.requested)
+        wait_until(lambda: "/after" in site.requested)
         handler.reply("", 302, headers={"Location": "/en"})
 
     write(site, "/", FRENCH, "/en", "/fr")

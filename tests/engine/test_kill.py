@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from tests.support.transfers import assert_manifest_is_true, noise, staging, wait_until
+from tests.support.transfers import assert_manifest_is_true, noise, staging
+from tests.support.waiting import wait_until
 
 DATE = {"Last-Modified": "Sun, 06 Nov 1994 08:49:37 GMT"}
 

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from tests.support.waiting import wait_until
+
 
 def mapped(sitecomb, *arguments, code=0):
     run = sitecomb("map", "--rate", "0", *arguments)
@@ -185,7 +187,7 @@ def test_it_streams_and_is_valid_after_ctrl_c(sitecomb, site, check):
     process = sitecomb.start("map", site.url(), "--rate", "0", *check)
 
     first = process.stdout.readline()
-    site.wait_for(lambda: "/stuck" in site.requested)
+    wait_until(lambda: "/stuck" in site.requested)
     process.send_signal(signal.SIGINT)
 
     entries = json.loads(first + process.stdout.read())

@@ -8,8 +8,8 @@ from tests.support.transfers import (
     bytes_held,
     cut,
     noise,
-    wait_until,
 )
+from tests.support.waiting import wait_until
 
 DATE = "Sun, 06 Nov 1994 08:49:37 GMT"
 

@@ -11,6 +11,7 @@ from sitecomb.model import Capture, Head
 from sitecomb.net.browser.messages import Reply
 from tests.support import needs
 from tests.support.browser import browser_among, descendants, scripted, survivors
+from tests.support.waiting import wait_until
 
 GOOD = "show('need' + 'le')"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
@@ -62,7 +63,7 @@ def test_no_browser_outlives_the_crawl_and_its_page_is_not_lost(
     scratch = tmp_path_factory.mktemp("t")
     environment = os.environ | {"TMPDIR": str(scratch)}
     crawl = sitecomb.start("get", site.url(), "--render", "--rate", 0, env=environment)
-    site.wait_for(lambda: site.requests_for("/running"))
+    wait_until(lambda: site.requests_for("/running"))
     processes = descendants(crawl)
     (browser,) = browser_among(processes)
     # Not even a browser that has stopped answering.

@@ -10,9 +10,9 @@ from tests.support.transfers import (
     in_turn,
     noise,
     staging,
-    wait_until,
     whole,
 )
+from tests.support.waiting import wait_until
 
 BODY, CHANGED = noise(100_000), noise(100_000, seed=1)
 LARGE = noise(5_000_000)

@@ -4,6 +4,8 @@ from html import escape
 
 import pytest
 
+from tests.support.waiting import wait_until
+
 XML = "application/xml"
 NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
 
@@ -172,7 +174,7 @@ def test_the_sitemaps_of_the_site_that_a_seed_redirects_to_are_read(sitecomb, si
 
 def test_a_seed_that_redirects_late_brings_listed_urls_into_scope(sitecomb, site):
     def late(handler):
-        site.wait_for(lambda: "/old/a" in site.requested)
+        wait_until(lambda: "/old/a" in site.requested)
         handler.reply("", 302, headers={"Location": "/new/"})
 
     publish(site.route("/old/", late).page("/new/"), "/sitemap.xml", "/old/a", "/new/b")
@@ -290,7 +292,7 @@ def test_a_killed_crawl_goes_on_with_the_sitemaps_it_had_not_read(sitecomb, site
     publish(site, "/a.xml", "/a.html")
     publish(site, "/b.xml", "/b.html", delay=60)
     process = sitecomb.start("get", site.url(), "--sitemaps", "--rate", 0)
-    site.wait_for(lambda: {"/a.html", "/b.xml"} <= set(site.requested))
+    wait_until(lambda: {"/a.html", "/b.xml"} <= set(site.requested))
     process.kill()
     process.wait()
     publish(site, "/b.xml", "/b.html")

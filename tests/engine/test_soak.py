@@ -16,7 +16,8 @@ import pytest
 from tests.support import archives, documents
 from tests.support.chaos import Chaos
 from tests.support.command import files_in
-from tests.support.transfers import noise, wait_until
+from tests.support.transfers import noise
+from tests.support.waiting import wait_until
 
 LONG = os.environ.get("SITECOMB_SOAK")
 SEEDS, HOSTS, SECTIONS, KILLS = (LONG.split(","), 12, 2, 8) if LONG else (["1"], 4, 1, 3)

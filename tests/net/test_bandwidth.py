@@ -4,7 +4,8 @@ import time
 import pytest
 
 from tests.support.command import files_in
-from tests.support.traffic import folder_of_files, wait_until
+from tests.support.traffic import folder_of_files
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(params=["HTTP/1.1", "HTTP/2"])

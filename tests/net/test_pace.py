@@ -8,9 +8,9 @@ from tests.support.traffic import (
     failing_first,
     gaps,
     tls,
-    wait_until,
     with_files,
 )
+from tests.support.waiting import wait_until
 
 
 def test_the_default_pace_counts_robots_redirects_and_retries(site, sitecomb):

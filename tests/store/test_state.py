@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.transfers import noise, state, wait_until
+from tests.support.transfers import noise, state
+from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize(

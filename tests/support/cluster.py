@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from tests.support import archives
 from tests.support.command import files_in
-from tests.support.traffic import wait_until
+from tests.support.waiting import wait_until
 
 JOB = """
 seeds = {seeds}

@@ -1,5 +1,6 @@
 """What some tests need from the machine. Its absence skips them, except in CI."""
 
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -7,12 +8,13 @@ from pathlib import Path
 import pytest
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+_IS_CI = bool(os.environ.get("CI"))
 
 
 def _lacking(what):
-    if os.environ.get("CI"):
+    if _IS_CI:
         pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing")
+    pytest.skip(f"{what} is missing", allow_module_level=True)
 
 
 def program(name):
@@ -20,11 +22,19 @@ def program(name):
     return shutil.which(name, path=search) or _lacking(f"the program {name}")
 
 
+def module(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return _lacking(f"the module {name}")
+
+
 def folder(path):
     return Path(path) if Path(path).is_dir() else _lacking(f"the folder {path}")
 
 
 def shared(name):
+    """Public data that is not in the repository, so CI may lack it too."""
     if not (SHARED_DATA / name).is_dir():
-        pytest.skip(f"the public conformance cases are not in {SHARED_DATA / name}")
+        pytest.skip(f"the public cases are not in {SHARED_DATA / name}", allow_module_level=True)
     return SHARED_DATA / name

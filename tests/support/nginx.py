@@ -4,10 +4,11 @@ import os
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support.waiting import PATIENCE, wait_until
 
 _CONFIG = """
 daemon off; {user} pid nginx.pid; error_log error.log;
@@ -66,14 +67,15 @@ def listening(command, port, **details):
     """Run a server for as long as the block lasts."""
     with subprocess.Popen(command, **details) as process:
         try:
-            deadline = time.monotonic() + 20
-            while not _is_open(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"{command[0]} did not start")
-                time.sleep(0.02)
+            wait_until(lambda: _is_open(port) or process.poll() is not None)
+            assert process.poll() is None, f"{command[0]} did not start"
             yield
         finally:
             process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
 
 
 def _is_open(port):

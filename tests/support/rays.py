@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.nginx import free_port
-from tests.support.traffic import wait_until
+from tests.support.waiting import wait_until
 
 # For the command that connects, too.
 ENVIRONMENT = {

@@ -3,6 +3,9 @@
 import contextlib
 import hashlib
 import socket
+import ssl
+import struct
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -12,6 +15,9 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from urllib.parse import quote
 
+_SO_TIMESTAMP = 29  # Linux's, which Python does not name
+_BOOT = time.time() - time.monotonic()
+
 
 @dataclass
 class Request:
@@ -20,6 +26,15 @@ class Request:
     headers: Message
     time: float
     status: int | None = None
+
+
+def _next_arrival(connection):
+    """By the kernel's stamp. A thread that woke late would shorten the gap to the next request."""
+    _, notes, *_ = socket.socket.recvmsg(connection, 1, 64, socket.MSG_PEEK)
+    if not notes:
+        return time.monotonic()
+    seconds, microseconds = struct.unpack("ll", notes[0][2])
+    return seconds + microseconds / 1e6 - _BOOT
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,12 +53,14 @@ class Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def parse_request(self):
-        self.began = time.monotonic()
-        return super().parse_request()
+    def handle_one_request(self):
+        self.began = _next_arrival(self.connection)
+        super().handle_one_request()
 
     def handle(self):
         with contextlib.suppress(OSError):
+            if isinstance(self.connection, ssl.SSLSocket):
+                self.connection.do_handshake()
             super().handle()
 
     def log_message(self, *_):
@@ -84,7 +101,7 @@ class Handler(BaseHTTPRequestHandler):
         self.connection.shutdown(socket.SHUT_RDWR)
         return True
 
-    def stall(self, seconds=60):
+    def stall(self, seconds=600):
         """Sleep, but no longer than the site lives. False once it is closed."""
         return not self.server.site.closed.wait(seconds)
 
@@ -92,7 +109,7 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingTCPServer):
     """Not HTTPServer, which looks its own name up in the DNS."""
 
-    request_queue_size = 128
+    request_queue_size = 1024
     daemon_threads = True
 
 
@@ -107,8 +124,13 @@ class Site:
         self.closed = threading.Event()
         self._server = Server((host, 0), Handler)
         self._server.site = self
+        if sys.platform == "linux":
+            self._server.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
         if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            # A handshake in the accepting thread would let a silent client hold up `close`.
+            self._server.socket = tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.authority = f"{host}:{self._server.server_address[1]}"
         self.origin = f"{'https' if tls else 'http'}://{self.authority}"
         # The folder that `get` gives this site.
@@ -169,12 +191,6 @@ class Site:
     def requested(self):
         """Paths in the order asked for, without robots.txt."""
         return [request.path for request in self.log if request.path != "/robots.txt"]
-
-    def wait_for(self, condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.02)
 
     def requests_for(self, path):
         return [request for request in self.log if request.path == path]

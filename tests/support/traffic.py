@@ -2,7 +2,6 @@
 
 import ssl
 import threading
-import time
 from itertools import pairwise
 
 # A server thread that wakes late stamps one request late, which shortens the gap after it.
@@ -26,13 +25,6 @@ def folder_of_files(folder, count, size=10):
 
 def gaps(log):
     return [later - earlier for earlier, later in pairwise(sorted(entry.time for entry in log))]
-
-
-def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
 
 
 def failing_first(count, answer):

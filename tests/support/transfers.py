@@ -3,7 +3,6 @@
 import hashlib
 import random
 import sqlite3
-import time
 from contextlib import closing
 
 BINARY = "application/octet-stream"
@@ -40,13 +39,6 @@ def in_turn(*answers):
     """Each answer once, then the last for ever."""
     waiting = list(answers)
     return lambda handler: (waiting.pop(0) if len(waiting) > 1 else waiting[0])(handler)
-
-
-def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
 
 
 def staging(sitecomb):

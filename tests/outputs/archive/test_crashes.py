@@ -16,7 +16,8 @@ from tests.support.archives import (
 )
 from tests.support.command import COMMAND, files_in
 from tests.support.disks import file_size_limit, small_disk
-from tests.support.transfers import noise, wait_until
+from tests.support.transfers import noise
+from tests.support.waiting import wait_until
 
 PAGES = [f"/p{n}.html" for n in range(30)]
 FILES = {f"/f{n}.bin": noise(1_500_000 if n == 9 else 20_000, n) for n in range(30)}
