@@ -89,15 +89,13 @@ class Feed(Watcher):
         self._exchange(final=False)
 
     def finish(self, crawl: Crawl) -> None:
-        # Until the last page is dealt with, another run must resume and not start afresh.
-        is_crawled, self._results.is_pass_finished = self._results.is_pass_finished, False
         with self._changed:
             while True:
                 self._exchange(final=True)
                 if not (self._ready or self._in_hand):
-                    self._results.is_pass_finished = is_crawled
                     return
                 if self._is_stopped:
+                    crawl.leave_unfinished()
                     return
                 self._changed.wait()
 

@@ -17,7 +17,7 @@ from sitecomb.engine.results import Results
 from sitecomb.engine.station import Station
 from sitecomb.engine.summary import Census, ExitCode, Summary
 from sitecomb.engine.workspace import storage_errors
-from sitecomb.errors import CrawlError
+from sitecomb.errors import CrawlError, StorageError
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 from sitecomb.store.database import Severed, require_postgres
@@ -78,8 +78,18 @@ class Crawl:
         yield True
 
     def conclude(self) -> None:
-        """Once the caller has written all that it makes of the results."""
-        self._station.conclude()
+        """End the pass, once the caller has written all that it makes of the results.
+
+        Until then it is unfinished, so after a kill or a failure here, the next run resumes it
+        and writes them again, at the cost of no request.
+        """
+        if self.had_last_word:
+            with suppress(StorageError), storage_errors(self._plan):
+                self._loop.conclude()
+
+    def leave_unfinished(self) -> None:
+        """The caller has not dealt with every result, so the next run must give them again."""
+        self._run.is_finished = False
 
     def interrupt(self) -> None:
         """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
@@ -88,16 +98,6 @@ class Crawl:
 
     def results(self, output: Output) -> Results:
         return Results(self._state, output)
-
-    @contextmanager
-    def writing_a_file(self) -> Iterator[None]:
-        """Unless this ends well, the next run resumes the pass, and writes the file from it."""
-        self._run.files_due += 1
-        yield
-        self._run.files_due -= 1
-        if self.had_last_word:
-            with storage_errors(self._plan):
-                self._state.note("files_due", self._run.files_due)
 
     def note_written(self, name: str, sha256: str) -> None:
         """Remember a result file that the caller wrote, to tell it later from a user's edit."""

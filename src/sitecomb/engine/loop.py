@@ -51,7 +51,7 @@ class Run:
     is_interrupted: bool = False
     error: str | None = None
     had_last_word: bool = False
-    files_due: int = 0  # result files that the caller has yet to write
+    is_finished: bool = False  # the state is told only by `conclude`
 
     def must_stop(self) -> bool:
         return self.is_interrupted or bool(self.error)
@@ -117,7 +117,7 @@ class Loop:
         self._leave_downloads()
         if self._crew.has_last_word():
             is_crawled = not (run.error or self._has_unsaved or self._state.frontier.has_queued())
-            is_finished = finish_outputs(
+            run.is_finished = finish_outputs(
                 self._plan,
                 self._space,
                 run.observer,
@@ -125,16 +125,17 @@ class Loop:
                 must_stop=run.must_stop,
                 is_interrupted=lambda: run.is_interrupted,
             )
-            self._state.note("files_due", run.files_due)
-            self._crew.end(is_finished=is_finished)
             run.had_last_word = True
-            if is_finished and not self._meter.failed:
+            if run.is_finished and not self._meter.failed:
                 self._space.staging.clear()
         self._state.note("active_at", time.time())
         now = perf_counter()
         budget = run.budget.ended_by(now)
         cause = "error" if run.error else "interrupt" if run.is_interrupted else budget
         self._meter.close_logbook(cause or "end", now)
+
+    def conclude(self) -> None:
+        self._crew.end(is_finished=self._run.is_finished)
 
     def interrupt(self) -> None:
         if self._space.segments:

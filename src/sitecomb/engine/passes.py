@@ -23,9 +23,6 @@ class Pass:
         """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
         state, discovery = self._state, self._discovery
         before = state.recall("shape")
-        if state.recall("files_due"):
-            # The last run may have crawled everything, but it did not get to write its results.
-            state.note("finished", False)
         self.is_resumed = before == shape and not state.recall("finished")
         if self.is_resumed:
             self.catch_up()

@@ -55,15 +55,6 @@ class Results:
             for record in self._frontier.find_all(list(handled)):
                 self._state.add_result(record.id, Row(self._name, ""))
 
-    @property
-    def is_pass_finished(self) -> bool:
-        """If not, the next run resumes it, and its rows are still there."""
-        return bool(self._state.recall("finished"))
-
-    @is_pass_finished.setter
-    def is_pass_finished(self, value: bool) -> None:
-        self._state.note("finished", value)
-
     def is_result(self, url: str) -> bool:
         record = self._frontier.find(url)
         return bool(record and record.reason in _TAKEN)

@@ -27,9 +27,6 @@ class Station:
     def has_begun(self) -> None:
         pass
 
-    def conclude(self) -> None:
-        pass
-
     def is_severed_by(self, error: CrawlError) -> bool:
         """Whether the run may enter again and carry on."""
         return False

@@ -54,7 +54,6 @@ class Member(Crew):
         self._stage = Stage.OPENING if seat.is_first else Stage.CRAWLING
         self._synced_at = self._committed_at = self.due = -inf
         self._may_end = False
-        self._has_finished: bool | None = None  # None unless it has had the last word
         self._shared = Totals(requests=parts.meter.requests, bytes=parts.budget.bytes)
         self._shown, self._growth = Totals(), _GROWTH
 
@@ -170,16 +169,12 @@ class Member(Crew):
         return self._stage is Stage.FINISHING
 
     def end(self, *, is_finished: bool) -> None:
-        """The others wait for `conclude`: should it die over the result files, they write them."""
-        self._has_finished = is_finished
-
-    def conclude(self) -> None:
-        if self._has_finished is not None:
-            with self.state.transaction():
-                super().end(is_finished=self._has_finished)
-                self._move(Stage.LEAVING)
-            if self._seat.fleet:
-                self._seat.fleet.dismiss(self.state)
+        """The others have waited for this: had it died over the outputs, they would write them."""
+        with self.state.transaction():
+            super().end(is_finished=is_finished)
+            self._move(Stage.LEAVING)
+        if self._seat.fleet:
+            self._seat.fleet.dismiss(self.state)
 
     def _work_with_the_others(self, now: float) -> None:
         if not self.parts.budget.spent:

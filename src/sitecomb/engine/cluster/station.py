@@ -17,7 +17,6 @@ from sitecomb.engine import folders
 from sitecomb.engine.cluster import repair
 from sitecomb.engine.cluster.fleet import Fleet
 from sitecomb.engine.cluster.member import Member, Seat
-from sitecomb.engine.crew import Parts
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.station import Posting, Station
@@ -61,11 +60,9 @@ class Cluster(Station):
         self._roster = Roster(db)
         self._lease: lease.Lease | None = None
         self._pass: int | None = None
-        self._member: Member | None = None
 
     @contextmanager
     def enter(self) -> Iterator[Posting]:
-        self._member = None
         if self._lease:
             self._lease.surrender()
         self._lease = own = lease.Lease(self._db, fetches=not self._fleet)
@@ -83,18 +80,12 @@ class Cluster(Station):
             stores.staging.open()
             space = Workspace(self.state, *stores[1:], self._shape(), was_just_used=False)
             seat = Seat(self.state, own, is_first, self._fleet, self._leader)
-            yield Posting(space, partial(self._seat_a_member, seat))
+            yield Posting(space, partial(Member, seat=seat))
 
     def has_begun(self) -> None:
         if self._pass is None and self._fleet:
             self._fleet.launch()
         self._pass = self.state.recall("pass")
-
-    def conclude(self) -> None:
-        # Failing that, another worker or the next run finishes the outputs once more.
-        with suppress(StorageError):
-            if self._member:
-                self._member.conclude()
 
     def is_severed_by(self, error: CrawlError) -> bool:
         """A worker that was given up may find its files gone before the database tells it."""
@@ -103,10 +94,6 @@ class Cluster(Station):
         with suppress(StorageError):
             return self._roster.has_lapsed(self.state.worker)
         return False
-
-    def _seat_a_member(self, seat: Seat, parts: Parts) -> Member:
-        self._member = Member(parts, seat)
-        return self._member
 
     def _wait_to_be_let_in(self) -> bool:
         """True for the first worker, which has the state to itself until it has begun the pass."""

@@ -65,7 +65,7 @@ def file_sink(
         file.write(text := "".join([line + "\n" for line in lines]))
         digest.update(text.encode())
 
-    with crawl.writing_a_file(), ExitStack() as stack:
+    with ExitStack() as stack:
         if crawl.is_shared:
             # Which worker writes the file is known only at the end.
             file = spool = stack.enter_context(spooling(target))
@@ -76,7 +76,6 @@ def file_sink(
             spool.seek(0)
             shutil.copyfileobj(spool, stack.enter_context(replacing(target, name)))
         else:
-            stack.enter_context(crawl.writing_a_file())
             file = stack.enter_context(replacing(target, name))
             yield Sink(write, False, name)
         if not may_replace:
