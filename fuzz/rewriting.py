@@ -1,7 +1,5 @@
 """Link conversion: it can be undone exactly, and changes nothing of what the page says."""
 
-import re
-
 from sitecomb.read import html, rewriting
 
 URL = "http://site.test/a/page"
@@ -17,18 +15,19 @@ SEEDS = [
 WORDS = [
     *("<!--", "-->", "<![CDATA[", "<script>", "</script>", "<title>", "<svg>", "<plaintext>"),
     *("<noscript>", "<a href=", "url(", "\\", "&#39;", "&quot;", "shift_jis", "iso-2022-jp"),
+    *("<style>", "</svg>", "<math>", "<foreignObject>", "<div>", "</div>", "/>", "\x1b$B"),
 ]
-FOUND = []
-# UTF-16 that cannot be decoded is scanned as bytes. In SVG and MathML a style may hold elements,
-# and the scan takes them for its text.
-_KNOWN_GAPS = re.compile(rb"(?is)\A(?:\xff\xfe|\xfe\xff)|<(?:svg|math).*<style")
+FOUND = [
+    "<a href=é>\ud800<b>".encode("utf-16", "surrogatepass") + b"<a href=>",
+    b"<svg><style>url(<a>)",
+]
 
 
 def check(data):
     mime = "text/css" if data.startswith(b"@") else "text/html"
     new, patch = rewriting.rewrite(data, "page", mime, (URL, None), _locate, lambda: False)
     assert rewriting.undo(new, patch, lambda: False) == data
-    if mime == "text/html" and not _KNOWN_GAPS.search(data):
+    if mime == "text/html":
         assert _outline(new) == _outline(data)
 
 
@@ -38,5 +37,5 @@ def _locate(url):
 
 def _outline(page):
     """Its elements. Conversion may take a base out."""
-    tree = html.parse(page, "text/html; charset=latin1")
+    tree = html.parse(page, "text/html")
     return [element.tag for element in tree.iter_elements() if element.tag != "base"]

@@ -48,6 +48,12 @@ def rewritten(body, mime="text/html", charset=None, name="page.html"):
             f"<form action=L/a><form action={SITE}/s/a method=POST>",
         ),
         ("<svg><title/><use href=/s/a#i /></svg>", "<svg><title/><use href=L/a#i /></svg>"),
+        ("<svg><script/></svg><a href=/s/a>", "<svg><script/></svg><a href=L/a>"),
+        ("<svg><style>url(/s/a)</svg><a href=/s/a>", "<svg><style>url(L/a)</svg><a href=L/a>"),
+        (
+            "<svg><style><use href=/s/a />url(&quot;/s/b&quot;)<![CDATA[url(/s/&lt;)]]>",
+            r"<svg><style><use href=L/a />url(&quot;L/b&quot;)<![CDATA[url(L/\000026lt;)]]>",
+        ),
         ("<noscript><img src=/s/a></noscript>", "<noscript><img src=L/a></noscript>"),
     ],
 )
@@ -66,6 +72,12 @@ def test_only_the_references_of_a_page_change(before, after):
         "<a href='javascript:go()'><img src='data:,x'><img src=''><a href=#x>",
         "<meta http-equiv=refresh content=30><meta name=x content='0; url=/s/a'>",
         "<a href='/s/a",
+        "<title/><a href=/s/a>",
+        "<svg><style>url(<g>)",
+        "<svg><![CDATA[> <a href=/s/a>]]>",
+        "<svg><g></svg><style><a href=/s/a></style>",
+        "<div><svg></div><style><a href=/s/a></style>",
+        "<svg><foreignObject><style><a href=/s/a></style>",
     ],
 )
 def test_what_only_looks_like_a_reference_stays(markup):
@@ -97,6 +109,31 @@ def test_a_charset_from_the_header_is_written_into_the_page(charset, head):
 
     assert tree.to_text().strip() == "да"
     assert [link[2] for link in tree.links()] == ["L/%D0%B4%D0%B0"]
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("last_byte", [b"", b"<"])
+def test_utf_16_that_cannot_be_decoded_is_converted_and_keeps_its_flaws(codec, last_byte):
+    def page(target):
+        # U+3C22 is written with the bytes of `<` and `"`.
+        markup = f'\ufeff\ud800<a title="\u3c22😀" href="{target}">\udc00'
+        return markup.encode(codec, "surrogatepass") + last_byte
+
+    assert rewritten(page("/s/é\ud800")) == page("L/%C3%A9%EF%BF%BD")
+
+
+@pytest.mark.parametrize(
+    ("charset", "letter"),
+    [("shift_jis", b"\x95\\"), ("big5", b"\xb3\\"), ("iso-2022-jp", b'\x1b$@$"\x1b(J')],
+)
+def test_a_byte_of_a_wide_character_is_no_syntax(charset, letter):
+    sheet = b'@charset "%b";a{b:"%b";c:url(/s/a)}' % (charset.encode(), letter)
+
+    assert rewritten(sheet, "text/css") == sheet.replace(b"/s/", b"L/")
+
+
+def test_a_stylesheet_that_calls_itself_utf_16_in_ascii_is_not():
+    assert rewritten(b'@charset "UTF-16";a{b:url(/s/a)}', "text/css").endswith(b"url(L/a)}")
 
 
 def test_a_charset_is_declared_only_where_it_must_be():

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from contextlib import suppress
 
 from sitecomb.read import html
 from sitecomb.read.rewriting.edits import Edit
@@ -24,16 +23,9 @@ def encoding_of(body: bytes, syntax: str, stated: str | None) -> str:
     if syntax == "html":
         return _sniff(body[:_ENOUGH], stated)
     own = (_CSS_RULE if syntax == "css" else _XML_ENCODING).match(body[:_PRESCAN])
-    return _sniff(body[:3], stated or (own[1].decode() if own else "utf-8"))
-
-
-def codec_of(encoding: str) -> str:
-    """Python's, or Latin-1 for the few that it lacks."""
-    # The standard's encodings of these names are the supersets that Windows made.
-    name = {"shift_jis": "cp932", "euc-kr": "cp949", "windows-874": "cp874", "gbk": "gb18030"}
-    with suppress(LookupError):
-        return codecs.lookup(name.get(encoding.lower(), encoding)).name
-    return "latin-1"
+    # A label that could be read as ASCII is not in UTF-16, whatever it says.
+    label = own[1].decode() if own and not own[1].lower().startswith(b"utf-16") else "utf-8"
+    return _sniff(body[:3], stated or label)
 
 
 def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | None:
@@ -41,7 +33,7 @@ def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | 
     if body.startswith(_MARKS):
         return None
     if encoding.startswith("UTF-16"):
-        return Edit(0, 0, "\ufeff" if body.decode("latin-1") != source else "")
+        return Edit(0, 0, "\ufeff")
     if syntax == "css":
         own = _CSS_RULE.match(body)
         if body.isascii() or (own and encoding_of(body, syntax, None) == encoding):

@@ -4,12 +4,13 @@ None among them stands for work that needed no edit, so that the caller may stop
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from sitecomb.read.rewriting import css, tags
 from sitecomb.read.rewriting.edits import Edit
 from sitecomb.read.rewriting.linker import Linker
-from sitecomb.read.rewriting.tags import Attribute, Tag
+from sitecomb.read.rewriting.source import Source
+from sitecomb.read.rewriting.tags import Attribute, Sheet, Tag
 
 # From disk every request crosses origins, and one with these must pass CORS, which no file does.
 _NEED_CORS = ("integrity", "crossorigin")
@@ -22,32 +23,37 @@ _REFRESH = re.compile(
 
 
 class Editor:
-    """`decode` turns a piece of the source, which may be its bytes as Latin-1, into real text."""
-
-    def __init__(self, source: str, linker: Linker, decode: Callable[[str], str]) -> None:
+    def __init__(self, source: Source, linker: Linker) -> None:
         self._source = source
         self._linker = linker
-        self._decode = decode
         self._was_own = False
 
-    def of_stylesheet(self, start: int, end: int) -> Iterator[Edit | None]:
-        sheet = self._source[start:end]
-        for span in css.spans(sheet):
-            new = span and self._in_css(self._decode(sheet[slice(*span)]))
-            yield Edit(start + span[0], start + span[1], new) if span and new else None
+    def of_stylesheet(self) -> Iterator[Edit | None]:
+        return self._of_sheet(Sheet(0, len(self._source.view)))
 
     def of_page(self, *, is_xhtml: bool) -> Iterator[Edit | None]:
+        view = self._source.view
         # A base governs the links before it too.
-        if _HAS_BASE.search(self._source):
-            for tag in tags.scan(self._source, is_xhtml=is_xhtml):
-                if tag and tag.name == "base" and "href" in tag.attributes:
-                    self._linker.set_base(self._text(tag.attributes["href"].value))
+        if _HAS_BASE.search(view):
+            for tag in tags.scan(view, is_xhtml=is_xhtml):
+                if isinstance(tag, Tag) and tag.name == "base" and "href" in tag.attributes:
+                    *_, value, at = tag.attributes["href"]
+                    self._linker.set_base(self._text(at, at + len(value)))
                     break
                 yield None
-        for tag in tags.scan(self._source, is_xhtml=is_xhtml):
+        for part in tags.scan(view, is_xhtml=is_xhtml):
             yield None
-            if tag:
-                yield from self._of_tag(tag)
+            if isinstance(part, Tag):
+                yield from self._of_tag(part)
+            elif part:
+                yield from self._of_sheet(part)
+
+    def _of_sheet(self, sheet: Sheet) -> Iterator[Edit | None]:
+        at, written = sheet.start, self._source.view[sheet.start : sheet.end]
+        read = self._text if sheet.has_entities else self._source.text
+        for span in _spans("style", written) if sheet.has_entities else css.spans(written):
+            new = span and self._in_css(read(at + span[0], at + span[1]))
+            yield Edit(at + span[0], at + span[1], new) if span and new else None
 
     def _of_tag(self, tag: Tag) -> Iterator[Edit | None]:
         edits, self._was_own = [], False
@@ -64,13 +70,11 @@ class Editor:
             found = filter(None, map(tag.attributes.get, _NEED_CORS))
             edits += (Edit(attribute.start, attribute.end, "") for attribute in found)
         yield from sorted(edits)
-        if tag.name == "style":
-            yield from self.of_stylesheet(tag.end, tag.text_end)
 
     def _of_attribute(self, tag: Tag, name: str, attribute: Attribute) -> Iterator[Edit | None]:
         value, at = attribute.value, attribute.value_start
         for span in _spans(name, value):
-            new = span and self._in_attribute(tag, name, self._text(value[slice(*span)]))
+            new = span and self._in_attribute(tag, name, self._text(at + span[0], at + span[1]))
             if not (span and new):
                 yield None
             elif value:
@@ -98,8 +102,8 @@ class Editor:
         new = self._linker(reference).reference if reference.partition("#")[0] else None
         return new and css.escape(new)
 
-    def _text(self, value: str) -> str:
-        return tags.unescape(self._decode(value))
+    def _text(self, start: int, end: int) -> str:
+        return tags.unescape(self._source.text(start, end))
 
 
 def _spans(name: str, value: str) -> Iterator[tuple[int, int] | None]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple
 
+from sitecomb.read.rewriting.foreign import Foreign
+
 _RAW_TEXT = ("script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes")
 _MEDIA = ("img", "source", "iframe", "video", "audio", "script", "embed")
 _ON_ANY_TAG = ("href", "xlink:href", "src", "srcset", "imagesrcset", "style", "background")
@@ -29,17 +31,23 @@ _EQUALS = rf"[{_S}]*+=[{_S}]*+"
 _ANY = rf"{_NAME}(?:{_EQUALS}{_VALUE})?+"
 _GAP = rf"[{_S}/]*+"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII | re.VERBOSE
+_TEXT = r"[^<]++ | <(?![a-z/!?])"
+_COMMENT = r"<!--(?:-?>|.*?(?:--!?>|\Z)) | <(?:[!?]|/(?![a-z]))[^>]*+>?"
 # Most of a page has no reference, and is passed over without a step in Python.
 _DULL = re.compile(
-    rf"""(?: [^<]++ | <(?![a-z/!?])
+    rf"""(?: {_TEXT}
     | </{_TAG_NAME}(?:{_GAP}{_ANY})*+{_GAP}>
-    | <(?!(?:{"|".join(_RAW_TEXT)}|meta|head|plaintext)[{_S}/>]){_TAG_NAME}
+    | <(?!(?:{"|".join(_RAW_TEXT)}|meta|plaintext|svg|math)[{_S}/>]){_TAG_NAME}
         (?:{_GAP}(?!(?:{_OF_INTEREST})[{_S}=/>]){_ANY})*+{_GAP}>
-    | <!--(?:-?>|.*?(?:--!?>|\Z)) | <(?:[!?]|/(?![a-z]))[^>]*+>?
+    | {_COMMENT}
     ){{0,5000}}+""",
     _FLAGS,
 )
-_START = re.compile(rf"</?({_TAG_NAME})(?:{_GAP}{_ANY})*+({_GAP})(>?)", _FLAGS)
+# In SVG every tag counts, so only what lies between two is passed over.
+_BETWEEN_TAGS = re.compile(
+    rf"((?:{_TEXT})++) | <!\[(?-i:CDATA)\[(.*?)(?:\]\]>|\Z) | {_COMMENT} |", _FLAGS
+)
+_TAG = re.compile(rf"</?({_TAG_NAME})(?:{_GAP}{_ANY})*+({_GAP})(>?)", _FLAGS)
 _ATTRIBUTE = re.compile(rf"({_NAME})(?:{_EQUALS}({_VALUE}))?+", _FLAGS)
 _ENDS = {name: re.compile(rf"</{name}[{_S}/>]", _FLAGS) for name in _RAW_TEXT}
 _IN_SCRIPT = re.compile(rf"<!(?=--)|-->|</?script[{_S}/>]", _FLAGS)
@@ -57,26 +65,43 @@ class Attribute(NamedTuple):
 class Tag(NamedTuple):
     name: str
     attributes: dict[str, Attribute]
+
+
+class Sheet(NamedTuple):
+    """The place of a style element's text, or of a part of it."""
+
+    start: int
     end: int
-    text_end: int  # of the raw text that follows it
+    has_entities: bool = False
 
 
-def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | None]:
-    """The start tags that may bear on links. None is for a long stretch that has none."""
-    at = 0
-    while dull := _DULL.match(source, at):
-        start = _START.match(source, at := dull.end())
-        if at == len(source) or (start and (not start[3] or start[1].lower() == "plaintext")):
-            return
-        if start is None or source[at + 1] == "/":
-            yield None
+def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | None]:
+    """The start tags and styles that may bear on links. None is for a stretch that has none."""
+    at, foreign = 0, Foreign()
+    while at < len(source):
+        dull = (_BETWEEN_TAGS if foreign.open else _DULL).match(source, at)
+        assert dull
+        at = dull.end()
+        is_style = dull.lastindex and foreign.open[-1] == "style"
+        yield Sheet(*dull.span(dull.lastindex or 0), dull.lastindex == 1) if is_style else None
+        if not (tag := _TAG.match(source, at)):
             continue
-        name, at = start[1].lower(), start.end()
-        # SVG has a title and a style too, and there they may close themselves.
-        is_closed = start[2].endswith("/") and (is_xhtml or name in ("title", "style"))
-        if name in _RAW_TEXT and not is_closed:
+        if not tag[3]:
+            return
+        name, at, closes_itself = tag[1].lower(), tag.end(), tag[2].endswith("/")
+        if tag[0].startswith("</"):
+            foreign.end(name)
+            continue
+        yield Tag(name, _attributes(source, tag.end(1), tag.start(2)))
+        if foreign.start(name, closes_itself=closes_itself) or (closes_itself and is_xhtml):
+            continue
+        if name == "plaintext":
+            return
+        if name in _RAW_TEXT:
             at = _text_end(source, name, at)
-        yield Tag(name, _attributes(source, start.end(1), start.start(2)), start.end(), at)
+            yield Sheet(tag.end(), at) if name == "style" else None
+            # Its end tag must not close an SVG element of the same name.
+            at = end.end() if (end := _TAG.match(source, at)) else at
 
 
 def holds_references(tag: Tag, attribute: str) -> bool:
