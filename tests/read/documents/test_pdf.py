@@ -30,6 +30,9 @@ def test_neither_a_logo_nor_a_scan_with_a_text_layer_is_a_gap():
 
 def test_a_locked_file_says_so():
     assert read(locked_pdf()) == Text([], "locked with a password")
+    assert read(pdf("a", trailer="/Encrypt<</Filter/Adobe.PubSec>>")).gap == (
+        "locked with a certificate or DRM"
+    )
 
 
 def test_a_file_without_its_end_is_damaged():
@@ -48,13 +51,37 @@ def test_comments_and_filled_fields_are_read_once():
     ]
     content = pdf("form", annotations=annotations, catalog="/AcroForm<</Fields[6 0 R]>>")
 
-    assert read(content).passages[0].text == "form\ntyped in\na remark"
+    assert read(content).passages[0].text == "form\n\ntyped in\n\na remark"
+
+
+@pytest.mark.parametrize("catalog", ["", "/AcroForm<</Fields[]>>"])
+def test_a_field_that_merging_has_parted_from_its_form_is_read(catalog):
+    content = pdf("form", annotations=["/Subtype/Widget/FT/Tx/T(a)/V(typed in)"], catalog=catalog)
+
+    assert read(content).passages[0].text == "form\n\ntyped in"
+
+
+@pytest.mark.parametrize(
+    ("field", "shown"),
+    [
+        ("/Ff 131072/V(fr)/Opt[[(de)(Germany)][(fr)(France)]]", ["France"]),
+        ("/Ff 393216/V(Peru)/Opt[(Germany)]", ["Peru"]),
+        ("/Ff 2097152/V[(one)(three)]/Opt[(one)(two)(three)]", ["one", "three"]),
+    ],
+    ids=["menu", "menu that was typed in", "list"],
+)
+def test_a_choice_is_read_as_it_is_shown(field, shown):
+    annotations = [f"/Subtype/Widget/FT/Ch/T(a){field}"]
+    content = pdf("", annotations=annotations, catalog="/AcroForm<</Fields[6 0 R]>>")
+
+    assert read(content).passages[0].text.split() == shown
 
 
 @pytest.mark.parametrize(
     ("as_it_stands", "as_it_reads"),
     [
         ("FED CBA", "אבג דהו"),
+        ("CBA no\0ne", "אבג none"),
         ("the words FED CBA are hebrew", "the words אבג דהו are hebrew"),
         (".FED open office CBA", "אבג open office דהו."),
         ("FED 12.5% (CBA) BA", "אב (אבג) 12.5% דהו"),

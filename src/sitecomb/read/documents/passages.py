@@ -6,13 +6,13 @@ from sitecomb import limits
 from sitecomb.model import Passage, Text
 from sitecomb.units import printable, show_size
 
-LOCKED = "locked with a password"
 ONLY_PICTURES = "scanned: pictures and no text"
 _LONGEST_DETAIL = 120
 
 
 class LockedError(Exception):
-    pass
+    def __init__(self, lock: str = "a password") -> None:
+        super().__init__(f"locked with {lock}")
 
 
 class TooLargeError(Exception):

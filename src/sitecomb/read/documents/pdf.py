@@ -18,6 +18,7 @@ from sitecomb.model import Passage, Text
 from sitecomb.read.documents import bidi
 from sitecomb.read.documents.body import Body, last
 from sitecomb.read.documents.passages import Allowance, LockedError, damaged
+from sitecomb.read.documents.pdf_annotations import annotation_texts, form_of
 
 _LETTER = re.compile(r"[^\W\d_]")
 _SCAN_SHARE = 0.1  # of a page; less is a logo
@@ -26,21 +27,14 @@ _BOOK_PAGES = 20  # from here on, a picture on the first or last page is a cover
 _RANGES_SHOWN = 8
 _TAIL = 1 << 20
 _LINE_END_HYPHEN = 2  # the code of a single character; whole pages have U+FFFE
-# A pop-up repeats its parent's text, and a link's is never shown.
-_SILENT_ANNOTATIONS = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
-_TEXT_FIELDS = (
-    pdfium.FPDF_FORMFIELD_TEXTFIELD,
-    pdfium.FPDF_FORMFIELD_COMBOBOX,
-    pdfium.FPDF_FORMFIELD_LISTBOX,
-)
 
-pdfium.FPDF_InitLibrary()
+pdfium.FPDF_InitLibraryWithConfig(pdfium.FPDF_LIBRARY_CONFIG(version=2))
 
 
 def read_pdf(body: Body) -> Text:
     passages, scanned, broken = [], [], []
     allowance = Allowance()
-    with _document(body) as document, _form(document) as form:
+    with _document(body) as document, form_of(document) as form:
         for number in range(1, pdfium.FPDF_GetPageCount(document) + 1):
             with _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage) as page:
                 if not page or (text := _page_text(page)) is None:
@@ -49,7 +43,7 @@ def read_pdf(body: Body) -> Text:
                 # A page number stamped on a scan does not make it readable.
                 if not _LETTER.search(text) and _is_pictured(page):
                     scanned.append(number)
-                text = "\n".join([text, *_annotations(page, form)])
+                text = "\n\n".join([text, *annotation_texts(page, form)])
             allowance.spend(len(text))
             passages.append(Passage(text, number, f"page {number}"))
         is_scripted = pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_XFA_FULL
@@ -84,20 +78,12 @@ def _document(body: Body) -> Any:
         document = pdfium.FPDF_LoadDocument(os.fsencode(body), None)
     if document:
         return _held(document, pdfium.FPDF_CloseDocument)
-    if pdfium.FPDF_GetLastError() in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
-        raise LockedError
+    match pdfium.FPDF_GetLastError():
+        case pdfium.FPDF_ERR_PASSWORD:
+            raise LockedError
+        case pdfium.FPDF_ERR_SECURITY:
+            raise LockedError("a certificate or DRM")
     raise ValueError("cut short" if _is_cut_short(body) else "not a valid .pdf file")
-
-
-@contextmanager
-def _form(document: Any) -> Iterator[Any]:
-    if pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_NONE:
-        yield None
-        return
-    callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # PDFium keeps a pointer to it
-    form = pdfium.FPDFDOC_InitFormFillEnvironment(document, callbacks)
-    with _held(form, pdfium.FPDFDOC_ExitFormFillEnvironment):
-        yield form
 
 
 def _is_cut_short(body: Body) -> bool:
@@ -112,7 +98,7 @@ def _page_text(page: Any) -> str | None:
         if count <= 0:
             # -1 is an error, which must not pass for a blank page.
             return None if count else ""
-        # A character beyond U+FFFF may take two units.
+        # PDFium may put in characters that it has not counted.
         buffer = (ctypes.c_ushort * (2 * count + 1))()
         units = pdfium.FPDFText_GetText(letters, 0, count, buffer)
         text = ctypes.string_at(buffer, 2 * max(units - 1, 0)).decode("utf-16-le", "replace")
@@ -129,6 +115,8 @@ def _in_reading_order(letters: Any, count: int) -> str:
         return bidi.reading_order(line[0], _spans(letters, line))
 
     text = re.sub(r"[^\r\n\ufffe]+", reorder, text)
+    # Zero stands for a glyph with no known meaning, which the text of a whole page leaves out.
+    text = text.replace("\0", "")
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
@@ -144,28 +132,6 @@ def _spans(letters: Any, line: re.Match[str]) -> list[bidi.Span]:
         other = right.value * matrix.a + top.value * matrix.b
         spans.append((min(one, other), max(one, other)))
     return spans
-
-
-def _annotations(page: Any, form: Any) -> Iterator[str]:
-    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
-        annotation = pdfium.FPDFPage_GetAnnot(page, index)
-        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
-        text = ""
-        if kind == pdfium.FPDF_ANNOT_WIDGET:
-            if form and pdfium.FPDFAnnot_GetFormFieldType(form, annotation) in _TEXT_FIELDS:
-                text = _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
-        elif kind not in _SILENT_ANNOTATIONS:
-            text = _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
-        pdfium.FPDFPage_CloseAnnot(annotation)
-        if text:
-            yield text
-
-
-def _string(getter: Callable[..., int], *arguments: Any) -> str:
-    size = getter(*arguments, None, 0)
-    buffer = (ctypes.c_ushort * (size // 2))()
-    getter(*arguments, buffer, size)
-    return bytes(buffer)[:-2].decode("utf-16-le", "replace")
 
 
 def _is_pictured(page: Any) -> bool:

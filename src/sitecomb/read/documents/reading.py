@@ -7,7 +7,7 @@ from sitecomb.model import Text
 from sitecomb.read.documents import formats
 from sitecomb.read.documents.body import Body, first, whole
 from sitecomb.read.documents.formats import Format
-from sitecomb.read.documents.passages import LOCKED, LockedError, TooLargeError, damaged, too_large
+from sitecomb.read.documents.passages import LockedError, TooLargeError, damaged, too_large
 
 _GZIP_LAYERS = 3
 # These wrap no lines, and a lone line end would let a match run from one cell into the next.
@@ -26,8 +26,8 @@ def read_text(body: bytes | str, name: str, content_type: str) -> Text | None:
     start = first(body, formats.START)
     try:
         text = _read(body, start, name, content_type, _GZIP_LAYERS)
-    except LockedError:
-        return Text([], LOCKED)
+    except LockedError as error:
+        return Text([], str(error))
     except (TooLargeError, MemoryError):
         return too_large()
     except ImportError:
