@@ -81,7 +81,7 @@ class Record:
         """Reads the HTTP headers, or makes some up for a bare payload. None if they are no such."""
         content_type = self.field("Content-Type")
         is_http = content_type.lower().startswith("application/http")
-        if not is_http and (self.type != "response" or not self.url.lower().startswith("http")):
+        if self.type != "response" or not (is_http or self.url.lower().startswith("http")):
             return Head(200, {"content-type": content_type})
         while self.unread:
             try:

@@ -14,10 +14,10 @@ from contextlib import closing, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.local.archive_ledger import Ledger
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
 from sitecomb.read import coding
+from sitecomb.store.captures_met import CapturesMet
 from sitecomb.store.staging import Spool
 from sitecomb.units import printable
 
@@ -77,14 +77,14 @@ def companions(names: Sequence[str]) -> list[str]:
 class Archives:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._ledger = Ledger()
+        self._met = CapturesMet()
         self._put_off: list[str] = []
         self._is_last_round = False
         self._folder = tempfile.mkdtemp(prefix="sitecomb-")
         self._numbers = itertools.count()
         self._on_disk: list[str] = []
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        weakref.finalize(self, self._ledger.close)
+        weakref.finalize(self, self._met.close)
 
     def read(self, path: str) -> _Stream:
         try:
@@ -114,7 +114,7 @@ class Archives:
                     yield _unreadable(path, "it holds no WARC file")
                 for member in members:
                     twin = os.path.join(os.path.dirname(path), member.filename.rpartition("/")[2])
-                    if self._ledger.has(printable(os.path.abspath(twin)), str(member.file_size)):
+                    if self._met.has(printable(os.path.abspath(twin)), str(member.file_size)):
                         continue
                     with package.open(member) as stream:
                         yield from self._read_warc(f"{path}/{member.filename}", stream)
@@ -141,14 +141,14 @@ class Archives:
         except warc.DamageError as error:
             yield _unreadable(path, f"{error}; not searched beyond record {count:,}")
         else:
-            self._ledger.add(printable(os.path.abspath(path)), str(file.tell()))
+            self._met.add(printable(os.path.abspath(path)), str(file.tell()))
         return True
 
     def _take(self, record: "Record") -> _Stream:
         url, date = printable(record.url), printable(record.field("WARC-Date"))
         own_id = record.field("WARC-Record-ID")
-        if record.type == "revisit" and self._ledger.has(url, _SEARCHED):
-            self._ledger.add(url, own_id)
+        if record.type == "revisit" and self._met.has(url, _SEARCHED):
+            self._met.add(url, own_id)
         if record.type not in ("response", "resource", "conversion"):
             return
         if url.lower().startswith(_NOT_CONTENT):
@@ -156,10 +156,10 @@ class Archives:
         is_conversion, source = record.type == "conversion", record.field("WARC-Refers-To") or date
         if _is_rendering(record):
             # It stands for the page as sent, which comes next, and for that page's text.
-            self._ledger.add(url, source)
-            self._ledger.add(url, _RENDERED + source)
+            self._met.add(url, source)
+            self._met.add(url, _RENDERED + source)
             is_conversion = False
-        elif self._ledger.has(url, source if is_conversion else _RENDERED + own_id):
+        elif self._met.has(url, source if is_conversion else _RENDERED + own_id):
             return
         url = url or printable(own_id) or "a record with no URL"
         head = record.head()
@@ -167,14 +167,14 @@ class Archives:
             yield Archived(url, date, Problem(Reason.UNREADABLE, "its record is no HTTP response"))
         elif 200 <= head.status < 300 and head.status not in (204, 205):
             for mark in () if is_conversion else (own_id, date, _SEARCHED):
-                self._ledger.add(url, mark)
+                self._met.add(url, mark)
             yield from self._take_payload(record, url, date, head)
 
     def _take_payload(self, record: "Record", url: str, date: str, head: Head) -> _Stream:
         from sitecomb.read import warc
 
         size, pieces = record.unread, record.payload(head)
-        if record.type == "conversion" and head.get("content-type").startswith("text/plain"):
+        if _is_conversion_to("text/plain", record):
             head, pieces = _AS_A_PAGE, _as_a_page(pieces)
         elif coding.declared(head) == "br":
             pieces = warc.without_brotli(record, pieces)
@@ -201,7 +201,7 @@ class Archives:
                 refusal = refusal or self._refusal(url, head, spool, size)
         mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
         # `/a/` and an equal `/a/index.html` are one capture.
-        is_new = self._ledger.add((urls.index_pair(url) or [url])[0], mark)
+        is_new = self._met.add((urls.index_pair(url) or [url])[0], mark)
         if spool.path and (refusal or not is_new):
             os.unlink(spool.path)
         elif spool.path:
@@ -236,7 +236,11 @@ class Archives:
 
 
 def _is_rendering(record: "Record") -> bool:
-    return record.type == "conversion" and record.field("Content-Type").startswith("text/html")
+    return _is_conversion_to("text/html", record)
+
+
+def _is_conversion_to(mime: str, record: "Record") -> bool:
+    return record.type == "conversion" and record.field("Content-Type").lower().startswith(mime)
 
 
 def _as_a_page(text: Iterator[bytes]) -> Iterator[bytes]:

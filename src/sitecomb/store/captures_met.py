@@ -3,7 +3,7 @@
 import sqlite3
 
 
-class Ledger:
+class CapturesMet:
     def __init__(self) -> None:
         # With no name, SQLite makes a temporary file that no crash can leave behind.
         self._db = sqlite3.connect("", check_same_thread=False)
