@@ -286,10 +286,10 @@ def test_xhtml_with_a_self_closed_script_keeps_its_text_and_links(sitecomb, site
     assert counts(report(sitecomb, "needle", site.url())) == {"": 1, "b": 1}
 
 
-def test_a_regex_finds_the_end_of_a_line_from_windows(sitecomb, site):
-    site.file("/a.txt", "the end\r\nend of it\r\n")
+def test_a_regex_finds_the_end_of_a_line_however_it_is_written(sitecomb, site):
+    site.file("/a.txt", "the end\r\nend of it\r\nanother end\rof it")
 
-    assert counts(report(sitecomb, "-m", "regex", "end$", site.url("/a.txt"))) == {"a.txt": 1}
+    assert counts(report(sitecomb, "-m", "regex", "end$", site.url("/a.txt"))) == {"a.txt": 2}
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,7 @@ class Grep(Output):
         if self.edits is not None and self.mode != "fuzzy":
             raise OptionError("edits", "it applies only in fuzzy mode")
         try:
-            _matcher(
-                options.text(self.keyword),
-                self.mode,
-                whole_words=self.whole_words,
-                edits=self.edits,
-            )
+            _matcher(options.text(self.keyword), self.mode, self.whole_words, self.edits)
         except ValueError as error:
             raise OptionError("keyword", str(error)) from None
 
@@ -126,12 +121,12 @@ class Grep(Output):
     def _search(self, passages: list[Passage]) -> Found:
         from sitecomb.outputs.matching.excerpts import excerpt
 
-        matcher = _matcher(self.keyword, self.mode, whole_words=self.whole_words, edits=self.edits)
+        matcher = _matcher(self.keyword, self.mode, self.whole_words, self.edits)
         most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
         total, matches = 0, []
         for stored, page, place in passages:
             # Or `$` would not match at the end of a line from Windows or a PDF.
-            text = stored.replace("\r\n", "\n")
+            text = stored.replace("\r\n", "\n").replace("\r", "\n")
             for start, end in matcher.find(text):
                 total += 1
                 if total <= most:
@@ -151,7 +146,7 @@ def gaps_in(text: Text) -> list[Problem]:
 
 
 @lru_cache(maxsize=4)
-def _matcher(keyword: str, mode: str, *, whole_words: bool, edits: int | None) -> "Matcher":
+def _matcher(keyword: str, mode: str, whole_words: bool, edits: int | None) -> "Matcher":
     from sitecomb.outputs.matching import make_matcher
 
     return make_matcher(keyword, mode, whole_words=whole_words, edits=edits)

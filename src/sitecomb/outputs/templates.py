@@ -23,9 +23,10 @@ _Reader = Callable[[object], str]
 def _template(fields: tuple[str, ...], *, is_path: bool) -> _Reader:
     def read(value: object) -> str:
         template = options.text(value)
-        for _, field, style, conversion in string.Formatter().parse(template):
-            if field is not None and field not in fields:
-                advice = options.nearest(field, fields) or f"; there are {', '.join(fields)}"
+        used = [part[1:] for part in string.Formatter().parse(template) if part[1] is not None]
+        for field, style, conversion in used:
+            if field not in fields:
+                advice = options.nearest(field or "", fields) or f"; there are {', '.join(fields)}"
                 raise ValueError(f"{{{field}}} is not a field{advice}")
             if conversion or (style and (field != "time" or "{" in style)):
                 raise ValueError("only {time} takes a format, as in {time:%Y-%m-%d}")
@@ -33,7 +34,7 @@ def _template(fields: tuple[str, ...], *, is_path: bool) -> _Reader:
         is_relative = not {"", ".", ".."} & set(sample.split("/")) and sample[1:3] != ":/"
         if is_path and not (is_relative and "\\" not in sample and sample.isprintable()):
             raise ValueError("expected a file's path inside the output folder, with / in it")
-        if is_path and "{" not in template:
+        if is_path and not used:
             raise ValueError("it has no field, so every file would get the same name")
         return template
 

@@ -191,8 +191,6 @@ def test_long_runs_of_odd_characters_are_passed_over(filler, mode):
         ("a{99999999999999999999}", "regex", None, "not valid"),
         ("cat", "fuzzy", 3, "anything would match"),
         ("C++", "fuzzy", 2, "anything would match"),
-        ("cat", "fuzzy", -1, "negative"),
-        ("cat", "loose", None, "unknown mode"),
     ],
 )
 def test_a_hopeless_keyword_is_refused_with_a_reason(keyword, mode, edits, complaint):

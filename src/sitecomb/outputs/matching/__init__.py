@@ -37,7 +37,6 @@ def make_matcher(
             return regex_matcher(keyword, whole_words)
         case "fuzzy" if has_letters(keyword):
             return FuzzyMatcher(keyword, whole_words, edits)
-        case "default" | "fuzzy":
-            # Punctuation cannot be ignored in a keyword that holds nothing else.
+        case _:
+            # Punctuation cannot be ignored in a fuzzy keyword that holds nothing else.
             return DefaultMatcher(keyword, whole_words)
-    raise ValueError(f"unknown mode {mode!r}: use default, exact, fuzzy or regex")

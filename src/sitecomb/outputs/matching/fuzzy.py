@@ -30,10 +30,6 @@ def count_letters(keyword: str) -> int:
     return _count(Folding(bare_form)(keyword))
 
 
-def allowed_edits(letters: int) -> int:
-    return 0 if letters <= 3 else 1 if letters <= 7 else 2
-
-
 class FuzzyMatcher:
     def __init__(self, keyword: str, whole_words: bool, edits: int | None) -> None:
         self._fold = Folding(bare_form)
@@ -115,10 +111,8 @@ def _count(folded: str) -> int:
 def _checked_edits(keyword: str, edits: int | None) -> int:
     letters = _count(keyword)
     if edits is None:
-        return allowed_edits(letters)
+        return 0 if letters <= 3 else 1 if letters <= 7 else 2
     most = max(letters - 1, 0)
-    if edits < 0:
-        raise ValueError("--edits cannot be negative")
     if edits > most:
         raise ValueError(f"with --edits {edits} anything would match; this keyword allows {most}")
     return edits

@@ -27,10 +27,8 @@ class CompoundFile:
             if (index := waiting.pop()) < len(entries) and index not in seen:
                 seen.add(index)
                 name, length, left, right, _, start, size = entries[index]
-                self.streams[name[: length - 2].decode("utf-16-le", "replace").lower()] = (
-                    start,
-                    size,
-                )
+                title = name[: length - 2].decode("utf-16-le", "replace")
+                self.streams[title.lower()] = start, size
                 waiting += [left, right]
 
     def stream(self, name: str) -> bytes:

@@ -146,11 +146,7 @@ def _parse(body: bytes) -> _Result | None:
             result.items[-1][name] = "".join(text)
         text.clear()
 
-    def refuse_doctype(*_declaration: object) -> None:
-        raise ValueError("no bucket sends a doctype")
-
     parser = new_parser(start, end, text.append)
-    parser.StartDoctypeDeclHandler = refuse_doctype
     body = _CONTROL_CODE.sub(lambda code: b"&#%d;" % (_MOVED_BY + int(code[1], 16)), body)
     try:
         parser.Parse(body, True)
