@@ -133,6 +133,15 @@ def test_a_wet_record_counts_only_where_no_warc_has_the_page(sitecomb):
     assert sorted(run.lines) == [f"{A}: the needle", f"{B}: <needle> &lt;"]
 
 
+def test_only_a_response_holds_http_headers_and_a_type_may_have_any_case(search):
+    message = b"HTTP/1.1 404 needle\r\n\r\n"
+    text = record("conversion", f"{B}.pdf", b"needle", "Text/Plain")
+
+    run = search([record("resource", f"{A}.txt", message, "application/http"), text])
+
+    assert (run.code, sorted(run.lines)) == (0, [f"{A}.txt:1", f"{B}.pdf:1"])
+
+
 def test_filters_apply_to_the_records(search):
     texts = [
         record("conversion", url, f"needle\n{text}".encode())
@@ -228,17 +237,14 @@ def test_a_huge_archive_is_read_in_little_memory_and_leaves_nothing(sitecomb, tm
     process = sitecomb.start("grep", "--format", "json", "needle", "big.gz", env=environment)
     watched, peak = psutil.Process(process.pid), 0
     while process.poll() is None:
-        peak = max(peak, watched.memory_info().rss)
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
+            peak = max(peak, watched.memory_info().rss)
             process.wait(0.02)
 
     stats = json.loads(process.stdout.read())["stats"]
-    assert (process.returncode, stats["total_matches"], stats["errors"]["skipped_size"]) == (
-        3,
-        8,
-        1,
-    )
-    assert peak < 120_000_000
+    assert process.returncode == 3
+    assert (stats["total_matches"], stats["errors"]["skipped_size"]) == (8, 1)
+    assert 0 < peak < 120_000_000
     assert list(scratch.iterdir()) == []
 
 

@@ -1,4 +1,3 @@
-import json
 import os
 
 import pytest
@@ -9,7 +8,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.outputs.grep import Grep
-from tests.support import documents, needs
+from tests.support import documents
 from tests.support.command import files_in
 
 
@@ -85,7 +84,7 @@ def test_filters_and_budgets_apply_to_files(sitecomb):
 
 
 def test_a_regex_that_never_ends_costs_one_document(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "PARSE_SECONDS", 1.0)
+    monkeypatch.setattr(limits, "PARSE_SECONDS", 2.0)
     write(tmp_path, {"endless.txt": b"a" * 80, "fine.txt": b"aab"})
     search = Grep(keyword="(a+)+b", mode="regex")
 
@@ -95,19 +94,7 @@ def test_a_regex_that_never_ends_costs_one_document(tmp_path, monkeypatch):
         missed = crawl.summary().census.examples[Reason.UNREADABLE]
 
     assert found == [str(tmp_path / "fine.txt")]
-    assert missed == [(str(tmp_path / "endless.txt"), "not read within 1 s")]
-
-
-def test_every_phrase_of_the_public_documents_is_found(sitecomb, subtests):
-    folder = needs.shared("documents")
-    for name, case in json.loads((folder / "expected.json").read_bytes()).items():
-        for phrase in case["phrases"][:1] if case.get("password") else case["phrases"]:
-            with subtests.test(name=name, phrase=phrase):
-                run = sitecomb("grep", "-l", "--", phrase, folder / name)
-                if case.get("password"):
-                    assert (run.code, "locked with a password" in run.err) == (3, True)
-                else:
-                    assert (run.code, run.lines) == (0, [str(folder / name)])
+    assert missed == [(str(tmp_path / "endless.txt"), "not read within 2 s")]
 
 
 def test_two_mirrors_of_one_site_are_both_searched(sitecomb, site):

@@ -32,7 +32,7 @@ class Reader:
 @pytest.fixture
 def reader():
     program = needs.program("chromium")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+    with needs.module("playwright.sync_api").sync_playwright() as playwright:
         yield Reader(playwright.chromium.launch(executable_path=program, args=QUIET))
 
 

@@ -1,17 +1,11 @@
 import gzip
 import json
 
-import pytest
-
 from tests.support import archives, needs
 from tests.support.browser import code, scripted, search
 from tests.support.command import files_in
 
-
-@pytest.fixture(autouse=True)
-def chromium():
-    return needs.program("chromium")
-
+needs.program("chromium")
 
 APP = """
 const response = await fetch("/api/old" + location.pathname, {headers: {"X-Key": "k3y"}});
@@ -81,7 +75,10 @@ def test_late_hidden_and_restless_text_is_found_and_no_image_is_fetched(site, si
     scripted(site, "/agent", "if (navigator.userAgent == 'comb/1') show('need' + 'le')")
     scripted(site, "/polls", "setInterval(() => fetch('/n'), 20); show('need' + 'le')")
     scripted(
-        site, "/worker", "new Worker('/w.js').onmessage = e => show(e.data); setTimeout(0, 999)"
+        site,
+        "/worker",
+        "const waiting = setInterval(() => app.append(''), 20);"
+        "new Worker('/w.js').onmessage = e => { show(e.data); clearInterval(waiting) }",
     )
     code(site, "/w.js", "fetch('/m').then(r => r.text()).then(postMessage)")
     site.file("/undeclared", "<body><script>document.write('né' + 'edle')</script>", "text/html")

@@ -6,17 +6,12 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-import pytest
-
 import sitecomb as api
 from sitecomb.net import guard
 from tests.support import archives, needs
 from tests.support.browser import code, fetching, scripted, search
 
-
-@pytest.fixture(autouse=True)
-def chromium():
-    return needs.program("chromium")
+needs.program("chromium")
 
 
 def test_each_request_and_each_hop_meets_the_rules(site, other_site, sitecomb):
@@ -125,11 +120,10 @@ def test_the_browser_has_no_network_of_its_own(site, sitecomb, stack):
 def test_the_pace_holds_and_waiting_for_it_is_no_hang(site, sitecomb):
     scripted(site, "/", fetching(*([f"/{number}"] for number in range(12))))
 
-    run = search(sitecomb, "needle", site.url(), "--timeout", "2.5s", rate=4)
+    run = search(sitecomb, "needle", site.url(), "--timeout", "5s", rate=2)
 
     assert (run.code, run.lines, len(site.requested)) == (0, [site.url()], 13)
-    # Half the interval, as the server's threads may be late in reading the clock.
-    assert min(later.time - first.time for first, later in pairwise(site.log)) > 0.125
+    assert min(later.time - first.time for first, later in pairwise(site.log)) > 0.25
 
 
 def test_a_refused_script_is_asked_for_again_and_a_broken_one_is_reported(site, sitecomb):

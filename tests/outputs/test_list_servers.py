@@ -149,5 +149,6 @@ def test_the_public_listings_give_their_known_files_and_folders(new_site, siteco
             if entry["type"] == "dir":
                 assert f"{case['served_at']}{entry['name']}/" in map(unquote, site.requested)
             else:
-                size = files[entry["name"]]["size"]
-                assert size == pytest.approx(entry.get("size", size), rel=0.01)
+                row = files[entry["name"]]
+                size = entry.get("size", row["size"])
+                assert row["size"] == pytest.approx(size, rel=0 if row["size_exact"] else 0.01)

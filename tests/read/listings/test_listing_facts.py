@@ -1,9 +1,6 @@
 import pytest
-import turbohtml
 
-from sitecomb.read.listings.reading import read_listing
-
-PUB = "http://files.test/pub/"
+from tests.support.listings import read
 
 
 def entries(*rows, head="", attributes=""):
@@ -11,7 +8,7 @@ def entries(*rows, head="", attributes=""):
         f'<tr {attributes}><td><a href="f{n}">f{n}</a></td>{row}' for n, row in enumerate(rows)
     )
     markup = f'<h1>Index of /pub/</h1><a href="../">../</a><table>{head}{body}</table>'
-    return read_listing(turbohtml.parse(markup), PUB, PUB).entries
+    return read(markup).entries
 
 
 def sizes(*rows, **options):
@@ -136,7 +133,7 @@ def test_digits_in_a_name_or_a_description_are_not_facts():
 <a href="2020-01-02">2020-01-02</a>  04-May-2017 21:37  -   3 GB of 2001-01-01
 <a href="12%20MB">12 MB</a>       04-May-2017 21:37  70  2019
 </pre>"""
-    found = read_listing(turbohtml.parse(markup), PUB, PUB).entries
+    found = read(markup).entries
 
     assert [entry.size for entry in found] == [None, 70]
     assert {entry.modified for entry in found} == {"2017-05-04T21:37:00"}
