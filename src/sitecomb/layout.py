@@ -1,8 +1,11 @@
 """How an output folder is laid out: what `get` and the shelf must agree on."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 BUILT_IN = ("tree", "type")
+DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
 _SIDECARS = "\tsidecars: "
 # The types whose links can be converted.
 CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css")
@@ -34,3 +37,9 @@ def missing_ending(name: str, mime: str | None) -> str:
     """What the name must gain for a browser to open the file from disk, if anything."""
     endings = _ENDINGS.get(mime or "")
     return endings[0] if endings and not name.lower().endswith(endings) else ""
+
+
+def numbered(name: str, stem: str | None = None) -> Iterator[str]:
+    """The name, then `name~1`, `name~2` and so on. `stem` is a shorter one to number."""
+    yield name
+    yield from (f"{stem or name}~{number}" for number in itertools.count(1))

@@ -57,7 +57,8 @@ def show_duration(seconds: float) -> str:
 
 
 def show_count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def printable(text: str) -> str:

@@ -276,3 +276,23 @@ def test_the_examples_run(sitecomb, site, name, made):
 
     assert run.code == 0, run.err
     assert all(list(sitecomb.folder.glob(pattern)) for pattern in made)
+
+
+def test_results_with_long_names_that_differ_at_the_end_stay_apart(sitecomb, site):
+    stem = "a" * 60
+    tables = f'[list]\noutput = "{stem}.txt"\n[map]\noutput = "{stem}.json"'
+
+    run = job(sitecomb, f'seeds = "{site.page("/").url()}"\nrate = 0\n{tables}')
+
+    assert run.code == 0, run.err
+    assert (sitecomb.folder / f"{stem}.txt").read_text() == site.url() + "\n"
+    assert list(by_url((sitecomb.folder / f"{stem}.json").read_text())) == [site.url()]
+
+
+def test_a_lost_state_does_not_double_a_result_that_is_the_same(sitecomb, site):
+    job(sitecomb, f'seeds = "{site.page("/").url()}"\nrate = 0\n[list]')
+    shutil.rmtree(sitecomb.folder / "crawl/.sitecomb")
+
+    sitecomb("run", "job.toml")
+
+    assert list(files_in(sitecomb.folder / "crawl")) == ["urls.txt"]

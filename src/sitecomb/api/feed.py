@@ -81,8 +81,8 @@ class Feed(Watcher):
     def begin(self, crawl: Crawl) -> None:
         self._results = crawl.results(self._output)
 
-    def step(self) -> None:
-        self._exchange(final=False)
+    def step(self, final: bool) -> None:
+        self._exchange(final=final)
 
     def progress(self, progress: Progress) -> None:
         # Nothing is committed while the valve is shut.

@@ -15,10 +15,11 @@ from sitecomb.api.page import Page
 from sitecomb.api.readers import Readers
 from sitecomb.api.settings import make, path_of
 from sitecomb.api.taking import PageTaker
-from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.engine.writers.base import Closing, Stage, Writer
 from sitecomb.errors import OptionError
 from sitecomb.job import Job, Narrowing
 from sitecomb.outputs.formats import inert, json_array
+from sitecomb.units import show_count
 
 Record = Mapping[str, Any]
 
@@ -82,6 +83,10 @@ class RecordWriter(Writer):
         elif final:
             lines = map(_as_json, self._records())
             self._sink.write(lines if self._suffix == ".jsonl" else json_array(lines))
+
+    def closing(self) -> Closing:
+        pages = show_count(self._results.count(), "page")
+        return Closing(f"The records of {pages}{self._sink.where()}")
 
     def _records(self) -> Iterator[Record]:
         return (record for result in self._results.by_url() for record in json.loads(result.data))

@@ -5,34 +5,22 @@ loop is never held up, and KeyboardInterrupt lands in a wait, never in the middl
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent import futures
-from contextlib import ExitStack
-from typing import Any
 
 from sitecomb.api.records import Records, RecordWriter
 from sitecomb.api.summary import Summary, summarise
 from sitecomb.api.watcher import Watcher
 from sitecomb.engine import summary as engine
-from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.engine.plan import Plan
-from sitecomb.engine.workspace import storage_errors
+from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.writers.base import Stage, Writer
-from sitecomb.engine.writers.file_list import ListWriter
-from sitecomb.engine.writers.grep import GrepWriter
-from sitecomb.engine.writers.sink import checked_target, file_sink
-from sitecomb.engine.writers.site_map import MapWriter
+from sitecomb.engine.writers.writing import check_targets, usual_writer, write_results
 from sitecomb.errors import CrawlError
 from sitecomb.job import Job
 from sitecomb.model import Problem
 from sitecomb.outputs.base import Output
 from sitecomb.units import printable
 
-_WRITERS: Mapping[str, Callable[[Any, Stage], Writer]] = {
-    "list": ListWriter,
-    "grep": GrepWriter,
-    "map": MapWriter,
-}
 # Windows does not break a wait for Ctrl-C.
 _NAP = 0.2
 
@@ -118,21 +106,17 @@ class Run:
 
     def _execute(self) -> None:
         watcher = self._watcher
-        targets = [checked_target(output.result_file) for output in self._outputs]
+        check_targets(self._outputs)
         with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
             self._stop_by(crawl.interrupt)
-            with storage_errors(Plan(self._job, self._outputs)):
-                with ExitStack() as stack:
-                    writers = []
-                    for output, target in zip(self._outputs, targets, strict=True):
-                        if target:
-                            sink = file_sink(target, crawl, watcher, may_replace=self._may_replace)
-                            stage = Stage(self._job, crawl, watcher, stack.enter_context(sink))
-                            writers.append(_writer(output, stage))
-                    self._drive(crawl, writers)
-                watcher.finish(crawl)
-                ending, results = crawl.summary(), crawl.results(self._outputs[0])
-                self.summary = summarise(ending, results, was_stopped=self._is_stopped)
+            watcher.begin(crawl)
+            for closing in write_results(
+                crawl, watcher, _writer, watcher.step, may_replace=self._may_replace
+            ):
+                watcher.note(closing.headline)
+            watcher.finish(crawl)
+            ending, results = crawl.summary(), crawl.results(self._outputs[0])
+            self.summary = summarise(ending, results, was_stopped=self._is_stopped)
         if ending.exit_code is engine.ExitCode.STOPPED:
             raise CrawlError(printable(ending.error or _why_no_seed(ending)))
         watcher.tell_the_rest(ending)
@@ -142,13 +126,6 @@ class Run:
         self._interrupt = interrupt
         if self._is_stopped:
             interrupt()
-
-    def _drive(self, crawl: Crawl, writers: list[Writer]) -> None:
-        self._watcher.begin(crawl)
-        for final in crawl.run():
-            for writer in writers:
-                writer.step(final)
-            self._watcher.step()
 
 
 def wait(future: futures.Future[None]) -> None:
@@ -165,7 +142,7 @@ async def wait_async(future: futures.Future[None]) -> None:
 def _writer(output: Output, stage: Stage) -> Writer:
     if isinstance(output, Records):
         return RecordWriter(output, stage)
-    return _WRITERS[output.name](output, stage)
+    return usual_writer(output, stage)
 
 
 def _why_no_seed(summary: engine.Summary) -> str:

@@ -23,7 +23,7 @@ class Watcher(Observer):
     def begin(self, crawl: Crawl) -> None:
         pass
 
-    def step(self) -> None:
+    def step(self, final: bool) -> None:
         """After each commit."""
 
     def finish(self, crawl: Crawl) -> None:

@@ -1,25 +1,17 @@
 """The closing summary: what was taken, what each rule left out, and what to do next."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from sitecomb.cli.display import Display
 from sitecomb.cli.wording import and_more, show_scope, show_seeds_only
 from sitecomb.engine import sitemaps
 from sitecomb.engine.summary import Census, ExitCode, Summary
+from sitecomb.engine.writers.base import Closing
 from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
-
-
-class Closing(NamedTuple):
-    """What one output adds to the summary."""
-
-    headline: str
-    details: Sequence[str] = ()
-    exit_code: ExitCode = ExitCode.FINISHED
 
 
 def report(
@@ -46,10 +38,7 @@ def report(
         say = display.error if is_error and examples else display.note
         say(f"{count:>9,} {reason.phrase}")
         for url, detail in examples:
-            say(
-                f"          {url.removesuffix(sitemaps.MARK)[:200]}"
-                + (f" ({detail})" if detail else "")
-            )
+            say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
     if summary.exit_code is not ExitCode.STOPPED:

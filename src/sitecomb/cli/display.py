@@ -1,13 +1,14 @@
 """Everything that a running crawl prints. Text from a site is made printable here."""
 
-import io
 import os
 import sys
 from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from sitecomb.cli import stdout
 from sitecomb.engine.observer import Observer, Progress, RequestLog
+from sitecomb.engine.writers.sink import Sink
 from sitecomb.model import Problem, Reason, Verdict
 from sitecomb.units import printable, show_size
 
@@ -24,10 +25,6 @@ class Display(Observer):
         self._wants_panel = not quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._panel: LivePanel | None = None
         self.failures_shown: Counter[Reason] = Counter()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(
-                errors="replace", encoding=None if sys.stdout.isatty() else "utf-8"
-            )
 
     def note(self, text: str) -> None:
         if not self._quiet:
@@ -62,16 +59,19 @@ class Display(Observer):
         if self._panel:
             self._panel.update(progress)
 
-    def results(self, lines: list[str]) -> None:
-        if not lines:
-            return
-        if self._panel and sys.stdout.isatty():
-            self._panel.print("\n".join(lines))
-        else:
-            print(*lines, sep="\n", flush=True)
+    def sink(self) -> Sink:
+        """Standard output, for results."""
+        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        return Sink(self._show_results, has_colour=sys.stdout.isatty() and not is_plain)
 
     def stop(self) -> None:
         self._wants_panel = False
         if self._panel:
             self._panel.close()
             self._panel = None
+
+    def _show_results(self, lines: list[str]) -> None:
+        if self._panel and sys.stdout.isatty():
+            self._panel.print("\n".join(lines))
+        else:
+            stdout.write("\n".join(lines) + "\n")

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from sitecomb import __version__
-from sitecomb.cli import inspect
+from sitecomb.cli import inspect, stdout
 from sitecomb.cli.commands import stand_in
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import CrawlCommand
@@ -177,6 +177,7 @@ def main() -> None:
             # Started with it closed. Left free, its descriptor would go to the crawl's state.
             setattr(sys, name, open(os.devnull, "w" if number else "r"))  # noqa: SIM115
             os.set_inheritable(getattr(sys, name).fileno(), True)
+    stdout.prepare()
     try:
         # Click would expand `*` and `~` in URLs and patterns on Windows.
         code = sitecomb.main(prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)
@@ -189,4 +190,6 @@ def main() -> None:
         code = 2 if isinstance(error, UsageError) else 4
     except (click.Abort, KeyboardInterrupt):
         code = 130
+    except stdout.ReaderGone:
+        code = 141
     sys.exit(code)

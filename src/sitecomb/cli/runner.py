@@ -3,35 +3,18 @@
 import gc
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from sitecomb.cli import stdout
-from sitecomb.cli.closing import Closing, report
+from sitecomb.cli.closing import report
 from sitecomb.cli.display import Display
-from sitecomb.cli.shows.base import Show
-from sitecomb.cli.shows.file_list import ListShow
-from sitecomb.cli.shows.folders import FolderShow
-from sitecomb.cli.shows.grep import GrepShow
-from sitecomb.cli.shows.site_map import MapShow
-from sitecomb.cli.sink import open_sink
 from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.engine.writers.base import Stage
-from sitecomb.engine.writers.sink import checked_target
+from sitecomb.engine.writers.writing import WriterFor, check_targets, usual_writer, write_results
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 from sitecomb.store.database import Severed
 
-Shows = Mapping[str, Callable[[Any, Stage], Show]]
-
-_SHOWS: Shows = {
-    "list": ListShow,
-    "grep": GrepShow,
-    "map": MapShow,
-}
-_CLOSED_PIPE = 141
 _ENOUGH_FILES = 4_096
 # Windows sends no SIGTERM: a program there stops another with Ctrl-Break.
 _STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
@@ -48,9 +31,9 @@ def run(
     display: Display,
     *,
     may_replace: bool = True,
-    shows: Shows = _SHOWS,
+    writer_for: WriterFor = usual_writer,
 ) -> Ending:
-    targets = [checked_target(output.result_file) for output in outputs]
+    check_targets(outputs)
     signals: list[int] = []
     # A crawl makes many small objects and almost no cycles.
     gc.freeze()
@@ -60,15 +43,17 @@ def run(
         with _signals(signals) as forward, open_crawl(job, outputs, display) as crawl:
             forward(crawl)
             try:
-                closings = _drive(
-                    job, crawl, display, zip(outputs, targets, strict=True), may_replace, shows
+                closings = write_results(
+                    crawl,
+                    display,
+                    writer_for,
+                    lambda final: display.stop() if final else None,
+                    may_replace=may_replace,
+                    stream=display.sink(),
                 )
             finally:
                 display.stop()
             summary = crawl.summary()
-    except OSError as error:
-        stdout.abandon(error)
-        return Ending(_CLOSED_PIPE)
     except Severed as error:
         if not signals:
             raise
@@ -79,29 +64,6 @@ def run(
     report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
     code = max(summary.exit_code, *(closing.exit_code for closing in closings))
     return Ending(128 + signals[0] if signals else code, summary.error)
-
-
-def _drive(
-    job: Job,
-    crawl: Crawl,
-    display: Display,
-    results: Iterable[tuple[Output, Path | None]],
-    may_replace: bool,
-    kinds: Shows,
-) -> list[Closing]:
-    with ExitStack() as stack:
-        shows = []
-        for output, target in results:
-            sink = stack.enter_context(open_sink(target, crawl, display, may_replace=may_replace))
-            shows.append(
-                kinds.get(output.name, FolderShow)(output, Stage(job, crawl, display, sink))
-            )
-        for final in crawl.run():
-            if final:
-                display.stop()
-            for show in shows:
-                show.step(final)
-        return [show.closing() for show in shows]
 
 
 def _allow_more_files() -> None:

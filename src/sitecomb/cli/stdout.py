@@ -1,17 +1,40 @@
-"""Giving up on standard output."""
+"""Standard output, whose reader may go away."""
 
 import errno
+import io
 import os
 import sys
+from collections.abc import Iterable
 
 from sitecomb.errors import StorageError
+from sitecomb.units import printable
 
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
-def abandon(error: OSError) -> None:
-    """After a write has failed. That is an error unless its reader has merely gone away."""
-    # Or Python would try again as it exits, and complain.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if error.errno not in _READER_GONE:
+class ReaderGone(Exception):
+    """As with `| head`. It is no error."""
+
+
+def prepare() -> None:
+    """A pipe gets the bytes that a file would."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+        if not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+
+
+def write(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno in _READER_GONE:
+            raise ReaderGone from None
         raise StorageError(f"cannot write the results: {error.strerror}") from None
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    """They may hold text from a site."""
+    write("".join(printable(line) + "\n" for line in lines))

@@ -23,7 +23,6 @@ from sitecomb.outputs.base import Output
 from sitecomb.store.database import Severed, require_postgres
 from sitecomb.store.segments import Abandoned
 
-_VERSIONS_KNOWN = 100
 _TRIES_TO_REJOIN = 120
 
 
@@ -43,19 +42,18 @@ def open_crawl(
     plan = Plan(job, outputs)
     run = Run(plan, observer, Budget(job, time.perf_counter()))
     on_opening(lambda: setattr(run, "is_interrupted", True))
-    with ExitStack() as stack:
-        with storage_errors(plan):
-            crawl = Crawl(run, stack, leader)
+    with storage_errors(plan), ExitStack() as stack:
+        crawl = Crawl(run, stack, leader)
         yield crawl
         crawl.conclude()
 
 
 class Crawl:
     def __init__(self, run: Run, stack: ExitStack, leader: str | None) -> None:
-        self._run, self._plan = run, run.plan
+        self._run, self.plan = run, run.plan
         self._station = _station(run, stack, leader)
-        self._state = self._station.state
-        self._meter = Meter(run.plan.job, self._state.frontier, run.observer, time.perf_counter())
+        self.state = self._station.state
+        self._meter = Meter(run.plan.job, self.state.frontier, run.observer, time.perf_counter())
         self._posting = stack.enter_context(ExitStack())
         try:
             self._enter()
@@ -84,7 +82,7 @@ class Crawl:
         and writes them again, at the cost of no request.
         """
         if self.had_last_word:
-            with suppress(StorageError), storage_errors(self._plan):
+            with suppress(StorageError), storage_errors(self.plan):
                 self._loop.conclude()
 
     def leave_unfinished(self) -> None:
@@ -97,21 +95,10 @@ class Crawl:
         self._loop.interrupt()
 
     def results(self, output: Output) -> Results:
-        return Results(self._state, output)
-
-    def note_written(self, name: str, sha256: str) -> None:
-        """Remember a result file that the caller wrote, to tell it later from a user's edit."""
-        with storage_errors(self._plan):
-            written = self._state.recall("written") or {}
-            earlier = [digest for digest in written.get(name, []) if digest != sha256]
-            self._state.note("written", written | {name: [*earlier[-_VERSIONS_KNOWN:], sha256]})
-
-    def has_written(self, name: str, sha256: str) -> bool:
-        return sha256 in (self._state.recall("written") or {}).get(name, [])
+        return Results(self.state, output)
 
     def summary(self) -> Summary:
-        with storage_errors(self._plan):
-            census = Census.of(self._state.frontier)
+        census = Census.of(self.state.frontier)
         now, meter, budget = time.perf_counter(), self._meter, self._run.budget
         return Summary(
             census,
@@ -136,10 +123,6 @@ class Crawl:
     @property
     def was_cut_short(self) -> bool:
         return self._run.is_interrupted or self.summary().exit_code is ExitCode.STOPPED
-
-    @property
-    def is_shared(self) -> bool:
-        return self._state.is_shared
 
     @property
     def had_last_word(self) -> bool:
@@ -175,7 +158,7 @@ class Crawl:
     @contextmanager
     def _noting_errors(self) -> Iterator[None]:
         try:
-            with storage_errors(self._plan):
+            with storage_errors(self.plan):
                 yield
         except CrawlError as error:
             if self._station.is_severed_by(error):

@@ -151,10 +151,10 @@ def _make(kind: type[S], prefix: str, values: dict[str, Any]) -> S:
 
 
 def _from(base: Path, prefix: str, values: dict[str, Any]) -> dict[str, Any]:
-    """Paths are relative to the job file."""
+    """Paths are relative to the job file. A result's `-` is standard output."""
     found = dict(values)
     for key in _PATHS:
-        if key in values:
+        if key in values and not (prefix and values[key] == "-"):
             try:
                 place = read_state(values[key]) if key == "state" else values[key]
                 found[key] = place if isinstance(place, DatabaseUrl) else base / read_path(place)

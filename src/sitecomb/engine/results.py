@@ -65,6 +65,11 @@ class Results:
             ((r.url, Problem(r.reason, r.detail)) for r in found if r.reason), key=lambda p: p[0]
         )
 
+    def count(self) -> int:
+        from sitecomb.store.survey import Survey
+
+        return Survey(self._state).count(self._name)
+
     def saved(self) -> int:
         return self._frontier.count_saved()
 

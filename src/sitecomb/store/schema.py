@@ -58,7 +58,7 @@ CREATE TABLE records (
     segment INTEGER NOT NULL, start INTEGER NOT NULL, length INTEGER NOT NULL,
     stop INTEGER NOT NULL, task INTEGER, pass TEXT NOT NULL {rowid}
 );
-CREATE TABLE rendered (name TEXT, size INTEGER NOT NULL, sha256 TEXT, PRIMARY KEY (name, sha256));
+CREATE TABLE written (name TEXT, sha256 TEXT, PRIMARY KEY (name, sha256));
 """
 
 # Keys that hold a URL or a path, which can be too long for an ordinary index in PostgreSQL.

@@ -22,7 +22,6 @@ from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
 
 OWN_FOLDER = ".sitecomb"
-DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
 _PATIENCE = 250_000  # lines of the manifest, which take under a second
 _COLUMNS = ", ".join(SavedFile._fields)
 

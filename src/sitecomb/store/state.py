@@ -13,7 +13,7 @@ from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.traps import Drought
 
 _PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
-_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "written", "folders")
+_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "folders")
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
 DROUGHT_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.

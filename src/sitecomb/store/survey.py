@@ -94,6 +94,10 @@ class Survey:
             "AND d.links IS NOT NULL ORDER BY u.id"
         )
 
+    def count(self, output: str) -> int:
+        rows: int = self._ask(f"SELECT count(*) {_ROWS}", (output,)).fetchone()[0]
+        return rows
+
     def counts(self, output: str) -> tuple[int, int, int]:
         """For rows that start with a count: the rows, those above zero, and the sum."""
         query = f"SELECT count(*), count(nullif({self._count}, 0)), sum({self._count}) {_ROWS}"

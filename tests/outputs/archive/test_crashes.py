@@ -112,8 +112,8 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(site, sitecomb, url, se
         ("os.replace", "before", 1),
         ("os.replace", "after", 1),
         ("sitecomb.store.segments.Segments.seal_all", "before", 2),
-        ("sitecomb.store.rendered.Rendered._publish", "before", 2),
-        ("sitecomb.store.rendered.Rendered._publish", "after", 2),
+        ("sitecomb.store.written.sparing_edits", "before", 2),
+        ("sitecomb.store.written.sparing_edits", "after", 2),
     ],
 )
 def test_a_kill_at_each_step_of_the_commit(sitecomb, url, step, when, call):

@@ -2,12 +2,12 @@
 
 import os
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sitecomb import media
+from sitecomb.cli import stdout
 from sitecomb.cli.display import Display
 from sitecomb.cli.flags import build, build_job, read_each
 from sitecomb.cli.runner import run
@@ -44,7 +44,7 @@ def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     if values["print_job"]:
         from sitecomb.engine import jobfile
 
-        sys.stdout.buffer.write(jobfile.dump(job, outputs).encode())
+        stdout.write(jobfile.dump(job, outputs))
         return 0
     display = Display(verbose=values["verbose"], quiet=values["quiet"])
     # --output FILE is an order to write there. A job is run again and again, to refresh.

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from sitecomb import __version__
+from sitecomb.cli import stdout
 from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.findings import Findings
 from sitecomb.cli.inspection.markup import tag
-from sitecomb.cli.inspection.printing import print_text
 from sitecomb.cli.inspection.sections import Sections
 from sitecomb.engine.writers.result_file import check_writable, replacing
 from sitecomb.errors import UsageError
@@ -25,13 +25,13 @@ def run_report(state: str, output: Path | None) -> int:
         raise UsageError("say where to write the page, as in --output report.html")
     text = page(source.read(state, Findings.of))
     if output is None or output == Path("-"):
-        print_text(text)
+        stdout.write(text)
         return 0
     if reader.is_part_of_a_state(output):
         raise UsageError(f"{output} is part of a crawl's state; choose another --output")
     check_writable(output)
-    with replacing(output, lambda: output) as file:
-        file.write(text)
+    with replacing(output) as file:
+        file.write(text.encode())
     click.echo(f"Wrote {printable(str(output))}", err=True)
     return 0
 

@@ -119,7 +119,7 @@ class Sections:
         if matches is None:
             return
         searched = show_count(matches.searched, "document")
-        total = f"{matches.total:,} {'match' if matches.total == 1 else 'matches'}"
+        total = show_count(matches.total, "match")
         keyword = tag("q", self._brief.options.get("keyword"))
         yield _lead(total, " for ", keyword, f" in {matches.matching:,} of {searched} searched.")
         yield (self._document(url, found) for url, found in matches.best)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from sitecomb.cli import stdout
 from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.overview import HOST_COLUMNS, VERDICTS, Overview, show_time
-from sitecomb.cli.inspection.printing import print_lines, print_text
 from sitecomb.cli.wording import and_more
 from sitecomb.model import Verdict
 from sitecomb.units import show_count, show_duration, show_size
@@ -18,9 +18,9 @@ _HOSTS_SHOWN = 20
 def run_status(state: str, style: str) -> int:
     overview = source.read(state, Overview.of)
     if style == "json":
-        print_text(json.dumps(_fields(overview), indent=2) + "\n")
+        stdout.write(json.dumps(_fields(overview), indent=2) + "\n")
     else:
-        print_lines(_lines(overview))
+        stdout.write_lines(_lines(overview))
     return 0
 
 

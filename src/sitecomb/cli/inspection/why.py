@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecomb import urls
+from sitecomb.cli import stdout
 from sitecomb.cli.inspection import lookup, source
 from sitecomb.cli.inspection.overview import condition_of
-from sitecomb.cli.inspection.printing import print_lines
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.engine import sitemaps
 from sitecomb.model import UNCHANGED, Hop, Reason, Role, Verdict
@@ -35,7 +35,7 @@ _HOPS = {
 
 def run_why(state: str, typed: str) -> int:
     was_met, lines = source.read(state, lambda snapshot: _Inquiry(snapshot).answer(typed))
-    print_lines(lines)
+    stdout.write_lines(lines)
     return 0 if was_met else 1
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 from click.exceptions import Exit
 
+from sitecomb.cli import stdout
 from sitecomb.cli.completion import completer
 from sitecomb.cli.flags import PRINT_JOB_HELP, describe, flag_name
 from sitecomb.dropins.base import ADDED, Tool, truth
@@ -66,7 +67,7 @@ class ToolCommand(click.Command):
         try:
             translation = tool.translate()
             if print_job:
-                click.echo(translation.as_job_file().encode(), nl=False)
+                stdout.write(translation.as_job_file())
                 return 0
             from sitecomb.cli.stand_ins.running import stand_in
 

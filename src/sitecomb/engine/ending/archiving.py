@@ -1,14 +1,16 @@
 """The end of an archiving run: its files are sealed, and what describes them is written."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from sitecomb.engine.ending.wet_file import join_texts
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import Archive, index
-from sitecomb.store.rendered import Rendered
+from sitecomb.store import written
 from sitecomb.store.segments import Abandoned, Segments
 from sitecomb.store.state import State
 
@@ -26,24 +28,28 @@ def close_archive(
                 raise Abandoned
             yield piece
 
+    def writing(name: str) -> AbstractContextManager[BinaryIO]:
+        target = archive.output / name
+        return written.drafting(target, partial(written.sparing_edits, state, target))
+
     segments.seal_all()
-    rendered, ledger = Rendered(state, archive.output), segments.ledger
-    with rendered.writing("failed.log") as file:
+    ledger = segments.ledger
+    with writing("failed.log") as file:
         file.writelines(index.failures(ledger.failures()))
     warcs = segments.paths(Series.WARC)
     if must_stop():
         return False
     with suppress(Abandoned):
-        if archive.wet_file and not state.frontier.queues():
+        if archive.wet_file and not state.frontier.has_queued():
             join_texts(archive.output / archive.wet_file, job, segments, watched)
         if warcs:
-            with rendered.writing("index.cdxj") as file:
+            with writing("index.cdxj") as file:
                 file.writelines(watched(index.cdxj(ledger.by_key())))
         if warcs and "wacz" in archive.format:
             from sitecomb.outputs.archive import wacz
 
             contents = [(path.name, watched(_read(path))) for path in warcs]
-            with rendered.writing("archive.wacz") as file:
+            with writing("archive.wacz") as file:
                 lines = watched(index.cdxj(ledger.by_key()))
                 wacz.write(file, job.seeds[0], contents, lines, ledger.pages())
         return True

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from sitecomb.engine.ending.archiving import close_archive
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.workspace import Workspace
@@ -32,7 +31,7 @@ def finish_outputs(
                 observer.note(f"{manifest.NAME} is too long to update now; the next run will")
     archive = archive_among(plan.outputs)
     if archive and space.segments:
-        is_crawled &= close_archive(
-            archive, plan.job, space.state, space.segments, must_stop=must_stop
-        )
+        from sitecomb.engine.ending.archiving import close_archive
+
+        is_crawled &= close_archive(archive, plan.job, space.state, space.segments, must_stop)
     return is_crawled

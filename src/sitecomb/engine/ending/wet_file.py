@@ -12,9 +12,8 @@ from pathlib import Path
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import records
-from sitecomb.store import disk
 from sitecomb.store.segments import Segments
-from sitecomb.store.shelf import DRAFT
+from sitecomb.store.written import drafting
 
 _PIECE = 1 << 20
 
@@ -47,13 +46,5 @@ def _after_warcinfo(path: Path) -> Iterator[bytes]:
 def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     real = target.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{real.name[-50:]}{DRAFT}")
-    # A worker that froze with it open may wake, and must not write into ours.
-    draft.unlink(missing_ok=True)
-    try:
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-            disk.sync(file)
-        disk.replace(draft, real)
-    finally:
-        draft.unlink(missing_ok=True)
+    with drafting(real) as file:
+        file.writelines(pieces)

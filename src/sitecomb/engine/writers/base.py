@@ -1,20 +1,31 @@
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.summary import ExitCode
 from sitecomb.engine.writers.sink import Sink
-from sitecomb.job import Job
 
 
 class Stage(NamedTuple):
-    job: Job
     crawl: Crawl
-    display: Observer
+    observer: Observer
     sink: Sink
+
+
+class Closing(NamedTuple):
+    """What one output adds to the summary."""
+
+    headline: str
+    details: Sequence[str] = ()
+    exit_code: ExitCode = ExitCode.FINISHED
 
 
 class Writer(ABC):
     @abstractmethod
     def step(self, final: bool) -> None:
         """Write what is ready. Called after each commit, and once when the crawl has ended."""
+
+    @abstractmethod
+    def closing(self) -> Closing: ...

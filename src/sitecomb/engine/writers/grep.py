@@ -1,13 +1,15 @@
-from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.engine.summary import ExitCode
+from sitecomb.engine.writers.base import Closing, Stage, Writer
 from sitecomb.outputs import grep_formats
 from sitecomb.outputs.grep import Found, Grep
 from sitecomb.store.state import Result
+from sitecomb.units import show_count
 
 
 class GrepWriter(Writer):
     def __init__(self, grep: Grep, stage: Stage) -> None:
         self._grep = grep
-        self._job, self._crawl, self._display, self._sink = stage
+        self._crawl, self._observer, self._sink = stage
         self._results = stage.crawl.results(grep)
         self._searched = self._matching = self._matches = 0
         self._sink.write(grep_formats.header(grep))
@@ -21,6 +23,14 @@ class GrepWriter(Writer):
         elif final:
             self._write_report()
 
+    def closing(self) -> Closing:
+        matches = show_count(self._matches, "match")
+        found_in = f"{matches} in {self._matching:,} of" if self._matches else "No match in"
+        return Closing(
+            f"{found_in} {show_count(self._searched, 'document')} searched{self._sink.where(',')}",
+            exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
+        )
+
     def _count(self, result: Result) -> Found:
         found = Found.of(result.data)
         self._searched += 1
@@ -28,15 +38,16 @@ class GrepWriter(Writer):
         self._matches += found.total
         if 0 < len(found.matches) < found.total:
             shown = f"{len(found.matches):,} of {found.total:,} matches"
-            self._display.error(f"{result.url}: only the first {shown} are shown")
+            self._observer.error(f"{result.url}: only the first {shown} are shown")
         return found
 
     def _write_report(self) -> None:
         for result in self._results.by_url():
             self._count(result)
+        job = self._crawl.plan.job
         search = grep_formats.Search(
-            url=self._job.seeds[0] if self._job.seeds else str(self._job.paths[0]),
-            depth=self._job.depth_limit,
+            url=job.seeds[0] if job.seeds else str(job.paths[0]),
+            depth=job.depth_limit,
             matches=self._matches,
             visited=self._results.visited(),
             parsed=self._searched,

@@ -1,15 +1,14 @@
-"""Writing a result to the file that --output names, whole or not at all."""
+"""Writing a result to the file that --output names, which may be a link or a device."""
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from sitecomb.errors import StorageError
-from sitecomb.store import disk
-from sitecomb.store.shelf import DRAFT
+from sitecomb.store.written import Chooser, drafting
 
 
 def check_writable(target: Path) -> None:
@@ -17,56 +16,40 @@ def check_writable(target: Path) -> None:
     if os.path.isdir(target):
         raise StorageError(f"cannot write to {target}: it is a folder, and --output takes a file")
     if not _is_device(target):
-        with _naming(target):
+        with naming(target):
             target.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=target.resolve().parent).close()
+        with spooling(target):
+            pass
 
 
 @contextmanager
-def replacing(target: Path, name: Callable[[], Path]) -> Iterator[IO[str]]:
-    """The old file stays until the new one is whole. `name` then says where that goes."""
-    draft = target if _is_device(target) else _draft(target)
-    with _naming(target):
-        try:
-            if draft != target:
-                # A worker that froze with it open may wake, and must not write into ours.
-                draft.unlink(missing_ok=True)
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                yield file
-                if draft != target:
-                    disk.sync(file)
-            if draft != target:
-                disk.replace(draft, name().resolve())
-        finally:
-            if draft != target:
-                with suppress(OSError):
-                    draft.unlink()
-
-
-@contextmanager
-def spooling(target: Path) -> Iterator[IO[str]]:
-    """A file with no name, for what may or may not be written to the target."""
-    folder = None if _is_device(target) else target.resolve().parent
+def replacing(target: Path, choose: Chooser | None = None) -> Iterator[IO[bytes]]:
     with (
-        _naming(target),
-        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder) as file,
+        naming(target),
+        target.open("wb") if _is_device(target) else drafting(followed(target), choose) as file,
     ):
         yield file
 
 
-def _is_device(target: Path) -> bool:
-    return os.path.exists(target) and not os.path.isfile(target)
+@contextmanager
+def spooling(target: Path) -> Iterator[IO[bytes]]:
+    """A file with no name, for what may or may not be written to the target."""
+    folder = None if _is_device(target) else followed(target).parent
+    with naming(target), tempfile.TemporaryFile(dir=folder) as file:
+        yield file
 
 
-def _draft(target: Path) -> Path:
-    """The same in every run, so that the next one takes over what a killed one left."""
-    real = target.resolve()
-    return real.with_name(f".{real.name[:50]}{DRAFT}")
+def followed(target: Path) -> Path:
+    return Path(os.path.realpath(target)) if os.path.islink(target) else target
 
 
 @contextmanager
-def _naming(target: Path) -> Iterator[None]:
+def naming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise StorageError(f"cannot write to {target}: {error.strerror}") from None
+
+
+def _is_device(target: Path) -> bool:
+    return os.path.exists(target) and not os.path.isfile(target)

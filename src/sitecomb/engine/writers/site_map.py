@@ -1,8 +1,10 @@
 from collections import deque
 from collections.abc import Iterator
 
-from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.engine.summary import ExitCode
+from sitecomb.engine.writers.base import Closing, Stage, Writer
 from sitecomb.outputs.site_map import Entry, SiteMap
+from sitecomb.units import show_count
 
 
 class MapWriter(Writer):
@@ -26,6 +28,18 @@ class MapWriter(Writer):
         self._sink.write(("[" if self._count == 1 else ",") + line for line in self._lines(final))
         if final:
             self._sink.write(["]" if self._count else "[]"])
+
+    def closing(self) -> Closing:
+        headline = f"{show_count(self._count, 'page')} mapped{self._sink.where()}"
+        if self._map.check:
+            headline += f", {show_count(len(self._broken), 'broken target')}"
+        details = [
+            f"broken: {url} ({reason}), on {first}"
+            + (f" and {show_count(count - 1, 'other page')}" if count > 1 else "")
+            for url, (reason, first, count) in sorted(self._broken.items())
+        ]
+        code = ExitCode.NOT_AS_HOPED if self._broken else ExitCode.FINISHED
+        return Closing(headline, details, code)
 
     def _lines(self, final: bool) -> Iterator[str]:
         new = self._results.new(final=final)

@@ -5,11 +5,10 @@ import json
 from collections.abc import Iterable, Iterator
 
 from sitecomb import media, urls
-from sitecomb.cli.closing import Closing
-from sitecomb.cli.shows.base import Show
-from sitecomb.cli.shows.grep import GrepShow
 from sitecomb.dropins import webgrep
-from sitecomb.engine.writers.base import Stage
+from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.grep import GrepWriter
+from sitecomb.engine.writers.sink import Sink
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.archive import Archive
 from sitecomb.outputs.file_list import FileList
@@ -19,7 +18,7 @@ from sitecomb.units import printable, show_count
 _FAILURES = [reason for reason in Reason if reason.verdict is Verdict.FAILED]
 
 
-class DiscoveredShow(Show):
+class DiscoveredWriter(Writer):
     """A file that would not download was discovered all the same, and the list can retry it."""
 
     def __init__(self, listing: FileList, stage: Stage) -> None:
@@ -42,7 +41,7 @@ class DiscoveredShow(Show):
             yield url
 
 
-class WebGrepShow(Show):
+class WebGrepWriter(Writer):
     def __init__(self, tool: webgrep.WebGrep, grep: Grep, stage: Stage) -> None:
         self._tool, self._stage = tool, stage
         self._results = stage.crawl.results(grep)
@@ -51,20 +50,20 @@ class WebGrepShow(Show):
         self._first: set[str] = set()
         self._json: list[str] = []
         if tool.output == "text" or tool.max_hits:
-            stage = stage._replace(sink=stage.sink._replace(write_some=self._json.extend))
-        self._show = GrepShow(grep, stage)
+            stage = stage._replace(sink=Sink(self._json.extend))
+        self._usual = GrepWriter(grep, stage)
 
     def step(self, final: bool) -> None:
         if self._tool.max_hits:
             self._count_hits(final)
-        self._show.step(final)
+        self._usual.step(final)
         if final and self._json:
             self._stage.sink.write(self._report())
 
     def closing(self) -> Closing:
         if self._has_enough:
             return Closing(f"Stopped at --max-hits, with {self._hits:,} found")
-        return Closing(self._show.closing().headline)
+        return Closing(self._usual.closing().headline)
 
     @property
     def _has_enough(self) -> bool:
@@ -88,7 +87,7 @@ class WebGrepShow(Show):
         return [json.dumps(report, ensure_ascii=False)]
 
 
-class WetShow(Show):
+class WetWriter(Writer):
     def __init__(self, archive: Archive, stage: Stage) -> None:
         self._archive, self._crawl = archive, stage.crawl
 
@@ -96,7 +95,7 @@ class WetShow(Show):
         pass
 
     def closing(self) -> Closing:
-        count = sum(1 for _ in self._crawl.results(self._archive).by_url())
+        count = self._crawl.results(self._archive).count()
         is_joined = count and not self._crawl.was_cut_short
         where = f" in {self._archive.wet_file}" if is_joined else ""
         return Closing(f"{show_count(count, 'page')} saved{where}")
