@@ -82,7 +82,7 @@ class Crew:
         self.due = -inf
         return False
 
-    def has_last_word(self) -> bool:
+    def has_last_word(self, error: str | None) -> bool:
         """Whether this run, which has stopped crawling, is the one to finish the outputs."""
         return True
 

@@ -115,7 +115,7 @@ class Loop:
     def finish(self) -> None:
         run = self._run
         self._leave_downloads()
-        if self._crew.has_last_word():
+        if self._crew.has_last_word(run.error):
             is_crawled = not (run.error or self._has_unsaved or self._state.frontier.has_queued())
             run.is_finished = finish_outputs(
                 self._plan,
@@ -212,6 +212,8 @@ class Loop:
                 self._fetcher.send()
             if self._advance() or has_news:
                 yield False
+            if run.must_stop():
+                return
             due = self._scheduler.dispatch()
             if self._local.has_more and self.has_room and not run.budget.spent:
                 self._meter.queued += self._local.feed(run.budget)

@@ -34,7 +34,6 @@ _DIVIDED = ("max_pages", "max_total", "bandwidth")
 
 
 class Ending(NamedTuple):
-    machine: str
     error: str | None
     budget: str | None
 
@@ -75,7 +74,7 @@ class Fleet:
             raise CrawlError(f"a worker failed on Ray: {cause}") from None
         for ending in endings:
             if ending.error:
-                raise CrawlError(f"on {ending.machine}: {ending.error}")
+                raise CrawlError(ending.error)
             self.budget = ending.budget or self.budget
         return not self._running
 
@@ -90,6 +89,15 @@ class Fleet:
             # Those that are left may be waiting for a CPU.
             if not any(w.is_at_work and w.fetches for w in Roster(state.db).everyone()):
                 return
+
+    def check(self, state: State) -> None:
+        """Ray tells of an ending late: the frontier may be empty by then, and look finished."""
+        if error := state.recall(f"halted {self._token}"):
+            raise CrawlError(error)
+
+    @staticmethod
+    def halt(state: State, token: str, error: str) -> None:
+        state.note(f"halted {token}", _located(error))
 
     @staticmethod
     def has_dismissed(state: State, token: str) -> bool:
@@ -110,9 +118,13 @@ def work(job: Job, outputs: Sequence[Output], leader: str) -> Ending:
         with open_crawl(job, outputs, Observer(), leader=leader) as crawl:
             for _ in crawl.run():
                 pass
-            return Ending(socket.gethostname(), crawl.error, crawl.ended_by_budget)
+            return Ending(crawl.error and _located(crawl.error), crawl.ended_by_budget)
     except SitecombError as error:
-        return Ending(socket.gethostname(), str(error), None)
+        return Ending(_located(str(error)), None)
+
+
+def _located(error: str) -> str:
+    return f"on {socket.gethostname()}: {error}"
 
 
 def _connect(address: str) -> tuple[Any, bool]:

@@ -147,18 +147,22 @@ class Member(Crew):
             return False
         self._seal()
         with self.state.transaction():
+            if self._seat.fleet:
+                self._seat.fleet.check(self.state)
             if not (self.state.frontier.has_queued() or self.current_pass.must_replay):
                 is_finished = self.state.recall("finished")
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))
         return self._stage in (Stage.FINISHING, Stage.LEAVING)
 
-    def has_last_word(self) -> bool:
+    def has_last_word(self, error: str | None) -> bool:
         if self._stage in (Stage.CRAWLING, Stage.DONE):
             if self._seat.fleet:
                 self._seat.fleet.dismiss(self.state)
             self._seal()
             with self.state.transaction():
                 self._add_to_totals(Totals())
+                if error and self._seat.leader:
+                    Fleet.halt(self.state, self._seat.leader, error)
                 stage = self._next((Stage.WAITING, Stage.LEAVING), Stage.LEAVING)
                 stage = Stage.LEAVING if self.state.recall("finished") else stage
                 self._move(stage)
