@@ -1,11 +1,11 @@
 import gzip
 import io
+import sys
 import zipfile
 
 import pytest
 
-from tests.support import documents, needs
-from tests.support.browser import scripted
+from tests.support import documents
 
 MB = 1_000_000
 
@@ -16,7 +16,7 @@ def with_huge_member(document, name):
             for other in set(old.namelist()) - {name}:
                 new.writestr(other, old.read(other))
         with new.open(name, "w") as member:
-            for _ in range(200):
+            for _ in range(501):
                 member.write(b" " * MB)
     return packed.getvalue()
 
@@ -42,11 +42,20 @@ def test_a_gzip_file_unpacks_only_up_to_the_limit(site, capped):
 def test_a_zipped_document_unpacks_only_up_to_the_limit(site, capped, kind, member):
     bomb = with_huge_member(getattr(documents, kind)("needle"), member)
 
-    errors = search_beside_a_needle(
-        site, capped, f"a.{kind}", bomb, megabytes=150, lowered={"limits.UNPACKED_BYTES": 20 * MB}
-    )
+    errors = search_beside_a_needle(site, capped, f"a.{kind}", bomb, megabytes=800)
 
-    assert f"a.{kind} (unpacks to over 20 MB)" in errors
+    assert f"a.{kind} (unpacks to over 500 MB)" in errors
+
+
+@pytest.mark.parametrize(("layers", "code"), [(3, 0), (4, 3)])
+def test_three_layers_of_gzip_are_unpacked(site, capped, layers, code):
+    body = b"needle"
+    for _ in range(layers):
+        body = gzip.compress(body)
+
+    run = capped("grep", "needle", site.file("/a.txt.gz", body).url("/a.txt.gz"))
+
+    assert (run.code, "needle" in run.out) == (code, not code)
 
 
 def test_a_file_too_large_to_search_is_not_fetched(site, capped):
@@ -61,10 +70,10 @@ def test_a_file_too_large_to_search_is_not_fetched(site, capped):
 def test_a_search_that_never_ends_costs_one_document(site, capped):
     errors = search_beside_a_needle(
         *(site, capped, "a.txt", "a" * 80, "-m", "regex", "(a+)+b|needle"),
-        lowered={"limits.PARSE_SECONDS": 1},
+        lowered={"PARSE_SECONDS": 2},
     )
 
-    assert "a.txt (not read within 1 s)" in errors
+    assert "a.txt (not read within 2 s)" in errors
 
 
 def test_matches_past_the_limit_are_counted(sitecomb, capped):
@@ -94,28 +103,15 @@ def test_input_past_a_limit_is_refused(capped, arguments, code, message):
     assert message in run.err
 
 
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        ("for (let n = 0; n < 600; n++) fetch('/data?' + n)", "500 requests"),
-        ("fetch('/huge')", "30.0 MB"),
-    ],
-    ids=["requests", "bytes"],
-)
-def test_a_rendered_page_that_asks_for_too_much_is_reported(
-    site, capped, tmp_path, monkeypatch, script, cause
-):
-    # The browser reserves far more than it uses, so it alone is let off the cap on memory.
-    browser = tmp_path / "browser"
-    browser.write_text(f'#!/bin/sh\nulimit -d unlimited\nexec {needs.program("chromium")} "$@"')
-    browser.chmod(0o755)
-    monkeypatch.setenv("SITECOMB_BROWSER", str(browser))
-    bomb = gzip.compress(b" " * 10 * MB) * 100
-    scripted(site, "/", script).file("/huge", bomb, "text/plain", {"Content-Encoding": "gzip"})
-    site.fallback = lambda handler: handler.reply("data", type="text/plain")
+def test_the_crawl_waits_for_a_python_loop_that_takes_no_more_pages(site, capped):
+    site.page("/", *(f"/{n}" for n in range(3_000))).robots("")
+    site.fallback = lambda handler: handler.reply("<p>A page")
+    code = (
+        "import sitecomb, sys, time\n"
+        "for page in sitecomb.crawl(sys.argv[-1], rate=0): time.sleep(3); break"
+    )
 
-    run = capped("get", site.url(), "--render", megabytes=900, seconds=60)
+    run = capped("crawl", site.url(), program=[sys.executable, "-c", code])
 
-    assert run.code == 3
-    assert cause in run.err
-    assert len(site.requested) <= 1 + 500
+    # Beyond the 128 that are ready, there are those on their way through the engine.
+    assert (run.code, len(site.requested) < 1_000) == (0, True)

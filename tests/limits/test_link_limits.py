@@ -36,14 +36,24 @@ def test_a_file_is_not_followed_to_an_overlong_mirror(site, capped, target):
     assert "1 over the limit on a URL's length" in run.err
 
 
-@pytest.mark.parametrize(("count", "code", "listed"), [(300, 0, 301), (301, 3, 1)])
-def test_links_are_read_up_to_the_limit_and_repeats_do_not_count(site, capped, count, code, listed):
-    site.html("/", anchors(count) * 2)
+def test_a_page_may_have_two_million_links(site, capped):
+    site.html("/", anchors(2_000_001))
 
-    run = capped("list", site.url(), lowered={"limits.LINKS": 300})
+    run = capped("list", site.url(), megabytes=2_000, seconds=60)
 
-    assert (run.code, len(run.lines)) == (code, listed)
-    assert ("its 301 links are not read: the limit is 300" in run.err) == bool(code)
+    assert (run.code, run.lines) == (3, [site.url()])
+    assert "its 2,000,001 links are not read: the limit is 2,000,000" in run.err
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+def test_links_are_read_up_to_the_limit_and_repeats_do_not_count(site, capped, excess):
+    most = 200_000_000 // len(site.url(LONG_BASE))
+    links = "".join(f"<a href=/{number}.zip>" for number in range(most + excess))
+    site.html(LONG_BASE, links * 2)
+
+    run = capped("list", site.url(LONG_BASE), "--type", "zip")
+
+    assert (run.code, len(run.lines)) == ((3, 0) if excess else (0, most))
 
 
 def test_a_page_with_too_many_links_is_saved_and_reported_by_a_refresh_too(site, sitecomb, capped):

@@ -1,16 +1,31 @@
 import gzip
 import sys
 
+import psutil
 import pytest
 
+from tests.support.browser import descendants
+from tests.support.waiting import wait_until
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only there is the limit enforced")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only there is it enforced")
+
+
+def test_a_parser_may_take_4_gb(site, sitecomb):
+    site.page("/", "/next").route("/next", lambda handler: handler.stall())
+    crawl = sitecomb.start("list", site.url(), "--rate", 0)
+    wait_until(lambda: "/next" in site.requested)
+
+    allowed = [child.rlimit(psutil.RLIMIT_DATA)[0] for child in descendants(crawl)]
+
+    assert 4_000_000_000 in allowed
+
+
 def test_a_page_whose_tree_would_take_gigabytes_costs_that_page(site, capped):
     tags = gzip.compress(b"<p>" * 3_000_000)
     site.page("/", "/tags", "/next").page("/next", delay=0.2)
     site.html("/tags", tags, headers={"Content-Encoding": "gzip"})
 
-    run = capped("list", site.url(), megabytes=2_000, lowered={"limits.PARSER_BYTES": 150_000_000})
+    run = capped("list", site.url(), megabytes=2_000, lowered={"PARSER_BYTES": 150_000_000})
 
     assert (run.code, sorted(run.lines)) == (3, [site.url(), site.url("/next")])
     assert "/tags (out of memory; a parser may take 150.0 MB at most)" in run.err

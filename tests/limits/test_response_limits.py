@@ -1,8 +1,11 @@
 import gzip
+import re
 
 import pytest
 
-from tests.support.transfers import etag, staging
+from tests.support.site import etag
+from tests.support.traffic import with_files
+from tests.support.transfers import staging
 
 MB = 1_000_000
 
@@ -37,16 +40,34 @@ def test_twenty_redirects_are_followed(site, capped, length, code):
     assert (run.code, len(site.requested)) == (code, 22)
 
 
-@pytest.mark.parametrize(("piece", "pause"), [(1000, 0.01), (2**20, 0)])
-def test_a_page_that_never_ends_is_given_up(site, sitecomb, capped, piece, pause):
-    site.route("/", endless(b"x" * piece, pause))
+def test_a_page_that_never_ends_is_given_up(site, sitecomb, capped):
+    run = capped("get", site.route("/", endless(b"x" * 2**20)).url())
 
-    run = capped("get", site.url(), "--timeout", "200ms" if pause else "30s", "--retries", 0)
-
-    assert run.code == (4 if pause else 3)
-    assert ("had not ended" if pause else "over 100") in run.err
+    assert (run.code, "over 100" in run.err) == (3, True)
     assert sitecomb.saved() == {}
     assert list(staging(sitecomb).iterdir()) == []
+
+
+def test_ten_timeouts_end_a_page_a_sitemap_and_a_robots_txt_but_no_download(
+    site, other_site, sitecomb, capped
+):
+    def steady(handler):
+        handler.begin(200, {"Connection": "close"})
+        for _ in range(110):
+            handler.wfile.write(bytes(100))
+            handler.stall(0.1)
+
+    site.route("/page", endless(b"x" * 100, 0.1)).route("/big.iso", steady)
+    site.route("/sitemap.xml", endless(b"<urlset>" + b" " * 100, 0.1, "text/xml"))
+    other_site.route("/robots.txt", endless(b"# comment\n" * 10, 0.1))
+    seeds = (site.url("/page"), site.url("/big.iso"), other_site.url())
+
+    run = capped("get", *seeds, "--sitemaps", "--timeout", "1s", "--retries", 0)
+
+    assert (run.code, other_site.requested) == (3, [])
+    assert sitecomb.saved(site.folder) == {"big.iso": bytes(11_000)}
+    for url in (site.url("/page"), site.url("/sitemap.xml"), other_site.url()):
+        assert re.search(rf"{re.escape(url)} .*had not ended", run.err)
 
 
 def test_a_page_that_unpacks_to_too_much_is_saved_and_not_parsed(site, sitecomb, capped):
@@ -66,11 +87,12 @@ def test_a_page_that_unpacks_to_too_much_is_saved_and_not_parsed(site, sitecomb,
 
 def test_a_small_body_that_unpacks_to_gigabytes_fails(site, sitecomb, capped):
     bomb = gzip.compress(bytes(10 * MB)) * 100
+    site.listing("/", "a.bin", "b.bin").file("/b.bin")
     site.file("/a.bin", bomb, headers={"Content-Encoding": "gzip"})
 
-    run = capped("get", site.url("/a.bin"), megabytes=150)
+    run = capped("get", site.url(), megabytes=150)
 
-    assert (run.code, sitecomb.saved()) == (3, {})
+    assert (run.code, list(sitecomb.saved(site.folder))) == (3, ["b.bin"])
     assert "unpacks to over" in run.err
     assert list(staging(sitecomb).iterdir()) == []
 
@@ -87,7 +109,7 @@ def test_a_drip_is_given_up_even_though_it_can_be_resumed(site, capped):
         while handler.stall(1):
             handler.wfile.write(b"x")
 
-    run = capped("get", site.route("/", drip).url(), "--timeout", "500ms", "--retries", 1)
+    run = capped("get", site.route("/", drip).url(), "--timeout", "1s", "--retries", 1)
 
     assert run.code == 4
     assert "no progress" in run.err
@@ -153,15 +175,6 @@ def test_a_robots_txt_full_of_wildcards_stalls_nothing(site, capped):
     assert (run.code, len(site.requested)) == (0, 6)
 
 
-def test_a_robots_txt_that_trickles_is_given_up(site, capped):
-    site.route("/robots.txt", endless(b"# comment\n", 0.02))
-
-    run = capped("get", site.url(), "--timeout", "200ms", "--retries", 0)
-
-    assert run.code == 4
-    assert "had not ended" in run.err
-
-
 @pytest.mark.parametrize(
     ("start", "piece", "flaw"),
     [
@@ -169,13 +182,14 @@ def test_a_robots_txt_that_trickles_is_given_up(site, capped):
         ("<urlset><url><loc>", "x" * MB, "limit of 52.4 MB"),
         ("<urlset>", "<a>" * 300_000, "nested over 100 deep"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><urlset>', "&b;" * 300_000, "declares an entity"),
+        ('<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><urlset>', "<a/>" * 250_000, "declares"),
         (
             f'<urlset xml:base="/{"a" * MB}/">',
             "<url><loc>b</loc></url>" * 40_000,
             "its URLs are over",
         ),
     ],
-    ids=["entries", "bytes", "depth", "entity", "base"],
+    ids=["entries", "bytes", "depth", "entity", "default", "base"],
 )
 def test_a_sitemap_that_unpacks_to_a_gigabyte_is_cut_and_reported(site, capped, start, piece, flaw):
     site.page("/").robots("Sitemap: /map.gz")
@@ -185,6 +199,15 @@ def test_a_sitemap_that_unpacks_to_a_gigabyte_is_cut_and_reported(site, capped, 
 
     assert (run.code, run.lines) == (3, [site.url()])
     assert flaw in run.err
+
+
+def test_a_sitemap_that_never_ends_is_not_read(site, capped):
+    site.page("/").robots("Sitemap: /map")
+    site.route("/map", endless(b"<urlset>".ljust(2**20), kind="text/xml"))
+
+    run = capped("list", site.url(), "--sitemaps")
+
+    assert (run.code, run.lines, "over 100" in run.err) == (3, [site.url()], True)
 
 
 def test_a_chain_of_sitemap_indexes_has_an_end(site, capped):
@@ -199,10 +222,17 @@ def test_a_chain_of_sitemap_indexes_has_an_end(site, capped):
 
 
 def test_a_page_too_large_to_convert_is_left_and_named(site, sitecomb, capped):
-    page = "<a href=/other>".ljust(2_000)
-    site.page("/", "/large.html", "/other").html("/large.html", page).page("/other")
+    page = b"<a href=/other>".ljust(100 * MB + 1)
+    site.page("/", "/large.html", "/other").page("/other")
+    site.route("/large.html", lambda handler: handler.reply(page))
 
-    run = capped("get", site.url(), "--convert-links", lowered={"limits.PAGE_BYTES": 1_999})
+    run = capped("get", site.url(), "--convert-links", megabytes=150)
 
-    assert (run.code, sitecomb.content(site.url("/large.html"))) == (3, page.encode())
-    assert "large.html (links are not read from a page over 2.0 kB" in run.err
+    assert (run.code, sitecomb.content(site.url("/large.html")) == page) == (3, True)
+    assert "large.html (links are not read from a page over 100.0 MB" in run.err
+
+
+def test_a_robots_txt_behind_over_five_redirects_counts_as_none(site, sitecomb, capped):
+    run = capped("get", with_files(site, 2).redirect("/robots.txt", "/robots.txt").url())
+
+    assert (run.code, len(sitecomb.saved()), len(site.requests_for("/robots.txt"))) == (0, 2, 6)
