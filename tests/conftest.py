@@ -27,6 +27,8 @@ for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
 os.environ["NETRC"] = os.devnull
 # Or each command that a test starts would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A shell starts a background job with Ctrl-C ignored, which our children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LONGEST_TEST = 300
 ON_BOTH_STATES = (

@@ -2,13 +2,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import cluster
+from tests.support import cluster, jobs
 from tests.support.command import Command
 
 
 @pytest.fixture
 def web(new_site):
-    return cluster.Web(new_site, pages=30)
+    return cluster.Web(new_site)
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def alone(web, tmp_path):
     (folder := tmp_path / "alone").mkdir()
     with closing(Command(folder)) as sitecomb:
         assert sitecomb("run", web.job(sitecomb, rate=0)).code == 0
-        results = cluster.results(sitecomb)
+        results = jobs.results(sitecomb)
     assert set(results["list"]) >= set(web.pages)
     assert set(results["archive"].values()) == {1}
     for site in web.sites:

@@ -1,24 +1,26 @@
 """Each time: every page once in the outputs, valid archives, and no host's pace exceeded."""
 
 import signal
-import sys
 import time
 from contextlib import closing
 
 import pytest
 
 from sitecomb.cluster_options import read_state
-from tests.support import cluster, postgres
+from sitecomb.store.database import Severed
+from sitecomb.store.postgres.connection import Connection
+from tests.support import cluster, jobs, postgres
 from tests.support.cluster import ask, ended
-from tests.support.waiting import wait_until
+from tests.support.command import patched
+from tests.support.traffic import unanswered
+from tests.support.waiting import wait_until, wait_until_said
 
 RATE = 4
 
 
-# The command, but once a file named `freeze` exists it stops in the middle of its next commit.
+# Once a file named `freeze` exists it stops in the middle of its next commit.
 FREEZES_WITH_THE_LOCK = """
 import os, signal
-from sitecomb.cli.main import main
 from sitecomb.store.segments import Segments
 def note(self, real=Segments.note):
     real(self)
@@ -26,29 +28,28 @@ def note(self, real=Segments.note):
         os.unlink("freeze")
         os.kill(os.getpid(), signal.SIGSTOP)
 Segments.note = note
-main()
 """
 
 
-# The command, but it stops just as it is about to write its result file.
+# It stops just as it is about to write its result file.
 FREEZES_OVER_THE_RESULT = """
 import os, signal
-from sitecomb.cli.main import main
 from sitecomb.engine.writers import sink
 def replacing(*arguments):
     open("frozen", "w").close()
     os.kill(os.getpid(), signal.SIGSTOP)
 sink.replacing = replacing
-main()
 """
 
 
 def start_three(sitecomb, web, database):
-    job = web.job(sitecomb, RATE)
-    program = [sys.executable, "-c", FREEZES_WITH_THE_LOCK]
-    first = sitecomb.start("run", job, "--state", database, program=program)
-    wait_until(lambda: ask(database, "SELECT 1 FROM workers"), 60)
-    others = [sitecomb.start("run", job, "--state", database) for _ in range(2)]
+    """They have all joined before the first answer, and the pace then leaves seconds of work."""
+    command = ["run", web.job(sitecomb, RATE), "--state", database]
+    with unanswered(*web.sites):
+        first = sitecomb.start(*command, program=patched(FREEZES_WITH_THE_LOCK))
+        cluster.wait_until_crawling(database, 1)
+        others = [sitecomb.start(*command) for _ in range(2)]
+        cluster.wait_until_crawling(database, 3)
     cluster.wait_until_spread(database, 3)
     return first, *others
 
@@ -61,7 +62,7 @@ def hosts_of_the_first(database, web):
 def test_three_workers_give_the_results_of_one_process(sitecomb, web, alone, database):
     errors = [ended(worker)[1] for worker in start_three(sitecomb, web, database)]
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     assert all(len(site.requested) == len(set(site.requested)) for site in web.sites)
     assert sum("urls.txt is written by the last worker" in error for error in errors) == 2
@@ -76,7 +77,7 @@ def test_the_hosts_of_a_killed_worker_are_taken_over(sitecomb, web, alone, datab
     killed_at, orphans = time.monotonic(), hosts_of_the_first(database, web)
     errors = [ended(worker)[1] for worker in others]
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     assert "taking over from worker 1" in "".join(errors)
     assert orphans
@@ -91,14 +92,14 @@ def test_a_worker_that_wakes_after_its_lease_spoils_nothing(sitecomb, web, alone
         (sitecomb.folder / "freeze").touch()
     else:
         sleeper.send_signal(signal.SIGSTOP)
-    wait_until(lambda: not ask(database, "SELECT 1 FROM workers WHERE id = 1"), 60)
+    wait_until(lambda: not ask(database, "SELECT 1 FROM workers WHERE id = 1"))
     if wakes == "after the end":
         for worker in others:
             worker.wait(120)
     sleeper.send_signal(signal.SIGCONT)
     errors = [ended(worker)[1] for worker in (sleeper, *others)]
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     assert "joining again" in errors[0]
 
@@ -109,14 +110,13 @@ def test_the_database_crashes_and_comes_back(sitecomb, web, alone, stack):
 
     server.stop()
     before = web.count_requests
-    time.sleep(2)
+    errors = [wait_until_said(worker, "cannot reach the database") for worker in workers]
     server.start()
-    errors = [ended(worker)[1] for worker in workers]
+    errors += [ended(worker)[1] for worker in workers]
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     assert before < len(web.pages)
-    assert all("cannot reach the database" in error for error in errors)
     assert postgres.PASSWORD not in "".join(errors)
 
 
@@ -126,7 +126,7 @@ def test_a_crawl_whose_workers_all_died_is_resumed(sitecomb, web, alone, databas
 
     assert sitecomb("run", "job.toml", "--state", database).code == 0
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
 
 
@@ -141,17 +141,17 @@ def test_workers_that_are_interrupted_leave_a_valid_archive(sitecomb, web, alone
     again = sitecomb("run", "job.toml", "--state", database)
 
     assert "resuming:" in again.err
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
 
 
 def test_a_result_file_is_written_though_the_last_worker_dies_over_it(sitecomb, site, database):
     site.page("/", "/a").page("/a")
     command = ["list", site.url(), "--rate", 0, "--output", "urls.txt", "--state", database]
-    last = sitecomb.start(*command, program=[sys.executable, "-c", FREEZES_OVER_THE_RESULT])
-    wait_until((sitecomb.folder / "frozen").exists, 60)
+    last = sitecomb.start(*command, program=patched(FREEZES_OVER_THE_RESULT))
+    wait_until((sitecomb.folder / "frozen").exists)
     waiting = sitecomb.start(*command)
-    wait_until(lambda: ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"), 60)
+    wait_until(lambda: ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"))
 
     last.kill()
     # The one that waits loses its connection too, and nobody need wait for the other's lease.
@@ -169,9 +169,6 @@ def test_a_result_file_is_written_though_the_last_worker_dies_over_it(sitecomb, 
 
 
 def test_a_worker_that_was_struck_off_cannot_keep_the_lock(sitecomb, site, database, stack):
-    from sitecomb.store.database import Severed
-    from sitecomb.store.postgres.connection import Connection
-
     command = [site.page("/").url(), "--state", database]
     sitecomb.list(*command)
     db = stack.enter_context(closing(Connection(url := read_state(database))))
@@ -189,7 +186,7 @@ def test_an_interruption_is_heard_while_the_database_is_away(sitecomb, site, sta
     worker = sitecomb.start("get", site.url(), "--state", server.new_crawl())
     wait_until(lambda: site.requested)
     server.stop()
-    assert any("waiting for it" in line for line in worker.stderr)
+    wait_until_said(worker, "waiting for it")
 
     worker.send_signal(signal.SIGTERM)
 

@@ -1,19 +1,16 @@
 import asyncio
 import json
 import random
-import subprocess
-import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sitecomb import Job
-from tests.support import cluster, postgres
+from sitecomb import Job, Output
+from tests.support import cluster, jobs, postgres
 from tests.support.cluster import ask, ended
-from tests.support.command import files_in
+from tests.support.command import files_in, patched
 from tests.support.nginx import free_port
-from tests.support.traffic import gaps
+from tests.support.traffic import gaps, unanswered
 from tests.support.waiting import wait_until
 
 SECRET = "p@ss/w:rd?#"
@@ -114,15 +111,12 @@ def test_ray_options_that_do_not_fit_are_refused(sitecomb, site, options, messag
     assert (run.code, message in run.err) == (2, True), run.err
 
 
-def test_without_the_extra_the_error_says_what_to_install(site, tmp_path):
-    program = "import sys; sys.modules['psycopg'] = None; import sitecomb.__main__"
-    arguments = ["list", site.url(), "--state", "postgresql://127.0.0.1:1/crawls"]
+def test_without_the_extra_the_error_says_what_to_install(site, sitecomb):
+    program = patched("import sys; sys.modules['psycopg'] = None")
 
-    done = subprocess.run(
-        [sys.executable, "-c", program, *arguments], cwd=tmp_path, capture_output=True, text=True
-    )
+    run = sitecomb.list(site.url(), "--state", "postgresql://127.0.0.1:1/crawls", program=program)
 
-    assert (done.returncode, "install sitecomb[cluster]" in done.stderr) == (2, True), done.stderr
+    assert (run.code, "install sitecomb[cluster]" in run.err) == (2, True), run.err
 
 
 def test_crawls_share_a_database_without_being_named(sitecomb, site, other_site, postgres_server):
@@ -144,10 +138,9 @@ def test_crawls_share_a_database_without_being_named(sitecomb, site, other_site,
 @pytest.fixture
 def held_open(sitecomb, site, database):
     """A worker whose crawl goes on until the test ends."""
-    asked = threading.Event()
-    site.page("/", "/slow").route("/slow", lambda handler: asked.set() or handler.stall())
-    sitecomb.start("get", site.url(), "--rate", 0, "--state", database)
-    assert asked.wait(60)
+    site.page("/", "/slow").route("/slow", lambda handler: handler.stall())
+    sitecomb.start("get", site.url(), "--rate", 0, "--timeout", "10m", "--state", database)
+    wait_until(lambda: "/slow" in site.requested)
 
 
 @pytest.mark.usefixtures("held_open")
@@ -222,14 +215,11 @@ def test_a_host_that_changes_hands_keeps_its_crawl_delay(sitecomb, new_site, dat
         for name in names:
             mirror.file(f"/{name}")
             site.redirect(f"/{name}", mirror.url(f"/{name}"))
-    is_spread = threading.Event()
-    for site in sites:
-        site.gate = lambda _handler: not is_spread.wait(60)
     command = ["get", *(site.url() for site in sites), "--rate", 0, "--state", database]
 
-    workers = [sitecomb.start(*command, "-v") for _ in range(2)]
-    wait_until(lambda: len(ask(database, "SELECT 1 FROM workers WHERE busy = 1")) == 2, 60)
-    is_spread.set()
+    with unanswered(*sites):
+        workers = [sitecomb.start(*command, "-v") for _ in range(2)]
+        wait_until(lambda: len(ask(database, "SELECT 1 FROM workers WHERE busy = 1")) == 2)
     logs = [ended(worker)[1] for worker in workers]
 
     assert all(mirror.origin in log for log in logs)
@@ -255,11 +245,13 @@ def test_what_needs_no_request_is_listed_after_the_budget_is_spent(sitecomb, sit
 
 
 def test_a_second_worker_refreshes_nothing_and_a_later_run_does(sitecomb, web, database):
-    job = web.job(sitecomb, rate=10)
-    workers = [sitecomb.start("run", job, "--state", database) for _ in range(2)]
+    job = web.job(sitecomb, rate=30)
+    with unanswered(*web.sites):
+        workers = [sitecomb.start("run", job, "--state", database) for _ in range(2)]
+        cluster.wait_until_crawling(database, 2)
     for worker in workers:
         ended(worker)
-    before = cluster.results(sitecomb)
+    before = jobs.results(sitecomb)
     for site in web.sites:
         assert 304 not in [request.status for request in site.log]
         site.log.clear()
@@ -268,19 +260,20 @@ def test_a_second_worker_refreshes_nothing_and_a_later_run_does(sitecomb, web, d
 
     assert "refreshing a finished crawl" in again.err
     assert {r.status for site in web.sites for r in site.log if r.path[1] == "p"} == {304}
-    after = cluster.results(sitecomb)
+    after = jobs.results(sitecomb)
     assert [after[key] == before[key] for key in ("list", "files", "map")] == [True] * 3
 
 
 def test_workers_in_python_write_one_output(site, database, tmp_path):
-    from sitecomb import Job, Output
-
     site.page("/", "/a").page("/a")
     output = Output(tmp_path / "pages.jsonl", lambda page: {"url": page.url})
     job = Job(site.url(), outputs=[output], rate=0, state=database)
 
     with ThreadPoolExecutor() as workers:
-        for run in [workers.submit(job.run) for _ in range(2)]:
+        with unanswered(site):
+            runs = [workers.submit(job.run) for _ in range(2)]
+            cluster.wait_until_crawling(database, 2)
+        for run in runs:
             run.result()
 
     lines = (tmp_path / "pages.jsonl").read_text().splitlines()
@@ -302,8 +295,8 @@ def test_python_can_stop_a_job_that_waits_to_be_let_in(sitecomb, site, database,
 
     async def cancel_it():
         task = asyncio.create_task(job.run_async())
-        while not ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"):
-            await asyncio.sleep(0.05)
+        query = "SELECT 1 FROM workers WHERE stage = 'waiting'"
+        await asyncio.to_thread(wait_until, lambda: ask(database, query))
         task.cancel()
         await asyncio.wait([task])
 

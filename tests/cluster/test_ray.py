@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.support import cluster, postgres, rays
+from tests.support import cluster, jobs, postgres, rays
 from tests.support.cluster import ask, ended
 from tests.support.nginx import free_port
 
@@ -31,7 +31,7 @@ def test_ray_replaces_a_worker_that_is_killed(sitecomb, web, alone, database, ra
     next(child for child in children if "ray::work" in " ".join(child.cmdline())).kill()
     _, err = ended(command)
 
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     # The command itself, three workers and the replacement.
     assert ask(database, "SELECT last_value FROM workers_id_seq") == [(5,)]
@@ -51,7 +51,7 @@ def test_an_interruption_reaches_the_workers(sitecomb, web, alone, database, ray
 
     assert (command.returncode, status["urls"]["queued"] > 0) == (143, True), err
     assert "Interrupted with" in err
-    assert cluster.results(sitecomb) == alone
+    assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
 
 

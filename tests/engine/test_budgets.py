@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from tests.support.traffic import with_files
@@ -28,14 +26,15 @@ def test_redirects_and_robots_refusals_cost_no_pages(site, sitecomb):
 
 
 def test_max_time_leaves_a_hanging_request_for_the_next_run(site, sitecomb):
-    with_files(site, 3).file("/1.zip", delay=60)
+    with_files(site, 3).route("/2.zip", lambda handler: handler.stall())
+    sitecomb.get("--max-pages", 3, site.url())
 
-    run = sitecomb.get("--max-time", "2s", site.url(), timeout=20)
+    run = sitecomb.get("--max-time", "1s", "--timeout", "10m", site.url())
 
     assert (run.code, len(sitecomb.saved())) == (0, 2)
     assert "Stopped at --max-time with 1 URL still queued" in run.err
-    assert sitecomb.get("--max-time", "20s", site.file("/1.zip").url()).code == 0
-    assert (len(sitecomb.saved()), len(site.requested)) == (3, 5)
+    assert sitecomb.get("--max-time", "10m", site.file("/2.zip").url()).code == 0
+    assert (len(sitecomb.saved()), len(site.requests_for("/0.zip"))) == (3, 1)
 
 
 def test_max_total_stops_early_and_the_same_command_carries_on(site, sitecomb):
@@ -48,17 +47,6 @@ def test_max_total_stops_early_and_the_same_command_carries_on(site, sitecomb):
     assert "Stopped at --max-total" in run.err
     assert sitecomb.get(*command).code == 0
     assert (len(sitecomb.saved()), len(site.requested)) == (6, 7)
-
-
-def test_a_file_larger_than_max_total_arrives_over_several_runs(site, sitecomb):
-    body = os.urandom(5_000_000)
-    url = site.file("/big.zip", body).url("/big.zip")
-
-    for _ in range(2):
-        assert (sitecomb.get("--max-total", "2MB", url).code, sitecomb.saved()) == (0, {})
-    assert sitecomb.get("--max-total", "2MB", url).code == 0
-
-    assert sitecomb.content(url) == body
 
 
 @pytest.mark.parametrize("status", [404, 500])

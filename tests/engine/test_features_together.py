@@ -4,13 +4,12 @@ import gzip
 import json
 
 import pytest
-import trustme
 
 from tests.support import archives, cluster, needs
 from tests.support.browser import code
 from tests.support.command import files_in
 from tests.support.proxies import microsocks, tinyproxy
-from tests.support.traffic import tls
+from tests.support.traffic import unanswered
 from tests.support.waiting import wait_until
 
 APP = """
@@ -25,7 +24,7 @@ rate = 0
 render = true
 sitemaps = true
 cookies = "cookies.txt"
-ca_cert = "ca.pem"
+ca_cert = "../ca.pem"
 proxy = "{proxy}"
 [list]
 [get]
@@ -38,14 +37,9 @@ keyword = "needle"
 
 
 class Club:
-    def __init__(self, new_site, folder):
-        authority = trustme.CA()
-        authority.cert_pem.write_to_path(folder / "ca.pem")
+    def __init__(self, new_tls_site, folder):
         self.folder = folder
-        self.cdn, *self.sites = (
-            new_site(host, tls=tls(authority.issue_cert(host)))
-            for host in ("127.0.0.2", "127.0.0.3", "127.0.0.4")
-        )
+        self.cdn, *self.sites = (new_tls_site(f"127.0.0.{n}") for n in (2, 3, 4))
         code(self.cdn, "/app.js", APP)
         self.pages = [site.url(path) for site in self.sites for path in ("/", "/hidden")]
         shell = f"<body><div id=app></div><script src={self.cdn.url('/app.js')}></script>"
@@ -89,17 +83,22 @@ class Club:
 
 
 @pytest.fixture
-def club(new_site, sitecomb):
+def club(new_tls_site, sitecomb, ca_file):
     needs.program("chromium")
-    return Club(new_site, sitecomb.folder)
+    return Club(new_tls_site, sitecomb.folder)
 
 
 def test_a_killed_crawl_is_resumed_and_then_refreshed(club, sitecomb, stack, tmp_path):
     proxy = stack.enter_context(tinyproxy(tmp_path, "you:hunter3"))
     job = club.job(proxy.url("you:hunter3"))
+    site = club.sites[0]
+    answer = site.routes["/api/hidden"]
+    site.route("/api/hidden", lambda handler: handler.stall())
     crawl = sitecomb.start("run", job)
-    wait_until(lambda: club.sites[0].requests_for("/api/hidden"))
+    wait_until(lambda: site.requests_for("/api/hidden"))
     crawl.kill()
+    crawl.wait()
+    site.route("/api/hidden", answer)
 
     for _ in ("resume", "refresh"):
         run = sitecomb("run", job, "-v")
@@ -112,15 +111,14 @@ def test_a_killed_crawl_is_resumed_and_then_refreshed(club, sitecomb, stack, tmp
 
 def test_two_workers_share_it(club, sitecomb, stack, tmp_path, database):
     job = club.job(stack.enter_context(microsocks(tmp_path, "you:hunter3")).url("you:hunter3"))
-    options = ("--state", database, "--rate", 3)
-    first = sitecomb.start("run", job, *options)
-    wait_until(lambda: cluster.ask(database, "SELECT 1 FROM workers"), 60)
-    second = sitecomb.start("run", job, *options)
+    with unanswered(*club.sites):
+        workers = [sitecomb.start("run", job, "--state", database, "--rate", 10) for _ in range(2)]
+        wait_until(lambda: len(cluster.ask(database, "SELECT 1 FROM workers WHERE busy > 0")) == 2)
 
-    errors = [cluster.ended(worker)[1] for worker in (first, second)]
+    errors = [cluster.ended(worker)[1] for worker in workers]
 
     club.assert_results(sitecomb)
-    assert "joining 1 worker" in errors[1]
+    assert "joining 1 worker" in "".join(errors)
     tables = cluster.ask(
         database, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
     )

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.waiting import wait_until
+
 PDF = b"%PDF-1.7\n" + b"x" * 100
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"\0" * 100
 SUMMER = "/fr/%C3%A9t%C3%A9.pdf"
@@ -83,15 +85,16 @@ def test_the_type_comes_from_the_header_then_the_name_then_the_first_bytes(site,
     assert set(results) == set(map(site.url, expected))
 
 
-def test_a_body_of_the_wrong_type_is_not_waited_for(site, sitecomb):
+@pytest.mark.parametrize("start", [b"", b"the first frame"])
+def test_a_body_of_the_wrong_type_is_not_waited_for(site, sitecomb, start):
     def film(handler):
         handler.begin(200, {"Content-Type": "video/mp4", "Content-Length": 10**9})
-        handler.wfile.write(b"the first frame")
+        handler.wfile.write(start)
         handler.stall()
 
     site.page("/", "/watch").route("/watch", film)
 
-    run = sitecomb.get(site.url(), "--type", "pdf", "--timeout", "10m", timeout=30)
+    run = sitecomb.get(site.url(), "--type", "pdf", "--timeout", "10m")
 
     assert (run.code, site.requested) == (0, ["/", "/watch"])
 
@@ -105,10 +108,11 @@ def test_a_new_office_file_with_the_old_label_is_still_its_own_type(site, siteco
 
 
 def test_priority_types_go_first_even_from_deeper_folders(site, sitecomb):
-    archives = [f"{n}.zip" for n in range(5)]
+    archives = [f"{n}.zip" for n in range(300)]
     site.listing("/", *archives, "a.png", "b.pdf", "sub/").listing("/sub/", "c.pdf")
 
-    sitecomb.get(site.url(), "--priority", "pdf,image", "--connections", 1, "--rate", 5)
+    sitecomb.start("get", site.url(), "--priority", "pdf,image", "--connections", 1, "--rate", 10)
+    wait_until(lambda: "/sub/c.pdf" in site.requested)
 
     assert site.requested[:4] == ["/", "/b.pdf", "/a.png", "/sub/"]
-    assert site.requested.index("/sub/c.pdf") < site.requested.index("/4.zip")
+    assert "/299.zip" not in site.requested

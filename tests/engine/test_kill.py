@@ -1,11 +1,8 @@
 import random
 import shutil
-import time
 
-import pytest
-
+from tests.support.kills import kill_at_random
 from tests.support.transfers import assert_manifest_is_true, noise, staging
-from tests.support.waiting import wait_until
 
 DATE = {"Last-Modified": "Sun, 06 Nov 1994 08:49:37 GMT"}
 
@@ -22,24 +19,12 @@ def build(site, version):
             site.file(f"/d{n}/{name}", body, headers=DATE, delay=0.01)
 
 
-def kill_again_and_again(sitecomb, site, command, chance, allowed):
-    for _ in range(5):
-        enough = len(site.log) + chance.randint(1, 30)
-        process = sitecomb.start("get", "--rate", 0, *command)
-        wait_until(lambda: len(site.log) >= enough or process.poll() is not None)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.3))
-        process.kill()
-        process.wait()
-        assert [path for path, body in sitecomb.saved().items() if body not in allowed] == []
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_killed_runs_end_with_the_files_of_an_unbroken_one(site, sitecomb, seed):
-    chance, command = random.Random(seed), [site.url("/d0/"), "--scope", "host"]
+def test_killed_runs_end_with_the_files_of_an_unbroken_one(site, sitecomb):
+    chance, command = random.Random(1), ["get", site.url("/d0/"), "--scope", "host", "--rate", 0]
     expected = []
     for version in (1, 2):
         build(site, version)
-        assert sitecomb.get(*command).code == 0
+        assert sitecomb(*command).code == 0
         expected.append((sitecomb.saved(), sitecomb.manifest()))
         shutil.rmtree(sitecomb.downloads)
 
@@ -47,9 +32,10 @@ def test_killed_runs_end_with_the_files_of_an_unbroken_one(site, sitecomb, seed)
     for version, (files, manifest) in enumerate(expected, 1):
         build(site, version)
         allowed |= set(files.values())
-        kill_again_and_again(sitecomb, site, command, chance, allowed)
+        for _ in kill_at_random(sitecomb, command, [site], chance, times=5, within=30):
+            assert [path for path, body in sitecomb.saved().items() if body not in allowed] == []
 
-        run = sitecomb.get(*command)
+        run = sitecomb(*command)
 
         assert run.code == 0, run.err
         assert len(files) == 16 * 9

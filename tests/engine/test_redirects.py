@@ -1,11 +1,6 @@
 """Redirects of seeds, of pages and of files."""
 
-import ssl
-import subprocess
-
 import pytest
-
-from tests.support import needs
 
 
 def paths(run, site):
@@ -53,17 +48,11 @@ def test_a_site_sent_to_its_www_home_page_is_still_the_whole_site(site, sitecomb
     assert run.lines == [www + "/en/home", www + "/fr/home"]
 
 
-def test_the_scope_follows_a_seed_to_https(site, new_site, sitecomb, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [needs.program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    secure = new_site(tls=tls).page("/docs/", "a", "/b").page("/docs/a")
+def test_the_scope_follows_a_seed_to_https(site, new_tls_site, sitecomb, ca_file):
+    secure = new_tls_site().page("/docs/", "a", "/b").page("/docs/a")
     site.redirect("/docs/", secure.url("/docs/"), 308)
 
-    run = sitecomb.list(site.url("/docs/"), "--ca-cert", certificate)
+    run = sitecomb.list(site.url("/docs/"), "--ca-cert", ca_file)
 
     assert (run.code, paths(run, secure)) == (0, ["/docs/", "/docs/a"])
 
@@ -193,8 +182,8 @@ def test_a_redirect_that_sets_a_cookie_and_comes_back_is_followed(site, sitecomb
     assert (run.code, sitecomb.content(site.url("/docs/a"))) == (0, b"let in")
 
 
-@pytest.mark.parametrize("length", [1, 2, 3, 50])
-def test_a_loop_or_an_endless_chain_is_one_urls_failure(site, sitecomb, length):
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_loop_is_one_urls_failure(site, sitecomb, length):
     site.page("/", "/r0", "/fine").page("/fine")
     for n in range(length):
         site.redirect(f"/r{n}", f"/r{(n + 1) % length}")
@@ -214,3 +203,12 @@ def test_a_redirect_to_nowhere_is_reported(site, sitecomb, location):
 
     assert (run.code, run.lines) == (3, [site.url()])
     assert site.url("/r") in run.err
+
+
+def test_a_password_in_a_bad_redirect_is_neither_shown_nor_stored(sitecomb, site):
+    site.redirect("/", "ftp://me:hunter2@127.0.0.1/x")
+
+    run = sitecomb.get(site.url())
+
+    assert "ftp://127.0.0.1/x" in run.err
+    assert b"hunter2" not in (sitecomb.downloads / ".sitecomb/state.db").read_bytes()

@@ -2,11 +2,11 @@ import signal
 
 import pytest
 
+from tests.support.site import etag
 from tests.support.transfers import (
     BINARY,
     bytes_held,
     cut,
-    etag,
     in_turn,
     noise,
     staging,
@@ -160,13 +160,17 @@ def test_a_download_goes_on_after_a_signal(site, sitecomb, stop, code):
 
 
 def test_a_download_goes_on_after_max_time(site, sitecomb):
-    site.route("/a.bin", in_turn(cut(BODY, 40_000, stall=True), whole(BODY)))
-    stopped = sitecomb.get(site.url("/a.bin"), "--max-time", "1500ms")
-    assert (stopped.code, sitecomb.saved()) == (0, {})
+    url = site.route("/a.bin", cut(BODY, 40_000, stall=True)).url("/a.bin")
+    # The first is enough, unless the machine is so busy that the download has not begun by then.
+    for time in ("1s", "5s", "25s"):
+        assert (sitecomb.get(url, "--max-time", time).code, sitecomb.saved()) == (0, {})
+        if bytes_held(sitecomb) == 40_000:
+            break
+    site.route("/a.bin", whole(BODY)).log.clear()
 
-    assert sitecomb.get(site.url("/a.bin")).code == 0
+    assert sitecomb.get(url).code == 0
 
-    assert ranges(site) == [None, "bytes=40000-"]
+    assert ranges(site) == ["bytes=40000-"]
     assert sitecomb.saved(site.folder) == {"a.bin": BODY}
 
 

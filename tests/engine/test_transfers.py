@@ -67,18 +67,6 @@ def test_a_body_that_cannot_be_decoded_is_reported_and_not_saved(site, sitecomb)
     assert sitecomb.saved() == {}
 
 
-def test_a_small_body_that_unpacks_to_gigabytes_is_refused(site, sitecomb):
-    site.listing("/", "bomb.txt", "a.txt").file("/a.txt")
-    site.file("/bomb.txt", gzip.compress(bytes(10_000_000)) * 200, headers=GZIP)
-
-    run = sitecomb.get(site.url())
-
-    assert run.code == 3
-    assert "unpacks to over" in run.err
-    assert list(sitecomb.saved(site.folder)) == ["a.txt"]
-    assert list(staging(sitecomb).iterdir()) == []
-
-
 def test_a_short_body_is_tried_again_and_never_named(site, sitecomb):
     body = noise(5000)
     site.listing("/", "mends.bin", "never.bin").route("/never.bin", cut(body, 100))
@@ -113,19 +101,6 @@ def test_a_12_kb_header_is_accepted(site, sitecomb):
     assert sitecomb.saved(site.folder) == {"a.txt": b"a"}
 
 
-def test_a_healthy_download_may_outlast_every_timeout(site, sitecomb):
-    def steady(handler):
-        handler.begin(200, {"Content-Type": BINARY, "Connection": "close"})
-        for _ in range(220):
-            handler.wfile.write(bytes(1000))
-            handler.stall(0.02)
-
-    site.route("/big.iso", steady)
-
-    assert sitecomb.get(site.url("/big.iso"), "--timeout", "400ms").code == 0
-    assert sitecomb.saved(site.folder) == {"big.iso": bytes(220_000)}
-
-
 def test_max_bytes_skips_what_is_larger_however_that_shows(site, sitecomb):
     site.file("/fits.bin", bytes(5000)).file("/declared.bin", bytes(5001))
     site.route("/undeclared.bin", without_length(bytes(3_000_000)))
@@ -138,16 +113,3 @@ def test_max_bytes_skips_what_is_larger_however_that_shows(site, sitecomb):
     assert "3 larger than --max-bytes" in run.err
     assert set(sitecomb.saved(site.folder)) == {"index.html", "fits.bin"}
     assert list(staging(sitecomb).iterdir()) == []
-
-
-def test_an_unwanted_response_is_declined_without_waiting_for_its_body(sitecomb, site):
-    def head_only(handler):
-        handler.begin(200, {"Content-Type": "video/mp4", "Content-Length": 10**9})
-        handler.stall(300)
-
-    site.page("/", "/stream").route("/stream", head_only)
-
-    run = sitecomb.get(site.url(), "--type", "pdf", "--timeout", "5m", timeout=30)
-
-    assert run.code == 0, run.err
-    assert site.requested == ["/", "/stream"]

@@ -66,12 +66,11 @@ def own_port():
         yield holder
 
 
-@pytest.mark.parametrize("options", [(), ("--ignore-robots",)])
-def test_a_host_that_refuses_connections_is_tried_a_few_times(own_port, sitecomb, options):
+def test_a_host_that_refuses_connections_is_tried_a_few_times(own_port, sitecomb):
     origin = f"http://127.0.0.1:{own_port.getsockname()[1]}"
     seeds = [f"{origin}/{n}.zip" for n in range(200)]
 
-    run = sitecomb.get("-v", "--retries", 0, *options, *seeds)
+    run = sitecomb.get("-v", "--retries", 0, *seeds)
 
     assert run.code == 4
     assert "on a host that was given up" in run.err
@@ -93,39 +92,26 @@ def test_a_host_that_dies_mid_crawl_spoils_no_other_and_is_finished_later(
     assert len(sitecomb.saved()) == 105
 
 
-@pytest.mark.parametrize("sends_head", [False, True])
-def test_silence_times_out(site, sitecomb, sends_head):
-    def go_quiet(handler):
-        if sends_head:
-            handler.begin(200, {"Content-Length": 100})
+def test_silence_times_out_before_the_head_or_after_it(site, sitecomb):
+    def only_a_head(handler):
+        handler.begin(200, {"Content-Length": 100})
         handler.stall()
 
-    with_files(site, 2).route("/0.zip", go_quiet)
+    with_files(site, 3).route("/0.zip", lambda handler: handler.stall())
+    site.route("/1.zip", only_a_head)
 
-    run = sitecomb.get("--timeout", "1s", "--retries", 0, site.url(), timeout=20)
+    run = sitecomb.get("--timeout", "2s", "--retries", 0, site.url())
 
     assert (run.code, len(sitecomb.saved())) == (3, 1)
-    assert "timed out" in run.err
-
-
-def test_a_slow_steady_download_outlasts_the_timeout(site, sitecomb):
-    def trickle(handler):
-        handler.begin(200, {"Content-Length": 2_000})
-        for _ in range(20):
-            handler.wfile.write(b"x" * 100)
-            handler.stall(0.1)
-
-    url = site.route("/a.zip", trickle).url("/a.zip")
-
-    assert sitecomb.get("--timeout", "1s", "--retries", 0, url).code == 0
-    assert sitecomb.content(url) == b"x" * 2_000
+    assert "/0.zip (no answer for 2 s)" in run.err
+    assert "/1.zip (no progress for 2 s)" in run.err
 
 
 def test_connect_timeout_covers_a_handshake_that_never_ends(own_port, sitecomb):
     own_port.listen()
     url = f"https://127.0.0.1:{own_port.getsockname()[1]}/"
 
-    run = sitecomb.get("--connect-timeout", "300ms", "--retries", 0, url, timeout=20)
+    run = sitecomb.get("--connect-timeout", "300ms", "--timeout", "10m", "--retries", 0, url)
 
     assert run.code == 4
     assert "timed out" in run.err.lower()

@@ -1,10 +1,10 @@
-import os
 import time
 
 import pytest
 
 from tests.support.command import files_in
 from tests.support.traffic import folder_of_files
+from tests.support.transfers import noise
 from tests.support.waiting import wait_until
 
 
@@ -21,7 +21,7 @@ def test_transfers_share_the_limit_and_arrive_whole(
 ):
     root = folder_of_files(tmp_path / "root", count)
     for file in root.iterdir():
-        file.write_bytes(os.urandom(size))
+        file.write_bytes(noise(size, file.name))
     server, began = new_server(root), time.monotonic()
 
     run = sitecomb.get("--bandwidth", "1MB", "--ca-cert", ca_file, server.url())

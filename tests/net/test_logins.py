@@ -9,7 +9,7 @@ import pytest
 
 from sitecomb.job import Job
 from tests.support.proxies import environment
-from tests.support.traffic import tls, with_files
+from tests.support.traffic import with_files
 
 PASSWORD = "hunter2 @:é"
 IN_URL = "me:hunter2%20%40:%C3%A9"
@@ -56,10 +56,10 @@ def all_bytes(folder):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_login_reaches_its_own_site_and_nothing_else(
-    way, new_site, sitecomb, tmp_path, authority, ca_file
+    way, new_site, new_tls_site, sitecomb, tmp_path, ca_file
 ):
-    site = for_members(new_site(tls=tls(authority.issue_cert("127.0.0.1"))))
-    second_host = new_site("127.0.0.2", tls=tls(authority.issue_cert("127.0.0.2"))).file("/a.zip")
+    site = for_members(new_tls_site())
+    second_host = new_tls_site("127.0.0.2").file("/a.zip")
     plain_port = new_site().file("/b.zip")
     renewal = {"Set-Cookie": "id=hunter2-renewed"}
     site.page("/", "/a.zip", "/b.zip", "/broken", "/logout", "/bye", headers=renewal)
@@ -210,3 +210,14 @@ def test_a_printed_job_keeps_what_is_no_secret(sitecomb):
     assert (job["cookies"], job["proxy"]) == (str(file), "http://p.test:3128")
     assert "the logins in the seeds, user, the login in proxy." in printed
     assert "hunter2" not in printed
+
+
+@pytest.mark.parametrize(
+    ("offered", "is_said"), [("Digest realm=a", True), ("Negotiate, Basic realm=a", False)]
+)
+def test_a_kind_of_login_that_is_not_supported_is_named(site, sitecomb, offered, is_said):
+    site.status("/", 401, {"WWW-Authenticate": offered})
+
+    run = sitecomb.list(site.url(), "--user", "me:pw")
+
+    assert (run.code, "login, which is not supported" in run.err) == (4, is_said)

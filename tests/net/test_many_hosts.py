@@ -1,13 +1,13 @@
 from collections import Counter
 
-from tests.support import needs, nginx
 
-
-def test_thousands_of_seeds_on_as_many_hosts_are_crawled_side_by_side(sitecomb, stack, tmp_path):
+def test_thousands_of_seeds_on_as_many_hosts_are_crawled_side_by_side(
+    sitecomb, new_nginx, tmp_path
+):
     (tmp_path / "index.html").write_text('<a href="a.html"></a>')
     (tmp_path / "a.html").write_text("<p>a")
     config = "log_format hosts '$host'; access_log hosts.log hosts;"
-    server = stack.enter_context(nginx.serve(needs.program("nginx"), tmp_path, http=config))
+    server = new_nginx(tmp_path, http=config)
     # libcurl takes every name under .localhost to be loopback, and asks no DNS.
     seeds = [f"http://h{n}.localhost:{server.port}/" for n in range(2000)]
 

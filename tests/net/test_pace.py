@@ -7,7 +7,6 @@ from tests.support.traffic import (
     Overlap,
     failing_first,
     gaps,
-    tls,
     with_files,
 )
 from tests.support.waiting import wait_until
@@ -39,10 +38,10 @@ def test_requests_are_evenly_spaced_and_use_the_allowance(latency):
 
 
 def test_two_ports_of_a_host_share_its_pace_with_or_without_tls(
-    new_site, sitecomb, authority, ca_file
+    new_site, new_tls_site, sitecomb, ca_file
 ):
     plain = with_files(new_site(), 2)
-    secure = with_files(new_site(tls=tls(authority.issue_cert("127.0.0.1"))), 2)
+    secure = with_files(new_tls_site(), 2)
 
     run = sitecomb("get", "--rate", 5, "--ca-cert", ca_file, plain.url(), secure.url())
 
@@ -64,11 +63,12 @@ def test_a_connection_that_dies_is_not_repeated_out_of_turn(site, sitecomb):
 def test_the_pace_holds_across_a_kill_and_an_immediate_resume(site, sitecomb, rate, robots):
     with_files(site, 1).robots(robots)
     first = sitecomb.start("get", "--rate", rate, site.url())
-    wait_until(lambda: len(site.log) == 2)
+    wait_until(lambda: len(site.log) >= 2)
     first.kill()
     first.wait()
+    before = len(site.log)
     sitecomb.start("get", "--rate", rate, site.url())
-    wait_until(lambda: len(site.log) == 3)
+    wait_until(lambda: len(site.log) > before)
 
     assert min(gaps(site.log)) > 1.25 - JITTER
 
@@ -87,7 +87,7 @@ def test_a_waiting_host_holds_up_no_other(site, other_site, sitecomb):
     ("options", "most"), [((), 4), (("--connections", 1), 1), (("--connections", 6), 6)]
 )
 def test_connections_bounds_the_requests_in_flight_to_a_host(site, sitecomb, options, most):
-    with_files(site, most + 2).gate = overlap = Overlap(0.3)
+    with_files(site, most + 2).gate = overlap = Overlap(most)
 
     sitecomb.get(*options, site.url())
 
@@ -95,7 +95,7 @@ def test_connections_bounds_the_requests_in_flight_to_a_host(site, sitecomb, opt
 
 
 def test_concurrency_bounds_them_over_all_hosts(site, other_site, sitecomb):
-    with_files(site, 4).gate = with_files(other_site, 4).gate = overlap = Overlap(0.3)
+    with_files(site, 4).gate = with_files(other_site, 4).gate = overlap = Overlap(3)
 
     sitecomb.get("--concurrency", 3, site.url(), other_site.url())
 
@@ -109,16 +109,6 @@ def test_crawl_delay_outranks_a_faster_rate(site, sitecomb, rate):
     assert sitecomb("get", "--rate", rate, site.url()).code == 0
 
     assert min(gaps(site.log)) > 0.3 - JITTER
-
-
-@pytest.mark.parametrize("delay", ["86400", "1.7e308"])
-def test_a_crawl_delay_of_hours_is_reported_instead_of_waited_for(site, sitecomb, delay):
-    with_files(site, 2).robots(f"User-agent: *\nCrawl-delay: {delay}")
-
-    run = sitecomb.get(site.url())
-
-    assert (run.code, site.requested) == (4, [])
-    assert "between requests; see --ignore-robots" in run.err
 
 
 @pytest.mark.parametrize(

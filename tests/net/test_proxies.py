@@ -9,7 +9,7 @@ from sitecomb.net.routes import Route, Routes
 from tests.support.archives import archive, assert_readers_accept, by_path, records
 from tests.support.nginx import free_port
 from tests.support.proxies import environment, microsocks, tinyproxy
-from tests.support.traffic import tls, with_files
+from tests.support.traffic import with_files
 
 LOGIN = "me:hunter2"
 both_proxies = pytest.mark.parametrize("serve", [tinyproxy, microsocks])
@@ -17,9 +17,8 @@ both_schemes = pytest.mark.parametrize("scheme", ["http", "https"])
 
 
 @pytest.fixture
-def target(new_site, authority, scheme):
-    certificate = authority.issue_cert("127.0.0.2")
-    return new_site("127.0.0.2", tls=tls(certificate) if scheme == "https" else None)
+def target(new_site, new_tls_site, scheme):
+    return (new_tls_site if scheme == "https" else new_site)("127.0.0.2")
 
 
 @both_proxies
@@ -52,8 +51,8 @@ def test_a_socks_proxy_is_given_the_name(site, sitecomb, stack, tmp_path):
     assert "connected to localhost:" in proxy.log.read_text()
 
 
-def test_a_proxy_may_itself_speak_tls(new_site, sitecomb, authority, ca_file):
-    proxy = new_site(tls=tls(authority.issue_cert("127.0.0.1"))).page("http://site.test/")
+def test_a_proxy_may_itself_speak_tls(new_tls_site, sitecomb, ca_file):
+    proxy = new_tls_site().page("http://site.test/")
     arguments = ("--proxy", proxy.origin, "http://site.test/")
 
     assert (sitecomb.get(*arguments).code, proxy.log) == (4, [])

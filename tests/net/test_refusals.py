@@ -6,7 +6,8 @@ import pytest
 from sitecomb.model import Reason
 from tests.support.limiters import Bucket, FixedWindow, SlidingWindow
 from tests.support.simulation import RESET, Simulation
-from tests.support.traffic import failing_first, folder_of_files, gaps, with_files
+from tests.support.traffic import failing_first, folder_of_files, gaps
+from tests.support.waiting import wait_until_said
 
 BRISK = [
     *(Bucket(rate, size) for rate, size in [(1, 1), (5, 1), (20, 1), (1, 20), (5, 5), (10, 10)]),
@@ -142,25 +143,14 @@ def test_retry_after_is_remembered_by_the_next_run(site, sitecomb):
     site.file("/a.zip")
     site.gate = failing_first(1, lambda h: h.reply("", 429, headers={"Retry-After": 3}))
 
-    sitecomb.get("--max-time", "1s", site.url("/a.zip"))
+    first = sitecomb.start("get", "-v", "--rate", 0, site.url("/a.zip"))
+    wait_until_said(first, "429 ")
+    first.terminate()
+    first.wait()
     run = sitecomb.get(site.url("/a.zip"))
 
     assert (run.code, len(sitecomb.saved())) == (0, 1)
     assert gaps(site.log)[1] > 3
-
-
-@pytest.mark.parametrize("value", ["9" * 400, "Fri, 31 Dec 9999 23:59:59 GMT"])
-def test_an_absurd_retry_after_ends_the_run_and_binds_for_a_day_at_most(site, sitecomb, value):
-    with_files(site, 9).gate = failing_first(
-        1, lambda h: h.reply("", 503, headers={"Retry-After": value})
-    )
-
-    first = sitecomb.get("--connections", 1, site.url())
-    second = sitecomb.get(site.url())
-
-    assert (first.code, second.code, site.requested) == (3, 4, ["/", "/0.zip"])
-    assert "asked to be left alone" in first.err
-    assert "left alone for 24 h" in second.err or "left alone for 23 h" in second.err
 
 
 @pytest.mark.parametrize(

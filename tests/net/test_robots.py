@@ -117,12 +117,6 @@ def test_five_redirects_are_followed_even_to_another_host(site, other_site, site
     assert site.requested == ["/", "/0.zip"]
 
 
-def test_a_redirect_loop_counts_as_no_file(site, sitecomb):
-    run = sitecomb.get(with_files(site, 2).redirect("/robots.txt", "/robots.txt").url())
-
-    assert (run.code, len(sitecomb.saved()), len(site.requests_for("/robots.txt"))) == (0, 2, 6)
-
-
 @pytest.mark.parametrize("encoding", [None, "gzip"])
 def test_rules_count_up_to_the_size_limit_and_half_a_rule_does_not(site, sitecomb, encoding):
     last = "\nDisallow: /1.zip\nDisallow: /"

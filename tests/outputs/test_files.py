@@ -156,3 +156,24 @@ def test_a_file_has_the_servers_time_and_a_line_in_the_manifest(site, sitecomb):
         "sha256": hashlib.sha256(b"text").hexdigest(),
         "type": "text/plain",
     }
+
+
+def test_escapes_in_lower_case_are_requested_as_linked(site, sitecomb):
+    paths = ["/%2e%2e%2fup.txt", "/caf%c3%a9.txt?sig=a%2fb", "/plain.txt"]
+    for path in paths:
+        site.file(path)
+    site.page("/", *paths)
+
+    assert sitecomb.get(site.url(), "--connections", 1).code == 0
+
+    assert sorted(site.requested) == sorted(["/", *paths])
+    assert "..%2Fup.txt" in sitecomb.saved(site.folder)
+
+
+def test_two_states_that_share_an_output_keep_each_others_manifest_rows(sitecomb, site):
+    site.file("/a.zip").file("/b.zip")
+
+    for name in "aba":
+        sitecomb.get(site.url(f"/{name}.zip"), "--state", name)
+
+    assert set(sitecomb.manifest()) == {site.url("/a.zip"), site.url("/b.zip")}

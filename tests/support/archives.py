@@ -1,13 +1,15 @@
 """Reading what `archive` wrote with other people's readers."""
 
+import io
 import json
-import subprocess
-import sys
 from collections import Counter
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
+import pytest
 from fastwarc.warc import ArchiveIterator as FastIterator
 from warcio.archiveiterator import ArchiveIterator
+from warcio.cli import main as warcio
 
 
 @dataclass
@@ -61,10 +63,11 @@ def by_path(sitecomb, *types):
 
 def assert_readers_accept(sitecomb):
     paths = files(sitecomb)
-    check = [sys.executable, "-c", "from warcio.cli import main; main()", "check", "-v", *paths]
-    done = subprocess.run(check, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout[-2000:]
-    assert "digest pass" in done.stdout
+    said, complaints = io.StringIO(), io.StringIO()
+    with redirect_stdout(said), redirect_stderr(complaints), pytest.raises(SystemExit) as end:
+        warcio(["check", "-v", *map(str, paths)])
+    assert (end.value.code, complaints.getvalue()) == (0, ""), said.getvalue()[-2000:]
+    assert "digest pass" in said.getvalue()
     count = 0
     for path in paths:
         with path.open("rb") as file:

@@ -1,32 +1,18 @@
-"""A web of several hosts, workers that crawl it, and what must hold of their results."""
+"""A web of several hosts, and watching the workers that crawl it."""
 
-import json
 import random
-from collections import Counter
 from itertools import pairwise
 
-from tests.support import archives
-from tests.support.command import files_in
-from tests.support.waiting import wait_until
+import psycopg
 
-JOB = """
-seeds = {seeds}
-rate = {rate}
-[list]
-[get]
-[grep]
-keyword = "needle"
-[map]
-format = "jsonl"
-[archive]
-output = "archive"
-"""
+from tests.support.jobs import write_job
+from tests.support.waiting import wait_until
 
 
 class Web:
     """Hosts whose pages link to each other's, and whose files redirect to the first of them."""
 
-    def __init__(self, new_site, hosts=6, pages=12):
+    def __init__(self, new_site, hosts=6, pages=24):
         self.sites = sites = [new_site(f"127.0.0.{10 + n}") for n in range(hosts)]
         chance = random.Random(7)
         for site in sites:
@@ -42,17 +28,15 @@ class Web:
         self.pages = [site.url(f"/p{n}") for site in sites for n in range(pages)]
 
     def job(self, sitecomb, rate):
-        seeds = json.dumps([site.url("/p0") for site in self.sites])
-        text = 'scope = "host"' + JOB.format(seeds=seeds, rate=rate)
-        (sitecomb.folder / "job.toml").write_text(text)
-        return "job.toml"
+        seeds = [site.url("/p0") for site in self.sites]
+        return write_job(sitecomb, seeds, scope="host", rate=rate)
 
     @property
     def count_requests(self):
         return sum(len(site.log) for site in self.sites)
 
     def assert_pace(self, rate):
-        """By the servers' clocks. One late stamp shortens a gap, but not two in a row."""
+        """By the servers' clocks. A request that leaves late shortens one gap, not several."""
         for site in self.sites:
             times = sorted(request.time for request in site.log)
             assert min(b - a for a, b in pairwise(times)) > 0.4 / rate
@@ -62,15 +46,11 @@ class Web:
 
 
 def connect(database):
-    import psycopg
-
     url, _, crawl = database.partition("?crawl=")
     return psycopg.connect(url, options=f"-c search_path=sitecomb_{crawl}", autocommit=True)
 
 
 def ask(database, query):
-    import psycopg
-
     with connect(database) as db:
         try:
             return db.execute(query).fetchall()
@@ -78,10 +58,15 @@ def ask(database, query):
             return []
 
 
+def wait_until_crawling(database, count):
+    query = "SELECT 1 FROM workers WHERE stage = 'crawling'"
+    wait_until(lambda: len(ask(database, query)) >= count)
+
+
 def wait_until_spread(database, count):
     """Until that many workers each own a host, and have an archive file open."""
     query = "SELECT DISTINCT owner FROM hosts JOIN segments ON worker = owner WHERE size > 0"
-    wait_until(lambda: len(ask(database, query)) >= count, 60)
+    wait_until(lambda: len(ask(database, query)) >= count)
 
 
 def ended(process):
@@ -89,20 +74,3 @@ def ended(process):
     assert "Traceback" not in err, err
     assert process.returncode == 0, err
     return out, err
-
-
-def results(sitecomb):
-    """All five, in a form that does not depend on the order of the crawl."""
-    crawl = sitecomb.folder / "crawl"
-    archives.assert_readers_accept(sitecomb)
-    archives.assert_index_is_true(sitecomb)
-    assert list(sitecomb.folder.rglob("*.open")) == list(sitecomb.folder.rglob("*.copy")) == []
-    records = archives.records(sitecomb, "response", "revisit", "conversion")
-    return {
-        "list": (crawl / "urls.txt").read_text().splitlines(),
-        "files": files_in(crawl / "files"),
-        "manifest": (crawl / "files/manifest.jsonl").read_text().splitlines(),
-        "grep": json.loads((crawl / "grep.json").read_text()),
-        "map": sorted((crawl / "map.jsonl").read_text().splitlines()),
-        "archive": Counter((r.type, r.fields["WARC-Target-URI"], r.payload) for r in records),
-    }

@@ -5,7 +5,14 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+from tests.support.waiting import PATIENCE
+
 COMMAND = [sys.executable, "-m", "sitecomb"]
+
+
+def patched(code):
+    """The command as a `program`, with this code run first in its main process."""
+    return [sys.executable, "-c", f"{code}\nfrom sitecomb.cli.main import main\nmain()"]
 
 
 @dataclass
@@ -33,15 +40,15 @@ class Command:
         # Given to each crawl that names no state of its own.
         self.state = state
 
-    def _line(self, arguments, program=COMMAND):
+    def _line(self, arguments, program):
         line = [*program, *map(str, arguments)]
         crawls = arguments and arguments[0] in ("list", "get", "grep", "map", "archive", "run")
         is_free = self.state and crawls and "--state" not in line
         return [*line, "--state", self.state] if is_free else line
 
-    def __call__(self, *arguments, timeout=90, **details):
+    def __call__(self, *arguments, program=COMMAND, timeout=PATIENCE, **details):
         done = subprocess.run(
-            self._line(arguments),
+            self._line(arguments, program),
             cwd=self.folder,
             capture_output=True,
             timeout=timeout,

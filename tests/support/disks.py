@@ -8,14 +8,11 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support import needs
-from tests.support.command import COMMAND, Run
+from tests.support.command import COMMAND
 
 
 def get_under(wrapper, sitecomb, *arguments):
-    command = [*wrapper, *COMMAND, "get", "--rate", "0", *map(str, arguments)]
-    done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, text=True, timeout=90)
-    assert "Traceback" not in done.stderr, done.stderr
-    return Run(done.returncode, done.stdout, done.stderr)
+    return sitecomb.get(*arguments, program=[*wrapper, *COMMAND])
 
 
 def bound_by_permissions():

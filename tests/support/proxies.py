@@ -1,4 +1,4 @@
-"""Real proxies on free loopback ports, and an environment that names no other."""
+"""Real proxies on free loopback ports."""
 
 import os
 import subprocess
@@ -52,4 +52,4 @@ def _running(scheme, command, port, folder):
 
 
 def environment(**variables):
-    return {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")} | variables
+    return os.environ | variables

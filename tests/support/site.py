@@ -28,6 +28,10 @@ class Request:
     status: int | None = None
 
 
+def etag(body):
+    return f'"{hashlib.sha256(body).hexdigest()[:16]}"'
+
+
 def _next_arrival(connection):
     """By the kernel's stamp. A thread that woke late would shorten the gap to the next request."""
     _, notes, *_ = socket.socket.recvmsg(connection, 1, 64, socket.MSG_PEEK)
@@ -84,12 +88,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply_like_a_file_server(self, body, type, headers=None):
         """With an ETag, answering If-None-Match and Range."""
-        etag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-        headers = {"ETag": etag, **(headers or {})}
+        tag = etag(body)
+        headers = {"ETag": tag, **(headers or {})}
         wanted = self.headers["Range"]
-        if self.headers["If-None-Match"] == etag:
+        if self.headers["If-None-Match"] == tag:
             self.begin(304, headers)
-        elif wanted and self.headers["If-Range"] in (None, etag):
+        elif wanted and self.headers["If-Range"] in (None, tag):
             start = int(wanted.removeprefix("bytes=").partition("-")[0])
             headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
             self.reply(body[start:], 206, type, headers)

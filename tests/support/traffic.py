@@ -2,9 +2,10 @@
 
 import ssl
 import threading
+from contextlib import contextmanager
 from itertools import pairwise
 
-# A server thread that wakes late stamps one request late, which shortens the gap after it.
+# A crawler that loses the CPU just as it sends a request shortens the gap after it.
 JITTER = 0.08
 
 
@@ -33,23 +34,46 @@ def failing_first(count, answer):
     return lambda h: h.path.endswith(".zip") and next(left, None) is not None and answer(h)
 
 
-class Overlap:
-    """A gate that holds each request for a file, and counts the most held at once."""
+@contextmanager
+def unanswered(*sites):
+    """Their requests wait until the block ends, so a crawl of them cannot finish before that."""
+    gates, is_over = {site: site.gate for site in sites}, threading.Event()
 
-    def __init__(self, seconds):
-        self._seconds, self._lock, self._now = seconds, threading.Lock(), 0
+    def gate(handler):
+        is_over.wait()
+        own = gates[handler.server.site]
+        return own and own(handler)
+
+    for site in sites:
+        site.gate = gate
+    try:
+        yield
+    finally:
+        is_over.set()
+        for site in sites:
+            site.gate = gates[site]
+
+
+class Overlap:
+    """A gate that counts the most requests for files in flight at once.
+
+    It holds them until there are as many as expected, and a moment longer for any beyond that.
+    """
+
+    def __init__(self, expected):
+        self._expected, self._changed, self._now = expected, threading.Condition(), 0
         self.most = 0
 
     def __call__(self, handler):
         if handler.path.endswith(".zip"):
-            self._add(1)
-            handler.stall(self._seconds)
-            self._add(-1)
-
-    def _add(self, count):
-        with self._lock:
-            self._now += count
-            self.most = max(self.most, self._now)
+            with self._changed:
+                self._now += 1
+                self.most = max(self.most, self._now)
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self.most >= self._expected, 20)
+            handler.stall(0.2)
+            with self._changed:
+                self._now -= 1
 
 
 def tls(certificate):

@@ -5,16 +5,13 @@ import random
 import sqlite3
 from contextlib import closing
 
+from tests.support.site import etag
+
 BINARY = "application/octet-stream"
 
 
 def noise(size, seed=0):
     return random.Random(seed).randbytes(size)
-
-
-def etag(body):
-    """The one that `Site.file` gives."""
-    return f'"{hashlib.sha256(body).hexdigest()[:16]}"'
 
 
 def cut(body, at, headers=None, *, stall=False):

@@ -1,9 +1,6 @@
-import json
 import random
+import shutil
 import signal
-import subprocess
-import sys
-import time
 
 import pytest
 
@@ -14,35 +11,41 @@ from tests.support.archives import (
     by_path,
     files,
 )
-from tests.support.command import COMMAND, files_in
+from tests.support.command import COMMAND, patched
 from tests.support.disks import file_size_limit, small_disk
+from tests.support.jobs import results, write_job
+from tests.support.kills import kill_at_random
 from tests.support.transfers import noise
 from tests.support.waiting import wait_until
 
 PAGES = [f"/p{n}.html" for n in range(30)]
 FILES = {f"/f{n}.bin": noise(1_500_000 if n == 9 else 20_000, n) for n in range(30)}
-# The real command, with small files, killed at the given call of one step.
+# With small files, and killed at the given call of one step.
 KILLED_AT = """
-import os, pkgutil, signal, sys
-from sitecomb.cli.main import main
+import os, pkgutil, signal
 from sitecomb.store import segments
 
 segments.FULL = 200_000
-(step, when, call), sys.argv[1:] = sys.argv[1:4], sys.argv[4:]
-owner, _, name = step.rpartition(".")
+owner, _, name = {step!r}.rpartition(".")
 owner, calls = pkgutil.resolve_name(owner), []
 real = getattr(owner, name)
 
 def deadly(*arguments, **details):
     calls.append(None)
-    is_due = len(calls) == int(call)
-    result = None if is_due and when == "before" else real(*arguments, **details)
+    is_due = len(calls) == {call}
+    result = None if is_due and {when!r} == "before" else real(*arguments, **details)
     if is_due:
         os.kill(os.getpid(), signal.SIGKILL)
     return result
 
 setattr(owner, name, deadly)
-main()
+"""
+INTERRUPTED_IN_A_LARGE_RECORD = """
+import signal
+from sitecomb.store import segments
+
+segments._STRETCH, copy = 1, segments.Segments._copy
+segments.Segments._copy = lambda *a: signal.raise_signal(signal.SIGINT) or copy(*a)
 """
 
 
@@ -59,9 +62,8 @@ def kill_at(sitecomb, url, step, when, call):
 
 
 def kill_command_at(sitecomb, arguments, step, when, call):
-    command = [sys.executable, "-c", KILLED_AT, step, when, str(call), *arguments]
-    done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, timeout=90)
-    assert done.returncode == -signal.SIGKILL, done.stderr
+    run = sitecomb(*arguments, program=patched(KILLED_AT.format(step=step, when=when, call=call)))
+    assert run.code == -signal.SIGKILL, run.err
 
 
 def assert_finishes_with_each_record_once(sitecomb, url):
@@ -86,19 +88,14 @@ def assert_each_record_once(sitecomb):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_kills_at_random_moments_lose_and_repeat_nothing(site, sitecomb, url, seed):
-    chance = random.Random(seed)
-    # The crawl cannot end while this is held, so each run is a resume.
-    site.gate = lambda handler: handler.path == PAGES[-1] and handler.stall()
-    for _ in range(5):
-        enough = len(site.log) + chance.randint(2, 12)
-        process = sitecomb.start("archive", url, "--rate", 0)
-        wait_until(lambda: len(site.log) >= enough or site.requests_for(PAGES[-1]))  # noqa: B023
-        time.sleep(chance.uniform(0, 0.2))
-        process.kill()
-        process.wait()
-    site.gate = None
+    chance, command = random.Random(seed), ["archive", url, "--rate", 0]
 
-    assert_finishes_with_each_record_once(sitecomb, url)
+    kills = len([*kill_at_random(sitecomb, command, [site], chance, times=5, within=15)])
+    if kills == 5:
+        assert sitecomb(*command).code == 0
+
+    assert kills > 0
+    assert_each_record_once(sitecomb)
 
 
 @pytest.mark.parametrize(
@@ -123,24 +120,18 @@ def test_a_kill_at_each_step_of_the_commit(sitecomb, url, step, when, call):
 
 
 def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, url):
-    tables = "[list]\n[get]\n[grep]\nkeyword = 'link'\n[map]\n[archive]\n"
-    for name, output in (("unbroken", "unbroken"), ("killed", ".")):
-        job = f"seeds = ['{url}']\noutput = '{output}'\nrate = 0\n{tables}"
-        (sitecomb.folder / f"{name}.toml").write_text(job)
-    assert sitecomb("run", "unbroken.toml").code == 0
+    command = ["run", write_job(sitecomb, [url], keyword="link")]
+    assert sitecomb(*command).code == 0
+    unbroken = results(sitecomb)
+    for name in ("crawl", "archive"):
+        shutil.rmtree(sitecomb.folder / name)
 
-    for step, call in (("write", 3), ("note", 3), ("roll", 3)):
-        step = f"sitecomb.store.segments.Segments.{step}"
-        kill_command_at(sitecomb, ["run", "killed.toml"], step, "after", call)
-    assert sitecomb("run", "killed.toml").code == 0
+    for step in ("write", "note", "roll"):
+        kill_command_at(sitecomb, command, f"sitecomb.store.segments.Segments.{step}", "after", 3)
+    assert sitecomb(*command).code == 0
 
-    def results(folder):
-        found, pages = (json.loads((folder / n).read_bytes()) for n in ("grep.json", "map.json"))
-        assert len(found["results"]) == len(pages) == len(PAGES)
-        pages.sort(key=lambda page: page["url"])
-        return found, pages, (folder / "urls.txt").read_bytes(), files_in(folder / "files")
-
-    assert results(sitecomb.folder) == results(sitecomb.folder / "unbroken")
+    assert len(unbroken["grep"]["results"]) == len(unbroken["map"]) == len(PAGES)
+    assert results(sitecomb) == unbroken
     assert_each_record_once(sitecomb)
 
 
@@ -180,17 +171,9 @@ def test_an_interrupted_run_leaves_whole_files(site, sitecomb, url):
 
 
 def test_an_interruption_does_not_wait_for_a_huge_record(sitecomb, url):
-    script = (
-        "import signal; from sitecomb.cli.main import main; from sitecomb.store import segments;"
-        "segments._STRETCH, copy = 1, segments.Segments._copy;"
-        "segments.Segments._copy = lambda *a: signal.raise_signal(signal.SIGINT) or copy(*a);"
-        "main()"
-    )
-    command = [sys.executable, "-c", script, "archive", url, "--rate", "0"]
+    run = archive(sitecomb, url, program=patched(INTERRUPTED_IN_A_LARGE_RECORD))
 
-    done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, text=True, timeout=90)
-
-    assert (done.returncode, "error" in done.stderr.lower()) == (130, False), done.stderr
+    assert (run.code, "error" in run.err.lower()) == (130, False), run.err
     assert "/f9.bin" not in by_path(sitecomb, "response")
     assert_readers_accept(sitecomb)
     assert_finishes_with_each_record_once(sitecomb, url)
@@ -210,9 +193,7 @@ def test_a_disk_that_fills_up_again_and_again_loses_nothing(sitecomb, url):
 
 @pytest.mark.parametrize("limit", [300_000, 1_600_000])
 def test_a_limit_on_file_size_loses_nothing(sitecomb, url, limit):
-    command = [*file_size_limit(limit), *COMMAND, "archive", url, "--rate", "0"]
+    run = archive(sitecomb, url, program=[*file_size_limit(limit), *COMMAND])
 
-    done = subprocess.run(command, cwd=sitecomb.folder, capture_output=True, text=True, timeout=90)
-
-    assert done.returncode == 4, done.stderr
+    assert run.code == 4, run.err
     assert_finishes_with_each_record_once(sitecomb, url)

@@ -1,9 +1,7 @@
 import gzip
-import subprocess
 import sys
 
 import pytest
-import trustme
 
 from tests.support.archives import (
     archive,
@@ -14,12 +12,8 @@ from tests.support.archives import (
     records,
 )
 from tests.support.command import COMMAND
+from tests.support.prose import FRENCH
 from tests.support.transfers import cut, in_turn, noise, whole
-
-FRENCH = (
-    "Les archives de la ville sont ouvertes à tous les lecteurs du lundi au vendredi, et nous "
-    "vous prions de ne pas écrire sur les documents qui vous sont confiés pendant la journée."
-)
 
 
 def chunked(body, headers, *, ends=True):
@@ -67,12 +61,9 @@ def test_a_request_record_is_what_the_server_received(site, sitecomb):
         assert request.fields["WARC-Date"] == response.fields["WARC-Date"]
 
 
-def test_http_2_is_written_so_that_every_reader_takes_it(new_nginx, sitecomb, tmp_path):
+def test_http_2_is_written_so_that_every_reader_takes_it(new_http2, sitecomb, tmp_path):
     (tmp_path / "index.html").write_text("<p>Hello")
-    pem = tmp_path / "server.pem"
-    trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    config = f"ssl_certificate {pem}; ssl_certificate_key {pem}; gzip on; gzip_min_length 1;"
-    server = new_nginx(tmp_path, listen="ssl http2", server=config)
+    server = new_http2(tmp_path, "gzip on; gzip_min_length 1;")
 
     assert archive(sitecomb, server.url(), "--insecure").code == 0
 
@@ -171,7 +162,7 @@ def test_challenges_and_declined_bodies_are_left_out(site, sitecomb):
     [
         (cut(noise(9000), 5000), ["--retries", 1], "disconnect", 5000),
         (cut(noise(3_000_000), 2_000_000), ["--retries", 0], "disconnect", 2_000_000),
-        (cut(noise(9000), 5000, stall=True), ["--retries", 0, "--timeout", "1s"], "time", 5000),
+        (cut(noise(9000), 5000, stall=True), ["--retries", 0, "--timeout", "2s"], "time", 5000),
         (chunked(noise(3_000_000), {}), ["--max-bytes", 2_000_000], "length", 2_000_000),
         (lambda handler: handler.reply(noise(3_000_000), 404), [], "length", 1 << 20),
     ],
@@ -258,9 +249,39 @@ def test_a_large_response_is_archived_in_flat_memory(site, sitecomb):
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [*COMMAND, "archive", site.url("/big.bin"), "--rate", "0", "--format", "wacz"]
+    program = [sys.executable, "-c", measure, *COMMAND]
 
-    peak = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=sitecomb.folder)
+    run = archive(sitecomb, site.url("/big.bin"), "--format", "wacz", program=program)
 
-    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 120_000_000
+    assert int(run.out) * (1 if sys.platform == "darwin" else 1024) < 120_000_000
     assert files(sitecomb, "*.wacz")[0].stat().st_size > 200_000_000
+
+
+def cut_short(handler):
+    handler.begin(404, {"Content-Length": 9})
+    handler.wfile.write(b"not f")
+    handler.hang_up()
+
+
+@pytest.mark.parametrize(
+    ("cuts", "payload", "truncated"), [(1, b"not found", None), (2, b"not f", "disconnect")]
+)
+def test_an_error_that_broke_off_is_asked_for_again(site, sitecomb, cuts, payload, truncated):
+    site.page("/", "/gone").route("/gone", in_turn(*[cut_short] * cuts, site.fallback))
+
+    run = archive(sitecomb, site.url(), "--retries", 1)
+
+    record = by_path(sitecomb, "response")["/gone"]
+    assert (run.code, record.status, record.payload) == (0, 404, payload)
+    assert record.fields.get("WARC-Truncated") == truncated
+
+
+def test_a_page_that_was_resumed_has_its_text_archived(site, sitecomb):
+    page, fields = b"<p>" + b"word " * 1_000 + b"end", {"Content-Type": "text/html"}
+    site.route("/", in_turn(cut(page, 3_000, fields), whole(page, fields)))
+
+    run = archive(sitecomb, site.url(), "--format", "wet")
+
+    assert (run.code, site.log[-1].status) == (0, 206)
+    (record,) = records(sitecomb, "conversion")
+    assert record.payload.split() == [b"word"] * 1_000 + [b"end"]
