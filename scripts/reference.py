@@ -9,21 +9,19 @@ import types
 import typing
 from pathlib import Path
 
+import click
+
 from sitecomb import options
 from sitecomb.cli.completion import choices_in
 from sitecomb.cli.flags import flag_name, shown_default
 from sitecomb.cli.main import sitecomb
 from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.engine import assembly
 from sitecomb.job import Job, Narrowing
 from sitecomb.options import options_of
-from sitecomb.outputs.archive import Archive
-from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.files import Files
-from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.site_map import SiteMap
 
 ROOT = Path(__file__).parents[1]
-OUTPUTS = (FileList, Files, Grep, SiteMap, Archive)
+OUTPUTS = [assembly.output_kind(name) for name in assembly.OUTPUTS]
 
 _PAGE = """\
 # Options
@@ -43,7 +41,6 @@ _NOT_FIELDS = """
 | Flag | Key | Default | Meaning |
 |---|---|---|---|
 | `URL...` | `seeds` | | Where to start. A job file may name a file of URLs instead. |
-| | `seeds_only` | off | Take the seeds and nothing that they link to or embed. |
 | | `output` | `crawl` | A job's folder, for its results and its state. |
 | `KEYWORD` | `keyword` | | What `grep` looks for. It goes in the `[grep]` table. |
 """
@@ -66,8 +63,9 @@ def reference() -> str:
         keys = [key for key, option in options_of(Job).items() if option.group == group]
         page += f"\n### {group}\n\n{_table(Job, keys)}"
     page += "\n### On the command line only\n\n| Flag | Meaning |\n|---|---|\n"
-    for flag in sitecomb.commands["list"].params:
-        if getattr(flag, "help", None) and flag.name not in options_of(Job) | options_of(FileList):
+    defined = {*options_of(Job), *options_of(assembly.output_kind("list"))}
+    for flag in sitecomb.commands["list"].get_params(click.Context(sitecomb)):
+        if hasattr(flag, "group") and flag.name not in defined:
             page += _row(_code(", ".join(flag.opts), flag.metavar), flag.help)
     page += "\n## Each result\n\nIn a job file these go in the result's own table.\n"
     for output in OUTPUTS:
@@ -112,11 +110,11 @@ def keywords() -> str:
     shared = {key: hint for key, hint in _hints(Job).items() if key not in options_of(Narrowing)}
     classes = [
         _class("Filters(TypedDict, total=False)", _hints(Narrowing)),
-        _class("Options(Filters, total=False)", {"seeds_only": "bool"} | shared),
+        _class("Options(Filters, total=False)", shared),
     ]
     for output in OUTPUTS:
         name = output.name.title()
-        needed = {"keyword": "Required[str]"} if output is Grep else {}
+        needed = {"keyword": "Required[str]"} if output.name == "grep" else {}
         classes += [
             _class(f"_{name}(TypedDict, total=False)", _hints(output)),
             _class(f"{name}Call(Options, _{name}, total=False)", {}),

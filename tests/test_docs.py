@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from scripts import reference
@@ -11,11 +12,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = {
     flag
     for command in sitecomb.commands.values()
-    for parameter in command.params
+    for parameter in command.get_params(click.Context(command))
     for flag in parameter.opts
     if flag.startswith("--")
 }
-OTHER_PROGRAMS = {"--help", "--version", "--max-threads", "--rounds"}
+OTHER_PROGRAMS = {"--version", "--max-threads", "--rounds"}
 
 
 def flags_in(page):

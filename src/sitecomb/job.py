@@ -88,8 +88,6 @@ class Job(Narrowing):
     seed_logins: dict[str, Login] = field(default_factory=dict, hash=False)
     # Files and folders on this machine, read in place of a crawl.
     paths: tuple[Path, ...] = ()
-    # Take the seeds and nothing that they link to or embed.
-    seeds_only: bool = False
 
     scope: str = _where(
         "tree",
@@ -102,11 +100,17 @@ class Job(Narrowing):
         "",
         choice("none", "scripts", "assets", "files"),
         "What to take from other hosts: nothing, what --render needs, what pages embed, or their "
-        "linked files too. [default: none; scripts with --render]",
+        "linked files too. [default: none; scripts with --render; assets for archive]",
         metavar="none|scripts|assets|files",
     )
     depth: int | None = _where(
         None, whole(0), "Links from a seed; 0 is the seeds alone.", metavar="N", short="-d"
+    )
+    seeds_only: bool = _where(
+        False,
+        options.switch,
+        "Take the seeds and nothing that they link to or embed.",
+        has_flag=False,
     )
     reset_depth_offsite: bool = _where(
         False, options.switch, "Restart the depth count once, on leaving the seeds' sites."
@@ -270,9 +274,8 @@ class Job(Narrowing):
         return f"<Job of {len(self.seeds)} seeds>"
 
     def shape(self) -> dict[str, object]:
-        own = {"seeds": sorted(self.seeds), "seeds_only": self.seeds_only}
         # A member sees another site than a visitor does, and must not inherit a queued log-out.
-        return super().shape() | own | {"is_logged_in": bool(self.logins)}
+        return super().shape() | {"seeds": sorted(self.seeds), "is_logged_in": bool(self.logins)}
 
     @cached_property
     def logins(self) -> Logins:

@@ -43,6 +43,14 @@ def option(default: T, read: Callable[[object], T], help: str, **details: Any) -
     return dataclasses.field(default=default, metadata={"option": Option(read, help, **details)})
 
 
+def checked(key: str, read: Callable[[object], T], value: object) -> T:
+    """What a reader makes of the value, or its complaint under that key."""
+    try:
+        return read(value)
+    except ValueError as error:
+        raise OptionError(key, str(error)) from None
+
+
 def options_of(settings: Any) -> dict[str, Option]:
     return {f.name: f.metadata["option"] for f in dataclasses.fields(settings) if f.metadata}
 
@@ -55,10 +63,8 @@ class Settings:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if field.metadata and value is not field.default:
-                try:
-                    object.__setattr__(self, field.name, field.metadata["option"].read(value))
-                except ValueError as error:
-                    raise OptionError(field.name, str(error)) from None
+                value = checked(field.name, field.metadata["option"].read, value)
+                object.__setattr__(self, field.name, value)
 
     def shape(self) -> dict[str, object]:
         """The values that decide what is crawled."""

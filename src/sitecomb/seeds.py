@@ -2,14 +2,12 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from sitecomb import limits, urls
-from sitecomb.errors import UsageError
-from sitecomb.units import show_size
+from sitecomb import limits, text_file, urls
+from sitecomb.errors import OptionError, UsageError
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
@@ -70,19 +68,12 @@ def _whole_url(spelled: str) -> str:
     return url
 
 
-def read_text_file(path: Path | None) -> str:
-    """A list or a job file, in whatever encoding it was saved. None is standard input."""
-    from turbohtml.detect import detect
-
-    source = path or "standard input"
+def read_seed_list(path: Path | None) -> list[str]:
+    """None is standard input."""
     try:
-        with path.open("rb") if path else sys.stdin.buffer as file:
-            content = file.read(limits.URL_LIST_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {source}: {error.strerror}") from None
-    if len(content) > limits.URL_LIST_BYTES:
-        raise UsageError(f"{source} is over the limit of {show_size(limits.URL_LIST_BYTES)}")
-    return content.decode(detect(content).codec or "ascii").removeprefix("\ufeff")
+        return parse_seed_list(text_file.read_text(path), text_file.name_of(path))
+    except (UsageError, ValueError) as error:
+        raise OptionError("seeds", str(error)) from None
 
 
 def parse_seed_list(text: str, source: str) -> list[str]:
@@ -91,14 +82,14 @@ def parse_seed_list(text: str, source: str) -> list[str]:
     A URL keeps its login, for the job to take out.
     """
     seeds = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         spelled = re.split(r"\s#", line.strip("\ufeff"), maxsplit=1)[0].strip()
         if spelled and not spelled.startswith("#"):
             try:
                 url, login = split_seed(spelled)
             except ValueError as error:
-                raise UsageError(f"{source}, line {number}: {error}") from None
+                raise ValueError(f"{source}, line {number}: {error}") from None
             seeds.append(spelled if login else url)
     if not seeds:
-        raise UsageError(f"{source} holds no URLs")
+        raise ValueError(f"{source} holds no URLs")
     return seeds

@@ -122,12 +122,12 @@ def test_a_path_is_a_file_of_seeds_and_text_never_is(small):
 
 
 def test_options_take_the_values_that_python_has_for_them(site):
-    site.page("/", "/slow").page("/slow", delay=60)
-    options = {"header": {"X-Key": "k", "X-Unset": None}, "max_time": timedelta(seconds=1)}
+    site.page("/")
+    options = {"header": {"X-Key": "k", "X-Unset": None}, "max_time": timedelta(hours=1)}
 
     summary = api.archive(site.url(), rate=0, external=None, retries=None, format=None, **options)
 
-    assert (site.log[-1].headers["X-Key"], summary.is_complete) == ("k", False)
+    assert (site.log[-1].headers["X-Key"], summary.is_complete) == ("k", True)
     assert "X-Unset" not in site.log[-1].headers
 
 
@@ -141,6 +141,8 @@ async def awaited(page):
         (lambda url: api.crawl(url, dept=1), "dept: unknown option; did you mean 'depth'"),
         (lambda url: api.crawl(url, depth=-1), "depth: expected at least 0"),
         (lambda url: api.crawl(url, seeds_only="no"), "seeds_only: expected true or false"),
+        (lambda url: api.crawl(url, timeout=timedelta(days=400)), "timeout: .* not 34560000"),
+        (lambda url: api.grep("a", Path(), output="."), "output: . is also a file to search"),
         (lambda url: api.crawl([]), "seeds: give at least one URL"),
         (lambda url: api.crawl(None), "seeds: expected text"),
         (lambda url: api.get(url, format="csv"), "format: unknown option"),

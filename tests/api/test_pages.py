@@ -190,8 +190,7 @@ def test_a_task_that_waits_for_a_page_can_be_cancelled(site, leftovers):
 
     async def cancel():
         task = asyncio.create_task(read())
-        while not site.requested:
-            await asyncio.sleep(0.01)
+        await asyncio.to_thread(wait_until, lambda: site.requested)
         task.cancel()
         await asyncio.wait([task])
         return task.cancelled()
@@ -270,11 +269,11 @@ def test_a_plain_loop_works_while_an_event_loop_runs(site, wide):
 def test_a_slow_reader_holds_the_crawl_back_and_times_nothing_out(site, wide, monkeypatch):
     monkeypatch.setattr(feed, "PAGES_AHEAD", 4)
     everything = wide(600)
-    pages = sitecomb.crawl(site.url(), rate=0, timeout=1, retries=0, connections=2)
+    pages = sitecomb.crawl(site.url(), rate=0, timeout=3, retries=0, connections=2)
     iterator = iter(pages)
     seen = [next(iterator).url]
 
-    time.sleep(2)
+    time.sleep(3.5)
     requested = len(site.requested)
     monkeypatch.undo()
     seen += [page.url for page in iterator]

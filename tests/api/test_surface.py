@@ -80,7 +80,7 @@ def test_the_manual_names_each_of_them():
 def test_the_typed_keywords_are_the_options(output):
     typed = getattr(keywords, f"{output.name.title()}Call").__annotations__
 
-    assert set(typed) == {"seeds_only", *options_of(Job), *options_of(output)}
+    assert set(typed) == {*options_of(Job), *options_of(output)}
 
 
 def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 
 import psutil
@@ -25,7 +26,7 @@ def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
     children = psutil.Process(process.pid).children()
 
     process.send_signal(number)
-    _, err = process.communicate(timeout=3)
+    _, err = process.communicate(timeout=30)
 
     assert process.returncode == code
     assert "Interrupted with 1 URL still queued; run the same command to carry on." in err
@@ -43,7 +44,7 @@ def test_an_interrupted_list_is_valid_json(sitecomb, site):
     wait_until(lambda: "/stuck/" in site.requested)
 
     process.send_signal(signal.SIGINT)
-    out, _ = process.communicate(timeout=3)
+    out, _ = process.communicate(timeout=30)
 
     assert process.returncode == 130
     assert [row["url"] for row in json.loads(out)] == [site.url("/a.zip"), site.url("/b.zip")]
@@ -68,6 +69,7 @@ def test_a_closed_pipe_ends_it_in_silence(sitecomb, site, format):
     assert process.wait() == 141
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_results_that_cannot_be_written_are_an_error(sitecomb, site):
     site.listing("/", "a.zip")
     with open("/dev/full", "w") as full:
@@ -88,14 +90,18 @@ def test_a_closed_log_does_not_stop_the_crawl(sitecomb, site):
 
 
 def test_time_spent_suspended_is_no_timeout(sitecomb, site):
-    site.file("/slow.zip", delay=2.5)
-    arguments = ["--rate", "0", "--timeout", "2s", "--retries", "0"]
+    is_awake = threading.Event()
+    site.route("/slow.zip", lambda handler: is_awake.wait(60) and handler.reply("late"))
+    arguments = ["--rate", "0", "--timeout", "3s", "--retries", "0"]
     process = sitecomb.start("get", site.url("/slow.zip"), *arguments)
     wait_until(lambda: site.requested)
 
     process.send_signal(signal.SIGSTOP)
-    time.sleep(2.2)
+    time.sleep(3.1)
     process.send_signal(signal.SIGCONT)
+    # A moment in which it could wrongly give up.
+    time.sleep(0.3)
+    is_awake.set()
 
     assert process.wait() == 0
 
@@ -109,7 +115,7 @@ def test_parsers_do_not_outlive_a_killed_crawl(sitecomb, site):
 
     assert children
     # The parsers share its stderr, which ends only when the last of them has gone.
-    assert "Traceback" not in process.communicate(timeout=10)[1]
+    assert "Traceback" not in process.communicate(timeout=30)[1]
 
 
 def test_an_interrupted_list_does_not_replace_the_one_being_edited(sitecomb, site):

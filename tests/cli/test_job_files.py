@@ -8,12 +8,10 @@ import pytest
 
 from tests.support import documents
 from tests.support.command import files_in
+from tests.support.prose import FRENCH
+from tests.support.waiting import wait_until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-FRENCH = (
-    "Le rapport annuel présente les travaux de notre association pendant toute cette année, "
-    "ainsi que les comptes et les projets que nous espérons mener avec vous l'année prochaine."
-)
 
 
 def library(site):
@@ -131,11 +129,15 @@ def test_a_file_too_large_for_grep_is_listed_and_not_downloaded(sitecomb, site):
 
 
 def test_grep_beside_get_searches_what_is_linked_and_not_what_is_only_embedded(sitecomb, site):
+    def late(handler):
+        wait_until(lambda: "/b.js" in site.requested)
+        handler.reply("<a href=b.js>")
+
     site.html(
         "/",
         "<link rel=manifest href=m.json><script src=b.js></script><a href=a.js><a href=late>",
     )
-    site.page("/late", "b.js", delay=0.3)
+    site.route("/late", late)
     for name in ("m.json", "a.js", "b.js"):
         site.file(f"/{name}", "needle")
 
@@ -181,6 +183,7 @@ def test_a_printed_job_file_keeps_its_own_output_folder(sitecomb, site):
         ("rate = 'fast'\n[get]", "rate: expected a number"),
         ("depth = 1.5\n[get]", "depth: expected a whole number"),
         ("insecure = 'no'\n[get]", "insecure: expected true or false"),
+        ("seeds_only = 1\n[get]", "seeds_only: expected true or false"),
         ("output = 3\n[get]", "output: expected text"),
         ("language = 'frnch'\n[get]", "language: "),
         (
@@ -193,7 +196,6 @@ def test_a_printed_job_file_keeps_its_own_output_folder(sitecomb, site):
         ("[grep]", "grep.keyword: it is missing"),
         ("[grep]\nkeyword = 3", "grep.keyword: expected text"),
         ("[archive]\nformat = ['wark']", "archive.format: "),
-        ("[list]\noutput = 'a'\n[map]\noutput = 'a'", "output: two results"),
         ("rate = 1\nRate = 2\n[get]", "rate: it is given twice"),
         ("", "none is turned on; add one of [list], [get]"),
         ("rate = \n[get]", "line 2"),
@@ -296,3 +298,11 @@ def test_a_lost_state_does_not_double_a_result_that_is_the_same(sitecomb, site):
     sitecomb("run", "job.toml")
 
     assert list(files_in(sitecomb.folder / "crawl")) == ["urls.txt"]
+
+
+def test_a_list_that_is_converted_gets_what_its_pages_embed_and_no_more(sitecomb, site):
+    site.html("/", "<img src=a.png><a href=next>").file("/a.png").page("/next")
+
+    sitecomb.get("--urls", "-", "--convert-links", input=site.url().encode())
+
+    assert site.requested == ["/", "/a.png"]

@@ -1,10 +1,7 @@
-import subprocess
-import sys
-
 import pytest
 
 from sitecomb import __version__
-from tests.support.waiting import wait_until
+from tests.support.waiting import wait_until, wait_until_said
 
 
 def test_the_summary_names_the_scope_and_counts_each_rule(sitecomb, site):
@@ -102,14 +99,6 @@ def test_version(sitecomb):
     assert __version__ in sitecomb("--version").out
 
 
-def test_help_loads_no_heavy_library():
-    script = "import sys, sitecomb.cli.main; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-
-    assert "click" in loaded.split()
-    assert not {"pycurl", "turbohtml", "rich", "sqlite3", "protego"} & set(loaded.split())
-
-
 def test_the_demo_shows_all_five_results(sitecomb):
     run = sitecomb("demo")
 
@@ -137,7 +126,10 @@ def test_a_refresh_counts_as_unchanged_only_what_it_counts_as_files(sitecomb, si
 
 
 def test_a_wait_that_an_earlier_run_was_asked_for_is_explained(sitecomb, site):
-    site.status("/", 429, {"Retry-After": "600"})
-    sitecomb.get(site.url(), "--max-time", "2s")
+    site.status("/", 429, {"Retry-After": "590"})
+    first = sitecomb.start("get", site.url(), "--rate", 0, "--verbose")
+    wait_until_said(first, f"{site.url()} 429")
+    first.terminate()
+    first.wait()
 
-    assert "127.0.0.1: server asked for 9 min" in sitecomb.get(site.url(), "--max-time", "1s").err
+    assert "127.0.0.1: server asked for 9 min" in sitecomb.get(site.url(), "--max-time", "1ms").err

@@ -1,6 +1,7 @@
 import re
 import shlex
 import subprocess
+import threading
 
 import pytest
 
@@ -44,10 +45,14 @@ def half_of_a_large_file(handler):
 def test_the_panel_shows_counts_bars_and_the_wait_and_ctrl_c_clears_it(terminal, site):
     site.listing("/", "[red]big.iso", "gone.zip", *(f"{n}.zip" for n in range(50)))
     site.route("/%5Bred%5Dbig.iso", half_of_a_large_file)
-    site.status("/0.zip", 429, {"Retry-After": "30"})
+    is_seen = threading.Event()
+    site.route(
+        "/0.zip", lambda h: is_seen.wait(60) and h.reply("", 429, headers={"Retry-After": 30})
+    )
 
-    terminal.run("get", site.url())
+    terminal.run("get", site.url(), "--connections", "2")
     wait_until(lambda: "paced at 2/s, see --rate" in terminal.screen())
+    is_seen.set()
     wait_until(lambda: re.search(r"left\n.*server asked for 30 s", terminal.screen()))
 
     screen = terminal.screen()

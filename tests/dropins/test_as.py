@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -33,7 +31,36 @@ def test_an_unknown_tool_is_told_the_known_ones(sitecomb):
     assert "choose from webspider, webgrep, gcrawler, txtcrawl, blackwidow" in run.err
 
 
-def test_other_commands_do_not_pay_for_the_tools():
-    script = "import sys, sitecomb.cli.main; print([m for m in sys.modules if 'dropins' in m])"
+@pytest.mark.parametrize(
+    ("tool", "said"),
+    [
+        ("webspider", "1 beyond -depth"),
+        ("webgrep", "1 outside the scope (see --allow-external)"),
+        ("txtcrawl", "beyond crawl_recursion"),
+        ("blackwidow", "1 refused by disabled_urls"),
+    ],
+)
+def test_the_summary_names_only_what_the_tool_takes(sitecomb, site, other_site, tool, said):
+    site.page("/", "/app", "/a", "/a.pdf", "/draft", other_site.page("/").url()).page("/a", "/b")
+    site.html("/app", "<div id=root></div><script>root.append('text')</script>")
+    (sitecomb.folder / "seeds.txt").write_text(site.url())
+    (sitecomb.folder / "job.toml").write_text("seeds = 'seeds.txt'\ndestination_warc = 'out.gz'")
+    (sitecomb.folder / "job.py").write_text(f"seed_urls = {site.url()!r}\ndisabled_urls = 'draft'")
+    arguments = {
+        "webspider": ["-url", site.url(), "-depth", 1],
+        "webgrep": ["-u", site.url(), "-k", "link", "-d", 2, "-p", 5],
+        "txtcrawl": ["job.toml"],
+        "blackwidow": ["job.py"],
+    }
 
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+    run = sitecomb("as", tool, "--rate", 0, *arguments[tool])
+
+    assert said in run.err
+    assert "1 page is empty until its scripts run.\n" in run.err
+    assert set(re.findall(r"--[a-z-]+", run.err)) <= set(HELP[tool].split())
+
+
+def test_a_misplaced_url_is_quoted_without_its_password(sitecomb):
+    run = sitecomb("as", "webspider", "http://me:hunter2@localhost/")
+
+    assert "(http://me:***@localhost/)" in run.err

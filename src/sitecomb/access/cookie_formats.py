@@ -13,7 +13,7 @@ from typing import Any
 from sitecomb import urls
 from sitecomb.access.cookies import Cookie, CookieFile
 from sitecomb.errors import UsageError
-from sitecomb.seeds import read_text_file
+from sitecomb.text_file import read_text
 
 # Any blanks part the fields, as an editor or a terminal may have replaced the tabs.
 _LINE = re.compile(
@@ -33,7 +33,7 @@ def load(path: Path) -> CookieFile:
         # curl's option takes either.
         raise ValueError(f"no such file; {_USE_A_HEADER}")
     try:
-        text = read_text_file(path)
+        text = read_text(path)
     except UsageError as error:
         raise ValueError(str(error)) from None
     if text.startswith("SQLite format"):
@@ -46,7 +46,7 @@ def load(path: Path) -> CookieFile:
 
 
 def _from_lines(text: str, path: Path) -> Iterator[Cookie]:
-    for number, raw in enumerate(re.split(r"\r\n?|\n", text), start=1):
+    for number, raw in enumerate(text.split("\n"), start=1):
         line = _HTTP_ONLY.sub("", raw.lstrip("\ufeff \t").rstrip(" "))
         if not line.strip() or line.startswith("#"):
             continue

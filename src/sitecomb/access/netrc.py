@@ -9,7 +9,8 @@ import re
 
 from sitecomb.errors import UsageError
 from sitecomb.options import path
-from sitecomb.seeds import Login, read_text_file
+from sitecomb.seeds import Login
+from sitecomb.text_file import read_text
 
 _MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
 # A `#` starts a comment only where a keyword is due, so a password may begin with one.
@@ -19,6 +20,7 @@ _ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*
 def netrc_logins() -> dict[str, Login]:
     """By machine. `default` is left out: it would go to every site in a list of URLs."""
     if not (text := _text()):
+        # The patterns are not worth compiling.
         return {}
     machines: dict[str, dict[str, str]] = {}
     entry: dict[str, str] = {}
@@ -41,6 +43,6 @@ def _text() -> str:
     names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
     file = next(filter(os.path.isfile, map(path, names)), None)
     try:
-        return re.sub(r"\r\n?", "\n", read_text_file(file)) if file else ""
+        return read_text(file) if file else ""
     except UsageError:
         return ""

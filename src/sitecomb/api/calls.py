@@ -12,9 +12,10 @@ from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, ReadingGrep, snapshot
 from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile
 from sitecomb.api.run import Run
-from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, make, urls_in
+from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.api.watcher import Watcher
+from sitecomb.engine.assembly import job_for
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.results import Results as Rows
 from sitecomb.errors import OptionError
@@ -69,8 +70,6 @@ def grep(
     for each in paths:
         if not os.path.lexists(each):
             raise OptionError("seeds", f"{each}: no such file or folder")
-        if search.output and os.path.realpath(search.output) == os.path.realpath(each):
-            raise OptionError("output", f"{search.output} is also a file to search")
     search = ReadingGrep.of(search, snapshot(listed("readers", readers, Reader)))
     return _collect(job, search, results.hits)
 
@@ -83,8 +82,7 @@ def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEn
 
 def archive(seeds: Seeds, **options: Unpack[keywords.ArchiveCall]) -> Summary:
     """Write WARC and WET files. `external` defaults to "assets", so that pages replay."""
-    external = options.get("external") or "assets"
-    job, output = _build(Archive, {**options, "external": external}, seeds)
+    job, output = _build(Archive, options, seeds)
     return Run(job, [output]).complete()
 
 
@@ -94,8 +92,8 @@ def _build(
     own = options_of(kind)
     options = as_in_a_file(options, [*JOB_KEYS, *own])
     shared = {key: value for key, value in options.items() if key not in own}
-    output = make(kind, {key: options[key] for key in own if key in options}, **extra)
-    return make(engine.Job, shared, seeds=urls_in(seeds), paths=paths), output
+    output = kind(**{key: options[key] for key in own if key in options}, **extra)
+    return job_for([output], **shared, seeds=urls_in(seeds), paths=paths), output
 
 
 class _Collector(Watcher, Generic[T]):

@@ -13,18 +13,10 @@ from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
 from sitecomb.api.records import Output, Records
 from sitecomb.api.run import Run
-from sitecomb.api.settings import (
-    JOB_KEYS,
-    TABLES,
-    Seeds,
-    as_in_a_file,
-    listed,
-    make,
-    path_of,
-    urls_in,
-)
+from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, path_of, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.engine import jobfile
+from sitecomb.engine.assembly import OUTPUTS, check_apart, job_for, places_of
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
@@ -46,14 +38,14 @@ class Job:
         readers: Iterable[Reader] = (),
         **options: Unpack[JobOptions],
     ) -> None:
-        values = as_in_a_file(options, [*JOB_KEYS, "output", *TABLES])
+        values = as_in_a_file(options, [*JOB_KEYS, "output", *OUTPUTS])
         seeds = urls_in(seeds)
-        if any(name in values for name in TABLES):
+        if any(name in values for name in OUTPUTS):
             job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {})
         else:
             if "output" in values:
                 values.setdefault("state", path_of("output", values.pop("output")) / OWN_FOLDER)
-            job, results = make(engine.Job, values, seeds=seeds), []
+            job, results = job_for([], **values, seeds=seeds), []
         self._assemble(job, results, outputs, readers)
 
     @classmethod
@@ -98,9 +90,7 @@ class Job:
         self._own = listed("outputs", outputs, Output)
         self._readers = listed("readers", readers, Reader)
         files = [own._path for own in self._own]
-        places = [*files, *(vars(result)["output"] for result in results)]
-        if len(set(map(os.path.realpath, places))) < len(places):
-            raise OptionError("outputs", "two results would be written to the same place")
+        check_apart([*files, *places_of(results)])
         if len({file.name for file in files}) < len(files):
             raise OptionError("outputs", "two of their files have the same name")
         if files and not job.state:

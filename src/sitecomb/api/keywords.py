@@ -17,10 +17,10 @@ class Filters(TypedDict, total=False):
 
 
 class Options(Filters, total=False):
-    seeds_only: bool
     scope: Literal["tree", "host", "domain", "any"]
     external: Literal["none", "scripts", "assets", "files"]
     depth: int | None
+    seeds_only: bool
     reset_depth_offsite: bool
     follow: str | Iterable[str]
     skip: str | Iterable[str]

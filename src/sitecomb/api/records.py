@@ -13,11 +13,12 @@ from sitecomb.api.code import Code, UnfitError, check_function
 from sitecomb.api.keywords import Filters
 from sitecomb.api.page import Page
 from sitecomb.api.readers import Readers
-from sitecomb.api.settings import make, path_of
+from sitecomb.api.settings import as_in_a_file, path_of
 from sitecomb.api.taking import PageTaker
 from sitecomb.engine.writers.base import Closing, Stage, Writer
 from sitecomb.errors import OptionError
 from sitecomb.job import Job, Narrowing
+from sitecomb.options import options_of
 from sitecomb.outputs.formats import inert, json_array
 from sitecomb.units import show_count
 
@@ -43,7 +44,7 @@ class Output:
             raise OptionError("path", f"{self._path.name} must end in .jsonl, .json or .csv")
         check_function("extract", extract)
         self._extract = extract
-        self._narrowing = make(Narrowing, filters)
+        self._narrowing = Narrowing(**as_in_a_file(filters, options_of(Narrowing)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,17 +6,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sitecomb.errors import OptionError, UsageError
+from sitecomb.engine.assembly import OUTPUTS
+from sitecomb.errors import OptionError
 from sitecomb.job import Job
-from sitecomb.options import Settings, nearest, options_of, path, switch, texts
-from sitecomb.seeds import parse_seed_list, read_text_file
+from sitecomb.options import checked, nearest, options_of, path, texts
+from sitecomb.seeds import read_seed_list
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Settings)
 Seeds = str | os.PathLike[str] | Iterable[str]
 
-TABLES = ("list", "get", "grep", "map", "archive")
-JOB_KEYS = ("seeds_only", *options_of(Job))
+JOB_KEYS = tuple(options_of(Job))
 
 
 def as_in_a_file(given: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
@@ -30,32 +29,17 @@ def as_in_a_file(given: Mapping[str, Any], known: Iterable[str]) -> dict[str, An
 
 def urls_in(seeds: Seeds) -> list[str]:
     """Only a `Path` is read as a file, as text may come from someone who must not read any."""
-    try:
-        if isinstance(seeds, os.PathLike):
-            return parse_seed_list(read_text_file(path(seeds)), os.fspath(seeds))
-        found = list(texts(seeds))
-    except (UsageError, ValueError) as error:
-        raise OptionError("seeds", str(error)) from None
+    if isinstance(seeds, os.PathLike):
+        return read_seed_list(checked("seeds", path, seeds))
+    found = list(checked("seeds", texts, seeds))
     for seed in found:
         if "://" not in seed and os.path.isfile(seed):
             raise OptionError("seeds", f"{seed} is a file; to read it, give Path({seed!r})")
     return found
 
 
-def make(kind: type[S], values: Mapping[str, Any], **extra: Any) -> S:
-    values = as_in_a_file(values, JOB_KEYS if kind is Job else options_of(kind))
-    try:
-        switch(values.get("seeds_only", False))
-    except ValueError as error:
-        raise OptionError("seeds_only", str(error)) from None
-    return kind(**values, **extra)
-
-
 def path_of(key: str, value: object) -> Path:
-    try:
-        return path(value).absolute()
-    except ValueError as error:
-        raise OptionError(key, str(error)) from None
+    return checked(key, path, value).absolute()
 
 
 def listed(key: str, values: Iterable[T], kind: type[T]) -> list[T]:
@@ -70,6 +54,6 @@ def _as_text(key: str, value: object) -> object:
         return f"{value.total_seconds():f}s"
     if isinstance(value, Mapping) and key == "header":
         return [f"{name}: {text}" for name, text in value.items() if text is not None]
-    if isinstance(value, Mapping) and key in TABLES:
+    if isinstance(value, Mapping) and key in OUTPUTS:
         return as_in_a_file(value, value)
     return value

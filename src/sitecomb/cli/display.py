@@ -3,6 +3,7 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,8 @@ _LABELS = {Verdict.FAILED: "failed", Verdict.SKIPPED: "skipped", Verdict.DONE: "
 
 
 class Display(Observer):
-    def __init__(self, *, verbose: bool, quiet: bool) -> None:
+    def __init__(self, *, verbose: bool, quiet: bool, reword: Callable[[str], str] = str) -> None:
+        self._reword = reword
         self._verbose = verbose and not quiet
         self._quiet = quiet
         self._wants_panel = not quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -31,12 +33,13 @@ class Display(Observer):
             self.error(text)
 
     def error(self, text: str) -> None:
+        text = printable(self._reword(text))
         if self._panel:
-            self._panel.print(printable(text))
+            self._panel.print(text)
             return
         # A log that has gone away is no reason to stop crawling.
         with suppress(OSError):
-            print(printable(text), file=sys.stderr, flush=True)
+            print(text, file=sys.stderr, flush=True)
 
     def failure(self, url: str, problem: Problem, source: str | None) -> None:
         self.failures_shown[problem.reason] += 1
@@ -57,7 +60,8 @@ class Display(Observer):
 
             self._panel = LivePanel(progress)
         if self._panel:
-            self._panel.update(progress)
+            cause = progress.waiting_for
+            self._panel.update(progress._replace(waiting_for=cause and self._reword(cause)))
 
     def sink(self) -> Sink:
         """Standard output, for results."""

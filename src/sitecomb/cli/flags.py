@@ -1,20 +1,15 @@
-"""Turning option definitions into flags, and the flags' values into a job."""
+"""Turning option definitions into flags."""
 
-import os
 from collections import defaultdict
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from sitecomb.cli.completion import completer
-from sitecomb.errors import OptionError, UsageError
+from sitecomb.engine.assembly import OUTPUTS, output_kind
 from sitecomb.job import Job
 from sitecomb.options import Option, Settings, options_of
-from sitecomb.outputs.base import Output
-from sitecomb.seeds import parse_seed_list, read_text_file
-
-S = TypeVar("S", bound=Settings)
 
 _URLS_HELP = "Seeds, one a line; - is stdin. Without --depth, get takes exactly these."
 PRINT_JOB_HELP = "Print the equivalent job file and exit."
@@ -27,24 +22,13 @@ class _Flag(click.Option):
 
 
 class CrawlCommand(click.Command):
-    """A command that takes all of a job's options, and its output's. `run` has none of its own."""
+    """A command that takes all of a job's options, and those of the output that has its name."""
 
-    def __init__(self, name: str, output: type[Output] | None = None, **details: Any) -> None:
-        own: list[click.Parameter] = []
-        if output:
-            local = completer("FILE" if output.name == "grep" else None)
-            own += [click.Argument(["seeds"], nargs=-1, metavar="URL...", shell_complete=local)]
-            own += _flags(output)
-            own += [_Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)]
-        details["params"] = [
-            *details.get("params", ()),
-            *own,
-            *_flags(Job),
-            _Flag(["--print-job"], "Messages", is_flag=True, help=PRINT_JOB_HELP),
-            _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request."),
-            _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only."),
-        ]
-        super().__init__(name, **details)
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        # Not sooner, as the other commands would pay for them.
+        if not any(isinstance(param, _Flag) for param in self.params):
+            self.params += _crawl_params(self.name)
+        return super().get_params(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
@@ -74,39 +58,16 @@ def shown_default(settings: type[Settings], key: str, option: Option) -> str | N
     return f"{shown}{'s' if option.metavar == 'TIME' else ''}"
 
 
-def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
-    keys = options_of(settings)
-    return {key: values[key] for key in keys if values.get(key) not in (None, (), False)}
-
-
-def read_each(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, checked now so that a fault is not blamed on a job file."""
-    known, read = options_of(settings), {}
-    for key, value in given(settings, values).items():
-        try:
-            read[key] = known[key].read(value)
-        except ValueError as error:
-            raise UsageError(f"{flag_name(key)}: {error}") from None
-    return read
-
-
-def build(settings: type[S], values: dict[str, Any], **extra: Any) -> S:
-    """Settings from the flags that were given; the rest keep their own defaults."""
-    try:
-        return settings(**given(settings, values), **extra)
-    except OptionError as error:
-        name = "" if error.key in ("seeds", "keyword") else f"{flag_name(error.key)}: "
-        raise UsageError(name + error.problem) from None
-
-
-def build_job(values: dict[str, Any], **extra: Any) -> Job:
-    seeds = list(values["seeds"])
-    for name in values["urls"]:
-        seeds += _read_list(name)
-    for seed in values["seeds"]:
-        if "://" not in seed and os.path.isfile(seed):
-            raise UsageError(f"{seed} is a file; to read URLs from it, use --urls {seed}")
-    return build(Job, values, seeds=seeds, **extra)
+def _crawl_params(name: str | None) -> Iterator[click.Parameter]:
+    if name in OUTPUTS:
+        local = completer("FILE" if name == "grep" else None)
+        yield click.Argument(["seeds"], nargs=-1, metavar="URL...", shell_complete=local)
+        yield from _flags(output_kind(name))
+        yield _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)
+    yield from _flags(Job)
+    yield _Flag(["--print-job"], "Messages", is_flag=True, help=PRINT_JOB_HELP)
+    yield _Flag(["-v", "--verbose"], "Messages", is_flag=True, help="Log each request.")
+    yield _Flag(["-q", "--quiet"], "Messages", is_flag=True, help="Print errors only.")
 
 
 def _flags(settings: type[Settings]) -> list[_Flag]:
@@ -123,12 +84,3 @@ def _flags(settings: type[Settings]) -> list[_Flag]:
         for key, option in options_of(settings).items()
         if option.has_flag
     ]
-
-
-def _read_list(name: str) -> list[str]:
-    path = None if name == "-" else Path(name)
-    try:
-        text = read_text_file(path)
-    except UsageError as error:
-        raise UsageError(f"--urls: {error}") from None
-    return parse_seed_list(text, name if path else "standard input")

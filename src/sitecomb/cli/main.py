@@ -1,8 +1,7 @@
 """The `sitecomb` command. Only what `--help` needs is imported until a command runs."""
 
-import io
+import gc
 import os
-import re
 import sys
 import warnings
 from typing import Any
@@ -10,18 +9,12 @@ from typing import Any
 import click
 
 from sitecomb import __version__
-from sitecomb.cli import inspect, stdout
-from sitecomb.cli.commands import stand_in
+from sitecomb.cli import stdout
+from sitecomb.cli.commands import inspection, stand_in
+from sitecomb.cli.complaints import complain
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
-from sitecomb.outputs.archive import Archive
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.files import Files
-from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.site_map import SiteMap
-from sitecomb.units import printable
 
 _EXAMPLES = """\b
 Examples:
@@ -90,66 +83,58 @@ def sitecomb() -> None:
     """A polite, fast web crawler."""
 
 
-def _crawl(output: type[Output], values: dict[str, Any]) -> int:
+def _crawl(name: str, values: dict[str, Any]) -> int:
     from sitecomb.engine.parsing.child import head_start
 
     with head_start():
         from sitecomb.cli.commands.crawl import run_command
 
-        return run_command(output, values)
+        return run_command(name, values)
 
 
-@sitecomb.command("list", cls=CrawlCommand, output=FileList, epilog=_LIST_EXAMPLES)
+@sitecomb.command("list", cls=CrawlCommand, epilog=_LIST_EXAMPLES)
 def list_command(**values: Any) -> int:
     """Find files and print their URLs; download nothing."""
-    return _crawl(FileList, values)
+    return _crawl("list", values)
 
 
-@sitecomb.command("get", cls=CrawlCommand, output=Files, epilog=_GET_EXAMPLES)
+@sitecomb.command("get", cls=CrawlCommand, epilog=_GET_EXAMPLES)
 def get_command(**values: Any) -> int:
     """Download files, or mirror a site."""
-    return _crawl(Files, values)
+    return _crawl("get", values)
 
 
-@sitecomb.command("grep", cls=CrawlCommand, output=Grep, epilog=_GREP_EXAMPLES)
+@sitecomb.command("grep", cls=CrawlCommand, epilog=_GREP_EXAMPLES)
 @click.argument("keyword")
 def grep_command(**values: Any) -> int:
     """Search pages and documents, on a site or on disk."""
-    return _crawl(Grep, values)
+    return _crawl("grep", values)
 
 
-@sitecomb.command("map", cls=CrawlCommand, output=SiteMap, epilog=_MAP_EXAMPLES)
+@sitecomb.command("map", cls=CrawlCommand, epilog=_MAP_EXAMPLES)
 def map_command(**values: Any) -> int:
     """Print every page with its assets, and find what is broken."""
-    return _crawl(SiteMap, values)
+    return _crawl("map", values)
 
 
-@sitecomb.command("archive", cls=CrawlCommand, output=Archive, epilog=_ARCHIVE_EXAMPLES)
+@sitecomb.command("archive", cls=CrawlCommand, epilog=_ARCHIVE_EXAMPLES)
 def archive_command(**values: Any) -> int:
-    """Write WARC and WET files.
-
-    Here --external defaults to assets, so that pages replay with their images and styles.
-    """
-    return _crawl(Archive, values)
+    """Write WARC and WET files."""
+    return _crawl("archive", values)
 
 
 @sitecomb.command("run", cls=CrawlCommand, epilog=_RUN_EXAMPLES)
 @click.argument("job", metavar="JOB.toml", shell_complete=completer("FILE"))
-def run_command(**values: Any) -> int:
+def job_command(**values: Any) -> int:
     """Get any of those five results from one pass.
 
     A flag given here wins over the job file.
     """
-    from sitecomb.cli.commands.crawl import run_job_file
-
-    return run_job_file(values)
+    return _crawl("run", values)
 
 
-for _command in inspect.COMMANDS:
+for _command in (*inspection.COMMANDS, stand_in.as_command):
     sitecomb.add_command(_command)
-
-
-sitecomb.add_command(stand_in.as_command)
 
 
 @sitecomb.command("demo")
@@ -163,13 +148,9 @@ def demo_command() -> int:
 sitecomb.add_command(completion_command)
 
 
-def _without_passwords(message: str) -> str:
-    """An error quotes a misplaced argument, which may be a URL with its login."""
-    message = re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", message)
-    return re.sub(r"(\w\w:/+[^\s/:@]*:)(?!\d+/)\S+@", r"\1***@", message)
-
-
 def main() -> None:
+    # Imports and a crawl both make many small objects, and almost no cycles.
+    gc.set_threshold(50_000)
     # `re` warns of patterns such as `[[a]]`, with a line of our source.
     warnings.simplefilter("ignore", FutureWarning)
     for number, name in enumerate(("stdin", "stdout", "stderr")):
@@ -182,11 +163,10 @@ def main() -> None:
         # Click would expand `*` and `~` in URLs and patterns on Windows.
         code = sitecomb.main(prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
-        error.show(shown := io.StringIO())
-        click.echo(_without_passwords(shown.getvalue()), nl=False, err=True)
+        complain(error)
         code = error.exit_code
     except SitecombError as error:
-        click.echo(f"sitecomb: error: {printable(_without_passwords(str(error)))}", err=True)
+        complain(error)
         code = 2 if isinstance(error, UsageError) else 4
     except (click.Abort, KeyboardInterrupt):
         code = 130

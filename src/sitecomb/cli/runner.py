@@ -35,9 +35,8 @@ def run(
 ) -> Ending:
     check_targets(outputs)
     signals: list[int] = []
-    # A crawl makes many small objects and almost no cycles.
+    # What has been imported stays, so no collection need look at it again.
     gc.freeze()
-    gc.set_threshold(50_000)
     _allow_more_files()
     try:
         with _signals(signals) as forward, open_crawl(job, outputs, display) as crawl:

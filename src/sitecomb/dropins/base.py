@@ -46,6 +46,8 @@ class Tool(Settings, ABC):
     argument: ClassVar[tuple[str, str] | None] = None
     # The settings of the file that the argument names, if it names one.
     keys: ClassVar[type[Settings] | None] = None
+    # What its user knows a job's option as, where the tool has no flag of that name.
+    own_names: ClassVar[Mapping[str, str]] = {}
     has_go_flags: ClassVar[bool] = False
     # Exit codes. Any other bad input is 1, and a crawl that ends is 0 whatever it found.
     bad_flag: ClassVar[int] = 1

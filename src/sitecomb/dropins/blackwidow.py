@@ -29,6 +29,9 @@ download-time={time:%Y-%m-%d %H:%M:%S}
 download-duration={seconds}
 """
 _SETTING_OF = {
+    "scope": "in_site_crawl",
+    "depth": "max_depth",
+    "concurrency": "num_fechers",
     "follow": "enabled_urls",
     "skip": "disabled_urls",
     "type": "enabled_exts",
@@ -53,10 +56,7 @@ def _words(value: object) -> tuple[str, ...]:
 
 
 def _seeds(value: object) -> tuple[str, ...]:
-    try:
-        return tuple(parse_seed_list("\n".join(options.texts(value)), "the string"))
-    except UsageError as error:
-        raise ValueError(str(error)) from None
+    return tuple(parse_seed_list("\n".join(options.texts(value)), "the string"))
 
 
 def _headers(value: object) -> tuple[tuple[str, str], ...]:
@@ -110,6 +110,7 @@ class BlackWidow(Tool):
         sitecomb as blackwidow papers.py
         sitecomb as blackwidow papers.py --print-job > papers.toml
     """
+    own_names = _SETTING_OF
 
     file: str
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.errors import UsageError
-from sitecomb.units import show_size
+from sitecomb.text_file import read_bytes
 
-MOST_BYTES = 10_000_000
+_MOST_BYTES = 10_000_000
 
 _TOKEN = re.compile(
     r"""(?P<blank>[ \t\f]+|\\\n|\#[^\n]*)
@@ -74,13 +74,7 @@ def read_literals(path: Path, names: Collection[str]) -> dict[str, Literal]:
 
 
 def _source(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MOST_BYTES:
-        raise UsageError(f"{path} is over the limit of {show_size(MOST_BYTES)}")
+    content = read_bytes(path, _MOST_BYTES)
     try:
         # Python 3 takes a BOM and `coding: utf8` for a contradiction.
         return decode_source(content.removeprefix(codecs.BOM_UTF8))

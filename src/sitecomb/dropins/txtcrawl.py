@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from sitecomb import options
 from sitecomb.dropins.base import Tool, Translation, blaming, timeout_of
@@ -15,7 +16,7 @@ from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Settings, nearest, option, options_of, whole
 from sitecomb.outputs.archive import Archive
-from sitecomb.seeds import parse_seed_list, read_text_file
+from sitecomb.seeds import read_seed_list
 
 _key = partial(option, group="Keys of the file")
 
@@ -50,6 +51,12 @@ class TxtCrawl(Tool):
         sitecomb as txtcrawl job.toml
         sitecomb as txtcrawl job.toml --print-job > sitecomb.toml
     """
+    own_names: ClassVar = {
+        "concurrency": "crawl_tasks",
+        "depth": "crawl_recursion",
+        "language": "accept_languages",
+        "type": "the rule that only pages are saved",
+    }
 
     file: str
 
@@ -90,19 +97,13 @@ def _read(path: Path) -> Config:
 def _seeds(name: str) -> tuple[str, ...]:
     if not name:
         raise OptionError("seeds", "it is missing; give the name of a file of URLs")
-    try:
-        return tuple(parse_seed_list(read_text_file(read_path(name)), name))
-    except (UsageError, ValueError) as error:
-        raise OptionError("seeds", str(error)) from None
+    return tuple(read_seed_list(read_path("seeds", name)))
 
 
 def _target(config: Config, inputs: tuple[str, str]) -> Path:
     now = datetime.now().astimezone().isoformat(timespec="microseconds")
     name = config.destination_warc or (now.replace(":", "_") if os.name == "nt" else now)
-    try:
-        target = read_path(name).absolute()
-    except ValueError as error:
-        raise OptionError("destination_warc", str(error)) from None
+    target = read_path("destination_warc", name).absolute()
     if name.endswith(("/", os.sep)) or (os.path.exists(target) and not os.path.isfile(target)):
         raise OptionError("destination_warc", f"{name} is a folder or a device, not a file")
     if os.path.realpath(target) in (os.path.realpath(options.path(each)) for each in inputs):

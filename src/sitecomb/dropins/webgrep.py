@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from sitecomb import options
 from sitecomb.dropins.base import Tool, Translation, assume_http, blaming, own, timeout_of
@@ -29,6 +29,7 @@ class WebGrep(Tool):
         sitecomb as webgrep -u example.org -k budget -d 2
         sitecomb as webgrep -F reports -k Kowalski -m fuzzy -o json
     """
+    own_names: ClassVar = {"scope": "--allow-external"}
 
     url: str | None = own(None, options.text, "Where to start.", metavar="URL", short="-u")
     file: Path | None = own(

@@ -13,7 +13,7 @@ from sitecomb.options import whole
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
-from sitecomb.seeds import parse_seed_list, read_text_file
+from sitecomb.seeds import read_seed_list
 from sitecomb.units import parse_duration
 
 _ROBOT = "WebSpider"
@@ -90,11 +90,10 @@ class WebSpider(Tool):
         # As in the list, so that -discover-only names exactly what would be downloaded.
         files = Files(output=self.output, path_template="{site}/{path}", walk_listed_pages=False)
         outputs: list[Output] = [files]
-        names = {"seeds": "-url", "accept": "-accept", "reject": "-reject"}
-        with blaming(names | {"user_agent": "-user-agent"}):
+        names = {"accept": "-accept", "reject": "-reject", "user_agent": "-user-agent"}
+        with blaming(names | {"seeds": "-urls" if self.urls else "-url"}):
             if self.urls:
-                seeds = parse_seed_list(read_text_file(Path(self.urls)), self.urls)
-                job = Job(seeds=tuple(seeds), seeds_only=True, **settings)
+                job = Job(seeds=tuple(read_seed_list(Path(self.urls))), seeds_only=True, **settings)
             elif self.url:
                 settings |= {"accept": _pattern(self.accept), "reject": _pattern(self.reject)}
                 job = Job(seeds=(self.url,), depth=self.depth, **settings)

@@ -8,23 +8,23 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from sitecomb.cluster_options import DatabaseUrl, read_state
+from sitecomb.engine.assembly import OUTPUTS, job_for, output_kind
 from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
-from sitecomb.options import Settings, nearest, options_of
-from sitecomb.outputs.archive import Archive, archive_among
+from sitecomb.options import Settings, checked, nearest, options_of
+from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.site_map import SiteMap
-from sitecomb.seeds import parse_seed_list, read_text_file
+from sitecomb.seeds import read_seed_list
 from sitecomb.store.shelf import OWN_FOLDER
 
 S = TypeVar("S", bound=Settings)
 
-_OUTPUTS: dict[str, type[Output]] = {o.name: o for o in (FileList, Files, Grep, SiteMap, Archive)}
-_OWN_KEYS = ("seeds", "seeds_only", "output")
+_OWN_KEYS = ("seeds", "output")
 _PATHS = ("output", "state", "ca_cert", "cookies")
 _DEFAULT_FOLDER = "crawl"
 _ENDINGS = {"text": "txt", "tree": "txt"}
@@ -53,8 +53,6 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     if job.state_folder and job.state_folder.name == OWN_FOLDER:
         folder, job = job.state_folder.parent, dataclasses.replace(job, state=None)
     top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
-    if job.seeds_only:
-        top["seeds_only"] = True
     if job.external == job.usual_external and not archive_among(outputs):
         del top["external"]
     withheld = ["the logins in the seeds"] if job.seed_logins else []
@@ -86,29 +84,21 @@ def _take_out_secrets(values: dict[str, Any]) -> list[str]:
 
 
 def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -> JobFile:
-    _check_keys("", values, [*_OWN_KEYS, *options_of(Job), *_OUTPUTS])
-    tables = {name: values.pop(name) for name in _OUTPUTS if name in values}
+    _check_keys("", values, [*_OWN_KEYS, *options_of(Job), *OUTPUTS])
+    tables = {name: values.pop(name) for name in OUTPUTS if name in values}
     if not tables:
-        names = ", ".join(f"[{name}]" for name in _OUTPUTS)
+        names = ", ".join(f"[{name}]" for name in OUTPUTS)
         raise OptionError("results", f"none is turned on; add one of {names}")
     values = _from(base, "", {"output": _DEFAULT_FOLDER} | values)
     folder = values.pop("output")
-    defaults = {"state": folder / OWN_FOLDER} | (
-        {"external": "assets"} if "archive" in tables else {}
-    )
     values["seeds"] = _seeds(values.get("seeds", ()), base)
-    if not isinstance(values.get("seeds_only", False), bool):
-        raise OptionError("seeds_only", "expected true or false")
-    job = _make(Job, "", defaults | values | dict(overrides))
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
-    places = [os.path.realpath(vars(output)["output"]) for output in outputs]
-    if len(set(places)) < len(places):
-        raise OptionError("output", "two results would be written to the same place")
+    job = job_for(outputs, **{"state": folder / OWN_FOLDER, **values, **overrides})
     return JobFile(job, outputs)
 
 
 def _output(name: str, table: object, base: Path, folder: Path) -> Output:
-    kind, prefix = _OUTPUTS[name], f"{name}."
+    kind, prefix = output_kind(name), f"{name}."
     if not isinstance(table, dict):
         raise OptionError(name, f"expected a table, written [{name}]")
     own = ["keyword"] if kind is Grep else []
@@ -136,11 +126,7 @@ def _usual_name(output: Output) -> str:
 def _seeds(value: object, base: Path) -> object:
     if not isinstance(value, str) or "://" in value or re.search(r":[^/\\]*@", value):
         return value
-    try:
-        path = base / read_path(value)
-        return parse_seed_list(read_text_file(path), str(path))
-    except (UsageError, ValueError) as error:
-        raise OptionError("seeds", str(error)) from None
+    return read_seed_list(base / read_path("seeds", value))
 
 
 def _make(kind: type[S], prefix: str, values: dict[str, Any]) -> S:
@@ -155,11 +141,9 @@ def _from(base: Path, prefix: str, values: dict[str, Any]) -> dict[str, Any]:
     found = dict(values)
     for key in _PATHS:
         if key in values and not (prefix and values[key] == "-"):
-            try:
-                place = read_state(values[key]) if key == "state" else values[key]
-                found[key] = place if isinstance(place, DatabaseUrl) else base / read_path(place)
-            except ValueError as error:
-                raise OptionError(prefix + key, str(error)) from None
+            place = checked(key, read_state, values[key]) if key == "state" else values[key]
+            is_url = isinstance(place, DatabaseUrl)
+            found[key] = place if is_url else base / read_path(prefix + key, place)
     return found
 
 

@@ -13,7 +13,7 @@ _READ_AT_ONCE = 64
 _CHARACTERS_AT_ONCE = 4 << 20
 _REMEMBERED = 50_000
 # These answered, whatever we then made of the answer.
-_NOT_BROKEN = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
+UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
 _TAKEN = (
     Reason.RESULT,
     Reason.DUPLICATE,
@@ -95,7 +95,7 @@ class Results:
         if record and record.reason is None:
             return False
         self._verdicts[target] = None
-        if record and record.verdict is Verdict.FAILED and record.reason not in _NOT_BROKEN:
+        if record and record.verdict is Verdict.FAILED and record.reason not in UNUSABLE:
             assert record.reason
             self._verdicts[target] = Problem(record.reason, record.detail)
         return True

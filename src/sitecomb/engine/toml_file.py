@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb import options
-from sitecomb.errors import UsageError
-from sitecomb.seeds import read_text_file
+from sitecomb.errors import OptionError, UsageError
+from sitecomb.text_file import read_text
 
 _BACKSLASH = "in double quotes a backslash starts an escape, so use single quotes"
 
 
 def read_table(path: Path) -> dict[str, Any]:
     """Keys are spelled plainly: `Max-Pages` is `max_pages`."""
-    text = re.sub(r"\r\n?", "\n", read_text_file(path))
+    text = read_text(path)
     try:
         return _spelled_plainly(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -27,16 +27,16 @@ def read_table(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: it is nested too deeply") from None
 
 
-def read_path(value: object) -> Path:
+def read_path(key: str, value: object) -> Path:
     """A file can spell paths that a command line cannot."""
-    path = options.path(value)
+    path = options.checked(key, options.path, value)
     if re.search(r"[\0-\x1f]", str(path)):
         # As in "out\new.gz".
-        raise ValueError(f"{str(path)!r} is no file name; {_BACKSLASH}")
+        raise OptionError(key, f"{str(path)!r} is no file name; {_BACKSLASH}")
     try:
         os.fsencode(path)
     except UnicodeEncodeError:
-        raise ValueError(f"{path} needs a UTF-8 locale") from None
+        raise OptionError(key, f"{path} needs a UTF-8 locale") from None
     return path
 
 

@@ -1,1 +1,1 @@
-"""What each command does, imported only when it runs."""
+"""The commands. What one needs in order to run is imported only when it does."""

@@ -2,42 +2,48 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sitecomb import media
 from sitecomb.cli import stdout
 from sitecomb.cli.display import Display
-from sitecomb.cli.flags import build, build_job, read_each
+from sitecomb.cli.flags import flag_name
 from sitecomb.cli.runner import run
-from sitecomb.errors import UsageError
+from sitecomb.engine.assembly import job_for, output_kind
+from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
-from sitecomb.outputs.archive import Archive
+from sitecomb.options import Settings, checked, options_of
 from sitecomb.outputs.base import Output
-from sitecomb.outputs.files import Files
-from sitecomb.outputs.grep import Grep
+from sitecomb.seeds import read_seed_list
 
 _HOST = re.compile(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
 
 
-def run_command(kind: type[Output], values: dict[str, Any]) -> int:
-    if kind is Grep:
-        return _run_grep(values)
-    output = build(kind, values)
-    if kind is Archive:
-        values = values | {"external": values["external"] or "assets"}
-    is_exact = kind is Files and bool(values["urls"]) and values["depth"] is None
-    if is_exact and values["convert_links"]:
-        # A page cannot be read from disk without what it embeds.
-        values, is_exact = values | {"depth": 0}, False
-    return _run(build_job(values, seeds_only=is_exact), [output], values)
+def run_command(name: str, values: dict[str, Any]) -> int:
+    if name == "run":
+        from sitecomb.engine import jobfile
 
-
-def run_job_file(values: dict[str, Any]) -> int:
-    from sitecomb.engine import jobfile
-
-    return _run(*jobfile.load(Path(values["job"]), read_each(Job, values)), values)
+        # Read now, so that a fault in one is not blamed on the file.
+        with _naming_flags():
+            overrides = _given(Job, values)
+        return _run(*jobfile.load(Path(values["job"]), overrides), values)
+    kind, seeds = output_kind(name), values["seeds"]
+    with _naming_flags():
+        keyword = {"keyword": values["keyword"]} if name == "grep" else {}
+        output = kind(**_given(kind, values), **keyword)
+        settings = _given(Job, values)
+        if name == "grep":
+            paths = [argument for argument in seeds if _is_path(argument)]
+            seeds = [argument for argument in seeds if argument not in paths]
+            settings["paths"] = tuple(map(Path, paths))
+        elif name == "get" and values["urls"] and values["depth"] is None:
+            # A page cannot be read from disk without what it embeds.
+            settings |= {"depth": 0} if values["convert_links"] else {"seeds_only": True}
+        job = job_for([output], seeds=_seeds(seeds, values["urls"]), **settings)
+    return _run(job, [output], values)
 
 
 def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
@@ -51,14 +57,33 @@ def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     return run(job, outputs, display, may_replace="job" not in values).exit_code
 
 
-def _run_grep(values: dict[str, Any]) -> int:
-    grep = build(Grep, values, keyword=values["keyword"])
-    paths = [argument for argument in values["seeds"] if _is_path(argument)]
-    seeds = [argument for argument in values["seeds"] if argument not in paths]
-    job = build_job(values | {"seeds": seeds}, paths=tuple(map(Path, paths)))
-    if grep.output and os.path.realpath(grep.output) in map(os.path.realpath, paths):
-        raise UsageError(f"--output: {grep.output} is also a file to search")
-    return _run(job, [grep], values)
+def _given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """The options whose flags were given; the rest keep their own defaults."""
+    return {
+        key: checked(key, option.read, values[key])
+        for key, option in options_of(settings).items()
+        if values.get(key) not in (None, (), False)
+    }
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except OptionError as error:
+        name = "" if error.key in ("seeds", "keyword") else f"{flag_name(error.key)}: "
+        raise UsageError(name + error.problem) from None
+
+
+def _seeds(arguments: Sequence[str], lists: Sequence[str]) -> list[str]:
+    for seed in arguments:
+        if "://" not in seed and os.path.isfile(seed):
+            raise UsageError(f"{seed} is a file; to read URLs from it, use --urls {seed}")
+    paths = [None if name == "-" else Path(name) for name in lists]
+    try:
+        return [*arguments, *(seed for path in paths for seed in read_seed_list(path))]
+    except OptionError as error:
+        raise OptionError("urls", error.problem) from None
 
 
 def _is_path(argument: str) -> bool:

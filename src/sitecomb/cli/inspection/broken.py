@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb import limits, urls
+from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
 from sitecomb.read import links
 from sitecomb.store.survey import Ended, Survey
 
 REFUSED = (Reason.FORBIDDEN, Reason.REFUSED, Reason.CHALLENGE, Reason.NO_ROBOTS)
-UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
 BROKEN = tuple(r for r in Reason if r.verdict is Verdict.FAILED and r not in REFUSED + UNUSABLE)
 
 _TARGETS_WEIGHED = 5_000

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sitecomb.cli.inspection.broken import BROKEN, REFUSED, UNUSABLE, BrokenLinks
+from sitecomb.cli.inspection.broken import BROKEN, REFUSED, BrokenLinks
 from sitecomb.cli.inspection.chart import Traffic
 from sitecomb.cli.inspection.overview import Overview
 from sitecomb.cli.inspection.sizes import Sizes
+from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.grep import Found
 from sitecomb.store.reader import Snapshot

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sitecomb import urls
-from sitecomb.cli.inspection.broken import BROKEN, REFUSED, UNUSABLE, BrokenLink
+from sitecomb.cli.inspection.broken import BROKEN, REFUSED, BrokenLink
 from sitecomb.cli.inspection.chart import chart
 from sitecomb.cli.inspection.findings import LISTED, Findings
 from sitecomb.cli.inspection.markup import Content, Markup, decoded, link, more, table, tag
@@ -11,6 +11,7 @@ from sitecomb.cli.inspection.overview import HOST_COLUMNS, show_time
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.cli.inspection.sizes import ROWS, Heap
 from sitecomb.cli.wording import and_more
+from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.grep import Found
 from sitecomb.store.survey import Ended

@@ -10,8 +10,10 @@ import click
 from click.exceptions import Exit
 
 from sitecomb.cli import stdout
+from sitecomb.cli.complaints import complain
 from sitecomb.cli.completion import completer
-from sitecomb.cli.flags import PRINT_JOB_HELP, describe, flag_name
+from sitecomb.cli.flags import PRINT_JOB_HELP, describe
+from sitecomb.cli.stand_ins.wording import Wording, spellings
 from sitecomb.dropins.base import ADDED, Tool, truth
 from sitecomb.dropins.blackwidow import BlackWidow
 from sitecomb.dropins.gcrawler import GCrawler
@@ -20,7 +22,6 @@ from sitecomb.dropins.webgrep import WebGrep
 from sitecomb.dropins.webspider import WebSpider
 from sitecomb.errors import OptionError, SitecombError, UsageError
 from sitecomb.options import Option, Settings, options_of
-from sitecomb.units import printable
 
 TOOLS: dict[str, type[Tool]] = {
     tool.name: tool for tool in (WebSpider, WebGrep, GCrawler, TxtCrawl, BlackWidow)
@@ -36,7 +37,9 @@ class ToolCommand(click.Command):
         # A subclass's own fields come last, and are what the reader is looking for.
         defined = sorted(options_of(tool).items(), key=lambda item: item[0] in options_of(Tool))
         params: list[click.Parameter] = [self._flag(key, option) for key, option in defined]
-        params.append(click.Option(self._names("print_job"), is_flag=True, help=PRINT_JOB_HELP))
+        params.append(
+            click.Option(spellings(self._tool, "print_job"), is_flag=True, help=PRINT_JOB_HELP)
+        )
         if tool.argument:
             key, metavar = tool.argument
             files = completer("FILE" if tool.keys else None)
@@ -47,7 +50,7 @@ class ToolCommand(click.Command):
             params=params,
             help=inspect.cleandoc(tool.__doc__ or ""),
             epilog=f"\b\nExamples:\n  {examples}",
-            context_settings={"help_option_names": ["-h", *self._names("help")]},
+            context_settings={"help_option_names": ["-h", *spellings(self._tool, "help")]},
         )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -63,7 +66,9 @@ class ToolCommand(click.Command):
         try:
             tool = self._tool(**given)
         except OptionError as error:
-            raise self._bad_flag(f"{self._names(error.key)[0]}: {error.problem}", ctx) from None
+            raise self._bad_flag(
+                f"{spellings(self._tool, error.key)[0]}: {error.problem}", ctx
+            ) from None
         try:
             translation = tool.translate()
             if print_job:
@@ -73,7 +78,7 @@ class ToolCommand(click.Command):
 
             return stand_in(tool, translation)
         except SitecombError as error:
-            click.echo(f"sitecomb: error: {printable(str(error))}", err=True)
+            complain(Wording(self._tool)(str(error)))
             return 1 if isinstance(error, UsageError) else tool.fatal
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -90,19 +95,15 @@ class ToolCommand(click.Command):
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=28)
 
-    def _names(self, key: str) -> list[str]:
-        name = flag_name(key)
-        return [name[1:], name] if self._tool.has_go_flags else [name]
-
     def _flag(self, key: str, option: Option) -> click.Option:
         details: dict[str, Any] = {"is_flag": True}
         if option.metavar:
             details = {"metavar": option.metavar, "shell_complete": completer(option.metavar)}
-        names = [*filter(None, [option.short]), *self._names(key)]
+        names = [*filter(None, [option.short]), *spellings(self._tool, key)]
         return click.Option(names, help=_describe(self._tool, key, option), **details)
 
     def _bad_flag(self, message: str, ctx: click.Context) -> Exit:
-        click.UsageError(message, ctx).show()
+        complain(click.UsageError(message, ctx))
         return Exit(self._tool.bad_flag)
 
     def _without_go(self, ctx: click.Context, args: list[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from sitecomb.cli.display import Display
 from sitecomb.cli.runner import run
+from sitecomb.cli.stand_ins.wording import Wording
 from sitecomb.cli.stand_ins.writers import DiscoveredWriter, WebGrepWriter, WetWriter
 from sitecomb.dropins.base import Tool, Translation
 from sitecomb.dropins.gcrawler import GCrawler
@@ -30,7 +31,8 @@ def stand_in(tool: Tool, translation: Translation) -> int:
         if is_silent:
             nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8"))
             stack.enter_context(redirect_stderr(nowhere))
-        display = Display(verbose=getattr(tool, "verbose", False), quiet=is_quiet)
+        verbose = getattr(tool, "verbose", False)
+        display = Display(verbose=verbose, quiet=is_quiet, reword=Wording(type(tool)))
         code, error = run(job, outputs, display, writer_for=partial(_writer, tool))
     if code > ExitCode.STOPPED:
         return code  # a signal's

@@ -14,7 +14,7 @@ from sitecomb.store.written import Chooser, drafting
 def check_writable(target: Path) -> None:
     """Find out before the crawl, not after it."""
     if os.path.isdir(target):
-        raise StorageError(f"cannot write to {target}: it is a folder, and --output takes a file")
+        raise StorageError(f"cannot write to {target}: it is a folder, not a file")
     if not _is_device(target):
         with naming(target):
             target.parent.mkdir(parents=True, exist_ok=True)
