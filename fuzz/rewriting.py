@@ -18,8 +18,9 @@ WORDS = [
     *("<style>", "</svg>", "<math>", "<foreignObject>", "<div>", "</div>", "/>", "\x1b$B"),
 ]
 FOUND = [
-    "<a href=é>\ud800<b>".encode("utf-16", "surrogatepass") + b"<a href=>",
+    b"\xff\xfe\0\xd8<a href=xy >" + "<b>".encode("utf-16-le"),
     b"<svg><style>url(<a>)",
+    b"<f\xc3\xa9 href=\xa9>",
 ]
 
 
@@ -28,14 +29,16 @@ def check(data):
     new, patch = rewriting.rewrite(data, "page", mime, (URL, None), _locate, lambda: False)
     assert rewriting.undo(new, patch, lambda: False) == data
     if mime == "text/html":
-        assert _outline(new) == _outline(data)
+        # A guess at an undeclared encoding may change with the bytes that links lose.
+        served_as = f"text/html; charset={html.parse(data, mime).encoding}"
+        assert _outline(new, served_as) == _outline(data, served_as)
 
 
 def _locate(url):
     return None if len(url) % 2 else "../saved.html"
 
 
-def _outline(page):
+def _outline(page, content_type):
     """Its elements. Conversion may take a base out."""
-    tree = html.parse(page, "text/html")
+    tree = html.parse(page, content_type)
     return [element.tag for element in tree.iter_elements() if element.tag != "base"]

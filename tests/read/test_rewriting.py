@@ -48,6 +48,7 @@ def rewritten(body, mime="text/html", charset=None, name="page.html"):
             f"<form action=L/a><form action={SITE}/s/a method=POST>",
         ),
         ("<svg><title/><use href=/s/a#i /></svg>", "<svg><title/><use href=L/a#i /></svg>"),
+        ("<math><desc><script/><a href=/s/a>", "<math><desc><script/><a href=L/a>"),
         ("<svg><script/></svg><a href=/s/a>", "<svg><script/></svg><a href=L/a>"),
         ("<svg><style>url(/s/a)</svg><a href=/s/a>", "<svg><style>url(L/a)</svg><a href=L/a>"),
         (

@@ -4,8 +4,8 @@ These are the HTML standard's rules, but for one. It lets an end tag close such 
 element of that name is open around it. The scan does not know those, and goes by the name alone.
 """
 
-_ROOTS = ("svg", "math")
-_HOLD_HTML = ("foreignobject", "desc", "title", "mi", "mo", "mn", "ms", "mtext")
+# Under each root, the elements whose content is HTML again.
+_HOLD_HTML = {"svg": ("foreignobject", "desc", "title"), "math": ("mi", "mo", "mn", "ms", "mtext")}
 _ONLY_HTML = frozenset(
     ("b", "big", "blockquote", "body", "br", "center", "code", "dd", "div", "dl", "dt", "em")
 ) | {
@@ -20,26 +20,32 @@ _DEEPEST = 512
 class Foreign:
     def __init__(self) -> None:
         self.open: list[str] = []
+        self._roots: list[str] = []  # of each that is open
 
     def start(self, name: str, *, closes_itself: bool) -> bool:
         """Take in a start tag, and tell whether its element is foreign."""
         if name in _ONLY_HTML:
             self._leave()
-        is_foreign = name in _ROOTS or self._is_inside()
-        if is_foreign and not closes_itself and len(self.open) < _DEEPEST:
+        root = self._roots[-1] if self._is_inside() else name
+        if root in _HOLD_HTML and not closes_itself and len(self.open) < _DEEPEST:
             self.open.append(name)
-        return is_foreign
+            self._roots.append(root)
+        return root in _HOLD_HTML
 
     def end(self, name: str) -> None:
         if name in self.open:
-            while self.open.pop() != name:
+            while self._close() != name:
                 pass
         elif name in _ONLY_HTML:
             self._leave()
 
     def _is_inside(self) -> bool:
-        return bool(self.open) and self.open[-1] not in _HOLD_HTML
+        return bool(self.open) and self.open[-1] not in _HOLD_HTML[self._roots[-1]]
 
     def _leave(self) -> None:
         while self._is_inside():
-            self.open.pop()
+            self._close()
+
+    def _close(self) -> str:
+        self._roots.pop()
+        return self.open.pop()
