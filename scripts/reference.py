@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 
 from sitecomb import options
+from sitecomb.cli.commands.root import sitecomb
 from sitecomb.cli.completion import choices_in
 from sitecomb.cli.flags import flag_name, shown_default
-from sitecomb.cli.main import sitecomb
 from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.engine import assembly
 from sitecomb.job import Job, Narrowing

@@ -5,7 +5,7 @@ import click
 import pytest
 
 from scripts import reference
-from sitecomb.cli.main import sitecomb
+from sitecomb.cli.commands.root import sitecomb
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
