@@ -166,9 +166,17 @@ def test_the_start_of_an_endless_robots_txt_is_obeyed(site, capped, line_end):
     assert (run.code, site.requested) == (0, ["/", "/public"])
 
 
-def test_a_robots_txt_full_of_wildcards_stalls_nothing(site, capped):
+@pytest.mark.parametrize(
+    "rules",
+    [
+        f"Disallow: /{'*a' * 40}b$\n" * 1_000,
+        "".join(f"User-agent: bot{n}\n" for n in range(20_000)) + "Disallow: /b\n" * 40_000,
+    ],
+    ids=["wildcards", "agents"],
+)
+def test_a_robots_txt_that_is_costly_to_match_stalls_nothing(site, capped, rules):
     paths = [f"/{'a' * 2_000}{number}" for number in range(5)]
-    site.page("/", *paths).robots("User-agent: *\n" + f"Disallow: /{'*a' * 40}b$\n" * 1_000)
+    site.page("/", *paths).robots("User-agent: *\n" + rules)
 
     run = capped("list", site.url(), seconds=5)
 

@@ -45,6 +45,35 @@ def test_only_a_group_for_our_whole_token_replaces_the_general_one(agent, is_us)
     assert robots.allows("http://site.test/named") is not is_us
 
 
+@pytest.mark.parametrize(
+    ("text", "allowed", "refused"),
+    [
+        (b"Crawl-delay: 1\nUser-agent: other\nDisallow: /a", "/b", "/a"),
+        (b"Clean-param: ref\nUser-agent: other\nDisallow: /a", "/b", "/a"),
+        (b"Disallow: /a\nCrawl-delay: 1\nUser-agent: other\nDisallow: /b", "/b", "/a"),
+        (b"Disallow:\nUser-agent: other\nDisallow: /b\nUser-agent: *\nDisallow: /a", "/b", "/a"),
+        (b"Disallow: /\nAllow: /a/index.html ", "/a/index.html", "/a/"),
+        (b"Disallow: /caf%e9", "/caf%E8", "/caf%E9"),
+        (b"Disallow: /caf\xe9", "/caf%E8", "/caf%e9"),
+        ("Disallow: /a # not\u2028Disallow: /b".encode(), "/b", "/a"),
+        (b"Disallow: /%7Ea%2Fb", "/~a/b", "/~a%2fb"),
+    ],
+)
+def test_what_the_standard_asks_beyond_those_cases(text, allowed, refused):
+    robots = Robots(b"User-agent: *\n" + text, "sitecomb")
+
+    assert [robots.allows("http://site.test" + path) for path in (allowed, refused)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_crawl_delay_is_for_the_agents_just_above_it():
+    text = b"User-agent: *\nCrawl-delay: 1\nUser-agent: slow\nCrawl-delay: 600"
+
+    assert [Robots(text, token).crawl_delay for token in ("sitecomb", "slow")] == [1, 600]
+
+
 @pytest.mark.parametrize("delay", ["inf", "nan", "-1", "soon", ""])
 def test_a_malformed_crawl_delay_is_none(delay):
     assert Robots(f"User-agent: *\nCrawl-delay: {delay}".encode(), "sitecomb").crawl_delay == 0
