@@ -75,6 +75,16 @@ def test_a_malformed_absurd_cached_or_constant_quota_stalls_nothing(fields):
     assert crawl.now < 1
 
 
+@pytest.mark.parametrize("rate", [0, 2])
+def test_a_quota_that_is_stated_once_holds_until_its_reset(rate):
+    answers = iter([(200, {"ratelimit": '"a";r=5;t=30'})])
+
+    crawl = Simulation(lambda _: next(answers, 200), 20, rate=rate)
+
+    assert sum(asked.time < 30 for asked, _ in crawl.log) == 1 + 5
+    assert (crawl.reasons, crawl.now < 40) == ({Reason.RESULT: 20}, True)
+
+
 def test_a_quota_that_is_no_longer_stated_is_forgotten():
     answers = iter([(200, {"ratelimit": '"a";r=0;t=1'})])
 

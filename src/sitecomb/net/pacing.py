@@ -49,13 +49,24 @@ class BurstWindow:
         return answered[-room] + self.span * _MARGIN if len(answered) >= room else -inf
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Allowance:
     """What the server said is left of its quota."""
 
     requests: int
     heard_at: float
     expires: float
+    spent: int = 0  # by requests whose answers have not stated it anew
+
+    @property
+    def most_in_flight(self) -> int:
+        # A quota need not be full again after its pause, so one request goes first to ask.
+        return max(1, self.requests - self.spent)
+
+    @property
+    def opens_at(self) -> float:
+        # A quota that was stated as spent has paused the host, unless a Retry-After outranked it.
+        return self.expires if 0 < self.requests <= self.spent else -inf
 
 
 @dataclass(slots=True)
@@ -111,14 +122,13 @@ class Pacer:
             self._in_flight >= self._connections
             or (interval and self._unsent)
             or (self._refusals and self._unanswered)
-            # A quota need not be full again after its pause, so one request goes first to ask.
-            or (self._allowance and self._in_flight >= max(1, self._allowance.requests))
+            or (self._allowance and self._in_flight >= self._allowance.most_in_flight)
         ):
             return inf
         opens = max(self._last_sent + interval * _MARGIN, self.paused_until)
         if self._window:
             opens = max(opens, self._window.opens_at(self._answers, self._unanswered))
-        return opens
+        return max(opens, self._allowance.opens_at) if self._allowance else opens
 
     def start(self) -> Ticket:
         self._in_flight += 1
@@ -147,12 +157,17 @@ class Pacer:
         """The server will take only that many more requests for that long."""
         known = self._allowance
         # Answers to requests that overlapped can arrive in any order, and the lowest is the latest.
-        if not (known and sent_at <= known.heard_at and known.requests < requests):
+        if known and sent_at <= known.heard_at and known.requests < requests:
+            # That one had counted this request already.
+            known.spent = max(0, known.spent - 1)
+        else:
             self._allowance = _Allowance(requests, now, now + seconds)
 
     def accepted(self, sent_at: float, now: float) -> None:
         if self._allowance and sent_at > self._allowance.expires:
             self._allowance = None
+        elif self._allowance:
+            self._allowance.spent += 1
         if sent_at > self._refused_at:
             self._refusals = 0
             self._throttle.accepted(now)
@@ -194,6 +209,8 @@ class Pacer:
         """What this host's requests are waiting for, in the user's terms."""
         if self.paused_until > now:
             return self._pause_cause
+        if self._allowance and self._allowance.opens_at > now:
+            return "the server's quota is used up"
         interval = self.interval
         if self._window and self.seconds_a_request > interval:
             span = show_duration(self._window.span)
