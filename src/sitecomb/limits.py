@@ -7,7 +7,7 @@ from sitecomb import urls
 
 URL_LENGTH = 8_000
 HOST_LENGTH = 253  # the most that the DNS can carry
-URL_LIST_BYTES = 250_000_000
+URL_LIST_BYTES = 250_000_000  # and a job file's or a cookie file's
 REDIRECTS = 20
 ROBOTS_BYTES = 1_000_000
 
