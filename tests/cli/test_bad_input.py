@@ -23,6 +23,7 @@ import pytest
         (["--ca-cert", "absent.pem"], "--ca-cert: cannot read absent.pem"),
         (["--urls", "absent.txt"], "--urls: cannot read absent.txt"),
         (["--output", ""], "--output: the path is empty"),
+        (["--output", "\udcff", "--print-job"], "a job file is in UTF-8"),
         (["--output"], "'--output' requires an argument"),
         (["--dept", "1"], "--depth"),
         (["ftp://127.0.0.1/"], "is not an http or https URL"),

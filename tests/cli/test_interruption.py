@@ -70,14 +70,17 @@ def test_a_closed_pipe_ends_it_in_silence(sitecomb, site, format):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_results_that_cannot_be_written_are_an_error(sitecomb, site):
+@pytest.mark.parametrize(
+    ("flags", "cause"), [([], "cannot write the results:"), (["--help"], "[Errno 28]")]
+)
+def test_what_cannot_be_printed_is_an_error(sitecomb, site, flags, cause):
     site.listing("/", "a.zip")
     with open("/dev/full", "w") as full:
-        process = sitecomb.start("list", site.url(), "--rate", "0", stdout=full)
+        process = sitecomb.start("list", site.url(), "--rate", "0", *flags, stdout=full)
         _, err = process.communicate()
 
     assert process.returncode == 4
-    assert err == "sitecomb: error: cannot write the results: No space left on device\n"
+    assert err == f"sitecomb: error: {cause} No space left on device\n"
 
 
 def test_a_closed_log_does_not_stop_the_crawl(sitecomb, site):

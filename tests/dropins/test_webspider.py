@@ -126,6 +126,7 @@ def test_its_defaults_and_numbers_reach_the_job(job_of):
     [
         ([], 1, "give -url or -urls"),
         (["-url", "localhost", "-accept", "("], 1, "-accept: '(' is not a regular expression"),
+        (["-url", "localhost", "-save-list", "downloads"], 1, "-output: two results"),
         (["-urls", "gone.txt"], 1, "cannot read gone.txt"),
         (["-url", "localhost", "-dept", "2"], 2, "-depth"),
         (["-url", "localhost", "-depth", "deep"], 2, "-depth: expected a whole number"),

@@ -28,8 +28,7 @@ def write(text: str) -> None:
     try:
         print(text, end="", flush=True)
     except OSError as error:
-        # Or Python would try again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon()
         if error.errno in _READER_GONE:
             raise ReaderGone from None
         raise StorageError(f"cannot write the results: {error.strerror}") from None
@@ -38,3 +37,8 @@ def write(text: str) -> None:
 def write_lines(lines: Iterable[str]) -> None:
     """They may hold text from a site."""
     write("".join(printable(line) + "\n" for line in lines))
+
+
+def abandon() -> None:
+    """After a write has failed, or Python would try again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,6 +7,7 @@ from typing import Any
 
 from sitecomb import __version__, options
 from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, blaming, own
+from sitecomb.engine.assembly import check_apart, places_of
 from sitecomb.errors import UsageError
 from sitecomb.job import Job
 from sitecomb.options import whole
@@ -91,7 +92,7 @@ class WebSpider(Tool):
         files = Files(output=self.output, path_template="{site}/{path}", walk_listed_pages=False)
         outputs: list[Output] = [files]
         names = {"accept": "-accept", "reject": "-reject", "user_agent": "-user-agent"}
-        with blaming(names | {"seeds": "-urls" if self.urls else "-url"}):
+        with blaming(names | {"seeds": "-urls" if self.urls else "-url", "output": "-output"}):
             if self.urls:
                 job = Job(seeds=tuple(read_seed_list(Path(self.urls))), seeds_only=True, **settings)
             elif self.url:
@@ -103,6 +104,7 @@ class WebSpider(Tool):
                 ]
             else:
                 raise UsageError("give -url or -urls")
+            check_apart(places_of(outputs))
         return Translation(job, outputs)
 
     def _burst_window(self) -> dict[str, Any]:

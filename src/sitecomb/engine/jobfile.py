@@ -67,7 +67,10 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
             table["output"] = os.path.abspath(output.home)
         if table.get("output") == os.path.abspath(folder / _usual_name(output)):
             del table["output"]
-    return note + tomli_w.dumps(top)
+    text = note + tomli_w.dumps(top)
+    if re.search(r"[\ud800-\udfff]", text):
+        raise UsageError("a job file is in UTF-8, and a path or a pattern here is not")
+    return text
 
 
 def _take_out_secrets(values: dict[str, Any]) -> list[str]:

@@ -155,6 +155,11 @@ def dispatch() -> int:
     except SitecombError as error:
         complain(error)
         return 2 if isinstance(error, UsageError) else 4
+    except OSError as error:
+        # As when Click prints help to a full disk.
+        stdout.abandon()
+        complain(error)
+        return 4
     except click.Abort:
         raise KeyboardInterrupt from None
     except stdout.ReaderGone:
