@@ -54,15 +54,14 @@ def counted_on(url: str, step: int = 1) -> str | None:
     return match and f"{url[: match.start()]}{int(match[1]) + step:0{len(match[1])}}{match[2]}"
 
 
-def less_its_number(url: str, body: bytes, links: list[str]) -> list[str]:
-    """All that a numbered page holds, but for its own number and those next to it."""
+def less_its_number(url: str, body: bytes, links: list[str]) -> tuple[list[str], bytes]:
+    """The links and the body of a numbered page, but for its own number and those next to it."""
     match = _LAST_NUMBER.search(url)
     assert match
-    text = body.decode("latin-1")
     for step in (1, 0, -1):
-        text = text.replace(f"{int(match[1]) + step:0{len(match[1])}}", "")
+        body = body.replace(f"{int(match[1]) + step:0{len(match[1])}}".encode(), b"")
     neighbours = (url, counted_on(url), counted_on(url, -1))
-    return [text, *(link for link in links if link not in neighbours)]
+    return [link for link in links if link not in neighbours], body
 
 
 def family(url: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,21 +41,37 @@ class Fetched:
         self.new_path = new_path
         self.page: Page | None = None  # if its links have been read
 
+    def parse(self) -> "Page":
+        """As its scripts left it, if it was rendered."""
+        if self.page is None:
+            body, content_type = self._markup()
+            self.page = _page_class()(body, content_type, self.capture.url)
+        return self.page
+
     @cached_property
     def page_text(self) -> "PageText":
         from sitecomb.read import html, text
 
-        if self.page:
-            return text.page_parts(self.page.tree)
-        if self.capture.rendered is not None:
-            return text.page_parts(html.parse(self.capture.rendered, RENDERED))
-        return text.page_parts(html.parse(self.body.read(), self.capture.head.get("content-type")))
+        return text.page_parts(self.page.tree if self.page else html.parse(*self._markup()))
 
     @cached_property
     def prose(self) -> Prose:
         from sitecomb.read import language
 
         return language.judge(self.page_text)
+
+    def _markup(self) -> tuple[bytes, str]:
+        if self.capture.rendered is not None:
+            return self.capture.rendered, RENDERED
+        return self.body.read(), self.capture.head.get("content-type")
+
+
+@cache
+def _page_class() -> type["Page"]:
+    """An import statement takes longer than a small page's parse."""
+    from sitecomb.read.html import Page
+
+    return Page
 
 
 class Content(NamedTuple):

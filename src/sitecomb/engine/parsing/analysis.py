@@ -1,41 +1,35 @@
-"""From a capture to an outcome: decode, hash, parse once. It runs in the parser processes.
+"""From captures to outcomes: decode, hash, parse once. It runs in the parser processes.
 
 Only packed links and effects go back. The body goes to a staging file, and trees stay here.
+
+The documents of a batch go in step: all are decoded, then all parsed, and so on. Parsing a page
+empties the processor's nearest caches, and one document at a time, each small step after it took
+nearly twice as long.
 """
 
-import hashlib
 import json
 import os
-import re
-from contextlib import closing, suppress
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 
-from sitecomb import limits, media, traps, urls
+from sitecomb import limits, media
 from sitecomb.access.expiry import is_login_form
 from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
+from sitecomb.engine.parsing import describing
+from sitecomb.engine.parsing.decoding import decode
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
 from sitecomb.engine.rendering.saving import save_as_rendered
-from sitecomb.model import (
-    RENDERED,
-    Capture,
-    Document,
-    Facts,
-    Hop,
-    Outcome,
-    Place,
-    Problem,
-    Reason,
-    Task,
-)
-from sitecomb.read import coding, headers, html, link_limit, links, shell
+from sitecomb.model import Capture, Document, Facts, Outcome, Place, Problem, Reason, Task
+from sitecomb.read import headers, shell
 from sitecomb.read.challenge import is_challenge
-from sitecomb.read.directives import says_nofollow
-from sitecomb.read.listings.bucket import is_malformed, read_bucket
-from sitecomb.read.listings.reading import Entry, Listing, read_listing
-from sitecomb.store.staging import Spool, Staging
+from sitecomb.store.staging import Staging
 from sitecomb.units import show_size
 
-_IN_MEMORY = 8 << 20
+# A larger document waits for no other, so that one large tree is in memory at a time.
+_SMALL = 100_000
+_UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 # Given a size, `open` does not ask whether the file is a terminal.
 _FILE_BUFFER = 4096
 
@@ -44,147 +38,139 @@ class Analyser:
     def __init__(self, plan: Plan, staging: Staging) -> None:
         self._plan = plan
         self._staging = staging
+        self._robots_token = plan.job.robots_token
 
-    def __call__(self, task: Task, capture: Capture) -> Outcome:
-        suggested_name = headers.file_name(capture.head)
-        body = self._decode(capture, suggested_name or urls.name(task.url))
-        if isinstance(body, Problem):
-            return Outcome(task, *body)
-        outcome = self._judge(task, capture, body)
-        saved = body if any(isinstance(effect, Place) for effect in outcome.effects) else None
-        if saved and capture.rendered is not None:
-            saved = save_as_rendered(outcome, capture.rendered) or body
-        if saved:
-            outcome.staged = self._stage(saved, capture.head.get("last-modified"))
-        if saved is not body and isinstance(body.content, str) and body.content != capture.body:
-            os.unlink(body.content)
+    def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
+        """An error of the disk's is not the document's fault, and is for the crawl to raise."""
+        results: dict[int, Outcome | OSError] = {}
+        turns = deque(enumerate(self._attempt(task, capture) for task, capture in batch))
+        while turns:
+            number, steps = turn = turns.popleft()
+            try:
+                while next(steps) > _SMALL:
+                    pass
+                turns.append(turn)
+            except StopIteration as end:
+                results[number] = end.value
+        return [results[number] for number in range(len(batch))]
+
+    def _attempt(self, task: Task, capture: Capture) -> Generator[int, None, Outcome | OSError]:
+        try:
+            verdict = capture.verdict
+            outcome = Outcome(task, *verdict) if verdict else (yield from self._try(task, capture))
+            if capture.head.wire and (verdict or outcome.reason in _UNREAD):
+                from sitecomb.engine.parsing.salvage import salvage
+
+                salvage(self._plan, self._staging, capture, outcome)
+        except OSError as error:
+            if capture.is_borrowed:
+                return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
+            return error
         return outcome
 
-    def _decode(self, capture: Capture, name: str) -> Body | Problem:
-        if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
-            return Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
-        digest, size, start = hashlib.sha256(), 0, b""
-        most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
-        problem = None
-        with closing(Spool()) as decoded:
-            try:
-                packing = coding.in_transit(capture, name)
-                for piece in coding.pieces(capture.body, packing):
-                    digest.update(piece)
-                    start = start or piece[: coding.PEEK]
-                    size += len(piece)
-                    if size > most:
-                        detail = f"{show_size(capture.size)} unpacks to over {show_size(most)}"
-                        problem = Problem(Reason.TOO_LARGE, detail)
-                        break
-                    if packing:
-                        decoded.write(piece)
-                        if size > _IN_MEMORY and not decoded.path:
-                            decoded.move_to(self._staging.new_path())
-            except coding.CodingError as error:
-                problem = Problem(Reason.UNREADABLE, str(error))
-        if problem:
-            if decoded.path:
-                os.unlink(decoded.path)
-            return problem
-        return Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)
+    def _try(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
+        try:
+            return (yield from self._steps(task, capture))
+        except OSError:
+            raise
+        except MemoryError:
+            detail = f"out of memory; a parser may take {show_size(limits.PARSER_BYTES)} at most"
+            return Outcome(task, Reason.TOO_LARGE, detail)
+        except Exception as error:
+            return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
 
-    def _judge(self, task: Task, capture: Capture, body: Body) -> Outcome:
-        head = capture.head
+    def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
+        """Between steps, it yields the size of what it holds."""
+        body = decode(task, capture, self._staging)
+        if isinstance(body, Problem):
+            return Outcome(task, *body)
         fetched = Fetched(capture, body, self._staging.new_path)
+        size = body.size + len(capture.rendered or b"")
+        document = self._identify(task, fetched)
+        outcome = self._screen(task, document, fetched)
+        if outcome is None:
+            yield size
+            read, problem = self._read(task, document, fetched)
+            yield size
+            outcome = self._conclude(task, read, problem, fetched)
+        del fetched
+        yield size
+        self._stage(outcome, capture, body)
+        return outcome
+
+    def _identify(self, task: Task, fetched: Fetched) -> Document:
+        head, body = fetched.capture.head, fetched.body
         kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
-        document = Document(kind, facts, body.sha256, head.get("etag") or None, modified)
-        if kind == sitemaps.KIND:
+        if fetched.capture.rendered is not None:
+            # The validators vouch for the page as sent, and not for what its scripts fetch.
+            return Document(kind, facts, body.sha256)
+        return Document(kind, facts, body.sha256, head.get("etag") or None, modified)
+
+    def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
+        """The outcome of what is not to be read as a page or a file."""
+        capture, body = fetched.capture, fetched.body
+        if document.type == sitemaps.KIND:
             from sitecomb.engine.parsing import sitemap_analysis
 
             return sitemap_analysis.analyse(task, capture.url, body, document)
-        if body.size > limits.PAGE_BYTES:
-            outcome = self._plan.conclude(task, document, fetched)
-            if self._plan.is_parsed(task, kind):
-                outcome.reason, outcome.detail = page_too_large()
-            return outcome
-        if kind.family == "page" and is_challenge(head, body.read()):
+        if document.type.family != "page" or body.size > limits.PAGE_BYTES:
+            return None
+        if is_challenge(capture.head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
-        if task.redirects and kind.family == "page" and self._is_login_form(task, capture, body):
+        logins = self._plan.job.logins
+        if task.redirects and is_login_form(logins, task, capture.rendered or body.read()):
             return Outcome(task, Reason.LOGGED_OUT)
-        if capture.rendered is not None:
-            fetched.page = html.Page(capture.rendered, RENDERED, capture.url)
-            # They vouch for the page as sent, and not for what its scripts fetch.
-            document = document._replace(etag=None, last_modified=None)
-        if not self._plan.is_parsed(task, kind):
-            if self._plan.job.seeds_only and kind == media.HTML and self._is_unread_shell(fetched):
+        return None
+
+    def _read(
+        self, task: Task, document: Document, fetched: Fetched
+    ) -> tuple[Document | None, Problem | None]:
+        """The document with its links, or why it lacks some."""
+        kind, is_parsed = document.type, self._plan.is_parsed(task, document.type)
+        if fetched.body.size > limits.PAGE_BYTES:
+            return document, page_too_large() if is_parsed else None
+        problem = describing.excess_of_links(fetched, kind) if is_parsed else None
+        if problem or not is_parsed:
+            if self._plan.job.seeds_only and kind == media.HTML and self._is_shell(fetched):
                 document = document._replace(is_shell=True)
-            return self._plan.conclude(task, self._weigh(document, fetched), fetched)
-        if excess := _excess_of_links(fetched, kind):
-            outcome = self._plan.conclude(task, self._weigh(document, fetched), fetched)
-            outcome.reason, outcome.detail = excess
-            return outcome
-        if kind.extension == "css":
-            packed = links.pack(html.stylesheet_lines(body.read(), capture.url))
-            return self._plan.conclude(task, document._replace(links=packed), fetched)
-        if kind != BUCKET:
-            assert fetched.page
-            document = self._describe(document, fetched, fetched.page)
-            return self._plan.conclude(task, self._weigh(document, fetched), fetched)
-        bucket = read_bucket(body.read(), capture.url)
-        if bucket is None and is_malformed(body.read()):
-            return Outcome(task, Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
-        document = _as_listing(document, bucket, capture.url) if bucket else document
-        if bucket and bucket.is_cut_short:
-            detail = "the bucket has more keys, but the server does not give the next page"
-            return Outcome(
-                task, Reason.UNREADABLE, detail, document._replace(etag=None, last_modified=None)
-            )
-        return self._plan.conclude(task, document, fetched)
+        elif kind == BUCKET:
+            return describing.bucket(document, fetched)
+        elif kind.extension == "css":
+            document = describing.stylesheet(document, fetched)
+        else:
+            document = describing.page(document, fetched, self._robots_token)
+        if self._plan.language_rule and kind.family == "page" and not document.is_listing:
+            document = document._replace(languages=json.dumps(fetched.prose.weights))
+        return document, problem
 
-    def _is_login_form(self, task: Task, capture: Capture, body: Body) -> bool:
-        return is_login_form(self._plan.job.logins, task, capture.rendered or body.read())
+    def _conclude(
+        self, task: Task, document: Document | None, problem: Problem | None, fetched: Fetched
+    ) -> Outcome:
+        if document is None or (problem and document.is_listing):
+            assert problem
+            return Outcome(task, *problem, document)
+        outcome = self._plan.conclude(task, document, fetched)
+        if problem:
+            outcome.reason, outcome.detail = problem
+        return outcome
 
-    def _is_unread_shell(self, fetched: Fetched) -> bool:
-        capture = fetched.capture
-        if self._plan.job.render or not shell.may_be_shell(content := fetched.body.read()):
+    def _is_shell(self, fetched: Fetched) -> bool:
+        if self._plan.job.render or not shell.may_be_shell(fetched.body.read()):
             return False
-        fetched.page = html.Page(content, capture.head.get("content-type"), capture.url)
-        return shell.is_shell(fetched.page.tree, fetched.page.link_lines())
+        return shell.is_shell(fetched.parse().tree, fetched.parse().link_lines())
 
-    def _weigh(self, document: Document, fetched: Fetched) -> Document:
-        if not self._plan.language_rule or document.type.family != "page" or document.is_listing:
-            return document
-        return document._replace(languages=json.dumps(fetched.prose.weights))
+    def _stage(self, outcome: Outcome, capture: Capture, body: Body) -> None:
+        saved = body if Place in map(type, outcome.effects) else None
+        if saved and capture.rendered is not None:
+            saved = save_as_rendered(outcome, capture.rendered) or body
+        if saved:
+            outcome.staged = self._save(saved, capture.head.get("last-modified"))
+        if saved is not body and isinstance(body.content, str) and body.content != capture.body:
+            os.unlink(body.content)
 
-    def _describe(self, document: Document, fetched: Fetched, page: html.Page) -> Document:
-        capture, url = fetched.capture, fetched.capture.url
-        directives = capture.head.fields.get("x-robots-tag", "")
-        if says_nofollow(page.metas, directives, self._plan.job.robots_token):
-            document = document._replace(nofollow=True)
-        listing = read_listing(page.tree, url, page.base)
-        if listing and listing.generated:
-            return _as_listing(document, listing, url)
-        lines = page.link_lines()
-        if shell.is_shell(page.tree, lines):
-            document = document._replace(is_shell=True)
-        if capture.rendered is not None:
-            # It is saved as it was sent, so it needs what its scripts have taken out of it too.
-            sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
-            lines = list(dict.fromkeys(lines + sent.link_lines()))
-        if traps.leads_into_itself(url, "".join(lines)):
-            folder = urls.folder(url)
-            below = (line[1:] for line in lines if line.startswith(folder, 1))
-            others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
-            document = document._replace(outline=_digest(others))
-        if traps.is_variant(url):
-            words = re.findall(r"[^\W\d]+", page.tree.to_text())
-            document = document._replace(wording=_digest(words))
-        elif (following := traps.counted_on(url)) and Hop.LINK + following in lines:
-            body, targets = capture.rendered or fetched.body.read(), [line[1:] for line in lines]
-            document = document._replace(wording=_digest(traps.less_its_number(url, body, targets)))
-        if listing:
-            lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
-        return document._replace(links=links.pack(lines))
-
-    def _stage(self, body: Body, last_modified: str) -> str:
+    def _save(self, body: Body, last_modified: str) -> str:
         if isinstance(path := body.content, bytes):
             content, path = path, self._staging.new_path()
             with open(path, "wb", _FILE_BUFFER) as file:
@@ -194,46 +180,3 @@ class Analyser:
             with suppress(OSError):
                 os.utime(path, (seconds, seconds))
         return path
-
-
-def _excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
-    """A page is left parsed."""
-    capture, body = fetched.capture, fetched.body
-    if kind.extension == "css":
-        return link_limit.excess_in_stylesheet(body.read(), capture.url)
-    if kind == BUCKET:
-        return link_limit.excess_in_bucket(body.read(), capture.url)
-    if fetched.page is None:
-        fetched.page = html.Page(body.read(), capture.head.get("content-type"), capture.url)
-    size = len(capture.rendered) if capture.rendered else body.size
-    return link_limit.excess_on_page(fetched.page.tree, fetched.page.base, size)
-
-
-def _as_listing(document: Document, listing: Listing, url: str) -> Document:
-    found = [
-        links.Link(Hop.FOLDER, e.url) if e.is_folder else links.Link(Hop.FILE, e.url, _facts(e))
-        for e in listing.entries
-    ]
-    found += [links.Link(Hop.ONWARD, more) for more in listing.more]
-    names = [
-        f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
-    ]
-    outline = _digest(names)
-    return document._replace(
-        links=links.pack(link.line() for link in found),
-        is_listing=True,
-        outline=outline,
-        # Paging can be endless too, and a listing's words are its entries.
-        wording=outline if urls.query(url) else None,
-    )
-
-
-def _facts(entry: Entry) -> Facts:
-    if entry.size is not None and entry.size >= 2**63:
-        # No file is that large, and SQLite could not store the number.
-        return Facts(modified=entry.modified)
-    return Facts(entry.size, entry.size_exact, entry.modified)
-
-
-def _digest(parts: list[str]) -> str:
-    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]

@@ -15,11 +15,9 @@ from pathlib import Path
 from sitecomb import limits
 from sitecomb.engine.parsing.analysis import Analyser
 from sitecomb.engine.plan import Plan
-from sitecomb.model import Capture, Outcome, Reason, Task
+from sitecomb.model import Outcome
 from sitecomb.store.staging import Staging
-from sitecomb.units import show_size
 
-_UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 # The pool still has the task, and a tuple is pickled several times faster than an object.
 _without_task = attrgetter(*(field.name for field in fields(Outcome)[1:]))
 
@@ -35,8 +33,7 @@ def main() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     with suppress(EOFError, pickle.UnpicklingError, OSError):
         plan, staging = pickle.load(requests)
-        stage = Staging(Path(staging))
-        analyse = Analyser(plan, stage)
+        analyse = Analyser(plan, Staging(Path(staging)))
         _limit_memory(plan)
         gc.freeze()
         gc.set_threshold(50_000)
@@ -46,10 +43,7 @@ def main() -> None:
             replies.flush()
             seconds, batch = pickle.load(requests)
             _die_in(seconds)
-            attempts = [_attempt(analyse, plan, stage, task, capture) for task, capture in batch]
-            reply = [
-                each if isinstance(each, OSError) else _without_task(each) for each in attempts
-            ]
+            reply = [r if isinstance(r, OSError) else _without_task(r) for r in analyse(batch)]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
@@ -79,35 +73,6 @@ def _die_in(seconds: float) -> None:
 @cache
 def _nowhere() -> int:
     return os.open(os.devnull, os.O_WRONLY)
-
-
-def _attempt(
-    analyse: Analyser, plan: Plan, stage: Staging, task: Task, capture: Capture
-) -> Outcome | OSError:
-    try:
-        verdict = capture.verdict
-        outcome = Outcome(task, *verdict) if verdict else _analysed(analyse, task, capture)
-        if capture.head.wire and (verdict or outcome.reason in _UNREAD):
-            from sitecomb.engine.parsing.salvage import salvage
-
-            salvage(plan, stage, capture, outcome)
-    except OSError as error:
-        if capture.is_borrowed:
-            return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
-        return error
-    return outcome
-
-
-def _analysed(analyse: Analyser, task: Task, capture: Capture) -> Outcome:
-    try:
-        return analyse(task, capture)
-    except OSError:
-        raise
-    except MemoryError:
-        most = show_size(limits.PARSER_BYTES)
-        return Outcome(task, Reason.TOO_LARGE, f"out of memory; a parser may take {most} at most")
-    except Exception as error:
-        return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,102 @@
+"""What a page, a stylesheet or a bucket links to, and what the trap rules need to know of it."""
+
+import hashlib
+import re
+
+from sitecomb import media, traps, urls
+from sitecomb.engine.content import Fetched
+from sitecomb.engine.plan import BUCKET
+from sitecomb.model import Document, Facts, Hop, Problem, Reason
+from sitecomb.read import html, link_limit, links, shell
+from sitecomb.read.directives import says_nofollow
+from sitecomb.read.listings.bucket import is_malformed, read_bucket
+from sitecomb.read.listings.reading import Entry, Listing, read_listing
+
+
+def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
+    capture, body = fetched.capture, fetched.body
+    if kind.extension == "css":
+        return link_limit.excess_in_stylesheet(body.read(), capture.url)
+    if kind == BUCKET:
+        return link_limit.excess_in_bucket(body.read(), capture.url)
+    page, size = fetched.parse(), len(capture.rendered) if capture.rendered else body.size
+    return link_limit.excess_on_page(page.tree, page.base, size)
+
+
+def stylesheet(document: Document, fetched: Fetched) -> Document:
+    lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
+    return document._replace(links=links.pack(lines))
+
+
+def bucket(document: Document, fetched: Fetched) -> tuple[Document | None, Problem | None]:
+    """With a problem, the document has the keys that could be read, if any."""
+    listing = read_bucket(fetched.body.read(), fetched.capture.url)
+    if listing is None:
+        if is_malformed(fetched.body.read()):
+            return None, Problem(Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
+        return document, None
+    document = _as_listing(document, listing, fetched.capture.url)
+    if not listing.is_cut_short:
+        return document, None
+    detail = "the bucket has more keys, but the server does not give the next page"
+    return document._replace(etag=None, last_modified=None), Problem(Reason.UNREADABLE, detail)
+
+
+def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
+    capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
+    if says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
+        document = document._replace(nofollow=True)
+    listing = read_listing(parsed.tree, url, parsed.base)
+    if listing and listing.generated:
+        return _as_listing(document, listing, url)
+    lines = parsed.link_lines()
+    if shell.is_shell(parsed.tree, lines):
+        document = document._replace(is_shell=True)
+    if capture.rendered is not None:
+        # It is saved as it was sent, so it needs what its scripts have taken out of it too.
+        sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
+        lines = list(dict.fromkeys(lines + sent.link_lines()))
+    if traps.leads_into_itself(url, "".join(lines)):
+        folder = urls.folder(url)
+        below = (line[1:] for line in lines if line.startswith(folder, 1))
+        others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
+        document = document._replace(outline=_digest(others))
+    if traps.is_variant(url):
+        words = re.findall(r"[^\W\d]+", parsed.tree.to_text())
+        document = document._replace(wording=_digest(words))
+    elif (following := traps.counted_on(url)) and Hop.LINK + following in lines:
+        body, targets = capture.rendered or fetched.body.read(), [line[1:] for line in lines]
+        document = document._replace(wording=_digest(*traps.less_its_number(url, body, targets)))
+    if listing:
+        lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
+    return document._replace(links=links.pack(lines))
+
+
+def _as_listing(document: Document, listing: Listing, url: str) -> Document:
+    found = [
+        links.Link(Hop.FOLDER, e.url) if e.is_folder else links.Link(Hop.FILE, e.url, _facts(e))
+        for e in listing.entries
+    ]
+    found += [links.Link(Hop.ONWARD, more) for more in listing.more]
+    names = [
+        f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
+    ]
+    outline = _digest(names)
+    return document._replace(
+        links=links.pack(link.line() for link in found),
+        is_listing=True,
+        outline=outline,
+        # Paging can be endless too, and a listing's words are its entries.
+        wording=outline if urls.query(url) else None,
+    )
+
+
+def _facts(entry: Entry) -> Facts:
+    if entry.size is not None and entry.size >= 2**63:
+        # No file is that large, and SQLite could not store the number.
+        return Facts(modified=entry.modified)
+    return Facts(entry.size, entry.size_exact, entry.modified)
+
+
+def _digest(parts: list[str], body: bytes = b"") -> str:
+    return hashlib.sha256(body + "\n".join(parts).encode(errors="replace")).hexdigest()[:16]
