@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 class Web:
     """Hosts whose pages link to each other's, and whose files redirect to the first of them."""
 
-    def __init__(self, new_site, hosts=6, pages=24):
+    def __init__(self, new_site, hosts=6, pages=30):
         self.sites = sites = [new_site(f"127.0.0.{10 + n}") for n in range(hosts)]
         chance = random.Random(7)
         for site in sites:

@@ -35,7 +35,7 @@ def file_size_limit(size):
 def small_disk(folder, size):
     """Mounts a tmpfs, and gives a function that resizes it."""
     folder.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+    command = [needs.program("mount"), "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
     if subprocess.run(command, capture_output=True).returncode:
         pytest.skip("mounting a file system is not allowed here")
     try:
