@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 BUILT_IN = ("tree", "type")
+OWN_FOLDER = ".sitecomb"
 DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
 _SIDECARS = "\tsidecars: "
 # The types whose links can be converted.

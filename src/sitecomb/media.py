@@ -79,23 +79,10 @@ HTML = _BY_EXTENSION["html"]
 UNKNOWN = FileType("", None)
 
 # Names of programs, whose output may be anything.
-_SCRIPTS = frozenset(
-    (
-        "php",
-        "php3",
-        "php5",
-        "phtml",
-        "asp",
-        "aspx",
-        "ashx",
-        "jsp",
-        "jsf",
-        "cfm",
-        "cgi",
-        "do",
-        "action",
-    )
-)
+_SCRIPTS = frozenset(("php", "php3", "php5", "phtml", "asp", "aspx", "ashx", "jsp", "jsf", "cfm"))
+_SCRIPTS |= {"cgi", "do", "action"}
+_FILES = frozenset(ending for ending, known in _BY_EXTENSION.items() if known.family != "page")
+_PAGES = _SCRIPTS | (_BY_EXTENSION.keys() - _FILES)
 _SAYS_NOTHING = re.compile(r"(application|binary)/(.*octet-stream|.*download|binary|unknown)")
 # Types that servers give to whole classes of files, so that a known name says more.
 _BROAD = frozenset(("txt", "xml", "zip", "gz", "json"))
@@ -132,23 +119,23 @@ def usual_extension(word: str) -> str:
     return _BY_EXTENSION[word].extension if word in _BY_EXTENSION else word
 
 
-@lru_cache(maxsize=1024)
 def by_name(name: str) -> FileType:
-    ending = extension(name)
+    return _by_extension(extension(name))
+
+
+@lru_cache(maxsize=256)
+def _by_extension(ending: str) -> FileType:
     return UNKNOWN if ending in _SCRIPTS else _BY_EXTENSION.get(ending, FileType(ending, None))
 
 
-@lru_cache(maxsize=1024)
 def names_page(name: str) -> bool:
     """Whether this is the name of a folder, an HTML file or a server-side program."""
-    return not name or extension(name) in _SCRIPTS or by_name(name).family == "page"
+    return not name or extension(name) in _PAGES
 
 
-@lru_cache(maxsize=1024)
 def names_file(name: str) -> bool:
     """Whether a well-known extension says, without a request, that this is not a page."""
-    known = _BY_EXTENSION.get(extension(name))
-    return known is not None and known.family != "page"
+    return extension(name) in _FILES
 
 
 def names_type(name: str) -> bool:
@@ -176,17 +163,26 @@ def charset(content_type: str) -> str | None:
 
 def identify(content_type: str, name: str, start: bytes | None) -> FileType | None:
     """The type of a response, or None when only its first bytes can tell."""
-    match = _MIME.match(content_type.lower())
-    mime = match[1] if match else None
     named = by_name(name)
+    if (declared := _declared(content_type, named)) or start is None:
+        return declared
+    sniffed = _sniff(start)
+    vaguer = not sniffed.extension or (named.extension and sniffed.extension in _BROAD)
+    return named._replace(mime=_mime(content_type)) if vaguer else sniffed
+
+
+def _mime(content_type: str) -> str | None:
+    match = _MIME.match(content_type.lower())
+    return match[1] if match else None
+
+
+@lru_cache(maxsize=64)
+def _declared(content_type: str, named: FileType) -> FileType | None:
+    """What the header and the name say together, unless neither says anything."""
+    mime = _mime(content_type)
     if mime is None or _SAYS_NOTHING.fullmatch(mime):
-        if named.extension in _BY_EXTENSION and named.extension not in _VAGUE:
-            return named._replace(mime=named.mime or mime)
-        if start is None:
-            return None
-        sniffed = _sniff(start)
-        vaguer = not sniffed.extension or (named.extension and sniffed.extension in _BROAD)
-        return named._replace(mime=mime) if vaguer else sniffed
+        is_known = named.extension in _BY_EXTENSION and named.extension not in _VAGUE
+        return named._replace(mime=named.mime or mime) if is_known else None
     stated = _BY_MIME.get(mime)
     if stated is None:
         kind = mime.partition("/")[0]

@@ -40,7 +40,9 @@ def path_runs_away(url: str) -> bool:
 def leads_into_itself(url: str, links: str) -> bool:
     """Whether the text of a page's links has a subfolder named like one that the page is in."""
     folder = urls.folder(url)
-    return any(f"{folder}{segment}/" in links for segment in folder.split("/")[3:-1])
+    segments = folder.split("/")[3:-1]
+    # Every link starts much like the folder, so a search for its end alone fails sooner.
+    return any(f"{segments[-1]}/{s}/" in links and f"{folder}{s}/" in links for s in segments)
 
 
 def is_variant(url: str) -> bool:

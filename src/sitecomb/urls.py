@@ -63,6 +63,11 @@ def host(url: str) -> str:
     return authority.partition(":")[0]
 
 
+def port(url: str) -> int:
+    _, colon, stated = site(url).rpartition(":")
+    return int(stated) if colon and stated.isdecimal() else 443 if url.startswith("https:") else 80
+
+
 def path(url: str) -> str:
     return url[url.index("/", 8) :].partition("?")[0]
 

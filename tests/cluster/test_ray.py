@@ -6,6 +6,7 @@ import pytest
 from tests.support import cluster, jobs, postgres, rays
 from tests.support.cluster import ask, ended
 from tests.support.nginx import free_port
+from tests.support.traffic import unanswered
 
 RATE = 4
 
@@ -18,14 +19,21 @@ def ray():
         yield found
 
 
-def start(sitecomb, web, database, ray, *more):
+def start(sitecomb, web, database, ray):
     job = web.job(sitecomb, RATE)
-    return sitecomb.start("run", job, "--state", database, "--ray", ray[0], "--workers", 3, *more)
+    return sitecomb.start("run", job, "--state", database, "--ray", ray[0], "--workers", 3)
+
+
+def spread_out(sitecomb, web, database, ray):
+    with unanswered(*web.sites):
+        command = start(sitecomb, web, database, ray)
+        cluster.wait_until_crawling(database, 4)
+    cluster.wait_until_spread(database, 3)
+    return command
 
 
 def test_ray_replaces_a_worker_that_is_killed(sitecomb, web, alone, database, ray):
-    command = start(sitecomb, web, database, ray)
-    cluster.wait_until_spread(database, 3)
+    command = spread_out(sitecomb, web, database, ray)
 
     children = ray[1].children(recursive=True)
     next(child for child in children if "ray::work" in " ".join(child.cmdline())).kill()
@@ -41,8 +49,7 @@ def test_ray_replaces_a_worker_that_is_killed(sitecomb, web, alone, database, ra
 
 
 def test_an_interruption_reaches_the_workers(sitecomb, web, alone, database, ray):
-    command = start(sitecomb, web, database, ray)
-    cluster.wait_until_spread(database, 3)
+    command = spread_out(sitecomb, web, database, ray)
 
     command.send_signal(signal.SIGTERM)
     _, err = command.communicate(timeout=60)

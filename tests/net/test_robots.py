@@ -123,6 +123,23 @@ def test_an_unreachable_file_allows_nothing(site, sitecomb, status):
     assert f"robots.txt cannot be read (HTTP {status}); see --ignore-robots" in run.err
 
 
+@pytest.mark.parametrize(
+    ("coding", "body", "cause"),
+    [
+        ("br", b"\x8b\x0f\x80" + RULES.encode() + b"\x03", "sent as Content-Encoding: br"),
+        ("gzip", gzip.compress(RULES.encode())[:20], "damaged gzip data"),
+    ],
+    ids=["not asked for", "damaged"],
+)
+def test_a_file_that_cannot_be_decoded_allows_nothing(site, sitecomb, coding, body, cause):
+    with_files(site, 2).file("/robots.txt", body, headers={"Content-Encoding": coding})
+
+    run = sitecomb.get("--retries", 1, site.url())
+
+    assert (run.code, site.requested, len(site.log)) == (4, [], 2)
+    assert f"robots.txt cannot be read ({cause}" in run.err
+
+
 def test_a_file_that_was_cut_short_is_fetched_again(site, sitecomb):
     def cut_once(handler):
         site.robots(RULES)

@@ -10,7 +10,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.errors import StorageError
 from sitecomb.job import Job
 from sitecomb.outputs.files import Files
-from sitecomb.store import shelf, sqlite
+from sitecomb.store import manifest, sqlite
 from sitecomb.store.folder import Folder
 from sitecomb.store.publisher import Move, Publisher, Version
 from tests.support.disks import bound_by_permissions, get_under
@@ -96,7 +96,7 @@ def test_a_file_written_while_ours_was_being_synced_is_not_replaced(tmp_path, ol
 def test_a_manifest_too_long_for_an_interruption_is_left_to_the_next_run(
     site, sitecomb, monkeypatch
 ):
-    monkeypatch.setattr(shelf, "_PATIENCE", 1)
+    monkeypatch.setattr(manifest, "_PATIENCE", 1)
     site.page("/", "/a.txt", "/b.txt").file("/a.txt").file("/b.txt")
     job, outputs = Job(seeds=site.url(), rate=0), [Files(output=sitecomb.downloads)]
     with open_crawl(job, outputs, Observer()) as crawl:

@@ -18,9 +18,9 @@ from sitecomb.api.summary import Summary
 from sitecomb.engine import jobfile
 from sitecomb.engine.assembly import OUTPUTS, check_apart, job_for, places_of
 from sitecomb.errors import OptionError, UsageError
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
-from sitecomb.store.shelf import OWN_FOLDER
 
 
 class Job:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.engine.plan import Plan
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.store.logbook import Brief
-from sitecomb.store.shelf import OWN_FOLDER
 
 _NAMED = 5
 _FILTERS = ("accept", "reject", "type", "reject_type")

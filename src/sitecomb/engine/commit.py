@@ -5,7 +5,6 @@ Only while the parsers have a backlog or the queue is long, and waiting costs no
 grow.
 """
 
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from math import inf
@@ -13,12 +12,10 @@ from time import perf_counter
 
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.filing import Filing
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.sidecars import stage_sidecar
 from sitecomb.engine.workspace import Workspace
-from sitecomb.model import UNCHANGED, Append, Document, Outcome, Place, Reason, Row, SavedFile
-from sitecomb.store.folder import BadNameError
-from sitecomb.store.frontier import Record
+from sitecomb.model import UNCHANGED, Append, Outcome, Place, Reason, Row
 from sitecomb.store.segments import Segments
 
 # After these, part of a download is still worth keeping.
@@ -33,9 +30,8 @@ class Committer:
         self._state = space.state
         self._frontier = space.state.frontier
         self._discovery = discovery
-        self._shelf = space.shelf
+        self._filing = Filing(space, discovery, observer)
         self._staging = space.staging
-        self._observer = observer
         self._waiting: list[Outcome] = []
         self._segments = space.segments
         self._appends: list[tuple[Append, int | None]] = []
@@ -77,10 +73,13 @@ class Committer:
         if self._segments:
             self._archive(self._segments, batch)
         with transaction(batch):
+            # Each kind of work is quicker in a row than in turn with the others.
+            for outcome in batch:
+                if (document := outcome.document) and document.sha256 and not outcome.is_unchanged:
+                    self._state.remember(outcome.task.url, document)
             for outcome in batch:
                 self._record(outcome)
-            if self._shelf:
-                self._shelf.publisher.note()
+            self._filing.finish()
             if self._segments:
                 self._segments.note()
         if self._segments:
@@ -116,89 +115,15 @@ class Committer:
         if outcome.reason is Reason.REDIRECT:
             self._discovery.follow_redirect(record, outcome.detail)
         elif document:
-            if document.sha256 and not outcome.is_unchanged:
-                self._state.remember(record.url, document)
             if record.has_links:
                 self._discovery.follow(record, document)
                 if not self._has_walked:
                     self._has_walked = True
                     self._state.note("has_walked", True)
-            self._apply(record, outcome, document)
-
-    def _apply(self, record: Record, outcome: Outcome, document: Document) -> None:
-        pair = urls.index_pair(record.url) if record.reason is Reason.RESULT else None
-        twin = pair and self._equal_twin(record, outcome, *pair)
-        for effect in outcome.effects:
-            if isinstance(effect, Row):
-                self._state.add_result(record.id, effect)
-            elif isinstance(effect, Append):
-                continue
-            elif outcome.staged and (
-                (twin and self._can_share(record.url, twin, document))
-                or self._has_better_copy(record, effect)
-            ):
-                os.unlink(outcome.staged)
-            else:
-                self._place(record, outcome, document, effect)
-        if pair and twin and self._shelf:
-            self._shelf.merge(*pair)
-
-    def _equal_twin(
-        self, record: Record, outcome: Outcome, folder_url: str, index_url: str
-    ) -> str | None:
-        """`/a/` and `/a/index.html` are one result when equal. Returns the other one, if so."""
-        folder, index = self._frontier.find(folder_url), self._frontier.find(index_url)
-        if not (folder and index and folder.reason is index.reason is Reason.RESULT):
-            return None
-        first, second = self._state.document(folder_url), self._state.document(index_url)
-        if not (first and second):
-            return None
-        if first.sha256 == second.sha256:
-            index.reason = Reason.DUPLICATE
-            self._frontier.settle(index)
-            return folder_url if record.id == index.id else index_url
-        had_no_body = record.id == folder.id or outcome.is_unchanged
-        if had_no_body and self._shelf and self._shelf.saved(index_url) is None:
-            # They shared a file in an earlier pass, and have drifted apart since.
-            self._discovery.queue(index)
-            self._frontier.save(index)
-        return None
-
-    def _has_better_copy(self, record: Record, place: Place) -> bool:
-        """A mirror's page is saved as rendered, and a refresh that fails at that must keep it."""
-        if not (record.reason is Reason.UNRENDERED and place.source and self._shelf):
-            return False
-        saved = self._shelf.saved(record.url)
-        return saved is not None and self._shelf.is_there(saved)
-
-    def _can_share(self, url: str, twin: str, document: Document) -> bool:
-        """Whether the twin's file has these bytes, and the URL has none of its own to update."""
-        assert self._shelf
-        theirs = self._shelf.saved(twin)
-        is_equal = theirs and self._shelf.conversions.fetched(theirs) == document.sha256
-        return bool(is_equal and not self._shelf.saved(url))
-
-    def _place(self, record: Record, outcome: Outcome, document: Document, place: Place) -> None:
-        assert self._shelf
-        assert outcome.staged
-        assert document.sha256
-        if "." not in place.name and self._frontier.has_any_below(record.url):
-            # `/main` yields its name to the folder of `/main/logo.png`, and only one is renamed.
-            place = place._replace(name=place.spare_name)
-        size = document.facts.size or 0
-        file = SavedFile(record.url, "", size, document.sha256, document.type.mime)
-        outcome.staged = self._staging.seal(outcome.staged)
-        try:
-            path, in_the_way = self._shelf.place(file, place, outcome.staged)
-            if place.sidecar and self._shelf.sidecars:
-                outcome.staged = staged = self._staging.new_path()
-                sidecar = stage_sidecar(place.sidecar, path, record, self._frontier, staged)
-                self._shelf.sidecars.place(*sidecar, staged)
-        except BadNameError as error:
-            os.unlink(outcome.staged)
-            outcome.reason, outcome.detail = Reason.UNSAVABLE, str(error)
-            record.reason, record.detail = outcome.reason, outcome.detail
-            self._frontier.settle(record)
-            return
-        if in_the_way:
-            self._observer.note(f"kept your {in_the_way}; the server's version is {path}")
+            place = None
+            for effect in outcome.effects:
+                if isinstance(effect, Row):
+                    self._state.add_result(record.id, effect)
+                elif isinstance(effect, Place):
+                    place = effect
+            self._filing.take(record, outcome, document, place)

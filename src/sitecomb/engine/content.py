@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,8 +44,9 @@ class Fetched:
     def parse(self) -> "Page":
         """As its scripts left it, if it was rendered."""
         if self.page is None:
-            body, content_type = self._markup()
-            self.page = _page_class()(body, content_type, self.capture.url)
+            from sitecomb.read.html import Page
+
+            self.page = Page(*self._markup(), self.capture.url)
         return self.page
 
     @cached_property
@@ -64,14 +65,6 @@ class Fetched:
         if self.capture.rendered is not None:
             return self.capture.rendered, RENDERED
         return self.body.read(), self.capture.head.get("content-type")
-
-
-@cache
-def _page_class() -> type["Page"]:
-    """An import statement takes longer than a small page's parse."""
-    from sitecomb.read.html import Page
-
-    return Page
 
 
 class Content(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sitecomb.engine.plan import Plan
-from sitecomb.store.shelf import OWN_FOLDER
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.store.state import State
 
 

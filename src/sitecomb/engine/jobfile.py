@@ -12,6 +12,7 @@ from sitecomb.engine.assembly import OUTPUTS, job_for, output_kind
 from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.options import Settings, checked, nearest, options_of
 from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
@@ -20,7 +21,6 @@ from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.site_map import SiteMap
 from sitecomb.seeds import read_seed_list
-from sitecomb.store.shelf import OWN_FOLDER
 
 S = TypeVar("S", bound=Settings)
 

@@ -14,11 +14,12 @@ from typing import NamedTuple
 from sitecomb.engine import folders
 from sitecomb.engine.plan import Plan
 from sitecomb.errors import StorageError
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs.archive import archive_among, records
 from sitecomb.store import manifest, sqlite
 from sitecomb.store.frontier import Record
 from sitecomb.store.segments import Segments
-from sitecomb.store.shelf import OWN_FOLDER, Shelf
+from sitecomb.store.shelf import Shelf
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -95,7 +96,7 @@ def take_up_outputs(plan: Plan, state: State, stores: Stores, dead: Sequence[Sto
     """Within a transaction: bring the state into line with what is in the output folders."""
     shelf, beside = stores.shelf, folders.beside_files(plan)
     if shelf and beside:
-        if shelf.has_foreign_manifest():
+        if shelf.manifest.is_foreign():
             raise StorageError(
                 f"{beside.parent / manifest.NAME} was not written by sitecomb; "
                 "move it or choose another --output"

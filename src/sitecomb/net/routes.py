@@ -164,7 +164,7 @@ def _exempts(entry: str, origin: str) -> bool:
     """Whether an entry of no_proxy takes in this origin."""
     host = urls.host(origin).rstrip(".")
     if match := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry):
-        if int(match[2]) != port_of(origin):
+        if int(match[2]) != urls.port(origin):
             return False
         entry = match[1]
     try:
@@ -173,8 +173,3 @@ def _exempts(entry: str, origin: str) -> bool:
         is_name = not host.rpartition(".")[2].isdecimal()
         domain = entry.lstrip("*").strip(".")
         return entry == "*" or (is_name and f".{host}".endswith(f".{domain}"))
-
-
-def port_of(url: str) -> int:
-    _, colon, port = urls.site(url).rpartition(":")
-    return int(port) if colon and port.isdecimal() else 443 if url.startswith("https:") else 80

@@ -6,6 +6,7 @@ of every body. So the request is written out again here, as libcurl writes it.
 
 import re
 import time
+from functools import lru_cache
 
 from sitecomb import urls
 from sitecomb.job import Job
@@ -24,14 +25,9 @@ class Transcript:
     def request(self, request: Request) -> bytes:
         url, body = request.url, (request.body or b"") if request.has_body else b""
         secret = self._credentials.names(url) if self._credentials else []
-        own = [_SECRET.sub(rb"\1: " + REDACTED, line) for line in request.headers]
-        replaced = {line.partition(b":")[0].lower() for line in own + secret}
-        usual = {b"Host": urls.site(url).encode(), b"User-Agent": self._agent, b"Accept": b"*/*"}
         lines = [
             f"{request.verb} {url[url.index('/', 8) :]} HTTP/1.1".encode(),
-            *[name + b": " + usual[name] for name in usual if name.lower() not in replaced],
-            *own,
-            *[name + b": " + REDACTED for name in secret],
+            _fields(urls.site(url), self._agent, tuple(request.headers), tuple(secret)),
             *([b"Content-Length: %d" % len(body)] if request.has_body else []),
         ]
         return b"\r\n".join(lines) + b"\r\n\r\n" + body
@@ -40,3 +36,13 @@ class Transcript:
         if self._credentials:
             response = self._credentials.hide_echoes(response)
         return Wire(request, response, address, time.time() - age)
+
+
+@lru_cache(maxsize=16)
+def _fields(site: str, agent: bytes, lines: tuple[bytes, ...], secret: tuple[bytes, ...]) -> bytes:
+    """Nearly all of a site's requests have the same."""
+    own = [_SECRET.sub(rb"\1: " + REDACTED, line) for line in lines]
+    replaced = {line.partition(b":")[0].lower() for line in (*own, *secret)}
+    usual = {b"Host": site.encode(), b"User-Agent": agent, b"Accept": b"*/*"}
+    kept = [name + b": " + usual[name] for name in usual if name.lower() not in replaced]
+    return b"\r\n".join([*kept, *own, *(name + b": " + REDACTED for name in secret)])

@@ -19,7 +19,7 @@ from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.request import Request
-from sitecomb.net.routes import Route, go_through, port_of
+from sitecomb.net.routes import Route, go_through
 from sitecomb.net.transcript import Transcript
 from sitecomb.units import show_duration
 
@@ -123,7 +123,7 @@ class Transfer:
         """Drop what the DNS cache holds for this host, which may be a failure."""
         place = urls.site(self._route.proxy.url if self._route else self.url)
         if not place.rpartition(":")[2].isdecimal():
-            place += f":{port_of(self.url)}"
+            place += f":{urls.port(self.url)}"
         self.curl.setopt(pycurl.RESOLVE, [f"-{place}"])
 
     def stall(self, now: float) -> Problem | None:

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sitecomb.errors import StorageError, UsageError
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.store import sqlite
-from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
 
 T = TypeVar("T")

@@ -20,10 +20,10 @@ from typing import BinaryIO
 
 from sitecomb import urls
 from sitecomb.errors import StorageError
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.model import Append, Series
 from sitecomb.store import disk
 from sitecomb.store.ledger import Ledger, Written
-from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
 
 FULL = 1_000_000_000

@@ -5,24 +5,22 @@ Only a file whose bytes are still the ones we wrote is ever replaced or deleted.
 
 import copy
 import itertools
-import json
 import os
 import stat
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout, missing_ending
-from sitecomb.model import Place, Reason, SavedFile
-from sitecomb.store import disk, manifest
+from sitecomb.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
+from sitecomb.model import Place, SavedFile
+from sitecomb.store import manifest
 from sitecomb.store.conversions import Conversions
 from sitecomb.store.folder import BadNameError, Folder
+from sitecomb.store.manifest import Manifest
 from sitecomb.store.publisher import Move, Publisher, Version
 from sitecomb.store.state import State
 
-OWN_FOLDER = ".sitecomb"
-_PATIENCE = 250_000  # lines of the manifest, which take under a second
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -32,21 +30,20 @@ class Shelf:
     ) -> None:
         self._db = state.db
         self.layout = layout
-        self._layout = self.layout.name
-        self.folder = self._folder = Folder(root)
-        self._manifest, self._draft = root / manifest.NAME, staging / manifest.NAME
+        self.folder = Folder(root)
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
-        self.publisher = Publisher(state.db, worker, self._folder, Folder(staging))
+        self.publisher = Publisher(state.db, worker, self.folder, Folder(staging))
+        self.manifest = Manifest(state.db, root, staging, layout.name, self.publisher)
         self.conversions = Conversions(state, will_grow=self.layout.converts_links)
         self.sidecars: Shelf | None = None
         if style := self.layout.of_sidecars:
             self.sidecars = copy.copy(self)
-            self.sidecars.layout, self.sidecars._layout = style, style.name
+            self.sidecars.layout = style
 
     def saved(self, url: str) -> SavedFile | None:
         query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ?"
-        row = self._db.execute(query, (url, self._layout)).fetchone()
+        row = self._db.execute(query, (url, self.layout.name)).fetchone()
         return SavedFile(*row) if row else None
 
     def holds(self, url: str, sha256: str | None) -> bool:
@@ -60,11 +57,11 @@ class Shelf:
         ):
             return False
         files = [saved, self.sidecars.saved(url)] if self.sidecars else [saved]
-        return all(file and self._folder.exists(file.path) for file in files)
+        return all(file and self.folder.exists(file.path) for file in files)
 
     def is_there(self, file: SavedFile) -> bool:
         """And behind no symbolic link, so that it may be replaced."""
-        return self._folder.exists(file.path) and self._is_reachable(file.path)
+        return self.folder.exists(file.path) and self._is_reachable(file.path)
 
     def replace(self, file: SavedFile, new: Version, staged: str) -> None:
         """Put another version of our own file in its place."""
@@ -90,7 +87,7 @@ class Shelf:
             # The user may change the folders while we run.
             self._real_folders.clear()
             self._checked_at = time.monotonic()
-        folder = self._folder
+        folder = self.folder
         in_the_way = old.path if old else None
         if old and self._is_reachable(old.path):
             exists = folder.status(old.path) is not None
@@ -127,7 +124,7 @@ class Shelf:
             extra = own if is_better else other
             self._remove(extra)
         query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
-        self._db.execute(query, (keep, drop, self._layout))
+        self._db.execute(query, (keep, drop, self.layout.name))
         if self.sidecars:
             self.sidecars.merge(keep, drop)
 
@@ -138,7 +135,7 @@ class Shelf:
         self.learn_from_manifest()
 
     def learn_from_manifest(self) -> None:
-        for file, layout in manifest.read(self._manifest):
+        for file, layout in self.manifest.read():
             self._own(file, file.path, layout)
 
     def recover(self) -> list[str]:
@@ -159,44 +156,12 @@ class Shelf:
         self.publisher.strike_all()
         return lost
 
-    def write_manifest(self, is_pressed: Callable[[], bool]) -> bool:
-        """False if it is too long to write while pressed, and is left as a kill would leave it."""
-        patience = _PATIENCE
-        # What stands at each path whose record is ahead of the disk, or behind it.
-        actual = dict[str, Version | None].fromkeys(self._deleted())
-        for move in self.publisher.unfinished():
-            if self.publisher.is_staged(move):
-                actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
-        with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
-            # The database writes JSON several times faster than Python.
-            as_json = self._db.dialect.manifest_line
-            query = f"SELECT path, layout, {as_json} FROM files ORDER BY url, layout"
-            for path, layout, line in self._db.stream(query):
-                if (patience := patience - is_pressed()) < 0:
-                    return False
-                text = line if layout in BUILT_IN else manifest.with_layout(line, layout)
-                if path not in actual:
-                    draft.write(text + "\n")
-                elif version := actual[path]:
-                    draft.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
-            # One spoiled by a power cut would be taken for the user's.
-            disk.sync(draft)
-        disk.replace(self._draft, self._manifest)
-        return True
-
-    def has_foreign_manifest(self) -> bool:
-        """Whether the manifest's name is taken by a file that is not a manifest."""
-        status = self._folder.status(manifest.NAME)
-        if not status or not stat.S_ISREG(status.st_mode):
-            return status is not None
-        return status.st_size > 0 and next(manifest.read(self._manifest), None) is None
-
     def _finish(self, move: Move) -> bool:
         """False if the file must be fetched again."""
-        there, is_staged = self._folder.status(move.path), self.publisher.is_staged(move)
+        there, is_staged = self.folder.status(move.path), self.publisher.is_staged(move)
         if there and not is_staged and move.old in (None, move.new):
             return True
-        is_old = bool(there and move.old and self._folder.has_bytes(move.path, *move.old))
+        is_old = bool(there and move.old and self.folder.has_bytes(move.path, *move.old))
         is_free = self._is_reachable(move.path) and (is_old or not there)
         if is_free and self.publisher.is_intact(move):
             self.publisher.apply(move)
@@ -210,27 +175,16 @@ class Shelf:
         self._forget(move.path)
         return False
 
-    def _deleted(self) -> list[str]:
-        """Files that are gone, and that a whole pass did not bring back. Their names stay."""
-        if self._db.execute("SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1").fetchone():
-            return []
-        query = (
-            "SELECT path FROM files f LEFT JOIN urls u USING (url) "
-            "WHERE coalesce(u.reason, '') != ? OR f.layout != ?"
-        )
-        rows = self._db.stream(query, (Reason.RESULT.name, self._layout))
-        return [path for (path,) in rows if not self._folder.exists(path)]
-
     def _adopt(self, file: SavedFile, path: str, staged: str) -> bool:
         """Take over a file with the same bytes, so that a lost state does not double the mirror."""
-        if not self._folder.has_bytes(path, file.size, file.sha256):
+        if not self.folder.has_bytes(path, file.size, file.sha256):
             return False
-        self._own(file, path, self._layout)
+        self._own(file, path, self.layout.name)
         os.unlink(staged)
         return True
 
     def _record(self, file: SavedFile, path: str, staged: str, old: Version | None) -> None:
-        self._own(file, path, self._layout)
+        self._own(file, path, self.layout.name)
         new = Version(file.size, file.sha256)
         self.publisher.add(Move(path, os.path.basename(staged), new, old))
 
@@ -252,8 +206,7 @@ class Shelf:
         if not self._is_reachable(folder):
             folder = ""
             for name in place.folders:
-                stem = name.encode()[:240].decode(errors="ignore")
-                names = itertools.chain([name], (f"{stem}~{n}" for n in itertools.count(1)))
+                names = numbered(name, name.encode()[:240].decode(errors="ignore"))
                 folder += next(n for n in names if self._can_be_folder(folder + n)) + "/"
         yield folder + place.name
         yield folder + place.spare_name
@@ -271,7 +224,7 @@ class Shelf:
         query = "SELECT 1 FROM files WHERE folded_path = ?"
         if folded in (OWN_FOLDER, manifest.NAME) or self._db.execute(query, (folded,)).fetchone():
             return False
-        status = self._folder.status(path)
+        status = self.folder.status(path)
         if status and not stat.S_ISDIR(status.st_mode):
             return False
         self._real_folders.add(path)

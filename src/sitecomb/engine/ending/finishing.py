@@ -26,7 +26,7 @@ def finish_outputs(
 
                 is_crawled &= not must_stop() and Converter(space, observer, must_stop).run()
         finally:
-            if not space.shelf.write_manifest(is_interrupted):
+            if not space.shelf.manifest.write(is_interrupted):
                 is_crawled = False
                 observer.note(f"{manifest.NAME} is too long to update now; the next run will")
     archive = archive_among(plan.outputs)

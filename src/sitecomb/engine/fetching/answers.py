@@ -4,17 +4,18 @@ import re
 from collections.abc import Callable
 from math import inf
 
-from sitecomb import limits, media, urls
+from sitecomb import limits
 from sitecomb.engine import sitemaps
 from sitecomb.engine.fetching.download import Download
 from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange
 from sitecomb.engine.fetching.recorder import Recorder
+from sitecomb.engine.fetching.redirects import Redirects, redirected
 from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.fetching.sites import Errand
 from sitecomb.engine.fetching.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
-from sitecomb.model import Capture, Facts, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
 from sitecomb.net import robots
 from sitecomb.read import coding, headers
 from sitecomb.read.challenge import is_challenge
@@ -22,7 +23,6 @@ from sitecomb.scope import Scope
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
-_FILES = ("document", "archive", "image", "video", "audio", "program")
 _FREE_RESTARTS = 2
 
 
@@ -38,7 +38,7 @@ class Answers:
         recorder: Recorder | None = None,
     ) -> None:
         self._plan = plan
-        self._scope = scope
+        self._redirects = Redirects(plan, scope, scheduler, troubles)
         self._scheduler = scheduler
         self._troubles = troubles
         self._analyse = analyse
@@ -134,7 +134,7 @@ class Answers:
             if self._recorder:
                 self._recorder.unchanged(download, outcome)
         elif head.status in _REDIRECTS:
-            self._redirect(errand, task, head)
+            self._redirects.take(errand, task, head)
             return
         elif wanted is None and head.status < 300 and self._plan.needs_no_file(task):
             outcome = Outcome(task, Reason.CHECKED, f"HTTP {head.status}")
@@ -149,7 +149,7 @@ class Answers:
             outcome = self._plan.conclude(task, download.document(), None)
         elif wanted.reason is Reason.REDIRECT:
             # What was taken for a file's mirror is a page, so it must stand on its own.
-            outcome = _redirected(task, errand.url, is_page=True)
+            outcome = redirected(task, errand.url, is_page=True)
         else:
             outcome = Outcome(task, *wanted)
         self._scheduler.settle(errand, outcome)
@@ -165,7 +165,7 @@ class Answers:
         is_robots = sitemaps.is_robots(task.url)
         if target and is_robots and _leads_to_robots(errand, target):
             # Wherever it is kept, it speaks for the origin that was asked.
-            self._send_on(errand, target)
+            self._redirects.send_on(errand, target)
             return
         if wanted is Need.BODY:
             self._scheduler.close(errand)
@@ -187,60 +187,17 @@ class Answers:
             outcome = sitemaps.missed(task, Problem(reason, detail))
         self._scheduler.settle(errand, outcome)
 
-    def _redirect(self, errand: Errand, task: Task, head: Head) -> None:
-        target = headers.location(head, errand.url)
-        if target is None:
-            given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
-            detail = f"HTTP {head.status} to {given[:200] or 'nowhere'}"
-            outcome = Outcome(task, Reason.BAD_REDIRECT, detail)
-        elif task.redirects + errand.redirects >= limits.REDIRECTS:
-            outcome = Outcome(task, Reason.BAD_REDIRECT, f"over {limits.REDIRECTS} redirects")
-        elif self._plan.identity(target) != task.url and not self._is_mirror(task, target):
-            is_page = media.by_name(urls.name(target)).family == "page" or not urls.name(target)
-            outcome = _redirected(task, target, is_page=is_page and not target.startswith(task.url))
-        elif limits.is_too_long(target):
-            outcome = Outcome(task, Reason.LONG_URL, f"it redirects to {target[:200]}")
-        elif refusal := self._plan.refuses_request(target, task.role):
-            outcome = Outcome(task, refusal, f"it redirects to {target}")
-        else:
-            # The task keeps its own URL, so that a file is saved where the user saw it listed.
-            errand.owner.abroad += not errand.is_abroad
-            errand.is_abroad, errand.need = True, None
-            self._send_on(errand, target)
-            return
-        self._scheduler.settle(errand, outcome)
-
-    def _is_mirror(self, task: Task, target: str) -> bool:
-        """Whether a file is being sent to another place that serves it."""
-        name, new_name = urls.name(task.url), urls.name(target)
-        is_listed = task.role is Role.LISTED or task.facts != Facts()
-        if not name or (new_name != name and media.by_name(new_name).family == "page"):
-            return False
-        is_near = urls.site(target) == urls.site(task.url)
-        if not (is_listed or media.names_file(name)):
-            # `/download?id=7` may lead to a link that is signed afresh each time.
-            is_signed = bool(new_name and urls.query(target)) and new_name != name and not is_near
-            return is_signed and target not in self._scope and media.by_name(name).family != "page"
-        has_moved = is_near and target in self._scope
-        return bool(new_name) and not (has_moved and media.names_file(new_name))
-
-    def _send_on(self, errand: Errand, target: str) -> None:
-        errand.url = target
-        errand.redirects += 1
-        self._troubles.repeat(errand, self._scheduler.site(urls.origin(target)), -inf)
-
     def _take_robots(self, exchange: Exchange, head: Head, now: float) -> None:
         errand = exchange.errand
         target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
         if target and _leads_to_robots(errand, target):
-            self._send_on(errand, target)
+            self._redirects.send_on(errand, target)
             return
-        content = b""
-        if head.status < 300:
-            content = coding.peek(bytes(exchange.excerpt), head, limits.ROBOTS_BYTES)
-        if len(content) == limits.ROBOTS_BYTES:
-            # Half a rule would be a different rule.
-            content = content[: max(map(content.rfind, b"\r\n")) + 1]
+        try:
+            content = _rules_in(exchange, head) if head.status < 300 else b""
+        except coding.CodingError as error:
+            self._troubles.take(exchange, Problem(Reason.UNREADABLE, str(error)), now)
+            return
         site = errand.owner
         absent = f"none (HTTP {head.status}), so everything is allowed"
         self._troubles.note_robots(site, "read and obeyed" if head.status < 300 else absent)
@@ -248,6 +205,18 @@ class Answers:
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
         self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)
         self._scheduler.wake(site)
+
+
+def _rules_in(exchange: Exchange, head: Head) -> bytes:
+    sent, content = bytes(exchange.excerpt), b""
+    packing = coding.in_transit(Capture(exchange.request.url, head, sent, len(sent)), "robots.txt")
+    for piece in coding.pieces(sent, packing):
+        content += piece
+        if len(content) >= limits.ROBOTS_BYTES:
+            # Half a rule would be a different rule.
+            end = max(content.rfind(mark, 0, limits.ROBOTS_BYTES) for mark in b"\r\n")
+            return content[: end + 1]
+    return content
 
 
 def _leads_to_robots(errand: Errand, target: str) -> bool:
@@ -260,13 +229,6 @@ def _unsupported_login(head: Head) -> str:
     scheme = re.match(r"(?i)digest|ntlm|negotiate", offered)
     is_only = scheme and not re.search(r"(?i)\bbasic\b", offered)
     return f"; it wants a {scheme[0]} login, which is not supported" if scheme and is_only else ""
-
-
-def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:
-    """A login page is no stand-in for a file that the user named."""
-    if is_page and task.role is Role.SEED and media.by_name(urls.name(task.url)).family in _FILES:
-        return Outcome(task, Reason.NOT_THE_FILE, f"it redirects to the page {target}")
-    return Outcome(task, Reason.REDIRECT, target)
 
 
 def _trouble(exchange: Exchange) -> Problem | None:

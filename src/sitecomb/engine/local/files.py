@@ -11,12 +11,11 @@ from sitecomb import urls
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.local.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.plan import Plan
-from sitecomb.layout import DRAFT, holds_sidecars
+from sitecomb.layout import DRAFT, OWN_FOLDER, holds_sidecars
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, SavedFile, Task
 from sitecomb.read import coding
 from sitecomb.store import manifest
 from sitecomb.store.frontier import LOCAL, Record
-from sitecomb.store.shelf import OWN_FOLDER
 from sitecomb.store.state import State
 from sitecomb.units import printable
 
