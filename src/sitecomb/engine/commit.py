@@ -14,6 +14,7 @@ from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.filing import Filing
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import UNCHANGED, Append, Outcome, Place, Reason, Row
 from sitecomb.store.segments import Segments
@@ -26,11 +27,14 @@ _LONGEST_WAIT = 0.03
 
 
 class Committer:
-    def __init__(self, space: Workspace, discovery: Discovery, observer: Observer) -> None:
+    def __init__(
+        self, space: Workspace, discovery: Discovery, observer: Observer, pulse: Pulse
+    ) -> None:
         self._state = space.state
         self._frontier = space.state.frontier
         self._discovery = discovery
-        self._filing = Filing(space, discovery, observer)
+        self._filing = Filing(space, discovery, observer, pulse)
+        self._pulse = pulse
         self._staging = space.staging
         self._waiting: list[Outcome] = []
         self._segments = space.segments
@@ -74,10 +78,10 @@ class Committer:
             self._archive(self._segments, batch)
         with transaction(batch):
             # Each kind of work is quicker in a row than in turn with the others.
-            for outcome in batch:
+            for outcome in self._pulse.through(batch):
                 if (document := outcome.document) and document.sha256 and not outcome.is_unchanged:
                     self._state.remember(outcome.task.url, document)
-            for outcome in batch:
+            for outcome in self._pulse.through(batch):
                 self._record(outcome)
             self._filing.finish()
             if self._segments:

@@ -58,7 +58,7 @@ class Crew:
     def transaction(self, batch: Sequence[Outcome] = ()) -> Iterator[None]:
         """One that may queue URLs, and records that batch."""
         queued = self.parts.discovery.queued
-        with self.state.transaction():
+        with self.state.transaction(), self.state.frontier.hiding_what_is_queued():
             yield
         for (origin, rank), count in queued.items():
             self.parts.scheduler.announce(origin, rank, count)

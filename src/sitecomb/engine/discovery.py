@@ -4,14 +4,15 @@ First-seen-wins is wrong under concurrency. When a better way to a page turns up
 raised and its stored links are followed again, without a fetch.
 """
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse, islice
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.standing import Manner, Standings
 from sitecomb.engine.trapwatch import TrapWatch
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task, Verdict
@@ -23,6 +24,7 @@ from sitecomb.store.state import State
 
 _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
+_ADDED_AT_ONCE = 50
 # The verdicts that a better standing can overturn.
 _NOT_ADMITTED = (
     Reason.EMBEDDED,
@@ -39,12 +41,15 @@ _NOT_ADMITTED = (
 
 
 class Discovery:
-    def __init__(self, plan: Plan, state: State, scope: Scope, observer: Observer) -> None:
+    def __init__(
+        self, plan: Plan, state: State, scope: Scope, observer: Observer, pulse: Pulse
+    ) -> None:
         self._plan = plan
         self._state = state
         self._frontier = state.frontier
         self._scope = scope
         self._observer = observer
+        self._pulse = pulse
         self._standings = Standings(plan, scope)
         self.traps = None if plan.job.no_trap_rules else TrapWatch(state)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
@@ -76,7 +81,7 @@ class Discovery:
                 page = Record.of(outcome.task)
                 offered = self._offered_from(page, self._standings.manner(page, document))
                 lines.update(set(links.unpack(document.links)[:_LINKS_AT_ONCE]) - offered)
-        targets = (Link.from_line(line).url for line in itertools.islice(lines, _LINKS_AT_ONCE))
+        targets = (Link.from_line(line).url for line in islice(lines, _LINKS_AT_ONCE))
         return {*map(self._plan.identity, targets), *(outcome.task.url for outcome in batch)}
 
     def follow(self, page: Record, document: Document) -> None:
@@ -143,17 +148,18 @@ class Discovery:
     def _offer(self, page: Record, document: Document, lines: list[str], first: bool) -> None:
         manner = self._standings.manner(page, document)
         offered = set() if document.is_listing else self._offered_from(page, manner)
-        lines = list(itertools.filterfalse(offered.__contains__, lines))
+        lines = list(filterfalse(offered.__contains__, lines))
         if not (lines or document.wording):
             return
         offers: dict[str, Record] = {}
         fresh: list[tuple[str, str]] = []
-        for line in lines:
+        for line in self._pulse.through(lines):
             if offer := self._standings.offer(page, Link.from_line(line), manner):
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
                     self._standings.improve(other, offer)
-        known = {record.url: record for record in self._frontier.find_all(list(offers))}
+        found = self._pulse.through(self._frontier.find_all(list(offers)))
+        known = {record.url: record for record in found}
         trapped: set[str] = set()
         if self.traps and (document.wording or document.outline):
             new = [
@@ -167,7 +173,7 @@ class Discovery:
         offered.update(line for line, url in fresh if url not in trapped)
         self._offered_count += len(fresh)
         self._add(offer for url, offer in offers.items() if url not in known)
-        for url, record in known.items():
+        for url, record in self._pulse.through(known.items()):
             self._merge(record, offers[url])
 
     def _offered_from(self, page: Record, manner: Manner) -> set[str]:
@@ -180,11 +186,11 @@ class Discovery:
         self._offered_count = 0
 
     def _add(self, offers: Iterable[Record]) -> None:
-        records = list(offers)
-        for record in records:
-            self.queue(record)
-        if records:
-            self._frontier.add(records)
+        remaining = iter(offers)
+        for some in self._pulse.through(iter(lambda: list(islice(remaining, _ADDED_AT_ONCE)), [])):
+            for record in some:
+                self.queue(record)
+            self._frontier.add(some)
 
     def _merge(self, record: Record, offer: Record) -> None:
         before = record.task()

@@ -5,6 +5,7 @@ import os
 from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.sidecars import stage_sidecar
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import Document, Outcome, Place, Reason, SavedFile
@@ -13,11 +14,14 @@ from sitecomb.store.frontier import Record
 
 
 class Filing:
-    def __init__(self, space: Workspace, discovery: Discovery, observer: Observer) -> None:
+    def __init__(
+        self, space: Workspace, discovery: Discovery, observer: Observer, pulse: Pulse
+    ) -> None:
         self._state, self._frontier = space.state, space.state.frontier
         self._shelf, self._staging = space.shelf, space.staging
         self._discovery = discovery
         self._observer = observer
+        self._pulse = pulse
         self._later: list[tuple[Record, Outcome, Document, Place]] = []
 
     def take(
@@ -41,7 +45,7 @@ class Filing:
     def finish(self) -> None:
         """The last step of the transaction."""
         later, self._later = self._later, []
-        for each in later:
+        for each in self._pulse.through(later):
             self._place(*each)
         if self._shelf:
             self._shelf.publisher.note()

@@ -5,7 +5,7 @@ frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ commi
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -25,6 +25,7 @@ from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.parsing.parsers import Engine, open_parsers
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.station import Posting
 from sitecomb.model import Capture, Outcome, Problem, Verdict
 from sitecomb.net.fetcher import Fetcher
@@ -62,6 +63,7 @@ class Loop:
         self._run, self._meter, self._space = run, meter, posting.space
         self._plan, self._state = run.plan, posting.space.state
         self._is_stopping, self._noted_at = False, perf_counter()
+        self._pulse, self._has_news = Pulse(self._attend), False
         self.scope = Scope(run.plan.job)
         with ExitStack() as stack:
             self._crew = posting.crew(self._assemble(stack))
@@ -76,8 +78,8 @@ class Loop:
         self._fetcher = stack.enter_context(closing(fetcher))
         pool = open_parsers(plan, space.staging, fetcher.wake)
         self._pool = stack.enter_context(closing(pool))
-        discovery = Discovery(plan, state, scope, observer)
-        self._committer = committer = Committer(space, discovery, observer)
+        discovery = Discovery(plan, state, scope, observer, self._pulse)
+        self._committer = committer = Committer(space, discovery, observer, self._pulse)
         ledger = space.segments.ledger if space.segments else None
         recall = Memory(plan, state, space.shelf, ledger).recall
         supplies = Supplies(plan, space.staging, budget, recall)
@@ -185,6 +187,11 @@ class Loop:
         return ahead >= _LONG_QUEUE and not self._committer.has_redirect
 
     @property
+    def _waits_for_the_network(self) -> bool:
+        """While the parsers keep up, it is the network that sets the pace, and not the CPU."""
+        return len(self._pool) < self._plan.job.connections
+
+    @property
     def _may_linger(self) -> bool:
         return self._is_fed and perf_counter() < self._committer.due
 
@@ -226,10 +233,20 @@ class Loop:
         self._pool.hand_over()
         if self._may_linger:
             until = min(until, self._committer.due)
-        elif self._can_commit:
+        if self._has_news or self._can_commit:
             until = 0.0
-        # While the parsers keep up, it is the network that sets the pace, and not the CPU.
-        self._fetcher.poll(until, singly=len(self._pool) < self._plan.job.connections)
+        self._has_news = False
+        self._fetcher.poll(until, singly=self._waits_for_the_network)
+
+    def _attend(self) -> None:
+        """A turn of the loop in the middle of a commit, as far as requests go."""
+        self._fetcher.poll(0.0, singly=True)
+        # That may have used up a call to wake.
+        self._has_news = True
+        self._take_answers()
+        if not (self._committer.has_redirect or self._run.must_stop()):
+            self._scheduler.dispatch()
+            self._fetcher.send()
 
     def _take_answers(self) -> bool:
         ended = self._scheduler.ended()
@@ -242,12 +259,18 @@ class Loop:
         """Move what has been fetched one stage on. True if anything was committed."""
         for outcome in self._pool.collect():
             self.deliver(outcome)
-        committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
-        if self._space.shelf:
-            is_last = not (self._pool or self._committer) and (
-                self._scheduler.is_idle or self._is_stopping
-            )
-            self._space.shelf.publisher.step(self._fetcher.wake, hurry=is_last)
+        # The workers of a shared crawl wait for each other's commits, which must be short.
+        must_be_whole = self._is_stopping or self._state.is_shared or self._committer.has_redirect
+        may_attend = self._waits_for_the_network and not must_be_whole
+        with self._pulse.beating() if may_attend else nullcontext():
+            committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
+            if self._space.shelf:
+                is_last = not (self._pool or self._committer) and (
+                    self._scheduler.is_idle or self._is_stopping
+                )
+                self._space.shelf.publisher.step(
+                    self._fetcher.wake, hurry=is_last, through=self._pulse.through
+                )
         if committed:
             self._meter.committed(committed)
         return bool(committed)

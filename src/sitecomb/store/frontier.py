@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -76,12 +77,23 @@ class Tally(NamedTuple):
 
 
 class Frontier:
+    _first_hidden_turn = NO_LIMIT
+
     def __init__(self, db: Database) -> None:
         self._db = db
         # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
         last = db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
         self._turns = itertools.count((last or 0) + 1)
         self._changed: set[int] = set()
+
+    @contextmanager
+    def hiding_what_is_queued(self) -> Iterator[None]:
+        """`queued` may be called in a transaction, and must give only committed tasks."""
+        self._first_hidden_turn = next(self._turns)
+        try:
+            yield
+        finally:
+            self._first_hidden_turn = NO_LIMIT
 
     def enqueue(self, record: Record, rank: int) -> None:
         """Put the record at the back of its queue; `add` or `save` then stores that."""
@@ -157,8 +169,9 @@ class Frontier:
         rows = self._db.execute(
             "SELECT turn, id, url, role, redirects, as_linked, size, size_exact, modified, "
             "depth, depth_away, parent, clean_depth, clean_depth_away FROM urls "
-            "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? ORDER BY turn LIMIT ?",
-            (origin, rank, after_turn, limit),
+            "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? AND turn < ? "
+            "ORDER BY turn LIMIT ?",
+            (origin, rank, after_turn, self._first_hidden_turn, limit),
         )
         return [(row[0], _task(row)) for row in rows.fetchall()]
 

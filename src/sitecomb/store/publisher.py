@@ -8,7 +8,7 @@ slow disk would hold up the links, and with them the whole crawl.
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 from typing import NamedTuple
 
@@ -62,13 +62,22 @@ class Publisher:
             self._waiting += self._unnoted
             self._unnoted = []
 
-    def step(self, wake: Callable[[], None], *, hurry: bool) -> None:
-        """Do what can be done without waiting. `wake` is called when there is more."""
+    def step(
+        self,
+        wake: Callable[[], None],
+        *,
+        hurry: bool,
+        through: Callable[[range], Iterable[int]] = iter,
+    ) -> None:
+        """Do what can be done without waiting. `wake` is called when there is more.
+
+        `through` lets the caller do something else between two moves.
+        """
         if self._syncing and self._synced.is_set():
             if self._sync_error:
                 raise self._sync_error
             self._syncing.reverse()
-            while self._syncing:
+            for _ in through(range(len(self._syncing))):
                 self.apply(self._syncing[-1])
                 self._syncing.pop()
             self._strike(self._last_syncing)
