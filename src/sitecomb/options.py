@@ -105,6 +105,13 @@ def path(value: object) -> Path:
     return Path(os.path.expanduser(spelled))
 
 
+def file(value: object) -> Path:
+    """A `Path` would drop the slash that says a folder was meant."""
+    if isinstance(value, str) and value.endswith(("/", os.sep)):
+        raise ValueError(f"{value} names a folder, not a file")
+    return path(value)
+
+
 def number(value: object) -> float:
     try:
         amount = float(str(value))

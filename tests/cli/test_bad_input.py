@@ -129,3 +129,11 @@ def test_every_list_given_is_read(sitecomb, site):
     sitecomb.get("--urls", "a", "--urls", "b")
 
     assert set(sitecomb.saved(site.folder)) == {"a.zip", "b.zip"}
+
+
+def test_a_result_file_is_not_named_like_a_folder(sitecomb, site):
+    (sitecomb.folder / "job.toml").write_text(f'seeds = ["{site.url()}"]\n[map]\noutput = "new/"')
+
+    for run in (sitecomb("list", site.url(), "-o", "new/"), sitecomb("run", "job.toml")):
+        assert (run.code, site.log) == (2, [])
+        assert "output: new/ names a folder, not a file" in run.err

@@ -57,3 +57,15 @@ def test_an_extension_that_says_nothing_leaves_the_type_to_the_response(sitecomb
 
     sitecomb.get(site.url(), "--type", "dat", "--output", "other")
     assert {path.name for path in sitecomb.folder.glob("other/127*/*")} == {"b.dat", "c.dat"}
+
+
+@pytest.mark.parametrize(("path", "target"), [("/a.zip", "/a.zip"), ("/old", "/new")])
+def test_retry_after_holds_back_a_redirect_to_another_host(
+    sitecomb, site, other_site, path, target
+):
+    site.redirect(path, other_site.file(target).url(target), headers={"Retry-After": 1})
+
+    run = sitecomb.get(site.url(path))
+
+    assert (run.code, len(sitecomb.saved())) == (0, 1)
+    assert other_site.requests_for(target)[0].time - site.requests_for(path)[0].time >= 1

@@ -65,7 +65,7 @@ class WebSpider(Tool):
     depth: int = own(3, whole(0), "Levels of folders; 1 is the URL's own.", metavar="N")
     output: Path = own(Path("downloads"), options.path, "Where to save.", metavar="DIR")
     save_list: Path = own(
-        Path("discovered-urls.txt"), options.path, "Where to write the list.", metavar="FILE"
+        Path("discovered-urls.txt"), options.file, "Where to write the list.", metavar="FILE"
     )
     accept: str = own("", options.text, "Keep only files whose URL matches.", metavar="RE")
     reject: str = own("", options.text, "Leave out files whose URL matches.", metavar="RE")

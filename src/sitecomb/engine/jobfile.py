@@ -13,7 +13,7 @@ from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.options import Settings, checked, nearest, options_of
+from sitecomb.options import Settings, checked, file, nearest, options_of
 from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
@@ -106,6 +106,8 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
         raise OptionError(name, f"expected a table, written [{name}]")
     own = ["keyword"] if kind is Grep else []
     _check_keys(prefix, table, [*own, *options_of(kind), *options_of(Narrowing)])
+    if "output" in table and kind in (FileList, Grep, SiteMap):
+        checked(prefix + "output", file, table["output"])
     values = _from(base, prefix, table)
     filters = {key: values.pop(key) for key in options_of(Narrowing) if key in values}
     if kind is Grep:

@@ -67,11 +67,9 @@ class Destination(NamedTuple):
     layout: Layout
 
 
-def file_option() -> Path | None:
+def file_option(help_text: str = "Write to this file.") -> Path | None:
     """The --output of a result that otherwise goes to standard output."""
-    return option(
-        None, options.path, "Write to this file.", metavar="FILE", short="-o", group="Output"
-    )
+    return option(None, options.file, help_text, metavar="FILE", short="-o", group="Output")
 
 
 @dataclass(frozen=True, kw_only=True)

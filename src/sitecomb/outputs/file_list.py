@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sitecomb import options
 from sitecomb.model import Effect, Facts, Need, Row, Task
 from sitecomb.options import choice, option
-from sitecomb.outputs.base import Content, Output
+from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.outputs.formats import csv_line, json_array
 from sitecomb.outputs.tree import draw_tree
 
@@ -36,14 +36,7 @@ class FileList(Output):
     name = "list"
     opens_listed_pages = False
 
-    output: Path | None = option(
-        None,
-        options.path,
-        "Write the list to this file, sorted.",
-        metavar="FILE",
-        short="-o",
-        group="Output",
-    )
+    output: Path | None = file_option("Write the list to this file, sorted.")
     format: str = option(
         "text",
         choice("text", "tree", "json", "jsonl", "csv"),

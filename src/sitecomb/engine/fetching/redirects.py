@@ -1,6 +1,7 @@
 """Where a redirect leads: to a task of its own, or on with the same one, as to a file's mirror."""
 
 import re
+import time
 from math import inf
 
 from sitecomb import limits, media, urls
@@ -23,7 +24,7 @@ class Redirects:
         self._troubles = troubles
 
     def take(self, errand: Errand, task: Task, head: Head) -> None:
-        target = headers.location(head, errand.url)
+        target, when = headers.location(head, errand.url), _earliest(head)
         if target is None:
             given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
             detail = f"HTTP {head.status} to {given[:200] or 'nowhere'}"
@@ -41,9 +42,13 @@ class Redirects:
             # The task keeps its own URL, so that a file is saved where the user saw it listed.
             errand.owner.abroad += not errand.is_abroad
             errand.is_abroad, errand.need = True, None
-            self.send_on(errand, target)
+            self.send_on(errand, target, when)
             return
-        self._scheduler.settle(errand, outcome)
+        if when > -inf and outcome.reason is Reason.REDIRECT:
+            errand.outcome = outcome
+            self._troubles.repeat(errand, errand.owner, when)
+        else:
+            self._scheduler.settle(errand, outcome)
 
     def _is_mirror(self, task: Task, target: str) -> bool:
         """Whether a file is being sent to another place that serves it."""
@@ -59,10 +64,16 @@ class Redirects:
         has_moved = is_near and target in self._scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
 
-    def send_on(self, errand: Errand, target: str) -> None:
+    def send_on(self, errand: Errand, target: str, when: float = -inf) -> None:
         errand.url = target
         errand.redirects += 1
-        self._troubles.repeat(errand, self._scheduler.site(urls.origin(target)), -inf)
+        self._troubles.repeat(errand, self._scheduler.site(urls.origin(target)), when)
+
+
+def _earliest(head: Head) -> float:
+    """A Retry-After pauses the host that sent it, but the target may be on another."""
+    wait = headers.retry_after(head, time.time())
+    return time.perf_counter() + min(wait, limits.LONGEST_RETRY_AFTER) if wait else -inf
 
 
 def redirected(task: Task, target: str, *, is_page: bool) -> Outcome:

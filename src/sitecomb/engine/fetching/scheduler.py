@@ -215,6 +215,11 @@ class Scheduler:
             self._fail(errand, site.given_up)
             self.wake(site, now)
             return
+        if errand.outcome:
+            take()
+            self.settle(errand, errand.outcome)
+            self.wake(site, now)
+            return
         opens = max(site.host.pacer.opens_at(), site.health.paused_until)
         if site.host.permit.until <= now:
             self.unpermitted.add(site.host.name)

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sitecomb.job import Job
-from sitecomb.model import Capture, Need, Problem, Task
+from sitecomb.model import Capture, Need, Outcome, Problem, Task
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import ASKED, Pacer
 from sitecomb.net.robots import Robots
@@ -40,6 +40,7 @@ class Errand:
     is_abroad: bool = False  # sent on by a redirect without becoming a task of its own
     outlived_outage: bool = False
     remains: Capture | None = None  # of a failed try, for the archive if it proves the last
+    outcome: Outcome | None = None  # a redirect that is not to be followed yet
 
 
 class Permit(Protocol):
