@@ -32,3 +32,15 @@ def test_a_closed_pipe_is_not_laid_to_another_result(sitecomb, site):
     process.stdout.close()
 
     assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
+def test_a_reader_that_leaves_early_does_not_keep_a_crawl_from_refreshing(sitecomb, site):
+    firsts = []
+    for version in "ab":
+        site.listing("/", *(f"{version}{n:04}.zip" for n in range(5000)))
+        process = sitecomb.start("list", site.url(), "--rate", 0, "--format", "csv", "--state", "s")
+        firsts.append([process.stdout.readline() for _ in range(2)][1].partition(",")[0])
+        process.stdout.close()
+        assert process.wait() == 141
+
+    assert firsts == [site.url("/a0000.zip"), site.url("/b0000.zip")]

@@ -9,8 +9,15 @@ from typing import NamedTuple
 
 from sitecomb.cli.closing import report
 from sitecomb.cli.display import Display
+from sitecomb.cli.stdout import ReaderGone
 from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.engine.writers.writing import WriterFor, check_targets, usual_writer, write_results
+from sitecomb.engine.writers.writing import (
+    WriterFor,
+    check_targets,
+    targets,
+    usual_writer,
+    write_results,
+)
 from sitecomb.job import Job
 from sitecomb.outputs.base import Output
 from sitecomb.store.database import Severed
@@ -50,6 +57,11 @@ def run(
                     may_replace=may_replace,
                     stream=display.sink(),
                 )
+            except ReaderGone:
+                # It has had all that it wanted. Only a file would need the pass to be resumed.
+                if not targets(outputs):
+                    crawl.conclude()
+                raise
             finally:
                 display.stop()
             summary = crawl.summary()

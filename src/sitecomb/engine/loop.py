@@ -5,8 +5,9 @@ frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ commi
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from math import inf
 from time import perf_counter
 
 from sitecomb.engine.budget import Budget
@@ -33,13 +34,15 @@ from sitecomb.net.guard import AddressGuard
 from sitecomb.outputs.archive import archive_among
 from sitecomb.scope import Scope
 
-# The most URLs fetched and not yet committed, which is also the most that a kill costs.
+# The most URLs that wait for a parser or a commit. A kill costs those, and the commit under way.
 _BACKLOG = 384
 _UNPUBLISHED = 10_000
 # With this many URLs still to fetch, no request waits for a page's links.
 _LONG_QUEUE = 100
 _TICK = 0.2
 _WIND_DOWN = 1.0
+# Between looks at the network during a commit. Each look costs the commit some of its speed.
+_OFTEN, _SELDOM = 0.0002, 0.02
 
 
 @dataclass(slots=True)
@@ -176,6 +179,10 @@ class Loop:
             self._pool.submit(outcome.task, remains._replace(verdict=verdict))
 
     @property
+    def _must_stop(self) -> bool:
+        return self._run.must_stop() or perf_counter() >= self._run.budget.deadline
+
+    @property
     def _can_commit(self) -> bool:
         if self._is_stopping:
             return bool(self._committer)
@@ -192,6 +199,13 @@ class Loop:
         return len(self._pool) < self._plan.job.connections
 
     @property
+    def _attend_every(self) -> float:
+        # The workers of a shared crawl wait for each other's commits, which must be short.
+        if self._is_stopping or self._state.is_shared or self._committer.has_redirect:
+            return inf
+        return _OFTEN if self._waits_for_the_network else _SELDOM
+
+    @property
     def _may_linger(self) -> bool:
         return self._is_fed and perf_counter() < self._committer.due
 
@@ -205,10 +219,8 @@ class Loop:
 
     def _work(self) -> Iterator[bool]:
         run, crew, next_tick = self._run, self._crew, 0.0
-        while not (run.must_stop() or crew.is_called_off):
+        while not (self._must_stop or crew.is_called_off):
             now = perf_counter()
-            if now >= run.budget.deadline:
-                return
             if now >= next_tick:
                 next_tick = now + _TICK
                 self._tick(now)
@@ -219,8 +231,11 @@ class Loop:
                 self._fetcher.send()
             if self._advance() or has_news:
                 yield False
-            if run.must_stop():
+            if self._must_stop:
                 return
+            if self._committer.has_redirect and self._can_commit:
+                # It came during that commit, and its target goes ahead of what is queued.
+                continue
             due = self._scheduler.dispatch()
             if self._local.has_more and self.has_room and not run.budget.spent:
                 self._meter.queued += self._local.feed(run.budget)
@@ -240,13 +255,16 @@ class Loop:
 
     def _attend(self) -> None:
         """A turn of the loop in the middle of a commit, as far as requests go."""
-        self._fetcher.poll(0.0, singly=True)
+        if self._must_stop:
+            return
+        self._fetcher.poll(0.0, singly=self._waits_for_the_network)
         # That may have used up a call to wake.
         self._has_news = True
         self._take_answers()
-        if not (self._committer.has_redirect or self._run.must_stop()):
+        if not (self._committer.has_redirect or self._must_stop):
             self._scheduler.dispatch()
             self._fetcher.send()
+        self._pool.hand_over()
 
     def _take_answers(self) -> bool:
         ended = self._scheduler.ended()
@@ -259,10 +277,7 @@ class Loop:
         """Move what has been fetched one stage on. True if anything was committed."""
         for outcome in self._pool.collect():
             self.deliver(outcome)
-        # The workers of a shared crawl wait for each other's commits, which must be short.
-        must_be_whole = self._is_stopping or self._state.is_shared or self._committer.has_redirect
-        may_attend = self._waits_for_the_network and not must_be_whole
-        with self._pulse.beating() if may_attend else nullcontext():
+        with self._pulse.beating(self._attend_every):
             committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
             if self._space.shelf:
                 is_last = not (self._pool or self._committer) and (

@@ -51,6 +51,7 @@ class Plan:
         self._seeks_text = any(output.takes_only_text for output in outputs)
         # A page need not have an extension, and only a request can tell.
         self.seeks_pages = not all(output.takes_files for output in outputs)
+        self.reads_text = any(output.reads_text for output in outputs)
         self._takes_files = any(output.takes_files for output in outputs)
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._takers = Takers(job, outputs)

@@ -12,17 +12,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_EVERY = 0.0002
-
 
 class Pulse:
     def __init__(self, attend: Callable[[], None]) -> None:
         self._attend = attend
-        self._due = inf
+        self._due = self._every = inf
 
     @contextmanager
-    def beating(self) -> Iterator[None]:
-        self._due = perf_counter() + _EVERY
+    def beating(self, every: float) -> Iterator[None]:
+        self._due, self._every = perf_counter() + every, every
         try:
             yield
         finally:
@@ -35,5 +33,5 @@ class Pulse:
         for item in items:
             if perf_counter() >= self._due:
                 self._attend()
-                self._due = perf_counter() + _EVERY
+                self._due = perf_counter() + self._every
             yield item

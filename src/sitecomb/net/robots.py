@@ -5,7 +5,7 @@ rightly.
 """
 
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote_to_bytes
 
 from protego import Protego
 
@@ -17,23 +17,27 @@ _AGENT = re.compile(r"(?im)^[^\S\n]*user[- ]?agent(?![\w-])(?::|[^\S\n])*(.*)")
 # Protego would end a group at any other record, such as a Crawl-delay between two user agents.
 _OF_A_GROUP = re.compile(r"(?im)^[^\S\n]*(?:user-agent|allow|di[a-z]+w)\b.*")
 # It would take this rule to allow the folder too.
-_ALLOWED_INDEX = re.compile(r"(?m)^(?i:[^\S\n]*allow)\b.*/index\.html(?=[^\S\n]*$)")
-_ESCAPES = re.compile(r"(?i)(?:%[89a-f][0-9a-f])+")
+_ALLOWED_INDEX = re.compile(r"(?m)^((?i:[^\S\n]*allow)\b.*/index\.htm)l(?=[^\S\n]*$)")
+_HIGH_BYTES = re.compile(r"%[89a-fA-F][0-9a-fA-F]|[^\x00-\x7f\s]")
 
 
 class Robots:
     def __init__(self, content: bytes, token: str) -> None:
         lines = (line.partition(b"#")[0] for line in content.splitlines())
-        text = b"\n".join(lines).decode("utf-8-sig", "backslashreplace")
+        text = b"\n".join(lines).decode("utf-8-sig", "surrogateescape")
         text = _AGENT.sub(lambda line: f"User-agent: {_party(line[1], token)}", text)
-        records = Protego.parse(text)
+        records = Protego.parse(text.encode(errors="replace").decode())
         self.sitemaps = list(records.sitemaps)
         self.crawl_delay = records.crawl_delay(_US) or 0.0
-        groups = _ALLOWED_INDEX.sub(r"\g<0>*", "\n".join(_OF_A_GROUP.findall(text)))
-        self._rules = Protego.parse(_with_every_byte(groups)) if groups else None
+        groups = _byte_by_byte("\n".join(_OF_A_GROUP.findall(text)))
+        self._rules = self._of_folders = Protego.parse(groups) if groups else None
+        # A rule of the same length keeps its rank.
+        if (respelled := _ALLOWED_INDEX.sub(r"\1*", groups)) != groups:
+            self._of_folders = Protego.parse(respelled)
 
     def allows(self, url: str) -> bool:
-        return self._rules is None or self._rules.can_fetch(_with_every_byte(url), _US)
+        rules = self._of_folders if url.endswith("/") else self._rules
+        return rules is None or rules.can_fetch(_byte_by_byte(url), _US)
 
 
 def _party(agent: str, token: str) -> str:
@@ -43,8 +47,12 @@ def _party(agent: str, token: str) -> str:
     return "*" if agent.split()[:1] == ["*"] else _THEM
 
 
-def _with_every_byte(text: str) -> str:
-    """Protego would take all bytes that are not UTF-8 for one and the same."""
-    if "%" not in text:
+def _byte_by_byte(text: str) -> str:
+    """Protego compares characters of UTF-8, so each byte is made a character of its own."""
+    if text.isascii() and "%" not in text:
         return text
-    return _ESCAPES.sub(lambda run: quote(unquote(run[0], errors="backslashreplace")), text)
+    return _HIGH_BYTES.sub(lambda found: quote(_bytes_of(found[0]).decode("latin-1")), text)
+
+
+def _bytes_of(spelled: str) -> bytes:
+    return unquote_to_bytes(spelled.encode(errors="surrogateescape"))

@@ -107,6 +107,11 @@ class Output(Settings, ABC):
         return False
 
     @property
+    def reads_text(self) -> bool:
+        """Whether a page's tree is worth keeping for its `effects`."""
+        return True
+
+    @property
     def is_choosy(self) -> bool:
         return self.takes_only_text or not (self.takes_files and self.takes_assets)
 

@@ -27,7 +27,7 @@ from sitecomb.read.challenge import is_challenge
 from sitecomb.store.staging import Staging
 from sitecomb.units import show_size
 
-# A larger document waits for no other, so that one large tree is in memory at a time.
+# A larger body waits for no other: a batch of compressed ones may unpack to much more.
 _SMALL = 100_000
 _UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 # Given a size, `open` does not ask whether the file is a terminal.
@@ -91,7 +91,10 @@ class Analyser:
         if outcome is None:
             yield size
             read, problem = self._read(task, document, fetched)
-            yield size
+            # Even a small page can make a large tree, so none is kept while others are parsed.
+            if not self._plan.reads_text:
+                fetched.page = None
+                yield size
             outcome = self._conclude(task, read, problem, fetched)
         del fetched
         yield size

@@ -70,6 +70,7 @@ class RenderingParsers(Parsers):
             super().submit(task, capture)
         elif not self._is_left:
             self._queue.append(Visit(next(self._tabs), task, capture))
+            self._hold_if_behind()
             self._wake()
 
     def collect(self) -> list[Outcome]:
@@ -121,6 +122,9 @@ class RenderingParsers(Parsers):
             self._replace_browser("the browser hung")
         while self._queue and self._has_a_tab_for(self._queue[0]):
             self._begin(self._queue.popleft())
+        self._hold_if_behind()
+
+    def _hold_if_behind(self) -> None:
         self._scheduler.hold(len(self._queue) >= _BACKLOG)
 
     def _has_a_tab_for(self, visit: Visit) -> bool:

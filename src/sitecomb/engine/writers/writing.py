@@ -15,8 +15,12 @@ from sitecomb.outputs.base import Output
 WriterFor = Callable[[Output, Stage], Writer]
 
 
+def targets(outputs: Sequence[Output]) -> list[Path]:
+    return list(filter(None, map(_target, outputs)))
+
+
 def check_targets(outputs: Sequence[Output]) -> None:
-    for target in filter(None, map(_target, outputs)):
+    for target in targets(outputs):
         check_writable(target)
 
 

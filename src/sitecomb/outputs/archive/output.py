@@ -65,6 +65,10 @@ class Archive(Output):
     def writes_warc(self) -> bool:
         return "warc" in self.format or "wacz" in self.format
 
+    @property
+    def reads_text(self) -> bool:
+        return self.format != ("warc",)
+
     def writes_text_of(self, document: Document) -> bool:
         return "wet" in self.format and _is_page(document)
 
