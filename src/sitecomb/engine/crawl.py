@@ -9,11 +9,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.engine.budget import Budget
-from sitecomb.engine.loop import Loop, Run
+from sitecomb.engine.loop import Loop
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.results import Results
+from sitecomb.engine.run import Run
 from sitecomb.engine.station import Station
 from sitecomb.engine.summary import Census, ExitCode, Summary
 from sitecomb.engine.workspace import storage_errors

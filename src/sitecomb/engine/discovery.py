@@ -15,6 +15,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.standing import Manner, Standings
 from sitecomb.engine.trapwatch import TrapWatch
+from sitecomb.engine.widening import Widening
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task, Verdict
 from sitecomb.read import links
 from sitecomb.read.links import Link
@@ -48,7 +49,7 @@ class Discovery:
         self._state = state
         self._frontier = state.frontier
         self._scope = scope
-        self._observer = observer
+        self._widening = Widening(plan, state, scope, observer, self.forget_offers)
         self._pulse = pulse
         self._standings = Standings(plan, scope)
         self.traps = None if plan.job.no_trap_rules else TrapWatch(state)
@@ -86,7 +87,7 @@ class Discovery:
 
     def follow(self, page: Record, document: Document) -> None:
         if page.role is Role.FORWARDED and document.type.family == "page":
-            self._say_if_outside(page.url)
+            self._widening.say_if_outside(page.url)
         self._follow(page, document, first=True)
         self._replay_improved()
 
@@ -134,7 +135,7 @@ class Discovery:
 
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
         if page.role >= Role.FORWARDED and not document.is_listing:
-            self._take_in_folder(page, document)
+            self._widening.take_in_folder(page, document)
         lines = links.unpack(document.links) if document.links else []
         if self._plan.is_sitemap(page.url):
             self._follow_sitemap(page, lines)
@@ -220,7 +221,7 @@ class Discovery:
 
     def _offer_redirect(self, source: Record, target: str) -> None:
         if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
-            self._move_scope(source.url, source.detail)
+            self._widening.follow(source.url, source.detail)
             if self._scope.is_home(source.detail):
                 self._seek_sitemaps([source.detail])
         link = Link(Hop.REDIRECT, target.removesuffix(sitemaps.MARK))
@@ -263,38 +264,6 @@ class Discovery:
                 self._frontier.save(target)
                 return
             chain.append(step)
-
-    def _move_scope(self, seed: str, target: str) -> None:
-        if self._plan.reads_sitemaps and media.names_sitemap(urls.name(seed)):
-            seed, target = urls.folder(seed), urls.folder(target)
-        if media.names_file(urls.name(target)) and not target.endswith("/"):
-            return
-        added = [root for root in self._scope.roots_after(seed, target) if self._grow(root)]
-        if added:
-            self._observer.note(f"{seed} redirects to {target}; the scope follows it to {added[0]}")
-
-    def _say_if_outside(self, target: str) -> None:
-        if target not in self._scope:
-            self._observer.note(
-                f"a seed redirects to {target}; the scope does not grow from a folder to a "
-                "whole site, so give that URL if you mean it"
-            )
-
-    def _take_in_folder(self, seed: Record, document: Document) -> None:
-        """A seed such as `/a/report.v2` has proved to be a page, so its folder is `/a/`."""
-        is_page = document.type.family == "page"
-        if is_page and seed.url in self._scope and media.extension(urls.name(seed.url)):
-            self._grow(urls.folder(seed.url))
-
-    def _grow(self, root: str) -> bool:
-        if not self._scope.add(root):
-            return False
-        self._state.add_root(root)
-        if self._state.recall("has_walked"):
-            # Pages already walked may link into the new root.
-            self._state.note("replay_after", 0)
-            self.forget_offers()
-        return True
 
 
 def _sitemap(url: str, role: Role, depth: int, parent: int | None = None) -> Record:

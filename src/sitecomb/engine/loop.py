@@ -6,11 +6,10 @@ frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ commi
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
 from math import inf
 from time import perf_counter
 
-from sitecomb.engine.budget import Budget
+from sitecomb.engine.backlog import Backlog
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.crew import Parts
 from sitecomb.engine.discovery import Discovery
@@ -23,20 +22,15 @@ from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.local.files import LocalFiles
 from sitecomb.engine.meter import Meter
-from sitecomb.engine.observer import Observer
 from sitecomb.engine.parsing.parsers import Engine, open_parsers
-from sitecomb.engine.plan import Plan
 from sitecomb.engine.pulse import Pulse
+from sitecomb.engine.run import Run
 from sitecomb.engine.station import Posting
-from sitecomb.model import Capture, Outcome, Problem, Verdict
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
 from sitecomb.outputs.archive import archive_among
 from sitecomb.scope import Scope
 
-# The most URLs that wait for a parser or a commit. A kill costs those, and the commit under way.
-_BACKLOG = 384
-_UNPUBLISHED = 10_000
 # With this many URLs still to fetch, no request waits for a page's links.
 _LONG_QUEUE = 100
 _TICK = 0.2
@@ -45,28 +39,12 @@ _WIND_DOWN = 1.0
 _OFTEN, _SELDOM = 0.0002, 0.02
 
 
-@dataclass(slots=True)
-class Run:
-    """What outlasts a loop. A worker that joins its crawl again does so with a new one."""
-
-    plan: Plan
-    observer: Observer
-    budget: Budget
-    is_interrupted: bool = False
-    error: str | None = None
-    had_last_word: bool = False
-    is_finished: bool = False  # the state is told only by `conclude`
-
-    def must_stop(self) -> bool:
-        return self.is_interrupted or bool(self.error)
-
-
 class Loop:
     def __init__(self, run: Run, meter: Meter, posting: Posting) -> None:
         self._run, self._meter, self._space = run, meter, posting.space
         self._plan, self._state = run.plan, posting.space.state
         self._is_stopping, self._noted_at = False, perf_counter()
-        self._pulse, self._has_news = Pulse(self._attend), False
+        self._pulse, self._has_polled = Pulse(self._attend), False
         self.scope = Scope(run.plan.job)
         with ExitStack() as stack:
             self._crew = posting.crew(self._assemble(stack))
@@ -86,16 +64,18 @@ class Loop:
         ledger = space.segments.ledger if space.segments else None
         recall = Memory(plan, state, space.shelf, ledger).recall
         supplies = Supplies(plan, space.staging, budget, recall)
-        self._recorder = recorder = None
+        recorder = None
         if archive and archive.writes_warc and ledger:
             supplies = supplies._replace(is_recorded=True, original=ledger.original)
-            self._recorder = recorder = Recorder(archive, supplies, committer.append)
-        scheduler = Scheduler(supplies, state, fetcher, self, resumed=space.was_just_used)
+            recorder = Recorder(archive, supplies, committer.append)
+        moves = space.shelf.publisher if space.shelf else ()
+        self._backlog = backlog = Backlog(self._run, pool, committer, moves, recorder)
+        scheduler = Scheduler(supplies, state, fetcher, backlog, resumed=space.was_just_used)
         self._scheduler = scheduler
         troubles = Troubles(job, state, scheduler, observer)
         self._answers = Answers(plan, scope, scheduler, troubles, pool.submit, observer, recorder)
         pool.connect(Engine(supplies, scope, scheduler, troubles, observer, recorder))
-        self._local = LocalFiles(plan, state, pool.submit, self.deliver)
+        self._local = LocalFiles(plan, state, pool.submit, backlog.deliver)
         return Parts(
             plan,
             space,
@@ -121,7 +101,7 @@ class Loop:
         run = self._run
         self._leave_downloads()
         if self._crew.has_last_word(run.error):
-            is_crawled = not (run.error or self._has_unsaved or self._state.frontier.has_queued())
+            is_crawled = not (run.error or self._backlog or self._state.frontier.has_queued())
             run.is_finished = finish_outputs(
                 self._plan,
                 self._space,
@@ -156,29 +136,6 @@ class Loop:
         return self._local.has_more
 
     @property
-    def has_room(self) -> bool:
-        backlog = len(self._pool) + len(self._committer)
-        is_behind = backlog >= _BACKLOG or self._unpublished >= _UNPUBLISHED
-        return not (is_behind or self._pool.is_full or self._run.error)
-
-    def deliver(self, outcome: Outcome) -> None:
-        self._committer.add(outcome)
-        if self._plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
-            cause = outcome.detail or outcome.reason.phrase
-            error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
-            self._run.error = self._run.error or error
-
-    def deliver_with(self, outcome: Outcome, remains: Capture) -> None:
-        """A URL has failed, and what there is of its last response goes into the archive."""
-        assert self._recorder
-        if isinstance(remains.body, bytes):
-            self._recorder.record(remains, outcome.task)
-            self.deliver(outcome)
-        else:
-            verdict = Problem(outcome.reason, outcome.detail)
-            self._pool.submit(outcome.task, remains._replace(verdict=verdict))
-
-    @property
     def _must_stop(self) -> bool:
         return self._run.must_stop() or perf_counter() >= self._run.budget.deadline
 
@@ -190,7 +147,7 @@ class Loop:
 
     @property
     def _is_fed(self) -> bool:
-        ahead = self._meter.queued - len(self._pool) - len(self._committer)
+        ahead = self._meter.queued - self._backlog.uncommitted
         return ahead >= _LONG_QUEUE and not self._committer.has_redirect
 
     @property
@@ -208,14 +165,6 @@ class Loop:
     @property
     def _may_linger(self) -> bool:
         return self._is_fed and perf_counter() < self._committer.due
-
-    @property
-    def _unpublished(self) -> int:
-        return len(self._space.shelf.publisher) if self._space.shelf else 0
-
-    @property
-    def _has_unsaved(self) -> bool:
-        return bool(self._pool or self._committer or self._unpublished)
 
     def _work(self) -> Iterator[bool]:
         run, crew, next_tick = self._run, self._crew, 0.0
@@ -237,9 +186,9 @@ class Loop:
                 # It came during that commit, and its target goes ahead of what is queued.
                 continue
             due = self._scheduler.dispatch()
-            if self._local.has_more and self.has_room and not run.budget.spent:
+            if self._local.has_more and self._backlog.has_room and not run.budget.spent:
                 self._meter.queued += self._local.feed(run.budget)
-            elif self._scheduler.is_idle and not self._has_unsaved and crew.is_over():
+            elif self._scheduler.is_idle and not self._backlog and crew.is_over():
                 return
             else:
                 self._wait(min(due, next_tick, crew.due))
@@ -248,9 +197,9 @@ class Loop:
         self._pool.hand_over()
         if self._may_linger:
             until = min(until, self._committer.due)
-        if self._has_news or self._can_commit:
+        if self._has_polled or self._can_commit:
             until = 0.0
-        self._has_news = False
+        self._has_polled = False
         self._fetcher.poll(until, singly=self._waits_for_the_network)
 
     def _attend(self) -> None:
@@ -258,8 +207,8 @@ class Loop:
         if self._must_stop:
             return
         self._fetcher.poll(0.0, singly=self._waits_for_the_network)
-        # That may have used up a call to wake.
-        self._has_news = True
+        # That may have used up a call to wake, so the next poll must not wait.
+        self._has_polled = True
         self._take_answers()
         if not (self._committer.has_redirect or self._must_stop):
             self._scheduler.dispatch()
@@ -276,13 +225,12 @@ class Loop:
     def _advance(self) -> bool:
         """Move what has been fetched one stage on. True if anything was committed."""
         for outcome in self._pool.collect():
-            self.deliver(outcome)
+            self._backlog.deliver(outcome)
         with self._pulse.beating(self._attend_every):
             committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
             if self._space.shelf:
-                is_last = not (self._pool or self._committer) and (
-                    self._scheduler.is_idle or self._is_stopping
-                )
+                no_more_come = self._scheduler.is_idle or self._is_stopping
+                is_last = no_more_come and not self._backlog.uncommitted
                 self._space.shelf.publisher.step(
                     self._fetcher.wake, hurry=is_last, through=self._pulse.through
                 )
@@ -299,7 +247,7 @@ class Loop:
             if self._advance():
                 yield False
             is_pressed = self._run.is_interrupted or self._crew.is_called_off
-            if (is_pressed and perf_counter() > deadline) or not self._has_unsaved:
+            if (is_pressed and perf_counter() > deadline) or not self._backlog:
                 return
             self._fetcher.poll(perf_counter() + 0.01)
 
