@@ -136,6 +136,14 @@ class Need(IntEnum):
     BODY = 2
 
 
+class Extract(IntEnum):
+    """How much of a page an output reads, beyond its links."""
+
+    NOTHING = 0
+    TEXT = 1
+    PROSE = 2  # the text, and the language of each paragraph
+
+
 class Facts(NamedTuple):
     """A file's size and date, as a listing or a response gives them."""
 

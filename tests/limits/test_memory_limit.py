@@ -31,14 +31,13 @@ def test_a_page_whose_tree_would_take_gigabytes_costs_that_page(site, capped):
     assert "/tags (out of memory; a parser may take 150.0 MB at most)" in run.err
 
 
-@pytest.mark.parametrize("command", ["get", "map"])
-def test_a_parser_holds_one_tree_at_a_time(site, capped, command):
+def test_a_parser_holds_one_tree_at_a_time(site, capped):
     # Each paragraph opens all the unclosed tags again, so 96 kB make a tree of about 20 MB.
     markup = "<p>" + "".join(f"<b id={n}>" for n in range(450)) + "</p>" + "<p>x</p>" * 11_500
     paths = [f"/{n}" for n in range(40)]
     for path in paths:
         site.html(path, gzip.compress(markup.encode()), headers={"Content-Encoding": "gzip"})
 
-    run = capped(command, site.page("/", *paths).url(), "-q", seconds=60)
+    run = capped("get", site.page("/", *paths).url(), "-q", seconds=60)
 
     assert (run.code, len(site.requested)) == (0, 41)

@@ -11,7 +11,7 @@ from sitecomb.api.page import Page, page_of
 from sitecomb.api.readers import Readers, Reading
 from sitecomb.job import Job, Narrowing
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Need, Problem, Reason, Row, Task
+from sitecomb.model import Effect, Extract, Need, Problem, Reason, Row, Task
 from sitecomb.outputs.base import Content
 from sitecomb.outputs.grep import gaps_in, holds_no_text
 
@@ -38,6 +38,10 @@ class PageTaker(Reading):
             "takes_assets": has_types,
             "takes_only_text": not (has_types or readers),
         }
+
+    @property
+    def extract(self) -> Extract:
+        return Extract.TEXT
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         is_wanted = self.takes_assets or self.reader_for(kind, name)

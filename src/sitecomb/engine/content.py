@@ -1,13 +1,13 @@
 """A result's content, as outputs are shown it. Each part is worked out once, if it is asked for."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.model import RENDERED, Capture, Document, Hop, Passage, Prose, Text
+from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, Prose, Text
 from sitecomb.read import documents, headers, links
 
 if TYPE_CHECKING:
@@ -60,6 +60,19 @@ class Fetched:
         from sitecomb.read import language
 
         return language.judge(self.page_text)
+
+    def prepare(self, extract: Extract) -> Iterator[None]:
+        """Work that much out ahead of the outputs, pausing after each step.
+
+        No tree is kept over a pause, as even a small page can make a large one.
+        """
+        if extract >= Extract.TEXT:
+            _ = self.page_text
+        self.page = None
+        yield
+        if extract is Extract.PROSE:
+            _ = self.prose
+            yield
 
     def _markup(self) -> tuple[bytes, str]:
         if self.capture.rendered is not None:

@@ -15,7 +15,7 @@ from sitecomb.engine.language_rule import LanguageRule
 from sitecomb.engine.takers import Takers
 from sitecomb.job import Job
 from sitecomb.media import FileType
-from sitecomb.model import Document, Head, Need, Outcome, Problem, Reason, Role, Row, Task
+from sitecomb.model import Document, Extract, Head, Need, Outcome, Problem, Reason, Role, Row, Task
 from sitecomb.outputs.base import Output
 from sitecomb.read import documents, headers
 from sitecomb.selection import Selection
@@ -51,7 +51,7 @@ class Plan:
         self._seeks_text = any(output.takes_only_text for output in outputs)
         # A page need not have an extension, and only a request can tell.
         self.seeks_pages = not all(output.takes_files for output in outputs)
-        self.reads_text = any(output.reads_text for output in outputs)
+        self._reads_pages = any(output.extract for output in outputs)
         self._takes_files = any(output.takes_files for output in outputs)
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._takers = Takers(job, outputs)
@@ -239,6 +239,12 @@ class Plan:
         if self.language_rule and not self.language_rule.admits(task.role, document):
             return takers if isinstance(takers, Reason) else Reason.LANGUAGE
         return takers
+
+    def extract(self, task: Task, document: Document) -> Extract:
+        if not self._reads_pages or document.type.family != "page" or document.is_listing:
+            return Extract.NOTHING
+        takers = self.takers(task, document)
+        return Extract.NOTHING if isinstance(takers, Reason) else max(o.extract for o in takers)
 
     def too_big(self, size: int | None) -> Problem | None:
         if size is None or not self.most_bytes or size <= self.most_bytes:

@@ -12,7 +12,19 @@ from sitecomb import options
 from sitecomb.job import Narrowing
 from sitecomb.layout import Layout
 from sitecomb.media import FileType
-from sitecomb.model import Capture, Document, Effect, Hop, Need, Prose, Reason, Row, Task, Text
+from sitecomb.model import (
+    Capture,
+    Document,
+    Effect,
+    Extract,
+    Hop,
+    Need,
+    Prose,
+    Reason,
+    Row,
+    Task,
+    Text,
+)
 from sitecomb.options import Settings, option
 
 
@@ -107,9 +119,9 @@ class Output(Settings, ABC):
         return False
 
     @property
-    def reads_text(self) -> bool:
-        """Whether a page's tree is worth keeping for its `effects`."""
-        return True
+    def extract(self) -> Extract:
+        """What `effects` will ask of a page. Asking for more costs a second parse."""
+        return Extract.NOTHING
 
     @property
     def is_choosy(self) -> bool:

@@ -90,10 +90,6 @@ class Files(Output):
         """From disk, they are the way from a folder to its files."""
         return self.convert_links
 
-    @property
-    def reads_text(self) -> bool:
-        return False
-
     def need(self, task: Task) -> Need:
         return Need.BODY
 

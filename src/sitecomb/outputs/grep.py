@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sitecomb import limits, media, options
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Need, Passage, Problem, Reason, Row, Task, Text
+from sitecomb.model import Effect, Extract, Need, Passage, Problem, Reason, Row, Task, Text
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.units import readable
@@ -97,6 +97,10 @@ class Grep(Output):
 
     def shape(self) -> dict[str, object]:
         return super().shape() | {"keyword": self.keyword}
+
+    @property
+    def extract(self) -> Extract:
+        return Extract.TEXT
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         return Reason.NO_TEXT if holds_no_text(kind, name) else None

@@ -91,10 +91,9 @@ class Analyser:
         if outcome is None:
             yield size
             read, problem = self._read(task, document, fetched)
-            # Even a small page can make a large tree, so none is kept while others are parsed.
-            if not self._plan.reads_text:
-                fetched.page = None
-                yield size
+            if read and size <= _SMALL:
+                for _ in fetched.prepare(self._plan.extract(task, read)):
+                    yield size
             outcome = self._conclude(task, read, problem, fetched)
         del fetched
         yield size

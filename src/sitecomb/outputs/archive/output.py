@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sitecomb import limits, options
 from sitecomb.errors import OptionError
-from sitecomb.model import Document, Effect, Need, Row, Task
+from sitecomb.model import Document, Effect, Extract, Need, Row, Task
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
 
@@ -66,8 +66,8 @@ class Archive(Output):
         return "warc" in self.format or "wacz" in self.format
 
     @property
-    def reads_text(self) -> bool:
-        return self.format != ("warc",)
+    def extract(self) -> Extract:
+        return Extract.NOTHING if self.format == ("warc",) else Extract.PROSE
 
     def writes_text_of(self, document: Document) -> bool:
         return "wet" in self.format and _is_page(document)
