@@ -73,6 +73,16 @@ def test_a_reader_inside_a_transaction_gets_only_what_was_committed(state):
     assert [path for _, path in waiting(state, after=turn)] == ["/b"]
 
 
+def test_pages_are_told_from_lesser_and_unknown_urls(state):
+    roles = {SITE + "/seed": Role.SEED, SITE + "/page": Role.PAGE, SITE + "/asset": Role.ASSET}
+
+    with state.transaction():
+        state.frontier.add([Record(url, role, 1) for url, role in roles.items()])
+        pages = state.frontier.pages_among([*roles, SITE + "/unknown"])
+
+    assert pages == {SITE + "/seed", SITE + "/page"}
+
+
 def test_a_url_that_is_queued_again_goes_to_the_back(state):
     queue(state, "/a", "/b")
     last_turn = waiting(state)[-1][0]

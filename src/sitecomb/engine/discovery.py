@@ -55,7 +55,7 @@ class Discovery:
         self.traps = None if plan.job.no_trap_rules else TrapWatch(state)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}
-        self._offered_count = 0
+        self._offered_count, self._has_forgotten = 0, False
         self._to_replay: list[int] = []
         self.queued: Counter[tuple[str, int]] = Counter()
 
@@ -150,6 +150,12 @@ class Discovery:
         manner = self._standings.manner(page, document)
         offered = set() if document.is_listing else self._offered_from(page, manner)
         lines = list(filterfalse(offered.__contains__, lines))
+        if lines and self._has_forgotten and self._standings.only_roles_count:
+            # Most are repeats after all, and a link can do nothing for what is a page already.
+            pages = self._frontier.pages_among([line[1:] for line in lines])
+            offered.update(repeats := [line for line in lines if line[1:] in pages])
+            self._offered_count += len(repeats)
+            lines = [line for line in lines if line[1:] not in pages]
         if not (lines or document.wording):
             return
         offers: dict[str, Record] = {}
@@ -180,6 +186,7 @@ class Discovery:
     def _offered_from(self, page: Record, manner: Manner) -> set[str]:
         if self._offered_count > _REMEMBERED_LINES:
             self.forget_offers()
+            self._has_forgotten = True
         return self._offered.setdefault(self._standings.context(page, manner), set())
 
     def forget_offers(self) -> None:

@@ -100,6 +100,7 @@ class Loop:
     def finish(self) -> None:
         run = self._run
         self._leave_downloads()
+        self._state.db.make_room_for_sorts()
         if self._crew.has_last_word(run.error):
             is_crawled = not (run.error or self._backlog or self._state.frontier.has_queued())
             run.is_finished = finish_outputs(

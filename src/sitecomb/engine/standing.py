@@ -39,6 +39,7 @@ class Standings:
         self._is_sitemap = plan.is_sitemap
         self._scope = scope
         self._limit = plan.job.depth_limit
+        self.only_roles_count = self._limit is None and self._language is None
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
 
     def manner(self, page: Record, document: Document) -> Manner:

@@ -54,6 +54,9 @@ class Database(Protocol):
     def replace(self, table: str, row: Values) -> None:
         """Write a whole row, in place of any that has one of its keys."""
 
+    def make_room_for_sorts(self) -> None:
+        """The crawling is over, and whole tables will be read."""
+
     def transaction(self) -> AbstractContextManager[None]:
         """Only one at a time is open on a crawl."""
 

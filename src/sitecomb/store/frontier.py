@@ -147,6 +147,11 @@ class Frontier:
             some = wanted[start : start + _LOOKUPS_AT_ONCE]
             yield from map(record_of, self._db.execute(*self._lookup(some)).fetchall())
 
+    def pages_among(self, wanted: Sequence[str]) -> set[str]:
+        """Those known to have a page's role or better, for far less than their records cost."""
+        query = f"SELECT url FROM urls WHERE url {self._db.dialect.one_of} AND role >= ?"
+        return {url for (url,) in self._db.execute(query, (json.dumps(wanted), Role.PAGE.value))}
+
     def _lookup(self, wanted: Sequence[str]) -> tuple[str, tuple[str]]:
         return f"{_SELECT} WHERE url {self._db.dialect.one_of}", (json.dumps(wanted),)
 

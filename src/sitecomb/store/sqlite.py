@@ -46,6 +46,10 @@ class Connection(sqlite3.Connection):
     def replace(self, table: str, row: Values) -> None:
         self.execute(_replacing(table, len(row)), row)
 
+    def make_room_for_sorts(self) -> None:
+        """A sort may take as much memory again as the cache."""
+        self.execute("PRAGMA cache_size = -40000")
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN IMMEDIATE")
@@ -88,7 +92,8 @@ def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
         db.execute(f"PRAGMA synchronous = {'NORMAL' if durable else 'OFF'}")
         # On macOS, that holds only with this.
         db.execute("PRAGMA checkpoint_fullfsync = ON")
-        db.execute("PRAGMA cache_size = -48000")
+        # Links lead all over the frontier, and only a crawl of some 100,000 URLs fills this.
+        db.execute("PRAGMA cache_size = -112000")
         # A checkpoint waits for the disk. A longer log has each busy index page written less often.
         db.execute("PRAGMA wal_autocheckpoint = 16000")
         if not db.execute("PRAGMA user_version").fetchone()[0]:

@@ -103,6 +103,9 @@ class Connection:
             self.write(f"DELETE FROM {table} WHERE {among}", key, key=key)
         self.write(f"INSERT INTO {table} VALUES ({marks(len(row))})", row, key=key)
 
+    def make_room_for_sorts(self) -> None:
+        """They are the server's."""
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._bracket(self._take_lock):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 
 from sitecomb import urls
-from sitecomb.model import Task
+from sitecomb.model import Role, Task
 from sitecomb.store.database import marks
 from sitecomb.store.frontier import COLUMNS, Frontier, Record, record_of, values_of
 from sitecomb.store.postgres.connection import Connection
@@ -75,6 +75,9 @@ class SharedFrontier(Frontier):
 
     def find(self, url: str) -> Record | None:
         return next(self.find_all([url]), None)
+
+    def pages_among(self, wanted: Sequence[str]) -> set[str]:
+        return {record.url for record in self.find_all(wanted) if record.role >= Role.PAGE}
 
     def find_all(self, wanted: Sequence[str]) -> Iterator[Record]:
         if self._held is None:
