@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol
 
 from sitecomb.errors import StorageError, UsageError
 
-FORMAT_VERSION = 2
 NO_LIMIT = 1 << 62
 
 Values = Sequence[Any]
@@ -70,14 +69,3 @@ def require_postgres() -> None:
 
 def marks(count: int) -> str:
     return ", ".join("?" * count)
-
-
-def check_version(found: int, where: object) -> None:
-    if found != FORMAT_VERSION:
-        advice = "upgrade sitecomb to go on with it"
-        if found < FORMAT_VERSION:
-            advice = "move it away to start afresh, which keeps the files already saved"
-        raise StorageError(
-            f"the state in {where} has format {found}, and this sitecomb reads format "
-            f"{FORMAT_VERSION}; {advice}"
-        )

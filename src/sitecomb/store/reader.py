@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from sitecomb.errors import StorageError, UsageError
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.store import sqlite
+from sitecomb.store import migrations, sqlite
 from sitecomb.store.state import State
 
 T = TypeVar("T")
@@ -118,12 +118,14 @@ def _snapshot(db: sqlite.Connection, folder: Path) -> Snapshot:
     # Asked on both sides, or a crawl that begins or ends just now would pass for a killed one.
     was_running = _is_locked(folder)
     db.execute("BEGIN")
-    if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        raise UsageError(f"the crawl state in {folder} is empty: no crawl has begun in it")
     try:
-        sqlite.check_format(db, folder)
+        found = sqlite.check_format(db, folder)
     except StorageError as error:
         raise UsageError(str(error)) from None
+    if found is None:
+        raise UsageError(f"the crawl state in {folder} is empty: no crawl has begun in it")
+    for table, query in migrations.views(found, "main").items():
+        db.execute(f"CREATE TEMP VIEW {table} AS {query}")
     return Snapshot(State(db), folder, was_running or _is_locked(folder))
 
 

@@ -1,4 +1,4 @@
-"""The tables of a crawl's state, in either database."""
+"""The tables of a crawl's state in format 2, in either database. `migrations` has all changes."""
 
 # {serial} is a key that counts up by itself, and {rowid} a column that SQLite has unasked.
 TABLES = """

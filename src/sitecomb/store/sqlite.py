@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from sitecomb.errors import StorageError
-from sitecomb.store import schema
-from sitecomb.store.database import FORMAT_VERSION, Dialect, Values, check_version, marks
+from sitecomb.store import migrations, schema
+from sitecomb.store.database import Dialect, Values, marks
 
 _APPLICATION_ID = int.from_bytes(b"comb")
 _KEYS = "".join(
@@ -16,13 +16,11 @@ _KEYS = "".join(
     for table, key in schema.LONG_KEYS
 )
 _SCHEMA = f"""
-BEGIN;
 {schema.TABLES.format(serial="INTEGER PRIMARY KEY", rowid="")}
 {_KEYS}
 CREATE INDEX records_of ON records (url);
+{migrations.script(migrations.OLDEST_FORMAT)}
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 
 
@@ -86,7 +84,7 @@ def locked(folder: Path, *, shared: bool = False) -> Iterator[None]:
 @contextmanager
 def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
     with closing(Connection(folder / "state.db", isolation_level=None)) as db:
-        check_format(db, folder)
+        found = check_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")
         # After a power cut, NORMAL may lose the last commits but never the file's integrity.
         db.execute(f"PRAGMA synchronous = {'NORMAL' if durable else 'OFF'}")
@@ -96,14 +94,25 @@ def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
         db.execute("PRAGMA cache_size = -112000")
         # A checkpoint waits for the disk. A longer log has each busy index page written less often.
         db.execute("PRAGMA wal_autocheckpoint = 16000")
-        if not db.execute("PRAGMA user_version").fetchone()[0]:
-            db.executescript(_SCHEMA)
+        if found != migrations.FORMAT_VERSION:
+            _migrate(db, found)
         yield db
 
 
-def check_format(db: sqlite3.Connection, folder: Path) -> None:
+def check_format(db: sqlite3.Connection, folder: Path) -> int | None:
+    """Return the state's format, or None if it is empty. Refuse one that cannot be used."""
     if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return
+        return None
     if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise StorageError(f"{folder / 'state.db'} is not a sitecomb state")
-    check_version(db.execute("PRAGMA user_version").fetchone()[0], folder)
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    migrations.check_version(found, folder)
+    return found
+
+
+def _migrate(db: sqlite3.Connection, found: int | None) -> None:
+    """Create or update the tables in one transaction. The folder's lock keeps other writers out."""
+    script = migrations.script(found) if found else _SCHEMA
+    db.executescript(
+        f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {migrations.FORMAT_VERSION}; COMMIT;"
+    )

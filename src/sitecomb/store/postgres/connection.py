@@ -21,14 +21,22 @@ from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.errors import StorageError
 from sitecomb.store.database import Dialect, Rows, Severed, Values, marks
 from sitecomb.store.postgres import server
-from sitecomb.store.postgres.schema import REPLACED
 
 # For how long a database that has gone away is waited for.
 PATIENCE = 600.0
 _RETRY_EVERY = 0.25
 _STREAMED_AT_ONCE = 500
 _WRITTEN_AT_ONCE = 200
+_QUERY = re.compile(r"\s*(?:SELECT|(WITH(?: RECURSIVE)?))\b")
 _ROW = re.compile(r"(?<=VALUES )\((?:[^()]|\([^()]*\))*\)")
+
+# The keys by which a new row replaces others, with the places of their values in it.
+_REPLACED = {
+    "conversions": {"path": [0]},
+    "documents": {"url": [0]},
+    "droughts": {"family": [0]},
+    "files": {"url, layout": [0, 5], "folded_path": [6]},
+}
 
 
 class Connection:
@@ -47,6 +55,8 @@ class Connection:
         # Asked while the database or the lock is waited for.
         self.must_stop: Callable[[], bool] = lambda: False
         self.on_outage: Callable[[Severed], None] = lambda _error: None
+        # Queries to read in place of tables. A read-only session cannot create even a TEMP view.
+        self.views: dict[str, str] = {}
         self._label = ""
         self._patience = PATIENCE
         self._in_transaction = False
@@ -71,7 +81,7 @@ class Connection:
         while True:
             session = self._open_session()
             try:
-                return session.execute(_numbered(sql), _storable(values) or None)
+                return session.execute(self._translated(sql), _storable(values) or None)
             except psycopg.Error as error:
                 failure = server.explained(self.url, session, error)
                 may_repeat = sql.startswith("SELECT") and not self._in_transaction
@@ -83,7 +93,7 @@ class Connection:
         session, name = self._open_session(), f"rows_{next(self._numbers)}"
         with server.reporting(self.url, session), session.cursor(name, withhold=True) as cursor:
             cursor.itersize = _STREAMED_AT_ONCE
-            yield from cursor.execute(_numbered(sql), _storable(values))
+            yield from cursor.execute(self._translated(sql), _storable(values))
 
     def write(self, sql: str, values: Values, /, key: Hashable = None) -> None:
         if self._in_transaction:
@@ -97,7 +107,7 @@ class Connection:
             self.write(sql, row)
 
     def replace(self, table: str, row: Values) -> None:
-        for columns, places in REPLACED[table].items():
+        for columns, places in _REPLACED[table].items():
             key = tuple(row[place] for place in places)
             among = f"({columns}) IN (VALUES ({marks(len(key))}))"
             self.write(f"DELETE FROM {table} WHERE {among}", key, key=key)
@@ -160,6 +170,13 @@ class Connection:
                     with server.reporting(self.url, self._session):
                         # The next will have another length, or its nulls in other places.
                         self._session.execute(_for_rows(sql, len(some)), values, prepare=False)
+
+    def _translated(self, sql: str) -> str:
+        if self.views and (start := _QUERY.match(sql)):
+            views = ", ".join(f"{name} AS NOT MATERIALIZED ({q})" for name, q in self.views.items())
+            rest = sql[start.end() :]
+            sql = f"{start[1]} {views}, {rest}" if start[1] else f"WITH {views} {sql}"
+        return _numbered(sql)
 
     def _open_session(self) -> server.Session:
         if self._session.closed and not self._in_transaction:

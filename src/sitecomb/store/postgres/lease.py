@@ -9,11 +9,14 @@ import socket
 import threading
 from contextlib import suppress
 from math import inf
-from time import perf_counter
+from time import perf_counter, sleep
 
 import psycopg
 
+from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.errors import SitecombError
+from sitecomb.store.database import Severed
+from sitecomb.store.migrations import FORMAT_VERSION
 from sitecomb.store.postgres import server
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.roster import Stage
@@ -25,13 +28,14 @@ _TERM = f"interval '{SECONDS:g} seconds'"
 
 _ENROL = (
     "WITH new AS (INSERT INTO workers VALUES (DEFAULT, ?, ?, ?, 0) RETURNING id) "
-    f"INSERT INTO leases SELECT id, now() + {_TERM} FROM new RETURNING worker"
+    f"INSERT INTO leases SELECT id, now() + {_TERM}, {FORMAT_VERSION} FROM new RETURNING worker"
 )
 _RENEW = f"UPDATE leases SET until = now() + {_TERM} WHERE worker = $1"
 # After the server's own absence, everyone gets one term to come back.
+_HAS_LAPSED = f"greatest(until, pg_postmaster_start_time() + {_TERM}) < now()"
 _EXPIRE = (
-    "DELETE FROM leases WHERE worker IN (SELECT worker FROM leases "
-    f"WHERE greatest(until, pg_postmaster_start_time() + {_TERM}) < now() FOR UPDATE SKIP LOCKED)"
+    "DELETE FROM leases WHERE worker IN "
+    f"(SELECT worker FROM leases WHERE {_HAS_LAPSED} FOR UPDATE SKIP LOCKED)"
 )
 # Even a worker that was struck off long ago can wake, take the lock and freeze again. A younger
 # transaction may be that of a worker whose lease is too new for this statement to see.
@@ -50,8 +54,7 @@ class Lease:
         asked_at = perf_counter()
         details = (socket.gethostname(), fetches, Stage.WAITING.value)
         self.worker: int = db.execute(_ENROL, details).fetchone()[0]
-        self._label = f"sitecomb {db.url.crawl} "
-        db.label(f"{self._label}{self.worker}")
+        db.label(f"{_label(db.url)}{self.worker}")
         self.until = asked_at + SECONDS - _MARGIN
         self._has_ended = threading.Event()
         threading.Thread(target=self._keep, daemon=True).start()
@@ -79,7 +82,30 @@ class Lease:
         if not session.execute(_RENEW, (self.worker,)).rowcount:
             return False
         self.until = asked_at + SECONDS - _MARGIN
-        session.execute(_EXPIRE)
-        with suppress(psycopg.errors.InsufficientPrivilege):
-            session.execute(_END_SESSIONS, (self._label,))
+        _expire(session, self._db.url)
         return True
+
+
+def wait_for_all_to_lapse(db: Connection) -> bool:
+    """Wait out the leases of workers that have died. Return False as soon as one is renewed."""
+    with server.connect(db.url) as session, server.reporting(db.url, session):
+        first = None
+        while True:
+            _expire(session, db.url)
+            terms = set(session.execute("SELECT worker, until FROM leases"))
+            first = first or terms
+            if not terms or not terms <= first:
+                return not terms
+            if db.must_stop():
+                raise Severed("interrupted while waiting for the other workers")
+            sleep(_RENEW_EVERY)
+
+
+def _expire(session: server.Session, url: DatabaseUrl) -> None:
+    session.execute(_EXPIRE)
+    with suppress(psycopg.errors.InsufficientPrivilege):
+        session.execute(_END_SESSIONS, (_label(url),))
+
+
+def _label(url: DatabaseUrl) -> str:
+    return f"sitecomb {url.crawl} "

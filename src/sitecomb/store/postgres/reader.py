@@ -21,7 +21,7 @@ def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
     try:
         url = _with_its_crawl(url)
         with closing(Connection(url, writes=False)) as db, db.snapshot():
-            schema.check_format(db, url)
+            schema.open_for_reading(db, url)
             state, roster = State(db), Roster(db)
             if state.recall("pass") is None:
                 raise UsageError(f"the crawl state in {url} is empty: no crawl has begun in it")

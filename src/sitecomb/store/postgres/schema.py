@@ -4,8 +4,11 @@ import re
 
 from sitecomb.cluster_options import DatabaseUrl
 from sitecomb.errors import StorageError, UsageError
-from sitecomb.store import schema
-from sitecomb.store.database import FORMAT_VERSION, Database, check_version
+from sitecomb.store import migrations, schema
+from sitecomb.store.database import Database
+from sitecomb.store.migrations import FORMAT_VERSION, OLDEST_FORMAT
+from sitecomb.store.postgres import lease
+from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.server import SCHEMA_PREFIX
 
 _TYPES = {"INTEGER": "bigint", "REAL": "float8", "BLOB": "bytea", "TEXT": 'text COLLATE "C"'}
@@ -15,7 +18,7 @@ CREATE TABLE crawl (
     format INTEGER, next_number INTEGER,
     done INTEGER, failed INTEGER, queued INTEGER, requests INTEGER, bytes INTEGER
 );
-INSERT INTO crawl VALUES ({FORMAT_VERSION}, 1, 0, 0, 0, 0, 0);
+INSERT INTO crawl VALUES ({OLDEST_FORMAT}, 1, 0, 0, 0, 0, 0);
 CREATE TABLE workers (id {{serial}}, machine TEXT, fetches INTEGER, stage TEXT, busy INTEGER);
 CREATE TABLE leases (worker INTEGER PRIMARY KEY, until timestamptz);
 CREATE TABLE hosts (name TEXT PRIMARY KEY, owner INTEGER);
@@ -29,14 +32,14 @@ CREATE INDEX waiting ON permits (worker) WHERE waits = 1;
 CREATE INDEX roots_in_order ON roots (rowid);
 CREATE INDEX records_of ON records USING spgist (url);
 """
-
-# The keys by which a new row replaces others, with the places of their values in it.
-REPLACED = {
-    "conversions": {"path": [0]},
-    "documents": {"url": [0]},
-    "droughts": {"family": [0]},
-    "files": {"url, layout": [0, 5], "folded_path": [6]},
-}
+# A worker checks the format only as it starts. One of an older version that was frozen or cut off
+# during the migration would join again, so the database refuses it a lease.
+_SET_FORMAT = f"""
+UPDATE crawl SET format = {FORMAT_VERSION};
+ALTER TABLE leases ADD COLUMN IF NOT EXISTS format INTEGER NOT NULL;
+ALTER TABLE leases DROP CONSTRAINT IF EXISTS upgrade_sitecomb;
+ALTER TABLE leases ADD CONSTRAINT upgrade_sitecomb CHECK (format = {FORMAT_VERSION});
+"""
 
 
 def crawls(db: Database) -> list[str]:
@@ -47,18 +50,57 @@ def crawls(db: Database) -> list[str]:
     return [name.removeprefix(SCHEMA_PREFIX) for (name,) in db.execute(query, (SCHEMA_PREFIX,))]
 
 
-def prepare(db: Database, url: DatabaseUrl) -> None:
-    """Create the crawl's tables, unless they are there."""
+def prepare(db: Connection, url: DatabaseUrl) -> None:
+    """Create the crawl's tables, or bring them up to date."""
     encoding = db.execute("SELECT current_setting('server_encoding')").fetchone()[0]
     if encoding not in ("UTF8", "SQL_ASCII"):
         raise UsageError(f"the database at {url.server} is in {encoding}; it must be in UTF8")
-    if url.crawl not in crawls(db):
-        with db.transaction():
-            # There is no lease yet by which others could end this session, should it freeze.
-            db.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
-            if url.crawl not in crawls(db):
-                _create(db, url)
-    check_format(db, url)
+    found = _format(db, url)
+    if found == FORMAT_VERSION:
+        return
+    # If a lease is being renewed, it is an older worker's, or another has just migrated the state.
+    if found and not lease.wait_for_all_to_lapse(db) and _format(db, url) == found:
+        raise _in_use(url)
+    with db.transaction():
+        # There is no lease yet by which others could end this session, should it freeze.
+        db.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+        found = _format(db, url)
+        if found is None:
+            _create(db, url)
+        if found != FORMAT_VERSION:
+            _migrate(db, url, found or OLDEST_FORMAT)
+
+
+def open_for_reading(db: Connection, url: DatabaseUrl) -> None:
+    """Make the queries of a snapshot that has just begun see the state in the present format."""
+    # The first query fixes the snapshot. Locking before it keeps a migration from coming between.
+    db.execute("LOCK TABLE crawl IN ACCESS SHARE MODE")
+    views = migrations.views(_stored_format(db, url), f"{SCHEMA_PREFIX}{url.crawl}")
+    db.views = {table: _with_own_types(query) for table, query in views.items()}
+
+
+def _format(db: Database, url: DatabaseUrl) -> int | None:
+    return _stored_format(db, url) if url.crawl in crawls(db) else None
+
+
+def _stored_format(db: Database, url: DatabaseUrl) -> int:
+    found: int = db.execute("SELECT format FROM crawl").fetchone()[0]
+    migrations.check_version(found, url)
+    return found
+
+
+def _migrate(db: Database, url: DatabaseUrl, found: int) -> None:
+    db.execute("LOCK TABLE crawl, leases")
+    if db.execute("SELECT 1 FROM leases").fetchone():
+        raise _in_use(url)
+    db.execute(_with_own_types(migrations.script(found, postgres=True) + _SET_FORMAT))
+
+
+def _in_use(url: DatabaseUrl) -> StorageError:
+    return StorageError(
+        f"workers of an older sitecomb are running on {url}; "
+        "stop them or let them finish, and then this version can migrate the state"
+    )
 
 
 def _create(db: Database, url: DatabaseUrl) -> None:
@@ -78,14 +120,16 @@ def _create(db: Database, url: DatabaseUrl) -> None:
     db.execute(_script())
 
 
-def check_format(db: Database, url: DatabaseUrl) -> None:
-    check_version(db.execute("SELECT format FROM crawl").fetchone()[0], url)
-
-
 def _script() -> str:
     tables = (schema.TABLES + _OF_THE_WORKERS).format(
         serial=f"{_SERIAL} PRIMARY KEY", rowid=f", rowid {_SERIAL}"
     )
     # SP-GiST takes text of any length and serves ranges too. The lock keeps these keys unique.
     keys = (f"CREATE INDEX ON {table} USING spgist ({key[0]});" for table, key in schema.LONG_KEYS)
-    return re.sub("|".join(_TYPES), lambda name: _TYPES[name[0]], tables) + "".join(keys)
+    return _with_own_types(tables) + "".join(keys)
+
+
+def _with_own_types(sql: str) -> str:
+    sql = re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], sql)
+    # A cast takes its collation outside the brackets.
+    return sql.replace('AS text COLLATE "C")', 'AS text) COLLATE "C"')

@@ -1,0 +1,100 @@
+"""The changes that lead from each released format of the state to the next.
+
+A new state is made as `schema.TABLES` and then migrated like an old one, so each change is written
+once. Commands that only read do not migrate: they query `views` in place of the changed tables.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sitecomb.errors import StorageError
+
+
+class AddTable(NamedTuple):
+    """Adds a table, which readers of an older state see as empty."""
+
+    table: str
+    columns: tuple[str, ...]  # each a name, a type and any constraints
+
+
+class AddColumn(NamedTuple):
+    """Adds a nullable column at the end of a table, which readers of an older state see as NULL."""
+
+    table: str
+    column: str  # a name and a type
+
+
+class Execute(NamedTuple):
+    """Runs SQL, such as an index or an update. Readers of an older state must manage without it."""
+
+    sql: str
+    in_postgres: str | None = None  # if it is spelled differently there
+
+
+Change = AddTable | AddColumn | Execute
+
+# Each step stands under the format that it leads to. A released step is never edited.
+STEPS: dict[int, list[Change]] = {
+    3: [
+        AddColumn("documents", "sample BLOB"),
+        AddColumn("documents", "variant TEXT"),
+        AddTable("parked", ("seeds TEXT NOT NULL", "name TEXT NOT NULL", "data TEXT NOT NULL")),
+    ],
+}
+OLDEST_FORMAT = min(STEPS) - 1
+FORMAT_VERSION = max(STEPS)
+
+
+def check_version(found: int, where: object) -> None:
+    """Refuse a format that can be neither used nor migrated."""
+    if found > FORMAT_VERSION:
+        raise StorageError(
+            f"the state in {where} has format {found}, from a newer version, and this one reads up "
+            f"to format {FORMAT_VERSION}; upgrade sitecomb to go on with it"
+        )
+    if found < OLDEST_FORMAT:
+        raise StorageError(
+            f"the state in {where} has format {found}, which is too old to migrate; "
+            "move it away to start afresh, which keeps the files already saved"
+        )
+
+
+def script(found: int, *, postgres: bool = False) -> str:
+    """Return the SQL that brings a state of this format up to date, with SQLite's type names."""
+    return "".join(f"{_statement(change, postgres)};\n" for change in _changes_since(found))
+
+
+def views(found: int, schema: str) -> dict[str, str]:
+    """Return, for each table that has changed since this format, a query with its present columns.
+
+    `schema` is where the stored tables are, as each query will go by the name of its table.
+    """
+    queries: dict[str, str] = {}
+    for change in _changes_since(found):
+        match change:
+            case AddTable(table, columns):
+                queries[table] = f"SELECT {', '.join(map(_null, columns))} WHERE 1 = 0"
+            case AddColumn(table, column):
+                source = f"({queries[table]})" if table in queries else f"{schema}.{table}"
+                queries[table] = f"SELECT *, {_null(column)} FROM {source} AS {table}"
+    return queries
+
+
+def _changes_since(found: int) -> Iterator[Change]:
+    for version in range(found + 1, FORMAT_VERSION + 1):
+        yield from STEPS[version]
+
+
+def _statement(change: Change, postgres: bool) -> str:
+    match change:
+        case AddTable(table, columns):
+            return f"CREATE TABLE {table} ({', '.join(columns)})"
+        case AddColumn(table, column):
+            return f"ALTER TABLE {table} ADD COLUMN {column}"
+        case Execute(sql, in_postgres):
+            return in_postgres if postgres and in_postgres is not None else sql
+
+
+def _null(column: str) -> str:
+    name, kind, *_constraints = column.split()
+    return f"CAST(NULL AS {kind}) AS {name}"
