@@ -38,6 +38,7 @@ ON_BOTH_STATES = (
     "test_mirrors",
     "test_revisits",
     "test_kill_at_the_end",
+    "test_many_nights",
 )
 
 

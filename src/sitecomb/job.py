@@ -147,6 +147,13 @@ class Job(Narrowing):
     max_bytes: int | None = _where(None, size, "Skip larger responses.", metavar="SIZE")
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
+    trust_changes: bool = _where(
+        False,
+        options.switch,
+        "Take what has changed even if it looks like an error page or a login form.",
+        shapes_crawl=False,
+    )
+
     max_pages: int | None = _budget(None, whole(1), "Stop after fetching N URLs.", metavar="N")
     max_time: float | None = _budget(None, duration, "Stop after this long.", metavar="TIME")
     max_total: int | None = _budget(None, size, "Stop after this many bytes.", metavar="SIZE")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 BUILT_IN = ("tree", "type")
 OWN_FOLDER = ".sitecomb"
 DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
+PARTIAL = ".partial"  # ends the name of a result file that lacks some of an earlier one
 _SIDECARS = "\tsidecars: "
 # The types whose links can be converted.
 CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css")

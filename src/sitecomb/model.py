@@ -63,6 +63,7 @@ class Reason(Enum):
     UNSEARCHED_LARGE = (Verdict.DONE, "taken, but too large for one of the results", True)
     UNRENDERED = (Verdict.DONE, "read, but not fully rendered", True)
     CHECKED = (Verdict.DONE, "checked, and answered")
+    QUARANTINED = (Verdict.DONE, "held back until the rest of the pass shows it is no error page")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 
     SCOPE = (Verdict.SKIPPED, "outside the scope (see --scope and --external)")
@@ -91,7 +92,9 @@ class Reason(Enum):
 
     MISSING = (Verdict.FAILED, "not found")
     FORBIDDEN = (Verdict.FAILED, "forbidden")
-    NOT_THE_FILE = (Verdict.FAILED, "redirected to a page in place of the file", True)
+    NOT_THE_FILE = (Verdict.FAILED, "answered with something else in place of the file", True)
+    ERROR_PAGE = (Verdict.FAILED, "answered with an error page (if not, see --trust-changes)", True)
+    NEEDS_LOGIN = (Verdict.FAILED, "a login form; the site needs a login (see --cookies)", True)
     LOGGED_OUT = (Verdict.FAILED, "a login form in place of a page; renew the login", True)
     HTTP_ERROR = (Verdict.FAILED, "answered with an error", True)
     REFUSED = (Verdict.FAILED, "still refused after backing off", True)
@@ -117,13 +120,25 @@ class Reason(Enum):
     __hash__ = object.__hash__
 
 
+# These fail all of an origin's URLs at once, most of them untried.
+OUTAGES = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
+# Failures that a bad night can cause, and that say nothing of what the site holds.
+PASSING = (
+    *OUTAGES,
+    *(Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_ERROR, Reason.REFUSED, Reason.CHALLENGE),
+    *(Reason.NOT_THE_FILE, Reason.ERROR_PAGE, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
+    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP),
+)
+
+
 class Problem(NamedTuple):
     reason: Reason
     detail: str = ""
 
     def describe(self) -> str:
         """The cause in a few words. A size or a status alone does not always say it."""
-        if self.reason in (Reason.MAX_BYTES, Reason.CHALLENGE, Reason.HOST_DOWN) and self.detail:
+        is_terse = (Reason.MAX_BYTES, Reason.CHALLENGE, Reason.HOST_DOWN, Reason.ERROR_PAGE)
+        if self.reason in is_terse and self.detail:
             return f"{self.reason.phrase}: {self.detail}"
         return self.detail or self.reason.phrase
 
@@ -231,6 +246,8 @@ class Capture(NamedTuple):
     verdict: Problem | None = None  # the URL has ended so, and this is only to be archived
     rendered: bytes | None = None  # with --render: the page's HTML after its scripts, in UTF-8
     seconds: float = 0.0  # from the request to the end of the body
+    baseline: "Baseline | None" = None  # None where nothing is compared, as for a local file
+    variant: str | None = ""  # as in `Document`; None if no validator may be kept
 
 
 class Document(NamedTuple):
@@ -250,6 +267,31 @@ class Document(NamedTuple):
     rows: str | None = None  # JSON: the rows that came from its body, by what was asked
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
     is_shell: bool = False  # a page that is empty until its scripts have run
+    sample: bytes | None = None  # packed by `read.fingerprint`
+    variant: str | None = None  # digests of who asked, and of which mirror gave the validators
+
+
+class RunKind(IntEnum):
+    """How much came before this run. The values are stored."""
+
+    FIRST = 0
+    RESUMED = 1  # a later run of the first pass
+    REFRESH = 2
+
+
+class Baseline(NamedTuple):
+    """What an answer is compared with."""
+
+    document: Document | None  # the stored one
+    run: RunKind
+
+
+class Change(NamedTuple):
+    """Fingerprints of an answer that is not the stored one, and so may be an error page."""
+
+    text: str
+    markup: str
+    is_rewritten: bool = False  # little is left of what the URL held, or it looks improvised
 
 
 class Paragraph(NamedTuple):
@@ -326,6 +368,7 @@ class Outcome:
     is_unchanged: bool = False  # the server answered 304, so the document is the stored one
     effects: list[Row | Place | Append] = field(default_factory=list)
     staged: str | None = None  # the decoded body, waiting for a `Place`
+    change: Change | None = None  # if it must wait in quarantine
 
 
 class SavedFile(NamedTuple):

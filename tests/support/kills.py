@@ -10,10 +10,10 @@ import time
 from tests.support.waiting import wait_until
 
 
-def kill_at_request(sitecomb, arguments, sites, count, linger=0.0):
+def kill_at_request(sitecomb, arguments, sites, count, linger=0.0, ends=()):
     """Leave the run's nth request unanswered, and kill it that many seconds later.
 
-    False if it finished the crawl with fewer requests.
+    False if it finished the crawl with fewer requests, and with code 0 or one of `ends`.
     """
     numbers, held, is_over = itertools.count(1), [], threading.Event()
     gates = {site: site.gate for site in sites}
@@ -40,7 +40,7 @@ def kill_at_request(sitecomb, arguments, sites, count, linger=0.0):
         for site in sites:
             site.gate = gates[site]
     assert "Traceback" not in errors, errors
-    assert process.returncode <= 0, errors
+    assert process.returncode <= 0 or process.returncode in ends, errors
     return process.returncode < 0
 
 

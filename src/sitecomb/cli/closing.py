@@ -49,6 +49,8 @@ def report(
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
     if job.paths:
         left, advice = "files left", "they were not searched"
+    elif not census.queued and census.reasons[Reason.QUARANTINED]:
+        left = "changed pages still to be confirmed"
     elif not census.queued:
         # Links were being converted, say, or an archive indexed.
         left = "every URL crawled, but the output unfinished"
@@ -59,6 +61,10 @@ def report(
         display.note(f"Interrupted with {left}; {advice}.")
     elif summary.budget:
         display.note(f"Stopped at {summary.budget} with {left}; {advice}.")
+    elif summary.waits_for_a_site and can_resume:
+        display.note(f"The site went down; what is left stays queued, so {advice}.")
+    elif summary.exit_code is ExitCode.STOPPED and census.seeds[Reason.NEEDS_LOGIN]:
+        display.error("sitecomb: error: the site needs a login; see --cookies")
     elif summary.exit_code is ExitCode.STOPPED:
         display.error("sitecomb: error: no seed could be crawled")
     elif summary.exit_code is ExitCode.INCOMPLETE:

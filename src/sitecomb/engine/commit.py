@@ -15,6 +15,7 @@ from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.filing import Filing
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.pulse import Pulse
+from sitecomb.engine.quarantine.holding import Holding
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import UNCHANGED, Append, Outcome, Place, Reason, Row
 from sitecomb.store.segments import Segments
@@ -40,6 +41,7 @@ class Committer:
         self._segments = space.segments
         self._appends: list[tuple[Append, int | None]] = []
         self._has_walked = False
+        self.holding = Holding(space.staging)
         # Until when the batch may grow, if there are other requests to make in the meantime.
         self.due = inf
         # Its target goes ahead of all that is queued.
@@ -74,12 +76,21 @@ class Committer:
     ) -> list[Outcome]:
         batch, self._waiting = self._waiting, []
         self.due, self.has_redirect = inf, False
+        self.release(batch, transaction(batch))
+        return batch
+
+    def release(self, batch: list[Outcome], transaction: AbstractContextManager[None]) -> None:
+        """Commit these outcomes now. Those that come with a change go into quarantine."""
+        held = [(o, self.holding.pack(o) if o.document else None) for o in batch if o.change]
         if self._segments:
             self._archive(self._segments, batch)
-        with transaction(batch):
+        with transaction:
+            for outcome, packed in held:
+                self._hold(outcome, packed)
             # Each kind of work is quicker in a row than in turn with the others.
             for outcome in self._pulse.through(batch):
-                if (document := outcome.document) and document.sha256 and not outcome.is_unchanged:
+                is_news = not (outcome.is_unchanged or outcome.change)
+                if (document := outcome.document) and document.sha256 and is_news:
                     self._state.remember(outcome.task.url, document)
             for outcome in self._pulse.through(batch):
                 self._record(outcome)
@@ -91,7 +102,13 @@ class Committer:
         for outcome in batch:
             if outcome.reason not in _MAY_RESUME:
                 self._staging.drop_partial(outcome.task.url)
-        return batch
+
+    def _hold(self, outcome: Outcome, packed: str | None) -> None:
+        assert outcome.change
+        # Removed pages are often sent on to one that the site has always had.
+        is_redirect = outcome.reason is Reason.REDIRECT
+        if not (is_redirect and self._state.document(urls.identity(outcome.detail))):
+            self._state.quarantine.add(outcome.task.id, outcome.reason, outcome.change, packed)
 
     def _archive(self, segments: Segments, batch: list[Outcome]) -> None:
         appends, self._appends = self._appends, []

@@ -99,7 +99,7 @@ class Crawl:
         return Results(self.state, output)
 
     def summary(self) -> Summary:
-        census = Census.of(self.state.frontier)
+        census = Census.of(self.state)
         now, meter, budget = time.perf_counter(), self._meter, self._run.budget
         return Summary(
             census,
@@ -107,8 +107,9 @@ class Crawl:
             meter.requests + meter.requests_elsewhere,
             budget.bytes + meter.bytes_elsewhere,
             now - meter.started_at,
-            self.ended_by_budget if census.queued or self._loop.has_unread_files else None,
+            self.ended_by_budget if self._loop.has_work_left else None,
             self.error,
+            self._run.waits_for_a_site,
         )
 
     @property
@@ -122,8 +123,12 @@ class Crawl:
         return self._run.budget.ended_by(time.perf_counter())
 
     @property
-    def was_cut_short(self) -> bool:
-        return self._run.is_interrupted or self.summary().exit_code is ExitCode.STOPPED
+    def is_whole(self) -> bool:
+        """Whether its results may take the place of an earlier pass's."""
+        if self._run.is_interrupted or self._loop.has_work_left:
+            return False
+        is_stopped = self.summary().exit_code is ExitCode.STOPPED
+        return not (is_stopped or self._loop.current_pass.may_lack_results())
 
     @property
     def had_last_word(self) -> bool:

@@ -16,6 +16,7 @@ from sitecomb.engine.meter import Meter
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.quarantine.review import Review
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import Outcome
 from sitecomb.net.guard import AddressGuard
@@ -33,13 +34,14 @@ class Parts(NamedTuple):
     discovery: Discovery
     scheduler: Scheduler
     committer: Committer
+    review: Review
 
 
 class Crew:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
         self.state = parts.space.state
-        self.current_pass = Pass(self.state, parts.scope, parts.discovery)
+        self.current_pass = Pass(parts.plan, self.state, parts.scope, parts.discovery)
         # When `keep_in_touch` or `is_over` next has something to do.
         self.due = inf
         self.is_called_off = False
@@ -75,10 +77,11 @@ class Crew:
 
     def is_over(self) -> bool:
         """Asked when this run has nothing in hand."""
-        if not self.current_pass.must_replay:
+        if self.current_pass.must_replay:
+            with self.transaction():
+                self.current_pass.replay_some()
+        elif not self.parts.review.step(self.transaction):
             return True
-        with self.transaction():
-            self.current_pass.replay_some()
         self.due = -inf
         return False
 
@@ -88,7 +91,8 @@ class Crew:
 
     def end(self, *, is_finished: bool) -> None:
         """Only by the one that has the last word."""
-        self.current_pass.end(is_finished=is_finished)
+        with self.state.transaction():
+            self.current_pass.end(is_finished=is_finished)
 
     def share_the_guard(self, *, ask: bool = False) -> None:
         """A seed that proves to be on a private address opens the guard for the whole pass."""

@@ -223,6 +223,9 @@ class Discovery:
             for page in map(self._frontier.get, batch):
                 if page.reason is Reason.REDIRECT:
                     self._offer_redirect(page, page.detail)
+                elif page.reason is Reason.QUARANTINED:
+                    # Its links are not stored yet. They are followed again on its release.
+                    continue
                 elif page.has_links and (document := self._state.document(page.url)):
                     self._follow(page, document, first=False)
 

@@ -17,19 +17,24 @@ from sitecomb.engine.ending.finishing import finish_outputs
 from sitecomb.engine.fetching.answers import Answers
 from sitecomb.engine.fetching.download import Download, Supplies
 from sitecomb.engine.fetching.memory import Memory
+from sitecomb.engine.fetching.probe import Prober
 from sitecomb.engine.fetching.recorder import Recorder
 from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.sessions import Sessions
 from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.local.files import LocalFiles
 from sitecomb.engine.meter import Meter
 from sitecomb.engine.parsing.parsers import Engine, open_parsers
+from sitecomb.engine.passes import Pass
 from sitecomb.engine.pulse import Pulse
+from sitecomb.engine.quarantine.review import Review
 from sitecomb.engine.run import Run
 from sitecomb.engine.station import Posting
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
 from sitecomb.outputs.archive import archive_among
 from sitecomb.scope import Scope
+from sitecomb.store import parking
 
 # With this many URLs still to fetch, no request waits for a page's links.
 _LONG_QUEUE = 100
@@ -62,8 +67,7 @@ class Loop:
         discovery = Discovery(plan, state, scope, observer, self._pulse)
         self._committer = committer = Committer(space, discovery, observer, self._pulse)
         ledger = space.segments.ledger if space.segments else None
-        recall = Memory(plan, state, space.shelf, ledger).recall
-        supplies = Supplies(plan, space.staging, budget, recall)
+        supplies = Supplies(plan, space.staging, budget, Memory(plan, state, space.shelf, ledger))
         recorder = None
         if archive and archive.writes_warc and ledger:
             supplies = supplies._replace(is_recorded=True, original=ledger.original)
@@ -73,7 +77,13 @@ class Loop:
         scheduler = Scheduler(supplies, state, fetcher, backlog, resumed=space.was_just_used)
         self._scheduler = scheduler
         troubles = Troubles(job, state, scheduler, observer)
-        self._answers = Answers(plan, scope, scheduler, troubles, pool.submit, observer, recorder)
+        prober = Prober(job, scheduler, troubles, observer)
+        sessions = Sessions(state, scheduler, prober)
+        scheduler.on_new_site = sessions.prepare
+        self._answers = Answers(
+            plan, scope, scheduler, troubles, sessions, pool.submit, observer, recorder
+        )
+        self._review = Review(plan, state, committer, discovery, prober, self._meter)
         pool.connect(Engine(supplies, scope, scheduler, troubles, observer, recorder))
         self._local = LocalFiles(plan, state, pool.submit, backlog.deliver)
         return Parts(
@@ -87,6 +97,7 @@ class Loop:
             discovery,
             scheduler,
             committer,
+            self._review,
         )
 
     def begin(self) -> None:
@@ -96,24 +107,32 @@ class Loop:
         """Yields False after each commit."""
         yield from self._work()
         yield from self._wind_down()
+        if self._state.quarantine and not (self._run.must_stop() or self._state.is_shared):
+            self._review.settle_what_is_clear(self._crew.transaction)
+            yield from self._wind_down()
 
     def finish(self) -> None:
         run = self._run
         self._leave_downloads()
         self._state.db.make_room_for_sorts()
         if self._crew.has_last_word(run.error):
-            is_crawled = not (run.error or self._backlog or self._state.frontier.has_queued())
+            is_crawled = not (self._backlog or self.has_work_left)
+            run.waits_for_a_site = self.current_pass.waits_for_a_site()
+            is_crawled &= not (run.error or run.waits_for_a_site)
             run.is_finished = finish_outputs(
                 self._plan,
                 self._space,
                 run.observer,
                 is_crawled=is_crawled,
+                is_whole=is_crawled and not self.current_pass.may_lack_results(),
                 must_stop=run.must_stop,
                 is_interrupted=lambda: run.is_interrupted,
             )
             run.had_last_word = True
-            if run.is_finished and not self._meter.failed:
-                self._space.staging.clear()
+            if run.is_finished and not parking.has_any(self._state):
+                self._committer.holding.clear()
+                if not self._meter.failed:
+                    self._space.staging.clear()
         self._state.note("active_at", time.time())
         now = perf_counter()
         budget = run.budget.ended_by(now)
@@ -133,8 +152,13 @@ class Loop:
             self._leave_downloads()
 
     @property
-    def has_unread_files(self) -> bool:
-        return self._local.has_more
+    def current_pass(self) -> Pass:
+        return self._crew.current_pass
+
+    @property
+    def has_work_left(self) -> bool:
+        state = self._state
+        return self._local.has_more or state.frontier.has_queued() or bool(state.quarantine)
 
     @property
     def _must_stop(self) -> bool:

@@ -13,16 +13,14 @@ from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.sitemaps import MARK
 from sitecomb.job import Job
-from sitecomb.model import Outcome, Problem, Reason, Verdict
-from sitecomb.store.frontier import Frontier
+from sitecomb.model import OUTAGES, Outcome, Problem, Reason, Verdict
+from sitecomb.store.frontier import Frontier, Record
 from sitecomb.store.logbook import Logbook
 from sitecomb.store.state import State
 
 _LARGE = 1_000_000
 _LONG = 60.0
 _WRITE_EVERY = 1.0
-# These fail a whole site's URLs at once; the summary counts them.
-_IN_BULK = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
 _PASSED_OVER = (Reason.MAX_BYTES, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 
 
@@ -70,13 +68,20 @@ class Meter:
             reason = outcome.reason
             self._count(reason, 1)
             is_missed = reason.verdict is Verdict.FAILED or reason in _PASSED_OVER
-            if is_missed and reason not in _IN_BULK:
+            if is_missed and reason not in OUTAGES:
                 task = outcome.task
                 source = self._frontier.get(task.parent).url if task.parent else None
                 url, source = task.url.removesuffix(MARK), source and source.removesuffix(MARK)
                 self._observer.failure(url, Problem(reason, outcome.detail), source)
             elif reason is Reason.UNRENDERED:
                 self._observer.note(f"not fully rendered: {outcome.task.url} ({outcome.detail})")
+
+    def revised(self, record: Record, reason: Reason | None) -> None:
+        """A URL that was counted is about to get another reason, or to be queued again."""
+        self._count(record.reason, -1)
+        self._count(reason, 1)
+        if reason:
+            self._observer.failure(record.url, Problem(reason, record.detail), None)
 
     def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
         if now - self._logbook.written_at >= _WRITE_EVERY:

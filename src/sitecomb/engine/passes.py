@@ -1,18 +1,28 @@
-"""Where a run takes up the work: resuming a pass over the site, or starting a new one."""
+"""Where a run takes up the work, and whether it has ended its pass over the site."""
 
+import os
+
+from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.fetching.memory import visitor_of
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import Plan
+from sitecomb.model import OUTAGES, PASSING, Reason, RunKind
 from sitecomb.scope import Scope
+from sitecomb.store import parking
+from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 from sitecomb.units import show_duration
 
 _REPLAYS_A_TURN = 100
 _HOLD_WORTH_A_NOTE = 5.0
+_FAILURES_REMEMBERED = 1_000
 
 
 class Pass:
-    def __init__(self, state: State, scope: Scope, discovery: Discovery) -> None:
-        self._state = state
+    def __init__(self, plan: Plan, state: State, scope: Scope, discovery: Discovery) -> None:
+        self._plan, self._job = plan, plan.job
+        self._state, self._frontier = state, state.frontier
         self._scope = scope
         self._discovery = discovery
         self._last_root = 0
@@ -23,12 +33,19 @@ class Pass:
         """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
         state, discovery = self._state, self._discovery
         before = state.recall("shape")
+        if state.recall("salt") is None:
+            state.note("salt", os.urandom(16).hex())
+            # Format 2 did not record who asked. Its shape shows only whether they were logged in.
+            state.note("first_visitor", visitor_of(self._job, state) if before == shape else "")
         self.is_resumed = before == shape and not state.recall("finished")
+        if not self.is_resumed:
+            key = parking.key_of(map(self._plan.identity, self._job.seeds))
+            parking.park(state, unless=key)
+            self.is_resumed = parking.restore(state, key, shape)
         if self.is_resumed:
-            self.catch_up()
+            self._resume()
         else:
-            state.begin_pass(shape)
-            discovery.add_seeds()
+            self._start(shape, is_same=before == shape)
         discovery.queued.clear()
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
         if before == shape:
@@ -64,5 +81,64 @@ class Pass:
             self._state.note("replay_after", pages[-1].id if pages else None)
             self._discovery.replay(pages)
 
+    def waits_for_a_site(self) -> bool:
+        """Whether one of the seeds' sites went down part-way, so that the next run must resume.
+
+        A site that stays down holds the pass up only once, unless there is no other to refresh.
+        """
+        down = {origin for origin in self._state.recall("down") or () if self._is_own(origin)}
+        own = {urls.site(root) for root in self._scope.roots or self._job.seeds}
+        if own - {urls.site(origin + "/") for origin in down}:
+            down -= set(self._state.recall("waited_for") or ())
+        return any(map(self._frontier.a_result_on, down)) and bool(self._failures(OUTAGES, 1))
+
+    def may_lack_results(self) -> bool:
+        """Whether a failure that may pass could have hidden what an earlier pass found."""
+        excused = set(self._state.recall("failed_before") or ())
+        return any(
+            not self._plan.is_only_checked(record.task())
+            and (record.url not in excused or self._state.document(record.url))
+            for record in self._failures(PASSING, 2 * _FAILURES_REMEMBERED)
+        )
+
     def end(self, *, is_finished: bool) -> None:
-        self._state.note("finished", is_finished and not self.must_replay)
+        """Within a transaction."""
+        state = self._state
+        if self.waits_for_a_site():
+            state.note("waited_for", [*(state.recall("waited_for") or ()), *state.recall("down")])
+            self._queue_again(OUTAGES)
+        state.note("finished", is_finished and not self.must_replay)
+
+    def _start(self, shape: str, *, is_same: bool) -> None:
+        state, seeds = self._state, self._job.seeds
+        # A link that is always broken hides nothing, and must not hold result files back for ever.
+        lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
+        failed = [record.url for record in self._failures(lasting, _FAILURES_REMEMBERED)]
+        is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
+        state.begin_pass(shape)
+        state.note("failed_before", failed)
+        if is_known or (is_same and state.has_documents()):
+            state.note("run_kind", RunKind.REFRESH)
+        self._discovery.add_seeds()
+
+    def _resume(self) -> None:
+        job, state = self._job, self._state
+        self.catch_up()
+        state.note("run_kind", state.recall("run_kind") or RunKind.RESUMED)
+        state.note("down", None)
+        # A run with a budget could spend all of it on the same broken URLs every time.
+        is_limited = job.max_pages or job.max_time or job.max_total or job.halt_on_error
+        self._queue_again(OUTAGES if is_limited else PASSING)
+
+    def _queue_again(self, reasons: tuple[Reason, ...]) -> None:
+        while records := self._failures(reasons, _FAILURES_REMEMBERED):
+            for record in records:
+                self._frontier.enqueue(record, record.rank)
+                self._frontier.save(record)
+
+    def _failures(self, reasons: tuple[Reason, ...], limit: int) -> list[Record]:
+        return self._frontier.ended_as(*reasons, limit=limit)
+
+    def _is_own(self, origin: str) -> bool:
+        seeds = self._job.seeds if self._job.seeds_only else ()
+        return self._scope.is_home(origin + "/") or origin in map(urls.origin, seeds)

@@ -14,6 +14,7 @@ class Run:
     budget: Budget
     is_interrupted: bool = False
     error: str | None = None
+    waits_for_a_site: bool = False
     had_last_word: bool = False
     is_finished: bool = False  # the state is told only by `conclude`
 

@@ -6,8 +6,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from sitecomb.engine.sitemaps import MARK
-from sitecomb.model import Reason, Verdict
-from sitecomb.store.frontier import Frontier
+from sitecomb.model import Reason, RunKind, Verdict
+from sitecomb.store.state import State
 
 _ANSWERED = (
     Reason.UNREADABLE,
@@ -16,7 +16,11 @@ _ANSWERED = (
     Reason.UNSEARCHED,
     Reason.UNSEARCHED_LARGE,
     Reason.UNRENDERED,
+    Reason.ERROR_PAGE,
+    Reason.NOT_THE_FILE,
 )
+# On a refresh, these leave the good copy in place of a seed.
+_KEPT = (Reason.CHALLENGE, Reason.LOGGED_OUT, Reason.NEEDS_LOGIN)
 _EXAMPLES = 10
 
 
@@ -42,9 +46,11 @@ class Census:
     queued: int
     unchanged: int
     shells: int  # pages that are empty until their scripts have run
+    is_refresh: bool
 
     @classmethod
-    def of(cls, frontier: Frontier) -> "Census":
+    def of(cls, state: State) -> "Census":
+        frontier, is_refresh = state.frontier, state.recall("run_kind") == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
         for reason, named, number in frontier.tally():
             everything[reason] += number
@@ -54,7 +60,7 @@ class Census:
         examples = {
             reason: [
                 Example(record.url.removesuffix(MARK), record.detail)
-                for record in frontier.ended_as(reason, _EXAMPLES)
+                for record in frontier.ended_as(reason, limit=_EXAMPLES)
             ]
             for reason in reasons
             if _is_a_miss(reason)
@@ -62,7 +68,7 @@ class Census:
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
-        return cls(reasons, seeds, examples, everything[None], unchanged, shells)
+        return cls(reasons, seeds, examples, everything[None], unchanged, shells, is_refresh)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +80,7 @@ class Summary:
     seconds: float
     budget: str | None  # the option that ended the run early
     error: str | None  # why the crawl had to stop
+    waits_for_a_site: bool = False  # one went down, and the next run carries on with it
 
     @property
     def exit_code(self) -> ExitCode:
@@ -81,6 +88,8 @@ class Summary:
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
         missed += seeds[Reason.NO_TEXT]
         reached = seeds.total() - missed + sum(seeds[reason] for reason in _ANSWERED)
+        if self.census.is_refresh:
+            reached += sum(seeds[reason] for reason in _KEPT)
         if self.census.reasons[Reason.SITEMAP]:
             # Sitemaps lead to pages even when no seed does.
             reached += self.census.reasons[Reason.RESULT]

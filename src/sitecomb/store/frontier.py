@@ -81,10 +81,13 @@ class Frontier:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
-        last = db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
-        self._turns = itertools.count((last or 0) + 1)
         self._changed: set[int] = set()
+        self.go_on_after_restoring()
+
+    def go_on_after_restoring(self) -> None:
+        # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
+        last = self._db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
+        self._turns = itertools.count((last or 0) + 1)
 
     @contextmanager
     def hiding_what_is_queued(self) -> Iterator[None]:
@@ -164,6 +167,11 @@ class Frontier:
         query = "SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1"
         return self._db.execute(query).fetchone() is not None
 
+    def origins(self) -> set[str]:
+        """Those that have a URL that was not left out."""
+        query = "SELECT DISTINCT origin FROM urls WHERE verdict != 2"
+        return {origin for (origin,) in self._db.execute(query)}
+
     def queues(self) -> list[tuple[str, int, int]]:
         """Origin, rank and length of each queue."""
         query = "SELECT origin, rank, count(*) FROM urls WHERE verdict = 0 GROUP BY origin, rank"
@@ -184,10 +192,21 @@ class Frontier:
         query = f"{_SELECT} WHERE has_links = 1 AND id > ? ORDER BY id LIMIT ?"
         return [record_of(row) for row in self._db.execute(query, (after_id, limit)).fetchall()]
 
-    def ended_as(self, reason: Reason, limit: int = NO_LIMIT) -> list[Record]:
+    def ended_as(self, *reasons: Reason, limit: int = NO_LIMIT) -> list[Record]:
         """Seeds first."""
-        query = f"{_SELECT} WHERE reason = ? ORDER BY role DESC, id LIMIT ?"
-        return [record_of(row) for row in self._db.execute(query, (reason.name, limit)).fetchall()]
+        query = f"{_SELECT} WHERE reason IN ({marks(len(reasons))}) ORDER BY role DESC, id LIMIT ?"
+        rows = self._db.execute(query, (*(reason.name for reason in reasons), limit))
+        return [record_of(row) for row in rows.fetchall()]
+
+    def a_result_on(self, origin: str) -> str | None:
+        """A URL that this origin has answered with content in this pass."""
+        query = (
+            "SELECT u.url FROM urls u WHERE u.url >= ? AND u.url < ? "
+            "AND u.reason IN ('RESULT', 'LISTING', 'QUARANTINED') "
+            "AND EXISTS (SELECT 1 FROM documents d WHERE d.url = u.url) LIMIT 1"
+        )
+        row = self._db.execute(query, (origin + "/", origin + "0")).fetchone()
+        return row[0] if row else None
 
     def count_visited(self) -> int:
         """URLs that were read, or that failed. A redirect counts only where it ends."""

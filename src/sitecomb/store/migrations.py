@@ -39,6 +39,14 @@ STEPS: dict[int, list[Change]] = {
         AddColumn("documents", "sample BLOB"),
         AddColumn("documents", "variant TEXT"),
         AddTable("parked", ("seeds TEXT NOT NULL", "name TEXT NOT NULL", "data TEXT NOT NULL")),
+        AddTable(
+            "quarantine",
+            (
+                *("url_id INTEGER PRIMARY KEY", "reason TEXT NOT NULL", "text TEXT NOT NULL"),
+                *("markup TEXT NOT NULL", "is_rewritten INTEGER NOT NULL", "outcome TEXT"),
+                "was_fetched_again INTEGER NOT NULL",
+            ),
+        ),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

@@ -95,6 +95,10 @@ class Publisher:
             for path, staged, new, old in json.loads(batch):
                 yield Move(path, staged, new and Version(*new), old and Version(*old))
 
+    def is_pending(self, path: str) -> bool:
+        """Whether this run has yet to put a new file there."""
+        return any(move.path == path for move in (*self._unnoted, *self._waiting, *self._syncing))
+
     def is_staged(self, move: Move) -> bool:
         return bool(move.staged and self._staged.status(move.staged))
 

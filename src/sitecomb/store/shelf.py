@@ -31,6 +31,8 @@ class Shelf:
         self._db = state.db
         self.layout = layout
         self.folder = Folder(root)
+        listed = self.folder.status(manifest.NAME)
+        self._listed_at = listed.st_mtime_ns if listed else 0
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
         self.publisher = Publisher(state.db, worker, self.folder, Folder(staging))
@@ -57,7 +59,16 @@ class Shelf:
         ):
             return False
         files = [saved, self.sidecars.saved(url)] if self.sidecars else [saved]
-        return all(file and self.folder.exists(file.path) for file in files)
+        return self._is_intact(saved) and all(f and self.folder.exists(f.path) for f in files)
+
+    def _is_intact(self, file: SavedFile) -> bool:
+        """Whether it still has our bytes. It is read only if it is newer than the manifest."""
+        status = self.folder.status(file.path)
+        if status and status.st_size == file.size and status.st_mtime_ns < self._listed_at:
+            return True
+        return self.publisher.is_pending(file.path) or self.folder.has_bytes(
+            file.path, file.size, file.sha256
+        )
 
     def is_there(self, file: SavedFile) -> bool:
         """And behind no symbolic link, so that it may be replaced."""
@@ -91,7 +102,7 @@ class Shelf:
         in_the_way = old.path if old else None
         if old and self._is_reachable(old.path):
             exists = folder.status(old.path) is not None
-            if exists and self.conversions.fetched(old) == file.sha256:
+            if exists and self.conversions.fetched(old) == file.sha256 and self._is_intact(old):
                 os.unlink(staged)
                 return old.path, None
             if not exists or folder.has_bytes(old.path, old.size, old.sha256):

@@ -10,10 +10,14 @@ from sitecomb.media import FileType
 from sitecomb.model import Document, Facts, Row
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
+from sitecomb.store.quarantine import QuarantineTable
 from sitecomb.traps import Drought
 
-_PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings")
-_LASTING_NOTES = ("active_at", "output", "user", "archive", "pass", "folders")
+PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
+LASTING_NOTES = (
+    *("active_at", "output", "user", "archive", "folders"),
+    *("passes", "salt", "first_visitor"),
+)
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
 DROUGHT_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.
@@ -40,6 +44,7 @@ class State:
     def __init__(self, db: Database, frontier: Frontier | None = None) -> None:
         self.db = db
         self.frontier = frontier or Frontier(db)
+        self.quarantine = QuarantineTable(db)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.db.transaction()
@@ -55,23 +60,24 @@ class State:
         self.db.write(query, (key, json.dumps(value)), key)
 
     def begin_pass(self, shape: str) -> None:
-        for table in _PASS_TABLES:
-            self.db.execute(f"DELETE FROM {table}")
-        self.db.execute(f"DELETE FROM meta WHERE key NOT IN {_LASTING_NOTES}")
-        self.note("pass", (self.recall("pass") or 0) + 1)
+        number = (self.recall("passes") or self.recall("pass") or 0) + 1
+        self.clear_pass()
+        self.note("passes", number)
+        self.note("pass", number)
         self.note("shape", shape)
+
+    def clear_pass(self) -> None:
+        for table in PASS_TABLES:
+            self.db.execute(f"DELETE FROM {table}")
+        self.db.execute(f"DELETE FROM meta WHERE key NOT IN {LASTING_NOTES}")
 
     def document(self, url: str) -> Document | None:
         row = self.db.execute("SELECT * FROM documents WHERE url = ?", (url,)).fetchone()
         if row is None:
             return None
-        sha256, etag, last_modified, links, is_listing, nofollow = row[7:13]
-        return Document(
-            FileType(*row[1:4]),
-            Facts(row[4], bool(row[5]), row[6]),
-            *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
-            *(row[13], row[14], row[15], row[16], bool(row[17])),
-        )
+        document = Document(FileType(*row[1:4]), Facts(row[4], bool(row[5]), row[6]), *row[7:])
+        flags = bool(document.is_listing), bool(document.nofollow), bool(document.is_shell)
+        return document._replace(is_listing=flags[0], nofollow=flags[1], is_shell=flags[2])
 
     @property
     def is_in_first_pass(self) -> bool:
@@ -80,6 +86,14 @@ class State:
 
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
+
+    def known_on(self, origin: str, limit: int) -> list[str]:
+        """Some of the origin's URLs that have a stored document."""
+        query = "SELECT url FROM documents WHERE url >= ? AND url < ? LIMIT ?"
+        return [url for (url,) in self.db.execute(query, (origin + "/", origin + "0", limit))]
+
+    def forget(self, url: str) -> None:
+        self.db.execute("DELETE FROM documents WHERE url = ?", (url,))
 
     def outline(self, url: str) -> str | None:
         row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()

@@ -42,10 +42,21 @@ def sparing_edits(state: State, target: Path, draft: Path, ending: str = "") -> 
     # Noted before it is in place, or after a kill it would be taken for the user's.
     query = "INSERT INTO written VALUES (?, ?) ON CONFLICT DO NOTHING"
     state.db.execute(query, (target.name, _digest(draft)))
-    rows = state.db.execute("SELECT sha256 FROM written WHERE name = ?", (target.name,))
-    ours = {sha256 for (sha256,) in rows}
+    ours = _digests_of(state, target)
     paths = (target.with_name(stem + target.suffix + ending) for stem in numbered(target.stem))
     return next(path for path in paths if not os.path.lexists(path) or _is_among(path, ours))
+
+
+def remove_own(state: State | None, target: Path, ending: str) -> None:
+    """Remove the target's namesake with that ending. With a state, only if it is as we wrote it."""
+    path = target.with_name(target.name + ending)
+    if path.is_file() and (state is None or _is_among(path, _digests_of(state, target))):
+        path.unlink()
+
+
+def _digests_of(state: State, target: Path) -> set[str]:
+    rows = state.db.execute("SELECT sha256 FROM written WHERE name = ?", (target.name,))
+    return {sha256 for (sha256,) in rows}
 
 
 def _is_among(path: Path, digests: set[str]) -> bool:

@@ -96,6 +96,6 @@ class WetWriter(Writer):
 
     def closing(self) -> Closing:
         count = self._crawl.results(self._archive).count()
-        is_joined = count and not self._crawl.was_cut_short
+        is_joined = count and self._crawl.is_whole
         where = f" in {self._archive.wet_file}" if is_joined else ""
         return Closing(f"{show_count(count, 'page')} saved{where}")

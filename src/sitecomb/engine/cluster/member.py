@@ -145,11 +145,17 @@ class Member(Crew):
                 self.current_pass.replay_some()
             self.due = -inf
             return False
+        if self.state.quarantine:
+            self._review()
+            return False
         self._seal()
         with self.state.transaction():
             if self._seat.fleet:
                 self._seat.fleet.check(self.state)
-            if not (self.state.frontier.has_queued() or self.current_pass.must_replay):
+            state = self.state
+            if not (
+                state.frontier.has_queued() or self.current_pass.must_replay or state.quarantine
+            ):
                 is_finished = self.state.recall("finished")
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))
         return self._stage in (Stage.FINISHING, Stage.LEAVING)
@@ -175,10 +181,18 @@ class Member(Crew):
     def end(self, *, is_finished: bool) -> None:
         """The others have waited for this: had it died over the outputs, they would write them."""
         with self.state.transaction():
-            super().end(is_finished=is_finished)
+            self.current_pass.end(is_finished=is_finished)
             self._move(Stage.LEAVING)
         if self._seat.fleet:
             self._seat.fleet.dismiss(self.state)
+
+    def _review(self) -> None:
+        """One worker reviews the quarantine, and the others wait for it."""
+        able = (w.id for w in self._roster.everyone() if w.is_at_work and w.fetches)
+        if self._me == min(able, default=None):
+            self._move(Stage.CRAWLING)
+            self.parts.review.step(self.transaction)
+            self.due = min(self.due, self._synced_at + _SOON)
 
     def _work_with_the_others(self, now: float) -> None:
         if not self.parts.budget.spent:

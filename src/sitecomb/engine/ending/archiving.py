@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecomb.engine.ending.wet_file import join_texts
 from sitecomb.job import Job
 from sitecomb.model import Series
 from sitecomb.outputs.archive import Archive, index
@@ -18,7 +17,12 @@ _PIECE = 1 << 20
 
 
 def close_archive(
-    archive: Archive, job: Job, state: State, segments: Segments, must_stop: Callable[[], bool]
+    archive: Archive,
+    job: Job,
+    state: State,
+    segments: Segments,
+    must_stop: Callable[[], bool],
+    join_texts: Callable[..., None],
 ) -> bool:
     """False if the index and the WACZ, which take a while, have to wait for another run."""
 
@@ -40,7 +44,7 @@ def close_archive(
     if must_stop():
         return False
     with suppress(Abandoned):
-        if archive.wet_file and not state.frontier.has_queued():
+        if archive.wet_file:
             join_texts(archive.output / archive.wet_file, job, segments, watched)
         if warcs:
             with writing("index.cdxj") as file:

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from sitecomb import limits, urls
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.workspace import Workspace
-from sitecomb.model import SavedFile
+from sitecomb.model import SavedFile, Verdict
 from sitecomb.read import links, rewriting
 from sitecomb.store.conversions import Conversion
 from sitecomb.store.publisher import Version
@@ -46,14 +46,22 @@ class Converter:
         if self._shelf.layout.converts_links:
             with self._state.transaction():
                 self._conversions.learn_redirects()
+        origins = self._state.frontier.origins()
         for file in self._conversions.files(self._shelf.layout.name):
-            if conversion := self._conversions.of(file):
+            if self._is_of_this_crawl(file, origins) and (conversion := self._conversions.of(file)):
                 self._update(file, conversion)
             if not self._publish(_UNPUBLISHED):
                 return False
         if self._edited:
             self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
         return self._publish(0)
+
+    def _is_of_this_crawl(self, file: SavedFile, origins: set[str]) -> bool:
+        """The folder may hold the files of other crawls, which have options of their own."""
+        if self._shelf.layout.converts_links:
+            return urls.origin(file.url) in origins
+        record = self._state.frontier.find(file.url)
+        return record is not None and record.verdict is not Verdict.SKIPPED
 
     def _update(self, file: SavedFile, old: Conversion) -> None:
         converts = self._shelf.layout.converts_links

@@ -1,6 +1,7 @@
 """What is written at the end of a run: converted links, the manifest, an archive's indexes."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
@@ -15,6 +16,7 @@ def finish_outputs(
     observer: Observer,
     *,
     is_crawled: bool,
+    is_whole: bool,
     must_stop: Callable[[], bool],
     is_interrupted: Callable[[], bool],
 ) -> bool:
@@ -32,6 +34,8 @@ def finish_outputs(
     archive = archive_among(plan.outputs)
     if archive and space.segments:
         from sitecomb.engine.ending.archiving import close_archive
+        from sitecomb.engine.ending.wet_file import join_texts
 
-        is_crawled &= close_archive(archive, plan.job, space.state, space.segments, must_stop)
+        wet = partial(join_texts, observer=observer, is_crawled=is_crawled, is_whole=is_whole)
+        is_crawled &= close_archive(archive, plan.job, space.state, space.segments, must_stop, wet)
     return is_crawled

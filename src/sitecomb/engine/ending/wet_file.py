@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from sitecomb.engine.observer import Observer
 from sitecomb.job import Job
+from sitecomb.layout import PARTIAL
 from sitecomb.model import Series
 from sitecomb.outputs.archive import records
 from sitecomb.store.segments import Segments
@@ -23,15 +25,26 @@ def join_texts(
     job: Job,
     segments: Segments,
     watched: Callable[[Iterable[bytes]], Iterator[bytes]],
+    *,
+    observer: Observer,
+    is_crawled: bool,
+    is_whole: bool,
 ) -> None:
+    """What is not whole goes beside an earlier file, and an unfinished pass keeps its parts."""
     parts = segments.paths(Series.WET)
     failed = [f"{url}\n".encode() for url, _ in segments.ledger.failures()]
-    # A run that reached nothing must not take the place of one that did.
-    if parts or not target.exists():
+    fragment = target.with_name(target.name + PARTIAL)
+    # After a kill just as the parts were removed, there are none, and the file is whole.
+    path = target if is_crawled and (not target.exists() or (is_whole and parts)) else fragment
+    if parts or path == target:
         texts = chain.from_iterable(map(_after_warcinfo, parts))
-        _replace(target, watched(chain([records.warcinfo(job, target.name)], texts)))
+        _replace(path, watched(chain([records.warcinfo(job, target.name)], texts)))
+    if path == target:
+        fragment.unlink(missing_ok=True)
+    elif parts and target.exists():
+        observer.error(f"{target} is left as it was; what this run found is in {fragment}")
     _replace(target.with_name(target.name + ".LOG"), failed)
-    for part in parts:
+    for part in parts if is_crawled else ():
         part.unlink()
 
 

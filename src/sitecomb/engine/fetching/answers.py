@@ -11,10 +11,12 @@ from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange
 from sitecomb.engine.fetching.recorder import Recorder
 from sitecomb.engine.fetching.redirects import Redirects, redirected
 from sitecomb.engine.fetching.scheduler import Scheduler
+from sitecomb.engine.fetching.sessions import Sessions
 from sitecomb.engine.fetching.sites import Errand
 from sitecomb.engine.fetching.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.quarantine import changes
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
 from sitecomb.net import robots
 from sitecomb.read import coding, headers
@@ -33,6 +35,7 @@ class Answers:
         scope: Scope,
         scheduler: Scheduler,
         troubles: Troubles,
+        sessions: Sessions,
         analyse: Callable[[Task, Capture], None],
         observer: Observer,
         recorder: Recorder | None = None,
@@ -41,6 +44,7 @@ class Answers:
         self._redirects = Redirects(plan, scope, scheduler, troubles)
         self._scheduler = scheduler
         self._troubles = troubles
+        self._sessions = sessions
         self._analyse = analyse
         self._observer = observer
         self._recorder = recorder
@@ -126,6 +130,13 @@ class Answers:
 
     def _take_download(self, download: Download, head: Head, now: float) -> None:
         errand, task, wanted = download.errand, download.task, download.wanted
+        if "set-cookie" in head.fields and not errand.is_abroad:
+            is_page = download.kind and download.kind.family == "page"
+            if self._sessions.note(task.url, head) and is_page:
+                # A 304 would not set the cookie for the next pass.
+                download.variant = None
+        was_good = download.baseline.document and not self._plan.job.trust_changes
+        change = changes.of_status(errand.url, head) if was_good else None
         if _is_challenge(download, head):
             outcome = Outcome(task, Reason.CHALLENGE, f"HTTP {head.status}")
         elif head.status == 304 and download.known:
@@ -134,13 +145,15 @@ class Answers:
             if self._recorder:
                 self._recorder.unchanged(download, outcome)
         elif head.status in _REDIRECTS:
-            self._redirects.take(errand, task, head)
+            self._redirects.take(errand, task, head, change)
             return
         elif wanted is None and head.status < 300 and self._plan.needs_no_file(task):
             outcome = Outcome(task, Reason.CHECKED, f"HTTP {head.status}")
         elif wanted is None:
             reason = _VERDICTS.get(head.status, Reason.HTTP_ERROR)
-            outcome = Outcome(task, reason, f"HTTP {head.status}{_unsupported_login(head)}")
+            outcome = Outcome(
+                task, reason, f"HTTP {head.status}{_unsupported_login(head)}", change=change
+            )
         elif wanted is Need.BODY:
             self._scheduler.close(errand)
             self._analyse(task, download.capture())

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from sitecomb import limits, media, urls
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange, truncation
+from sitecomb.engine.fetching.memory import Memory, conditions
 from sitecomb.engine.fetching.sites import Errand, Site
 from sitecomb.engine.plan import Plan, page_too_large
 from sitecomb.media import FileType
@@ -42,8 +43,7 @@ class Supplies(NamedTuple):
     plan: Plan
     staging: Staging
     budget: Budget
-    # What is stored for a URL, if it would serve every output should the server answer 304.
-    recall: Callable[[Task, str], Document | None]
+    memory: Memory
     # Whether responses go into a WARC, and the last whole one that it has for a URL.
     is_recorded: bool = False
     original: Callable[[str], Entry | None] = lambda _url: None
@@ -59,7 +59,9 @@ class Download(Exchange):
         moved_on: Callable[[Exchange], None],
     ) -> None:
         self.task = task
-        self._plan, self._staging, self._budget, recall, self._is_recorded, original = supplies
+        self._plan, self._staging, self._budget, memory, self._is_recorded, original = supplies
+        self.baseline = memory.baseline(task)
+        self.variant: str | None = memory.variant(task, errand.url)
         self.original = original(urls.identity(errand.url)) if self._is_recorded else None
         self.known: Document | None = None
         self.kind: FileType | None = None
@@ -88,15 +90,15 @@ class Download(Exchange):
         lines = ["Accept-Encoding: " + ("identity" if self._plain else "gzip")]
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
-        elif known := recall(task, errand.url):
-            self.known = known
-            lines += [f"If-None-Match: {known.etag}"] if known.etag else []
-            lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
+        else:
+            self.known = memory.recall(task, errand.url, self.baseline.document)
+        fields = [line.encode("latin-1") for line in lines]
+        fields += conditions(self.known) if self.known else ()
         # Servers get HEAD wrong too often for it to call a link broken.
         use_head = errand.need is Need.HEADERS and not (
             site.refuses_head or self._plan.checks_links
         )
-        request = Request(errand.url, [line.encode("latin-1") for line in lines], use_head)
+        request = Request(errand.url, fields, use_head)
         keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
         super().__init__(errand, site, request, moved_on, self._plan.job.timeout, keep)
 
@@ -182,7 +184,14 @@ class Download(Exchange):
         body = self._spool.close()
         took = perf_counter() - self.sent_at
         return Capture(
-            self.errand.url, self.head, body, self.size, original=self.original, seconds=took
+            self.errand.url,
+            self.head,
+            body,
+            self.size,
+            original=self.original,
+            seconds=took,
+            baseline=None if self._plan.job.trust_changes else self.baseline,
+            variant=self.variant,
         )
 
     def remains(self) -> Capture | None:

@@ -1,12 +1,14 @@
 """Deciding when a refresh may ask "has it changed?" and trust a 304."""
 
+import hashlib
 import json
 from functools import cached_property
 
 from sitecomb import urls
 from sitecomb.engine.content import row_key
 from sitecomb.engine.plan import Plan
-from sitecomb.model import Document, Reason, Task
+from sitecomb.job import Job
+from sitecomb.model import Baseline, Document, Reason, RunKind, Task
 from sitecomb.outputs.archive import Archive, archive_among
 from sitecomb.store.ledger import Ledger
 from sitecomb.store.shelf import Shelf
@@ -27,13 +29,37 @@ class Memory:
         """First asked once the pass has begun. What a first pass has stored, it is done with."""
         return self._state.recall("pass") == 1 or not self._state.has_documents()
 
-    def recall(self, task: Task, url: str) -> Document | None:
-        """The stored document, if it and what was saved serve all that is now wanted.
+    @cached_property
+    def _nothing_stored(self) -> Baseline:
+        return Baseline(None, RunKind(self._state.recall("run_kind") or RunKind.FIRST))
 
-        `url` is the one to be requested, which may be a mirror's.
-        """
+    @cached_property
+    def _visitor(self) -> str:
+        return visitor_of(self._plan.job, self._state)
+
+    def baseline(self, task: Task) -> Baseline:
+        """What an answer for this task is to be compared with."""
         document = None if self._is_empty else self._state.document(task.url)
-        if document is None or not (document.etag or document.last_modified):
+        return (
+            self._nothing_stored._replace(document=document) if document else self._nothing_stored
+        )
+
+    def variant(self, task: Task, url: str) -> str:
+        """Who asks for which URL, as validators belong to both. `url` may be a mirror's."""
+        if url == task.url or self._plan.identity(url) == task.url:
+            return self._visitor
+        address, _, query = url.partition("?")
+        return f"{self._visitor} {_digest(address)} {_digest(query)}"
+
+    def recall(self, task: Task, url: str, document: Document | None) -> Document | None:
+        """The stored document with the validators that may be sent, if a 304 would do.
+
+        It would if the document, and what was saved, serve all that is now wanted.
+        """
+        if document is None:
+            return None
+        document = self._for_variant(document, self.variant(task, url))
+        if not (document.etag or document.last_modified):
             return None
         if self._plan.is_sitemap(task.url):
             return document
@@ -65,3 +91,40 @@ class Memory:
             return False
         original = self._ledger.original(url)
         return not archive.writes_warc or bool(original and original.source == document.sha256)
+
+    def _for_variant(self, document: Document, variant: str) -> Document:
+        stored = document.variant
+        if stored is None:
+            # A state of format 2 does not say which mirror its validators came from.
+            stored = self._state.recall("first_visitor") or ""
+            is_near = variant.partition(" ")[0] == stored
+        else:
+            is_near = " " in stored and variant.rpartition(" ")[0] == stored.rpartition(" ")[0]
+        if stored == variant:
+            return document
+        # A signed link differs each time. An ETag names one body, where an old date fits any.
+        return document._replace(etag=document.etag if is_near else None, last_modified=None)
+
+
+def conditions(known: Document) -> list[bytes]:
+    """The headers that ask for a body only if it is not this document's."""
+    lines = [f"If-None-Match: {known.etag}"] if known.etag else []
+    lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
+    return [line.encode("latin-1") for line in lines]
+
+
+def visitor_of(job: Job, state: State) -> str:
+    """A digest of all that tells the site who is asking. It is slow to guess a password from."""
+    logins = job.logins
+    passwords = [(origin, each.name, each.password) for origin, each in logins.passwords.items()]
+    cookies = [(cookie.domain, cookie.name, cookie.value) for cookie in logins.cookies]
+    agent = [job.user_agent] if job.user_agent != Job.user_agent else []
+    parts = [sorted(job.header), sorted({each[1:] for each in passwords}), sorted(cookies), agent]
+    if not any(parts):
+        return ""
+    salt = bytes.fromhex(state.recall("salt"))
+    return hashlib.scrypt(ascii(parts).encode(), salt=salt, n=2**14, r=8, p=1, dklen=8).hex()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -9,7 +9,7 @@ from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.fetching.sites import Errand
 from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.plan import Plan
-from sitecomb.model import Facts, Head, Outcome, Reason, Role, Task
+from sitecomb.model import Change, Facts, Head, Outcome, Reason, Role, Task
 from sitecomb.read import headers
 from sitecomb.scope import Scope
 
@@ -23,7 +23,7 @@ class Redirects:
         self._scheduler = scheduler
         self._troubles = troubles
 
-    def take(self, errand: Errand, task: Task, head: Head) -> None:
+    def take(self, errand: Errand, task: Task, head: Head, change: Change | None) -> None:
         target, when = headers.location(head, errand.url), _earliest(head)
         if target is None:
             given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
@@ -44,6 +44,8 @@ class Redirects:
             errand.is_abroad, errand.need = True, None
             self.send_on(errand, target, when)
             return
+        if outcome.reason is Reason.REDIRECT:
+            outcome.change = change
         if when > -inf and outcome.reason is Reason.REDIRECT:
             errand.outcome = outcome
             self._troubles.repeat(errand, errand.owner, when)

@@ -17,7 +17,7 @@ from sitecomb.engine.fetching.download import Download, Supplies
 from sitecomb.engine.fetching.exchange import Exchange
 from sitecomb.engine.fetching.sites import NO_PERMIT, Errand, Host, Permit, Site
 from sitecomb.engine.plan import NO_REQUEST
-from sitecomb.model import Capture, Document, Facts, Need, Outcome, Problem, Reason
+from sitecomb.model import OUTAGES, Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import Pacer
@@ -30,6 +30,7 @@ from sitecomb.units import show_duration
 _READ_AHEAD = 20_000
 # A site that was given up gets a new chance if links to it turn up this much later.
 _FORGIVEN_AFTER = 600.0
+_OUTAGES_NOTED = 200
 
 
 class Downstream(Protocol):
@@ -69,6 +70,7 @@ class Scheduler:
         # Hosts that have a request ready, and wait for a permit.
         self.unpermitted: set[str] = set()
         self._is_held = False
+        self.on_new_site: Callable[[Site], None] = lambda _site: None
         # Answers a task without a request, if it can.
         self.spare: Callable[[Errand], bool] | None = None
 
@@ -107,6 +109,7 @@ class Scheduler:
         if origin not in self._sites:
             host = self._host(urls.host(origin + "/"))
             self._sites[origin] = Site(origin, host, Health(self._job.retries))
+            self.on_new_site(self._sites[origin])
         return self._sites[origin]
 
     def wake(self, site: Site, when: float = -inf) -> None:
@@ -162,6 +165,9 @@ class Scheduler:
         """Every URL still waiting for this site fails without a request."""
         site.given_up, site.given_up_at = problem, perf_counter()
         site.awaits_robots = False
+        if problem.reason in OUTAGES:
+            down = self._state.recall("down") or []
+            self._state.note("down", [*down[-_OUTAGES_NOTED:], site.origin])
         for errand, _ in site.parked or ():
             site.try_again(errand, -inf)
         site.parked = None
@@ -245,6 +251,7 @@ class Scheduler:
             return site.retry, site.pop_retry
         # Errands abroad hold their site's connections, or signed links would expire in a queue.
         held = self._is_held or self._budget.spent or site.abroad >= self._job.connections
+        held = held or site.awaits_cookies
         read_ahead = max(8, min(256, _READ_AHEAD // len(self._sites)))
         if queue := site.fresh(self._frontier, read_ahead, NO_REQUEST if held else inf):
             return queue[0], queue.popleft

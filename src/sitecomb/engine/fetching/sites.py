@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from math import inf
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sitecomb.job import Job
 from sitecomb.model import Capture, Need, Outcome, Problem, Task
@@ -15,9 +15,6 @@ from sitecomb.net.pacing import ASKED, Pacer
 from sitecomb.net.robots import Robots
 from sitecomb.store.frontier import Frontier
 from sitecomb.store.state import Restraint
-
-if TYPE_CHECKING:
-    from sitecomb.engine.rendering.call import Call
 
 _order = itertools.count()
 
@@ -30,7 +27,7 @@ class Errand:
     owner: "Site"  # a redirect can take an errand to another site's queue
     task: Task | None = None
     is_canary: bool = False
-    caller: "Call | None" = None  # the browser's request, if it is one
+    caller: Any = None  # the browser's call or a probe, which starts it and takes its answer
     need: Need | None = None  # None until robots.txt has allowed it
     tries: int = 0
     restarts: int = 0
@@ -104,7 +101,7 @@ class Site:
         self.health = health
         self.robots: Robots | None = None
         self.robots_expire = -inf
-        self.awaits_robots = False
+        self.awaits_robots = self.awaits_cookies = False
         self.refuses_head = False
         self.given_up: Problem | None = None
         self.given_up_at = -inf

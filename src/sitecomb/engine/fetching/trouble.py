@@ -96,6 +96,9 @@ class Troubles:
 
     def _task_failed(self, errand: Errand, site: Site, problem: Problem, now: float) -> None:
         health, refused = site.health, problem.reason is Reason.REFUSED
+        if health.canary is None and errand.tries == 1:
+            # An earlier run of this pass may know of one.
+            health.canary = self._state.frontier.a_result_on(site.origin)
         # A limiter may well exempt robots.txt, so it proves nothing about a refusal.
         canary = health.canary or (None if refused else site.origin + "/robots.txt")
         allowed = max(1, self._retries + (0 if canary else 1)) if refused else self._retries

@@ -14,14 +14,26 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 
 from sitecomb import limits, media
-from sitecomb.access.expiry import is_login_form
 from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.parsing import describing
 from sitecomb.engine.parsing.decoding import decode
 from sitecomb.engine.plan import BUCKET, Plan, page_too_large
+from sitecomb.engine.quarantine import changes
+from sitecomb.engine.quarantine.login_forms import login_form
 from sitecomb.engine.rendering.saving import save_as_rendered
-from sitecomb.model import Capture, Document, Facts, Outcome, Place, Problem, Reason, Task
+from sitecomb.model import (
+    Capture,
+    Change,
+    Document,
+    Facts,
+    Outcome,
+    Place,
+    Problem,
+    Reason,
+    Task,
+    Verdict,
+)
 from sitecomb.read import headers, shell
 from sitecomb.read.challenge import is_challenge
 from sitecomb.store.staging import Staging
@@ -29,6 +41,7 @@ from sitecomb.units import show_size
 
 # A larger body waits for no other: a batch of compressed ones may unpack to much more.
 _SMALL = 100_000
+_HEAD_OF_A_PAGE = 20_000
 _UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
 # Given a size, `open` does not ask whether the file is a terminal.
 _FILE_BUFFER = 4096
@@ -39,6 +52,8 @@ class Analyser:
         self._plan = plan
         self._staging = staging
         self._robots_token = plan.job.robots_token
+        self._has_session = plan.job.logins.has_session
+        self._last_page: bytes | None = None
 
     def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
         """An error of the disk's is not the document's fault, and is for the crawl to raise."""
@@ -95,6 +110,8 @@ class Analyser:
                 for _ in fetched.prepare(self._plan.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
+            if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
+                outcome.change = self._change(task, outcome.document, fetched)
         del fetched
         yield size
         self._stage(outcome, capture, body)
@@ -105,10 +122,33 @@ class Analyser:
         kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
-        if fetched.capture.rendered is not None:
-            # The validators vouch for the page as sent, and not for what its scripts fetch.
-            return Document(kind, facts, body.sha256)
-        return Document(kind, facts, body.sha256, head.get("etag") or None, modified)
+        capture, sample = fetched.capture, None
+        if capture.baseline or self._plan.job.trust_changes:
+            is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
+            page = (capture.rendered or body.read()) if is_page else None
+            sample = changes.sample_of(body.start, page, has_session=self._has_session)
+        # The validators vouch for the page as sent, and not for what its scripts fetch.
+        if capture.rendered is not None or capture.variant is None:
+            return Document(kind, facts, body.sha256, sample=sample)
+        etag = head.get("etag") or None
+        return Document(
+            kind, facts, body.sha256, etag, modified, sample=sample, variant=capture.variant
+        )
+
+    def _change(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
+        """How the answer differs from the stored one, if it must go into quarantine."""
+        capture = fetched.capture
+        if capture.baseline is None or not changes.may_be_an_error_page(document):
+            return None
+        body, earlier = capture.rendered or fetched.body.read(), capture.baseline.document
+        if earlier:
+            is_same = (earlier.sha256, earlier.sample) == (document.sha256, document.sample)
+            is_same |= earlier.sha256 == document.sha256 and capture.rendered is None
+            return None if is_same else changes.of_body(task.url, document, body, earlier)
+        if document.type.family != "page":
+            return None
+        is_repeat, self._last_page = self._last_page == document.sample, document.sample
+        return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """The outcome of what is not to be read as a page or a file."""
@@ -117,12 +157,21 @@ class Analyser:
             from sitecomb.engine.parsing import sitemap_analysis
 
             return sitemap_analysis.analyse(task, capture.url, body, document)
-        if document.type.family != "page" or body.size > limits.PAGE_BYTES:
-            return None
-        if is_challenge(capture.head, body.read()):
+        earlier = capture.baseline and capture.baseline.document
+        is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
+        if is_page and is_challenge(capture.head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
-        logins = self._plan.job.logins
-        if task.redirects and is_login_form(logins, task, capture.rendered or body.read()):
+        if capture.baseline is None:
+            return None
+        start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
+        if problem := changes.wrong_type(task.url, document, start, earlier):
+            return Outcome(task, *problem)
+        if not is_page:
+            return None
+        page = capture.rendered or body.read()
+        if task.redirects and (reason := login_form(self._plan.job, task, page)):
+            return Outcome(task, reason)
+        if changes.is_logged_out(document, page, earlier):
             return Outcome(task, Reason.LOGGED_OUT)
         return None
 

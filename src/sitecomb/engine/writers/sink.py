@@ -8,8 +8,10 @@ from pathlib import Path
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.quarantine.dead_end import fail_a_dead_end
 from sitecomb.engine.writers.result_file import followed, naming, replacing, spooling
-from sitecomb.store.written import sparing_edits
+from sitecomb.layout import PARTIAL
+from sitecomb.store.written import remove_own, sparing_edits
 
 _LINES_AT_ONCE = 1_000
 
@@ -49,7 +51,11 @@ def file_sink(
 
     def choose(draft: Path) -> Path:
         real = followed(target)
-        ending = ".partial" if real.is_file() and crawl.was_cut_short else ""
+        fail_a_dead_end(crawl.plan.job, crawl.state, real)
+        is_whole = crawl.is_whole
+        ending = PARTIAL if real.is_file() and not (is_whole or _keeps_all(real, draft)) else ""
+        if is_whole:
+            remove_own(None if may_replace else crawl.state, real, PARTIAL)
         if may_replace:
             path = real.with_name(real.name + ending)
         else:
@@ -73,3 +79,13 @@ def file_sink(
                 shutil.copyfileobj(file, final)
         else:
             observer.note(f"{target} is written by the last worker to stop")
+
+
+def _keeps_all(earlier: Path, draft: Path) -> bool:
+    """Whether the draft has every line of the earlier file, as a resumed pass's has."""
+    with earlier.open("rb") as old, draft.open("rb") as new:
+        return set(map(_hash_of_line, old)) <= set(map(_hash_of_line, new))
+
+
+def _hash_of_line(line: bytes) -> int:
+    return hash(line.strip(b"[], \r\n"))

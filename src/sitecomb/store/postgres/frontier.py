@@ -32,6 +32,9 @@ class SharedFrontier(Frontier):
         self._turns = itertools.count(next_number)
         self._held = {}
 
+    def go_on_after_restoring(self) -> None:
+        """That count never starts again."""
+
     def next_number(self) -> int:
         return next(self._turns)
 

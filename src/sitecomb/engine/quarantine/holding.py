@@ -1,0 +1,92 @@
+"""Takes an outcome's effects out of the crawl for a while, in a form that outlasts a kill.
+
+Rows go into the state. Bodies and archive records go into files beside the staging folder. Those
+are not synced: one that is missing or spoiled costs a request, and no good copy.
+"""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from sitecomb.media import FileType
+from sitecomb.model import Append, Document, Entry, Facts, Outcome, Place, Reason, Row, Series, Task
+from sitecomb.store import disk
+from sitecomb.store.staging import Staging
+
+
+class Holding:
+    """Packs outcomes for the quarantine, and unpacks those that are released."""
+
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
+        self._folder = staging.folder.with_name("sitecomb-quarantine")
+
+    def pack(self, outcome: Outcome) -> str:
+        """Strip the outcome of its effects, and return all that `unpack` needs."""
+        effects: list[Any] = []
+        for effect in outcome.effects:
+            if isinstance(effect, Append):
+                effects.append(["append", *effect._replace(members=self._keep(effect.members))])
+            else:
+                effects.append(["row" if isinstance(effect, Row) else "place", *effect])
+        staged = outcome.staged and self._keep(outcome.staged)
+        packed = [outcome.document, outcome.reason.name, outcome.detail, staged, effects]
+        outcome.reason, outcome.detail = Reason.QUARANTINED, ""
+        outcome.effects, outcome.staged = [], None
+        return json.dumps(packed, default=lambda data: base64.b64encode(data).decode())
+
+    def unpack(self, task: Task, packed: str) -> Outcome | None:
+        """The outcome as it was, or None if one of its files is lost."""
+        _, reason, detail, staged, effects = json.loads(packed)
+        try:
+            outcome = Outcome(task, Reason[reason], detail, document_in(packed))
+            outcome.staged = staged and self._take_back(staged)
+            outcome.effects = [self._effect(*effect) for effect in effects]
+        except FileNotFoundError:
+            return None
+        return outcome
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _effect(self, kind: str, *fields: Any) -> Row | Place | Append:
+        if kind == "append":
+            series, members, length, entry = fields
+            return Append(Series(series), self._take_back(members), length, Entry(*entry))
+        if kind == "place":
+            folders, name, spare_name, sidecar, source = fields
+            return Place(tuple(folders), name, spare_name, sidecar, source and tuple(source))
+        return Row(*fields)
+
+    def _keep(self, content: bytes | str) -> str:
+        """Returns the file's name, which ends in its digest."""
+        self._folder.mkdir(exist_ok=True)
+        data = content if isinstance(content, bytes) else Path(content).read_bytes()
+        name = f"{os.urandom(6).hex()}-{hashlib.sha256(data).hexdigest()}"
+        if isinstance(content, bytes):
+            (self._folder / name).write_bytes(data)
+        else:
+            disk.replace(content, self._folder / name)
+        return name
+
+    def _take_back(self, name: str) -> str:
+        path = self._folder / os.path.basename(name)
+        if not name.endswith(hashlib.sha256(path.read_bytes()).hexdigest()):
+            raise FileNotFoundError(name)
+        disk.replace(path, staged := self._staging.new_path())
+        return staged
+
+
+def document_in(packed: str) -> Document:
+    """The document of a packed outcome."""
+    kind, facts, *rest = json.loads(packed)[0]
+    document: Any = Document(FileType(*kind), Facts(*facts), *rest)
+    binary = {name: getattr(document, name) for name in ("links", "sample")}
+    decoded: Document = document._replace(
+        **{name: base64.b64decode(text) for name, text in binary.items() if text is not None}
+    )
+    return decoded
