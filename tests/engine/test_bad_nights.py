@@ -12,20 +12,7 @@ from tests.support.jobs import write_job
 from tests.support.kills import kill_at_request
 from tests.support.transfers import assert_manifest_is_true, noise
 
-WORDS = [
-    "tide",
-    "river",
-    "station",
-    "gauge",
-    "flood",
-    "level",
-    "report",
-    "survey",
-    "basin",
-    "delta",
-    "storm",
-    "shore",
-]
+WORDS = ["tide", "river", "station", "gauge", "flood", "level", "report", "basin", "delta", "storm"]
 PATHS = [f"/p{n}.html" for n in range(8)]
 _numbers = itertools.count(1)
 
@@ -231,6 +218,7 @@ def test_pages_that_truly_became_one_can_be_trusted(site, sitecomb, before):
 def test_an_edit_that_waits_outlasts_a_kill(site, sitecomb, before):
     build(site, edition=1)
     command = ["get", site.url(), "--rate", 0, "--connections", 1]
+    command += ["--max-pages", 99]
     assert kill_at_request(sitecomb, command, [site], 8, linger=0.5)
     held = sorted((sitecomb.downloads / ".sitecomb/sitecomb-quarantine").iterdir())
     held[0].write_bytes(b"spoiled by a power cut")

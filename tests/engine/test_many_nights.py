@@ -20,20 +20,7 @@ from tests.support.kills import kill_at_request
 LONG = os.environ.get("SITECOMB_NIGHTS")
 SEEDS, ROUNDS = (LONG.split(","), 8) if LONG else (["1"], 2)
 TROUBLES = ("down", "error pages", "flaky pages", "logged out", "killed", "budget")
-WORDS = [
-    "tide",
-    "river",
-    "station",
-    "gauge",
-    "flood",
-    "level",
-    "report",
-    "survey",
-    "basin",
-    "delta",
-    "storm",
-    "shore",
-]
+WORDS = ["tide", "river", "station", "gauge", "flood", "level", "report", "basin", "delta", "storm"]
 COOKIE = "id=0123456789abcdef"
 
 
@@ -146,9 +133,7 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
     assert sitecomb(*command).code == 0
     for number in range(ROUNDS):
         for trouble in chance.sample(TROUBLES, len(TROUBLES)):
-            # A pass that takes two nights is a true version of the site only if it stays the same.
-            if "Finished" in sitecomb("status", sitecomb.state or "crawl").out:
-                model.edit()
+            model.edit()
             site.gate = gate_for(trouble, chance)
             if trouble == "killed":
                 site.gate = gate_for(chance.choice(TROUBLES), chance)
@@ -159,6 +144,7 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
             site.gate = None
             check((number, trouble))
 
+        model.edit()
         assert sitecomb(*command).code == 0
         check((number, "healthy"))
         kept = snapshot(crawl, site)

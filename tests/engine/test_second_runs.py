@@ -1,4 +1,4 @@
-"""A later run never makes things worse: outages, budgets, cookies, validators and shared folders."""
+"""Later runs after outages, budgets, cookies, validators and shared folders."""
 
 import gzip
 

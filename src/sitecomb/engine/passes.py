@@ -7,7 +7,7 @@ from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.fetching.memory import visitor_of
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
-from sitecomb.model import OUTAGES, PASSING, Reason, RunKind
+from sitecomb.model import OUTAGES, PASSING, Reason, RunKind, Verdict
 from sitecomb.scope import Scope
 from sitecomb.store import parking
 from sitecomb.store.frontier import Record
@@ -17,6 +17,8 @@ from sitecomb.units import show_duration
 _REPLAYS_A_TURN = 100
 _HOLD_WORTH_A_NOTE = 5.0
 _FAILURES_REMEMBERED = 1_000
+_WORTH_RESUMING = 120  # URLs, which take a minute at the default pace
+_DONE = [reason for reason in Reason if reason.verdict is Verdict.DONE]
 
 
 class Pass:
@@ -42,13 +44,17 @@ class Pass:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
             parking.park(state, unless=key)
             self.is_resumed = parking.restore(state, key, shape)
+        starts_over = self.is_resumed and self._is_cheap_to_start_over()
+        self.is_resumed &= not starts_over
         if self.is_resumed:
             self._resume()
         else:
             self._start(shape, is_same=before == shape)
         discovery.queued.clear()
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
-        if before == shape:
+        if starts_over:
+            self._news = "the last refresh did not get far: starting it again"
+        elif before == shape:
             self._news = "refreshing a finished crawl"
         elif before:
             self._news = "what is crawled has changed: starting a new pass"
@@ -121,14 +127,29 @@ class Pass:
             state.note("run_kind", RunKind.REFRESH)
         self._discovery.add_seeds()
 
+    def _is_cheap_to_start_over(self) -> bool:
+        """Whether a refresh has done so little that asking again is better than trusting it."""
+        is_handed_out = any(output.valve for output in self._plan.outputs)
+        if self._state.recall("run_kind") != RunKind.REFRESH or self._is_limited or is_handed_out:
+            return False
+        done = self._frontier.ended_as(*_DONE, limit=_WORTH_RESUMING)
+        known = filter(None, (self._state.document(record.url) for record in done))
+        return len(done) < _WORTH_RESUMING and all(
+            each.etag or each.last_modified or each.type.family == "page" for each in known
+        )
+
+    @property
+    def _is_limited(self) -> bool:
+        """A run with a budget could spend all of it on the same URLs every time."""
+        job = self._job
+        return bool(job.max_pages or job.max_time or job.max_total or job.halt_on_error)
+
     def _resume(self) -> None:
-        job, state = self._job, self._state
+        state = self._state
         self.catch_up()
         state.note("run_kind", state.recall("run_kind") or RunKind.RESUMED)
         state.note("down", None)
-        # A run with a budget could spend all of it on the same broken URLs every time.
-        is_limited = job.max_pages or job.max_time or job.max_total or job.halt_on_error
-        self._queue_again(OUTAGES if is_limited else PASSING)
+        self._queue_again(OUTAGES if self._is_limited else PASSING)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:
         while records := self._failures(reasons, _FAILURES_REMEMBERED):
