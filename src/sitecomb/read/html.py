@@ -53,7 +53,10 @@ def stylesheet_lines(body: bytes, url: str) -> list[str]:
 
 
 def parse(body: bytes, content_type: str) -> Document:
-    """The parser weighs a byte-order mark, then the header's charset, then a meta tag."""
+    """The parser weighs a byte-order mark, then the header's charset, then a meta tag.
+
+    What declares nothing and is not sound UTF-8 is in the encoding that the detector names.
+    """
     if "xhtml" in content_type.lower():
         # By HTML's rules, `<script/>` would swallow the rest of the page.
         body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
@@ -61,7 +64,13 @@ def parse(body: bytes, content_type: str) -> Document:
         # The HTML standard has an unknown label ignored.
         with suppress(LookupError):
             return turbohtml.parse(body, encoding=charset, positions=False)
-    return turbohtml.parse(body, positions=False)
+    tree = turbohtml.parse(body, positions=False)
+    if tree.encoding_confidence == "tentative" and tree.encoding == "windows-1252":
+        from sitecomb.read.encoding import DEFAULT, guess
+
+        if (label := guess(body)) != DEFAULT:
+            return turbohtml.parse(body, encoding=label, positions=False)
+    return tree
 
 
 def _lines(root: Document | Element, base: str, encoding: str | None) -> list[str]:

@@ -13,7 +13,7 @@ def read(content):
 
 def test_pages_keep_their_physical_numbers_and_a_blank_one_is_no_gap():
     assert read(pdf("one\ntwo", "", b"0 0 m 99 0 l S", "café")) == Text(
-        [Passage("one\r\ntwo", 1, "page 1"), Passage("café", 4, "page 4")]
+        [Passage("one\ntwo", 1, "page 1"), Passage("café", 4, "page 4")]
     )
 
 
@@ -25,7 +25,9 @@ def test_scanned_pages_are_named_and_the_rest_is_read():
 
 
 def test_neither_a_logo_nor_a_scan_with_a_text_layer_is_a_gap():
-    assert not read(pdf(b"q 40 0 0 40 0 0 cm /Scan Do Q", SCAN + b" BT /F 9 Tf (read) Tj ET")).gap
+    recognised = SCAN + b" BT 3 Tr /F 9 Tf (read) Tj ET"
+
+    assert not read(pdf(b"q 40 0 0 40 0 0 cm /Scan Do Q", recognised)).gap
 
 
 def test_a_locked_file_says_so():

@@ -30,6 +30,11 @@ class CompoundFile:
                 title = name[: length - 2].decode("utf-16-le", "replace")
                 self.streams[title.lower()] = start, size
                 waiting += [left, right]
+        self.deeper_streams = {
+            name[: length - 2].decode("utf-16-le", "replace").lower()
+            for index, (name, length, *_) in enumerate(entries)
+            if length and index not in seen
+        }
 
     def stream(self, name: str) -> bytes:
         start, size = self.streams[name]

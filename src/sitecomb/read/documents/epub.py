@@ -10,7 +10,6 @@ from sitecomb.read.documents.plain import decode, html_text
 
 _ENCRYPTION = "META-INF/encryption.xml"
 _PAGE_TYPES = ("application/xhtml+xml", "text/html", "application/x-dtbook+xml", "image/svg+xml")
-_DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 # An HTML parser takes XHTML's `<title/>` or `<script/>` to run to the end of the chapter.
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>")
 
@@ -50,6 +49,4 @@ def _chapters(package: Package) -> list[str]:
 
 
 def _chapter_text(content: bytes) -> str:
-    declared = _DECLARATION.match(content)
-    markup = decode(content, f"charset={declared[1].decode()}" if declared else "")
-    return html_text(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
+    return html_text(_SELF_CLOSED.sub(r"<\1\2></\1>", decode(content, "")))

@@ -18,7 +18,9 @@ class Format(Enum):
     GZIP = auto()
     FLAT_OPENDOCUMENT = auto()
     HTML = auto()
+    MAIL = auto()
     PLAIN = auto()
+    ARCHIVE = auto()  # other than zip
     FOREIGN = auto()  # a well-known format that holds no text we read
     UNKNOWN = auto()
 
@@ -35,12 +37,21 @@ _SIGNATURES = {
     Format.FOREIGN: rb"""
         \x89PNG | \xff\xd8\xff | GIF8[79]a | II\*\0 | MM\0\* | 8BPS\0 | AT&TFORM | SIMPLE\ \ =
         | RIFF....(WEBP|WAVE|AVI) | \0...ftyp | \x1aE\xdf\xa3 | OggS\0 | fLaC | ID3[\2-\4]
-        | \x7fELF | MZ.\0 | \0asm | wOF[F2] | !<arch>\n | %!PS | .{257}ustar(\0|\ \ \0)
-        | BZh\d1AY | \xfd7zXZ | \x28\xb5\x2f\xfd | 7z\xbc\xaf | Rar!\x1a""",
+        | \x7fELF | MZ.\0 | \0asm | wOF[F2] | !<arch>\n | %!PS""",
+    Format.ARCHIVE: rb"""
+        .{257}ustar(\0|\ \ \0) | BZh\d1AY | \xfd7zXZ | \x28\xb5\x2f\xfd | 7z\xbc\xaf | Rar!\x1a
+        | \x1f\x9d | LZIP\x01 | \x04\x22\x4d\x18 | \x5d\0\0..\xff{8} | MSCF\0 | PK\x07\x08""",
 }
 _PATTERNS = {kind: re.compile(sign, re.DOTALL | re.VERBOSE) for kind, sign in _SIGNATURES.items()}
 _LATE_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n](%.*\s+)*+\d+ \d+ obj")
+_MAIL = re.compile(
+    rb"""(?ix) From\ \S.*\d\d:\d\d.*\n [!-9;-~]+:
+    | (?=[a-z][\w-]*:) (?:[\w-]+:.*\n | [ \t].*\n)*?
+      (?:mime-version|content-transfer-encoding|message-id|received|return-path|delivered-to
+      |subject):"""
+)
 _ROOT = re.compile(r"\ufeff?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>]", re.S)
+_WITHOUT_TEXT = (Format.ARCHIVE, Format.FOREIGN, Format.UNKNOWN)
 _ROOTS = {"svg": Format.FOREIGN, "office:document": Format.FLAT_OPENDOCUMENT}
 _ROOTS |= dict.fromkeys(("html", "head", "body"), Format.HTML)
 # Markdown and XML may start with these too, so they count only in a file that claims to be more.
@@ -70,11 +81,19 @@ def may_hold_text(start: bytes) -> bool:
     kind = recognise(start)
     if kind is Format.GZIP:
         inner = gunzipped_start(start)
-        return recognise(inner) not in (Format.FOREIGN, Format.UNKNOWN)
+        return recognise(inner) not in _WITHOUT_TEXT
     if kind is Format.ZIP:
         name = start[30 : 30 + int.from_bytes(start[26:28], "little")]
         return bool(_DOCUMENT_MEMBER.match(name))
-    return kind not in (Format.FOREIGN, Format.UNKNOWN)
+    return kind not in _WITHOUT_TEXT
+
+
+def is_archive(start: bytes) -> bool:
+    """Whether a file from which no text is read packs other files, which may hold some."""
+    kind = recognise(start[:START])
+    if kind is Format.GZIP:
+        kind = recognise(gunzipped_start(start))
+    return kind in (Format.ARCHIVE, Format.ZIP)
 
 
 def promised_format(name: str, content_type: str) -> str | None:
@@ -94,6 +113,8 @@ def recognise(start: bytes, promised: str | None = None) -> Format:
     text = start.decode(unicode_form(start) or "latin-1", "replace")
     if len(_CONTROL.findall(text)) > _MOST_CONTROLS * len(text):
         return Format.UNKNOWN
+    if _MAIL.match(start):
+        return Format.MAIL
     root = found[1] if (found := _ROOT.match(text.lower())) else ""
     if promised and root in _FRAGMENT_ROOTS:
         return Format.HTML

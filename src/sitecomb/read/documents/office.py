@@ -16,6 +16,7 @@ from sitecomb.read.documents.compound import CompoundFile
 from sitecomb.read.documents.markup import Close, Open, elements, events
 from sitecomb.read.documents.package import Package
 from sitecomb.read.documents.passages import (
+    EMBEDS_FILES,
     Allowance,
     LockedError,
     damaged,
@@ -33,10 +34,25 @@ _COMPLAINT = re.compile(
 )
 _COMMENT_LABEL = re.compile(r"^Comment \(.{0,80}?\): ", re.MULTILINE)
 _WORKBOOK = "xl/workbook.xml"
+# What shows an embedded document, as opposed to a formula or a picture.
+_EMBEDDED_STREAMS = ("worddocument", "workbook", "powerpoint document", "package")
+_EMBEDDED_CLASS = re.compile(
+    b"|".join(name.encode("utf-16-le") for name in ("Word.Document", "Excel.Sheet", "AcroExch"))
+)
 
 
 def read_compound(content: bytes) -> Text | None:
     file = CompoundFile(content)
+    text = _read_streams(file, content)
+    if not text or text.gap:
+        return text
+    is_ppt = "powerpoint document" in file.streams
+    in_slides = is_ppt and _EMBEDDED_CLASS.search(file.stream("powerpoint document"))
+    embeds = in_slides or not file.deeper_streams.isdisjoint(_EMBEDDED_STREAMS)
+    return text._replace(gap=EMBEDS_FILES) if embeds else text
+
+
+def _read_streams(file: CompoundFile, content: bytes) -> Text | None:
     if "encryptedpackage" in file.streams:
         raise LockedError
     if "worddocument" in file.streams:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from sitecomb import limits
+from sitecomb import limits, media
 from sitecomb.model import Passage, Text
 from sitecomb.units import printable, show_size
 
 ONLY_PICTURES = "scanned: pictures and no text"
+EMBEDS_FILES = "the files embedded in it are not searched"
 _LONGEST_DETAIL = 120
 
 
@@ -37,8 +38,24 @@ def too_large() -> Text:
 
 
 def damaged(detail: object) -> str:
-    """A parser's complaint may quote the file, so it is cut short and made harmless."""
-    return f"damaged ({printable(str(detail)[:_LONGEST_DETAIL]) or type(detail).__name__})"
+    return f"damaged ({quoted(str(detail)) or type(detail).__name__})"
+
+
+def quoted(words: str) -> str:
+    """Cut short and make harmless what comes from the file, as a parser's complaint may."""
+    return printable(words[:_LONGEST_DETAIL])
+
+
+def unread_attachments(names: Iterable[str]) -> str | None:
+    """Return the gap for these attached files, unless none of them can hold text."""
+    unread = [
+        name or "unnamed"
+        for name in dict.fromkeys(names)
+        if media.by_name(name).family not in ("image", "video", "audio", "font")
+        # Distiller attaches its own settings.
+        and not name.endswith(".joboptions")
+    ]
+    return f"attachments are not searched ({quoted(', '.join(unread))})" if unread else None
 
 
 def slide(number: int, text: str) -> Passage:

@@ -5,23 +5,35 @@ which is much of the cost of a short search.
 """
 
 import ctypes
+import io
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import pypdfium2_raw as pdfium
 
 from sitecomb.model import Passage, Text
-from sitecomb.read.documents import bidi
-from sitecomb.read.documents.body import Body, last
-from sitecomb.read.documents.passages import Allowance, LockedError, damaged
-from sitecomb.read.documents.pdf_annotations import annotation_texts, form_of
+from sitecomb.read.documents import bidi, pdf_glyphs
+from sitecomb.read.documents.body import Body, last, opened
+from sitecomb.read.documents.passages import Allowance, LockedError, damaged, unread_attachments
+from sitecomb.read.documents.pdf_annotations import (
+    annotation_texts,
+    attachments_of,
+    attachments_on,
+    form_of,
+    title_of,
+)
+from sitecomb.read.documents.pdf_streams import has_damaged_content
 
 _LETTER = re.compile(r"[^\W\d_]")
 _SCAN_SHARE = 0.1  # of a page; less is a logo
+_STAMPED_SHARE = 0.7  # of a page with a few words; less is a figure with its caption
+_STAMP_LETTERS = 200
+_SLIDE_SHAPES = (4 / 3, 16 / 10, 16 / 9)
+_LINE_END = re.compile(r"\r\n?")
 _OUTLINE_SEGMENTS = 500  # fewer is a rule or a frame
 _BOOK_PAGES = 20  # from here on, a picture on the first or last page is a cover
 _RANGES_SHOWN = 8
@@ -32,21 +44,33 @@ pdfium.FPDF_InitLibraryWithConfig(pdfium.FPDF_LIBRARY_CONFIG(version=2))
 
 
 def read_pdf(body: Body) -> Text:
-    passages, scanned, broken = [], [], []
-    allowance = Allowance()
+    passages, scanned, unmapped, broken = [], [], [], []
+    allowance, has_blank_page, has_titled_cover = Allowance(), False, False
     with _document(body) as document, form_of(document) as form:
+        attachments = attachments_of(document)
         for number in range(1, pdfium.FPDF_GetPageCount(document) + 1):
-            with _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage) as page:
-                if not page or (text := _page_text(page)) is None:
+            with (
+                _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage) as page,
+                _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters,
+            ):
+                # -1 is an error, which must not pass for a blank page.
+                if (count := pdfium.FPDFText_CountChars(letters)) < 0:
                     broken.append(number)
                     continue
-                # A page number stamped on a scan does not make it readable.
-                if not _LETTER.search(text) and _is_pictured(page):
+                text = _page_text(letters, count)
+                has_blank_page |= not count
+                if pdf_glyphs.has_unmapped_words(letters, count):
+                    unmapped.append(number)
+                elif _is_scan(page, text):
                     scanned.append(number)
+                    has_titled_cover |= number == 1 and bool(_LETTER.search(text))
                 text = "\n\n".join([text, *annotation_texts(page, form)])
+                attachments += attachments_on(page)
             allowance.spend(len(text))
-            passages.append(Passage(text, number, f"page {number}"))
+            passages.append(Passage(_LINE_END.sub("\n", text), number, f"page {number}"))
         is_scripted = pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_XFA_FULL
+        is_corrupt = has_damaged_content(_unencrypted(document, body), has_blank_page)
+        title = title_of(document)
     gaps = []
     if broken:
         gaps.append(damaged(f"cannot read {_pages(broken)}"))
@@ -54,12 +78,19 @@ def read_pdf(body: Body) -> Text:
         gaps.append(damaged("it has no pages"))
     elif _is_cut_short(body):
         gaps.append(damaged("cut short"))
+    elif is_corrupt:
+        gaps.append(damaged("a page's content is corrupt"))
     is_cover = len(passages) >= _BOOK_PAGES and set(scanned) <= {1, len(passages)}
+    is_cover |= has_titled_cover and scanned == [1] and len(passages) > 1
     if scanned and not is_cover:
         gaps.append(f"scanned: no text on {_pages(scanned)}")
+    if unmapped:
+        gaps.append(f"a font with no Unicode map on {_pages(unmapped)}")
     if is_scripted:
         gaps.append("an XFA form, whose content is not read")
-    return Text(passages, "; ".join(gaps) or None)
+    if unread := unread_attachments(attachments):
+        gaps.append(unread)
+    return Text(passages, "; ".join(gaps) or None, title=title)
 
 
 @contextmanager
@@ -92,29 +123,46 @@ def _is_cut_short(body: Body) -> bool:
     return tail.rfind(b"%%EOF") <= tail.rfind(b"endobj")
 
 
-def _page_text(page: Any) -> str | None:
-    with _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters:
-        count = pdfium.FPDFText_CountChars(letters)
-        if count <= 0:
-            # -1 is an error, which must not pass for a blank page.
-            return None if count else ""
-        # PDFium may put in characters that it has not counted.
-        buffer = (ctypes.c_ushort * (2 * count + 1))()
-        units = pdfium.FPDFText_GetText(letters, 0, count, buffer)
-        text = ctypes.string_at(buffer, 2 * max(units - 1, 0)).decode("utf-16-le", "replace")
-        return _in_reading_order(letters, count) if bidi.has_right_to_left(text) else text
+def _unencrypted(document: Any, body: Body) -> bytes:
+    """Return the file's bytes, or those of a plain copy if it is encrypted with no password."""
+    if pdfium.FPDF_GetSecurityHandlerRevision(document) < 0:
+        with opened(body) as stream:
+            return stream.read()
+    copy = io.BytesIO()
+
+    def write(_: object, block: Any, size: int) -> int:
+        copy.write(ctypes.string_at(block, size))
+        return 1
+
+    writer = pdfium.FPDF_FILEWRITE(version=1)
+    writer.WriteBlock = type(writer.WriteBlock)(write)
+    pdfium.FPDF_SaveAsCopy(document, writer, pdfium.FPDF_REMOVE_SECURITY)
+    return copy.getvalue()
 
 
-def _in_reading_order(letters: Any, count: int) -> str:
+def _page_text(letters: Any, count: int) -> str:
+    if not count:
+        return ""
+    # PDFium may put in characters that it has not counted.
+    buffer = (ctypes.c_ushort * (2 * count + 1))()
+    units = pdfium.FPDFText_GetText(letters, 0, count, buffer)
+    text = ctypes.string_at(buffer, 2 * max(units - 1, 0)).decode("utf-16-le", "replace")
+    needs_positions = bidi.has_right_to_left(text) or pdf_glyphs.ACCENT.search(text)
+    return _as_drawn(letters, count) if needs_positions else text
+
+
+def _as_drawn(letters: Any, count: int) -> str:
+    """Return the text in reading order, with accents on their letters."""
     codes = (pdfium.FPDFText_GetUnicode(letters, index) for index in range(count))
-    text = "".join("\ufffe" if c == _LINE_END_HYPHEN else chr(min(c, 0x10FFFF)) for c in codes)
+    characters = ["\ufffe" if c == _LINE_END_HYPHEN else chr(min(c, 0x10FFFF)) for c in codes]
+    accented = pdf_glyphs.with_accents(letters, characters)
 
     def reorder(line: re.Match[str]) -> str:
         if not bidi.has_right_to_left(line[0]):
-            return line[0]
+            return "".join(accented[line.start() : line.end()])
         return bidi.reading_order(line[0], _spans(letters, line))
 
-    text = re.sub(r"[^\r\n\ufffe]+", reorder, text)
+    text = re.sub(r"[^\r\n\ufffe]+", reorder, "".join(characters))
     # Zero stands for a glyph with no known meaning, which the text of a whole page leaves out.
     text = text.replace("\0", "")
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
@@ -134,9 +182,23 @@ def _spans(letters: Any, line: re.Match[str]) -> list[bidi.Span]:
     return spans
 
 
-def _is_pictured(page: Any) -> bool:
-    """Whether images, or outlines enough to be lettering, fill a fair part of the page."""
-    area, segments = 0.0, 0
+def _is_scan(page: Any, text: str) -> bool:
+    """Whether the page is a picture, with no more text than a page number or a stamp."""
+    letters = sum(1 for _ in islice(_LETTER.finditer(text), _STAMP_LETTERS))
+    if letters == _STAMP_LETTERS:
+        return False
+    width, height = pdfium.FPDF_GetPageWidthF(page), pdfium.FPDF_GetPageHeightF(page)
+    area, segments, has_text_layer = _drawn_on(page)
+    if not letters:
+        return bool(area > _SCAN_SHARE * width * height or segments > _OUTLINE_SEGMENTS)
+    # A slide often has few words, over a background picture.
+    is_slide = any(abs(width - shape * height) < 0.01 * width for shape in _SLIDE_SHAPES)
+    return area > _STAMPED_SHARE * width * height and not (has_text_layer or is_slide)
+
+
+def _drawn_on(page: Any) -> tuple[float, int, bool]:
+    """Return the area of the images, the count of outline segments, and whether OCR left text."""
+    area, segments, has_text_layer = 0.0, 0, False
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
     matrix = pdfium.FS_MATRIX()
     count = pdfium.FPDFPage_CountObjects(page)
@@ -147,6 +209,9 @@ def _is_pictured(page: Any) -> bool:
             case pdfium.FPDF_PAGEOBJ_IMAGE:
                 pdfium.FPDFPageObj_GetBounds(item, left, bottom, right, top)
                 area += scale * (right.value - left.value) * (top.value - bottom.value)
+            case pdfium.FPDF_PAGEOBJ_TEXT:
+                mode = pdfium.FPDFTextObj_GetTextRenderMode(item)
+                has_text_layer |= mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
             case pdfium.FPDF_PAGEOBJ_PATH:
                 segments += pdfium.FPDFPath_CountSegments(item)
             case pdfium.FPDF_PAGEOBJ_FORM:
@@ -154,8 +219,7 @@ def _is_pictured(page: Any) -> bool:
                 scale *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
                 inner = range(pdfium.FPDFFormObj_CountObjects(item))
                 waiting += [(pdfium.FPDFFormObj_GetObject(item, index), scale) for index in inner]
-    page_area: float = pdfium.FPDF_GetPageWidthF(page) * pdfium.FPDF_GetPageHeightF(page)
-    return area > _SCAN_SHARE * page_area or segments > _OUTLINE_SEGMENTS
+    return area, segments, has_text_layer
 
 
 def _pages(numbers: list[int]) -> str:

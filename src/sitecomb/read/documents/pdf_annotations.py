@@ -1,4 +1,4 @@
-"""What a PDF lays over its pages: comments, and what was filled into forms."""
+"""What a PDF holds beside its pages: comments, filled-in forms, attachments and a title."""
 
 import ctypes
 from collections.abc import Callable, Iterator
@@ -41,6 +41,31 @@ def annotation_texts(page: Any, form: Any) -> list[str]:
     if is_told:
         pdfium.FORM_OnBeforeClosePage(page, form)
     return list(filter(None, texts))
+
+
+def title_of(document: Any) -> str:
+    return " ".join(_string(pdfium.FPDF_GetMetaText, document, b"Title").replace("\0", "").split())
+
+
+def attachments_of(document: Any) -> list[str]:
+    """Return the names of the files attached to the document, as a portfolio's are."""
+    indexes = range(pdfium.FPDFDoc_GetAttachmentCount(document))
+    return [_name(pdfium.FPDFDoc_GetAttachment(document, index)) for index in indexes]
+
+
+def attachments_on(page: Any) -> list[str]:
+    """Return the names of the files pinned to the page."""
+    names = []
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, index)
+        if pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_FILEATTACHMENT:
+            names.append(_name(pdfium.FPDFAnnot_GetFileAttachment(annotation)))
+        pdfium.FPDFPage_CloseAnnot(annotation)
+    return names
+
+
+def _name(attachment: Any) -> str:
+    return _string(pdfium.FPDFAttachment_GetName, attachment)
 
 
 def _filled_in(form: Any, field: Any) -> list[str]:

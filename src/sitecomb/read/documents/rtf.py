@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sitecomb.model import Passage, Text
-from sitecomb.read.documents.passages import ONLY_PICTURES, damaged, once_each
+from sitecomb.read.documents.passages import EMBEDS_FILES, ONLY_PICTURES, damaged, once_each
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n\0]+)",
@@ -37,6 +37,7 @@ _CHARSETS = {
     163: 1258, 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437,
     255: 850,
 }  # fmt: skip
+_EMBEDDED = re.compile(rb"\\objclass\s+(?:Word\.Doc|Excel\.Sheet|PowerPoint|Acro|Package)")
 _MAC = {10000: "roman", 10006: "greek", 10007: "cyrillic", 10029: "latin2", 10081: "turkish"}
 
 
@@ -166,7 +167,7 @@ def read_rtf(content: bytes) -> Text:
         return Text([Passage(text)], damaged("cut short"))
     if not text.strip() and b"\\pict" in content:
         return Text([], ONLY_PICTURES)
-    return Text([Passage(text)])
+    return Text([Passage(text)], EMBEDS_FILES if _EMBEDDED.search(content) else None)
 
 
 def _joined(story: list[str]) -> str:

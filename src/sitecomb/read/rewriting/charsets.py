@@ -3,6 +3,8 @@
 import codecs
 import re
 
+import turbohtml
+
 from sitecomb.read import html
 from sitecomb.read.rewriting.edits import Edit
 
@@ -44,8 +46,8 @@ def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | 
             return None
         old = _XML_DECLARATION.match(source)
         return Edit(0, old.end() if old else 0, f'<?xml version="1.0" encoding="{encoding}"?>')
-    # With no meta tag, the two endings would be sniffed differently.
-    if all(_sniff(body[:_PRESCAN] + end, None) == encoding for end in (b"\xff", "é".encode())):
+    alone = turbohtml.parse(body[:_PRESCAN], positions=False)
+    if alone.encoding == encoding and alone.encoding_confidence == "certain":
         return None
     # The first declaration wins. Before the doctype, it would put the page in quirks mode.
     doctype = _DOCTYPE.match(source)
