@@ -119,7 +119,7 @@ def test_different_captures_are_told_apart_and_equal_ones_are_one(search):
 
     run = search([response(A, b"needle " * n, date=date) for n, date in captures], "--accept", "l$")
 
-    assert sorted(run.lines) == [f"{A}#{JUNE}:2", f"{A}#{JUNE}~2:3", f"{A}:1"]
+    assert sorted(run.lines) == [f"{A}#{MAY}:1", f"{A}#{JUNE}:2", f"{A}:3"]
 
 
 def test_a_wet_record_counts_only_where_no_warc_has_the_page(sitecomb):
@@ -271,8 +271,8 @@ def test_our_own_archive_gives_each_page_once_and_each_change(sitecomb, site, fo
     site.html("/b", "needle needle needle")
     found = archive_and_search()
 
-    assert [line.partition("#")[0] for line in found] == ["/:1", "/b", "/b:1", "/needle:2"]
-    assert found[1].endswith(":3")
+    assert [line.partition("#")[0] for line in found] == ["/:1", "/b", "/b:3", "/needle:2"]
+    assert found[1].endswith(":1")
 
 
 def test_each_version_of_a_page_and_its_equal_index_counts_once(sitecomb, site):

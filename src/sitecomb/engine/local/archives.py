@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import os
 import re
 import shutil
@@ -9,14 +10,17 @@ import tempfile
 import time
 import weakref
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
 from sitecomb.read import coding
+from sitecomb.store.capture_dates import CaptureDates
 from sitecomb.store.captures_met import CapturesMet
 from sitecomb.store.staging import Spool
 from sitecomb.units import printable
@@ -40,14 +44,16 @@ class Archived(NamedTuple):
     url: str
     date: str
     content: Capture | Problem
+    is_outdated: bool = False
 
     @property
     def size(self) -> int:
         return self.content.size if isinstance(self.content, Capture) else 0
 
     def names(self) -> Iterator[str]:
-        """The URL, then what tells this capture from others of it."""
-        yield self.url
+        """Yield the URL if this is its newest capture, then what tells it from the others."""
+        if not self.is_outdated:
+            yield self.url
         if self.date:
             yield f"{self.url}#{self.date}"
         yield from (f"{self.url}#{self.date}~{number}" for number in itertools.count(2))
@@ -74,19 +80,33 @@ def companions(names: Sequence[str]) -> list[str]:
     return list(filter(_COMPANION.fullmatch, names)) if any(map(_NAME.fullmatch, names)) else []
 
 
-class Archives:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+class _Pass(ABC):
+    """One reading of the archives, which picks the records that are captures."""
+
+    def __init__(self, dates: CaptureDates) -> None:
+        self._dates = dates
         self._met = CapturesMet()
         self._put_off: list[str] = []
         self._is_last_round = False
-        self._folder = tempfile.mkdtemp(prefix="sitecomb-")
-        self._numbers = itertools.count()
-        self._on_disk: list[str] = []
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         weakref.finalize(self, self._met.close)
 
-    def read(self, path: str) -> _Stream:
+    def read(self, paths: Sequence[str]) -> _Stream:
+        """WET files go last, as a page's text is wanted only if no WARC holds the page."""
+        for path in paths:
+            yield from self._read_file(path)
+        self._is_last_round = True
+        for path in self._put_off:
+            yield from self._read_file(path)
+
+    @abstractmethod
+    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
+        """Deal with a capture. `place` names its record alike in every pass."""
+
+    @abstractmethod
+    def _take_revisit(self, record: "Record", url: str) -> None:
+        """Deal with a record that says that the URL had the content of another."""
+
+    def _read_file(self, path: str) -> _Stream:
         try:
             with open(path, "rb") as file:
                 is_zip = file.read(2) == b"PK"
@@ -97,12 +117,6 @@ class Archives:
                     self._put_off.append(path)
         except OSError as error:
             yield _unreadable(path, error.strerror or str(error))
-
-    def read_the_rest(self) -> _Stream:
-        """WET files go last, as a page's text is wanted only if no WARC holds the page."""
-        self._is_last_round = True
-        for path in self._put_off:
-            yield from self.read(path)
 
     def _read_wacz(self, path: str, file: IO[bytes]) -> _Stream:
         import zipfile
@@ -133,7 +147,7 @@ class Archives:
                 if may_wait and record.type == "conversion" and not _is_rendering(record):
                     return False
                 may_wait &= record.type in ("warcinfo", "metadata")
-                yield from self._take(record)
+                yield from self._take(record, f"{printable(path)} {count}")
                 yield from (None for _ in record.pieces())
                 count += 1
             if not count:
@@ -144,11 +158,13 @@ class Archives:
             self._met.add(printable(os.path.abspath(path)), str(file.tell()))
         return True
 
-    def _take(self, record: "Record") -> _Stream:
+    def _take(self, record: "Record", place: str) -> _Stream:
         url, date = printable(record.url), printable(record.field("WARC-Date"))
         own_id = record.field("WARC-Record-ID")
-        if record.type == "revisit" and self._met.has(url, _SEARCHED):
-            self._met.add(url, own_id)
+        if record.type == "revisit":
+            self._take_revisit(record, url)
+            if self._met.has(url, _SEARCHED):
+                self._met.add(url, own_id)
         if record.type not in ("response", "resource", "conversion"):
             return
         if url.lower().startswith(_NOT_CONTENT):
@@ -164,15 +180,54 @@ class Archives:
         url = url or printable(own_id) or "a record with no URL"
         head = record.head()
         if head is None:
-            yield Archived(url, date, Problem(Reason.UNREADABLE, "its record is no HTTP response"))
+            problem = Problem(Reason.UNREADABLE, "its record is no HTTP response")
+            yield Archived(url, date, problem, self._dates.is_outdated(url, place))
         elif 200 <= head.status < 300 and head.status not in (204, 205):
             for mark in () if is_conversion else (own_id, date, _SEARCHED):
                 self._met.add(url, mark)
-            yield from self._take_payload(record, url, date, head)
+            yield from self._take_payload(record, place, url, head)
 
-    def _take_payload(self, record: "Record", url: str, date: str, head: Head) -> _Stream:
+
+class _Dating(_Pass):
+    """The first pass, which learns what each URL held last."""
+
+    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
+        digest = hashlib.sha256()
+        for piece in record.payload(head):
+            digest.update(piece)
+            yield None
+        names = _fields(record, "WARC-Record-ID", "WARC-Payload-Digest", "WARC-Date")
+        self._dates.add(url, place, _time(record), digest.hexdigest(), names)
+
+    def _take_revisit(self, record: "Record", url: str) -> None:
+        names = _fields(record, "WARC-Refers-To-Date", "WARC-Payload-Digest", "WARC-Refers-To")
+        self._dates.add_revisit(url, _time(record), names)
+
+
+class Archives(_Pass):
+    """The captures to search, each marked if a newer one differs from it."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(CaptureDates())
+        self._plan = plan
+        self._folder = tempfile.mkdtemp(prefix="sitecomb-")
+        self._numbers = itertools.count()
+        self._on_disk: list[str] = []
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        weakref.finalize(self, self._dates.close)
+
+    def read(self, paths: Sequence[str]) -> _Stream:
+        # A match is printed as it is found, so its name must be settled by then.
+        yield from (None for _ in _Dating(self._dates).read(paths))
+        yield from super().read(paths)
+
+    def _take_revisit(self, record: "Record", url: str) -> None:
+        """Do nothing, as its content is searched where it is stored."""
+
+    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
         from sitecomb.read import warc
 
+        date, is_old = printable(record.field("WARC-Date")), self._dates.is_outdated(url, place)
         size, pieces = record.unread, record.payload(head)
         if _is_conversion_to("text/plain", record):
             head, pieces = _AS_A_PAGE, _as_a_page(pieces)
@@ -201,16 +256,17 @@ class Archives:
                 refusal = refusal or self._refusal(url, head, spool, size)
         mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
         # `/a/` and an equal `/a/index.html` are one capture.
-        is_new = self._met.add((urls.index_pair(url) or [url])[0], mark)
+        is_new = self._met.add((urls.index_pair(url) or [url])[0], f"{mark} {is_old}")
         if spool.path and (refusal or not is_new):
             os.unlink(spool.path)
         elif spool.path:
             self._on_disk.append(spool.path)
         if is_new and (refusal or spool.size or not record.gap):
-            yield Archived(url, date, refusal or Capture(url, head, spool.close(), spool.size))
+            content = refusal or Capture(url, head, spool.close(), spool.size)
+            yield Archived(url, date, content, is_old)
         if is_new and record.gap and not refusal:
             name = f"the rest of {url}" if spool.size else url
-            yield Archived(name, date, Problem(Reason.UNREADABLE, printable(record.gap)))
+            yield Archived(name, date, Problem(Reason.UNREADABLE, printable(record.gap)), is_old)
         if damage:
             raise damage
 
@@ -233,6 +289,19 @@ class Archives:
             time.sleep(0.002)
             self._on_disk = list(filter(os.path.exists, self._on_disk))
             yield None
+
+
+def _fields(record: "Record", *names: str) -> list[str]:
+    return [printable(record.field(name)) for name in names]
+
+
+def _time(record: "Record") -> float:
+    """Return when it was captured. A record with no valid date is older than all others."""
+    try:
+        date = datetime.fromisoformat(record.field("WARC-Date"))
+    except ValueError:
+        return -math.inf
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
 
 
 def _is_rendering(record: "Record") -> bool:

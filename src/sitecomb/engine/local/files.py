@@ -12,7 +12,7 @@ from sitecomb.engine.budget import Budget
 from sitecomb.engine.local.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.plan import Plan
 from sitecomb.layout import DRAFT, OWN_FOLDER, holds_sidecars
-from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Role, SavedFile, Task
+from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, SavedFile, Task
 from sitecomb.read import coding
 from sitecomb.store import manifest
 from sitecomb.store.frontier import LOCAL, Record
@@ -64,14 +64,16 @@ class LocalFiles:
 
     def _find_sources(self) -> Iterator[_File | Archived | None]:
         """None stands for a stretch of work with nothing to show, after which Ctrl-C is heard."""
+        archives = []
         for file in _Walk().over(self._plan.job.paths):
             if file.error or not is_archive(file.path):
                 yield file
-                continue
-            self._archives = self._archives or Archives(self._plan)
-            yield from self._archives.read(file.path)
-        if self._archives:
-            yield from self._archives.read_the_rest()
+            else:
+                archives.append(file.path)
+        if archives:
+            # It is kept, as the parsers read from its temporary folder.
+            self._archives = Archives(self._plan)
+            yield from self._archives.read(archives)
 
     def _enter(self, source: _File | Archived) -> Task | None:
         """Give it a row in the frontier, unless it has been met before."""
@@ -121,7 +123,6 @@ class LocalFiles:
             wanted = self._plan.wanted(task, kind, status.st_size, start)
             if isinstance(wanted, Problem):
                 return wanted
-            assert wanted is Need.BODY
             body = file.path if status.st_size > _IN_MEMORY else start + stream.read()
         return Capture(task.url, head, body, status.st_size, is_borrowed=True)
 
