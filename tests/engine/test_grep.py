@@ -111,10 +111,14 @@ def test_what_holds_no_text_is_not_downloaded(sitecomb, site):
     site.page("/more", "a.png", "b.zip", "c.tar.gz", "d.mp4", "e.exe", "stream")
     site.route("/stream", endless_video)
 
-    found = report(sitecomb, "needle", site.url(), site.url("/more"), code=1)
+    found = report(sitecomb, "needle", site.url(), site.url("/more"), code=3)
 
     assert sorted(site.requested) == ["/", "/more", "/stream"]
-    assert found["stats"]["errors"]["skipped_type"] == 9
+    assert found["stats"]["errors"]["skipped_type"] == 7
+    assert [entry["url"] for entry in found["unsearched"]] == [
+        site.url("/b.zip"),
+        site.url("/c.tar.gz"),
+    ]
 
 
 def troubled_site(site):

@@ -16,6 +16,8 @@ from sitecomb.outputs.site_map import assets_among, links_among
 from sitecomb.read import html
 
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication")
+# A PDF has these for a hyphen that ends a line, and for glyphs with no known meaning.
+_CLEAN = {0xFFFE: "-\n"} | dict.fromkeys((*range(9), *range(14, 32)))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -65,7 +67,9 @@ def page_of(content: Content, text: Text | None) -> Page:
     capture, kind = content.capture, content.document.type
     assert capture
     is_html, body = kind.family == "page", content.body()
-    title, words = content.title_and_text() if is_html else ("", "")
+    title, words = content.title_and_text() if is_html else (text.title if text else "", "")
+    if text:
+        words = "\n\n".join(passage.text for passage in text.passages).translate(_CLEAN)
     references = content.references()
     if is_html and content.document.links is None:
         # The crawl had no use for its links.
@@ -84,7 +88,7 @@ def page_of(content: Content, text: Text | None) -> Page:
         type=kind.mime,
         is_html=is_html,
         title=title,
-        text="\n\n".join(passage.text for passage in text.passages) if text else words,
+        text=words,
         links=links_among(references),
         assets=assets_among(references),
         body=body,

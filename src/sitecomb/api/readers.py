@@ -11,7 +11,7 @@ from sitecomb.api.code import Code, CodeError, UnfitError, check_function
 from sitecomb.errors import OptionError
 from sitecomb.job import Narrowing
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Passage, Reason, Text
+from sitecomb.model import Effect, Need, Passage, Reason, Task, Text
 from sitecomb.outputs.base import Content, Output
 from sitecomb.outputs.grep import Grep
 
@@ -89,6 +89,10 @@ class ReadingGrep(Reading, Grep):
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         return None if self.reader_for(kind, name) else super().refuses(kind, name)
+
+    def need(self, task: Task) -> Need:
+        name = urls.name(task.url)
+        return Need.BODY if self.reader_for(media.by_name(name), name) else super().need(task)
 
     def effects(self, content: Content) -> Iterable[Effect]:
         text = self.own_text(content)

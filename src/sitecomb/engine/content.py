@@ -127,6 +127,10 @@ class Content(NamedTuple):
         text = self._wanted_prose() if self.languages else self.fetched.page_text.searchable
         return Text([Passage(text)])
 
+    def is_archive(self) -> bool:
+        assert self.fetched
+        return documents.is_archive(self.fetched.body.start)
+
     def prose(self) -> Prose:
         assert self.fetched
         prose = self.fetched.prose

@@ -7,10 +7,21 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitecomb import limits, media, options
+from sitecomb import limits, media, options, urls
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Extract, Need, Passage, Problem, Reason, Row, Task, Text
+from sitecomb.model import (
+    NOT_UNPACKED,
+    Effect,
+    Extract,
+    Need,
+    Passage,
+    Problem,
+    Reason,
+    Row,
+    Task,
+    Text,
+)
 from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.units import readable
@@ -19,6 +30,7 @@ if TYPE_CHECKING:
     from sitecomb.outputs.matching import Matcher
 
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
+_ARCHIVE = Problem(Reason.UNREADABLE, NOT_UNPACKED)
 
 _search = partial(option, group="Search", shapes_crawl=True)
 
@@ -52,6 +64,7 @@ class Grep(Output):
     name = "grep"
     takes_assets = False
     takes_only_text = True
+    names_archives = True
     keeps_rows = True
     most_bytes = limits.SEARCHED_BYTES
 
@@ -91,7 +104,8 @@ class Grep(Output):
         if self.edits is not None and self.mode != "fuzzy":
             raise OptionError("edits", "it applies only in fuzzy mode")
         try:
-            _matcher(options.text(self.keyword), self.mode, self.whole_words, self.edits)
+            object.__setattr__(self, "keyword", _as_typed(options.text(self.keyword)))
+            _matcher(self.keyword, self.mode, self.whole_words, self.edits)
         except ValueError as error:
             raise OptionError("keyword", str(error)) from None
 
@@ -103,17 +117,26 @@ class Grep(Output):
         return Extract.TEXT
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
-        return Reason.NO_TEXT if holds_no_text(kind, name) else None
+        # An archive is taken so that it can be named as not searched.
+        return Reason.NO_TEXT if kind.family != "archive" and holds_no_text(kind, name) else None
 
     def need(self, task: Task) -> Need:
-        return Need.BODY
+        name = urls.name(task.url)
+        return Need.NOTHING if _is_archive(media.by_name(name), name) else Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
+        kind = content.document.type
         if content.capture is None:
-            yield from self.kept_rows(content)
+            rows = self.kept_rows(content)
+            # An earlier pass may have found that a gzip file holds no text.
+            is_textless = kind.extension == "gz" and content.kept(self.question) is not None
+            is_unread = kind.family == "archive" and not (rows or is_textless)
+            yield from [_ARCHIVE] if is_unread else rows
             return
-        text, kind = content.text(), content.document.type
-        if text is None and media.promises_text(kind):
+        text = content.text()
+        if text is None and (_is_archive(kind, urls.name(content.url)) or content.is_archive()):
+            yield _ARCHIVE
+        elif text is None and media.promises_text(kind):
             yield Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
         elif text is None:
             yield Problem(Reason.NO_TEXT)
@@ -142,6 +165,21 @@ def holds_no_text(kind: FileType, name: str) -> bool:
     # Text may be gzipped, and a server may call a .docx a zip.
     may_hide = kind.extension == "gz" or (kind.extension == "zip" != media.extension(name))
     return kind.family in _NO_TEXT and not may_hide
+
+
+def _is_archive(kind: FileType, name: str) -> bool:
+    return kind.family == "archive" and holds_no_text(kind, name)
+
+
+def _as_typed(keyword: str) -> str:
+    """Decode the bytes of an argument that the locale could not, as under `LC_ALL=C`."""
+    try:
+        return keyword.encode("utf-8", "surrogateescape").decode()
+    except UnicodeError:
+        raise ValueError(
+            "the keyword is neither in the locale's encoding nor in UTF-8; "
+            "set LC_ALL to the terminal's locale"
+        ) from None
 
 
 def gaps_in(text: Text) -> list[Problem]:
