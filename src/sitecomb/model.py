@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
+NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 # The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
 RENDERED = "text/html; charset=utf-8"
@@ -318,6 +319,7 @@ class Text(NamedTuple):
     passages: list[Passage]
     gap: str | None = None  # why some or all of it could not be read
     is_too_large: bool = False
+    title: str = ""
 
 
 class Row(NamedTuple):

@@ -15,7 +15,19 @@ from sitecomb.engine.language_rule import LanguageRule
 from sitecomb.engine.takers import Takers
 from sitecomb.job import Job
 from sitecomb.media import FileType
-from sitecomb.model import Document, Extract, Head, Need, Outcome, Problem, Reason, Role, Row, Task
+from sitecomb.model import (
+    NOT_UNPACKED,
+    Document,
+    Extract,
+    Head,
+    Need,
+    Outcome,
+    Problem,
+    Reason,
+    Role,
+    Row,
+    Task,
+)
 from sitecomb.outputs.base import Output
 from sitecomb.read import documents, headers
 from sitecomb.selection import Selection
@@ -176,9 +188,13 @@ class Plan:
             if start is None:
                 return None
             if start and not documents.may_hold_text(start):
-                takers = [
-                    output for output in takers if not output.takes_only_text
-                ] or Reason.NO_TEXT
+                others = [output for output in takers if not output.takes_only_text]
+                is_missed = any(o.names_archives for o in takers) and documents.is_archive(start)
+                if is_missed and not others:
+                    return Problem(Reason.UNREADABLE, NOT_UNPACKED)
+                # Where only its bytes show an archive, `conclude` needs them to name it.
+                if not is_missed or kind.family == "archive":
+                    takers = others or Reason.NO_TEXT
         parsed = self.is_parsed(task, kind)
         if isinstance(takers, Reason) and not (parsed and kind.family == "page"):
             return Problem(Reason.CHECKED if self.checks_links else takers)
@@ -219,12 +235,14 @@ class Plan:
                     softened = _AMONG_OTHERS if len(takers) > 1 else {}
                     outcome.reason = softened.get(effect.reason, effect.reason)
                     outcome.detail = effect.detail
-            if output.keeps_rows:
+            # An output that lacks something must be shown the body again, so as to say so again.
+            lacks = any(isinstance(e, Problem) and e.reason is not Reason.NO_TEXT for e in effects)
+            if output.keeps_rows and not lacks:
                 key = row_key(output.question, self.only_languages)
                 kept[key] = next((e.data for e in effects if isinstance(e, Row)), "")
         if declined == len(takers):
             outcome.reason = Reason.NO_TEXT
-        if kept and fetched and self._keeps_state and outcome.reason is Reason.RESULT:
+        if kept and fetched and self._keeps_state and outcome.reason is not Reason.NO_TEXT:
             outcome.document = document._replace(rows=json.dumps(kept))
         return outcome
 

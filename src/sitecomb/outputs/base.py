@@ -51,6 +51,9 @@ class Content(Protocol):
     def text(self) -> Text | None:
         """None if it holds no text."""
 
+    def is_archive(self) -> bool:
+        """Whether its first bytes are those of a zip, a tar file or the like."""
+
     def prose(self) -> Prose:
         """Of a page, less what --drop-other-languages drops."""
 
@@ -94,6 +97,8 @@ class Output(Settings, ABC):
     # Images, styles and scripts that pages embed.
     takes_assets = True
     takes_only_text = False
+    # Whether a zip or tar file, whose text it cannot get at, is reported as unread.
+    names_archives: ClassVar[bool] = False
     # Whether its row comes from the body, and so must be kept for a 304 to be of use.
     keeps_rows: ClassVar[bool] = False
     # The largest body that it takes unless --max-bytes says otherwise.

@@ -82,7 +82,8 @@ class Memory:
         if archive and not self._is_archived(archive, urls.identity(url), document):
             return None
         # A new keyword needs the text again.
-        questions = {row_key(o.question, self._plan.only_languages) for o in takers if o.keeps_rows}
+        readers = [o for o in takers if o.keeps_rows and o.need(task)]
+        questions = {row_key(o.question, self._plan.only_languages) for o in readers}
         return document if questions <= json.loads(document.rows or "{}").keys() else None
 
     def _is_archived(self, archive: Archive, url: str, document: Document) -> bool:
