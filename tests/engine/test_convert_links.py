@@ -116,11 +116,12 @@ def test_a_converted_file_is_replaced_and_an_edited_one_never(site, sitecomb):
 
     done = convert(sitecomb, site)
 
-    saved, beside = sitecomb.saved(site.folder), sitecomb.manifest()[site.url("/b.html")]["path"]
-    assert (saved["b.html"], saved["c.html"], len(saved)) == (b"mine", b"mine", 6)
+    saved, manifest = sitecomb.saved(site.folder), sitecomb.manifest()
+    beside = [manifest[site.url(f"/{name}.html")]["path"].partition("/")[2] for name in "bc"]
+    assert (saved["b.html"], saved["c.html"], len(saved)) == (b"mine", b"mine", 7)
     assert saved["a.html"].decode() == text(sitecomb, site, "/b.html") == linking("index.html")
-    assert text(sitecomb, site) == linking("a.html", beside.partition("/")[2], "c.html")
-    assert "left the links in 1 edited file" in done.err
+    assert text(sitecomb, site) == linking("a.html", *beside)
+    assert done.err.count("kept your") == 2
 
 
 def test_the_option_can_be_added_and_dropped(site, sitecomb):
