@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from sitecomb import limits
@@ -35,6 +36,20 @@ def test_a_parser_that_goes_wrong_costs_one_document(site, tmp_path, monkeypatch
     assert summary.exit_code == 3
     assert summary.census.examples[Reason.UNREADABLE] == [(site.url(path), detail)]
     assert len(files_in(tmp_path)) == 41
+
+
+def test_a_parser_that_is_killed_while_idle_costs_nothing(site, sitecomb):
+    def kill_the_parsers(handler):
+        for child in psutil.Process(crawl.pid).children():
+            child.kill()
+        handler.reply("<a href=/last>on</a>")
+
+    site.page("/", "/next").route("/next", kill_the_parsers).page("/last")
+
+    crawl = sitecomb.start("get", site.url(), "--rate", 0)
+    _, err = crawl.communicate(timeout=60)
+
+    assert (crawl.returncode, len(sitecomb.saved())) == (0, 3), err
 
 
 def test_a_script_with_no_main_guard_runs_once_whatever_is_in_its_folder(site, tmp_path):

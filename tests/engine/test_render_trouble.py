@@ -3,7 +3,9 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from sitecomb.engine.rendering.cache import Cache, Key, Response
@@ -20,6 +22,12 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends signal
 @pytest.fixture
 def chromium():
     return needs.program("chromium")
+
+
+def command_line(process):
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
 
 
 def test_a_hung_page_costs_that_page_and_is_saved_as_sent(site, sitecomb, chromium):
@@ -51,6 +59,25 @@ def test_a_crash_costs_one_page(site, sitecomb, chromium, kind, cause):
 
     assert (crawl.returncode, out.split()) == (3, [site.url("/good")])
     assert cause in err
+
+
+@pytest.mark.parametrize("mark", ["run-driver", "--type="])
+def test_a_process_that_is_killed_while_idle_costs_nothing(site, sitecomb, chromium, mark):
+    def kill(handler):
+        killed.extend(each for each in descendants(crawl) if mark in command_line(each))
+        for process in killed:
+            with suppress(psutil.Error):
+                process.kill()
+        handler.reply("<body><script>document.write('need' + 'le')</script>")
+
+    killed = []
+    scripted(site, "/", "", "<a href=/next>on</a>").route("/next", kill)
+
+    crawl = sitecomb.start("grep", "needle", site.url(), "--render", "--rate", 0, "-l")
+    out, err = crawl.communicate(timeout=90)
+
+    assert killed
+    assert (crawl.returncode, out.split()) == (0, [site.url("/next")]), err
 
 
 @posix_only

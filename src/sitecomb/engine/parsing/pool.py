@@ -22,6 +22,8 @@ _Work = tuple[Task, Capture]
 
 _MOST_CHILDREN = 4
 _FALLEN_BEHIND = 0.06
+# A process can be killed from outside at any time, so losing one proves nothing.
+_TRIES = 2
 _BATCH_ITEMS = 32
 _BACKLOG_BYTES = 16 << 20
 _SLOWEST_PARSER = 1_000_000  # bytes a second
@@ -143,23 +145,28 @@ class Pool:
         ]
 
     def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
-        """If the child is lost now, this document is to blame."""
-        started, allowed = monotonic(), _deadline([work])
-        if replies := self._run(slot, [work]):
-            return replies[0]
-        hung = monotonic() - started >= allowed
-        detail = f"not read within {show_duration(allowed)}" if hung else "the parser crashed"
-        return Outcome(work[0], Reason.UNREADABLE, detail)
+        """Read one document, which is to blame if it hangs or if a fresh child is lost too."""
+        allowed = _deadline([work])
+        for _ in range(_TRIES):
+            started = monotonic()
+            if replies := self._run(slot, [work]):
+                return replies[0]
+            if monotonic() - started >= allowed:
+                detail = f"not read within {show_duration(allowed)}"
+                return Outcome(work[0], Reason.UNREADABLE, detail)
+        return Outcome(work[0], Reason.UNREADABLE, "the parser crashed")
 
     def _replace(self, slot: int) -> None:
-        with self._changed:
-            if slot in self._children:
-                self._children.pop(slot).close()
-            if self._closed:
-                raise CrawlError("the crawl has ended")
-            child = self._children[slot] = new_child()
-        if child.ask(self._setup) is None:
-            raise CrawlError(f"a parser process could not be started with {sys.executable}")
+        for _ in range(_TRIES):
+            with self._changed:
+                if slot in self._children:
+                    self._children.pop(slot).close()
+                if self._closed:
+                    raise CrawlError("the crawl has ended")
+                child = self._children[slot] = new_child()
+            if child.ask(self._setup) is not None:
+                return
+        raise CrawlError(f"a parser process could not be started with {sys.executable}")
 
 
 def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception]) -> None:

@@ -49,7 +49,7 @@ class RenderingParsers(Parsers):
         self._tabs = itertools.count()
         self._troubled: dict[int, tuple[str | None, str | None]] = {}
         self._stepped_at = perf_counter()
-        self._is_left = False
+        self._is_left = self._is_broken = False
         self._browser = Browser(self._program, self._job.user_agent, wake)
         super().__init__(plan, staging, wake)
 
@@ -116,7 +116,7 @@ class RenderingParsers(Parsers):
             self._take_report(report)
         now = perf_counter()
         passed, self._stepped_at = min(now - self._stepped_at, _LONGEST_STEP), now
-        if self._browser.is_lost:
+        if self._browser.is_lost or self._is_broken:
             self._replace_browser("the browser crashed")
         elif not all(self._keep_time(visit, passed) for visit in self._open.values()):
             self._replace_browser("the browser hung")
@@ -154,6 +154,9 @@ class RenderingParsers(Parsers):
             visit.is_loading, visit.seconds = True, 0.0
         elif isinstance(report, Ask):
             self._relay.ask(visit, report)
+        elif report.is_broken and not visit.is_suspect:
+            # One of the browser's processes may have died before this page came.
+            self._is_broken = True
         else:
             if report.stream:
                 self._refusals.note(visit, report.stream, "streams are not opened")
@@ -178,6 +181,7 @@ class RenderingParsers(Parsers):
     def _replace_browser(self, fault: str) -> None:
         """Each page that was open is tried again alone. If it is lost then, it is to blame."""
         self._browser.close()
+        self._is_broken = False
         while self._open:
             visit = self._open.popitem()[1]
             self._relay.forget(visit)

@@ -62,6 +62,7 @@ class Closed(NamedTuple):
     html: bytes | None
     error: str | None
     stream: str | None  # the first WebSocket or event stream that it was denied
+    is_broken: bool  # the browser failed under it, which may be no fault of the page's
 
 
 Order = Open | Answer | Stop

@@ -77,7 +77,7 @@ class Tab:
         task.add_done_callback(self._tasks.discard)
 
     async def _run(self) -> None:
-        context, html, cause = None, None, None
+        context, html, cause, is_broken = None, None, None, False
         try:
             async with self._limit:
                 # With a context to itself, no page depends on which came before it.
@@ -91,15 +91,19 @@ class Tab:
                     cause = f"it shows more under {str(route)[:80]} and the like"
         except TimeoutError:
             cause = "it crashed its tab" if self._has_crashed else "its scripts hung"
-        except (Error, ValueError) as error:
+        except ValueError as error:
             cause = first_line(error)
+        except Exception as error:
+            # When its driver is gone, Playwright raises a bare Exception.
+            cause, is_broken = first_line(error), True
         if context:
-            with suppress(Error):
+            with suppress(Exception):
                 await context.close()
         self.is_open = False
         # If the whole browser is gone, this page may not be to blame.
         if self._browser.is_connected():
-            self._report(Closed(self._number, html, cause, self._stream))
+            is_broken = html is None and (is_broken or self._has_crashed)
+            self._report(Closed(self._number, html, cause, self._stream, is_broken))
 
     async def _load(self, context: BrowserContext) -> None:
         await context.add_init_script(_WATCHER)
