@@ -1,13 +1,20 @@
 import base64
 import gzip
+import itertools
 import json
+import re
+import signal
+import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sitecomb import limits
 from sitecomb.net.robots import Robots
 from tests.support import needs
 from tests.support.traffic import with_files
+from tests.support.waiting import wait_until
 
 RULES = "User-agent: *\nDisallow: /1.zip\n"
 
@@ -60,6 +67,12 @@ def test_only_a_group_for_our_whole_token_replaces_the_general_one(agent, is_us)
         (b"Disallow: /caf%e9", "/caf%E8", "/caf%E9"),
         (b"Disallow: /caf\xe9", "/caf%E8", "/caf%e9"),
         ("Disallow: /a # not\u2028Disallow: /b".encode(), "/b", "/a"),
+        (b"Disallow: /a$", "/a$b", "/a"),
+        (b"Disallow: /\nAllow: /a$", "/a", "/a$b"),
+        (b"Disallow: /a$b", "/a", "/a%24b"),
+        (b"Disallow: /a%2Ab", "/axb", "/a*b"),
+        (b"Disallow: /a?b\nAllow: /a*bc", "/a?bc", "/a?b"),
+        (b"dissalow /a", "/b", "/a"),
         (b"Disallow: /%7Ea%2Fb", "/~a/b", "/~a%2fb"),
     ],
 )
@@ -156,11 +169,11 @@ def test_a_file_that_was_cut_short_is_fetched_again(site, sitecomb):
     assert site.requested == ["/", "/0.zip"]
 
 
-def test_five_redirects_are_followed_even_to_another_host(site, other_site, sitecomb):
+def test_redirects_are_followed_even_to_another_host(site, other_site, sitecomb):
     with_files(site, 2).redirect("/robots.txt", other_site.url("/1"))
-    for n in range(1, 5):
+    for n in range(1, 9):
         other_site.redirect(f"/{n}", f"/{n + 1}")
-    other_site.file("/5", RULES, "text/plain")
+    other_site.file("/9", RULES, "text/plain")
 
     sitecomb.get(site.url())
 
@@ -168,15 +181,70 @@ def test_five_redirects_are_followed_even_to_another_host(site, other_site, site
 
 
 @pytest.mark.parametrize("encoding", [None, "gzip"])
-def test_rules_count_up_to_the_size_limit_and_half_a_rule_does_not(site, sitecomb, encoding):
-    last = "\nDisallow: /1.zip\nDisallow: /"
-    text = "User-agent: *\n".ljust(limits.ROBOTS_BYTES - len(last), "#") + last + "x\nDisallow: /0"
+@pytest.mark.parametrize(("excess", "code", "requested"), [(0, 0, ["/", "/0.zip"]), (1, 4, [])])
+def test_no_rule_is_ignored_for_the_size_of_its_file(
+    site, sitecomb, encoding, excess, code, requested
+):
+    last = "\nDisallow: /1.zip"
+    text = "User-agent: *\n".ljust(limits.ROBOTS_BYTES + excess - len(last), "#") + last
     body = gzip.compress(text.encode()) if encoding else text
     with_files(site, 2).file("/robots.txt", body, "text/plain", {"Content-Encoding": encoding})
 
-    sitecomb.get(site.url())
+    run = sitecomb.get(site.url())
 
-    assert site.requested == ["/", "/0.zip"]
+    assert (run.code, site.requested) == (code, requested)
+    assert ("it is over 4 MB" in run.err) == bool(excess)
+
+
+def test_a_huge_page_in_place_of_the_file_allows_everything(site, sitecomb):
+    with_files(site, 2).html("/robots.txt", "<p>" + "x" * limits.ROBOTS_BYTES)
+
+    assert (sitecomb.get(site.url()).code, len(sitecomb.saved())) == (0, 2)
+
+
+@given(
+    st.lists(st.tuples(st.text("ab/*", max_size=6), st.booleans(), st.booleans()), max_size=40),
+    st.text("ab/", max_size=7),
+)
+def test_the_longest_matching_rule_wins_as_if_each_were_tried(rules, path):
+    rules = [(f"/{text}{'$' * ends}", allows) for text, ends, allows in rules]
+    text = "".join(f"\n{'Allow' if allows else 'Disallow'}: {rule}" for rule, allows in rules)
+    matching = [
+        (len(r), allows) for r, allows in rules if re.match(r.replace("*", ".*"), "/" + path)
+    ]
+
+    robots = Robots(f"User-agent: *{text}".encode(), "sitecomb")
+
+    assert robots.allows("http://site.test/" + path) == max(matching, default=(0, True))[1]
+
+
+def test_twenty_thousand_wildcard_rules_are_obeyed_within_max_time(site, sitecomb):
+    rules = "".join(f"Disallow: /*section{n}*.tmp$\n" for n in range(20_000))
+    names = [f"section{n}x.zip" for n in range(3_000)]
+    site.robots("User-agent: *\n" + rules).listing("/", *names, "section19999.tmp")
+
+    run = sitecomb.list(site.url(), "--max-time", "8s")
+
+    assert (run.code, len(run.lines)) == (0, 3_000)
+    assert "1 refused by robots.txt" in run.err
+
+
+@pytest.mark.parametrize("stop", ["--max-time", "SIGINT"])
+def test_a_stop_holds_even_if_each_url_is_slow_to_judge(site, sitecomb, stop):
+    """All of the rules match each URL up to their last part, and they take minutes in all."""
+    mixes = itertools.product("ab", repeat=15)
+    site.robots("User-agent: *\n" + "".join(f"Disallow: /*{'*'.join(m)}*!\n" for m in mixes))
+    site.listing("/", *(f"{'ab' * 15}{n}.zip" for n in range(3_000)))
+    limit = ["--max-time", "3s"] if stop == "--max-time" else []
+
+    crawl = sitecomb.start("list", site.url(), "--rate", 0, *limit)
+    if not limit:
+        wait_until(lambda: site.requested)
+        time.sleep(1)
+        crawl.send_signal(signal.SIGINT)
+    out, _ = crawl.communicate(timeout=12)
+
+    assert len(out.split()) < 3_000
 
 
 def test_a_mirror_has_its_own_rules(site, other_site, sitecomb):

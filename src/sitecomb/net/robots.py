@@ -1,58 +1,113 @@
-"""One origin's robots.txt (RFC 9309), as it applies to our token.
+"""One origin's robots.txt (RFC 9309), as it applies to our token."""
 
-Protego does the matching. Where it departs from the standard, it is given a text that it reads
-rightly.
-"""
-
+import codecs
 import re
-from urllib.parse import quote, unquote_to_bytes
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
 
-from protego import Protego
+from sitecomb.net.wildcards import Wildcards
 
 LIFETIME = 24 * 3_600.0
-MOST_REDIRECTS = 5
 NOTE = "robots.txt of "  # with an origin, the key of a note in the state
-_US, _THEM = "us", "them"
-_AGENT = re.compile(r"(?im)^[^\S\n]*user[- ]?agent(?![\w-])(?::|[^\S\n])*(.*)")
-# Protego would end a group at any other record, such as a Crawl-delay between two user agents.
-_OF_A_GROUP = re.compile(r"(?im)^[^\S\n]*(?:user-agent|allow|di[a-z]+w)\b.*")
-# It would take this rule to allow the folder too.
-_ALLOWED_INDEX = re.compile(r"(?m)^((?i:[^\S\n]*allow)\b.*/index\.htm)l(?=[^\S\n]*$)")
-_HIGH_BYTES = re.compile(r"%[89a-fA-F][0-9a-fA-F]|[^\x00-\x7f\s]")
+# A missing colon and the usual misspellings are forgiven, as their meaning is plain.
+_RECORD = re.compile(
+    rb"\s*+(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>di[as]{1,3}l{1,2}[ao]w)"
+    rb"|(?P<delay>crawl[- ]?delay)|(?P<sitemap>site-?maps?))(?:\s*+:|\s|$)",
+    re.IGNORECASE,
+)
+_ORIGIN = re.compile(r"[^/?]*//[^/?]*")
+_RESPELLED = re.compile(rb"%[0-9a-fA-F]{2}|[^!-~]|\$")
+# These mean something else when they are not escaped.
+_ESCAPED = b"/%*$"
+
+
+@dataclass(slots=True)
+class _Group:
+    """All the records for one user agent."""
+
+    is_named: bool = False
+    rules: list[tuple[bytes, bool]] = field(default_factory=list)  # True allows
+    crawl_delay: float = 0.0
 
 
 class Robots:
     def __init__(self, content: bytes, token: str) -> None:
-        lines = (line.partition(b"#")[0] for line in content.splitlines())
-        text = b"\n".join(lines).decode("utf-8-sig", "surrogateescape")
-        text = _AGENT.sub(lambda line: f"User-agent: {_party(line[1], token)}", text)
-        records = Protego.parse(text.encode(errors="replace").decode())
-        self.sitemaps = list(records.sitemaps)
-        self.crawl_delay = records.crawl_delay(_US) or 0.0
-        groups = _byte_by_byte("\n".join(_OF_A_GROUP.findall(text)))
-        self._rules = self._of_folders = Protego.parse(groups) if groups else None
-        # A rule of the same length keeps its rank.
-        if (respelled := _ALLOWED_INDEX.sub(r"\1*", groups)) != groups:
-            self._of_folders = Protego.parse(respelled)
+        self.sitemaps: list[str] = []
+        group = self._read(content, token)
+        self.crawl_delay = group.crawl_delay
+        self._rules = Wildcards(_ranked(*rule) for rule in group.rules) if group.rules else None
 
     def allows(self, url: str) -> bool:
-        rules = self._of_folders if url.endswith("/") else self._rules
-        return rules is None or rules.can_fetch(_byte_by_byte(url), _US)
+        if self._rules is None:
+            return True
+        origin = _ORIGIN.match(url)
+        path = url[origin.end() if origin else 0 :].partition("#")[0]
+        path = path if path.startswith("/") else "/" + path
+        if path.partition("?")[0] == "/robots.txt":
+            return True
+        spelled = _spelled(path.encode(errors="surrogateescape")).replace("*", "%2A")
+        # An odd rank allows, and so does the -1 of no match.
+        return self._rules.best(spelled + "$") % 2 == 1
+
+    def _read(self, content: bytes, token: str) -> _Group:
+        """Note the sitemaps, and return the group that binds us."""
+        is_us = re.compile(re.escape(token.encode()) + rb"(?![\w-])", re.IGNORECASE).match
+        groups = {"us": _Group(), "*": _Group(), "them": _Group()}
+        # Only a rule ends a list of agents, but a delay is for those directly above it.
+        ruled: set[str] = set()
+        delayed: set[str] = set()
+        last = "allow"
+        for kind, value in _records(content):
+            if kind == "sitemap":
+                self.sitemaps += [value.decode(errors="replace")] if value else []
+                continue
+            if kind == "agent":
+                ruled = ruled if last in ("agent", "delay after agent") else set()
+                delayed = delayed if last == "agent" else set()
+                party = "us" if is_us(value) else "*" if value.split()[:1] == [b"*"] else "them"
+                ruled.add(party)
+                delayed.add(party)
+                groups[party].is_named = True
+            elif kind == "delay":
+                for party in delayed:
+                    groups[party].crawl_delay = _seconds(value, groups[party].crawl_delay)
+                kind = "delay after agent" if last.endswith("agent") else kind
+            elif value:
+                for party in ruled - {"them"}:
+                    groups[party].rules.append((value, kind == "allow"))
+            last = kind
+        return groups["us" if groups["us"].is_named else "*"]
 
 
-def _party(agent: str, token: str) -> str:
-    """Protego would miss `sitecomb/1.0`, take `site` for us, and copy each rule for each agent."""
-    if re.match(rf"(?i){re.escape(token)}(?![\w-])", agent):
-        return _US
-    return "*" if agent.split()[:1] == ["*"] else _THEM
+def _records(content: bytes) -> Iterator[tuple[str, bytes]]:
+    for line in content.removeprefix(codecs.BOM_UTF8).splitlines():
+        # Text pasted from a web page has no-break spaces.
+        line = line.partition(b"#")[0].replace(b"\xc2\xa0", b" ")
+        if (record := _RECORD.match(line)) and record.lastgroup:
+            yield record.lastgroup, line[record.end() :].strip()
 
 
-def _byte_by_byte(text: str) -> str:
-    """Protego compares characters of UTF-8, so each byte is made a character of its own."""
-    if text.isascii() and "%" not in text:
-        return text
-    return _HIGH_BYTES.sub(lambda found: quote(_bytes_of(found[0]).decode("latin-1")), text)
+def _seconds(value: bytes, otherwise: float) -> float:
+    try:
+        return float(value) if 0 <= float(value) < inf else otherwise
+    except ValueError:
+        return otherwise
 
 
-def _bytes_of(spelled: str) -> bytes:
-    return unquote_to_bytes(spelled.encode(errors="surrogateescape"))
+def _ranked(rule: bytes, allows: bool) -> tuple[str, int]:
+    """Return a rule's pattern and rank. The longest rule wins, and Allow wins a tie."""
+    pattern = _spelled(rule.removesuffix(b"$")) + "$" * rule.endswith(b"$")
+    if pattern.startswith(("http://", "https://")):
+        pattern = "/" + pattern
+    return pattern, 2 * len(pattern) + allows
+
+
+def _spelled(text: bytes) -> str:
+    """Give each byte one spelling, in which a `$` is free to mark the end."""
+    return _RESPELLED.sub(_respell, text).decode()
+
+
+def _respell(found: re.Match[bytes]) -> bytes:
+    byte = found[0][0] if len(found[0]) == 1 else int(found[0][1:], 16)
+    return b"%c" % byte if 32 < byte < 127 and byte not in _ESCAPED else b"%%%02X" % byte
