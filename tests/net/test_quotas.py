@@ -85,6 +85,18 @@ def test_a_quota_that_is_stated_once_holds_until_its_reset(rate):
     assert (crawl.reasons, crawl.now < 40) == ({Reason.RESULT: 20}, True)
 
 
+@pytest.mark.parametrize("status", [403, 429])
+@pytest.mark.parametrize("form", ["draft 7", "unix"])
+def test_a_distant_reset_ends_the_hosts_crawl_at_the_first_refusal(form, status):
+    answers = iter([200, 200])
+    refusal = status, FORMS[form](0, 80_000) | {"date": DATE}
+
+    crawl = Simulation(lambda _: next(answers, refusal), 20)
+
+    assert len(crawl.log) == 3
+    assert crawl.reasons[Reason.HOST_DOWN] >= 18
+
+
 def test_a_quota_that_is_no_longer_stated_is_forgotten():
     answers = iter([(200, {"ratelimit": '"a";r=0;t=1'})])
 

@@ -4,9 +4,10 @@ import random
 import pytest
 
 from sitecomb.model import Reason
+from tests.support.command import patched
 from tests.support.limiters import Bucket, FixedWindow, SlidingWindow
 from tests.support.simulation import RESET, Simulation
-from tests.support.traffic import failing_first, folder_of_files, gaps
+from tests.support.traffic import failing_first, folder_of_files, gaps, with_files
 from tests.support.waiting import wait_until_said
 
 BRISK = [
@@ -82,6 +83,65 @@ def test_the_pace_recovers_once_the_limit_has_gone():
     crawl = Simulation(lambda a: 200 if a.time > 30 or limiter.admits(a.time) else 429, 500, rate=5)
 
     assert max(gaps(asked for asked, _ in crawl.log[-100:])) < 0.21
+
+
+def down(*outages, answer=503, otherwise=lambda _: 200):
+    return lambda a: answer if any(b <= a.time < e for b, e in outages) else otherwise(a)
+
+
+def served(crawl, start, end):
+    return sum(start <= asked.time < end and answer == 200 for asked, answer in crawl.log)
+
+
+@pytest.mark.parametrize("answer", [502, 503, (503, {"retry-after": "30"})], ids=str)
+@pytest.mark.parametrize("start", [1, 5, 200])
+@pytest.mark.parametrize("length", [3, 10, 30, 100, 115])
+def test_the_pace_is_full_again_a_minute_after_an_outage(answer, start, length):
+    end = start + length
+
+    crawl = Simulation(down((start, end), answer=answer), 2 * (start + 150))
+
+    assert crawl.reasons.keys() == {Reason.RESULT}
+    assert served(crawl, end + 60, end + 90) >= 58
+
+
+@pytest.mark.parametrize("outages", [[(5, 105), (250, 350)], [(100, 199), (205, 225)]], ids=str)
+def test_a_second_outage_is_no_limit_either(outages):
+    end = outages[-1][1]
+
+    crawl = Simulation(down(*outages), 800)
+
+    assert served(crawl, end + 60, end + 90) >= 58
+
+
+def test_the_connections_are_all_used_again_after_an_outage():
+    crawl = Simulation(down((5, 35)), 400, rate=0, latency=2)
+
+    assert served(crawl, 95, 125) >= 56
+
+
+def test_an_outage_neither_lifts_nor_lowers_a_limit_that_was_found():
+    limiter = Bucket(1, 1)
+
+    crawl = Simulation(
+        down((30, 130), otherwise=lambda a: 200 if limiter.admits(a.time) else 429), 300
+    )
+
+    assert served(crawl, 190, 250) > 40
+    assert sum(answer == 429 for asked, answer in crawl.log if asked.time > 130) < 10
+
+
+def test_the_command_is_at_full_pace_straight_after_an_outage(site, sitecomb):
+    """Two seconds count as long here, in place of twelve."""
+    program = patched("from sitecomb.net import throttle; throttle._BRIEF = 2")
+    with_files(site, 20).gate = failing_first(
+        1, lambda h: h.reply("", 503, headers={"Retry-After": 3})
+    )
+
+    run = sitecomb.get("--rate", 10, site.url(), program=program)
+
+    assert (run.code, len(sitecomb.saved())) == (0, 20)
+    assert sum(gaps(site.log[3:])) < 4
 
 
 @pytest.mark.parametrize("faults", [[502], [503], [500, RESET], [500, 502, 503, RESET]], ids=str)

@@ -20,6 +20,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import ORDINARY, Plan
 from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason, Role, Task
+from sitecomb.net.paces import Paces
 from sitecomb.outputs.files import Files
 
 ORIGIN = "http://simulated.test"
@@ -34,19 +35,23 @@ class Asked(NamedTuple):
 
 
 class Simulation:
-    """`server` maps an `Asked` to a status, a status and headers, `RESET` or `HANG`."""
+    """`server` maps an `Asked` to a status, a status and headers, `RESET` or `HANG`.
+
+    With `after`, it is the next crawl in the process of that simulation.
+    """
 
     has_room = True
 
-    def __init__(self, server, files, *, latency=0.02, **options):
+    def __init__(self, server, files, *, latency=0.02, after=None, **options):
         self._server, self._latency = server, latency
         self._job = Job(seeds=(ORIGIN,), **options)
         self._tasks = [(n, Task(n, f"{ORIGIN}/{n}.zip", Role.LISTED)) for n in range(1, files + 1)]
         self._events, self._order, self._busy_until = [], itertools.count(), []
-        self.now = 0.0
+        self.now, self.paces = (after.now, after.paces) if after else (0.0, Paces())
         self.log = []
         self.reasons = Counter()
         with (
+            patch("sitecomb.net.paces.PROCESS", self.paces),
             patch("sitecomb.engine.fetching.scheduler.perf_counter", lambda: self.now),
             patch("sitecomb.engine.fetching.exchange.perf_counter", lambda: self.now),
         ):
@@ -80,6 +85,7 @@ class Simulation:
                 answers.take(exchange, self.now)
             due = scheduler.dispatch()
             if scheduler.is_idle:
+                scheduler.leave_hosts()
                 return
             self.now = min(due, self._events[0][0] if self._events else inf)
             assert self.now < 1e6, "the crawl hangs"

@@ -3,8 +3,13 @@
 The pace is measured where the server feels it. Gaps count from the moment a request is written
 to its socket, and only one request at a time may be on its way there, since a slow handshake
 followed by a quick one would otherwise arrive as a burst.
+
+The server feels all the crawls of a process as one client. Each has a `Pacer` for its own limits
+and requests, and they share the host's `Pace`. They take turns in the order in which they asked,
+and the gap between two requests is the longer of those that their crawls keep.
 """
 
+import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +25,14 @@ _LONGEST_BACKOFF = 60.0
 # Each try while a limiter's window is shut is one more refusal, so these pauses grow steeply.
 _REFUSAL_GROWTH = 3.0
 _SUCCESSES_FOR_A_CONNECTION = 50
+# Connections that were given up in an outage are used again this many seconds after it.
+_RECOVERY = 20.0
+# No thread wakes another. A crawl looks again after this long for each that is ahead of it.
+_LOOK_AGAIN = 0.002
+# A crawl that comes this late for its turn has lost it.
+_LATE = 0.25
+# A crawl that has stood still for this long may be waiting for another, in a user's callback.
+_STALLED = 5.0
 ASKED = "server asked for"
 
 
@@ -77,26 +90,83 @@ class Ticket:
     answered: bool = False
 
 
+@dataclass(slots=True)
+class Heartbeat:
+    """When a crawl last attended to its requests."""
+
+    at: float = inf
+
+
+class Pace:
+    """What one host has been sent and has answered, over all crawls. `lock` guards it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.pacers: set[Pacer] = set()
+        self.line: dict[Pacer, float] = {}  # in order, each with the time when it is due back
+        self.throttle = Throttle()
+        self.answers: deque[float] = deque(maxlen=0)
+        self.last_sent = self.refused_at = self.paused_until = -inf
+        self.last_sender: Pacer | None = None
+        self.gap = 0.0  # what the last sender keeps after a request
+        self.memory = 0.0  # the longest for which a request bears on any crawl's next
+        self.crawl_delay = 0.0
+        self.pause_cause = ""
+        self.allowance: _Allowance | None = None
+        self.connections = self.connections_before = inf  # now, and before the latest refusals
+        self.recovers_at = inf
+        self.refusals = self.successes = 0
+        self.successes_needed = _SUCCESSES_FOR_A_CONNECTION
+        self.is_trying_a_connection = False
+
+    @property
+    def binds_until(self) -> float:
+        """The time after which nothing that has happened holds a request back."""
+        silence = max(self.gap, self.memory, self.throttle.interval)
+        quota = self.allowance.expires if self.allowance else -inf
+        return max(self.last_sent + silence, self.paused_until, quota)
+
+
 class Pacer:
-    def __init__(self, job: Job) -> None:
+    """One crawl's limits on one host. Only that crawl's thread calls it."""
+
+    def __init__(self, job: Job, pace: Pace, heartbeat: Heartbeat) -> None:
         self._interval = 1 / job.rate if job.rate else 0.0
         self._window = BurstWindow.of(job)
-        self._most_connections = self._connections = job.connections
-        self._throttle = Throttle()
-        self._answers: deque[float] = deque(maxlen=self._window.limit if self._window else 0)
-        self._last_sent = self._refused_at = -inf
+        self._most_connections = job.connections
+        self._heartbeat = heartbeat
         self._in_flight = self._unsent = self._unanswered = 0
-        self._refusals = self._successes = 0
-        self._successes_needed = _SUCCESSES_FOR_A_CONNECTION
-        self._is_trying_a_connection = False
-        self._pause_cause = ""
-        self._allowance: _Allowance | None = None
-        self.paused_until = -inf
-        self.crawl_delay = 0.0
+        # None until this crawl has read a robots.txt of the host itself.
+        self._crawl_delay: float | None = 0.0 if job.ignore_robots else None
+        self._pace = pace
+        with pace.lock:
+            pace.pacers.add(self)
+            if self._window:
+                pace.memory = max(pace.memory, self._window.span * _MARGIN)
+                length = max(pace.answers.maxlen or 0, self._window.limit)
+                pace.answers = deque(pace.answers, maxlen=length)
+
+    def close(self, now: float) -> None:
+        """Leave the host to other crawls. Requests that were dropped count as made just now."""
+        pace = self._pace
+        with pace.lock:
+            pace.pacers.discard(self)
+            pace.line.pop(self, None)
+            pace.answers.extend([now] * self._unanswered)
+            if pace.last_sender is self:
+                pace.last_sender = None
+
+    @property
+    def paused_until(self) -> float:
+        return self._pace.paused_until
+
+    @property
+    def crawl_delay(self) -> float:
+        return self._pace.crawl_delay if self._crawl_delay is None else self._crawl_delay
 
     @property
     def interval(self) -> float:
-        return max(self._interval, self.crawl_delay, self._throttle.interval)
+        return max(self._interval, self.crawl_delay, self._pace.throttle.interval)
 
     @property
     def seconds_a_request(self) -> float:
@@ -115,101 +185,179 @@ class Pacer:
     def awaits_an_answer(self) -> bool:
         return self._unanswered > 0
 
+    def obey(self, crawl_delay: float) -> bool:
+        """Take the Crawl-delay of a robots.txt. Returns whether it is this crawl's longest yet."""
+        pace, before = self._pace, self._crawl_delay or 0.0
+        with pace.lock:
+            self._crawl_delay = max(before, crawl_delay)
+            pace.crawl_delay = max((each._crawl_delay or 0.0 for each in pace.pacers), default=0.0)
+            pace.gap = max(pace.gap, crawl_delay)
+        return crawl_delay > before
+
     def opens_at(self) -> float:
-        """The earliest start of the next request; infinite while that depends on one in flight."""
-        interval = self.interval
+        """The earliest start of the next request; infinite while it waits for one of our own."""
+        with self._pace.lock:
+            return self._opens_at(self._in_flight, self._unsent, self._unanswered)
+
+    def take_turn(self, now: float) -> float:
+        """Queue among the crawls. Returns when to ask again, or a past time if it may start."""
+        pace = self._pace
+        with pace.lock:
+            opens = self._opens_at(self._in_flight, self._unsent, self._unanswered)
+            if opens == inf:
+                pace.line.pop(self, None)
+                return inf
+            if len(pace.pacers) > 1:
+                opens = self._opens_among_others(now)
+            pace.line[self] = max(opens, now)
+            return opens
+
+    def _opens_among_others(self, now: float) -> float:
+        pace = self._pace
+        pace.line[self] = now
+        pace.line = {each: due for each, due in pace.line.items() if due > now - _LATE}
+        ahead = list(pace.line).index(self)
+        busy = [p for p in pace.pacers if p is self or p._heartbeat.at > now - _STALLED]
+        opens = self._opens_at(
+            sum(each._in_flight for each in busy),
+            sum(each._unsent for each in busy),
+            sum(each._unanswered for each in busy),
+        )
+        soon = now + _LOOK_AGAIN * (ahead + 1)
+        return soon if opens == inf else max(opens, soon) if ahead else opens
+
+    def _opens_at(self, in_flight: int, unsent: int, unanswered: int) -> float:
+        pace = self._pace
+        gap, allowance = max(self.interval, pace.gap), pace.allowance
         if (
-            self._in_flight >= self._connections
-            or (interval and self._unsent)
-            or (self._refusals and self._unanswered)
-            or (self._allowance and self._in_flight >= self._allowance.most_in_flight)
+            in_flight >= min(self._most_connections, pace.connections)
+            or (gap and unsent)
+            or (pace.refusals and unanswered)
+            or (allowance and in_flight >= allowance.most_in_flight)
         ):
             return inf
-        opens = max(self._last_sent + interval * _MARGIN, self.paused_until)
+        opens = max(pace.last_sent + gap * _MARGIN, pace.paused_until)
         if self._window:
-            opens = max(opens, self._window.opens_at(self._answers, self._unanswered))
-        return max(opens, self._allowance.opens_at) if self._allowance else opens
+            opens = max(opens, self._window.opens_at(pace.answers, unanswered))
+        return max(opens, allowance.opens_at) if allowance else opens
 
     def start(self) -> Ticket:
-        self._in_flight += 1
-        self._unsent += 1
-        self._unanswered += 1
+        with self._pace.lock:
+            self._pace.line.pop(self, None)
+            # Or a crawl that keeps no gap would overtake this request while it connects.
+            self._pace.gap = max(self._pace.gap, self._interval, self.crawl_delay)
+            self._in_flight += 1
+            self._unsent += 1
+            self._unanswered += 1
         return Ticket()
 
-    def sent(self, ticket: Ticket, now: float) -> None:
+    def send(self, ticket: Ticket, now: float) -> bool:
+        """Note that a request goes out, unless the host was paused or asked while it connected."""
+        pace = self._pace
+        with pace.lock:
+            gap = max(self.interval, pace.gap) if pace.last_sender is not self else 0.0
+            if pace.paused_until > now or (gap and now < pace.last_sent + gap):
+                return False
+            self._sent(ticket, now)
+            return True
+
+    def _sent(self, ticket: Ticket, now: float) -> None:
         if ticket.sent_at is None:
-            ticket.sent_at = self._last_sent = now
+            pace = self._pace
+            ticket.sent_at = now
             self._unsent -= 1
+            pace.last_sent, pace.last_sender = max(pace.last_sent, now), self
+            pace.gap = max(self._interval, self.crawl_delay)
 
     def answered(self, ticket: Ticket, now: float) -> None:
         if not ticket.answered:
-            ticket.answered = True
-            self._unanswered -= 1
-            self._answers.append(now)
+            with self._pace.lock:
+                ticket.answered = True
+                self._unanswered -= 1
+                self._pace.answers.append(now)
 
     def ended(self, ticket: Ticket, now: float) -> None:
-        # A connection that failed counts as a request too.
-        self.sent(ticket, now)
-        self.answered(ticket, now)
-        self._in_flight -= 1
+        with self._pace.lock:
+            # A connection that failed counts as a request too.
+            self._sent(ticket, now)
+            self.answered(ticket, now)
+            self._in_flight -= 1
 
     def allow(self, sent_at: float, now: float, requests: int, seconds: float) -> None:
         """The server will take only that many more requests for that long."""
-        known = self._allowance
-        # Answers to requests that overlapped can arrive in any order, and the lowest is the latest.
-        if known and sent_at <= known.heard_at and known.requests < requests:
-            # That one had counted this request already.
-            known.spent = max(0, known.spent - 1)
-        else:
-            self._allowance = _Allowance(requests, now, now + seconds)
+        with self._pace.lock:
+            known = self._pace.allowance
+            # Answers to requests that overlapped arrive in any order, and the lowest is the latest.
+            if known and sent_at <= known.heard_at and known.requests < requests:
+                # That one had counted this request already.
+                known.spent = max(0, known.spent - 1)
+            else:
+                self._pace.allowance = _Allowance(requests, now, now + seconds)
 
     def accepted(self, sent_at: float, now: float) -> None:
-        if self._allowance and sent_at > self._allowance.expires:
-            self._allowance = None
-        elif self._allowance:
-            self._allowance.spent += 1
-        if sent_at > self._refused_at:
-            self._refusals = 0
-            self._throttle.accepted(now)
-            self._successes += 1
-            if self._successes % self._successes_needed == 0:
-                self._is_trying_a_connection = self._connections < self._most_connections
-                self._connections += self._is_trying_a_connection
+        pace = self._pace
+        with pace.lock:
+            if pace.allowance and sent_at > pace.allowance.expires:
+                pace.allowance = None
+            elif pace.allowance:
+                pace.allowance.spent += 1
+            if sent_at > pace.refused_at:
+                pace.refusals = 0
+                pace.throttle.accepted(now)
+                pace.successes += 1
+                if now >= pace.recovers_at:
+                    pace.connections, pace.recovers_at = pace.connections_before, inf
+                if pace.successes % pace.successes_needed == 0:
+                    pace.is_trying_a_connection = pace.connections < self._most_connections
+                    pace.connections += pace.is_trying_a_connection
 
     def refused(self, sent_at: float, now: float, status: int, retry_after: float | None) -> None:
         """Pause the host, and lower its pace or its connections."""
-        is_news = sent_at > self._refused_at
-        if is_news:
-            self._refusals += 1
-            self._refused_at = now
-        is_flaky = self._throttle.server_is_flaky
-        pause = backoff(0.25 if is_flaky else 1.0, self._refusals, _REFUSAL_GROWTH)
-        if retry_after is not None:
-            # A server that keeps saying "at once" is still backed away from.
-            pause = retry_after if retry_after >= 1 else max(retry_after, pause / 4)
-        pause = max(pause, self._window.block if self._window else 0.0)
-        if self._is_trying_a_connection and self._in_flight >= self._connections - 1:
-            # One connection too many explains it, and the pace can stay.
-            self._successes_needed *= 2
-        elif is_news:
-            self._throttle.refused(now, status, pause, self.interval)
-        self._is_trying_a_connection = False
-        self.pause(now, pause, ASKED if pause == retry_after else f"HTTP {status}, backing off for")
-        # The limit may be on connections, and then those still open are what it allows.
-        if self._in_flight and not is_flaky:
-            self._connections = min(self._connections, self._in_flight)
-            self._successes = 0
+        pace = self._pace
+        with pace.lock:
+            in_flight = sum(each._in_flight for each in pace.pacers)
+            is_news = sent_at > pace.refused_at
+            if is_news:
+                pace.refusals += 1
+                pace.refused_at = now
+                if pace.refusals == 1 and pace.recovers_at == inf:
+                    pace.connections_before = pace.connections
+            is_flaky = pace.throttle.server_is_flaky
+            pause = backoff(0.25 if is_flaky else 1.0, pace.refusals, _REFUSAL_GROWTH)
+            pause = max(pause, min(pace.throttle.least_pause, _LONGEST_BACKOFF))
+            if retry_after is not None:
+                # A server that keeps saying "at once" is still backed away from.
+                pause = retry_after if retry_after >= 1 else max(retry_after, pause / 4)
+            pause = max(pause, self._window.block if self._window else 0.0)
+            if pace.is_trying_a_connection and in_flight >= pace.connections - 1:
+                # One connection too many explains it, and the pace can stay.
+                pace.successes_needed *= 2
+            elif is_news:
+                pace.throttle.refused(now, status, pause, self.interval)
+            pace.is_trying_a_connection = False
+            cause = ASKED if pause == retry_after else f"HTTP {status}, backing off for"
+            self.pause(now, pause, cause)
+            # The limit may be on connections, and then those still open are what it allows.
+            if in_flight and not is_flaky:
+                pace.connections = min(pace.connections, in_flight)
+                pace.successes = 0
+            elif is_news and pace.refusals > 1:
+                # It refuses a lone request too, so their number was not the cause.
+                pace.recovers_at = pace.paused_until + _RECOVERY
 
     def pause(self, now: float, seconds: float, cause: str) -> None:
-        if now + seconds > self.paused_until:
-            self.paused_until = now + seconds
-            self._pause_cause = f"{cause} {show_duration(seconds)}"
+        pace = self._pace
+        with pace.lock:
+            if now + seconds > pace.paused_until:
+                pace.paused_until = now + seconds
+                pace.pause_cause = f"{cause} {show_duration(seconds)}"
 
     def explain(self, now: float) -> str | None:
         """What this host's requests are waiting for, in the user's terms."""
-        if self.paused_until > now:
-            return self._pause_cause
-        if self._allowance and self._allowance.opens_at > now:
+        pace = self._pace
+        if pace.paused_until > now:
+            return pace.pause_cause
+        if (allowance := pace.allowance) and allowance.opens_at > now:
             return "the server's quota is used up"
         interval = self.interval
         if self._window and self.seconds_a_request > interval:

@@ -7,6 +7,9 @@ halving with linear growth either wastes half the allowance or is refused every 
 
 A server that refuses at random would drive any such rule to a standstill. It gives itself away
 by refusing however far the pace falls, and then the pace is restored.
+
+An outage looks like a limiter with a long window, until it fails to come back. So a long run of
+502s or 503s leaves the pace as it was, unless it follows another as a limiter's would.
 """
 
 from collections import deque
@@ -26,6 +29,8 @@ _FUTILE = {429: 4, 503: 3, 502: 2}
 # Refusals that last longer than this many seconds are no accident.
 _BRIEF = 12.0
 _FIRST_EXCUSES = 10
+# A limiter that was not heeded shuts again after as many requests as before, within this factor.
+_RECURRENCE = 2
 
 
 @dataclass(slots=True)
@@ -49,6 +54,11 @@ class Throttle:
         self._successes = 0
         self._run: _Run | None = None
         self._slowdowns = self._futile = 0
+        # Successes since the last long run of refusals, and those before it.
+        self._served = 0
+        self._served_before: int | None = None
+        self._has_long_window = False
+        self._outage = 0.0  # how long that run took, if it was taken for an outage
         # Runs of refusals still to be put down to chance, and how many the next such verdict buys.
         self._excuses = 0
         self._next_excuses = _FIRST_EXCUSES
@@ -56,6 +66,21 @@ class Throttle:
     @property
     def server_is_flaky(self) -> bool:
         return self._excuses > 0
+
+    @property
+    def least_pause(self) -> float:
+        """If what seemed an outage is back, it is known how long it lasts."""
+        if self._run:
+            return self._outage - self._run.waited if self._has_recurred else 0.0
+        # One refusal may be chance, unless it comes at the very same count.
+        return self._outage if _FAIR_SAMPLE <= self._served == self._served_before else 0.0
+
+    @property
+    def _has_recurred(self) -> bool:
+        if self._served_before is None:
+            return False
+        fewer, more = sorted((self._served, self._served_before))
+        return more <= _RECURRENCE * max(fewer, _FAIR_SAMPLE)
 
     def refused(self, now: float, status: int, pause: float, interval: float) -> None:
         self._run = self._run or _Run(now, status, 1 / interval if interval else inf)
@@ -67,6 +92,7 @@ class Throttle:
             self._learn(self._run, now)
             self._run = None
         self._accepted.append(now)
+        self._served += 1
         if self._base == inf:
             return
         if self._searching:
@@ -83,6 +109,9 @@ class Throttle:
         if self._excuses and run.waited <= _BRIEF:
             self._excuses -= 1
             return
+        if run.waited > _BRIEF and self._was_an_outage(run):
+            self._since += now - run.began
+            return
         self._excuses = 0
         was_slowed = self._base < inf and run.rate < self._base / _BELOW_THE_LIMIT * 0.97
         self._futile = self._futile + 1 if was_slowed else max(0, self._futile - 1)
@@ -92,6 +121,14 @@ class Throttle:
             self._excuses, self._next_excuses = self._next_excuses, 2 * self._next_excuses
             self._base, self._futile, self.interval = inf, 0, 0.0
         self._since, self._successes = now, 0
+
+    def _was_an_outage(self, run: _Run) -> bool:
+        """Judge a long run of refusals, and remember it for judging the next."""
+        is_at_its_limit = self._has_long_window and self.interval * run.rate > 0.99
+        self._has_long_window = run.status == 429 or self._has_recurred or is_at_its_limit
+        self._served, self._served_before = 0, self._served
+        self._outage = 0.0 if self._has_long_window else run.waited
+        return not self._has_long_window
 
     def _slow_down(self, run: _Run) -> None:
         if self._base == inf:

@@ -18,6 +18,7 @@ _UNIX_TIMES = 1e9
 class Quota(NamedTuple):
     remaining: int
     seconds: float | None  # until there is more
+    is_unit_known: bool = True  # some servers' X-RateLimit-Reset counts milliseconds
 
 
 def quota(head: Head, now: float) -> Quota | None:
@@ -43,21 +44,21 @@ def _in_one_header(value: str) -> list[Quota]:
 
 def _in_two_headers(head: Head, now: float) -> list[Quota]:
     return [
-        Quota(int(left), _reset(head.get(prefix + "reset"), timestamp(head.get("date")) or now))
+        Quota(int(left), *_reset(head.get(prefix + "reset"), timestamp(head.get("date")) or now))
         for prefix in _PREFIXES
         if (left := _number(head.get(prefix + "remaining"))) is not None
     ]
 
 
-def _reset(value: str, now: float) -> float | None:
+def _reset(value: str, now: float) -> tuple[float | None, bool]:
     number = _number(value)
     if number is not None and number < _UNIX_TIMES:
-        return number
+        return number, False
     if number is None:
         moment = timestamp(value)
     else:
         moment = number if number < 1_000 * _UNIX_TIMES else number / 1_000
-    return None if moment is None else max(0.0, moment - now)
+    return (None if moment is None else max(0.0, moment - now)), True
 
 
 def _pairs(parts: list[str]) -> dict[str, float | None]:

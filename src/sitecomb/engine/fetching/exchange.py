@@ -67,15 +67,14 @@ class Exchange:
         return Capture(self.request.url, self.head, body, len(body), truncated=cut)
 
     def on_send(self, now: float) -> bool:
-        if self._pacer.paused_until > now or self.site.host.permit.until <= now:
-            # While this one was connecting, the host refused another or passed to another worker.
-            self.was_held_back = True
-            return False
         if self._ticket.sent_at is not None and self._pacer.is_paced:
             # libcurl is repeating a request whose connection died. It must wait its turn.
             self.must_restart = True
             return False
-        self._pacer.sent(self._ticket, now)
+        if self.site.host.permit.until <= now or not self._pacer.send(self._ticket, now):
+            # While this one was connecting, the host refused another, or passed to someone else.
+            self.was_held_back = True
+            return False
         self._moved_on(self)
         return True
 
