@@ -233,7 +233,10 @@ def test_twenty_thousand_wildcard_rules_are_obeyed_within_max_time(site, sitecom
 def test_a_stop_holds_even_if_each_url_is_slow_to_judge(site, sitecomb, stop):
     """All of the rules match each URL up to their last part, and they take minutes in all."""
     mixes = itertools.product("ab", repeat=15)
-    site.robots("User-agent: *\n" + "".join(f"Disallow: /*{'*'.join(m)}*!\n" for m in mixes))
+    site.robots(
+        "User-agent: *\n"
+        + "".join(f"Disallow: /*{'*'.join(m)}*!{n}\n" for n, m in enumerate(mixes))
+    )
     site.listing("/", *(f"{'ab' * 15}{n}.zip" for n in range(3_000)))
     limit = ["--max-time", "3s"] if stop == "--max-time" else []
 
