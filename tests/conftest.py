@@ -7,6 +7,7 @@ import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
+from sitecomb.net import paces
 from tests.support import needs, nginx, postgres
 from tests.support.command import Command
 from tests.support.site import Site
@@ -57,6 +58,12 @@ def _bounded():
         patch.delenv("CI", raising=False)
         yield
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@pytest.fixture(autouse=True)
+def _own_paces(monkeypatch):
+    """Every test's server has the same host name, and none inherits another's pace."""
+    monkeypatch.setattr(paces, "PROCESS", paces.Paces())
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ URL_LENGTH = 8_000
 HOST_LENGTH = 253  # the most that the DNS can carry
 URL_LIST_BYTES = 250_000_000  # and a job file's or a cookie file's
 REDIRECTS = 20
-ROBOTS_BYTES = 1_000_000
+ROBOTS_BYTES = 4_000_000
 
 # The largest page or stylesheet, once decoded, whose links are read.
 PAGE_BYTES = 100_000_000

@@ -19,7 +19,7 @@ def loaded_among(names, folder, *arguments):
 
 
 def test_help_loads_no_engine(tmp_path):
-    heavy = "pycurl turbohtml rich sqlite3 protego dropins engine.crawl"
+    heavy = "pycurl turbohtml rich sqlite3 dropins engine.crawl"
 
     assert loaded_among(heavy, tmp_path, "get", "--help") == []
 

@@ -109,7 +109,7 @@ def test_escaped_and_encoded_words_are_found_on_a_site_and_on_disk(sitecomb, sit
     plain = mail("Nothing here", "7bit")
     files = {
         "bad.txt": "Grüße aus Zürich".encode() + b"\xff und mehr",
-        "early.txt": b"caf\xe9 in " + "Zürich, Grüße".encode(),
+        "early.txt": b"caf\xe9 " + "aus Zürich, Grüße".encode(),
         "a.json": json.dumps({"city": "aus\nZürich", "half": "\ud83d"}).encode(),
         "api": json.dumps([{"city": "aus Zürich"}]).encode(),
         "a.jsonl.gz": gzip.compress(json.dumps("aus Zürich").encode()),

@@ -156,14 +156,15 @@ def test_an_endless_file_name_is_ignored(site, sitecomb, capped):
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r"])
-def test_the_start_of_an_endless_robots_txt_is_obeyed(site, capped, line_end):
+def test_an_endless_robots_txt_allows_nothing(site, capped, line_end):
     rules = b"User-agent: *\nDisallow: /private\n".replace(b"\n", line_end)
     site.page("/", "/private", "/public").page("/public")
     site.route("/robots.txt", endless(rules * 1_000, kind="text/plain"))
 
     run = capped("get", site.url())
 
-    assert (run.code, site.requested) == (0, ["/", "/public"])
+    assert (run.code, site.requested) == (4, [])
+    assert "robots.txt cannot be read (it is over 4 MB)" in run.err
 
 
 @pytest.mark.parametrize(
@@ -240,7 +241,8 @@ def test_a_page_too_large_to_convert_is_left_and_named(site, sitecomb, capped):
     assert "large.html (links are not read from a page over 100.0 MB" in run.err
 
 
-def test_a_robots_txt_behind_over_five_redirects_counts_as_none(site, sitecomb, capped):
+def test_a_robots_txt_that_redirects_without_end_counts_as_none(site, sitecomb, capped):
     run = capped("get", with_files(site, 2).redirect("/robots.txt", "/robots.txt").url())
 
-    assert (run.code, len(sitecomb.saved()), len(site.requests_for("/robots.txt"))) == (0, 2, 6)
+    assert (run.code, len(sitecomb.saved()), len(site.requests_for("/robots.txt"))) == (0, 2, 21)
+    assert "robots.txt redirects without end" in run.err

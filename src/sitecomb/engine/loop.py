@@ -76,6 +76,7 @@ class Loop:
         self._backlog = backlog = Backlog(self._run, pool, committer, moves, recorder)
         scheduler = Scheduler(supplies, state, fetcher, backlog, resumed=space.was_just_used)
         self._scheduler = scheduler
+        stack.callback(scheduler.leave_hosts)
         troubles = Troubles(job, state, scheduler, observer)
         prober = Prober(job, scheduler, troubles, observer)
         sessions = Sessions(state, scheduler, prober)

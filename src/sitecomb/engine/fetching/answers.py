@@ -211,9 +211,17 @@ class Answers:
         except coding.CodingError as error:
             self._troubles.take(exchange, Problem(Reason.UNREADABLE, str(error)), now)
             return
+        # Markup is no robots.txt, but a page that the server sends for any path.
+        if len(content) > limits.ROBOTS_BYTES and not content.lstrip().startswith(b"<"):
+            errand.tries = self._plan.job.retries
+            detail = f"it is over {limits.ROBOTS_BYTES // 1_000_000} MB"
+            self._troubles.take(exchange, Problem(Reason.UNREADABLE, detail), now)
+            return
         site = errand.owner
         absent = f"none (HTTP {head.status}), so everything is allowed"
         self._troubles.note_robots(site, "read and obeyed" if head.status < 300 else absent)
+        if target:
+            self._observer.note(f"{site.origin}/robots.txt redirects without end; taken as absent")
         site.robots = robots.Robots(content, self._plan.job.robots_token)
         site.robots_expire, site.awaits_robots = now + robots.LIFETIME, False
         self._scheduler.obey_crawl_delay(site, site.robots.crawl_delay)
@@ -225,15 +233,13 @@ def _rules_in(exchange: Exchange, head: Head) -> bytes:
     packing = coding.in_transit(Capture(exchange.request.url, head, sent, len(sent)), "robots.txt")
     for piece in coding.pieces(sent, packing):
         content += piece
-        if len(content) >= limits.ROBOTS_BYTES:
-            # Half a rule would be a different rule.
-            end = max(content.rfind(mark, 0, limits.ROBOTS_BYTES) for mark in b"\r\n")
-            return content[: end + 1]
+        if len(content) > limits.ROBOTS_BYTES:
+            return content[: limits.ROBOTS_BYTES + 1]
     return content
 
 
 def _leads_to_robots(errand: Errand, target: str) -> bool:
-    return errand.redirects < robots.MOST_REDIRECTS and not limits.is_too_long(target)
+    return errand.redirects < limits.REDIRECTS and not limits.is_too_long(target)
 
 
 def _unsupported_login(head: Head) -> str:

@@ -20,7 +20,7 @@ from sitecomb.engine.plan import NO_REQUEST
 from sitecomb.model import OUTAGES, Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
-from sitecomb.net.pacing import Pacer
+from sitecomb.net.paces import Pacers
 from sitecomb.net.poller import most_transfers
 from sitecomb.net.request import Request
 from sitecomb.store.state import Restraint, State
@@ -31,6 +31,8 @@ _READ_AHEAD = 20_000
 # A site that was given up gets a new chance if links to it turn up this much later.
 _FORGIVEN_AFTER = 600.0
 _OUTAGES_NOTED = 200
+# Tasks that need no request can keep `dispatch` busy, and the loop must see a stop in time.
+_LONGEST_DISPATCH = 0.1
 
 
 class Downstream(Protocol):
@@ -60,6 +62,7 @@ class Scheduler:
         self._started_at = perf_counter()
         self._resumed = resumed
         self._state = state
+        self._pacers = Pacers(self._job)
         self._sites: dict[str, Site] = {}
         self._due: dict[Site, float] = {}
         self._agenda: list[tuple[float, int, Site]] = []
@@ -82,6 +85,10 @@ class Scheduler:
     def is_starved(self) -> bool:
         """Whether it has room for requests, and none to make."""
         return not self._due and len(self.active) < self._concurrency
+
+    def leave_hosts(self) -> None:
+        """Give up this crawl's share of each host's pace, once it has ended."""
+        self._pacers.close(perf_counter())
 
     def has_errands(self, host: Host) -> bool:
         return bool(host.blocked) or any(site in self._due for site in host.sites)
@@ -125,14 +132,15 @@ class Scheduler:
 
     def dispatch(self) -> float:
         """Start all that may start. Returns when to be called again, if nothing else happens."""
+        began = self._pacers.heartbeat.at = perf_counter()
         while self._agenda and self._has_room():
             when, _, site = self._agenda[0]
             if self._due.get(site) != when:
                 heapq.heappop(self._agenda)
                 continue
             now = perf_counter()
-            if when > now:
-                return when
+            if when > now or now - began > _LONGEST_DISPATCH:
+                return max(when, now)
             heapq.heappop(self._agenda)
             del self._due[site]
             self._serve(site, now)
@@ -179,8 +187,7 @@ class Scheduler:
             self.give_up(site, Problem(Reason.HOST_DOWN, detail + "; see --ignore-robots"))
             # Should the site get a new chance, it starts with this same question.
             site.robots_expire = -inf
-        elif delay > site.host.pacer.crawl_delay:
-            site.host.pacer.crawl_delay = delay
+        elif site.host.pacer.obey(delay):
             # The next run, or the next worker, must wait before it asks for robots.txt.
             self._state.note_crawl_delay(site.host.name, delay)
 
@@ -189,7 +196,7 @@ class Scheduler:
 
     def _host(self, name: str) -> Host:
         if name not in self.hosts:
-            host = self.hosts[name] = Host(name, Pacer(self._job))
+            host = self.hosts[name] = Host(name, self._pacers.open(name, perf_counter()))
             if self._state.is_shared:
                 host.permit = NO_PERMIT
             else:
@@ -226,7 +233,7 @@ class Scheduler:
             self.settle(errand, errand.outcome)
             self.wake(site, now)
             return
-        opens = max(site.host.pacer.opens_at(), site.health.paused_until)
+        opens = max(site.host.pacer.take_turn(now), site.health.paused_until)
         if site.host.permit.until <= now:
             self.unpermitted.add(site.host.name)
             opens = inf
@@ -291,6 +298,8 @@ class Scheduler:
         queue = site.in_hand(NO_REQUEST)
         for errand in list(queue):
             if errand.need is not None or self._clear(site, errand, queue.popleft, now):
+                return
+            if perf_counter() - now > _LONGEST_DISPATCH:
                 return
 
     def _fail(self, errand: Errand, problem: Problem) -> None:

@@ -149,6 +149,8 @@ def _note_quota(host: Host, sent_at: float, head: Head, now: float) -> float | N
     if quota is None:
         return None
     # A longer time may be in milliseconds, or for an API on the same host. A refusal will tell.
-    seconds = quota.seconds if (quota.seconds or 0) <= limits.LONGEST_RETRY_AFTER else None
+    is_confirmed = head.status in (403, *REFUSALS) and quota.is_unit_known and not quota.remaining
+    is_near = (quota.seconds or 0) <= limits.LONGEST_RETRY_AFTER
+    seconds = quota.seconds if is_near or is_confirmed else None
     host.pacer.allow(sent_at, now, quota.remaining, seconds or 0.0)
     return None if quota.remaining else seconds
