@@ -5,6 +5,7 @@ import os
 from contextlib import closing
 
 from sitecomb import limits, urls
+from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body
 from sitecomb.model import Capture, Problem, Reason, Task
 from sitecomb.read import coding, headers
@@ -23,10 +24,12 @@ def decode(task: Task, capture: Capture, staging: Staging) -> Body | Problem:
     with closing(Spool()) as decoded:
         try:
             name = headers.file_name(capture.head) or urls.name(task.url)
-            packing = coding.in_transit(capture, name)
+            # A sitemap is wanted for what it says, even if it is a packed file.
+            is_sitemap = task.url.endswith(sitemaps.MARK)
+            packing = coding.as_sent(capture) if is_sitemap else coding.in_transit(capture, name)
             for piece in coding.pieces(capture.body, packing):
                 digest.update(piece)
-                start = start or piece[: coding.PEEK]
+                start += piece[: coding.PEEK - len(start)]
                 size += len(piece)
                 if size > most:
                     detail = f"{show_size(capture.size)} unpacks to over {show_size(most)}"

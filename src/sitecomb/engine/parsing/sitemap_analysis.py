@@ -15,7 +15,7 @@ def analyse(task: Task, url: str, body: Body, document: Document) -> Outcome:
         lines = [Hop.ONWARD + name for name in _named_in(body, url)]
         return sitemaps.read(task, document._replace(links=links.pack(lines)))
     # Names and headers are often wrong about this, and the first bytes never are.
-    packing = "gzip" if body.start.startswith(coding.GZIP) else None
+    packing = coding.of_file(body.start)
     sitemap = read_sitemap(coding.pieces(body.content, packing), url)
     if not (sitemap.is_recognised or (packing and sitemap.flaw)):
         is_page = media.identify("", "", body.start) == media.HTML
