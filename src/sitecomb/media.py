@@ -31,6 +31,10 @@ _TABLE = {
         docx=application/vnd.openxmlformats-officedocument.wordprocessingml.document
         xlsx=application/vnd.openxmlformats-officedocument.spreadsheetml.sheet
         pptx=application/vnd.openxmlformats-officedocument.presentationml.presentation
+        docm=application/vnd.ms-word.document.macroenabled.12
+        xlsm=application/vnd.ms-excel.sheet.macroenabled.12
+        pptm=application/vnd.ms-powerpoint.presentation.macroenabled.12
+        odg=application/vnd.oasis.opendocument.graphics
         odt=application/vnd.oasis.opendocument.text
         odp=application/vnd.oasis.opendocument.presentation
         ods=application/vnd.oasis.opendocument.spreadsheet ps,eps=application/postscript
@@ -76,7 +80,18 @@ for _family, _rows in _TABLE.items():
         _BY_MIME = dict.fromkeys(filter(None, _mimes), _type) | _BY_MIME
 
 HTML = _BY_EXTENSION["html"]
+ZIP = _BY_EXTENSION["zip"]
 UNKNOWN = FileType("", None)
+
+# The family of a ZIP or an OLE compound file until `read.containers` has seen the whole of it.
+CONTAINER = "container"
+_COMPOUND = FileType("", "application/x-ole-storage")
+_CONTAINED = {
+    ZIP.mime: "docx xlsx pptx docm xlsm pptm odt ods odp odg epub jar apk",
+    _COMPOUND.mime: "doc xls ppt msi",
+}
+_CONTAINERS = {b"PK\x03\x04": ZIP, b"PK\x05\x06": ZIP, b"PK\x07\x08": ZIP}
+_CONTAINERS[b"\xd0\xcf\x11\xe0"] = _COMPOUND
 
 # Names of programs, whose output may be anything.
 _SCRIPTS = frozenset(("php", "php3", "php5", "phtml", "asp", "aspx", "ashx", "jsp", "jsf", "cfm"))
@@ -90,6 +105,7 @@ _BROAD = frozenset(("txt", "xml", "zip", "gz", "json"))
 _MISLABELLED = frozenset(
     {("docx", "doc"), ("rtf", "doc"), ("xlsx", "xls"), ("csv", "xls"), ("pptx", "ppt")}
     | {("m4a", "mp4"), ("m4a", "mp3"), ("opus", "ogg"), ("ogv", "ogg"), ("apk", "jar")}
+    | {("docm", "doc"), ("xlsm", "xls"), ("pptm", "ppt")}
 )
 _TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
 _VAGUE = ("bin", "dat", "img")
@@ -166,9 +182,17 @@ def identify(content_type: str, name: str, start: bytes | None) -> FileType | No
     named = by_name(name)
     if (declared := _declared(content_type, named)) or start is None:
         return declared
+    if container := _CONTAINERS.get(start[:4]):
+        return FileType(named.extension or container.extension, container.mime, CONTAINER)
     sniffed = _sniff(start)
     vaguer = not sniffed.extension or (named.extension and sniffed.extension in _BROAD)
     return named._replace(mime=_mime(content_type)) if vaguer else sniffed
+
+
+def possible_types(container: FileType) -> list[FileType]:
+    """Return all that a container may prove to be. The first is for one of no known format."""
+    plain = ZIP if container.extension == "zip" else container._replace(family="")
+    return [plain, *(_BY_EXTENSION[ending] for ending in _CONTAINED[container.mime].split())]
 
 
 def _mime(content_type: str) -> str | None:
