@@ -147,12 +147,12 @@ def test_a_folded_header_is_read_whole(site, sitecomb, capped):
     assert set(sitecomb.saved(site.folder)) == {"a.txt"}
 
 
-def test_an_endless_file_name_is_ignored(site, sitecomb, capped):
+def test_a_file_name_is_found_in_a_vast_header(site, sitecomb, capped):
     site.file("/get", headers={"Content-Disposition": 'a; filename=x.txt; y="' + ";" * 90_000})
 
     capped("get", site.url("/get"), seconds=3)
 
-    assert set(sitecomb.saved(site.folder)) == {"get"}
+    assert set(sitecomb.saved(site.folder)) == {"x.txt"}
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r"])

@@ -15,8 +15,12 @@ _ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 # `fromtimestamp` fails on Windows for dates that servers do send.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The parser takes quadratic time, and no honest name is near this long.
-_LONGEST_DISPOSITION = 4_000
+_PARAMETER = re.compile(r"""(?:[^;"]|"(?:[^"\\]|\\.?)*+"?)++""")
+# The mail parser takes quadratic time over quoted semicolons, so they pass as a noncharacter.
+_SEMICOLON = "\uffff"
+_REFRESH = re.compile(
+    r"""\s*[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*))""", re.I
+)
 
 
 @lru_cache(maxsize=256)
@@ -48,19 +52,32 @@ def retry_after(head: Head, now: float) -> float | None:
 
 def location(head: Head, url: str) -> str | None:
     """The target as given, with raw bytes percent-encoded once."""
-    given = head.get("location")
+    return _target(head.get("location"), url)
+
+
+def refresh(head: Head, url: str) -> str | None:
+    """Return where the Refresh header leads, by the grammar that it shares with the meta tag."""
+    found = _REFRESH.match(head.get("refresh"))
+    target = _target("".join(found.groups("")), url) if found else None
+    return target and target.partition("#")[0]
+
+
+def _target(given: str, url: str) -> str | None:
     return urls.resolve(url, quote(given.encode("latin-1"), safe=_ASCII)) if given else None
 
 
 def file_name(head: Head) -> str | None:
     """The base name that Content-Disposition suggests, `filename*` first."""
     value = head.get("content-disposition")
-    if not value or len(value) > _LONGEST_DISPOSITION:
+    if not value:
         return None
     message = Message()
     # The standard says Latin-1 and most servers send UTF-8.
     spelled = value.encode("latin-1").decode("utf-8", "surrogateescape")
-    message["content-disposition"] = spelled.translate(_STRAY_BYTES_AS_LATIN_1)
+    given = _PARAMETER.findall(spelled.translate(_STRAY_BYTES_AS_LATIN_1))
+    message["content-disposition"] = "attachment;" + ";".join(
+        part.replace(";", _SEMICOLON) for part in given if "filename" in part.lower()
+    )
     try:
         parameters = message.get_params([], header="content-disposition")
     except (TypeError, ValueError):
@@ -69,13 +86,20 @@ def file_name(head: Head) -> str | None:
     if len({isinstance(name, tuple) for name in names}) < len(set(names)):
         # Two names in one form make the header invalid.
         return None
-    for name in sorted(names, key=lambda name: not isinstance(name, tuple)):
+    for masked in sorted(names, key=lambda name: not isinstance(name, tuple)):
+        name = _unmasked(masked)
         # The server names the charset, and not every codec gives text that can be written.
         with suppress(ValueError):
             base = re.split(r"[/\\]", collapse_rfc2231_value(name).encode().decode())[-1].strip()
             if base.strip("."):
                 return base
     return None
+
+
+def _unmasked(name: str | tuple[str, str, str]) -> str | tuple[str, str, str]:
+    if isinstance(name, tuple):
+        return name[0], name[1], name[2].replace(_SEMICOLON, ";")
+    return name.replace(_SEMICOLON, ";")
 
 
 def strong_validator(head: Head) -> str | None:
