@@ -7,6 +7,8 @@ from sitecomb import urls
 from sitecomb.model import Facts, Hop
 from sitecomb.read import html
 from sitecomb.read.links import Link
+from sitecomb.read.listings.autoindex import read_autoindex
+from sitecomb.read.listings.azure import read_container
 from sitecomb.read.listings.bucket import read_bucket
 from sitecomb.read.listings.reading import read_listing
 
@@ -27,6 +29,13 @@ SEEDS = [
     b"<Key>a/b.zip</Key><LastModified>2021-03-14T09:26:00.000Z</LastModified><Size>5</Size>"
     b"</Contents><CommonPrefixes><Prefix>c/</Prefix></CommonPrefixes><NextMarker>a</NextMarker>"
     b"</ListBucketResult>",
+    b'<EnumerationResults ContainerName="pub"><Blobs><Blob><Name>a/b.zip</Name><Properties>'
+    b"<Content-Length>5</Content-Length></Properties></Blob><BlobPrefix><Name>c/</Name>"
+    b"</BlobPrefix></Blobs><NextMarker>2!x</NextMarker></EnumerationResults>",
+    b'<list><directory mtime="2021-03-14T09:26:00Z">d</directory>'
+    b'<file mtime="2021-03-14T09:26:00Z" size="5">a&amp;b.zip</file></list>',
+    b'[{"name":"a.zip", "type":"file", "mtime":"Sun, 14 Mar 2021 09:26:00 GMT", "size":5},'
+    b'{"name":"d/","size":0,"url":"./d/","mod_time":"2021-03-14T09:26:00.5+01:00","is_dir":true}]',
 ]
 WORDS = [
     *("../", "%2e%2e/", "%2F", "%00", "//", "\\", "?", "#", ";jsessionid=1", "&#10;", "&#9;"),
@@ -40,6 +49,11 @@ FOUND = []
 def check(data):
     if data.startswith(b"<ListBucketResult"):
         listing = read_bucket(data, URL)
+    elif data.startswith((b"<EnumerationResults", b"<list>", b"[")):
+        try:
+            listing = (read_container if data.startswith(b"<E") else read_autoindex)(data, URL)
+        except ValueError:
+            return
     else:
         page = html.Page(data, "text/html; charset=utf-8", URL)
         listing = read_listing(page.tree, URL, page.base)

@@ -64,6 +64,10 @@ SERVERS = {
     "apache-table": (IN_APACHE, APACHE + "IndexOptions FancyIndexing HTMLTable IconsAreLinks"),
     "lighttpd": ("lighttpd -D -f {home}/config", LIGHTTPD),
     "caddy": ("caddy run --adapter caddyfile --config {home}/config", CADDY),
+    "caddy-json": (
+        "caddy run --adapter caddyfile --config {home}/config",
+        CADDY.replace("file_server", "request_header Accept application/json\nfile_server"),
+    ),
     "python": ("python -m http.server -b 127.0.0.1 -d {root} {port}", ""),
 }
 
@@ -79,11 +83,12 @@ def root(tmp_path):
     return root
 
 
-@pytest.fixture(params=["nginx", *SERVERS])
+@pytest.fixture(params=["nginx-html", "nginx-json", "nginx-xml", *SERVERS])
 def server(request, root, tmp_path, stack):
     """The kind of server, and its URL for the tree."""
-    if request.param == "nginx":
-        nginx = request.getfixturevalue("new_nginx")(root, server="autoindex on;")
+    if request.param.startswith("nginx"):
+        config = f"autoindex on; autoindex_format {request.param.removeprefix('nginx-')};"
+        nginx = request.getfixturevalue("new_nginx")(root, server=config)
         return "nginx", nginx.url("/pub/")
     line, config = SERVERS[request.param]
     places = {"port": free_port(), "home": tmp_path, "root": root}

@@ -9,6 +9,7 @@ from sitecomb.model import Problem, Reason
 
 # Of a candidate in a srcset, such as `1, `.
 _FEWEST_BYTES_A_LINK = 3
+_ENTRY_MARKS = (b"<Key>", b"<Prefix>", b"<Blob>", b"<BlobPrefix>", b'"name":', b' mtime="')
 
 
 def excess_on_page(tree: Document, base: str, size: int) -> Problem | None:
@@ -19,8 +20,8 @@ def excess_in_stylesheet(body: bytes, url: str) -> Problem | None:
     return _excess(url, len(body), lambda: sum(map(body.lower().count, (b"url(", b"@import"))))
 
 
-def excess_in_bucket(body: bytes, url: str) -> Problem | None:
-    return _excess(url, len(body), lambda: body.count(b"<Key>") + body.count(b"<Prefix>"))
+def excess_in_listing(body: bytes, url: str) -> Problem | None:
+    return _excess(url, len(body), lambda: sum(map(body.count, _ENTRY_MARKS)))
 
 
 def _excess(base: str, size: int, count: Callable[[], int]) -> Problem | None:

@@ -1,14 +1,16 @@
-"""What a page, a stylesheet or a bucket links to, and what the trap rules need to know of it."""
+"""What a page, a stylesheet or a listing links to, and what the trap rules need to know of it."""
 
 import hashlib
 import re
 
 from sitecomb import media, traps, urls
-from sitecomb.engine.content import Fetched
-from sitecomb.engine.plan import BUCKET
+from sitecomb.engine.content import Body, Fetched
 from sitecomb.model import Document, Facts, Hop, Problem, Reason
-from sitecomb.read import html, link_limit, links, shell
+from sitecomb.read import headers, html, link_limit, links, shell
 from sitecomb.read.directives import says_nofollow
+from sitecomb.read.listings import formats
+from sitecomb.read.listings.autoindex import read_autoindex
+from sitecomb.read.listings.azure import read_container
 from sitecomb.read.listings.bucket import is_malformed, read_bucket
 from sitecomb.read.listings.reading import Entry, Listing, read_listing
 
@@ -17,8 +19,8 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
     capture, body = fetched.capture, fetched.body
     if kind.extension == "css":
         return link_limit.excess_in_stylesheet(body.read(), capture.url)
-    if kind == BUCKET:
-        return link_limit.excess_in_bucket(body.read(), capture.url)
+    if kind in formats.TYPES:
+        return link_limit.excess_in_listing(body.read(), capture.url)
     page, size = fetched.parse(), len(capture.rendered) if capture.rendered else body.size
     return link_limit.excess_on_page(page.tree, page.base, size)
 
@@ -28,18 +30,31 @@ def stylesheet(document: Document, fetched: Fetched) -> Document:
     return document._replace(links=links.pack(lines))
 
 
-def bucket(document: Document, fetched: Fetched) -> tuple[Document | None, Problem | None]:
-    """With a problem, the document has the keys that could be read, if any."""
-    listing = read_bucket(fetched.body.read(), fetched.capture.url)
+def data_listing(document: Document, fetched: Fetched) -> tuple[Document | None, Problem | None]:
+    """Read a listing in XML or JSON. With a problem, the document has what could be read."""
+    url = fetched.capture.url
+    try:
+        listing = _read_data_listing(fetched.body, url)
+    except ValueError as error:
+        return None, Problem(Reason.UNREADABLE, str(error))
     if listing is None:
-        if is_malformed(fetched.body.read()):
-            return None, Problem(Reason.UNREADABLE, "the bucket's listing is not well-formed XML")
-        return document, None
-    document = _as_listing(document, listing, fetched.capture.url)
+        return document._replace(type=document.type._replace(family="")), None
+    document = _as_listing(document, listing, url)
     if not listing.is_cut_short:
         return document, None
     detail = "the bucket has more keys, but the server does not give the next page"
     return document._replace(etag=None, last_modified=None), Problem(Reason.UNREADABLE, detail)
+
+
+def _read_data_listing(body: Body, url: str) -> Listing | None:
+    if b"<EnumerationResults" in body.start:
+        return read_container(body.read(), url)
+    if b"<ListBucketResult" not in body.start:
+        return read_autoindex(body.read(), url)
+    listing = read_bucket(body.read(), url)
+    if listing is None and is_malformed(body.read()):
+        raise ValueError("the bucket's listing is not well-formed XML")
+    return listing
 
 
 def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
@@ -56,6 +71,8 @@ def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
         # It is saved as it was sent, so it needs what its scripts have taken out of it too.
         sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
         lines = list(dict.fromkeys(lines + sent.link_lines()))
+    if (target := headers.refresh(capture.head, url)) and Hop.ONWARD + target not in lines:
+        lines.append(Hop.ONWARD + target)
     if traps.leads_into_itself(url, "".join(lines)):
         folder = urls.folder(url)
         below = (line[1:] for line in lines if line.startswith(folder, 1))
@@ -73,8 +90,12 @@ def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
 
 
 def _as_listing(document: Document, listing: Listing, url: str) -> Document:
+    # In JSON or XML, only its date marks an empty folder as one: see `formats`.
+    is_data = document.type in formats.TYPES
     found = [
-        links.Link(Hop.FOLDER, e.url) if e.is_folder else links.Link(Hop.FILE, e.url, _facts(e))
+        links.Link(Hop.FOLDER, e.url, _facts(e) if is_data else Facts())
+        if e.is_folder
+        else links.Link(Hop.FILE, e.url, _facts(e))
         for e in listing.entries
     ]
     found += [links.Link(Hop.ONWARD, more) for more in listing.more]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, unquote_plus
 from xml.parsers import expat
 
-from sitecomb import urls
+from sitecomb import media, urls
 from sitecomb.read.listings.reading import Entry, Listing
 from sitecomb.read.xml_parser import new_parser
 
@@ -44,7 +44,7 @@ def read_bucket(body: bytes, url: str) -> Listing | None:
         return None
     root = address.removesuffix("/") + "/"
     prefix = result.text("Prefix")
-    if "prefix" not in _parameters(url) and prefix and unquote(root).endswith("/" + prefix):
+    if "prefix" not in parameters(url) and prefix and unquote(root).endswith("/" + prefix):
         # A proxy has turned the path into a prefix, and keys still start at the bucket.
         root = root.rsplit("/", prefix.count("/") + 1)[0] + "/"
 
@@ -66,55 +66,66 @@ def is_malformed(body: bytes) -> bool:
 
 
 def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
+    modified = _MODIFIED.fullmatch(item.get("LastModified", "").strip())
+    return key_entry(root, key, item.get("Size", ""), modified[1] + "Z" if modified else None)
+
+
+def key_entry(root: str, key: str, stated_size: str, modified: str | None) -> Entry | None:
+    """Return the entry for an object's key, unless the key only stands for a folder."""
     # No URL can name the keys "." and "..".
     if key in ("", ".", "..") or key.endswith("/"):
         return None
     # URL parsers fold dot segments away, escaped or not, but S3 takes %2F for a slash.
     has_dots = not {".", ".."}.isdisjoint(key.split("/"))
     path = quote(key, safe="" if has_dots else "/", errors="surrogateescape")
-    size = _SIZE.fullmatch(item.get("Size", "").strip())
-    modified = _MODIFIED.fullmatch(item.get("LastModified", "").strip())
+    size = _SIZE.fullmatch(stated_size.strip())
     return Entry(
         url=root + path,
         is_folder=False,
         size=int(size[0]) if size else None,
         size_exact=size is not None,
-        modified=modified[1] + "Z" if modified else None,
+        modified=modified,
     )
 
 
 def _folder(url: str, prefix: str, result: _Result) -> Entry | None:
     if prefix in ("", result.text("Prefix")):
         return None
-    delimiter = result.text("Delimiter") or _parameters(url).get("delimiter", "/")
-    return Entry(_with(url, {"prefix": prefix, "delimiter": delimiter}), True, None, False, None)
+    delimiter = result.text("Delimiter") or parameters(url).get("delimiter", "/")
+    return Entry(
+        with_parameters(url, {"prefix": prefix, "delimiter": delimiter}), True, None, False, None
+    )
 
 
 def _next_page(url: str, result: _Result) -> tuple[str, ...]:
-    asked = _parameters(url)
+    asked = parameters(url)
     if token := result.fields.get("NextContinuationToken"):
         if token == asked.get("continuation-token"):
             return ()
-        return (_with(url, {"list-type": "2", "continuation-token": token}),)
+        return (with_parameters(url, {"list-type": "2", "continuation-token": token}),)
 
     name = "start-after" if "KeyCount" in result.fields and "list-type" in asked else "marker"
     if marker := result.text("NextMarker"):
         # Some stores make this an opaque token, so its order says nothing.
-        return () if marker == asked.get("marker") else (_with(url, {"marker": marker}),)
+        return () if marker == asked.get("marker") else (with_parameters(url, {"marker": marker}),)
     keys = (result.decoded(item.get("Key") or item.get("Prefix", "")) for item in result.items)
     last = max(keys, default="")
     # A cache that ignores the query sends the first page again and again.
-    return (_with(url, {name: last}),) if last > asked.get(name, "") else ()
+    return (with_parameters(url, {name: last}),) if last > asked.get(name, "") else ()
 
 
-def _parameters(url: str) -> dict[str, str]:
+def parameters(url: str) -> dict[str, str]:
+    """Return the decoded parameters of the URL's query."""
     pairs = (pair.partition("=") for pair in urls.query(url).split("&"))
     return {name: unquote_plus(value, errors="surrogateescape") for name, _, value in pairs}
 
 
-def _with(url: str, changes: dict[str, str]) -> str:
+def with_parameters(url: str, changes: dict[str, str]) -> str:
     """`url` with these parameters set, and without the position that it was read from."""
     address, _, query = url.partition("?")
+    if media.names_file(urls.name(url)):
+        # Or the pages of a bucket named `example.zip` would be taken for files.
+        address += "/"
     dropped = {"", *_POSITION, *changes}
     pairs = [pair for pair in query.split("&") if pair.partition("=")[0] not in dropped]
     for name, value in changes.items():

@@ -38,6 +38,7 @@ _FIELD = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_FOLDER_MODE = re.compile(r"(?<![\w-])d(?:[-r][-w][-xsStT]){3}(?![\w-])")
 _SIZE_LABEL = re.compile(r"size|bytes|length|größe|taille|tama[nñ]|dimensi|размер|大小|サイズ")
 _DATE_LABEL = re.compile(r"modif|updated|changed|mtime|änder|измен|修改|更新")
 _OTHER_LABEL = re.compile(r"desc|comment|beschreib|описан|downloads|hits|count|version|^#$")
@@ -72,6 +73,7 @@ class Facts:
     size: Size | None = None
     stamp: Stamp | None = None
     says_folder: bool = False
+    has_folder_mode: bool = False  # `drwxr-xr-x`, which holds whatever the size
 
     def __bool__(self) -> bool:
         return bool(self.size or self.stamp)
@@ -79,7 +81,7 @@ class Facts:
 
 _Column = tuple[int, int]  # which cell, and which value within it
 _Value = TypeVar("_Value", Size, Stamp)
-_Reading = tuple[tuple[Size, ...], tuple[Stamp, ...], bool]
+_Reading = tuple[tuple[Size, ...], tuple[Stamp, ...], bool, bool]
 
 
 def holds_facts(cells: Sequence[Cell]) -> bool:
@@ -101,9 +103,10 @@ def read_facts(rows: Sequence[Sequence[Cell]], folders: Sequence[bool]) -> list[
         for index in members:
             for position, cell in enumerate(rows[index]):
                 if cell.text or cell.hints:
-                    cell_sizes, cell_stamps, says_folder = read(cell)
-                    if says_folder:
+                    cell_sizes, cell_stamps, says_folder, has_folder_mode = read(cell)
+                    if says_folder or has_folder_mode:
                         facts[index].says_folder = True
+                        facts[index].has_folder_mode |= has_folder_mode
                     if not folders[index]:
                         for nth, size in enumerate(cell_sizes):
                             sizes[position, nth][index] = size
@@ -157,7 +160,8 @@ def _read(cell: Cell) -> _Reading:
         stamps = [_in_utc(stamp) for stamp in stamps]
     for name, value in cell.hints:
         _take_hint(name, value.strip(), sizes, stamps)
-    return tuple(sizes), tuple(stamps), says_folder
+    has_folder_mode = _FOLDER_MODE.search(cell.text, 0, _LONGEST_CELL) is not None
+    return tuple(sizes), tuple(stamps), says_folder, has_folder_mode
 
 
 def _size(found: re.Match[str], label: str) -> Size:

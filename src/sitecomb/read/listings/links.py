@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Text
 
 from sitecomb import urls
 
@@ -63,7 +63,7 @@ def sort_links(document: Document, url: str, base: str, folder: str) -> Links:
         href = anchor.attr("href")
         if not href or href[0] == "#":
             continue
-        label = anchor.text.strip()
+        label = _label(anchor)
         # Most rows of most listings, and resolving them would change nothing.
         if based_here and _PLAIN_NAME.fullmatch(href) and shows(label, name := unquote(href)):
             links.children.append(Link(anchor, folder + href, label, name, True))
@@ -134,6 +134,18 @@ def shows(text: str, name: str) -> bool:
     if "\ufffd" in name or "\ufffd" in text:
         return name.encode("ascii", "ignore") == text.rstrip("/@").encode("ascii", "ignore")
     return name.encode().decode("cp1252", "replace") == text.rstrip("/@")
+
+
+def _label(anchor: Element) -> str:
+    """Return the link's text, with a folder's slash that stands just outside it."""
+    label, after = anchor.text.strip(), anchor.next_sibling
+    if not (label and isinstance(after, Text) and after.data.startswith("/")):
+        return label
+    # In `<a>ps</a>/<a>pdf</a>` it only parts two links.
+    following = after.next_sibling
+    is_before_link = isinstance(following, Element) and following.tag == "a"
+    is_separator = is_before_link and after.data in ("/", "/ ")
+    return label if is_separator or after.data[1:2].strip() else label.removesuffix("/") + "/"
 
 
 def _shows_name(link: Link) -> bool:

@@ -20,6 +20,9 @@ _NAVIGATION = (
 )
 _VIEWS_OF_A_FILE = frozenset({"", "details", "info", "mirrors", "preview", "view"})
 _FOLDER_CLASS = re.compile(r"\b(?:dir|directory|folder)\b")
+_FOLDER_ICON = re.compile(r"\[?(?:dir|directory|folder)\]?", re.IGNORECASE)
+# What file systems give as a folder's own size.
+_SIZES_OF_A_FOLDER = (0, 512, 4096)
 _MOST_LINKS_TO_ONE_NAME = 8
 
 
@@ -203,11 +206,24 @@ class Page:
 
 
 def is_folder(link: Link, facts: Facts) -> bool:
-    if link.name.endswith("/") or link.label.endswith("/"):
+    if link.name.endswith("/") or link.label.endswith("/") or facts.has_folder_mode:
         return True
-    if facts.size and facts.size.value:
+    if facts.size and facts.size.value not in _SIZES_OF_A_FOLDER:
         return False
-    return facts.says_folder or _FOLDER_CLASS.search(link.anchor.attr("class") or "") is not None
+    if facts.says_folder or _FOLDER_CLASS.search(link.anchor.attr("class") or ""):
+        return True
+    return _has_folder_icon(link.anchor)
+
+
+def _has_folder_icon(anchor: Element) -> bool:
+    row = anchor.closest("pre, tr, li")
+    near = [anchor, *islice(anchor.previous_siblings, 2)] if not row or row.tag == "pre" else [row]
+    for node in near:
+        if isinstance(node, Element) and (node.tag != "a" or node == anchor):
+            icon = next(node.iter_elements("img", include_self=True), None)
+            if icon is not None:
+                return _FOLDER_ICON.fullmatch(icon.attr("alt") or "") is not None
+    return False
 
 
 def _most(votes: list[bool]) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from turbohtml import Document
 
-from sitecomb import urls
+from sitecomb import media, urls
 from sitecomb.read.listings import signs
 from sitecomb.read.listings.dates import settle
 from sitecomb.read.listings.facts import Facts
@@ -70,6 +70,9 @@ def read_listing(document: Document, url: str, base: str) -> Listing | None:
 
 def _entry(link: Link, facts: Facts, modified: str | None) -> Entry:
     if is_folder(link, facts):
-        return Entry(without_view(link.url), True, None, False, modified)
+        address, mark, query = without_view(link.url).partition("?")
+        # With no slash, a folder named `node.js` would be taken for a file.
+        address += "/" * media.names_file(urls.name(address))
+        return Entry(address + mark + query, True, None, False, modified)
     size = facts.size
     return Entry(link.url, False, size and size.value, bool(size and size.step == 1), modified)
