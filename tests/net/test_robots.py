@@ -143,7 +143,7 @@ def test_an_unreachable_file_allows_nothing(site, sitecomb, status):
 @pytest.mark.parametrize(
     ("coding", "body", "cause"),
     [
-        ("br", b"\x8b\x0f\x80" + RULES.encode() + b"\x03", "sent as Content-Encoding: br"),
+        ("compress", b"\x1f\x9d\x90a\x00", "sent as Content-Encoding: compress"),
         ("gzip", gzip.compress(RULES.encode())[:20], "damaged gzip data"),
     ],
     ids=["not asked for", "damaged"],

@@ -19,7 +19,7 @@ from sitecomb.engine.fetching.trouble import Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import ORDINARY, Plan
 from sitecomb.job import Job
-from sitecomb.model import Head, Problem, Reason, Role, Task
+from sitecomb.model import Baseline, Head, Problem, Reason, Role, RunKind, Task
 from sitecomb.net.paces import Paces
 from sitecomb.outputs.files import Files
 
@@ -75,10 +75,12 @@ class Simulation:
         state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
-        supplies = Supplies(plan, staging, Budget(self._job, 0.0), lambda _task, _url: None)
+        state.recall = state.frontier.a_result_on = lambda _key: None
+        memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST), recall=lambda *_: None)
+        supplies = Supplies(plan, staging, Budget(self._job, 0.0), memory)
         scheduler = Scheduler(supplies, state, self, self, resumed=False)
         troubles = Troubles(self._job, state, scheduler, Observer())
-        answers = Answers(plan, None, scheduler, troubles, self._analyse, Observer())
+        answers = Answers(plan, None, scheduler, troubles, None, self._analyse, Observer())
         scheduler.announce(ORIGIN, ORDINARY, len(self._tasks))
         while True:
             for exchange in scheduler.ended():

@@ -29,7 +29,8 @@ from sitecomb.model import (
     Task,
 )
 from sitecomb.outputs.base import Output
-from sitecomb.read import documents, headers
+from sitecomb.read import containers, documents, headers
+from sitecomb.read.listings import formats as listing_formats
 from sitecomb.selection import Selection
 from sitecomb.units import show_size
 
@@ -38,7 +39,6 @@ NO_REQUEST, REDIRECTED, ORDINARY = 0, 1, 2
 # An index's sitemaps wait for all else, which keeps the queue short and a budget for pages.
 _INDEXED = 1_000_000
 
-BUCKET = FileType("xml", "application/xml", "page")
 _REFUSING_ROLES = {
     Role.EMBEDDED: Reason.EMBEDDED,
     Role.NOFOLLOW: Reason.NOFOLLOW,
@@ -161,10 +161,8 @@ class Plan:
             return sitemaps.KIND
         name = urls.name(task.url)
         kind = media.identify(head.get("content-type"), headers.file_name(head) or name, start)
-        if kind and kind.extension == "xml" and not media.names_file(name):
-            if start is None:
-                return None
-            return BUCKET if b"<ListBucketResult" in start else kind
+        if kind and self.is_parsed(task, media.HTML):
+            return listing_formats.identify(kind, task, head, start)
         return kind
 
     def is_parsed(self, task: Task, kind: FileType) -> bool:
@@ -181,6 +179,9 @@ class Plan:
             return self.too_big(size) or (page_too_large() if is_vast else Need.BODY)
         if self.is_only_checked(task):
             return Problem(Reason.CHECKED)
+        if kind.family == media.CONTAINER:
+            answers = [self.wanted(task, k, size, start) for k in media.possible_types(kind)]
+            return containers.wanted(answers, start or b"")
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
         takers = self._takers.of(task, kind)

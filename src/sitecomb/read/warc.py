@@ -9,7 +9,6 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO, Any
 
 from warcio.limitreader import LimitReader
@@ -154,21 +153,6 @@ def records(file: IO[bytes]) -> Iterator[Record]:
         source.allowance = _HEADER_BYTES
         if not (end := source.readline()).isspace():
             raise DamageError("a record does not end where it should" if end else _CUT_SHORT)
-
-
-def without_brotli(record: Record, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """We never ask for it, but browsers do, and so it is in the archives that they make."""
-    import brotli
-
-    decoder = brotli.Decompressor()
-    with suppress(brotli.error):
-        for piece in pieces:
-            yield decoder.process(piece, output_buffer_limit=_PIECE)
-            while more := decoder.process(b"", output_buffer_limit=_PIECE):
-                yield more
-        if decoder.is_finished():
-            return
-    record.gap = record.gap or "damaged br data"
 
 
 def _is_whole_range(head: Head) -> bool:

@@ -17,6 +17,7 @@ from sitecomb.engine.fetching.trouble import ON_PACE, REFUSALS, Troubles
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.quarantine import changes
+from sitecomb.engine.refresh_header import add_refresh_link
 from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
 from sitecomb.net import robots
 from sitecomb.read import coding, headers
@@ -165,6 +166,8 @@ class Answers:
             outcome = redirected(task, errand.url, is_page=True)
         else:
             outcome = Outcome(task, *wanted)
+        if outcome.reason is not Reason.REDIRECT:
+            add_refresh_link(self._plan, outcome, head, errand.url)
         self._scheduler.settle(errand, outcome)
 
     def _is_last_try_for_names(self, errand: Errand) -> bool:

@@ -145,7 +145,8 @@ class Download(Exchange):
         size = self._spool.size
         if self.wanted is None:
             assert self.head
-            return size < coding.PEEK or self._decide(self.head, self._spool.start(coding.PEEK))
+            enough = coding.peek_size(self.head)
+            return size < enough or self._decide(self.head, self._spool.start(enough))
         if size > self._most or (
             self._page_deadline < inf and perf_counter() > self._page_deadline
         ):
@@ -161,7 +162,7 @@ class Download(Exchange):
     def on_end(self, problem: Problem | None, now: float) -> None:
         if self._is_success and self.head:
             if self.wanted is None and not problem:
-                self._decide(self.head, self._spool.start(coding.PEEK))
+                self._decide(self.head, self._spool.start(coding.peek_size(self.head)))
             if self.wanted not in (None, Need.BODY):
                 problem = self.problem = None
             elif not problem and self.total is not None and self.size < self.total:

@@ -231,17 +231,15 @@ class Archives(_Pass):
         size, pieces = record.unread, record.payload(head)
         if _is_conversion_to("text/plain", record):
             head, pieces = _AS_A_PAGE, _as_a_page(pieces)
-        elif coding.declared(head) == "br":
-            pieces = warc.without_brotli(record, pieces)
-            head = Head(head.status, head.fields | {"content-encoding": ""})
+        enough = coding.peek_size(head)
         digest, refusal, damage = hashlib.sha256(), None, None
         with closing(Spool()) as spool:
             try:
                 for piece in pieces:
-                    was_unsure = spool.size < coding.PEEK
+                    was_unsure = spool.size < enough
                     spool.write(piece)
                     digest.update(piece)
-                    if was_unsure and spool.size >= coding.PEEK:
+                    if was_unsure and spool.size >= enough:
                         refusal = self._refusal(url, head, spool, size)
                     if refusal := refusal or self._plan.too_big(spool.size):
                         break
@@ -252,7 +250,7 @@ class Archives(_Pass):
                         yield None
             except warc.DamageError as error:
                 damage, record.gap = error, "its record is incomplete"
-            if spool.size < coding.PEEK:
+            if spool.size < enough:
                 refusal = refusal or self._refusal(url, head, spool, size)
         mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
         # `/a/` and an equal `/a/index.html` are one capture.
@@ -274,7 +272,7 @@ class Archives(_Pass):
         task = Task(0, url, Role.LISTED)
         if reason := self._plan.admit(task):
             return Problem(reason)
-        start = coding.peek(spool.start(coding.PEEK), head)
+        start = coding.peek(spool.start(coding.peek_size(head)), head)
         kind = self._plan.identify(task, head, start)
         assert kind
         # Chunk framing is no part of the size.

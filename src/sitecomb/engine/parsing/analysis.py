@@ -18,9 +18,10 @@ from sitecomb.engine import sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.parsing import describing
 from sitecomb.engine.parsing.decoding import decode
-from sitecomb.engine.plan import BUCKET, Plan, page_too_large
+from sitecomb.engine.plan import Plan, page_too_large
 from sitecomb.engine.quarantine import changes
 from sitecomb.engine.quarantine.login_forms import login_form
+from sitecomb.engine.refresh_header import add_refresh_link
 from sitecomb.engine.rendering.saving import save_as_rendered
 from sitecomb.model import (
     Capture,
@@ -34,8 +35,9 @@ from sitecomb.model import (
     Task,
     Verdict,
 )
-from sitecomb.read import headers, shell
+from sitecomb.read import containers, headers, shell
 from sitecomb.read.challenge import is_challenge
+from sitecomb.read.listings import formats as listing_formats
 from sitecomb.store.staging import Staging
 from sitecomb.units import show_size
 
@@ -110,6 +112,7 @@ class Analyser:
                 for _ in fetched.prepare(self._plan.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
+            add_refresh_link(self._plan, outcome, capture.head, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
                 outcome.change = self._change(task, outcome.document, fetched)
         del fetched
@@ -120,6 +123,7 @@ class Analyser:
     def _identify(self, task: Task, fetched: Fetched) -> Document:
         head, body = fetched.capture.head, fetched.body
         kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
+        kind = containers.settle(kind, body.content)
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         capture, sample = fetched.capture, None
@@ -186,8 +190,8 @@ class Analyser:
         if problem or not is_parsed:
             if self._plan.job.seeds_only and kind == media.HTML and self._is_shell(fetched):
                 document = document._replace(is_shell=True)
-        elif kind == BUCKET:
-            return describing.bucket(document, fetched)
+        elif kind in listing_formats.TYPES:
+            return describing.data_listing(document, fetched)
         elif kind.extension == "css":
             document = describing.stylesheet(document, fetched)
         else:

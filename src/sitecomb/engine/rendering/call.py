@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from sitecomb import urls
 from sitecomb.engine.fetching.exchange import Exchange
 from sitecomb.engine.fetching.sites import Errand, Site
 from sitecomb.engine.rendering.cache import Key
@@ -69,9 +68,7 @@ class _Relayed(Exchange):
 def decoded(capture: Capture, most: int) -> bytes | Problem:
     body = bytearray()
     try:
-        for piece in coding.pieces(
-            capture.body, coding.in_transit(capture, urls.name(capture.url))
-        ):
+        for piece in coding.pieces(capture.body, coding.as_sent(capture)):
             body += piece
             if len(body) > most:
                 return _too_large(most)
