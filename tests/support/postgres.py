@@ -4,12 +4,15 @@ import glob
 import itertools
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support import needs
 from tests.support.nginx import free_port
+from tests.support.waiting import wait_until
 
 PASSWORD = "s3cr3t-of-the-database"
 
@@ -53,6 +56,30 @@ class Server:
         if (self.data / "postmaster.pid").exists():
             self.stop()
         shutil.rmtree(self._folder)
+
+    @contextmanager
+    def pooled(self, **settings):
+        """Run PgBouncer in front of the server, and yield its URL."""
+        port = free_port()
+        settings |= {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+        settings |= {"auth_type": "scram-sha-256", "auth_file": "users"}
+        lines = ["[databases]", f"postgres = host=127.0.0.1 port={self.port}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        (self._folder / f"{port}.ini").write_text("\n".join(lines) + "\n")
+        (self._folder / "users").write_text(f'"archivist" "{PASSWORD}"\n')
+        command = [needs.program("pgbouncer"), "--quiet", f"{port}.ini"]
+
+        def is_listening():
+            assert pooler.poll() is None, "PgBouncer has ended"
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        with subprocess.Popen(command, cwd=self._folder, user=self._user) as pooler:
+            try:
+                wait_until(is_listening)
+                yield self.url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.kill()
 
     def _run(self, program, *arguments):
         done = subprocess.run(

@@ -53,6 +53,9 @@ class Database(Protocol):
     def replace(self, table: str, row: Values) -> None:
         """Write a whole row, in place of any that has one of its keys."""
 
+    def now(self) -> float:
+        """Return the Unix time by the database's clock, the one that all workers share."""
+
     def make_room_for_sorts(self) -> None:
         """The crawling is over, and whole tables will be read."""
 

@@ -1,6 +1,7 @@
 """Opening the crawl state: one SQLite file, versioned, and locked against a second run."""
 
 import sqlite3
+import time
 from collections.abc import Hashable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -43,6 +44,9 @@ class Connection(sqlite3.Connection):
 
     def replace(self, table: str, row: Values) -> None:
         self.execute(_replacing(table, len(row)), row)
+
+    def now(self) -> float:
+        return time.time()
 
     def make_room_for_sorts(self) -> None:
         """A sort may take as much memory again as the cache."""

@@ -62,7 +62,7 @@ class Connection:
         self._in_transaction = False
         self._held_back: dict[str, dict[Hashable, Values]] = {}
         self._numbers = itertools.count()
-        self._session = self._wait_for_session() if waits else server.connect(url, writes=writes)
+        self._session = (self._wait_for_session if waits else self._connect)(is_first=True)
 
     def close(self) -> None:
         self._session.close()
@@ -91,7 +91,8 @@ class Connection:
     def stream(self, sql: str, values: Values = (), /) -> Iterator[Any]:
         self.flush(sql)
         session, name = self._open_session(), f"rows_{next(self._numbers)}"
-        with server.reporting(self.url, session), session.cursor(name, withhold=True) as cursor:
+        cursor = session.cursor(name, withhold=self._writes)
+        with server.reporting(self.url, session), cursor:
             cursor.itersize = _STREAMED_AT_ONCE
             yield from cursor.execute(self._translated(sql), _storable(values))
 
@@ -113,6 +114,10 @@ class Connection:
             self.write(f"DELETE FROM {table} WHERE {among}", key, key=key)
         self.write(f"INSERT INTO {table} VALUES ({marks(len(row))})", row, key=key)
 
+    def now(self) -> float:
+        [(seconds,)] = self.execute_ahead("SELECT date_part('epoch', clock_timestamp())")
+        return float(seconds)
+
     def make_room_for_sorts(self) -> None:
         """They are the server's."""
 
@@ -124,7 +129,9 @@ class Connection:
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """For reading the state as it is at one moment, without holding anyone up."""
-        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; " + server.settings(
+            self.url, "LOCAL"
+        )
         with self._bracket(lambda: self.execute(begin)):
             yield
 
@@ -184,11 +191,14 @@ class Connection:
             self.label(self._label)
         return self._session
 
-    def _wait_for_session(self) -> server.Session:
+    def _connect(self, *, is_first: bool) -> server.Session:
+        return server.connect(self.url, writes=self._writes, is_first=is_first)
+
+    def _wait_for_session(self, *, is_first: bool = False) -> server.Session:
         deadline, has_said = time.monotonic() + self._patience, False
         while True:
             try:
-                return server.connect(self.url, writes=self._writes)
+                return self._connect(is_first=is_first)
             except Severed as error:
                 if self.must_stop():
                     raise

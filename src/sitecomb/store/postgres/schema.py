@@ -75,15 +75,16 @@ def open_for_reading(db: Connection, url: DatabaseUrl) -> None:
     """Make the queries of a snapshot that has just begun see the state in the present format."""
     # The first query fixes the snapshot. Locking before it keeps a migration from coming between.
     db.execute("LOCK TABLE crawl IN ACCESS SHARE MODE")
-    views = migrations.views(_stored_format(db, url), f"{SCHEMA_PREFIX}{url.crawl}")
+    views = migrations.views(_checked_format(db, url), f"{SCHEMA_PREFIX}{url.crawl}")
     db.views = {table: _with_own_types(query) for table, query in views.items()}
 
 
 def _format(db: Database, url: DatabaseUrl) -> int | None:
-    return _stored_format(db, url) if url.crawl in crawls(db) else None
+    return _checked_format(db, url) if url.crawl in crawls(db) else None
 
 
-def _stored_format(db: Database, url: DatabaseUrl) -> int:
+def _checked_format(db: Database, url: DatabaseUrl) -> int:
+    """Return the state's format. Refuse one that cannot be used."""
     found: int = db.execute("SELECT format FROM crawl").fetchone()[0]
     migrations.check_version(found, url)
     return found

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
+from typing import Any, Literal
 
 import psycopg
 from psycopg import errors
@@ -25,14 +25,71 @@ _UNLESS_GIVEN = {
     "tcp_user_timeout": "25000",
 }
 # A plan that was prepared while a table was tiny would go on scanning it as it grows.
-_SETTINGS = (
-    "SET enable_seqscan = off; SET jit = off; SET default_transaction_isolation = 'read committed'"
+_SETTINGS = ("enable_seqscan = off", "jit = off")
+# Files are moved and deleted on the strength of a commit, so a crash must not undo one.
+_FOR_WRITING = (
+    "SET default_transaction_isolation = 'read committed'; "
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
 )
+_POOLER_PROBES = 5
 SCHEMA_PREFIX = "sitecomb_"
 
 
-def connect(url: DatabaseUrl, *, writes: bool = True) -> Session:
-    """A session in the crawl's own schema, if the URL names a crawl."""
+def connect(url: DatabaseUrl, *, writes: bool = True, is_first: bool = False) -> Session:
+    """Open a session. A worker's first also checks that it has a server process to itself.
+
+    One that `writes` is set to the crawl's schema. One that only reads keeps nothing on the server
+    between transactions, and so works through any pooler: each must begin with `settings`.
+    """
+    session = _open(url, writes=writes)
+    if not writes:
+        session.prepare_threshold = None
+        return session
+    try:
+        with reporting(url, session):
+            if is_first and _is_multiplexed(url, session):
+                raise UsageError(
+                    f"{url.server} is a pooler, such as PgBouncer, in transaction or statement "
+                    "mode, and a crawl needs connections of its own; connect to PostgreSQL "
+                    "directly, or through a pool with pool_mode = session"
+                )
+            session.execute(f"{settings(url, 'SESSION')}; {_FOR_WRITING}")
+    except BaseException:
+        session.close()
+        raise
+    return session
+
+
+def settings(url: DatabaseUrl, extent: Literal["SESSION", "LOCAL"]) -> str:
+    """Return the SQL that selects the crawl's schema and tunes the planner."""
+    path = f"search_path = {SCHEMA_PREFIX}{url.crawl or ''}"
+    return "; ".join(f"SET {extent} {setting}" for setting in (*_SETTINGS, path))
+
+
+def _is_multiplexed(url: DatabaseUrl, session: Session) -> bool:
+    """Whether a pooler shares this session's server process with other clients.
+
+    A pooler does not tell a client its mode. But if it shares, either this session moves to another
+    process, or a second client is given the one that this has just used. Asking changes nothing.
+    """
+    own = _process(session)
+    # A pooler makes up the process id that it announces at login.
+    if own == session.info.backend_pid:
+        return False
+    for _ in range(_POOLER_PROBES):
+        with closing(_open(url, writes=True)) as other, reporting(url, other):
+            if _process(session) != own or _process(other) == own or _process(session) != own:
+                return True
+    return False
+
+
+def _process(session: Session) -> int:
+    [(pid,)] = session.execute("SELECT pg_backend_pid()", prepare=False)
+    return int(pid)
+
+
+def _open(url: DatabaseUrl, *, writes: bool) -> Session:
     try:
         given = conninfo_to_dict(url.server)
     except (psycopg.ProgrammingError, UnicodeError) as error:
@@ -56,8 +113,6 @@ def connect(url: DatabaseUrl, *, writes: bool = True) -> Session:
     session.adapters.register_dumper(int, Int8Dumper)
     session.adapters.register_loader("numeric", IntLoader)
     session.server_cursor_factory = psycopg.RawServerCursor
-    with reporting(url, session):
-        session.execute(f"{_SETTINGS}; SET search_path = {SCHEMA_PREFIX}{url.crawl or ''}")
     return session
 
 
