@@ -1,7 +1,6 @@
 """A crawl's state beside its frontier: passes, remembered documents, results and holds."""
 
 import json
-import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -75,9 +74,16 @@ class State:
         row = self.db.execute("SELECT * FROM documents WHERE url = ?", (url,)).fetchone()
         if row is None:
             return None
-        document = Document(FileType(*row[1:4]), Facts(row[4], bool(row[5]), row[6]), *row[7:])
-        flags = bool(document.is_listing), bool(document.nofollow), bool(document.is_shell)
-        return document._replace(is_listing=flags[0], nofollow=flags[1], is_shell=flags[2])
+        sha256, etag, last_modified, links, is_listing, nofollow = row[7:13]
+        return Document(
+            FileType(*row[1:4]),
+            Facts(row[4], bool(row[5]), row[6]),
+            *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
+            *(row[13], row[14], row[15], row[16]),
+            is_shell=bool(row[17]),
+            sample=row[18],
+            variant=row[19],
+        )
 
     @property
     def is_in_first_pass(self) -> bool:
@@ -148,20 +154,20 @@ class State:
 
     def holds(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""
-        now, query = time.time(), "SELECT host, until FROM holds WHERE until > ?"
+        now, query = self.db.now(), "SELECT host, until FROM holds WHERE until > ?"
         return {host: until - now for host, until in self.db.execute(query, (now,))}
 
     def restraints(self, hosts: Collection[str]) -> dict[str, Restraint]:
         """What earlier runs, or other workers, were told by these hosts."""
         query = f"SELECT host, until, crawl_delay FROM holds WHERE host {self.db.dialect.one_of}"
-        now, rows = time.time(), self.db.execute(query, (json.dumps(list(hosts)),))
+        now, rows = self.db.now(), self.db.execute(query, (json.dumps(list(hosts)),))
         return {host: Restraint(until - now, delay) for host, until, delay in rows}
 
     def hold(self, host: str, seconds: float) -> None:
         self.db.write(
             "INSERT INTO holds VALUES (?, ?, 0) "
             "ON CONFLICT (host) DO UPDATE SET until = excluded.until",
-            (host, time.time() + seconds),
+            (host, self.db.now() + seconds),
             key=host,
         )
 

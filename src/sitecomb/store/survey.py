@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import Reason, Role, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
 _ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
@@ -139,6 +139,14 @@ class Survey:
             f"ORDER BY verdict = {Verdict.SKIPPED:d}, length(url) LIMIT ?"
         )
         return [url for (url,) in self._ask(query, (text, limit))]
+
+    def on_seed_sites(self, target: str) -> list[str]:
+        """Return the first URL, if any, with this path and query on the site of any seed."""
+        query = (
+            "SELECT url FROM urls WHERE url IN "
+            f"(SELECT origin || ? FROM urls WHERE role = {Role.SEED:d}) ORDER BY id LIMIT 1"
+        )
+        return [url for (url,) in self._ask(query, (target,))]
 
     def with_escapes(self, origin: str) -> Iterator[str]:
         query = "SELECT url FROM urls WHERE url > ? AND url < ? AND "

@@ -17,7 +17,7 @@ _ALSO_NEAR = 0.05  # how much less alike than the best a suggestion may be
 _COMPARED = 300  # characters; comparing is quadratic
 
 
-def spellings(typed: str, seeds: list[str]) -> list[str]:
+def spellings(typed: str, seeds: list[str], survey: Survey) -> list[str]:
     """What may be meant, the likeliest first. A path is taken to be on a seed's site."""
     typed = _USER.sub(r"\1", typed.strip())
     is_path = typed.startswith("/") and not typed.startswith("//")
@@ -27,6 +27,10 @@ def spellings(typed: str, seeds: list[str]) -> list[str]:
         meant = [urls.identity(parse_seed(each), keep) for keep in (True, False) for each in whole]
     except ValueError as error:
         raise UsageError(str(error)) from None
+    if is_path:
+        # `seeds` holds only the first few.
+        for target in dict.fromkeys(url.removeprefix(urls.origin(url)) for url in meant):
+            meant += survey.on_seed_sites(target)
     return list(dict.fromkeys(meant + [_other_scheme(url) for url in meant]))
 
 

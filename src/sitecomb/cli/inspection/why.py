@@ -46,7 +46,7 @@ class _Inquiry:
         self._survey, self._brief = Survey(snapshot.state), Brief.of(snapshot.state)
 
     def answer(self, typed: str) -> tuple[bool, list[str]]:
-        meant = lookup.spellings(typed, self._brief.seeds)
+        meant = lookup.spellings(typed, self._brief.seeds, self._survey)
         record = lookup.find(self._frontier, self._survey, meant)
         sitemap = lookup.find(self._frontier, self._survey, [url + sitemaps.MARK for url in meant])
         robots_url, as_rules = self._robots(meant)
