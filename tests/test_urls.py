@@ -40,14 +40,25 @@ def test_a_reference_resolves_to_an_http_url_or_to_nothing(reference, url):
         ("/a;JSESSIONID=AB12.node2?x=1", "/a?x=1"),
         ("/a;jsessionid=1/b", "/a/b"),
         ("/a?x=1&PHPSESSID=abc&y=2", "/a?x=1&y=2"),
-        ("/a?sid=" + "0f" * 16, "/a"),
+        ("/a?CFID=12&x=1&CFTOKEN=34", "/a?x=1"),
     ],
 )
 def test_a_session_id_or_an_empty_query_makes_no_new_url(spelled, identity):
     assert urls.identity("http://h.test" + spelled) == "http://h.test" + identity
 
 
-@pytest.mark.parametrize("path", ["/a?sid=42", "/a?b=2&a=1", "/a;v=1", "/a?x=&&y", "/A/%7e/"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/a?sid=42",
+        "/a?sid=" + "0f" * 16,
+        "/a?cfid=12",
+        "/a?b=2&a=1",
+        "/a;v=1",
+        "/a?x=&&y",
+        "/A/%7e/",
+    ],
+)
 def test_any_other_difference_is_kept(path):
     assert urls.identity("http://h.test" + path) == "http://h.test" + path
 

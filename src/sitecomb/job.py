@@ -99,8 +99,9 @@ class Job(Narrowing):
     external: str = _where(
         "",
         choice("none", "scripts", "assets", "files"),
-        "What to take from other hosts: nothing, what --render needs, what pages embed, or their "
-        "linked files too. [default: none; scripts with --render; assets for archive]",
+        "What to take from other hosts: nothing at all, what --render needs, what pages embed, or "
+        "their linked files too. [default: only files that redirect there; scripts with --render; "
+        "assets for archive]",
         metavar="none|scripts|assets|files",
     )
     depth: int | None = _where(
@@ -274,15 +275,18 @@ class Job(Narrowing):
             raise OptionError("ray", "its workers need a shared state: --state postgresql://...")
         object.__setattr__(self, "seeds", tuple(dict.fromkeys(seeds)))
         object.__setattr__(self, "seed_logins", logins)
-        object.__setattr__(self, "external", self.external or self.usual_external)
 
     def __repr__(self) -> str:
         # Some options hold secrets, and a repr ends up in logs.
         return f"<Job of {len(self.seeds)} seeds>"
 
     def shape(self) -> dict[str, object]:
-        # A member sees another site than a visitor does, and must not inherit a queued log-out.
-        return super().shape() | {"seeds": sorted(self.seeds), "is_logged_in": bool(self.logins)}
+        return super().shape() | {
+            "external": self.external or ("scripts" if self.render else "none"),
+            "seeds": sorted(self.seeds),
+            # A member sees another site than a visitor, and must not inherit a queued log-out.
+            "is_logged_in": bool(self.logins),
+        }
 
     @cached_property
     def logins(self) -> Logins:
@@ -294,11 +298,6 @@ class Job(Narrowing):
             cookies=self.cookies if self.seeds else None,
             headers=self.header,
         )
-
-    @property
-    def usual_external(self) -> str:
-        """A page whose framework comes from a CDN would be rendered empty without it."""
-        return "scripts" if self.render else "none"
 
     @property
     def state_folder(self) -> Path | None:

@@ -36,6 +36,12 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self._judges_types or self._accept or self._reject)
 
+    @property
+    def names_styled_files(self) -> bool:
+        """Whether --type asks for images or fonts, which a stylesheet alone may name."""
+        families = {media.by_name(f"a.{word}").family for word in self._types}
+        return bool((families | self._types) & {"image", "images", "font", "fonts"})
+
     def refuses(self, url: str, kind: FileType | None) -> Reason | None:
         """With no `kind`, only the patterns are asked."""
         if self._reject and self._reject.match(url):

@@ -4,19 +4,22 @@ URLs travel as strings in the URL standard's serialisation. That form is regular
 apart with `str` methods, which is several times cheaper than keeping a parsed object for each.
 """
 
+import hashlib
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import unquote
 
 from ada_url import join_url
 
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
-# `sid` and `sessionid` also name real things, so only a value shaped like a token counts.
 _SESSION_IN_QUERY = re.compile(
-    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid)=.*"
-    r"|(?:sid|sessid|session_?id)=[0-9a-f]{32}",
-    re.IGNORECASE,
+    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid)=.*", re.IGNORECASE
 )
+# These names also stand for real things, so even with such a value they only may be session ids.
+_TOKEN = re.compile(r"[?&](sid|sess_?id|session(?:_?id)?)=([\w,-]{16,})(?=&|\Z)", re.IGNORECASE)
+# ColdFusion's session is the two together.
+_COLDFUSION = {"cfid", "cftoken"}
 
 
 def resolve(base: str, reference: str) -> str | None:
@@ -34,7 +37,7 @@ def resolve(base: str, reference: str) -> str | None:
 
 
 def identity(url: str, keep_empty_query: bool = False) -> str:
-    """The spelling shared by all URLs that are one: no session id and no empty query."""
+    """Return the URL without an empty query, and without what can only be a session id."""
     if "?" not in url and ";" not in url:
         return url
     address, _, query = url.partition("?")
@@ -42,7 +45,39 @@ def identity(url: str, keep_empty_query: bool = False) -> str:
     if keep_empty_query and not query and url.endswith("?"):
         return address + "?"
     query = "&".join(pair for pair in query.split("&") if not _SESSION_IN_QUERY.fullmatch(pair))
+    url = f"{address}?{query}" if query else address
+    if "cftoken=" in query.lower() and set(map(_name_of, query.split("&"))) >= _COLDFUSION:
+        return without(url, _COLDFUSION)
+    return url
+
+
+def tokens(url: str) -> dict[str, str]:
+    """Return the parameters that may be session ids, by their names in lower case."""
+    if "?" not in url:
+        return {}
+    return {name.lower(): value for name, value in _TOKEN.findall(url, url.index("?"))}
+
+
+def without(url: str, names: Collection[str]) -> str:
+    """Return the URL without these parameters, whose names are given in lower case."""
+    if not names:
+        return url
+    address, _, query = url.partition("?")
+    query = "&".join(pair for pair in query.split("&") if _name_of(pair) not in names)
     return f"{address}?{query}" if query else address
+
+
+def without_tokens(url: str) -> str:
+    """Return the URL without all that is, or may be, a session id."""
+    return without(identity(url), tokens(url))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _name_of(pair: str) -> str:
+    return pair.partition("=")[0].lower()
 
 
 def origin(url: str) -> str:

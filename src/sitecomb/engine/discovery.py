@@ -5,14 +5,17 @@ raised and its stored links are followed again, without a fetch.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
+from sitecomb.engine.boundary import Boundary
+from sitecomb.engine.file_names import FileNames
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.plan import Plan, is_untrusted
 from sitecomb.engine.pulse import Pulse
+from sitecomb.engine.sessions import Sessions
 from sitecomb.engine.standing import Manner, Standings
 from sitecomb.engine.trapwatch import TrapWatch
 from sitecomb.engine.widening import Widening
@@ -26,6 +29,8 @@ from sitecomb.store.state import State
 _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 _ADDED_AT_ONCE = 50
+# What is embedded, or named by a listing, is what its name says.
+_MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.ONWARD)
 # The verdicts that a better standing can overturn.
 _NOT_ADMITTED = (
     Reason.EMBEDDED,
@@ -51,7 +56,10 @@ class Discovery:
         self._scope = scope
         self._widening = Widening(plan, state, scope, observer, self.forget_offers)
         self._pulse = pulse
-        self._standings = Standings(plan, scope)
+        self._sessions = Sessions(state)
+        self._standings = Standings(plan, scope, self._sessions)
+        self._names = FileNames(plan, state)
+        self.boundary = Boundary(plan.job, scope, state)
         self.traps = None if plan.job.no_trap_rules else TrapWatch(state)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}
@@ -60,7 +68,7 @@ class Discovery:
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
-        seeds = list({self._plan.identity(seed): seed for seed in self._plan.job.seeds}.items())
+        seeds = list(self._name_seeds().items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
             self._add(
                 Record(
@@ -73,6 +81,17 @@ class Discovery:
                 for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
             )
             self._seek_sitemaps(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
+
+    def _name_seeds(self) -> dict[str, str]:
+        """Give each seed its name in the frontier. Two that the user told apart stay two."""
+        spellings: dict[str, list[str]] = {}
+        for seed in self._plan.job.seeds:
+            spellings.setdefault(self._plan.identity(seed), []).append(seed)
+        return {
+            url if len(alike) == 1 or seed == url + "?" else seed: seed
+            for url, alike in spellings.items()
+            for seed in alike
+        }
 
     def foresee(self, batch: Sequence[Outcome]) -> set[str]:
         """Most of the URLs that committing this batch will look up."""
@@ -93,12 +112,29 @@ class Discovery:
 
     def follow_redirect(self, source: Record, target: str) -> None:
         mark = sitemaps.MARK if self._plan.is_sitemap(source.url) else ""
-        if source.detail != (known_as := self._plan.identity(target) + mark):
+        if source.detail != (known_as := self._standings.identity(target) + mark):
             source.detail = known_as
             self._frontier.settle(source)
         self._offer_redirect(source, target)
         self._break_loop(source)
         self._replay_improved()
+
+    def learn(self, record: Record, outcome: Outcome) -> None:
+        """Take in what an answer says of other URLs."""
+        if record.reason is Reason.PROBE:
+            self._to_replay += self._sessions.judge(record)
+            self._replay_improved()
+        for other in self._names.learn(outcome):
+            if other.reason:
+                self.queue(other)
+            self._frontier.save(other)
+
+    def readmit_external(self) -> None:
+        """Queue what --external none refused, if its host may now be contacted."""
+        for record in self._frontier.ended_as(Reason.EXTERNAL):
+            if self.boundary.allows(record.detail):
+                self.queue(record)
+                self._frontier.save(record)
 
     def replay(self, pages: Iterable[Record]) -> None:
         self._to_replay += (page.id for page in pages)
@@ -115,6 +151,10 @@ class Discovery:
 
     def must_be_opened(self, record: Record, before: Task) -> bool:
         """Whether a URL that was taken as a mere file has since earned a look at its links."""
+        if record.reason is Reason.EXTERNAL:
+            return self.boundary.allows(record.detail)
+        if is_untrusted(record.task()) and not is_untrusted(before):
+            return not record.has_links
         if self._plan.is_sitemap(record.url):
             # A guess may come to nothing, but the same file is missed once something names it.
             return record.reason is Reason.NO_SITEMAP and record.role > before.role
@@ -160,13 +200,23 @@ class Discovery:
             return
         offers: dict[str, Record] = {}
         fresh: list[tuple[str, str]] = []
+        linked: set[str] = set()
+        respelled: list[str] = []
         for line in self._pulse.through(lines):
-            if offer := self._standings.offer(page, Link.from_line(line), manner):
+            if offer := self._standings.offer(page, link := Link.from_line(line), manner):
+                if link.hop in _MAY_LEAD_TO_A_PAGE:
+                    linked.add(offer.url)
+                if offer.as_linked:
+                    respelled.append(offer.url)
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
                     self._standings.improve(other, offer)
         found = self._pulse.through(self._frontier.find_all(list(offers)))
         known = {record.url: record for record in found}
+        if held := self._hold(page, (o for url, o in offers.items() if url not in known)):
+            offers = {url: offer for url, offer in offers.items() if url not in held}
+        if respelled:
+            self._sessions.count_merged(len(respelled) - len({*respelled} - known.keys()))
         trapped: set[str] = set()
         if self.traps and (document.wording or document.outline):
             new = [
@@ -177,11 +227,18 @@ class Discovery:
             trapped = self.traps.cut(page, document, new, count=first)
             for url in trapped:
                 offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
-        offered.update(line for line, url in fresh if url not in trapped)
+        offered.update(line for line, url in fresh if url not in trapped and url not in held)
         self._offered_count += len(fresh)
-        self._add(offer for url, offer in offers.items() if url not in known)
+        self._add((offer for url, offer in offers.items() if url not in known), linked)
         for url, record in self._pulse.through(known.items()):
-            self._merge(record, offers[url])
+            self._merge(record, offers[url], is_linked=url in linked)
+
+    def _hold(self, page: Record, offers: Iterable[Record]) -> set[str]:
+        """Return the URLs that must wait until it is known whether they hold a session id."""
+        doubted = [o.url for o in offers if urls.tokens(o.url) and not self._plan.admit(o.task())]
+        held, probes = self._sessions.hold(page, doubted)
+        self._add(probes)
+        return held
 
     def _offered_from(self, page: Record, manner: Manner) -> set[str]:
         if self._offered_count > _REMEMBERED_LINES:
@@ -193,16 +250,19 @@ class Discovery:
         self._offered.clear()
         self._offered_count = 0
 
-    def _add(self, offers: Iterable[Record]) -> None:
+    def _add(self, offers: Iterable[Record], linked: Container[str] = ()) -> None:
         remaining = iter(offers)
         for some in self._pulse.through(iter(lambda: list(islice(remaining, _ADDED_AT_ONCE)), [])):
             for record in some:
+                if record.url in linked:
+                    self._names.doubt(record)
                 self.queue(record)
             self._frontier.add(some)
 
-    def _merge(self, record: Record, offer: Record) -> None:
+    def _merge(self, record: Record, offer: Record, *, is_linked: bool) -> None:
         before = record.task()
-        if self._standings.improve(record, offer):
+        is_improved = self._standings.improve(record, offer)
+        if (is_linked and self._names.doubt(record)) or is_improved:
             if record.reason in _NOT_ADMITTED and not record.has_links:
                 is_due = True
             else:
@@ -222,14 +282,24 @@ class Discovery:
             batch, self._to_replay = dict.fromkeys(self._to_replay), []
             for page in map(self._frontier.get, batch):
                 if page.reason is Reason.REDIRECT:
-                    self._offer_redirect(page, page.detail)
+                    self._redirect_again(page)
                 elif page.reason is Reason.QUARANTINED:
                     # Its links are not stored yet. They are followed again on its release.
                     continue
                 elif page.has_links and (document := self._state.document(page.url)):
                     self._follow(page, document, first=False)
 
+    def _redirect_again(self, source: Record) -> None:
+        """Offer its target anew, which may since have proved to hold a session id."""
+        target = source.detail
+        if (known_as := self._sessions.drop_from(target)) != target:
+            source.detail = known_as
+            self._frontier.settle(source)
+        self._offer_redirect(source, target)
+
     def _offer_redirect(self, source: Record, target: str) -> None:
+        if source.role >= Role.FORWARDED and self.boundary.add(source.detail):
+            self.readmit_external()
         if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
             self._widening.follow(source.url, source.detail)
             if self._scope.is_home(source.detail):
@@ -237,7 +307,9 @@ class Discovery:
         link = Link(Hop.REDIRECT, target.removesuffix(sitemaps.MARK))
         if self._plan.is_sitemap(source.url):
             self._accept([self._standings.offer_from_sitemap(source, link)])
-        elif offer := self._standings.offer(source, link, Manner()):
+            return
+        offer = self._standings.offer(source, link, Manner())
+        if offer and not self._hold(source, [offer]):
             self._accept([offer])
 
     def _seek_sitemaps(self, seeds: Iterable[str]) -> None:
@@ -257,8 +329,8 @@ class Discovery:
     def _accept(self, offers: Iterable[Record]) -> None:
         new = {offer.url: offer for offer in offers}
         for record in list(self._frontier.find_all(list(new))):
-            self._merge(record, new.pop(record.url))
-        self._add(new.values())
+            self._merge(record, new.pop(record.url), is_linked=True)
+        self._add(new.values(), linked=new)
 
     def _break_loop(self, source: Record) -> None:
         """A redirect back along its own chain is tried again, as a cookie may have been set."""

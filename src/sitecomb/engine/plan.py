@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from math import inf
 
 from sitecomb import limits, media, urls
-from sitecomb.engine import sitemaps
+from sitecomb.engine import session_probes, sitemaps
 from sitecomb.engine.content import Content, Fetched, row_key
 from sitecomb.engine.language_rule import LanguageRule
 from sitecomb.engine.takers import Takers
@@ -17,6 +17,7 @@ from sitecomb.job import Job
 from sitecomb.media import FileType
 from sitecomb.model import (
     NOT_UNPACKED,
+    UNTRUSTED_NAME,
     Document,
     Extract,
     Head,
@@ -67,6 +68,7 @@ class Plan:
         self._takes_files = any(output.takes_files for output in outputs)
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._takers = Takers(job, outputs)
+        self._seeks_styled_files = self._takers.seek_styled_files and not job.seeds_only
         self.language_rule = LanguageRule(job) if job.language else None
         self.only_languages = job.language if job.drop_other_languages else None
         self._selection = Selection(job)
@@ -88,6 +90,8 @@ class Plan:
             # A pattern for --follow describes pages, and would seldom think of their sitemap.
             refusal = self.refuses_request(url.removesuffix(sitemaps.MARK), Role.FORWARDED)
             return (refusal if task.depth else None) or sitemaps.refusal(task)
+        if session_probes.is_probe(url):
+            return None
         if role is Role.OUTSIDE:
             return Reason.SCOPE
         if role is not Role.SEED and (refusal := self.refuses_request(url, role)):
@@ -98,7 +102,7 @@ class Plan:
             return Reason.DEPTH
         if limits.is_too_long(url):
             return Reason.LONG_URL
-        if self._takers.take_everything or self.checks_links or self._may_be_page(task):
+        if self._takers.take_everything or self.checks_links or self._is_walked(task):
             return None
         takers = self._takers.of(task, _type_by_name(url))
         return takers if isinstance(takers, Reason) else None
@@ -122,6 +126,8 @@ class Plan:
     def rank(self, task: Task) -> int:
         if self.is_sitemap(task.url):
             return _INDEXED if task.depth > 1 and not task.redirects else REDIRECTED
+        if session_probes.is_probe(task.url):
+            return REDIRECTED
         if self.need(task) is Need.NOTHING:
             return NO_REQUEST
         # A redirect's target may be signed for a short time only.
@@ -133,8 +139,10 @@ class Plan:
             return Need.BODY
         if self.is_only_checked(task):
             return Need.HEADERS
+        if is_untrusted(task):
+            return Need.BODY
         takers = self.outputs
-        if not (self._takers.take_everything or self._may_be_page(task)):
+        if not (self._takers.take_everything or self._is_walked(task)):
             found = self._takers.of(task, _type_by_name(task.url))
             if isinstance(found, Reason):
                 # Only a link check lets such a file into the queue.
@@ -177,6 +185,8 @@ class Plan:
         if self.is_sitemap(task.url):
             is_vast = (size or 0) > limits.PAGE_BYTES
             return self.too_big(size) or (page_too_large() if is_vast else Need.BODY)
+        if session_probes.is_probe(task.url):
+            return session_probes.wanted(size)
         if self.is_only_checked(task):
             return Problem(Reason.CHECKED)
         if kind.family == media.CONTAINER:
@@ -197,7 +207,8 @@ class Plan:
                 if not is_missed or kind.family == "archive":
                     takers = others or Reason.NO_TEXT
         parsed = self.is_parsed(task, kind)
-        if isinstance(takers, Reason) and not (parsed and kind.family == "page"):
+        is_walked = parsed and (kind.family == "page" or self._seeks_styled_files)
+        if isinstance(takers, Reason) and not is_walked:
             return Problem(Reason.CHECKED if self.checks_links else takers)
         if problem := self.too_big(size):
             return problem
@@ -213,6 +224,8 @@ class Plan:
         """With nothing fetched, the document is the stored one, or all that was needed."""
         if self.is_sitemap(task.url):
             return sitemaps.read(task, document)
+        if session_probes.is_probe(task.url):
+            return session_probes.read(task, document, fetched)
         size = document.facts.size or task.facts.size
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
@@ -294,7 +307,30 @@ class Plan:
     def _may_be_page(self, task: Task) -> bool:
         if self.job.seeds_only or task.role < Role.ASSET:
             return False
-        return task.role >= Role.FORWARDED or not media.names_file(urls.name(task.url))
+        is_named_so = not media.names_file(urls.name(task.url))
+        return task.role >= Role.FORWARDED or is_named_so or is_untrusted(task)
+
+    def _is_walked(self, task: Task) -> bool:
+        """Whether it is read for its links, even if the filters refuse it as a result."""
+        if self._may_be_page(task):
+            return True
+        is_style = self._seeks_styled_files and _is_stylesheet(urls.name(task.url))
+        return is_style and task.role >= Role.ASSET
+
+
+def is_untrusted(task: Task) -> bool:
+    """Whether the URL is to be requested as a page might be, whatever its name says."""
+    return bool(task.as_linked and task.as_linked.endswith(UNTRUSTED_NAME))
+
+
+def is_same_address(task: Task, url: str) -> bool:
+    """Whether the URL is the task's own, but for what may be a session id."""
+    return urls.without_tokens(url) == urls.without_tokens(task.spelling)
+
+
+def known_as(task: Task, url: str) -> str:
+    """Return the name under which the archive knows a URL that was requested for the task."""
+    return task.url.removesuffix("?") if is_same_address(task, url) else urls.identity(url)
 
 
 def page_too_large() -> Problem:

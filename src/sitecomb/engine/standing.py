@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sitecomb import limits, media, traps, urls
 from sitecomb.engine import sitemaps
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.sessions import Sessions
 from sitecomb.model import Document, Facts, Hop, Role
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
@@ -29,7 +30,7 @@ class Manner(NamedTuple):
 
 
 class Standings:
-    def __init__(self, plan: Plan, scope: Scope) -> None:
+    def __init__(self, plan: Plan, scope: Scope, sessions: Sessions) -> None:
         self._job = plan.job
         self._opens_listed_pages = plan.opens_listed_pages
         self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
@@ -38,9 +39,14 @@ class Standings:
         self._language = plan.language_rule
         self._is_sitemap = plan.is_sitemap
         self._scope = scope
+        self._sessions = sessions
         self._limit = plan.job.depth_limit
         self.only_roles_count = self._limit is None and self._language is None
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
+
+    def identity(self, url: str) -> str:
+        """Return the spelling under which the frontier knows a link's target."""
+        return self._sessions.drop_from(urls.identity(url, self._job.keep_empty_query))
 
     def manner(self, page: Record, document: Document) -> Manner:
         nofollow = document.nofollow and not self._job.ignore_robots
@@ -117,7 +123,7 @@ class Standings:
         return True
 
     def _identify(self, link: Link) -> tuple[Link, str]:
-        url = urls.identity(link.url, self._job.keep_empty_query)
+        url = self.identity(link.url)
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
             link = Link(link.hop, url := url[: limits.URL_LENGTH] + "/")

@@ -16,6 +16,9 @@ class Takers:
         self._outputs = outputs
         self._narrowed = [Filter(output.narrowing) for output in outputs]
         self._any_takes_assets = any(output.takes_assets for output in outputs)
+        self.seek_styled_files = self._any_takes_assets and any(
+            each.names_styled_files for each in (self._filter, *self._narrowed)
+        )
         # The common case, in which no question need be asked.
         self.take_everything = not (
             self._filter or any(self._narrowed) or any(output.is_choosy for output in outputs)

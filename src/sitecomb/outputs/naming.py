@@ -71,7 +71,14 @@ def _shortened(names: list[str]) -> tuple[str, ...]:
 
 
 def _own_name(url: str, kind: FileType, suggested: str | None) -> tuple[str, str]:
-    """The stem and the extension, with its dot."""
+    """Return the stem and the extension, with its dot. A page is never named as a file."""
+    stem, ending = _given_name(url, kind, suggested)
+    if kind.extension in ("html", "xhtml") and media.names_file(stem + ending):
+        return stem + ending, f".{kind.extension}"
+    return stem, ending
+
+
+def _given_name(url: str, kind: FileType, suggested: str | None) -> tuple[str, str]:
     name, query = _decode(urls.path(url).rpartition("/")[2]), urls.query(url)
     if suggested and (query or not media.names_file(name)):
         return _split(suggested)

@@ -31,6 +31,8 @@ def spellings(typed: str, seeds: list[str], survey: Survey) -> list[str]:
         # `seeds` holds only the first few.
         for target in dict.fromkeys(url.removeprefix(urls.origin(url)) for url in meant):
             meant += survey.on_seed_sites(target)
+    # A seed may have kept its session id, and a link may have lost one that is ambiguous.
+    meant = [*map(parse_seed, whole), *meant, *map(urls.without_tokens, meant)]
     return list(dict.fromkeys(meant + [_other_scheme(url) for url in meant]))
 
 

@@ -16,7 +16,8 @@ def rule_for(reason: Reason, brief: Brief, url: str | None = None) -> str | None
     """Given a URL, only the patterns that refused it are named."""
     options = brief.options
     if reason is Reason.SCOPE and "scope" in options:
-        return f"--scope {options['scope']} --external {options['external']}"
+        external = f" --external {options['external']}" if options["external"] else ""
+        return f"--scope {options['scope']}{external}"
     if reason is Reason.STRAY:
         reason = Reason.LANGUAGE
     # These reasons are named after their options.

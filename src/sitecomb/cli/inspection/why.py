@@ -169,7 +169,7 @@ class _Inquiry:
         document = self._state.document(source.url)
         for line in links.unpack(document.links) if document and document.links else ():
             link = links.Link.from_line(line)
-            if target.url in (link.url, urls.identity(link.url)):
+            if target.url in (link.url, urls.identity(link.url), urls.without_tokens(link.url)):
                 return _HOPS.get(link.hop, "leads to")
         return "leads to"
 

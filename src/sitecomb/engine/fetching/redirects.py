@@ -8,7 +8,7 @@ from sitecomb import limits, media, urls
 from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.fetching.sites import Errand
 from sitecomb.engine.fetching.trouble import Troubles
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.plan import Plan, is_same_address
 from sitecomb.model import Change, Facts, Head, Outcome, Reason, Role, Task
 from sitecomb.read import headers
 from sitecomb.scope import Scope
@@ -31,7 +31,7 @@ class Redirects:
             outcome = Outcome(task, Reason.BAD_REDIRECT, detail)
         elif task.redirects + errand.redirects >= limits.REDIRECTS:
             outcome = Outcome(task, Reason.BAD_REDIRECT, f"over {limits.REDIRECTS} redirects")
-        elif self._plan.identity(target) != task.url and not self._is_mirror(task, target):
+        elif not self._stays(task, target) and not self._is_mirror(task, target):
             is_page = media.by_name(urls.name(target)).family == "page" or not urls.name(target)
             outcome = redirected(task, target, is_page=is_page and not target.startswith(task.url))
         elif limits.is_too_long(target):
@@ -51,6 +51,12 @@ class Redirects:
             self._troubles.repeat(errand, errand.owner, when)
         else:
             self._scheduler.settle(errand, outcome)
+
+    def _stays(self, task: Task, target: str) -> bool:
+        """Whether the redirect changes nothing but what may be a session id."""
+        if self._plan.job.keep_empty_query and target.endswith("?") != task.url.endswith("?"):
+            return False
+        return is_same_address(task, target)
 
     def _is_mirror(self, task: Task, target: str) -> bool:
         """Whether a file is being sent to another place that serves it."""
