@@ -54,13 +54,14 @@ def test_it_holds_for_what_was_queued_without_it(sitecomb, mirrored, other_site)
     assert other_site.requested == ["/a.png"]
 
 
-def test_a_seed_is_followed_wherever_it_leads(sitecomb, site, other_site):
+@pytest.mark.parametrize("more", [[], ["--sitemaps"]])
+def test_a_seed_is_followed_wherever_it_leads(sitecomb, site, other_site, more):
     other_site.robots("").page("/", "/b").page("/b").file("/a.zip")
     site.redirect("/robots.txt", other_site.url("/robots.txt"))
     site.redirect("/", other_site.url()).redirect("/a.zip", other_site.url("/a.zip"))
 
-    assert sitecomb.get(site.url(), site.url("/a.zip"), *NONE).code == 0
-    assert sorted(other_site.requested) == ["/", "/a.zip", "/b"]
+    assert sitecomb.get(site.url(), site.url("/a.zip"), *NONE, *more).code == 0
+    assert set(other_site.requested) - {"/sitemap.xml"} == {"/", "/a.zip", "/b"}
 
 
 @pytest.mark.parametrize("more", [[], ["--sitemaps"]])

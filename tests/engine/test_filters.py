@@ -1,5 +1,7 @@
 """--follow, --skip, --accept, --reject, --type, --reject-type and --priority."""
 
+import re
+
 import pytest
 
 from tests.support.waiting import wait_until
@@ -34,13 +36,15 @@ def library(site):
         ("--reject-type document,html", {"/en/b.zip"}, PAGES),
     ],
 )
-def test_a_refused_page_is_walked_and_a_refused_file_is_not_fetched(
+def test_a_refused_page_is_walked_and_a_refused_file_is_not_saved(
     library, sitecomb, options, results, walked
 ):
     run = sitecomb.get(library.url(), *options.split())
 
     assert (run.code, saved(sitecomb, library)) == (0, results)
-    assert set(library.requested) == results | walked
+    # Each file is the first of its type in its folder, so it is asked whether it is a page.
+    samples = {"/en/a.pdf", "/en/b.zip", SUMMER} if re.search("accept|type", options) else set()
+    assert set(library.requested) == results | walked | samples
     listed = sitecomb.list(library.url(), *options.split())
     assert set(listed.lines) == set(map(library.url, results))
 

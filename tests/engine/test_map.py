@@ -37,7 +37,8 @@ def test_assets_are_absolute_once_each_in_document_order_and_not_fetched(sitecom
         site.url("/docs/next.html"): {"assets": []},
         site.url("/docs/frame.html"): {"assets": []},
     }
-    assert sorted(site.requested) == ["/docs/", "/docs/frame.html", "/docs/next.html"]
+    linked = ["/docs/frame.html", "/docs/next.html", "/docs/paper.pdf"]
+    assert sorted(site.requested) == ["/docs/", *linked]
 
 
 def test_links_are_added_on_request_and_a_listing_is_a_page(sitecomb, site):

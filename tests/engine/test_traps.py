@@ -38,7 +38,7 @@ def word(number):
 
 
 def test_a_year_that_links_to_the_next_ends_and_the_rest_is_crawled(site, sitecomb):
-    site.page("/", "/cal?year=2024", "/about").page("/about", "/a.pdf")
+    site.page("/", "/cal?year=2024", "/about").page("/about", "/a.pdf").file("/a.pdf")
     generate(site, lambda _, year: (f"Year {year}", f"?year={int(year) + 1}"))
 
     run = sitecomb.list(site.url())
@@ -149,6 +149,7 @@ def test_a_600_page_list_that_differs_only_in_its_numbers_is_fetched_whole(site,
 
 def test_a_longer_list_is_fetched_whole_while_it_names_new_files(site, sitecomb):
     generate(site, lambda _, p: (p, f"?p={min(int(p) + 1, 1_200)}", f"/{p}.pdf"))
+    site.file("/1.pdf")
 
     run = sitecomb.list(site.url("/?p=1"), "--type", "pdf")
 

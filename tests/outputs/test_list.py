@@ -106,20 +106,22 @@ def test_a_generated_listing_is_not_saved_and_someones_own_index_is(site, siteco
     assert set(sitecomb.saved(site.folder)) == {"a.txt", "mine/index.html", "mine/b.txt"}
 
 
-def test_files_on_an_ordinary_page_cost_no_request_and_have_no_size(site, sitecomb):
-    site.page("/", "a.pdf")
+def test_files_on_an_ordinary_page_cost_one_request_and_have_no_size(site, sitecomb):
+    site.page("/", "a.pdf", "b.pdf").file("/a.pdf")
 
     run = sitecomb.list(site.url(), "--format", "jsonl")
 
     assert [(row["url"], row["type"]) for row in run.rows] == [
         (site.url(), "text/html"),
         (site.url("/a.pdf"), "application/pdf"),
+        (site.url("/b.pdf"), "application/pdf"),
     ]
-    assert (run.rows[1]["size"], site.requested) == (None, ["/"])
+    assert (run.rows[2]["size"], site.requested) == (None, ["/", "/a.pdf"])
 
 
 def test_probe_asks_only_for_what_the_listing_left_out(site, other_site, sitecomb):
-    site.page("/", "known/", "a.pdf", "m.zip").listing("/known/", "b.pdf")
+    site.page("/", "known/", "a.pdf", "m.zip", "z.pdf").listing("/known/", "b.pdf")
+    site.file("/z.pdf", "1")
     site.file("/a.pdf", "12345", headers=STAMP).redirect("/m.zip", other_site.url("/m.zip"))
     other_site.file("/m.zip", "123")
 
@@ -129,8 +131,9 @@ def test_probe_asks_only_for_what_the_listing_left_out(site, other_site, sitecom
         (site.url("/a.pdf"), 5, "2021-05-04T21:37:05Z"),
         (site.url("/known/b.pdf"), 10, WHEN),
         (site.url("/m.zip"), 3, None),
+        (site.url("/z.pdf"), 1, None),
     ]
-    assert [request.method for request in site.requests_for("/a.pdf")] == ["HEAD"]
+    assert [request.method for request in site.requests_for("/z.pdf")] == ["HEAD"]
     assert "/known/b.pdf" not in site.requested
 
 

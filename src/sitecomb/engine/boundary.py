@@ -1,6 +1,7 @@
 """Keeps a crawl that was given `--external none` from contacting any other host."""
 
 from sitecomb import urls
+from sitecomb.engine import sitemaps
 from sitecomb.job import Job
 from sitecomb.model import Problem, Reason, Role, Task
 from sitecomb.scope import Scope
@@ -32,17 +33,20 @@ class Boundary:
         if not self.allows(url):
             # The rest of a mirror's URL may be a signature.
             return Problem(Reason.EXTERNAL, urls.origin(url) + "/")
+        if robots_elsewhere and task and task.url.endswith(sitemaps.MARK):
+            # It goes ahead of the seed, and is queued again if the seed redirects there too.
+            return Problem(Reason.EXTERNAL, robots_elsewhere)
         if robots_elsewhere:
             cause = f"robots.txt redirects to {robots_elsewhere}, and --external is none"
             return Problem(Reason.NO_ROBOTS, f"{cause}; see --ignore-robots")
         return None
 
     def add(self, target: str) -> bool:
-        """Take in the site that a seed redirects to, and return whether it was new."""
-        if self._state.recall(_key(target)):
-            return False
+        """Take in the site that a seed redirects to, and return whether it was off limits."""
+        was_allowed = self.allows(target)
+        # Noted in any case, as the crawl may be resumed with the option.
         self._state.note(_key(target), True)
-        return True
+        return not was_allowed
 
 
 def _key(url: str) -> str:

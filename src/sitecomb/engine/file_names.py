@@ -7,13 +7,14 @@ its answer stands for the others.
 
 from sitecomb import media, urls
 from sitecomb.engine.plan import Plan, is_untrusted
-from sitecomb.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
+from sitecomb.model import UNTRUSTED_NAME, Document, Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 # What is known of a group, beside the number of its samples that told nothing.
 _FILES, _ASK_ALL = "files", "ask all"
 _MOST_FAILED_SAMPLES = 8
+_DEAD = "by its name, as the server would not give it"
 # A URL that was judged by its name alone ends with one of these.
 _BY_NAME = (
     *(Reason.RESULT, Reason.NOT_A_PAGE, Reason.NO_TEXT, Reason.TYPE, Reason.REJECT_TYPE),
@@ -21,6 +22,21 @@ _BY_NAME = (
 )
 # After these, the URL has been requested, or cannot be.
 _ASKED = (Reason.REDIRECT, Reason.ROBOTS, Reason.EXTERNAL, Reason.PRIVATE, Reason.MAX_BYTES)
+
+
+def settled(plan: Plan, outcome: Outcome) -> Outcome:
+    """Judge a dead sample by its name, so that the result does not depend on which was sampled."""
+    task = outcome.task
+    if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not is_untrusted(task):
+        return outcome
+    trusted = task._replace(as_linked=None)
+    if refusal := plan.admit(trusted):
+        return Outcome(task, refusal, _DEAD)
+    if plan.need(trusted) is not Need.NOTHING:
+        return outcome
+    outcome = plan.conclude(task, Document(media.by_name(urls.name(task.url)), Facts()), None)
+    outcome.detail = _DEAD
+    return outcome
 
 
 class FileNames:
@@ -89,6 +105,8 @@ class FileNames:
 
 def _is_page(outcome: Outcome) -> bool | None:
     """Whether the answer was a page, or None if it tells nothing."""
+    if outcome.detail == _DEAD:
+        return None
     if outcome.document:
         return outcome.document.type.family == "page"
     if outcome.reason is Reason.REDIRECT:
