@@ -34,6 +34,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 LONGEST_TEST = 300
 ON_BOTH_STATES = (
     "test_depth",
+    "test_sessions",
+    "test_file_names",
     "test_scope",
     "test_redirects",
     "test_mirrors",

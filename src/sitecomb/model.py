@@ -8,6 +8,7 @@ from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
 NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
+UNTRUSTED_NAME = "#"  # ends `as_linked` when a file's name may hide a page
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 # The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
 RENDERED = "text/html; charset=utf-8"
@@ -65,9 +66,11 @@ class Reason(Enum):
     UNRENDERED = (Verdict.DONE, "read, but not fully rendered", True)
     CHECKED = (Verdict.DONE, "checked, and answered")
     QUARANTINED = (Verdict.DONE, "held back until the rest of the pass shows it is no error page")
+    PROBE = (Verdict.DONE, "requested to see whether a parameter is a session id")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 
     SCOPE = (Verdict.SKIPPED, "outside the scope (see --scope and --external)")
+    EXTERNAL = (Verdict.SKIPPED, "on or redirected to another host, and --external is none")
     DEPTH = (Verdict.SKIPPED, "beyond --depth")
     FOLLOW = (Verdict.SKIPPED, "not matched by --follow")
     SKIP = (Verdict.SKIPPED, "refused by --skip")
@@ -181,6 +184,11 @@ class Task(NamedTuple):
     depth_away: int = 0
     parent: int | None = None
     clean: tuple[int, int] = (0, 0)
+
+    @property
+    def spelling(self) -> str:
+        """The URL to request."""
+        return self.as_linked.removesuffix(UNTRUSTED_NAME) if self.as_linked else self.url
 
 
 class Wire(NamedTuple):

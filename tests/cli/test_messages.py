@@ -12,7 +12,7 @@ def test_the_summary_names_the_scope_and_counts_each_rule(sitecomb, site):
 
     assert run.code == 0
     assert run.lines == [site.url("/docs/"), site.url("/docs/a.pdf")]
-    assert "2 files listed (3 requests" in run.err
+    assert "2 files listed (5 requests" in run.err
     assert f"Scope: the tree at {site.url('/docs/')}\n" in run.err
     for line in (
         "outside the scope",

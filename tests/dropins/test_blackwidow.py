@@ -76,7 +76,13 @@ def test_filters_choose_files_and_extensions_get_folders(
     name = f"pdf/MINUTE/{md5(site.url('/papers/a.pdf'))}.pdf"
     assert run.code == 0
     assert set(archived(sitecomb)) == {name, f"infotxt/{name}.info.txt"}
-    assert sorted(site.requested) == ["/", "/papers/", "/papers/a.pdf", "/papers/more/"]
+    assert sorted(site.requested) == [
+        "/",
+        "/papers/",
+        "/papers/a.pdf",
+        "/papers/a.zip",
+        "/papers/more/",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,9 @@ def test_what_holds_no_text_is_not_downloaded(sitecomb, site):
 
     found = report(sitecomb, "needle", site.url(), site.url("/more"), code=3)
 
-    assert sorted(site.requested) == ["/", "/more", "/stream"]
+    # The first link of each type is asked whether it is a page.
+    samples = {"/a.png", "/b.zip", "/c.tar.gz", "/d.mp4", "/e.exe"}
+    assert set(site.requested) == {"/", "/more", "/stream"} | samples
     assert found["stats"]["errors"]["skipped_type"] == 7
     assert [entry["url"] for entry in found["unsearched"]] == [
         site.url("/b.zip"),

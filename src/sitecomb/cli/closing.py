@@ -41,6 +41,8 @@ def report(
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
+    if census.merged:
+        display.note(f"{census.merged:>9,} merged with a URL that differs only by a session id")
     if summary.exit_code is not ExitCode.STOPPED:
         for hint in _hints(census, job):
             display.note(hint)

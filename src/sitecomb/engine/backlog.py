@@ -2,6 +2,7 @@
 
 from collections.abc import Sized
 
+from sitecomb.engine import file_names, session_probes
 from sitecomb.engine.commit import Committer
 from sitecomb.engine.fetching.recorder import Recorder
 from sitecomb.engine.parsing.pool import Pool
@@ -34,6 +35,7 @@ class Backlog:
         return not (is_long or self._pool.is_full or self._run.error)
 
     def deliver(self, outcome: Outcome) -> None:
+        outcome = file_names.settled(self._run.plan, session_probes.settled(outcome))
         self._committer.add(outcome)
         if self._run.plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
             cause = outcome.detail or outcome.reason.phrase

@@ -14,6 +14,7 @@ from sitecomb import urls
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.filing import Filing
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.plan import known_as
 from sitecomb.engine.pulse import Pulse
 from sitecomb.engine.quarantine.holding import Holding
 from sitecomb.engine.workspace import Workspace
@@ -112,7 +113,10 @@ class Committer:
 
     def _archive(self, segments: Segments, batch: list[Outcome]) -> None:
         appends, self._appends = self._appends, []
-        appends += [(e, o.task.id) for o in batch for e in o.effects if isinstance(e, Append)]
+        for o in batch:
+            for e in (effect for effect in o.effects if isinstance(effect, Append)):
+                entry = e.entry._replace(url=known_as(o.task, e.entry.target))
+                appends.append((e._replace(entry=entry), o.task.id))
         segments.write(appends)
 
     def _record(self, outcome: Outcome) -> None:
@@ -132,6 +136,7 @@ class Committer:
             self._frontier.save(record)
         else:
             self._frontier.settle(record)
+        self._discovery.learn(record, outcome)
 
         if outcome.reason is Reason.REDIRECT:
             self._discovery.follow_redirect(record, outcome.detail)

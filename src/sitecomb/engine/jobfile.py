@@ -14,7 +14,6 @@ from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.options import Settings, checked, file, nearest, options_of
-from sitecomb.outputs.archive import archive_among
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
@@ -53,8 +52,6 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     if job.state_folder and job.state_folder.name == OWN_FOLDER:
         folder, job = job.state_folder.parent, dataclasses.replace(job, state=None)
     top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
-    if job.external == job.usual_external and not archive_among(outputs):
-        del top["external"]
     withheld = ["the logins in the seeds"] if job.seed_logins else []
     withheld += _take_out_secrets(top)
     note = f"# Left out, as they may hold secrets: {', '.join(withheld)}.\n" if withheld else ""

@@ -74,7 +74,9 @@ class Loop:
             recorder = Recorder(archive, supplies, committer.append)
         moves = space.shelf.publisher if space.shelf else ()
         self._backlog = backlog = Backlog(self._run, pool, committer, moves, recorder)
-        scheduler = Scheduler(supplies, state, fetcher, backlog, resumed=space.was_just_used)
+        scheduler = Scheduler(
+            supplies, state, fetcher, backlog, discovery.boundary, resumed=space.was_just_used
+        )
         self._scheduler = scheduler
         stack.callback(scheduler.leave_hosts)
         troubles = Troubles(job, state, scheduler, observer)

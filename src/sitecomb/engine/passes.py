@@ -147,6 +147,7 @@ class Pass:
     def _resume(self) -> None:
         state = self._state
         self.catch_up()
+        self._discovery.readmit_external()
         state.note("run_kind", state.recall("run_kind") or RunKind.RESUMED)
         state.note("down", None)
         self._queue_again(OUTAGES if self._is_limited else PASSING)

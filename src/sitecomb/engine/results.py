@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sitecomb import urls
+from sitecomb.engine.sessions import Sessions
 from sitecomb.model import Problem, Reason, Row, Verdict
 from sitecomb.outputs.base import Output
 from sitecomb.store.state import Result, State
@@ -27,6 +28,7 @@ class Results:
     def __init__(self, state: State, output: Output) -> None:
         self._state = state
         self._frontier = state.frontier
+        self._sessions = Sessions(state)
         self._name = output.name
         self._read = partial(state.results, output.name)
         self._last = 0
@@ -89,9 +91,12 @@ class Results:
             return True
         if len(self._verdicts) > _REMEMBERED:
             self._verdicts.clear()
-        record = self._frontier.find(urls.identity(target))
+        record = self._frontier.find(self._sessions.drop_from(urls.identity(target)))
+        end = target
         if record and record.reason is Reason.REDIRECT:
-            record = self._frontier.find_final(record.detail)
+            end, record = record.detail, self._frontier.find_final(record.detail)
+        if record is None and self._sessions.is_on_trial(end):
+            return False
         if record and record.reason is None:
             return False
         self._verdicts[target] = None

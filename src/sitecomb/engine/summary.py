@@ -47,6 +47,7 @@ class Census:
     unchanged: int
     shells: int  # pages that are empty until their scripts have run
     is_refresh: bool
+    merged: int  # links that differed from a known URL only by a session id
 
     @classmethod
     def of(cls, state: State) -> "Census":
@@ -68,7 +69,16 @@ class Census:
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
-        return cls(reasons, seeds, examples, everything[None], unchanged, shells, is_refresh)
+        return cls(
+            reasons,
+            seeds,
+            examples,
+            everything[None],
+            unchanged,
+            shells,
+            is_refresh,
+            frontier.count_merged(),
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -114,5 +114,9 @@ class Files(Output):
 
 def _source(url: str, capture: Capture) -> tuple[str, str | None]:
     """Links are relative to where the file came from. A mirror's query may be a signature."""
-    base = url if urls.identity(capture.url) == url else capture.url.partition("?")[0]
+    base = (
+        url
+        if urls.without_tokens(capture.url) == urls.without_tokens(url)
+        else capture.url.partition("?")[0]
+    )
     return base, media.charset(capture.head.get("content-type"))

@@ -12,6 +12,7 @@ from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached
+MERGED = "merged"  # the note that counts links which only a session id set apart
 LOCAL = "local"  # the origin of files on disk
 # As SQL: the verdicts of a URL that was a result, if only in part or for some outputs.
 TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE', 'UNRENDERED')"
@@ -163,6 +164,15 @@ class Frontier:
         query = "SELECT 1 FROM urls WHERE url > ? AND url < ? AND verdict <= 1 LIMIT 1"
         return self._db.execute(query, (url + "/", url + "0")).fetchone() is not None
 
+    def in_folder(self, folder: str) -> Iterator[Record]:
+        """Yield the records at or below a folder's URL."""
+        query = f"{_SELECT} WHERE url >= ? AND url < ? ORDER BY id"
+        return map(record_of, self._db.execute(query, (folder, folder[:-1] + "0")))
+
+    def count_merged(self) -> int:
+        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (MERGED,)).fetchone()
+        return int(row[0]) if row else 0
+
     def has_queued(self) -> bool:
         query = "SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1"
         return self._db.execute(query).fetchone() is not None
@@ -212,7 +222,7 @@ class Frontier:
         """URLs that were read, or that failed. A redirect counts only where it ends."""
         query = (
             "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links = 1) "
-            "AND reason NOT IN ('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES')"
+            "AND reason NOT IN ('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES', 'PROBE')"
         )
         return int(self._db.execute(query).fetchone()[0])
 

@@ -15,7 +15,7 @@ from sitecomb.traps import Drought
 PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
 LASTING_NOTES = (
     *("active_at", "output", "user", "archive", "folders"),
-    *("passes", "salt", "first_visitor"),
+    *("passes", "salt", "first_visitor", "sessions"),
 )
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
 DROUGHT_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"

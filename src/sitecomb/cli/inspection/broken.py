@@ -70,6 +70,7 @@ def _find_pages(survey: Survey, by_url: dict[str, BrokenLink]) -> bool:
         lines = links.unpack(packed)
         left -= len(lines) + 10
         targets = (urls.identity(line[1:].partition("\t")[0]) for line in lines)
+        targets = (url if url in by_url else urls.without_tokens(url) for url in targets)
         for end in {by_url[url].target.url for url in targets if url in by_url}:
             by_url[end].add(page)
     return True

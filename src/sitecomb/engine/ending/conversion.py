@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from sitecomb import limits, urls
 from sitecomb.engine.observer import Observer
+from sitecomb.engine.sessions import Sessions
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import SavedFile, Verdict
 from sitecomb.read import links, rewriting
@@ -34,6 +35,7 @@ class Converter:
         assert space.shelf
         self._shelf, self._state, self._staging = space.shelf, space.state, space.staging
         self._conversions = space.shelf.conversions
+        self._sessions = Sessions(space.state)
         self._observer = observer
         self._must_stop = must_stop
         self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
@@ -159,7 +161,7 @@ class Converter:
 
     def _find(self, url: str) -> str | None:
         """The file at the end of the URL's redirects, or else the last one along them."""
-        chain = [url]
+        chain = list(dict.fromkeys([url, self._sessions.drop_from(url)]))
         while len(chain) <= limits.REDIRECTS and (target := self._conversions.redirect(chain[-1])):
             chain.append(target)
         # `/a/` and `/a/index.html` stand in for each other.

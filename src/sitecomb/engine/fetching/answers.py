@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from math import inf
 
-from sitecomb import limits
+from sitecomb import limits, urls
 from sitecomb.engine import sitemaps
 from sitecomb.engine.fetching.download import Download
 from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange
@@ -179,7 +179,9 @@ class Answers:
         errand, task, wanted = download.errand, download.task, download.wanted
         target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
         is_robots = sitemaps.is_robots(task.url)
-        if target and is_robots and _leads_to_robots(errand, target):
+        if target and is_robots and not self._scheduler.boundary.allows(target):
+            wanted = Problem(Reason.EXTERNAL, urls.origin(target) + "/")
+        elif target and is_robots and _leads_to_robots(errand, target):
             # Wherever it is kept, it speaks for the origin that was asked.
             self._redirects.send_on(errand, target)
             return
@@ -206,7 +208,11 @@ class Answers:
     def _take_robots(self, exchange: Exchange, head: Head, now: float) -> None:
         errand = exchange.errand
         target = headers.location(head, errand.url) if head.status in _REDIRECTS else None
-        if target and _leads_to_robots(errand, target):
+        errand.owner.robots_elsewhere = None
+        is_abroad = target and urls.site(target) != urls.site(errand.url)
+        if target and is_abroad and not self._scheduler.boundary.allows(target):
+            errand.owner.robots_elsewhere = urls.origin(target) + "/"
+        elif target and _leads_to_robots(errand, target):
             self._redirects.send_on(errand, target)
             return
         try:
@@ -222,6 +228,7 @@ class Answers:
             return
         site = errand.owner
         absent = f"none (HTTP {head.status}), so everything is allowed"
+        absent = "on another host, and --external is none" if site.robots_elsewhere else absent
         self._troubles.note_robots(site, "read and obeyed" if head.status < 300 else absent)
         if target:
             self._observer.note(f"{site.origin}/robots.txt redirects without end; taken as absent")

@@ -12,7 +12,7 @@ from sitecomb.engine.budget import Budget
 from sitecomb.engine.fetching.exchange import SHORT_BODY, Exchange, truncation
 from sitecomb.engine.fetching.memory import Memory, conditions
 from sitecomb.engine.fetching.sites import Errand, Site
-from sitecomb.engine.plan import Plan, page_too_large
+from sitecomb.engine.plan import Plan, is_same_address, known_as, page_too_large
 from sitecomb.media import FileType
 from sitecomb.model import (
     NO_CONTENT,
@@ -62,7 +62,7 @@ class Download(Exchange):
         self._plan, self._staging, self._budget, memory, self._is_recorded, original = supplies
         self.baseline = memory.baseline(task)
         self.variant: str | None = memory.variant(task, errand.url)
-        self.original = original(urls.identity(errand.url)) if self._is_recorded else None
+        self.original = original(known_as(task, errand.url)) if self._is_recorded else None
         self.known: Document | None = None
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
@@ -249,7 +249,7 @@ class Download(Exchange):
             head.fields.setdefault("content-disposition", f"inline; filename*=UTF-8''{quote(name)}")
 
     def _was_taken_for_a_file(self) -> bool:
-        moved = urls.identity(self.errand.url) != self.task.url
+        moved = not is_same_address(self.task, self.errand.url)
         return moved and media.by_name(urls.name(self.task.url)).family != "page"
 
     def _limit_page(self) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sitecomb import urls
 from sitecomb.engine.content import row_key
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.plan import Plan, is_same_address, known_as
 from sitecomb.job import Job
 from sitecomb.model import Baseline, Document, Reason, RunKind, Task
 from sitecomb.outputs.archive import Archive, archive_among
@@ -46,7 +46,7 @@ class Memory:
 
     def variant(self, task: Task, url: str) -> str:
         """Who asks for which URL, as validators belong to both. `url` may be a mirror's."""
-        if url == task.url or self._plan.identity(url) == task.url:
+        if url == task.url or is_same_address(task, url):
             return self._visitor
         address, _, query = url.partition("?")
         return f"{self._visitor} {_digest(address)} {_digest(query)}"
@@ -79,7 +79,7 @@ class Memory:
             if not any(self._shelf.holds(url, document.sha256) for url in owners):
                 return None
         archive = archive_among(takers)
-        if archive and not self._is_archived(archive, urls.identity(url), document):
+        if archive and not self._is_archived(archive, known_as(task, url), document):
             return None
         # A new keyword needs the text again.
         readers = [o for o in takers if o.keeps_rows and o.need(task)]

@@ -13,10 +13,12 @@ from time import perf_counter
 from typing import Protocol
 
 from sitecomb import limits, media, urls
+from sitecomb.engine.boundary import Boundary
 from sitecomb.engine.fetching.download import Download, Supplies
 from sitecomb.engine.fetching.exchange import Exchange
 from sitecomb.engine.fetching.sites import NO_PERMIT, Errand, Host, Permit, Site
 from sitecomb.engine.plan import NO_REQUEST
+from sitecomb.engine.session_probes import is_probe
 from sitecomb.model import OUTAGES, Capture, Document, Facts, Need, Outcome, Problem, Reason
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.health import Health
@@ -49,6 +51,7 @@ class Scheduler:
         state: State,
         fetcher: Fetcher,
         downstream: Downstream,
+        boundary: Boundary,
         *,
         resumed: bool,
     ) -> None:
@@ -58,6 +61,7 @@ class Scheduler:
         self._concurrency = min(self._job.concurrency, most_transfers())
         self._frontier = state.frontier
         self._fetcher = fetcher
+        self.boundary = boundary
         self._downstream = downstream
         self._started_at = perf_counter()
         self._resumed = resumed
@@ -269,6 +273,13 @@ class Scheduler:
 
     def _clear(self, site: Site, errand: Errand, take: Callable[[], object], now: float) -> bool:
         """Whether a task goes on to a request. If not, it is settled or waits for robots.txt."""
+        if site.robots_elsewhere and self.boundary.allows(site.robots_elsewhere):
+            # A seed has redirected there since.
+            site.robots_elsewhere, site.robots_expire = None, -inf
+        if refusal := self.boundary.refusal(errand.task, errand.url, site.robots_elsewhere):
+            take()
+            self._fail(errand, refusal)
+            return False
         if not self._job.ignore_robots:
             if site.robots_expire < now and not site.given_up:
                 site.awaits_robots = True
@@ -317,7 +328,8 @@ class Scheduler:
 
     def _is_budgeted(self, errand: Errand) -> bool:
         """A small --max-pages would otherwise be spent on sitemaps alone."""
-        return not (errand.task and self._plan.is_sitemap(errand.task.url))
+        url = errand.task.url if errand.task else ""
+        return not (self._plan.is_sitemap(url) or is_probe(url))
 
     def _start(self, site: Site, errand: Errand) -> None:
         exchange: Exchange

@@ -102,6 +102,7 @@ class Site:
         self.robots: Robots | None = None
         self.robots_expire = -inf
         self.awaits_robots = self.awaits_cookies = False
+        self.robots_elsewhere: str | None = None  # where --external none forbade following it
         self.refuses_head = False
         self.given_up: Problem | None = None
         self.given_up_at = -inf
@@ -131,7 +132,7 @@ class Site:
                 lane.unread = max(1, lane.unread - read_ahead) if len(tasks) == read_ahead else 0
                 self.uncommitted += len(tasks)
                 lane.last_turn = tasks[-1][0] if tasks else lane.last_turn
-                lane.errands.extend(Errand(t.as_linked or t.url, self, t) for _, t in tasks)
+                lane.errands.extend(Errand(t.spelling, self, t) for _, t in tasks)
             if lane.errands:
                 return lane.errands
         return None
