@@ -64,6 +64,16 @@ class CookieFile:
         ]
 
 
+def as_sent(text: str) -> str:
+    """Spell what the user gave as headers are read: one character for each byte of its UTF-8."""
+    if text.isascii():
+        return text
+    try:
+        return os.fsencode(text).decode("latin-1")
+    except UnicodeError:
+        return text.encode(errors="replace").decode("latin-1")
+
+
 def enclosing(host: str) -> list[str]:
     """The host and each domain above it, short of the top level."""
     labels = host.split(".")

@@ -1,18 +1,20 @@
 """Who the crawl is logged in as, and where."""
 
+import base64
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sitecomb import options, urls
-from sitecomb.access.cookies import CookieFile, enclosing
+from sitecomb.access.cookies import Cookie, CookieFile, as_sent, enclosing
+from sitecomb.access.headers import Header, by_origin
 from sitecomb.access.netrc import netrc_logins
+from sitecomb.access.secrets import Secrets, is_secret
 from sitecomb.errors import UsageError
 from sitecomb.seeds import Login, split_seed
 
-_HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~\w-]+)\s*:[ \t]*([^\0\r\n]*)", re.ASCII)
-_OUR_HEADERS = ("accept-encoding", "range", "if-range", "if-none-match", "if-modified-since")
 _LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
+_NAMES_A_SESSION = re.compile(r"sess|sid\b", re.IGNORECASE)
 
 
 class Logins:
@@ -23,7 +25,7 @@ class Logins:
         in_seeds: Mapping[str, Login],
         user: str | None,
         cookies: CookieFile | None,
-        headers: Iterable[str],
+        headers: Sequence[str],
     ) -> None:
         origins = set(map(urls.origin, seeds))
         self._hosts = {urls.host(origin) for origin in origins}
@@ -31,10 +33,29 @@ class Logins:
         self.origins = origins | set(map(_upgraded, origins))
         self.cookies = cookies.for_sites(self._hosts) if cookies else []
         self._domains = {cookie.domain for cookie in self.cookies}
-        self._has_header = any(map(_LOGS_IN.match, headers))
+        self.headers = by_origin(headers, self.origins)
+        self._with_header = {
+            origin
+            for origin, own in self.headers.items()
+            if any(_LOGS_IN.match(header.name) for header in own)
+        }
+        # A search of local files has no origins, and its shape counts the headers all the same.
+        self._has_header = any(_LOGS_IN.match(Header.parse(line).name) for line in headers)
         others = origins - in_seeds.keys()
-        passwords = {**(_typed(user, others) if user else _saved(others)), **in_seeds}
+        self._in_netrc = {} if user else _saved(others)
+        passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
+        self._typed = passwords.keys() - self._in_netrc.keys()
+        # Nobody asked for these passwords to be sent, and anyone on the way could read them.
+        self.wait_for_challenge = {
+            origin
+            for origin in self._in_netrc
+            if origin.startswith("http:") and not self._has_authorization(origin)
+        }
+        self._cookie_names = {as_sent(cookie.name) for cookie in self.cookies} | {
+            name for own in self.headers.values() for name, _ in _cookie_pairs(own)
+        }
+        self.secrets = Secrets(dict.fromkeys(self._secret_values()), seeds)
 
     def __bool__(self) -> bool:
         return bool(self.passwords) or self.has_session
@@ -44,11 +65,35 @@ class Logins:
         """Unlike a password, it can expire."""
         return bool(self.cookies or self._has_header)
 
+    @property
+    def means(self) -> list[str]:
+        """Say how the crawl is logged in, in words that hold no secret."""
+        names = {h.name for own in self.headers.values() for h in own if _LOGS_IN.match(h.name)}
+        means = [f"the header {name}" for name in sorted(names)]
+        means += ["a cookie file"] if self.cookies else []
+        if not all(map(self._has_authorization, self._typed)):
+            means.append("a password")
+        if not all(map(self._has_authorization, self._in_netrc)):
+            waits = " (sent over plain http only if asked for)" if self.wait_for_challenge else ""
+            means.append(f"a password from .netrc{waits}")
+        return means
+
+    @staticmethod
+    def basic_token(login: Login) -> str:
+        return base64.b64encode(login.name + b":" + login.password).decode()
+
     def apply_to(self, url: str) -> bool:
         origin = urls.origin(url)
-        if origin in self.passwords or (self._has_header and origin in self.origins):
+        if origin in self.passwords or origin in self._with_header:
             return True
         return not self._domains.isdisjoint(enclosing(urls.host(url)))
+
+    def note_cookie(self, cookie: Cookie) -> None:
+        """Count a cookie that the site has set as a secret, if it carries the session on."""
+        carries_on = cookie.name in self._cookie_names or _NAMES_A_SESSION.search(cookie.name)
+        for source, value in _of_cookie(cookie.domain, cookie.name, cookie.value, cookie.path):
+            if carries_on:
+                self.secrets.learn(source, value)
 
     def may_have_cookies(self, url: str) -> bool:
         """Left to themselves, cookies reach every port of their host, and http as well as https."""
@@ -56,6 +101,28 @@ class Logins:
             return True
         is_safe = self._is_all_plain or url.startswith("https:")
         return is_safe and urls.host(url) not in self._hosts
+
+    def _has_authorization(self, origin: str) -> bool:
+        return any(each.name.lower() == "authorization" for each in self.headers.get(origin, ()))
+
+    def _secret_values(self) -> Iterator[tuple[str, str]]:
+        """Yield each with its source, in an order that is the same in every process and run."""
+        for cookie in self.cookies:
+            name, value = as_sent(cookie.name), as_sent(cookie.value)
+            yield from _of_cookie(cookie.domain, name, value, cookie.path)
+        seen: set[Header | Login] = set()
+        for origin, own in sorted(self.headers.items()):
+            new = [header for header in own if header not in seen and header.may_be_secret]
+            seen.update(new)
+            for name, value in _cookie_pairs(new):
+                yield from _of_cookie(urls.host(origin), name, value, "/")
+            for number, header in enumerate(new):
+                if header.name.lower() != "cookie":
+                    yield from _of_header(urls.host(origin), header, new[:number])
+        for origin, login in sorted(self.passwords.items()):
+            if login not in seen:
+                seen.add(login)
+                yield from _of_basic(f"password {urls.site(origin)}", self.basic_token(login))
 
 
 def take_logins(
@@ -84,16 +151,46 @@ def read_user(value: object) -> str:
     return value
 
 
-def read_headers(value: object) -> tuple[str, ...]:
-    lines = []
-    for line in options.texts(value):
-        match = _HEADER.fullmatch(line.rstrip())
-        if not match:
-            raise ValueError("write each header on one line, as 'Name: value'")
-        if match[1].lower() in _OUR_HEADERS:
-            raise ValueError(f"{match[1]} is set by sitecomb itself; leave it out")
-        lines.append(f"{match[1]}: {match[2]}")
-    return tuple(lines)
+def _cookie_pairs(headers: list[Header]) -> Iterator[tuple[str, str]]:
+    for header in headers:
+        for pair in as_sent(header.value).split(";") if header.name.lower() == "cookie" else ():
+            name, _, value = pair.strip(" \t").partition("=")
+            yield name, value
+
+
+def _of_cookie(domain: str, name: str, value: str, path: str) -> Iterator[tuple[str, str]]:
+    if is_secret(name, value := value.strip('"')):
+        yield f"cookie {domain} {path} {name}", value
+
+
+def _of_header(host: str, header: Header, earlier: list[Header]) -> Iterator[tuple[str, str]]:
+    """A site echoes a token without the scheme before it, or the names of its parts."""
+    name, value = header.name.lower(), as_sent(header.value)
+    source = f"header {host} {name} {sum(each.name.lower() == name for each in earlier)}"
+    scheme, _, rest = value.partition(" ")
+    if scheme.lower() == "basic":
+        yield from _of_basic(source, rest.strip())
+        return
+    token = rest.strip() if rest and scheme.isalpha() else value
+    if is_secret(name, token):
+        yield source, token
+    for key, part in re.findall(r'([\w-]+)="?([^\s",;&=][^\s",;&]*)', token):
+        if is_secret(key, part):
+            yield f"{source} {key}", part
+
+
+def _of_basic(source: str, token: str) -> Iterator[tuple[str, str]]:
+    if is_secret("token", token):
+        yield source, token.rstrip("=")
+    try:
+        name, _, password = base64.b64decode(token).decode("latin-1").partition(":")
+    except ValueError:
+        return
+    if is_secret("password", password):
+        yield f"{source} password", password
+    # Many APIs take their key as the name, with no password to speak of.
+    elif is_secret("", name):
+        yield f"{source} name", name
 
 
 def _typed(user: str, origins: set[str]) -> dict[str, Login]:

@@ -1,96 +1,137 @@
-"""The user's headers and passwords, put on the requests that they are for.
+"""What a request says of who is asking: the user's headers, passwords and the cookies.
 
-A password goes as an Authorization header with the first request. Waiting to be challenged would
-have libcurl send each request twice, the second time unpaced.
+A password goes as an Authorization header that is written here. Left to answer a challenge, libcurl
+would send each request twice, the second time unpaced.
 """
 
-import base64
-import os
 import re
-
-import pycurl
+from urllib.parse import quote
 
 from sitecomb import urls
+from sitecomb.access.cookies import as_sent
 from sitecomb.job import Job
-from sitecomb.model import REDACTED
+from sitecomb.model import REDACTED, Head
+from sitecomb.net.jars import Jars
 from sitecomb.net.request import Request
 
 # In a response these describe the response, even if they equal what was sent.
-_NO_ECHO = (b"content-", b"cache-control", b"connection", b"pragma")
+_NO_ECHO = ("content-", "cache-control", "connection", "pragma")
+# These are read for links, and the links are then hidden like any others.
+LEADING_ON = ("refresh", "link")
 
 
 class Credentials:
     def __init__(self, job: Job) -> None:
-        self._origins = job.logins.origins
-        self._headers: list[bytes] = []
-        self._cookies: list[bytes] = []
-        self._names: list[bytes] = []
-        self._echoes: list[re.Pattern[bytes]] = []
-        for line in job.header:
-            name, _, value = os.fsencode(line).partition(b": ")
-            self._names.append(name)
-            if not name.lower().startswith(_NO_ECHO):
-                echo = rb"(?im)^(%b):[ \t]*%b(?=\s*$)" % (re.escape(name), re.escape(value))
-                self._echoes.append(re.compile(echo))
-            if name.lower() == b"cookie":
-                self._cookies += filter(None, map(bytes.strip, value.split(b";")))
-            else:
-                # `Name;` is libcurl's spelling of a header with no value.
-                self._headers.append(name + b": " + value if value else name + b";")
-        has_own = b"authorization" in map(bytes.lower, self._names)
-        self._passwords = {
-            origin: b"Authorization: Basic " + base64.b64encode(login.name + b":" + login.password)
-            for origin, login in ({} if has_own else job.logins.passwords).items()
-        }
+        self._logins = logins = job.logins
+        self._secrets = logins.secrets
+        self._secrets.forget_learned()
+        self._jars = Jars(logins)
+        self._has_own = bool(logins.headers or logins.passwords)
+        self._unasked = set(logins.wait_for_challenge)
+        self._echoes = [
+            re.compile(
+                as_sent(rf"(?im)^({re.escape(name)}):[ \t]*{value}(?=\s*$)").encode("latin-1")
+            )
+            for name, value in {
+                (header.name, re.escape(header.value))
+                for headers in logins.headers.values()
+                for header in headers
+                if not header.name.lower().startswith(_NO_ECHO)
+            }
+        ]
+
+    def address(self, url: str) -> str:
+        """Return the URL as it is sent, with the secrets that it was kept without."""
+        return self._secrets.reveal(url)
 
     def headers(self, url: str) -> list[bytes]:
-        origin = urls.origin(url)
-        if origin in self._passwords:
-            return [*self._headers, self._passwords[origin]]
-        return self._headers if origin in self._origins else []
+        """Return the lines to add. The cookies share one, as many servers read no second."""
+        cookies, own = self._jars.of(url).for_url(self.address(url)), self._own(url)
+        if not (cookies or own):
+            return []
+        pairs = [f"{cookie.name}={cookie.value}" for cookie in cookies]
+        renewed, lines = {cookie.name for cookie in cookies}, []
+        for name, value in own:
+            if name.lower() == "cookie":
+                given = filter(None, (pair.strip(" \t") for pair in value.split(";")))
+                pairs += [pair for pair in given if pair.partition("=")[0] not in renewed]
+            else:
+                # `Name;` is libcurl's spelling of a header with no value.
+                lines.append(f"{name}: {value}" if value else f"{name};")
+        lines += ["Cookie: " + "; ".join(pairs)] if pairs else []
+        return [line.encode("latin-1") for line in lines]
 
     def names(self, url: str) -> list[bytes]:
-        """Of all the user's headers that go with this URL."""
-        origin = urls.origin(url)
-        if origin in self._passwords:
-            return [*self._names, b"Authorization"]
-        return self._names if origin in self._origins else []
+        """List the user's headers that go with this URL."""
+        return [name.encode() for name, _ in self._own(url)]
 
     def overrule(self, request: Request) -> Request:
         """A page's script may set a header that the user has set too, and one line must go."""
-        taken = {name.lower() for name in self.names(request.url)}
+        if not (taken := {name.lower() for name in self.names(request.url)}):
+            return request
         kept = [line for line in request.headers if line.partition(b":")[0].lower() not in taken]
         return request._replace(headers=kept)
 
+    def withholds_password(self, url: str) -> bool:
+        return bool(self._unasked) and urls.origin(url) in self._unasked
+
+    def receive(self, url: str, head: Head, *, lacked_password: bool) -> Head:
+        """Take a response's cookies, and return its head without the secrets that it echoes."""
+        if "set-cookie" in head.fields:
+            self._take_cookies(url, head.fields["set-cookie"].split("\n"))
+        if lacked_password and head.status == 401 and _takes_basic(head):
+            self._unasked.discard(urls.origin(url))
+            head = head._replace(wants_password=True)
+        if not self._secrets:
+            return head
+        fields = head.fields
+        if self._secrets.occur_in("\n".join(fields.values())):
+            hide = self._secrets.hide
+            fields = {k: v if k in LEADING_ON else hide(v) for k, v in fields.items()}
+        if target := self._hidden_target(url, head):
+            fields = fields | {"location": target}
+        return head._replace(fields=fields, learned=self._secrets.learned)
+
+    def hide(self, text: bytes) -> bytes:
+        return self._secrets.hide_bytes(text) if self._secrets else text
+
     def hide_echoes(self, head: bytes) -> bytes:
-        """Some servers answer with the very header that they were sent."""
+        """Some servers answer with the very header that they were sent, or with part of it."""
         for echo in self._echoes:
             head = echo.sub(rb"\1: " + REDACTED, head)
-        return head
+        return self.hide(head)
 
-    def set_cookies(self, curl: pycurl.Curl, url: str) -> None:
-        """Add the user's cookies to the site's own, less any that the site has set anew.
+    def _own(self, url: str) -> list[tuple[str, str]]:
+        if not self._has_own:
+            return []
+        origin = urls.origin(url)
+        own = [(each.name, as_sent(each.value)) for each in self._logins.headers.get(origin, ())]
+        login = self._logins.passwords.get(origin)
+        is_overruled = any(name.lower() == "authorization" for name, _ in own)
+        if login and not is_overruled and origin not in self._unasked:
+            own.append(("Authorization", f"Basic {self._logins.basic_token(login)}"))
+        return own
 
-        As a header they would be a second Cookie line, of which many servers read only one. In
-        the jar they would reach every port of the host.
-        """
-        if not self._cookies:
-            return
-        curl.unsetopt(pycurl.COOKIE)
-        if urls.origin(url) in self._origins:
-            replaced = _names_in_jar(curl, url)
-            if kept := [pair for pair in self._cookies if pair.partition(b"=")[0] not in replaced]:
-                curl.setopt(pycurl.COOKIE, b"; ".join(kept))
+    def _take_cookies(self, url: str, lines: list[str]) -> None:
+        jar, address = self._jars.of(url), self.address(url)
+        hosts = (value for name, value in self._own(url) if name.lower() == "host")
+        alias = next(hosts, "").partition(":")[0].lower() or None
+        for line in lines:
+            cookie = jar.take(address, line, alias)
+            if cookie and jar is self._jars.own and self._logins.apply_to(url):
+                self._logins.note_cookie(cookie)
+
+    def _hidden_target(self, url: str, head: Head) -> str | None:
+        """Return the Location in full, if it has a secret or what could pass for a placeholder."""
+        given = quote(head.get("location").encode("latin-1"), bytes(range(128)))
+        target = urls.resolve(url, given) if given else None
+        if target is None:
+            return None
+        hidden = self._secrets.hide_in_url(target, url)
+        return hidden if hidden != target or self._secrets.occur_in(given) else None
 
 
-def _names_in_jar(curl: pycurl.Curl, url: str) -> set[bytes]:
-    """The cookies that libcurl holds for this URL."""
-    host, path = b"." + urls.host(url).encode(), urls.path(url).encode()
-    names = set()
-    for line in curl.getinfo_raw(pycurl.INFO_COOKIELIST):
-        domain, _, folder, _, _, name = line.removeprefix(b"#HttpOnly_").split(b"\t")[:6]
-        # A leading dot takes in subdomains.
-        is_for_host = host.endswith(domain) if domain.startswith(b".") else host[1:] == domain
-        if is_for_host and (path + b"/").startswith(folder.rstrip(b"/") + b"/"):
-            names.add(name)
-    return names
+def _takes_basic(head: Head) -> bool:
+    """A server that offers only other schemes would be told the password for nothing."""
+    offered = head.fields.get("www-authenticate", "")
+    return not offered or bool(re.search(r"(?i)\bbasic\b", offered))

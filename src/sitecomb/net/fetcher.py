@@ -19,12 +19,12 @@ from sitecomb.model import Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
-from sitecomb.net.jars import Jars
 from sitecomb.net.poller import Poller, most_transfers
 from sitecomb.net.request import Request
 from sitecomb.net.routes import Routes
 from sitecomb.net.transcript import Transcript
 from sitecomb.net.transfer import Listener, Transfer
+from sitecomb.net.trust import Trust
 
 _WATCH_EVERY = 0.1
 # Hosts are served in rotation, so a pool smaller than their number would never be of use.
@@ -37,11 +37,11 @@ class Fetcher:
         self._job = job
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
-        self._credentials = Credentials(job) if job.header or job.logins.passwords else None
+        self._credentials = Credentials(job)
         self._routes = Routes(job.proxy) or None
         self._transcript = Transcript(job, self._credentials) if transcribes else None
         self._unreached: set[str] = set()
-        self._jars = Jars(job.logins)
+        self._trust = Trust(job)
         self._poller = Poller()
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
@@ -66,11 +66,10 @@ class Fetcher:
             self.wake()
             return
         transfer = self._idle.pop() if self._idle else self._new_transfer()
-        transfer.use(self._jars.of(request.url), route)
-        if own := self._credentials:
-            request = own.overrule(request)
-            own.set_cookies(transfer.curl, request.url)
-        transfer.prepare(request, own.headers(request.url) if own else [], listener)
+        transfer.use(route)
+        if request.url.startswith("https:") or (route and route.proxy.scheme == "https"):
+            transfer.verify_with(self._trust)
+        transfer.prepare(self._credentials.overrule(request), listener)
         if self._unreached and urls.origin(request.url) in self._unreached:
             self._unreached.remove(urls.origin(request.url))
             transfer.look_up_afresh()
@@ -129,11 +128,13 @@ class Fetcher:
         self.drop_all()
         for transfer in self._idle:
             transfer.curl.close()
-        for resource in (self._multi, self._jars, self._alarm, self._bell):
+        for resource in (self._multi, self._trust, self._alarm, self._bell):
             resource.close()
 
     def _new_transfer(self) -> Transfer:
-        return Transfer(self._job, self._guard, self._bandwidth, self._transcript)
+        return Transfer(
+            self._job, self._guard, self._bandwidth, self._credentials, self._transcript
+        )
 
     def _collect(self) -> None:
         while self._barred:

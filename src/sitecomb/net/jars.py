@@ -1,44 +1,138 @@
-"""The cookies of a run, which libcurl keeps in memory.
+"""The cookies of a run, kept in memory by the rules of RFC 6265.
+
+libcurl's own jar would send at most 150 cookies and 8 kB, and drop the rest in silence.
 
 A logged-in crawl has a second jar for the requests that must not carry the session. Marking its
 cookies Secure would not do: the site may renew one without the mark, and ports have none.
 """
 
-from contextlib import closing
+import re
+import time
+from dataclasses import replace
+from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 
-import pycurl
-
-from sitecomb.access.cookies import Cookie
+from sitecomb import urls
+from sitecomb.access.cookies import Cookie, as_sent, enclosing
 from sitecomb.access.logins import Logins
+from sitecomb.scope import registrable_domain
+
+# As in browsers. Neither applies to the user's own cookies.
+_LARGEST, _MOST_FOR_A_DOMAIN = 4096, 180
+_CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LONG_AGO = 1.0
+
+
+class Jar:
+    """Names and values are taken as headers are: one character for each byte."""
+
+    def __init__(self, given: list[Cookie]) -> None:
+        self._domains: dict[str, dict[tuple[str, str], Cookie]] = {}
+        self._given: set[tuple[str, str, str]] = set()
+        for cookie in given:
+            # It lasts for the run. Whether the session does is for the site to say.
+            name, value = as_sent(cookie.name), as_sent(cookie.value)
+            path = cookie.path if cookie.path.startswith("/") else "/"
+            kept = replace(cookie, name=name, value=value, path=path, expires=0)
+            self._domains.setdefault(cookie.domain, {})[name, path] = kept
+            self._given.add((cookie.domain, name, path))
+
+    def for_url(self, url: str) -> list[Cookie]:
+        """Return the cookies to send, those with longer paths first."""
+        if not self._domains:
+            return []
+        host, path, is_secure, now = urls.host(url), urls.path(url), _is_secure(url), time.time()
+        found = [
+            cookie
+            for domain in _enclosing(host)
+            for cookie in self._domains.get(domain, {}).values()
+            if (cookie.has_subdomains or domain == host)
+            and (is_secure or not cookie.is_secure)
+            and not 0 < cookie.expires <= now
+            and _is_within(path, cookie.path)
+        ]
+        return sorted(found, key=lambda cookie: -len(cookie.path))
+
+    def take(self, url: str, line: str, alias: str | None) -> Cookie | None:
+        """Obey a Set-Cookie header, and return the cookie if it is now held.
+
+        `alias` is the name that the user's Host header gives this host.
+        """
+        cookie = _parse(url, line, alias)
+        if cookie is None:
+            return None
+        held, key = self._domains.setdefault(cookie.domain, {}), (cookie.name, cookie.path)
+        if key in held and held[key].is_secure and not _is_secure(url):
+            return None
+        is_given = (cookie.domain, *key) in self._given
+        if 0 < cookie.expires <= time.time():
+            held.pop(key, None)
+            return None
+        if len(cookie.name) + len(cookie.value) > _LARGEST and not is_given:
+            return None
+        # The one that was set longest ago is the first to go.
+        held.pop(key, None)
+        held[key] = cookie
+        if len(held) > _MOST_FOR_A_DOMAIN:
+            others = [each for each in held if (cookie.domain, *each) not in self._given]
+            for each in others[:-_MOST_FOR_A_DOMAIN]:
+                del held[each]
+        return cookie
 
 
 class Jars:
     def __init__(self, logins: Logins) -> None:
         self._logins = logins or None
-        self._own, self._strangers = _new_jar(), _new_jar()
-        with closing(pycurl.Curl()) as curl:
-            curl.setopt(pycurl.SHARE, self._own)
-            for cookie in logins.cookies:
-                curl.setopt(pycurl.COOKIELIST, _line(cookie))
+        self.own, self._strangers = Jar(logins.cookies), Jar([])
 
-    def of(self, url: str) -> pycurl.CurlShare:
+    def of(self, url: str) -> Jar:
         if self._logins is None or self._logins.may_have_cookies(url):
-            return self._own
+            return self.own
         return self._strangers
 
-    def close(self) -> None:
-        self._own.close()
-        self._strangers.close()
+
+_enclosing = lru_cache(maxsize=4096)(enclosing)
 
 
-def _new_jar() -> pycurl.CurlShare:
-    jar = pycurl.CurlShare()
-    jar.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
-    return jar
+def _is_secure(url: str) -> bool:
+    return url.startswith("https:") or urls.host(url) in _LOOPBACK
 
 
-def _line(cookie: Cookie) -> bytes:
-    """It lasts for the run. Whether the session does is for the site to say."""
-    subdomains, secure = (str(flag).upper() for flag in (cookie.has_subdomains, cookie.is_secure))
-    fields = (cookie.domain, subdomains, cookie.path, secure, "0", cookie.name, cookie.value)
-    return "\t".join(fields).encode(errors="replace")
+def _is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder if folder.endswith("/") else folder + "/")
+
+
+def _parse(url: str, line: str, alias: str | None) -> Cookie | None:
+    (name, mark, value), *others = (part.partition("=") for part in line.split(";"))
+    name, value, host = name.strip(" \t"), value.strip(" \t"), urls.host(url)
+    if not (name and mark) or _CONTROL.search(line):
+        return None
+    stated = {key.strip().lower(): text.strip().strip('"') for key, _, text in others}
+    domain, path = stated.get("domain", "").lstrip(".").lower(), stated.get("path", "")
+    if alias and domain in _enclosing(alias) and domain not in _enclosing(host):
+        domain = ""
+    if domain not in ("", host) and not (
+        domain in _enclosing(host) and len(domain) >= len(registrable_domain(host))
+    ):
+        return None
+    if not path.startswith("/"):
+        path = urls.path(url).rpartition("/")[0] or "/"
+    is_secure = "secure" in stated
+    if is_secure and not _is_secure(url):
+        return None
+    if name.startswith(("__Secure-", "__Host-")) and not is_secure:
+        return None
+    if name.startswith("__Host-") and (domain or path != "/"):
+        return None
+    return Cookie(domain or host, bool(domain), path, is_secure, _expiry(stated), name, value)
+
+
+def _expiry(stated: dict[str, str]) -> float:
+    if re.fullmatch(r"-?[0-9]+", age := stated.get("max-age", "")):
+        return time.time() + float(age) if float(age) > 0 else _LONG_AGO
+    try:
+        date = parsedate_tz(stated.get("expires", ""))
+        return max(mktime_tz(date), _LONG_AGO) if date else 0
+    except (ValueError, OverflowError):
+        return 0

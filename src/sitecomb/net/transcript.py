@@ -18,23 +18,24 @@ _SECRET = re.compile(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNO
 
 
 class Transcript:
-    def __init__(self, job: Job, credentials: Credentials | None) -> None:
+    def __init__(self, job: Job, credentials: Credentials) -> None:
         self._agent = job.user_agent.encode()
         self._credentials = credentials
 
     def request(self, request: Request) -> bytes:
         url, body = request.url, (request.body or b"") if request.has_body else b""
-        secret = self._credentials.names(url) if self._credentials else []
+        secret = self._credentials.names(url)
+        body = self._credentials.hide(body)
         lines = [
             f"{request.verb} {url[url.index('/', 8) :]} HTTP/1.1".encode(),
             _fields(urls.site(url), self._agent, tuple(request.headers), tuple(secret)),
             *([b"Content-Length: %d" % len(body)] if request.has_body else []),
         ]
-        return b"\r\n".join(lines) + b"\r\n\r\n" + body
+        # A script's Referer may have a secret too.
+        return self._credentials.hide(b"\r\n".join(lines)) + b"\r\n\r\n" + body
 
     def wire(self, request: bytes, response: bytes, address: str, age: float) -> Wire:
-        if self._credentials:
-            response = self._credentials.hide_echoes(response)
+        response = self._credentials.hide_echoes(response)
         return Wire(request, response, address, time.time() - age)
 
 

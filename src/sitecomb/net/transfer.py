@@ -1,7 +1,6 @@
 """One reusable libcurl handle, and the exchange that it is running."""
 
 import errno
-import os
 import re
 import socket
 from collections import defaultdict
@@ -17,10 +16,12 @@ from sitecomb.errors import CrawlError
 from sitecomb.job import Job
 from sitecomb.model import Head, Problem, Reason
 from sitecomb.net.bandwidth import Bandwidth
+from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.request import Request
 from sitecomb.net.routes import Route, go_through
 from sitecomb.net.transcript import Transcript
+from sitecomb.net.trust import Trust
 from sitecomb.units import show_duration
 
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
@@ -55,6 +56,7 @@ class Transfer:
         job: Job,
         guard: AddressGuard,
         bandwidth: Bandwidth | None,
+        credentials: Credentials,
         transcript: Transcript | None,
     ) -> None:
         self._timeout = job.timeout
@@ -64,7 +66,8 @@ class Transfer:
         self._header_lines: list[bytes] = []
         self._verb = "GET"
         self._headers: list[bytes] = []
-        self._jar: pycurl.CurlShare | None = None
+        self._credentials = credentials
+        self._has_trust = False
         self._route: Route | None = None
         self.curl = curl = pycurl.Curl()
         curl.setopt(pycurl.NOSIGNAL, True)
@@ -77,24 +80,24 @@ class Transfer:
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
         # It sizes the HTTP/2 window. A paused stream would otherwise go on arriving, into memory.
         curl.setopt(pycurl.MAX_RECV_SPEED_LARGE, min(2 * (job.bandwidth or 0), 1 << 40))
-        _trust(curl, job)
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open_socket, _SOCKET_BAD))
         curl.setopt(pycurl.PREREQFUNCTION, self._guarded(self._sending, pycurl.PREREQFUNC_ABORT))
         # The head is parsed once, when the body starts, to spare a Python call for each line.
         curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, _ABORT))
 
-    def use(self, jar: pycurl.CurlShare, route: Route | None) -> None:
-        if jar is not self._jar:
-            self._jar = jar
-            self.curl.unsetopt(pycurl.SHARE)
-            self.curl.setopt(pycurl.SHARE, jar)
-            self.curl.setopt(pycurl.COOKIEFILE, "")
+    def verify_with(self, trust: Trust) -> None:
+        """It is put off until TLS is needed, as the system's store must be read for it."""
+        if not self._has_trust:
+            self._has_trust = True
+            trust.apply(self.curl)
+
+    def use(self, route: Route | None) -> None:
         if route is not self._route:
             self._route = route
             go_through(self.curl, route)
 
-    def prepare(self, request: Request, users_headers: list[bytes], listener: Listener) -> None:
+    def prepare(self, request: Request, listener: Listener) -> None:
         self.listener = listener
         self._request = request
         self.url = request.url
@@ -105,11 +108,13 @@ class Transfer:
         self._mark: float | None = None
         self._since_mark = 0
         self._header_lines.clear()
-        self.curl.setopt(pycurl.URL, request.url)
+        self._lacks_password = self._credentials.withholds_password(request.url)
+        address = self._credentials.address(request.url)
+        self.curl.setopt(pycurl.URL, address)
         # libcurl would change the case of escapes, which breaks a signature.
         start = 0 if self._route and self._route.forwards(self.url) else self.url.index("/", 8)
-        self.curl.setopt(pycurl.REQUEST_TARGET, self.url[start:])
-        headers = request.headers + users_headers
+        self.curl.setopt(pycurl.REQUEST_TARGET, address[start:])
+        headers = request.headers + self._credentials.headers(request.url)
         if request.has_body:
             # libcurl would invent a type, and ask leave before it sends a long body.
             headers += [b"Expect:"] + ([] if request.has("content-type") else [b"Content-Type:"])
@@ -240,13 +245,14 @@ class Transfer:
         if self._route and (fault := self._route.own_answer(self.url, head, now)):
             self._proxy_fault = fault
             return False
+        head = self._credentials.receive(self.url, head, lacked_password=self._lacks_password)
         if self._transcript and head.status:
             request = self._transcript.request(self._request)
             response = b"".join(self._header_lines)
             start = _FINAL_STATUS.search(response)
             response = response[start.start() if start else 0 :]
             wire = self._transcript.wire(request, response, self._peer, now - self._sent_at)
-            head = Head(head.status, head.fields, wire)
+            head = head._replace(wire=wire)
         return head.status >= 200 and self.listener.on_head(head, now)
 
 
@@ -275,17 +281,3 @@ def _field(line: bytes) -> tuple[str, str] | None:
 
 def _milliseconds(seconds: float) -> int:
     return min(max(1, round(seconds * 1000)), 2**31 - 1)
-
-
-def _trust(curl: pycurl.Curl, job: Job) -> None:
-    """Where a pycurl wheel looks for certificates depends on where it was built, so say it."""
-    import certifi
-
-    for party in ("", "PROXY_"):
-        curl.setopt(getattr(pycurl, f"{party}SSL_VERIFYPEER"), not job.insecure)
-        curl.setopt(getattr(pycurl, f"{party}SSL_VERIFYHOST"), 0 if job.insecure else 2)
-        curl.setopt(getattr(pycurl, f"{party}CAINFO"), os.fsencode(job.ca_cert or certifi.where()))
-        if job.ca_cert:
-            curl.unsetopt(getattr(pycurl, f"{party}CAPATH"))
-        else:
-            curl.setopt(getattr(pycurl, f"{party}SSL_OPTIONS"), pycurl.SSLOPT_NATIVE_CA)

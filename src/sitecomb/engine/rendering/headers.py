@@ -3,6 +3,7 @@
 import re
 
 from sitecomb import urls
+from sitecomb.access.headers import Header
 from sitecomb.job import Job
 from sitecomb.model import REDACTED, Head
 from sitecomb.net.browser.messages import Fields
@@ -26,7 +27,7 @@ _NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0")
 
 def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
     """The user's own headers win over a script's."""
-    users = _users_names(job) if urls.origin(url) in job.logins.origins else set()
+    users = {header.name.lower() for header in job.logins.headers.get(urls.origin(url), ())}
     users |= {"authorization"} if urls.origin(url) in job.logins.passwords else set()
     kept = [
         f"{name}: {value}".encode()
@@ -39,7 +40,7 @@ def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
 def shown_to_browser(head: Head, job: Job) -> Fields:
     users = {name for name in _users_names(job) if not name.startswith("content-")}
     return [
-        (name, value)
+        (name, job.logins.secrets.reveal(value) if name == "location" else value)
         for name, values in head.fields.items()
         if not (_WITHHELD.fullmatch(name) or name in users)
         for value in values.split("\n")
@@ -59,11 +60,12 @@ def of_page(head: Head, body: bytes, job: Job) -> Fields:
 
 def redacted(request: bytes, lines: tuple[bytes, ...]) -> bytes:
     """A request's head for the archive."""
+    head, gap, body = request.partition(b"\r\n\r\n")
     for line in lines:
         name = line.partition(b":")[0]
         if not _PLAIN.fullmatch(name):
-            request = request.replace(b"\n%b\r" % line, b"\n%b: %b\r" % (name, REDACTED))
-    return request
+            head = re.sub(rb"(?<=\n%b: )[^\r]*" % re.escape(name), REDACTED, head)
+    return head + gap + body
 
 
 def may_be_shared(head: Head) -> bool:
@@ -74,4 +76,4 @@ def may_be_shared(head: Head) -> bool:
 
 
 def _users_names(job: Job) -> set[str]:
-    return {line.partition(":")[0].lower() for line in job.header}
+    return {Header.parse(line).name.lower() for line in job.header}

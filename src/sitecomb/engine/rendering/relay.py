@@ -40,6 +40,7 @@ class Relay:
 
     def ask(self, visit: Visit, ask: Ask) -> None:
         url = urls.resolve(visit.capture.url, ask.url)
+        url = url and self._job.logins.secrets.hide_in_url(url, visit.capture.url)
         if url is None or self._refusals.refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))
             return
@@ -82,6 +83,9 @@ class Relay:
         self._observer.request(exchange.log(now))
         self._supplies.budget.bytes += exchange.received
         self._scheduler.wake(site, now)
+        if head and head.wants_password:
+            self._repeat(call, errand, -inf)
+            return
         if head and head.status >= 300:
             self._troubles.heed(exchange, head, now)
         problem, capture = _trouble(exchange), exchange.remains()
