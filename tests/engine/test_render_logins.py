@@ -1,7 +1,10 @@
 import os
 
 from tests.net.test_echoes import BEARER, CORE, TOKEN, assert_nowhere
+from tests.support import needs
 from tests.support.browser import fetching, scripted
+
+needs.program("chromium")
 
 
 def test_a_scripts_requests_keep_their_secret_out_of_the_archive(new_tls_site, sitecomb, ca_file):

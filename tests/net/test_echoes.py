@@ -13,6 +13,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from sitecomb.access.secrets import Secrets, is_secret
+from tests.support.waiting import wait_until
 
 CORE = "q7Zk29xWm4Tt81Lp"
 TOKEN = f"{CORE}/b+9=="
@@ -29,9 +30,10 @@ SPELLINGS = [
 
 def kept(folder):
     """Yield all that is written, unpacked, except the bodies."""
-    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+    # All are read first, as opening the database empties its write-ahead log.
+    files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    for path, content in files.items():
         yield str(path).encode()
-        content = path.read_bytes()
         if path.name.endswith(".warc.gz"):
             for record in ArchiveIterator(io.BytesIO(content)):
                 yield f"{record.rec_headers}{record.http_headers}".encode()
@@ -87,6 +89,19 @@ def test_an_echoed_token_is_fetched_with_and_not_kept(site, sitecomb, command):
     assert ("stored body" in second.err) == (command[0] != "map")
 
 
+def test_a_kill_leaves_none_in_the_write_ahead_log(site, sitecomb):
+    link = f"/slow?t={TOKEN}"
+    site.page("/", link).route(link, lambda handler: handler.stall())
+
+    crawl = sitecomb.start("get", "--rate", 0, *BEARER, site.url())
+    wait_until(lambda: link in site.requested)
+    crawl.kill()
+    crawl.wait()
+
+    assert b"/slow?t=" in next(sitecomb.folder.rglob("state.db-wal")).read_bytes()
+    assert_nowhere(CORE, sitecomb)
+
+
 def test_converted_links_lead_to_the_file_and_can_be_undone(site, sitecomb):
     site.html("/", page := f'<title>A</title><a href="/a.zip?t={TOKEN}">a</a>')
     site.file(f"/a.zip?t={TOKEN}", "bytes")
@@ -137,6 +152,7 @@ def test_a_placeholder_that_a_site_writes_is_not_filled_in(site, other_site, sit
     assert CORE not in str(other_site.requested)
 
 
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
 def test_the_summary_names_a_body_with_a_secret_for_as_long_as_it_is_stored(site, sitecomb):
     site.page("/", "/me").html("/me", f"<title>Me</title>{TOKEN}")
     warning = f"in the stored body of {site.url('/me')};"
