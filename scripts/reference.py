@@ -151,7 +151,7 @@ def _hint(field, option):
     elif option.read in (options.duration, options.size):
         words += ["str", "timedelta"] if option.read is options.duration else ["str"]
     elif field.name == "header":
-        words.append("Mapping[str, str]")
+        words.append("Mapping[str, str | Mapping[str, str]]")
     return " | ".join(dict.fromkeys(words + ["None"] * (field.default is None)))
 
 

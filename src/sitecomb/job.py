@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sitecomb import __version__, options
 from sitecomb.access.cookies import CookieFile
-from sitecomb.access.logins import Logins, read_cookies, read_headers, read_user, take_logins
+from sitecomb.access.headers import read_headers
+from sitecomb.access.logins import Logins, read_cookies, read_user, take_logins
 from sitecomb.access.proxy import read_proxy, without_login
 from sitecomb.cluster_options import DatabaseUrl, read_ray_address, read_state
 from sitecomb.errors import OptionError
@@ -200,7 +201,8 @@ class Job(Narrowing):
     header: tuple[str, ...] = _other(
         (),
         read_headers,
-        "Send this header to the seeds' own sites. Repeatable.",
+        "Send this header to the seeds' own sites, or with '[HOST] NAME: VALUE' to one. "
+        "Repeatable.",
         metavar="'NAME: VALUE'",
         repeatable=True,
         is_secret=True,

@@ -206,6 +206,8 @@ class Head(NamedTuple):
     status: int
     fields: dict[str, str]  # names in lower case; values as Latin-1, repeats joined by newlines
     wire: Wire | None = None
+    wants_password: bool = False  # it asks for one that was held back, and will now be sent
+    learned: tuple[tuple[str, str], ...] = ()  # `Secrets.learned`, for the parser processes
 
     def get(self, name: str) -> str:
         """The last value of a header, or an empty string."""
@@ -361,6 +363,7 @@ class Append(NamedTuple):
     members: bytes | str  # gzipped: in memory, or the path of a staging file
     length: int  # of the first, which the entry describes
     entry: Entry
+    has_secret: bool = False  # in a body that is no document
 
 
 # A `Problem` is the effect of giving the URL that verdict, beside any other effects.

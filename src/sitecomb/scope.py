@@ -34,14 +34,14 @@ class Scope:
         folders.add(folder)
         self.roots.append(urls.origin(root) + folder)
         if self._kind == "domain":
-            self._domains.add(domain_of(urls.host(root)))
+            self._domains.add(registrable_domain(urls.host(root)))
         return True
 
     def __contains__(self, url: str) -> bool:
         if self._kind == "any":
             return True
         if self._kind == "domain":
-            return domain_of(urls.host(url)) in self._domains
+            return registrable_domain(urls.host(url)) in self._domains
         folders = self._folders.get(urls.site(url))
         if not folders:
             return False
@@ -104,7 +104,7 @@ def _plain(path: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def domain_of(host: str) -> str:
+def registrable_domain(host: str) -> str:
     if ":" in host or host.rpartition(".")[2].isdigit():
         return host
     return _suffix_list().privatesuffix(host) or host

@@ -34,6 +34,7 @@ class Options(Filters, total=False):
     render: bool
     max_bytes: int | str | None
     no_trap_rules: bool
+    trust_changes: bool
     max_pages: int | None
     max_time: float | str | timedelta | None
     max_total: int | str | None
@@ -51,7 +52,7 @@ class Options(Filters, total=False):
     retries: int
     user_agent: str
     robots_name: str | None
-    header: str | Iterable[str] | Mapping[str, str]
+    header: str | Iterable[str] | Mapping[str, str | Mapping[str, str]]
     user: str | None
     cookies: str | PathLike[str] | None
     proxy: str | None

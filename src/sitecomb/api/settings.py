@@ -53,7 +53,18 @@ def _as_text(key: str, value: object) -> object:
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
     if isinstance(value, Mapping) and key == "header":
-        return [f"{name}: {text}" for name, text in value.items() if text is not None]
+        return _header_lines(value)
     if isinstance(value, Mapping) and key in OUTPUTS:
         return as_in_a_file(value, value)
     return value
+
+
+def _header_lines(given: Mapping[Any, object]) -> list[str]:
+    """A value that is a mapping itself holds the headers of the host that its key names."""
+    lines = []
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            lines += [f"[{name}] {line}" for line in _header_lines(value)]
+        elif value is not None:
+            lines.append(f"{name}: {value}")
+    return lines

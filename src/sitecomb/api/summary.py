@@ -31,6 +31,8 @@ class Summary:
     failures: list[Failure] = field(repr=False)
     reasons: Mapping[str, int]  # how many URLs ended in each way
     queued: int
+    logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
+    with_secrets: tuple[str, ...] = field(default=(), repr=False)  # URLs whose bodies hold one
     requests: int
     bytes: int
     seconds: float
@@ -51,6 +53,8 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         ],
         reasons=dict(reasons),
         queued=census.queued,
+        logged_in_with=ending.logged_in_with,
+        with_secrets=ending.with_secrets,
         requests=ending.requests,
         bytes=ending.bytes,
         seconds=ending.seconds,

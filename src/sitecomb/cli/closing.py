@@ -30,6 +30,13 @@ def report(
         display.note(closing.headline)
     display.note(f"{_headline(summary, closings)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
+    if means := summary.logged_in_with:
+        display.note(f"Logged in with {' and '.join(means)}")
+    if leaks := summary.with_secrets:
+        display.error(
+            f"A secret of the login is in the stored body of {leaks[0][:200]}"
+            f"{and_more(1, len(leaks))}; take care with whom you share the output"
+        )
     for reason, count in census.reasons.items():
         if reason in (Reason.RESULT, Reason.SITEMAP_NAMES):
             continue

@@ -135,6 +135,11 @@ class BlackWidow(Tool):
                 **_request(script),
                 **self.manners(script.crawl_delay),
             )
+        try:
+            _ = job.logins
+        except UsageError as error:
+            advice = 'write it in request_headers as {"[HOST] NAME": "VALUE"}'
+            raise UsageError(f"{self.file}: {str(error).partition(';')[0]}; {advice}") from None
         return Translation(job, [_files(script)])
 
 

@@ -11,6 +11,7 @@ from math import inf
 from time import perf_counter
 
 from sitecomb import urls
+from sitecomb.engine import secrecy
 from sitecomb.engine.discovery import Discovery
 from sitecomb.engine.filing import Filing
 from sitecomb.engine.observer import Observer
@@ -118,6 +119,8 @@ class Committer:
                 entry = e.entry._replace(url=known_as(o.task, e.entry.target))
                 appends.append((e._replace(entry=entry), o.task.id))
         segments.write(appends)
+        for append, _ in appends:
+            secrecy.note_record(self._state, append)
 
     def _record(self, outcome: Outcome) -> None:
         record, document = self._frontier.current(outcome.task), outcome.document

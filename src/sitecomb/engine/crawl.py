@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.engine import secrecy
 from sitecomb.engine.budget import Budget
 from sitecomb.engine.loop import Loop
 from sitecomb.engine.meter import Meter
@@ -110,7 +111,13 @@ class Crawl:
             self.ended_by_budget if self._loop.has_work_left else None,
             self.error,
             self._run.waits_for_a_site,
+            tuple(self.plan.job.logins.means),
+            tuple(secrecy.stored_with_secrets(self.state) if self._has_secrets else ()),
         )
+
+    @property
+    def _has_secrets(self) -> bool:
+        return bool(self.plan.job.logins or self.plan.job.logins.secrets)
 
     @property
     def error(self) -> str | None:

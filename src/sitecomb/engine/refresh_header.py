@@ -10,7 +10,8 @@ def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
     """Add the header's target to the outcome's links, as that of a meta refresh would be."""
     if "refresh" not in head.fields or not (target := headers.refresh(head, url)):
         return
-    task = outcome.task
+    task, secrets = outcome.task, plan.job.logins.secrets
+    target = secrets.hide_in_url(target, url) if secrets else target
     if task.role < Role.PAGE or plan.job.seeds_only or plan.is_only_checked(task):
         return
     if outcome.reason.verdict is Verdict.FAILED or plan.is_sitemap(task.url):

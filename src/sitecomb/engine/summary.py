@@ -91,6 +91,8 @@ class Summary:
     budget: str | None  # the option that ended the run early
     error: str | None  # why the crawl had to stop
     waits_for_a_site: bool = False  # one went down, and the next run carries on with it
+    logged_in_with: tuple[str, ...] = ()
+    with_secrets: tuple[str, ...] = ()  # the URLs whose stored bodies hold a secret of the login
 
     @property
     def exit_code(self) -> ExitCode:

@@ -88,7 +88,7 @@ class Segments:
         """Each with its task, if it has one. The next transaction must call `note`."""
         had = self.ledger.in_this_pass({append.entry.url for append, _ in appends})
         texts = set[tuple[str, str | None, str]]()
-        for (series, members, length, entry), task in appends:
+        for (series, members, length, entry, _), task in appends:
             # `/a/` and an equal `/a/index.html` share a text, and may come in one batch.
             pair = urls.index_pair(entry.url) if entry.kind == "text" else None
             text = pair and (pair[0], entry.source, entry.digest)

@@ -14,11 +14,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sitecomb import limits, urls
+from sitecomb.access.secrets import Secrets
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.sessions import Sessions
 from sitecomb.engine.workspace import Workspace
 from sitecomb.model import SavedFile, Verdict
 from sitecomb.read import links, rewriting
+from sitecomb.read.rewriting.edits import reworded
 from sitecomb.store.conversions import Conversion
 from sitecomb.store.publisher import Version
 from sitecomb.units import printable, show_count, show_size
@@ -31,8 +33,11 @@ _WORTH_A_NOTE = 20_000_000  # bytes
 class Converter:
     """With the option off, it gives converted files their fetched bytes back."""
 
-    def __init__(self, space: Workspace, observer: Observer, must_stop: Callable[[], bool]) -> None:
+    def __init__(
+        self, space: Workspace, observer: Observer, must_stop: Callable[[], bool], secrets: Secrets
+    ) -> None:
         assert space.shelf
+        self._secrets = secrets
         self._shelf, self._state, self._staging = space.shelf, space.state, space.staging
         self._conversions = space.shelf.conversions
         self._sessions = Sessions(space.state)
@@ -71,7 +76,8 @@ class Converter:
             return
         body: bytes | None = on_disk
         if file.sha256 != old.fetched and old.undo:
-            body = rewriting.undo(on_disk, old.undo, self._must_stop)
+            patch = reworded(old.undo, self._secrets.reveal) if self._secrets else old.undo
+            body = rewriting.undo(on_disk, patch, self._must_stop)
         if body is None:
             return
         result = self._convert(file, old, body) if converts else (body, None)
@@ -85,7 +91,7 @@ class Converter:
             else:
                 self._conversions.forget(file.path)
             if staged:
-                version = Version(len(body), (new and new.written) or old.fetched)
+                version = Version(len(body), (new and new.written) or _sha256(body))
                 self._shelf.replace(file, version, staged)
                 self._shelf.publisher.note()
 
@@ -117,6 +123,7 @@ class Converter:
         found: dict[str, str | None] = {}
 
         def locate(url: str) -> str | None:
+            url = self._secrets.hide_in_url(url, row.base)
             if url not in found:
                 path = self._path_of(url)
                 found[url] = path and _reference(file.path, path)
@@ -126,9 +133,11 @@ class Converter:
         result = rewriting.rewrite(body, file.path, file.type, origin, locate, self._must_stop)
         if result is None:
             return None
+        # The patch quotes the links as they were sent.
+        undo = reworded(result[1], self._secrets.hide_reversibly) if self._secrets else result[1]
         return result[0], row._replace(
-            written=hashlib.sha256(result[0]).hexdigest(),
-            undo=result[1],
+            written=_sha256(result[0]),
+            undo=undo,
             targets=links.pack(found),
             answers=self._answers(found),
         )
@@ -168,6 +177,10 @@ class Converter:
         twins = (twin for step in reversed(chain) for twin in urls.index_pair(step) or ())
         saved = filter(None, map(self._shelf.saved, (*reversed(chain), *twins)))
         return next((file.path for file in saved if self._shelf.folder.exists(file.path)), None)
+
+
+def _sha256(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
 
 
 def _reference(source: str, target: str) -> str:

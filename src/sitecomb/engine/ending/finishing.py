@@ -26,7 +26,10 @@ def finish_outputs(
             if not space.shelf.conversions.is_empty:
                 from sitecomb.engine.ending.conversion import Converter
 
-                is_crawled &= not must_stop() and Converter(space, observer, must_stop).run()
+                is_crawled &= (
+                    not must_stop()
+                    and Converter(space, observer, must_stop, plan.job.logins.secrets).run()
+                )
         finally:
             if not space.shelf.manifest.write(is_interrupted):
                 is_crawled = False

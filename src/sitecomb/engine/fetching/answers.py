@@ -57,6 +57,9 @@ class Answers:
             return
         self._observer.request(exchange.log(now))
         self._scheduler.wake(site, now)
+        if head and head.wants_password:
+            self._troubles.repeat(errand, site, -inf)
+            return
         if isinstance(exchange, Download) and self._goes_on(exchange):
             return
         problem = _trouble(exchange)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sitecomb import media, urls
+from sitecomb.engine import secrecy
 from sitecomb.engine.fetching.download import Download, Supplies
 from sitecomb.engine.fetching.exchange import Exchange
 from sitecomb.engine.fetching.sites import Errand
@@ -54,7 +55,7 @@ class Recorder:
                 query = capture.head.wire.request.partition(b"\r\n\r\n")[2]
                 kind_of_data = f"data {warc.digest(query)}" if query else "data"
                 append = append._replace(entry=append.entry._replace(kind=kind_of_data))
-            self._append(append, page.id)
+            self._append(secrecy.marked(self._plan.job.logins.secrets, append, capture), page.id)
 
     def forget(self, errand: Errand) -> None:
         remains, errand.remains = errand.remains, None
@@ -70,6 +71,7 @@ class Recorder:
 
     def record(self, capture: Capture, task: Task | None) -> None:
         append = records.exchange(capture, self._supplies.staging.new_path)
+        append = secrecy.marked(self._plan.job.logins.secrets, append, capture)
         self._append(append, task.id if task else None)
 
     def _is_wanted(self, download: Download) -> bool:

@@ -11,7 +11,7 @@ from sitecomb.engine.fetching.probe import Prober
 from sitecomb.engine.fetching.scheduler import Scheduler
 from sitecomb.engine.fetching.sites import Site
 from sitecomb.model import Head
-from sitecomb.scope import domain_of
+from sitecomb.scope import registrable_domain
 from sitecomb.store.state import State
 
 _MOST_URLS = 5  # for one domain
@@ -29,7 +29,7 @@ class Sessions:
 
     def note(self, url: str, head: Head) -> bool:
         """Remember the URL if it is the first to set one of its cookies, and say whether it is."""
-        sources = self._sources.setdefault(domain := domain_of(urls.host(url)), {})
+        sources = self._sources.setdefault(domain := registrable_domain(urls.host(url)), {})
         names = {line.partition("=")[0].strip() for line in head.fields["set-cookie"].split("\n")}
         if names <= sources.keys() or len(set(sources.values())) >= _MOST_URLS:
             return url in sources.values()
@@ -42,7 +42,7 @@ class Sessions:
         """Hold a site that is new to this run until its domain's cookies are back."""
         if not self._has_any:
             return
-        domain = domain_of(site.host.name)
+        domain = registrable_domain(site.host.name)
         if domain not in self._sources and (known := self._state.recall(f"cookies of {domain}")):
             self._sources[domain], self._waiting[domain] = {url: url for url in known}, [site]
             site.awaits_cookies = True

@@ -14,7 +14,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 
 from sitecomb import limits, media
-from sitecomb.engine import sitemaps
+from sitecomb.engine import secrecy, sitemaps
 from sitecomb.engine.content import Body, Fetched
 from sitecomb.engine.parsing import describing
 from sitecomb.engine.parsing.decoding import decode
@@ -53,6 +53,7 @@ class Analyser:
     def __init__(self, plan: Plan, staging: Staging) -> None:
         self._plan = plan
         self._staging = staging
+        self._secrets = plan.job.logins.secrets
         self._robots_token = plan.job.robots_token
         self._has_session = plan.job.logins.has_session
         self._last_page: bytes | None = None
@@ -108,13 +109,18 @@ class Analyser:
         if outcome is None:
             yield size
             read, problem = self._read(task, document, fetched)
+            as_sent = capture.head._replace(fields=dict(capture.head.fields))
+            read = secrecy.hide_in_links(self._secrets, read, capture)
             if read and size <= _SMALL:
                 for _ in fetched.prepare(self._plan.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
-            add_refresh_link(self._plan, outcome, capture.head, capture.url)
+            add_refresh_link(self._plan, outcome, as_sent, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
                 outcome.change = self._change(task, outcome.document, fetched)
+        else:
+            outcome.document = secrecy.hide_in_links(self._secrets, outcome.document, capture)
+        secrecy.hide_in_outcome(self._secrets, outcome, capture, body)
         del fetched
         yield size
         self._stage(outcome, capture, body)

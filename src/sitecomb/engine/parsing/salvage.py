@@ -1,6 +1,7 @@
 """Archiving, in a parser process, a response from which no result came."""
 
 from sitecomb import media
+from sitecomb.engine import secrecy
 from sitecomb.engine.plan import Plan
 from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason
 from sitecomb.outputs.archive import archive_among, records
@@ -15,4 +16,6 @@ def salvage(plan: Plan, staging: Staging, capture: Capture, outcome: Outcome) ->
     takers = plan.takers(outcome.task, Document(kind, Facts()))
     archive = None if isinstance(takers, Reason) else archive_among(takers)
     if archive and archive.writes_warc:
-        outcome.effects.append(records.exchange(capture, staging.new_path))
+        append, secrets = records.exchange(capture, staging.new_path), plan.job.logins.secrets
+        secrets.adopt(capture.head.learned)
+        outcome.effects.append(secrecy.marked(secrets, append, capture))

@@ -142,7 +142,8 @@ class RenderingParsers(Parsers):
         else:
             self._open[visit.tab] = visit
             fields = headers.of_page(head, body, self._job)
-            self._send(Open(visit.tab, visit.capture.url, Reply(200, fields, body)))
+            url = self._plan.job.logins.secrets.reveal(visit.capture.url)
+            self._send(Open(visit.tab, url, Reply(200, fields, body)))
 
     def _take_report(self, report: Report) -> None:
         if isinstance(report, Started):

@@ -43,3 +43,13 @@ def undo(edited: bytes, patch: bytes, must_stop: Callable[[], bool]) -> bytes | 
         start, end, old = line.decode().split(" ")
         splicer.add(int(start), int(end), bytes.fromhex(old))
     return splicer.finish()[0]
+
+
+def reworded(patch: bytes, change: Callable[[str], str]) -> bytes:
+    """Return the patch with each text that it puts back changed. The texts are read as Latin-1."""
+    result = bytearray()
+    for line in io.BytesIO(isal_zlib.decompress(patch)):
+        start, end, old = line.decode().split(" ")
+        new = change(bytes.fromhex(old).decode("latin-1")).encode("latin-1")
+        result += f"{start} {end} {new.hex()}\n".encode()
+    return isal_zlib.compress(result)
