@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from sitecomb import limits, text_file, urls
+from sitecomb import limits, text_file, url_lists, urls
 from sitecomb.errors import OptionError, UsageError
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
@@ -69,27 +69,28 @@ def _whole_url(spelled: str) -> str:
 
 
 def read_seed_list(path: Path | None) -> list[str]:
-    """None is standard input."""
+    """Read the URLs in a file, of which there may be none. None is standard input."""
+    is_named_csv = path is not None and path.suffix.lower() in (".csv", ".tsv")
     try:
-        return parse_seed_list(text_file.read_text(path), text_file.name_of(path))
+        text = text_file.read_text(path, "save the sheet as CSV, or unpack the list")
+        return parse_seed_list(text, text_file.name_of(path), is_named_csv=is_named_csv)
     except (UsageError, ValueError) as error:
         raise OptionError("seeds", str(error)) from None
 
 
-def parse_seed_list(text: str, source: str) -> list[str]:
-    """One URL a line; blank lines and comments, which start with `#`, are passed over.
+def parse_seed_list(text: str, source: str, *, is_named_csv: bool = False) -> list[str]:
+    """Check each URL of a list. One keeps its login, for the job to take out."""
+    try:
+        return list(map(_listed_seed, url_lists.entries(text, is_named_csv=is_named_csv)))
+    except url_lists.ListError as error:
+        raise ValueError(f"{source}, {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
 
-    A URL keeps its login, for the job to take out.
-    """
-    seeds = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        spelled = re.split(r"\s#", line.strip("\ufeff"), maxsplit=1)[0].strip()
-        if spelled and not spelled.startswith("#"):
-            try:
-                url, login = split_seed(spelled)
-            except ValueError as error:
-                raise ValueError(f"{source}, line {number}: {error}") from None
-            seeds.append(spelled if login else url)
-    if not seeds:
-        raise ValueError(f"{source} holds no URLs")
-    return seeds
+
+def _listed_seed(entry: url_lists.Entry) -> str:
+    try:
+        url, login = split_seed(entry.url)
+    except ValueError as error:
+        raise url_lists.ListError(entry.line, str(error)) from None
+    return entry.url if login else url

@@ -8,12 +8,17 @@ from sitecomb import limits
 from sitecomb.errors import UsageError
 from sitecomb.units import show_size
 
+# ZIP (.xlsx, .ods, .docx), the older Office files, and gzip.
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
-def read_text(path: Path | None) -> str:
+
+def read_text(path: Path | None, advice: str = "save it as plain text") -> str:
     """In whatever encoding it was saved, with plain line ends. None is standard input."""
     from turbohtml.detect import detect
 
     content = read_bytes(path, limits.URL_LIST_BYTES)
+    if content.startswith(_PACKED):
+        raise UsageError(f"{name_of(path)} is an Office file or an archive, not text; {advice}")
     text = content.decode(detect(content).codec or "ascii")
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 

@@ -11,7 +11,9 @@ from sitecomb.engine.assembly import OUTPUTS, output_kind
 from sitecomb.job import Job
 from sitecomb.options import Option, Settings, options_of
 
-_URLS_HELP = "Seeds, one a line; - is stdin. Without --depth, get takes exactly these."
+_URLS_HELP = (
+    "Seeds, one a line or as CSV or JSON; - is stdin. Without --depth, get takes exactly these."
+)
 PRINT_JOB_HELP = "Print the equivalent job file and exit."
 
 
