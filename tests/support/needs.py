@@ -33,6 +33,11 @@ def folder(path):
     return Path(path) if Path(path).is_dir() else _lacking(f"the folder {path}")
 
 
+def replaywebpage():
+    """The files of ReplayWeb.page, where .ci/run puts them."""
+    return folder(Path(__file__).parents[2] / ".replaywebpage" / "2.4.6" / "package")
+
+
 def shared(name):
     """Public data that is not in the repository, so CI may lack it too."""
     if not (SHARED_DATA / name).is_dir():

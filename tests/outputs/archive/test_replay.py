@@ -5,16 +5,18 @@ import json
 import re
 import shutil
 import subprocess
+import time
 import zipfile
 from contextlib import closing, contextmanager
 from html import unescape
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 
 import pytest
 
 from sitecomb.outputs.archive.keys import search_key
 from tests.support import needs
-from tests.support.archives import archive, assert_readers_accept, files
+from tests.support.archives import archive, assert_readers_accept, files, records
+from tests.support.command import COMMAND, patched
 from tests.support.nginx import free_port, listening
 
 
@@ -103,6 +105,67 @@ def test_wacz_validate_accepts_the_package(site, sitecomb):
         for path in files(sitecomb, "*.warc.gz"):
             assert contents.getinfo(f"archive/{path.name}").compress_type == zipfile.ZIP_STORED
             assert contents.read(f"archive/{path.name}") == path.read_bytes()
+
+
+@pytest.fixture
+def replaywebpage(new_nginx, tmp_path):
+    """Gives a function that opens a WACZ at a URL, and returns the frame that shows the page."""
+    root, program = tmp_path / "viewer", needs.program("chromium")
+    root.mkdir()
+    for name in ("index.html", "ui.js", "sw.js"):
+        shutil.copy(needs.replaywebpage() / name, root)
+    server = new_nginx(root)
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+    def show(package, url):
+        shutil.copy(package, root / "site.wacz")
+        query = urlencode({"source": server.url("/site.wacz")})
+        page.goto(server.url(f"/index.html?{query}#{urlencode({'url': url})}"))
+        return page.frame_locator("wr-coll-replay iframe")
+
+    with needs.module("playwright.sync_api").sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=[only_loopback]).new_page()
+        page.set_default_timeout(60_000)
+        yield show
+
+
+# The limit is lowered, so that small members are written as those of gigabytes are.
+WITH_ZIP64 = patched("import zipfile; zipfile.ZIP64_LIMIT = 1_000")
+
+
+@pytest.mark.parametrize(
+    ("runs", "program"),
+    [(1, COMMAND), (2, COMMAND), (1, WITH_ZIP64)],
+    ids=["first", "refreshed", "zip64"],
+)
+def test_replaywebpage_opens_the_package_and_follows_links(
+    site, sitecomb, replaywebpage, runs, program
+):
+    site.html("/", '<link rel=stylesheet href=/s.css><h1>Front</h1><a href="/untagged">on</a>')
+    site.file("/s.css", "h1 { color: rgb(1, 2, 3) }", "text/css")
+    site.route("/untagged", lambda handler: handler.reply('<a href="/edited">further</a>'))
+    for run in range(runs):
+        # Captures are told apart by the second.
+        time.sleep(run)
+        site.html("/edited", f"<p>Edition {run + 1}")
+        assert archive(sitecomb, site.url(), "--format", "wacz", program=program).code == 0
+    profiles = {r.fields["WARC-Profile"].rpartition("/")[2] for r in records(sitecomb, "revisit")}
+    assert profiles == ({"server-not-modified", "identical-payload-digest"} if runs > 1 else set())
+    [package] = files(sitecomb, "*.wacz")
+    site.log.clear()
+
+    frame = replaywebpage(package, site.url())
+
+    frame.get_by_text("Front").wait_for()
+    colour = """async heading => {
+        if (document.readyState != 'complete') await new Promise(r => addEventListener('load', r));
+        return getComputedStyle(heading).color;
+    }"""
+    assert frame.locator("h1").evaluate(colour) == "rgb(1, 2, 3)"
+    frame.get_by_role("link", name="on").click()
+    frame.get_by_role("link", name="further").click()
+    assert frame.get_by_text("Edition").inner_text() == f"Edition {runs}"
+    assert site.log == []
 
 
 @pytest.mark.parametrize(

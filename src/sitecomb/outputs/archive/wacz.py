@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import tempfile
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb import __version__
@@ -16,15 +19,19 @@ _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"
 def write(
     file: BinaryIO,
     title: str,
-    warcs: Iterable[tuple[str, Iterable[bytes]]],
+    warcs: Sequence[tuple[Path, Iterable[bytes]]],
     index: Iterable[bytes],
     pages: Iterable[Entry],
 ) -> None:
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     with zipfile.ZipFile(file, "w") as package:
-        resources = [_add(package, f"archive/{name}", pieces) for name, pieces in warcs]
-        resources.append(_add(package, "indexes/index.cdx", index))
-        resources.append(_add(package, "pages/pages.jsonl", _page_lines(pages)))
+        resources = [
+            _add(package, f"archive/{path.name}", pieces, path.stat().st_size)
+            for path, pieces in warcs
+        ]
+        folder = warcs[0][0].parent
+        resources.append(_add_lines(package, "indexes/index.cdx", index, folder))
+        resources.append(_add_lines(package, "pages/pages.jsonl", _page_lines(pages), folder))
         description = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -39,13 +46,28 @@ def write(
         _add(package, "datapackage-digest.json", [json.dumps(digest, indent=2).encode()])
 
 
-def _add(package: zipfile.ZipFile, path: str, pieces: Iterable[bytes]) -> dict[str, object]:
+def _add_lines(
+    package: zipfile.ZipFile, path: str, lines: Iterable[bytes], folder: Path
+) -> dict[str, object]:
+    """Add a member whose size is known only once it has been written out, in that folder."""
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        spool.writelines(lines)
+        size = spool.tell()
+        spool.seek(0)
+        return _add(package, path, iter(partial(spool.read, 1 << 20), b""), size)
+
+
+def _add(
+    package: zipfile.ZipFile, path: str, pieces: Iterable[bytes], size: int = 0
+) -> dict[str, object]:
     info = zipfile.ZipInfo(path, time.gmtime()[:6])
     info.external_attr = 0o644 << 16
     # Replay reads records straight out of the ZIP, by their offsets.
     info.compress_type = zipfile.ZIP_STORED if path.endswith(".gz") else zipfile.ZIP_DEFLATED
     sha256 = hashlib.sha256()
-    with package.open(info, "w", force_zip64=True) as member:
+    # ReplayWeb.page misplaces a member that has ZIP64 in its own header but not in the directory.
+    # Given the size, `zipfile` would write that for one just under the limit.
+    with package.open(info, "w", force_zip64=size > zipfile.ZIP64_LIMIT) as member:
         for piece in pieces:
             sha256.update(piece)
             member.write(piece)
