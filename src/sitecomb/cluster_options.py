@@ -35,7 +35,7 @@ def read_state(value: object) -> Path | DatabaseUrl:
         return value
     if isinstance(value, str | Path) and _NO_FOLDER.match(typed := str(value).strip()):
         return _database_url(typed)
-    return options.path(value)
+    return options.folder(value)
 
 
 def read_ray_address(value: object) -> str:

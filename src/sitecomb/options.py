@@ -19,6 +19,9 @@ from sitecomb.units import parse_duration, parse_size
 
 T = TypeVar("T")
 
+# A `Path` keeps only one of a URL's two slashes. A single letter before the colon is a drive.
+_URL = re.compile(r"\s*([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
+
 
 @dataclass(frozen=True, slots=True)
 class Option:
@@ -102,7 +105,20 @@ def path(value: object) -> Path:
     spelled = os.fspath(value) if isinstance(value, os.PathLike) else text(value)
     if not spelled:
         raise ValueError("the path is empty")
-    return Path(os.path.expanduser(spelled))
+    if url := _URL.match(spelled):
+        # The rest is not echoed: it may hold a password.
+        raise ValueError(f"expected a path on this machine, not a URL ({url[1]}://...)")
+    found = Path(os.path.expanduser(spelled))
+    # A `Path` drops the ./ that makes an ordinary name of ./- or ./s3:/x.
+    is_escaped = spelled.startswith(".") and (str(found) == "-" or _URL.match(str(found)))
+    return found.absolute() if is_escaped else found
+
+
+def folder(value: object) -> Path:
+    found = path(value)
+    if str(found) == "-":
+        raise ValueError("expected a folder, which cannot go to standard output (-)")
+    return found
 
 
 def file(value: object) -> Path:

@@ -22,6 +22,7 @@ from sitecomb.errors import OptionError
 from sitecomb.options import options_of, path
 from sitecomb.outputs.archive import Archive
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
@@ -92,8 +93,11 @@ def _build(
     own = options_of(kind)
     options = as_in_a_file(options, [*JOB_KEYS, *own])
     shared = {key: value for key, value in options.items() if key not in own}
-    output = kind(**{key: options[key] for key in own if key in options}, **extra)
-    return job_for([output], **shared, seeds=urls_in(seeds), paths=paths), output
+    output = kind(
+        **with_format(kind, {key: options[key] for key in own if key in options}), **extra
+    )
+    job = job_for([output], **shared, seeds=urls_in(seeds), paths=paths, may_be_empty=True)
+    return job, output
 
 
 class _Collector(Watcher, Generic[T]):

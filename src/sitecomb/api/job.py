@@ -19,6 +19,7 @@ from sitecomb.engine import jobfile
 from sitecomb.engine.assembly import OUTPUTS, check_apart, job_for, places_of
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.layout import OWN_FOLDER
+from sitecomb.options import checked, folder
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
 
@@ -44,8 +45,9 @@ class Job:
             job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {})
         else:
             if "output" in values:
-                values.setdefault("state", path_of("output", values.pop("output")) / OWN_FOLDER)
-            job, results = job_for([], **values, seeds=seeds), []
+                home = checked("output", folder, values.pop("output")).absolute()
+                values.setdefault("state", home / OWN_FOLDER)
+            job, results = job_for([], **values, seeds=seeds, may_be_empty=True), []
         self._assemble(job, results, outputs, readers)
 
     @classmethod

@@ -3,18 +3,21 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from sitecomb import options
 from sitecomb.cluster_options import DatabaseUrl, read_state
 from sitecomb.engine.assembly import OUTPUTS, job_for, output_kind
 from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job, Narrowing
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.options import Settings, checked, file, nearest, options_of
+from sitecomb.options import Settings, checked, nearest, options_of
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.endings import promises_format, with_format
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
@@ -59,15 +62,25 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
         table = top[output.name] = _changed(output) | _changed(output.narrowing)
         if isinstance(output, Grep):
             table["keyword"] = output.keyword
+        if isinstance(output, Grep) or (
+            isinstance(output, FileList | SiteMap) and _ending_disagrees(output)
+        ):
             table["format"] = output.format
         if output.home:
             table["output"] = os.path.abspath(output.home)
         if table.get("output") == os.path.abspath(folder / _usual_name(output)):
             del table["output"]
+        elif output.home and promises_format(output.home):
+            table["output"] += os.sep
     text = note + tomli_w.dumps(top)
     if re.search(r"[\ud800-\udfff]", text):
         raise UsageError("a job file is in UTF-8, and a path or a pattern here is not")
     return text
+
+
+def _ending_disagrees(output: FileList | SiteMap) -> bool:
+    file = output.output
+    return bool(file and promises_format(file) and file.suffix != Path(_usual_name(output)).suffix)
 
 
 def _take_out_secrets(values: dict[str, Any]) -> list[str]:
@@ -89,8 +102,10 @@ def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -
     if not tables:
         names = ", ".join(f"[{name}]" for name in OUTPUTS)
         raise OptionError("results", f"none is turned on; add one of {names}")
+    checked("output", options.folder, values.get("output", _DEFAULT_FOLDER))
     values = _from(base, "", {"output": _DEFAULT_FOLDER} | values)
     folder = values.pop("output")
+    values["may_be_empty"] = "seeds" in values
     values["seeds"] = _seeds(values.get("seeds", ()), base)
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
     job = job_for(outputs, **{"state": folder / OWN_FOLDER, **values, **overrides})
@@ -104,8 +119,11 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
     own = ["keyword"] if kind is Grep else []
     _check_keys(prefix, table, [*own, *options_of(kind), *options_of(Narrowing)])
     if "output" in table and kind in (FileList, Grep, SiteMap):
-        checked(prefix + "output", file, table["output"])
+        checked(prefix + "output", options.file, table["output"])
     values = _from(base, prefix, table)
+    if "output" in table and not os.path.isdir(values["output"]):
+        with _under(prefix):
+            values = with_format(kind, table) | values
     filters = {key: values.pop(key) for key in options_of(Narrowing) if key in values}
     if kind is Grep:
         if "keyword" not in values:
@@ -132,8 +150,15 @@ def _seeds(value: object, base: Path) -> object:
 
 
 def _make(kind: type[S], prefix: str, values: dict[str, Any]) -> S:
-    try:
+    with _under(prefix):
         return kind(**values)
+
+
+@contextmanager
+def _under(prefix: str) -> Iterator[None]:
+    """Name an option that is at fault with its table."""
+    try:
+        yield
     except OptionError as error:
         raise OptionError(prefix + error.key, error.problem) from None
 

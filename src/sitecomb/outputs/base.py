@@ -84,6 +84,7 @@ class Destination(NamedTuple):
 
 def file_option(help_text: str = "Write to this file.") -> Path | None:
     """The --output of a result that otherwise goes to standard output."""
+    help_text += " Its ending picks the format, unless one is given."
     return option(None, options.file, help_text, metavar="FILE", short="-o", group="Output")
 
 
@@ -105,6 +106,11 @@ class Output(Settings, ABC):
     most_bytes: ClassVar[int | None] = None
 
     narrowing: Narrowing = Narrowing()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.home:
+            options.checked("output", options.folder, self.home)
 
     def shape(self) -> dict[str, object]:
         return super().shape() | self.narrowing.shape()

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 
 from sitecomb.units import printable
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
+_NUMBER = re.compile(r" *[+-](?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)
 
 
 def csv_line(cells: Iterable[object]) -> str:
@@ -30,5 +32,6 @@ def json_array(objects: Iterable[str], before: str = "", after: str = "") -> Ite
 
 
 def inert(text: str) -> str:
-    """What a spreadsheet would run as a formula gets an apostrophe in front."""
-    return "'" + text if text.lstrip().startswith(_STARTS_A_FORMULA) else text
+    """Put an apostrophe before what a spreadsheet would run as a formula. A number is none."""
+    is_formula = text.lstrip().startswith(_STARTS_A_FORMULA) and not _NUMBER.fullmatch(text)
+    return "'" + text if is_formula else text

@@ -17,6 +17,7 @@ from sitecomb.errors import OptionError, UsageError
 from sitecomb.job import Job
 from sitecomb.options import Settings, checked, options_of
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.endings import with_format
 from sitecomb.seeds import read_seed_list
 
 _HOST = re.compile(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
@@ -33,7 +34,7 @@ def run_command(name: str, values: dict[str, Any]) -> int:
     kind, seeds = output_kind(name), values["seeds"]
     with _naming_flags():
         keyword = {"keyword": values["keyword"]} if name == "grep" else {}
-        output = kind(**_given(kind, values), **keyword)
+        output = kind(**with_format(kind, _typed(kind, values)), **keyword)
         settings = _given(Job, values)
         if name == "grep":
             paths = [argument for argument in seeds if _is_path(argument)]
@@ -42,7 +43,8 @@ def run_command(name: str, values: dict[str, Any]) -> int:
         elif name == "get" and values["urls"] and values["depth"] is None:
             # A page cannot be read from disk without what it embeds.
             settings |= {"depth": 0} if values["convert_links"] else {"seeds_only": True}
-        job = job_for([output], seeds=_seeds(seeds, values["urls"]), **settings)
+        seeds = _seeds(seeds, values["urls"])
+        job = job_for([output], seeds=seeds, may_be_empty=bool(values["urls"]), **settings)
     return _run(job, [output], values)
 
 
@@ -57,13 +59,14 @@ def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     return run(job, outputs, display, may_replace="job" not in values).exit_code
 
 
+def _typed(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """Pick the options whose flags were given; the rest keep their own defaults."""
+    return {k: values[k] for k in options_of(settings) if values.get(k) not in (None, (), False)}
+
+
 def _given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
-    """The options whose flags were given; the rest keep their own defaults."""
-    return {
-        key: checked(key, option.read, values[key])
-        for key, option in options_of(settings).items()
-        if values.get(key) not in (None, (), False)
-    }
+    defined = options_of(settings)
+    return {k: checked(k, defined[k].read, v) for k, v in _typed(settings, values).items()}
 
 
 @contextmanager
