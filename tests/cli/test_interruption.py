@@ -1,13 +1,17 @@
+import fcntl
 import json
 import os
+import select
 import signal
 import subprocess
+import termios
 import threading
 import time
 
 import psutil
 import pytest
 
+from tests.support.command import COMMAND
 from tests.support.waiting import wait_until
 
 
@@ -17,7 +21,9 @@ def stalling_site(site):
     return site
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
+)
 def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
     sitecomb, site, number, code
 ):
@@ -37,6 +43,46 @@ def test_a_signal_ends_get_with_valid_files_and_the_same_command_resumes(
     site.listing("/stuck/", "c.zip").file("/stuck/c.zip").log.clear()
     assert sitecomb.get(site.url()).code == 0
     assert site.requested == ["/stuck/", "/stuck/c.zip"]
+
+
+@pytest.mark.parametrize("output", [["-o", "urls.json"], ["--format", "json"]])
+def test_a_terminal_that_closes_ends_it_in_good_order(sitecomb, site, tmp_path, output):
+    (scratch := tmp_path / "scratch").mkdir()
+    window, terminal = os.openpty()
+    process = sitecomb.start(
+        *("list", stalling_site(site).url(), "--rate", "0", *output),
+        **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
+        env=os.environ | {"TMPDIR": str(scratch), "TERM": "xterm"},
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(terminal)
+    wait_until(lambda: "/stuck/" in site.requested)
+    wait_until(lambda: select.select([window], [], [], 0)[0] and b"queued" in os.read(window, 9999))
+    assert list(scratch.iterdir())
+
+    os.close(window)
+    # The shell passes on a second one.
+    process.send_signal(signal.SIGHUP)
+
+    assert process.wait(30) == 129
+    assert list(scratch.iterdir()) == []
+    written = {path.name: len(json.loads(path.read_text())) for path in sitecomb.folder.iterdir()}
+    assert written == ({"urls.json": 2} if "-o" in output else {})
+
+
+def test_under_nohup_a_hang_up_is_ignored(sitecomb, site):
+    is_sent = threading.Event()
+    site.route("/slow.zip", lambda handler: is_sent.wait(60) and handler.reply("late", type=None))
+    process = sitecomb.start(
+        "get", site.url("/slow.zip"), program=["nohup", *COMMAND], stdin=subprocess.DEVNULL
+    )
+    wait_until(lambda: site.requested)
+
+    process.send_signal(signal.SIGHUP)
+    is_sent.set()
+
+    assert (process.wait(30), len(sitecomb.saved())) == (0, 1)
 
 
 def test_an_interrupted_list_is_valid_json(sitecomb, site):

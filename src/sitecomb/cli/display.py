@@ -4,12 +4,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sitecomb.cli import stdout
 from sitecomb.engine.observer import Observer, Progress, RequestLog
 from sitecomb.engine.writers.sink import Sink
+from sitecomb.errors import StorageError
 from sitecomb.model import Problem, Reason, Verdict
 from sitecomb.units import printable, show_size
 
@@ -37,8 +38,7 @@ class Display(Observer):
         if self._panel:
             self._panel.print(text)
             return
-        # A log that has gone away is no reason to stop crawling.
-        with suppress(OSError):
+        with stdout.logging():
             print(text, file=sys.stderr, flush=True)
 
     def failure(self, url: str, problem: Problem, source: str | None) -> None:
@@ -54,6 +54,7 @@ class Display(Observer):
             cost = f"{show_size(log.size)}, {log.seconds * 1000:.0f} ms"
             self.note(f"{log.method} {log.url} {answer} ({cost})")
 
+    @stdout.logging()
     def progress(self, progress: Progress) -> None:
         if self._wants_panel and self._panel is None and progress.seconds > 0.1:
             from sitecomb.cli.live import LivePanel
@@ -63,19 +64,24 @@ class Display(Observer):
             cause = progress.waiting_for
             self._panel.update(progress._replace(waiting_for=cause and self._reword(cause)))
 
-    def sink(self) -> Sink:
-        """Standard output, for results."""
+    def sink(self, has_hung_up: Callable[[], bool] = bool) -> Sink:
+        """Return standard output, for results. After a hang-up, it may fail without harm."""
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-        return Sink(self._show_results, has_colour=sys.stdout.isatty() and not is_plain)
+        show = partial(self._show_results, has_hung_up)
+        return Sink(show, has_colour=sys.stdout.isatty() and not is_plain)
 
     def stop(self) -> None:
-        self._wants_panel = False
-        if self._panel:
-            self._panel.close()
-            self._panel = None
+        panel, self._panel, self._wants_panel = self._panel, None, False
+        if panel:
+            with stdout.logging():
+                panel.close()
 
-    def _show_results(self, lines: list[str]) -> None:
+    def _show_results(self, has_hung_up: Callable[[], bool], lines: list[str]) -> None:
         if self._panel and sys.stdout.isatty():
             self._panel.print("\n".join(lines))
-        else:
+            return
+        try:
             stdout.write("\n".join(lines) + "\n")
+        except (stdout.ReaderGone, StorageError):
+            if not has_hung_up():
+                raise

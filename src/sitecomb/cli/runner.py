@@ -23,6 +23,7 @@ from sitecomb.outputs.base import Output
 from sitecomb.store.database import Severed
 
 _ENOUGH_FILES = 4_096
+_HANG_UP = getattr(signal, "SIGHUP", None)
 # Windows sends no SIGTERM: a program there stops another with Ctrl-Break.
 _STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
 
@@ -40,6 +41,12 @@ def run(
     may_replace: bool = True,
     writer_for: WriterFor = usual_writer,
 ) -> Ending:
+    if job.is_empty:
+        from sitecomb.engine.writers.empty import write_empty_results
+
+        return Ending(
+            write_empty_results(outputs, display, may_create=may_replace, stream=display.sink())
+        )
     check_targets(outputs)
     signals: list[int] = []
     # What has been imported stays, so no collection need look at it again.
@@ -55,7 +62,7 @@ def run(
                     writer_for,
                     lambda final: display.stop() if final else None,
                     may_replace=may_replace,
-                    stream=display.sink(),
+                    stream=display.sink(has_hung_up=lambda: _HANG_UP in signals),
                 )
             except ReaderGone:
                 # It has had all that it wanted. Only a file would need the pass to be resumed.
@@ -90,16 +97,23 @@ def _allow_more_files() -> None:
 
 @contextmanager
 def _signals(received: list[int]) -> Iterator[Callable[[Crawl], None]]:
-    """The first Ctrl-C or SIGTERM ends the crawl in good order; a second ends it at once."""
+    """The first signal ends the crawl in good order; a further Ctrl-C or SIGTERM, at once."""
     crawls: list[Crawl] = []
 
     def handle(number: int, _frame: object) -> None:
+        if received and number == _HANG_UP:
+            # A terminal that closes sends one through the shell, and another through the kernel.
+            return
         received.append(number)
         if len(received) > 1 or not crawls:
             raise SystemExit(128 + number)
         crawls[0].interrupt()
 
-    previous = {number: signal.signal(number, handle) for number in _STOPS}
+    stops = set(_STOPS)
+    # nohup starts a program with it ignored.
+    if _HANG_UP and signal.getsignal(_HANG_UP) != signal.SIG_IGN:
+        stops.add(_HANG_UP)
+    previous = {number: signal.signal(number, handle) for number in stops}
     try:
         yield crawls.append
     finally:

@@ -1,10 +1,12 @@
-"""Standard output, whose reader may go away."""
+"""Standard output and standard error, whose readers may go away."""
 
 import errno
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
 
 from sitecomb.errors import StorageError
 from sitecomb.units import printable
@@ -39,6 +41,16 @@ def write_lines(lines: Iterable[str]) -> None:
     write("".join(printable(line) + "\n" for line in lines))
 
 
-def abandon() -> None:
+@contextmanager
+def logging() -> Iterator[None]:
+    """Guard writes to standard error. A log or a terminal that has gone is no reason to stop."""
+    try:
+        yield
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO | None = None) -> None:
     """After a write has failed, or Python would try again as it exits, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), (stream or sys.stdout).fileno())

@@ -150,15 +150,18 @@ def dispatch() -> int:
             prog_name="sitecomb", standalone_mode=False, windows_expand_args=False
         )
     except click.ClickException as error:
-        complain(error)
+        with stdout.logging():
+            complain(error)
         return error.exit_code
     except SitecombError as error:
-        complain(error)
+        with stdout.logging():
+            complain(error)
         return 2 if isinstance(error, UsageError) else 4
     except OSError as error:
         # As when Click prints help to a full disk.
         stdout.abandon()
-        complain(error)
+        with stdout.logging():
+            complain(error)
         return 4
     except click.Abort:
         raise KeyboardInterrupt from None
