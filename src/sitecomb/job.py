@@ -89,6 +89,8 @@ class Job(Narrowing):
     seed_logins: dict[str, Login] = field(default_factory=dict, hash=False)
     # Files and folders on this machine, read in place of a crawl.
     paths: tuple[Path, ...] = ()
+    # Whether the seeds came as a list, of which a filter may have left nothing.
+    may_be_empty: bool = False
 
     scope: str = _where(
         "tree",
@@ -263,7 +265,7 @@ class Job(Narrowing):
             seeds, logins = take_logins(options.texts(self.seeds), self.seed_logins)
         except ValueError as error:
             raise OptionError("seeds", str(error)) from None
-        if not (seeds or self.paths):
+        if not (seeds or self.paths or self.may_be_empty):
             raise OptionError("seeds", "give at least one URL")
         if self.drop_other_languages and not self.language:
             raise OptionError("drop_other_languages", "it needs a language to keep")
@@ -300,6 +302,10 @@ class Job(Narrowing):
             cookies=self.cookies if self.seeds else None,
             headers=self.header,
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.seeds or self.paths)
 
     @property
     def state_folder(self) -> Path | None:

@@ -143,7 +143,6 @@ async def awaited(page):
         (lambda url: api.crawl(url, seeds_only="no"), "seeds_only: expected true or false"),
         (lambda url: api.crawl(url, timeout=timedelta(days=400)), "timeout: .* not 34560000"),
         (lambda url: api.grep("a", Path(), output="."), "output: . is also a file to search"),
-        (lambda url: api.crawl([]), "seeds: give at least one URL"),
         (lambda url: api.crawl(None), "seeds: expected text"),
         (lambda url: api.get(url, format="csv"), "format: unknown option"),
         (lambda url: api.grep("a", Path("absent")), "absent: no such file"),

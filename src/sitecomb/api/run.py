@@ -14,6 +14,7 @@ from sitecomb.api.watcher import Watcher
 from sitecomb.engine import summary as engine
 from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.writers.base import Stage, Writer
+from sitecomb.engine.writers.empty import write_empty_results
 from sitecomb.engine.writers.writing import check_targets, usual_writer, write_results
 from sitecomb.errors import CrawlError
 from sitecomb.job import Job
@@ -106,6 +107,12 @@ class Run:
 
     def _execute(self) -> None:
         watcher = self._watcher
+        if self._job.is_empty:
+            write_empty_results(self._outputs, watcher, may_create=self._may_replace)
+            self.summary = Summary(
+                is_complete=True, failures=[], reasons={}, queued=0, requests=0, bytes=0, seconds=0
+            )
+            return
         check_targets(self._outputs)
         with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
             self._stop_by(crawl.interrupt)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from sitecomb import __version__
+from sitecomb import __version__, options
 from sitecomb.cli import stdout
 from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.findings import Findings
@@ -23,6 +23,8 @@ from sitecomb.units import printable
 def run_report(state: str, output: Path | None) -> int:
     if output is None and sys.stdout.isatty():
         raise UsageError("say where to write the page, as in --output report.html")
+    if output:
+        options.checked("--output", options.path, output)
     text = page(source.read(state, Findings.of))
     if output is None or output == Path("-"):
         stdout.write(text)

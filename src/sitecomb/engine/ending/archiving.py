@@ -52,7 +52,7 @@ def close_archive(
         if warcs and "wacz" in archive.format:
             from sitecomb.outputs.archive import wacz
 
-            contents = [(path.name, watched(_read(path))) for path in warcs]
+            contents = [(path, watched(_read(path))) for path in warcs]
             with writing("archive.wacz") as file:
                 lines = watched(index.cdxj(ledger.by_key()))
                 wacz.write(file, job.seeds[0], contents, lines, ledger.pages())
