@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from fuzz.support import as_windows_saves, saved
-from sitecomb.access import cookie_formats
+from sitecomb.config import cookies
 from sitecomb.errors import UsageError
 
 SEEDS = [
@@ -19,7 +19,7 @@ FOUND = []
 def check(data):
     with saved(data) as path:
         try:
-            file = cookie_formats.load(path)
+            file = cookies.load(path)
         except ValueError as error:
             assert str(path) in str(error), error  # noqa: PT017
             return
@@ -33,4 +33,4 @@ def check(data):
                 assert f".{cookie.domain}".endswith(".a.test")
         if other := as_windows_saves(data):
             path.write_bytes(other)
-            assert repr(cookie_formats.load(path).cookies) == repr(file.cookies)
+            assert repr(cookies.load(path).cookies) == repr(file.cookies)

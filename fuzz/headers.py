@@ -5,7 +5,7 @@ from math import isfinite
 
 from fuzz.support import assert_is_canonical
 from sitecomb.model import Head
-from sitecomb.read import headers, rate_limit
+from sitecomb.read import headers
 
 SEEDS = [
     b"Sunday, 06-Nov-94 08:49:37 GMT",
@@ -49,6 +49,6 @@ def check(data):
     if name := headers.file_name(head):
         assert not {b"/"[0], b"\\"[0]} & set(name.encode())
     for fields in (head.fields, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": value}):
-        if quota := rate_limit.quota(Head(200, fields), 1e9):
+        if quota := headers.quota(Head(200, fields), 1e9):
             assert quota.remaining >= 0
             assert quota.seconds is None or (isfinite(quota.seconds) and quota.seconds >= 0)

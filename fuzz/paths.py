@@ -5,7 +5,8 @@ from pathlib import PureWindowsPath
 
 from sitecomb import media, urls
 from sitecomb.model import Head
-from sitecomb.outputs import naming, templates
+from sitecomb.outputs.files import names
+from sitecomb.outputs.mirror import templates
 from sitecomb.read import headers
 
 # A link, then its Content-Type and its Content-Disposition.
@@ -32,14 +33,14 @@ def check(data):
         return
     suggested = headers.file_name(Head(200, {"content-disposition": disposition}))
     kind = media.identify(content_type, suggested or urls.name(url), b"") or media.UNKNOWN
-    in_tree = naming.in_tree(url, kind, suggested)
+    in_tree = names.in_tree(url, kind, suggested)
     path = "/".join((*in_tree.folders[1:], in_tree.name))
     values = {"url": url, "time": "2000-01-01", "path": path, "name": in_tree.name}
     values["host"] = urls.host(url).replace(":", "_")
     for place in (
         in_tree,
-        naming.by_type(url, kind, suggested),
-        naming.for_browsers(in_tree, url, kind),
+        names.by_type(url, kind, suggested),
+        names.for_browsers(in_tree, url, kind),
         templates.place("{host}/{path}", values),
         templates.place("{path}/{name}.info", values),
     ):

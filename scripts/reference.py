@@ -11,17 +11,17 @@ from pathlib import Path
 
 import click
 
-from sitecomb import options
 from sitecomb.cli.commands.root import sitecomb
 from sitecomb.cli.completion import choices_in
 from sitecomb.cli.flags import flag_name, shown_default
-from sitecomb.cluster_options import DatabaseUrl
-from sitecomb.engine import assembly
-from sitecomb.job import Job, Narrowing
-from sitecomb.options import options_of
+from sitecomb.config import options
+from sitecomb.config.cluster import DatabaseUrl
+from sitecomb.config.job import Filters, Job
+from sitecomb.config.options import options_of
+from sitecomb.outputs import registry
 
 ROOT = Path(__file__).parents[1]
-OUTPUTS = [assembly.output_kind(name) for name in assembly.OUTPUTS]
+OUTPUTS = [registry.output_kind(name) for name in registry.OUTPUTS]
 
 _PAGE = """\
 # Options
@@ -63,7 +63,7 @@ def reference() -> str:
         keys = [key for key, option in options_of(Job).items() if option.group == group]
         page += f"\n### {group}\n\n{_table(Job, keys)}"
     page += "\n### On the command line only\n\n| Flag | Meaning |\n|---|---|\n"
-    defined = {*options_of(Job), *options_of(assembly.output_kind("list"))}
+    defined = {*options_of(Job), *options_of(registry.output_kind("list"))}
     for flag in sitecomb.commands["list"].get_params(click.Context(sitecomb)):
         if hasattr(flag, "group") and flag.name not in defined:
             page += _row(_code(", ".join(flag.opts), flag.metavar), flag.help)
@@ -107,10 +107,10 @@ def _row(*cells):
 
 
 def keywords() -> str:
-    shared = {key: hint for key, hint in _hints(Job).items() if key not in options_of(Narrowing)}
+    shared = {key: hint for key, hint in _hints(Job).items() if key not in options_of(Filters)}
     classes = [
-        _class("Filters(TypedDict, total=False)", _hints(Narrowing)),
-        _class("Options(Filters, total=False)", shared),
+        _class("FilterOptions(TypedDict, total=False)", _hints(Filters)),
+        _class("Options(FilterOptions, total=False)", shared),
     ]
     for output in OUTPUTS:
         name = output.name.title()
@@ -118,7 +118,7 @@ def keywords() -> str:
         classes += [
             _class(f"_{name}(TypedDict, total=False)", _hints(output)),
             _class(f"{name}Call(Options, _{name}, total=False)", {}),
-            _class(f"{name}Table(Filters, _{name}, total=False)", needed),
+            _class(f"{name}Table(FilterOptions, _{name}, total=False)", needed),
         ]
     tables = {output.name: f"{output.name.title()}Table" for output in OUTPUTS}
     classes += [_class("JobOptions(Options, total=False)", {"output": _ACCEPTED[Path]} | tables)]

@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 
+from sitecomb.config.job import Job
+from sitecomb.config.seeds import parse_seed
 from sitecomb.errors import OptionError
-from sitecomb.job import Job
-from sitecomb.seeds import parse_seed
 
 
 @pytest.mark.parametrize(
@@ -63,10 +63,10 @@ def test_a_value_of_the_wrong_type_names_its_key(key, value):
 
 
 def test_only_what_is_crawled_shapes_a_pass():
-    plain = Job(seeds="example.org").shape()
+    plain = Job(seeds="example.org").crawl_config()
 
-    assert Job(seeds="example.org", rate=9, max_pages=1, header="A: b").shape() == plain
-    assert Job(seeds="example.org", depth=1).shape() != plain
+    assert Job(seeds="example.org", rate=9, max_pages=1, header="A: b").crawl_config() == plain
+    assert Job(seeds="example.org", depth=1).crawl_config() != plain
 
 
 def test_a_job_does_not_show_its_headers():

@@ -4,7 +4,7 @@ import sys
 import pytest
 from turbohtml.detect import LanguageDetection, detect_language
 
-from sitecomb.languages import NAMES, parse_language
+from sitecomb.config.languages import NAMES, parse_language
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.seeds import parse_seed_list
+from sitecomb.config.seeds import parse_seed_list
 
 A, B = "http://h.test/a.pdf", "http://h.test/b.pdf"
 

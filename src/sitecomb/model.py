@@ -273,8 +273,8 @@ class Document(NamedTuple):
     is_listing: bool = False
     nofollow: bool = False
     # Digests for the trap rules, kept only where one could apply: of its links, and of its words.
-    outline: str | None = None
-    wording: str | None = None
+    link_hash: str | None = None
+    text_hash: str | None = None
     rows: str | None = None  # JSON: the rows that came from its body, by what was asked
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
     is_shell: bool = False  # a page that is empty until its scripts have run

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from sitecomb import media, urls
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.model import Hop, Role
 
 _HOME_PAGE = re.compile(r"(?:(?:index|default)\.\w+)?", re.IGNORECASE)

@@ -6,7 +6,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from sitecomb import media, urls
-from sitecomb.job import Job, Narrowing
+from sitecomb.config.job import Filters, Job
 from sitecomb.media import FileType
 from sitecomb.model import Reason
 
@@ -27,10 +27,10 @@ class Patterns:
 class Filter:
     """Which URLs become results."""
 
-    def __init__(self, narrowing: Narrowing) -> None:
-        self._accept, self._reject = Patterns(narrowing.accept), Patterns(narrowing.reject)
-        self._types = {media.usual_extension(word) for word in narrowing.type}
-        self._rejected_types = {media.usual_extension(word) for word in narrowing.reject_type}
+    def __init__(self, filters: Filters) -> None:
+        self._accept, self._reject = Patterns(filters.accept), Patterns(filters.reject)
+        self._types = {media.usual_extension(word) for word in filters.type}
+        self._rejected_types = {media.usual_extension(word) for word in filters.reject_type}
         self._judges_types = bool(self._types or self._rejected_types)
 
     def __bool__(self) -> bool:
@@ -69,7 +69,7 @@ class Selection:
         self._priority = [media.usual_extension(word) for word in job.priority]
         self._ends_session: Callable[[str], bool] | None = None
         if job.logins:
-            from sitecomb.access.logout import ends_session
+            from sitecomb.config.logins import ends_session
 
             self._ends_session = partial(ends_session, job.logins)
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from sitecomb.config.job import Job
 from sitecomb.errors import UsageError
-from sitecomb.job import Job
 
 CLEAN = (
     "# Netscape HTTP Cookie File\n\n"

@@ -1,7 +1,7 @@
 import pytest
 
-from sitecomb.access.logout import logs_out
-from sitecomb.job import Job
+from sitecomb.config.job import Job
+from sitecomb.config.logins import logs_out
 from sitecomb.model import Reason
 from sitecomb.selection import Selection
 

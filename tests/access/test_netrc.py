@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 import sitecomb
 from sitecomb.api.records import Records
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from tests.support.waiting import wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "headings.py"
@@ -190,7 +190,7 @@ def test_an_output_as_the_engine_has_it_can_be_pickled():
 
     copy = pickle.loads(pickle.dumps(output))
 
-    assert (copy.question, copy.row(7)) == (output.question, '[{"n": 7}]')
+    assert (copy.cache_key, copy.row(7)) == (output.cache_key, '[{"n": 7}]')
 
 
 def test_a_reader_gives_text_to_grep_and_to_pages(site):

@@ -9,7 +9,6 @@ import time
 import pytest
 
 import sitecomb
-from sitecomb.api import feed
 from tests.support import needs
 from tests.support.browser import scripted
 from tests.support.command import files_in
@@ -44,7 +43,7 @@ def test_a_page_has_its_parts(site):
 def test_a_rendered_page_gives_its_text_and_html_but_keeps_its_body(site, monkeypatch, leftovers):
     needs.program("chromium")
     # The crawl is held back while the browser still has requests to make.
-    monkeypatch.setattr(feed, "PAGES_AHEAD", 1)
+    monkeypatch.setattr("sitecomb.api.pages.PAGES_AHEAD", 1)
     site.page("/", "/a", "/b", "/c").file("/word", "Été", "text/plain")
     for path in ("/a", "/b", "/c"):
         scripted(site, path, "fetch('/word').then(r => r.text()).then(show)")
@@ -267,7 +266,7 @@ def test_a_plain_loop_works_while_an_event_loop_runs(site, wide):
 
 
 def test_a_slow_reader_holds_the_crawl_back_and_times_nothing_out(site, wide, monkeypatch):
-    monkeypatch.setattr(feed, "PAGES_AHEAD", 4)
+    monkeypatch.setattr("sitecomb.api.pages.PAGES_AHEAD", 4)
     everything = wide(600)
     pages = sitecomb.crawl(site.url(), rate=0, timeout=3, retries=0, connections=2)
     iterator = iter(pages)

@@ -11,8 +11,8 @@ import pytest
 import sitecomb
 from scripts import reference
 from sitecomb.api import keywords
-from sitecomb.job import Job
-from sitecomb.options import options_of
+from sitecomb.config.job import Job
+from sitecomb.config.options import options_of
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = Path(sitecomb.__file__).parent
@@ -118,7 +118,7 @@ def test_the_import_is_light_and_a_crawl_changes_nothing_global(site, script):
             return handlers, [(logger.level, logger.handlers[:]) for logger in loggers]
 
         print([name for name in sys.modules if name.startswith("sitecomb.")])
-        import sitecomb.cli.commands.root, sitecomb.engine.parsing.worker
+        import sitecomb.cli.commands.root, sitecomb.engine.parse.worker
         print([name for name in sys.modules if name.startswith(("sitecomb.api", "cloudpickle"))])
         before = state()
         for page in sitecomb.crawl(sys.argv[1], rate=0):

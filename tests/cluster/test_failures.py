@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from sitecomb.cluster_options import read_state
-from sitecomb.store.database import Severed
+from sitecomb.config.cluster import read_state
+from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres.connection import Connection
 from tests.support import cluster, jobs, postgres
 from tests.support.cluster import ask, ended
@@ -21,7 +21,7 @@ RATE = 4
 # Once a file named `freeze` exists it stops in the middle of its next commit.
 FREEZES_WITH_THE_LOCK = """
 import os, signal
-from sitecomb.store.segments import Segments
+from sitecomb.outputs.archive.segments import Segments
 def note(self, real=Segments.note):
     real(self)
     if os.path.exists("freeze"):
@@ -174,7 +174,7 @@ def test_a_worker_that_was_struck_off_cannot_keep_the_lock(sitecomb, site, datab
     db = stack.enter_context(closing(Connection(url := read_state(database))))
     db.label(f"sitecomb {url.crawl} 1")
 
-    with pytest.raises(Severed), db.transaction():
+    with pytest.raises(LeaseLost), db.transaction():
         run = sitecomb.list(*command, timeout=30)
 
     assert run.lines == [site.url()]

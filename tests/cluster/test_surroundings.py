@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from sitecomb.cluster_options import read_state
+from sitecomb.config.cluster import read_state
 from sitecomb.store.postgres.connection import Connection
 from tests.support import cluster
 from tests.support.command import patched

@@ -2,11 +2,11 @@
 
 import pytest
 
-from sitecomb.engine import discovery
+from sitecomb.config.job import Job
+from sitecomb.engine.commit import discovery
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.job import Job
-from sitecomb.outputs.files import Files
+from sitecomb.observer import Observer
+from sitecomb.outputs.mirror.output import Files
 
 
 @pytest.mark.parametrize("depth", [None, 3])

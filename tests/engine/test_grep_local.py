@@ -3,10 +3,10 @@ import os
 import pytest
 
 from sitecomb import limits
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.job import Job
 from sitecomb.model import Reason
+from sitecomb.observer import Observer
 from sitecomb.outputs.grep import Grep
 from tests.support import documents
 from tests.support.command import files_in
@@ -91,7 +91,7 @@ def test_a_regex_that_never_ends_costs_one_document(tmp_path, monkeypatch):
     with open_crawl(Job(paths=(tmp_path,)), [search], Observer()) as crawl:
         list(crawl.run())
         found = [result.url for result in crawl.results(search).by_url()]
-        missed = crawl.summary().census.examples[Reason.UNREADABLE]
+        missed = crawl.summary().totals.examples[Reason.UNREADABLE]
 
     assert found == [str(tmp_path / "fine.txt")]
     assert missed == [(str(tmp_path / "endless.txt"), "not read within 2 s")]

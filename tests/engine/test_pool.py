@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 from sitecomb import limits
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.job import Job
 from sitecomb.model import Reason
+from sitecomb.observer import Observer
 from tests.support.command import COMMAND, files_in
 from tests.support.faulty import FaultyFiles
 
@@ -34,7 +34,7 @@ def test_a_parser_that_goes_wrong_costs_one_document(site, tmp_path, monkeypatch
         summary = crawl.summary()
 
     assert summary.exit_code == 3
-    assert summary.census.examples[Reason.UNREADABLE] == [(site.url(path), detail)]
+    assert summary.totals.examples[Reason.UNREADABLE] == [(site.url(path), detail)]
     assert len(files_in(tmp_path)) == 41
 
 

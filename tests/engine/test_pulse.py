@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.job import Job
-from sitecomb.outputs.files import Files
+from sitecomb.observer import Observer
+from sitecomb.outputs.mirror.output import Files
 from tests.support import needs
 from tests.support.command import files_in
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sitecomb.engine.rendering import graphql
+from sitecomb.engine.render import rules
 from tests.support import archives, needs
 from tests.support.browser import code, fetching, scripted, search
 from tests.support.site import Handler
@@ -76,7 +76,7 @@ def test_graphql_queries_are_sent_and_archived_and_no_other_post_is(
     ],
 )
 def test_only_what_plainly_reads_is_a_query(body, is_query):
-    assert graphql.is_query(json.dumps(body).encode()) == is_query
+    assert rules.is_query(json.dumps(body).encode()) == is_query
 
 
 def test_a_page_that_lacks_its_content_is_incomplete(site, sitecomb, chromium):

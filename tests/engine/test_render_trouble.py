@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from sitecomb.engine.rendering.cache import Cache, Key, Response
+from sitecomb.engine.render.tabs import Cache, Key, Response
 from sitecomb.model import Capture, Head
 from sitecomb.net.browser.messages import Reply
 from tests.support import needs

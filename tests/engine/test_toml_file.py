@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sitecomb.engine import jobfile
+from sitecomb import jobfile
 from sitecomb.errors import UsageError
 
 SEEDS = 'seeds = ["http://localhost/"]\n'

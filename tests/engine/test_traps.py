@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 import pytest
 
-from sitecomb import traps
+from sitecomb.engine.policy import traps
 
 CUT = "cut by a trap rule"
 

@@ -24,7 +24,7 @@ GUIDES = "list get grep map archive jobs languages running troubleshooting comin
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "map", "archive", "run", "as")
 # The examples keep the default pace, which would only make this slow.
-UNPACED = "import sitecomb.job; sitecomb.job.Job.__init__.__kwdefaults__['rate'] = 0\n"
+UNPACED = "import sitecomb.config.job; sitecomb.job.Job.__init__.__kwdefaults__['rate'] = 0\n"
 
 
 class Reader:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from sitecomb.access.secrets import Secrets, is_secret
+from sitecomb.config.secrets import Secrets, is_secret
 from tests.support.waiting import wait_until
 
 CORE = "q7Zk29xWm4Tt81Lp"

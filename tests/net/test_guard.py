@@ -2,13 +2,13 @@
 
 import pytest
 
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.job import Job
 from sitecomb.model import Reason
 from sitecomb.net import guard
 from sitecomb.net.guard import AddressGuard, is_private
-from sitecomb.outputs.files import Files
+from sitecomb.observer import Observer
+from sitecomb.outputs.mirror.output import Files
 from tests.support.traffic import with_files
 
 PUBLIC = "93.184.216.34"
@@ -69,7 +69,7 @@ def test_a_public_site_cannot_link_or_redirect_to_a_private_one(
     summary = crawl(site.url(), external="files", ignore_robots=ignore_robots)
 
     assert other_site.log == []
-    assert summary.census.reasons == {Reason.RESULT: 1, Reason.PRIVATE: 2}
+    assert summary.totals.reasons == {Reason.RESULT: 1, Reason.PRIVATE: 2}
     assert summary.exit_code == 3
 
 

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from tests.support.proxies import environment
 from tests.support.traffic import with_files
 
@@ -106,7 +106,7 @@ def test_a_seeds_login_survives_copying_and_is_never_shown():
     passwords = {origin: login.password for origin, login in copy.logins.passwords.items()}
     assert passwords == {"http://a.test": b"hunter2", "https://a.test": b"hunter2"}
     assert dataclasses.replace(job, seeds="https://b.test/").seed_logins == {}
-    assert "hunter2" not in f"{copy} {copy.seed_logins} {copy.shape()}"
+    assert "hunter2" not in f"{copy} {copy.seed_logins} {copy.crawl_config()}"
     assert job in {dataclasses.replace(job)}
 
 

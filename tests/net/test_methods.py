@@ -4,7 +4,7 @@ from math import inf
 
 import pytest
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.request import Request

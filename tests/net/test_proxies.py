@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitecomb.access.proxy import parse_proxy
+from sitecomb.config.proxy import parse_proxy
 from sitecomb.errors import CrawlError
 from sitecomb.model import Head
 from sitecomb.net.routes import Route, Routes

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from sitecomb import crawl
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.model import Reason
 from sitecomb.net.paces import Paces
 from sitecomb.net.pacing import Heartbeat

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sitecomb import media, urls
 from sitecomb.model import Head
-from sitecomb.outputs import naming
+from sitecomb.outputs.files import names
 from sitecomb.read import headers
 
 AWKWARD = [
@@ -31,7 +31,7 @@ def assert_portable(name):
 
 
 @settings(max_examples=400)
-@given(hosts, pieces, pieces, mimes, st.sampled_from([naming.in_tree, naming.by_type]))
+@given(hosts, pieces, pieces, mimes, st.sampled_from([names.in_tree, names.by_type]))
 def test_any_url_has_a_portable_path_inside_the_output(host, path, offered, mime, layout):
     url = urls.resolve(f"http://{host}/", "./" + "".join(path))
     assume(url)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sitecomb.languages import parse_language
+from sitecomb.config.languages import parse_language
 from sitecomb.read.language import judge
 from sitecomb.read.text import PageText
 from tests.support import needs

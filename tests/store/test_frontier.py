@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from sitecomb.cluster_options import read_state
+from sitecomb.config.cluster import read_state
 from sitecomb.model import Facts, Reason, Role
 from sitecomb.store import sqlite
-from sitecomb.store.database import Severed
+from sitecomb.store.database import LeaseLost
 from sitecomb.store.frontier import Record
 from sitecomb.store.postgres import schema
 from sitecomb.store.postgres.connection import Connection
@@ -129,14 +129,14 @@ def test_a_transaction_that_fails_leaves_nothing(state):
     def fail():
         with state.transaction():
             state.frontier.add([Record(SITE + "/a", Role.PAGE, 1)])
-            state.note("seen", True)
+            state.set("seen", True)
             assert state.frontier.has_queued()
             raise OSError
 
     with pytest.raises(OSError, match=r"^$"):
         fail()
 
-    assert (state.frontier.find(SITE + "/a"), state.recall("seen")) == (None, None)
+    assert (state.frontier.find(SITE + "/a"), state.get("seen")) == (None, None)
 
 
 def test_a_worker_without_its_lease_cannot_commit(stack, database):
@@ -145,7 +145,7 @@ def test_a_worker_without_its_lease_cannot_commit(stack, database):
 
     lease.surrender()
 
-    with pytest.raises(Severed):
+    with pytest.raises(LeaseLost):
         queue(late, "/b")
     queue(other, "/c")
     assert [path for _, path in waiting(other)] == ["/a", "/c"]

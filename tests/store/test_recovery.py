@@ -5,14 +5,14 @@ import os
 
 import pytest
 
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.observer import Observer
 from sitecomb.errors import StorageError
-from sitecomb.job import Job
-from sitecomb.outputs.files import Files
-from sitecomb.store import manifest, sqlite
-from sitecomb.store.folder import Folder
-from sitecomb.store.publisher import Move, Publisher, Version
+from sitecomb.observer import Observer
+from sitecomb.outputs.files import manifest
+from sitecomb.outputs.files.publisher import Folder, Move, Publisher, Version
+from sitecomb.outputs.mirror.output import Files
+from sitecomb.store import sqlite
 from tests.support.disks import bound_by_permissions, get_under
 from tests.support.transfers import assert_manifest_is_true, staging
 

@@ -18,8 +18,8 @@ class Web:
         for site in sites:
             for number in range(pages):
                 later = [f"/p{n}" for n in (2 * number + 1, 2 * number + 2) if n < pages]
-                abroad = chance.choice(sites).url(f"/p{chance.randrange(pages)}")
-                links = "".join(f'<a href="{link}">on</a>' for link in [*later, abroad])
+                redirected = chance.choice(sites).url(f"/p{chance.randrange(pages)}")
+                links = "".join(f'<a href="{link}">on</a>' for link in [*later, redirected])
                 words = f"<p>{site.authority} page {number} " + "needle " * (number % 3)
                 site.html(f"/p{number}", f'{words}{links}<a href="/data.zip">data</a>')
             stored = f"/store/{site.folder}.zip"

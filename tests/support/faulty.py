@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from sitecomb.outputs.files import Files
+from sitecomb.outputs.mirror.output import Files
 
 
 @dataclass(frozen=True, kw_only=True)

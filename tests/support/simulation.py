@@ -11,17 +11,17 @@ from typing import NamedTuple
 from unittest.mock import Mock, patch
 
 from sitecomb import urls
-from sitecomb.engine.budget import Budget
-from sitecomb.engine.fetching.answers import Answers
-from sitecomb.engine.fetching.download import Supplies
-from sitecomb.engine.fetching.scheduler import Scheduler
-from sitecomb.engine.fetching.trouble import Troubles
-from sitecomb.engine.observer import Observer
-from sitecomb.engine.plan import ORDINARY, Plan
-from sitecomb.job import Job
+from sitecomb.config.job import Job
+from sitecomb.engine.fetch.download import Supplies
+from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.policy.plan import ORDINARY, Plan
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.retries import RetryPolicy
+from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import Baseline, Head, Problem, Reason, Role, RunKind, Task
 from sitecomb.net.paces import Paces
-from sitecomb.outputs.files import Files
+from sitecomb.observer import Observer
+from sitecomb.outputs.mirror.output import Files
 
 ORIGIN = "http://simulated.test"
 RESET = Problem(Reason.NETWORK, "connection reset")
@@ -52,8 +52,8 @@ class Simulation:
         self.reasons = Counter()
         with (
             patch("sitecomb.net.paces.PROCESS", self.paces),
-            patch("sitecomb.engine.fetching.scheduler.perf_counter", lambda: self.now),
-            patch("sitecomb.engine.fetching.exchange.perf_counter", lambda: self.now),
+            patch("sitecomb.engine.schedule.scheduler.perf_counter", lambda: self.now),
+            patch("sitecomb.engine.schedule.requests.perf_counter", lambda: self.now),
         ):
             self._run()
 
@@ -75,12 +75,12 @@ class Simulation:
         state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
-        state.recall = state.frontier.a_result_on = lambda _key: None
+        state.get = state.frontier.a_result_on = lambda _key: None
         memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST), recall=lambda *_: None)
         supplies = Supplies(plan, staging, Budget(self._job, 0.0), memory)
         scheduler = Scheduler(supplies, state, self, self, resumed=False)
-        troubles = Troubles(self._job, state, scheduler, Observer())
-        answers = Answers(plan, None, scheduler, troubles, None, self._analyse, Observer())
+        troubles = RetryPolicy(self._job, state, scheduler, Observer())
+        answers = PageHandler(plan, None, scheduler, troubles, None, self._analyse, Observer())
         scheduler.announce(ORIGIN, ORDINARY, len(self._tasks))
         while True:
             for exchange in scheduler.ended():

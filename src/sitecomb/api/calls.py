@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar, Unpack
 
-from sitecomb import job as engine
 from sitecomb.api import keywords, results
 from sitecomb.api.job import Job
 from sitecomb.api.pages import Pages
@@ -15,17 +14,18 @@ from sitecomb.api.run import Run
 from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.api.watcher import Watcher
-from sitecomb.engine.assembly import job_for
+from sitecomb.config import job as engine
+from sitecomb.config.options import options_of, path
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.results import Results as Rows
 from sitecomb.errors import OptionError
-from sitecomb.options import options_of, path
 from sitecomb.outputs.archive import Archive
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.files import Files
 from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.mirror.output import Files
+from sitecomb.outputs.registry import job_for
+from sitecomb.outputs.results import Results as Rows
 from sitecomb.outputs.site_map import SiteMap
 
 T = TypeVar("T")

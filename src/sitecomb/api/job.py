@@ -6,22 +6,21 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
-from sitecomb import job as engine
-from sitecomb.api.feed import PageRows
+from sitecomb import jobfile
 from sitecomb.api.keywords import JobOptions, Options
-from sitecomb.api.pages import Pages
+from sitecomb.api.pages import PageRows, Pages
 from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
 from sitecomb.api.records import Output, Records
 from sitecomb.api.run import Run
 from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, path_of, urls_in
 from sitecomb.api.summary import Summary
-from sitecomb.engine import jobfile
-from sitecomb.engine.assembly import OUTPUTS, check_apart, job_for, places_of
+from sitecomb.config import job as engine
+from sitecomb.config.options import checked, folder
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.options import checked, folder
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.registry import OUTPUTS, check_apart, job_for, places_of
 
 
 class Job:
@@ -78,7 +77,7 @@ class Job:
         if self._job.state and not self._job.state_folder:
             raise UsageError("one loop cannot take the pages of a shared crawl; use an Output")
         readers = snapshot(self._readers)
-        rows = PageRows(**PageRows.settings(self._job, engine.Narrowing(), readers))
+        rows = PageRows(**PageRows.settings(self._job, engine.Filters(), readers))
         return Pages(self._job, self._outputs(readers), rows)
 
     def _assemble(

@@ -9,14 +9,14 @@ from os import PathLike
 from typing import Literal, Required, TypedDict
 
 
-class Filters(TypedDict, total=False):
+class FilterOptions(TypedDict, total=False):
     accept: str | Iterable[str]
     reject: str | Iterable[str]
     type: str | Iterable[str]
     reject_type: str | Iterable[str]
 
 
-class Options(Filters, total=False):
+class Options(FilterOptions, total=False):
     scope: Literal["tree", "host", "domain", "any"]
     external: Literal["none", "scripts", "assets", "files"]
     depth: int | None
@@ -75,7 +75,7 @@ class ListCall(Options, _List, total=False):
     pass
 
 
-class ListTable(Filters, _List, total=False):
+class ListTable(FilterOptions, _List, total=False):
     pass
 
 
@@ -93,7 +93,7 @@ class GetCall(Options, _Get, total=False):
     pass
 
 
-class GetTable(Filters, _Get, total=False):
+class GetTable(FilterOptions, _Get, total=False):
     pass
 
 
@@ -111,7 +111,7 @@ class GrepCall(Options, _Grep, total=False):
     pass
 
 
-class GrepTable(Filters, _Grep, total=False):
+class GrepTable(FilterOptions, _Grep, total=False):
     keyword: Required[str]
 
 
@@ -126,7 +126,7 @@ class MapCall(Options, _Map, total=False):
     pass
 
 
-class MapTable(Filters, _Map, total=False):
+class MapTable(FilterOptions, _Map, total=False):
     pass
 
 
@@ -140,7 +140,7 @@ class ArchiveCall(Options, _Archive, total=False):
     pass
 
 
-class ArchiveTable(Filters, _Archive, total=False):
+class ArchiveTable(FilterOptions, _Archive, total=False):
     pass
 
 

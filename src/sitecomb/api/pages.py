@@ -1,17 +1,140 @@
-"""A crawl's pages, for `for` and `async for`."""
+"""A crawl's pages, for `for` and `async for`.
 
+Handing pages from the crawl's thread to the caller's.
+
+A page is committed as a row like any result, and the row is emptied once the caller has dealt
+with it. So a stop or a kill loses no page, and only a few are ever in memory. While those few go
+unread the crawl starts no request, though it finishes the ones under way.
+"""
+
+import threading
 import weakref
+from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Self
 
-from sitecomb.api.feed import Feed, PageRows
-from sitecomb.api.page import Page
+from sitecomb.api.page import Page, pack, unpack
 from sitecomb.api.run import Run, wait, wait_async
 from sitecomb.api.summary import Summary
+from sitecomb.api.taking import PageTaker
+from sitecomb.api.watcher import Watcher
+from sitecomb.config.job import Job
+from sitecomb.engine.crawl import Crawl
 from sitecomb.errors import UsageError
-from sitecomb.job import Job
-from sitecomb.outputs.base import Output
+from sitecomb.observer import Progress
+from sitecomb.outputs.base import Backpressure, Output
+from sitecomb.outputs.results import Results
+from sitecomb.store.state import Result
+
+PAGES_AHEAD = 128
+_CHARACTERS_AHEAD = 8 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageRows(PageTaker):
+    name = "pages"
+
+    _backpressure: Backpressure = field(default_factory=Backpressure)
+
+    @property
+    def backpressure(self) -> Backpressure:
+        return self._backpressure
+
+    def row(self, page: Page) -> str:
+        return pack(page)
+
+
+class Feed(Watcher):
+    _results: Results
+
+    def __init__(self, output: PageRows) -> None:
+        super().__init__()
+        self._output = output
+        self._changed = threading.Condition()
+        self._ready: deque[Result] = deque()
+        self._size = 0
+        self._in_hand: str | None = None
+        self._handled: list[str] = []
+        self._news: Future[None] | None = None
+        self._is_stopped = self._has_ended = False
+
+    def take(self) -> Page | Future[None] | None:
+        """The next page, something to wait on before asking again, or None at the end.
+
+        Asking shows that the caller has dealt with the page before.
+        """
+        with self._changed:
+            if self._in_hand:
+                self._handled.append(self._in_hand)
+                self._in_hand = None
+            self._changed.notify()
+            if self._is_stopped or (self._has_ended and not self._ready):
+                return None
+            if not self._ready:
+                news = self._news = self._news or Future()
+                if not news.running():
+                    news.set_running_or_notify_cancel()
+                return news
+            result = self._ready.popleft()
+            self._in_hand = result.url
+            self._size -= len(result.data)
+        return unpack(result.data)
+
+    def end(self) -> None:
+        with self._changed:
+            self._has_ended = True
+            self._announce()
+
+    def begin(self, crawl: Crawl) -> None:
+        self._results = crawl.results(self._output)
+
+    def step(self, final: bool) -> None:
+        self._exchange(final=final)
+
+    def progress(self, progress: Progress) -> None:
+        # Nothing is committed while the valve is shut.
+        self._exchange(final=False)
+
+    def finish(self, crawl: Crawl) -> None:
+        with self._changed:
+            while True:
+                self._exchange(final=True)
+                if not (self._ready or self._in_hand):
+                    return
+                if self._is_stopped:
+                    crawl.leave_unfinished()
+                    return
+                self._changed.wait()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify()
+            self._announce()
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self._ready) >= PAGES_AHEAD or self._size >= _CHARACTERS_AHEAD
+
+    def _exchange(self, *, final: bool) -> None:
+        with self._changed:
+            if self._handled:
+                self._results.discard(self._handled)
+                self._handled.clear()
+            new = (result for result in self._results.new(final=final) if result.data)
+            while not self._is_full and (result := next(new, None)):
+                self._ready.append(result)
+                self._size += len(result.data)
+            self._output.backpressure.is_on = self._is_full
+            if self._ready:
+                self._announce()
+
+    def _announce(self) -> None:
+        news, self._news = self._news, None
+        if news:
+            news.set_result(None)
 
 
 class Pages:

@@ -8,8 +8,8 @@ from typing import Any
 
 from sitecomb import media, urls
 from sitecomb.api.code import Code, CodeError, UnfitError, check_function
+from sitecomb.config.job import Filters
 from sitecomb.errors import OptionError
-from sitecomb.job import Narrowing
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Need, Passage, Reason, Task, Text
 from sitecomb.outputs.base import Content, Output
@@ -26,7 +26,7 @@ class Reader:
         self, extensions: str | Iterable[str], read: Callable[[bytes], str | Iterable[str]]
     ) -> None:
         try:
-            self._extensions = Narrowing(type=extensions).type  # type: ignore[arg-type]
+            self._extensions = Filters(type=extensions).type  # type: ignore[arg-type]
         except OptionError as error:
             raise OptionError("extensions", error.problem) from None
         if not self._extensions:
@@ -49,13 +49,13 @@ class Reading(Output):
 
     readers: Readers
 
-    def shape(self) -> dict[str, object]:
+    def crawl_config(self) -> dict[str, object]:
         readers = {extension: code.fingerprint for extension, code in self.readers.items()}
-        return super().shape() | {"readers": readers}
+        return super().crawl_config() | {"readers": readers}
 
     @cached_property
-    def question(self) -> str:
-        return super().question + "".join(code.occasion for code in self.codes())
+    def cache_key(self) -> str:
+        return super().cache_key + "".join(code.occasion for code in self.codes())
 
     def codes(self) -> list[Code]:
         return list(self.readers.values())

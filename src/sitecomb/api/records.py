@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from sitecomb.api.code import Code, UnfitError, check_function
-from sitecomb.api.keywords import Filters
+from sitecomb.api.keywords import FilterOptions
 from sitecomb.api.page import Page
 from sitecomb.api.readers import Readers
 from sitecomb.api.settings import as_in_a_file, path_of
 from sitecomb.api.taking import PageTaker
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.config.job import Filters, Job
+from sitecomb.config.options import options_of
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.errors import OptionError
-from sitecomb.job import Job, Narrowing
-from sitecomb.options import options_of
 from sitecomb.outputs.formats import inert, json_array
 from sitecomb.units import show_count
 
@@ -37,14 +37,14 @@ class Output:
         self,
         path: str | os.PathLike[str],
         extract: Callable[[Page], Record | Iterable[Record] | None],
-        **filters: Unpack[Filters],
+        **filters: Unpack[FilterOptions],
     ) -> None:
         self._path = path_of("path", path)
         if self._path.suffix.lower() not in _SUFFIXES:
             raise OptionError("path", f"{self._path.name} must end in .jsonl, .json or .csv")
         check_function("extract", extract)
         self._extract = extract
-        self._narrowing = Narrowing(**as_in_a_file(filters, options_of(Narrowing)))
+        self._narrowing = Filters(**as_in_a_file(filters, options_of(Filters)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +60,8 @@ class Records(PageTaker):
         settings = cls.settings(job, own._narrowing, readers)
         return cls(name=own._path.name, output=own._path, code=Code(own._extract), **settings)
 
-    def shape(self) -> dict[str, object]:
-        return super().shape() | {"code": self.code.fingerprint}
+    def crawl_config(self) -> dict[str, object]:
+        return super().crawl_config() | {"code": self.code.fingerprint}
 
     def codes(self) -> list[Code]:
         return [*super().codes(), self.code]
@@ -85,9 +85,9 @@ class RecordWriter(Writer):
             lines = map(_as_json, self._records())
             self._sink.write(lines if self._suffix == ".jsonl" else json_array(lines))
 
-    def closing(self) -> Closing:
+    def closing(self) -> OutputSummary:
         pages = show_count(self._results.count(), "page")
-        return Closing(f"The records of {pages}{self._sink.where()}")
+        return OutputSummary(f"The records of {pages}{self._sink.where()}")
 
     def _records(self) -> Iterator[Record]:
         return (record for result in self._results.by_url() for record in json.loads(result.data))

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
-from sitecomb.engine import results as engine
+from sitecomb.outputs import results as engine
 from sitecomb.outputs.file_list import Item
-from sitecomb.outputs.files import Files
+from sitecomb.outputs.files import manifest
 from sitecomb.outputs.grep import Found
+from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import Entry, SiteMap
-from sitecomb.store import manifest
 
 T = TypeVar("T")
 

@@ -11,13 +11,13 @@ from concurrent import futures
 from sitecomb.api.records import Records, RecordWriter
 from sitecomb.api.summary import Summary, summarise
 from sitecomb.api.watcher import Watcher
+from sitecomb.config.job import Job
 from sitecomb.engine import summary as engine
 from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.writers.base import Stage, Writer
 from sitecomb.engine.writers.empty import write_empty_results
 from sitecomb.engine.writers.writing import check_targets, usual_writer, write_results
 from sitecomb.errors import CrawlError
-from sitecomb.job import Job
 from sitecomb.model import Problem
 from sitecomb.outputs.base import Output
 from sitecomb.units import printable
@@ -153,11 +153,11 @@ def _writer(output: Output, stage: Stage) -> Writer:
 
 
 def _why_no_seed(summary: engine.Summary) -> str:
-    census = summary.census
+    totals = summary.totals
     causes = (
         f": {url} ({Problem(reason, detail).describe()})"
-        for reason, examples in census.examples.items()
-        if census.seeds[reason]
+        for reason, examples in totals.examples.items()
+        if totals.seeds[reason]
         for url, detail in examples
     )
     return "no seed could be crawled" + next(causes, "")

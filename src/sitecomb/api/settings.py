@@ -6,11 +6,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sitecomb.engine.assembly import OUTPUTS
+from sitecomb.config.job import Job
+from sitecomb.config.options import checked, nearest, options_of, path, texts
+from sitecomb.config.seeds import read_seed_list
 from sitecomb.errors import OptionError
-from sitecomb.job import Job
-from sitecomb.options import checked, nearest, options_of, path, texts
-from sitecomb.seeds import read_seed_list
+from sitecomb.outputs.registry import OUTPUTS
 
 T = TypeVar("T")
 Seeds = str | os.PathLike[str] | Iterable[str]

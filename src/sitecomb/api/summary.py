@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb.engine import summary as engine
-from sitecomb.engine.results import Results
 from sitecomb.model import Reason, Verdict
+from sitecomb.outputs.results import Results
 
 # The engine's names for what one output lacks and another has. They speak of `grep`, though the
 # output may be the user's own.
@@ -39,11 +39,11 @@ class Summary:
 
 
 def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) -> Summary:
-    census = ending.census
-    lost = [r for r in census.reasons if r.incomplete or r.verdict is Verdict.FAILED]
-    is_cut = was_stopped or ending.budget or census.queued
+    totals = ending.totals
+    lost = [r for r in totals.reasons if r.incomplete or r.verdict is Verdict.FAILED]
+    is_cut = was_stopped or ending.budget or totals.queued
     reasons: Counter[str] = Counter()
-    for reason, count in census.reasons.items():
+    for reason, count in totals.reasons.items():
         reasons[_name(reason)] += count
     return Summary(
         is_complete=ending.exit_code is engine.ExitCode.FINISHED and not is_cut,
@@ -52,7 +52,7 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
             for url, problem in results.problems(lost)
         ],
         reasons=dict(reasons),
-        queued=census.queued,
+        queued=totals.queued,
         logged_in_with=ending.logged_in_with,
         with_secrets=ending.with_secrets,
         requests=ending.requests,

@@ -9,7 +9,7 @@ from sitecomb import limits
 from sitecomb.api.code import CodeError
 from sitecomb.api.page import Page, page_of
 from sitecomb.api.readers import Readers, Reading
-from sitecomb.job import Job, Narrowing
+from sitecomb.config.job import Filters, Job
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Extract, Need, Problem, Reason, Row, Task
 from sitecomb.outputs.base import Content
@@ -28,10 +28,10 @@ class PageTaker(Reading):
     takes_only_text: bool
 
     @staticmethod
-    def settings(job: Job, narrowing: Narrowing, readers: Readers) -> dict[str, Any]:
-        has_types = bool(job.type or narrowing.type)
+    def settings(job: Job, filters: Filters, readers: Readers) -> dict[str, Any]:
+        has_types = bool(job.type or filters.type)
         return {
-            "narrowing": narrowing,
+            "filters": filters,
             "readers": readers,
             # A listing is in no language.
             "takes_listings": not job.language,

@@ -5,9 +5,9 @@ from collections import Counter
 
 from sitecomb.api.summary import as_if_alone
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.observer import Observer, RequestLog
 from sitecomb.engine.summary import Summary
 from sitecomb.model import Problem, Reason
+from sitecomb.observer import Observer, RequestLog
 from sitecomb.units import printable
 
 # It is given no handler, so that Python shows its warnings even if logging is not configured.
@@ -49,10 +49,10 @@ class Watcher(Observer):
 
     def tell_the_rest(self, summary: Summary) -> None:
         """What is missing and was not told URL by URL, such as a whole host."""
-        census = summary.census
-        for reason, examples in census.examples.items():
-            count = census.reasons[reason]
-            is_lack = reason.incomplete or census.seeds[reason]
+        totals = summary.totals
+        for reason, examples in totals.examples.items():
+            count = totals.reasons[reason]
+            is_lack = reason.incomplete or totals.seeds[reason]
             if is_lack and examples and self._failures_told[reason] < count:
                 url, detail = examples[0]
                 first = f"{url} ({detail})" if detail else url

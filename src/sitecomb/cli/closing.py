@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from sitecomb.cli.display import Display
 from sitecomb.cli.wording import and_more, show_scope, show_seeds_only
+from sitecomb.config.job import Job
 from sitecomb.engine import sitemaps
-from sitecomb.engine.summary import Census, ExitCode, Summary
-from sitecomb.engine.writers.base import Closing
-from sitecomb.job import Job
+from sitecomb.engine.summary import ExitCode, PassTotals, Summary
+from sitecomb.engine.writers.base import OutputSummary
 from sitecomb.model import Reason
 from sitecomb.units import show_count, show_duration, show_size
 
@@ -18,12 +18,12 @@ def report(
     summary: Summary,
     job: Job,
     display: Display,
-    closings: Sequence[Closing],
+    closings: Sequence[OutputSummary],
     *,
     interrupted: bool,
     can_resume: bool,
 ) -> None:
-    census = summary.census
+    totals = summary.totals
     for line in (line for closing in closings for line in closing.details):
         display.error(line)
     for closing in closings[:-1]:
@@ -37,30 +37,30 @@ def report(
             f"A secret of the login is in the stored body of {leaks[0][:200]}"
             f"{and_more(1, len(leaks))}; take care with whom you share the output"
         )
-    for reason, count in census.reasons.items():
+    for reason, count in totals.reasons.items():
         if reason in (Reason.RESULT, Reason.SITEMAP_NAMES):
             continue
-        is_error = reason.incomplete or (reason is Reason.ROBOTS and census.seeds[reason])
-        examples = census.examples.get(reason, []) if display.failures_shown[reason] < count else []
+        is_error = reason.incomplete or (reason is Reason.ROBOTS and totals.seeds[reason])
+        examples = totals.examples.get(reason, []) if display.failures_shown[reason] < count else []
         say = display.error if is_error and examples else display.note
         say(f"{count:>9,} {reason.phrase}")
         for url, detail in examples:
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
-    if census.merged:
-        display.note(f"{census.merged:>9,} merged with a URL that differs only by a session id")
+    if totals.merged:
+        display.note(f"{totals.merged:>9,} merged with a URL that differs only by a session id")
     if summary.exit_code is not ExitCode.STOPPED:
-        for hint in _hints(census, job):
+        for hint in _hints(totals, job):
             display.note(hint)
 
-    left = f"{show_count(census.queued, 'URL')} still queued"
+    left = f"{show_count(totals.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
     if job.paths:
         left, advice = "files left", "they were not searched"
-    elif not census.queued and census.reasons[Reason.QUARANTINED]:
+    elif not totals.queued and totals.reasons[Reason.QUARANTINED]:
         left = "changed pages still to be confirmed"
-    elif not census.queued:
+    elif not totals.queued:
         # Links were being converted, say, or an archive indexed.
         left = "every URL crawled, but the output unfinished"
     if summary.error:
@@ -72,7 +72,7 @@ def report(
         display.note(f"Stopped at {summary.budget} with {left}; {advice}.")
     elif summary.waits_for_a_site and can_resume:
         display.note(f"The site went down; what is left stays queued, so {advice}.")
-    elif summary.exit_code is ExitCode.STOPPED and census.seeds[Reason.NEEDS_LOGIN]:
+    elif summary.exit_code is ExitCode.STOPPED and totals.seeds[Reason.NEEDS_LOGIN]:
         display.error("sitecomb: error: the site needs a login; see --cookies")
     elif summary.exit_code is ExitCode.STOPPED:
         display.error("sitecomb: error: no seed could be crawled")
@@ -80,28 +80,28 @@ def report(
         display.note("Finished, but incomplete.")
 
 
-def _hints(census: Census, job: Job) -> Iterator[str]:
-    reasons = census.reasons
-    has_none = not (census.queued or reasons[Reason.SITEMAP] or reasons[Reason.BAD_SITEMAP])
+def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
+    reasons = totals.reasons
+    has_none = not (totals.queued or reasons[Reason.SITEMAP] or reasons[Reason.BAD_SITEMAP])
     if job.sitemaps and not sitemaps.are_read(job):
         yield "No sitemap was read: their URLs have depth 1, and this run takes only its seeds."
     elif job.sitemaps and has_none:
         verb = "found" if reasons[Reason.NO_SITEMAP] else "read"
         yield f"No sitemap was {verb}, so only links were followed."
-    if census.shells and job.render:
-        yield f"{show_count(census.shells, 'page')} stayed empty in the browser."
-    elif census.shells and not job.paths:
-        verb = "is empty until its" if census.shells == 1 else "are empty until their"
-        yield f"{show_count(census.shells, 'page')} {verb} scripts run; try --render."
+    if totals.shells and job.render:
+        yield f"{show_count(totals.shells, 'page')} stayed empty in the browser."
+    elif totals.shells and not job.paths:
+        verb = "is empty until its" if totals.shells == 1 else "are empty until their"
+        yield f"{show_count(totals.shells, 'page')} {verb} scripts run; try --render."
 
 
-def _headline(summary: Summary, closings: Sequence[Closing]) -> str:
-    reasons = summary.census.reasons
+def _headline(summary: Summary, closings: Sequence[OutputSummary]) -> str:
+    reasons = summary.totals.reasons
     refusals = [reason for reason in _FILTERS if reasons[reason]]
     if not reasons[Reason.RESULT] and refusals:
         found = show_count(sum(reasons[reason] for reason in refusals), "file")
         return f"{found} found, all {' or '.join(reason.phrase for reason in refusals)}"
-    unchanged = summary.census.unchanged if len(closings) == 1 else 0
+    unchanged = summary.totals.unchanged if len(closings) == 1 else 0
     return closings[-1].headline + (f", {unchanged:,} unchanged" if unchanged else "")
 
 

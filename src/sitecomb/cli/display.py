@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sitecomb.cli import stdout
-from sitecomb.engine.observer import Observer, Progress, RequestLog
-from sitecomb.engine.writers.sink import Sink
 from sitecomb.errors import StorageError
 from sitecomb.model import Problem, Reason, Verdict
+from sitecomb.observer import Observer, Progress, RequestLog
+from sitecomb.outputs.result_files import Sink
 from sitecomb.units import printable, show_size
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from sitecomb.cli.completion import completer
-from sitecomb.engine.assembly import OUTPUTS, output_kind
-from sitecomb.job import Job
-from sitecomb.options import Option, Settings, options_of
+from sitecomb.config.job import Job
+from sitecomb.config.options import Option, Settings, options_of
+from sitecomb.outputs.registry import OUTPUTS, output_kind
 
 _URLS_HELP = (
     "Seeds, one a line or as CSV or JSON; - is stdin. Without --depth, get takes exactly these."

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sitecomb import urls
-from sitecomb.engine.observer import LargeFile, Progress
+from sitecomb.observer import LargeFile, Progress
 from sitecomb.units import printable, show_duration, show_size
 
 _MOST_BARS = 8

@@ -19,7 +19,7 @@ def main() -> None:
     try:
         with ExitStack() as stack:
             if sys.argv[2:] and sys.argv[1] in _CRAWLS and _ONLY_PRINT.isdisjoint(sys.argv):
-                from sitecomb.engine.parsing.child import head_start
+                from sitecomb.engine.parse.child import head_start
 
                 stack.enter_context(head_start())
             from sitecomb.cli.commands.root import dispatch

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sitecomb.cli.closing import report
 from sitecomb.cli.display import Display
 from sitecomb.cli.stdout import ReaderGone
+from sitecomb.config.job import Job
 from sitecomb.engine.crawl import Crawl, open_crawl
 from sitecomb.engine.writers.writing import (
     WriterFor,
@@ -18,9 +19,8 @@ from sitecomb.engine.writers.writing import (
     usual_writer,
     write_results,
 )
-from sitecomb.job import Job
 from sitecomb.outputs.base import Output
-from sitecomb.store.database import Severed
+from sitecomb.store.database import LeaseLost
 
 _ENOUGH_FILES = 4_096
 _HANG_UP = getattr(signal, "SIGHUP", None)
@@ -72,7 +72,7 @@ def run(
             finally:
                 display.stop()
             summary = crawl.summary()
-    except Severed as error:
+    except LeaseLost as error:
         if not signals:
             raise
         # The database is away, so there is nothing to sum up.

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
-from sitecomb import options
-from sitecomb.engine import jobfile
+from sitecomb import jobfile
+from sitecomb.config import options
+from sitecomb.config.job import Job
+from sitecomb.config.options import Settings, option
 from sitecomb.errors import OptionError, UsageError
-from sitecomb.job import Job
-from sitecomb.options import Settings, option
 from sitecomb.outputs.base import Output
 
 # To these tools a timeout of 0 is none at all.

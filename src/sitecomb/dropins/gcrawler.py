@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sitecomb.config.job import Job
+from sitecomb.config.options import whole
 from sitecomb.dropins.base import Tool, Translation, assume_http, blaming, own, timeout_of, truth
-from sitecomb.job import Job
-from sitecomb.options import whole
 from sitecomb.outputs.site_map import SiteMap
 
 _pair = partial(own, metavar="true|false")

@@ -13,8 +13,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.config.text_file import read_bytes
 from sitecomb.errors import UsageError
-from sitecomb.text_file import read_bytes
 
 _MOST_BYTES = 10_000_000
 

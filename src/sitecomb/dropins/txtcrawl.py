@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from sitecomb import options
+from sitecomb.config import options
+from sitecomb.config.job import Job
+from sitecomb.config.options import Settings, nearest, option, options_of, whole
+from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import Tool, Translation, blaming, timeout_of
-from sitecomb.engine.toml_file import read_path, read_table
 from sitecomb.errors import OptionError, UsageError
-from sitecomb.job import Job
-from sitecomb.options import Settings, nearest, option, options_of, whole
+from sitecomb.jobfile import read_path, read_table
 from sitecomb.outputs.archive import Archive
-from sitecomb.seeds import read_seed_list
 
 _key = partial(option, group="Keys of the file")
 
@@ -81,7 +81,7 @@ class TxtCrawl(Tool):
             )
             target = _target(config, inputs=(self.file, config.seeds))
         # Each crawl has a folder of its own to grow in, so that none takes up another's pages.
-        key = json.dumps([job.shape(), config.destination_warc], sort_keys=True)
+        key = json.dumps([job.crawl_config(), config.destination_warc], sort_keys=True)
         folder = target.with_name(f".sitecomb-{hashlib.sha256(key.encode()).hexdigest()[:8]}")
         return Translation(job, [Archive(output=folder, format=("wet",), wet_file=str(target))])
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sitecomb import options
+from sitecomb.config import options
+from sitecomb.config.job import Job
+from sitecomb.config.options import choice, whole
 from sitecomb.dropins.base import Tool, Translation, assume_http, blaming, own, timeout_of
 from sitecomb.errors import UsageError
-from sitecomb.job import Job
-from sitecomb.options import choice, whole
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.matching.fuzzy import count_letters
 

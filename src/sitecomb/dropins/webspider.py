@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sitecomb import __version__, options
+from sitecomb import __version__
+from sitecomb.config import options
+from sitecomb.config.job import Job
+from sitecomb.config.options import whole
+from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, blaming, own
-from sitecomb.engine.assembly import check_apart, places_of
 from sitecomb.errors import UsageError
-from sitecomb.job import Job
-from sitecomb.options import whole
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.files import Files
-from sitecomb.seeds import read_seed_list
+from sitecomb.outputs.mirror.output import Files
+from sitecomb.outputs.registry import check_apart, places_of
 from sitecomb.units import parse_duration
 
 _ROBOT = "WebSpider"

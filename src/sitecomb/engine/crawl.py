@@ -7,23 +7,22 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from sitecomb.cluster_options import DatabaseUrl
-from sitecomb.engine import secrecy
-from sitecomb.engine.budget import Budget
-from sitecomb.engine.loop import Loop
-from sitecomb.engine.meter import Meter
-from sitecomb.engine.observer import Observer
-from sitecomb.engine.plan import Plan
-from sitecomb.engine.results import Results
-from sitecomb.engine.run import Run
-from sitecomb.engine.station import Station
-from sitecomb.engine.summary import Census, ExitCode, Summary
+from sitecomb.config.cluster import DatabaseUrl
+from sitecomb.config.job import Job
+from sitecomb.engine.coordinator import Backend
+from sitecomb.engine.loop import Loop, Run
+from sitecomb.engine.parse import redaction
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.stats import RunStats
+from sitecomb.engine.summary import ExitCode, PassTotals, Summary
 from sitecomb.engine.workspace import storage_errors
 from sitecomb.errors import CrawlError, StorageError
-from sitecomb.job import Job
+from sitecomb.observer import Observer
+from sitecomb.outputs.archive.segments import Abandoned
 from sitecomb.outputs.base import Output
-from sitecomb.store.database import Severed, require_postgres
-from sitecomb.store.segments import Abandoned
+from sitecomb.outputs.results import Results
+from sitecomb.store.database import LeaseLost, require_postgres
 
 _TRIES_TO_REJOIN = 120
 
@@ -37,7 +36,7 @@ def open_crawl(
     leader: str | None = None,
     on_opening: Callable[[Callable[[], None]], None] = lambda _interrupt: None,
 ) -> Iterator["Crawl"]:
-    """`leader` is for a worker that was sent for: see `engine.cluster.fleet`.
+    """`leader` is for a worker that was sent for: see `engine.cluster.ray_workers`.
 
     `on_opening` is given the way to interrupt it at once, as joining a shared crawl can be slow.
     """
@@ -55,11 +54,11 @@ class Crawl:
         self._run, self.plan = run, run.plan
         self._station = _station(run, stack, leader)
         self.state = self._station.state
-        self._meter = Meter(run.plan.job, self.state.frontier, run.observer, time.perf_counter())
+        self._stats = RunStats(run.plan.job, self.state.frontier, run.observer, time.perf_counter())
         self._posting = stack.enter_context(ExitStack())
         try:
             self._enter()
-        except Severed as cause:
+        except LeaseLost as cause:
             if not self._enter_again(cause):
                 raise CrawlError(run.error or str(cause)) from None
 
@@ -72,7 +71,7 @@ class Crawl:
                 with self._noting_errors():
                     self._loop.finish()
                 break
-            except Severed as cause:
+            except LeaseLost as cause:
                 if not self._enter_again(cause):
                     break
         yield True
@@ -83,7 +82,7 @@ class Crawl:
         Until then it is unfinished, so after a kill or a failure here, the next run resumes it
         and writes them again, at the cost of no request.
         """
-        if self.had_last_word:
+        if self.is_finisher:
             with suppress(StorageError), storage_errors(self.plan):
                 self._loop.conclude()
 
@@ -100,19 +99,19 @@ class Crawl:
         return Results(self.state, output)
 
     def summary(self) -> Summary:
-        census = Census.of(self.state)
-        now, meter, budget = time.perf_counter(), self._meter, self._run.budget
+        totals = PassTotals.of(self.state)
+        now, stats, budget = time.perf_counter(), self._stats, self._run.budget
         return Summary(
-            census,
+            totals,
             self._loop.scope.roots,
-            meter.requests + meter.requests_elsewhere,
-            budget.bytes + meter.bytes_elsewhere,
-            now - meter.started_at,
+            stats.requests + stats.requests_elsewhere,
+            budget.bytes + stats.bytes_elsewhere,
+            now - stats.started_at,
             self.ended_by_budget if self._loop.has_work_left else None,
             self.error,
             self._run.waits_for_a_site,
             tuple(self.plan.job.logins.means),
-            tuple(secrecy.stored_with_secrets(self.state) if self._has_secrets else ()),
+            tuple(redaction.stored_with_secrets(self.state) if self._has_secrets else ()),
         )
 
     @property
@@ -138,20 +137,20 @@ class Crawl:
         return not (is_stopped or self._loop.current_pass.may_lack_results())
 
     @property
-    def had_last_word(self) -> bool:
+    def is_finisher(self) -> bool:
         """Whether it has finished the outputs. In a shared crawl, only one worker does."""
-        return self._run.had_last_word
+        return self._run.is_finisher
 
     def _enter(self) -> None:
         posting = self._posting.enter_context(self._station.enter())
-        self._loop = self._posting.enter_context(closing(Loop(self._run, self._meter, posting)))
+        self._loop = self._posting.enter_context(closing(Loop(self._run, self._stats, posting)))
         self._loop.begin()
         self._station.has_begun()
 
-    def _enter_again(self, cause: Severed) -> bool:
+    def _enter_again(self, cause: LeaseLost) -> bool:
         """As a new worker. What the old one had not committed is still in the frontier."""
         run = self._run
-        run.had_last_word = False
+        run.is_finisher = False
         if not run.is_interrupted:
             run.observer.note(f"{cause}; joining again")
         for _ in range(_TRIES_TO_REJOIN):
@@ -162,7 +161,7 @@ class Crawl:
                     self._posting.close()
                     self._enter()
                     return True
-            except Severed as again:
+            except LeaseLost as again:
                 cause = again
                 time.sleep(0.5)
         run.error = str(cause)
@@ -174,15 +173,15 @@ class Crawl:
             with storage_errors(self.plan):
                 yield
         except CrawlError as error:
-            if self._station.is_severed_by(error):
-                raise error if isinstance(error, Severed) else Severed.by_the_others() from None
+            if self._station.has_lost_lease(error):
+                raise error if isinstance(error, LeaseLost) else LeaseLost.by_the_others() from None
             self._run.error = self._run.error or str(error)
 
 
-def _station(run: Run, stack: ExitStack, leader: str | None) -> Station:
+def _station(run: Run, stack: ExitStack, leader: str | None) -> Backend:
     if not isinstance(run.plan.job.state, DatabaseUrl):
-        return Station(run.plan, stack)
+        return Backend(run.plan, stack)
     require_postgres()
-    from sitecomb.engine.cluster.station import Cluster
+    from sitecomb.engine.cluster.backend import ClusterBackend
 
-    return Cluster(run.plan, run.observer, stack, lambda: run.is_interrupted, leader)
+    return ClusterBackend(run.plan, run.observer, stack, lambda: run.is_interrupted, leader)

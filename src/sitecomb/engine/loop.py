@@ -4,34 +4,37 @@ frontier ─▶ scheduler ─▶ fetcher ─▶ answers ─▶ pool ─▶ commi
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from math import inf
 from time import perf_counter
 
-from sitecomb.engine.backlog import Backlog
-from sitecomb.engine.commit import Committer
-from sitecomb.engine.crew import Parts
-from sitecomb.engine.discovery import Discovery
+from sitecomb.engine.commit.committer import Committer
+from sitecomb.engine.commit.discovery import Discovery
+from sitecomb.engine.coordinator import Parts, Posting
 from sitecomb.engine.ending.finishing import finish_outputs
-from sitecomb.engine.fetching.answers import Answers
-from sitecomb.engine.fetching.download import Download, Supplies
-from sitecomb.engine.fetching.memory import Memory
-from sitecomb.engine.fetching.probe import Prober
-from sitecomb.engine.fetching.recorder import Recorder
-from sitecomb.engine.fetching.scheduler import Scheduler
-from sitecomb.engine.fetching.sessions import Sessions
-from sitecomb.engine.fetching.trouble import Troubles
+from sitecomb.engine.fetch.download import Download, Supplies
+from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.fetch.probes import CookieRestorer, Prober
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.revalidation import Revalidator
 from sitecomb.engine.local.files import LocalFiles
-from sitecomb.engine.meter import Meter
+from sitecomb.engine.parse.pool import Pool
 from sitecomb.engine.parsing.parsers import Engine, open_parsers
 from sitecomb.engine.passes import Pass
+from sitecomb.engine.policy import file_names, session_ids
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.pulse import Pulse
-from sitecomb.engine.quarantine.review import Review
-from sitecomb.engine.run import Run
-from sitecomb.engine.station import Posting
+from sitecomb.engine.review import Review
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.retries import RetryPolicy
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.engine.stats import RunStats
+from sitecomb.model import Capture, Outcome, Problem, Verdict
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
+from sitecomb.observer import Observer
 from sitecomb.outputs.archive import archive_among
 from sitecomb.scope import Scope
 from sitecomb.store import parking
@@ -42,11 +45,29 @@ _TICK = 0.2
 _WIND_DOWN = 1.0
 # Between looks at the network during a commit. Each look costs the commit some of its speed.
 _OFTEN, _SELDOM = 0.0002, 0.02
+# A kill costs these, and the commit under way.
+_MOST_UNCOMMITTED = 384
+_MOST_UNPUBLISHED = 10_000
+
+
+@dataclass(slots=True)
+class Run:
+    plan: Plan
+    observer: Observer
+    budget: Budget
+    is_interrupted: bool = False
+    error: str | None = None
+    waits_for_a_site: bool = False
+    is_finisher: bool = False
+    is_finished: bool = False  # the state is told only by `conclude`
+
+    def must_stop(self) -> bool:
+        return self.is_interrupted or bool(self.error)
 
 
 class Loop:
-    def __init__(self, run: Run, meter: Meter, posting: Posting) -> None:
-        self._run, self._meter, self._space = run, meter, posting.space
+    def __init__(self, run: Run, stats: RunStats, posting: Posting) -> None:
+        self._run, self._stats, self._space = run, stats, posting.space
         self._plan, self._state = run.plan, posting.space.state
         self._is_stopping, self._noted_at = False, perf_counter()
         self._pulse, self._has_polled = Pulse(self._attend), False
@@ -66,27 +87,29 @@ class Loop:
         self._pool = stack.enter_context(closing(pool))
         discovery = Discovery(plan, state, scope, observer, self._pulse)
         self._committer = committer = Committer(space, discovery, observer, self._pulse)
-        ledger = space.segments.ledger if space.segments else None
-        supplies = Supplies(plan, space.staging, budget, Memory(plan, state, space.shelf, ledger))
+        index = space.segments.index if space.segments else None
+        supplies = Supplies(
+            plan, space.staging, budget, Revalidator(plan, state, space.store, index)
+        )
         recorder = None
-        if archive and archive.writes_warc and ledger:
-            supplies = supplies._replace(is_recorded=True, original=ledger.original)
+        if archive and archive.writes_warc and index:
+            supplies = supplies._replace(is_recorded=True, original=index.original)
             recorder = Recorder(archive, supplies, committer.append)
-        moves = space.shelf.publisher if space.shelf else ()
+        moves = space.store.publisher if space.store else ()
         self._backlog = backlog = Backlog(self._run, pool, committer, moves, recorder)
         scheduler = Scheduler(
             supplies, state, fetcher, backlog, discovery.boundary, resumed=space.was_just_used
         )
         self._scheduler = scheduler
         stack.callback(scheduler.leave_hosts)
-        troubles = Troubles(job, state, scheduler, observer)
+        troubles = RetryPolicy(job, state, scheduler, observer)
         prober = Prober(job, scheduler, troubles, observer)
-        sessions = Sessions(state, scheduler, prober)
+        sessions = CookieRestorer(state, scheduler, prober)
         scheduler.on_new_site = sessions.prepare
-        self._answers = Answers(
+        self._answers = PageHandler(
             plan, scope, scheduler, troubles, sessions, pool.submit, observer, recorder
         )
-        self._review = Review(plan, state, committer, discovery, prober, self._meter)
+        self._review = Review(plan, state, committer, discovery, prober, self._stats)
         pool.connect(Engine(supplies, scope, scheduler, troubles, observer, recorder))
         self._local = LocalFiles(plan, state, pool.submit, backlog.deliver)
         return Parts(
@@ -96,7 +119,7 @@ class Loop:
             scope,
             guard,
             budget,
-            self._meter,
+            self._stats,
             discovery,
             scheduler,
             committer,
@@ -118,7 +141,7 @@ class Loop:
         run = self._run
         self._leave_downloads()
         self._state.db.make_room_for_sorts()
-        if self._crew.has_last_word(run.error):
+        if self._crew.claim_finish(run.error):
             is_crawled = not (self._backlog or self.has_work_left)
             run.waits_for_a_site = self.current_pass.waits_for_a_site()
             is_crawled &= not (run.error or run.waits_for_a_site)
@@ -131,16 +154,16 @@ class Loop:
                 must_stop=run.must_stop,
                 is_interrupted=lambda: run.is_interrupted,
             )
-            run.had_last_word = True
+            run.is_finisher = True
             if run.is_finished and not parking.has_any(self._state):
                 self._committer.holding.clear()
-                if not self._meter.failed:
+                if not self._stats.failed:
                     self._space.staging.clear()
-        self._state.note("active_at", time.time())
+        self._state.set("active_at", time.time())
         now = perf_counter()
         budget = run.budget.ended_by(now)
         cause = "error" if run.error else "interrupt" if run.is_interrupted else budget
-        self._meter.close_logbook(cause or "end", now)
+        self._stats.close_logbook(cause or "end", now)
 
     def conclude(self) -> None:
         self._crew.end(is_finished=self._run.is_finished)
@@ -175,7 +198,7 @@ class Loop:
 
     @property
     def _is_fed(self) -> bool:
-        ahead = self._meter.queued - self._backlog.uncommitted
+        ahead = self._stats.queued - self._backlog.uncommitted
         return ahead >= _LONG_QUEUE and not self._committer.has_redirect
 
     @property
@@ -215,7 +238,7 @@ class Loop:
                 continue
             due = self._scheduler.dispatch()
             if self._local.has_more and self._backlog.has_room and not run.budget.spent:
-                self._meter.queued += self._local.feed(run.budget)
+                self._stats.queued += self._local.feed(run.budget)
             elif self._scheduler.is_idle and not self._backlog and crew.is_over():
                 return
             else:
@@ -246,8 +269,8 @@ class Loop:
     def _take_answers(self) -> bool:
         ended = self._scheduler.ended()
         for exchange in ended:
-            self._meter.ended(exchange)
-            (exchange.errand.caller or self._answers).take(exchange, perf_counter())
+            self._stats.ended(exchange)
+            (exchange.pending.caller or self._answers).take(exchange, perf_counter())
         return bool(ended)
 
     def _advance(self) -> bool:
@@ -256,14 +279,14 @@ class Loop:
             self._backlog.deliver(outcome)
         with self._pulse.beating(self._attend_every):
             committed = self._committer.commit(self._crew.transaction) if self._can_commit else []
-            if self._space.shelf:
+            if self._space.store:
                 no_more_come = self._scheduler.is_idle or self._is_stopping
                 is_last = no_more_come and not self._backlog.uncommitted
-                self._space.shelf.publisher.step(
+                self._space.store.publisher.step(
                     self._fetcher.wake, hurry=is_last, through=self._pulse.through
                 )
         if committed:
-            self._meter.committed(committed)
+            self._stats.committed(committed)
         return bool(committed)
 
     def _wind_down(self) -> Iterator[bool]:
@@ -295,6 +318,45 @@ class Loop:
                 exchange.checkpoint()
         if now - self._noted_at > 30:
             self._noted_at = now
-            self._state.note("active_at", time.time())
+            self._state.set("active_at", time.time())
         self._crew.share_the_guard()
-        self._meter.report(self._scheduler, self._run.budget, now)
+        self._stats.report(self._scheduler, self._run.budget, now)
+
+
+class Backlog:
+    def __init__(
+        self, run: Run, pool: Pool, committer: Committer, moves: Sized, recorder: Recorder | None
+    ) -> None:
+        self._run = run
+        self._pool, self._committer, self._moves = pool, committer, moves
+        self._recorder = recorder
+
+    def __bool__(self) -> bool:
+        return bool(self.uncommitted or self._moves)
+
+    @property
+    def uncommitted(self) -> int:
+        return len(self._pool) + len(self._committer)
+
+    @property
+    def has_room(self) -> bool:
+        is_long = self.uncommitted >= _MOST_UNCOMMITTED or len(self._moves) >= _MOST_UNPUBLISHED
+        return not (is_long or self._pool.is_full or self._run.error)
+
+    def deliver(self, outcome: Outcome) -> None:
+        outcome = file_names.settled(self._run.plan, session_ids.settled(outcome))
+        self._committer.add(outcome)
+        if self._run.plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
+            cause = outcome.detail or outcome.reason.phrase
+            error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
+            self._run.error = self._run.error or error
+
+    def deliver_with(self, outcome: Outcome, remains: Capture) -> None:
+        """A URL has failed, and what there is of its last response goes into the archive."""
+        assert self._recorder
+        if isinstance(remains.body, bytes):
+            self._recorder.record(remains, outcome.task)
+            self.deliver(outcome)
+        else:
+            verdict = Problem(outcome.reason, outcome.detail)
+            self._pool.submit(outcome.task, remains._replace(verdict=verdict))

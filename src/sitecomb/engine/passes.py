@@ -3,11 +3,11 @@
 import os
 
 from sitecomb import urls
-from sitecomb.engine.discovery import Discovery
-from sitecomb.engine.fetching.memory import visitor_of
-from sitecomb.engine.observer import Observer
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.commit.discovery import Discovery
+from sitecomb.engine.fetch.revalidation import visitor_of
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import OUTAGES, PASSING, Reason, RunKind, Verdict
+from sitecomb.observer import Observer
 from sitecomb.scope import Scope
 from sitecomb.store import parking
 from sitecomb.store.frontier import Record
@@ -34,12 +34,12 @@ class Pass:
     def begin(self, shape: str) -> None:
         """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
         state, discovery = self._state, self._discovery
-        before = state.recall("shape")
-        if state.recall("salt") is None:
-            state.note("salt", os.urandom(16).hex())
+        before = state.get("shape")
+        if state.get("salt") is None:
+            state.set("salt", os.urandom(16).hex())
             # Format 2 did not record who asked. Its shape shows only whether they were logged in.
-            state.note("first_visitor", visitor_of(self._job, state) if before == shape else "")
-        self.is_resumed = before == shape and not state.recall("finished")
+            state.set("first_visitor", visitor_of(self._job, state) if before == shape else "")
+        self.is_resumed = before == shape and not state.get("finished")
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
             parking.park(state, unless=key)
@@ -77,14 +77,14 @@ class Pass:
     @property
     def must_replay(self) -> bool:
         """A seed that redirected late may have brought earlier links into scope."""
-        return self._state.recall("replay_after") is not None
+        return self._state.get("replay_after") is not None
 
     def replay_some(self) -> None:
         """Within a transaction."""
-        if (after := self._state.recall("replay_after")) is not None:
+        if (after := self._state.get("replay_after")) is not None:
             pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
-            self._state.note("replay_after", pages[-1].id if pages else None)
+            self._state.set("replay_after", pages[-1].id if pages else None)
             self._discovery.replay(pages)
 
     def waits_for_a_site(self) -> bool:
@@ -92,15 +92,15 @@ class Pass:
 
         A site that stays down holds the pass up only once, unless there is no other to refresh.
         """
-        down = {origin for origin in self._state.recall("down") or () if self._is_own(origin)}
+        down = {origin for origin in self._state.get("down") or () if self._is_own(origin)}
         own = {urls.site(root) for root in self._scope.roots or self._job.seeds}
         if own - {urls.site(origin + "/") for origin in down}:
-            down -= set(self._state.recall("waited_for") or ())
+            down -= set(self._state.get("waited_for") or ())
         return any(map(self._frontier.a_result_on, down)) and bool(self._failures(OUTAGES, 1))
 
     def may_lack_results(self) -> bool:
         """Whether a failure that may pass could have hidden what an earlier pass found."""
-        excused = set(self._state.recall("failed_before") or ())
+        excused = set(self._state.get("failed_before") or ())
         return any(
             not self._plan.is_only_checked(record.task())
             and (record.url not in excused or self._state.document(record.url))
@@ -111,9 +111,9 @@ class Pass:
         """Within a transaction."""
         state = self._state
         if self.waits_for_a_site():
-            state.note("waited_for", [*(state.recall("waited_for") or ()), *state.recall("down")])
+            state.set("waited_for", [*(state.get("waited_for") or ()), *state.get("down")])
             self._queue_again(OUTAGES)
-        state.note("finished", is_finished and not self.must_replay)
+        state.set("finished", is_finished and not self.must_replay)
 
     def _start(self, shape: str, *, is_same: bool) -> None:
         state, seeds = self._state, self._job.seeds
@@ -122,15 +122,15 @@ class Pass:
         failed = [record.url for record in self._failures(lasting, _FAILURES_REMEMBERED)]
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
         state.begin_pass(shape)
-        state.note("failed_before", failed)
+        state.set("failed_before", failed)
         if is_known or (is_same and state.has_documents()):
-            state.note("run_kind", RunKind.REFRESH)
+            state.set("run_kind", RunKind.REFRESH)
         self._discovery.add_seeds()
 
     def _is_cheap_to_start_over(self) -> bool:
         """Whether a refresh has done so little that asking again is better than trusting it."""
-        is_handed_out = any(output.valve for output in self._plan.outputs)
-        if self._state.recall("run_kind") != RunKind.REFRESH or self._is_limited or is_handed_out:
+        is_handed_out = any(output.backpressure for output in self._plan.outputs)
+        if self._state.get("run_kind") != RunKind.REFRESH or self._is_limited or is_handed_out:
             return False
         done = self._frontier.ended_as(*_DONE, limit=_WORTH_RESUMING)
         known = filter(None, (self._state.document(record.url) for record in done))
@@ -148,8 +148,8 @@ class Pass:
         state = self._state
         self.catch_up()
         self._discovery.readmit_external()
-        state.note("run_kind", state.recall("run_kind") or RunKind.RESUMED)
-        state.note("down", None)
+        state.set("run_kind", state.get("run_kind") or RunKind.RESUMED)
+        state.set("down", None)
         self._queue_again(OUTAGES if self._is_limited else PASSING)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:

@@ -11,7 +11,7 @@ Such a task's depth counts the files that led to it, and its role says whether i
 import hashlib
 
 from sitecomb import limits, media, urls
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.media import FileType
 from sitecomb.model import Document, Facts, Outcome, Problem, Reason, Role, Task, Verdict
 from sitecomb.read import links

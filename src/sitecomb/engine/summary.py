@@ -37,7 +37,7 @@ class Example(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Census:
+class PassTotals:
     """The whole pass so far, earlier runs of it included."""
 
     reasons: Counter[Reason]
@@ -50,8 +50,8 @@ class Census:
     merged: int  # links that differed from a known URL only by a session id
 
     @classmethod
-    def of(cls, state: State) -> "Census":
-        frontier, is_refresh = state.frontier, state.recall("run_kind") == RunKind.REFRESH
+    def of(cls, state: State) -> "PassTotals":
+        frontier, is_refresh = state.frontier, state.get("run_kind") == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
         for reason, named, number in frontier.tally():
             everything[reason] += number
@@ -83,7 +83,7 @@ class Census:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    census: Census
+    totals: PassTotals
     roots: list[str]
     requests: int
     bytes: int
@@ -96,18 +96,18 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
-        seeds = self.census.seeds
+        seeds = self.totals.seeds
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
         missed += seeds[Reason.NO_TEXT]
         reached = seeds.total() - missed + sum(seeds[reason] for reason in _ANSWERED)
-        if self.census.is_refresh:
+        if self.totals.is_refresh:
             reached += sum(seeds[reason] for reason in _KEPT)
-        if self.census.reasons[Reason.SITEMAP]:
+        if self.totals.reasons[Reason.SITEMAP]:
             # Sitemaps lead to pages even when no seed does.
-            reached += self.census.reasons[Reason.RESULT]
+            reached += self.totals.reasons[Reason.RESULT]
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
-        if missed or any(reason.incomplete for reason in self.census.reasons):
+        if missed or any(reason.incomplete for reason in self.totals.reasons):
             return ExitCode.INCOMPLETE
         return ExitCode.FINISHED
 

@@ -8,8 +8,8 @@ import re
 from urllib.parse import quote
 
 from sitecomb import urls
-from sitecomb.access.cookies import as_sent
-from sitecomb.job import Job
+from sitecomb.config.cookies import as_sent
+from sitecomb.config.job import Job
 from sitecomb.model import REDACTED, Head
 from sitecomb.net.jars import Jars
 from sitecomb.net.request import Request

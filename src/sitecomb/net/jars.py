@@ -13,8 +13,8 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 from sitecomb import urls
-from sitecomb.access.cookies import Cookie, as_sent, enclosing
-from sitecomb.access.logins import Logins
+from sitecomb.config.cookies import Cookie, as_sent, enclosing
+from sitecomb.config.logins import Logins
 from sitecomb.scope import registrable_domain
 
 # As in browsers. Neither applies to the user's own cookies.

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.net.pacing import Heartbeat, Pace, Pacer
 
 # A host that no crawl is using is remembered for this long after it last held a request back.

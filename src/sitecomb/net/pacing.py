@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.net.throttle import Throttle
 from sitecomb.units import show_duration
 
@@ -34,6 +34,8 @@ _LATE = 0.25
 # A crawl that has stood still for this long may be waiting for another, in a user's callback.
 _STALLED = 5.0
 ASKED = "server asked for"
+# How much unused allowance may be caught up, in seconds.
+_CREDIT = 0.05
 
 
 def backoff(first: float, failures: int, growth: float = 2.0) -> float:
@@ -370,3 +372,12 @@ class Pacer:
         if interval == self.crawl_delay:
             return f"robots.txt asks for {show_duration(interval)} between requests"
         return f"slowed to {1 / interval:.3g}/s after refusals"
+
+
+class Bandwidth:
+    def __init__(self, bytes_a_second: int) -> None:
+        self._rate = bytes_a_second
+        self.opens_at = -inf
+
+    def spend(self, count: int, now: float) -> None:
+        self.opens_at = max(self.opens_at, now - _CREDIT) + count / self._rate

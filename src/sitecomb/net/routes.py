@@ -13,7 +13,7 @@ from math import inf
 import pycurl
 
 from sitecomb import urls
-from sitecomb.access.proxy import DIRECT, Proxy, parse_proxy
+from sitecomb.config.proxy import DIRECT, Proxy, parse_proxy
 from sitecomb.errors import CrawlError, UsageError
 from sitecomb.model import Head, Problem, Reason
 

@@ -1,8 +1,15 @@
-"""One reusable libcurl handle, and the exchange that it is running."""
+"""One reusable libcurl handle, and the exchange that it is running.
+
+An exchange in the words that went over the wire, for an archive.
+
+libcurl shows a request only to a debugging callback, which would also be called for every piece
+of every body. So the request is written out again here, as libcurl writes it.
+"""
 
 import errno
 import re
 import socket
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,24 +19,56 @@ from typing import Any, Protocol
 import pycurl
 
 from sitecomb import limits, urls
+from sitecomb.config.job import Job
 from sitecomb.errors import CrawlError
-from sitecomb.job import Job
-from sitecomb.model import Head, Problem, Reason
-from sitecomb.net.bandwidth import Bandwidth
+from sitecomb.model import REDACTED, Head, Problem, Reason, Wire
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
+from sitecomb.net.pacing import Bandwidth
 from sitecomb.net.request import Request
 from sitecomb.net.routes import Route, go_through
-from sitecomb.net.transcript import Transcript
 from sitecomb.net.trust import Trust
 from sitecomb.units import show_duration
 
+_SECRET = re.compile(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNORECASE)
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
 _FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
 _ADDRESS_LIFETIME = 1_800
 _ABORT = 0
 _SOCKET_BAD = -1
+
+
+class Transcript:
+    def __init__(self, job: Job, credentials: Credentials) -> None:
+        self._agent = job.user_agent.encode()
+        self._credentials = credentials
+
+    def request(self, request: Request) -> bytes:
+        url, body = request.url, (request.body or b"") if request.has_body else b""
+        secret = self._credentials.names(url)
+        body = self._credentials.hide(body)
+        lines = [
+            f"{request.verb} {url[url.index('/', 8) :]} HTTP/1.1".encode(),
+            _fields(urls.site(url), self._agent, tuple(request.headers), tuple(secret)),
+            *([b"Content-Length: %d" % len(body)] if request.has_body else []),
+        ]
+        # A script's Referer may have a secret too.
+        return self._credentials.hide(b"\r\n".join(lines)) + b"\r\n\r\n" + body
+
+    def wire(self, request: bytes, response: bytes, address: str, age: float) -> Wire:
+        response = self._credentials.hide_echoes(response)
+        return Wire(request, response, address, time.time() - age)
+
+
+@lru_cache(maxsize=16)
+def _fields(site: str, agent: bytes, lines: tuple[bytes, ...], secret: tuple[bytes, ...]) -> bytes:
+    """Nearly all of a site's requests have the same."""
+    own = [_SECRET.sub(rb"\1: " + REDACTED, line) for line in lines]
+    replaced = {line.partition(b":")[0].lower() for line in (*own, *secret)}
+    usual = {b"Host": site.encode(), b"User-Agent": agent, b"Accept": b"*/*"}
+    kept = [name + b": " + usual[name] for name in usual if name.lower() not in replaced]
+    return b"\r\n".join([*kept, *own, *(name + b": " + REDACTED for name in secret)])
 
 
 class Listener(Protocol):

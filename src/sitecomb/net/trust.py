@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pycurl
 
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 
 # Debian, Arch and Alpine; Fedora, new and old; SUSE; the BSDs.
 _SYSTEM_FILES = (

@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
 
-from sitecomb import options
-from sitecomb.job import Narrowing
+from sitecomb.config import options
+from sitecomb.config.job import Filters
+from sitecomb.config.options import Settings, option
 from sitecomb.layout import Layout
 from sitecomb.media import FileType
 from sitecomb.model import (
@@ -25,7 +26,6 @@ from sitecomb.model import (
     Task,
     Text,
 )
-from sitecomb.options import Settings, option
 
 
 class Content(Protocol):
@@ -44,7 +44,7 @@ class Content(Protocol):
     def references(self) -> list[tuple[Hop, str]]:
         """What it links to and embeds, each kind in document order."""
 
-    def kept(self, question: str) -> str | None:
+    def kept(self, cache_key: str) -> str | None:
         """The data of the row that an earlier pass made in answer to this, if it is unchanged."""
 
     # The rest need a capture.
@@ -71,10 +71,10 @@ class Content(Protocol):
 
 
 @dataclass(slots=True)
-class Valve:
+class Backpressure:
     """Shut by whoever reads an output's rows, while behind. No new request starts meanwhile."""
 
-    is_shut: bool = False
+    is_on: bool = False
 
 
 class Destination(NamedTuple):
@@ -105,20 +105,20 @@ class Output(Settings, ABC):
     # The largest body that it takes unless --max-bytes says otherwise.
     most_bytes: ClassVar[int | None] = None
 
-    narrowing: Narrowing = Narrowing()
+    filters: Filters = Filters()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.home:
             options.checked("output", options.folder, self.home)
 
-    def shape(self) -> dict[str, object]:
-        return super().shape() | self.narrowing.shape()
+    def crawl_config(self) -> dict[str, object]:
+        return super().crawl_config() | self.filters.crawl_config()
 
     @cached_property
-    def question(self) -> str:
+    def cache_key(self) -> str:
         """What its rows are the answer to."""
-        return json.dumps([self.name, self.shape()], sort_keys=True)
+        return json.dumps([self.name, self.crawl_config()], sort_keys=True)
 
     @property
     def opens_listed_pages(self) -> bool:
@@ -154,7 +154,7 @@ class Output(Settings, ABC):
         return None
 
     @property
-    def valve(self) -> Valve | None:
+    def backpressure(self) -> Backpressure | None:
         return None
 
     @property
@@ -168,7 +168,7 @@ class Output(Settings, ABC):
 
     def kept_rows(self, content: Content) -> list[Row]:
         """For a result that is unchanged, and so came with no body."""
-        data = content.kept(self.question)
+        data = content.kept(self.cache_key)
         return [Row(self.name, data)] if data else []
 
     @abstractmethod

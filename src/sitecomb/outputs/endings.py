@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sitecomb import options
+from sitecomb.config import options
 from sitecomb.errors import OptionError
 from sitecomb.outputs.base import Output
 

@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import options
+from sitecomb.config import options
+from sitecomb.config.options import choice, option
 from sitecomb.model import Effect, Facts, Need, Row, Task
-from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
-from sitecomb.outputs.formats import csv_line, json_array
-from sitecomb.outputs.tree import draw_tree
+from sitecomb.outputs.formats import csv_line, draw_tree, json_array
 
 
 class Item(NamedTuple):

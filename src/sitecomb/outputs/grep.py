@@ -7,7 +7,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitecomb import limits, media, options, urls
+from sitecomb import limits, media, urls
+from sitecomb.config import options
+from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
 from sitecomb.model import (
@@ -22,7 +24,6 @@ from sitecomb.model import (
     Task,
     Text,
 )
-from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.units import readable
 
@@ -109,8 +110,8 @@ class Grep(Output):
         except ValueError as error:
             raise OptionError("keyword", str(error)) from None
 
-    def shape(self) -> dict[str, object]:
-        return super().shape() | {"keyword": self.keyword}
+    def crawl_config(self) -> dict[str, object]:
+        return super().crawl_config() | {"keyword": self.keyword}
 
     @property
     def extract(self) -> Extract:
@@ -129,7 +130,7 @@ class Grep(Output):
         if content.capture is None:
             rows = self.kept_rows(content)
             # An earlier pass may have found that a gzip file holds no text.
-            is_textless = kind.extension == "gz" and content.kept(self.question) is not None
+            is_textless = kind.extension == "gz" and content.kept(self.cache_key) is not None
             is_unread = kind.family == "archive" and not (rows or is_textless)
             yield from [_ARCHIVE] if is_unread else rows
             return

@@ -45,9 +45,9 @@ class Search(NamedTuple):
 def header(grep: Grep) -> list[str]:
     if grep.format != "csv":
         return []
-    brief = ("url",) if grep.urls_only else ("url", "count")
+    job_info = ("url",) if grep.urls_only else ("url", "count")
     return [
-        csv_line(brief if grep.urls_only or grep.count else ("url", "page", "snippet", "place"))
+        csv_line(job_info if grep.urls_only or grep.count else ("url", "page", "snippet", "place"))
     ]
 
 

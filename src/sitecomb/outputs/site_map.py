@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import options, urls
+from sitecomb import urls
+from sitecomb.config import options
+from sitecomb.config.options import choice, option
 from sitecomb.model import Effect, Hop, Need, Row, Task
-from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output, file_option
 from sitecomb.outputs.formats import csv_line
 

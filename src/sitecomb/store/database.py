@@ -11,11 +11,11 @@ NO_LIMIT = 1 << 62
 Values = Sequence[Any]
 
 
-class Severed(StorageError):
+class LeaseLost(StorageError):
     """A worker has lost its connection or its lease. It can join again as a new one."""
 
     @classmethod
-    def by_the_others(cls) -> "Severed":
+    def by_the_others(cls) -> "LeaseLost":
         return cls("this worker was silent for too long, and its hosts were taken over")
 
 

@@ -22,14 +22,14 @@ def key_of(seeds: Iterable[str]) -> str:
 
 def park(state: State, unless: str) -> None:
     """Copy the present pass aside if it is unfinished, unless its seeds have that key."""
-    if state.recall("finished") or not state.recall("shape"):
+    if state.get("finished") or not state.get("shape"):
         return
     db = state.db
     seeds = db.execute("SELECT url FROM urls WHERE role = ?", (Role.SEED.value,))
     if (key := key_of(url for (url,) in seeds)) == unless:
         return
     insert = "INSERT INTO parked VALUES (?, ?, ?)"
-    db.execute(insert, (key, "shape", state.recall("shape")))
+    db.execute(insert, (key, "shape", state.get("shape")))
     for table, query in _OF_THE_PASS.items():
         rows = db.stream(query)
         while some := list(islice(rows, _ROWS_AT_ONCE)):

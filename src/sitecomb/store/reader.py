@@ -24,7 +24,7 @@ _NAME = "state.db"
 _PATIENCE = 3.0
 
 
-class Colleague(NamedTuple):
+class WorkerInfo(NamedTuple):
     """A worker of a shared crawl."""
 
     id: int
@@ -37,7 +37,7 @@ class Snapshot(NamedTuple):
     state: State
     folder: Path
     is_running: bool
-    workers: Sequence[Colleague] = ()
+    workers: Sequence[WorkerInfo] = ()
 
 
 def read(given: Path, look: Callable[[Snapshot], T]) -> T:

@@ -10,7 +10,6 @@ from sitecomb.model import Document, Facts, Row
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.store.quarantine import QuarantineTable
-from sitecomb.traps import Drought
 
 PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
 LASTING_NOTES = (
@@ -18,7 +17,7 @@ LASTING_NOTES = (
     *("passes", "salt", "first_visitor", "sessions"),
 )
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
-DROUGHT_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
+STREAK_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.
 IS_A_RESULT = f"u.id = r.url_id AND r.output = ? AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
 
@@ -48,22 +47,22 @@ class State:
     def transaction(self) -> AbstractContextManager[None]:
         return self.db.transaction()
 
-    def recall(self, key: str) -> Any:
+    def get(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def note(self, key: str, value: object) -> None:
+    def set(self, key: str, value: object) -> None:
         query = (
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
         )
         self.db.write(query, (key, json.dumps(value)), key)
 
     def begin_pass(self, shape: str) -> None:
-        number = (self.recall("passes") or self.recall("pass") or 0) + 1
+        number = (self.get("passes") or self.get("pass") or 0) + 1
         self.clear_pass()
-        self.note("passes", number)
-        self.note("pass", number)
-        self.note("shape", shape)
+        self.set("passes", number)
+        self.set("pass", number)
+        self.set("shape", shape)
 
     def clear_pass(self) -> None:
         for table in PASS_TABLES:
@@ -88,7 +87,7 @@ class State:
     @property
     def is_in_first_pass(self) -> bool:
         """If so, nothing that is stored can spare a request, and need not be looked up."""
-        return self.is_shared and self.recall("pass") == 1 and not self.recall("finished")
+        return self.is_shared and self.get("pass") == 1 and not self.get("finished")
 
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
@@ -101,7 +100,7 @@ class State:
     def forget(self, url: str) -> None:
         self.db.execute("DELETE FROM documents WHERE url = ?", (url,))
 
-    def outline(self, url: str) -> str | None:
+    def link_hash(self, url: str) -> str | None:
         row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
 
@@ -138,19 +137,19 @@ class State:
         query = "INSERT INTO roots SELECT ? WHERE NOT EXISTS (SELECT 1 FROM roots WHERE url = ?)"
         self.db.execute(query, (url, url))
 
-    def drought(self, family: str) -> Drought:
-        return Drought(*self.db.execute(DROUGHT_OF, (family,)).fetchone() or ())
+    def streak(self, family: str) -> tuple[int, ...]:
+        return tuple(self.db.execute(STREAK_OF, (family,)).fetchone() or ())
 
-    def set_drought(self, family: str, drought: Drought) -> None:
-        self.db.replace("droughts", (family, *drought))
+    def set_streak(self, family: str, streak: tuple[int, ...]) -> None:
+        self.db.replace("droughts", (family, *streak))
 
-    def add_wording(self, family: str, wording: str) -> bool:
+    def add_text_hash(self, family: str, text_hash: str) -> bool:
         """Whether it was new."""
         query = (
             "INSERT INTO wordings SELECT ?, ? "
             "WHERE NOT EXISTS (SELECT 1 FROM wordings WHERE family = ? AND wording = ?)"
         )
-        return self.db.execute(query, (family, wording) * 2).rowcount > 0
+        return self.db.execute(query, (family, text_hash) * 2).rowcount > 0
 
     def holds(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""

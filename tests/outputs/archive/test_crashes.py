@@ -23,7 +23,7 @@ FILES = {f"/f{n}.bin": noise(1_500_000 if n == 9 else 20_000, n) for n in range(
 # With small files, and killed at the given call of one step.
 KILLED_AT = """
 import os, pkgutil, signal
-from sitecomb.store import segments
+from sitecomb.outputs.archive import segments
 
 segments.FULL = 200_000
 owner, _, name = {step!r}.rpartition(".")
@@ -42,7 +42,7 @@ setattr(owner, name, deadly)
 """
 INTERRUPTED_IN_A_LARGE_RECORD = """
 import signal
-from sitecomb.store import segments
+from sitecomb.outputs.archive import segments
 
 segments._STRETCH, copy = 1, segments.Segments._copy
 segments.Segments._copy = lambda *a: signal.raise_signal(signal.SIGINT) or copy(*a)
@@ -101,14 +101,14 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(site, sitecomb, url, se
 @pytest.mark.parametrize(
     ("step", "when", "call"),
     [
-        ("sitecomb.store.segments.Segments._begin", "after", 1),
-        ("sitecomb.store.segments.Segments.write", "after", 4),
-        ("sitecomb.store.segments.Segments._copy", "after", 1),
-        ("sitecomb.store.segments.Segments.note", "after", 5),
-        ("sitecomb.store.segments.Segments.roll", "before", 5),
+        ("sitecomb.outputs.archive.segments.Segments._begin", "after", 1),
+        ("sitecomb.outputs.archive.segments.Segments.write", "after", 4),
+        ("sitecomb.outputs.archive.segments.Segments._copy", "after", 1),
+        ("sitecomb.outputs.archive.segments.Segments.note", "after", 5),
+        ("sitecomb.outputs.archive.segments.Segments.roll", "before", 5),
         ("os.replace", "before", 1),
         ("os.replace", "after", 1),
-        ("sitecomb.store.segments.Segments.seal_all", "before", 2),
+        ("sitecomb.outputs.archive.segments.Segments.seal_all", "before", 2),
         ("sitecomb.store.written.sparing_edits", "before", 2),
         ("sitecomb.store.written.sparing_edits", "after", 2),
     ],
@@ -127,7 +127,9 @@ def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, ur
         shutil.rmtree(sitecomb.folder / name)
 
     for step in ("write", "note", "roll"):
-        kill_command_at(sitecomb, command, f"sitecomb.store.segments.Segments.{step}", "after", 3)
+        kill_command_at(
+            sitecomb, command, f"sitecomb.outputs.archive.segments.Segments.{step}", "after", 3
+        )
     assert sitecomb(*command).code == 0
 
     assert len(unbroken["grep"]["results"]) == len(unbroken["map"]) == len(PAGES)
@@ -136,7 +138,7 @@ def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, ur
 
 
 def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
-    kill_at(sitecomb, url, "sitecomb.store.segments.Segments.seal_all", "before", 2)
+    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.seal_all", "before", 2)
 
     sizes = [path.stat().st_size for path in files(sitecomb)]
     assert len(sizes) >= 2
@@ -145,7 +147,7 @@ def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
 
 
 def test_records_that_a_power_cut_lost_are_fetched_again(sitecomb, url):
-    kill_at(sitecomb, url, "sitecomb.store.segments.Segments.roll", "before", 4)
+    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.roll", "before", 4)
     [draft] = files(sitecomb, ".sitecomb/*.warc.gz.open")
     draft.write_bytes(draft.read_bytes()[:-300])
     for wet in files(sitecomb, ".sitecomb/*.wet.gz.open"):

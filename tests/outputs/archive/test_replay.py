@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urljoin
 
 import pytest
 
-from sitecomb.outputs.archive.keys import search_key
+from sitecomb.outputs.archive.index import search_key
 from tests.support import needs
 from tests.support.archives import archive, assert_readers_accept, files, records
 from tests.support.command import COMMAND, patched

@@ -12,20 +12,20 @@ from sitecomb.cli import stdout
 from sitecomb.cli.display import Display
 from sitecomb.cli.flags import flag_name
 from sitecomb.cli.runner import run
-from sitecomb.engine.assembly import job_for, output_kind
+from sitecomb.config.job import Job
+from sitecomb.config.options import Settings, checked, options_of
+from sitecomb.config.seeds import read_seed_list
 from sitecomb.errors import OptionError, UsageError
-from sitecomb.job import Job
-from sitecomb.options import Settings, checked, options_of
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import with_format
-from sitecomb.seeds import read_seed_list
+from sitecomb.outputs.registry import job_for, output_kind
 
 _HOST = re.compile(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
 
 
 def run_command(name: str, values: dict[str, Any]) -> int:
     if name == "run":
-        from sitecomb.engine import jobfile
+        from sitecomb import jobfile
 
         # Read now, so that a fault in one is not blamed on the file.
         with _naming_flags():
@@ -50,7 +50,7 @@ def run_command(name: str, values: dict[str, Any]) -> int:
 
 def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     if values["print_job"]:
-        from sitecomb.engine import jobfile
+        from sitecomb import jobfile
 
         stdout.write(jobfile.dump(job, outputs))
         return 0

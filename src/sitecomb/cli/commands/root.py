@@ -6,7 +6,7 @@ import click
 
 from sitecomb import __version__
 from sitecomb.cli import stdout
-from sitecomb.cli.commands import inspection, stand_in
+from sitecomb.cli.commands import dropin, inspection
 from sitecomb.cli.complaints import complain
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import CrawlCommand
@@ -126,7 +126,7 @@ def job_command(**values: Any) -> int:
     return _crawl("run", values)
 
 
-for _command in (*inspection.COMMANDS, stand_in.as_command):
+for _command in (*inspection.COMMANDS, dropin.as_command):
     sitecomb.add_command(_command)
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb import limits, urls
-from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
+from sitecomb.outputs.results import UNUSABLE
 from sitecomb.read import links
-from sitecomb.store.survey import Ended, Survey
+from sitecomb.store.queries import Ended, StateQueries
 
 REFUSED = (Reason.FORBIDDEN, Reason.REFUSED, Reason.CHALLENGE, Reason.NO_ROBOTS)
 BROKEN = tuple(r for r in Reason if r.verdict is Verdict.FAILED and r not in REFUSED + UNUSABLE)
@@ -39,14 +39,14 @@ class BrokenLinks(NamedTuple):
     has_all_pages: bool
 
     @classmethod
-    def of(cls, survey: Survey) -> "BrokenLinks":
-        broken = [BrokenLink(target) for target in survey.ended_as(BROKEN, _TARGETS_WEIGHED)]
+    def of(cls, queries: StateQueries) -> "BrokenLinks":
+        broken = [BrokenLink(target) for target in queries.ended_as(BROKEN, _TARGETS_WEIGHED)]
         by_url = {link.target.url: link for link in broken}
         parents = {link.target.url: link.target.parent for link in broken}
         # A link to a redirect is as broken as its end.
         targets = list(by_url)
         for _ in range(limits.REDIRECTS):
-            sources = [r for r in survey.redirects_to(targets) if r.url not in by_url]
+            sources = [r for r in queries.redirects_to(targets) if r.url not in by_url]
             if not sources:
                 break
             by_url |= {source.url: by_url[source.detail] for source in sources}
@@ -54,17 +54,17 @@ class BrokenLinks(NamedTuple):
             for source in sources:
                 by_url[source.url].via = source.url
             targets = [source.url for source in sources]
-        has_all_pages = not broken or _find_pages(survey, by_url)
+        has_all_pages = not broken or _find_pages(queries, by_url)
         for url, parent in parents.items():
             if parent and parent not in by_url and not by_url[url].pages:
                 by_url[url].add(parent)
         return cls(sorted(broken, key=lambda link: -link.page_count), has_all_pages)
 
 
-def _find_pages(survey: Survey, by_url: dict[str, BrokenLink]) -> bool:
+def _find_pages(queries: StateQueries, by_url: dict[str, BrokenLink]) -> bool:
     """Whether every page was looked at."""
     left = _LINKS_READ
-    for page, packed in survey.links():
+    for page, packed in queries.links():
         if left <= 0:
             return False
         lines = links.unpack(packed)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.cli.inspection.markup import Markup, tag
-from sitecomb.store.logbook import History
-from sitecomb.store.survey import Stretch, Survey
+from sitecomb.store.queries import StateQueries, Stretch
+from sitecomb.store.run_log import History
 from sitecomb.units import show_count, show_duration
 
 _MOST_BARS, _FEWEST_BARS = 120, 12
@@ -24,13 +24,13 @@ class Traffic(NamedTuple):
     stretches: list[Stretch]
 
     @classmethod
-    def of(cls, survey: Survey, host: str, history: History) -> "Traffic":
+    def of(cls, queries: StateQueries, host: str, history: History) -> "Traffic":
         # A bar too brief for two requests would tower over a slow pace that was in fact kept.
-        pace = survey.fastest_pace(host)
+        pace = queries.fastest_pace(host)
         least = max(history.seconds / _MOST_BARS, round(2 / pace, 6) if pace else 0)
         seconds = next((n for n in _BAR_SECONDS if n >= least), math.ceil(least / 3_600) * 3_600)
         bars = max(_FEWEST_BARS, int(history.seconds / seconds) + 1)
-        return cls(host, seconds, bars, survey.traffic(host, seconds))
+        return cls(host, seconds, bars, queries.traffic(host, seconds))
 
     @property
     def is_paced(self) -> bool:

@@ -7,11 +7,11 @@ from sitecomb.cli.inspection.broken import BROKEN, REFUSED, BrokenLinks
 from sitecomb.cli.inspection.chart import Traffic
 from sitecomb.cli.inspection.overview import Overview
 from sitecomb.cli.inspection.sizes import Sizes
-from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.grep import Found
+from sitecomb.outputs.results import UNUSABLE
+from sitecomb.store.queries import Ended, StateQueries
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.survey import Ended, Survey
 
 LISTED = 50
 _CHARTS = 3
@@ -26,10 +26,10 @@ class Matches(NamedTuple):
     best: list[tuple[str, Found]]
 
     @classmethod
-    def of(cls, survey: Survey) -> "Matches":
-        found = ((url, Found.of(data)) for url, data in survey.highest("grep", _DOCUMENTS))
+    def of(cls, queries: StateQueries) -> "Matches":
+        found = ((url, Found.of(data)) for url, data in queries.highest("grep", _DOCUMENTS))
         best = [(url, Found(total, matches[:_EXAMPLES])) for url, (total, matches) in found]
-        return cls(*survey.counts("grep"), best)
+        return cls(*queries.counts("grep"), best)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,21 +45,21 @@ class Findings:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Findings":
-        overview, survey = Overview.of(snapshot), Survey(snapshot.state)
+        overview, queries = Overview.of(snapshot), StateQueries(snapshot.state)
         asked = [host.name for host in overview.hosts[:_CHARTS] if host.load.requests]
 
         def first(reasons: tuple[Reason, ...], most: int) -> list[Ended]:
             # Asking for no more than there are ends the scan at the last of them.
-            return survey.ended_as(reasons, min(most, sum(overview.reasons[r] for r in reasons)))
+            return queries.ended_as(reasons, min(most, sum(overview.reasons[r] for r in reasons)))
 
         skipped = [r for r, _ in overview.reasons.most_common() if r.verdict is Verdict.SKIPPED]
         has_broken = any(reason in BROKEN for reason in overview.reasons)
         return cls(
             overview,
-            Sizes.of(survey.sizes()),
-            [Traffic.of(survey, host, overview.history) for host in asked],
-            Matches.of(survey) if "grep" in overview.brief.outputs else None,
-            BrokenLinks.of(survey) if has_broken else BrokenLinks([], True),
+            Sizes.of(queries.sizes()),
+            [Traffic.of(queries, host, overview.history) for host in asked],
+            Matches.of(queries) if "grep" in overview.job_info.outputs else None,
+            BrokenLinks.of(queries) if has_broken else BrokenLinks([], True),
             first(REFUSED, LISTED),
             first(UNUSABLE, LISTED),
             {reason: first((reason,), _EXAMPLES) for reason in skipped},

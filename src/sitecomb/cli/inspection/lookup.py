@@ -5,10 +5,10 @@ import re
 from urllib.parse import unquote, unquote_to_bytes
 
 from sitecomb import urls
+from sitecomb.config.seeds import parse_seed
 from sitecomb.errors import UsageError
-from sitecomb.seeds import parse_seed
 from sitecomb.store.frontier import Frontier, Record
-from sitecomb.store.survey import Survey
+from sitecomb.store.queries import StateQueries
 
 _USER = re.compile(r"^((?:\w+:)?//)?[^/?#]*@")
 _SUGGESTIONS = 5
@@ -17,7 +17,7 @@ _ALSO_NEAR = 0.05  # how much less alike than the best a suggestion may be
 _COMPARED = 300  # characters; comparing is quadratic
 
 
-def spellings(typed: str, seeds: list[str], survey: Survey) -> list[str]:
+def spellings(typed: str, seeds: list[str], queries: StateQueries) -> list[str]:
     """What may be meant, the likeliest first. A path is taken to be on a seed's site."""
     typed = _USER.sub(r"\1", typed.strip())
     is_path = typed.startswith("/") and not typed.startswith("//")
@@ -30,30 +30,30 @@ def spellings(typed: str, seeds: list[str], survey: Survey) -> list[str]:
     if is_path:
         # `seeds` holds only the first few.
         for target in dict.fromkeys(url.removeprefix(urls.origin(url)) for url in meant):
-            meant += survey.on_seed_sites(target)
+            meant += queries.on_seed_sites(target)
     # A seed may have kept its session id, and a link may have lost one that is ambiguous.
     meant = [*map(parse_seed, whole), *meant, *map(urls.without_tokens, meant)]
     return list(dict.fromkeys(meant + [_other_scheme(url) for url in meant]))
 
 
-def find(frontier: Frontier, survey: Survey, meant: list[str]) -> Record | None:
+def find(frontier: Frontier, queries: StateQueries, meant: list[str]) -> Record | None:
     for url in meant:
         if record := frontier.find(url):
             return record
     # People do not know which characters a site escapes, or in which case.
     for url in meant:
         plain = unquote_to_bytes(url)
-        for known in survey.with_escapes(urls.origin(url)):
+        for known in queries.with_escapes(urls.origin(url)):
             if unquote_to_bytes(known) == plain:
                 return frontier.find(known)
     return None
 
 
-def nearest(survey: Survey, meant: list[str]) -> list[str]:
+def nearest(queries: StateQueries, meant: list[str]) -> list[str]:
     wanted = meant[0]
-    candidates = {known for url in meant for known in survey.around(url, _CANDIDATES // 2)}
+    candidates = {known for url in meant for known in queries.around(url, _CANDIDATES // 2)}
     name = urls.path(wanted).rstrip("/").rpartition("/")[2]
-    candidates.update(survey.containing(name or urls.host(wanted), _CANDIDATES))
+    candidates.update(queries.containing(name or urls.host(wanted), _CANDIDATES))
     ranked = sorted((-_likeness(wanted, known), known) for known in candidates)[:_SUGGESTIONS]
     return [known for unlikeness, known in ranked if unlikeness <= ranked[0][0] + _ALSO_NEAR]
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from sitecomb import urls
 from sitecomb.cli.wording import show_scope, show_seeds_only
 from sitecomb.model import Reason, Verdict
-from sitecomb.store.logbook import Brief, History
-from sitecomb.store.reader import Colleague, Snapshot
-from sitecomb.store.survey import Load, Survey
+from sitecomb.store.queries import Load, StateQueries
+from sitecomb.store.reader import Snapshot, WorkerInfo
+from sitecomb.store.run_log import History, JobInfo
 from sitecomb.units import show_count, show_duration, show_size
 
 _ENDINGS = {"interrupt": "Interrupted", "error": "Stopped by an error"}
@@ -41,28 +41,28 @@ class HostCounts:
 @dataclass(frozen=True, slots=True)
 class Overview:
     condition: str  # running, finished, stopped or killed
-    brief: Brief
+    job_info: JobInfo
     history: History
     reasons: Counter[Reason]
     verdicts: Counter[Verdict]
     hosts: list[HostCounts]  # the busiest first
     load: Load
     scope: str
-    workers: Sequence[Colleague]
+    workers: Sequence[WorkerInfo]
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Overview":
-        state, survey = snapshot.state, Survey(snapshot.state)
-        brief, history = Brief.of(state), History.of(state)
+        state, queries = snapshot.state, StateQueries(snapshot.state)
+        job_info, history = JobInfo.of(state), History.of(state)
         reasons, verdicts = Counter[Reason](), Counter[Verdict]()
         by_host: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
-        for origin, reason, number in survey.tally():
+        for origin, reason, number in queries.tally():
             verdict = reason.verdict if reason else Verdict.QUEUED
             verdicts[verdict] += number
             by_host[urls.host(origin + "/")][verdict] += number
             if reason:
                 reasons[reason] += number
-        loads, holds = survey.loads(), state.holds()
+        loads, holds = queries.loads(), state.holds()
         hosts = [
             HostCounts(name, by_host[name], loads.get(name, Load()), holds.get(name, 0.0))
             for name in {*by_host, *loads}
@@ -70,13 +70,13 @@ class Overview:
         hosts.sort(key=lambda host: (-host.load.requests, -host.verdicts.total(), host.name))
         return cls(
             condition_of(snapshot),
-            brief,
+            job_info,
             history,
             Counter({reason: reasons[reason] for reason in Reason if reasons[reason]}),
             verdicts,
             hosts,
             Load(*map(sum, zip(*loads.values(), strict=True))),
-            _scope(brief, list(state.roots().values())),
+            _scope(job_info, list(state.roots().values())),
             snapshot.workers,
         )
 
@@ -104,7 +104,7 @@ class Overview:
 def condition_of(snapshot: Snapshot) -> str:
     if snapshot.is_running:
         return "running"
-    if snapshot.state.recall("finished"):
+    if snapshot.state.get("finished"):
         return "finished"
     return "stopped" if History.of(snapshot.state).ending else "killed"
 
@@ -113,10 +113,10 @@ def show_time(moment: float | None) -> str:
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC" if moment else "unknown"
 
 
-def _scope(brief: Brief, grown: list[str]) -> str:
-    if brief.options.get("seeds_only"):
-        return show_seeds_only(brief.seed_count)
-    if not (roots := list(dict.fromkeys(brief.roots + grown))):
+def _scope(job_info: JobInfo, grown: list[str]) -> str:
+    if job_info.options.get("seeds_only"):
+        return show_seeds_only(job_info.seed_count)
+    if not (roots := list(dict.fromkeys(job_info.roots + grown))):
         return "unknown"
-    scope, depth = brief.options.get("scope", ""), brief.options.get("depth")
-    return show_scope(scope, depth, roots, max(len(roots), brief.root_count))
+    scope, depth = job_info.options.get("scope", ""), job_info.options.get("depth")
+    return show_scope(scope, depth, roots, max(len(roots), job_info.root_count))

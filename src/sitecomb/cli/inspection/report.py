@@ -8,14 +8,15 @@ from pathlib import Path
 
 import click
 
-from sitecomb import __version__, options
+from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.inspection import source
 from sitecomb.cli.inspection.findings import Findings
 from sitecomb.cli.inspection.markup import tag
 from sitecomb.cli.inspection.sections import Sections
-from sitecomb.engine.writers.result_file import check_writable, replacing
+from sitecomb.config import options
 from sitecomb.errors import UsageError
+from sitecomb.outputs.result_files import check_writable, replacing
 from sitecomb.store import reader
 from sitecomb.units import printable
 

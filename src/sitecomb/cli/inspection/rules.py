@@ -5,16 +5,16 @@ import shlex
 from sitecomb.cli.flags import flag_name
 from sitecomb.model import Reason
 from sitecomb.selection import Patterns
-from sitecomb.store.logbook import Brief
+from sitecomb.store.run_log import JobInfo
 from sitecomb.units import show_size
 
 _PATTERNS = (Reason.FOLLOW, Reason.SKIP, Reason.ACCEPT, Reason.REJECT)
 _LISTS = (Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
 
 
-def rule_for(reason: Reason, brief: Brief, url: str | None = None) -> str | None:
+def rule_for(reason: Reason, job_info: JobInfo, url: str | None = None) -> str | None:
     """Given a URL, only the patterns that refused it are named."""
-    options = brief.options
+    options = job_info.options
     if reason is Reason.SCOPE and "scope" in options:
         external = f" --external {options['external']}" if options["external"] else ""
         return f"--scope {options['scope']}{external}"

@@ -11,10 +11,10 @@ from sitecomb.cli.inspection.overview import HOST_COLUMNS, show_time
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.cli.inspection.sizes import ROWS, Heap
 from sitecomb.cli.wording import and_more
-from sitecomb.engine.results import UNUSABLE
 from sitecomb.model import Reason, Verdict
 from sitecomb.outputs.grep import Found
-from sitecomb.store.survey import Ended
+from sitecomb.outputs.results import UNUSABLE
+from sitecomb.store.queries import Ended
 from sitecomb.units import show_count, show_duration, show_size
 
 _HOSTS = 15
@@ -23,19 +23,19 @@ _HOSTS = 15
 class Sections:
     def __init__(self, findings: Findings) -> None:
         self._found, self._overview = findings, findings.overview
-        self._brief = brief = findings.overview.brief
-        self._home = urls.origin(brief.seeds[0]) if brief.seeds else ""
-        first = decoded(brief.seeds[0].partition("?")[0]) if brief.seeds else "//a site"
-        self.subject = first.partition("//")[2].rstrip("/") + and_more(1, brief.seed_count)
+        self._job_info = job_info = findings.overview.job_info
+        self._home = urls.origin(job_info.seeds[0]) if job_info.seeds else ""
+        first = decoded(job_info.seeds[0].partition("?")[0]) if job_info.seeds else "//a site"
+        self.subject = first.partition("//")[2].rstrip("/") + and_more(1, job_info.seed_count)
 
     def header(self) -> Markup:
-        overview, brief = self._overview, self._brief
+        overview, job_info = self._overview, self._job_info
         is_whole = overview.condition == "finished" and not overview.is_incomplete
-        seeds = [[", " if number else "", link(seed)] for number, seed in enumerate(brief.seeds)]
+        seeds = [[", " if number else "", link(seed)] for number, seed in enumerate(job_info.seeds)]
         facts: dict[str, Content] = {
-            "Seeds": [seeds, and_more(len(seeds), brief.seed_count)],
+            "Seeds": [seeds, and_more(len(seeds), job_info.seed_count)],
             "Scope": overview.scope,
-            "Outputs": ", ".join(brief.outputs),
+            "Outputs": ", ".join(job_info.outputs),
             "Started": show_time(overview.history.started),
             "Until": show_time(overview.history.updated),
             "Took": overview.time_taken,
@@ -121,7 +121,7 @@ class Sections:
             return
         searched = show_count(matches.searched, "document")
         total = show_count(matches.total, "match")
-        keyword = tag("q", self._brief.options.get("keyword"))
+        keyword = tag("q", self._job_info.options.get("keyword"))
         yield _lead(total, " for ", keyword, f" in {matches.matching:,} of {searched} searched.")
         yield (self._document(url, found) for url, found in matches.best)
         yield more(len(matches.best), matches.matching)
@@ -183,7 +183,7 @@ class Sections:
     def _left_out(self) -> Iterator[Content]:
         rows: list[list[Content]] = []
         for reason, examples in self._found.left_out.items():
-            rule, number = rule_for(reason, self._brief), self._overview.reasons[reason]
+            rule, number = rule_for(reason, self._job_info), self._overview.reasons[reason]
             phrase = reason.phrase.partition(" (see ")[0] if rule else reason.phrase
             cause = [_sentence(phrase), tag("div", tag("code", rule)) if rule else None]
             shown = [tag("div", link(example.url, self._home)) for example in examples]

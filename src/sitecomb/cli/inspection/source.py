@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from sitecomb.cluster_options import read_state
+from sitecomb.config.cluster import read_state
 from sitecomb.errors import UsageError
 from sitecomb.store import reader
 from sitecomb.store.database import require_postgres

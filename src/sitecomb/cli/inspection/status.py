@@ -25,15 +25,15 @@ def run_status(state: str, style: str) -> int:
 
 
 def _lines(overview: Overview) -> Iterator[str]:
-    brief, history, load = overview.brief, overview.history, overview.load
+    job_info, history, load = overview.job_info, overview.history, overview.load
     advice = "; run the same command to carry on" * (overview.condition in ("stopped", "killed"))
     yield f"{overview.headline}{advice}."
     yield ""
-    if brief.seeds:
-        yield f"Seeds    {brief.seeds[0]}{and_more(1, brief.seed_count)}"
+    if job_info.seeds:
+        yield f"Seeds    {job_info.seeds[0]}{and_more(1, job_info.seed_count)}"
     yield f"Scope    {overview.scope}"
-    keyword = f' (keyword "{brief.options["keyword"]}")' if "keyword" in brief.options else ""
-    yield f"Outputs  {', '.join(brief.outputs)}{keyword}"
+    keyword = f' (keyword "{job_info.options["keyword"]}")' if "keyword" in job_info.options else ""
+    yield f"Outputs  {', '.join(job_info.outputs)}{keyword}"
     yield f"Started  {show_time(history.started)}"
     yield f"Updated  {show_time(history.updated)}"
     requests = show_count(load.requests, "request")
@@ -65,15 +65,15 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def _fields(overview: Overview) -> dict[str, object]:
-    brief, history = overview.brief, overview.history
+    job_info, history = overview.job_info, overview.history
     return {
         "condition": overview.condition,
         "stopped_by": history.ending if overview.condition == "stopped" else None,
         "incomplete": overview.is_incomplete,
-        "seeds": brief.seeds,
-        "seed_count": brief.seed_count,
+        "seeds": job_info.seeds,
+        "seed_count": job_info.seed_count,
         "scope": overview.scope,
-        "outputs": brief.outputs,
+        "outputs": job_info.outputs,
         "started": _iso(history.started),
         "updated": _iso(history.updated),
         "seconds": round(history.seconds, 3),

@@ -13,13 +13,13 @@ from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.engine import sitemaps
 from sitecomb.model import UNCHANGED, Hop, Reason, Role, Verdict
 from sitecomb.net import robots
+from sitecomb.outputs.files.publisher import Folder
 from sitecomb.outputs.grep import Found
 from sitecomb.read import links
 from sitecomb.store import reader
-from sitecomb.store.folder import Folder
 from sitecomb.store.frontier import FAR, Record
-from sitecomb.store.logbook import Brief
-from sitecomb.store.survey import Survey
+from sitecomb.store.queries import StateQueries
+from sitecomb.store.run_log import JobInfo
 from sitecomb.units import show_count, show_size
 
 _ENDS_SHOWN = 15  # steps at each end of a long chain
@@ -43,12 +43,12 @@ class _Inquiry:
     def __init__(self, snapshot: reader.Snapshot) -> None:
         self._snapshot = snapshot
         self._state, self._frontier = snapshot.state, snapshot.state.frontier
-        self._survey, self._brief = Survey(snapshot.state), Brief.of(snapshot.state)
+        self._queries, self._job_info = StateQueries(snapshot.state), JobInfo.of(snapshot.state)
 
     def answer(self, typed: str) -> tuple[bool, list[str]]:
-        meant = lookup.spellings(typed, self._brief.seeds, self._survey)
-        record = lookup.find(self._frontier, self._survey, meant)
-        sitemap = lookup.find(self._frontier, self._survey, [url + sitemaps.MARK for url in meant])
+        meant = lookup.spellings(typed, self._job_info.seeds, self._queries)
+        record = lookup.find(self._frontier, self._queries, meant)
+        sitemap = lookup.find(self._frontier, self._queries, [url + sitemaps.MARK for url in meant])
         robots_url, as_rules = self._robots(meant)
         if not (record := record or sitemap):
             if as_rules:
@@ -65,7 +65,7 @@ class _Inquiry:
     def _robots(self, meant: list[str]) -> tuple[str, str | None]:
         """The robots.txt that is meant, if one is, and what came of the last request for it."""
         for url in (url for url in meant if url == urls.origin(url) + "/robots.txt"):
-            if outcome := self._state.recall(robots.NOTE + urls.origin(url)):
+            if outcome := self._state.get(robots.NOTE + urls.origin(url)):
                 return url, outcome
         return "", None
 
@@ -87,16 +87,19 @@ class _Inquiry:
             yield "Content", content
         if document and document.is_shell:
             advice = "it is empty until they run; see --render"
-            yield "Scripts", "they left it empty" if self._brief.options.get("render") else advice
+            yield (
+                "Scripts",
+                "they left it empty" if self._job_info.options.get("render") else advice,
+            )
         if saved := self._saved(record):
             yield "Saved", saved
-        for kind, name in self._survey.archived(record.url).items():
-            yield kind, str(self._place(self._brief.archive) / name)
-        rows = self._survey.rows_of(record.id)
+        for kind, name in self._queries.archived(record.url).items():
+            yield kind, str(self._place(self._job_info.archive) / name)
+        rows = self._queries.rows_of(record.id)
         if rows and record.reason is not Reason.DUPLICATE:
             yield "Outputs", ", ".join(sorted({*rows, *(["get"] if saved else [])}))
         if "grep" in rows:
-            keyword = self._brief.options.get("keyword")
+            keyword = self._job_info.options.get("keyword")
             yield "Matches", f'{Found.of(rows["grep"]).total:,} for "{keyword}"'
 
     def _outcome(self, record: Record) -> str:
@@ -115,19 +118,19 @@ class _Inquiry:
             return "the site's robots.txt; see --ignore-robots"
         if record.reason is Reason.NOFOLLOW:
             return "a robots meta tag or X-Robots-Tag; see --ignore-robots"
-        return rule_for(record.reason, self._brief, record.url) if record.reason else None
+        return rule_for(record.reason, self._job_info, record.url) if record.reason else None
 
     def _saved(self, record: Record) -> str | None:
-        layout = self._brief.options.get("layout")
-        path = self._survey.path_of(record.url, layout)
+        layout = self._job_info.options.get("layout")
+        path = self._queries.path_of(record.url, layout)
         if path is None and record.reason is Reason.DUPLICATE:
-            path = self._survey.path_of(urls.folder(record.url), layout)
+            path = self._queries.path_of(urls.folder(record.url), layout)
         if path is None:
             return None
-        is_current = record.verdict is Verdict.DONE and self._brief.files
+        is_current = record.verdict is Verdict.DONE and self._job_info.files
         remark = "" if is_current else " (by an earlier pass)"
-        if self._brief.files:
-            root = self._place(self._brief.files)
+        if self._job_info.files:
+            root = self._place(self._job_info.files)
             if not Folder(root).exists(path):
                 remark += " (not there now)"
             path = os.path.normpath(root / path)
@@ -179,12 +182,12 @@ class _Inquiry:
             yield "  Never met: no page that the crawl walked leads to it."
         else:
             yield "  Not met so far: the crawl has not finished, and may yet come to it."
-        if path := self._survey.path_of(meant[0], self._brief.options.get("layout")):
+        if path := self._queries.path_of(meant[0], self._job_info.options.get("layout")):
             yield f"  An earlier pass saved it as {path}."
         folder = lookup.enclosing(self._frontier, meant)
         if folder and folder.verdict is not Verdict.DONE:
             yield f"  The folder above it, {folder.url}, is {self._outcome(folder)}."
-        if near := lookup.nearest(self._survey, meant):
+        if near := lookup.nearest(self._queries, meant):
             yield from ("", "The nearest URLs that it knows:")
             for record in filter(None, map(self._frontier.find, near)):
                 yield f"  {record.verdict.name.lower():<9}{record.url}"

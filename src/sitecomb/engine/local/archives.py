@@ -17,11 +17,10 @@ from datetime import UTC, datetime
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
 from sitecomb.read import coding
-from sitecomb.store.capture_dates import CaptureDates
-from sitecomb.store.captures_met import CapturesMet
+from sitecomb.store.captures import CaptureDates, CapturesMet
 from sitecomb.store.staging import Spool
 from sitecomb.units import printable
 

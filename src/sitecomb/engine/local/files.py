@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.budget import Budget
 from sitecomb.engine.local.archives import Archived, Archives, companions, is_archive
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.budget import Budget
 from sitecomb.layout import DRAFT, OWN_FOLDER, holds_sidecars
 from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, SavedFile, Task
+from sitecomb.outputs.files import manifest
 from sitecomb.read import coding
-from sitecomb.store import manifest
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 from sitecomb.units import printable

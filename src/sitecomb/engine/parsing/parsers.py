@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sitecomb.engine.fetching.download import Supplies
-from sitecomb.engine.fetching.recorder import Recorder
-from sitecomb.engine.fetching.scheduler import Scheduler
-from sitecomb.engine.fetching.trouble import Troubles
-from sitecomb.engine.observer import Observer
-from sitecomb.engine.parsing.pool import Pool
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.fetch.download import Supplies
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.parse.pool import Pool
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.retries import RetryPolicy
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.observer import Observer
 from sitecomb.scope import Scope
 from sitecomb.store.staging import Staging
 
@@ -20,7 +20,7 @@ class Engine(NamedTuple):
     supplies: Supplies
     scope: Scope
     scheduler: Scheduler
-    troubles: Troubles
+    troubles: RetryPolicy
     observer: Observer
     recorder: Recorder | None
 
@@ -36,6 +36,6 @@ class Parsers(Pool):
 def open_parsers(plan: Plan, staging: Staging, wake: Callable[[], None]) -> Parsers:
     if not plan.job.render or plan.job.paths or plan.job.ray:
         return Parsers(plan, staging.folder, wake)
-    from sitecomb.engine.rendering.parsers import RenderingParsers
+    from sitecomb.engine.render.renderer import RenderingParsers
 
     return RenderingParsers(plan, staging.folder, wake)

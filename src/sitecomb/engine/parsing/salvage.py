@@ -1,8 +1,8 @@
 """Archiving, in a parser process, a response from which no result came."""
 
 from sitecomb import media
-from sitecomb.engine import secrecy
-from sitecomb.engine.plan import Plan
+from sitecomb.engine.parse import redaction
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason
 from sitecomb.outputs.archive import archive_among, records
 from sitecomb.store.staging import Staging
@@ -18,4 +18,4 @@ def salvage(plan: Plan, staging: Staging, capture: Capture, outcome: Outcome) ->
     if archive and archive.writes_warc:
         append, secrets = records.exchange(capture, staging.new_path), plan.job.logins.secrets
         secrets.adopt(capture.head.learned)
-        outcome.effects.append(secrecy.marked(secrets, append, capture))
+        outcome.effects.append(redaction.marked(secrets, append, capture))

@@ -2,9 +2,9 @@
 
 from sitecomb import limits, media, urls
 from sitecomb.engine import sitemaps
-from sitecomb.engine.content import Body
 from sitecomb.model import Document, Hop, Outcome, Problem, Reason, Task
 from sitecomb.net.robots import Robots
+from sitecomb.outputs.content import Body
 from sitecomb.read import coding, links
 from sitecomb.read.sitemap import read_sitemap
 

@@ -2,8 +2,8 @@
 
 import hashlib
 
-from sitecomb.engine.content import Body
 from sitecomb.model import Outcome, Place
+from sitecomb.outputs.content import Body
 
 
 def save_as_rendered(outcome: Outcome, html: bytes) -> Body | None:

@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.observer import Observer
 from sitecomb.engine.summary import ExitCode
-from sitecomb.engine.writers.sink import Sink
+from sitecomb.observer import Observer
+from sitecomb.outputs.result_files import Sink
 
 
 class Stage(NamedTuple):
@@ -14,7 +14,7 @@ class Stage(NamedTuple):
     sink: Sink
 
 
-class Closing(NamedTuple):
+class OutputSummary(NamedTuple):
     """What one output adds to the summary."""
 
     headline: str
@@ -28,4 +28,4 @@ class Writer(ABC):
         """Write what is ready. Called after each commit, and once when the crawl has ended."""
 
     @abstractmethod
-    def closing(self) -> Closing: ...
+    def closing(self) -> OutputSummary: ...

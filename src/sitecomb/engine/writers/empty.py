@@ -7,15 +7,14 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sitecomb.engine.observer import Observer
 from sitecomb.engine.summary import ExitCode
-from sitecomb.engine.writers.result_file import check_writable, replacing
-from sitecomb.engine.writers.sink import Sink
 from sitecomb.engine.writers.writing import targets
+from sitecomb.observer import Observer
 from sitecomb.outputs import grep_formats
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.result_files import Sink, check_writable, replacing
 from sitecomb.outputs.site_map import SiteMap
 
 

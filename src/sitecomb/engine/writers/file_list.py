@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.outputs.file_list import FileList, Item
 from sitecomb.store.state import Result
 from sitecomb.units import show_count
@@ -22,8 +22,8 @@ class ListWriter(Writer):
             results = self._counted(self._results.by_url())
             self._sink.write(self._listing.lines(Item.of(r.url, r.data, r.listed) for r in results))
 
-    def closing(self) -> Closing:
-        return Closing(f"{show_count(self._count, 'file')} listed{self._sink.where()}")
+    def closing(self) -> OutputSummary:
+        return OutputSummary(f"{show_count(self._count, 'file')} listed{self._sink.where()}")
 
     def _counted(self, results: Iterable[Result]) -> Iterator[Result]:
         for result in results:

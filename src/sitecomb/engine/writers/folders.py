@@ -1,6 +1,6 @@
 """`get` and `archive`, whose results the engine itself puts on disk."""
 
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.outputs.base import Output
 from sitecomb.units import show_count
 
@@ -13,8 +13,8 @@ class FolderWriter(Writer):
     def step(self, final: bool) -> None:
         pass
 
-    def closing(self) -> Closing:
+    def closing(self) -> OutputSummary:
         home = self._output.home
         if self._output.destination:
-            return Closing(f"{show_count(self._results.saved(), 'file')} in {home}")
-        return Closing(f"{show_count(self._results.count(), 'URL')} archived in {home}")
+            return OutputSummary(f"{show_count(self._results.saved(), 'file')} in {home}")
+        return OutputSummary(f"{show_count(self._results.count(), 'URL')} archived in {home}")

@@ -1,5 +1,5 @@
 from sitecomb.engine.summary import ExitCode
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.outputs import grep_formats
 from sitecomb.outputs.grep import Found, Grep
 from sitecomb.store.state import Result
@@ -23,10 +23,10 @@ class GrepWriter(Writer):
         elif final:
             self._write_report()
 
-    def closing(self) -> Closing:
+    def closing(self) -> OutputSummary:
         matches = show_count(self._matches, "match")
         found_in = f"{matches} in {self._matching:,} of" if self._matches else "No match in"
-        return Closing(
+        return OutputSummary(
             f"{found_in} {show_count(self._searched, 'document')} searched{self._sink.where(',')}",
             exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
         )
@@ -51,7 +51,7 @@ class GrepWriter(Writer):
             matches=self._matches,
             visited=self._results.visited(),
             parsed=self._searched,
-            reasons=self._crawl.summary().census.reasons,
+            reasons=self._crawl.summary().totals.reasons,
             unsearched=self._results.problems(grep_formats.UNSEARCHED),
         )
         ranked = ((result.url, Found.of(result.data)) for result in self._results.by_count())

@@ -2,7 +2,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from sitecomb.engine.summary import ExitCode
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.outputs.site_map import Entry, SiteMap
 from sitecomb.units import show_count
 
@@ -29,7 +29,7 @@ class MapWriter(Writer):
         if final:
             self._sink.write(["]" if self._count else "[]"])
 
-    def closing(self) -> Closing:
+    def closing(self) -> OutputSummary:
         headline = f"{show_count(self._count, 'page')} mapped{self._sink.where()}"
         if self._map.check:
             headline += f", {show_count(len(self._broken), 'broken target')}"
@@ -39,7 +39,7 @@ class MapWriter(Writer):
             for url, (reason, first, count) in sorted(self._broken.items())
         ]
         code = ExitCode.NOT_AS_HOPED if self._broken else ExitCode.FINISHED
-        return Closing(headline, details, code)
+        return OutputSummary(headline, details, code)
 
     def _lines(self, final: bool) -> Iterator[str]:
         new = self._results.new(final=final)

@@ -5,12 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.observer import Observer
-from sitecomb.engine.writers.base import Closing, Stage, Writer
+from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.engine.writers.folders import FolderWriter
-from sitecomb.engine.writers.result_file import check_writable
-from sitecomb.engine.writers.sink import Sink, file_sink
+from sitecomb.observer import Observer
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.result_files import Sink, check_writable, file_sink
 
 WriterFor = Callable[[Output, Stage], Writer]
 
@@ -32,7 +31,7 @@ def write_results(
     *,
     may_replace: bool,
     stream: Sink | None = None,
-) -> list[Closing]:
+) -> list[OutputSummary]:
     """An output that names no file is written to `stream`, if there is one.
 
     `on_commit` is told whether it was the last.

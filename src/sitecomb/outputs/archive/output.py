@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitecomb import limits, options
+from sitecomb import limits
+from sitecomb.config import options
+from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.model import Document, Effect, Extract, Need, Row, Task
-from sitecomb.options import choice, option
 from sitecomb.outputs.base import Content, Output
 
 _LONGEST_TITLE = 200

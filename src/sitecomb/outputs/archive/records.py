@@ -6,10 +6,10 @@ from collections.abc import Callable
 from operator import itemgetter
 
 from sitecomb import __version__, urls
-from sitecomb.job import Job
+from sitecomb.config.job import Job
 from sitecomb.model import NO_CONTENT, RENDERED, Append, Capture, Entry, Head, Prose, Series, Wire
-from sitecomb.outputs.archive import messages, warc
-from sitecomb.outputs.archive.keys import search_key
+from sitecomb.outputs.archive import warc
+from sitecomb.outputs.archive.index import search_key
 
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _RESPONSE = "application/http; msgtype=response"
@@ -48,7 +48,7 @@ def exchange(
     """The response and its request. A body that the archive has already is not stored again."""
     head, body, original = capture.head, capture.body, capture.original
     assert head.wire
-    start = messages.stored_head(head.wire.response, head.status, capture.size)
+    start = warc.stored_head(head.wire.response, head.status, capture.size)
     mime = _MEDIA_TYPE.match(head.get("content-type"))
     entry = _entry(capture.url, head.wire, _kind(capture), warc.digest(body))._replace(
         status=head.status, mime=mime[0].lower() if mime else "unk", source=source, title=title
@@ -143,7 +143,7 @@ def _fields(kind: str, entry: Entry, wire: Wire) -> warc.Fields:
         "WARC-Date": entry.date,
         "WARC-Record-ID": entry.id,
         "WARC-IP-Address": wire.address,
-        "WARC-Protocol": messages.protocol(wire.response),
+        "WARC-Protocol": warc.protocol(wire.response),
         "WARC-Payload-Digest": entry.digest,
     }
 

@@ -15,8 +15,8 @@ from sitecomb.outputs.matching.folding import (
     order_marks,
     plain_form,
     settle_line_ends,
+    trace,
 )
-from sitecomb.outputs.matching.offsets import trace
 from sitecomb.outputs.matching.words import is_unspaced, splits_character, whole_word
 
 _LINE_END = r" *+\n *+"

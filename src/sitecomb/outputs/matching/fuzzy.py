@@ -11,9 +11,14 @@ from itertools import pairwise
 
 from sitecomb.outputs.matching.automaton import Automaton
 from sitecomb.outputs.matching.default import whole_characters
-from sitecomb.outputs.matching.folding import Folding, bare_form, order_marks, settle_line_ends
+from sitecomb.outputs.matching.folding import (
+    Folding,
+    bare_form,
+    order_marks,
+    settle_line_ends,
+    trace,
+)
 from sitecomb.outputs.matching.gaps import BREAK, FILLERS, GAPS, JOINT, SPACE, close_gaps
-from sitecomb.outputs.matching.offsets import trace
 from sitecomb.outputs.matching.words import splits_character, whole_word, word_edge
 
 _BLOCK = 1 << 15

@@ -4,7 +4,7 @@ A tree cannot be written back as it was read, so this scans the source for the p
 references instead. The scan is linear and goes in short steps, between which Ctrl-C is heard.
 """
 
-from sitecomb.read.rewriting.document import rewrite
+from sitecomb.read.rewriting.editor import rewrite
 from sitecomb.read.rewriting.edits import undo
 
 __all__ = ["rewrite", "undo"]

@@ -4,14 +4,29 @@ None among them stands for work that needed no edit, so that the caller may stop
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from sitecomb.read.rewriting import css, tags
-from sitecomb.read.rewriting.edits import Edit
-from sitecomb.read.rewriting.linker import Linker
-from sitecomb.read.rewriting.source import Source
+from sitecomb import urls
+from sitecomb.read.references import resolve_all
+from sitecomb.read.rewriting import edits, tags
+from sitecomb.read.rewriting.edits import Edit, Source
 from sitecomb.read.rewriting.tags import Attribute, Sheet, Tag
 
+_BLANK = "".join(map(chr, range(0x21)))
+_SPACE = r"[ \t\r\n\f]"
+_ESCAPE = rf"\\(?:[0-9a-f]{{1,6}}+(?:\r\n|{_SPACE})?+|\r\n|.)"
+_STRING = rf"""(?:"(?:[^"\\\n]++|{_ESCAPE})*+"?+|'(?:[^'\\\n]++|{_ESCAPE})*+'?+)"""
+_BARE = rf"""(?:[^ \t\r\n\f"'()\\]++|{_ESCAPE})*+"""
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z) | \\. | [();{{}}] | @import\b | @namespace\b | image-set\(
+    | (?<![\w-])url\({_SPACE}*+(?!["'])(?P<bare>{_BARE}){_SPACE}*+\)?
+    | (?<![\w-])url\( | (?P<string>{_STRING})""",
+    _FLAGS | re.VERBOSE,
+)
+_ESCAPED = re.compile(_ESCAPE, _FLAGS)
+_NOT_PLAIN = re.compile(r"""[^!-~]|["'()\\<>&]""")
 # From disk every request crosses origins, and one with these must pass CORS, which no file does.
 _NEED_CORS = ("integrity", "crossorigin")
 _HAS_BASE = re.compile(r"<base\s", re.IGNORECASE)
@@ -20,6 +35,115 @@ _REFRESH = re.compile(
     r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.*))""",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
+
+
+class Relinked(NamedTuple):
+    reference: str | None  # None if it is right as it is
+    was_own: bool = False  # it is saved, or on the page's origin, where no CORS was needed
+
+
+class Linker:
+    """`locate` gives the relative reference to a URL's saved file, if it has one."""
+
+    def __init__(self, url: str, encoding: str, locate: Callable[[str], str | None]) -> None:
+        self._url = self._base = url
+        self._encoding = encoding
+        self._locate = locate
+
+    def set_base(self, reference: str) -> None:
+        self._base = urls.resolve(self._url, reference) or self._url
+
+    def __call__(self, reference: str, *, needs_server: bool = False) -> Relinked:
+        address, mark, fragment = reference.strip(_BLANK).partition("#")
+        if not address and self._base == self._url:
+            return Relinked(None)
+        found = resolve_all([address], self._base, self._encoding) if address else [self._base]
+        if not found:
+            return Relinked(None)
+        url = found[0]
+        if local := None if needs_server else self._locate(urls.identity(url)):
+            is_right = address.removeprefix("./") == local
+            return Relinked(None if is_right else local + mark + fragment, True)
+        is_right = address.lower().startswith(("http://", "https://"))
+        was_own = urls.origin(url) == urls.origin(self._url)
+        return Relinked(None if is_right else url + mark + fragment, was_own)
+
+
+def spans(source: str) -> Iterator[tuple[int, int] | None]:
+    """Of each URL, without its quotes. None is for any other token, so the caller may stop."""
+    rule = ""
+    functions: list[bool] = []  # for each that is open, whether a string in it is a URL
+    for match in _TOKEN.finditer(source):
+        token, span = match[0], None
+        if match.lastgroup == "bare":
+            span = match.span("bare") if token[-1] == ")" else None
+        elif match.lastgroup == "string":
+            is_url = functions[-1] if functions else rule == "@import"
+            if is_url and token[1:].endswith(token[0]):
+                span = match.start() + 1, match.end() - 1
+        elif token[0] == "@":
+            rule = token.lower()
+        elif token in ";{}":
+            rule, functions = "", []
+        elif token == ")":
+            del functions[-1:]
+        elif token[0] not in "/\\":
+            functions.append(token != "(")
+        # A namespace is a name that only looks like a URL.
+        yield None if rule == "@namespace" else span
+
+
+def unescape(text: str) -> str:
+    return _ESCAPED.sub(_character, text)
+
+
+def escape(text: str) -> str:
+    """Fit for any quotes or none, in any encoding, and inside HTML too."""
+    return _NOT_PLAIN.sub(lambda match: f"\\{ord(match[0]):06x}", text)
+
+
+def _character(match: re.Match[str]) -> str:
+    escaped = match[0][1:]
+    if escaped[0] not in "0123456789abcdefABCDEF":
+        return escaped.strip("\r\n\f")
+    code = int(escaped, 16)
+    return chr(code) if 0 < code < 0xD800 or 0xE000 <= code <= 0x10FFFF else "\ufffd"
+
+
+def rewrite(
+    body: bytes,
+    name: str,
+    mime: str | None,
+    origin: tuple[str, str | None],
+    locate: Callable[[str], str | None],
+    must_stop: Callable[[], bool],
+) -> tuple[bytes, bytes] | None:
+    """The new bytes and a patch for `undo`, or None if it had to stop.
+
+    `origin` is the URL that it came from and the header's charset. `locate` is as for `Linker`.
+    """
+    url, stated = origin
+    syntax = "css" if mime == "text/css" else "xml" if name.lower().endswith(".xhtml") else "html"
+    encoding = edits.encoding_of(body, syntax, stated)
+    source = Source(body, encoding)
+    editor = Editor(source, Linker(url, "UTF-8" if syntax == "css" else encoding, locate))
+    if syntax == "css":
+        steps = editor.of_stylesheet()
+    else:
+        steps = editor.of_page(is_xhtml=mime != "text/html")
+    declaration = edits.declaration(body, source.view, syntax, encoding) if stated else None
+    splicer = edits.Splicer(body)
+    for edit in steps:
+        if must_stop():
+            return None
+        if edit:
+            if declaration and declaration.start <= edit.start:
+                splicer.add(*source.in_bytes(*declaration))
+                declaration = None
+            splicer.add(*source.in_bytes(*edit))
+    if declaration:
+        splicer.add(*source.in_bytes(*declaration))
+    return splicer.finish()
 
 
 class Editor:
@@ -51,7 +175,7 @@ class Editor:
     def _of_sheet(self, sheet: Sheet) -> Iterator[Edit | None]:
         at, written = sheet.start, self._source.view[sheet.start : sheet.end]
         read = self._text if sheet.has_entities else self._source.text
-        for span in _spans("style", written) if sheet.has_entities else css.spans(written):
+        for span in _spans("style", written) if sheet.has_entities else spans(written):
             new = span and self._in_css(read(at + span[0], at + span[1]))
             yield Edit(at + span[0], at + span[1], new) if span and new else None
 
@@ -98,9 +222,9 @@ class Editor:
         return new.replace("'", "%27") if new and name == "content" else new
 
     def _in_css(self, written: str) -> str | None:
-        reference = css.unescape(written).strip()
+        reference = unescape(written).strip()
         new = self._linker(reference).reference if reference.partition("#")[0] else None
-        return new and css.escape(new)
+        return new and escape(new)
 
     def _text(self, start: int, end: int) -> str:
         return tags.unescape(self._source.text(start, end))
@@ -113,7 +237,7 @@ def _spans(name: str, value: str) -> Iterator[tuple[int, int] | None]:
         return
     plain = tags.Unescaped(value)
     if name == "style":
-        found = css.spans(plain.text)
+        found = spans(plain.text)
     elif name == "content":
         match = _REFRESH.match(plain.text)
         group = (match and match.lastindex) or 0

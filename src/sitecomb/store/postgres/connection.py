@@ -17,9 +17,9 @@ from typing import Any
 
 import psycopg
 
-from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.errors import StorageError
-from sitecomb.store.database import Dialect, Rows, Severed, Values, marks
+from sitecomb.store.database import Dialect, LeaseLost, Rows, Values, marks
 from sitecomb.store.postgres import server
 
 # For how long a database that has gone away is waited for.
@@ -54,7 +54,7 @@ class Connection:
         self._writes = writes
         # Asked while the database or the lock is waited for.
         self.must_stop: Callable[[], bool] = lambda: False
-        self.on_outage: Callable[[Severed], None] = lambda _error: None
+        self.on_outage: Callable[[LeaseLost], None] = lambda _error: None
         # Queries to read in place of tables. A read-only session cannot create even a TEMP view.
         self.views: dict[str, str] = {}
         self._label = ""
@@ -85,7 +85,7 @@ class Connection:
             except psycopg.Error as error:
                 failure = server.explained(self.url, session, error)
                 may_repeat = sql.startswith("SELECT") and not self._in_transaction
-                if not (may_repeat and isinstance(failure, Severed)):
+                if not (may_repeat and isinstance(failure, LeaseLost)):
                     raise failure from error
 
     def stream(self, sql: str, values: Values = (), /) -> Iterator[Any]:
@@ -164,7 +164,7 @@ class Connection:
                 except psycopg.errors.LockNotAvailable:
                     session.rollback()
                     if self.must_stop():
-                        raise Severed("another worker is holding the shared state") from None
+                        raise LeaseLost("another worker is holding the shared state") from None
 
     def flush(self, before: str | None = None) -> None:
         """Send the held writes that this statement could see, or all of them."""
@@ -199,7 +199,7 @@ class Connection:
         while True:
             try:
                 return self._connect(is_first=is_first)
-            except Severed as error:
+            except LeaseLost as error:
                 if self.must_stop():
                     raise
                 if time.monotonic() > deadline:

@@ -13,13 +13,13 @@ from time import perf_counter, sleep
 
 import psycopg
 
-from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.errors import SitecombError
-from sitecomb.store.database import Severed
+from sitecomb.store.database import LeaseLost
 from sitecomb.store.migrations import FORMAT_VERSION
 from sitecomb.store.postgres import server
 from sitecomb.store.postgres.connection import Connection
-from sitecomb.store.postgres.roster import Stage
+from sitecomb.store.postgres.workers import Stage
 
 SECONDS = 10.0
 _RENEW_EVERY = 0.5
@@ -97,7 +97,7 @@ def wait_for_all_to_lapse(db: Connection) -> bool:
             if not terms or not terms <= first:
                 return not terms
             if db.must_stop():
-                raise Severed("interrupted while waiting for the other workers")
+                raise LeaseLost("interrupted while waiting for the other workers")
             sleep(_RENEW_EVERY)
 
 

@@ -6,12 +6,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.errors import StorageError, UsageError
 from sitecomb.store.postgres import schema
 from sitecomb.store.postgres.connection import Connection
-from sitecomb.store.postgres.roster import Roster
-from sitecomb.store.reader import Colleague, Snapshot
+from sitecomb.store.postgres.workers import WorkerRegistry
+from sitecomb.store.reader import Snapshot, WorkerInfo
 from sitecomb.store.state import State
 
 T = TypeVar("T")
@@ -22,14 +22,14 @@ def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
         url = _with_its_crawl(url)
         with closing(Connection(url, writes=False)) as db, db.snapshot():
             schema.open_for_reading(db, url)
-            state, roster = State(db), Roster(db)
-            if state.recall("pass") is None:
+            state, registry = State(db), WorkerRegistry(db)
+            if state.get("pass") is None:
                 raise UsageError(f"the crawl state in {url} is empty: no crawl has begun in it")
             workers = [
-                Colleague(
-                    w.id, w.machine, "lost" if roster.has_lapsed(w.id) else w.stage, w.busy_hosts
+                WorkerInfo(
+                    w.id, w.machine, "lost" if registry.has_lapsed(w.id) else w.stage, w.busy_hosts
                 )
-                for w in roster.everyone()
+                for w in registry.everyone()
             ]
             is_running = any(worker.stage != "lost" for worker in workers)
             return look(Snapshot(state, Path(), is_running, workers))

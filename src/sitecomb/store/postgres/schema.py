@@ -2,7 +2,7 @@
 
 import re
 
-from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.errors import StorageError, UsageError
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Database

@@ -10,9 +10,9 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8Dumper, IntLoader
 
-from sitecomb.cluster_options import DatabaseUrl
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.errors import StorageError, UsageError
-from sitecomb.store.database import Severed
+from sitecomb.store.database import LeaseLost
 
 Session = psycopg.Connection[Any]
 
@@ -106,7 +106,7 @@ def _open(url: DatabaseUrl, *, writes: bool) -> Session:
             **details,
         )
     except (psycopg.OperationalError, UnicodeError) as error:
-        raise Severed(f"cannot reach the database at {url.server}: {_cause(error)}") from None
+        raise LeaseLost(f"cannot reach the database at {url.server}: {_cause(error)}") from None
     except psycopg.ProgrammingError as error:
         raise UsageError(f"{url.server} is not a database URL: {_cause(error)}") from None
     # One type for every integer, or each mix of their sizes would be prepared anew.
@@ -133,7 +133,7 @@ def explained(url: DatabaseUrl, session: Session, error: psycopg.Error) -> Stora
     # A server that refuses writes has been demoted, and the next session finds its successor.
     if session.closed or isinstance(error, errors.AdminShutdown | errors.ReadOnlySqlTransaction):
         session.close()
-        return Severed(f"lost the database at {url.server}: {_cause(error)}")
+        return LeaseLost(f"lost the database at {url.server}: {_cause(error)}")
     return StorageError(f"the database at {url.server} refused: {_cause(error)}")
 
 

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.store.database import Severed
+from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.frontier import SharedFrontier
-from sitecomb.store.state import DROUGHT_OF, State
-from sitecomb.traps import Drought
+from sitecomb.store.state import STREAK_OF, State
 
 
 class Totals(NamedTuple):
@@ -41,14 +40,14 @@ class SharedState(State):
         self.scratch = scratch
         # As last read. A transaction stores what it makes of them.
         self.totals = Totals()
-        self._droughts: dict[str, Drought] = {}
+        self._streaks: dict[str, tuple[int, ...]] = {}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self.db.transaction():
             row = self.db.execute(_FENCE, (self.worker,)).fetchone()
             if row is None:
-                raise Severed.by_the_others()
+                raise LeaseLost.by_the_others()
             self.totals = Totals(*row[1:])
             self.frontier.begin(row[0])
             try:
@@ -56,17 +55,17 @@ class SharedState(State):
                 self.db.execute(_PASS_ON, (self.frontier.next_number(), *self.totals))
             finally:
                 self.frontier.end()
-                self._droughts.clear()
+                self._streaks.clear()
 
-    def drought(self, family: str) -> Drought:
+    def streak(self, family: str) -> tuple[int, ...]:
         """Without sending the droughts that are held back, a row at a time."""
-        if family in self._droughts:
-            return self._droughts[family]
-        return Drought(*self.db.execute_ahead(DROUGHT_OF, (family,)).fetchone() or ())
+        if family in self._streaks:
+            return self._streaks[family]
+        return tuple(self.db.execute_ahead(STREAK_OF, (family,)).fetchone() or ())
 
-    def set_drought(self, family: str, drought: Drought) -> None:
-        super().set_drought(family, drought)
-        self._droughts[family] = drought
+    def set_streak(self, family: str, streak: tuple[int, ...]) -> None:
+        super().set_streak(family, streak)
+        self._streaks[family] = streak
 
     def read_totals(self) -> Totals:
         self.totals = Totals(*self.db.execute(f"SELECT {_TOTALS} FROM crawl").fetchone())

@@ -1,1 +1,0 @@
-"""How the user gets in: logins and proxies, as typed or saved. Nothing here echoes a secret."""

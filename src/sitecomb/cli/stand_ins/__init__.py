@@ -1,1 +1,0 @@
-"""The commands under `sitecomb as`: each tool's flags, reports and exit codes."""

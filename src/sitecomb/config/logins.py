@@ -1,0 +1,300 @@
+"""Who the crawl is logged in as, and where.
+
+The user's .netrc.
+
+Nobody asked for it on the command line, so a fault in it must not stop a crawl. The standard
+library's reader gives up at the first word that it does not know, and quotes that word.
+"""
+
+import base64
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from urllib.parse import unquote, unquote_plus
+
+from sitecomb import media, urls
+from sitecomb.config import options
+from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
+from sitecomb.config.headers import Header, by_origin
+from sitecomb.config.options import path
+from sitecomb.config.secrets import Secrets, is_secret
+from sitecomb.config.seeds import Login, split_seed
+from sitecomb.config.text_file import read_text
+from sitecomb.errors import UsageError
+
+_LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
+_NAMES_A_SESSION = re.compile(r"sess|sid\b", re.IGNORECASE)
+_MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
+# A `#` starts a comment only where a keyword is due, so a password may begin with one.
+_ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"|(\S+))|(\S+)'
+_VERB = (
+    r"(?:log|sign)[-_ ]?(?:me[-_ ]?)?(?:out|off)|(?:end|destroy|kill)[-_]?session"
+    r"|session[/_]destroy|abmeld(?:en|ung)|ausloggen|d[eé]connexion|d[eé]connecter|cerrar[-_]?sesi[oó]n"
+    r"|uitloggen|wyloguj|logga[-_]?ut"
+)
+_BEFORE = r"do|user|account|member|admin|auth|sso|saml|ajax|j_spring_(?:cas_|security_)+"
+_AFTER = r"all|now|user|action|servlet|handler|page|confirm|everywhere|request|redirect"
+_MENTION = re.compile(_VERB, re.IGNORECASE)
+# One word may stand before it, as in `customer-logout`. More make it a title.
+_COMMAND = re.compile(
+    rf"_*(?:{_BEFORE}|[a-z0-9]+[-_]|(?-i:[A-Z]?[a-z]+(?=[A-Z])))?(?:{_VERB})(?:[-_]?(?:{_AFTER}))?",
+    re.IGNORECASE,
+)
+_PARTS = re.compile(r"[/.:;!=]")
+_TOPIC = re.compile(r"/(?:tags?|tagged|category|search)/[^/]*")
+# Their values are words to look for, or where to go afterwards.
+_INERT_KEY = re.compile(
+    r"q|s|query|search.*|keywords?|terms?|tags?|next|from|ref.*|(?:return|redirect|utm_).*",
+    re.IGNORECASE,
+)
+
+
+class Logins:
+    def __init__(
+        self,
+        seeds: Sequence[str],
+        *,
+        in_seeds: Mapping[str, Login],
+        user: str | None,
+        cookies: CookieFile | None,
+        headers: Sequence[str],
+    ) -> None:
+        origins = set(map(urls.origin, seeds))
+        self._hosts = {urls.host(origin) for origin in origins}
+        self._is_all_plain = all(origin.startswith("http:") for origin in origins)
+        self.origins = origins | set(map(_upgraded, origins))
+        self.cookies = cookies.for_sites(self._hosts) if cookies else []
+        self._domains = {cookie.domain for cookie in self.cookies}
+        self.headers = by_origin(headers, self.origins)
+        self._with_header = {
+            origin
+            for origin, own in self.headers.items()
+            if any(_LOGS_IN.match(header.name) for header in own)
+        }
+        # A search of local files has no origins, and its shape counts the headers all the same.
+        self._has_header = any(_LOGS_IN.match(Header.parse(line).name) for line in headers)
+        others = origins - in_seeds.keys()
+        self._in_netrc = {} if user else _saved(others)
+        passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
+        self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
+        self._typed = passwords.keys() - self._in_netrc.keys()
+        # Nobody asked for these passwords to be sent, and anyone on the way could read them.
+        self.wait_for_challenge = {
+            origin
+            for origin in self._in_netrc
+            if origin.startswith("http:") and not self._has_authorization(origin)
+        }
+        self._cookie_names = {as_sent(cookie.name) for cookie in self.cookies} | {
+            name for own in self.headers.values() for name, _ in _cookie_pairs(own)
+        }
+        self.secrets = Secrets(dict.fromkeys(self._secret_values()), seeds)
+
+    def __bool__(self) -> bool:
+        return bool(self.passwords) or self.has_session
+
+    @property
+    def has_session(self) -> bool:
+        """Unlike a password, it can expire."""
+        return bool(self.cookies or self._has_header)
+
+    @property
+    def means(self) -> list[str]:
+        """Say how the crawl is logged in, in words that hold no secret."""
+        names = {h.name for own in self.headers.values() for h in own if _LOGS_IN.match(h.name)}
+        means = [f"the header {name}" for name in sorted(names)]
+        means += ["a cookie file"] if self.cookies else []
+        if not all(map(self._has_authorization, self._typed)):
+            means.append("a password")
+        if not all(map(self._has_authorization, self._in_netrc)):
+            waits = " (sent over plain http only if asked for)" if self.wait_for_challenge else ""
+            means.append(f"a password from .netrc{waits}")
+        return means
+
+    @staticmethod
+    def basic_token(login: Login) -> str:
+        return base64.b64encode(login.name + b":" + login.password).decode()
+
+    def apply_to(self, url: str) -> bool:
+        origin = urls.origin(url)
+        if origin in self.passwords or origin in self._with_header:
+            return True
+        return not self._domains.isdisjoint(enclosing(urls.host(url)))
+
+    def note_cookie(self, cookie: Cookie) -> None:
+        """Count a cookie that the site has set as a secret, if it carries the session on."""
+        carries_on = cookie.name in self._cookie_names or _NAMES_A_SESSION.search(cookie.name)
+        for source, value in _of_cookie(cookie.domain, cookie.name, cookie.value, cookie.path):
+            if carries_on:
+                self.secrets.learn(source, value)
+
+    def may_have_cookies(self, url: str) -> bool:
+        """Left to themselves, cookies reach every port of their host, and http as well as https."""
+        if urls.origin(url) in self.origins:
+            return True
+        is_safe = self._is_all_plain or url.startswith("https:")
+        return is_safe and urls.host(url) not in self._hosts
+
+    def _has_authorization(self, origin: str) -> bool:
+        return any(each.name.lower() == "authorization" for each in self.headers.get(origin, ()))
+
+    def _secret_values(self) -> Iterator[tuple[str, str]]:
+        """Yield each with its source, in an order that is the same in every process and run."""
+        for cookie in self.cookies:
+            name, value = as_sent(cookie.name), as_sent(cookie.value)
+            yield from _of_cookie(cookie.domain, name, value, cookie.path)
+        seen: set[Header | Login] = set()
+        for origin, own in sorted(self.headers.items()):
+            new = [header for header in own if header not in seen and header.may_be_secret]
+            seen.update(new)
+            for name, value in _cookie_pairs(new):
+                yield from _of_cookie(urls.host(origin), name, value, "/")
+            for number, header in enumerate(new):
+                if header.name.lower() != "cookie":
+                    yield from _of_header(urls.host(origin), header, new[:number])
+        for origin, login in sorted(self.passwords.items()):
+            if login not in seen:
+                seen.add(login)
+                yield from _of_basic(f"password {urls.site(origin)}", self.basic_token(login))
+
+
+def take_logins(
+    typed: Iterable[str], known: Mapping[str, Login]
+) -> tuple[list[str], dict[str, Login]]:
+    """The seeds without their logins, and those by origin. `known` were taken out earlier."""
+    seeds: list[str] = []
+    found: dict[str, Login] = {}
+    for seed, login in map(split_seed, typed):
+        seeds.append(seed)
+        if login and found.setdefault(urls.origin(seed), login) != login:
+            raise ValueError(f"two URLs have different logins for {urls.origin(seed)}")
+    kept = known.keys() & map(urls.origin, seeds) if known else ()
+    return seeds, {origin: known[origin] for origin in kept} | found
+
+
+def read_cookies(value: object) -> CookieFile:
+    from sitecomb.config.cookies import load
+
+    return value if isinstance(value, CookieFile) else load(options.path(value))
+
+
+def read_user(value: object) -> str:
+    if not isinstance(value, str) or ":" not in value or re.search(r"[\0\r\n]", value):
+        raise ValueError("write it on one line, as NAME:PASSWORD")
+    return value
+
+
+def _cookie_pairs(headers: list[Header]) -> Iterator[tuple[str, str]]:
+    for header in headers:
+        for pair in as_sent(header.value).split(";") if header.name.lower() == "cookie" else ():
+            name, _, value = pair.strip(" \t").partition("=")
+            yield name, value
+
+
+def _of_cookie(domain: str, name: str, value: str, path: str) -> Iterator[tuple[str, str]]:
+    if is_secret(name, value := value.strip('"')):
+        yield f"cookie {domain} {path} {name}", value
+
+
+def _of_header(host: str, header: Header, earlier: list[Header]) -> Iterator[tuple[str, str]]:
+    """A site echoes a token without the scheme before it, or the names of its parts."""
+    name, value = header.name.lower(), as_sent(header.value)
+    source = f"header {host} {name} {sum(each.name.lower() == name for each in earlier)}"
+    scheme, _, rest = value.partition(" ")
+    if scheme.lower() == "basic":
+        yield from _of_basic(source, rest.strip())
+        return
+    token = rest.strip() if rest and scheme.isalpha() else value
+    if is_secret(name, token):
+        yield source, token
+    for key, part in re.findall(r'([\w-]+)="?([^\s",;&=][^\s",;&]*)', token):
+        if is_secret(key, part):
+            yield f"{source} {key}", part
+
+
+def _of_basic(source: str, token: str) -> Iterator[tuple[str, str]]:
+    if is_secret("token", token):
+        yield source, token.rstrip("=")
+    try:
+        name, _, password = base64.b64decode(token).decode("latin-1").partition(":")
+    except ValueError:
+        return
+    if is_secret("password", password):
+        yield f"{source} password", password
+    # Many APIs take their key as the name, with no password to speak of.
+    elif is_secret("", name):
+        yield f"{source} name", name
+
+
+def _typed(user: str, origins: set[str]) -> dict[str, Login]:
+    hosts = sorted({urls.host(origin).removeprefix("www.") for origin in origins})
+    if len(hosts) > 1:
+        # A list of URLs often has a few on other people's hosts.
+        raise UsageError(
+            f"--user is for one host, and the seeds are on {hosts[0]} and {hosts[1]}; to say whose "
+            "password it is, put it in a seed (https://NAME:PASSWORD@host/) or in .netrc"
+        )
+    name, _, password = os.fsencode(user).partition(b":")
+    return dict.fromkeys(origins, Login(name, password))
+
+
+def _saved(origins: set[str]) -> dict[str, Login]:
+    """For the seeds alone, or a page could have the crawl log in to any machine in the file."""
+    machines = netrc_logins() if origins else {}
+    found = {}
+    for origin in origins if machines else ():
+        if login := machines.get(urls.site(origin)) or machines.get(urls.host(origin)):
+            found[origin] = login
+    return found
+
+
+def _upgraded(origin: str) -> str:
+    return f"https://{urls.site(origin)}"
+
+
+def netrc_logins() -> dict[str, Login]:
+    """By machine. `default` is left out: it would go to every site in a list of URLs."""
+    if not (text := _text()):
+        # The patterns are not worth compiling.
+        return {}
+    machines: dict[str, dict[str, str]] = {}
+    entry: dict[str, str] = {}
+    for keyword, quoted, bare, other in re.findall(_ITEM, re.sub(_MACRO, "", text)):
+        value = bare or re.sub(r"\\(.)", r"\1", quoted)
+        if keyword.lower() == "machine":
+            machines.setdefault(value.lower(), entry := {})
+        elif other.lower() == "default":
+            entry = {}
+        elif keyword:
+            entry[keyword.lower().replace("user", "login")] = value
+    return {
+        machine: Login(entry.get("login", "").encode(), entry["password"].encode())
+        for machine, entry in machines.items()
+        if "password" in entry
+    }
+
+
+def _text() -> str:
+    names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
+    file = next(filter(os.path.isfile, map(path, names)), None)
+    try:
+        return read_text(file) if file else ""
+    except UsageError:
+        return ""
+
+
+def ends_session(logins: Logins, url: str) -> bool:
+    return logs_out(url) and logins.apply_to(url)
+
+
+def logs_out(url: str) -> bool:
+    # A file of that name is an icon or a script.
+    if not _MENTION.search(unquote_plus(url)) or media.names_file(urls.name(url)):
+        return False
+    path = unquote(urls.path(url)).replace("session/destroy", "session_destroy")
+    parts = _PARTS.split(_TOPIC.sub("", path))
+    for pair in re.split("[&;]", urls.query(url)):
+        key, _, value = map(unquote_plus, pair.partition("="))
+        # Drupal gives its whole route as q.
+        is_inert = _INERT_KEY.fullmatch(key) and not (key == "q" and "/" in value)
+        parts += _PARTS.split(key if is_inert else f"{key}/{value}")
+    return any(map(_COMMAND.fullmatch, parts))

@@ -1,0 +1,97 @@
+"""Turning what a user typed or saved into seed URLs."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from sitecomb import limits, urls
+from sitecomb.config import text_file, url_lists
+from sitecomb.errors import OptionError, UsageError
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
+_AUTHORITY = re.compile(r"(?:https?:[/\\]*)?([^/?#]*)", re.IGNORECASE)
+_LOGIN = re.compile(r"(https?://)([^/?#\t\n\r]*)@", re.IGNORECASE)
+_HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Login:
+    name: bytes
+    password: bytes
+
+
+def parse_seed(typed: str) -> str:
+    """A whole URL, without any login. No scheme means https, or http with a port or an address."""
+    return split_seed(typed)[0]
+
+
+def split_seed(typed: str) -> tuple[str, Login | None]:
+    spelled = typed.strip()
+    match = _LOGIN.match(spelled) if "@" in spelled else None
+    if not match:
+        return _whole_url(spelled), None
+    name, _, password = map(unquote_to_bytes, os.fsencode(match[2]).partition(b":"))
+    url = _whole_url(match[1] + spelled[match.end() :])
+    return url, Login(name, password) if name or password else None
+
+
+def _whole_url(spelled: str) -> str:
+    match = _AUTHORITY.match(spelled)
+    authority = match[1] if match else ""
+    # What stands before an @ may be a password.
+    shown = repr(re.sub(r"(?s)^(\w+://)?.*@", r"\1...@", spelled)[:200])
+    if "@" in authority:
+        raise ValueError(f"{shown} is not a URL; one with a login starts with https:// or http://")
+    if re.search(r"[\t\n\r]|\shttps?://", spelled):
+        raise ValueError(f"{shown} is not one URL")
+    if scheme := _SCHEME.match(spelled):
+        if scheme[1].lower() not in ("http", "https"):
+            raise ValueError(f"{shown} is not an http or https URL")
+    elif spelled.startswith("//"):
+        spelled = "https:" + spelled
+    elif spelled.startswith(("/", "\\", "~", ".")):
+        raise ValueError(f"{shown} is a path, not a URL")
+    elif re.match(r"https?/", spelled, re.IGNORECASE):
+        raise ValueError(f"{shown} is not a URL: the colon is missing")
+    else:
+        spelled = ("http://" if _ADDRESS_OR_PORT.fullmatch(authority) else "https://") + spelled
+    url = urls.resolve("about:blank", spelled)
+    if url is None or not _HOST_NAME.fullmatch(urls.host(url)):
+        advice = "; in a password, write / ? # as %2F %3F %23" if "@" in spelled else ""
+        raise ValueError(f"{shown} is not a URL{advice}")
+    if len(url) > limits.URL_LENGTH:
+        raise ValueError(f"{shown} is longer than {limits.URL_LENGTH:,} characters")
+    if limits.is_too_long(url):
+        raise ValueError(f"{shown} has a host name of over {limits.HOST_LENGTH} characters")
+    return url
+
+
+def read_seed_list(path: Path | None) -> list[str]:
+    """Read the URLs in a file, of which there may be none. None is standard input."""
+    is_named_csv = path is not None and path.suffix.lower() in (".csv", ".tsv")
+    try:
+        text = text_file.read_text(path, "save the sheet as CSV, or unpack the list")
+        return parse_seed_list(text, text_file.name_of(path), is_named_csv=is_named_csv)
+    except (UsageError, ValueError) as error:
+        raise OptionError("seeds", str(error)) from None
+
+
+def parse_seed_list(text: str, source: str, *, is_named_csv: bool = False) -> list[str]:
+    """Check each URL of a list. One keeps its login, for the job to take out."""
+    try:
+        return list(map(_listed_seed, url_lists.entries(text, is_named_csv=is_named_csv)))
+    except url_lists.ListError as error:
+        raise ValueError(f"{source}, {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _listed_seed(entry: url_lists.Entry) -> str:
+    try:
+        url, login = split_seed(entry.url)
+    except ValueError as error:
+        raise url_lists.ListError(entry.line, str(error)) from None
+    return entry.url if login else url

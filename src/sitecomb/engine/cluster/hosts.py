@@ -1,0 +1,207 @@
+"""The hosts whose queues this worker reads: taking its share, and giving up what exceeds it.
+
+No worker directs the others. Each knows how many busy hosts every worker has, and works out the
+same even share.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from time import perf_counter
+
+from sitecomb import urls
+from sitecomb.config.job import Job
+from sitecomb.engine.schedule.queues import NO_PERMIT
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.model import Outcome
+from sitecomb.outputs.files.publisher import Publisher
+from sitecomb.store.postgres.lease import Lease
+from sitecomb.store.postgres.state import SharedState
+from sitecomb.store.postgres.workers import Hosts, Lane, WorkerRegistry
+from sitecomb.store.state import Restraint
+
+_MOST_AT_ONCE = 2_000
+# A move costs the host a pause and a robots.txt, so shares may differ by this much.
+_TOLERANCE = 1.15
+# A host that is still busy with a long download by then stays, and another is chosen.
+_LONGEST_FAREWELL = 3.0
+# Each change of hands costs a pause, so a worker with requests to make keeps a permit this long.
+_TERM = 3.0
+_TERM_IN_WINDOWS = 4
+
+
+def correction(mine: int, others: Sequence[int], unowned: int) -> int:
+    """How many busy hosts to claim, or if it is negative, to give up."""
+    share = ceil((mine + sum(others) + unowned) / (len(others) + 1))
+    if unowned and mine < share:
+        return min(share - mine, unowned, _MOST_AT_ONCE)
+    least = min(others, default=mine)
+    is_uneven = not unowned and mine > max(least + 1, least * _TOLERANCE)
+    if mine > share * _TOLERANCE or (is_uneven and mine >= max(others)):
+        return -min(max(mine - share, 1), _MOST_AT_ONCE)
+    return 0
+
+
+@dataclass(slots=True)
+class _Farewell:
+    deadline: float
+    moves_noted: int | None = None  # by the time that its last task was committed
+
+
+class HostAssigner:
+    def __init__(
+        self, state: SharedState, hosts: Hosts, scheduler: Scheduler, publisher: Publisher | None
+    ) -> None:
+        self._state = state
+        self._hosts = hosts
+        self._scheduler = scheduler
+        self._publisher = publisher
+        self._owned: set[str] = set()
+        self._lanes: set[Lane] = set()  # those of its hosts that the database has
+        self._busy: set[str] = set()
+        self._leaving: dict[str, _Farewell] = {}
+        self._workers = WorkerRegistry(state.db)
+        self._declared = 0
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._busy)
+
+    def post_foreign(self, queued: Mapping[Lane, int]) -> dict[Lane, int]:
+        """Within the transaction that queued them. The rest are for `announce`, after it."""
+        own = {lane: n for lane, n in queued.items() if lane in self._lanes or self._owns(lane)}
+        # A new lane of its own needs a row too, for whoever takes the host over.
+        self._hosts.post(
+            {lane: 0 if lane in own else n for lane, n in queued.items() if lane not in self._lanes}
+        )
+        return own
+
+    def announce(self, queued: Mapping[Lane, int]) -> None:
+        self._lanes.update(queued)
+        for (origin, rank), count in queued.items():
+            self._scheduler.announce(origin, rank, count)
+            self._busy.add(name := urls.host(origin + "/"))
+            self._owned.add(name)
+
+    def committed(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._scheduler.site(urls.origin(outcome.task.url)).uncommitted -= 1
+
+    def balance(self, now: float) -> None:
+        hosts, me = self._scheduler.hosts, self._state.worker
+        self._busy = {name for name in self._busy if hosts[name].has_tasks}
+        # In this order, or hosts that were claimed in between would be counted nowhere.
+        unowned, everyone = self._hosts.count_unowned(), self._workers.everyone()
+        others = [w.busy_hosts for w in everyone if w.is_at_work and w.fetches and w.id != me]
+        change = correction(len(self._busy), others, unowned)
+        if change > 0 or self._hosts.has_news():
+            with self._state.transaction():
+                self._declare(len(self._busy) + self._hosts.claim(max(change, 0)))
+                news = self._hosts.take_news()
+            self.announce(news)
+        elif change < 0 and not self._leaving:
+            for name in sorted(self._busy, key=lambda name: hosts[name].under_way)[:-change]:
+                self._scheduler.set_aside(hosts[name], True)
+                self._leaving[name] = _Farewell(now + _LONGEST_FAREWELL)
+        self._let_go([name for name in list(self._leaving) if self._is_drained(name, now)])
+        self._declare(len(self._busy))
+
+    def _owns(self, lane: Lane) -> bool:
+        return urls.host(lane[0] + "/") in self._owned
+
+    def _declare(self, busy_hosts: int) -> None:
+        if busy_hosts != self._declared:
+            self._workers.declare(self._state.worker, busy_hosts)
+            self._declared = busy_hosts
+
+    def _is_drained(self, name: str, now: float) -> bool:
+        """Whether its next owner would repeat nothing, and would find its files in place."""
+        host, farewell = self._scheduler.hosts[name], self._leaving[name]
+        if host.under_way:
+            if now > farewell.deadline:
+                del self._leaving[name]
+                self._scheduler.set_aside(host, False)
+            return False
+        if self._publisher is None:
+            return True
+        if farewell.moves_noted is None:
+            farewell.moves_noted = self._publisher.count_noted
+        return self._publisher.count_noted - len(self._publisher) >= farewell.moves_noted
+
+    def _let_go(self, names: list[str]) -> None:
+        if not names:
+            return
+        queued = Counter[Lane]()
+        for name in names:
+            host = self._scheduler.hosts[name]
+            for site in host.sites:
+                queued.update({(site.origin, rank): n for rank, n in site.drop_queues().items()})
+            host.queued = 0
+            self._scheduler.set_aside(host, False)
+            del self._leaving[name]
+        self._lanes.difference_update(queued)
+        self._owned.difference_update(names)
+        self._busy.difference_update(names)
+        with self._state.transaction():
+            self._hosts.release(names, +queued)
+
+
+class Permits:
+    def __init__(
+        self, job: Job, state: SharedState, hosts: Hosts, scheduler: Scheduler, lease: Lease
+    ) -> None:
+        self._job = job
+        self._state = state
+        self._hosts = hosts
+        self._scheduler = scheduler
+        self._lease = lease
+        self._in_line: set[str] = set()
+        self._terms: dict[str, float] = {}  # when each may be taken away
+        self._returning: set[str] = set()
+
+    @property
+    def has_new_needs(self) -> bool:
+        return any(map(self._is_new, self._scheduler.unpermitted))
+
+    def settle(self, now: float) -> None:
+        scheduler, hosts = self._scheduler, self._scheduler.hosts
+        for name in self._terms.keys() & self._hosts.awaited():
+            if now > self._terms[name] or not scheduler.has_requests(hosts[name]):
+                hosts[name].permit = NO_PERMIT
+                del self._terms[name]
+                self._returning.add(name)
+        # An answer that is still to come may be a refusal, which the next worker must hear of.
+        returned = [name for name in self._returning if not hosts[name].pacer.awaits_an_answer]
+        self._returning.difference_update(returned)
+        needed = sorted(filter(self._is_new, scheduler.unpermitted))
+        if returned or needed or (self._in_line and self._hosts.is_any_granted()):
+            self._take_up(self._change_places(returned, needed, now))
+        if self._lease.until > now:
+            # These were only held up by a lease that was late in being renewed.
+            for name in scheduler.unpermitted & self._terms.keys():
+                scheduler.permit(hosts[name], self._lease)
+
+    def _is_new(self, name: str) -> bool:
+        return not (name in self._in_line or name in self._terms or name in self._returning)
+
+    def _change_places(self, returned: list[str], needed: list[str], now: float) -> list[str]:
+        """Returns the hosts that are granted."""
+        self._in_line.update(needed)
+        with self._state.transaction():
+            for name in returned:
+                pacer = self._scheduler.hosts[name].pacer
+                if silence := max(pacer.paused_until - now, pacer.memory):
+                    self._state.hold(name, silence)
+            self._hosts.step_out(returned)
+            self._hosts.line_up(needed)
+            return self._hosts.take_granted()
+
+    def _take_up(self, granted: list[str]) -> None:
+        self._in_line.difference_update(granted)
+        pasts = self._state.restraints(granted) if granted else {}
+        for name in granted:
+            host, now = self._scheduler.hosts[name], perf_counter()
+            host.heed(pasts.get(name, Restraint()), self._job, last_used=now)
+            term = max(_TERM, _TERM_IN_WINDOWS * host.pacer.memory)
+            self._terms[name] = max(now, host.pacer.paused_until) + term

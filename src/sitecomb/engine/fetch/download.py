@@ -1,0 +1,312 @@
+"""Fetching a task: the decision after the headers, conditional requests and Range resume."""
+
+from collections.abc import Callable
+from math import inf
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+from urllib.parse import quote
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.fetch.revalidation import Revalidator, conditions
+from sitecomb.engine.policy.plan import Plan, is_same_address, known_as, page_too_large
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.queues import OriginQueue, PendingRequest
+from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, truncation
+from sitecomb.media import FileType
+from sitecomb.model import (
+    NO_CONTENT,
+    Capture,
+    Document,
+    Entry,
+    Facts,
+    Head,
+    Need,
+    Problem,
+    Reason,
+    Task,
+)
+from sitecomb.net.request import Request
+from sitecomb.read import coding, headers
+from sitecomb.store.staging import Partial, Spool, Staging
+from sitecomb.units import show_duration
+
+_IN_MEMORY = 1 << 20
+_SLOWEST_PAGE = 10_000  # bytes a second
+# A resumed download that gains less than this has used up a retry, or a drip would never end.
+_HEADWAY = 16_000
+# A 206 need not repeat these. No others are kept, since they may hold secrets.
+_DESCRIPTION = ("content-type", "content-encoding", "content-disposition", "etag", "last-modified")
+
+
+class Supplies(NamedTuple):
+    plan: Plan
+    staging: Staging
+    budget: Budget
+    memory: Revalidator
+    # Whether responses go into a WARC, and the last whole one that it has for a URL.
+    is_recorded: bool = False
+    original: Callable[[str], Entry | None] = lambda _url: None
+
+
+class Download(Exchange):
+    def __init__(
+        self,
+        pending: PendingRequest,
+        task: Task,
+        site: OriginQueue,
+        supplies: Supplies,
+        moved_on: Callable[[Exchange], None],
+    ) -> None:
+        self.task = task
+        self._plan, self._staging, self._budget, memory, self._is_recorded, original = supplies
+        self.baseline = memory.baseline(task)
+        self.variant: str | None = memory.variant(task, pending.url)
+        self.original = original(known_as(task, pending.url)) if self._is_recorded else None
+        self.known: Document | None = None
+        self.kind: FileType | None = None
+        # The decision after the headers; None until it is made.
+        self.wanted: Need | Problem | None = None
+        self.total: int | None = None
+        self.is_postponed = False
+        self._spool = Spool()
+        self._is_success = self._is_resumed = self._was_wanted = False
+        self._resumable: Partial | None = None
+        # Where a server has just failed to resume, stopping part-way would repeat on every run.
+        self._may_postpone = not pending.restarts
+        self._page_deadline = inf
+        self._most = self._plan.most_bytes or inf
+
+        self._earlier: Partial | None
+        # A WARC holds true responses, and parts that were joined are not one.
+        earlier = None if self._is_recorded else self._staging.partial(task.url)
+        self._earlier, self._offset = earlier or (None, 0)
+        if self._earlier and self._earlier.total:
+            # Asking for at least the last byte spares a 416 when the part is already whole.
+            self._offset = min(self._offset, self._earlier.total - 1)
+        # Ranges count encoded bytes, so only what is likely a page is worth compressing.
+        name = urls.name(task.url)
+        self._plain = bool(self._offset) or pending.need is Need.HEADERS or media.names_file(name)
+        lines = ["Accept-Encoding: " + ("identity" if self._plain else "gzip")]
+        if self._earlier and self._offset:
+            lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
+        else:
+            self.known = memory.recall(task, pending.url, self.baseline.document)
+        fields = [line.encode("latin-1") for line in lines]
+        fields += conditions(self.known) if self.known else ()
+        # Servers get HEAD wrong too often for it to call a link broken.
+        use_head = pending.need is Need.HEADERS and not (
+            site.refuses_head or self._plan.checks_links
+        )
+        request = Request(pending.url, fields, use_head)
+        keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
+        super().__init__(pending, site, request, moved_on, self._plan.job.timeout, keep)
+
+    @property
+    def size(self) -> int:
+        return self._spool.size
+
+    @property
+    def has_advanced(self) -> bool:
+        """Whether a resumed download got well beyond the one before."""
+        return self._is_resumed and self.size >= self._offset + _HEADWAY
+
+    def on_head(self, head: Head, now: float) -> bool:
+        super().on_head(head, now)
+        if head.status == 416 and self._offset:
+            return self._start_over()
+        if not 200 <= head.status < 300 or head.status in NO_CONTENT:
+            return True
+        # Chunks override a declared length.
+        self.total = None if "transfer-encoding" in head.fields else head.length
+        if head.status == 206 and not self._join(head):
+            return self._start_over()
+        self._is_success = True
+        if self.pending.is_redirected:
+            self._suggest_mirrors_name(head)
+        if self._offset and self.size < self._offset:
+            self._may_postpone = False
+        if self._is_resumed:
+            assert self._earlier
+            self.head = head = head._replace(fields=head.fields | self._earlier.fields)
+            return self._decide(head, None)
+        self._staging.drop_partial(self.task.url)
+        validator = headers.strong_validator(head)
+        if validator and not self._is_recorded and (self._plain or not coding.declared(head)):
+            self._resumable = Partial(validator, self.total, head.fields)
+        return self._decide(head, None)
+
+    def on_data(self, data: bytes) -> bool:
+        self._budget.bytes += len(data)
+        if not self._is_success or self.wanted not in (None, Need.BODY):
+            return super().on_data(data)
+        self.received += len(data)
+        self._spool.write(data)
+        size = self._spool.size
+        if self.wanted is None:
+            assert self.head
+            enough = coding.peek_size(self.head)
+            return size < enough or self._decide(self.head, self._spool.start(enough))
+        if size > self._most or (
+            self._page_deadline < inf and perf_counter() > self._page_deadline
+        ):
+            self.wanted = self._limit_passed()
+            return False
+        if size > _IN_MEMORY:
+            self._to_disk()
+            left = (self.total or size) - size
+            can_wait = left > 0 and self._may_postpone and bool(self._resumable)
+            self.is_postponed = can_wait and self._budget.bytes_are_spent
+        return not self.is_postponed
+
+    def on_end(self, problem: Problem | None, now: float) -> None:
+        if self._is_success and self.head:
+            if self.wanted is None and not problem:
+                self._decide(self.head, self._spool.start(coding.peek_size(self.head)))
+            if self.wanted not in (None, Need.BODY):
+                problem = self.problem = None
+            elif not problem and self.total is not None and self.size < self.total:
+                problem = Problem(Reason.NETWORK, f"cut at {self.size} of {self.total} bytes")
+            if self._is_resumed and self.size > (self.total or 0):
+                problem = Problem(Reason.NETWORK, "more bytes than the range holds")
+                self._resumable = None
+                # Windows cannot delete a file that is open.
+                self._spool.close()
+                self._start_over()
+        # The recorder takes over what there is of a body that was wanted.
+        if (problem or self.wanted is not Need.BODY) and not (
+            self._is_recorded and self._was_wanted
+        ):
+            self.abandon()
+        super().on_end(problem, now)
+
+    def capture(self) -> Capture:
+        assert self.head
+        body = self._spool.close()
+        took = perf_counter() - self.sent_at
+        return Capture(
+            self.pending.url,
+            self.head,
+            body,
+            self.size,
+            original=self.original,
+            seconds=took,
+            baseline=None if self._plan.job.trust_changes else self.baseline,
+            variant=self.variant,
+        )
+
+    def remains(self) -> Capture | None:
+        if not self._is_success:
+            # An answer to a Range that was never asked for is dropped unread.
+            return None if self.must_restart else super().remains()
+        problem = self.wanted if isinstance(self.wanted, Problem) else self.problem
+        if not (problem and self._was_wanted):
+            return None
+        return self.capture()._replace(truncated=truncation(problem))
+
+    def document(self) -> Document:
+        """What the headers alone say."""
+        assert self.head
+        size = self.total if self._plain or not coding.declared(self.head) else None
+        facts = Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
+        return Document(self.kind or media.UNKNOWN, facts)
+
+    def checkpoint(self) -> None:
+        """Put what has arrived where a later run can go on from it."""
+        if self._resumable and self.wanted is Need.BODY and self.size:
+            self._to_disk()
+            self._spool.flush()
+
+    def abandon(self) -> None:
+        try:
+            self.checkpoint()
+        finally:
+            self._spool.close()
+        if self._spool.path and not self._resumable:
+            Path(self._spool.path).unlink(missing_ok=True)
+
+    def _decide(self, head: Head, start: bytes | None) -> bool:
+        start = start and coding.peek(start, head)
+        self.kind = self._plan.identify(self.task, head, start)
+        self.wanted = self.kind and self._plan.wanted(self.task, self.kind, self.total, start)
+        if self.kind is None or self.wanted is None:
+            return True
+        if (
+            self.kind.family == "page"
+            and self.pending.is_redirected
+            and self._was_taken_for_a_file()
+        ):
+            self.wanted = Problem(Reason.REDIRECT)
+        elif self.request.headers_only and self.wanted is Need.BODY:
+            self.wanted = Need.HEADERS
+        if self.wanted is not Need.BODY:
+            return self.total is not None and self.total <= SHORT_BODY
+        self._was_wanted = True
+        if self.kind.family == "page" or self.kind.extension == "css":
+            self._limit_page()
+        return True
+
+    def _suggest_mirrors_name(self, head: Head) -> None:
+        """`/download?id=7` says nothing of its file, and the URL that it led to may."""
+        name = urls.name(self.pending.url)
+        if media.names_file(name) and not media.names_file(urls.name(self.task.url)):
+            head.fields.setdefault("content-disposition", f"inline; filename*=UTF-8''{quote(name)}")
+
+    def _was_taken_for_a_file(self) -> bool:
+        moved = not is_same_address(self.task, self.pending.url)
+        return moved and media.by_name(urls.name(self.task.url)).family != "page"
+
+    def _limit_page(self) -> None:
+        if self.total is None:
+            self._most = min(self._most, limits.PAGE_BYTES)
+        if not self._plan.job.bandwidth:
+            allowed = limits.PAGE_TIMEOUTS * self._plan.job.timeout
+            self._page_deadline = perf_counter() + allowed + (self.total or 0) / _SLOWEST_PAGE
+
+    def _limit_passed(self) -> Problem:
+        if problem := self._plan.too_big(self.size):
+            return problem
+        if self.size > self._most:
+            return page_too_large()
+        took = show_duration(perf_counter() - self.started_at)
+        return Problem(Reason.TIMEOUT, f"the page had not ended after {took}")
+
+    def _join(self, head: Head) -> bool:
+        """Line a 206 up with the bytes already held, if it is the same file's."""
+        span = headers.content_range(head)
+        if span is None:
+            return False
+        first, last, total = span
+        if first > self._offset or self.total not in (None, last - first + 1):
+            return False
+        # A part may be shorter than was asked for, so only a total shows that the file is whole.
+        self.total = total or (self._earlier.total if self._earlier else None)
+        if self.total is None:
+            return False
+        if self._earlier and self._offset:
+            validator, total, fields = self._earlier
+            name = "etag" if validator.startswith('"') or head.get("etag") else "last-modified"
+            if (
+                head.get(name) not in ("", validator)
+                or head.get("content-encoding") not in ("", fields.get("content-encoding"))
+                or total not in (None, self.total)
+            ):
+                return False
+            self._resumable, self._is_resumed = self._earlier, True
+            self._spool.move_to(self._staging.part_path(self.task.url), keeping=first)
+        return True
+
+    def _start_over(self) -> bool:
+        self._staging.drop_partial(self.task.url)
+        self.must_restart = True
+        return False
+
+    def _to_disk(self) -> None:
+        if self._spool.path:
+            return
+        if self._resumable:
+            fields = {k: v for k, v in self._resumable.fields.items() if k in _DESCRIPTION}
+            partial = self._resumable._replace(fields=fields)
+            self._spool.move_to(self._staging.begin_partial(self.task.url, partial))
+        else:
+            self._spool.move_to(self._staging.new_path())

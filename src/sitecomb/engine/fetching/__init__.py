@@ -1,1 +1,0 @@
-"""From a task to a response: what is asked next, and what the answer means."""

@@ -1,0 +1,277 @@
+"""From captures to outcomes: decode, hash, parse once. It runs in the parser processes.
+
+Only packed links and effects go back. The body goes to a staging file, and trees stay here.
+
+The documents of a batch go in step: all are decoded, then all parsed, and so on. Parsing a page
+empties the processor's nearest caches, and one document at a time, each small step after it took
+nearly twice as long.
+"""
+
+import hashlib
+import json
+import os
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+
+from sitecomb import limits, media, urls
+from sitecomb.engine import sitemaps
+from sitecomb.engine.parse import links, redaction
+from sitecomb.engine.parse.links import add_refresh_link
+from sitecomb.engine.policy import changes
+from sitecomb.engine.policy.changes import login_form
+from sitecomb.engine.policy.plan import Plan, page_too_large
+from sitecomb.engine.rendering.saving import save_as_rendered
+from sitecomb.model import (
+    Capture,
+    Change,
+    Document,
+    Facts,
+    Outcome,
+    Place,
+    Problem,
+    Reason,
+    Task,
+    Verdict,
+)
+from sitecomb.outputs.content import Body, Fetched
+from sitecomb.read import coding, containers, headers, shell
+from sitecomb.read.challenge import is_challenge
+from sitecomb.read.listings import formats as listing_formats
+from sitecomb.store.staging import Spool, Staging
+from sitecomb.units import show_size
+
+# A larger body waits for no other: a batch of compressed ones may unpack to much more.
+_SMALL = 100_000
+_HEAD_OF_A_PAGE = 20_000
+_UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
+# Given a size, `open` does not ask whether the file is a terminal.
+_FILE_BUFFER = 4096
+_IN_MEMORY = 8 << 20
+
+
+class Analyser:
+    def __init__(self, plan: Plan, staging: Staging) -> None:
+        self._plan = plan
+        self._staging = staging
+        self._secrets = plan.job.logins.secrets
+        self._robots_token = plan.job.robots_token
+        self._has_session = plan.job.logins.has_session
+        self._last_page: bytes | None = None
+
+    def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
+        """An error of the disk's is not the document's fault, and is for the crawl to raise."""
+        results: dict[int, Outcome | OSError] = {}
+        turns = deque(enumerate(self._attempt(task, capture) for task, capture in batch))
+        while turns:
+            number, steps = turn = turns.popleft()
+            try:
+                while next(steps) > _SMALL:
+                    pass
+                turns.append(turn)
+            except StopIteration as end:
+                results[number] = end.value
+        return [results[number] for number in range(len(batch))]
+
+    def _attempt(self, task: Task, capture: Capture) -> Generator[int, None, Outcome | OSError]:
+        try:
+            verdict = capture.verdict
+            outcome = Outcome(task, *verdict) if verdict else (yield from self._try(task, capture))
+            if capture.head.wire and (verdict or outcome.reason in _UNREAD):
+                from sitecomb.engine.parsing.salvage import salvage
+
+                salvage(self._plan, self._staging, capture, outcome)
+        except OSError as error:
+            if capture.is_borrowed:
+                return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
+            return error
+        return outcome
+
+    def _try(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
+        try:
+            return (yield from self._steps(task, capture))
+        except OSError:
+            raise
+        except MemoryError:
+            detail = f"out of memory; a parser may take {show_size(limits.PARSER_BYTES)} at most"
+            return Outcome(task, Reason.TOO_LARGE, detail)
+        except Exception as error:
+            return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
+
+    def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
+        """Between steps, it yields the size of what it holds."""
+        body = decode(task, capture, self._staging)
+        if isinstance(body, Problem):
+            return Outcome(task, *body)
+        fetched = Fetched(capture, body, self._staging.new_path)
+        size = body.size + len(capture.rendered or b"")
+        document = self._identify(task, fetched)
+        outcome = self._screen(task, document, fetched)
+        if outcome is None:
+            yield size
+            read, problem = self._read(task, document, fetched)
+            as_sent = capture.head._replace(fields=dict(capture.head.fields))
+            read = redaction.hide_in_links(self._secrets, read, capture)
+            if read and size <= _SMALL:
+                for _ in fetched.prepare(self._plan.extract(task, read)):
+                    yield size
+            outcome = self._conclude(task, read, problem, fetched)
+            add_refresh_link(self._plan, outcome, as_sent, capture.url)
+            if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
+                outcome.change = self._change(task, outcome.document, fetched)
+        else:
+            outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
+        redaction.hide_in_outcome(self._secrets, outcome, capture, body)
+        del fetched
+        yield size
+        self._stage(outcome, capture, body)
+        return outcome
+
+    def _identify(self, task: Task, fetched: Fetched) -> Document:
+        head, body = fetched.capture.head, fetched.body
+        kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
+        kind = containers.settle(kind, body.content)
+        modified = head.get("last-modified") or None
+        facts = Facts(body.size, True, modified and headers.iso_date(modified))
+        capture, sample = fetched.capture, None
+        if capture.baseline or self._plan.job.trust_changes:
+            is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
+            page = (capture.rendered or body.read()) if is_page else None
+            sample = changes.sample_of(body.start, page, has_session=self._has_session)
+        # The validators vouch for the page as sent, and not for what its scripts fetch.
+        if capture.rendered is not None or capture.variant is None:
+            return Document(kind, facts, body.sha256, sample=sample)
+        etag = head.get("etag") or None
+        return Document(
+            kind, facts, body.sha256, etag, modified, sample=sample, variant=capture.variant
+        )
+
+    def _change(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
+        """How the answer differs from the stored one, if it must go into quarantine."""
+        capture = fetched.capture
+        if capture.baseline is None or not changes.may_be_an_error_page(document):
+            return None
+        body, earlier = capture.rendered or fetched.body.read(), capture.baseline.document
+        if earlier:
+            is_same = (earlier.sha256, earlier.sample) == (document.sha256, document.sample)
+            is_same |= earlier.sha256 == document.sha256 and capture.rendered is None
+            return None if is_same else changes.of_body(task.url, document, body, earlier)
+        if document.type.family != "page":
+            return None
+        is_repeat, self._last_page = self._last_page == document.sample, document.sample
+        return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
+
+    def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
+        """The outcome of what is not to be read as a page or a file."""
+        capture, body = fetched.capture, fetched.body
+        if document.type == sitemaps.KIND:
+            from sitecomb.engine.parsing import sitemap_analysis
+
+            return sitemap_analysis.analyse(task, capture.url, body, document)
+        earlier = capture.baseline and capture.baseline.document
+        is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
+        if is_page and is_challenge(capture.head, body.read()):
+            return Outcome(task, Reason.CHALLENGE)
+        if capture.baseline is None:
+            return None
+        start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
+        if problem := changes.wrong_type(task.url, document, start, earlier):
+            return Outcome(task, *problem)
+        if not is_page:
+            return None
+        page = capture.rendered or body.read()
+        if task.redirects and (reason := login_form(self._plan.job, task, page)):
+            return Outcome(task, reason)
+        if changes.is_logged_out(document, page, earlier):
+            return Outcome(task, Reason.LOGGED_OUT)
+        return None
+
+    def _read(
+        self, task: Task, document: Document, fetched: Fetched
+    ) -> tuple[Document | None, Problem | None]:
+        """The document with its links, or why it lacks some."""
+        kind, is_parsed = document.type, self._plan.is_parsed(task, document.type)
+        if fetched.body.size > limits.PAGE_BYTES:
+            return document, page_too_large() if is_parsed else None
+        problem = links.excess_of_links(fetched, kind) if is_parsed else None
+        if problem or not is_parsed:
+            if self._plan.job.seeds_only and kind == media.HTML and self._is_shell(fetched):
+                document = document._replace(is_shell=True)
+        elif kind in listing_formats.TYPES:
+            return links.data_listing(document, fetched)
+        elif kind.extension == "css":
+            document = links.stylesheet(document, fetched)
+        else:
+            document = links.page(document, fetched, self._robots_token)
+        if self._plan.language_rule and kind.family == "page" and not document.is_listing:
+            document = document._replace(languages=json.dumps(fetched.prose.weights))
+        return document, problem
+
+    def _conclude(
+        self, task: Task, document: Document | None, problem: Problem | None, fetched: Fetched
+    ) -> Outcome:
+        if document is None or (problem and document.is_listing):
+            assert problem
+            return Outcome(task, *problem, document)
+        outcome = self._plan.conclude(task, document, fetched)
+        if problem:
+            outcome.reason, outcome.detail = problem
+        return outcome
+
+    def _is_shell(self, fetched: Fetched) -> bool:
+        if self._plan.job.render or not shell.may_be_shell(fetched.body.read()):
+            return False
+        return shell.is_shell(fetched.parse().tree, fetched.parse().link_lines())
+
+    def _stage(self, outcome: Outcome, capture: Capture, body: Body) -> None:
+        saved = body if Place in map(type, outcome.effects) else None
+        if saved and capture.rendered is not None:
+            saved = save_as_rendered(outcome, capture.rendered) or body
+        if saved:
+            outcome.staged = self._save(saved, capture.head.get("last-modified"))
+        if saved is not body and isinstance(body.content, str) and body.content != capture.body:
+            os.unlink(body.content)
+
+    def _save(self, body: Body, last_modified: str) -> str:
+        if isinstance(path := body.content, bytes):
+            content, path = path, self._staging.new_path()
+            with open(path, "wb", _FILE_BUFFER) as file:
+                file.write(content)
+        if (seconds := headers.timestamp(last_modified)) is not None and seconds >= 0:
+            # FAT has no date before 1980, and some network shares let none be set.
+            with suppress(OSError):
+                os.utime(path, (seconds, seconds))
+        return path
+
+
+def decode(task: Task, capture: Capture, staging: Staging) -> Body | Problem:
+    if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
+        return Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
+    digest, size, start = hashlib.sha256(), 0, b""
+    most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
+    problem = None
+    with closing(Spool()) as decoded:
+        try:
+            name = headers.file_name(capture.head) or urls.name(task.url)
+            # A sitemap is wanted for what it says, even if it is a packed file.
+            is_sitemap = task.url.endswith(sitemaps.MARK)
+            packing = coding.as_sent(capture) if is_sitemap else coding.in_transit(capture, name)
+            for piece in coding.pieces(capture.body, packing):
+                digest.update(piece)
+                start += piece[: coding.PEEK - len(start)]
+                size += len(piece)
+                if size > most:
+                    detail = f"{show_size(capture.size)} unpacks to over {show_size(most)}"
+                    problem = Problem(Reason.TOO_LARGE, detail)
+                    break
+                if packing:
+                    decoded.write(piece)
+                    if size > _IN_MEMORY and not decoded.path:
+                        decoded.move_to(staging.new_path())
+        except coding.CodingError as error:
+            problem = Problem(Reason.UNREADABLE, str(error))
+    if problem:
+        if decoded.path:
+            os.unlink(decoded.path)
+        return problem
+    return Body(decoded.close() if packing else capture.body, size, digest.hexdigest(), start)

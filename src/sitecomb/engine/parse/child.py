@@ -1,0 +1,67 @@
+"""One parser process and its pipes.
+
+It is a plain `python -m` subprocess. `multiprocessing` would import the user's `__main__`, and
+cannot replace a single child. This module imports little, so that a command can start a child
+before it has loaded the engine.
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from sitecomb.subprocesses import start_module
+
+PIPE_BYTES = 1 << 20
+# glibc would give each large tree's memory back to the system, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
+_started_early: list["Child"] = []
+
+
+class Child:
+    def __init__(self) -> None:
+        self._process = start_module("sitecomb.engine.parse.worker", {**_KEEP_MEMORY, **os.environ})
+        if sys.platform == "linux" and self._process.stdin:
+            import fcntl
+
+            # Room for a whole batch spares a context switch for every 64 kB of it.
+            with suppress(OSError):
+                fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+
+    def ask(self, message: object) -> Any:
+        """The reply, or None if the child is gone."""
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        with suppress(OSError), self._process:
+            self.kill()
+        self._process.wait()
+
+
+def new_child() -> Child:
+    return _started_early.pop() if _started_early else Child()
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    """Have the next child load its modules while this process loads its own."""
+    # The pool will meet the same error, and report it.
+    with suppress(OSError):
+        _started_early.append(Child())
+    try:
+        yield
+    finally:
+        while _started_early:
+            _started_early.pop().close()

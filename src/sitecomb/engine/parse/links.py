@@ -1,0 +1,147 @@
+"""What a page, a stylesheet or a listing links to, and what the trap rules need to know of it."""
+
+import hashlib
+import re
+
+from sitecomb import media, urls
+from sitecomb.engine.policy import traps
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
+from sitecomb.outputs.content import Body, Fetched
+from sitecomb.read import headers, html, link_limit, links, shell
+from sitecomb.read.directives import says_nofollow
+from sitecomb.read.listings import formats
+from sitecomb.read.listings.autoindex import read_autoindex
+from sitecomb.read.listings.azure import read_container
+from sitecomb.read.listings.bucket import is_malformed, read_bucket
+from sitecomb.read.listings.reading import Entry, Listing, read_listing
+
+
+def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
+    capture, body = fetched.capture, fetched.body
+    if kind.extension == "css":
+        return link_limit.excess_in_stylesheet(body.read(), capture.url)
+    if kind in formats.TYPES:
+        return link_limit.excess_in_listing(body.read(), capture.url)
+    page, size = fetched.parse(), len(capture.rendered) if capture.rendered else body.size
+    return link_limit.excess_on_page(page.tree, page.base, size)
+
+
+def stylesheet(document: Document, fetched: Fetched) -> Document:
+    lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
+    return document._replace(links=links.pack(lines))
+
+
+def data_listing(document: Document, fetched: Fetched) -> tuple[Document | None, Problem | None]:
+    """Read a listing in XML or JSON. With a problem, the document has what could be read."""
+    url = fetched.capture.url
+    try:
+        listing = _read_data_listing(fetched.body, url)
+    except ValueError as error:
+        return None, Problem(Reason.UNREADABLE, str(error))
+    if listing is None:
+        return document._replace(type=document.type._replace(family="")), None
+    document = _as_listing(document, listing, url)
+    if not listing.is_cut_short:
+        return document, None
+    detail = "the bucket has more keys, but the server does not give the next page"
+    return document._replace(etag=None, last_modified=None), Problem(Reason.UNREADABLE, detail)
+
+
+def _read_data_listing(body: Body, url: str) -> Listing | None:
+    if b"<EnumerationResults" in body.start:
+        return read_container(body.read(), url)
+    if b"<ListBucketResult" not in body.start:
+        return read_autoindex(body.read(), url)
+    listing = read_bucket(body.read(), url)
+    if listing is None and is_malformed(body.read()):
+        raise ValueError("the bucket's listing is not well-formed XML")
+    return listing
+
+
+def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
+    capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
+    if says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
+        document = document._replace(nofollow=True)
+    listing = read_listing(parsed.tree, url, parsed.base)
+    if listing and listing.generated:
+        return _as_listing(document, listing, url)
+    lines = parsed.link_lines()
+    if shell.is_shell(parsed.tree, lines):
+        document = document._replace(is_shell=True)
+    if capture.rendered is not None:
+        # It is saved as it was sent, so it needs what its scripts have taken out of it too.
+        sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
+        lines = list(dict.fromkeys(lines + sent.link_lines()))
+    if (target := headers.refresh(capture.head, url)) and Hop.ONWARD + target not in lines:
+        lines.append(Hop.ONWARD + target)
+    if traps.leads_into_itself(url, "".join(lines)):
+        folder = urls.folder(url)
+        below = (line[1:] for line in lines if line.startswith(folder, 1))
+        others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
+        document = document._replace(link_hash=_digest(others))
+    if traps.is_variant(url):
+        words = re.findall(r"[^\W\d]+", parsed.tree.to_text())
+        document = document._replace(text_hash=_digest(words))
+    elif (following := traps.counted_on(url)) and Hop.LINK + following in lines:
+        body, targets = capture.rendered or fetched.body.read(), [line[1:] for line in lines]
+        document = document._replace(text_hash=_digest(*traps.less_its_number(url, body, targets)))
+    if listing:
+        lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
+    return document._replace(links=links.pack(lines))
+
+
+def _as_listing(document: Document, listing: Listing, url: str) -> Document:
+    # In JSON or XML, only its date marks an empty folder as one: see `formats`.
+    is_data = document.type in formats.TYPES
+    found = [
+        links.Link(Hop.FOLDER, e.url, _facts(e) if is_data else Facts())
+        if e.is_folder
+        else links.Link(Hop.FILE, e.url, _facts(e))
+        for e in listing.entries
+    ]
+    found += [links.Link(Hop.ONWARD, more) for more in listing.more]
+    names = [
+        f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
+    ]
+    link_hash = _digest(names)
+    return document._replace(
+        links=links.pack(link.line() for link in found),
+        is_listing=True,
+        link_hash=link_hash,
+        # Paging can be endless too, and a listing's words are its entries.
+        text_hash=link_hash if urls.query(url) else None,
+    )
+
+
+def _facts(entry: Entry) -> Facts:
+    if entry.size is not None and entry.size >= 2**63:
+        # No file is that large, and SQLite could not store the number.
+        return Facts(modified=entry.modified)
+    return Facts(entry.size, entry.size_exact, entry.modified)
+
+
+def _digest(parts: list[str], body: bytes = b"") -> str:
+    return hashlib.sha256(body + "\n".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
+    """Add the header's target to the outcome's links, as that of a meta refresh would be."""
+    if "refresh" not in head.fields or not (target := headers.refresh(head, url)):
+        return
+    task, secrets = outcome.task, plan.job.logins.secrets
+    target = secrets.hide_in_url(target, url) if secrets else target
+    if task.role < Role.PAGE or plan.job.seeds_only or plan.is_only_checked(task):
+        return
+    if outcome.reason.verdict is Verdict.FAILED or plan.is_sitemap(task.url):
+        return
+    document = outcome.document or Document(media.UNKNOWN, Facts())
+    lines = links.unpack(document.links) if document.links else []
+    if Hop.ONWARD + target in lines:
+        return
+    from sitecomb.read.directives import says_nofollow
+
+    nofollow = says_nofollow([], head.fields.get("x-robots-tag", ""), plan.job.robots_token)
+    outcome.document = document._replace(
+        links=links.pack([*lines, Hop.ONWARD + target]), nofollow=document.nofollow or nofollow
+    )

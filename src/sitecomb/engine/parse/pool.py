@@ -1,0 +1,187 @@
+"""The parser processes. One that hangs or dies costs one document.
+
+Each is tended by a thread that does nothing but wait on its pipes.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic
+
+from sitecomb import limits
+from sitecomb.engine.parse.child import PIPE_BYTES, Child, new_child
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.errors import CrawlError
+from sitecomb.model import Capture, Outcome, Reason, Task
+from sitecomb.units import show_duration
+
+_Work = tuple[Task, Capture]
+
+_MOST_CHILDREN = 4
+_FALLEN_BEHIND = 0.06
+# A process can be killed from outside at any time, so losing one proves nothing.
+_TRIES = 2
+_BATCH_ITEMS = 32
+_BACKLOG_BYTES = 16 << 20
+_SLOWEST_PARSER = 1_000_000  # bytes a second
+
+
+class Pool:
+    def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
+        self._setup = (plan, os.fspath(staging))
+        self._wake = wake
+        self._backpressures = [
+            output.backpressure for output in plan.outputs if output.backpressure
+        ]
+        self._changed = threading.Condition()
+        self._waiting: deque[tuple[float, _Work]] = deque()
+        self._replies: deque[tuple[list[Outcome | Exception], int]] = deque()
+        self._threads: list[threading.Thread] = []
+        self._children: dict[int, Child] = {}
+        self._most = min(os.cpu_count() or 1, _MOST_CHILDREN)
+        self._closed = self._must_wake = False
+        self._count = self._bytes = 0
+        self._add_child()
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def is_full(self) -> bool:
+        if self._backpressures and any(backpressure.is_on for backpressure in self._backpressures):
+            return True
+        return self._bytes > _BACKLOG_BYTES
+
+    def submit(self, task: Task, capture: Capture) -> None:
+        self._count += 1
+        self._bytes += _weight(capture)
+        with self._changed:
+            self._must_wake |= not self._waiting
+            self._waiting.append((monotonic(), (task, capture)))
+
+    def hand_over(self) -> None:
+        """Not part of `submit`, as a woken thread would hold up the requests that come next."""
+        if self._must_wake:
+            self._must_wake = False
+            with self._changed:
+                self._changed.notify_all()
+
+    def collect(self) -> list[Outcome]:
+        self.hand_over()
+        with self._changed:
+            if len(self._threads) < self._most and self._time_to_wait(len(self._threads)) == 0:
+                self._add_child()
+        outcomes = []
+        while self._replies:
+            replies, weight = self._replies.popleft()
+            self._count -= len(replies)
+            self._bytes -= weight
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+                outcomes.append(reply)
+        return outcomes
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            for child in self._children.values():
+                child.kill()
+        for thread in self._threads:
+            thread.join()
+
+    def _add_child(self) -> None:
+        thread = threading.Thread(target=self._tend, args=(len(self._threads),), daemon=True)
+        self._threads.append(thread)
+        thread.start()
+
+    def _tend(self, slot: int) -> None:
+        try:
+            self._replace(slot)
+            while batch := self._take(slot):
+                together = self._run(slot, batch) if len(batch) > 1 else None
+                replies = together or [self._run_alone(slot, work) for work in batch]
+                _delete_spent_bodies(batch, replies)
+                self._replies.append((replies, sum(_weight(capture) for _, capture in batch)))
+                self._wake()
+        except Exception as error:
+            self._replies.append(([error], 0))
+            self._wake()
+        finally:
+            if slot in self._children:
+                self._children[slot].close()
+
+    def _time_to_wait(self, slot: int) -> float | None:
+        """Each further child joins in only when those before it fall behind.
+
+        Children that share a short queue get tiny batches, and take the CPU from the fetcher.
+        """
+        if not self._waiting:
+            return None
+        return max(0.0, self._waiting[0][0] + slot * _FALLEN_BEHIND - monotonic())
+
+    def _take(self, slot: int) -> list[_Work]:
+        with self._changed:
+            while not self._closed and (seconds := self._time_to_wait(slot)) != 0:
+                self._changed.wait(seconds)
+            batch: list[_Work] = []
+            size = 0
+            while self._waiting and len(batch) < _BATCH_ITEMS and size < PIPE_BYTES:
+                batch.append(self._waiting.popleft()[1])
+                size += batch[-1][1].size
+            return [] if self._closed else batch
+
+    def _run(self, slot: int, batch: list[_Work]) -> list[Outcome | Exception] | None:
+        message = (_deadline(batch), batch)
+        replies = self._children[slot].ask(message)
+        if replies is None:
+            self._replace(slot)
+            return None
+        return [
+            reply if isinstance(reply, Exception) else Outcome(task, *reply)
+            for (task, _), reply in zip(batch, replies, strict=True)
+        ]
+
+    def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
+        """Read one document, which is to blame if it hangs or if a fresh child is lost too."""
+        allowed = _deadline([work])
+        for _ in range(_TRIES):
+            started = monotonic()
+            if replies := self._run(slot, [work]):
+                return replies[0]
+            if monotonic() - started >= allowed:
+                detail = f"not read within {show_duration(allowed)}"
+                return Outcome(work[0], Reason.UNREADABLE, detail)
+        return Outcome(work[0], Reason.UNREADABLE, "the parser crashed")
+
+    def _replace(self, slot: int) -> None:
+        for _ in range(_TRIES):
+            with self._changed:
+                if slot in self._children:
+                    self._children.pop(slot).close()
+                if self._closed:
+                    raise CrawlError("the crawl has ended")
+                child = self._children[slot] = new_child()
+            if child.ask(self._setup) is not None:
+                return
+        raise CrawlError(f"a parser process could not be started with {sys.executable}")
+
+
+def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception]) -> None:
+    """Not the child's job: if it were lost, its batch would have to be read again."""
+    for (_, capture), reply in zip(batch, replies, strict=True):
+        spent = isinstance(reply, Outcome) and reply.staged != capture.body
+        if spent and not capture.is_borrowed and isinstance(capture.body, str):
+            Path(capture.body).unlink(missing_ok=True)
+
+
+def _weight(capture: Capture) -> int:
+    return capture.size if isinstance(capture.body, bytes) else 0
+
+
+def _deadline(batch: list[_Work]) -> float:
+    return limits.PARSE_SECONDS + sum(capture.size for _, capture in batch) / _SLOWEST_PARSER

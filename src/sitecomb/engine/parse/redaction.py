@@ -1,0 +1,94 @@
+"""Keeping the login's secrets out of what is made of a body. The body itself is never altered."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sitecomb import limits, urls
+from sitecomb.config.secrets import Secrets
+from sitecomb.model import Append, Capture, Document, Outcome, Place, Row
+from sitecomb.net.credentials import LEADING_ON
+from sitecomb.outputs.content import Body
+from sitecomb.read import coding, links
+from sitecomb.store.state import State
+
+# A key in `Document.rows`, which outlasts a 304, and the start of a note's key for other bodies.
+_HOLDS_A_SECRET = "holds a secret"
+# An output whose rows are packed may keep the whole body in them.
+_JSON_STARTS = ("[", "{", '"')
+
+
+def hide_in_links(secrets: Secrets, document: Document | None, capture: Capture) -> Document | None:
+    """Return the document with placeholders in its links. Call it once, when they are all read."""
+    secrets.adopt(capture.head.learned)
+    if not (secrets and document):
+        return document
+    fields = capture.head.fields
+    fields.update({name: secrets.hide(fields[name]) for name in LEADING_ON if name in fields})
+    lines = links.unpack(document.links) if document.links else []
+    if not secrets.occur_in("\n".join(lines)):
+        return document
+    parts = (line.partition("\t") for line in lines)
+    hidden = (
+        link[0] + secrets.hide_in_url(link[1:], capture.url) + tab + facts
+        for link, tab, facts in parts
+    )
+    return document._replace(links=links.pack(dict.fromkeys(hidden)))
+
+
+def hide_in_outcome(secrets: Secrets, outcome: Outcome, capture: Capture, body: Body) -> None:
+    """Hide the secrets in results, and mark the document if its body is stored with one."""
+    secrets.adopt(capture.head.learned)
+    if not secrets:
+        return
+    outcome.detail = secrets.hide(outcome.detail)
+    is_stored = False
+    for number, effect in enumerate(outcome.effects):
+        if isinstance(effect, Row):
+            outcome.effects[number] = effect._replace(data=secrets.hide_in_json(effect.data))
+            is_stored |= bool(effect.data) and not effect.data.startswith(_JSON_STARTS)
+        elif isinstance(effect, Append) and effect.entry.title:
+            entry = effect.entry._replace(title=secrets.hide(effect.entry.title))
+            outcome.effects[number] = effect._replace(entry=entry)
+        is_stored |= isinstance(effect, Place | Append)
+    if document := outcome.document:
+        rows = {
+            key: secrets.hide_in_json(row) for key, row in json.loads(document.rows or "{}").items()
+        }
+        if is_stored and (
+            secrets.are_in_body(coding.pieces(body.content, None))
+            or secrets.are_in_body([capture.rendered or b""])
+        ):
+            rows[_HOLDS_A_SECRET] = ""
+        outcome.document = document._replace(rows=json.dumps(rows) if rows else None)
+
+
+def marked(secrets: Secrets, append: Append, capture: Capture) -> Append:
+    """Mark the record of a response that is no document, if its body holds a secret."""
+    if secrets and capture.size:
+        with suppress(coding.CodingError):
+            packing = coding.in_transit(capture, urls.name(capture.url))
+            if secrets.are_in_body(_start_of(coding.pieces(capture.body, packing), capture.size)):
+                return append._replace(has_secret=True)
+    return append
+
+
+def note_record(state: State, append: Append) -> None:
+    if append.has_secret:
+        state.set(f"{_HOLDS_A_SECRET} {append.entry.url}", True)
+
+
+def stored_with_secrets(state: State) -> list[str]:
+    """List the URLs whose stored bodies hold a secret."""
+    query = "SELECT url FROM documents WHERE rows LIKE ?"
+    found = {url for (url,) in state.db.execute(query, (f'%"{_HOLDS_A_SECRET}": ""%',))}
+    notes = state.db.execute("SELECT key FROM meta WHERE key LIKE ?", (f"{_HOLDS_A_SECRET} %",))
+    return sorted(found | {key.rpartition(" ")[2] for (key,) in notes})
+
+
+def _start_of(pieces: Iterator[bytes], size_as_sent: int) -> Iterator[bytes]:
+    """A small body may unpack without end."""
+    left = limits.PAGE_BYTES + size_as_sent
+    while left > 0 and (piece := next(pieces, None)) is not None:
+        left -= len(piece)
+        yield piece

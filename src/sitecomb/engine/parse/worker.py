@@ -1,0 +1,79 @@
+"""A parser process. It reads pickled batches from stdin and answers on stdout."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from dataclasses import fields
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+from sitecomb import limits
+from sitecomb.engine.parse.analysis import Analyser
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.model import Outcome
+from sitecomb.store.staging import Staging
+
+# The pool still has the task, and a tuple is pickled several times faster than an object.
+_without_task = attrgetter(*(field.name for field in fields(Outcome)[1:]))
+
+
+def main() -> None:
+    # The replies get a descriptor of their own, out of reach of a stray print.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests = sys.stdin.buffer
+    if sys.platform != "win32":
+        # A child inherits both from a program that ignores or blocks the signal.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    with suppress(EOFError, pickle.UnpicklingError, OSError):
+        plan, staging = pickle.load(requests)
+        analyse = Analyser(plan, Staging(Path(staging)))
+        _limit_memory(plan)
+        gc.freeze()
+        gc.set_threshold(50_000)
+        reply: list[object] = []
+        while True:
+            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+            seconds, batch = pickle.load(requests)
+            _die_in(seconds)
+            reply = [r if isinstance(r, OSError) else _without_task(r) for r in analyse(batch)]
+            _die_in(0)
+    # The crawl is gone; an orderly exit would only complain about the closed pipe.
+    os._exit(0)
+
+
+def _limit_memory(plan: Plan) -> None:
+    """A small document can make a parser take all there is. A user's own code may need it all."""
+    is_ours = all(type(each).__module__.startswith("sitecomb.outputs") for each in plan.outputs)
+    if sys.platform == "linux" and is_ours:
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY or soft > limits.PARSER_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (limits.PARSER_BYTES, hard))
+
+
+def _die_in(seconds: float) -> None:
+    """0 cancels. Neither timer needs the GIL, so a hung C parser ends too, even an orphaned one."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, file=_nowhere(), exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
+
+
+if __name__ == "__main__":
+    main()

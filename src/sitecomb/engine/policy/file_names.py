@@ -1,0 +1,129 @@
+"""Finds the pages that are named like files, such as `/wiki/Node.js`.
+
+Only a request can tell, and one for every linked file would be most of a crawl. But a folder is
+served by one program, so the first link with each extension in it is requested as a sample, and
+its answer stands for the others.
+"""
+
+from sitecomb import media, urls
+from sitecomb.engine.policy.plan import Plan, is_untrusted
+from sitecomb.model import UNTRUSTED_NAME, Document, Facts, Need, Outcome, Reason, Role, Verdict
+from sitecomb.store.frontier import Record
+from sitecomb.store.state import State
+
+# What is known of a group, beside the number of its samples that told nothing.
+_FILES, _ASK_ALL = "files", "ask all"
+_MOST_FAILED_SAMPLES = 8
+_DEAD = "by its name, as the server would not give it"
+# A URL that was judged by its name alone ends with one of these.
+_BY_NAME = (
+    *(Reason.RESULT, Reason.NOT_A_PAGE, Reason.NO_TEXT, Reason.TYPE, Reason.REJECT_TYPE),
+    *(Reason.ACCEPT, Reason.REJECT),
+)
+# After these, the URL has been requested, or cannot be.
+_ASKED = (Reason.REDIRECT, Reason.ROBOTS, Reason.EXTERNAL, Reason.PRIVATE, Reason.MAX_BYTES)
+
+
+def settled(plan: Plan, outcome: Outcome) -> Outcome:
+    """Judge a dead sample by its name, so that the result does not depend on which was sampled."""
+    task = outcome.task
+    if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not is_untrusted(task):
+        return outcome
+    trusted = task._replace(as_linked=None)
+    if refusal := plan.admit(trusted):
+        return Outcome(task, refusal, _DEAD)
+    if plan.need(trusted) is not Need.NOTHING:
+        return outcome
+    outcome = plan.conclude(task, Document(media.by_name(urls.name(task.url)), Facts()), None)
+    outcome.detail = _DEAD
+    return outcome
+
+
+class FileNames:
+    def __init__(self, plan: Plan, state: State) -> None:
+        self._plan = plan
+        self._state = state
+        self._hold_files: set[str] = set()
+
+    def doubt(self, record: Record) -> bool:
+        """Mark the target of an ordinary link if it needs a request, and return whether it does."""
+        if not media.names_file(urls.name(record.url)) or self._plan.is_sitemap(record.url):
+            return False
+        group = _group(record.url)
+        if group in self._hold_files or not self._is_taken_on_trust(record):
+            return False
+        known = self._state.get(group)
+        if known == _FILES:
+            self._hold_files.add(group)
+        elif known is None:
+            self._state.set(group, {"failed": 0})
+        # A link check requests it in any case.
+        if known in (None, _ASK_ALL) or self._plan.checks_links:
+            record.as_linked = _marked(record)
+        return is_untrusted(record.task())
+
+    def learn(self, outcome: Outcome) -> list[Record]:
+        """Take in a sample's answer, and return the URLs that now need a request, marked."""
+        if not is_untrusted(outcome.task):
+            return []
+        url = outcome.task.url
+        known = self._state.get(group := _group(url))
+        is_page = _is_page(outcome)
+        if known == _ASK_ALL or (known == _FILES and not is_page):
+            return []
+        if is_page is False:
+            self._state.set(group, _FILES)
+            return []
+        others = [
+            record
+            for record in self._state.frontier.in_folder(urls.folder(url))
+            if _group(record.url) == group and self._is_taken_on_trust(record)
+        ]
+        if is_page or not known or known["failed"] >= _MOST_FAILED_SAMPLES:
+            self._state.set(group, _ASK_ALL)
+        else:
+            # With no other to ask yet, the next link to be found is the sample.
+            others = others[:1]
+            self._state.set(group, {"failed": known["failed"] + 1} if others else None)
+        for record in others:
+            record.as_linked = _marked(record)
+        return others
+
+    def _is_taken_on_trust(self, record: Record) -> bool:
+        """Whether its name is all that keeps it from being read."""
+        if record.role not in (Role.PAGE, Role.FILE) or record.facts != Facts():
+            return False
+        if is_untrusted(record.task()) or record.has_links or record.reason in _ASKED:
+            return False
+        if record.verdict is Verdict.FAILED:
+            return False
+        task = record.task()
+        if self._plan.admit(task) is None and self._plan.need(task) is Need.BODY:
+            return False
+        return self._plan.admit(task._replace(as_linked=_marked(record))) is None
+
+
+def _is_page(outcome: Outcome) -> bool | None:
+    """Whether the answer was a page, or None if it tells nothing."""
+    if outcome.detail == _DEAD:
+        return None
+    if outcome.document:
+        return outcome.document.type.family == "page"
+    if outcome.reason is Reason.REDIRECT:
+        has_moved = urls.folder(outcome.detail) != urls.folder(outcome.task.url)
+        return False if has_moved and media.names_file(urls.name(outcome.detail)) else None
+    if outcome.reason is Reason.SCOPE:
+        return True
+    is_file = outcome.reason in (*_BY_NAME, Reason.CHECKED, Reason.MAX_BYTES, Reason.EXTERNAL)
+    return False if is_file else None
+
+
+def _marked(record: Record) -> str:
+    return (record.as_linked or record.url) + UNTRUSTED_NAME
+
+
+def _group(url: str) -> str:
+    """Name the URLs that one sample speaks for. A wiki's `File:` is a folder of a kind."""
+    name = urls.name(url)
+    prefix = name[: name.find(":") + 1] if name.partition(":")[0].isalpha() else ""
+    return f"names {urls.digest(urls.folder(url) + prefix)} {media.extension(name)}"

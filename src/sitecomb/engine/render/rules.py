@@ -1,0 +1,162 @@
+"""Which of the browser's requests are not made, and telling the user what a page went without."""
+
+import json
+import re
+
+from sitecomb import limits, urls
+from sitecomb.config.cookies import enclosing
+from sitecomb.config.headers import Header
+from sitecomb.config.job import Job
+from sitecomb.engine.parsing.parsers import Engine
+from sitecomb.engine.render.tabs import Visit
+from sitecomb.model import REDACTED, Head, Hop, Reason, Role
+from sitecomb.net.browser.messages import Ask, Fields
+
+_MOST_NOTES = 20
+# Cloudflare's own scripts report there, on the site's host.
+_NOT_THE_SITES = "/cdn-cgi/"
+_KEYS = {"query", "variables", "operationName", "extensions"}
+_START = re.compile(r"(?:\s|#[^\r\n]*+)*+(?:query\b|fragment\b|\{)")
+# Wherever the word stands. A query that is refused for a field of that name is reported.
+_WRITES = re.compile(r"\bmutation\b")
+# The fetcher says who is asking, and always asks for the whole of a thing.
+_OURS = re.compile(
+    r"host|user-agent|cookie|connection|content-length|transfer-encoding|accept-encoding"
+    r"|if-.*|proxy-.*|sec-.*|upgrade.*"
+)
+# Whatever else a script sets may be a key or a token.
+_PLAIN = re.compile(
+    rb"(?i)accept(-encoding|-language)?|content-type|origin|range|referer|x-requested-with"
+)
+# Cookies and echoed secrets are not for scripts to read. The rest would make the browser act.
+_WITHHELD = re.compile(
+    r"(set-)?cookie2?|.*authori[sz]ation|.*authenticat.*|content-(encoding|length|disposition)"
+    r"|transfer-encoding|connection|refresh|link|alt-svc|nel|report.*|clear-site-data"
+)
+_NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0")
+
+
+class Refusals:
+    def __init__(self, engine: Engine) -> None:
+        self._plan, self._job = engine.supplies.plan, engine.supplies.plan.job
+        self._scope, self._observer = engine.scope, engine.observer
+        self._noted: set[tuple[str, str]] = set()
+
+    def refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
+        page, logins = visit.capture.url, self._job.logins
+        if self._job.external == "none" and self._scope.role(page, Hop.EMBED, url) is Role.OUTSIDE:
+            self._say(url, "on another host, and --external is none")
+        elif reason := self._plan.refuses_request(url, Role.ASSET):
+            self._say(url, reason.phrase)
+        elif not _is_read_only(ask):
+            cause = f"a {ask.method[:20]}, which could change the site"
+            if ask.method == "POST" and _may_bring_content(visit, url):
+                visit.blame(f"{shown(url)}: {cause}")
+            else:
+                self.note(visit, url, cause)
+        elif logins.apply_to(url) and not (ask.is_code or logins.apply_to(page)):
+            # The browser does not know that a login is sent, so it might let the page read this.
+            self.note(visit, url, "behind a login, and asked for by a page on another site")
+        elif limits.is_too_long(url):
+            self.note(visit, url, Reason.LONG_URL.phrase)
+        else:
+            return False
+        return True
+
+    def note(self, visit: Visit, url: str, cause: str) -> None:
+        """The page goes without this, and not by the user's choice."""
+        visit.lack = visit.lack or f"{shown(url)}: {cause}"
+        self._say(url, cause)
+
+    def _say(self, url: str, cause: str) -> None:
+        """Once for a host, since every page is likely to ask again."""
+        kind = url.split("/")[2], cause
+        if kind not in self._noted and len(self._noted) < _MOST_NOTES:
+            self._noted.add(kind)
+            self._observer.note(f"rendering without {shown(url)} and its like: {cause}")
+
+
+def shown(url: str) -> str:
+    """A script may have put a token in the query."""
+    return url.partition("?")[0][:200]
+
+
+def _is_read_only(ask: Ask) -> bool:
+    return ask.method in ("GET", "HEAD") or (ask.method == "POST" and is_query(ask.body))
+
+
+def _may_bring_content(visit: Visit, url: str) -> bool:
+    """A POST to another domain, or from an embedded player say, nearly always counts visits."""
+    own, other = (enclosing(urls.host(each))[-1] for each in (visit.capture.url, url))
+    is_report = urls.path(url).startswith(_NOT_THE_SITES)
+    return own == other and visit.task.role is not Role.ASSET and not is_report
+
+
+def is_query(body: bytes) -> bool:
+    """Or a batch of them. One that is sent as a hash alone could be anything."""
+    try:
+        sent = json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    return bool(sent) and all(map(_only_reads, sent if isinstance(sent, list) else [sent]))
+
+
+def _only_reads(operation: object) -> bool:
+    if not (isinstance(operation, dict) and operation.keys() <= _KEYS):
+        return False
+    query = operation.get("query")
+    return isinstance(query, str) and bool(_START.match(query)) and not _WRITES.search(query)
+
+
+def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
+    """The user's own headers win over a script's."""
+    users = {header.name.lower() for header in job.logins.headers.get(urls.origin(url), ())}
+    users |= {"authorization"} if urls.origin(url) in job.logins.passwords else set()
+    kept = [
+        f"{name}: {value}".encode()
+        for name, value in sorted(fields)
+        if not (_OURS.fullmatch(name) or name in users) and value and value.isprintable()
+    ]
+    return (b"Accept-Encoding: gzip", *kept)
+
+
+def shown_to_browser(head: Head, job: Job) -> Fields:
+    users = {name for name in _users_names(job) if not name.startswith("content-")}
+    return [
+        (name, job.logins.secrets.reveal(value) if name == "location" else value)
+        for name, values in head.fields.items()
+        if not (_WITHHELD.fullmatch(name) or name in users)
+        for value in values.split("\n")
+    ]
+
+
+def of_page(head: Head, body: bytes, job: Job) -> Fields:
+    """The browser must take it for a page, in the encoding that the parsers would."""
+    from sitecomb.read import html
+
+    declared = head.get("content-type")
+    kind = "application/xhtml+xml" if "xhtml" in declared.lower() else "text/html"
+    encoding = html.parse(body, declared).encoding
+    others = [field for field in shown_to_browser(head, job) if field[0] != "content-type"]
+    return [("content-type", f"{kind}; charset={encoding}"), *others]
+
+
+def redacted(request: bytes, lines: tuple[bytes, ...]) -> bytes:
+    """A request's head for the archive."""
+    head, gap, body = request.partition(b"\r\n\r\n")
+    for line in lines:
+        name = line.partition(b":")[0]
+        if not _PLAIN.fullmatch(name):
+            head = re.sub(rb"(?<=\n%b: )[^\r]*" % re.escape(name), REDACTED, head)
+    return head + gap + body
+
+
+def may_be_shared(head: Head) -> bool:
+    """Whether a browser would use this data again for the next page."""
+    control = head.fields.get("cache-control", "").lower()
+    has_lifetime = "max-age" in control or "last-modified" in head.fields
+    return has_lifetime and not _NOT_TO_KEEP.search(control)
+
+
+def _users_names(job: Job) -> set[str]:
+    return {Header.parse(line).name.lower() for line in job.header}

@@ -1,0 +1,77 @@
+"""One page's time in the browser."""
+
+from collections import OrderedDict
+from typing import TYPE_CHECKING, NamedTuple
+
+from sitecomb.model import Capture, Task
+from sitecomb.net.browser.messages import Reply
+
+if TYPE_CHECKING:
+    from sitecomb.engine.render.relay import Call
+
+MOST_REQUESTS = 500
+_OWN_BYTES = 10_000_000
+CACHE_BYTES = 100_000_000
+_OVERHEAD = 4_000  # of an entry, so that the number of empty ones is bounded too
+
+
+class Visit:
+    def __init__(self, tab: int, task: Task, capture: Capture, *, is_suspect: bool = False) -> None:
+        self.tab = tab
+        self.task = task
+        self.capture = capture
+        self.is_suspect = is_suspect  # it was open when a browser was lost
+        self.is_loading = self.is_over = False
+        self.seconds = 0.0  # in its present stage, less what it waited for the pace
+        self.requests = 0
+        self.awaits: set[Call] = set()
+        # A page that polls is given its first answer again.
+        self.answers = Cache(_OWN_BYTES)
+        self.fault: str | None = None
+        # The first thing that it had to do without. That is a fault if it stays empty.
+        self.lack: str | None = None
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.requests > MOST_REQUESTS
+
+    def blame(self, fault: str) -> None:
+        self.fault = self.fault or fault
+
+
+class Key(NamedTuple):
+    url: str
+    method: str = "GET"
+    # Data may depend on the headers that a script sends. Code has none here.
+    lines: tuple[bytes, ...] = ()
+    body: bytes = b""
+
+
+class Response(NamedTuple):
+    capture: Capture
+    reply: Reply
+
+    @property
+    def weight(self) -> int:
+        return _OVERHEAD + self.capture.size + len(self.reply.body)
+
+
+class Cache:
+    """What was used least recently goes first."""
+
+    def __init__(self, most_bytes: int = CACHE_BYTES) -> None:
+        self._responses: OrderedDict[Key, Response] = OrderedDict()
+        self._room = most_bytes
+
+    def get(self, key: Key) -> Response | None:
+        if key in self._responses:
+            self._responses.move_to_end(key)
+        return self._responses.get(key)
+
+    def put(self, key: Key, response: Response) -> None:
+        if earlier := self._responses.pop(key, None):
+            self._room += earlier.weight
+        self._responses[key] = response
+        self._room -= response.weight
+        while self._room < 0:
+            self._room += self._responses.popitem(last=False)[1].weight

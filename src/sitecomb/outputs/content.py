@@ -1,0 +1,151 @@
+"""A result's content, as outputs are shown it. Each part is worked out once, if it is asked for."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from sitecomb import urls
+from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, Prose, Text
+from sitecomb.read import documents, headers, links
+
+if TYPE_CHECKING:
+    from sitecomb.read.html import Page
+    from sitecomb.read.text import PageText
+
+
+def row_key(cache_key: str, languages: tuple[str, ...] | None) -> str:
+    """A kept row answers its output's question, asked of the text in these languages."""
+    return cache_key + ",".join(languages or ())
+
+
+class Body(NamedTuple):
+    """Decoded: in memory, or the path of a large one."""
+
+    content: bytes | str
+    size: int
+    sha256: str
+    start: bytes
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else Path(self.content).read_bytes()
+
+
+class Fetched:
+    """A body in a parser process. The parsers are imported late, as no other process needs them."""
+
+    def __init__(self, capture: Capture, body: Body, new_path: Callable[[], str]) -> None:
+        self.capture = capture
+        self.body = body
+        self.new_path = new_path
+        self.page: Page | None = None  # if its links have been read
+
+    def parse(self) -> "Page":
+        """As its scripts left it, if it was rendered."""
+        if self.page is None:
+            from sitecomb.read.html import Page
+
+            self.page = Page(*self._markup(), self.capture.url)
+        return self.page
+
+    @cached_property
+    def page_text(self) -> "PageText":
+        from sitecomb.read import html, text
+
+        return text.page_parts(self.page.tree if self.page else html.parse(*self._markup()))
+
+    @cached_property
+    def prose(self) -> Prose:
+        from sitecomb.read import language
+
+        return language.judge(self.page_text)
+
+    def prepare(self, extract: Extract) -> Iterator[None]:
+        """Work that much out ahead of the outputs, pausing after each step.
+
+        No tree is kept over a pause, as even a small page can make a large one.
+        """
+        if extract >= Extract.TEXT:
+            _ = self.page_text
+        self.page = None
+        yield
+        if extract is Extract.PROSE:
+            _ = self.prose
+            yield
+
+    def _markup(self) -> tuple[bytes, str]:
+        if self.capture.rendered is not None:
+            return self.capture.rendered, RENDERED
+        return self.body.read(), self.capture.head.get("content-type")
+
+
+class Content(NamedTuple):
+    url: str
+    document: Document
+    fetched: Fetched | None
+    languages: tuple[str, ...] | None  # the only ones to keep of its text, if not all
+    known_text: Text | None = None
+
+    @property
+    def capture(self) -> Capture | None:
+        return self.fetched.capture if self.fetched else None
+
+    @property
+    def suggested_name(self) -> str | None:
+        return headers.file_name(self.fetched.capture.head) if self.fetched else None
+
+    def new_path(self) -> str:
+        assert self.fetched
+        return self.fetched.new_path()
+
+    def kept(self, cache_key: str) -> str | None:
+        rows = self.document.rows
+        data: str | None = (
+            json.loads(rows).get(row_key(cache_key, self.languages)) if rows else None
+        )
+        return data
+
+    def body(self) -> bytes:
+        assert self.fetched
+        return self.fetched.body.read()
+
+    def title_and_text(self) -> tuple[str, str]:
+        assert self.fetched
+        page = self.fetched.page_text
+        return page.title, self._wanted_prose() if self.languages else page.body
+
+    def with_text(self, text: Text) -> "Content":
+        return self._replace(known_text=text)
+
+    def text(self) -> Text | None:
+        assert self.fetched
+        if self.known_text:
+            return self.known_text
+        if self.document.type.family != "page":
+            name = self.suggested_name or urls.name(self.url)
+            content_type = self.fetched.capture.head.get("content-type")
+            return documents.read_text(self.fetched.body.content, name, content_type)
+        text = self._wanted_prose() if self.languages else self.fetched.page_text.searchable
+        return Text([Passage(text)])
+
+    def is_archive(self) -> bool:
+        assert self.fetched
+        return documents.is_archive(self.fetched.body.start)
+
+    def prose(self) -> Prose:
+        assert self.fetched
+        prose = self.fetched.prose
+        if self.languages is None:
+            return prose
+        return Prose(
+            [paragraph for paragraph in prose.paragraphs if paragraph.language in self.languages],
+            {code: weight for code, weight in prose.weights.items() if code in self.languages},
+        )
+
+    def references(self) -> list[tuple[Hop, str]]:
+        lines = links.unpack(self.document.links) if self.document.links else []
+        return [(links.HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
+
+    def _wanted_prose(self) -> str:
+        return "\n\n".join(text for text, _ in self.prose().paragraphs)

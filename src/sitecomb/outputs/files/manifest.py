@@ -1,0 +1,113 @@
+"""The manifest: a line for each saved file. Anyone may have edited it since it was written."""
+
+import json
+import re
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sitecomb import urls
+from sitecomb.layout import BUILT_IN, holds_sidecars
+from sitecomb.model import Reason, SavedFile
+from sitecomb.outputs.files.publisher import Folder, Publisher, Version
+from sitecomb.store import disk
+from sitecomb.store.database import Database
+
+NAME = "manifest.jsonl"
+_NEVER = r"/\\\x00" + (":" if sys.platform == "win32" else "")
+_SEGMENT = f"[^{_NEVER}]*[^{_NEVER}. ]"
+_PATH = re.compile(f"{_SEGMENT}(/{_SEGMENT})*")
+_LONGEST_LINE = 100_000
+_PATIENCE = 250_000  # lines, which take under a second
+
+
+class Manifest:
+    def __init__(
+        self, db: Database, root: Path, staging: Path, layout: str, publisher: Publisher
+    ) -> None:
+        self._db, self._layout, self._publisher = db, layout, publisher
+        self._folder, self._path, self._draft = Folder(root), root / NAME, staging / NAME
+
+    def read(self) -> Iterator[tuple[SavedFile, str]]:
+        return read(self._path)
+
+    def is_foreign(self) -> bool:
+        """Whether its name is taken by a file that is not a manifest."""
+        status = self._folder.status(NAME)
+        if not status or not stat.S_ISREG(status.st_mode):
+            return status is not None
+        return status.st_size > 0 and next(self.read(), None) is None
+
+    def write(self, is_pressed: Callable[[], bool]) -> bool:
+        """False if it is too long to write while pressed, and is left as a kill would leave it."""
+        patience = _PATIENCE
+        # What stands at each path whose record is ahead of the disk, or behind it.
+        actual = dict[str, Version | None].fromkeys(self._deleted())
+        for move in self._publisher.unfinished():
+            if self._publisher.is_staged(move):
+                actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
+        with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
+            # The database writes JSON several times faster than Python.
+            as_json = self._db.dialect.manifest_line
+            query = f"SELECT path, layout, {as_json} FROM files ORDER BY url, layout"
+            for path, layout, line in self._db.stream(query):
+                if (patience := patience - is_pressed()) < 0:
+                    return False
+                text = line if layout in BUILT_IN else _with_layout(line, layout)
+                if path not in actual:
+                    draft.write(text + "\n")
+                elif version := actual[path]:
+                    draft.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
+            # One spoiled by a power cut would be taken for the user's.
+            disk.sync(draft)
+        disk.replace(self._draft, self._path)
+        return True
+
+    def _deleted(self) -> list[str]:
+        """Files that are gone, and that a whole pass did not bring back. Their names stay."""
+        if self._db.execute("SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1").fetchone():
+            return []
+        query = (
+            "SELECT path FROM files f LEFT JOIN urls u USING (url) "
+            "WHERE coalesce(u.reason, '') != ? OR f.layout != ?"
+        )
+        rows = self._db.stream(query, (Reason.RESULT.name, self._layout))
+        return [path for (path,) in rows if not self._folder.exists(path)]
+
+
+def _with_layout(line: str, layout: str) -> str:
+    """Only a built-in layout can be told from a path."""
+    extra = {"layout": layout} | ({"sidecar": True} if holds_sidecars(layout) else {})
+    return json.dumps(json.loads(line) | extra, ensure_ascii=False, separators=(",", ":"))
+
+
+def read(path: Path) -> Iterator[tuple[SavedFile, str]]:
+    """Each file and its layout. Nothing, if there is no such file or it is not one of ours."""
+    with suppress(FileNotFoundError, PermissionError), path.open("rb") as manifest:
+        if first := _parse(manifest.readline(_LONGEST_LINE)):
+            yield first
+            yield from filter(None, map(_parse, manifest))
+
+
+def _parse(line: bytes) -> tuple[SavedFile, str] | None:
+    """None unless sitecomb could have written it. A path must not lead out of the folder."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {
+                "url": str(url),
+                "path": str(path),
+                "size": int(size),
+                "sha256": str(sha256),
+                "type": str() | None as mime,
+                **rest,
+            } if _PATH.fullmatch(path) and urls.resolve(url, url) == url and 0 <= size < 2**63:
+                in_tree = path.startswith(urls.host(url).replace(":", "_"))
+                layout = str(rest.get("layout", "tree" if in_tree else "type"))
+                if layout in BUILT_IN and (":" in path or "/" not in path):
+                    return None
+                # A lone surrogate is valid JSON, and SQLite cannot store it.
+                f"{path}{sha256}{mime}{layout}".encode()
+                return SavedFile(url, path, size, sha256, mime), layout
+    return None

@@ -1,0 +1,183 @@
+"""Giving staged files their final names, once they are committed and on the disk itself.
+
+Each move is noted in the transaction that records its file, and struck out when it is done, so a
+later run can finish it. The sync comes after that transaction and runs in a thread: before it, a
+slow disk would hold up the links, and with them the whole crawl.
+"""
+
+import errno
+import hashlib
+import json
+import os
+import stat
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+from sitecomb.errors import StorageError
+from sitecomb.store import disk, staging
+from sitecomb.store.database import NO_LIMIT, Database
+
+_BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
+# A sync costs about the same for one file as for hundreds.
+_SYNC_EVERY = 0.25
+
+
+class BadNameError(OSError):
+    """This file system refuses a name that most would take."""
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = os.path.abspath(root) if sys.platform == "win32" else os.fspath(root)
+
+    def on_disk(self, path: str) -> str:
+        if sys.platform == "win32":
+            return disk.long_windows_path(self._root, path)
+        # Names are UTF-8 on disk whatever the locale says.
+        return f"{self._root}/{path if path.isascii() else os.fsdecode(path.encode())}"
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self.on_disk(path))
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Of a symbolic link itself, never of its target."""
+        try:
+            return os.lstat(self.on_disk(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            if error.errno in _BAD_NAME:
+                raise BadNameError(f"{path}: {error.strerror}") from None
+            raise
+
+    def has_bytes(self, path: str, size: int, sha256: str) -> bool:
+        status = self.status(path)
+        if not status or not stat.S_ISREG(status.st_mode) or status.st_size != size:
+            return False
+        try:
+            with open(self.on_disk(path), "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+        except PermissionError:
+            return False
+
+
+class Version(NamedTuple):
+    size: int
+    sha256: str
+
+
+class Move(NamedTuple):
+    path: str
+    staged: str | None  # a name in the staging folder; None deletes `path`
+    new: Version | None
+    old: Version | None  # our own file that is at `path` now
+
+
+class Publisher:
+    def __init__(self, db: Database, worker: int, folder: Folder, staged: Folder) -> None:
+        self._db = db
+        self._worker = worker
+        self._folder = folder
+        self._staged = staged
+        self._unnoted: list[Move] = []
+        self._waiting: list[Move] = []
+        self._syncing: list[Move] = []
+        self.count_noted = self._last_syncing = 0
+        self._synced = threading.Event()
+        self._sync_error: OSError | None = None
+        self._next_sync = 0.0
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._syncing)
+
+    def add(self, move: Move) -> None:
+        self._unnoted.append(move)
+
+    def note(self) -> None:
+        """The last step of a transaction that added moves."""
+        if self._unnoted:
+            self.count_noted += len(self._unnoted)
+            row = (self._worker, self.count_noted, json.dumps(self._unnoted))
+            self._db.write("INSERT INTO moves VALUES (?, ?, ?)", row)
+            self._waiting += self._unnoted
+            self._unnoted = []
+
+    def step(
+        self,
+        wake: Callable[[], None],
+        *,
+        hurry: bool,
+        through: Callable[[range], Iterable[int]] = iter,
+    ) -> None:
+        """Do what can be done without waiting. `wake` is called when there is more.
+
+        `through` lets the caller do something else between two moves.
+        """
+        if self._syncing and self._synced.is_set():
+            if self._sync_error:
+                raise self._sync_error
+            self._syncing.reverse()
+            for _ in through(range(len(self._syncing))):
+                self.apply(self._syncing[-1])
+                self._syncing.pop()
+            self._strike(self._last_syncing)
+        if self._waiting and not self._syncing and (hurry or monotonic() >= self._next_sync):
+            self._syncing, self._waiting, self._last_syncing = self._waiting, [], self.count_noted
+            self._next_sync = monotonic() + _SYNC_EVERY
+            self._synced.clear()
+            paths = [self._staged.on_disk(move.staged) for move in self._syncing if move.staged]
+            threading.Thread(target=self._sync, args=(paths, wake), daemon=True).start()
+
+    def unfinished(self) -> Iterator[Move]:
+        """Every noted move that has not been struck out, this run's or an earlier one's."""
+        query = "SELECT batch FROM moves WHERE worker = ? ORDER BY number"
+        for (batch,) in self._db.execute(query, (self._worker,)).fetchall():
+            for path, staged, new, old in json.loads(batch):
+                yield Move(path, staged, new and Version(*new), old and Version(*old))
+
+    def is_pending(self, path: str) -> bool:
+        """Whether this run has yet to put a new file there."""
+        return any(move.path == path for move in (*self._unnoted, *self._waiting, *self._syncing))
+
+    def is_staged(self, move: Move) -> bool:
+        return bool(move.staged and self._staged.status(move.staged))
+
+    def is_intact(self, move: Move) -> bool:
+        """A power cut can spoil a file that was committed and not yet synced."""
+        return bool(move.staged and move.new and self._staged.has_bytes(move.staged, *move.new))
+
+    def strike_all(self) -> None:
+        self._strike(NO_LIMIT)
+
+    def apply(self, move: Move) -> None:
+        target = self._folder.on_disk(move.path)
+        if move.staged is None:
+            if move.old and self._folder.has_bytes(move.path, *move.old):
+                os.unlink(target)
+            return
+        # A slow sync leaves the user time to take the name, or to edit our file.
+        if os.path.lexists(target) and not (
+            move.old and self._folder.has_bytes(move.path, *move.old)
+        ):
+            raise StorageError(f"{target} changed just as it was to be saved, and is left as it is")
+        try:
+            disk.replace(self._staged.on_disk(move.staged), target)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            disk.replace(self._staged.on_disk(move.staged), target)
+
+    def _strike(self, up_to: int) -> None:
+        query = "DELETE FROM moves WHERE worker = ? AND number <= ?"
+        self._db.execute(query, (self._worker, up_to))
+
+    def _sync(self, paths: list[str], wake: Callable[[], None]) -> None:
+        try:
+            staging.sync(paths)
+        except OSError as error:
+            self._sync_error = error
+        self._synced.set()
+        wake()

@@ -1,0 +1,192 @@
+"""`--convert-links`: at the end of a run, making each saved page point at the saved files.
+
+It waits for the end because only then is it known what was saved, and under which name. Each new
+version is staged, noted and published as a download is, so a kill costs nothing. A file is read
+again only when one of its targets has come, gone or moved.
+"""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote
+
+from sitecomb import limits, urls
+from sitecomb.config.secrets import Secrets
+from sitecomb.engine.policy.session_ids import SessionIds
+from sitecomb.engine.workspace import Workspace
+from sitecomb.model import SavedFile, Verdict
+from sitecomb.observer import Observer
+from sitecomb.outputs.files.conversions import Conversion
+from sitecomb.outputs.files.publisher import Version
+from sitecomb.read import links, rewriting
+from sitecomb.read.rewriting.edits import reworded
+from sitecomb.units import printable, show_count, show_size
+
+_REMEMBERED = 20_000
+_UNPUBLISHED = 500
+_WORTH_A_NOTE = 20_000_000  # bytes
+
+
+class Converter:
+    """With the option off, it gives converted files their fetched bytes back."""
+
+    def __init__(
+        self, space: Workspace, observer: Observer, must_stop: Callable[[], bool], secrets: Secrets
+    ) -> None:
+        assert space.store
+        self._secrets = secrets
+        self._store, self._state, self._staging = space.store, space.state, space.staging
+        self._conversions = space.store.conversions
+        self._sessions = SessionIds(space.state)
+        self._observer = observer
+        self._must_stop = must_stop
+        self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
+        self._synced = threading.Event()
+        self._bytes_read = 0
+        self._edited = 0
+
+    def run(self) -> bool:
+        """False if it had to stop."""
+        if self._store.layout.converts_links:
+            with self._state.transaction():
+                self._conversions.learn_redirects()
+        origins = self._state.frontier.origins()
+        for file in self._conversions.files(self._store.layout.name):
+            if self._is_of_this_crawl(file, origins) and (conversion := self._conversions.of(file)):
+                self._update(file, conversion)
+            if not self._publish(_UNPUBLISHED):
+                return False
+        if self._edited:
+            self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
+        return self._publish(0)
+
+    def _is_of_this_crawl(self, file: SavedFile, origins: set[str]) -> bool:
+        """The folder may hold the files of other crawls, which have options of their own."""
+        if self._store.layout.converts_links:
+            return urls.origin(file.url) in origins
+        record = self._state.frontier.find(file.url)
+        return record is not None and record.verdict is not Verdict.SKIPPED
+
+    def _update(self, file: SavedFile, old: Conversion) -> None:
+        converts = self._store.layout.converts_links
+        if (converts and self._is_current(file, old)) or (on_disk := self._read(file)) is None:
+            return
+        body: bytes | None = on_disk
+        if file.sha256 != old.fetched and old.undo:
+            patch = reworded(old.undo, self._secrets.reveal) if self._secrets else old.undo
+            body = rewriting.undo(on_disk, patch, self._must_stop)
+        if body is None:
+            return
+        result = self._convert(file, old, body) if converts else (body, None)
+        if result is None:
+            return
+        body, new = result
+        staged = self._stage(file, body) if body != on_disk else None
+        with self._state.transaction():
+            if new:
+                self._conversions.save(new)
+            else:
+                self._conversions.forget(file.path)
+            if staged:
+                version = Version(len(body), (new and new.written) or _sha256(body))
+                self._store.replace(file, version, staged)
+                self._store.publisher.note()
+
+    def _is_current(self, file: SavedFile, old: Conversion) -> bool:
+        if file.sha256 != old.written or old.targets is None:
+            return False
+        return old.answers == self._answers(links.unpack(old.targets))
+
+    def _read(self, file: SavedFile) -> bytes | None:
+        """None unless it is still ours to change."""
+        if not self._store.is_there(file):
+            return None
+        if file.size > limits.PAGE_BYTES:
+            limit = show_size(limits.PAGE_BYTES)
+            self._observer.note(f"links are not converted in {printable(file.path)}: over {limit}")
+            return None
+        if not self._store.folder.has_bytes(file.path, file.size, file.sha256):
+            self._edited += 1
+            return None
+        if self._bytes_read <= _WORTH_A_NOTE < self._bytes_read + file.size:
+            verb = "converting" if self._store.layout.converts_links else "restoring"
+            self._observer.note(f"{verb} links")
+        self._bytes_read += file.size
+        return Path(self._store.folder.on_disk(file.path)).read_bytes()
+
+    def _convert(
+        self, file: SavedFile, row: Conversion, body: bytes
+    ) -> tuple[bytes, Conversion] | None:
+        found: dict[str, str | None] = {}
+
+        def locate(url: str) -> str | None:
+            url = self._secrets.hide_in_url(url, row.base)
+            if url not in found:
+                path = self._path_of(url)
+                found[url] = path and _reference(file.path, path)
+            return found[url]
+
+        origin = row.base, row.charset
+        result = rewriting.rewrite(body, file.path, file.type, origin, locate, self._must_stop)
+        if result is None:
+            return None
+        # The patch quotes the links as they were sent.
+        undo = reworded(result[1], self._secrets.hide_reversibly) if self._secrets else result[1]
+        return result[0], row._replace(
+            written=_sha256(result[0]),
+            undo=undo,
+            targets=links.pack(found),
+            answers=self._answers(found),
+        )
+
+    def _stage(self, file: SavedFile, body: bytes) -> str:
+        staged, status = self._staging.new_path(), os.stat(self._store.folder.on_disk(file.path))
+        Path(staged).write_bytes(body)
+        os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))
+        return staged
+
+    def _publish(self, most_waiting: int) -> bool:
+        """False if it had to stop. The next run then finishes the moves."""
+        publisher = self._store.publisher
+        while not self._must_stop():
+            self._synced.clear()
+            publisher.step(self._synced.set, hurry=len(publisher) > most_waiting)
+            if len(publisher) <= most_waiting:
+                return True
+            self._synced.wait(0.1)
+        return False
+
+    def _answers(self, targets: Iterable[str]) -> str:
+        digest = hashlib.sha256()
+        for url in targets:
+            if self._must_stop():
+                # No file has this answer, so the next run looks again.
+                return ""
+            digest.update(f"{self._path_of(url) or ''}\n".encode())
+        return digest.hexdigest()
+
+    def _find(self, url: str) -> str | None:
+        """The file at the end of the URL's redirects, or else the last one along them."""
+        chain = list(dict.fromkeys([url, self._sessions.drop_from(url)]))
+        while len(chain) <= limits.REDIRECTS and (target := self._conversions.redirect(chain[-1])):
+            chain.append(target)
+        # `/a/` and `/a/index.html` stand in for each other.
+        twins = (twin for step in reversed(chain) for twin in urls.index_pair(step) or ())
+        saved = filter(None, map(self._store.saved, (*reversed(chain), *twins)))
+        return next((file.path for file in saved if self._store.folder.exists(file.path)), None)
+
+
+def _sha256(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
+
+
+def _reference(source: str, target: str) -> str:
+    """From one saved file to another, in characters that mean the same in every syntax."""
+    folders, steps = source.split("/")[:-1], target.split("/")
+    shared = 0
+    while shared < min(len(folders), len(steps) - 1) and folders[shared] == steps[shared]:
+        shared += 1
+    return quote("/".join([".."] * (len(folders) - shared) + steps[shared:]), safe="/@=+")

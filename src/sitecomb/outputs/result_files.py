@@ -1,0 +1,138 @@
+"""Where a result's lines go, and which file they may replace."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.policy.changes import fail_a_dead_end
+from sitecomb.errors import StorageError
+from sitecomb.layout import PARTIAL
+from sitecomb.observer import Observer
+from sitecomb.store.written import Chooser, drafting, remove_own, sparing_edits
+
+_LINES_AT_ONCE = 1_000
+
+
+class Sink:
+    def __init__(
+        self,
+        write_some: Callable[[list[str]], None],
+        path: Path | None = None,
+        *,
+        has_colour: bool = False,
+    ) -> None:
+        self._write_some = write_some
+        # Of a file. It may change as the sink closes.
+        self.path = path
+        self.has_colour = has_colour
+
+    def where(self, joiner: str = "") -> str:
+        """For the summary."""
+        return f"{joiner} in {self.path}" if self.path else ""
+
+    def write(self, lines: Iterable[str]) -> None:
+        remaining = iter(lines)
+        while some := list(islice(remaining, _LINES_AT_ONCE)):
+            self._write_some(some)
+
+
+@contextmanager
+def file_sink(
+    target: Path, crawl: Crawl, observer: Observer, *, may_replace: bool
+) -> Iterator[Sink]:
+    """Without `may_replace`, only a file that is still as this crawl wrote it is replaced."""
+
+    def write(lines: list[str]) -> None:
+        with naming(target):
+            file.write("".join([line + "\n" for line in lines]).encode())
+
+    def choose(draft: Path) -> Path:
+        real = followed(target)
+        fail_a_dead_end(crawl.plan.job, crawl.state, real)
+        is_whole = crawl.is_whole
+        ending = PARTIAL if real.is_file() and not (is_whole or _keeps_all(real, draft)) else ""
+        if is_whole:
+            remove_own(None if may_replace else crawl.state, real, PARTIAL)
+        if may_replace:
+            path = real.with_name(real.name + ending)
+        else:
+            path = sparing_edits(crawl.state, real, draft, ending)
+        if path != real:
+            sink.path = path
+            observer.error(f"{target} is left as it was; what this run found is in {path}")
+        return path
+
+    sink = Sink(write, target)
+    if not crawl.state.is_shared:
+        with replacing(target, choose) as file:
+            yield sink
+        return
+    # Which worker writes the file is known only at the end.
+    with spooling(target) as file:
+        yield sink
+        if crawl.is_finisher:
+            file.seek(0)
+            with replacing(target, choose) as final:
+                shutil.copyfileobj(file, final)
+        else:
+            observer.note(f"{target} is written by the last worker to stop")
+
+
+def _keeps_all(earlier: Path, draft: Path) -> bool:
+    """Whether the draft has every line of the earlier file, as a resumed pass's has."""
+    with earlier.open("rb") as old, draft.open("rb") as new:
+        return set(map(_hash_of_line, old)) <= set(map(_hash_of_line, new))
+
+
+def _hash_of_line(line: bytes) -> int:
+    return hash(line.strip(b"[], \r\n"))
+
+
+def check_writable(target: Path) -> None:
+    """Find out before the crawl, not after it."""
+    if os.path.isdir(target):
+        raise StorageError(f"cannot write to {target}: it is a folder, not a file")
+    if not _is_device(target):
+        with naming(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+        with spooling(target):
+            pass
+
+
+@contextmanager
+def replacing(target: Path, choose: Chooser | None = None) -> Iterator[IO[bytes]]:
+    with (
+        naming(target),
+        target.open("wb") if _is_device(target) else drafting(followed(target), choose) as file,
+    ):
+        yield file
+
+
+@contextmanager
+def spooling(target: Path) -> Iterator[IO[bytes]]:
+    """A file with no name, for what may or may not be written to the target."""
+    folder = None if _is_device(target) else followed(target).parent
+    with naming(target), tempfile.TemporaryFile(dir=folder) as file:
+        yield file
+
+
+def followed(target: Path) -> Path:
+    return Path(os.path.realpath(target)) if os.path.islink(target) else target
+
+
+@contextmanager
+def naming(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"cannot write to {target}: {error.strerror}") from None
+
+
+def _is_device(target: Path) -> bool:
+    return os.path.exists(target) and not os.path.isfile(target)

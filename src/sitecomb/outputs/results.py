@@ -1,0 +1,131 @@
+"""Reading a crawl's results, while it runs or afterwards."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from sitecomb import urls
+from sitecomb.engine.policy.session_ids import SessionIds
+from sitecomb.model import Problem, Reason, Row, Verdict
+from sitecomb.outputs.base import Output
+from sitecomb.store.state import Result, State
+
+_READ_AT_ONCE = 64
+_CHARACTERS_AT_ONCE = 4 << 20
+_REMEMBERED = 50_000
+# These answered, whatever we then made of the answer.
+UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
+_TAKEN = (
+    Reason.RESULT,
+    Reason.DUPLICATE,
+    Reason.UNSEARCHED,
+    Reason.UNSEARCHED_LARGE,
+    Reason.UNRENDERED,
+)
+
+
+class Results:
+    def __init__(self, state: State, output: Output) -> None:
+        self._state = state
+        self._frontier = state.frontier
+        self._sessions = SessionIds(state)
+        self._name = output.name
+        self._read = partial(state.results, output.name)
+        self._last = 0
+        self._unread: deque[Result] = deque()
+        self._held: deque[Result] = deque()
+        self._shown_for_folder: set[str] = set()
+        self._verdicts: dict[str, Problem | None] = {}
+
+    def by_url(self) -> Iterator[Result]:
+        return self._read(order="url")
+
+    def by_count(self) -> Iterator[Result]:
+        """For rows that start with a count: highest first."""
+        return self._read(order="count")
+
+    def new(self, *, final: bool) -> Iterator[Result]:
+        """Those not yet given, each once. `/a/` and an equal `/a/index.html` are one."""
+        for _ in range(len(self._held)):
+            yield from self._unless_twin(self._held.popleft(), final)
+        while self._unread or self._read_on():
+            yield from self._unless_twin(self._unread.popleft(), final)
+
+    def discard(self, handled: Iterable[str]) -> None:
+        """Empty these URLs' rows, which marks them as dealt with and frees their room."""
+        with self._state.transaction():
+            for record in self._frontier.find_all(list(handled)):
+                self._state.add_result(record.id, Row(self._name, ""))
+
+    def is_result(self, url: str) -> bool:
+        record = self._frontier.find(url)
+        return bool(record and record.reason in _TAKEN)
+
+    def problems(self, reasons: Iterable[Reason]) -> list[tuple[str, Problem]]:
+        found = (record for reason in reasons for record in self._frontier.ended_as(reason))
+        return sorted(
+            ((r.url, Problem(r.reason, r.detail)) for r in found if r.reason), key=lambda p: p[0]
+        )
+
+    def count(self) -> int:
+        from sitecomb.store.queries import StateQueries
+
+        return StateQueries(self._state).count(self._name)
+
+    def saved(self) -> int:
+        return self._frontier.count_saved()
+
+    def visited(self) -> int:
+        return self._frontier.count_visited()
+
+    def broken(self, targets: Iterable[str]) -> dict[str, Problem]:
+        """What is wrong with each target, where its redirects end. One still queued is fine."""
+        return {
+            urls.identity(target): problem
+            for target in targets
+            if self.is_settled(target) and (problem := self._verdicts[target])
+        }
+
+    def is_settled(self, target: str) -> bool:
+        if target in self._verdicts:
+            return True
+        if len(self._verdicts) > _REMEMBERED:
+            self._verdicts.clear()
+        record = self._frontier.find(self._sessions.drop_from(urls.identity(target)))
+        end = target
+        if record and record.reason is Reason.REDIRECT:
+            end, record = record.detail, self._frontier.find_final(record.detail)
+        if record is None and self._sessions.is_on_trial(end):
+            return False
+        if record and record.reason is None:
+            return False
+        self._verdicts[target] = None
+        if record and record.verdict is Verdict.FAILED and record.reason not in UNUSABLE:
+            assert record.reason
+            self._verdicts[target] = Problem(record.reason, record.detail)
+        return True
+
+    def _read_on(self) -> bool:
+        size = 0
+        for result in self._read(after=self._last, limit=_READ_AT_ONCE):
+            self._unread.append(result)
+            if (size := size + len(result.data)) > _CHARACTERS_AT_ONCE:
+                break
+        self._last = self._unread[-1].id if self._unread else self._last
+        return bool(self._unread)
+
+    def _unless_twin(self, result: Result, final: bool) -> Iterator[Result]:
+        pair = urls.index_pair(result.url)
+        if pair is None:
+            yield result
+            return
+        folder, index = map(self._frontier.find, pair)
+        is_duplicate = bool(index and index.reason is Reason.DUPLICATE)
+        if result.url == pair[0]:
+            if not (is_duplicate and result.url in self._shown_for_folder):
+                yield result
+        elif folder and folder.reason is None and not final:
+            self._held.append(result)
+        elif not is_duplicate:
+            self._shown_for_folder.add(pair[0])
+            yield result

@@ -1,0 +1,154 @@
+"""The questions that `status`, `why` and `report` put to a state. None of them writes."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitecomb.model import Reason, Role, Verdict
+from sitecomb.store.state import IS_A_RESULT, State
+
+_ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
+
+
+class Load(NamedTuple):
+    requests: int = 0
+    refusals: int = 0
+    bytes: int = 0
+
+
+class Stretch(NamedTuple):
+    """Some seconds of one host's traffic."""
+
+    number: int
+    requests: int
+    refusals: int
+    allowed_rate: float | None  # None if the pace was lifted for any of them
+
+
+class Ended(NamedTuple):
+    url: str
+    reason: Reason
+    detail: str
+    parent: str | None
+
+
+class StateQueries:
+    def __init__(self, state: State) -> None:
+        self._ask, self._stream, self._dialect = state.db.execute, state.db.stream, state.db.dialect
+        self._count = self._dialect.leading_number.format("r.data")
+
+    def tally(self) -> Iterator[tuple[str, Reason | None, int]]:
+        """How many URLs of each origin ended for each reason."""
+        query = "SELECT origin, reason, count(*) FROM urls GROUP BY 1, 2"
+        return ((o, Reason[name] if name else None, n) for o, name, n in self._ask(query))
+
+    def loads(self) -> dict[str, Load]:
+        query = "SELECT host, sum(requests), sum(refusals), sum(bytes) FROM traffic GROUP BY host"
+        return {host: Load(*sums) for host, *sums in self._ask(query)}
+
+    def fastest_pace(self, host: str) -> float | None:
+        query = "SELECT max(allowed_rate) FROM traffic WHERE host = ?"
+        pace: float | None = self._ask(query, (host,)).fetchone()[0]
+        return pace
+
+    def traffic(self, host: str, seconds: int) -> list[Stretch]:
+        query = (
+            "SELECT second / ?, sum(requests), sum(refusals), "
+            "CASE WHEN count(allowed_rate) = count(*) THEN avg(allowed_rate) END "
+            "FROM traffic WHERE host = ? GROUP BY 1 ORDER BY 1"
+        )
+        return [Stretch(*row) for row in self._ask(query, (seconds, host))]
+
+    def sizes(self) -> Iterator[tuple[str, int | None, str | None]]:
+        """Each result's URL, with its size and its type where they are known."""
+        return self._stream(
+            f"SELECT u.url, coalesce(d.size, {self._count}, u.size), d.extension "
+            "FROM urls u LEFT JOIN documents d ON d.url = u.url "
+            "LEFT JOIN results r ON d.size IS NULL AND r.url_id = u.id AND r.output = 'list' "
+            "WHERE u.reason = 'RESULT'"
+        )
+
+    def ended_as(self, reasons: Iterable[Reason], limit: int) -> list[Ended]:
+        """In the order in which they were found."""
+        rows = self._ask(
+            "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p "
+            f"ON p.id = u.parent WHERE u.reason {self._dialect.one_of} "
+            "ORDER BY u.id LIMIT ?",
+            (json.dumps([reason.name for reason in reasons]), limit),
+        )
+        return [Ended(url, Reason[name], detail, parent) for url, name, detail, parent in rows]
+
+    def redirects_to(self, targets: Iterable[str]) -> list[Ended]:
+        rows = self._ask(
+            "SELECT u.url, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent "
+            f"WHERE u.reason = 'REDIRECT' AND u.detail {self._dialect.one_of}",
+            (json.dumps(list(targets)),),
+        )
+        return [Ended(url, Reason.REDIRECT, target, parent) for url, target, parent in rows]
+
+    def links(self) -> Iterator[tuple[str, bytes]]:
+        """Each walked page with its packed links."""
+        return self._stream(
+            "SELECT u.url, d.links FROM urls u CROSS JOIN documents d WHERE d.url = u.url "
+            "AND u.has_links = 1 AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
+            "AND d.links IS NOT NULL ORDER BY u.id"
+        )
+
+    def count(self, output: str) -> int:
+        rows: int = self._ask(f"SELECT count(*) {_ROWS}", (output,)).fetchone()[0]
+        return rows
+
+    def counts(self, output: str) -> tuple[int, int, int]:
+        """For rows that start with a count: the rows, those above zero, and the sum."""
+        query = f"SELECT count(*), count(nullif({self._count}, 0)), sum({self._count}) {_ROWS}"
+        rows, above_zero, total = self._ask(query, (output,)).fetchone()
+        return rows, above_zero, total or 0
+
+    def highest(self, output: str, limit: int) -> Iterator[tuple[str, str]]:
+        """The URLs and rows with the highest counts. A row may be large, so one at a time."""
+        count = self._count
+        query = f"SELECT u.url, r.id {_ROWS} AND {count} > 0 ORDER BY {count} DESC, u.url LIMIT ?"
+        for url, row in self._ask(query, (output, limit)).fetchall():
+            yield url, self._ask("SELECT data FROM results WHERE id = ?", (row,)).fetchone()[0]
+
+    def rows_of(self, url_id: int) -> dict[str, str]:
+        return dict(self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,)))
+
+    def path_of(self, url: str, layout: str | None) -> str | None:
+        query = "SELECT path FROM files WHERE url = ? ORDER BY layout != ? LIMIT 1"
+        row = self._ask(query, (url, layout or "")).fetchone()
+        return row[0] if row else None
+
+    def archived(self, url: str) -> dict[str, str]:
+        """The names of the WARC and WET files that have its latest records."""
+        query = (
+            "SELECT CASE kind WHEN 'text' THEN 'WET' ELSE 'WARC' END, name FROM records "
+            "JOIN segments ON segment = number WHERE url = ? ORDER BY 1, records.rowid"
+        )
+        return dict(self._ask(query, (url,)))
+
+    def around(self, url: str, each_side: int) -> list[str]:
+        """The URLs that sort next to this one."""
+        before = "SELECT url FROM urls WHERE url < ? ORDER BY url DESC LIMIT ?"
+        after = "SELECT url FROM urls WHERE url >= ? ORDER BY url LIMIT ?"
+        return [row[0] for query in (before, after) for row in self._ask(query, (url, each_side))]
+
+    def containing(self, text: str, limit: int) -> list[str]:
+        query = (
+            f"SELECT url FROM urls WHERE {self._dialect.position}(lower(url), lower(?)) > 0 "
+            f"ORDER BY verdict = {Verdict.SKIPPED:d}, length(url) LIMIT ?"
+        )
+        return [url for (url,) in self._ask(query, (text, limit))]
+
+    def on_seed_sites(self, target: str) -> list[str]:
+        """Return the first URL, if any, with this path and query on the site of any seed."""
+        query = (
+            "SELECT url FROM urls WHERE url IN "
+            f"(SELECT origin || ? FROM urls WHERE role = {Role.SEED:d}) ORDER BY id LIMIT 1"
+        )
+        return [url for (url,) in self._ask(query, (target,))]
+
+    def with_escapes(self, origin: str) -> Iterator[str]:
+        query = "SELECT url FROM urls WHERE url > ? AND url < ? AND "
+        query += f"{self._dialect.position}(url, '%') > 0"
+        return (url for (url,) in self._stream(query, (origin + "/", origin + "0")))
