@@ -34,3 +34,7 @@ class CrawlError(SitecombError):
 
 class StorageError(CrawlError):
     pass
+
+
+class Abandoned(Exception):
+    """An interruption has ended a long write, none of which is kept."""

@@ -20,18 +20,14 @@ from sitecomb.errors import OptionError, UsageError
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import promises_format, with_format
-from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.registry import OUTPUTS, job_for, output_kind
-from sitecomb.outputs.site_map import SiteMap
 
 S = TypeVar("S", bound=Settings)
 
 _OWN_KEYS = ("seeds", "output")
 _PATHS = ("output", "state", "ca_cert", "cookies")
 _DEFAULT_FOLDER = "crawl"
-_ENDINGS = {"text": "txt", "tree": "txt"}
 _BACKSLASH = "in double quotes a backslash starts an escape, so use single quotes"
 
 
@@ -65,13 +61,11 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
         table = top[output.name] = _changed(output) | _changed(output.filters)
         if isinstance(output, Grep):
             table["keyword"] = output.keyword
-        if isinstance(output, Grep) or (
-            isinstance(output, FileList | SiteMap) and _ending_disagrees(output)
-        ):
-            table["format"] = output.format
+        if isinstance(output, Grep) or _ending_disagrees(output):
+            table["format"] = vars(output).get("format")
         if output.home:
             table["output"] = os.path.abspath(output.home)
-        if table.get("output") == os.path.abspath(folder / _usual_name(output)):
+        if table.get("output") == os.path.abspath(folder / output.usual_name):
             del table["output"]
         elif output.home and promises_format(output.home):
             table["output"] += os.sep
@@ -81,9 +75,9 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     return text
 
 
-def _ending_disagrees(output: FileList | SiteMap) -> bool:
-    file = output.output
-    return bool(file and promises_format(file) and file.suffix != Path(_usual_name(output)).suffix)
+def _ending_disagrees(output: Output) -> bool:
+    file = output.result_file
+    return bool(file and promises_format(file) and file.suffix != Path(output.usual_name).suffix)
 
 
 def _take_out_secrets(values: dict[str, Any]) -> list[str]:
@@ -121,7 +115,7 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
         raise OptionError(name, f"expected a table, written [{name}]")
     own = ["keyword"] if kind is Grep else []
     _check_keys(prefix, table, [*own, *options_of(kind), *options_of(Filters)])
-    if "output" in table and kind in (FileList, Grep, SiteMap):
+    if "output" in table and options_of(kind)["output"].metavar == "FILE":
         checked(prefix + "output", options.file, table["output"])
     values = _from(base, prefix, table)
     if "output" in table and not os.path.isdir(values["output"]):
@@ -135,15 +129,8 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
     output = _make(kind, prefix, values | {"filters": _make(Filters, prefix, filters)})
     if "output" in values:
         return output
-    place: dict[str, Any] = {"output": folder / _usual_name(output)}
+    place: dict[str, Any] = {"output": folder / output.usual_name}
     return dataclasses.replace(output, **place)
-
-
-def _usual_name(output: Output) -> str:
-    if isinstance(output, FileList | Grep | SiteMap):
-        stem = "urls" if isinstance(output, FileList) else output.name
-        return f"{stem}.{_ENDINGS.get(output.format, output.format)}"
-    return "files" if isinstance(output, Files) else output.name
 
 
 def _seeds(value: object, base: Path) -> object:

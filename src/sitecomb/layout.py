@@ -23,7 +23,7 @@ _ENDINGS = {
 class Layout(NamedTuple):
     name: str  # a URL has one file in each: a built-in layout, or a template
     sidecar_path: str | None = None
-    converts_links: bool = False
+    converts_links: bool | None = None  # None for files that never have their links converted
 
     @property
     def of_sidecars(self) -> "Layout | None":

@@ -1,9 +1,11 @@
 """The values that pass between the parts of the engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sitecomb import urls
 from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
@@ -15,6 +17,7 @@ RENDERED = "text/html; charset=utf-8"
 
 # These statuses succeed without bringing the file, so they must not replace a good copy.
 NO_CONTENT = (202, 204, 205)
+REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class Hop(StrEnum):
@@ -135,6 +138,24 @@ PASSING = (
 )
 
 
+# These answered, whatever was then made of the answer.
+UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
+# A URL that ends so was a result, if only in part or for some outputs.
+TAKEN = (
+    *(Reason.RESULT, Reason.UNREADABLE, Reason.TOO_LARGE),
+    *(Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE, Reason.UNRENDERED),
+)
+
+
+class ExitCode(IntEnum):
+    """How a run ended. The highest that applies is returned."""
+
+    FINISHED = 0
+    NOT_AS_HOPED = 1  # grep found nothing, or map found something broken
+    INCOMPLETE = 3
+    STOPPED = 4
+
+
 class Problem(NamedTuple):
     reason: Reason
     detail: str = ""
@@ -190,6 +211,20 @@ class Task(NamedTuple):
         """The URL to request."""
         return self.as_linked.removesuffix(UNTRUSTED_NAME) if self.as_linked else self.url
 
+    @property
+    def is_untrusted(self) -> bool:
+        """Whether the URL is to be requested as a page might be, whatever its name says."""
+        return bool(self.as_linked and self.as_linked.endswith(UNTRUSTED_NAME))
+
+    def is_at(self, url: str) -> bool:
+        """Whether the URL is the task's own, but for what may be a session id."""
+        own = self.spelling
+        return url == own or urls.without_tokens(url) == urls.without_tokens(own)
+
+    def name_for(self, url: str) -> str:
+        """Return the name under which a URL that was requested for the task is remembered."""
+        return self.url.removesuffix("?") if self.is_at(url) else urls.identity(url)
+
 
 class Wire(NamedTuple):
     """What only an archive needs to know of an exchange."""
@@ -219,30 +254,6 @@ class Head(NamedTuple):
         return int(declared) if declared.isdecimal() and len(declared) < 19 else None
 
 
-class Entry(NamedTuple):
-    """What is remembered of a record in the archive."""
-
-    url: str  # the identity of `target`
-    target: str
-    kind: str  # whole, redirect, failure, text, rendered or a script's data; one a URL and pass
-    id: str
-    date: str
-    digest: str  # of the payload
-    key: str = ""  # in the index
-    status: int = 0
-    mime: str = ""
-    source: str | None = None  # the `sha256` of the document
-    title: str | None = None  # of a page that the WACZ lists
-    revisits: str | None = None  # the id of the record that has the payload
-
-
-class Filed(NamedTuple):
-    entry: Entry
-    file: str
-    offset: int
-    length: int
-
-
 class Capture(NamedTuple):
     """A response, with the body as it was sent: in memory, or the path of a large one."""
 
@@ -252,7 +263,7 @@ class Capture(NamedTuple):
     size: int
     is_borrowed: bool = False  # the path is of a user's own file
 
-    original: Entry | None = None  # the last whole response that the archive has for this URL
+    original: Any = None  # what a recording output has of the URL: see `Storage.last_record`
     truncated: str | None = None  # why it is not whole, in the words of WARC-Truncated
     verdict: Problem | None = None  # the URL has ended so, and this is only to be archived
     rendered: bytes | None = None  # with --render: the page's HTML after its scripts, in UTF-8
@@ -340,7 +351,7 @@ class Row(NamedTuple):
 
 
 class Place(NamedTuple):
-    """An effect: give the URL's body a name under the output folder."""
+    """Where a file is to go under an output's folder."""
 
     folders: tuple[str, ...]
     name: str
@@ -349,25 +360,17 @@ class Place(NamedTuple):
     source: tuple[str, str | None] | None = None  # if its links are converted: base URL, charset
 
 
-class Series(StrEnum):
-    """A kind of file in the archive. The value ends its name."""
+class Write(NamedTuple):
+    """An effect: hand this to an output's storage."""
 
-    WARC = "warc.gz"
-    WET = "warc.wet.gz"
-
-
-class Append(NamedTuple):
-    """An effect: add records to the archive."""
-
-    series: Series
-    members: bytes | str  # gzipped: in memory, or the path of a staging file
-    length: int  # of the first, which the entry describes
-    entry: Entry
-    has_secret: bool = False  # in a body that is no document
+    output: str
+    content: bytes | str  # in memory, or the path of a staged file
+    details: Sequence[Any]  # for the storage; after a quarantine, its tuples come back as lists
+    secret_at: str = ""  # the URL, if this is no document and holds a secret of the login
 
 
 # A `Problem` is the effect of giving the URL that verdict, beside any other effects.
-Effect = Row | Place | Append | Problem
+Effect = Row | Write | Problem
 
 
 @dataclass(slots=True)
@@ -379,9 +382,13 @@ class Outcome:
     detail: str = ""  # for a redirect, its target
     document: Document | None = None
     is_unchanged: bool = False  # the server answered 304, so the document is the stored one
-    effects: list[Row | Place | Append] = field(default_factory=list)
-    staged: str | None = None  # the decoded body, waiting for a `Place`
+    effects: list[Row | Write] = field(default_factory=list)
+    remark: str = ""  # for the user, once it is committed
     change: Change | None = None  # if it must wait in quarantine
+
+    def keeps(self, path: str) -> bool:
+        """Whether one of its writes has taken over that staged file."""
+        return any(isinstance(each, Write) and each.content == path for each in self.effects)
 
 
 class SavedFile(NamedTuple):

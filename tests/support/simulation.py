@@ -12,12 +12,14 @@ from unittest.mock import Mock, patch
 
 from sitecomb import urls
 from sitecomb.config.job import Job
-from sitecomb.engine.fetch.download import Supplies
+from sitecomb.engine.crawl import make_plan
+from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.pages import PageHandler
-from sitecomb.engine.policy.plan import ORDINARY, Plan
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
+from sitecomb.engine.policy.plan import ORDINARY
 from sitecomb.engine.schedule.budget import Budget
-from sitecomb.engine.schedule.retries import RetryPolicy
-from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.model import Baseline, Head, Problem, Reason, Role, RunKind, Task
 from sitecomb.net.paces import Paces
 from sitecomb.observer import Observer
@@ -39,8 +41,6 @@ class Simulation:
 
     With `after`, it is the next crawl in the process of that simulation.
     """
-
-    has_room = True
 
     def __init__(self, server, files, *, latency=0.02, after=None, **options):
         self._server, self._latency = server, latency
@@ -71,23 +71,30 @@ class Simulation:
         self._after(0.0005, lambda: self._send(request, exchange))
 
     def _run(self):
-        plan = Plan(self._job, [Files()])
+        job, observer = self._job, Observer()
+        plan = make_plan(job, [Files()])
         state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
         state.get = state.frontier.a_result_on = lambda _key: None
         memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST), recall=lambda *_: None)
-        supplies = Supplies(plan, staging, Budget(self._job, 0.0), memory)
-        scheduler = Scheduler(supplies, state, self, self, resumed=False)
-        troubles = RetryPolicy(self._job, state, scheduler, Observer())
-        answers = PageHandler(plan, None, scheduler, troubles, None, self._analyse, Observer())
+        budget, recorder = Budget(job, 0.0), Recorder(plan, {}, staging, None)
+        downloads = Downloads(plan, staging, budget, memory, recorder)
+        boundary = Mock(refusal=lambda *_: None)
+        scheduler = Scheduler(job, state, self, boundary, budget, observer, was_just_used=False)
+        parsers = Mock(submit=self._analyse, cached=lambda _url: None)
+        backlog = Mock(deliver=self.deliver, parsers=parsers)
+        scheduler.handlers = {
+            "": PageHandler(plan, scheduler, downloads, backlog, None, recorder, None),
+            ROBOTS: RobotsHandler(job, state, scheduler, None, recorder, observer),
+            CANARY: CanaryHandler(job, scheduler),
+        }
         scheduler.announce(ORIGIN, ORDINARY, len(self._tasks))
         while True:
-            for exchange in scheduler.ended():
-                answers.take(exchange, self.now)
-            due = scheduler.dispatch()
+            scheduler.hand_out_answers(lambda *_: None)
+            due = scheduler.dispatch(lambda: True)
             if scheduler.is_idle:
-                scheduler.leave_hosts()
+                scheduler.close()
                 return
             self.now = min(due, self._events[0][0] if self._events else inf)
             assert self.now < 1e6, "the crawl hangs"

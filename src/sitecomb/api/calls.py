@@ -18,7 +18,7 @@ from sitecomb.config import job as engine
 from sitecomb.config.options import options_of, path
 from sitecomb.engine.crawl import Crawl
 from sitecomb.errors import OptionError
-from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.archive.output import Archive
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList

@@ -11,7 +11,7 @@ from isal import isal_zlib
 from turbohtml import Document
 
 from sitecomb.model import RENDERED, Hop, Text
-from sitecomb.outputs.base import Content
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.site_map import assets_among, links_among
 from sitecomb.read import html
 

@@ -12,7 +12,8 @@ from sitecomb.config.job import Filters
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Need, Passage, Reason, Task, Text
-from sitecomb.outputs.base import Content, Output
+from sitecomb.outputs.base import Output
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.grep import Grep
 
 

@@ -17,9 +17,11 @@ from sitecomb.api.settings import as_in_a_file, path_of
 from sitecomb.api.taking import PageTaker
 from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import options_of
-from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
 from sitecomb.errors import OptionError
+from sitecomb.outputs.base import OutputSummary, Writer
 from sitecomb.outputs.formats import inert, json_array
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
 from sitecomb.units import show_count
 
 Record = Mapping[str, Any]
@@ -66,6 +68,9 @@ class Records(PageTaker):
     def codes(self) -> list[Code]:
         return [*super().codes(), self.code]
 
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        return RecordWriter(self, results, sink)
+
     def row(self, page: Page) -> str:
         return self.code.call(page, _as_row)
 
@@ -73,24 +78,20 @@ class Records(PageTaker):
 class RecordWriter(Writer):
     """In order of URL, so that the file is the same however often the crawl was cut."""
 
-    def __init__(self, output: Records, stage: Stage) -> None:
-        self._suffix = output.output.suffix.lower()
-        self._results = stage.crawl.results(output)
-        self._sink = stage.sink
-
     def step(self, final: bool) -> None:
-        if final and self._suffix == ".csv":
-            self._sink.write(self._table())
+        suffix = self.output.output.suffix.lower()
+        if final and suffix == ".csv":
+            self.sink.write(self._table())
         elif final:
             lines = map(_as_json, self._records())
-            self._sink.write(lines if self._suffix == ".jsonl" else json_array(lines))
+            self.sink.write(lines if suffix == ".jsonl" else json_array(lines))
 
-    def closing(self) -> OutputSummary:
-        pages = show_count(self._results.count(), "page")
-        return OutputSummary(f"The records of {pages}{self._sink.where()}")
+    def summary(self) -> OutputSummary:
+        pages = show_count(self.results.count(), "page")
+        return OutputSummary(f"The records of {pages}{self.sink.where()}")
 
     def _records(self) -> Iterator[Record]:
-        return (record for result in self._results.by_url() for record in json.loads(result.data))
+        return (record for result in self.results.by_url() for record in json.loads(result.data))
 
     def _table(self) -> Iterator[str]:
         columns = dict.fromkeys(key for record in self._records() for key in record)

@@ -8,18 +8,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent import futures
 
-from sitecomb.api.records import Records, RecordWriter
 from sitecomb.api.summary import Summary, summarise
 from sitecomb.api.watcher import Watcher
 from sitecomb.config.job import Job
 from sitecomb.engine import summary as engine
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.engine.writers.base import Stage, Writer
-from sitecomb.engine.writers.empty import write_empty_results
-from sitecomb.engine.writers.writing import check_targets, usual_writer, write_results
 from sitecomb.errors import CrawlError
-from sitecomb.model import Problem
+from sitecomb.model import ExitCode, Problem
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.registry import write_empty_results
 from sitecomb.units import printable
 
 # Windows does not break a wait for Ctrl-C.
@@ -113,18 +110,15 @@ class Run:
                 is_complete=True, failures=[], reasons={}, queued=0, requests=0, bytes=0, seconds=0
             )
             return
-        check_targets(self._outputs)
         with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
             self._stop_by(crawl.interrupt)
             watcher.begin(crawl)
-            for closing in write_results(
-                crawl, watcher, _writer, watcher.step, may_replace=self._may_replace
-            ):
+            for closing in crawl.run(on_commit=watcher.step, may_replace=self._may_replace):
                 watcher.note(closing.headline)
             watcher.finish(crawl)
             ending, results = crawl.summary(), crawl.results(self._outputs[0])
             self.summary = summarise(ending, results, was_stopped=self._is_stopped)
-        if ending.exit_code is engine.ExitCode.STOPPED:
+        if ending.exit_code is ExitCode.STOPPED:
             raise CrawlError(printable(ending.error or _why_no_seed(ending)))
         watcher.tell_the_rest(ending)
 
@@ -144,12 +138,6 @@ async def wait_async(future: futures.Future[None]) -> None:
     import asyncio
 
     await asyncio.wrap_future(future)
-
-
-def _writer(output: Output, stage: Stage) -> Writer:
-    if isinstance(output, Records):
-        return RecordWriter(output, stage)
-    return usual_writer(output, stage)
 
 
 def _why_no_seed(summary: engine.Summary) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb.engine import summary as engine
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import ExitCode, Reason, Verdict
 from sitecomb.outputs.results import Results
 
 # The engine's names for what one output lacks and another has. They speak of `grep`, though the
@@ -46,7 +46,7 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
     for reason, count in totals.reasons.items():
         reasons[_name(reason)] += count
     return Summary(
-        is_complete=ending.exit_code is engine.ExitCode.FINISHED and not is_cut,
+        is_complete=ending.exit_code is ExitCode.FINISHED and not is_cut,
         failures=[
             Failure(url, _name(problem.reason), problem.describe())
             for url, problem in results.problems(lost)

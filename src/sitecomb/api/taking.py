@@ -11,8 +11,8 @@ from sitecomb.api.page import Page, page_of
 from sitecomb.api.readers import Readers, Reading
 from sitecomb.config.job import Filters, Job
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Extract, Need, Problem, Reason, Row, Task
-from sitecomb.outputs.base import Content
+from sitecomb.model import Effect, Extract, Problem, Reason, Row
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.grep import gaps_in, holds_no_text
 
 
@@ -21,6 +21,7 @@ class PageTaker(Reading):
     """It takes what `grep` would search, unless the user has named the types."""
 
     keeps_rows = True
+    extract = Extract.TEXT
     most_bytes = limits.SEARCHED_BYTES
 
     takes_listings: bool = True
@@ -39,16 +40,9 @@ class PageTaker(Reading):
             "takes_only_text": not (has_types or readers),
         }
 
-    @property
-    def extract(self) -> Extract:
-        return Extract.TEXT
-
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         is_wanted = self.takes_assets or self.reader_for(kind, name)
         return Reason.NO_TEXT if not is_wanted and holds_no_text(kind, name) else None
-
-    def need(self, task: Task) -> Need:
-        return Need.BODY
 
     def effects(self, content: Content) -> Iterable[Effect]:
         if content.capture is None:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from sitecomb.cli.display import Display
 from sitecomb.cli.wording import and_more, show_scope, show_seeds_only
 from sitecomb.config.job import Job
-from sitecomb.engine import sitemaps
-from sitecomb.engine.summary import ExitCode, PassTotals, Summary
-from sitecomb.engine.writers.base import OutputSummary
-from sitecomb.model import Reason
+from sitecomb.engine.summary import PassTotals, Summary
+from sitecomb.model import ExitCode, Reason
+from sitecomb.outputs.base import OutputSummary
 from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
@@ -83,7 +82,7 @@ def report(
 def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
     reasons = totals.reasons
     has_none = not (totals.queued or reasons[Reason.SITEMAP] or reasons[Reason.BAD_SITEMAP])
-    if job.sitemaps and not sitemaps.are_read(job):
+    if job.sitemaps and not job.reads_sitemaps:
         yield "No sitemap was read: their URLs have depth 1, and this run takes only its seeds."
     elif job.sitemaps and has_none:
         verb = "found" if reasons[Reason.NO_SITEMAP] else "read"

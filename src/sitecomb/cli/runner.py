@@ -12,14 +12,10 @@ from sitecomb.cli.display import Display
 from sitecomb.cli.stdout import ReaderGone
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.engine.writers.writing import (
-    WriterFor,
-    check_targets,
-    targets,
-    usual_writer,
-    write_results,
-)
-from sitecomb.outputs.base import Output
+from sitecomb.outputs.base import Output, Writer
+from sitecomb.outputs.registry import targets_of, write_empty_results
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
 from sitecomb.store.database import LeaseLost
 
 _ENOUGH_FILES = 4_096
@@ -39,15 +35,12 @@ def run(
     display: Display,
     *,
     may_replace: bool = True,
-    writer_for: WriterFor = usual_writer,
+    writer_for: Callable[[Output, Results, Sink], Writer | None] = lambda *_: None,
 ) -> Ending:
     if job.is_empty:
-        from sitecomb.engine.writers.empty import write_empty_results
-
         return Ending(
             write_empty_results(outputs, display, may_create=may_replace, stream=display.sink())
         )
-    check_targets(outputs)
     signals: list[int] = []
     # What has been imported stays, so no collection need look at it again.
     gc.freeze()
@@ -56,17 +49,15 @@ def run(
         with _signals(signals) as forward, open_crawl(job, outputs, display) as crawl:
             forward(crawl)
             try:
-                closings = write_results(
-                    crawl,
-                    display,
-                    writer_for,
-                    lambda final: display.stop() if final else None,
+                closings = crawl.run(
+                    writer_for=writer_for,
+                    on_commit=lambda final: display.stop() if final else None,
                     may_replace=may_replace,
                     stream=display.sink(has_hung_up=lambda: _HANG_UP in signals),
                 )
             except ReaderGone:
                 # It has had all that it wanted. Only a file would need the pass to be resumed.
-                if not targets(outputs):
+                if not targets_of(outputs):
                     crawl.conclude()
                 raise
             finally:

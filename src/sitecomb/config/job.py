@@ -318,6 +318,16 @@ class Job(Filters):
         return not (self.seeds or self.paths)
 
     @property
+    def reads_sitemaps(self) -> bool:
+        """Whether sitemaps are read. They are not if the job takes nothing beyond its seeds."""
+        return self.sitemaps and bool(self.seeds) and not self.seeds_only and self.depth_limit != 0
+
+    @property
+    def only_languages(self) -> tuple[str, ...] | None:
+        """The only languages to keep of a page's text, if not all."""
+        return self.language if self.drop_other_languages else None
+
+    @property
     def state_folder(self) -> Path | None:
         return self.state if isinstance(self.state, Path) else None
 

@@ -16,7 +16,7 @@ from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import Tool, Translation, blaming, timeout_of
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.jobfile import read_path, read_table
-from sitecomb.outputs.archive import Archive
+from sitecomb.outputs.archive.output import Archive
 
 _key = partial(option, group="Keys of the file")
 

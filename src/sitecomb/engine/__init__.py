@@ -1,1 +1,1 @@
-"""The one crawl loop: schedule, fetch, analyse, commit."""
+"""The one crawl loop: schedule, fetch, parse, commit. Start reading at `crawl`."""

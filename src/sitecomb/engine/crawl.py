@@ -1,4 +1,4 @@
-"""One run of a job, as its caller holds it. `engine.loop` does the work.
+"""One run of a job. It builds the engine's parts, plugs the features in, and drives the writers.
 
 Everything runs on the calling thread. It installs no signal handler: call `interrupt`.
 """
@@ -6,25 +6,59 @@ Everything runs on the calling thread. It installs no signal handler: call `inte
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
+from sitecomb.engine import sitemaps
+from sitecomb.engine.commit.backlog import Backlog, Stop
+from sitecomb.engine.commit.committer import Committer
+from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
-from sitecomb.engine.loop import Loop, Run
-from sitecomb.engine.parse import redaction
-from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.dead_ends import fail_dead_ends
+from sitecomb.engine.fetch.download import Downloads
+from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.fetch.probes import CookieRestorer, ProbeHandler
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.revalidation import Revalidator
+from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
+from sitecomb.engine.languages import LanguageRule
+from sitecomb.engine.link_check import LinkCheckPolicy
+from sitecomb.engine.loop import Loop, Source
+from sitecomb.engine.parse.pool import Parsers, Pool
+from sitecomb.engine.passes import Pass
+from sitecomb.engine.policy import session_ids
+from sitecomb.engine.policy.plan import ContentRule, PagePolicy, Plan, TaskPolicy
+from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.engine.stats import RunStats
-from sitecomb.engine.summary import ExitCode, PassTotals, Summary
-from sitecomb.engine.workspace import storage_errors
-from sitecomb.errors import CrawlError, StorageError
+from sitecomb.engine.summary import Summary
+from sitecomb.engine.workspace import Workspace, storage_errors
+from sitecomb.errors import Abandoned, CrawlError, StorageError
+from sitecomb.model import ExitCode
+from sitecomb.net.fetcher import Fetcher
+from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
-from sitecomb.outputs.archive.segments import Abandoned
-from sitecomb.outputs.base import Output
+from sitecomb.outputs.base import Ending, Output, OutputSummary, Writer
+from sitecomb.outputs.registry import targets_of
+from sitecomb.outputs.result_files import Sink, check_writable, file_sink
 from sitecomb.outputs.results import Results
+from sitecomb.scope import Scope
+from sitecomb.store import parking
 from sitecomb.store.database import LeaseLost, require_postgres
 
 _TRIES_TO_REJOIN = 120
+
+
+def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
+    """Choose a policy for each kind of task, with the rules that the job turns on."""
+    rule = LanguageRule(job) if job.language else ContentRule()
+    checks_links = any(output.checks_links for output in outputs)
+    pages = (LinkCheckPolicy if checks_links else PagePolicy)(job, outputs, rule)
+    kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages)]
+    kinds += [sitemaps.SitemapPolicy(job, pages)] if job.reads_sitemaps else []
+    return Plan(job, outputs, pages, kinds)
 
 
 @contextmanager
@@ -36,43 +70,96 @@ def open_crawl(
     leader: str | None = None,
     on_opening: Callable[[Callable[[], None]], None] = lambda _interrupt: None,
 ) -> Iterator["Crawl"]:
-    """`leader` is for a worker that was sent for: see `engine.cluster.ray_workers`.
+    """Open a crawl, and end its pass when the caller is done with the results.
 
-    `on_opening` is given the way to interrupt it at once, as joining a shared crawl can be slow.
+    `leader` is for a worker on Ray. `on_opening` is given the way to interrupt the crawl at once,
+    as joining a shared crawl can be slow.
     """
-    plan = Plan(job, outputs)
-    run = Run(plan, observer, Budget(job, time.perf_counter()))
-    on_opening(lambda: setattr(run, "is_interrupted", True))
+    for target in () if leader else targets_of(outputs):
+        check_writable(target)
+    plan, stop = make_plan(job, outputs), Stop()
+    on_opening(lambda: setattr(stop, "is_interrupted", True))
     with storage_errors(plan), ExitStack() as stack:
-        crawl = Crawl(run, stack, leader)
+        crawl = Crawl(plan, observer, stop, stack, leader)
         yield crawl
         crawl.conclude()
 
 
-class Crawl:
-    def __init__(self, run: Run, stack: ExitStack, leader: str | None) -> None:
-        self._run, self.plan = run, run.plan
-        self._station = _station(run, stack, leader)
-        self.state = self._station.state
-        self._stats = RunStats(run.plan.job, self.state.frontier, run.observer, time.perf_counter())
-        self._posting = stack.enter_context(ExitStack())
-        try:
-            self._enter()
-        except LeaseLost as cause:
-            if not self._enter_again(cause):
-                raise CrawlError(run.error or str(cause)) from None
+def work_for(leader: str, job: Job, outputs: Sequence[Output]) -> tuple[str | None, str | None]:
+    """Crawl as a worker on Ray. Returns the error and the budget at which it stopped, if any."""
+    with open_crawl(job, outputs, Observer(), leader=leader) as crawl:
+        for _ in crawl.steps():
+            pass
+        return crawl.error, crawl.stats.budget.ended_by(time.perf_counter())
 
-    def run(self) -> Iterator[bool]:
-        """Crawl, pausing after each commit for the caller to read `results`. The last is True."""
+
+class Crawl:
+    """A crawl as its caller holds it: run it, interrupt it, and read its results and summary."""
+
+    def __init__(
+        self, plan: Plan, observer: Observer, stop: Stop, stack: ExitStack, leader: str | None
+    ) -> None:
+        self.plan, self._observer, self._stop = plan, observer, stop
+        budget = Budget(plan.job, time.perf_counter())
+        self._backend = self._open_backend(stack, leader)
+        self.state = self._backend.state
+        self.stats = RunStats(plan, self.state, budget, observer)
+        self.is_finisher = False  # it has finished the outputs; of a shared crawl's, only one does
+        self._is_finished = self._is_whole = self._waits_for_a_site = False
+        self._session = stack.enter_context(ExitStack())
+        try:
+            self._join()
+        except LeaseLost as cause:
+            if not self._join_again(cause):
+                raise CrawlError(stop.error or str(cause)) from None
+
+    def run(
+        self,
+        *,
+        stream: Sink | None = None,
+        may_replace: bool = True,
+        writer_for: Callable[[Output, Results, Sink], Writer | None] = lambda *_: None,
+        on_commit: Callable[[bool], None] = lambda _is_last: None,
+    ) -> list[OutputSummary]:
+        """Crawl, and write each output's rows to its file or else to `stream`.
+
+        `writer_for` may give another writer than the output's own.
+        """
+        writers = []
+        with ExitStack() as stack:
+            for output in self.plan.outputs:
+                sink, results = stream, self.results(output)
+                for target in targets_of([output]):
+                    judges = self._is_whole_beside, lambda: self.is_finisher
+                    opened = file_sink(
+                        target, self.state, self._observer, *judges, may_replace=may_replace
+                    )
+                    sink = stack.enter_context(opened)
+                if sink:
+                    writers.append(
+                        writer_for(output, results, sink) or output.writer(results, sink)
+                    )
+            for is_last in self.steps():
+                on_commit(is_last)
+                for writer in writers:
+                    writer.results.is_whole = self._is_whole
+                    writer.step(is_last)
+                    if writer.has_enough and not is_last:
+                        self.interrupt()
+        return [writer.summary() for writer in writers]
+
+    def steps(self) -> Iterator[bool]:
+        """Crawl, yielding False after each commit and True once the outputs are finished."""
         while True:
             try:
                 with self._noting_errors(), suppress(Abandoned):
-                    yield from self._loop.crawl()
+                    for _ in self._loop.run():
+                        yield False
                 with self._noting_errors():
-                    self._loop.finish()
+                    self._finish()
                 break
             except LeaseLost as cause:
-                if not self._enter_again(cause):
+                if not self._join_again(cause):
                     break
         yield True
 
@@ -84,87 +171,146 @@ class Crawl:
         """
         if self.is_finisher:
             with suppress(StorageError), storage_errors(self.plan):
-                self._loop.conclude()
+                self._coordinator.end(is_finished=self._is_finished)
 
     def leave_unfinished(self) -> None:
-        """The caller has not dealt with every result, so the next run must give them again."""
-        self._run.is_finished = False
+        """Have the next run give the results again, as the caller has not dealt with them all."""
+        self._is_finished = False
 
     def interrupt(self) -> None:
-        """Make `run` end soon, with all that is done committed. Safe in a signal handler."""
-        self._run.is_interrupted = True
-        self._loop.interrupt()
+        """End the run soon, with all that is done committed. It is safe in a signal handler."""
+        self._stop.is_interrupted = True
+        for storage in self._coordinator.workspace.storages.values():
+            storage.interrupt()
+        self._loop.wake()
 
     def results(self, output: Output) -> Results:
-        return Results(self.state, output)
+        """Return a reader of the output's committed rows."""
+        name_of = session_ids.SessionIds(self.state).name_of
+        return Results(self.plan.job, self.state, output.name, self._observer, name_of)
 
     def summary(self) -> Summary:
-        totals = PassTotals.of(self.state)
-        now, stats, budget = time.perf_counter(), self._stats, self._run.budget
-        return Summary(
-            totals,
-            self._loop.scope.roots,
-            stats.requests + stats.requests_elsewhere,
-            budget.bytes + stats.bytes_elsewhere,
-            now - stats.started_at,
-            self.ended_by_budget if self._loop.has_work_left else None,
+        """Sum up the pass so far, and the cost of this run."""
+        budget = self.stats.budget.ended_by(time.perf_counter())
+        return self.stats.summary(
+            self._coordinator.current_pass.roots,
+            budget if budget and self._loop.has_work_left else None,
             self.error,
-            self._run.waits_for_a_site,
-            tuple(self.plan.job.logins.means),
-            tuple(redaction.stored_with_secrets(self.state) if self._has_secrets else ()),
+            waits_for_a_site=self._waits_for_a_site,
         )
-
-    @property
-    def _has_secrets(self) -> bool:
-        return bool(self.plan.job.logins or self.plan.job.logins.secrets)
 
     @property
     def error(self) -> str | None:
         """Why it had to stop, if it did."""
-        return self._run.error
+        return self._stop.error
 
-    @property
-    def ended_by_budget(self) -> str | None:
-        """The option that allows no more, if one does."""
-        return self._run.budget.ended_by(time.perf_counter())
+    def _open_backend(self, stack: ExitStack, leader: str | None) -> Backend:
+        if not isinstance(self.plan.job.state, DatabaseUrl):
+            return Backend(self.plan, stack)
+        require_postgres()
+        from sitecomb.engine.cluster.backend import ClusterBackend
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether its results may take the place of an earlier pass's."""
-        if self._run.is_interrupted or self._loop.has_work_left:
-            return False
-        is_stopped = self.summary().exit_code is ExitCode.STOPPED
-        return not (is_stopped or self._loop.current_pass.may_lack_results())
+        return ClusterBackend(self.plan, self._observer, self._stop, stack, leader, work_for)
 
-    @property
-    def is_finisher(self) -> bool:
-        """Whether it has finished the outputs. In a shared crawl, only one worker does."""
-        return self._run.is_finisher
+    def _join(self) -> None:
+        self._build(self._session.enter_context(self._backend.join()))
+        self._coordinator.begin()
+        self._backend.has_begun()
 
-    def _enter(self) -> None:
-        posting = self._posting.enter_context(self._station.enter())
-        self._loop = self._posting.enter_context(closing(Loop(self._run, self._stats, posting)))
-        self._loop.begin()
-        self._station.has_begun()
+    def _build(self, workspace: Workspace) -> None:
+        """Make one worker's parts, from the bottom up. Each is given only parts made before it."""
+        plan, state, observer, stack = self.plan, self.state, self._observer, self._session
+        job, staging, storages = plan.job, workspace.staging, workspace.storages
+        scope, guard = Scope(job), AddressGuard(job.seeds, allow_private=job.allow_private)
+        fetcher = Fetcher(job, guard, transcribes=any(o.keeps_exchanges for o in plan.outputs))
+        stack.callback(fetcher.close)
+        discovery = Discovery(plan, state, scope, observer)
+        committer = self._committer = Committer(state, staging, storages, discovery)
+        recorder = Recorder(plan, storages, staging, committer.add_write)
+        boundary, budget = discovery.boundary, self.stats.budget
+        scheduler = Scheduler(
+            job, state, fetcher, boundary, budget, observer, was_just_used=workspace.was_just_used
+        )
+        stack.callback(scheduler.close)
+        parsers: Parsers = stack.enter_context(closing(Pool(plan, staging.folder, fetcher.wake)))
+        if job.render and not (job.paths or job.ray):
+            from sitecomb.engine.render.renderer import Renderer
 
-    def _enter_again(self, cause: LeaseLost) -> bool:
-        """As a new worker. What the old one had not committed is still in the frontier."""
-        run = self._run
-        run.is_finisher = False
-        if not run.is_interrupted:
-            run.observer.note(f"{cause}; joining again")
+            renderer = Renderer(plan, parsers, scope, scheduler, recorder, self.stats, fetcher.wake)
+            parsers = stack.enter_context(closing(renderer))
+        backlog = Backlog(plan, parsers, committer, storages.values(), self._stop)
+
+        probes = ProbeHandler(job, scheduler)
+        cookies = CookieRestorer(state, scheduler, probes)
+        revalidator = Revalidator(plan, state, storages)
+        basics = plan, scheduler, Downloads(plan, staging, budget, revalidator, recorder), backlog
+        scheduler.on_new_origin = cookies.prepare
+        scheduler.handlers = {
+            "": PageHandler(*basics, scope, recorder, cookies),
+            session_ids.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
+            sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
+            ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
+            CANARY: CanaryHandler(job, scheduler),
+        }
+
+        source: Source | None = None
+        if job.paths:
+            from sitecomb.engine.local.files import LocalFiles
+
+            source = LocalFiles(plan, state, parsers.submit, backlog.deliver)
+        current_pass = Pass(plan, state, scope, guard, discovery, observer)
+        review = Review(plan, state, committer, discovery, probes, self.stats)
+        self._coordinator = self._backend.coordinator(current_pass, scheduler, review, self.stats)
+        self._loop = Loop(
+            self._coordinator, fetcher, backlog, committer, source, self._stop, job.connections
+        )
+        stack.callback(self._loop.close)
+
+    def _finish(self) -> None:
+        """Have the storages write what describes the whole, if this is the worker to do it."""
+        stop, workspace = self._stop, self._coordinator.workspace
+        self._loop.close()
+        self.state.db.make_room_for_sorts()
+        if self._coordinator.claim_finish(stop.error):
+            current_pass = self._coordinator.current_pass
+            self._waits_for_a_site = current_pass.waits_for_a_site()
+            is_crawled = not (stop.error or self._waits_for_a_site or self._loop.has_work_left)
+            is_whole = is_crawled and not current_pass.may_lack_results()
+            name_of = session_ids.SessionIds(self.state).name_of
+            stops = stop.__bool__, lambda: stop.is_interrupted
+            ending = Ending(is_crawled, is_whole, *stops, self._observer, name_of)
+            done = [storage.finish(ending) for storage in workspace.storages.values()]
+            self._is_finished, self.is_finisher = is_crawled and all(done), True
+            self._is_whole = is_whole and not stop
+            if self._is_finished and not parking.has_any(self.state):
+                self._committer.holding.clear()
+                if not self.stats.failed:
+                    workspace.staging.clear()
+        self.stats.close_log("error" if stop.error else "interrupt" if stop else None)
+
+    def _is_whole_beside(self, earlier: Path, draft: Path) -> bool:
+        """Whether the draft may take the place of the file that an earlier run wrote."""
+        if self._is_whole and fail_dead_ends(self.plan.job, self.state, earlier, draft):
+            self._is_whole = False
+        return self._is_whole and self.summary().exit_code is not ExitCode.STOPPED
+
+    def _join_again(self, cause: LeaseLost) -> bool:
+        """Join as a new worker. What the old one had not committed is still in the frontier."""
+        self.is_finisher = False
+        if not self._stop.is_interrupted:
+            self._observer.note(f"{cause}; joining again")
         for _ in range(_TRIES_TO_REJOIN):
-            if run.is_interrupted or run.error:
+            if self._stop:
                 return False
             try:
                 with self._noting_errors():
-                    self._posting.close()
-                    self._enter()
+                    self._session.close()
+                    self._join()
                     return True
             except LeaseLost as again:
                 cause = again
                 time.sleep(0.5)
-        run.error = str(cause)
+        self._stop.error = str(cause)
         return False
 
     @contextmanager
@@ -173,15 +319,6 @@ class Crawl:
             with storage_errors(self.plan):
                 yield
         except CrawlError as error:
-            if self._station.has_lost_lease(error):
+            if self._backend.has_lost_lease(error):
                 raise error if isinstance(error, LeaseLost) else LeaseLost.by_the_others() from None
-            self._run.error = self._run.error or str(error)
-
-
-def _station(run: Run, stack: ExitStack, leader: str | None) -> Backend:
-    if not isinstance(run.plan.job.state, DatabaseUrl):
-        return Backend(run.plan, stack)
-    require_postgres()
-    from sitecomb.engine.cluster.backend import ClusterBackend
-
-    return ClusterBackend(run.plan, run.observer, stack, lambda: run.is_interrupted, leader)
+            self._stop.error = self._stop.error or str(error)

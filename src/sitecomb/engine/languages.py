@@ -1,32 +1,51 @@
-"""What --language makes of a page: whether it is a result, and whether it leads on."""
+"""`--language`: whether a page's text makes it a result, and whether its links lead on."""
 
 import json
 
 from sitecomb.config.job import Job
-from sitecomb.model import Document, Role
+from sitecomb.engine.policy.plan import ContentRule
+from sitecomb.model import Document, Reason, Role, Task
+from sitecomb.outputs.content import Fetched
+from sitecomb.store.frontier import FAR, Record
 
 
-class LanguageRule:
+class LanguageRule(ContentRule):
+    """Keeps pages with enough text in the wanted languages. Files and listings are not judged."""
+
+    reads_pages = True
+
     def __init__(self, job: Job) -> None:
-        self._wanted = job.language
-        self._share = job.language_share
+        self._wanted, self._share = job.language, job.language_share
         self._takes_any_seed = job.seeds_in_any_language
 
-    def admits(self, role: Role, document: Document) -> bool:
-        """Files and listings are not judged. A page too short to judge has no share at all."""
+    def describe(self, document: Document, fetched: Fetched) -> Document:
+        return document._replace(languages=json.dumps(fetched.prose.weights))
+
+    def can_judge(self, document: Document) -> bool:
+        return document.languages is not None
+
+    def refusal(self, role: Role, document: Document) -> Reason | None:
         if document.languages is None or (self._takes_any_seed and role >= Role.FORWARDED):
-            return True
+            return None
+        # A page too short to judge has no share at all.
         wanted, total = self._weigh(document.languages)
-        return wanted > 0 and wanted >= self._share * total
+        return None if wanted > 0 and wanted >= self._share * total else Reason.LANGUAGE
 
     def strays(self, role: Role, document: Document) -> bool:
-        """Whether it is a page with none of these languages, whose links count for less."""
         if document.languages is None:
             return False
         wanted, total = self._weigh(document.languages)
         # A seed, or a page too short to judge, is often just the way to a choice of language.
         is_excused = not self._takes_any_seed and (role >= Role.FORWARDED or not total)
         return not (wanted or is_excused)
+
+    def is_dead_end(self, page: Record) -> bool:
+        # Links lead through one page in a row that has none of the wanted languages.
+        return self._takes_any_seed or min(page.clean) >= FAR
+
+    def is_due_again(self, record: Record, before: Task) -> bool:
+        is_now_a_seed = before.role < Role.FORWARDED <= record.role
+        return record.reason is Reason.LANGUAGE and self._takes_any_seed and is_now_a_seed
 
     def _weigh(self, languages: str) -> tuple[int, int]:
         weights = json.loads(languages)

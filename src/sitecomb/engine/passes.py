@@ -7,6 +7,7 @@ from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import OUTAGES, PASSING, Reason, RunKind, Verdict
+from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
 from sitecomb.store import parking
@@ -22,57 +23,77 @@ _DONE = [reason for reason in Reason if reason.verdict is Verdict.DONE]
 
 
 class Pass:
-    def __init__(self, plan: Plan, state: State, scope: Scope, discovery: Discovery) -> None:
-        self._plan, self._job = plan, plan.job
+    """One pass over the site, which may take several runs."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        state: State,
+        scope: Scope,
+        guard: AddressGuard,
+        discovery: Discovery,
+        observer: Observer,
+    ) -> None:
+        self._plan, self._job, self._observer = plan, plan.job, observer
         self._state, self._frontier = state, state.frontier
-        self._scope = scope
-        self._discovery = discovery
+        self._scope, self.roots, self.discovery = scope, scope.roots, discovery
+        self._guard, self._knows_private = guard, guard.is_open
         self._last_root = 0
         self._news: str | None = None
         self.is_resumed = False
 
-    def begin(self, shape: str) -> None:
+    def begin(self, config_hash: str) -> None:
         """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
-        state, discovery = self._state, self._discovery
+        state, discovery = self._state, self.discovery
         before = state.get("shape")
         if state.get("salt") is None:
             state.set("salt", os.urandom(16).hex())
-            # Format 2 did not record who asked. Its shape shows only whether they were logged in.
-            state.set("first_visitor", visitor_of(self._job, state) if before == shape else "")
-        self.is_resumed = before == shape and not state.get("finished")
+            # Format 2 did not record who asked. Its hash shows only whether they were logged in.
+            state.set(
+                "first_visitor", visitor_of(self._job, state) if before == config_hash else ""
+            )
+        self.is_resumed = before == config_hash and not state.get("finished")
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
             parking.park(state, unless=key)
-            self.is_resumed = parking.restore(state, key, shape)
+            self.is_resumed = parking.restore(state, key, config_hash)
         starts_over = self.is_resumed and self._is_cheap_to_start_over()
         self.is_resumed &= not starts_over
         if self.is_resumed:
             self._resume()
         else:
-            self._start(shape, is_same=before == shape)
+            self._start(config_hash, is_same=before == config_hash)
         discovery.queued.clear()
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
         if starts_over:
             self._news = "the last refresh did not get far: starting it again"
-        elif before == shape:
+        elif before == config_hash:
             self._news = "refreshing a finished crawl"
         elif before:
             self._news = "what is crawled has changed: starting a new pass"
 
-    def introduce(self, observer: Observer, done: int, queued: int) -> None:
+    def introduce(self, done: int, queued: int) -> None:
         news = f"resuming: {done:,} done, {queued:,} queued" if self.is_resumed else self._news
         if news:
-            observer.note(news)
+            self._observer.note(news)
         for host, seconds in self._state.holds().items():
             if seconds >= _HOLD_WORTH_A_NOTE:
-                observer.note(f"{host}: server asked for {show_duration(seconds)} more")
+                self._observer.note(f"{host}: server asked for {show_duration(seconds)} more")
 
     def catch_up(self) -> None:
         """Take in the roots that earlier runs, or other workers, have added to the scope."""
         for number, root in self._state.roots(after=self._last_root).items():
             self._last_root = number
             if self._scope.add(root):
-                self._discovery.forget_offers()
+                self.discovery.forget_offers()
+
+    def share_the_guard(self, *, ask: bool = False) -> None:
+        """Open the address guard for the whole pass, once a seed proves to be on a private one."""
+        if self._guard.is_open and not self._knows_private:
+            self._state.set("seed_is_private", True)
+        elif ask and not self._guard.is_open:
+            self._guard.is_open = bool(self._state.get("seed_is_private"))
+        self._knows_private = self._guard.is_open
 
     @property
     def must_replay(self) -> bool:
@@ -85,7 +106,7 @@ class Pass:
             pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
             self._state.set("replay_after", pages[-1].id if pages else None)
-            self._discovery.replay(pages)
+            self.discovery.replay(pages)
 
     def waits_for_a_site(self) -> bool:
         """Whether one of the seeds' sites went down part-way, so that the next run must resume.
@@ -102,7 +123,7 @@ class Pass:
         """Whether a failure that may pass could have hidden what an earlier pass found."""
         excused = set(self._state.get("failed_before") or ())
         return any(
-            not self._plan.is_only_checked(record.task())
+            not self._plan.pages.is_only_checked(record.task())
             and (record.url not in excused or self._state.document(record.url))
             for record in self._failures(PASSING, 2 * _FAILURES_REMEMBERED)
         )
@@ -115,17 +136,17 @@ class Pass:
             self._queue_again(OUTAGES)
         state.set("finished", is_finished and not self.must_replay)
 
-    def _start(self, shape: str, *, is_same: bool) -> None:
+    def _start(self, config_hash: str, *, is_same: bool) -> None:
         state, seeds = self._state, self._job.seeds
         # A link that is always broken hides nothing, and must not hold result files back for ever.
         lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
         failed = [record.url for record in self._failures(lasting, _FAILURES_REMEMBERED)]
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
-        state.begin_pass(shape)
+        state.begin_pass(config_hash)
         state.set("failed_before", failed)
         if is_known or (is_same and state.has_documents()):
             state.set("run_kind", RunKind.REFRESH)
-        self._discovery.add_seeds()
+        self.discovery.add_seeds()
 
     def _is_cheap_to_start_over(self) -> bool:
         """Whether a refresh has done so little that asking again is better than trusting it."""
@@ -147,7 +168,7 @@ class Pass:
     def _resume(self) -> None:
         state = self._state
         self.catch_up()
-        self._discovery.readmit_external()
+        self.discovery.readmit_external()
         state.set("run_kind", state.get("run_kind") or RunKind.RESUMED)
         state.set("down", None)
         self._queue_again(OUTAGES if self._is_limited else PASSING)

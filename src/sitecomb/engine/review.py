@@ -15,7 +15,7 @@ from sitecomb import media, urls
 from sitecomb.engine.commit.committer import Committer
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import document_in
-from sitecomb.engine.fetch.probes import Prober
+from sitecomb.engine.fetch.probes import ProbeHandler
 from sitecomb.engine.fetch.revalidation import conditions
 from sitecomb.engine.policy import changes
 from sitecomb.engine.policy.changes import Version
@@ -45,14 +45,15 @@ class Review:
         state: State,
         committer: Committer,
         discovery: Discovery,
-        prober: Prober,
+        probes: ProbeHandler,
         stats: RunStats,
     ) -> None:
         self._plan, self._state, self._frontier = plan, state, state.frontier
         self._table = state.quarantine
         self._committer, self._discovery = committer, discovery
-        self._prober, self._stats = prober, stats
+        self._probes, self._stats = probes, stats
         self._under_way: Iterator[bool] | None = None
+        self._has_queued = False
 
     def step(self, transaction: Transaction) -> bool:
         """Take the next step, while no request is under way. False if there was none to take."""
@@ -60,9 +61,9 @@ class Review:
             self._under_way = self._review(transaction, may_probe=True)
         if self._under_way and next(self._under_way, False):
             return True
-        self._under_way = None
-        # The last step may have queued something.
-        return False
+        # What was queued again has had its answer by now, and the rest waited for that.
+        is_open, self._under_way, self._has_queued = self._has_queued, None, False
+        return is_open
 
     def settle_what_is_clear(self, transaction: Transaction) -> None:
         """Decide all that needs no request, when the run has no time left for one."""
@@ -103,8 +104,8 @@ class Review:
 
     def _evidence_within(self, group: _Group) -> tuple[str | None, _Group]:
         """Why the group is an error page, if it shows that itself, and the members in doubt."""
-        if len(group) == 1:
-            return None, group if group[0].change.is_rewritten else []
+        if len({urls.index_pair(held.url) or held.url for held in group[:3]}) == 1:
+            return None, [held for held in group if held.change.is_rewritten]
         known = [
             (held, Version(earlier, held.change))
             for held in group
@@ -175,7 +176,7 @@ class Review:
                 continue
             record = self._frontier.find(other)
             is_left_out = record and record.verdict is not Verdict.DONE
-            if is_left_out or "#" in other or self._plan.refuses_request(other, Role.PAGE):
+            if is_left_out or "#" in other or self._plan.pages.refuses_request(other, Role.PAGE):
                 continue
             rank = known.type.family == "page", other in near and not record, bool(record)
             if best is None or rank > best[0]:
@@ -186,7 +187,7 @@ class Review:
 
     def _probe(self, url: str, known: Document) -> Generator[bool, None, Capture | None]:
         answers: list[Capture | None] = []
-        self._prober.send(url, answers.append, headers=conditions(known), keep=changes.LARGEST_PAGE)
+        self._probes.send(url, answers.append, headers=conditions(known), keep=changes.LARGEST_PAGE)
         while not answers:
             yield True
         return answers[0]
@@ -194,10 +195,10 @@ class Review:
     def _queue_again(self, transaction: Transaction, group: Sequence[Held]) -> None:
         with transaction():
             for record in list(self._frontier.find_all([held.url for held in group])):
+                self._has_queued = True
                 self._table.note_fetched_again(record.id)
-                self._stats.revised(record, None)
-                self._discovery.queue(record)
-                self._frontier.save(record)
+                self._stats.revise(record, None)
+                self._discovery.queue_again(record)
 
     def _reject(self, transaction: Transaction, group: _Group, evidence: str) -> set[str]:
         """Returns the URLs that have failed: these, and a new page that they redirect to."""
@@ -213,7 +214,7 @@ class Review:
                     record.detail = f"{record.detail}; {evidence}"
                 else:
                     record.detail = evidence
-                self._stats.revised(record, Reason.ERROR_PAGE)
+                self._stats.revise(record, Reason.ERROR_PAGE)
                 record.reason, record.has_links = Reason.ERROR_PAGE, False
                 self._frontier.settle(record)
                 self._table.remove(record.id)
@@ -232,11 +233,13 @@ class Review:
                 outcomes.append(outcome)
             else:
                 lost.append(held)
-        self._committer.release(outcomes, transaction())
+        self._committer.commit_these(outcomes, transaction())
+        for outcome in outcomes:
+            self._stats.tell(outcome)
         with transaction():
             for held in moved:
-                # Or each later pass would doubt the same redirect again.
-                self._state.forget(held.url)
+                if document := self._state.document(held.url):
+                    self._state.remember(held.url, changes.as_moved(document))
             for held in set(group).difference(lost):
                 self._table.remove(held.id)
         self._queue_again(transaction, lost)
@@ -254,10 +257,9 @@ def _alike(everything: list[Held]) -> list[_Group]:
 
 def _change_in(answer: Capture, earlier: Document) -> Change | None:
     if answer.head.status != 200 or answer.truncated:
-        return changes.of_status(answer.url, answer.head)
+        return changes.of_status(answer.url, answer.head, earlier)
     try:
-        packing = coding.in_transit(answer, urls.name(answer.url))
-        body = next(coding.pieces(answer.body, packing), b"")
+        body = coding.start_of(answer, changes.LARGEST_PAGE)
     except coding.CodingError:
         return None
     digest = hashlib.sha256(body).hexdigest()

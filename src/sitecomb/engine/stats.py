@@ -1,6 +1,7 @@
-"""Counting what a run has done, for the observer and for the state's logbook."""
+"""Counts what a run has done, for the observer, the state's log and the closing summary."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,22 +10,23 @@ from time import perf_counter
 from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
-from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.parse import redaction
+from sitecomb.engine.policy.plan import Plan, without_mark
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
 from sitecomb.engine.schedule.retries import REFUSALS
 from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.engine.sitemaps import MARK
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.engine.summary import PassTotals, Summary
+from sitecomb.engine.workspace import own_folders
 from sitecomb.model import OUTAGES, Outcome, Problem, Reason, Verdict
 from sitecomb.observer import LargeFile, Observer, Progress
-from sitecomb.store.frontier import Frontier, Record
+from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
 from sitecomb.store.state import State
 
 _LARGE = 1_000_000
 _LONG = 60.0
-_WRITE_EVERY = 1.0
+_WRITE_EVERY, _SHOW_LIFE_EVERY = 1.0, 30.0
 _PASSED_OVER = (Reason.MAX_BYTES, Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE)
 _NAMED = 5
 _FILTERS = ("accept", "reject", "type", "reject_type")
@@ -32,96 +34,123 @@ _OF_THE_JOB = (
     *("scope", "external", "seeds_only", "follow", "skip", "language", "language_share"),
     *("max_bytes", "ignore_robots", "rate", "render"),
 )
-_OF_AN_OUTPUT = ("keyword", "mode", "layout")
 
 
 class RunStats:
-    _logbook: RunLog
+    """The counts of a run, and the budget that they are held against."""
 
-    def __init__(self, job: Job, frontier: Frontier, observer: Observer, now: float) -> None:
-        self._frontier = frontier
-        self._job = job
-        self._observer = observer
+    def __init__(self, plan: Plan, state: State, budget: Budget, observer: Observer) -> None:
+        self._plan, self._state, self.budget, self.observer = plan, state, budget, observer
         self._has_warned = False
-        self.started_at = now
+        self._started_at = self._shown_life_at = perf_counter()
         self.done = self.failed = self.queued = self.requests = 0
         # Of the other workers, in a shared crawl.
         self.requests_elsewhere = self.bytes_elsewhere = 0
 
     def count_earlier_runs(self) -> None:
-        for reason, _, number in self._frontier.tally():
+        """Start from what the pass has done before this run."""
+        for reason, _, number in self._state.frontier.tally():
             self._count(reason, number)
 
-    def open_logbook(
-        self, state: State, plan: Plan, roots: Sequence[str], *, is_new_run: bool
-    ) -> None:
-        """Once the pass has begun, as a new pass empties it."""
-        self._logbook = RunLog(state, perf_counter())
+    def open_log(self, roots: Sequence[str], *, is_new_run: bool) -> None:
+        """Start logging to the state, once the pass has begun, as a new pass empties the log."""
+        self._log = RunLog(self._state, perf_counter())
         if is_new_run:
-            self._logbook.begin_run(brief_of(plan, roots), perf_counter())
+            self._log.begin_run(_job_info(self._plan, roots), perf_counter())
 
-    def close_logbook(self, ending: str, now: float) -> None:
-        self._logbook.write(now, ending)
+    def close_log(self, cause: str | None) -> None:
+        """Log how the run ended: by that cause, by a budget, or at the end of its pass."""
+        self._state.set("active_at", time.time())
+        now = perf_counter()
+        self._log.write(now, cause or self.budget.ended_by(now) or "end")
 
-    def ended(self, exchange: Exchange) -> None:
-        """Before the answer is acted on, so the pace noted is the one it was sent at."""
-        if exchange.was_held_back:
-            return
+    def count_request(self, exchange: Exchange, host: str) -> None:
+        """Count an exchange before it is acted on, so the pace noted is the one it was sent at."""
         self.requests += 1
-        host, head = exchange.site.host, exchange.head
-        is_refusal = head is not None and head.status in REFUSALS
-        gap = host.pacer.seconds_a_request
-        self._logbook.count(host.name, exchange.sent_at, gap, exchange.received, is_refusal)
+        is_refusal = exchange.head is not None and exchange.head.status in REFUSALS
+        gap = exchange.pacer.seconds_a_request
+        self._log.count(host, exchange.sent_at, gap, exchange.received, is_refusal)
 
     def committed(self, outcomes: list[Outcome]) -> None:
+        """Count a batch, and tell the observer of its failures."""
         self.queued -= len(outcomes)
         for outcome in outcomes:
-            reason = outcome.reason
-            self._count(reason, 1)
-            is_missed = reason.verdict is Verdict.FAILED or reason in _PASSED_OVER
-            if is_missed and reason not in OUTAGES:
-                task = outcome.task
-                source = self._frontier.get(task.parent).url if task.parent else None
-                url, source = task.url.removesuffix(MARK), source and source.removesuffix(MARK)
-                self._observer.failure(url, Problem(reason, outcome.detail), source)
-            elif reason is Reason.UNRENDERED:
-                self._observer.note(f"not fully rendered: {outcome.task.url} ({outcome.detail})")
+            self._count(outcome.reason, 1)
+            self.tell(outcome)
 
-    def revised(self, record: Record, reason: Reason | None) -> None:
-        """A URL that was counted is about to get another reason, or to be queued again."""
+    def tell(self, outcome: Outcome) -> None:
+        """Tell the observer of an outcome, if it is worth a line."""
+        reason, task = outcome.reason, outcome.task
+        if outcome.remark:
+            self.observer.note(outcome.remark)
+        if reason is Reason.UNRENDERED:
+            self.observer.note(f"not fully rendered: {task.url} ({outcome.detail})")
+        elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
+            source = (
+                without_mark(self._state.frontier.get(task.parent).url) if task.parent else None
+            )
+            self.observer.failure(without_mark(task.url), Problem(reason, outcome.detail), source)
+
+    def revise(self, record: Record, reason: Reason | None) -> None:
+        """Count a URL anew that is about to get another reason, or to be queued again."""
         self._count(record.reason, -1)
         self._count(reason, 1)
         if reason:
-            self._observer.failure(record.url, Problem(reason, record.detail), None)
+            self.observer.failure(record.url, Problem(reason, record.detail), None)
 
-    def report(self, scheduler: Scheduler, budget: Budget, now: float) -> None:
-        if now - self._logbook.written_at >= _WRITE_EVERY:
-            self._logbook.write(now)
-        seconds, left, waiting_for = now - self.started_at, 0.0, None
+    def report(self, scheduler: Scheduler, now: float) -> None:
+        """Give the observer the progress, and keep the state's log current."""
+        if now - self._log.written_at >= _WRITE_EVERY:
+            self._log.write(now)
+        if now - self._shown_life_at > _SHOW_LIFE_EVERY:
+            self._shown_life_at = now
+            self._state.set("active_at", time.time())
+        seconds, left, waiting_for = now - self._started_at, 0.0, None
         for host in scheduler.hosts.values():
             pacer = host.pacer
             wait = max(0.0, pacer.paused_until - now) + host.queued * pacer.seconds_a_request
             if wait > left:
                 left, waiting_for, slowest = wait, pacer.explain(now), host
         if left and not self._has_warned and slowest.pacer.paused_until <= now:
-            self._warn_if_slow(slowest.name, waiting_for, seconds, left)
+            self._warn_if_slow(slowest.name, waiting_for, seconds + left)
         large = [
             LargeFile(download.task.url, download.size, download.total)
             for download in scheduler.active
             if isinstance(download, Download) and max(download.size, download.total or 0) > _LARGE
         ]
-        size = budget.bytes + self.bytes_elsewhere
-        self._observer.progress(
+        size = self.budget.bytes + self.bytes_elsewhere
+        self.observer.progress(
             Progress(self.done, self.queued, self.failed, size, seconds, left, waiting_for, large)
         )
 
-    def _warn_if_slow(self, host: str, cause: str | None, seconds: float, left: float) -> None:
-        job = self._job
+    def summary(
+        self, roots: list[str], budget: str | None, error: str | None, *, waits_for_a_site: bool
+    ) -> Summary:
+        """Sum up the pass so far, and the cost of this run."""
+        logins = self._plan.job.logins
+        with_secrets = (
+            redaction.stored_with_secrets(self._state) if logins or logins.secrets else ()
+        )
+        return Summary(
+            PassTotals.of(self._state),
+            roots,
+            self.requests + self.requests_elsewhere,
+            self.budget.bytes + self.bytes_elsewhere,
+            perf_counter() - self._started_at,
+            budget,
+            error,
+            waits_for_a_site,
+            tuple(logins.means),
+            tuple(with_secrets),
+        )
+
+    def _warn_if_slow(self, host: str, cause: str | None, seconds: float) -> None:
+        job = self._plan.job
         chosen = job.rate != Job.rate and not (cause or "").startswith("robots.txt")
         cut_short = (job.max_time or _LONG + 1) <= _LONG or (job.max_pages or 1e9) <= _LONG * 2
-        if seconds + left > _LONG and not chosen and not cut_short:
+        if seconds > _LONG and not chosen and not cut_short:
             self._has_warned = True
-            self._observer.note(f"{host} will take over a minute: {cause}")
+            self.observer.note(f"{host} will take over a minute: {cause}")
 
     def _count(self, reason: Reason | None, number: int) -> None:
         if reason and reason.verdict is Verdict.DONE:
@@ -130,26 +159,23 @@ class RunStats:
             self.failed += number
 
 
-def brief_of(plan: Plan, roots: Sequence[str]) -> JobInfo:
-    job = plan.job
+def _job_info(plan: Plan, roots: Sequence[str]) -> JobInfo:
+    """Describe the job for the state. Options are named one by one, so no secret comes along."""
+    job, outputs = plan.job, plan.outputs
     options = {name: getattr(job, name) for name in _OF_THE_JOB} | {"depth": job.depth_limit}
     for name in _FILTERS:
-        all_filters = (job, *(output.filters for output in plan.outputs))
-        options[name] = list(dict.fromkeys(v for each in all_filters for v in getattr(each, name)))
-    for output in plan.outputs:
-        options |= {name: getattr(output, name) for name in _OF_AN_OUTPUT if hasattr(output, name)}
-    files = next((o.destination.folder for o in plan.outputs if o.destination), None)
-    archive = next((o.home for o in plan.outputs if o.name == "archive"), None)
-    state = job.state_folder if job.state else (files or archive or Path()) / OWN_FOLDER
+        filters = (job, *(output.filters for output in outputs))
+        options[name] = list(dict.fromkeys(v for each in filters for v in getattr(each, name)))
+    options |= {name: getattr(output, name) for output in outputs for name in output.shown_options}
+    state = job.state_folder if job.state else next(iter(own_folders(plan)), None)
     return JobInfo(
         seeds=[urls.identity(seed) for seed in job.seeds[:_NAMED]],
         seed_count=len(job.seeds),
         roots=list(roots[:_NAMED]),
         root_count=len(roots),
-        outputs=[output.name for output in plan.outputs],
+        outputs=[output.name for output in outputs],
         options=options,
-        files=_seen_from(state, files) if files else None,
-        archive=_seen_from(state, archive) if archive else None,
+        folders={output.name: _seen_from(state, output.home) for output in outputs if output.home},
     )
 
 

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import NamedTuple
 
-from sitecomb.engine.sitemaps import MARK
-from sitecomb.model import Reason, RunKind, Verdict
+from sitecomb.engine.policy.plan import without_mark
+from sitecomb.model import ExitCode, Reason, RunKind, Verdict
 from sitecomb.store.state import State
 
 _ANSWERED = (
@@ -22,13 +21,6 @@ _ANSWERED = (
 # On a refresh, these leave the good copy in place of a seed.
 _KEPT = (Reason.CHALLENGE, Reason.LOGGED_OUT, Reason.NEEDS_LOGIN)
 _EXAMPLES = 10
-
-
-class ExitCode(IntEnum):
-    FINISHED = 0
-    NOT_AS_HOPED = 1  # grep found nothing, or map found something broken
-    INCOMPLETE = 3
-    STOPPED = 4
 
 
 class Example(NamedTuple):
@@ -60,7 +52,7 @@ class PassTotals:
         reasons = Counter({reason: everything[reason] for reason in Reason if everything[reason]})
         examples = {
             reason: [
-                Example(record.url.removesuffix(MARK), record.detail)
+                Example(without_mark(record.url), record.detail)
                 for record in frontier.ended_as(reason, limit=_EXAMPLES)
             ]
             for reason in reasons

@@ -1,180 +1,268 @@
-"""What the engine asks of an output."""
+"""The interface between the engine and an output.
+
+An output has up to three parts:
+
+- `Output` holds the options and answers pure questions. It is copied to the parser processes,
+  where `effects` turns each result into rows and writes.
+- `Storage` owns what the output keeps on disk. It commits the writes with the crawl's transaction.
+- `Writer` turns the committed rows into lines of a result file, and sums the output up.
+"""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 from sitecomb.config import options
-from sitecomb.config.job import Filters
+from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import Settings, option
-from sitecomb.layout import Layout
 from sitecomb.media import FileType
 from sitecomb.model import (
     Capture,
     Document,
     Effect,
+    ExitCode,
     Extract,
-    Hop,
     Need,
-    Prose,
+    Outcome,
     Reason,
     Row,
     Task,
-    Text,
+    Write,
 )
+from sitecomb.observer import Observer
+from sitecomb.outputs.content import Content
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.store.frontier import Record
+from sitecomb.store.staging import Staging
+from sitecomb.store.state import State
+from sitecomb.units import show_count
 
 
-class Content(Protocol):
-    """A result as an output sees it. Each part is worked out only if it is asked for."""
+class Ending(NamedTuple):
+    """How a run has stopped crawling."""
+
+    is_crawled: bool  # no URL is left
+    is_whole: bool  # and none has failed in a way that may hide results
+    must_stop: Callable[[], bool]
+    is_interrupted: Callable[[], bool]
+    observer: Observer
+    name_of: Callable[[str], str | None]  # a link's name in the frontier
+
+
+class Storage:
+    """What an output keeps on disk. The methods are in the order of a run, and do nothing here.
+
+    A write is committed with its URL and made visible afterwards, so that a kill loses nothing.
+    """
+
+    def take_up(self, dead: Sequence[Any], *, was_used_by_another: bool) -> list[str]:
+        """Match the state to the folder, in a transaction, and return the URLs to fetch again.
+
+        `dead` are this output's storages of the workers that were lost.
+        """
+        return []
+
+    def open(self) -> None:
+        """Get ready for writes, once the state has been taken up."""
+
+    def can_reuse(self, task: Task, url: str, document: Document) -> bool:
+        """Whether it has all that it needs of this version, so that a 304 would do."""
+        return True
+
+    def lacks(self, url: str) -> bool:
+        """Whether it should have a copy of its own of this result, and has none."""
+        return False
+
+    def last_record(self, url: str) -> Any:
+        """What `Output.record` is to be told of the URL's last response, as `Capture.original`."""
+
+    def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
+        """Do the slow part of a batch's writes, before its transaction."""
+
+    def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        """Record one result, in the transaction. `twin` is an equal `/a/` or `/a/index.html`.
+
+        If the result cannot be stored, change the outcome's reason.
+        """
+
+    def end_batch(self) -> None:
+        """Take the last step of the transaction."""
+
+    def publish(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        """Make committed writes visible, without waiting. Call `wake` when there is more to do."""
 
     @property
-    def url(self) -> str: ...
-    @property
-    def document(self) -> Document: ...
-    @property
-    def capture(self) -> Capture | None:
-        """The response as it was sent. None if it is unchanged, or no output needed its body."""
+    def committed(self) -> int:
+        """How many writes this run has committed that need publishing."""
+        return 0
 
     @property
-    def suggested_name(self) -> str | None: ...
-    def references(self) -> list[tuple[Hop, str]]:
-        """What it links to and embeds, each kind in document order."""
+    def unpublished(self) -> int:
+        """How many of those are not visible yet."""
+        return 0
 
-    def kept(self, cache_key: str) -> str | None:
-        """The data of the row that an earlier pass made in answer to this, if it is unchanged."""
+    def seal(self) -> None:
+        """Give final names to the files that were still growing."""
 
-    # The rest need a capture.
-    def text(self) -> Text | None:
-        """None if it holds no text."""
+    def finish(self, ending: Ending) -> bool:
+        """Write what describes the whole, such as an index. False if that must wait for a rerun."""
+        return True
 
-    def is_archive(self) -> bool:
-        """Whether its first bytes are those of a zip, a tar file or the like."""
+    def interrupt(self) -> None:
+        """Give up a long write soon. It is called from a signal handler."""
 
-    def prose(self) -> Prose:
-        """Of a page, less what --drop-other-languages drops."""
+    def close(self) -> None:
+        """Close every file."""
 
-    def body(self) -> bytes:
-        """Without its content coding."""
+    def recover(self) -> list[str]:
+        """Finish a lost worker's commits, in a transaction, and return the URLs to fetch again."""
+        return []
 
-    def title_and_text(self) -> tuple[str, str]:
-        """Of a page. The text is what it shows, less what --drop-other-languages drops."""
+    def rescue(self) -> Callable[[], None]:
+        """Return the slow rest of a recovery, which must not use the state, to run in a thread."""
+        return lambda: None
 
-    def with_text(self, text: Text) -> "Content":
-        """The same result, for which another reader has found the text."""
 
-    def new_path(self) -> str:
-        """A name in the staging folder, for an effect too large for memory."""
+class OutputSummary(NamedTuple):
+    """What one output adds to the closing summary."""
+
+    headline: str
+    details: Sequence[str] = ()
+    exit_code: ExitCode = ExitCode.FINISHED
+
+
+class Writer:
+    """Writes an output's rows as lines. This one writes none, and counts the rows."""
+
+    has_enough = False  # set to end the crawl early
+
+    def __init__(self, output: Any, results: Results, sink: Sink) -> None:
+        self.output, self.results, self.sink = output, results, sink
+
+    def step(self, final: bool) -> None:
+        """Write what is ready. It is called after each commit, and when the crawl has ended."""
+
+    def summary(self) -> OutputSummary:
+        """Sum the output up."""
+        return OutputSummary(f"{show_count(self.results.count(), 'result')} in {self.output.home}")
 
 
 @dataclass(slots=True)
 class Backpressure:
-    """Shut by whoever reads an output's rows, while behind. No new request starts meanwhile."""
+    """A switch that the reader of an output's rows turns on while behind, to pause requests."""
 
     is_on: bool = False
 
 
-class Destination(NamedTuple):
-    folder: Path
-    layout: Layout
-
-
 def file_option(help_text: str = "Write to this file.") -> Path | None:
-    """The --output of a result that otherwise goes to standard output."""
-    help_text += " Its ending picks the format, unless one is given."
+    """Define the --output of a result that otherwise goes to standard output."""
     return option(None, options.file, help_text, metavar="FILE", short="-o", group="Output")
+
+
+def folder_option(default: str, help_text: str) -> Path:
+    """Define the --output of a result that fills a folder."""
+    details = {"metavar": "DIR", "short": "-o", "group": "Output"}
+    return option(Path(default), options.folder, help_text, **details)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output(Settings, ABC):
-    """Its options, and a few pure questions. It is copied to the parser processes."""
+    """One kind of result: its options, what it wants of a crawl, and what it makes of each URL."""
 
     # What has no annotation is no field, though a subclass may make it one.
     name = ""
-    takes_files: ClassVar[bool] = True
-    # Images, styles and scripts that pages embed.
-    takes_assets = True
+    takes_files = True
+    takes_assets = True  # images, styles and scripts that pages embed
     takes_only_text = False
-    # Whether a zip or tar file, whose text it cannot get at, is reported as unread.
-    names_archives: ClassVar[bool] = False
-    # Whether its row comes from the body, and so must be kept for a 304 to be of use.
-    keeps_rows: ClassVar[bool] = False
+    takes_listings = False
+    opens_listed_pages = True  # HTML files in a directory listing are worth a request for links
+    checks_links = False  # it wants an answer from what pages link to, even beyond the scope
+    names_archives = False  # it reports the archives that it cannot read
+    keeps_rows = False  # its row comes from the body, so it must be kept for a 304 to be of use
+    saves_files = False  # its storage renames staged files into `home`
+    keeps_exchanges = False  # it needs each response's `Wire`
+    records_responses = False  # it wants responses as they were sent, results or not
+    extract = Extract.NOTHING  # what `effects` asks of a page; asking for more costs a second parse
+    code_when_empty = ExitCode.FINISHED  # for a job with no seeds
     # The largest body that it takes unless --max-bytes says otherwise.
     most_bytes: ClassVar[int | None] = None
+    # Values for shared options that the user leaves out, and options that `status` shows.
+    job_defaults: ClassVar[Mapping[str, object]] = {}
+    shown_options: ClassVar[tuple[str, ...]] = ()
 
     filters: Filters = Filters()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.home:
-            options.checked("output", options.folder, self.home)
 
     def crawl_config(self) -> dict[str, object]:
         return super().crawl_config() | self.filters.crawl_config()
 
     @cached_property
     def cache_key(self) -> str:
-        """What its rows are the answer to."""
+        """The key under which its rows are kept for a 304."""
         return json.dumps([self.name, self.crawl_config()], sort_keys=True)
 
     @property
-    def opens_listed_pages(self) -> bool:
-        """Whether pages that a directory listing names are worth a request for their links."""
-        return True
-
-    @property
-    def takes_listings(self) -> bool:
-        return False
-
-    @property
-    def extract(self) -> Extract:
-        """What `effects` will ask of a page. Asking for more costs a second parse."""
-        return Extract.NOTHING
-
-    @property
     def is_choosy(self) -> bool:
+        """Whether it refuses some types of URL by itself."""
         return self.takes_only_text or not (self.takes_files and self.takes_assets)
 
     @property
     def home(self) -> Path | None:
         """The folder that it fills, which holds the state unless the job has its own."""
-        return self.destination and self.destination.folder
+        return None
 
     @property
     def result_file(self) -> Path | None:
-        """The file that its rows are written to, if it names one and fills no folder."""
+        """The file that its rows are written to, if it names one."""
         return None if self.home else getattr(self, "output", None)
 
     @property
-    def destination(self) -> Destination | None:
-        """Where its `Place` effects go, if it has any."""
-        return None
+    def usual_name(self) -> str:
+        """The name of its file or folder in a job's output folder."""
+        style = getattr(self, "format", None)
+        return self.name if self.home else f"{self.name}.{'txt' if style == 'text' else style}"
 
     @property
     def backpressure(self) -> Backpressure | None:
+        """The switch of a reader that takes its rows while the crawl runs."""
         return None
 
-    @property
-    def checks_links(self) -> bool:
-        """Whether it wants an answer from what pages link to, even beyond the scope."""
-        return False
-
     def refuses(self, kind: FileType, name: str) -> Reason | None:
-        """Why a file of this type is of no use to it."""
+        """Say why a file of this type is of no use to it."""
         return None if self.takes_files or kind.family == "page" else Reason.NOT_A_PAGE
 
-    def kept_rows(self, content: Content) -> list[Row]:
-        """For a result that is unchanged, and so came with no body."""
-        data = content.kept(self.cache_key)
-        return [Row(self.name, data)] if data else []
-
-    @abstractmethod
     def need(self, task: Task) -> Need:
-        """How much must be fetched for this URL to be a result."""
+        """Say how much must be fetched for this URL to be a result."""
+        return Need.BODY
 
     @abstractmethod
     def effects(self, content: Content) -> Iterable[Effect]:
-        """What to record for a result."""
+        """Yield what to record for a result. After a 304, `content.capture` is None."""
+
+    def kept_rows(self, content: Content) -> list[Row]:
+        """Return the row of an earlier pass, for a result that is unchanged."""
+        data = content.kept(self.cache_key)
+        return [Row(self.name, data)] if data else []
+
+    def record(self, capture: Capture, new_path: Callable[[], str], *, is_data: bool) -> Write:
+        """With `records_responses`: keep a redirect, an error, a 304 or what a browser fetched.
+
+        `is_data` marks what a page's script asked for.
+        """
+        raise NotImplementedError
+
+    def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
+        """Make the storage for one worker's writes, if it has any."""
+        return None
+
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        """Make the writer of its rows."""
+        return Writer(self, results, sink)
+
+    def empty_result(self) -> Iterable[str]:
+        """Return the lines of a result with no rows."""
+        return ()

@@ -1,13 +1,15 @@
 """A result's content, as outputs are shown it. Each part is worked out once, if it is asked for."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, Prose, Text
+from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, Prose, Task, Text
 from sitecomb.read import documents, headers, links
 
 if TYPE_CHECKING:
@@ -81,18 +83,28 @@ class Fetched:
 
 
 class Content(NamedTuple):
-    url: str
+    """A result as an output sees it. All from `stage` on need a capture, so not a 304."""
+
+    task: Task
     document: Document
     fetched: Fetched | None
     languages: tuple[str, ...] | None  # the only ones to keep of its text, if not all
+    hide: Callable[[str], str] = str  # puts placeholders for the login's secrets in a text
     known_text: Text | None = None
 
     @property
+    def url(self) -> str:
+        """The URL of the result."""
+        return self.task.url
+
+    @property
     def capture(self) -> Capture | None:
+        """The response as it was sent. None if it is unchanged, or no output needed its body."""
         return self.fetched.capture if self.fetched else None
 
     @property
     def suggested_name(self) -> str | None:
+        """The file name that the server gives."""
         return headers.file_name(self.fetched.capture.head) if self.fetched else None
 
     def new_path(self) -> str:
@@ -100,25 +112,46 @@ class Content(NamedTuple):
         return self.fetched.new_path()
 
     def kept(self, cache_key: str) -> str | None:
+        """Return the row that an earlier pass made under that key, if the body is unchanged."""
         rows = self.document.rows
         data: str | None = (
             json.loads(rows).get(row_key(cache_key, self.languages)) if rows else None
         )
         return data
 
+    def stage(self, data: bytes | None) -> str:
+        """Put the data, or with None the body, in a staging file that has the server's date."""
+        assert self.fetched
+        content = self.fetched.body.content if data is None else data
+        path = content if isinstance(content, str) else self.new_path()
+        if isinstance(content, bytes):
+            # Given a size, `open` does not ask whether the file is a terminal.
+            with open(path, "wb", 4096) as file:
+                file.write(content)
+        seconds = headers.timestamp(self.fetched.capture.head.get("last-modified"))
+        if seconds is not None and seconds >= 0:
+            # FAT has no date before 1980, and some network shares let none be set.
+            with suppress(OSError):
+                os.utime(path, (seconds, seconds))
+        return path
+
     def body(self) -> bytes:
+        """Return the body, without its content coding."""
         assert self.fetched
         return self.fetched.body.read()
 
     def title_and_text(self) -> tuple[str, str]:
+        """Return a page's title and visible text, less what --drop-other-languages drops."""
         assert self.fetched
         page = self.fetched.page_text
         return page.title, self._wanted_prose() if self.languages else page.body
 
     def with_text(self, text: Text) -> "Content":
+        """Return the same result, for which another reader has found the text."""
         return self._replace(known_text=text)
 
     def text(self) -> Text | None:
+        """Return the text of a page or document, or None if it holds none."""
         assert self.fetched
         if self.known_text:
             return self.known_text
@@ -134,6 +167,7 @@ class Content(NamedTuple):
         return documents.is_archive(self.fetched.body.start)
 
     def prose(self) -> Prose:
+        """Return a page's paragraphs with their languages."""
         assert self.fetched
         prose = self.fetched.prose
         if self.languages is None:
@@ -144,6 +178,7 @@ class Content(NamedTuple):
         )
 
     def references(self) -> list[tuple[Hop, str]]:
+        """Return what it links to and embeds, each kind in document order."""
         lines = links.unpack(self.document.links) if self.document.links else []
         return [(links.HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
 

@@ -9,9 +9,20 @@ from typing import NamedTuple
 
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import Effect, Facts, Need, Row, Task
-from sitecomb.outputs.base import Content, Output, file_option
+from sitecomb.model import (
+    Effect,
+    Facts,
+    Need,
+    Row,
+    Task,
+)
+from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line, draw_tree, json_array
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.store.state import Result
+from sitecomb.units import show_count
 
 
 class Item(NamedTuple):
@@ -51,9 +62,19 @@ class FileList(Output):
         shapes_crawl=True,
     )
 
+    @property
+    def usual_name(self) -> str:
+        return f"urls.{'txt' if self.format in ('text', 'tree') else self.format}"
+
     def need(self, task: Task) -> Need:
         missing = task.facts.size is None or task.facts.modified is None
         return Need.HEADERS if self.probe and missing else Need.NOTHING
+
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        return ListWriter(self, results, sink)
+
+    def empty_result(self) -> Iterable[str]:
+        return self.lines(()) if self.format in ("csv", "json") else ()
 
     def effects(self, content: Content) -> Iterable[Effect]:
         yield Row(self.name, _as_row(content.document.facts, content.document.type.mime))
@@ -75,3 +96,30 @@ class FileList(Output):
 def _as_row(facts: Facts, mime: str | None) -> str:
     """A file that was only seen in a listing has the same row as all the others of its type."""
     return json.dumps((*facts, mime))
+
+
+class ListWriter(Writer):
+    """Streams plain URLs to standard output, and writes any other list sorted, at the end."""
+
+    output: FileList
+
+    def __init__(self, output: FileList, results: Results, sink: Sink) -> None:
+        super().__init__(output, results, sink)
+        self._count = 0
+
+    def step(self, final: bool) -> None:
+        if self.output.format == "text" and self.sink.path is None:
+            self.sink.write(r.url for r in self._counted(self.results.new(final=final)))
+        elif final and self.output.format == "text":
+            self.sink.write(r.url for r in self._counted(self.results.by_url()))
+        elif final:
+            results = self._counted(self.results.by_url())
+            self.sink.write(self.output.lines(Item.of(r.url, r.data, r.listed) for r in results))
+
+    def summary(self) -> OutputSummary:
+        return OutputSummary(f"{show_count(self._count, 'file')} listed{self.sink.where()}")
+
+    def _counted(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            self._count += 1
+            yield result

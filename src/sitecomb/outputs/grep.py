@@ -1,7 +1,8 @@
 """`grep`: one row for each document searched, with its matches."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from sitecomb.media import FileType
 from sitecomb.model import (
     NOT_UNPACKED,
     Effect,
+    ExitCode,
     Extract,
     Need,
     Passage,
@@ -23,9 +25,15 @@ from sitecomb.model import (
     Row,
     Task,
     Text,
+    Verdict,
 )
-from sitecomb.outputs.base import Content, Output, file_option
-from sitecomb.units import readable
+from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.outputs.content import Content
+from sitecomb.outputs.formats import csv_line, json_array
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.store.state import Result
+from sitecomb.units import printable, readable, show_count
 
 if TYPE_CHECKING:
     from sitecomb.outputs.matching import Matcher
@@ -67,6 +75,9 @@ class Grep(Output):
     takes_only_text = True
     names_archives = True
     keeps_rows = True
+    code_when_empty = ExitCode.NOT_AS_HOPED  # 0 would say that there was a match
+    extract = Extract.TEXT
+    shown_options = ("keyword", "mode")
     most_bytes = limits.SEARCHED_BYTES
 
     keyword: str
@@ -113,10 +124,6 @@ class Grep(Output):
     def crawl_config(self) -> dict[str, object]:
         return super().crawl_config() | {"keyword": self.keyword}
 
-    @property
-    def extract(self) -> Extract:
-        return Extract.TEXT
-
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         # An archive is taken so that it can be named as not searched.
         return Reason.NO_TEXT if kind.family != "archive" and holds_no_text(kind, name) else None
@@ -124,6 +131,13 @@ class Grep(Output):
     def need(self, task: Task) -> Need:
         name = urls.name(task.url)
         return Need.NOTHING if _is_archive(media.by_name(name), name) else Need.BODY
+
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        return GrepWriter(self, results, sink)
+
+    def empty_result(self) -> Iterable[str]:
+        nothing = Search("", None, 0, 0, 0, Counter(), [])
+        return report(self, nothing, ()) if self.format == "json" else header(self)
 
     def effects(self, content: Content) -> Iterable[Effect]:
         kind = content.document.type
@@ -193,3 +207,163 @@ def _matcher(keyword: str, mode: str, whole_words: bool, edits: int | None) -> "
     from sitecomb.outputs.matching import make_matcher
 
     return make_matcher(keyword, mode, whole_words=whole_words, edits=edits)
+
+
+class GrepWriter(Writer):
+    """Streams matches as they are committed, or writes one report at the end."""
+
+    output: Grep
+
+    def __init__(self, output: Grep, results: Results, sink: Sink) -> None:
+        super().__init__(output, results, sink)
+        self._searched = self._matching = self._matches = 0
+        self.sink.write(header(output))
+
+    def step(self, final: bool) -> None:
+        if self.output.format != "json":
+            for result in self.results.new(final=final):
+                if (found := self._count(result)).total:
+                    colour = self.sink.has_colour
+                    self.sink.write(lines(self.output, result.url, found, colour))
+        elif final:
+            self._write_report()
+
+    def summary(self) -> OutputSummary:
+        matches = show_count(self._matches, "match")
+        found_in = f"{matches} in {self._matching:,} of" if self._matches else "No match in"
+        return OutputSummary(
+            f"{found_in} {show_count(self._searched, 'document')} searched{self.sink.where(',')}",
+            exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
+        )
+
+    def _count(self, result: Result) -> Found:
+        found = Found.of(result.data)
+        self._searched += 1
+        self._matching += found.total > 0
+        self._matches += found.total
+        if 0 < len(found.matches) < found.total:
+            shown = f"{len(found.matches):,} of {found.total:,} matches"
+            self.results.observer.error(f"{result.url}: only the first {shown} are shown")
+        return found
+
+    def _write_report(self) -> None:
+        for result in self.results.by_url():
+            self._count(result)
+        job = self.results.job
+        search = Search(
+            url=job.seeds[0] if job.seeds else str(job.paths[0]),
+            depth=job.depth_limit,
+            matches=self._matches,
+            visited=self.results.visited(),
+            parsed=self._searched,
+            reasons=self.results.reasons(),
+            unsearched=self.results.problems(UNSEARCHED),
+        )
+        ranked = ((result.url, Found.of(result.data)) for result in self.results.by_count())
+        self.sink.write(report(self.output, search, (r for r in ranked if r[1].total)))
+
+
+_COUNTERS = {
+    Reason.UNREADABLE: "parse_error",
+    Reason.TOO_LARGE: "skipped_size",
+    Reason.MAX_BYTES: "skipped_size",
+    Reason.UNSEARCHED: "parse_error",
+    Reason.UNRENDERED: "parse_error",
+    Reason.UNSEARCHED_LARGE: "skipped_size",
+}
+_BY_TYPE = (Reason.NO_TEXT, Reason.EMBEDDED, Reason.TYPE, Reason.REJECT_TYPE)
+_ERRORS = ("network_error", "blocked", "parse_error", "skipped_size", "skipped_type")
+# What is named in the report though the user did not ask for it to be left out.
+UNSEARCHED = tuple(
+    reason
+    for reason in Reason
+    if reason.verdict is Verdict.FAILED
+    or reason.incomplete
+    or reason in (Reason.MAX_BYTES, Reason.ROBOTS)
+)
+
+
+class Search(NamedTuple):
+    """A whole run, for the JSON report."""
+
+    url: str
+    depth: int | None
+    matches: int
+    visited: int
+    parsed: int
+    reasons: Counter[Reason]
+    unsearched: list[tuple[str, Problem]]
+
+
+def header(grep: Grep) -> list[str]:
+    if grep.format != "csv":
+        return []
+    job_info = ("url",) if grep.urls_only else ("url", "count")
+    return [
+        csv_line(job_info if grep.urls_only or grep.count else ("url", "page", "snippet", "place"))
+    ]
+
+
+def lines(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:
+    """One document's matches, in any of the formats that stream."""
+    if grep.format == "jsonl":
+        yield _as_json(url, found)
+    elif grep.format == "csv" and (grep.urls_only or grep.count):
+        yield csv_line((url,) if grep.urls_only else (url, found.total))
+    elif grep.format == "csv":
+        yield from (csv_line((url, m.page, m.snippet, m.place)) for m in found.matches)
+    else:
+        yield from _as_text(grep, printable(url), found, colour)
+
+
+def report(grep: Grep, search: Search, results: Iterable[tuple[str, Found]]) -> Iterator[str]:
+    """`results` come highest count first."""
+    errors = dict.fromkeys(_ERRORS, 0)
+    errors["skipped_type"] = sum(search.reasons[reason] for reason in _BY_TYPE)
+    blocked: list[str] = []
+    others: list[str] = []
+    for url, problem in search.unsearched:
+        counter = "blocked" if _is_blocked(problem) else _COUNTERS.get(problem.reason)
+        if counter or problem.reason.verdict is Verdict.FAILED:
+            errors[counter or "network_error"] += 1
+        entry = json.dumps({"url": url, "reason": problem.describe()})
+        (blocked if counter == "blocked" else others).append(entry)
+    query = {"url": search.url, "keyword": grep.keyword, "depth": search.depth, "mode": grep.mode}
+    stats = {
+        "total_matches": search.matches,
+        "pages_visited": search.visited,
+        "pages_parsed": search.parsed,
+        "pages_blocked": len(blocked),
+        "errors": errors,
+    }
+    yield f'{{"query": {json.dumps(query)},'
+    yield f'"stats": {json.dumps(stats)},'
+    yield from json_array((_as_json(*result) for result in results), '"results": ', ",")
+    yield from json_array(blocked, '"blocked": ', ",")
+    yield from json_array(others, '"unsearched": ', "}")
+
+
+def _is_blocked(problem: Problem) -> bool:
+    refused = "HTTP 403" in problem.detail or "HTTP 429" in problem.detail
+    return problem.reason is Reason.CHALLENGE or (refused and problem.reason not in _COUNTERS)
+
+
+def _as_json(url: str, found: Found) -> str:
+    matches = [
+        {"page": m.page, "snippet": m.snippet, "place": m.place and printable(m.place)}
+        for m in found.matches
+    ]
+    result = {"url": printable(url), "count": found.total, "matches": matches}
+    return json.dumps(result, ensure_ascii=False)
+
+
+def _as_text(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:
+    def paint(code: str, text: str) -> str:
+        return f"\x1b[{code}m{text}\x1b[0m" if colour else text
+
+    if grep.urls_only or grep.count:
+        yield paint("35", url) + ("" if grep.urls_only else f":{found.total}")
+        return
+    for _, place, before, words, after in found.matches:
+        where = f" ({paint('32', printable(place))})" if place else ""
+        yield f"{paint('35', url)}{where}: {before}{paint('1;31', words)}{after}"

@@ -1,4 +1,4 @@
-"""Putting a job together with its outputs, in the same way for every front end."""
+"""The registry of outputs, and how every front end puts a job together with them."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,28 +8,32 @@ from typing import Any
 
 from sitecomb.config.job import Job
 from sitecomb.errors import OptionError
+from sitecomb.model import ExitCode
+from sitecomb.observer import Observer
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.result_files import Sink, check_writable, replacing
 
 # By the name of the command and of the job file's table. A command imports only its own.
 OUTPUTS = {
-    "list": ("file_list", "FileList"),
-    "get": ("mirror.output", "Files"),
-    "grep": ("grep", "Grep"),
-    "map": ("site_map", "SiteMap"),
-    "archive": ("archive", "Archive"),
+    "list": "sitecomb.outputs.file_list:FileList",
+    "get": "sitecomb.outputs.mirror.output:Files",
+    "grep": "sitecomb.outputs.grep:Grep",
+    "map": "sitecomb.outputs.site_map:SiteMap",
+    "archive": "sitecomb.outputs.archive.output:Archive",
 }
 
 
 def output_kind(name: str) -> type[Output]:
-    module, member = OUTPUTS[name]
-    kind: type[Output] = getattr(import_module(f"sitecomb.outputs.{module}"), member)
+    """Import the output of that name."""
+    module, _, member = OUTPUTS[name].partition(":")
+    kind: type[Output] = getattr(import_module(module), member)
     return kind
 
 
 def job_for(outputs: Sequence[Output], **values: Any) -> Job:
-    if any(output.name == "archive" for output in outputs):
-        # Or pages would replay without their images and styles.
-        values.setdefault("external", "assets")
+    """Make the job for these outputs, with their defaults for the options that are left out."""
+    for output in outputs:
+        values = {**output.job_defaults, **values}
     job, places = Job(**values), places_of(outputs)
     check_apart(places)
     for place in places:
@@ -45,3 +49,31 @@ def places_of(outputs: Iterable[Output]) -> list[Path]:
 def check_apart(places: Sequence[Path]) -> None:
     if len(set(map(os.path.realpath, places))) < len(places):
         raise OptionError("output", "two results would be written to the same place")
+
+
+def targets_of(outputs: Iterable[Output]) -> list[Path]:
+    """Return the files that results are written to. `-` is standard output, and none of them."""
+    return [file for output in outputs if (file := output.result_file) and file != Path("-")]
+
+
+def write_empty_results(
+    outputs: Sequence[Output], observer: Observer, *, may_create: bool, stream: Sink | None = None
+) -> ExitCode:
+    """Write the results of a job with no seeds, but over no file that exists.
+
+    No state is opened, as a pass with no seeds would replace the last one's queue and indexes. A
+    job may not create a file either, as its next run would take that for the user's.
+    """
+    for output in outputs:
+        target = next(iter(targets_of([output])), None)
+        if target is None:
+            if stream:
+                stream.write(output.empty_result())
+        elif os.path.isfile(target):
+            observer.error(f"{target} is left as it was")
+        elif may_create:
+            check_writable(target)
+            with replacing(target) as file:
+                file.writelines(f"{line}\n".encode() for line in output.empty_result())
+    observer.note("0 files: the list of URLs is empty")
+    return max(output.code_when_empty for output in outputs)

@@ -9,11 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.policy.changes import fail_a_dead_end
 from sitecomb.errors import StorageError
 from sitecomb.layout import PARTIAL
 from sitecomb.observer import Observer
+from sitecomb.store.state import State
 from sitecomb.store.written import Chooser, drafting, remove_own, sparing_edits
 
 _LINES_AT_ONCE = 1_000
@@ -44,39 +43,44 @@ class Sink:
 
 @contextmanager
 def file_sink(
-    target: Path, crawl: Crawl, observer: Observer, *, may_replace: bool
+    target: Path,
+    state: State,
+    observer: Observer,
+    is_whole: Callable[[Path, Path], bool],
+    is_finisher: Callable[[], bool],
+    *,
+    may_replace: bool,
 ) -> Iterator[Sink]:
-    """Without `may_replace`, only a file that is still as this crawl wrote it is replaced."""
+    """Collect lines for a file, and put them in its place or, if they are a fragment, beside it.
+
+    Without `may_replace`, only a file that is still as this crawl wrote it is replaced.
+    """
 
     def write(lines: list[str]) -> None:
         with naming(target):
             file.write("".join([line + "\n" for line in lines]).encode())
 
     def choose(draft: Path) -> Path:
-        real = followed(target)
-        fail_a_dead_end(crawl.plan.job, crawl.state, real)
-        is_whole = crawl.is_whole
-        ending = PARTIAL if real.is_file() and not (is_whole or _keeps_all(real, draft)) else ""
-        if is_whole:
-            remove_own(None if may_replace else crawl.state, real, PARTIAL)
-        if may_replace:
-            path = real.with_name(real.name + ending)
-        else:
-            path = sparing_edits(crawl.state, real, draft, ending)
+        real, ending = followed(target), ""
+        if is_whole(real, draft):
+            remove_own(None if may_replace else state, real, PARTIAL)
+        elif real.is_file() and not _keeps_all(real, draft):
+            ending = PARTIAL
+        path = Path(f"{real}{ending}") if may_replace else sparing_edits(state, real, draft, ending)
         if path != real:
             sink.path = path
             observer.error(f"{target} is left as it was; what this run found is in {path}")
         return path
 
     sink = Sink(write, target)
-    if not crawl.state.is_shared:
+    if not state.is_shared:
         with replacing(target, choose) as file:
             yield sink
         return
     # Which worker writes the file is known only at the end.
     with spooling(target) as file:
         yield sink
-        if crawl.is_finisher:
+        if is_finisher():
             file.seek(0)
             with replacing(target, choose) as final:
                 shutil.copyfileobj(file, final)

@@ -1,36 +1,38 @@
 """Reading a crawl's results, while it runs or afterwards."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from sitecomb import urls
-from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.model import Problem, Reason, Row, Verdict
-from sitecomb.outputs.base import Output
+from sitecomb.config.job import Job
+from sitecomb.model import TAKEN, UNUSABLE, Problem, Reason, Row, Verdict
+from sitecomb.observer import Observer
 from sitecomb.store.state import Result, State
 
 _READ_AT_ONCE = 64
 _CHARACTERS_AT_ONCE = 4 << 20
 _REMEMBERED = 50_000
-# These answered, whatever we then made of the answer.
-UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
-_TAKEN = (
-    Reason.RESULT,
-    Reason.DUPLICATE,
-    Reason.UNSEARCHED,
-    Reason.UNSEARCHED_LARGE,
-    Reason.UNRENDERED,
-)
+_WHOLE = {*TAKEN, Reason.DUPLICATE}.difference(UNUSABLE)
 
 
 class Results:
-    def __init__(self, state: State, output: Output) -> None:
-        self._state = state
-        self._frontier = state.frontier
-        self._sessions = SessionIds(state)
-        self._name = output.name
-        self._read = partial(state.results, output.name)
+    """One output's committed rows, and what its writer may ask about the pass."""
+
+    def __init__(
+        self,
+        job: Job,
+        state: State,
+        output: str,
+        observer: Observer,
+        name_of: Callable[[str], str | None],
+    ) -> None:
+        """`name_of` gives a link's name in the frontier, or None while that is undecided."""
+        self.job, self.observer = job, observer
+        self.is_whole = False  # whether the pass may replace an earlier one; set at its end
+        self._state, self._frontier = state, state.frontier
+        self._name, self._name_of = output, name_of
+        self._read = partial(state.results, output)
         self._last = 0
         self._unread: deque[Result] = deque()
         self._held: deque[Result] = deque()
@@ -59,7 +61,7 @@ class Results:
 
     def is_result(self, url: str) -> bool:
         record = self._frontier.find(url)
-        return bool(record and record.reason in _TAKEN)
+        return bool(record and record.reason in _WHOLE)
 
     def problems(self, reasons: Iterable[Reason]) -> list[tuple[str, Problem]]:
         found = (record for reason in reasons for record in self._frontier.ended_as(reason))
@@ -73,7 +75,13 @@ class Results:
         return StateQueries(self._state).count(self._name)
 
     def saved(self) -> int:
-        return self._frontier.count_saved()
+        return self._frontier.count_saved(self._name)
+
+    def reasons(self) -> Counter[Reason]:
+        found = Counter[Reason]()
+        for reason, _, number in self._frontier.tally():
+            found.update({reason: number} if reason else {})
+        return found
 
     def visited(self) -> int:
         return self._frontier.count_visited()
@@ -91,13 +99,11 @@ class Results:
             return True
         if len(self._verdicts) > _REMEMBERED:
             self._verdicts.clear()
-        record = self._frontier.find(self._sessions.drop_from(urls.identity(target)))
-        end = target
+        name = self._name_of(target)
+        record = self._frontier.find(name) if name else None
         if record and record.reason is Reason.REDIRECT:
-            end, record = record.detail, self._frontier.find_final(record.detail)
-        if record is None and self._sessions.is_on_trial(end):
-            return False
-        if record and record.reason is None:
+            name, record = self._name_of(record.detail), self._frontier.find_final(record.detail)
+        if record.reason is None if record else name is None:
             return False
         self._verdicts[target] = None
         if record and record.verdict is Verdict.FAILED and record.reason not in UNUSABLE:

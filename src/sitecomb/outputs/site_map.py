@@ -1,6 +1,7 @@
 """`map`: one row for each page, with what it embeds and links to."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,18 @@ from typing import NamedTuple
 from sitecomb import urls
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import Effect, Hop, Need, Row, Task
-from sitecomb.outputs.base import Content, Output, file_option
+from sitecomb.model import (
+    Effect,
+    ExitCode,
+    Hop,
+    Row,
+)
+from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.units import show_count
 
 _NOT_LINKS = (Hop.EMBED, Hop.FRAME)
 
@@ -52,12 +62,15 @@ class SiteMap(Output):
         shapes_crawl=True,
     )
 
-    @property
-    def checks_links(self) -> bool:
-        return self.check
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "checks_links", self.check)
 
-    def need(self, task: Task) -> Need:
-        return Need.BODY
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        return MapWriter(self, results, sink)
+
+    def empty_result(self) -> Iterable[str]:
+        return ["[]"] if self.format == "json" else self.header
 
     def effects(self, content: Content) -> Iterable[Effect]:
         references = content.references()
@@ -91,3 +104,65 @@ def assets_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
 def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
     links = [urls.identity(url) for hop, url in references if hop not in _NOT_LINKS]
     return list(dict.fromkeys(links))
+
+
+class MapWriter(Writer):
+    """Writes each page as soon as all its targets have verdicts."""
+
+    output: SiteMap
+
+    def __init__(self, output: SiteMap, results: Results, sink: Sink) -> None:
+        super().__init__(output, results, sink)
+        # A page that waits for its targets holds up those behind it, which stay in the state.
+        self._waiting: Entry | None = None
+        self._unsettled: deque[str] = deque()
+        self._count = 0
+        # For each broken target: why, the first page that has it, and how many do.
+        self._broken: dict[str, tuple[str, str, int]] = {}
+        self.sink.write(output.header)
+
+    def step(self, final: bool) -> None:
+        if self.output.format != "json":
+            self.sink.write(self._lines(final))
+            return
+        # The comma leads, so that each entry is a whole line as soon as it is known.
+        self.sink.write(("[" if self._count == 1 else ",") + line for line in self._lines(final))
+        if final:
+            self.sink.write(["]" if self._count else "[]"])
+
+    def summary(self) -> OutputSummary:
+        headline = f"{show_count(self._count, 'page')} mapped{self.sink.where()}"
+        if self.output.check:
+            headline += f", {show_count(len(self._broken), 'broken target')}"
+        details = [
+            f"broken: {url} ({reason}), on {first}"
+            + (f" and {show_count(count - 1, 'other page')}" if count > 1 else "")
+            for url, (reason, first, count) in sorted(self._broken.items())
+        ]
+        code = ExitCode.NOT_AS_HOPED if self._broken else ExitCode.FINISHED
+        return OutputSummary(headline, details, code)
+
+    def _lines(self, final: bool) -> Iterator[str]:
+        new = self.results.new(final=final)
+        while True:
+            if self._waiting is None:
+                if (result := next(new, None)) is None:
+                    return
+                self._waiting = Entry.of(result.url, result.data)
+                if self.output.check:
+                    self._unsettled = deque(self._waiting.assets + self._waiting.links)
+            while self._unsettled and (final or self.results.is_settled(self._unsettled[0])):
+                self._unsettled.popleft()
+            if self._unsettled:
+                return
+            entry, self._waiting = self._waiting, None
+            self._count += 1
+            yield from self.output.lines(entry, self._broken_on(entry) if self.output.check else {})
+
+    def _broken_on(self, entry: Entry) -> dict[str, str]:
+        problems = self.results.broken(entry.assets + entry.links)
+        reasons = {target: problem.describe() for target, problem in problems.items()}
+        for target, reason in reasons.items():
+            _, first, count = self._broken.get(target, (reason, entry.url, 0))
+            self._broken[target] = reason, first, count + 1
+        return reasons

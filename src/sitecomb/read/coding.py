@@ -245,3 +245,13 @@ _FORMATS = {
     "dcb": _Format(None),
     "dcz": _Format(None),
 }
+
+
+def start_of(capture: Capture, most: int) -> bytes:
+    """Return a response's body as a browser would decode it, cut at that many bytes."""
+    body = bytearray()
+    for piece in pieces(capture.body, as_sent(capture)):
+        body += piece
+        if len(body) >= most:
+            break
+    return bytes(body[:most])

@@ -9,20 +9,24 @@ import hashlib
 import re
 import struct
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 from zlib import crc32
 
 from sitecomb import urls
 
-_SAMPLED_WORDS, _SAMPLED_RUNS, _WORDS_A_RUN = 32, 6, 4
+_SAMPLED_WORDS, _SAMPLED_RUNS, _TITLE_WORDS = 32, 4, 4
 _SAMPLED_WHOLE = 2_048
 _RUN_WITHIN = 20_000
 
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
-_TEXT_RUN = re.compile(rb">\s{0,80}+([^<>]{12,80})")
+_TEXT_RUN = re.compile(rb">\s{0,80}+([^<>]{24,160})")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _DIGITS = re.compile(rb"\d+")
+_OWN_WORD = re.compile(rb"[a-z\x80-\xff]+|\d+")
+_LETTER_TOKEN = re.compile(rb"[a-zA-Z]{16,}|(?:[a-z]*+[A-Z]++[a-z]){3,}[a-zA-Z]*+")
+_TARGET = re.compile(rb"""(?:<img\s[^<>]{0,300}?src=|;\s?url=)["']?([^"'?\s<>]+)""", re.IGNORECASE)
 _TAG = re.compile(rb"<[^<>]*>")
 _CODE = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
 # A clock, or a token: a long run that mixes letters and digits.
@@ -33,21 +37,22 @@ _PASSWORD = re.compile(rb"""\stype\s*+=\s*+["']?password\b""", re.IGNORECASE)
 
 
 class Sample(NamedTuple):
-    """Checksums of a page's title and of a few words from all over it."""
+    """Checksums of a page's title and of a few words of its content."""
 
     title: int = 0
     words: frozenset[int] = frozenset()
     asks_for_password: bool = False
     is_binary: bool = False
+    offers_logout: bool = False
 
     def pack(self) -> bytes:
-        flags = self.asks_for_password, self.is_binary
-        return struct.pack(f"<??{len(self.words) + 1}I", *flags, self.title, *sorted(self.words))
+        flags = self.asks_for_password, self.is_binary, self.offers_logout
+        return struct.pack(f"<???{len(self.words) + 1}I", *flags, self.title, *sorted(self.words))
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Sample":
-        password, binary, title, *words = struct.unpack(f"<??{len(packed) // 4}I", packed)
-        return cls(title, frozenset(words), password, binary)
+        password, binary, logout, title, *words = struct.unpack(f"<???{len(packed) // 4}I", packed)
+        return cls(title, frozenset(words), password, binary, logout)
 
     def overlap(self, other: "Sample") -> float:
         """The share of the two samples' words that both have."""
@@ -55,18 +60,20 @@ class Sample(NamedTuple):
         return len(self.words & other.words) / len(either) if either else 1.0
 
 
-def sample_page(body: bytes, *, seeks_password: bool) -> Sample:
-    """Sample a page, at a cost that does not grow with its size unless `seeks_password`."""
+def sample_page(body: bytes) -> Sample:
+    """Sample a page: its title, and the first words of its content rather than of its menus."""
     title = _words(title_of(body))
     if len(body) <= _SAMPLED_WHOLE:
         words = _words(_TAG.sub(b" ", body))
     else:
-        step, words = len(body) // _SAMPLED_RUNS + 1, title[: 2 * _WORDS_A_RUN]
-        for start in range(step // 2, len(body), step):
-            if run := _TEXT_RUN.search(body, start, start + _RUN_WITHIN):
-                words += _words(run[1])[:-1][:_WORDS_A_RUN]
+        start = next(
+            (at for tag in (b"<h1", b"<main") if (at := body.find(tag)) > 0), len(body) // 3
+        )
+        runs = islice(_TEXT_RUN.finditer(body, start, start + _RUN_WITHIN), _SAMPLED_RUNS)
+        words = title[:_TITLE_WORDS] + _words(b" ".join(run[1].rpartition(b" ")[0] for run in runs))
     sampled = frozenset(map(crc32, list(dict.fromkeys(words))[:_SAMPLED_WORDS]))
-    return Sample(crc32(b" ".join(title)), sampled, seeks_password and asks_for_password(body))
+    offers_logout = b"logout" in body
+    return Sample(crc32(b" ".join(title)), sampled, asks_for_password(body), False, offers_logout)
 
 
 def share_kept(sample: Sample, body: bytes) -> float:
@@ -79,23 +86,26 @@ def share_kept(sample: Sample, body: bytes) -> float:
 def fingerprints(body: bytes, url: str, earlier: Sample) -> tuple[str, str]:
     """Digests of the visible text and of all the markup, less what an error page would vary.
 
-    That is the URL, clocks and tokens, and for the text, any number that is new to this URL.
+    That is the URL, clocks and tokens, and for the text, the URL's words and any number that is
+    new to this URL. The text includes the addresses of images, as a photo's page has little else.
     """
     target, path = url.removeprefix(urls.origin(url)), urls.path(url)
     for echo in (target, path, quote(target, safe=""), quote(path, safe="")):
         # As a whole word, or `/a` would be taken out of `</a>` and `/about`.
         body = re.sub(rb"(?<!<)%b(?![\w/])" % re.escape(echo.encode()), b"/", body)
-    own = set(_DIGITS.findall(target.encode()))
+    own = set(_OWN_WORD.findall(unquote(target).lower().encode()))
     words = _words(_TAG.sub(b" ", _CODE.sub(b" ", body)))
-    lasting = [
-        word
-        for word in words
-        if not _DIGITS.search(word) or word in own or crc32(word) in earlier.words
-    ]
+
+    def lasts(word: bytes) -> bool:
+        if _DIGITS.search(word):
+            return crc32(word) in earlier.words or (word in own and not earlier.words)
+        return not (own.issuperset(word.lower().split(b"_")) or _LETTER_TOKEN.fullmatch(word))
+
+    lasting = list(filter(lasts, words))
     # Too little is left of a table of figures, or of a page that only scripts fill, to tell by.
     if 4 * len(lasting) <= len(words):
         return (exact := hashlib.sha256(body).hexdigest()[:16]), exact
-    return _digest(lasting), _digest(_words(body))
+    return _digest(lasting + _TARGET.findall(body)), _digest(_words(body))
 
 
 def title_of(body: bytes) -> bytes:
@@ -104,7 +114,8 @@ def title_of(body: bytes) -> bytes:
 
 
 def asks_for_password(body: bytes) -> bool:
-    return _PASSWORD.search(body) is not None
+    # The first test is many times faster.
+    return (b"assword" in body or b"ASSWORD" in body) and _PASSWORD.search(body) is not None
 
 
 def _words(text: bytes) -> list[bytes]:

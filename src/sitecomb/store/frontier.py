@@ -3,20 +3,17 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sitecomb import limits, urls
+from sitecomb import limits, model, urls
 from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
 from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached
 MERGED = "merged"  # the note that counts links which only a session id set apart
 LOCAL = "local"  # the origin of files on disk
-# As SQL: the verdicts of a URL that was a result, if only in part or for some outputs.
-TAKEN = "('RESULT', 'UNREADABLE', 'TOO_LARGE', 'UNSEARCHED', 'UNSEARCHED_LARGE', 'UNRENDERED')"
-
+TAKEN = str(tuple(reason.name for reason in model.TAKEN))  # as SQL
 COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
     "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away"
@@ -78,8 +75,6 @@ class Tally(NamedTuple):
 
 
 class Frontier:
-    _first_hidden_turn = NO_LIMIT
-
     def __init__(self, db: Database) -> None:
         self._db = db
         self._changed: set[int] = set()
@@ -89,15 +84,6 @@ class Frontier:
         # A URL takes a new turn each time it is queued, so a reader only needs its last turn.
         last = self._db.execute("SELECT max(turn) FROM urls WHERE verdict = 0").fetchone()[0]
         self._turns = itertools.count((last or 0) + 1)
-
-    @contextmanager
-    def hiding_what_is_queued(self) -> Iterator[None]:
-        """`queued` may be called in a transaction, and must give only committed tasks."""
-        self._first_hidden_turn = next(self._turns)
-        try:
-            yield
-        finally:
-            self._first_hidden_turn = NO_LIMIT
 
     def enqueue(self, record: Record, rank: int) -> None:
         """Put the record at the back of its queue; `add` or `save` then stores that."""
@@ -192,9 +178,9 @@ class Frontier:
         rows = self._db.execute(
             "SELECT turn, id, url, role, redirects, as_linked, size, size_exact, modified, "
             "depth, depth_away, parent, clean_depth, clean_depth_away FROM urls "
-            "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? AND turn < ? "
+            "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? "
             "ORDER BY turn LIMIT ?",
-            (origin, rank, after_turn, self._first_hidden_turn, limit),
+            (origin, rank, after_turn, limit),
         )
         return [(row[0], _task(row)) for row in rows.fetchall()]
 
@@ -235,16 +221,16 @@ class Frontier:
         )
         return int(self._db.execute(query).fetchone()[0])
 
-    def count_saved(self) -> int:
-        """URLs of this pass that were fetched, or found unchanged, and have a file."""
+    def count_saved(self, output: str) -> int:
+        """Count the URLs of this pass that were fetched, or found unchanged, and have a file."""
         query = (
             # Two indexes merge ten times faster than one is searched for each row of a table.
-            "SELECT (SELECT count(*) FROM "
-            "(SELECT url FROM urls INTERSECT SELECT url FROM files ORDER BY 1) known) - count(*) "
+            "SELECT (SELECT count(*) FROM (SELECT url FROM urls INTERSECT "
+            "SELECT url FROM files WHERE store = ? ORDER BY 1) known) - count(*) "
             f"FROM urls WHERE coalesce(reason, '') NOT IN {TAKEN} "
-            "AND EXISTS (SELECT 1 FROM files WHERE files.url = urls.url)"
+            "AND EXISTS (SELECT 1 FROM files WHERE files.url = urls.url AND store = ?)"
         )
-        return int(self._db.execute(query).fetchone()[0])
+        return int(self._db.execute(query, (output, output)).fetchone()[0])
 
     def count_unchanged(self) -> int:
         query = "SELECT count(*) FROM urls WHERE reason = ? AND detail = ?"

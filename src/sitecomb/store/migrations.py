@@ -38,6 +38,21 @@ STEPS: dict[int, list[Change]] = {
     3: [
         AddColumn("documents", "sample BLOB"),
         AddColumn("documents", "variant TEXT"),
+        # Each output that saves files has its own rows. Until now there was one such output.
+        AddColumn("files", "store TEXT"),
+        AddColumn("moves", "store TEXT"),
+        Execute("UPDATE files SET store = 'get'"),
+        Execute("UPDATE moves SET store = 'get'"),
+        Execute(
+            "UPDATE meta SET key = 'outputs', value = '{\"get\": ' || value || '}' "
+            "WHERE key = 'output'"
+        ),
+        Execute(
+            "DROP INDEX files_by_url; DROP INDEX files_by_folded_path; "
+            "CREATE UNIQUE INDEX files_by_url ON files (url, layout, store); "
+            "CREATE UNIQUE INDEX files_by_folded_path ON files (folded_path, store)",
+            in_postgres="SELECT 1",
+        ),
         AddTable("parked", ("seeds TEXT NOT NULL", "name TEXT NOT NULL", "data TEXT NOT NULL")),
         AddTable(
             "quarantine",

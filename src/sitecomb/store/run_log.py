@@ -32,13 +32,16 @@ class JobInfo:
     root_count: int = 0
     outputs: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
-    # Folders, as seen from the state's.
-    files: str | None = None
-    archive: str | None = None
+    # Each output's folder, as seen from the state's.
+    folders: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, state: State) -> "JobInfo":
-        return cls(**state.get("brief") or {})
+        values = state.get("brief") or {}
+        # Format 2 has a key for each of two folders.
+        old = {"get": values.pop("files", None), "archive": values.pop("archive", None)}
+        values.setdefault("folders", {name: path for name, path in old.items() if path})
+        return cls(**values)
 
 
 @dataclass(slots=True)

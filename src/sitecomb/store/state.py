@@ -13,7 +13,7 @@ from sitecomb.store.quarantine import QuarantineTable
 
 PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
 LASTING_NOTES = (
-    *("active_at", "output", "user", "archive", "folders"),
+    *("active_at", "outputs", "user", "archive", "folders"),
     *("passes", "salt", "first_visitor", "sessions"),
 )
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
@@ -96,9 +96,6 @@ class State:
         """Some of the origin's URLs that have a stored document."""
         query = "SELECT url FROM documents WHERE url >= ? AND url < ? LIMIT ?"
         return [url for (url,) in self.db.execute(query, (origin + "/", origin + "0", limit))]
-
-    def forget(self, url: str) -> None:
-        self.db.execute("DELETE FROM documents WHERE url = ?", (url,))
 
     def link_hash(self, url: str) -> str | None:
         row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Runs the command lines of the five tools that `sitecomb as` accepts."""

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, redirect_stderr
+from copy import copy
 from functools import partial
 
 from sitecomb import media, urls
@@ -19,17 +20,14 @@ from sitecomb.dropins.base import Tool, Translation
 from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
-from sitecomb.engine.summary import ExitCode
-from sitecomb.engine.writers.base import OutputSummary, Stage, Writer
-from sitecomb.engine.writers.grep import GrepWriter
-from sitecomb.engine.writers.writing import usual_writer
 from sitecomb.errors import CrawlError
-from sitecomb.model import Reason, Verdict
-from sitecomb.outputs.archive import Archive
-from sitecomb.outputs.base import Output
+from sitecomb.model import ExitCode, Reason, Verdict
+from sitecomb.outputs.archive.output import Archive
+from sitecomb.outputs.base import Output, OutputSummary, Writer
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Found, Grep
 from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
 from sitecomb.units import printable, show_count
 
 _FLAG = re.compile(r"(?<!\S)--[a-z][a-z-]*")
@@ -64,14 +62,14 @@ def stand_in(tool: Tool, translation: Translation) -> int:
     return 0
 
 
-def _writer(tool: Tool, output: Output, stage: Stage) -> Writer:
+def _writer(tool: Tool, output: Output, results: Results, sink: Sink) -> Writer | None:
     if isinstance(output, FileList):
-        return DiscoveredWriter(output, stage)
+        return DiscoveredWriter(output, results, sink)
     if isinstance(output, Archive):
-        return WetWriter(output, stage)
+        return WetWriter(output, results, sink)
     if isinstance(output, Grep) and isinstance(tool, WebGrep):
-        return WebGrepWriter(tool, output, stage)
-    return usual_writer(output, stage)
+        return WebGrepWriter(tool, output, results, sink)
+    return None
 
 
 def spellings(tool: type[Tool], key: str) -> list[str]:
@@ -102,65 +100,58 @@ class Wording:
 class DiscoveredWriter(Writer):
     """A file that would not download was discovered all the same, and the list can retry it."""
 
-    def __init__(self, listing: FileList, stage: Stage) -> None:
-        self._sink = stage.sink
-        self._results = stage.crawl.results(listing)
-        self._count = 0
+    _count = 0
 
     def step(self, final: bool) -> None:
         if final:
-            self._sink.write(self._urls())
+            self.sink.write(self._urls())
 
-    def closing(self) -> OutputSummary:
-        return OutputSummary(f"{show_count(self._count, 'file')} listed{self._sink.where()}")
+    def summary(self) -> OutputSummary:
+        return OutputSummary(f"{show_count(self._count, 'file')} listed{self.sink.where()}")
 
     def _urls(self) -> Iterator[str]:
-        failed = (url for url, _ in self._results.problems(_FAILURES))
+        failed = (url for url, _ in self.results.problems(_FAILURES))
         files = (url for url in failed if media.may_name_file(urls.name(url)))
-        for url in heapq.merge((result.url for result in self._results.by_url()), files):
+        for url in heapq.merge((result.url for result in self.results.by_url()), files):
             self._count += 1
             yield url
 
 
 class WebGrepWriter(Writer):
-    def __init__(self, tool: webgrep.WebGrep, grep: Grep, stage: Stage) -> None:
-        self._tool, self._stage = tool, stage
-        self._results = stage.crawl.results(grep)
+    """Writes WebGrep's report, and ends the crawl at its --max-hits."""
+
+    def __init__(self, tool: WebGrep, grep: Grep, results: Results, sink: Sink) -> None:
+        super().__init__(grep, results, sink)
+        self._tool = tool
         self._hits = 0
         # Many more may be under way when these reach --max-hits.
         self._first: set[str] = set()
         self._json: list[str] = []
-        if tool.output == "text" or tool.max_hits:
-            stage = stage._replace(sink=Sink(self._json.extend))
-        self._usual = GrepWriter(grep, stage)
+        is_reworked = tool.output == "text" or tool.max_hits
+        self._usual = grep.writer(copy(results), Sink(self._json.extend) if is_reworked else sink)
 
     def step(self, final: bool) -> None:
         if self._tool.max_hits:
             self._count_hits(final)
         self._usual.step(final)
         if final and self._json:
-            self._stage.sink.write(self._report())
+            self.sink.write(self._report())
 
-    def closing(self) -> OutputSummary:
-        if self._has_enough:
+    def summary(self) -> OutputSummary:
+        if self.has_enough:
             return OutputSummary(f"Stopped at --max-hits, with {self._hits:,} found")
-        return OutputSummary(self._usual.closing().headline)
-
-    @property
-    def _has_enough(self) -> bool:
-        return 0 < self._tool.max_hits <= self._hits
+        return OutputSummary(self._usual.summary().headline)
 
     def _count_hits(self, final: bool) -> None:
-        for result in self._results.new(final=final):
-            if not self._has_enough and (total := Found.of(result.data).total):
+        for result in self.results.new(final=final):
+            if not self.has_enough and (total := Found.of(result.data).total):
                 self._hits += total
                 self._first.add(printable(result.url))
-        if self._has_enough and not final:
-            self._stage.crawl.interrupt()
+                self.has_enough = self._hits >= self._tool.max_hits
 
     def _report(self) -> Iterable[str]:
         report = json.loads("".join(self._json))
-        if self._has_enough:
+        if self.has_enough:
             report["results"] = [r for r in report["results"] if r["url"] in self._first]
             report["stats"]["total_matches"] = sum(r["count"] for r in report["results"])
         if self._tool.output == "text":
@@ -169,14 +160,9 @@ class WebGrepWriter(Writer):
 
 
 class WetWriter(Writer):
-    def __init__(self, archive: Archive, stage: Stage) -> None:
-        self._archive, self._crawl = archive, stage.crawl
+    """Says how many pages txtcrawl's file has."""
 
-    def step(self, final: bool) -> None:
-        pass
-
-    def closing(self) -> OutputSummary:
-        count = self._crawl.results(self._archive).count()
-        is_joined = count and self._crawl.is_whole
-        where = f" in {self._archive.wet_file}" if is_joined else ""
+    def summary(self) -> OutputSummary:
+        count = self.results.count()
+        where = f" in {self.output.wet_file}" if count and self.results.is_whole else ""
         return OutputSummary(f"{show_count(count, 'page')} saved{where}")

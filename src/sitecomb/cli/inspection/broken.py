@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb import limits, urls
-from sitecomb.model import Reason, Verdict
-from sitecomb.outputs.results import UNUSABLE
+from sitecomb.model import UNUSABLE, Reason, Verdict
 from sitecomb.read import links
 from sitecomb.store.queries import Ended, StateQueries
 

@@ -7,9 +7,8 @@ from sitecomb.cli.inspection.broken import BROKEN, REFUSED, BrokenLinks
 from sitecomb.cli.inspection.chart import Traffic
 from sitecomb.cli.inspection.overview import Overview
 from sitecomb.cli.inspection.sizes import Sizes
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import UNUSABLE, Reason, Verdict
 from sitecomb.outputs.grep import Found
-from sitecomb.outputs.results import UNUSABLE
 from sitecomb.store.queries import Ended, StateQueries
 from sitecomb.store.reader import Snapshot
 

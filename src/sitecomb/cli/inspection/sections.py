@@ -11,9 +11,8 @@ from sitecomb.cli.inspection.overview import HOST_COLUMNS, show_time
 from sitecomb.cli.inspection.rules import rule_for
 from sitecomb.cli.inspection.sizes import ROWS, Heap
 from sitecomb.cli.wording import and_more
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import UNUSABLE, Reason, Verdict
 from sitecomb.outputs.grep import Found
-from sitecomb.outputs.results import UNUSABLE
 from sitecomb.store.queries import Ended
 from sitecomb.units import show_count, show_duration, show_size
 

@@ -94,7 +94,7 @@ class _Inquiry:
         if saved := self._saved(record):
             yield "Saved", saved
         for kind, name in self._queries.archived(record.url).items():
-            yield kind, str(self._place(self._job_info.archive) / name)
+            yield kind, str(self._place(self._job_info.folders.get("archive")) / name)
         rows = self._queries.rows_of(record.id)
         if rows and record.reason is not Reason.DUPLICATE:
             yield "Outputs", ", ".join(sorted({*rows, *(["get"] if saved else [])}))
@@ -127,10 +127,10 @@ class _Inquiry:
             path = self._queries.path_of(urls.folder(record.url), layout)
         if path is None:
             return None
-        is_current = record.verdict is Verdict.DONE and self._job_info.files
+        is_current = record.verdict is Verdict.DONE and self._job_info.folders.get("get")
         remark = "" if is_current else " (by an earlier pass)"
-        if self._job_info.files:
-            root = self._place(self._job_info.files)
+        if self._job_info.folders.get("get"):
+            root = self._place(self._job_info.folders.get("get"))
             if not Folder(root).exists(path):
                 remark += " (not there now)"
             path = os.path.normpath(root / path)

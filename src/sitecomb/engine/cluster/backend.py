@@ -6,20 +6,23 @@ import json
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.engine import workspace
 from sitecomb.engine.cluster import recovery
-from sitecomb.engine.cluster.coordinator import ClusterCoordinator, Seat
-from sitecomb.engine.cluster.ray_workers import RayWorkers
-from sitecomb.engine.coordinator import Backend, Posting
+from sitecomb.engine.cluster.coordinator import ClusterCoordinator
+from sitecomb.engine.cluster.ray_workers import RayWorkers, Work
+from sitecomb.engine.commit.backlog import Stop
+from sitecomb.engine.coordinator import Backend, Coordinator
+from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.workspace import Stores, Workspace, config_hash_of, take_up_outputs
+from sitecomb.engine.review import Review
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.engine.stats import RunStats
+from sitecomb.engine.workspace import Workspace, marks_of, own_folders, was_last_used_by
 from sitecomb.errors import CrawlError, StorageError
 from sitecomb.observer import Observer
 from sitecomb.store import sqlite
@@ -40,19 +43,20 @@ class ClusterBackend(Backend):
         self,
         plan: Plan,
         observer: Observer,
+        stop: Stop,
         stack: ExitStack,
-        must_stop: Callable[[], bool],
         leader: str | None,
+        work: Work,
     ) -> None:
         url = plan.job.state
         assert isinstance(url, DatabaseUrl)
         self._plan, self._observer, self._leader = plan, observer, leader
         self._url = url = dataclasses.replace(url, crawl=url.crawl or default_name(plan))
         self._db = db = stack.enter_context(closing(Connection(url, waits=bool(leader))))
-        db.must_stop = must_stop
+        db.must_stop = lambda: stop.is_interrupted
         db.on_outage = lambda error: observer.note(f"{error}; waiting for it")
         self._ray_workers = (
-            stack.enter_context(closing(RayWorkers(plan, observer))) if plan.job.ray else None
+            stack.enter_context(closing(RayWorkers(plan, observer, work))) if plan.job.ray else None
         )
         schema.prepare(db, url)
         scratch = stack.enter_context(
@@ -64,25 +68,38 @@ class ClusterBackend(Backend):
         self._pass: int | None = None
 
     @contextmanager
-    def enter(self) -> Iterator[Posting]:
+    def join(self) -> Iterator[Workspace]:
         if self._lease:
             self._lease.surrender()
         self._lease = own = lease.Lease(self._db, fetches=not self._ray_workers)
         self.state.worker = own.worker
         with ExitStack() as stack:
             stack.callback(self._leave, own)
-            is_first = self._wait_to_be_let_in()
-            stores = recovery.stores_of(self._plan, self.state, own.worker)
-            if stores.segments:
-                stack.enter_context(closing(stores.segments))
-            if is_first:
-                self._open_the_crawl(stores)
-            for folder in workspace.own_folders(self._plan):
+            self._workspace = recovery.workspace_of(self._plan, self.state, own.worker)
+            stack.callback(self._workspace.close)
+            self._is_first = self._wait_to_be_let_in()
+            if self._is_first:
+                self._open_the_crawl()
+            for folder in own_folders(self._plan):
                 stack.enter_context(sqlite.locked(folder, shared=True))
-            stores.staging.open()
-            space = Workspace(self.state, *stores[1:], self._shape(), was_just_used=False)
-            seat = Seat(self.state, own, is_first, self._ray_workers, self._leader)
-            yield Posting(space, partial(ClusterCoordinator, seat=seat))
+            self._workspace.open()
+            yield self._workspace
+
+    def coordinator(
+        self, current_pass: Pass, scheduler: Scheduler, review: Review, stats: RunStats
+    ) -> Coordinator:
+        assert self._lease
+        return ClusterCoordinator(
+            self._workspace,
+            current_pass,
+            scheduler,
+            review,
+            stats,
+            lease=self._lease,
+            is_first=self._is_first,
+            ray_workers=self._ray_workers,
+            leader=self._leader,
+        )
 
     def has_begun(self) -> None:
         if self._pass is None and self._ray_workers:
@@ -127,11 +144,11 @@ class ClusterBackend(Backend):
                 return Stage.OPENING
             if stages == {Stage.LEAVING} or state.get("finished"):
                 return None
-        if state.get("shape") == self._shape():
+        if state.get("shape") == self._workspace.config_hash:
             return Stage.CRAWLING
         if is_patient and not self._leader:
             return None
-        if state.get("folders") != workspace.marks_of(self._plan):
+        if state.get("folders") != marks_of(self._plan):
             raise CrawlError(
                 f"this worker does not see the output folder of the others in {self._url}; "
                 "mount one folder on every machine, and give it as --output"
@@ -141,30 +158,26 @@ class ClusterBackend(Backend):
             "or end the URL with ?crawl=NAME for a crawl of its own"
         )
 
-    def _open_the_crawl(self, stores: Stores) -> None:
+    def _open_the_crawl(self) -> None:
         plan, state = self._plan, self.state
-        for folder in workspace.own_folders(plan):
-            if not workspace.is_ours(folder, state):
+        for folder in own_folders(plan):
+            if not was_last_used_by(state, folder):
                 # Only to see that no other crawl is at work there.
                 with sqlite.locked(folder):
                     pass
         with state.transaction():
-            state.set("folders", workspace.marks_of(plan))
+            state.set("folders", marks_of(plan))
             dead = [worker.id for worker in self._workers.everyone() if not worker.is_alive]
-            take_up_outputs(plan, state, stores, [recovery.stores_of(plan, state, w) for w in dead])
-
-    def _shape(self) -> str:
-        return config_hash_of(self._plan, workspace.marks_of(self._plan))
+            self._workspace.take_up([recovery.workspace_of(plan, state, w) for w in dead])
 
     def _leave(self, own: lease.Lease) -> None:
         """What it cannot put right itself, the others will."""
         try:
             with suppress(StorageError, OSError):
                 with self.state.transaction():
-                    stores = recovery.recover(self._plan, self.state, own.worker)
-                if stores.segments:
-                    stores.segments.seal_all()
-                recovery.strike(self.state, stores)
+                    workspace = recovery.recover(self._plan, self.state, own.worker)
+                workspace.seal()
+                recovery.strike(self.state, workspace)
         finally:
             own.drop()
         with suppress(StorageError):

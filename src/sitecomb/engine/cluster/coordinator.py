@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
 from time import perf_counter
-from typing import NamedTuple
 
 from sitecomb.engine.cluster.hosts import HostAssigner, Permits
 from sitecomb.engine.cluster.ray_workers import RayWorkers
 from sitecomb.engine.cluster.recovery import Recovery, recover
-from sitecomb.engine.coordinator import Coordinator, Parts
+from sitecomb.engine.coordinator import Coordinator
+from sitecomb.engine.passes import Pass
+from sitecomb.engine.review import Review
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.engine.stats import RunStats
+from sitecomb.engine.workspace import Workspace
 from sitecomb.model import Outcome, Verdict
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres.lease import Lease
@@ -26,65 +30,70 @@ _GROWTH, _MOST_GROWTH = 0.08, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 
-class Seat(NamedTuple):
-    """On what terms a worker was let in."""
-
-    state: SharedState
-    lease: Lease
-    is_first: bool
-    ray_workers: RayWorkers | None  # the workers that this one leads, fetching nothing itself
-    leader: str | None  # the token of the fleet that this one is in
-
-
 class ClusterCoordinator(Coordinator):
+    """Coordinates one worker with the others, through the database alone."""
+
     state: SharedState
 
-    def __init__(self, parts: Parts, seat: Seat) -> None:
-        super().__init__(parts)
-        self._seat, self._me = seat, seat.lease.worker
-        self._workers, self._hosts = WorkerRegistry(seat.state.db), Hosts(seat.state.db, self._me)
-        publisher = parts.space.store.publisher if parts.space.store else None
-        self._assigner = HostAssigner(seat.state, self._hosts, parts.scheduler, publisher)
-        self._permits = Permits(
-            parts.plan.job, seat.state, self._hosts, parts.scheduler, seat.lease
-        )
-        self._recovery = Recovery(parts.plan, seat.state)
-        self._stage = Stage.OPENING if seat.is_first else Stage.CRAWLING
+    def __init__(
+        self,
+        workspace: Workspace,
+        current_pass: Pass,
+        scheduler: Scheduler,
+        review: Review,
+        stats: RunStats,
+        *,
+        lease: Lease,
+        is_first: bool,
+        ray_workers: RayWorkers | None,
+        leader: str | None,
+    ) -> None:
+        """This worker leads `ray_workers` and fetches nothing, or is one of those of `leader`."""
+        super().__init__(workspace, current_pass, scheduler, review, stats)
+        self._is_first, self._ray_workers, self._leader = is_first, ray_workers, leader
+        state, self._me = self.state, lease.worker
+        self._workers, self._hosts = WorkerRegistry(state.db), Hosts(state.db, self._me)
+        self._assigner = HostAssigner(state, self._hosts, scheduler, workspace.storages.values())
+        self._permits = Permits(state, self._hosts, scheduler, lease)
+        self._recovery = Recovery(workspace.plan, state)
+        self._stage = Stage.OPENING if is_first else Stage.CRAWLING
         self._synced_at = self._committed_at = self.due = -inf
         self._may_end = False
-        self._shared = Totals(requests=parts.stats.requests, bytes=parts.budget.bytes)
+        self._shared = Totals(requests=self.stats.requests, bytes=self.stats.budget.bytes)
         self._shown, self._growth = Totals(), _GROWTH
 
     def begin(self) -> None:
-        parts, stats = self.parts, self.parts.stats
-        if self._seat.is_first:
+        stats = self.stats
+        if self._is_first:
             with self.state.transaction():
-                self.current_pass.begin(parts.space.shape)
+                self.current_pass.begin(self.workspace.config_hash)
                 stats.count_earlier_runs()
-                queued = parts.discovery.queued
+                queued = self.current_pass.discovery.queued
                 self._hosts.clear()
                 self._hosts.post(queued)
                 self.state.totals = Totals(stats.done, stats.failed, queued.total())
                 queued.clear()
-            parts.observer.note(f"sharing this crawl in {self.state.db.url}")
-            self.current_pass.introduce(parts.observer, stats.done, self.state.totals.queued)
+            self.stats.observer.note(f"sharing this crawl in {self.state.db.url}")
+            self.current_pass.introduce(stats.done, self.state.totals.queued)
         else:
             self.current_pass.catch_up()
             others = sum(
                 w.is_at_work and w.fetches for w in self._workers.everyone() if w.id != self._me
             )
-            parts.observer.note(f"joining {show_count(others, 'worker')} in {self.state.db.url}")
-        self.share_the_guard(ask=True)
+            self.stats.observer.note(
+                f"joining {show_count(others, 'worker')} in {self.state.db.url}"
+            )
+        self.current_pass.share_the_guard(ask=True)
         self._show(self.state.read_totals())
-        is_new_run = self._seat.is_first
-        stats.open_logbook(self.state, parts.plan, parts.scope.roots, is_new_run=is_new_run)
+        is_new_run = self._is_first
+        stats.open_log(self.current_pass.roots, is_new_run=is_new_run)
         self._move(Stage.CRAWLING)
 
     @contextmanager
     def transaction(self, batch: Sequence[Outcome] = ()) -> Iterator[None]:
-        parts, state = self.parts, self.state
-        queued, foreseen = parts.discovery.queued, parts.discovery.foresee(batch)
-        self.share_the_guard()
+        state, discovery = self.state, self.current_pass.discovery
+        queued, foreseen = discovery.queued, discovery.foresee(batch)
+        self.current_pass.share_the_guard()
         with state.transaction():
             self.current_pass.catch_up()
             state.frontier.preload(foreseen)
@@ -100,14 +109,11 @@ class ClusterCoordinator(Coordinator):
         self._assigner.committed(batch)
         self._committed_at = perf_counter()
 
-    def can_commit(self, backlog: int) -> bool:
-        committer = self.parts.committer
-        if not committer.is_ready(backlog):
-            return False
+    def may_commit(self, *, is_full: bool) -> bool:
         is_due = perf_counter() >= self._committed_at + self._growth
-        return is_due or committer.is_full or self.parts.scheduler.is_starved
+        return is_due or is_full or self.scheduler.is_starved
 
-    def keep_in_touch(self, now: float) -> bool:
+    def sync(self, now: float) -> bool:
         if self._permits.has_new_needs:
             self.due = min(self.due, self._synced_at + _SOON)
         if now < self.due:
@@ -120,13 +126,11 @@ class ClusterCoordinator(Coordinator):
         # One is enough, and several would each copy the same files.
         if self._me == min((w.id for w in everyone if w.is_at_work), default=None):
             for worker in self._recovery.advance(everyone):
-                self.parts.observer.note(f"taking over from worker {worker.id} on {worker.machine}")
-        self.share_the_guard(ask=True)
-        if self._seat.ray_workers:
-            self.is_called_off = (
-                self._seat.ray_workers.has_gone() and self.state.frontier.has_queued()
-            )
-            self.parts.budget.spent_elsewhere = self._seat.ray_workers.budget
+                self.stats.observer.note(f"taking over from worker {worker.id} on {worker.machine}")
+        self.current_pass.share_the_guard(ask=True)
+        if self._ray_workers:
+            self.is_called_off = self._ray_workers.has_gone() and self.state.frontier.has_queued()
+            self.stats.budget.spent_elsewhere = self._ray_workers.budget
         else:
             self._work_with_the_others(now)
         before = self._shown
@@ -134,9 +138,9 @@ class ClusterCoordinator(Coordinator):
         return self._shown != before
 
     def is_over(self) -> bool:
-        if self.parts.budget.spent:
+        if self.stats.budget.spent:
             # A URL that is paid for may have led to a host whose permit is still to come.
-            return not self.parts.scheduler.unpermitted
+            return not self.scheduler.unpermitted
         may_end, self._may_end = self._may_end, False
         if not may_end or self.state.frontier.has_queued():
             return False
@@ -150,8 +154,8 @@ class ClusterCoordinator(Coordinator):
             return False
         self._seal()
         with self.state.transaction():
-            if self._seat.ray_workers:
-                self._seat.ray_workers.check(self.state)
+            if self._ray_workers:
+                self._ray_workers.check(self.state)
             state = self.state
             if not (
                 state.frontier.has_queued() or self.current_pass.must_replay or state.quarantine
@@ -162,19 +166,19 @@ class ClusterCoordinator(Coordinator):
 
     def claim_finish(self, error: str | None) -> bool:
         if self._stage in (Stage.CRAWLING, Stage.DONE):
-            if self._seat.ray_workers:
-                self._seat.ray_workers.dismiss(self.state)
+            if self._ray_workers:
+                self._ray_workers.dismiss(self.state)
             self._seal()
             with self.state.transaction():
                 self._add_to_totals(Totals())
-                if error and self._seat.leader:
-                    RayWorkers.halt(self.state, self._seat.leader, error)
+                if error and self._leader:
+                    RayWorkers.halt(self.state, self._leader, error)
                 stage = self._next((Stage.WAITING, Stage.LEAVING), Stage.LEAVING)
                 stage = Stage.LEAVING if self.state.get("finished") else stage
                 self._move(stage)
                 if stage is Stage.LEAVING:
                     # Those who go on must find its files in place.
-                    recover(self.parts.plan, self.state, self._me)
+                    recover(self.workspace.plan, self.state, self._me)
         self._show(self.state.read_totals())
         return self._stage is Stage.FINISHING
 
@@ -183,36 +187,36 @@ class ClusterCoordinator(Coordinator):
         with self.state.transaction():
             self.current_pass.end(is_finished=is_finished)
             self._move(Stage.LEAVING)
-        if self._seat.ray_workers:
-            self._seat.ray_workers.dismiss(self.state)
+        if self._ray_workers:
+            self._ray_workers.dismiss(self.state)
 
     def _review(self) -> None:
         """One worker reviews the quarantine, and the others wait for it."""
         able = (w.id for w in self._workers.everyone() if w.is_at_work and w.fetches)
         if self._me == min(able, default=None):
             self._move(Stage.CRAWLING)
-            self.parts.review.step(self.transaction)
+            self.review.step(self.transaction)
             self.due = min(self.due, self._synced_at + _SOON)
 
     def _work_with_the_others(self, now: float) -> None:
-        if not self.parts.budget.spent:
+        if not self.stats.budget.spent:
             self._assigner.balance(now)
         if self._stage is Stage.DONE and self._assigner.has_work:
             self._move(Stage.CRAWLING)
         self._permits.settle(now)
-        if self._seat.leader:
-            self.is_called_off = RayWorkers.has_dismissed(self.state, self._seat.leader)
+        if self._leader:
+            self.is_called_off = RayWorkers.has_dismissed(self.state, self._leader)
 
     def _hurry_if_idle(self) -> None:
         """It may itself be the one to claim what it has just posted."""
-        if self.parts.scheduler.is_idle:
+        if self.scheduler.is_idle:
             self.due = min(self.due, self._synced_at + _SOON)
 
     def _next(self, passive: Sequence[Stage], otherwise: Stage) -> Stage:
         """It finishes the crawl if nobody else has work or unrepaired files."""
         others = [worker for worker in self._workers.everyone() if worker.id != self._me]
         is_last = all(worker.is_alive and worker.stage in passive for worker in others)
-        return Stage.FINISHING if is_last and not self._seat.leader else otherwise
+        return Stage.FINISHING if is_last and not self._leader else otherwise
 
     def _move(self, stage: Stage) -> None:
         if stage is not self._stage:
@@ -220,16 +224,16 @@ class ClusterCoordinator(Coordinator):
             self._stage = stage
 
     def _seal(self) -> None:
-        if self.parts.space.segments and self._stage is Stage.CRAWLING:
-            self.parts.space.segments.seal_all()
+        if self._stage is Stage.CRAWLING:
+            self.workspace.seal()
 
     def _add_to_totals(self, change: Totals) -> None:
-        own = Totals(requests=self.parts.stats.requests, bytes=self.parts.budget.bytes)
+        own = Totals(requests=self.stats.requests, bytes=self.stats.budget.bytes)
         self.state.totals = self.state.totals.plus(change).plus(own).plus(self._shared, times=-1)
         self._shared = own
 
     def _show(self, totals: Totals) -> None:
-        stats, self._shown = self.parts.stats, totals
+        stats, self._shown = self.stats, totals
         stats.done, stats.failed, stats.queued = totals[:3]
         stats.requests_elsewhere = totals.requests - self._shared.requests
         stats.bytes_elsewhere = totals.bytes - self._shared.bytes

@@ -4,18 +4,17 @@ No worker directs the others. Each knows how many busy hosts every worker has, a
 same even share.
 """
 
+import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 from time import perf_counter
 
 from sitecomb import urls
-from sitecomb.config.job import Job
-from sitecomb.engine.schedule.queues import NO_PERMIT
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import Outcome
-from sitecomb.outputs.files.publisher import Publisher
+from sitecomb.outputs.base import Storage
 from sitecomb.store.postgres.lease import Lease
 from sitecomb.store.postgres.state import SharedState
 from sitecomb.store.postgres.workers import Hosts, Lane, WorkerRegistry
@@ -25,7 +24,7 @@ _MOST_AT_ONCE = 2_000
 # A move costs the host a pause and a robots.txt, so shares may differ by this much.
 _TOLERANCE = 1.15
 # A host that is still busy with a long download by then stays, and another is chosen.
-_LONGEST_FAREWELL = 3.0
+_LONGEST_HANDOVER = 3.0
 # Each change of hands costs a pause, so a worker with requests to make keeps a permit this long.
 _TERM = 3.0
 _TERM_IN_WINDOWS = 4
@@ -44,23 +43,23 @@ def correction(mine: int, others: Sequence[int], unowned: int) -> int:
 
 
 @dataclass(slots=True)
-class _Farewell:
+class _Handover:
     deadline: float
-    moves_noted: int | None = None  # by the time that its last task was committed
+    committed: list[int] | None = None  # by the time that its last task was committed
 
 
 class HostAssigner:
     def __init__(
-        self, state: SharedState, hosts: Hosts, scheduler: Scheduler, publisher: Publisher | None
+        self, state: SharedState, hosts: Hosts, scheduler: Scheduler, storages: Collection[Storage]
     ) -> None:
         self._state = state
         self._hosts = hosts
         self._scheduler = scheduler
-        self._publisher = publisher
+        self._storages = storages
         self._owned: set[str] = set()
         self._lanes: set[Lane] = set()  # those of its hosts that the database has
         self._busy: set[str] = set()
-        self._leaving: dict[str, _Farewell] = {}
+        self._leaving: dict[str, _Handover] = {}
         self._workers = WorkerRegistry(state.db)
         self._declared = 0
 
@@ -86,7 +85,7 @@ class HostAssigner:
 
     def committed(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
-            self._scheduler.site(urls.origin(outcome.task.url)).uncommitted -= 1
+            self._scheduler.committed(outcome.task)
 
     def balance(self, now: float) -> None:
         hosts, me = self._scheduler.hosts, self._state.worker
@@ -102,8 +101,8 @@ class HostAssigner:
             self.announce(news)
         elif change < 0 and not self._leaving:
             for name in sorted(self._busy, key=lambda name: hosts[name].under_way)[:-change]:
-                self._scheduler.set_aside(hosts[name], True)
-                self._leaving[name] = _Farewell(now + _LONGEST_FAREWELL)
+                self._scheduler.set_aside(name, True)
+                self._leaving[name] = _Handover(now + _LONGEST_HANDOVER)
         self._let_go([name for name in list(self._leaving) if self._is_drained(name, now)])
         self._declare(len(self._busy))
 
@@ -117,28 +116,22 @@ class HostAssigner:
 
     def _is_drained(self, name: str, now: float) -> bool:
         """Whether its next owner would repeat nothing, and would find its files in place."""
-        host, farewell = self._scheduler.hosts[name], self._leaving[name]
+        host, handover = self._scheduler.hosts[name], self._leaving[name]
         if host.under_way:
-            if now > farewell.deadline:
+            if now > handover.deadline:
                 del self._leaving[name]
-                self._scheduler.set_aside(host, False)
+                self._scheduler.set_aside(name, False)
             return False
-        if self._publisher is None:
-            return True
-        if farewell.moves_noted is None:
-            farewell.moves_noted = self._publisher.count_noted
-        return self._publisher.count_noted - len(self._publisher) >= farewell.moves_noted
+        handover.committed = handover.committed or [each.committed for each in self._storages]
+        published = (each.committed - each.unpublished for each in self._storages)
+        return all(map(operator.ge, published, handover.committed))
 
     def _let_go(self, names: list[str]) -> None:
         if not names:
             return
         queued = Counter[Lane]()
         for name in names:
-            host = self._scheduler.hosts[name]
-            for site in host.sites:
-                queued.update({(site.origin, rank): n for rank, n in site.drop_queues().items()})
-            host.queued = 0
-            self._scheduler.set_aside(host, False)
+            queued.update(self._scheduler.drop(name))
             del self._leaving[name]
         self._lanes.difference_update(queued)
         self._owned.difference_update(names)
@@ -149,9 +142,8 @@ class HostAssigner:
 
 class Permits:
     def __init__(
-        self, job: Job, state: SharedState, hosts: Hosts, scheduler: Scheduler, lease: Lease
+        self, state: SharedState, hosts: Hosts, scheduler: Scheduler, lease: Lease
     ) -> None:
-        self._job = job
         self._state = state
         self._hosts = hosts
         self._scheduler = scheduler
@@ -167,8 +159,8 @@ class Permits:
     def settle(self, now: float) -> None:
         scheduler, hosts = self._scheduler, self._scheduler.hosts
         for name in self._terms.keys() & self._hosts.awaited():
-            if now > self._terms[name] or not scheduler.has_requests(hosts[name]):
-                hosts[name].permit = NO_PERMIT
+            if now > self._terms[name] or not scheduler.has_requests(name):
+                scheduler.permit(name, None)
                 del self._terms[name]
                 self._returning.add(name)
         # An answer that is still to come may be a refusal, which the next worker must hear of.
@@ -180,7 +172,7 @@ class Permits:
         if self._lease.until > now:
             # These were only held up by a lease that was late in being renewed.
             for name in scheduler.unpermitted & self._terms.keys():
-                scheduler.permit(hosts[name], self._lease)
+                scheduler.permit(name, self._lease)
 
     def _is_new(self, name: str) -> bool:
         return not (name in self._in_line or name in self._terms or name in self._returning)
@@ -202,6 +194,6 @@ class Permits:
         pasts = self._state.restraints(granted) if granted else {}
         for name in granted:
             host, now = self._scheduler.hosts[name], perf_counter()
-            host.heed(pasts.get(name, Restraint()), self._job, last_used=now)
+            self._scheduler.restrain(name, pasts.get(name, Restraint()), last_used=now)
             term = max(_TERM, _TERM_IN_WINDOWS * host.pacer.memory)
             self._terms[name] = max(now, host.pacer.paused_until) + term

@@ -11,7 +11,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +24,7 @@ from sitecomb.outputs.base import Output
 from sitecomb.store.postgres.workers import WorkerRegistry
 from sitecomb.store.state import State
 
+Work = Callable[[str, Job, Sequence[Output]], tuple[str | None, str | None]]
 S = TypeVar("S", bound=Settings)
 
 _TO_CONNECT = 5.0
@@ -39,7 +40,8 @@ class Ending(NamedTuple):
 
 
 class RayWorkers:
-    def __init__(self, plan: Plan, observer: Observer) -> None:
+    def __init__(self, plan: Plan, observer: Observer, crawl: Work) -> None:
+        self._crawl = crawl
         assert plan.job.ray
         self._plan, self._observer = plan, observer
         self._token = os.urandom(8).hex()
@@ -56,7 +58,7 @@ class RayWorkers:
         task = ray.remote(num_cpus=1, max_retries=-1, scheduling_strategy="SPREAD")(work)
         outputs = [_anchored(output) for output in self._plan.outputs]
         self._running = [
-            task.remote(_anchored(_part_of(job, number, count)), outputs, self._token)
+            task.remote(self._crawl, _anchored(_part_of(job, number, count)), outputs, self._token)
             for number in range(count)
         ]
 
@@ -110,17 +112,13 @@ class RayWorkers:
             self._ray.shutdown()
 
 
-def work(job: Job, outputs: Sequence[Output], leader: str) -> Ending:
-    """One worker, on a machine of Ray's choice."""
-    from sitecomb.engine.crawl import open_crawl
-
+def work(crawl: Work, job: Job, outputs: Sequence[Output], leader: str) -> Ending:
+    """Run one worker, on a machine of Ray's choice."""
     try:
-        with open_crawl(job, outputs, Observer(), leader=leader) as crawl:
-            for _ in crawl.run():
-                pass
-            return Ending(crawl.error and _located(crawl.error), crawl.ended_by_budget)
-    except SitecombError as error:
-        return Ending(_located(str(error)), None)
+        error, budget = crawl(leader, job, outputs)
+    except SitecombError as failure:
+        error, budget = str(failure), None
+    return Ending(error and _located(error), budget)
 
 
 def _located(error: str) -> str:

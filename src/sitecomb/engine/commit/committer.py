@@ -1,11 +1,11 @@
-"""Making outcomes permanent: verdicts, links, rows and file names, in one transaction a batch.
+"""Makes outcomes permanent: verdicts, links, rows and writes, in one transaction a batch.
 
 A batch is committed at once, since a timer would add its delay to every level of a narrow site.
 Only while the parsers have a backlog or the queue is long, and waiting costs nothing, do batches
 grow.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from math import inf
 from time import perf_counter
@@ -14,13 +14,11 @@ from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
 from sitecomb.engine.parse import redaction
-from sitecomb.engine.policy.plan import known_as
-from sitecomb.engine.pulse import Pulse
-from sitecomb.engine.workspace import Workspace
-from sitecomb.model import UNCHANGED, Append, Outcome, Place, Reason, Row
-from sitecomb.observer import Observer
-from sitecomb.outputs.archive.segments import Segments
-from sitecomb.outputs.files.storage import Filing
+from sitecomb.model import UNCHANGED, Outcome, Reason, Row, Task, Write
+from sitecomb.outputs.base import Storage
+from sitecomb.store.frontier import Record
+from sitecomb.store.staging import Staging
+from sitecomb.store.state import State
 
 # After these, part of a download is still worth keeping.
 _MAY_RESUME = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HOST_DOWN, Reason.HTTP_ERROR)
@@ -30,27 +28,22 @@ _LONGEST_WAIT = 0.03
 
 
 class Committer:
+    """Gathers outcomes into batches, and commits them to the state and the outputs' storages."""
+
     def __init__(
-        self, space: Workspace, discovery: Discovery, observer: Observer, pulse: Pulse
+        self, state: State, staging: Staging, storages: Mapping[str, Storage], discovery: Discovery
     ) -> None:
-        self._state = space.state
-        self._frontier = space.state.frontier
-        self._discovery = discovery
-        self._filing = Filing(space, discovery, observer, pulse)
-        self._pulse = pulse
-        self._staging = space.staging
+        self._state, self._frontier = state, state.frontier
+        self._staging, self._storages, self._discovery = staging, storages, discovery
         self._waiting: list[Outcome] = []
-        self._segments = space.segments
-        self._appends: list[tuple[Append, int | None]] = []
-        self._has_walked = False
-        self.holding = Holding(space.staging)
+        self._writes: list[tuple[Write, Task | None]] = []
+        self.holding = Holding(staging)
         # Until when the batch may grow, if there are other requests to make in the meantime.
         self.due = inf
-        # Its target goes ahead of all that is queued.
-        self.has_redirect = False
+        self.has_redirect = False  # whose target goes ahead of all that is queued
 
     def __len__(self) -> int:
-        return len(self._waiting) + len(self._appends)
+        return len(self._waiting) + len(self._writes)
 
     def is_ready(self, backlog: int) -> bool:
         """Whether to commit now, with that many captures still to be parsed."""
@@ -58,9 +51,11 @@ class Committer:
 
     @property
     def is_full(self) -> bool:
+        """Whether the batch should grow no further."""
         return len(self._waiting) >= _FULL_BATCH
 
     def add(self, outcome: Outcome) -> None:
+        """Put an outcome in the next batch."""
         self._waiting.append(outcome)
         self.has_redirect |= outcome.reason is Reason.REDIRECT
         if self.is_full:
@@ -68,39 +63,41 @@ class Committer:
         elif self.due == inf:
             self.due = perf_counter() + _LONGEST_WAIT
 
-    def append(self, append: Append, task: int | None) -> None:
-        """Records that belong to no outcome, such as those of a robots.txt."""
-        self._appends.append((append, task))
+    def add_write(self, write: Write, task: Task | None) -> None:
+        """Put a write that belongs to no outcome, such as a robots.txt's record, in the batch."""
+        self._writes.append((write, task))
         self.due = min(self.due, perf_counter() + _LONGEST_WAIT)
 
     def commit(
         self, transaction: Callable[[list[Outcome]], AbstractContextManager[None]]
     ) -> list[Outcome]:
+        """Commit the batch, and return it."""
         batch, self._waiting = self._waiting, []
         self.due, self.has_redirect = inf, False
-        self.release(batch, transaction(batch))
+        self.commit_these(batch, transaction(batch))
         return batch
 
-    def release(self, batch: list[Outcome], transaction: AbstractContextManager[None]) -> None:
-        """Commit these outcomes now. Those that come with a change go into quarantine."""
+    def commit_these(self, batch: list[Outcome], transaction: AbstractContextManager[None]) -> None:
+        """Commit these outcomes. Those that come with a change go into quarantine."""
         held = [(o, self.holding.pack(o) if o.document else None) for o in batch if o.change]
-        if self._segments:
-            self._archive(self._segments, batch)
+        writes, self._writes = self._writes, []
+        writes += [(e, o.task) for o in batch for e in o.effects if isinstance(e, Write)]
+        for name, storage in self._storages.items():
+            storage.prepare([each for each in writes if each[0].output == name])
         with transaction:
+            for write, _ in writes:
+                redaction.note_write(self._state, write)
             for outcome, packed in held:
                 self._hold(outcome, packed)
             # Each kind of work is quicker in a row than in turn with the others.
-            for outcome in self._pulse.through(batch):
+            for outcome in batch:
                 is_news = not (outcome.is_unchanged or outcome.change)
                 if (document := outcome.document) and document.sha256 and is_news:
                     self._state.remember(outcome.task.url, document)
-            for outcome in self._pulse.through(batch):
-                self._record(outcome)
-            self._filing.finish()
-            if self._segments:
-                self._segments.note()
-        if self._segments:
-            self._segments.roll()
+            for record, outcome in [each for each in map(self._record, batch) if each]:
+                self._store(record, outcome, None)
+            for storage in self._storages.values():
+                storage.end_batch()
         for outcome in batch:
             if outcome.reason not in _MAY_RESUME:
                 self._staging.drop_partial(outcome.task.url)
@@ -112,47 +109,48 @@ class Committer:
         if not (is_redirect and self._state.document(urls.identity(outcome.detail))):
             self._state.quarantine.add(outcome.task.id, outcome.reason, outcome.change, packed)
 
-    def _archive(self, segments: Segments, batch: list[Outcome]) -> None:
-        appends, self._appends = self._appends, []
-        for o in batch:
-            for e in (effect for effect in o.effects if isinstance(effect, Append)):
-                entry = e.entry._replace(url=known_as(o.task, e.entry.target))
-                appends.append((e._replace(entry=entry), o.task.id))
-        segments.write(appends)
-        for append, _ in appends:
-            redaction.note_record(self._state, append)
-
-    def _record(self, outcome: Outcome) -> None:
-        record, document = self._frontier.current(outcome.task), outcome.document
-        traps = self._discovery.traps
+    def _record(self, outcome: Outcome) -> tuple[Record, Outcome] | None:
+        """Store the verdict, links and rows. Returns what the storages are still to be given."""
+        record = self._frontier.current(outcome.task)
         record.reason, record.detail = outcome.reason, outcome.detail
         if outcome.is_unchanged and outcome.reason is Reason.RESULT:
             record.detail = UNCHANGED
-        record.has_links = bool(document and document.links)
-        if outcome.reason is Reason.REDIRECT:
-            record.detail, record.has_links = urls.identity(outcome.detail), True
-        elif document and traps and (ancestor := traps.repeated_listing(record.url, document)):
-            record.reason, record.detail = Reason.TRAP, f"it repeats {ancestor}"
-            record.has_links = False
-        if self._discovery.must_be_opened(record, outcome.task):
-            self._discovery.queue(record)
-            self._frontier.save(record)
-        else:
-            self._frontier.settle(record)
-        self._discovery.learn(record, outcome)
+        self._discovery.settle(record, outcome)
+        if not outcome.document:
+            return None
+        for effect in outcome.effects:
+            if isinstance(effect, Row):
+                self._state.add_result(record.id, effect)
+        if record.reason is Reason.RESULT and (pair := urls.index_pair(record.url)):
+            # A folder's page and its index.html are stored now, as each looks for the other.
+            self._store(record, outcome, self._equal_twin(record, outcome, *pair))
+            return None
+        return record, outcome
 
-        if outcome.reason is Reason.REDIRECT:
-            self._discovery.follow_redirect(record, outcome.detail)
-        elif document:
-            if record.has_links:
-                self._discovery.follow(record, document)
-                if not self._has_walked:
-                    self._has_walked = True
-                    self._state.set("has_walked", True)
-            place = None
-            for effect in outcome.effects:
-                if isinstance(effect, Row):
-                    self._state.add_result(record.id, effect)
-                elif isinstance(effect, Place):
-                    place = effect
-            self._filing.take(record, outcome, document, place)
+    def _store(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        reason = outcome.reason
+        for storage in self._storages.values():
+            storage.commit(record, outcome, twin)
+        if outcome.reason is not reason:
+            record.reason, record.detail = outcome.reason, outcome.detail
+            self._frontier.settle(record)
+
+    def _equal_twin(
+        self, record: Record, outcome: Outcome, folder_url: str, index_url: str
+    ) -> str | None:
+        """`/a/` and `/a/index.html` are one result when equal. Returns the other one, if so."""
+        folder, index = self._frontier.find(folder_url), self._frontier.find(index_url)
+        if not (folder and index and folder.reason is index.reason is Reason.RESULT):
+            return None
+        first, second = self._state.document(folder_url), self._state.document(index_url)
+        if not (first and second):
+            return None
+        if first.sha256 == second.sha256:
+            index.reason = Reason.DUPLICATE
+            self._frontier.settle(index)
+            return folder_url if record.id == index.id else index_url
+        had_no_body = record.id == folder.id or outcome.is_unchanged
+        if had_no_body and any(storage.lacks(index_url) for storage in self._storages.values()):
+            # They shared a file in an earlier pass, and have drifted apart since.
+            self._discovery.queue_again(index)
+        return None

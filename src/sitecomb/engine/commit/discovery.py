@@ -8,16 +8,14 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
-from sitecomb import limits, media, urls
-from sitecomb.engine import sitemaps
+from sitecomb import limits, urls
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags
-from sitecomb.engine.policy.plan import Plan, is_untrusted
+from sitecomb.engine.policy.plan import Plan, kind_of, without_mark
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.policy.traps import TrapRules
-from sitecomb.engine.pulse import Pulse
-from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task, Verdict
+from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
 from sitecomb.observer import Observer
 from sitecomb.read import links
 from sitecomb.read.links import Link
@@ -27,7 +25,6 @@ from sitecomb.store.state import State
 
 _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
-_ADDED_AT_ONCE = 50
 # What is embedded, or named by a listing, is what its name says.
 _MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.ONWARD)
 # The verdicts that a better standing can overturn.
@@ -46,23 +43,20 @@ _NOT_ADMITTED = (
 
 
 class Discovery:
-    def __init__(
-        self, plan: Plan, state: State, scope: Scope, observer: Observer, pulse: Pulse
-    ) -> None:
+    def __init__(self, plan: Plan, state: State, scope: Scope, observer: Observer) -> None:
         self._plan = plan
         self._state = state
         self._frontier = state.frontier
         self._scope = scope
         self._expander = ScopeExpander(plan, state, scope, observer, self.forget_offers)
-        self._pulse = pulse
         self._sessions = SessionIds(state)
         self._links = LinkPolicy(plan, scope, self._sessions)
         self._names = FileNames(plan, state)
         self.boundary = Boundary(plan.job, scope, state)
-        self.traps = None if plan.job.no_trap_rules else TrapRules(state)
+        self._traps = None if plan.job.no_trap_rules else TrapRules(state)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}
-        self._offered_count, self._has_forgotten = 0, False
+        self._offered_count, self._has_forgotten, self._has_walked = 0, False, False
         self._to_replay: list[int] = []
         self.queued: Counter[tuple[str, int]] = Counter()
 
@@ -79,7 +73,7 @@ class Discovery:
                 )
                 for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
             )
-            self._seek_sitemaps(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
+            self._add_tasks_for(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
 
     def _name_seeds(self) -> dict[str, str]:
         """Give each seed its name in the frontier. Two that the user told apart stay two."""
@@ -103,81 +97,85 @@ class Discovery:
         targets = (Link.from_line(line).url for line in islice(lines, _LINKS_AT_ONCE))
         return {*map(self._plan.identity, targets), *(outcome.task.url for outcome in batch)}
 
-    def follow(self, page: Record, document: Document) -> None:
-        if page.role is Role.FORWARDED and document.type.family == "page":
-            self._expander.say_if_outside(page.url)
-        self._follow(page, document, first=True)
+    def settle(self, record: Record, outcome: Outcome) -> None:
+        """Store how a URL has ended, and follow its redirect or its links."""
+        document, is_redirect = outcome.document, outcome.reason is Reason.REDIRECT
+        record.has_links = is_redirect or bool(document and document.links)
+        if is_redirect:
+            mark = kind_of(record.url)
+            record.detail = self._links.identity(outcome.detail) + (mark and f"#{mark}")
+        elif (
+            document
+            and self._traps
+            and (twin := self._traps.repeated_listing(record.url, document))
+        ):
+            record.reason, record.detail, record.has_links = (
+                Reason.TRAP,
+                f"it repeats {twin}",
+                False,
+            )
+        if self._is_due_again(record, outcome.task):
+            self.queue_again(record)
+        else:
+            self._frontier.settle(record)
+        self._learn(record, outcome)
+        if is_redirect:
+            self._offer_redirect(record, outcome.detail)
+            self._break_loop(record)
+        elif document and record.has_links:
+            if record.role is Role.FORWARDED and document.type.family == "page":
+                self._expander.say_if_outside(record.url)
+            self._follow(record, document, first=True)
+            if not self._has_walked:
+                self._has_walked = True
+                self._state.set("has_walked", True)
         self._replay_improved()
 
-    def follow_redirect(self, source: Record, target: str) -> None:
-        mark = sitemaps.MARK if self._plan.is_sitemap(source.url) else ""
-        if source.detail != (known_as := self._links.identity(target) + mark):
-            source.detail = known_as
-            self._frontier.settle(source)
-        self._offer_redirect(source, target)
-        self._break_loop(source)
-        self._replay_improved()
+    def queue_again(self, record: Record) -> None:
+        """Queue a URL that has a row, if it is admitted."""
+        self._queue(record)
+        self._frontier.save(record)
 
-    def learn(self, record: Record, outcome: Outcome) -> None:
+    def _learn(self, record: Record, outcome: Outcome) -> None:
         """Take in what an answer says of other URLs."""
         if record.reason is Reason.PROBE:
             self._to_replay += self._sessions.judge(record)
-            self._replay_improved()
         for other in self._names.learn(outcome):
             if other.reason:
-                self.queue(other)
+                self._queue(other)
             self._frontier.save(other)
 
     def readmit_external(self) -> None:
         """Queue what --external none refused, if its host may now be contacted."""
         for record in self._frontier.ended_as(Reason.EXTERNAL):
             if self.boundary.allows(record.detail):
-                self.queue(record)
-                self._frontier.save(record)
+                self.queue_again(record)
 
     def replay(self, pages: Iterable[Record]) -> None:
         self._to_replay += (page.id for page in pages)
         self._replay_improved()
 
-    def queue(self, record: Record) -> None:
+    def _queue(self, record: Record) -> None:
         """Queue it, or give it the reason why not. The caller stores it."""
-        task = record.task()
-        if reason := self._plan.admit(task):
+        task, policy = record.task(), self._plan.policy(record.url)
+        if reason := policy.admit(task):
             record.reason, record.detail = reason, ""
         else:
-            self._frontier.enqueue(record, self._plan.rank(task))
+            self._frontier.enqueue(record, policy.rank(task))
             self.queued[urls.origin(record.url), record.rank] += 1
 
-    def must_be_opened(self, record: Record, before: Task) -> bool:
-        """Whether a URL that was taken as a mere file has since earned a look at its links."""
+    def _is_due_again(self, record: Record, before: Task) -> bool:
         if record.reason is Reason.EXTERNAL:
             return self.boundary.allows(record.detail)
-        if is_untrusted(record.task()) and not is_untrusted(before):
-            return not record.has_links
-        if self._plan.is_sitemap(record.url):
-            # A guess may come to nothing, but the same file is missed once something names it.
-            return record.reason is Reason.NO_SITEMAP and record.role > before.role
-        if record.reason is Reason.CHECKED:
-            return self._plan.is_only_checked(before) and not self._plan.is_only_checked(
-                record.task()
-            )
-        if record.reason is Reason.LANGUAGE and self._plan.job.seeds_in_any_language:
-            return before.role < Role.FORWARDED <= record.role
-        if before.role is Role.ASSET < record.role and self._plan.tells_assets_apart:
-            # A script, say, that was fetched as an asset and is linked to as well.
-            may_be_text = not media.by_name(urls.name(record.url)).family
-            return may_be_text and record.verdict is not Verdict.FAILED and not record.has_links
-        was_file = before.role in (Role.FILE, Role.LISTED) and record.role > before.role
-        if not was_file or record.verdict is Verdict.FAILED or record.has_links:
-            return False
-        return record.reason is Reason.SCOPE or self._plan.may_have_links(record.task())
+        return self._plan.policy(record.url).is_due_again(record, before)
 
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
         if page.role >= Role.FORWARDED and not document.is_listing:
             self._expander.take_in_folder(page, document)
         lines = links.unpack(document.links) if document.links else []
-        if self._plan.is_sitemap(page.url):
-            self._follow_sitemap(page, lines)
+        if self._plan.policy(page.url) is not self._plan.pages:
+            for start in range(0, len(lines) or 1, _LINKS_AT_ONCE):
+                self._offer_own(page, [*map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])])
             return
         # A page's trap rules weigh all its links together. A plain listing, which may be huge,
         # has no such rule.
@@ -201,7 +199,7 @@ class Discovery:
         fresh: list[tuple[str, str]] = []
         linked: set[str] = set()
         respelled: list[str] = []
-        for line in self._pulse.through(lines):
+        for line in lines:
             if offer := self._links.offer(page, link := Link.from_line(line), flags):
                 if link.hop in _MAY_LEAD_TO_A_PAGE:
                     linked.add(offer.url)
@@ -210,31 +208,33 @@ class Discovery:
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
                     self._links.improve(other, offer)
-        found = self._pulse.through(self._frontier.find_all(list(offers)))
+        found = self._frontier.find_all(list(offers))
         known = {record.url: record for record in found}
         if held := self._hold(page, (o for url, o in offers.items() if url not in known)):
             offers = {url: offer for url, offer in offers.items() if url not in held}
         if respelled:
             self._sessions.count_merged(len(respelled) - len({*respelled} - known.keys()))
         trapped: set[str] = set()
-        if self.traps and (document.text_hash or document.link_hash):
+        if self._traps and (document.text_hash or document.link_hash):
             new = [
                 url
                 for url, offer in offers.items()
                 if offer.role >= Role.FILE and (url not in known or known[url].role < Role.FILE)
             ]
-            trapped = self.traps.cut(page, document, new, count=first)
+            trapped = self._traps.cut(page, document, new, count=first)
             for url in trapped:
                 offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
         offered.update(line for line, url in fresh if url not in trapped and url not in held)
         self._offered_count += len(fresh)
         self._add((offer for url, offer in offers.items() if url not in known), linked)
-        for url, record in self._pulse.through(known.items()):
+        for url, record in known.items():
             self._merge(record, offers[url], is_linked=url in linked)
 
     def _hold(self, page: Record, offers: Iterable[Record]) -> set[str]:
         """Return the URLs that must wait until it is known whether they hold a session id."""
-        doubted = [o.url for o in offers if urls.tokens(o.url) and not self._plan.admit(o.task())]
+        doubted = [
+            o.url for o in offers if urls.tokens(o.url) and not self._plan.pages.admit(o.task())
+        ]
         held, probes = self._sessions.hold(page, doubted)
         self._add(probes)
         return held
@@ -250,13 +250,12 @@ class Discovery:
         self._offered_count = 0
 
     def _add(self, offers: Iterable[Record], linked: Container[str] = ()) -> None:
-        remaining = iter(offers)
-        for some in self._pulse.through(iter(lambda: list(islice(remaining, _ADDED_AT_ONCE)), [])):
-            for record in some:
-                if record.url in linked:
-                    self._names.doubt(record)
-                self.queue(record)
-            self._frontier.add(some)
+        records = list(offers)
+        for record in records:
+            if record.url in linked:
+                self._names.doubt(record)
+            self._queue(record)
+        self._frontier.add(records)
 
     def _merge(self, record: Record, offer: Record, *, is_linked: bool) -> None:
         before = record.task()
@@ -265,10 +264,10 @@ class Discovery:
             if record.reason in _NOT_ADMITTED and not record.has_links:
                 is_due = True
             else:
-                is_due = bool(record.reason) and self.must_be_opened(record, before)
+                is_due = bool(record.reason) and self._is_due_again(record, before)
             if is_due:
                 record.redirects = offer.redirects
-                self.queue(record)
+                self._queue(record)
             elif record.has_links:
                 self._to_replay.append(record.id)
         elif record.facts == before.facts:
@@ -302,28 +301,28 @@ class Discovery:
         if source.role >= Role.FORWARDED and not self._plan.job.seeds_only:
             self._expander.follow(source.url, source.detail)
             if self._scope.is_home(source.detail):
-                self._seek_sitemaps([source.detail])
-        link = Link(Hop.REDIRECT, target.removesuffix(sitemaps.MARK))
-        if self._plan.is_sitemap(source.url):
-            self._accept([self._links.offer_from_sitemap(source, link)])
-            return
-        offer = self._links.offer(source, link, PageFlags())
-        if offer and not self._hold(source, [offer]):
+                self._add_tasks_for([source.detail])
+        link = Link(Hop.REDIRECT, without_mark(target))
+        if self._plan.policy(source.url) is not self._plan.pages:
+            self._offer_own(source, [link])
+        elif (offer := self._links.offer(source, link, PageFlags())) and not self._hold(
+            source, [offer]
+        ):
             self._accept([offer])
 
-    def _seek_sitemaps(self, seeds: Iterable[str]) -> None:
-        if self._plan.reads_sitemaps:
-            self._accept(_sitemap(sitemaps.start_for(seed), sitemaps.NAMED, 0) for seed in seeds)
+    def _add_tasks_for(self, seeds: Iterable[str]) -> None:
+        others = self._plan.others.values()
+        self._accept(
+            task for seed in seeds for each in others for task in each.tasks_for_seed(seed)
+        )
 
-    def _follow_sitemap(self, sitemap: Record, lines: list[str]) -> None:
-        """No trap rule applies, as a sitemap has an end."""
-        if not lines and sitemaps.is_robots(sitemap.url):
-            self._accept(
-                [_sitemap(sitemaps.guess_for(sitemap.url), sitemaps.GUESSED, 1, sitemap.id)]
-            )
-        for start in range(0, len(lines), _LINKS_AT_ONCE):
-            found = map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])
-            self._accept(self._links.offer_from_sitemap(sitemap, link) for link in found)
+    def _offer_own(self, source: Record, found: list[Link]) -> None:
+        """Follow the links of a task that is no page, as the policy of its kind says."""
+        offers = self._plan.policy(source.url).offers(source, found, self._scope)
+        self._accept(
+            each if isinstance(each, Record) else self._links.offer_as_from_a_seed(source, each)
+            for each in offers
+        )
 
     def _accept(self, offers: Iterable[Record]) -> None:
         new = {offer.url: offer for offer in offers}
@@ -341,11 +340,6 @@ class Discovery:
             if step.id == source.id:
                 target = chain[1] if len(chain) > 1 else step
                 target.redirects = source.redirects + 1
-                self.queue(target)
-                self._frontier.save(target)
+                self.queue_again(target)
                 return
             chain.append(step)
-
-
-def _sitemap(url: str, role: Role, depth: int, parent: int | None = None) -> Record:
-    return Record(url, role, depth, parent=parent, as_linked=url.removesuffix(sitemaps.MARK))

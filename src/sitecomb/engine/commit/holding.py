@@ -1,6 +1,6 @@
 """Takes an outcome's effects out of the crawl for a while, in a form that outlasts a kill.
 
-Rows go into the state. Bodies and archive records go into files beside the staging folder. Those
+Rows go into the state. Writes go into files beside the staging folder. Those
 are not synced: one that is missing or spoiled costs a request, and no good copy.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb.media import FileType
-from sitecomb.model import Append, Document, Entry, Facts, Outcome, Place, Reason, Row, Series, Task
+from sitecomb.model import Document, Facts, Outcome, Reason, Row, Task, Write
 from sitecomb.store import disk
 from sitecomb.store.staging import Staging
 
@@ -27,40 +27,31 @@ class Holding:
 
     def pack(self, outcome: Outcome) -> str:
         """Strip the outcome of its effects, and return all that `unpack` needs."""
-        effects: list[Any] = []
-        for effect in outcome.effects:
-            if isinstance(effect, Append):
-                effects.append(["append", *effect._replace(members=self._keep(effect.members))])
-            else:
-                effects.append(["row" if isinstance(effect, Row) else "place", *effect])
-        staged = outcome.staged and self._keep(outcome.staged)
-        packed = [outcome.document, outcome.reason.name, outcome.detail, staged, effects]
-        outcome.reason, outcome.detail = Reason.QUARANTINED, ""
-        outcome.effects, outcome.staged = [], None
+        effects = [
+            effect._replace(content=self._keep(effect.content))
+            if isinstance(effect, Write)
+            else effect
+            for effect in outcome.effects
+        ]
+        packed = [outcome.document, outcome.reason.name, outcome.detail, effects]
+        outcome.reason, outcome.detail, outcome.effects = Reason.QUARANTINED, "", []
         return json.dumps(packed, default=lambda data: base64.b64encode(data).decode())
 
     def unpack(self, task: Task, packed: str) -> Outcome | None:
-        """The outcome as it was, or None if one of its files is lost."""
-        _, reason, detail, staged, effects = json.loads(packed)
+        """Return the outcome as it was, or None if one of its files is lost."""
+        _, reason, detail, effects = json.loads(packed)
+        outcome = Outcome(task, Reason[reason], detail, document_in(packed))
         try:
-            outcome = Outcome(task, Reason[reason], detail, document_in(packed))
-            outcome.staged = staged and self._take_back(staged)
-            outcome.effects = [self._effect(*effect) for effect in effects]
+            outcome.effects = [
+                Write(output, self._take_back(data), *rest) if rest else Row(output, data)
+                for output, data, *rest in effects
+            ]
         except FileNotFoundError:
             return None
         return outcome
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _effect(self, kind: str, *fields: Any) -> Row | Place | Append:
-        if kind == "append":
-            series, members, length, entry = fields
-            return Append(Series(series), self._take_back(members), length, Entry(*entry))
-        if kind == "place":
-            folders, name, spare_name, sidecar, source = fields
-            return Place(tuple(folders), name, spare_name, sidecar, source and tuple(source))
-        return Row(*fields)
 
     def _keep(self, content: bytes | str) -> str:
         """Returns the file's name, which ends in its digest."""

@@ -1,1 +1,1 @@
-"""TODO."""
+"""The handlers that make each kind of request, and say what its answer means."""

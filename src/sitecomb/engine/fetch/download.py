@@ -1,30 +1,28 @@
 """Fetching a task: the decision after the headers, conditional requests and Range resume."""
 
-from collections.abc import Callable
+from functools import partial
 from math import inf
 from pathlib import Path
 from time import perf_counter
-from typing import NamedTuple
 from urllib.parse import quote
 
 from sitecomb import limits, media, urls
+from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import Revalidator, conditions
-from sitecomb.engine.policy.plan import Plan, is_same_address, known_as, page_too_large
+from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.engine.schedule.budget import Budget
-from sitecomb.engine.schedule.queues import OriginQueue, PendingRequest
-from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, truncation
+from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, PendingRequest, truncation
+from sitecomb.engine.schedule.retries import REFUSALS
 from sitecomb.media import FileType
 from sitecomb.model import (
     NO_CONTENT,
     Capture,
     Document,
-    Entry,
     Facts,
     Head,
     Need,
     Problem,
     Reason,
-    Task,
 )
 from sitecomb.net.request import Request
 from sitecomb.read import coding, headers
@@ -39,30 +37,29 @@ _HEADWAY = 16_000
 _DESCRIPTION = ("content-type", "content-encoding", "content-disposition", "etag", "last-modified")
 
 
-class Supplies(NamedTuple):
-    plan: Plan
-    staging: Staging
-    budget: Budget
-    memory: Revalidator
-    # Whether responses go into a WARC, and the last whole one that it has for a URL.
-    is_recorded: bool = False
-    original: Callable[[str], Entry | None] = lambda _url: None
-
-
 class Download(Exchange):
+    """The exchange for a task. It decides after the headers whether the body is read."""
+
     def __init__(
         self,
         pending: PendingRequest,
-        task: Task,
-        site: OriginQueue,
-        supplies: Supplies,
-        moved_on: Callable[[Exchange], None],
+        plan: Plan,
+        staging: Staging,
+        budget: Budget,
+        revalidator: Revalidator,
+        recorder: Recorder,
+        *,
+        use_head: bool,
     ) -> None:
-        self.task = task
-        self._plan, self._staging, self._budget, memory, self._is_recorded, original = supplies
-        self.baseline = memory.baseline(task)
-        self.variant: str | None = memory.variant(task, pending.url)
-        self.original = original(known_as(task, pending.url)) if self._is_recorded else None
+        assert pending.task
+        self.task = task = pending.task
+        self.policy, self._pages = plan.policy(task.url), plan.pages
+        self._job, self._staging, self._budget = plan.job, staging, budget
+        self._is_recorded = bool(recorder)
+        self.original = recorder.original(task.name_for(pending.url)) if recorder else None
+        baseline = revalidator.baseline(task)
+        self.baseline = None if plan.job.trust_changes else baseline
+        self.variant: str | None = revalidator.variant(task, pending.url)
         self.known: Document | None = None
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
@@ -75,7 +72,7 @@ class Download(Exchange):
         # Where a server has just failed to resume, stopping part-way would repeat on every run.
         self._may_postpone = not pending.restarts
         self._page_deadline = inf
-        self._most = self._plan.most_bytes or inf
+        self._most = self._pages.most_bytes or inf
 
         self._earlier: Partial | None
         # A WARC holds true responses, and parts that were joined are not one.
@@ -91,16 +88,12 @@ class Download(Exchange):
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
         else:
-            self.known = memory.recall(task, pending.url, self.baseline.document)
+            self.known = revalidator.recall(task, pending.url, baseline.document)
         fields = [line.encode("latin-1") for line in lines]
         fields += conditions(self.known) if self.known else ()
-        # Servers get HEAD wrong too often for it to call a link broken.
-        use_head = pending.need is Need.HEADERS and not (
-            site.refuses_head or self._plan.checks_links
-        )
         request = Request(pending.url, fields, use_head)
         keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
-        super().__init__(pending, site, request, moved_on, self._plan.job.timeout, keep)
+        super().__init__(pending, request, plan.job.timeout, keep)
 
     @property
     def size(self) -> int:
@@ -191,7 +184,7 @@ class Download(Exchange):
             self.size,
             original=self.original,
             seconds=took,
-            baseline=None if self._plan.job.trust_changes else self.baseline,
+            baseline=self.baseline,
             variant=self.variant,
         )
 
@@ -227,8 +220,8 @@ class Download(Exchange):
 
     def _decide(self, head: Head, start: bytes | None) -> bool:
         start = start and coding.peek(start, head)
-        self.kind = self._plan.identify(self.task, head, start)
-        self.wanted = self.kind and self._plan.wanted(self.task, self.kind, self.total, start)
+        self.kind = self.policy.identify(self.task, head, start)
+        self.wanted = self.kind and self.policy.wanted(self.task, self.kind, self.total, start)
         if self.kind is None or self.wanted is None:
             return True
         if (
@@ -253,18 +246,18 @@ class Download(Exchange):
             head.fields.setdefault("content-disposition", f"inline; filename*=UTF-8''{quote(name)}")
 
     def _was_taken_for_a_file(self) -> bool:
-        moved = not is_same_address(self.task, self.pending.url)
+        moved = not self.task.is_at(self.pending.url)
         return moved and media.by_name(urls.name(self.task.url)).family != "page"
 
     def _limit_page(self) -> None:
         if self.total is None:
             self._most = min(self._most, limits.PAGE_BYTES)
-        if not self._plan.job.bandwidth:
-            allowed = limits.PAGE_TIMEOUTS * self._plan.job.timeout
+        if not self._job.bandwidth:
+            allowed = limits.PAGE_TIMEOUTS * self._job.timeout
             self._page_deadline = perf_counter() + allowed + (self.total or 0) / _SLOWEST_PAGE
 
     def _limit_passed(self) -> Problem:
-        if problem := self._plan.too_big(self.size):
+        if problem := self._pages.too_big(self.size):
             return problem
         if self.size > self._most:
             return page_too_large()
@@ -310,3 +303,42 @@ class Download(Exchange):
             self._spool.move_to(self._staging.begin_partial(self.task.url, partial))
         else:
             self._spool.move_to(self._staging.new_path())
+
+
+class Downloads:
+    """Starts downloads, and remembers which origins refuse HEAD."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        staging: Staging,
+        budget: Budget,
+        revalidator: Revalidator,
+        recorder: Recorder,
+    ) -> None:
+        self._trusts_head = plan.pages.trusts_head
+        self._start = partial(
+            Download,
+            plan=plan,
+            staging=staging,
+            budget=budget,
+            revalidator=revalidator,
+            recorder=recorder,
+        )
+        self._refusing_head: set[str] = set()
+
+    def start(self, pending: PendingRequest) -> Download:
+        """Return the exchange for a task."""
+        use_head = pending.need is Need.HEADERS and self._trusts_head
+        return self._start(
+            pending, use_head=use_head and urls.origin(pending.url) not in self._refusing_head
+        )
+
+    def goes_on(self, download: Download) -> bool:
+        """Whether it is to be repeated with no try lost: as a GET, or from where it broke off."""
+        status = download.head.status if download.head else None
+        dislikes_head = status is None or (status >= 400 and status not in (404, 410, *REFUSALS))
+        if download.request.headers_only and dislikes_head:
+            self._refusing_head.add(download.origin)
+            return True
+        return bool(download.problem and download.has_advanced)

@@ -1,85 +1,73 @@
-"""Archiving the exchanges that never reach a parser: redirects, robots.txt, errors and 304s."""
+"""Shows the responses that are no results to the outputs that record every response.
 
-from collections.abc import Callable
+Those are redirects, robots.txt, errors, 304s and what a browser fetched.
+"""
+
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from sitecomb import media, urls
-from sitecomb.engine.fetch.download import Download, Supplies
-from sitecomb.engine.parse import redaction
-from sitecomb.engine.schedule.queues import PendingRequest
-from sitecomb.engine.schedule.requests import Exchange
+from sitecomb.engine.parse.redaction import record_of
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.requests import Exchange, PendingRequest
 from sitecomb.media import FileType
-from sitecomb.model import Append, Capture, Document, Facts, Outcome, Reason, Role, Row, Task
-from sitecomb.outputs.archive import Archive, records, warc
+from sitecomb.model import Capture, Document, Facts, Reason, Role, Task, Write
+from sitecomb.outputs.base import Storage
+from sitecomb.store.staging import Staging
 
 
 class Recorder:
+    """Hands such responses to the recording output. With no such output it is false."""
+
     def __init__(
-        self, archive: Archive, supplies: Supplies, append: Callable[[Append, int | None], None]
+        self,
+        plan: Plan,
+        storages: Mapping[str, Storage],
+        staging: Staging,
+        commit: Callable[[Write, Task | None], None],
     ) -> None:
-        self._archive = archive
-        self._supplies, self._plan = supplies, supplies.plan
-        self._append = append
+        self._plan, self._staging, self._commit = plan, staging, commit
+        self._output = plan.recorder
+        self._storage = storages[plan.recorder.name] if plan.recorder else Storage()
 
-    def answered(self, exchange: Exchange) -> None:
-        """A redirect or a robots.txt, which a replay needs whatever the filters say."""
-        task = exchange.pending.task
-        if task and (exchange.request.headers_only or self._plan.is_only_checked(task)):
-            return
-        if capture := exchange.remains():
-            original = self._supplies.original(urls.identity(capture.url))
-            self.record(capture._replace(original=original), task)
+    def __bool__(self) -> bool:
+        return self._output is not None
 
-    def failed(self, exchange: Exchange, *, may_be_final: bool) -> None:
-        """Hold an error or a cut body, if there is one, in case no other try does better."""
-        pending, capture = exchange.pending, exchange.remains()
-        if capture is None:
-            return
-        if isinstance(exchange, Download):
-            pending.remains = capture
-            if not (may_be_final and self._is_wanted(exchange)):
-                self.forget(pending)
-        elif may_be_final:
-            self.record(capture, None)
+    def original(self, url: str) -> Any:
+        """Return what the output has of the URL, to which a new record may refer."""
+        return self._storage.last_record(url)
 
-    def relayed(self, capture: Capture, page: Task, *, is_code: bool) -> None:
-        """What the browser asked for. The filters apply, as they do to a page's other assets."""
+    def write_for(self, capture: Capture, *, is_data: bool = False) -> Write:
+        """Return the output's record of a response."""
+        assert self._output
+        secrets = self._plan.job.logins.secrets
+        return record_of(self._output, capture, self._staging.new_path, secrets, is_data=is_data)
+
+    def record(self, capture: Capture | None, task: Task | None, *, is_data: bool = False) -> None:
+        """Commit the record of a response with the next batch."""
+        if capture and self:
+            original = self.original(task.name_for(capture.url) if task else capture.url)
+            write = self.write_for(capture._replace(original=original), is_data=is_data)
+            self._commit(write, task)
+
+    def takes(self, task: Task, kind: FileType) -> bool:
+        """Whether the filters let the output have such a URL."""
+        takers = self._plan.policy(task.url).takers(task, Document(kind, Facts()))
+        return not isinstance(takers, Reason) and self._output in takers
+
+    def takes_asset(self, capture: Capture, page: Task) -> bool:
+        """Whether it wants what a browser fetched. The filters apply as to any asset."""
         asset = Task(page.id, capture.url, Role.ASSET)
-        kind = self._plan.identify(asset, capture.head, b"")
-        if 300 <= capture.head.status < 400 or self._takes(asset, kind or media.UNKNOWN):
-            append = records.exchange(capture, self._supplies.staging.new_path)
-            if not is_code:
-                # A pass keeps one record of a kind, and the crawl may want this URL as a page.
-                # Queries by POST share a URL.
-                assert capture.head.wire
-                query = capture.head.wire.request.partition(b"\r\n\r\n")[2]
-                kind_of_data = f"data {warc.digest(query)}" if query else "data"
-                append = append._replace(entry=append.entry._replace(kind=kind_of_data))
-            self._append(redaction.marked(self._plan.job.logins.secrets, append, capture), page.id)
+        kind = self._plan.pages.identify(asset, capture.head, b"")
+        return 300 <= capture.head.status < 400 or bool(kind and self.takes(asset, kind))
 
-    def forget(self, pending: PendingRequest) -> None:
-        remains, pending.remains = pending.remains, None
-        if remains and isinstance(remains.body, str):
-            Path(remains.body).unlink(missing_ok=True)
+    def wants_it_whole(self, exchange: Exchange) -> bool:
+        """Whether an error or a redirect that broke off is worth another try, for its record."""
+        return bool(self and exchange.head and exchange.problem)
 
-    def unchanged(self, download: Download, outcome: Outcome) -> None:
-        name = self._archive.name
-        is_result = any(isinstance(e, Row) and e.output == name for e in outcome.effects)
-        if is_result and download.head and download.original:
-            revisit = records.not_modified(download.request.url, download.head, download.original)
-            outcome.effects.append(revisit)
 
-    def record(self, capture: Capture, task: Task | None) -> None:
-        append = records.exchange(capture, self._supplies.staging.new_path)
-        append = redaction.marked(self._plan.job.logins.secrets, append, capture)
-        self._append(append, task.id if task else None)
-
-    def _is_wanted(self, download: Download) -> bool:
-        task = download.task
-        if download.request.headers_only or self._plan.is_only_checked(task):
-            return False
-        return self._takes(task, download.kind or media.by_name(urls.name(task.url)))
-
-    def _takes(self, task: Task, kind: FileType) -> bool:
-        takers = self._plan.takers(task, Document(kind, Facts()))
-        return not isinstance(takers, Reason) and self._archive in takers
+def forget(pending: PendingRequest) -> None:
+    """Delete what was kept of a failed try."""
+    remains, pending.remains = pending.remains, None
+    if remains and isinstance(remains.body, str):
+        Path(remains.body).unlink(missing_ok=True)

@@ -2,27 +2,22 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import cached_property
 
-from sitecomb import urls
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.plan import Plan, is_same_address, known_as
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Baseline, Document, Reason, RunKind, Task
-from sitecomb.outputs.archive import Archive, archive_among
-from sitecomb.outputs.archive.index import WarcIndex
+from sitecomb.outputs.base import Storage
 from sitecomb.outputs.content import row_key
-from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.state import State
 
 
 class Revalidator:
-    def __init__(
-        self, plan: Plan, state: State, store: FileStore | None, index: WarcIndex | None
-    ) -> None:
-        self._index = index
-        self._plan = plan
-        self._state = state
-        self._store = store
+    """Finds what is stored of a URL, and the validators that a request for it may carry."""
+
+    def __init__(self, plan: Plan, state: State, storages: Mapping[str, Storage]) -> None:
+        self._plan, self._state, self._storages = plan, state, storages
 
     @cached_property
     def _is_empty(self) -> bool:
@@ -46,7 +41,7 @@ class Revalidator:
 
     def variant(self, task: Task, url: str) -> str:
         """Who asks for which URL, as validators belong to both. `url` may be a mirror's."""
-        if url == task.url or is_same_address(task, url):
+        if url == task.url or task.is_at(url):
             return self._visitor
         address, _, query = url.partition("?")
         return f"{self._visitor} {_digest(address)} {_digest(query)}"
@@ -61,37 +56,25 @@ class Revalidator:
         document = self._for_variant(document, self.variant(task, url))
         if not (document.etag or document.last_modified):
             return None
-        if self._plan.is_sitemap(task.url):
+        job, pages = self._plan.job, self._plan.pages
+        if self._plan.policy(task.url) is not pages:
             return document
-        if self._plan.job.render and document.type.family == "page" and not document.is_listing:
-            # The same scripts may build another page now.
+        # The same scripts may build another page now.
+        is_page = document.type.family == "page" and not document.is_listing
+        if is_page and (job.render or not pages.rule.can_judge(document)):
             return None
-        if self._plan.is_parsed(task, document.type) != (document.links is not None):
+        if pages.is_parsed(task, document.type) != (document.links is not None):
             return None
-        is_judged = self._plan.language_rule and document.type.family == "page"
-        if is_judged and not document.is_listing and document.languages is None:
-            return None
-        takers = self._plan.takers(task, document)
-        if isinstance(takers, Reason):
-            return document
-        if self._store and any(output.destination for output in takers):
-            owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
-            if not any(self._store.holds(url, document.sha256) for url in owners):
+        takers, kept = pages.takers(task, document), json.loads(document.rows or "{}")
+        for output in () if isinstance(takers, Reason) else takers:
+            # A new keyword, say, needs the text again.
+            is_kept = row_key(output.cache_key, job.only_languages) in kept
+            if output.keeps_rows and output.need(task) and not is_kept:
                 return None
-        archive = archive_among(takers)
-        if archive and not self._is_archived(archive, known_as(task, url), document):
-            return None
-        # A new keyword needs the text again.
-        readers = [o for o in takers if o.keeps_rows and o.need(task)]
-        cache_keys = {row_key(o.cache_key, self._plan.only_languages) for o in readers}
-        return document if cache_keys <= json.loads(document.rows or "{}").keys() else None
-
-    def _is_archived(self, archive: Archive, url: str, document: Document) -> bool:
-        assert self._index
-        if archive.writes_text_of(document) and not self._index.texts(url, document.sha256):
-            return False
-        original = self._index.original(url)
-        return not archive.writes_warc or bool(original and original.source == document.sha256)
+            storage = self._storages.get(output.name)
+            if storage and not storage.can_reuse(task, url, document):
+                return None
+        return document
 
     def _for_variant(self, document: Document, variant: str) -> Document:
         stored = document.variant

@@ -240,7 +240,7 @@ class Archives(_Pass):
                     digest.update(piece)
                     if was_unsure and spool.size >= enough:
                         refusal = self._refusal(url, head, spool, size)
-                    if refusal := refusal or self._plan.too_big(spool.size):
+                    if refusal := refusal or self._plan.pages.too_big(spool.size):
                         break
                     if spool.size > _IN_MEMORY and not spool.path:
                         yield from self._wait_for_room()
@@ -269,13 +269,13 @@ class Archives(_Pass):
 
     def _refusal(self, url: str, head: Head, spool: Spool, size: int) -> Problem | None:
         task = Task(0, url, Role.LISTED)
-        if reason := self._plan.admit(task):
+        if reason := self._plan.pages.admit(task):
             return Problem(reason)
         start = coding.peek(spool.start(coding.peek_size(head)), head)
-        kind = self._plan.identify(task, head, start)
+        kind = self._plan.pages.identify(task, head, start)
         assert kind
         # Chunk framing is no part of the size.
-        wanted = self._plan.wanted(
+        wanted = self._plan.pages.wanted(
             task, kind, None if head.get("transfer-encoding") else size, start
         )
         return wanted if isinstance(wanted, Problem) else None

@@ -110,7 +110,7 @@ class LocalFiles:
     def _read(self, task: Task, file: _File) -> Capture | Problem:
         if file.error:
             raise file.error
-        if refusal := self._plan.admit(task):
+        if refusal := self._plan.pages.admit(task):
             return Problem(refusal)
         status = os.stat(file.path)
         if not stat.S_ISREG(status.st_mode):
@@ -118,9 +118,9 @@ class LocalFiles:
         head = Head(200, {"content-type": (file.saved and file.saved.type) or ""})
         with open(file.path, "rb") as stream:
             start = stream.read(coding.PEEK)
-            kind = self._plan.identify(task, head, start)
+            kind = self._plan.pages.identify(task, head, start)
             assert kind
-            wanted = self._plan.wanted(task, kind, status.st_size, start)
+            wanted = self._plan.pages.wanted(task, kind, status.st_size, start)
             if isinstance(wanted, Problem):
                 return wanted
             body = file.path if status.st_size > _IN_MEMORY else start + stream.read()

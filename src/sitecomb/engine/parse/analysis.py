@@ -8,31 +8,28 @@ nearly twice as long.
 """
 
 import hashlib
-import json
 import os
 from collections import deque
 from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 
 from sitecomb import limits, media, urls
-from sitecomb.engine import sitemaps
 from sitecomb.engine.parse import links, redaction
 from sitecomb.engine.parse.links import add_refresh_link
 from sitecomb.engine.policy import changes
 from sitecomb.engine.policy.changes import login_form
 from sitecomb.engine.policy.plan import Plan, page_too_large
-from sitecomb.engine.rendering.saving import save_as_rendered
 from sitecomb.model import (
     Capture,
     Change,
     Document,
     Facts,
     Outcome,
-    Place,
     Problem,
     Reason,
     Task,
     Verdict,
+    Write,
 )
 from sitecomb.outputs.content import Body, Fetched
 from sitecomb.read import coding, containers, headers, shell
@@ -45,14 +42,12 @@ from sitecomb.units import show_size
 _SMALL = 100_000
 _HEAD_OF_A_PAGE = 20_000
 _UNREAD = (Reason.UNREADABLE, Reason.TOO_LARGE)
-# Given a size, `open` does not ask whether the file is a terminal.
-_FILE_BUFFER = 4096
 _IN_MEMORY = 8 << 20
 
 
 class Analyser:
     def __init__(self, plan: Plan, staging: Staging) -> None:
-        self._plan = plan
+        self._plan, self._pages = plan, plan.pages
         self._staging = staging
         self._secrets = plan.job.logins.secrets
         self._robots_token = plan.job.robots_token
@@ -78,9 +73,7 @@ class Analyser:
             verdict = capture.verdict
             outcome = Outcome(task, *verdict) if verdict else (yield from self._try(task, capture))
             if capture.head.wire and (verdict or outcome.reason in _UNREAD):
-                from sitecomb.engine.parsing.salvage import salvage
-
-                salvage(self._plan, self._staging, capture, outcome)
+                self._salvage(capture, outcome)
         except OSError as error:
             if capture.is_borrowed:
                 return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
@@ -100,7 +93,7 @@ class Analyser:
 
     def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
         """Between steps, it yields the size of what it holds."""
-        body = decode(task, capture, self._staging)
+        body = decode(task, capture, self._staging, self._plan.policy(task.url).unpacks_files)
         if isinstance(body, Problem):
             return Outcome(task, *body)
         fetched = Fetched(capture, body, self._staging.new_path)
@@ -113,7 +106,7 @@ class Analyser:
             as_sent = capture.head._replace(fields=dict(capture.head.fields))
             read = redaction.hide_in_links(self._secrets, read, capture)
             if read and size <= _SMALL:
-                for _ in fetched.prepare(self._plan.extract(task, read)):
+                for _ in fetched.prepare(self._pages.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
             add_refresh_link(self._plan, outcome, as_sent, capture.url)
@@ -122,14 +115,18 @@ class Analyser:
         else:
             outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
         redaction.hide_in_outcome(self._secrets, outcome, capture, body)
-        del fetched
-        yield size
-        self._stage(outcome, capture, body)
+        # The pool deletes the body as it was sent. One that was decoded into a file is ours.
+        if (
+            isinstance(body.content, str)
+            and body.content != capture.body
+            and not outcome.keeps(body.content)
+        ):
+            os.unlink(body.content)
         return outcome
 
     def _identify(self, task: Task, fetched: Fetched) -> Document:
         head, body = fetched.capture.head, fetched.body
-        kind = self._plan.identify(task, head, body.start) or media.UNKNOWN
+        kind = self._plan.policy(task.url).identify(task, head, body.start) or media.UNKNOWN
         kind = containers.settle(kind, body.content)
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
@@ -137,7 +134,7 @@ class Analyser:
         if capture.baseline or self._plan.job.trust_changes:
             is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
             page = (capture.rendered or body.read()) if is_page else None
-            sample = changes.sample_of(body.start, page, has_session=self._has_session)
+            sample = changes.sample_of(body.start, page)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
             return Document(kind, facts, body.sha256, sample=sample)
@@ -164,10 +161,8 @@ class Analyser:
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """The outcome of what is not to be read as a page or a file."""
         capture, body = fetched.capture, fetched.body
-        if document.type == sitemaps.KIND:
-            from sitecomb.engine.parsing import sitemap_analysis
-
-            return sitemap_analysis.analyse(task, capture.url, body, document)
+        if outcome := self._plan.policy(task.url).read(task, document, fetched):
+            return outcome
         earlier = capture.baseline and capture.baseline.document
         is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
         if is_page and is_challenge(capture.head, body.read()):
@@ -175,22 +170,22 @@ class Analyser:
         if capture.baseline is None:
             return None
         start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
-        if problem := changes.wrong_type(task.url, document, start, earlier):
+        if problem := changes.wrong_type(task, document, start, earlier):
             return Outcome(task, *problem)
         if not is_page:
             return None
         page = capture.rendered or body.read()
         if task.redirects and (reason := login_form(self._plan.job, task, page)):
             return Outcome(task, reason)
-        if changes.is_logged_out(document, page, earlier):
-            return Outcome(task, Reason.LOGGED_OUT)
+        if reason := changes.lost_login(document, page, earlier, has_session=self._has_session):
+            return Outcome(task, reason)
         return None
 
     def _read(
         self, task: Task, document: Document, fetched: Fetched
     ) -> tuple[Document | None, Problem | None]:
         """The document with its links, or why it lacks some."""
-        kind, is_parsed = document.type, self._plan.is_parsed(task, document.type)
+        kind, is_parsed = document.type, self._pages.is_parsed(task, document.type)
         if fetched.body.size > limits.PAGE_BYTES:
             return document, page_too_large() if is_parsed else None
         problem = links.excess_of_links(fetched, kind) if is_parsed else None
@@ -203,8 +198,8 @@ class Analyser:
             document = links.stylesheet(document, fetched)
         else:
             document = links.page(document, fetched, self._robots_token)
-        if self._plan.language_rule and kind.family == "page" and not document.is_listing:
-            document = document._replace(languages=json.dumps(fetched.prose.weights))
+        if kind.family == "page" and not document.is_listing:
+            document = self._pages.rule.describe(document, fetched)
         return document, problem
 
     def _conclude(
@@ -213,7 +208,7 @@ class Analyser:
         if document is None or (problem and document.is_listing):
             assert problem
             return Outcome(task, *problem, document)
-        outcome = self._plan.conclude(task, document, fetched)
+        outcome = self._plan.policy(task.url).conclude(task, document, fetched)
         if problem:
             outcome.reason, outcome.detail = problem
         return outcome
@@ -223,28 +218,22 @@ class Analyser:
             return False
         return shell.is_shell(fetched.parse().tree, fetched.parse().link_lines())
 
-    def _stage(self, outcome: Outcome, capture: Capture, body: Body) -> None:
-        saved = body if Place in map(type, outcome.effects) else None
-        if saved and capture.rendered is not None:
-            saved = save_as_rendered(outcome, capture.rendered) or body
-        if saved:
-            outcome.staged = self._save(saved, capture.head.get("last-modified"))
-        if saved is not body and isinstance(body.content, str) and body.content != capture.body:
-            os.unlink(body.content)
-
-    def _save(self, body: Body, last_modified: str) -> str:
-        if isinstance(path := body.content, bytes):
-            content, path = path, self._staging.new_path()
-            with open(path, "wb", _FILE_BUFFER) as file:
-                file.write(content)
-        if (seconds := headers.timestamp(last_modified)) is not None and seconds >= 0:
-            # FAT has no date before 1980, and some network shares let none be set.
-            with suppress(OSError):
-                os.utime(path, (seconds, seconds))
-        return path
+    def _salvage(self, capture: Capture, outcome: Outcome) -> None:
+        """What was cut short or cannot be decoded is still what the server said, so record it."""
+        task, output = outcome.task, self._plan.recorder
+        policy, effects = self._plan.policy(task.url), outcome.effects
+        if not output or any(isinstance(e, Write) and e.output == output.name for e in effects):
+            return
+        kind = policy.identify(task, capture.head, b"") or media.UNKNOWN
+        takers = policy.takers(task, Document(kind, Facts()))
+        if not isinstance(takers, Reason) and output in takers:
+            effects.append(
+                redaction.record_of(output, capture, self._staging.new_path, self._secrets)
+            )
 
 
-def decode(task: Task, capture: Capture, staging: Staging) -> Body | Problem:
+def decode(task: Task, capture: Capture, staging: Staging, unpacks: bool) -> Body | Problem:
+    """Undo a body's content coding and hash it. `unpacks` also opens a `.gz` file."""
     if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
         return Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
     digest, size, start = hashlib.sha256(), 0, b""
@@ -253,9 +242,7 @@ def decode(task: Task, capture: Capture, staging: Staging) -> Body | Problem:
     with closing(Spool()) as decoded:
         try:
             name = headers.file_name(capture.head) or urls.name(task.url)
-            # A sitemap is wanted for what it says, even if it is a packed file.
-            is_sitemap = task.url.endswith(sitemaps.MARK)
-            packing = coding.as_sent(capture) if is_sitemap else coding.in_transit(capture, name)
+            packing = coding.as_sent(capture) if unpacks else coding.in_transit(capture, name)
             for piece in coding.pieces(capture.body, packing):
                 digest.update(piece)
                 start += piece[: coding.PEEK - len(start)]

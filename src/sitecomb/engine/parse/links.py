@@ -131,9 +131,9 @@ def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
         return
     task, secrets = outcome.task, plan.job.logins.secrets
     target = secrets.hide_in_url(target, url) if secrets else target
-    if task.role < Role.PAGE or plan.job.seeds_only or plan.is_only_checked(task):
+    if task.role < Role.PAGE or plan.job.seeds_only or plan.pages.is_only_checked(task):
         return
-    if outcome.reason.verdict is Verdict.FAILED or plan.is_sitemap(task.url):
+    if outcome.reason.verdict is Verdict.FAILED or "#" in task.url:
         return
     document = outcome.document or Document(media.UNKNOWN, Facts())
     lines = links.unpack(document.links) if document.links else []

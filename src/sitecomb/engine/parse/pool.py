@@ -6,6 +6,7 @@ Each is tended by a thread that does nothing but wait on its pipes.
 import os
 import sys
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -29,7 +30,40 @@ _BACKLOG_BYTES = 16 << 20
 _SLOWEST_PARSER = 1_000_000  # bytes a second
 
 
-class Pool:
+class Parsers(ABC):
+    """Where a fetched body goes, to come back as an outcome."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def is_full(self) -> bool:
+        """Whether no further request should start."""
+
+    @abstractmethod
+    def submit(self, task: Task, capture: Capture) -> None:
+        """Take a body."""
+
+    @abstractmethod
+    def hand_over(self) -> None:
+        """Start on what was submitted. It is apart from that, or it would hold up requests."""
+
+    @abstractmethod
+    def collect(self) -> list[Outcome]:
+        """Return the outcomes that are ready."""
+
+    def cached(self, url: str) -> Capture | None:
+        """Return a response for this URL that is at hand without a request."""
+        return None
+
+    def leave(self) -> None:  # noqa: B027
+        """Drop what would need further requests, as the run is ending."""
+
+
+class Pool(Parsers):
+    """Runs the parser processes, and gives each a batch at a time."""
+
     def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
         self._setup = (plan, os.fspath(staging))
         self._wake = wake
@@ -63,7 +97,6 @@ class Pool:
             self._waiting.append((monotonic(), (task, capture)))
 
     def hand_over(self) -> None:
-        """Not part of `submit`, as a woken thread would hold up the requests that come next."""
         if self._must_wake:
             self._must_wake = False
             with self._changed:
@@ -174,9 +207,9 @@ class Pool:
 def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception]) -> None:
     """Not the child's job: if it were lost, its batch would have to be read again."""
     for (_, capture), reply in zip(batch, replies, strict=True):
-        spent = isinstance(reply, Outcome) and reply.staged != capture.body
-        if spent and not capture.is_borrowed and isinstance(capture.body, str):
-            Path(capture.body).unlink(missing_ok=True)
+        body = None if capture.is_borrowed else capture.body
+        if isinstance(body, str) and isinstance(reply, Outcome) and not reply.keeps(body):
+            Path(body).unlink(missing_ok=True)
 
 
 def _weight(capture: Capture) -> int:

@@ -1,13 +1,14 @@
 """Keeping the login's secrets out of what is made of a body. The body itself is never altered."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from sitecomb import limits, urls
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import Append, Capture, Document, Outcome, Place, Row
+from sitecomb.model import Capture, Document, Outcome, Row, Write
 from sitecomb.net.credentials import LEADING_ON
+from sitecomb.outputs.base import Output
 from sitecomb.outputs.content import Body
 from sitecomb.read import coding, links
 from sitecomb.store.state import State
@@ -47,10 +48,7 @@ def hide_in_outcome(secrets: Secrets, outcome: Outcome, capture: Capture, body: 
         if isinstance(effect, Row):
             outcome.effects[number] = effect._replace(data=secrets.hide_in_json(effect.data))
             is_stored |= bool(effect.data) and not effect.data.startswith(_JSON_STARTS)
-        elif isinstance(effect, Append) and effect.entry.title:
-            entry = effect.entry._replace(title=secrets.hide(effect.entry.title))
-            outcome.effects[number] = effect._replace(entry=entry)
-        is_stored |= isinstance(effect, Place | Append)
+        is_stored |= isinstance(effect, Write)
     if document := outcome.document:
         rows = {
             key: secrets.hide_in_json(row) for key, row in json.loads(document.rows or "{}").items()
@@ -63,19 +61,29 @@ def hide_in_outcome(secrets: Secrets, outcome: Outcome, capture: Capture, body: 
         outcome.document = document._replace(rows=json.dumps(rows) if rows else None)
 
 
-def marked(secrets: Secrets, append: Append, capture: Capture) -> Append:
-    """Mark the record of a response that is no document, if its body holds a secret."""
+def record_of(
+    output: Output,
+    capture: Capture,
+    new_path: Callable[[], str],
+    secrets: Secrets,
+    *,
+    is_data: bool = False,
+) -> Write:
+    """Return an output's record of a response that is no result, marked if it holds a secret."""
+    write = output.record(capture, new_path, is_data=is_data)
+    secrets.adopt(capture.head.learned)
     if secrets and capture.size:
         with suppress(coding.CodingError):
             packing = coding.in_transit(capture, urls.name(capture.url))
             if secrets.are_in_body(_start_of(coding.pieces(capture.body, packing), capture.size)):
-                return append._replace(has_secret=True)
-    return append
+                return write._replace(secret_at=urls.identity(capture.url))
+    return write
 
 
-def note_record(state: State, append: Append) -> None:
-    if append.has_secret:
-        state.set(f"{_HOLDS_A_SECRET} {append.entry.url}", True)
+def note_write(state: State, write: Write) -> None:
+    """Remember that such a record holds a secret."""
+    if write.secret_at:
+        state.set(f"{_HOLDS_A_SECRET} {write.secret_at}", True)
 
 
 def stored_with_secrets(state: State) -> list[str]:

@@ -1,10 +1,9 @@
 """Compares an answer with what its URL held before. It is pure policy."""
 
-import hashlib
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sitecomb import media, urls
 from sitecomb.config.job import Job
@@ -13,7 +12,6 @@ from sitecomb.model import (
     Change,
     Document,
     Head,
-    Hop,
     Problem,
     Reason,
     Role,
@@ -22,11 +20,12 @@ from sitecomb.model import (
 )
 from sitecomb.read import fingerprint, headers, links
 from sitecomb.read.fingerprint import Sample, asks_for_password
-from sitecomb.store.state import State
 
 # No error page is larger, so a larger body is saved at once and never held beside the old one.
-LARGEST_PAGE, _LARGEST_FILE = 1_000_000, 16_000
-_FEW_LINKS = 5
+LARGEST_PAGE, _LARGEST_FILE = 2_000_000, 500_000
+_FEW_LINKS, _A_PARAGRAPH, _NEVER_EMPTIED = 5, 16, 1_000
+_MOVED = "moved"
+_STAMP = re.compile(rb"\d[.-]\d")
 _TEMPORARY_REDIRECTS = (302, 303, 307)
 DENIED = "denied"
 _NEVER_TEXT = ("archive", "image", "video", "audio", "program", "font")
@@ -39,11 +38,11 @@ _ADDRESS = re.compile(
 )
 
 
-def sample_of(start: bytes, page: bytes | None, *, has_session: bool) -> bytes:
+def sample_of(start: bytes, page: bytes | None) -> bytes:
     """What a later pass needs of this body to tell an edit from another page altogether."""
     if page is None:
         return _BINARY if _is_binary(start) else _TEXT
-    return fingerprint.sample_page(page, seeks_password=has_session).pack()
+    return fingerprint.sample_page(page).pack()
 
 
 def may_be_an_error_page(document: Document) -> bool:
@@ -52,11 +51,13 @@ def may_be_an_error_page(document: Document) -> bool:
 
 
 def wrong_type(
-    url: str, document: Document, start: bytes, earlier: Document | None
+    task: Task, document: Document, start: bytes, earlier: Document | None
 ) -> Problem | None:
     """Why the answer cannot be the file that the URL names or held, if it cannot."""
-    name, kind = urls.name(url), document.type
+    name, kind = urls.name(task.url), document.type
     was_file = earlier is not None and earlier.type.family != "page"
+    if earlier and not document.facts.size and (earlier.facts.size or 0) >= _NEVER_EMPTIED:
+        return Problem(Reason.NOT_THE_FILE, "an empty answer came in its place")
     if (earlier and not was_file) or _is_binary(start):
         return None
     expected = earlier.type if earlier else media.by_name(name) if kind.family == "page" else kind
@@ -65,7 +66,9 @@ def wrong_type(
         is_named = media.names_file(name)
         is_promised = is_opaque or expected.extension in _OFFICE or (was_file and is_named)
         # A wiki's `File:Logo.png` is a page about the file.
-        if not is_promised or (not was_file and _is_about(name, start)):
+        if not is_promised or (
+            not was_file and task.role is not Role.LISTED and _is_about(name, start)
+        ):
             return None
         return Problem(Reason.NOT_THE_FILE, "an HTML page came in its place")
     if is_opaque and media.identify("", "", start) == media.HTML:
@@ -76,13 +79,21 @@ def wrong_type(
     return None
 
 
-def is_logged_out(document: Document, body: bytes, earlier: Document | None) -> bool:
-    """Whether a page has given some of its words for a password field."""
+def lost_login(
+    document: Document, body: bytes, earlier: Document | None, *, has_session: bool
+) -> Reason | None:
+    """Why a page is no result, if it has given its words for a password field.
+
+    A member's page counts too when it has lost words along with its link to log out.
+    """
     if not (earlier and earlier.sample and document.sample):
-        return False
+        return None
     before, now = Sample.unpack(earlier.sample), Sample.unpack(document.sample)
     is_new = now.asks_for_password and not before.asks_for_password
-    return is_new and fingerprint.share_kept(before, body) < 0.9
+    if not has_session:
+        return Reason.NEEDS_LOGIN if is_new and fingerprint.share_kept(before, body) < 0.5 else None
+    is_visitor = is_new or (before.offers_logout and not now.offers_logout)
+    return Reason.LOGGED_OUT if is_visitor and fingerprint.share_kept(before, body) < 0.9 else None
 
 
 def of_body(url: str, document: Document, body: bytes, earlier: Document) -> Change:
@@ -93,7 +104,7 @@ def of_body(url: str, document: Document, body: bytes, earlier: Document) -> Cha
     if not is_page:
         is_rewritten = document.type != earlier.type or 2 * size < earlier_size
     elif earlier.sample:
-        title = fingerprint.sample_page(body, seeks_password=False).title
+        title = fingerprint.sample_page(body).title
         is_rewritten = title != sample.title or fingerprint.share_kept(sample, body) < 0.5
     else:
         # A state of format 2 has no samples.
@@ -102,8 +113,15 @@ def of_body(url: str, document: Document, body: bytes, earlier: Document) -> Cha
         is_rewritten = not has_links or abs(size - earlier_size) > earlier_size / 4
     if is_page or is_rewritten:
         return Change(*fingerprint.fingerprints(body, url, sample), is_rewritten)
-    assert document.sha256
-    return Change(document.sha256, document.sha256)
+    # Any number of small files may come to hold the same version number or date.
+    digest = urls.digest(url) if size <= 64 and _STAMP.search(body) else document.sha256
+    assert digest
+    return Change(digest, digest)
+
+
+def is_improvised(page: Document) -> bool:
+    """Whether it has few links and no validators, like most error pages."""
+    return len(_links(page)) < _FEW_LINKS and not (page.etag or page.last_modified)
 
 
 def of_new_page(
@@ -114,24 +132,34 @@ def of_new_page(
     `is_repeat` says that another URL has just given the same bytes.
     """
     is_bare = len(_links(document)) < _FEW_LINKS
-    is_improvised = is_bare and not (document.etag or document.last_modified)
     is_login = bool(document.sample and Sample.unpack(document.sample).asks_for_password)
-    is_doubtful = is_improvised and (is_repeat or baseline.run is RunKind.REFRESH)
+    is_doubtful = is_improvised(document) and (is_repeat or baseline.run is RunKind.REFRESH)
     is_later = baseline.run is RunKind.REFRESH or (is_bare and baseline.run is RunKind.RESUMED)
     if not (is_doubtful or is_login or is_later):
         return None
     return Change(*fingerprint.fingerprints(body, url, Sample()), is_doubtful)
 
 
-def of_status(url: str, head: Head) -> Change | None:
+def of_status(url: str, head: Head, earlier: Document | None) -> Change | None:
     """Describe a refusal or a temporary redirect, either of which may stand for every page."""
+    if earlier is None or earlier.variant == _MOVED:
+        return None
     if head.status in (401, 403):
         return Change(DENIED, DENIED)
     target = headers.location(head, url) if head.status in _TEMPORARY_REDIRECTS else None
     if target is None:
         return None
-    digest = hashlib.sha256(target.partition("?")[0].encode()).hexdigest()[:16]
+    # A login or maintenance page is told where to send the visitor back to.
+    address, _, query = target.partition("?")
+    pairs = (pair for pair in query.split("&") if not _ADDRESS.search("?" + pair))
+    own = unquote(urls.path(url))
+    digest = urls.digest(" ".join([address, *(p for p in pairs if p and own not in unquote(p))]))
     return Change(digest, digest, is_rewritten=True)
+
+
+def as_moved(document: Document) -> Document:
+    """Mark the document of a URL whose redirect or refusal is real, so it is not doubted again."""
+    return document._replace(etag=None, last_modified=None, variant=_MOVED)
 
 
 class Version(NamedTuple):
@@ -158,9 +186,14 @@ def are_one_error_page(a: Version, b: Version, among: Sequence[object]) -> bool:
     if not (first.sample and second.sample):
         return are_rewritten or first.links != second.links
     one, other = Sample.unpack(first.sample), Sample.unpack(second.sample)
-    if one.title != other.title or one.overlap(other) < (0.95 if are_rewritten else 0.6):
-        return True
-    return are_rewritten and len(among) > 3
+    overlap = one.overlap(other)
+    if not are_rewritten:
+        # `/latest` may well become a copy of `/v2`.
+        return len(among) > 3 and (one.title != other.title or overlap < 0.6)
+    if a.change.markup != b.change.markup and overlap >= 0.6 and len(one.words) >= _A_PARAGRAPH:
+        # They differed in little but their names before, too.
+        return False
+    return one.title != other.title or overlap < 0.95 or len(among) > 3
 
 
 def _is_binary(start: bytes) -> bool:
@@ -170,7 +203,7 @@ def _is_binary(start: bytes) -> bool:
 
 def _is_about(name: str, start: bytes) -> bool:
     title = fingerprint.title_of(start).decode(errors="replace").replace("_", " ").lower()
-    return name.rpartition(":")[2].replace("_", " ").lower() in title
+    return name.rpartition(":")[2].replace("_", " ").lower() in title and b"href" in start.lower()
 
 
 def _links(document: Document) -> set[str]:
@@ -190,25 +223,3 @@ def login_form(job: Job, task: Task, page: bytes) -> Reason | None:
         return Reason.LOGGED_OUT if is_a_seed or job.logins.apply_to(task.url) else None
     was_asked_for = any(_ADDRESS.search(urls.path(seed)) for seed in job.seeds[:100])
     return Reason.NEEDS_LOGIN if is_a_seed and not was_asked_for else None
-
-
-def fail_a_dead_end(job: Job, state: State, earlier: Path) -> None:
-    """Fail the pass's only page if it leads nowhere, and the earlier file shows that it did."""
-    is_walked = job.seeds and not job.seeds_only and job.depth_limit != 0
-    if not is_walked or job.trust_changes or state.get("run_kind") == RunKind.REFRESH:
-        return
-    found = state.frontier.ended_as(Reason.RESULT, Reason.LISTING, limit=2)
-    page = state.document(found[0].url) if len(found) == 1 else None
-    if not (page and earlier.is_file()) or page.type.family != "page" or page.is_listing:
-        return
-    seed, folder = found[0], urls.folder(found[0].url)
-    lines = links.unpack(page.links) if page.links else []
-    if any(line.startswith(Hop.LINK + folder) for line in lines):
-        return
-    below = re.compile(re.escape(folder) + r"[^\s\",]*[^\s\",:]")
-    with earlier.open(encoding="utf-8", errors="replace") as file:
-        if all(state.frontier.find(url) for line in file for url in below.findall(line)):
-            return
-    seed.reason, seed.detail = Reason.ERROR_PAGE, f"it leads to none of the URLs in {earlier}"
-    with state.transaction():
-        state.frontier.settle(seed)

@@ -6,15 +6,14 @@ its answer stands for the others.
 """
 
 from sitecomb import media, urls
-from sitecomb.engine.policy.plan import Plan, is_untrusted
-from sitecomb.model import UNTRUSTED_NAME, Document, Facts, Need, Outcome, Reason, Role, Verdict
+from sitecomb.engine.policy.plan import BY_NAME_ALONE, Plan
+from sitecomb.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 # What is known of a group, beside the number of its samples that told nothing.
 _FILES, _ASK_ALL = "files", "ask all"
 _MOST_FAILED_SAMPLES = 8
-_DEAD = "by its name, as the server would not give it"
 # A URL that was judged by its name alone ends with one of these.
 _BY_NAME = (
     *(Reason.RESULT, Reason.NOT_A_PAGE, Reason.NO_TEXT, Reason.TYPE, Reason.REJECT_TYPE),
@@ -24,30 +23,15 @@ _BY_NAME = (
 _ASKED = (Reason.REDIRECT, Reason.ROBOTS, Reason.EXTERNAL, Reason.PRIVATE, Reason.MAX_BYTES)
 
 
-def settled(plan: Plan, outcome: Outcome) -> Outcome:
-    """Judge a dead sample by its name, so that the result does not depend on which was sampled."""
-    task = outcome.task
-    if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not is_untrusted(task):
-        return outcome
-    trusted = task._replace(as_linked=None)
-    if refusal := plan.admit(trusted):
-        return Outcome(task, refusal, _DEAD)
-    if plan.need(trusted) is not Need.NOTHING:
-        return outcome
-    outcome = plan.conclude(task, Document(media.by_name(urls.name(task.url)), Facts()), None)
-    outcome.detail = _DEAD
-    return outcome
-
-
 class FileNames:
     def __init__(self, plan: Plan, state: State) -> None:
-        self._plan = plan
+        self._pages = plan.pages
         self._state = state
         self._hold_files: set[str] = set()
 
     def doubt(self, record: Record) -> bool:
         """Mark the target of an ordinary link if it needs a request, and return whether it does."""
-        if not media.names_file(urls.name(record.url)) or self._plan.is_sitemap(record.url):
+        if not media.names_file(urls.name(record.url)) or "#" in record.url:
             return False
         group = _group(record.url)
         if group in self._hold_files or not self._is_taken_on_trust(record):
@@ -58,13 +42,13 @@ class FileNames:
         elif known is None:
             self._state.set(group, {"failed": 0})
         # A link check requests it in any case.
-        if known in (None, _ASK_ALL) or self._plan.checks_links:
+        if known in (None, _ASK_ALL) or self._pages.least_need:
             record.as_linked = _marked(record)
-        return is_untrusted(record.task())
+        return record.task().is_untrusted
 
     def learn(self, outcome: Outcome) -> list[Record]:
         """Take in a sample's answer, and return the URLs that now need a request, marked."""
-        if not is_untrusted(outcome.task):
+        if not outcome.task.is_untrusted:
             return []
         url = outcome.task.url
         known = self._state.get(group := _group(url))
@@ -93,19 +77,19 @@ class FileNames:
         """Whether its name is all that keeps it from being read."""
         if record.role not in (Role.PAGE, Role.FILE) or record.facts != Facts():
             return False
-        if is_untrusted(record.task()) or record.has_links or record.reason in _ASKED:
+        if record.task().is_untrusted or record.has_links or record.reason in _ASKED:
             return False
         if record.verdict is Verdict.FAILED:
             return False
         task = record.task()
-        if self._plan.admit(task) is None and self._plan.need(task) is Need.BODY:
+        if self._pages.admit(task) is None and self._pages.need(task) is Need.BODY:
             return False
-        return self._plan.admit(task._replace(as_linked=_marked(record))) is None
+        return self._pages.admit(task._replace(as_linked=_marked(record))) is None
 
 
 def _is_page(outcome: Outcome) -> bool | None:
     """Whether the answer was a page, or None if it tells nothing."""
-    if outcome.detail == _DEAD:
+    if outcome.detail == BY_NAME_ALONE:
         return None
     if outcome.document:
         return outcome.document.type.family == "page"

@@ -7,7 +7,6 @@ depths. That does not depend on their order, so neither does the set of pages cr
 from typing import NamedTuple
 
 from sitecomb import limits, media, urls
-from sitecomb.engine import sitemaps
 from sitecomb.engine.policy import traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
@@ -31,18 +30,16 @@ class PageFlags(NamedTuple):
 
 
 class LinkPolicy:
+    """Turns a link into an offer for its target, and merges the offers for one URL."""
+
     def __init__(self, plan: Plan, scope: Scope, sessions: SessionIds) -> None:
-        self._job = plan.job
-        self._opens_listed_pages = plan.opens_listed_pages
-        self._takes_assets, self._checks_links = plan.takes_assets, plan.checks_links
-        self._tells_assets_apart = plan.tells_assets_apart
-        self._seeks_pages = plan.seeks_pages
-        self._language = plan.language_rule
-        self._is_sitemap = plan.is_sitemap
-        self._scope = scope
-        self._sessions = sessions
+        self._job, self._pages, self._rule = plan.job, plan.pages, plan.pages.rule
+        self._opens_listed_pages = any(output.opens_listed_pages for output in plan.outputs)
+        # A page need not have an extension, and only a request can tell.
+        self._seeks_pages = not all(output.takes_files for output in plan.outputs)
+        self._scope, self._sessions = scope, sessions
         self._limit = plan.job.depth_limit
-        self.only_roles_count = self._limit is None and self._language is None
+        self.only_roles_count = self._limit is None and not self._rule.reads_pages
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
 
     def identity(self, url: str) -> str:
@@ -50,11 +47,10 @@ class LinkPolicy:
         return self._sessions.drop_from(urls.identity(url, self._job.keep_empty_query))
 
     def flags(self, page: Record, document: Document) -> PageFlags:
-        nofollow = document.nofollow and not self._job.ignore_robots
-        if self._language is None:
-            return PageFlags(nofollow)
-        strays = self._language.strays(page.role, document)
-        return PageFlags(nofollow, strays, not self._language.admits(page.role, document))
+        """Say what a page's own content means for its links."""
+        nofollow, rule = document.nofollow and not self._job.ignore_robots, self._rule
+        is_refused = rule.refusal(page.role, document) is not None
+        return PageFlags(nofollow, rule.strays(page.role, document), is_refused)
 
     def context(self, page: Record, flags: PageFlags) -> object:
         """All that `offer` takes from a page, so that pages alike in it make the same offers."""
@@ -63,43 +59,37 @@ class LinkPolicy:
 
     def offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """A record of the link's target, as if this were the only way to it."""
-        nofollow = flags.nofollow
-        hop = link.hop
+        nofollow, hop = flags.nofollow, link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
-        if not (is_followed or self._checks_links):
+        if not (is_followed or self._pages.least_need):
             return None
         link, url = self._identify(link)
         role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
-        if self._checks_links and role <= Role.EMBEDDED and self._is_checked(page, hop, url):
-            role = Role.NOFOLLOW if nofollow and hop not in _EMBEDS else Role.CHECKED
-        # Links lead through one page in a row that has none of the wanted languages.
+        if role <= Role.EMBEDDED:
+            role = self._pages.role_beyond(page, hop, url, role, self._scope, nofollow=nofollow)
         strays = flags.strays and hop is not Hop.EMBED
-        is_dead_end = strays and (self._job.seeds_in_any_language or min(page.clean) >= FAR)
+        is_dead_end = strays and self._rule.is_dead_end(page)
         if role >= Role.FILE and (is_dead_end or (flags.is_refused and hop is Hop.EMBED)):
             role = Role.STRAY
         offer = Record(url, role, FAR, parent=page.id, facts=link.facts)
         if role >= Role.FILE:
             start = page.clean if strays else (page.depth, page.depth_away)
             offer.depth, offer.depth_away = depths = self._depths(start, hop, url)
-            if self._language and not strays:
+            if self._rule.reads_pages and not strays:
                 offer.clean = self._depths(page.clean, hop, url) if hop is Hop.REDIRECT else depths
         if role >= Role.CHECKED:
             offer.as_linked = link.url if link.url != url and link.url != url + "?" else None
             offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
         return offer
 
-    def offer_from_sitemap(self, sitemap: Record, link: Link) -> Record:
-        """A page gets the standing of a seed's link. But a sitemap is no page, so it has no files
-        of its own: only what is in the scope is taken.
-        """
+    def offer_as_from_a_seed(self, source: Record, link: Link) -> Record:
+        """Offer what a list of pages names. A list has no files of its own beyond the scope."""
         link, url = self._identify(link)
-        if link.hop is not Hop.LINK:
-            return self._offer_sitemap(sitemap, link, url)
         if url not in self._scope:
-            return Record(url, Role.OUTSIDE, FAR, parent=sitemap.id)
+            return Record(url, Role.OUTSIDE, FAR, parent=source.id)
         depths = self._depths((0, FAR), Hop.LINK, url)
-        offer = Record(url, Role.PAGE, *depths, parent=sitemap.id)
-        offer.clean = depths if self._language else offer.clean
+        offer = Record(url, Role.PAGE, *depths, parent=source.id)
+        offer.clean = depths if self._rule.reads_pages else offer.clean
         offer.as_linked = link.url if link.url not in (url, url + "?") else None
         return offer
 
@@ -110,7 +100,7 @@ class LinkPolicy:
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
         cleaner = offer.clean[0] < record.clean[0] or offer.clean[1] < record.clean[1]
         # With no limit on depth, all that matters of it is whether there is a clean path at all.
-        is_limited = self._limit is not None or self._is_sitemap(record.url)
+        is_limited = self._limit is not None or "#" in record.url
         counts = (nearer or cleaner) if is_limited else cleaner and min(record.clean) >= FAR
         if offer.role <= record.role and not counts:
             return False
@@ -130,20 +120,6 @@ class LinkPolicy:
             link = Link(link.hop, url := url[: limits.URL_LENGTH] + "/")
         return link, url
 
-    def _offer_sitemap(self, source: Record, link: Link, url: str) -> Record:
-        offer = Record(url + sitemaps.MARK, source.role, source.depth, FAR, source.id, 0, link.url)
-        if link.hop is Hop.REDIRECT:
-            offer.redirects = source.redirects + 1
-            return offer
-        # Only robots.txt can vouch for a sitemap on another site.
-        is_near = urls.site(url) == urls.site(source.url) or self._scope.is_home(url)
-        is_vouched = sitemaps.is_robots(source.url) or self._job.external == "files"
-        if is_near or is_vouched or url in self._scope:
-            offer.role, offer.depth = sitemaps.NAMED, source.depth + 1
-        else:
-            offer.role, offer.depth = Role.OUTSIDE, FAR
-        return offer
-
     def _role(self, page: Record, hop: Hop, url: str, nofollow: bool) -> Role:
         if hop is Hop.REDIRECT:
             role = self._redirect_role(page, url)
@@ -151,9 +127,9 @@ class LinkPolicy:
             role = self._scope.role(page.url, hop, url)
         if role is Role.OUTSIDE or role is Role.FORWARDED:
             return role
-        if hop is Hop.EMBED and not self._takes_assets:
+        if hop is Hop.EMBED and not self._pages.takes_assets:
             return Role.EMBEDDED
-        if hop is Hop.EMBED and self._tells_assets_apart:
+        if hop is Hop.EMBED and self._pages.tells_assets_apart:
             role = min(role, Role.ASSET)
         if nofollow and hop not in _EMBEDS:
             return Role.NOFOLLOW
@@ -168,12 +144,6 @@ class LinkPolicy:
         name = urls.name(url)
         may_be_page = media.names_page(name) or (self._seeks_pages and not media.extension(name))
         return role if may_be_page else Role.LISTED
-
-    def _is_checked(self, page: Record, hop: Hop, url: str) -> bool:
-        external = self._job.external
-        if external == "files" or (external == "assets" and hop in _EMBEDS):
-            return True
-        return urls.site(url) == urls.site(page.url) or url in self._scope
 
     def _redirect_role(self, source: Record, url: str) -> Role:
         if source.role is Role.CHECKED:

@@ -1,25 +1,24 @@
-"""What a job and its outputs want of each URL. Pure, and shared with the parser processes.
+"""What a job and its outputs want of each URL. It is pure, and shared with the parser processes.
 
 The same question is asked three times with more to go on: before a URL is queued (`admit`), when
 its headers arrive (`wanted`), and when its content is known (`conclude`).
 """
 
 import json
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from math import inf
 
 from sitecomb import limits, media, urls
 from sitecomb.config.job import Job
-from sitecomb.engine import sitemaps
-from sitecomb.engine.languages import LanguageRule
-from sitecomb.engine.policy import session_ids
 from sitecomb.media import FileType
 from sitecomb.model import (
     NOT_UNPACKED,
-    UNTRUSTED_NAME,
     Document,
     Extract,
+    Facts,
     Head,
+    Hop,
     Need,
     Outcome,
     Problem,
@@ -27,19 +26,21 @@ from sitecomb.model import (
     Role,
     Row,
     Task,
+    Verdict,
 )
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.content import Content, Fetched, row_key
 from sitecomb.read import containers, documents, headers
+from sitecomb.read.links import Link
 from sitecomb.read.listings import formats as listing_formats
+from sitecomb.scope import Scope
 from sitecomb.selection import Filter, Selection
+from sitecomb.store.frontier import Record
 from sitecomb.units import show_size
 
 # Queues are served lowest rank first.
 NO_REQUEST, REDIRECTED, ORDINARY = 0, 1, 2
-# An index's sitemaps wait for all else, which keeps the queue short and a budget for pages.
-_INDEXED = 1_000_000
-
+BY_NAME_ALONE = "by its name, as the server would not give it"
 _REFUSING_ROLES = {
     Role.EMBEDDED: Reason.EMBEDDED,
     Role.NOFOLLOW: Reason.NOFOLLOW,
@@ -49,124 +50,220 @@ _REFUSING_ROLES = {
 _AMONG_OTHERS = {Reason.UNREADABLE: Reason.UNSEARCHED, Reason.TOO_LARGE: Reason.UNSEARCHED_LARGE}
 
 
-class Plan:
+def kind_of(url: str) -> str:
+    """Return the kind of a task. Any but a page has its kind in the place of a fragment."""
+    return url.partition("#")[2]
+
+
+def without_mark(url: str) -> str:
+    """Return a task's URL as the site knows it."""
+    return url.partition("#")[0] if url.startswith(("http://", "https://")) else url
+
+
+class TaskPolicy(ABC):
+    """What is wanted of one kind of task. The defaults suit a kind that is never a result."""
+
+    mark = ""
+    unpacks_files = False  # a `.gz` is wanted for what it says, and not as a file
+
+    def admit(self, task: Task) -> Reason | None:
+        """Say why the URL is not to be queued, if it is not."""
+        return None
+
+    def rank(self, task: Task) -> int:
+        """Return the queue that it waits in."""
+        return REDIRECTED
+
+    def need(self, task: Task) -> Need:
+        """Say what to request, going by the URL alone."""
+        return Need.BODY
+
+    @abstractmethod
+    def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
+        """Return the type of a response, or None when its first bytes are needed to tell."""
+
+    @abstractmethod
+    def wanted(
+        self, task: Task, kind: FileType, size: int | None, start: bytes | None
+    ) -> Need | Problem | None:
+        """Say whether to read a response's body, or why not. None if its first bytes must tell."""
+
+    def read(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
+        """Return the outcome of a body that is not to be read as a page or a file."""
+        return None
+
+    @abstractmethod
+    def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
+        """Return the outcome. Without `fetched`, the document is all there is to go by."""
+
+    def takers(self, task: Task, document: Document) -> Sequence[Output] | Reason:
+        """Return the outputs of which this is a result, or why it is of none."""
+        return Reason.CHECKED
+
+    def settle(self, outcome: Outcome) -> Outcome:
+        """Return the outcome as it is to be committed."""
+        return outcome
+
+    def is_only_checked(self, task: Task) -> bool:
+        """Whether nothing is wanted of the URL but that it answers."""
+        return False
+
+    def needs_no_file(self, task: Task) -> bool:
+        """Whether a success with no content, such as a 204, leaves nothing missing."""
+        return False
+
+    def is_due_again(self, record: Record, before: Task) -> bool:
+        """Whether a URL that has ended must be fetched again, now that it is entitled to more."""
+        return False
+
+    def tasks_for_seed(self, seed: str) -> Iterable[Record]:
+        """Return the tasks of this kind that a seed calls for."""
+        return ()
+
+    def offers(self, source: Record, found: list[Link], scope: Scope) -> Iterable[Record | Link]:
+        """Yield what its links lead to: further tasks, or links that count as a seed's would."""
+        return ()
+
+
+class ContentRule:
+    """A rule that judges pages by their text. This one lets every page through."""
+
+    reads_pages = False
+
+    def describe(self, document: Document, fetched: Fetched) -> Document:
+        """Add to a page's document what the rule needs to know of it."""
+        return document
+
+    def can_judge(self, document: Document) -> bool:
+        """Whether a stored document has that."""
+        return True
+
+    def refusal(self, role: Role, document: Document) -> Reason | None:
+        """Say why the page is no result, if it is not."""
+        return None
+
+    def strays(self, role: Role, document: Document) -> bool:
+        """Whether the page is so far from what is wanted that its links count for less."""
+        return False
+
+    def is_dead_end(self, page: Record) -> bool:
+        """Whether the links of such a page count for nothing."""
+        return False
+
+    def is_due_again(self, record: Record, before: Task) -> bool:
+        """Whether a page that it refused would now pass."""
+        return False
+
+
+class OutputRouter:
+    """Says which of a job's outputs take a URL as a result, and why the others do not."""
+
     def __init__(self, job: Job, outputs: Sequence[Output]) -> None:
-        self.job = job
-        self.outputs = outputs
-        self.opens_listed_pages = any(output.opens_listed_pages for output in outputs)
+        self._filter = Filter(job)
+        self._outputs = outputs
+        self._own_filters = [Filter(output.filters) for output in outputs]
+        self._any_takes_assets = any(output.takes_assets for output in outputs)
+        self.seeks_styled_files = self._any_takes_assets and any(
+            each.names_styled_files for each in (self._filter, *self._own_filters)
+        )
+        # The common case, in which no question need be asked.
+        self.takes_everything = not (
+            self._filter or any(self._own_filters) or any(output.is_choosy for output in outputs)
+        )
+
+    def of(self, task: Task, kind: FileType | None) -> Sequence[Output] | Reason:
+        """Return the takers. With no `kind`, they are those that might take a file of any type."""
+        if self.takes_everything:
+            return self._outputs
+        if refusal := self._filter.refuses(task.url, kind):
+            return refusal
+        refusals = [
+            own.refuses(task.url, kind) or self._is_of_no_use(output, task, kind)
+            for output, own in zip(self._outputs, self._own_filters, strict=True)
+        ]
+        takers = [output for output, why in zip(self._outputs, refusals, strict=True) if not why]
+        # A filter of the user's explains more than an output's own taste does.
+        return takers or min(filter(None, refusals), key=list(Reason).index)
+
+    def _is_of_no_use(self, output: Output, task: Task, kind: FileType | None) -> Reason | None:
+        kind = kind or media.UNKNOWN
+        # Alone, such an output is never shown what pages embed. Here another may have fetched it.
+        is_embedded = task.role is Role.ASSET and kind.family not in ("page", "document")
+        if is_embedded and self._any_takes_assets and not output.takes_assets:
+            return Reason.EMBEDDED
+        return output.refuses(kind, urls.name(task.url))
+
+
+class PagePolicy(TaskPolicy):
+    """What is wanted of pages and files: the filters, the outputs' needs and the size limits."""
+
+    least_need = Need.NOTHING  # of a URL that is admitted
+    trusts_head = True  # whether a HEAD request may stand for a GET
+
+    def __init__(self, job: Job, outputs: Sequence[Output], rule: ContentRule) -> None:
+        self.job, self.outputs, self.rule = job, outputs, rule
         self.takes_assets = any(output.takes_assets for output in outputs)
+        self.takes_files = any(output.takes_files for output in outputs)
         # Then some outputs must be told which of the files fetched were only embedded.
         self.tells_assets_apart = self.takes_assets and not all(o.takes_assets for o in outputs)
-        self.checks_links = any(output.checks_links for output in outputs)
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
         self._least_limit = min(filter(None, defaults), default=inf)
         self._seeks_text = any(output.takes_only_text for output in outputs)
-        # A page need not have an extension, and only a request can tell.
-        self.seeks_pages = not all(output.takes_files for output in outputs)
         self._reads_pages = any(output.extract for output in outputs)
-        self._takes_files = any(output.takes_files for output in outputs)
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
-        self._takers = OutputRouter(job, outputs)
-        self._seeks_styled_files = self._takers.seek_styled_files and not job.seeds_only
-        self.language_rule = LanguageRule(job) if job.language else None
-        self.only_languages = job.language if job.drop_other_languages else None
-        self._selection = Selection(job)
+        self._router, self._selection = OutputRouter(job, outputs), Selection(job)
+        self._seeks_styled_files = self._router.seeks_styled_files and not job.seeds_only
         self._depth_limit = job.depth_limit
-        self.reads_sitemaps = sitemaps.are_read(job)
-
-    def is_sitemap(self, url: str) -> bool:
-        """Whether it is the frontier's name for a sitemap, or for a robots.txt that names them."""
-        return self.reads_sitemaps and url.endswith(sitemaps.MARK)
-
-    def identity(self, url: str) -> str:
-        """The spelling under which this job's frontier knows the URL."""
-        return urls.identity(url, self.job.keep_empty_query)
 
     def admit(self, task: Task) -> Reason | None:
-        """Why the URL is not to be queued, if it is not."""
-        url, role = task.url, task.role
-        if self.is_sitemap(url):
-            # A pattern for --follow describes pages, and would seldom think of their sitemap.
-            refusal = self.refuses_request(url.removesuffix(sitemaps.MARK), Role.FORWARDED)
-            return (refusal if task.depth else None) or sitemaps.refusal(task)
-        if session_ids.is_probe(url):
-            return None
-        if role is Role.OUTSIDE:
-            return Reason.SCOPE
-        if role is not Role.SEED and (refusal := self.refuses_request(url, role)):
+        if refusal := self.bars(task):
             return refusal
-        if role < Role.CHECKED:
-            return _REFUSING_ROLES[role]
-        if self._is_too_deep(task) and not self.checks_links:
+        if self.is_too_deep(task):
             return Reason.DEPTH
-        if limits.is_too_long(url):
-            return Reason.LONG_URL
-        if self._takers.take_everything or self.checks_links or self._is_walked(task):
+        if self._router.takes_everything or self._is_walked(task):
             return None
-        takers = self._takers.of(task, _type_by_name(url))
+        takers = self._router.of(task, _type_by_name(task.url))
         return takers if isinstance(takers, Reason) else None
 
-    def is_only_checked(self, task: Task) -> bool:
-        """Whether nothing is wanted of the URL but that it answers."""
-        if not self.checks_links or self.is_sitemap(task.url):
-            return False
-        is_file = not self._takes_files and not self._may_be_page(task)
-        return task.role is Role.CHECKED or is_file or self._is_too_deep(task)
-
-    def needs_no_file(self, task: Task) -> bool:
-        """Whether a success with no content, such as a 204, leaves nothing missing."""
-        return not self._takes_files or self.is_only_checked(task)
+    def bars(self, task: Task) -> Reason | None:
+        """Say why the URL may not be requested at all, if it may not."""
+        if task.role is Role.OUTSIDE:
+            return Reason.SCOPE
+        if task.role is not Role.SEED and (refusal := self.refuses_request(task.url, task.role)):
+            return refusal
+        if task.role < Role.CHECKED:
+            return _REFUSING_ROLES[task.role]
+        return Reason.LONG_URL if limits.is_too_long(task.url) else None
 
     def refuses_request(self, url: str, role: Role) -> Reason | None:
-        """Where a seed redirects is exempt from --follow, as the seed is, but not from --skip."""
+        """Apply --skip and --follow. Where a seed redirects is exempt from the second."""
         refusal = self._selection.refuses_request(url)
         return None if refusal is Reason.FOLLOW and role >= Role.FORWARDED else refusal
 
     def rank(self, task: Task) -> int:
-        if self.is_sitemap(task.url):
-            return _INDEXED if task.depth > 1 and not task.redirects else REDIRECTED
-        if session_ids.is_probe(task.url):
-            return REDIRECTED
         if self.need(task) is Need.NOTHING:
             return NO_REQUEST
         # A redirect's target may be signed for a short time only.
         return REDIRECTED if task.redirects else ORDINARY + self._selection.rank(task.url)
 
     def need(self, task: Task) -> Need:
-        """What to request, going by the URL alone."""
-        if self.is_sitemap(task.url):
-            return Need.BODY
-        if self.is_only_checked(task):
-            return Need.HEADERS
-        if is_untrusted(task):
+        if task.is_untrusted:
             return Need.BODY
         takers = self.outputs
-        if not (self._takers.take_everything or self._is_walked(task)):
-            found = self._takers.of(task, _type_by_name(task.url))
+        if not (self._router.takes_everything or self._is_walked(task)):
+            found = self._router.of(task, _type_by_name(task.url))
             if isinstance(found, Reason):
-                # Only a link check lets such a file into the queue.
                 return Need.HEADERS
             takers = found
         if task.facts.size_exact and self.too_big(task.facts.size) and not self._is_vague(task):
             return Need.NOTHING
-        need = _most_needed(takers, task)
-        is_judged = self.language_rule and media.names_page(urls.name(task.url))
-        if need is Need.BODY or is_judged or self.may_have_links(task):
+        if (need := _most_needed(takers, task)) is Need.BODY or self._may_have_links(task):
             return Need.BODY
-        return Need.HEADERS if self.checks_links else need
-
-    def may_have_links(self, task: Task) -> bool:
-        """Or, for a file outside the scope, may prove to be a page."""
-        if self.job.seeds_only or task.role is Role.LISTED:
-            return False
-        name = urls.name(task.url)
-        return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
+        is_judged = self.rule.reads_pages and media.names_page(urls.name(task.url))
+        return Need.BODY if is_judged else max(need, self.least_need)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
-        """The type of a response, or None when its first bytes are needed to tell."""
-        if self.is_sitemap(task.url):
-            return sitemaps.KIND
         name = urls.name(task.url)
         kind = media.identify(head.get("content-type"), headers.file_name(head) or name, start)
         if kind and self.is_parsed(task, media.HTML):
@@ -174,6 +271,7 @@ class Plan:
         return kind
 
     def is_parsed(self, task: Task, kind: FileType) -> bool:
+        """Whether such a response is read for its links."""
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
         return kind.family == "page" or kind.extension == "css"
@@ -181,20 +279,12 @@ class Plan:
     def wanted(
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
-        """Whether to read a response's body, or why not. None if its first bytes must tell."""
-        if self.is_sitemap(task.url):
-            is_vast = (size or 0) > limits.PAGE_BYTES
-            return self.too_big(size) or (page_too_large() if is_vast else Need.BODY)
-        if session_ids.is_probe(task.url):
-            return session_ids.wanted(size)
-        if self.is_only_checked(task):
-            return Problem(Reason.CHECKED)
         if kind.family == media.CONTAINER:
             answers = [self.wanted(task, k, size, start) for k in media.possible_types(kind)]
             return containers.wanted(answers, start or b"")
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
-        takers = self._takers.of(task, kind)
+        takers = self._router.of(task, kind)
         if self._seeks_text and not isinstance(takers, Reason) and _must_show_text(takers, kind):
             if start is None:
                 return None
@@ -209,7 +299,7 @@ class Plan:
         parsed = self.is_parsed(task, kind)
         is_walked = parsed and (kind.family == "page" or self._seeks_styled_files)
         if isinstance(takers, Reason) and not is_walked:
-            return Problem(Reason.CHECKED if self.checks_links else takers)
+            return self.unwanted(takers)
         if problem := self.too_big(size):
             return problem
         need = Need.NOTHING
@@ -217,15 +307,13 @@ class Plan:
             need = _most_needed(self._within_limits(takers, size), task)
         if parsed and need is not Need.BODY and (size or 0) > limits.PAGE_BYTES:
             return page_too_large()
-        is_judged = self.language_rule and kind.family == "page"
-        return Need.BODY if parsed or is_judged else need
+        return Need.BODY if parsed or (self.rule.reads_pages and kind.family == "page") else need
+
+    def unwanted(self, reason: Reason) -> Problem:
+        """Return the verdict on an answer that no output takes for that reason."""
+        return Problem(reason)
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
-        """With nothing fetched, the document is the stored one, or all that was needed."""
-        if self.is_sitemap(task.url):
-            return sitemaps.read(task, document)
-        if session_ids.is_probe(task.url):
-            return session_ids.read(task, document, fetched)
         size = document.facts.size or task.facts.size
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
@@ -233,62 +321,123 @@ class Plan:
         takers = self.takers(task, document)
         if isinstance(takers, Reason):
             return Outcome(task, takers, document=document)
-        outcome = Outcome(task, Reason.RESULT, document=document)
-        content = Content(task.url, document, fetched, self.only_languages)
+        outcome, languages = (
+            Outcome(task, Reason.RESULT, document=document),
+            self.job.only_languages,
+        )
+        content = Content(task, document, fetched, languages, self.job.logins.secrets.hide)
         kept, declined = {}, 0
         for output in takers:
-            too_big = self._is_over(output, size)
-            effects = [too_big] if too_big else list(output.effects(content))
-            for effect in effects:
+            too_big, lacks, row = self._is_over(output, size), False, ""
+            for effect in [too_big] if too_big else output.effects(content):
                 if not isinstance(effect, Problem):
                     outcome.effects.append(effect)
+                    row = effect.data if isinstance(effect, Row) else row
                 elif effect.reason is Reason.NO_TEXT:
                     declined += 1
                 else:
                     # The URL has not failed if another output has it whole.
                     softened = _AMONG_OTHERS if len(takers) > 1 else {}
                     outcome.reason = softened.get(effect.reason, effect.reason)
-                    outcome.detail = effect.detail
+                    outcome.detail, lacks = effect.detail, True
             # An output that lacks something must be shown the body again, so as to say so again.
-            lacks = any(isinstance(e, Problem) and e.reason is not Reason.NO_TEXT for e in effects)
             if output.keeps_rows and not lacks:
-                key = row_key(output.cache_key, self.only_languages)
-                kept[key] = next((e.data for e in effects if isinstance(e, Row)), "")
+                kept[row_key(output.cache_key, languages)] = row
         if declined == len(takers):
             outcome.reason = Reason.NO_TEXT
-        if kept and fetched and self._keeps_state and outcome.reason is not Reason.NO_TEXT:
+        elif kept and fetched and self._keeps_state:
             outcome.document = document._replace(rows=json.dumps(kept))
         return outcome
 
     def takers(self, task: Task, document: Document) -> Sequence[Output] | Reason:
-        """The outputs of which this is a result, or why it is of none."""
-        if self.is_sitemap(task.url):
-            return Reason.SITEMAP
-        takers = self._takers.of(task, document.type)
+        takers = self._router.of(task, document.type)
         if document.is_listing:
             interested = () if isinstance(takers, Reason) else takers
             return [output for output in interested if output.takes_listings] or Reason.LISTING
-        if self.language_rule and not self.language_rule.admits(task.role, document):
-            return takers if isinstance(takers, Reason) else Reason.LANGUAGE
-        return takers
+        if isinstance(takers, Reason):
+            return takers
+        return self.rule.refusal(task.role, document) or takers
 
     def extract(self, task: Task, document: Document) -> Extract:
+        """Say how much of a page its takers will read, beyond its links."""
         if not self._reads_pages or document.type.family != "page" or document.is_listing:
             return Extract.NOTHING
         takers = self.takers(task, document)
         return Extract.NOTHING if isinstance(takers, Reason) else max(o.extract for o in takers)
 
+    def settle(self, outcome: Outcome) -> Outcome:
+        """Judge a dead sample by its name, so that no result depends on which was sampled."""
+        task = outcome.task
+        if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not task.is_untrusted:
+            return outcome
+        trusted = task._replace(as_linked=None)
+        if refusal := self.admit(trusted):
+            return Outcome(task, refusal, BY_NAME_ALONE)
+        if self.need(trusted) is Need.NOTHING:
+            document = Document(media.by_name(urls.name(task.url)), Facts())
+            outcome = self.conclude(task, document, None)
+            outcome.detail = BY_NAME_ALONE
+        return outcome
+
+    def needs_no_file(self, task: Task) -> bool:
+        return not self.takes_files or self.is_only_checked(task)
+
+    def is_due_again(self, record: Record, before: Task) -> bool:
+        if record.has_links or record.reason is None:
+            return self.rule.is_due_again(record, before)
+        if record.task().is_untrusted and not before.is_untrusted:
+            return True
+        if record.verdict is Verdict.FAILED:
+            return False
+        if before.role is Role.ASSET < record.role and self.tells_assets_apart:
+            # A script, say, that was fetched as an asset and is linked to as well.
+            return not media.by_name(urls.name(record.url)).family
+        if before.role in (Role.FILE, Role.LISTED) and record.role > before.role:
+            return record.reason is Reason.SCOPE or self._may_have_links(record.task())
+        return self.rule.is_due_again(record, before)
+
+    def role_beyond(
+        self, page: Record, hop: Hop, url: str, role: Role, scope: Scope, *, nofollow: bool
+    ) -> Role:
+        """Return the role of a link's target that is outside the scope, or an unwanted asset."""
+        return role
+
     def too_big(self, size: int | None) -> Problem | None:
+        """Say why a body of that size is too large for every output, if it is."""
         if size is None or not self.most_bytes or size <= self.most_bytes:
             return None
         if not self.job.max_bytes:
             return _over(self.most_bytes, size)
         return Problem(Reason.MAX_BYTES, f"over {show_size(self.job.max_bytes)}")
 
+    def is_too_deep(self, task: Task) -> bool:
+        """Whether it is beyond --depth."""
+        limit = self._depth_limit
+        return limit is not None and min(task.depth, task.depth_away) > limit
+
+    def may_be_page(self, task: Task) -> bool:
+        """Whether its role and its name allow that it is a page to walk."""
+        if self.job.seeds_only or task.role < Role.ASSET:
+            return False
+        is_named_so = not media.names_file(urls.name(task.url))
+        return task.role >= Role.FORWARDED or is_named_so or task.is_untrusted
+
+    def _may_have_links(self, task: Task) -> bool:
+        """A file outside the scope counts, as it may prove to be a page."""
+        if self.job.seeds_only or task.role is Role.LISTED:
+            return False
+        name = urls.name(task.url)
+        return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
+
+    def _is_walked(self, task: Task) -> bool:
+        """Whether it is read for its links, even if the filters refuse it as a result."""
+        if self.may_be_page(task):
+            return True
+        is_style = self._seeks_styled_files and _is_stylesheet(urls.name(task.url))
+        return is_style and task.role >= Role.ASSET
+
     def _is_over(self, output: Output, size: int | None) -> Problem | None:
-        return (
-            _over(output.most_bytes, size) if output.most_bytes and not self.job.max_bytes else None
-        )
+        return None if self.job.max_bytes else _over(output.most_bytes, size)
 
     def _within_limits(self, takers: Sequence[Output], size: int | None) -> Sequence[Output]:
         if (size or 0) <= self._least_limit:
@@ -300,40 +449,28 @@ class Plan:
         kind = media.by_name(urls.name(task.url))
         return not self.job.max_bytes and _must_show_text(self.outputs, kind)
 
-    def _is_too_deep(self, task: Task) -> bool:
-        limit = self._depth_limit
-        return limit is not None and min(task.depth, task.depth_away) > limit
 
-    def _may_be_page(self, task: Task) -> bool:
-        if self.job.seeds_only or task.role < Role.ASSET:
-            return False
-        is_named_so = not media.names_file(urls.name(task.url))
-        return task.role >= Role.FORWARDED or is_named_so or is_untrusted(task)
+class Plan:
+    """A job, its outputs, and the policy for each kind of task."""
 
-    def _is_walked(self, task: Task) -> bool:
-        """Whether it is read for its links, even if the filters refuse it as a result."""
-        if self._may_be_page(task):
-            return True
-        is_style = self._seeks_styled_files and _is_stylesheet(urls.name(task.url))
-        return is_style and task.role >= Role.ASSET
+    def __init__(
+        self, job: Job, outputs: Sequence[Output], pages: PagePolicy, others: Iterable[TaskPolicy]
+    ) -> None:
+        self.job, self.outputs, self.pages = job, outputs, pages
+        self.others = {policy.mark: policy for policy in others}
+        self.recorder = next((output for output in outputs if output.records_responses), None)
 
+    def policy(self, url: str) -> TaskPolicy:
+        """Return the policy for a URL of the frontier."""
+        return self.others.get(kind_of(url), self.pages) if "#" in url else self.pages
 
-def is_untrusted(task: Task) -> bool:
-    """Whether the URL is to be requested as a page might be, whatever its name says."""
-    return bool(task.as_linked and task.as_linked.endswith(UNTRUSTED_NAME))
-
-
-def is_same_address(task: Task, url: str) -> bool:
-    """Whether the URL is the task's own, but for what may be a session id."""
-    return urls.without_tokens(url) == urls.without_tokens(task.spelling)
-
-
-def known_as(task: Task, url: str) -> str:
-    """Return the name under which the archive knows a URL that was requested for the task."""
-    return task.url.removesuffix("?") if is_same_address(task, url) else urls.identity(url)
+    def identity(self, url: str) -> str:
+        """Return the spelling under which this job's frontier knows the URL."""
+        return urls.identity(url, self.job.keep_empty_query)
 
 
 def page_too_large() -> Problem:
+    """Return the verdict on a page that is too large to read links from."""
     limit = show_size(limits.PAGE_BYTES)
     return Problem(Reason.TOO_LARGE, f"links are not read from a page over {limit}")
 
@@ -363,40 +500,3 @@ def _type_by_name(url: str) -> FileType | None:
 
 def _is_stylesheet(name: str) -> bool:
     return media.extension(name) == "css"
-
-
-class OutputRouter:
-    def __init__(self, job: Job, outputs: Sequence[Output]) -> None:
-        self._filter = Filter(job)
-        self._outputs = outputs
-        self._narrowed = [Filter(output.filters) for output in outputs]
-        self._any_takes_assets = any(output.takes_assets for output in outputs)
-        self.seek_styled_files = self._any_takes_assets and any(
-            each.names_styled_files for each in (self._filter, *self._narrowed)
-        )
-        # The common case, in which no question need be asked.
-        self.take_everything = not (
-            self._filter or any(self._narrowed) or any(output.is_choosy for output in outputs)
-        )
-
-    def of(self, task: Task, kind: FileType | None) -> Sequence[Output] | Reason:
-        """With no `kind`, it is a file of unknown type, and those that might take it."""
-        if self.take_everything:
-            return self._outputs
-        if refusal := self._filter.refuses(task.url, kind):
-            return refusal
-        refusals = [
-            narrowed.refuses(task.url, kind) or self._is_of_no_use(output, task, kind)
-            for output, narrowed in zip(self._outputs, self._narrowed, strict=True)
-        ]
-        takers = [output for output, why in zip(self._outputs, refusals, strict=True) if not why]
-        # A filter of the user's explains more than an output's own taste does.
-        return takers or min(filter(None, refusals), key=list(Reason).index)
-
-    def _is_of_no_use(self, output: Output, task: Task, kind: FileType | None) -> Reason | None:
-        kind = kind or media.UNKNOWN
-        # Alone, such an output is never shown what pages embed. Here another may have fetched it.
-        is_embedded = task.role is Role.ASSET and kind.family not in ("page", "document")
-        if is_embedded and self._any_takes_assets and not output.takes_assets:
-            return Reason.EMBEDDED
-        return output.refuses(kind, urls.name(task.url))

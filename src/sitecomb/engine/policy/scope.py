@@ -29,7 +29,7 @@ class ScopeExpander:
         self._forget_offers = forget_offers
 
     def follow(self, seed: str, target: str) -> None:
-        if self._plan.reads_sitemaps and media.names_sitemap(urls.name(seed)):
+        if self._plan.job.reads_sitemaps and media.names_sitemap(urls.name(seed)):
             seed, target = urls.folder(seed), urls.folder(target)
         if media.names_file(urls.name(target)) and not target.endswith("/"):
             return

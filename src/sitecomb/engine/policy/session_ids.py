@@ -15,13 +15,15 @@ from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from sitecomb import media, urls
-from sitecomb.model import Document, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.engine.policy.plan import PagePolicy, TaskPolicy, without_mark
+from sitecomb.media import FileType
+from sitecomb.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
 from sitecomb.outputs.content import Fetched
 from sitecomb.read import links
 from sitecomb.store.frontier import MERGED, Record
 from sitecomb.store.state import State
 
-_MARK = "#probe"
+MARK = "probe"
 _LARGEST = 5_000_000
 _MOST_TOKENS = 20
 _DROPPED = "sessions"
@@ -41,46 +43,11 @@ class Sighting(NamedTuple):
 
 
 def url_for(site: str, parameter: str, number: str) -> str:
-    return f"{site}/{number}?{parameter}{_MARK}"
-
-
-def is_probe(url: str) -> bool:
-    return url.endswith(_MARK)
+    return f"{site}/{number}?{parameter}#{MARK}"
 
 
 def parameter_of(probe: str) -> str:
-    return urls.query(probe).removesuffix(_MARK)
-
-
-def wanted(size: int | None) -> Need | Problem:
-    return Problem(Reason.PROBE) if (size or 0) > _LARGEST else Need.BODY
-
-
-def read(task: Task, document: Document, fetched: Fetched | None) -> Outcome:
-    if fetched is None:
-        return Outcome(task, Reason.PROBE)
-    if document.type.family != "page":
-        content = document.sha256 or ""
-        return Outcome(task, Reason.PROBE, json.dumps(Sighting("", content, content, [], 0)))
-    lines = links.unpack(document.links) if document.links else []
-    targets = [links.Link.from_line(line).url for line in lines]
-    parameter = parameter_of(task.url)
-    carriers = {url: token for url in targets if (token := urls.tokens(url).get(parameter))}
-    text = fetched.parse().tree.to_text()
-    sighting = Sighting(
-        urls.digest("\n".join(sorted(set(map(urls.without_tokens, targets))))),
-        urls.digest(text),
-        urls.digest("".join(filter(str.isalpha, text))),
-        sorted(set(map(urls.digest, carriers.values())))[:_MOST_TOKENS],
-        len(set(map(urls.without_tokens, carriers))),
-    )
-    return Outcome(task, Reason.PROBE, json.dumps(sighting))
-
-
-def settled(outcome: Outcome) -> Outcome:
-    """Keep a probe's failure from counting as the crawl's."""
-    is_lost = is_probe(outcome.task.url) and outcome.reason is not Reason.PROBE
-    return Outcome(outcome.task, Reason.PROBE) if is_lost else outcome
+    return urls.query(without_mark(probe))
 
 
 def show_a_session(
@@ -128,9 +95,10 @@ class SessionIds:
             return url
         return urls.without(url, [name for name in tokens if self._is_dropped(_key(url, name))])
 
-    def is_on_trial(self, url: str) -> bool:
-        """Whether the URL's name in the frontier is still to be decided."""
-        return any(self._trials(_key(url, name)).probes for name in urls.tokens(url))
+    def name_of(self, url: str) -> str | None:
+        """Return a link's name in the frontier, or None while a trial is deciding it."""
+        is_on_trial = any(self._trials(_key(url, name)).probes for name in urls.tokens(url))
+        return None if is_on_trial else self.drop_from(urls.identity(url))
 
     def hold(self, page: Record, targets: Iterable[str]) -> tuple[set[str], list[Record]]:
         """Return which of a page's targets must wait for a trial, and the probes to queue."""
@@ -210,3 +178,43 @@ def _begin(trials: _Trials, name: str, carriers: list[str], page: Record) -> lis
 
 def _key(url: str, name: str) -> str:
     return f"{urls.site(url)} {name}"
+
+
+class ProbePolicy(TaskPolicy):
+    """Reads a probe's answer into a `Sighting`. A probe that fails is no failure of the crawl."""
+
+    mark = MARK
+
+    def __init__(self, pages: PagePolicy) -> None:
+        self._pages = pages
+
+    def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
+        return self._pages.identify(task, head, start)
+
+    def wanted(
+        self, task: Task, kind: FileType, size: int | None, start: bytes | None
+    ) -> Need | Problem:
+        return Problem(Reason.PROBE) if (size or 0) > _LARGEST else Need.BODY
+
+    def settle(self, outcome: Outcome) -> Outcome:
+        return outcome if outcome.reason is Reason.PROBE else Outcome(outcome.task, Reason.PROBE)
+
+    def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
+        if fetched is None:
+            return Outcome(task, Reason.PROBE)
+        if document.type.family != "page":
+            content = document.sha256 or ""
+            return Outcome(task, Reason.PROBE, json.dumps(Sighting("", content, content, [], 0)))
+        lines = links.unpack(document.links) if document.links else []
+        targets = [links.Link.from_line(line).url for line in lines]
+        parameter = parameter_of(task.url)
+        carriers = {url: token for url in targets if (token := urls.tokens(url).get(parameter))}
+        text = fetched.parse().tree.to_text()
+        sighting = Sighting(
+            urls.digest("\n".join(sorted(set(map(urls.without_tokens, targets))))),
+            urls.digest(text),
+            urls.digest("".join(filter(str.isalpha, text))),
+            sorted(set(map(urls.digest, carriers.values())))[:_MOST_TOKENS],
+            len(set(map(urls.without_tokens, carriers))),
+        )
+        return Outcome(task, Reason.PROBE, json.dumps(sighting))

@@ -1,1 +1,1 @@
-"""TODO."""
+"""`--render`: a browser between the fetcher and the parsers. `crawl` plugs it in."""

@@ -6,107 +6,67 @@ handed to the browser, whose next request comes here in turn.
 
 from collections.abc import Callable
 from math import inf
-from typing import Protocol
 
 from sitecomb import urls
-from sitecomb.engine.parsing.parsers import Engine
+from sitecomb.config.job import Job
+from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.render import rules
 from sitecomb.engine.render.rules import Refusals, shown
-from sitecomb.engine.render.tabs import MOST_REQUESTS, Cache, Key, Response, Visit
-from sitecomb.engine.schedule.queues import OriginQueue, PendingRequest
-from sitecomb.engine.schedule.requests import Exchange
-from sitecomb.engine.schedule.retries import REFUSALS
+from sitecomb.engine.render.tabs import MOST_REQUESTS, Cache, Call, Key, Response, Visit
+from sitecomb.engine.schedule import retries
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
+from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import Capture, Problem, Reason
 from sitecomb.net.browser.messages import Answer, Ask, Reply
-from sitecomb.net.pacing import backoff
 from sitecomb.net.request import Request
 from sitecomb.read import coding
-from sitecomb.read.challenge import is_challenge
 from sitecomb.units import show_size
 
 MOST_BYTES = 30_000_000
 _WORTH_A_RETRY = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HTTP_ERROR)
 
 
-class Relaying(Protocol):
-    timeout: float
-    most_bytes: int
-
-    def take(self, call: "Call", exchange: Exchange, now: float) -> None: ...
-    def fail(self, call: "Call", problem: Problem) -> None: ...
-
-
-class Call:
-    """Pages that want the same thing at the same time wait for one call."""
-
-    def __init__(self, key: Key, lines: tuple[bytes, ...], relay: Relaying) -> None:
-        self.key = key
-        self.lines = lines
-        self.waiting: list[tuple[Visit, str]] = []
-        self.is_queued = True
-        self._relay = relay
-
-    @property
-    def is_code(self) -> bool:
-        return not self.key.lines
-
-    @property
-    def is_wanted(self) -> bool:
-        return any(not visit.is_over for visit, _ in self.waiting)
-
-    def start(
-        self, pending: PendingRequest, site: OriginQueue, moved_on: Callable[[Exchange], None]
-    ) -> Exchange:
-        self.is_queued = False
-        method, body = self.key.method, self.key.body or None
-        request = Request(pending.url, list(self.lines), method == "HEAD", method, body)
-        relay = self._relay
-        return _Relayed(pending, site, request, moved_on, relay.timeout, relay.most_bytes)
-
-    def take(self, exchange: Exchange, now: float) -> None:
-        self._relay.take(self, exchange, now)
-
-    def fail(self, problem: Problem) -> None:
-        self._relay.fail(self, problem)
-
-
 class _Relayed(Exchange):
     def on_data(self, data: bytes) -> bool:
-        assert self.pending.caller
         if self.received + len(data) > self._keep:
             self.problem = _too_large(self._keep)
-        elif not self.pending.caller.is_wanted:
+        elif not self.pending.subject.is_wanted:
             self.problem = Problem(Reason.TIMEOUT, "no page waits for it any more")
         return super().on_data(data)
 
 
 def decoded(capture: Capture, most: int) -> bytes | Problem:
-    body = bytearray()
+    """Return the body as the browser is to get it, or why it cannot."""
     try:
-        for piece in coding.pieces(capture.body, coding.as_sent(capture)):
-            body += piece
-            if len(body) > most:
-                return _too_large(most)
+        body = coding.start_of(capture, most + 1)
     except coding.CodingError as error:
         return Problem(Reason.UNREADABLE, str(error))
-    return bytes(body)
+    return _too_large(most) if len(body) > most else body
 
 
 def _too_large(most: int) -> Problem:
     return Problem(Reason.TOO_LARGE, f"over {show_size(most)}")
 
 
-class Relay:
-    def __init__(self, engine: Engine, refusals: Refusals, send: Callable[[Answer], None]) -> None:
-        self._supplies, self._refusals = engine.supplies, refusals
-        self._scheduler, self._troubles = engine.scheduler, engine.troubles
-        self._observer, self._recorder = engine.observer, engine.recorder
-        self._job = self._supplies.plan.job
+class Relay(Handler):
+    """Makes the browser's requests, from a cache if it can, and hands the answers back."""
+
+    def __init__(
+        self,
+        job: Job,
+        scheduler: Scheduler,
+        recorder: Recorder,
+        budget: Budget,
+        refusals: Refusals,
+        send: Callable[[Answer], None],
+    ) -> None:
+        self._job, self._scheduler, self._recorder = job, scheduler, recorder
+        self._budget, self._refusals = budget, refusals
         self._send = send
         self._cache = Cache()
         self._calls: dict[Key, Call] = {}
-        self.timeout = self._job.timeout
-        self.most_bytes = min(MOST_BYTES, self._job.max_bytes or MOST_BYTES)
+        self._most_bytes = min(MOST_BYTES, self._job.max_bytes or MOST_BYTES)
 
     def ask(self, visit: Visit, ask: Ask) -> None:
         url = urls.resolve(visit.capture.url, ask.url)
@@ -127,9 +87,8 @@ class Relay:
             return
         call = self._calls.get(key)
         if call is None:
-            call = self._calls[key] = Call(key, lines, self)
-            site = self._scheduler.site(urls.origin(url))
-            self._troubles.repeat(PendingRequest(url, site, caller=call), site, -inf)
+            call = self._calls[key] = Call(key, lines)
+            self._scheduler.add(PendingRequest(url, self, subject=call))
         call.waiting.append((visit, ask.id))
         visit.awaits.add(call)
 
@@ -145,34 +104,41 @@ class Relay:
         known = self._cache.get(Key(url))
         return known.capture if known and known.reply.status == 200 else None
 
-    def take(self, call: Call, exchange: Exchange, now: float) -> None:
-        pending, site, head = exchange.pending, exchange.site, exchange.head
-        if exchange.was_held_back:
-            self._repeat(call, pending, -inf)
-            return
-        self._observer.request(exchange.log(now))
-        self._supplies.budget.bytes += exchange.received
-        self._scheduler.wake(site, now)
-        if head and head.wants_password:
-            self._repeat(call, pending, -inf)
-            return
-        if head and head.status >= 300:
-            self._troubles.heed(exchange, head, now)
-        problem, capture = _trouble(exchange), exchange.remains()
-        if problem and problem.reason in _WORTH_A_RETRY and pending.tries < self._job.retries:
-            pending.tries += 1
-            self._repeat(call, pending, now + backoff(0.5, pending.tries))
-            return
+    def is_wanted(self, pending: PendingRequest) -> bool:
+        return bool(pending.subject.is_wanted)
+
+    def start(self, pending: PendingRequest) -> Exchange:
+        call: Call = pending.subject
+        call.is_queued, method, body = False, call.key.method, call.key.body or None
+        request = Request(pending.url, list(call.lines), method == "HEAD", method, body)
+        return _Relayed(pending, request, self._job.timeout, self._most_bytes)
+
+    def take(self, exchange: Exchange, now: float) -> None:
+        pending, call, capture = exchange.pending, exchange.pending.subject, exchange.remains()
+        self._budget.bytes += exchange.received
+        problem = exchange.problem or retries.failure_of(exchange)
+        if capture and capture.head.status >= 400 and retries.is_challenged(exchange):
+            problem = Problem(Reason.CHALLENGE, f"HTTP {capture.head.status}")
+        elif not problem:
+            self._scheduler.succeeded(exchange, now)
+        if problem:
+            self._scheduler.heed(exchange, now)
+            if problem.reason in _WORTH_A_RETRY and pending.tries < self._job.retries:
+                pending.tries, call.is_queued = pending.tries + 1, True
+                wait = retries.wait_before(pending.tries) if call.is_wanted else -inf
+                self._scheduler.add(pending, now + wait)
+                return
         if capture and not (problem and problem.reason is Reason.CHALLENGE):
             capture = self._record(call, capture)
-        if problem or capture is None:
-            self.fail(call, problem or Problem(Reason.NETWORK, "no answer"))
-            return
-        site.host.pacer.accepted(exchange.sent_at, now)
-        site.health.answered(now, None)
-        self._succeed(call, capture)
+        body = problem or (capture and decoded(capture, self._most_bytes))
+        if isinstance(body, Problem):
+            self.fail(pending, body)
+        else:
+            assert capture
+            self._succeed(call, capture, body or b"")
 
-    def fail(self, call: Call, problem: Problem) -> None:
+    def fail(self, pending: PendingRequest, problem: Problem) -> None:
+        call = pending.subject
         cause = problem.reason.phrase if problem.reason is Reason.PRIVATE else problem.describe()
         for visit, _ in call.waiting:
             if problem.reason is Reason.ROBOTS:
@@ -181,24 +147,22 @@ class Relay:
                 visit.blame(f"{shown(call.key.url)}: {cause}")
         self._end(call, None)
 
-    def _repeat(self, call: Call, pending: PendingRequest, when: float) -> None:
-        call.is_queued = True
-        self._troubles.repeat(pending, pending.owner, when if call.is_wanted else -inf)
-
     def _record(self, call: Call, capture: Capture) -> Capture:
         if wire := capture.head.wire:
             wire = wire._replace(request=rules.redacted(wire.request, call.lines))
-            original = self._supplies.original(urls.identity(capture.url))
+            original = self._recorder.original(urls.identity(capture.url))
             capture = capture._replace(head=capture.head._replace(wire=wire), original=original)
-        if self._recorder and call.key.method != "HEAD":
-            self._recorder.relayed(capture, call.waiting[0][0].task, is_code=call.is_code)
+        page = call.waiting[0][0].task
+        if (
+            self._recorder
+            and call.key.method != "HEAD"
+            and self._recorder.takes_asset(capture, page)
+        ):
+            self._recorder.record(capture, page, is_data=not call.is_code)
         return capture
 
-    def _succeed(self, call: Call, capture: Capture) -> None:
-        head, body = capture.head, decoded(capture, self.most_bytes)
-        if isinstance(body, Problem):
-            self.fail(call, body)
-            return
+    def _succeed(self, call: Call, capture: Capture, body: bytes) -> None:
+        head = capture.head
         reply = Reply(head.status, rules.shown_to_browser(head, self._job), body)
         if call.is_code or rules.may_be_shared(head):
             self._cache.put(call.key, Response(capture, reply))
@@ -219,15 +183,3 @@ class Relay:
         if reply and reply.status >= 400:
             self._refusals.note(visit, url, f"HTTP {reply.status}")
         self._send(Answer(visit.tab, request, reply))
-
-
-def _trouble(exchange: Exchange) -> Problem | None:
-    head = exchange.head
-    if head is None or exchange.problem:
-        return exchange.problem or Problem(Reason.NETWORK, "connection lost")
-    detail = f"HTTP {head.status}"
-    if head.status >= 400 and is_challenge(head, coding.peek(bytes(exchange.excerpt), head)):
-        return Problem(Reason.CHALLENGE, detail)
-    if head.status in REFUSALS:
-        return Problem(Reason.REFUSED, detail)
-    return Problem(Reason.HTTP_ERROR, detail) if head.status >= 500 or head.status == 408 else None

@@ -4,23 +4,25 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Callable
-from pathlib import Path
 from time import perf_counter
 
 from sitecomb import media
-from sitecomb.engine.parsing.parsers import Engine, Parsers
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.render import rules
 from sitecomb.engine.render.relay import MOST_BYTES, Relay, decoded
 from sitecomb.engine.render.rules import Refusals
 from sitecomb.engine.render.tabs import Visit
-from sitecomb.engine.schedule.queues import PendingRequest
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.engine.stats import RunStats
 from sitecomb.errors import CrawlError, UsageError
 from sitecomb.model import Capture, Outcome, Problem, Reason, Task, Verdict
 from sitecomb.net.browser.handle import VARIABLE, Browser, find_browser
 from sitecomb.net.browser.messages import Ask, Open, Opened, Order, Reply, Report, Started, Stop
 from sitecomb.read import coding
 from sitecomb.read.challenge import is_challenge
+from sitecomb.scope import Scope
 from sitecomb.units import show_duration
 
 _TABS = 4
@@ -33,14 +35,26 @@ _LONGEST_STEP = 1.0
 _MAY_RUN = re.compile(rb"[<:]script|\bon[a-z]+\s*=|shadowrootmode|\0", re.IGNORECASE)
 
 
-class RenderingParsers(Parsers):
-    """A page that cannot be rendered goes on as it was sent, and its outcome says so."""
+class Renderer(Parsers):
+    """Runs each page in a browser on its way to the parsers.
 
-    _relay: Relay
-    _refusals: Refusals
+    A page that cannot be rendered goes on as it was sent, and its outcome says so.
+    """
 
-    def __init__(self, plan: Plan, staging: Path, wake: Callable[[], None]) -> None:
-        self._plan, self._job = plan, plan.job
+    def __init__(
+        self,
+        plan: Plan,
+        parsers: Parsers,
+        scope: Scope,
+        scheduler: Scheduler,
+        recorder: Recorder,
+        stats: RunStats,
+        wake: Callable[[], None],
+    ) -> None:
+        self._plan, self._job, self._parsers = plan, plan.job, parsers
+        self._scheduler, self._wake = scheduler, wake
+        self._refusals = Refusals(plan, scope, stats.observer)
+        self._relay = Relay(plan.job, scheduler, recorder, stats.budget, self._refusals, self._send)
         self._program = find_browser()
         self._queue: deque[Visit] = deque()
         self._open: dict[int, Visit] = {}
@@ -49,23 +63,27 @@ class RenderingParsers(Parsers):
         self._stepped_at = perf_counter()
         self._is_left = self._is_broken = False
         self._browser = Browser(self._program, self._job.user_agent, wake)
-        super().__init__(plan, staging, wake)
-
-    def connect(self, engine: Engine) -> None:
         if error := self._browser.wait_for_start():
+            self.close()
             raise UsageError(f"--render cannot start {self._program}: {error} (see {VARIABLE})")
-        self._scheduler = engine.scheduler
-        self._scheduler.spare = self._spare
-        self._refusals = Refusals(engine)
-        self._relay = Relay(engine, self._refusals, self._send)
+
+    @property
+    def is_full(self) -> bool:
+        return self._parsers.is_full
+
+    def hand_over(self) -> None:
+        self._parsers.hand_over()
+
+    def cached(self, url: str) -> Capture | None:
+        return self._relay.code_at(url)
 
     def __len__(self) -> int:
         # In full, they could fill the crawl's backlog and so hold up their own requests.
-        return super().__len__() + bool(self._queue or self._open)
+        return len(self._parsers) + bool(self._queue or self._open)
 
     def submit(self, task: Task, capture: Capture) -> None:
         if capture.verdict or not self._is_page(task, capture):
-            super().submit(task, capture)
+            self._parsers.submit(task, capture)
         elif not self._is_left:
             self._queue.append(Visit(next(self._tabs), task, capture))
             self._hold_if_behind()
@@ -74,7 +92,7 @@ class RenderingParsers(Parsers):
     def collect(self) -> list[Outcome]:
         if not self._is_left:
             self._step()
-        outcomes = super().collect()
+        outcomes = self._parsers.collect()
         for outcome in outcomes:
             fault, lack = self._troubled.pop(outcome.task.id, (None, None))
             if lack and not fault and outcome.document and outcome.document.is_shell:
@@ -91,20 +109,12 @@ class RenderingParsers(Parsers):
 
     def close(self) -> None:
         self._browser.close()
-        super().close()
 
     def _is_page(self, task: Task, capture: Capture) -> bool:
         start = coding.peek(next(coding.pieces(capture.body, None), b""), capture.head)
-        kind = self._plan.identify(task, capture.head, start) or media.UNKNOWN
+        kind = self._plan.policy(task.url).identify(task, capture.head, start) or media.UNKNOWN
         # A bucket's listing and a sitemap count as pages too.
         return kind.extension in ("html", "xhtml")
-
-    def _spare(self, pending: PendingRequest) -> bool:
-        """Take an asset from what the browser was given, if it is there."""
-        capture = self._relay.code_at(pending.url)
-        if capture and pending.task:
-            self.submit(pending.task, capture)
-        return capture is not None
 
     def _send(self, order: Order) -> None:
         self._browser.send(order)
@@ -196,4 +206,4 @@ class RenderingParsers(Parsers):
         self._relay.forget(visit)
         if visit.fault or visit.lack:
             self._troubled[visit.task.id] = visit.fault, visit.lack
-        super().submit(visit.task, visit.capture._replace(rendered=html))
+        self._parsers.submit(visit.task, visit.capture._replace(rendered=html))

@@ -7,10 +7,12 @@ from sitecomb import limits, urls
 from sitecomb.config.cookies import enclosing
 from sitecomb.config.headers import Header
 from sitecomb.config.job import Job
-from sitecomb.engine.parsing.parsers import Engine
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.render.tabs import Visit
 from sitecomb.model import REDACTED, Head, Hop, Reason, Role
 from sitecomb.net.browser.messages import Ask, Fields
+from sitecomb.observer import Observer
+from sitecomb.scope import Scope
 
 _MOST_NOTES = 20
 # Cloudflare's own scripts report there, on the site's host.
@@ -37,16 +39,17 @@ _NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0")
 
 
 class Refusals:
-    def __init__(self, engine: Engine) -> None:
-        self._plan, self._job = engine.supplies.plan, engine.supplies.plan.job
-        self._scope, self._observer = engine.scope, engine.observer
+    """Decides which of the browser's requests are not made, and tells the user."""
+
+    def __init__(self, plan: Plan, scope: Scope, observer: Observer) -> None:
+        self._pages, self._job, self._scope, self._observer = plan.pages, plan.job, scope, observer
         self._noted: set[tuple[str, str]] = set()
 
     def refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
         page, logins = visit.capture.url, self._job.logins
         if self._job.external == "none" and self._scope.role(page, Hop.EMBED, url) is Role.OUTSIDE:
             self._say(url, "on another host, and --external is none")
-        elif reason := self._plan.refuses_request(url, Role.ASSET):
+        elif reason := self._pages.refuses_request(url, Role.ASSET):
             self._say(url, reason.phrase)
         elif not _is_read_only(ask):
             cause = f"a {ask.method[:20]}, which could change the site"

@@ -1,42 +1,15 @@
 """One page's time in the browser."""
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sitecomb.model import Capture, Task
 from sitecomb.net.browser.messages import Reply
-
-if TYPE_CHECKING:
-    from sitecomb.engine.render.relay import Call
 
 MOST_REQUESTS = 500
 _OWN_BYTES = 10_000_000
 CACHE_BYTES = 100_000_000
 _OVERHEAD = 4_000  # of an entry, so that the number of empty ones is bounded too
-
-
-class Visit:
-    def __init__(self, tab: int, task: Task, capture: Capture, *, is_suspect: bool = False) -> None:
-        self.tab = tab
-        self.task = task
-        self.capture = capture
-        self.is_suspect = is_suspect  # it was open when a browser was lost
-        self.is_loading = self.is_over = False
-        self.seconds = 0.0  # in its present stage, less what it waited for the pace
-        self.requests = 0
-        self.awaits: set[Call] = set()
-        # A page that polls is given its first answer again.
-        self.answers = Cache(_OWN_BYTES)
-        self.fault: str | None = None
-        # The first thing that it had to do without. That is a fault if it stays empty.
-        self.lack: str | None = None
-
-    @property
-    def is_greedy(self) -> bool:
-        return self.requests > MOST_REQUESTS
-
-    def blame(self, fault: str) -> None:
-        self.fault = self.fault or fault
 
 
 class Key(NamedTuple):
@@ -75,3 +48,46 @@ class Cache:
         self._room -= response.weight
         while self._room < 0:
             self._room += self._responses.popitem(last=False)[1].weight
+
+
+class Call:
+    """One request for the browser. Pages that want the same thing at once wait for one call."""
+
+    def __init__(self, key: Key, lines: tuple[bytes, ...]) -> None:
+        self.key, self.lines = key, lines
+        self.waiting: list[tuple[Visit, str]] = []
+        self.is_queued = True
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is for a script or a stylesheet, which is the same whoever asks."""
+        return not self.key.lines
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether a page still waits for it."""
+        return any(not visit.is_over for visit, _ in self.waiting)
+
+
+class Visit:
+    def __init__(self, tab: int, task: Task, capture: Capture, *, is_suspect: bool = False) -> None:
+        self.tab = tab
+        self.task = task
+        self.capture = capture
+        self.is_suspect = is_suspect  # it was open when a browser was lost
+        self.is_loading = self.is_over = False
+        self.seconds = 0.0  # in its present stage, less what it waited for the pace
+        self.requests = 0
+        self.awaits: set[Call] = set()
+        # A page that polls is given its first answer again.
+        self.answers = Cache(_OWN_BYTES)
+        self.fault: str | None = None
+        # The first thing that it had to do without. That is a fault if it stays empty.
+        self.lack: str | None = None
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.requests > MOST_REQUESTS
+
+    def blame(self, fault: str) -> None:
+        self.fault = self.fault or fault

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Which request goes next. Only `scheduler` changes the state of a host or an origin."""

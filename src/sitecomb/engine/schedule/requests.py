@@ -1,11 +1,15 @@
-"""One request and its answer, kept in step with the host's pacer."""
+"""A request that waits for its turn, the handler of its kind, and the exchange that carries it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
 from time import perf_counter
+from typing import Any
 
-from sitecomb import limits
-from sitecomb.engine.schedule.queues import OriginQueue, PendingRequest
-from sitecomb.model import Capture, Head, Problem, Reason
+from sitecomb import limits, urls
+from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
+from sitecomb.net.pacing import Pacer
 from sitecomb.net.request import Request
 from sitecomb.observer import RequestLog
 from sitecomb.units import show_duration
@@ -14,51 +18,104 @@ from sitecomb.units import show_duration
 SHORT_BODY = 32_000
 
 
+@dataclass(slots=True, eq=False)
+class PendingRequest:
+    """A request that is still to be made, with what has happened to it so far."""
+
+    url: str
+    handler: "Handler"
+    task: Task | None = None  # if it is for a URL of the frontier
+    subject: Any = None  # what else its handler needs to know
+    owner: str = ""  # the origin that it began on; a redirect can take it to another's queue
+    is_admitted: bool = False  # by robots.txt, at its present URL
+    need: Need = Need.BODY
+    tries: int = 0
+    restarts: int = 0
+    redirects: int = 0
+    first_failed: float = inf
+    is_started: bool = False
+    is_redirected: bool = False  # sent on by a redirect without becoming a task of its own
+    outlived_outage: bool = False
+    remains: Capture | None = None  # of a failed try, should it prove the last
+    outcome: Outcome | None = None  # a redirect that is not to be followed yet
+
+    def __post_init__(self) -> None:
+        self.owner = self.owner or urls.origin(self.url)
+
+
+class Handler(ABC):
+    """Makes one kind of request, and says what its answer means."""
+
+    # Whether it goes before all else on its origin, and without asking robots.txt.
+    is_urgent = False
+    counts_as_page = False  # against --max-pages
+
+    def is_wanted(self, pending: PendingRequest) -> bool:
+        """Whether anything still waits for the answer."""
+        return True
+
+    def needs_request(self, pending: PendingRequest) -> bool:
+        """Whether it must go to the network. If not, `settle_unsent` is called in its place."""
+        return True
+
+    def settle_unsent(self, pending: PendingRequest) -> None:
+        """End a request that needs no network."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def start(self, pending: PendingRequest) -> "Exchange":
+        """Return the exchange that sends it."""
+
+    @abstractmethod
+    def take(self, exchange: "Exchange", now: float) -> None:
+        """Act on an exchange that has ended."""
+
+    @abstractmethod
+    def fail(self, pending: PendingRequest, problem: Problem) -> None:
+        """End a request that will not be made, or not be made again."""
+
+
 class Exchange:
-    """Keeps the start of the body. That is all there is to a robots.txt or a canary."""
+    """One request and its answer, in step with the host's pacer. It keeps the body's start."""
 
     def __init__(
-        self,
-        pending: PendingRequest,
-        site: OriginQueue,
-        request: Request,
-        moved_on: Callable[["Exchange"], None],
-        timeout: float,
-        keep: int = SHORT_BODY,
+        self, pending: PendingRequest, request: Request, timeout: float, keep: int = SHORT_BODY
     ) -> None:
-        self.pending = pending
-        self.site = site
-        self.request = request
+        self.pending, self.request = pending, request
         self.started_at = perf_counter()
         self.head: Head | None = None
         self.problem: Problem | None = None
         self.excerpt = bytearray()
         self.received = 0
-        self.has_ended = False
-        self.must_restart = False
-        self.was_held_back = False
+        self.has_ended = self.must_restart = self.was_held_back = False
         self._keep = keep
         self._patience = limits.PAGE_TIMEOUTS * timeout
-        self._moved_on = moved_on
-        self._pacer = site.host.pacer
-        self._ticket = self._pacer.start()
+
+    def begin(
+        self,
+        origin: str,
+        pacer: Pacer,
+        is_permitted: Callable[[float], bool],
+        moved_on: Callable[["Exchange"], None],
+    ) -> None:
+        """Take a place at the pacer. The scheduler calls this, and hears of each step."""
+        self.origin, self.pacer = origin, pacer
+        self._is_permitted, self._moved_on = is_permitted, moved_on
+        self._ticket = pacer.start()
 
     @property
     def sent_at(self) -> float:
+        """When the request went out, or began if it has not."""
         return self._ticket.sent_at or self.started_at
 
     def log(self, now: float) -> RequestLog:
-        return RequestLog(
-            self.request.verb,
-            self.request.url,
-            self.head.status if self.head else None,
-            self.problem.detail if self.problem else "",
-            self.received,
-            now - self.started_at,
-        )
+        """Describe it for --verbose."""
+        status, error = self.head and self.head.status, self.problem.detail if self.problem else ""
+        request, seconds = self.request, now - self.started_at
+        return RequestLog(request.verb, request.url, status, error, self.received, seconds)
 
     def remains(self) -> Capture | None:
-        """As much of the response as arrived."""
+        """Return as much of the response as arrived."""
         if self.head is None:
             return None
         body = bytes(self.excerpt)
@@ -66,12 +123,19 @@ class Exchange:
         cut = truncation(self.problem) if self.problem else "length" if is_over else None
         return Capture(self.request.url, self.head, body, len(body), truncated=cut)
 
+    def checkpoint(self) -> None:
+        """Put what has arrived where a later run can go on from it, if one could."""
+
+    def abandon(self) -> None:
+        """Let go of the body."""
+
     def on_send(self, now: float) -> bool:
-        if self._ticket.sent_at is not None and self._pacer.is_paced:
+        """Ask the pacer once more, now that the connection is ready. False stops the transfer."""
+        if self._ticket.sent_at is not None and self.pacer.is_paced:
             # libcurl is repeating a request whose connection died. It must wait its turn.
             self.must_restart = True
             return False
-        if self.site.host.permit.until <= now or not self._pacer.send(self._ticket, now):
+        if not (self._is_permitted(now) and self.pacer.send(self._ticket, now)):
             # While this one was connecting, the host refused another, or passed to someone else.
             self.was_held_back = True
             return False
@@ -79,12 +143,14 @@ class Exchange:
         return True
 
     def on_head(self, head: Head, now: float) -> bool:
+        """Take the status and headers. False stops the transfer."""
         self.head = head
-        self._pacer.answered(self._ticket, now)
+        self.pacer.answered(self._ticket, now)
         self._moved_on(self)
         return True
 
     def on_data(self, data: bytes) -> bool:
+        """Take a piece of the body. False stops the transfer."""
         self.received += len(data)
         self.excerpt += data
         if perf_counter() - self.sent_at > self._patience:
@@ -93,11 +159,13 @@ class Exchange:
         return len(self.excerpt) <= self._keep and not self.problem
 
     def on_end(self, problem: Problem | None, now: float) -> None:
+        """Take the end of the transfer, and what broke it if anything did."""
         self.problem = self.problem or problem
         self.has_ended = True
-        self._pacer.ended(self._ticket, now)
+        self.pacer.ended(self._ticket, now)
         self._moved_on(self)
 
 
 def truncation(problem: Problem) -> str:
+    """Say why a body is not whole, in the words of WARC-Truncated."""
     return {Reason.TIMEOUT: "time", Reason.NETWORK: "disconnect"}.get(problem.reason, "length")

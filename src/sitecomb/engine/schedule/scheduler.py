@@ -1,87 +1,84 @@
-"""Which request goes next. A host that must wait holds no slot, so the others run at full pace.
+"""Decides which request goes next. A host that must wait holds no slot, so others run at full pace.
 
-Each site with work is either due at some time, or blocked on a request in flight to its host.
-What an answer means is for `engine.fetch.pages` to say.
+Each origin with work is either due at some time, or blocked on a request in flight to its host.
+Handlers say what an answer means, and tell the scheduler through its public methods.
 """
 
 import heapq
 import itertools
+from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
 from math import inf
 from time import perf_counter
-from typing import Protocol
 
-from sitecomb import limits, media, urls
-from sitecomb.engine.fetch.download import Download, Supplies
-from sitecomb.engine.policy.plan import NO_REQUEST
+from sitecomb import limits, urls
+from sitecomb.config.job import Job
+from sitecomb.engine.policy.plan import NO_REQUEST, kind_of
 from sitecomb.engine.policy.scope import Boundary
-from sitecomb.engine.policy.session_ids import is_probe
-from sitecomb.engine.schedule.queues import NO_PERMIT, Host, OriginQueue, PendingRequest, Permit
-from sitecomb.engine.schedule.requests import Exchange
-from sitecomb.model import OUTAGES, Capture, Document, Facts, Need, Outcome, Problem, Reason
+from sitecomb.engine.schedule import retries
+from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.queues import Host, OriginQueue, Permit
+from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
+from sitecomb.model import OUTAGES, Problem, Reason, Task
 from sitecomb.net.fetcher import Fetcher, most_transfers
 from sitecomb.net.health import Health
 from sitecomb.net.paces import Pacers
-from sitecomb.net.request import Request
+from sitecomb.net.pacing import ASKED
+from sitecomb.net.robots import LIFETIME, Robots
+from sitecomb.observer import Observer
 from sitecomb.store.state import Restraint, State
 from sitecomb.units import show_duration
 
-# Tasks held in memory over all sites; the rest wait in the frontier.
-_READ_AHEAD = 20_000
-# A site that was given up gets a new chance if links to it turn up this much later.
+ROBOTS, CANARY = "robots.txt", "canary"  # the kinds of request that the scheduler itself makes
+_READ_AHEAD = 20_000  # tasks held in memory over all origins; the rest wait in the frontier
+# An origin that was given up gets a new chance if links to it turn up this much later.
 _FORGIVEN_AFTER = 600.0
 _OUTAGES_NOTED = 200
 # Tasks that need no request can keep `dispatch` busy, and the loop must see a stop in time.
 _LONGEST_DISPATCH = 0.1
-
-
-class Downstream(Protocol):
-    @property
-    def has_room(self) -> bool: ...
-    def deliver(self, outcome: Outcome) -> None: ...
-    def deliver_with(self, outcome: Outcome, remains: Capture) -> None: ...
+_PAUSE_WORTH_A_NOTE = 10.0
+# One absurd Retry-After must not shut a host out of every later run.
+_LONGEST_HOLD = 24 * 3_600.0
 
 
 class Scheduler:
+    """Keeps a queue for each origin and a pacer for each host, and starts each request in time."""
+
     def __init__(
         self,
-        supplies: Supplies,
+        job: Job,
         state: State,
         fetcher: Fetcher,
-        downstream: Downstream,
         boundary: Boundary,
+        budget: Budget,
+        observer: Observer,
         *,
-        resumed: bool,
+        was_just_used: bool,
     ) -> None:
-        self._supplies = supplies
-        self._plan, self._budget = supplies.plan, supplies.budget
-        self._job = supplies.plan.job
-        self._concurrency = min(self._job.concurrency, most_transfers())
-        self._frontier = state.frontier
-        self._fetcher = fetcher
-        self.boundary = boundary
-        self._downstream = downstream
-        self._started_at = perf_counter()
-        self._resumed = resumed
-        self._state = state
-        self._pacers = Pacers(self._job)
-        self._sites: dict[str, OriginQueue] = {}
+        self._job, self._state, self._fetcher = job, state, fetcher
+        self._boundary, self._budget, self._observer = boundary, budget, observer
+        self._concurrency = min(job.concurrency, most_transfers())
+        self._last_used = perf_counter() if was_just_used else -inf
+        self._pacers = Pacers(job)
+        self._origins: dict[str, OriginQueue] = {}
         self._due: dict[OriginQueue, float] = {}
         self._agenda: list[tuple[float, int, OriginQueue]] = []
         self._order = itertools.count()
         self._ended: list[Exchange] = []
+        self._is_held = False
+        self.retry_policy = retries.RetryPolicy(job.retries)
+        # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
+        self.handlers: dict[str, Handler] = {}
+        self.on_new_origin: Callable[[str], None] = lambda _origin: None
         self.hosts: dict[str, Host] = {}
         self.active: dict[Exchange, None] = {}
-        # Hosts that have a request ready, and wait for a permit.
-        self.unpermitted: set[str] = set()
-        self._is_held = False
-        self.on_new_site: Callable[[OriginQueue], None] = lambda _site: None
-        # Answers a task without a request, if it can.
-        self.spare: Callable[[PendingRequest], bool] | None = None
+        self.unpermitted: set[str] = set()  # hosts that have a request ready, and no permit
+
+    # For the loop.
 
     @property
     def is_idle(self) -> bool:
+        """Whether no request is under way or due."""
         return not self._due and not self.active
 
     @property
@@ -89,269 +86,356 @@ class Scheduler:
         """Whether it has room for requests, and none to make."""
         return not self._due and len(self.active) < self._concurrency
 
-    def leave_hosts(self) -> None:
-        """Give up this crawl's share of each host's pace, once it has ended."""
-        self._pacers.close(perf_counter())
-
-    def has_requests(self, host: Host) -> bool:
-        return bool(host.blocked) or any(site in self._due for site in host.sites)
-
-    def permit(self, host: Host, permit: Permit) -> None:
-        host.permit = permit
-        self.unpermitted.discard(host.name)
-        self._unblock(host)
-
-    def set_aside(self, host: Host, is_set_aside: bool) -> None:
-        host.is_set_aside = is_set_aside
-        for site in host.sites:
-            self.wake(site)
-
     def announce(self, origin: str, rank: int, count: int) -> None:
-        """The frontier has more tasks for this origin."""
-        site = self.site(origin)
-        if site.given_up and perf_counter() - site.given_up_at > _FORGIVEN_AFTER:
-            site.given_up, site.health = None, Health(self._job.retries)
-        site.announce(rank, count)
-        site.host.queued += count if rank != NO_REQUEST else 0
-        self.wake(site)
+        """Note that the frontier has more tasks for this origin."""
+        queue = self._origin(origin)
+        if queue.given_up and perf_counter() - queue.given_up_at > _FORGIVEN_AFTER:
+            queue.given_up, queue.health = None, Health(self._job.retries)
+        queue.announce(rank, count)
+        queue.host.queued += count if rank != NO_REQUEST else 0
+        self._wake(queue)
 
-    def site(self, origin: str) -> OriginQueue:
-        if origin not in self._sites:
-            host = self._host(urls.host(origin + "/"))
-            self._sites[origin] = OriginQueue(origin, host, Health(self._job.retries))
-            self.on_new_site(self._sites[origin])
-        return self._sites[origin]
-
-    def wake(self, site: OriginQueue, when: float = -inf) -> None:
-        if when < self._due.get(site, inf):
-            self._due[site] = when
-            heapq.heappush(self._agenda, (when, next(self._order), site))
-
-    def hold(self, is_held: bool) -> None:
-        """Start on no further task while a later stage is behind, or go on again."""
-        for site in self._sites.values() if self._is_held and not is_held else ():
-            self.wake(site)
-        self._is_held = is_held
-
-    def dispatch(self) -> float:
-        """Start all that may start. Returns when to be called again, if nothing else happens."""
+    def dispatch(self, has_room: Callable[[], bool]) -> float:
+        """Start all that may start, and return when to be called again if nothing else happens."""
         began = self._pacers.heartbeat.at = perf_counter()
-        while self._agenda and self._has_room():
-            when, _, site = self._agenda[0]
-            if self._due.get(site) != when:
+        while self._agenda and len(self.active) < self._concurrency and has_room():
+            when, _, queue = self._agenda[0]
+            if self._due.get(queue) != when:
                 heapq.heappop(self._agenda)
                 continue
             now = perf_counter()
             if when > now or now - began > _LONGEST_DISPATCH:
                 return max(when, now)
             heapq.heappop(self._agenda)
-            del self._due[site]
-            self._serve(site, now)
+            del self._due[queue]
+            self._serve(queue, now)
         return inf
 
-    def ended(self) -> list[Exchange]:
+    def hand_out_answers(self, count: Callable[[Exchange, str], None]) -> bool:
+        """Give each exchange that has ended to its handler, and say whether there was any."""
         ended, self._ended = self._ended, []
-        return ended
+        for exchange in ended:
+            pending, queue, now = exchange.pending, self._origins[exchange.origin], perf_counter()
+            if not exchange.was_held_back:
+                count(exchange, queue.host.name)
+                self._observer.request(exchange.log(now))
+                self._wake(queue, now)
+            if exchange.was_held_back or (exchange.head and exchange.head.wants_password):
+                self.add(pending)
+            else:
+                pending.handler.take(exchange, now)
+        return bool(ended)
 
-    def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
-        self.close(pending, outcome.reason)
-        if pending.remains:
-            self._downstream.deliver_with(outcome, pending.remains)
+    def close(self) -> None:
+        """Give up this crawl's share of each host's pace."""
+        self._pacers.close(perf_counter())
+
+    # For the handlers.
+
+    def add(self, pending: PendingRequest, when: float = -inf, origin: str | None = None) -> None:
+        """Queue a request, or queue it again, on its URL's origin unless another is given."""
+        queue = self._origin(origin or urls.origin(pending.url))
+        queue.add(pending, when)
+        self._wake(queue)
+
+    def send_on(self, pending: PendingRequest, target: str, when: float = -inf) -> None:
+        """Follow a redirect with the same request, on the target's origin."""
+        if pending.task and not pending.is_redirected:
+            self._origins[pending.owner].redirected += 1
+        pending.url, pending.is_admitted, pending.is_redirected = target, False, True
+        pending.redirects += 1
+        self.add(pending, when)
+
+    def succeeded(self, exchange: Exchange, now: float) -> None:
+        """Note that the origin has given a proper answer, if only a 404."""
+        pending, head = exchange.pending, exchange.head
+        assert head
+        exchange.pacer.accepted(exchange.sent_at, now)
+        canary = pending.url if pending.task and head.status < 300 else None
+        self._origins[exchange.origin].health.answered(now, canary)
+        self.heed(exchange, now)
+
+    def heed(self, exchange: Exchange, now: float) -> None:
+        """Pause the host if the answer asks for that, and make later runs pause too."""
+        host, pacer = self._origins[exchange.origin].host, exchange.pacer
+        was_paused = pacer.paused_until > now
+        if exchange.head and retries.slow_down(pacer, exchange.sent_at, exchange.head, now):
+            pause = pacer.paused_until - now
+            self._state.hold(host.name, min(pause, _LONGEST_HOLD))
+            if not was_paused and _PAUSE_WORTH_A_NOTE <= pause <= limits.LONGEST_RETRY_AFTER:
+                self._observer.note(f"{host.name}: {pacer.explain(now)}")
+
+    def failed(self, exchange: Exchange, problem: Problem, now: float) -> bool:
+        """Count a failed try. False if the request is already queued again, with no try lost."""
+        pending, queue = exchange.pending, self._origins[exchange.origin]
+        if problem.reason in retries.FINAL:
+            self.give_up(queue.name, problem)
+        may_restart = exchange.must_restart and pending.restarts < retries.FREE_RESTARTS
+        if may_restart or queue.given_up:
+            pending.restarts += may_restart
+            self.add(pending)
+            return False
+        if exchange.head and exchange.head.status >= 400:
+            self.heed(exchange, now)
+        queue.health.failed(exchange.sent_at, now, pause=problem.reason is not Reason.REFUSED)
+        pending.tries += 1
+        pending.first_failed = min(pending.first_failed, now)
+        return True
+
+    def retry(self, exchange: Exchange, problem: Problem, now: float) -> None:
+        """Count a task's failed try. Then try it again, park it behind a canary, or fail it."""
+        if not self.failed(exchange, problem, now):
+            return
+        pending, queue = exchange.pending, self._origins[exchange.origin]
+        if queue.health.canary is None and pending.tries == 1:
+            # An earlier run of this pass may know of one.
+            queue.health.canary = self._state.frontier.a_result_on(queue.name)
+        retry = self.retry_policy.after(pending, problem, queue.name, queue.health, now)
+        if retry.canary and queue.parked is None:
+            queue.parked = []
+            self.add(PendingRequest(retry.canary, self.handlers[CANARY]))
+        if retry.at is not None:
+            queue.add(pending, retry.at)
+        elif queue.parked is not None:
+            queue.parked.append((pending, problem))
         else:
-            self._downstream.deliver(outcome)
+            pending.handler.fail(pending, problem)
+        if retry.is_hopeless:
+            self.give_up(queue.name, Problem(Reason.HOST_DOWN, problem.detail))
 
-    def close(self, pending: PendingRequest, reason: Reason | None = None) -> None:
-        """A task's errand needs no further request."""
+    def canary_ended(self, canary: PendingRequest, problem: Problem | None, now: float) -> None:
+        """Wait on for a failing origin, or give it up. If it was up all along, fail the parked."""
+        queue = self._origins[canary.owner]
+        if problem is None:
+            parked, queue.parked = queue.parked or [], None
+            for pending, cause in parked:
+                if canary.tries and not pending.outlived_outage:
+                    pending.tries, pending.outlived_outage = 0, True
+                    queue.add(pending, -inf)
+                else:
+                    pending.handler.fail(pending, cause)
+        elif queue.health.is_out_of_patience(now, refused=problem.reason is Reason.REFUSED):
+            self.give_up(queue.name, Problem(Reason.HOST_DOWN, problem.detail))
+        else:
+            if canary.tries == 1:
+                self._observer.note(f"{queue.name} is failing ({problem.detail}); waiting for it")
+            self.add(canary)
+
+    def finish(self, pending: PendingRequest, *, is_redirect: bool = False) -> None:
+        """Note that a task needs no further request."""
+        if not pending.is_started:
+            self._dequeued(pending)
         if pending.is_redirected:
-            pending.owner.redirected -= 1
-            self.wake(pending.owner)
-        if reason is Reason.REDIRECT and pending.is_counted and self._is_budgeted(pending):
+            self._origins[pending.owner].redirected -= 1
+            self._wake(self._origins[pending.owner])
+        if is_redirect and pending.is_started and pending.handler.counts_as_page:
             # Only the page at the end of a redirect counts against --max-pages.
             was_spent = self._budget.spent
             self._budget.pages -= 1
-            for site in self._sites.values() if was_spent else ():
-                self.wake(site)
+            for queue in self._origins.values() if was_spent else ():
+                self._wake(queue)
 
-    def give_up(self, site: OriginQueue, problem: Problem) -> None:
-        """Every URL still waiting for this site fails without a request."""
-        site.given_up, site.given_up_at = problem, perf_counter()
-        site.awaits_robots = False
-        if problem.reason in OUTAGES:
-            down = self._state.get("down") or []
-            self._state.set("down", [*down[-_OUTAGES_NOTED:], site.origin])
-        for pending, _ in site.parked or ():
-            site.try_again(pending, -inf)
-        site.parked = None
-        self.wake(site)
-
-    def obey_crawl_delay(self, site: OriginQueue, delay: float) -> None:
+    def obey(self, origin: str, robots: Robots, elsewhere: str | None, now: float) -> None:
+        """Take an origin's robots.txt. `elsewhere` is a host that has it and may not be asked."""
+        queue, delay = self._origins[origin], robots.crawl_delay
+        queue.robots, queue.robots_elsewhere = robots, elsewhere
+        queue.robots_expire, queue.awaits_robots = now + LIFETIME, False
         if delay > limits.LONGEST_RETRY_AFTER:
             detail = f"robots.txt asks for {show_duration(delay)} between requests"
-            self.give_up(site, Problem(Reason.HOST_DOWN, detail + "; see --ignore-robots"))
-            # Should the site get a new chance, it starts with this same question.
-            site.robots_expire = -inf
-        elif site.host.pacer.obey(delay):
+            self.give_up(origin, Problem(Reason.HOST_DOWN, detail + "; see --ignore-robots"))
+            # Should the origin get a new chance, it starts with this same question.
+            queue.robots_expire = -inf
+        elif queue.host.pacer.obey(delay):
             # The next run, or the next worker, must wait before it asks for robots.txt.
-            self._state.note_crawl_delay(site.host.name, delay)
+            self._state.note_crawl_delay(queue.host.name, delay)
+        self._wake(queue)
 
-    def _has_room(self) -> bool:
-        return len(self.active) < self._concurrency and self._downstream.has_room
+    def do_without_robots(self, origin: str, problem: Problem, now: float) -> None:
+        """Keep the last copy of an unreachable robots.txt for an hour, or give its origin up."""
+        queue = self._origins[origin]
+        if queue.robots:
+            queue.robots_expire, queue.awaits_robots = now + 3_600, False
+            self._wake(queue)
+        elif queue.awaits_robots:
+            self.give_up(origin, problem)
 
-    def _host(self, name: str) -> Host:
-        if name not in self.hosts:
-            host = self.hosts[name] = Host(name, self._pacers.open(name, perf_counter()))
-            if self._state.is_shared:
-                host.permit = NO_PERMIT
-            else:
-                past = self._state.restraints([name]).get(name, Restraint())
-                host.heed(past, self._job, self._started_at if self._resumed else -inf)
-        return self.hosts[name]
+    def give_up(self, origin: str, problem: Problem) -> None:
+        """Fail every request that still waits for this origin, without sending it."""
+        queue = self._origins[origin]
+        queue.given_up, queue.given_up_at, queue.awaits_robots = problem, perf_counter(), False
+        if problem.reason in OUTAGES:
+            self._state.set("down", [*(self._state.get("down") or [])[-_OUTAGES_NOTED:], origin])
+        for pending, _ in queue.parked or ():
+            queue.add(pending, -inf)
+        queue.parked = None
+        self._wake(queue)
 
-    def _serve(self, site: OriginQueue, now: float) -> None:
-        """Take one step for a site, and put it back on the agenda if there is more to do."""
-        asked = site.host.pacer.paused_until - now
-        if asked > limits.LONGEST_RETRY_AFTER and not site.given_up:
+    def hold(self, is_held: bool, origin: str | None = None) -> None:
+        """Start on no further task, of one origin or of any, or go on again."""
+        if origin:
+            self._origins[origin].is_held = is_held
+            self._wake(self._origins[origin])
+        elif self._is_held != is_held:
+            self._is_held = is_held
+            for queue in () if is_held else self._origins.values():
+                self._wake(queue)
+
+    # For the workers of a shared crawl.
+
+    def has_requests(self, name: str) -> bool:
+        """Whether any request for this host is due or blocked."""
+        host = self.hosts[name]
+        return bool(host.blocked) or any(queue in self._due for queue in host.origins)
+
+    def permit(self, name: str, permit: Permit | None) -> None:
+        """Let requests go to the host while the permit lasts, or with None stop them."""
+        self.hosts[name].permit = permit
+        if permit:
+            self.unpermitted.discard(name)
+            self._unblock(self.hosts[name])
+
+    def restrain(self, name: str, past: Restraint, last_used: float) -> None:
+        """Pause a host to which another run or worker may have sent as late as `last_used`."""
+        pacer, delay = self.hosts[name].pacer, 0.0 if self._job.ignore_robots else past.crawl_delay
+        pacer.pause(last_used, max(pacer.memory, delay), "resuming in")
+        if past.held_for > 0:
+            pacer.pause(perf_counter(), past.held_for, ASKED)
+
+    def set_aside(self, name: str, is_set_aside: bool) -> None:
+        """Start on no further task of the host, or go on again."""
+        self.hosts[name].is_set_aside = is_set_aside
+        for queue in self.hosts[name].origins:
+            self._wake(queue)
+
+    def committed(self, task: Task) -> None:
+        """Note that a task has been committed."""
+        self._origins[urls.origin(task.url)].uncommitted -= 1
+
+    def drop(self, name: str) -> Counter[tuple[str, int]]:
+        """Leave a host's tasks to another worker, and return how many each queue has."""
+        host, queued = self.hosts[name], Counter[tuple[str, int]]()
+        for queue in host.origins:
+            queued.update({(queue.name, rank): n for rank, n in queue.drop_lanes().items()})
+        host.queued = 0
+        self.set_aside(name, False)
+        return queued
+
+    def _origin(self, origin: str) -> OriginQueue:
+        if origin not in self._origins:
+            name = urls.host(origin + "/")
+            if name not in self.hosts:
+                is_shared = self._state.is_shared
+                self.hosts[name] = Host(name, self._pacers.open(name, perf_counter()), is_shared)
+                if not is_shared:
+                    past = self._state.restraints([name]).get(name, Restraint())
+                    self.restrain(name, past, self._last_used)
+            self._origins[origin] = OriginQueue(origin, self.hosts[name], Health(self._job.retries))
+            self.on_new_origin(origin)
+        return self._origins[origin]
+
+    def _wake(self, queue: OriginQueue, when: float = -inf) -> None:
+        if when < self._due.get(queue, inf):
+            self._due[queue] = when
+            heapq.heappush(self._agenda, (when, next(self._order), queue))
+
+    def _serve(self, queue: OriginQueue, now: float) -> None:
+        """Take one step for an origin, and put it back on the agenda if there is more to do."""
+        host = queue.host
+        asked = host.pacer.paused_until - now
+        if asked > limits.LONGEST_RETRY_AFTER and not queue.given_up:
             detail = f"the server asked to be left alone for {show_duration(asked)}"
-            self.give_up(site, Problem(Reason.HOST_DOWN, detail))
-        pending, take = self._next(site, now)
+            self.give_up(queue.name, Problem(Reason.HOST_DOWN, detail))
+        pending, take = self._next(queue, now)
         if pending is None:
             return
-        if pending.caller and not pending.caller.is_wanted:
-            take()
-            self.wake(site, now)
+        if not self._is_to_be_sent(queue, pending, take, now):
+            self._wake(queue, now)
             return
-        is_unjudged = (pending.task or pending.caller) and pending.need is None
-        if is_unjudged and not self._clear(site, pending, take, now):
-            if pending.need is Need.NOTHING:
-                self._clear_the_rest(site, now)
-            self.wake(site, now)
-            return
-        if site.given_up:
-            take()
-            self._fail(pending, site.given_up)
-            self.wake(site, now)
-            return
-        if pending.outcome:
-            take()
-            self.settle(pending, pending.outcome)
-            self.wake(site, now)
-            return
-        opens = max(site.host.pacer.take_turn(now), site.health.paused_until)
-        if site.host.permit.until <= now:
-            self.unpermitted.add(site.host.name)
+        opens = max(host.pacer.take_turn(now), queue.health.paused_until)
+        if not host.is_permitted(now):
+            self.unpermitted.add(host.name)
             opens = inf
         if opens == inf:
-            if site not in site.host.blocked:
-                site.host.blocked.append(site)
+            if queue not in host.blocked:
+                host.blocked.append(queue)
             return
         if opens <= now:
             take()
-            self._start(site, pending)
-        self.wake(site, max(opens, now))
+            self._start(queue, pending)
+        self._wake(queue, max(opens, now))
 
     def _next(
-        self, site: OriginQueue, now: float
+        self, queue: OriginQueue, now: float
     ) -> tuple[PendingRequest | None, Callable[[], object]]:
-        """The site's best errand, and how to take it off its queue."""
-        if site.checks:
-            return site.checks[0], site.checks.popleft
-        if site.awaits_robots or site.parked is not None:
+        """Return the origin's best request, and how to take it off its queue."""
+        if queue.urgent:
+            return queue.urgent[0], queue.urgent.popleft
+        if queue.awaits_robots or queue.parked is not None:
             return None, tuple
-        retry_is_due = site.next_try <= now or (site.given_up and site.next_try < inf)
-        # While a site is failing, another URL tells more than the same one again.
-        if retry_is_due and not site.health.failures:
-            return site.retry, site.pop_retry
-        # Errands abroad hold their site's connections, or signed links would expire in a queue.
-        held = self._is_held or self._budget.spent or site.redirected >= self._job.connections
-        held = held or site.awaits_cookies
-        read_ahead = max(8, min(256, _READ_AHEAD // len(self._sites)))
-        if queue := site.fresh(self._frontier, read_ahead, NO_REQUEST if held else inf):
-            return queue[0], queue.popleft
+        retry_is_due = queue.next_try <= now or (queue.given_up and queue.next_try < inf)
+        # While an origin is failing, another URL tells more than the same one again.
+        if retry_is_due and not queue.health.failures:
+            return queue.retry, queue.pop_retry
+        # Redirected tasks hold their origin's connections, or signed links would expire in a queue.
+        is_full = queue.redirected >= self._job.connections
+        is_held = self._is_held or queue.is_held or is_full or self._budget.spent
+        read_ahead = max(8, min(256, _READ_AHEAD // len(self._origins)))
+        ranks = NO_REQUEST if is_held else inf
+        if lane := queue.fresh(self._state.frontier, read_ahead, ranks, self._request_for):
+            return lane[0], lane.popleft
         if retry_is_due:
-            return site.retry, site.pop_retry
-        self.wake(site, site.next_try)
+            return queue.retry, queue.pop_retry
+        self._wake(queue, queue.next_try)
         return None, tuple
 
-    def _clear(
-        self, site: OriginQueue, pending: PendingRequest, take: Callable[[], object], now: float
+    def _request_for(self, task: Task, origin: str) -> PendingRequest:
+        handler = self.handlers.get(kind_of(task.url)) or self.handlers[""]
+        return PendingRequest(task.spelling, handler, task, None, origin)
+
+    def _is_to_be_sent(
+        self, queue: OriginQueue, pending: PendingRequest, take: Callable[[], object], now: float
     ) -> bool:
-        """Whether a task goes on to a request. If not, it is settled or waits for robots.txt."""
-        if site.robots_elsewhere and self.boundary.allows(site.robots_elsewhere):
-            # A seed has redirected there since.
-            site.robots_elsewhere, site.robots_expire = None, -inf
-        if refusal := self.boundary.refusal(pending.task, pending.url, site.robots_elsewhere):
+        """Whether it goes to the network. If not, it has been ended or waits for robots.txt."""
+        handler, problem = pending.handler, None
+        if not handler.is_wanted(pending):
             take()
-            self._fail(pending, refusal)
             return False
-        if not self._job.ignore_robots:
-            if site.robots_expire < now and not site.given_up:
-                site.awaits_robots = True
-                site.checks.append(PendingRequest(site.origin + "/robots.txt", site))
+        if not (pending.is_admitted or handler.is_urgent):
+            if queue.robots_elsewhere and self._boundary.allows(queue.robots_elsewhere):
+                # A seed has redirected there since.
+                queue.robots_elsewhere, queue.robots_expire = None, -inf
+            problem = self._boundary.refusal(pending.task, pending.url, queue.robots_elsewhere)
+            has_rules = self._job.ignore_robots or queue.robots_expire >= now
+            if not (problem or has_rules or queue.given_up):
+                queue.awaits_robots = True
+                self.add(PendingRequest(queue.name + "/robots.txt", self.handlers[ROBOTS]))
                 return False
-            if site.robots is None:
-                return True
-            if not site.robots.allows(pending.url):
+            if not problem and queue.robots and not queue.robots.allows(pending.url):
+                problem = Problem(Reason.ROBOTS)
+            pending.is_admitted = not problem and bool(queue.robots or self._job.ignore_robots)
+            if pending.is_admitted and not handler.needs_request(pending):
                 take()
-                self._fail(pending, Problem(Reason.ROBOTS))
+                handler.settle_unsent(pending)
                 return False
-        if not pending.task:
-            return True
-        pending.need = self._plan.need(pending.task)
-        if (
-            self.spare
-            and pending.need is Need.BODY
-            and not pending.is_counted
-            and self.spare(pending)
-        ):
+        if problem := problem or queue.given_up:
             take()
-            self._count(pending)
-            return False
-        if pending.need is Need.NOTHING:
+            handler.fail(pending, problem)
+        elif pending.outcome:
             take()
-            document = _unfetched(media.by_name(urls.name(pending.task.url)))
-            self.settle(pending, self._plan.conclude(pending.task, document, None))
-        return pending.need is not Need.NOTHING
+            handler.settle_unsent(pending)
+        return not (problem or pending.outcome)
 
-    def _clear_the_rest(self, site: OriginQueue, now: float) -> None:
-        """A listing's files come by the thousand, and need not each take a turn."""
-        queue = site.in_hand(NO_REQUEST)
-        for pending in list(queue):
-            if pending.need is not None or self._clear(site, pending, queue.popleft, now):
-                return
-            if perf_counter() - now > _LONGEST_DISPATCH:
-                return
+    def _dequeued(self, pending: PendingRequest) -> None:
+        host = self._origins[pending.owner].host
+        host.queued -= host.queued > 0 and bool(pending.need)
 
-    def _fail(self, pending: PendingRequest, problem: Problem) -> None:
-        if pending.task:
-            self._count(pending)
-            self.settle(pending, Outcome(pending.task, *problem))
-        elif pending.caller:
-            pending.caller.fail(problem)
-        elif not pending.is_canary and pending.owner.awaits_robots:
-            self.give_up(pending.owner, problem)
-
-    def _count(self, pending: PendingRequest) -> None:
-        if not pending.is_counted:
-            pending.owner.host.queued = max(0, pending.owner.host.queued - 1)
-
-    def _is_budgeted(self, pending: PendingRequest) -> bool:
-        """A small --max-pages would otherwise be spent on sitemaps alone."""
-        url = pending.task.url if pending.task else ""
-        return not (self._plan.is_sitemap(url) or is_probe(url))
-
-    def _start(self, site: OriginQueue, pending: PendingRequest) -> None:
-        exchange: Exchange
-        if pending.task:
-            self._count(pending)
-            self._budget.pages += not pending.is_counted and self._is_budgeted(pending)
-            pending.is_counted = True
-            exchange = Download(pending, pending.task, site, self._supplies, self._moved_on)
-        elif pending.caller:
-            exchange = pending.caller.start(pending, site, self._moved_on)
-        else:
-            request = Request(pending.url, [b"Accept-Encoding: identity"])
-            keep = 0 if pending.is_canary else limits.ROBOTS_BYTES
-            exchange = Exchange(pending, site, request, self._moved_on, self._job.timeout, keep)
+    def _start(self, queue: OriginQueue, pending: PendingRequest) -> None:
+        if pending.task and not pending.is_started:
+            self._dequeued(pending)
+            self._budget.pages += pending.handler.counts_as_page
+        pending.is_started = True
+        exchange = pending.handler.start(pending)
+        exchange.begin(queue.name, queue.host.pacer, queue.host.is_permitted, self._moved_on)
         self.active[exchange] = None
         self._fetcher.start(exchange.request, exchange)
 
@@ -359,15 +443,10 @@ class Scheduler:
         if exchange.has_ended:
             del self.active[exchange]
             self._ended.append(exchange)
-        host = exchange.site.host
+        host = self._origins[exchange.origin].host
         if host.blocked and (exchange.has_ended or host.pacer.opens_at() < inf):
             self._unblock(host)
 
     def _unblock(self, host: Host) -> None:
         while host.blocked:
-            self.wake(host.blocked.pop(0), perf_counter())
-
-
-@lru_cache(maxsize=64)
-def _unfetched(kind: media.FileType) -> Document:
-    return Document(kind, Facts())
+            self._wake(host.blocked.pop(0), perf_counter())

@@ -9,14 +9,56 @@ these are pywb's rules. Its `surt` package looks up names in the DNS, and so is 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from sitecomb import urls
-from sitecomb.model import Entry, Filed, Problem, Reason, Verdict
+from sitecomb.model import Problem, Reason, Verdict
 from sitecomb.store.database import marks
 from sitecomb.store.state import State
+
+
+class Entry(NamedTuple):
+    """What is remembered of a record in the archive."""
+
+    url: str  # the identity of `target`
+    target: str
+    kind: str  # whole, redirect, failure, text, rendered or a script's data; one a URL and pass
+    id: str
+    date: str
+    digest: str  # of the payload
+    key: str = ""  # in the index
+    status: int = 0
+    mime: str = ""
+    source: str | None = None  # the `sha256` of the document
+    title: str | None = None  # of a page that the WACZ lists
+    revisits: str | None = None  # the id of the record that has the payload
+
+
+class Filed(NamedTuple):
+    entry: Entry
+    file: str
+    offset: int
+    length: int
+
+
+class Series(StrEnum):
+    """A kind of file in the archive. The value ends its name."""
+
+    WARC = "warc.gz"
+    WET = "warc.wet.gz"
+
+
+class Append(NamedTuple):
+    """Records to add to the archive."""
+
+    series: Series
+    members: bytes | str  # gzipped: in memory, or the path of a staging file
+    length: int  # of the first, which the entry describes
+    entry: Entry
+
 
 _ENTRY = ", ".join(Entry._fields)
 _WIDTH = len(Entry._fields)

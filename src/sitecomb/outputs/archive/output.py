@@ -1,15 +1,29 @@
 """The options of `archive`, and what it wants of the engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
-from sitecomb import limits
 from sitecomb.config import options
+from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
-from sitecomb.model import Document, Effect, Extract, Need, Row, Task
-from sitecomb.outputs.base import Content, Output
+from sitecomb.model import (
+    Capture,
+    Effect,
+    Extract,
+    Row,
+    Write,
+)
+from sitecomb.outputs.archive.index import Append
+from sitecomb.outputs.base import Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.outputs.content import Content
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.store.staging import Staging
+from sitecomb.store.state import State
+from sitecomb.units import show_count
 
 _LONGEST_TITLE = 200
 
@@ -31,10 +45,12 @@ class Archive(Output):
     name = "archive"
     takes_listings = True
     keeps_rows = True
+    keeps_exchanges = True
 
-    output: Path = option(
-        Path("archive"), options.path, "Where to write.", metavar="DIR", short="-o", group="Output"
-    )
+    # Or pages would replay without their images and styles.
+    job_defaults: ClassVar = {"external": "assets"}
+
+    output: Path = folder_option("archive", "Where to write.")
     format: tuple[str, ...] = option(
         ("warc", "wet"),
         _formats,
@@ -58,23 +74,30 @@ class Archive(Output):
         if self.wet_file and self.format != ("wet",):
             raise OptionError("wet_file", 'it needs format = "wet"')
 
+        object.__setattr__(self, "records_responses", self.format != ("wet",))
+        object.__setattr__(
+            self, "extract", Extract.PROSE if self.format != ("warc",) else Extract.NOTHING
+        )
+
     @property
     def home(self) -> Path:
         return self.output
 
-    @property
-    def writes_warc(self) -> bool:
-        return "warc" in self.format or "wacz" in self.format
+    def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage:
+        from sitecomb.outputs.archive.storage import ArchiveStorage
 
-    @property
-    def extract(self) -> Extract:
-        return Extract.NOTHING if self.format == ("warc",) else Extract.PROSE
+        return ArchiveStorage(job, state, worker, self.output, self.format, self.wet_file)
 
-    def writes_text_of(self, document: Document) -> bool:
-        return "wet" in self.format and _is_page(document)
+    def writer(self, results: Results, sink: Sink) -> Writer:
+        return _ArchiveWriter(self, results, sink)
 
-    def need(self, task: Task) -> Need:
-        return Need.BODY
+    def record(self, capture: Capture, new_path: Callable[[], str], *, is_data: bool) -> Write:
+        from sitecomb.outputs.archive import records
+
+        if capture.head.status == 304 and capture.original:
+            return self._write(records.not_modified(capture.url, capture.head, capture.original))
+        append = records.exchange(capture, new_path)
+        return self._write(records.as_data(append, capture) if is_data else append)
 
     def effects(self, content: Content) -> Iterable[Effect]:
         from sitecomb.outputs.archive import records
@@ -84,32 +107,33 @@ class Archive(Output):
         yield Row(self.name, "")
         if capture is None:
             return
-        if self.writes_warc:
-            title = self._title(content)
+        if self.records_responses:
+            is_read = "wacz" in self.format and records.has_text(document)
+            title = _title(content, is_read) if document.type.family == "page" else None
             append = records.exchange(
                 capture, content.new_path, source=document.sha256, title=title
             )
             response = append.entry
             if capture.rendered is not None:
                 # It goes first, so that a search of the stream can pass over the page as sent.
-                yield records.rendering(capture.rendered, response)
-            yield append
-        if self.writes_text_of(document):
-            yield records.conversion(capture, content.prose(), response, document.sha256)
+                yield self._write(records.rendering(capture.rendered, response))
+            yield self._write(append)
+        if "wet" in self.format and records.has_text(document):
+            yield self._write(
+                records.conversion(capture, content.prose(), response, document.sha256)
+            )
 
-    def _title(self, content: Content) -> str | None:
-        """For the WACZ's list of pages. None keeps a result off that list."""
-        if content.document.type.family != "page":
-            return None
-        is_read = "wacz" in self.format and _is_page(content.document)
-        paragraphs = content.prose().paragraphs if is_read else []
-        return paragraphs[0].text[:_LONGEST_TITLE] if paragraphs else ""
+    def _write(self, append: Append) -> Write:
+        return Write(self.name, append.members, (append.series, append.length, append.entry))
 
 
-def archive_among(outputs: Sequence[Output]) -> Archive | None:
-    return next((output for output in outputs if isinstance(output, Archive)), None)
+class _ArchiveWriter(Writer):
+    def summary(self) -> OutputSummary:
+        urls = show_count(self.results.count(), "URL")
+        return OutputSummary(f"{urls} archived in {self.output.home}")
 
 
-def _is_page(document: Document) -> bool:
-    is_readable = (document.facts.size or 0) <= limits.PAGE_BYTES
-    return document.type.family == "page" and not document.is_listing and is_readable
+def _title(content: Content, is_read: bool) -> str:
+    """Return a page's name for the WACZ's list of pages."""
+    paragraphs = content.prose().paragraphs if is_read else []
+    return content.hide(paragraphs[0].text)[:_LONGEST_TITLE] if paragraphs else ""

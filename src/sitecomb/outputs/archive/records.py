@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from operator import itemgetter
 
-from sitecomb import __version__, urls
+from sitecomb import __version__, limits, urls
 from sitecomb.config.job import Job
-from sitecomb.model import NO_CONTENT, RENDERED, Append, Capture, Entry, Head, Prose, Series, Wire
+from sitecomb.model import NO_CONTENT, RENDERED, Capture, Document, Head, Prose, Wire
 from sitecomb.outputs.archive import warc
-from sitecomb.outputs.archive.index import search_key
+from sitecomb.outputs.archive.index import Append, Entry, Series, search_key
 
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _RESPONSE = "application/http; msgtype=response"
@@ -67,6 +67,23 @@ def exchange(
         length = file.tell()
         file.write(request)
     return Append(Series.WARC, path, length, entry)
+
+
+def as_data(append: Append, capture: Capture) -> Append:
+    """Mark the record as what a script asked for, as a pass keeps one record of each kind.
+
+    The crawl may want the same URL as a page, and queries by POST share a URL.
+    """
+    assert capture.head.wire
+    query = capture.head.wire.request.partition(b"\r\n\r\n")[2]
+    kind = f"data {warc.digest(query)}" if query else "data"
+    return append._replace(entry=append.entry._replace(kind=kind))
+
+
+def has_text(document: Document) -> bool:
+    """Whether the WET has a record for such a document."""
+    is_readable = (document.facts.size or 0) <= limits.PAGE_BYTES
+    return document.type.family == "page" and not document.is_listing and is_readable
 
 
 def not_modified(url: str, head: Head, original: Entry) -> Append:

@@ -19,10 +19,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb import urls
-from sitecomb.errors import StorageError
+from sitecomb.errors import Abandoned, StorageError
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import Append, Series
-from sitecomb.outputs.archive.index import WarcIndex, Written
+from sitecomb.outputs.archive.index import Append, Series, WarcIndex, Written
 from sitecomb.store import disk
 from sitecomb.store.state import State
 
@@ -30,10 +29,6 @@ FULL = 1_000_000_000
 _SYNC_EVERY = 1.0
 _PIECE = 1 << 20
 _STRETCH = 64  # pieces of a large record between syncs
-
-
-class Abandoned(Exception):
-    """An interruption has ended a long write, none of which is kept."""
 
 
 @dataclass(slots=True)
@@ -88,7 +83,7 @@ class Segments:
         """Each with its task, if it has one. The next transaction must call `note`."""
         had = self.index.in_this_pass({append.entry.url for append, _ in appends})
         texts = set[tuple[str, str | None, str]]()
-        for (series, members, length, entry, _), task in appends:
+        for (series, members, length, entry), task in appends:
             # `/a/` and an equal `/a/index.html` share a text, and may come in one batch.
             pair = urls.index_pair(entry.url) if entry.kind == "text" else None
             text = pair and (pair[0], entry.source, entry.digest)

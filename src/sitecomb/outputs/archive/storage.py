@@ -1,13 +1,7 @@
-"""The end of an archiving run: its files are sealed, and what describes them is written.
-
-One WET file with a name of the user's choice, made from the archive's own when a pass ends.
-
-Those are then removed. The next pass finds them gone and captures every page again, so the named
-file always holds one whole pass, each page once.
-"""
+"""The archive's storage: its segments during a run, and the files that describe them after it."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import chain
@@ -15,106 +9,161 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb.config.job import Job
+from sitecomb.errors import Abandoned
 from sitecomb.layout import PARTIAL
-from sitecomb.model import Series
-from sitecomb.observer import Observer
-from sitecomb.outputs.archive import Archive, index, records
-from sitecomb.outputs.archive.segments import Abandoned, Segments
+from sitecomb.model import Document, Task, Write
+from sitecomb.outputs.archive import index, records
+from sitecomb.outputs.archive.index import Append, Entry, Series
+from sitecomb.outputs.archive.segments import Segments
+from sitecomb.outputs.base import Ending, Storage
 from sitecomb.store import written
 from sitecomb.store.state import State
-from sitecomb.store.written import drafting
 
 _PIECE = 1 << 20
 
 
-def close_archive(
-    archive: Archive,
-    job: Job,
-    state: State,
-    segments: Segments,
-    must_stop: Callable[[], bool],
-    join_texts: Callable[..., None],
-) -> bool:
-    """False if the index and the WACZ, which take a while, have to wait for another run."""
+class ArchiveStorage(Storage):
+    """Appends records to segments, and ends a run with their index, the WACZ or the joined WET."""
 
-    def watched(pieces: Iterable[bytes]) -> Iterator[bytes]:
-        for piece in pieces:
-            if must_stop():
-                raise Abandoned
-            yield piece
+    def __init__(
+        self,
+        job: Job,
+        state: State,
+        worker: int,
+        home: Path,
+        formats: Sequence[str],
+        wet_file: str | None,
+    ) -> None:
+        self._job, self._state, self._home = job, state, home
+        self._formats, self._wet_file = formats, wet_file
+        self._segments = Segments(state, worker, home, partial(records.warcinfo, job))
+        self._index = self._segments.index
 
-    def writing(name: str) -> AbstractContextManager[BinaryIO]:
-        target = archive.output / name
-        return written.drafting(target, partial(written.sparing_edits, state, target))
+    def take_up(self, dead: Sequence[Storage], *, was_used_by_another: bool) -> list[str]:
+        return self._segments.recover(everyones=True)
 
-    segments.seal_all()
-    known = segments.index
-    with writing("failed.log") as file:
-        file.writelines(index.failures(known.failures()))
-    warcs = segments.paths(Series.WARC)
-    if must_stop():
+    def open(self) -> None:
+        if not self._state.is_shared:
+            self.seal()
+
+    def can_reuse(self, task: Task, url: str, document: Document) -> bool:
+        url, has_text = task.name_for(url), "wet" in self._formats and records.has_text(document)
+        if has_text and not self._index.texts(url, document.sha256):
+            return False
+        original = self._index.original(url)
+        return self._formats == ("wet",) or bool(original and original.source == document.sha256)
+
+    def last_record(self, url: str) -> Entry | None:
+        return self._index.original(url)
+
+    def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
+        appends = []
+        for (_, members, (series, length, fields), _), task in writes:
+            entry = Entry(*fields)
+            entry = entry._replace(url=task.name_for(entry.target)) if task else entry
+            appends.append((Append(Series(series), members, length, entry), task and task.id))
+        self._segments.write(appends)
+
+    def end_batch(self) -> None:
+        self._segments.note()
+
+    def publish(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        self._segments.roll()
+
+    def seal(self) -> None:
+        self._segments.seal_all()
+
+    def interrupt(self) -> None:
+        self._segments.is_interrupted = True
+
+    def close(self) -> None:
+        self._segments.close()
+
+    def recover(self) -> list[str]:
+        return self._segments.recover()
+
+    def rescue(self) -> Callable[[], None]:
+        """The worker may only be frozen, so what it committed is copied, and not cut in place."""
+        drafts = self._segments.unsealed()
+
+        def copy() -> None:
+            for name, size in drafts:
+                self._segments.seal_a_copy(name, size)
+
+        return copy
+
+    def finish(self, ending: Ending) -> bool:
+        self.seal()
+        with self._writing("failed.log") as file:
+            file.writelines(index.failures(self._index.failures()))
+        if ending.must_stop():
+            return False
+        with suppress(Abandoned):
+            if self._wet_file:
+                self._join_texts(self._home / self._wet_file, ending)
+            if warcs := self._segments.paths(Series.WARC):
+                self._write_index(warcs, ending)
+            return True
         return False
-    with suppress(Abandoned):
-        if archive.wet_file:
-            join_texts(archive.output / archive.wet_file, job, segments, watched)
-        if warcs:
-            with writing("index.cdxj") as file:
-                file.writelines(watched(index.cdxj(known.by_key())))
-        if warcs and "wacz" in archive.format:
+
+    def _writing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        target = self._home / name
+        return written.drafting(target, partial(written.sparing_edits, self._state, target))
+
+    def _write_index(self, warcs: list[Path], ending: Ending) -> None:
+        with self._writing("index.cdxj") as file:
+            file.writelines(_until_stopped(index.cdxj(self._index.by_key()), ending))
+        if "wacz" in self._formats:
             from sitecomb.outputs.archive import wacz
 
-            contents = [(path, watched(_read(path))) for path in warcs]
-            with writing("archive.wacz") as file:
-                lines = watched(index.cdxj(known.by_key()))
-                wacz.write(file, job.seeds[0], contents, lines, known.pages())
-        return True
-    return False
+            contents = [(path, _until_stopped(_read(path), ending)) for path in warcs]
+            with self._writing("archive.wacz") as file:
+                lines = _until_stopped(index.cdxj(self._index.by_key()), ending)
+                wacz.write(file, self._job.seeds[0], contents, lines, self._index.pages())
+
+    def _join_texts(self, target: Path, ending: Ending) -> None:
+        """Join the WET files into one, which goes beside an earlier one unless it is whole.
+
+        A finished pass then removes them, so the next captures every page again, each once.
+        """
+        parts, fragment = self._segments.paths(Series.WET), Path(f"{target}{PARTIAL}")
+        # After a kill just as the parts were removed, there are none, and the file is whole.
+        may_replace = not target.exists() or (ending.is_whole and parts)
+        path = target if ending.is_crawled and may_replace else fragment
+        if parts or path == target:
+            texts = chain([records.warcinfo(self._job, target.name)], *map(_after_warcinfo, parts))
+            _replace(path, _until_stopped(texts, ending))
+        if path == target:
+            fragment.unlink(missing_ok=True)
+        elif parts and target.exists():
+            ending.observer.error(f"{target} is left as it was; what this run found is in {path}")
+        failed = [f"{url}\n".encode() for url, _ in self._index.failures()]
+        _replace(Path(f"{target}.LOG"), failed)
+        for part in parts if ending.is_crawled else ():
+            part.unlink()
+
+
+def _until_stopped(pieces: Iterable[bytes], ending: Ending) -> Iterator[bytes]:
+    for piece in pieces:
+        if ending.must_stop():
+            raise Abandoned
+        yield piece
 
 
 def _read(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while piece := file.read(_PIECE):
-            yield piece
-
-
-def join_texts(
-    target: Path,
-    job: Job,
-    segments: Segments,
-    watched: Callable[[Iterable[bytes]], Iterator[bytes]],
-    *,
-    observer: Observer,
-    is_crawled: bool,
-    is_whole: bool,
-) -> None:
-    """What is not whole goes beside an earlier file, and an unfinished pass keeps its parts."""
-    parts = segments.paths(Series.WET)
-    failed = [f"{url}\n".encode() for url, _ in segments.index.failures()]
-    fragment = target.with_name(target.name + PARTIAL)
-    # After a kill just as the parts were removed, there are none, and the file is whole.
-    path = target if is_crawled and (not target.exists() or (is_whole and parts)) else fragment
-    if parts or path == target:
-        texts = chain.from_iterable(map(_after_warcinfo, parts))
-        _replace(path, watched(chain([records.warcinfo(job, target.name)], texts)))
-    if path == target:
-        fragment.unlink(missing_ok=True)
-    elif parts and target.exists():
-        observer.error(f"{target} is left as it was; what this run found is in {fragment}")
-    _replace(target.with_name(target.name + ".LOG"), failed)
-    for part in parts if is_crawled else ():
-        part.unlink()
+        yield from iter(lambda: file.read(_PIECE), b"")
 
 
 def _after_warcinfo(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        first_member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-        first_member.decompress(file.read(_PIECE))
-        yield first_member.unused_data
-        yield from iter(lambda: file.read(_PIECE), b"")
+    pieces, first_member = _read(path), zlib.decompressobj(zlib.MAX_WBITS | 16)
+    first_member.decompress(next(pieces))
+    yield first_member.unused_data
+    yield from pieces
 
 
 def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     real = target.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
-    with drafting(real) as file:
+    with written.drafting(real) as file:
         file.writelines(pieces)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb import __version__
-from sitecomb.model import Entry
+from sitecomb.outputs.archive.index import Entry
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
 

@@ -8,6 +8,7 @@ its two, so nothing need be undone here when a move is lost.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecomb.layout import Layout
 from sitecomb.model import Reason, SavedFile
 from sitecomb.store.database import NO_LIMIT
 from sitecomb.store.state import State
@@ -30,10 +31,11 @@ _COLUMNS = ", ".join(Conversion._fields)
 
 
 class Conversions:
-    def __init__(self, state: State, *, will_grow: bool) -> None:
+    def __init__(self, state: State, layout: Layout) -> None:
         self._db, self._is_shared = state.db, state.is_shared
         query = "SELECT 1 FROM conversions LIMIT 1"
-        self.is_empty = not (will_grow or self._db.execute(query).fetchone())
+        has_rows = layout.converts_links is False and self._db.execute(query).fetchone()
+        self.is_empty = not (layout.converts_links or has_rows)
 
     def of(self, file: SavedFile) -> Conversion | None:
         if self.is_empty:
@@ -56,7 +58,7 @@ class Conversions:
         if known is None or known.fetched != sha256:
             self.forget(file.path)
             known = None
-        if source and not (known and (known.base, known.charset) == source):
+        if source and not (known and (known.base, known.charset) == tuple(source)):
             row = known or Conversion(file.path, sha256, *source)
             self.save(row._replace(base=source[0], charset=source[1], answers=None))
 
@@ -71,7 +73,7 @@ class Conversions:
         """Those with a row. They are read a few at a time, so the caller may change rows."""
         query = (
             "SELECT f.url, f.path, f.size, f.sha256, f.type FROM files f "
-            "WHERE f.layout = ? AND f.url > ? "
+            "WHERE f.store = 'get' AND f.layout = ? AND f.url > ? "
             "AND EXISTS (SELECT 1 FROM conversions c WHERE c.path = f.path) ORDER BY f.url LIMIT ?"
         )
         if self._is_shared:

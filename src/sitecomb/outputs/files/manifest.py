@@ -25,8 +25,15 @@ _PATIENCE = 250_000  # lines, which take under a second
 
 class Manifest:
     def __init__(
-        self, db: Database, root: Path, staging: Path, layout: str, publisher: Publisher
+        self,
+        db: Database,
+        output: str,
+        root: Path,
+        staging: Path,
+        layout: str,
+        publisher: Publisher,
     ) -> None:
+        self._output = output
         self._db, self._layout, self._publisher = db, layout, publisher
         self._folder, self._path, self._draft = Folder(root), root / NAME, staging / NAME
 
@@ -51,8 +58,10 @@ class Manifest:
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
             # The database writes JSON several times faster than Python.
             as_json = self._db.dialect.manifest_line
-            query = f"SELECT path, layout, {as_json} FROM files ORDER BY url, layout"
-            for path, layout, line in self._db.stream(query):
+            query = (
+                f"SELECT path, layout, {as_json} FROM files WHERE store = ? ORDER BY url, layout"
+            )
+            for path, layout, line in self._db.stream(query, (self._output,)):
                 if (patience := patience - is_pressed()) < 0:
                     return False
                 text = line if layout in BUILT_IN else _with_layout(line, layout)
@@ -71,9 +80,9 @@ class Manifest:
             return []
         query = (
             "SELECT path FROM files f LEFT JOIN urls u USING (url) "
-            "WHERE coalesce(u.reason, '') != ? OR f.layout != ?"
+            "WHERE (coalesce(u.reason, '') != ? OR f.layout != ?) AND store = ?"
         )
-        rows = self._db.stream(query, (Reason.RESULT.name, self._layout))
+        rows = self._db.stream(query, (Reason.RESULT.name, self._layout, self._output))
         return [path for (path,) in rows if not self._folder.exists(path)]
 
 

@@ -12,7 +12,7 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
@@ -78,9 +78,11 @@ class Move(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, db: Database, worker: int, folder: Folder, staged: Folder) -> None:
+    def __init__(
+        self, db: Database, worker: int, output: str, folder: Folder, staged: Folder
+    ) -> None:
         self._db = db
-        self._worker = worker
+        self._owner = worker, output
         self._folder = folder
         self._staged = staged
         self._unnoted: list[Move] = []
@@ -101,27 +103,20 @@ class Publisher:
         """The last step of a transaction that added moves."""
         if self._unnoted:
             self.count_noted += len(self._unnoted)
-            row = (self._worker, self.count_noted, json.dumps(self._unnoted))
-            self._db.write("INSERT INTO moves VALUES (?, ?, ?)", row)
+            row = (*self._owner, self.count_noted, json.dumps(self._unnoted))
+            self._db.write(
+                "INSERT INTO moves (worker, store, number, batch) VALUES (?, ?, ?, ?)", row
+            )
             self._waiting += self._unnoted
             self._unnoted = []
 
-    def step(
-        self,
-        wake: Callable[[], None],
-        *,
-        hurry: bool,
-        through: Callable[[range], Iterable[int]] = iter,
-    ) -> None:
-        """Do what can be done without waiting. `wake` is called when there is more.
-
-        `through` lets the caller do something else between two moves.
-        """
+    def step(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        """Do what can be done without waiting. `wake` is called when there is more."""
         if self._syncing and self._synced.is_set():
             if self._sync_error:
                 raise self._sync_error
             self._syncing.reverse()
-            for _ in through(range(len(self._syncing))):
+            while self._syncing:
                 self.apply(self._syncing[-1])
                 self._syncing.pop()
             self._strike(self._last_syncing)
@@ -134,8 +129,8 @@ class Publisher:
 
     def unfinished(self) -> Iterator[Move]:
         """Every noted move that has not been struck out, this run's or an earlier one's."""
-        query = "SELECT batch FROM moves WHERE worker = ? ORDER BY number"
-        for (batch,) in self._db.execute(query, (self._worker,)).fetchall():
+        query = "SELECT batch FROM moves WHERE worker = ? AND store = ? ORDER BY number"
+        for (batch,) in self._db.execute(query, self._owner).fetchall():
             for path, staged, new, old in json.loads(batch):
                 yield Move(path, staged, new and Version(*new), old and Version(*old))
 
@@ -171,8 +166,8 @@ class Publisher:
             disk.replace(self._staged.on_disk(move.staged), target)
 
     def _strike(self, up_to: int) -> None:
-        query = "DELETE FROM moves WHERE worker = ? AND number <= ?"
-        self._db.execute(query, (self._worker, up_to))
+        query = "DELETE FROM moves WHERE worker = ? AND store = ? AND number <= ?"
+        self._db.execute(query, (*self._owner, up_to))
 
     def _sync(self, paths: list[str], wake: Callable[[], None]) -> None:
         try:

@@ -1,111 +1,148 @@
-"""Giving results their files, inside the commit's transaction. The shelf knows what is taken."""
+"""The storage of an output that saves a file for each URL."""
 
+import hashlib
 import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from sitecomb import urls
-from sitecomb.engine.commit.discovery import Discovery
-from sitecomb.engine.pulse import Pulse
-from sitecomb.engine.workspace import Workspace
-from sitecomb.model import Document, Outcome, Place, Reason, SavedFile
-from sitecomb.observer import Observer
+from sitecomb.errors import StorageError
+from sitecomb.layout import OWN_FOLDER, Layout
+from sitecomb.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
+from sitecomb.outputs.base import Ending, Storage
+from sitecomb.outputs.content import Content
+from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import BadNameError
-from sitecomb.outputs.mirror.templates import stage_sidecar
+from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.frontier import Record
+from sitecomb.store.staging import Staging, mark_of
+from sitecomb.store.state import State
 
 
-class Filing:
+def save(
+    output: str, content: Content, place: Place, data: bytes | None, mime: str | None
+) -> Write:
+    """Return the effect that saves a file for this result. With no `data`, it is the body."""
+    document = content.document
+    size, sha256 = document.facts.size or 0, document.sha256
+    if data is not None:
+        size, sha256 = len(data), hashlib.sha256(data).hexdigest()
+    return Write(output, content.stage(data), (place, size, sha256, mime))
+
+
+class FileStorage(Storage):
+    """Gives the files that `save` has staged their names in the output's folder."""
+
     def __init__(
-        self, space: Workspace, discovery: Discovery, observer: Observer, pulse: Pulse
+        self,
+        output: str,
+        home: Path,
+        state: State,
+        worker: int,
+        staging: Staging,
+        layout: Layout | None = None,
     ) -> None:
-        self._state, self._frontier = space.state, space.state.frontier
-        self._store, self._staging = space.store, space.staging
-        self._discovery = discovery
-        self._observer = observer
-        self._pulse = pulse
-        self._later: list[tuple[Record, Outcome, Document, Place]] = []
+        self._name, self._home, self._state = output, home, state
+        # A rename cannot cross file systems, so each folder has a staging folder of its own.
+        folder = home / OWN_FOLDER / staging.folder.name
+        self._is_first = folder == staging.folder
+        self.staging = staging if self._is_first else Staging(folder)
+        self._seal = staging.seal
+        self.store = FileStore(state, worker, output, home, layout or Layout(output), folder)
 
-    def take(
-        self, record: Record, outcome: Outcome, document: Document, place: Place | None
-    ) -> None:
-        """A folder's page and its index.html are settled now, as each looks for the other."""
-        pair = urls.index_pair(record.url) if record.reason is Reason.RESULT else None
-        twin = pair and self._equal_twin(record, outcome, *pair)
-        if place:
-            assert outcome.staged
-            is_shared = twin and self._can_share(record.url, twin, document)
-            if is_shared or self._has_better_copy(record, place):
-                os.unlink(outcome.staged)
-            elif pair:
-                self._place(record, outcome, document, place)
-            else:
-                self._later.append((record, outcome, document, place))
-        if pair and twin and self._store:
-            self._store.merge(*pair)
+    def take_up(self, dead: Sequence["FileStorage"], *, was_used_by_another: bool) -> list[str]:
+        store, marks = self.store, self._state.get("outputs") or {}
+        if store.manifest.is_foreign():
+            raise StorageError(
+                f"{self._home / manifest.NAME} was not written by sitecomb; "
+                "move it or choose another --output"
+            )
+        if marks.get(self._name) != (mark := mark_of(self._home / OWN_FOLDER)):
+            store.take_stock()
+            self._state.set("outputs", marks | {self._name: mark})
+        lost = [url for each in (*dead, self) for url in each.recover()]
+        if was_used_by_another:
+            store.learn_from_manifest()
+        return lost
 
-    def finish(self) -> None:
-        """The last step of the transaction."""
-        later, self._later = self._later, []
-        for each in self._pulse.through(later):
-            self._place(*each)
-        if self._store:
-            self._store.publisher.note()
+    def recover(self) -> list[str]:
+        return self.store.recover()
 
-    def _equal_twin(
-        self, record: Record, outcome: Outcome, folder_url: str, index_url: str
-    ) -> str | None:
-        """`/a/` and `/a/index.html` are one result when equal. Returns the other one, if so."""
-        folder, index = self._frontier.find(folder_url), self._frontier.find(index_url)
-        if not (folder and index and folder.reason is index.reason is Reason.RESULT):
-            return None
-        first, second = self._state.document(folder_url), self._state.document(index_url)
-        if not (first and second):
-            return None
-        if first.sha256 == second.sha256:
-            index.reason = Reason.DUPLICATE
-            self._frontier.settle(index)
-            return folder_url if record.id == index.id else index_url
-        had_no_body = record.id == folder.id or outcome.is_unchanged
-        if had_no_body and self._store and self._store.saved(index_url) is None:
-            # They shared a file in an earlier pass, and have drifted apart since.
-            self._discovery.queue(index)
-            self._frontier.save(index)
-        return None
+    def open(self) -> None:
+        if not self._is_first:
+            self.staging.open()
 
-    def _has_better_copy(self, record: Record, place: Place) -> bool:
-        """A mirror's page is saved as rendered, and a refresh that fails at that must keep it."""
-        if not (record.reason is Reason.UNRENDERED and place.source and self._store):
-            return False
-        saved = self._store.saved(record.url)
-        return saved is not None and self._store.is_there(saved)
+    def can_reuse(self, task: Task, url: str, document: Document) -> bool:
+        return self.holds(task, None)
 
-    def _can_share(self, url: str, twin: str, document: Document) -> bool:
+    def holds(self, task: Task, sha256: str | None) -> bool:
+        """Whether the URL's file is there, with that digest if one is given."""
+        owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
+        return any(self.store.holds(url, sha256) for url in owners)
+
+    def lacks(self, url: str) -> bool:
+        return self.store.saved(url) is None
+
+    def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        for write in outcome.effects:
+            if isinstance(write, Write) and write.output == self._name:
+                assert isinstance(write.content, str)
+                place, *facts = write.details
+                file = SavedFile(record.url, "", *facts)
+                if self.is_needless(record, file, place := Place(*place), twin):
+                    os.unlink(write.content)
+                else:
+                    self._place(record, outcome, file, place, write.content)
+        if twin and (pair := urls.index_pair(record.url)):
+            self.store.merge(*pair)
+
+    def is_needless(self, record: Record, file: SavedFile, place: Place, twin: str | None) -> bool:
         """Whether the twin's file has these bytes, and the URL has none of its own to update."""
-        assert self._store
-        theirs = self._store.saved(twin)
-        is_equal = theirs and self._store.conversions.fetched(theirs) == document.sha256
-        return bool(is_equal and not self._store.saved(url))
+        theirs = twin and self.store.saved(twin)
+        is_equal = theirs and self.store.conversions.fetched(theirs) == file.sha256
+        return bool(is_equal and not self.store.saved(record.url))
 
-    def _place(self, record: Record, outcome: Outcome, document: Document, place: Place) -> None:
-        assert self._store
-        assert outcome.staged
-        assert document.sha256
-        if "." not in place.name and self._frontier.has_any_below(record.url):
+    def place_beside(self, record: Record, place: Place, path: str) -> None:
+        """Save whatever goes with the file that has just been given this path."""
+
+    def end_batch(self) -> None:
+        self.store.publisher.note()
+
+    def publish(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        self.store.publisher.step(wake, hurry=hurry)
+
+    @property
+    def committed(self) -> int:
+        return self.store.publisher.count_noted
+
+    @property
+    def unpublished(self) -> int:
+        return len(self.store.publisher)
+
+    def finish(self, ending: Ending) -> bool:
+        if self.store.manifest.write(ending.is_interrupted):
+            return True
+        ending.observer.note(f"{manifest.NAME} is too long to update now; the next run will")
+        return False
+
+    def _place(
+        self, record: Record, outcome: Outcome, file: SavedFile, place: Place, staged: str
+    ) -> None:
+        if "." not in place.name and self._state.frontier.has_any_below(record.url):
             # `/main` yields its name to the folder of `/main/logo.png`, and only one is renamed.
             place = place._replace(name=place.spare_name)
-        size = document.facts.size or 0
-        file = SavedFile(record.url, "", size, document.sha256, document.type.mime)
-        outcome.staged = self._staging.seal(outcome.staged)
+        staged = self._seal(staged)
+        if not self._is_first:
+            staged = shutil.move(staged, self.staging.new_path())
         try:
-            path, in_the_way = self._store.place(file, place, outcome.staged)
-            if place.sidecar and self._store.sidecars:
-                outcome.staged = staged = self._staging.new_path()
-                sidecar = stage_sidecar(place.sidecar, path, record, self._frontier, staged)
-                self._store.sidecars.place(*sidecar, staged)
+            path, in_the_way = self.store.place(file, place, staged)
+            staged = ""
+            self.place_beside(record, place, path)
         except BadNameError as error:
-            os.unlink(outcome.staged)
+            if staged:
+                os.unlink(staged)
             outcome.reason, outcome.detail = Reason.UNSAVABLE, str(error)
-            record.reason, record.detail = outcome.reason, outcome.detail
-            self._frontier.settle(record)
             return
         if in_the_way:
-            self._observer.note(f"kept your {in_the_way}; the server's version is {path}")
+            outcome.remark = f"kept your {in_the_way}; the server's version is {path}"

@@ -20,37 +20,38 @@ from sitecomb.outputs.files.manifest import Manifest
 from sitecomb.outputs.files.publisher import BadNameError, Folder, Move, Publisher, Version
 from sitecomb.store.state import State
 
+_AT_PATH = "WHERE folded_path = ? AND store = ?"
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
 class FileStore:
     def __init__(
-        self, state: State, worker: int, root: Path, layout: Layout, staging: Path
+        self, state: State, worker: int, output: str, root: Path, layout: Layout, staging: Path
     ) -> None:
-        self._db = state.db
+        self._db, self._output = state.db, output
         self.layout = layout
         self.folder = Folder(root)
         listed = self.folder.status(manifest.NAME)
         self._listed_at = listed.st_mtime_ns if listed else 0
         self._real_folders: set[str] = set()
         self._checked_at = time.monotonic()
-        self.publisher = Publisher(state.db, worker, self.folder, Folder(staging))
-        self.manifest = Manifest(state.db, root, staging, layout.name, self.publisher)
-        self.conversions = Conversions(state, will_grow=self.layout.converts_links)
+        self.publisher = Publisher(state.db, worker, output, self.folder, Folder(staging))
+        self.manifest = Manifest(state.db, output, root, staging, layout.name, self.publisher)
+        self.conversions = Conversions(state, layout)
         self.sidecars: FileStore | None = None
         if style := self.layout.of_sidecars:
             self.sidecars = copy.copy(self)
             self.sidecars.layout = style
 
     def saved(self, url: str) -> SavedFile | None:
-        query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ?"
-        row = self._db.execute(query, (url, self.layout.name)).fetchone()
+        query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ? AND store = ?"
+        row = self._db.execute(query, (url, self.layout.name, self._output)).fetchone()
         return SavedFile(*row) if row else None
 
     def holds(self, url: str, sha256: str | None) -> bool:
-        """Whether that version of the URL was saved and its file is still there."""
+        """Whether that version of the URL, or any if None, was saved and is still there."""
         saved = self.saved(url)
-        if not (saved and self.conversions.fetched(saved) == sha256):
+        if not (saved and sha256 in (None, self.conversions.fetched(saved))):
             return False
         if self.layout.converts_links and (
             missing_ending(saved.path, saved.type)
@@ -133,14 +134,14 @@ class FileStore:
             is_better = fetched(other) == fetched(own) and len(other.path) < len(own.path)
             extra = own if is_better else other
             self._remove(extra)
-        query = "UPDATE files SET url = ? WHERE url = ? AND layout = ?"
-        self._db.execute(query, (keep, drop, self.layout.name))
+        query = "UPDATE files SET url = ? WHERE url = ? AND layout = ? AND store = ?"
+        self._db.execute(query, (keep, drop, self.layout.name, self._output))
         if self.sidecars:
             self.sidecars.merge(keep, drop)
 
     def take_stock(self) -> None:
         """Start afresh from the manifest, when the state is new to this folder."""
-        self._db.execute("DELETE FROM files")
+        self._db.execute("DELETE FROM files WHERE store = ?", (self._output,))
         self.publisher.strike_all()
         self.learn_from_manifest()
 
@@ -152,8 +153,7 @@ class FileStore:
         """Finish the moves of a run that was cut off. Returns the URLs to fetch again."""
         lost = []
         for move in self.publisher.unfinished():
-            query = "SELECT url FROM files WHERE folded_path = ?"
-            owners = [url for (url,) in self._db.execute(query, (_fold(move.path),))]
+            owners = self._owners(move.path)
             try:
                 if move.new is None:
                     if not owners and self._is_reachable(move.path):
@@ -177,8 +177,8 @@ class FileStore:
             self.publisher.apply(move)
             return True
         if is_old and move.old:
-            query = "UPDATE files SET size = ?, sha256 = ? WHERE folded_path = ?"
-            self._db.execute(query, (*move.old, _fold(move.path)))
+            query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
+            self._db.execute(query, (*move.old, _fold(move.path), self._output))
             return False
         if there and not is_staged:
             return True
@@ -199,7 +199,7 @@ class FileStore:
         self.publisher.add(Move(path, os.path.basename(staged), new, old))
 
     def _own(self, file: SavedFile, path: str, layout: str) -> None:
-        self._db.replace("files", (file.url, path, *file[2:], layout, _fold(path)))
+        self._db.replace("files", (file.url, path, *file[2:], layout, _fold(path), self._output))
 
     def _remove(self, file: SavedFile) -> None:
         self._forget(file.path)
@@ -209,7 +209,11 @@ class FileStore:
             self.sidecars._remove(sidecar)
 
     def _forget(self, path: str) -> None:
-        self._db.execute("DELETE FROM files WHERE folded_path = ?", (_fold(path),))
+        self._db.execute(f"DELETE FROM files {_AT_PATH}", (_fold(path), self._output))
+
+    def _owners(self, path: str) -> list[str]:
+        rows = self._db.execute(f"SELECT url FROM files {_AT_PATH}", (_fold(path), self._output))
+        return [url for (url,) in rows]
 
     def _candidates(self, place: Place) -> Iterator[str]:
         folder = "/".join((*place.folders, ""))
@@ -230,9 +234,7 @@ class FileStore:
         return self._is_reachable(folder) and self._can_be_folder(folder)
 
     def _can_be_folder(self, path: str) -> bool:
-        folded = _fold(path)
-        query = "SELECT 1 FROM files WHERE folded_path = ?"
-        if folded in (OWN_FOLDER, manifest.NAME) or self._db.execute(query, (folded,)).fetchone():
+        if _fold(path) in (OWN_FOLDER, manifest.NAME) or self._owners(path):
             return False
         status = self.folder.status(path)
         if status and not stat.S_ISDIR(status.st_mode):
@@ -246,10 +248,11 @@ class FileStore:
         if folded in (OWN_FOLDER, manifest.NAME):
             return True
         query = (
-            "SELECT 1 FROM files WHERE folded_path = ? UNION ALL "
-            "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? LIMIT 1"
+            f"SELECT 1 FROM files {_AT_PATH} UNION ALL "
+            "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? AND store = ? LIMIT 1"
         )
-        return self._db.execute(query, (folded, folded + "/", folded + "0")).fetchone() is not None
+        values = folded, self._output, folded + "/", folded + "0", self._output
+        return self._db.execute(query, values).fetchone() is not None
 
 
 def _fold(path: str) -> str:

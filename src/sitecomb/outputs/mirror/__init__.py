@@ -1,1 +1,1 @@
-"""TODO."""
+"""`get`: saving each result as a file, and converting the links between the files."""

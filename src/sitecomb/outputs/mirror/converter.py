@@ -8,21 +8,22 @@ again only when one of its targets has come, gone or moved.
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
 from sitecomb import limits, urls
 from sitecomb.config.secrets import Secrets
-from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.engine.workspace import Workspace
 from sitecomb.model import SavedFile, Verdict
-from sitecomb.observer import Observer
+from sitecomb.outputs.base import Ending
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
+from sitecomb.outputs.files.store import FileStore
 from sitecomb.read import links, rewriting
 from sitecomb.read.rewriting.edits import reworded
+from sitecomb.store.staging import Staging
+from sitecomb.store.state import State
 from sitecomb.units import printable, show_count, show_size
 
 _REMEMBERED = 20_000
@@ -34,15 +35,12 @@ class Converter:
     """With the option off, it gives converted files their fetched bytes back."""
 
     def __init__(
-        self, space: Workspace, observer: Observer, must_stop: Callable[[], bool], secrets: Secrets
+        self, store: FileStore, state: State, staging: Staging, secrets: Secrets, ending: Ending
     ) -> None:
-        assert space.store
-        self._secrets = secrets
-        self._store, self._state, self._staging = space.store, space.state, space.staging
-        self._conversions = space.store.conversions
-        self._sessions = SessionIds(space.state)
-        self._observer = observer
-        self._must_stop = must_stop
+        self._store, self._state, self._staging = store, state, staging
+        self._conversions = store.conversions
+        self._secrets, self._name_of = secrets, ending.name_of
+        self._observer, self._must_stop = ending.observer, ending.must_stop
         self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
         self._synced = threading.Event()
         self._bytes_read = 0
@@ -170,7 +168,7 @@ class Converter:
 
     def _find(self, url: str) -> str | None:
         """The file at the end of the URL's redirects, or else the last one along them."""
-        chain = list(dict.fromkeys([url, self._sessions.drop_from(url)]))
+        chain = list(dict.fromkeys([url, self._name_of(url) or url]))
         while len(chain) <= limits.REDIRECTS and (target := self._conversions.redirect(chain[-1])):
             chain.append(target)
         # `/a/` and `/a/index.html` stand in for each other.

@@ -10,7 +10,7 @@ from pathlib import Path
 from sitecomb import limits, media, urls
 from sitecomb.config import options
 from sitecomb.model import Place, Reason, SavedFile
-from sitecomb.outputs.base import Content
+from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
 from sitecomb.store.frontier import Frontier, Record
 from sitecomb.units import printable

@@ -35,7 +35,7 @@ _REPLACED = {
     "conversions": {"path": [0]},
     "documents": {"url": [0]},
     "droughts": {"family": [0]},
-    "files": {"url, layout": [0, 5], "folded_path": [6]},
+    "files": {"url, layout, store": [0, 5, 7], "folded_path, store": [6, 7]},
 }
 
 

@@ -1,0 +1,63 @@
+"""Finds error pages by the result file of an earlier run, where no state knows the site.
+
+If the new file has lost most of the old one's URLs, the pages at which the crawl came to an end
+are looked at. Those that look like error pages fail, and the old file stays.
+"""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from sitecomb import urls
+from sitecomb.config.job import Job
+from sitecomb.engine.policy.changes import is_improvised
+from sitecomb.model import Document, Reason, Role, Verdict
+from sitecomb.store.frontier import Record
+from sitecomb.store.state import State
+
+_ORIGINS = 20
+
+
+def fail_dead_ends(job: Job, state: State, earlier: Path, draft: Path) -> bool:
+    """Fail the pages that have cut off what `earlier` lists. False if there are none."""
+    if not (job.seeds and earlier.is_file()) or job.trust_changes:
+        return False
+    origins = "|".join(map(re.escape, {urls.origin(seed) for seed in job.seeds[:_ORIGINS]}))
+    pattern = re.compile(rf"(?:{origins})/(?:[^\s\",]*[^\s\",:])?")
+    before = _urls_in(earlier, pattern)
+    lost = before - _urls_in(draft, pattern)
+    if 2 * len(lost) < len(before) or not lost:
+        return False
+    records = state.frontier.ended_as(*Reason)
+    pages = [(each, page) for each in records if (page := _page_of(state, each))]
+    copies = Counter(page.sha256 for _, page in pages)
+    suspects = [each for each, page in pages if copies[page.sha256] > 1 and is_improvised(page)]
+    suspects += (each for each in records if each.reason is Reason.FORBIDDEN)
+    if len(suspects) < max(2, len(pages) / 2):
+        # An option that narrows the crawl still leaves a record of the first URLs that it skips.
+        is_walked = not job.seeds_only and job.depth_limit != 0
+        is_unlinked = not any(each.url in lost and each.role < Role.FORWARDED for each in records)
+        is_cut_off = is_walked and is_unlinked and 0 < len(pages) <= 2
+        is_all_skipped = any(
+            each.verdict is Verdict.SKIPPED and each.role >= Role.PAGE for each in records
+        )
+        suspects = (
+            [pages[0][0]] if is_cut_off and not (is_all_skipped or pages[0][1].is_listing) else []
+        )
+    with state.transaction():
+        for record in suspects:
+            record.reason = Reason.ERROR_PAGE
+            record.detail = f"most of the URLs in {earlier} are no longer found"
+            state.frontier.settle(record)
+    return bool(suspects)
+
+
+def _page_of(state: State, record: Record) -> Document | None:
+    is_read = record.has_links or record.reason in (Reason.RESULT, Reason.LISTING)
+    page = state.document(record.url) if is_read and record.reason is not Reason.REDIRECT else None
+    return page if page and page.type.family == "page" else None
+
+
+def _urls_in(path: Path, pattern: re.Pattern[str]) -> set[str]:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return {url for line in file for url in pattern.findall(line)}

@@ -1,1 +1,0 @@
-"""What is written once, when a run has stopped crawling."""

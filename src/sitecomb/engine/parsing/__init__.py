@@ -1,1 +1,0 @@
-"""From a response to an outcome: the parser processes, and the work that they do."""
