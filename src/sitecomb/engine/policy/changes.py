@@ -25,6 +25,7 @@ from sitecomb.read.fingerprint import Sample, asks_for_password
 LARGEST_PAGE, _LARGEST_FILE = 2_000_000, 500_000
 _FEW_LINKS, _A_PARAGRAPH, _NEVER_EMPTIED = 5, 16, 1_000
 _MOVED = "moved"
+_REFERENCE = re.compile(rb"(?:href|src)\s*=", re.IGNORECASE)
 _STAMP = re.compile(rb"\d[.-]\d")
 _TEMPORARY_REDIRECTS = (302, 303, 307)
 DENIED = "denied"
@@ -203,7 +204,7 @@ def _is_binary(start: bytes) -> bool:
 
 def _is_about(name: str, start: bytes) -> bool:
     title = fingerprint.title_of(start).decode(errors="replace").replace("_", " ").lower()
-    return name.rpartition(":")[2].replace("_", " ").lower() in title and b"href" in start.lower()
+    return name.rpartition(":")[2].replace("_", " ").lower() in title and bool(_REFERENCE.search(start))
 
 
 def _links(document: Document) -> set[str]:
