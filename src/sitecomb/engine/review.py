@@ -6,7 +6,7 @@ site or came last, a request for another known URL, the witness, settles it.
 """
 
 import hashlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
@@ -22,7 +22,7 @@ from sitecomb.engine.policy.changes import Version
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.stats import RunStats
 from sitecomb.model import Capture, Change, Document, Facts, Outcome, Reason, Role, Verdict
-from sitecomb.read import coding, links
+from sitecomb.read import coding, fingerprint, links
 from sitecomb.store.quarantine import Held
 from sitecomb.store.state import State
 
@@ -141,7 +141,8 @@ class Review:
         if answer and answer.head.status == 304:
             return False
         now = answer and _change_in(answer, self._state.document(held.url) or _UNKNOWN)
-        return not (now and (now.text == held.change.text or now.markup == held.change.markup))
+        is_near = now and fingerprint.words_apart(now.text, held.change.text) is not None
+        return not (now and (is_near or now.markup == held.change.markup))
 
     def _ask_a_witness(self, held: Held, group: _Group) -> Generator[bool, None, str | None]:
         """Why the answer is an error page, if a URL that held something else gives it too."""
@@ -246,11 +247,16 @@ class Review:
 
 
 def _alike(everything: list[Held]) -> list[_Group]:
-    """Group an origin's answers by either fingerprint. Redirects come last."""
+    """Group an origin's answers by either fingerprint, or by nearly the same words."""
     groups: dict[tuple[str, str], _Group] = defaultdict(list)
     first_text: dict[str, str] = {}
+    latest: deque[str] = deque(maxlen=_COMPARED)
     for held in everything:
         text = first_text.setdefault(held.change.markup, held.change.text)
+        if held.change.is_rewritten:
+            near = (other for other in latest if fingerprint.words_apart(text, other) is not None)
+            if (text := next(near, text)) not in latest:
+                latest.append(text)
         groups[urls.origin(held.url), text].append(held)
     return list(groups.values())
 

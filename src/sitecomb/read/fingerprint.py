@@ -19,13 +19,14 @@ from sitecomb import urls
 _SAMPLED_WORDS, _SAMPLED_RUNS, _TITLE_WORDS = 32, 4, 4
 _SAMPLED_WHOLE = 2_048
 _RUN_WITHIN = 20_000
+_BUCKETS, _FEW_WORDS = 64, 12
+_SKETCH = struct.Struct(f"<{_BUCKETS}H")
 
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
 _TEXT_RUN = re.compile(rb">\s{0,80}+([^<>]{24,160})")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _DIGITS = re.compile(rb"\d+")
 _OWN_WORD = re.compile(rb"[a-z\x80-\xff]+|\d+")
-_LETTER_TOKEN = re.compile(rb"[a-zA-Z]{16,}|(?:[a-z]*+[A-Z]++[a-z]){3,}[a-zA-Z]*+")
 _TARGET = re.compile(rb"""(?:<img\s[^<>]{0,300}?src=|;\s?url=)["']?([^"'?\s<>]+)""", re.IGNORECASE)
 _TAG = re.compile(rb"<[^<>]*>")
 _CODE = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
@@ -99,13 +100,31 @@ def fingerprints(body: bytes, url: str, earlier: Sample) -> tuple[str, str]:
     def lasts(word: bytes) -> bool:
         if _DIGITS.search(word):
             return crc32(word) in earlier.words or (word in own and not earlier.words)
-        return not (own.issuperset(word.lower().split(b"_")) or _LETTER_TOKEN.fullmatch(word))
+        return not own.issuperset(word.lower().split(b"_"))
 
     lasting = list(filter(lasts, words))
     # Too little is left of a table of figures, or of a page that only scripts fill, to tell by.
     if 4 * len(lasting) <= len(words):
         return (exact := hashlib.sha256(body).hexdigest()[:16]), exact
-    return _digest(lasting + _TARGET.findall(body)), _digest(_words(body))
+    lasting += _TARGET.findall(body)
+    buckets = [0] * _BUCKETS
+    for checksum in set(map(crc32, lasting)):
+        buckets[checksum % _BUCKETS] ^= checksum >> 16
+    return f"{_digest(lasting)} {_SKETCH.pack(*buckets).hex()}", _digest(_words(body))
+
+
+def words_apart(text: str, other: str) -> int | None:
+    """Count the words that only one of two text fingerprints has. None if they are many.
+
+    A fingerprint ends with a sketch, in which each word changes one of a few numbers.
+    """
+    if text == other or not (" " in text and " " in other):
+        return 0 if text == other else None
+    pairs = list(
+        zip(*(_SKETCH.unpack(bytes.fromhex(t.split()[1])) for t in (text, other)), strict=True)
+    )
+    apart = sum(a != b for a, b in pairs)
+    return apart if apart <= min(_FEW_WORDS, sum(map(any, pairs)) / 2) else None
 
 
 def title_of(body: bytes) -> bytes:

@@ -176,17 +176,19 @@ def are_one_error_page(a: Version, b: Version, among: Sequence[object]) -> bool:
     `among` is all that give it. Two names of one page, which change together, do not count.
     """
     are_rewritten = a.change.is_rewritten and b.change.is_rewritten
-    is_same = a.change.markup == b.change.markup or (
-        are_rewritten and a.change.text == b.change.text
-    )
+    apart = fingerprint.words_apart(a.change.text, b.change.text) if are_rewritten else None
+    apart = 0 if a.change.markup == b.change.markup else apart
     first, second = a.earlier, b.earlier
-    if not is_same or first.sha256 == second.sha256:
+    if apart is None or first.sha256 == second.sha256:
         return False
     if not (first.type.family == second.type.family == "page"):
         return are_rewritten or len(among) > 2
     if not (first.sample and second.sample):
-        return are_rewritten or first.links != second.links
+        return not apart and (are_rewritten or first.links != second.links)
     one, other = Sample.unpack(first.sample), Sample.unpack(second.sample)
+    if apart:
+        # An error page may name a server or show a tip, but they differed far more before.
+        return 3 * apart + _A_PARAGRAPH <= len(one.words ^ other.words)
     overlap = one.overlap(other)
     if not are_rewritten:
         # `/latest` may well become a copy of `/v2`.
@@ -204,7 +206,9 @@ def _is_binary(start: bytes) -> bool:
 
 def _is_about(name: str, start: bytes) -> bool:
     title = fingerprint.title_of(start).decode(errors="replace").replace("_", " ").lower()
-    return name.rpartition(":")[2].replace("_", " ").lower() in title and bool(_REFERENCE.search(start))
+    return name.rpartition(":")[2].replace("_", " ").lower() in title and bool(
+        _REFERENCE.search(start)
+    )
 
 
 def _links(document: Document) -> set[str]:
