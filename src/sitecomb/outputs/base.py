@@ -183,7 +183,7 @@ class Output(Settings, ABC):
     opens_listed_pages = True  # HTML files in a directory listing are worth a request for links
     checks_links = False  # it wants an answer from what pages link to, even beyond the scope
     names_archives = False  # it reports the archives that it cannot read
-    keeps_rows = False  # its row comes from the body, so it must be kept for a 304 to be of use
+    keeps_rows = False  # it makes a row or a file from the body, and must have seen it for a 304
     saves_files = False  # its storage renames staged files into `home`
     keeps_exchanges = False  # it needs each response's `Wire`
     records_responses = False  # it wants responses as they were sent, results or not

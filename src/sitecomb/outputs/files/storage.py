@@ -74,6 +74,7 @@ class FileStorage(Storage):
             self.staging.open()
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
+        # A file made from the body has another digest. `keeps_rows` vouches for its version.
         return self.holds(task, None)
 
     def holds(self, task: Task, sha256: str | None) -> bool:
