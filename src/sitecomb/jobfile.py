@@ -76,7 +76,7 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
 
 
 def _ending_disagrees(output: Output) -> bool:
-    file = output.result_file
+    file = None if output.home else output.result_file
     return bool(file and promises_format(file) and file.suffix != Path(output.usual_name).suffix)
 
 

@@ -143,3 +143,18 @@ def test_the_example_runs_alone(trial, sitecomb, site):
 
     assert len(files_in(trial.folder / site.folder)) == len(NAMES) + 1
     assert "/logo.png" not in site.requested
+
+
+@pytest.mark.parametrize("folder", ["files", "plaintext"])
+def test_a_folder_that_is_deleted_after_a_kill_is_filled_again(trial, sitecomb, site, folder):
+    assert kill_at_request(sitecomb, RUN, [site], 7, 0.5)
+    shutil.rmtree(trial.folder.with_name(folder))
+
+    trial.check(sitecomb(*RUN))
+
+
+def test_the_examples_job_can_be_printed_and_run_again(trial, sitecomb):
+    printed = sitecomb(*RUN, "--print-job")
+    (sitecomb.folder / "job.toml").write_text(printed.out, encoding="utf-8")
+
+    trial.check(sitecomb(*RUN))

@@ -80,7 +80,7 @@ class Workspace:
     def config_hash(self) -> str:
         """A digest of all that decides what is crawled, and into which folders."""
         plan, marks = self.plan, marks_of(self.plan)
-        saved = marks[0] if any(output.saves_files for output in plan.outputs) else None
+        saved = "".join(marks[: sum(output.saves_files for output in plan.outputs)]) or None
         outputs = {output.name: output.crawl_config() for output in plan.outputs}
         parts = [plan.job.crawl_config(), outputs, marks if self.state.is_shared else saved]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
