@@ -20,6 +20,10 @@ _HOMES = {
     "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile"),
     "api.summary": ("Failure", "Summary"),
     "errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
+    "inspect.report": ("BrokenLink", "Report", "report"),
+    "inspect.status": ("HostStatus", "Status", "status"),
+    "inspect.why": ("Explanation", "why"),
+    "store.queries": ("UrlStatus",),
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

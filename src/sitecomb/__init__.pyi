@@ -8,32 +8,16 @@ from sitecomb.api.records import Output
 from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile
 from sitecomb.api.summary import Failure, Summary
 from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
+from sitecomb.inspect.report import BrokenLink, Report, report
+from sitecomb.inspect.status import HostStatus, Status, status
+from sitecomb.inspect.why import Explanation, why
+from sitecomb.store.queries import UrlStatus
 
 __version__: str
 __all__ = [
-    "CrawlError",
-    "Failure",
-    "Hit",
-    "Job",
-    "ListedFile",
-    "MapEntry",
-    "Match",
-    "OptionError",
-    "Options",
-    "Output",
-    "Page",
-    "Pages",
-    "Reader",
-    "Results",
-    "SavedFile",
-    "SitecombError",
-    "StorageError",
-    "Summary",
-    "UsageError",
-    "archive",
-    "crawl",
-    "get",
-    "grep",
-    "list_files",
-    "map_site",
-]
+    "BrokenLink", "CrawlError", "Explanation", "Failure", "Hit", "HostStatus", "Job", "ListedFile",
+    "MapEntry", "Match", "OptionError", "Options", "Output", "Page", "Pages", "Reader", "Report",
+    "Results", "SavedFile", "SitecombError", "Status", "StorageError", "Summary", "UrlStatus",
+    "UsageError", "archive", "crawl", "get", "grep", "list_files", "map_site", "report", "status",
+    "why",
+]  # fmt: skip

@@ -23,6 +23,9 @@ PROMISED = {
     "grep": "keyword seeds readers options",
     "map_site": "seeds options",
     "archive": "seeds options",
+    "status": "state",
+    "why": "state url",
+    "report": "state",
     "Job": "load pages run run_async",
     "Output": "",
     "Reader": "",
@@ -30,13 +33,23 @@ PROMISED = {
     "Pages": "close summary",
     "Page": "assets body headers html is_html links status text title tree type url",
     "Results": "",
-    "Summary": "bytes failures is_complete queued reasons requests seconds",
+    "Summary": "bytes failures is_complete logged_in_with queued reasons requests seconds "
+    "with_secrets",
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",
     "Hit": "url total matches",
     "Match": "text snippet page place",
     "MapEntry": "url assets links broken",
+    "Status": "bytes condition hosts incomplete keyword outputs reasons refusals requests runs "
+    "scope seconds seed_count seeds started stopped_by updated urls workers",
+    "HostStatus": "host done queued skipped failed requests refusals bytes paused_for",
+    "Explanation": "archives as_robots as_sitemap chain condition depth final folder is_old_copy "
+    "keyword matches nearest outputs path rule scripts size status steps_omitted type url",
+    "UrlStatus": "url outcome reason detail description parent",
+    "Report": "blocked broken broken_count has_all_pages matches restarts sizes skipped status "
+    "traffic unusable",
+    "BrokenLink": "target pages page_count via",
     **dict.fromkeys(["SitecombError", "UsageError", "OptionError", "CrawlError", "StorageError"]),
 }
 

@@ -16,8 +16,8 @@ def test_the_summary_names_the_scope_and_counts_each_rule(sitecomb, site):
     assert f"Scope: the tree at {site.url('/docs/')}\n" in run.err
     for line in (
         "outside the scope",
-        "refused by --reject-type",
-        "refused by robots.txt",
+        "excluded by --reject-type",
+        "disallowed by robots.txt",
         "not found",
     ):
         assert f" 1 {line}" in run.err
@@ -31,7 +31,7 @@ def test_an_empty_result_says_why(sitecomb, site):
     run = sitecomb.list(site.url(), "--accept", "pdf$")
 
     assert (run.code, run.out) == (0, "")
-    assert "412 files found, all refused by --accept" in run.err
+    assert "412 files found, all excluded by --accept" in run.err
 
 
 def test_quiet_prints_errors_only(sitecomb, site):
@@ -133,3 +133,11 @@ def test_a_wait_that_an_earlier_run_was_asked_for_is_explained(sitecomb, site):
     first.wait()
 
     assert "127.0.0.1: server asked for 9 min" in sitecomb.get(site.url(), "--max-time", "1ms").err
+
+
+def test_the_summary_counts_pages_and_other_files(sitecomb, site):
+    site.page("/", "/about", "/pub/", "/gone").page("/about")
+    site.listing("/pub/", "a.pdf", "b.html").file("/pub/a.pdf").page("/pub/b.html")
+
+    for run in (sitecomb.list(site.url()), sitecomb.get(site.url()), sitecomb.get(site.url())):
+        assert " 4 OK: 3 pages, 1 other file\n" in run.err

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from sitecomb.cli.inspection.markup import link
-from sitecomb.cli.inspection.sizes import Sizes
+from sitecomb.inspect.sizes import Sizes
 
 
 class Page(HTMLParser):
@@ -48,7 +48,7 @@ def test_sizes_are_added_up_by_folder_and_type(site, sitecomb):
 def test_folders_are_shown_at_the_level_where_they_differ():
     pages = ((f"http://a.test/docs/v1/{n % 2}/{n}/?q=/", 1, "html") for n in range(30_000))
 
-    folders = [(name, heap.files) for name, heap in Sizes.of(pages).folders]
+    folders = [(total.name, total.files) for total in Sizes.of(pages).folders]
 
     assert folders == [("http://a.test/docs/v1/0/", 15_000), ("http://a.test/docs/v1/1/", 15_000)]
 

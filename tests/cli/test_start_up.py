@@ -26,7 +26,7 @@ def test_help_loads_no_engine(tmp_path):
 
 def test_get_loads_nothing_of_the_other_commands(tmp_path, site):
     others = """
-        api dropins cli.inspection engine.jobfile engine.cluster engine.ending.archiving
+        api dropins cli.inspection inspect.why engine.jobfile engine.cluster engine.ending.archiving
         engine.ending.conversion outputs.grep outputs.site_map outputs.file_list store.survey
         asyncio cloudpickle psycopg rich tomllib
     """

@@ -54,7 +54,7 @@ def test_urls_are_counted_by_outcome_and_by_host(site, other_site, sitecomb):
     assert hosts == [("127.0.0.1", 2, 1, len(site.log)), ("127.0.0.2", 0, 1, 0)]
     lines = [" ".join(line.split()) for line in sitecomb("status", "downloads").lines]
     assert lines[0] == "Finished."
-    assert {"1 refused by robots.txt", "127.0.0.2 0 0 1 0 0 0 0 B"} <= set(lines)
+    assert {"1 disallowed by robots.txt", "127.0.0.2 0 0 1 0 0 0 0 B"} <= set(lines)
 
 
 def test_the_scope_is_worded_as_in_the_summary(site, sitecomb):
@@ -125,7 +125,7 @@ def test_looking_changes_nothing(sitecomb, crawl, release, end, mode):
         return subprocess.check_output(command, cwd=sitecomb.folder, text=True)
 
     assert look("status", "downloads").lower().startswith(end.partition(",")[0])
-    assert "done: a result" in look("why", "downloads", "/a")
+    assert "done: OK" in look("why", "downloads", "/a")
     assert "</html>" in look("report", "downloads")
     assert contents(sitecomb.folder) == before
 

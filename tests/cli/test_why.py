@@ -21,7 +21,7 @@ def test_the_chain_names_each_kind_of_step(site, sitecomb):
         f"lists {site.url('/pub/a.html')}",
         f"embeds {site.url('/logo.png')}",
     ]
-    assert {"Outcome done: a result", "Content image/png, 5 B"} <= set(lines)
+    assert {"Outcome done: OK", "Content image/png, 5 B"} <= set(lines)
     (saved,) = (line.removeprefix("Saved ") for line in lines if line.startswith("Saved"))
     assert (sitecomb.folder / saved).read_bytes() == b"12345"
 
@@ -104,7 +104,7 @@ def test_a_url_never_met_gets_the_nearest_and_what_hid_it(site, sitecomb):
         "The nearest URLs that it knows:",
         f"done {site.url('/reports/2019.pdf')}",
     ]
-    hint = f"The folder above it, {site.url('/staff/')}, is skipped: refused by robots.txt."
+    hint = f"The folder above it, {site.url('/staff/')}, is skipped: disallowed by robots.txt."
     assert hint in why(sitecomb, "/staff/2020/rota.html", code=1)
 
 

@@ -37,7 +37,7 @@ def test_an_unknown_tool_is_told_the_known_ones(sitecomb):
         ("webspider", "1 beyond -depth"),
         ("webgrep", "1 outside the scope (see --allow-external)"),
         ("txtcrawl", "beyond crawl_recursion"),
-        ("blackwidow", "1 refused by disabled_urls"),
+        ("blackwidow", "1 excluded by disabled_urls"),
     ],
 )
 def test_the_summary_names_only_what_the_tool_takes(sitecomb, site, other_site, tool, said):

@@ -55,7 +55,7 @@ def test_an_empty_result_says_why(site, sitecomb):
     run = sitecomb.list(site.url(), "--accept", "pdf")
 
     assert (run.code, run.out) == (0, "")
-    assert "2 files found, all refused by --accept" in run.err
+    assert "2 files found, all excluded by --accept" in run.err
 
 
 def test_a_glob_for_a_pattern_is_answered_with_the_option_that_was_meant(site, sitecomb):

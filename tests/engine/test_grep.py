@@ -164,7 +164,7 @@ def test_the_report_counts_and_names_all_that_was_not_searched(sitecomb, site):
         "half.pdf": "scanned: no text on page 2",
         "junk.docx": "damaged (not a valid .docx file)",
         "locked.pdf": "locked with a password",
-        "private": "refused by robots.txt",
+        "private": "disallowed by robots.txt",
         "scan.pdf": "scanned: no text on page 1",
     }
 

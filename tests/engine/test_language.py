@@ -48,7 +48,7 @@ def test_a_page_is_a_result_by_its_share_of_text(sitecomb, bilingual, options, p
         *pages,
         "/notes.txt",
     }
-    assert "refused by --language" in run.err
+    assert "excluded by --language" in run.err
 
 
 def test_get_takes_the_assets_of_kept_pages_only(sitecomb, bilingual):

@@ -95,7 +95,7 @@ def test_a_page_that_lacks_its_content_is_incomplete(site, sitecomb, chromium):
     said = [line.replace(site.origin, "") for line in run.err.splitlines()]
     assert sorted(line.split(": ", 1)[1] for line in said if line.startswith("not fully")) == [
         "/forbidden (it is empty without /members: HTTP 403)",
-        "/robots (it is empty without /closed.js: refused by robots.txt)",
+        "/robots (it is empty without /closed.js: disallowed by robots.txt)",
         "/routes (it shows more under #/about and the like)",
         f"/socket (it is empty without ws://{site.authority}/live: streams are not opened)",
     ]

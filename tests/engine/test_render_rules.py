@@ -26,7 +26,7 @@ def test_each_request_and_each_hop_meets_the_rules(site, other_site, sitecomb):
 
     assert (run.code, run.lines) == (0, [site.url()])
     assert (sorted(site.requested), other_site.log) == (["/", "/hop0", "/hop1", "/hop2"], [])
-    for cause in ("refused by robots.txt", "refused by --skip", "--external is none", "a PUT"):
+    for cause in ("disallowed by robots.txt", "excluded by --skip", "--external is none", "a PUT"):
         assert cause in run.err
 
 

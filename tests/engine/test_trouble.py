@@ -73,7 +73,7 @@ def test_a_host_that_refuses_connections_is_tried_a_few_times(own_port, sitecomb
     run = sitecomb.get("-v", "--retries", 0, *seeds)
 
     assert run.code == 4
-    assert "on a host that was given up" in run.err
+    assert "on a dead host" in run.err
     assert 0 < run.err.count("GET ") < 15
 
 

@@ -24,7 +24,7 @@ GUIDES = "list get grep map archive jobs languages running troubleshooting comin
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "map", "archive", "run", "as")
 # The examples keep the default pace, which would only make this slow.
-UNPACED = "import sitecomb.config.job; sitecomb.job.Job.__init__.__kwdefaults__['rate'] = 0\n"
+UNPACED = "from sitecomb.config import job; job.Job.__init__.__kwdefaults__['rate'] = 0\n"
 
 
 class Reader:
@@ -62,7 +62,8 @@ class Reader:
         (self._sitecomb.folder / name).write_text(self._local(text), encoding="utf-8")
 
     def _command(self, line):
-        line, _, target = line.partition(" > ")
+        # What comes before the last command installs it.
+        line, _, target = line.rpartition(" && ")[2].partition(" > ")
         program, *words = shlex.split(self._local(line), comments=True)
         if program == "cat":
             return (self._sitecomb.folder / words[0]).read_text(encoding="utf-8"), ""

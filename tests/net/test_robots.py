@@ -100,7 +100,7 @@ def test_a_refused_link_is_reported_and_never_requested(site, sitecomb):
     run = sitecomb.get(with_files(site, 2).robots(RULES).url())
 
     assert (run.code, site.requested) == (0, ["/", "/0.zip"])
-    assert "1 refused by robots.txt" in run.err
+    assert "1 disallowed by robots.txt" in run.err
     assert len(site.requests_for("/robots.txt")) == 1
 
 
@@ -110,7 +110,7 @@ def test_a_refused_seed_fails_unless_robots_are_ignored(site, sitecomb):
     run = sitecomb.get(seed)
 
     assert (run.code, site.requested) == (4, [])
-    assert "refused by robots.txt" in run.err
+    assert "disallowed by robots.txt" in run.err
     assert sitecomb.get("--ignore-robots", seed).code == 0
     assert [request.path for request in site.log] == ["/robots.txt", "/1.zip"]
 
@@ -226,7 +226,7 @@ def test_twenty_thousand_wildcard_rules_are_obeyed_within_max_time(site, sitecom
     run = sitecomb.list(site.url(), "--max-time", "8s")
 
     assert (run.code, len(run.lines)) == (0, 3_000)
-    assert "1 refused by robots.txt" in run.err
+    assert "1 disallowed by robots.txt" in run.err
 
 
 @pytest.mark.parametrize("stop", ["--max-time", "SIGINT"])

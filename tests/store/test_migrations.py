@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from sitecomb.cli.inspection import source
+from sitecomb.inspect import source
 from sitecomb.store import migrations
 from sitecomb.store.migrations import FORMAT_VERSION, AddColumn, AddTable
 from tests.support import cluster, released

@@ -77,7 +77,7 @@ def test_a_name_that_the_file_system_refuses_costs_that_file_alone(site, sitecom
     run = sitecomb.get(*urls, "--state", "kept", "-o", deep)
 
     assert run.code == 3, run.err
-    assert "refused by the file system" in run.err
+    assert "could not be saved" in run.err
     assert list(sitecomb.manifest()) == urls[:1]
 
 

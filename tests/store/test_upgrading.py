@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 
-from sitecomb.cli.inspection import source
+from sitecomb.inspect import source
 from sitecomb.model import Verdict
 from tests.support import archives, cluster, jobs, released
 from tests.support.command import Command

@@ -1,13 +1,14 @@
-"""The closing summary: what was taken, what each rule left out, and what to do next."""
+"""Prints a run's summary: what was taken, what each rule left out, and what to do next."""
 
 from collections.abc import Iterator, Sequence
 
 from sitecomb.cli.display import Display
-from sitecomb.cli.wording import and_more, show_scope, show_seeds_only
 from sitecomb.config.job import Job
+from sitecomb.engine import sitemaps
 from sitecomb.engine.summary import PassTotals, Summary
-from sitecomb.model import ExitCode, Reason
 from sitecomb.outputs.base import OutputSummary
+from sitecomb.inspect.settings import and_more, show_scope, show_seeds_only
+from sitecomb.model import ExitCode, Reason
 from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
@@ -17,17 +18,17 @@ def report(
     summary: Summary,
     job: Job,
     display: Display,
-    closings: Sequence[OutputSummary],
+    outputs: Sequence[OutputSummary],
     *,
     interrupted: bool,
     can_resume: bool,
 ) -> None:
     totals = summary.totals
-    for line in (line for closing in closings for line in closing.details):
+    for line in (line for output in outputs for line in output.details):
         display.error(line)
-    for closing in closings[:-1]:
-        display.note(closing.headline)
-    display.note(f"{_headline(summary, closings)} ({_cost(summary, job)})")
+    for output in outputs[:-1]:
+        display.note(output.headline)
+    display.note(f"{_headline(summary, outputs)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     if means := summary.logged_in_with:
         display.note(f"Logged in with {' and '.join(means)}")
@@ -37,6 +38,9 @@ def report(
             f"{and_more(1, len(leaks))}; take care with whom you share the output"
         )
     for reason, count in totals.reasons.items():
+        if reason is Reason.RESULT:
+            others = show_count(count - totals.pages, "other file")
+            display.note(f"{count:>9,} OK: {show_count(totals.pages, 'page')}, {others}")
         if reason in (Reason.RESULT, Reason.SITEMAP_NAMES):
             continue
         is_error = reason.incomplete or (reason is Reason.ROBOTS and totals.seeds[reason])
@@ -58,7 +62,7 @@ def report(
     if job.paths:
         left, advice = "files left", "they were not searched"
     elif not totals.queued and totals.reasons[Reason.QUARANTINED]:
-        left = "changed pages still to be confirmed"
+        left = "changed pages still held back"
     elif not totals.queued:
         # Links were being converted, say, or an archive indexed.
         left = "every URL crawled, but the output unfinished"
@@ -94,14 +98,14 @@ def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
         yield f"{show_count(totals.shells, 'page')} {verb} scripts run; try --render."
 
 
-def _headline(summary: Summary, closings: Sequence[OutputSummary]) -> str:
+def _headline(summary: Summary, outputs: Sequence[OutputSummary]) -> str:
     reasons = summary.totals.reasons
-    refusals = [reason for reason in _FILTERS if reasons[reason]]
-    if not reasons[Reason.RESULT] and refusals:
-        found = show_count(sum(reasons[reason] for reason in refusals), "file")
-        return f"{found} found, all {' or '.join(reason.phrase for reason in refusals)}"
-    unchanged = summary.totals.unchanged if len(closings) == 1 else 0
-    return closings[-1].headline + (f", {unchanged:,} unchanged" if unchanged else "")
+    filters = [reason for reason in _FILTERS if reasons[reason]]
+    if not reasons[Reason.RESULT] and filters:
+        found = show_count(sum(reasons[reason] for reason in filters), "file")
+        return f"{found} found, all {' or '.join(reason.phrase for reason in filters)}"
+    unchanged = summary.totals.unchanged if len(outputs) == 1 else 0
+    return outputs[-1].headline + (f", {unchanged:,} unchanged" if unchanged else "")
 
 
 def _cost(summary: Summary, job: Job) -> str:

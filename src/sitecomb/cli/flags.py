@@ -1,4 +1,4 @@
-"""Turning option definitions into flags."""
+"""Turns option definitions into flags."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from sitecomb.cli.completion import completer
+from sitecomb.cli.wget_flags import with_advice
 from sitecomb.config.job import Job
 from sitecomb.config.options import Option, Settings, options_of
 from sitecomb.outputs.registry import OUTPUTS, output_kind
@@ -23,8 +24,18 @@ class _Flag(click.Option):
         self.group = group
 
 
-class CrawlCommand(click.Command):
-    """A command that takes all of a job's options, and those of the output that has its name."""
+class AdvisingCommand(click.Command):
+    """Answers an unknown flag that wget has with our equivalent."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args.copy())
+        except click.NoSuchOption as error:
+            raise with_advice(error, ctx, args) from None
+
+
+class CrawlCommand(AdvisingCommand):
+    """Takes all of a job's options, and those of the output that has its name."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         # Not sooner, as the other commands would pay for them.

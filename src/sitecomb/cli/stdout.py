@@ -1,12 +1,15 @@
-"""Standard output and standard error, whose readers may go away."""
+"""Writes to standard output and standard error, whose readers may go away."""
 
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
+
+import click
 
 from sitecomb.errors import StorageError
 from sitecomb.units import printable
@@ -15,11 +18,11 @@ _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errn
 
 
 class ReaderGone(Exception):
-    """As with `| head`. It is no error."""
+    """Says that the reader has closed the pipe, as `head` does. It is no error."""
 
 
 def prepare() -> None:
-    """A pipe gets the bytes that a file would."""
+    """Make a pipe get the bytes that a file would."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
         if not sys.stdout.isatty():
@@ -37,7 +40,7 @@ def write(text: str) -> None:
 
 
 def write_lines(lines: Iterable[str]) -> None:
-    """They may hold text from a site."""
+    """Write lines that may hold text from a site."""
     write("".join(printable(line) + "\n" for line in lines))
 
 
@@ -50,7 +53,21 @@ def logging() -> Iterator[None]:
         abandon(sys.stderr)
 
 
+@logging()
+def print_error(error: Exception | str) -> None:
+    """Print the error that ends a command."""
+    if isinstance(error, click.ClickException):
+        error.show(shown := io.StringIO())
+        text = shown.getvalue()
+    else:
+        text = f"sitecomb: error: {printable(str(error))}\n"
+    # It may quote a misplaced argument, such as a URL with its login.
+    text = re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", text)
+    text = re.sub(r"(\w\w:/+[^\s/:@]*:)(?!\d+/)\S+@", r"\1***@", text)
+    click.echo(text, nl=False, err=True)
+
+
 def abandon(stream: TextIO | None = None) -> None:
-    """After a write has failed, or Python would try again as it exits, and complain."""
+    """Discard a stream whose write has failed, or Python would try it again as it exits."""
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), (stream or sys.stdout).fileno())

@@ -65,7 +65,7 @@ class Tool(Settings, ABC):
     def translate(self) -> Translation:
         """Raises UsageError, in the tool's own terms."""
 
-    def manners(self, gap: float | None = None) -> dict[str, Any]:
+    def politeness(self, gap: float | None = None) -> dict[str, Any]:
         """A job's settings for robots.txt and pace. `gap` is the tool's own, in seconds."""
         rate = Job.rate if gap is None else gap and 1 / gap
         return {
@@ -75,7 +75,7 @@ class Tool(Settings, ABC):
 
 
 @contextmanager
-def blaming(names: Mapping[str, str]) -> Iterator[None]:
+def naming_options(names: Mapping[str, str]) -> Iterator[None]:
     """Report a fault in a job's option under the name that the user gave the value by."""
     try:
         yield

@@ -10,7 +10,7 @@ from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, option, options_of, whole
 from sitecomb.config.seeds import parse_seed_list
-from sitecomb.dropins.base import Tool, Translation, blaming, truth
+from sitecomb.dropins.base import Tool, Translation, naming_options, truth
 from sitecomb.dropins.script import read_literals
 from sitecomb.errors import UsageError
 from sitecomb.outputs.mirror.output import Files
@@ -121,7 +121,7 @@ class BlackWidow(Tool):
         places = {name: f"{self.file}, line {line}: {name}" for name, (_, line) in literals.items()}
         places |= {key: places[name] for key, name in _SETTING_OF.items() if name in places}
         values: dict[str, Any] = {name: value for name, (value, _) in literals.items()}
-        with blaming(places):
+        with naming_options(places):
             script = Script(**values)
             job = Job(
                 seeds=script.seed_urls,
@@ -133,7 +133,7 @@ class BlackWidow(Tool):
                 concurrency=script.num_fechers,
                 **_reach(script),
                 **_request(script),
-                **self.manners(script.crawl_delay),
+                **self.politeness(script.crawl_delay),
             )
         try:
             _ = job.logins

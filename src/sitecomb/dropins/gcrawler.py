@@ -6,7 +6,15 @@ from typing import Any
 
 from sitecomb.config.job import Job
 from sitecomb.config.options import whole
-from sitecomb.dropins.base import Tool, Translation, assume_http, blaming, own, timeout_of, truth
+from sitecomb.dropins.base import (
+    Tool,
+    Translation,
+    assume_http,
+    naming_options,
+    own,
+    timeout_of,
+    truth,
+)
 from sitecomb.outputs.site_map import SiteMap
 
 _pair = partial(own, metavar="true|false")
@@ -39,11 +47,11 @@ class GCrawler(Tool):
     )
 
     def translate(self) -> Translation:
-        settings: dict[str, Any] = self.manners()
+        settings: dict[str, Any] = self.politeness()
         if self.concurrency:
             # There is one host, so its share is all that there is.
             settings |= {"concurrency": self.concurrency, "connections": self.concurrency}
-        with blaming({"seeds": "URL"}):
+        with naming_options({"seeds": "URL"}):
             job = Job(
                 seeds=(assume_http(self.url),),
                 scope="host",

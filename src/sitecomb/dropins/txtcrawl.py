@@ -13,7 +13,7 @@ from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, nearest, option, options_of, whole
 from sitecomb.config.seeds import read_seed_list
-from sitecomb.dropins.base import Tool, Translation, blaming, timeout_of
+from sitecomb.dropins.base import Tool, Translation, naming_options, timeout_of
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.jobfile import read_path, read_table
 from sitecomb.outputs.archive.output import Archive
@@ -62,10 +62,10 @@ class TxtCrawl(Tool):
 
     def translate(self) -> Translation:
         names = {key: f"{self.file}: {key}" for key in options_of(Config)}
-        with blaming(names | {"language": names["accept_languages"]}):
+        with naming_options(names | {"language": names["accept_languages"]}):
             config = _read(Path(self.file))
-            manners = self.manners()
-            manners["ignore_robots"] |= not config.respect_robots
+            politeness = self.politeness()
+            politeness["ignore_robots"] |= not config.respect_robots
             job = Job(
                 seeds=_seeds(config.seeds),
                 scope="any",
@@ -77,7 +77,7 @@ class TxtCrawl(Tool):
                 seeds_in_any_language=bool(config.accept_languages),
                 concurrency=config.crawl_tasks,
                 connect_timeout=timeout_of(config.link_timeout),
-                **manners,
+                **politeness,
             )
             target = _target(config, inputs=(self.file, config.seeds))
         # Each crawl has a folder of its own to grow in, so that none takes up another's pages.

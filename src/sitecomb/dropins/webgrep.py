@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, whole
-from sitecomb.dropins.base import Tool, Translation, assume_http, blaming, own, timeout_of
+from sitecomb.dropins.base import Tool, Translation, assume_http, naming_options, own, timeout_of
 from sitecomb.errors import UsageError
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.matching.fuzzy import count_letters
@@ -68,7 +68,7 @@ class WebGrep(Tool):
         source = self._source()
         if self.keyword is None:
             raise UsageError("give the keyword with -k")
-        with blaming({"seeds": "--url", "keyword": "--keyword"}):
+        with naming_options({"seeds": "--url", "keyword": "--keyword"}):
             grep = Grep(
                 keyword=self.keyword,
                 mode=self.mode,
@@ -90,7 +90,7 @@ class WebGrep(Tool):
             raise UsageError(f"--folder: {self.folder} is not a folder")
         if self.url is None:
             return {"paths": (self.file or self.folder,)}
-        return self.manners(self.delay_ms / 1000) | {
+        return self.politeness(self.delay_ms / 1000) | {
             "seeds": (assume_http(self.url),),
             "scope": "any" if self.allow_external else "host",
             "depth": self.depth,

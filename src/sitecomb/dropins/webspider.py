@@ -10,7 +10,7 @@ from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import whole
 from sitecomb.config.seeds import read_seed_list
-from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, blaming, own
+from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, naming_options, own
 from sitecomb.errors import UsageError
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.file_list import FileList
@@ -85,7 +85,7 @@ class WebSpider(Tool):
     verbose: bool = own(False, options.switch, "Log each request.")
 
     def translate(self) -> Translation:
-        settings = self.manners() | self._burst_window()
+        settings = self.politeness() | self._burst_window()
         settings["timeout"] = self.timeout or NO_TIMEOUT
         settings["user_agent"] = self.user_agent or WebSpider.user_agent
         settings["robots_name"] = _ROBOT
@@ -93,7 +93,9 @@ class WebSpider(Tool):
         files = Files(output=self.output, path_template="{site}/{path}", walk_listed_pages=False)
         outputs: list[Output] = [files]
         names = {"accept": "-accept", "reject": "-reject", "user_agent": "-user-agent"}
-        with blaming(names | {"seeds": "-urls" if self.urls else "-url", "output": "-output"}):
+        with naming_options(
+            names | {"seeds": "-urls" if self.urls else "-url", "output": "-output"}
+        ):
             if self.urls:
                 job = Job(seeds=tuple(read_seed_list(Path(self.urls))), seeds_only=True, **settings)
             elif self.url:

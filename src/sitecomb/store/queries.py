@@ -1,23 +1,23 @@
-"""The questions that `status`, `why` and `report` put to a state. None of them writes."""
+"""Puts the questions of `status`, `why`, `report` and the summary to a state. None writes.
+
+A row whose URL has a fragment is the crawl's own request: a sitemap or a session id probe. No
+answer here passes one off as a URL of the site.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitecomb.model import Reason, Role, Verdict
+from sitecomb.model import UNCHANGED, Reason, Role, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
+SITEMAP_MARK = "#sitemap"
 _ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
+_ENDED = "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent"
 
 
-class Load(NamedTuple):
-    requests: int = 0
-    refusals: int = 0
-    bytes: int = 0
-
-
-class Stretch(NamedTuple):
-    """Some seconds of one host's traffic."""
+class Interval(NamedTuple):
+    """Counts some seconds of one host's traffic."""
 
     number: int
     requests: int
@@ -25,42 +25,70 @@ class Stretch(NamedTuple):
     allowed_rate: float | None  # None if the pace was lifted for any of them
 
 
-class Ended(NamedTuple):
+class UrlStatus(NamedTuple):
+    """Says how a URL ended, or that it is queued."""
+
     url: str
-    reason: Reason
-    detail: str
-    parent: str | None
+    outcome: str  # done, queued, skipped or failed
+    reason: str | None  # one of a closed set, such as "missing"; None while queued
+    detail: str  # for a redirect, its target
+    description: str  # the reason and the detail, for people
+    parent: str | None = None  # in a report, the page that led to it
+
+    @classmethod
+    def of(cls, url: str, reason: Reason | None, detail: str, parent: str = "") -> "UrlStatus":
+        url, detail, parent = (text.removesuffix(SITEMAP_MARK) for text in (url, detail, parent))
+        if reason is None:
+            return cls(url, "queued", None, "", "queued")
+        text = reason.phrase + f" ({detail})" * bool(detail)
+        if reason is Reason.RESULT:
+            text = reason.phrase + ", unchanged since the last pass" * (detail == UNCHANGED)
+        elif reason is Reason.REDIRECT:
+            text = f"redirected to {detail}"
+        outcome = reason.verdict.name.lower()
+        return cls(url, outcome, reason.name.lower(), detail, text, parent or None)
 
 
 class StateQueries:
+    """Runs each query on either database."""
+
     def __init__(self, state: State) -> None:
         self._ask, self._stream, self._dialect = state.db.execute, state.db.stream, state.db.dialect
         self._count = self._dialect.leading_number.format("r.data")
 
     def tally(self) -> Iterator[tuple[str, Reason | None, int]]:
-        """How many URLs of each origin ended for each reason."""
+        """Count the URLs of each origin that ended for each reason."""
         query = "SELECT origin, reason, count(*) FROM urls GROUP BY 1, 2"
         return ((o, Reason[name] if name else None, n) for o, name, n in self._ask(query))
 
-    def loads(self) -> dict[str, Load]:
+    def count_pages(self) -> int:
+        """Count the results that are pages. One that was listed but not fetched goes by name."""
+        query = (
+            "SELECT count(*) FROM urls u LEFT JOIN documents d ON d.url = u.url WHERE "
+            "u.reason = 'RESULT' AND coalesce(d.family = 'page', u.url LIKE ? OR u.url LIKE ?)"
+        )
+        return int(self._ask(query, ("%.html", "%.htm")).fetchone()[0])
+
+    def loads(self) -> dict[str, list[int]]:
+        """Return each host's requests, refusals and bytes."""
         query = "SELECT host, sum(requests), sum(refusals), sum(bytes) FROM traffic GROUP BY host"
-        return {host: Load(*sums) for host, *sums in self._ask(query)}
+        return {host: sums for host, *sums in self._ask(query)}
 
     def fastest_pace(self, host: str) -> float | None:
         query = "SELECT max(allowed_rate) FROM traffic WHERE host = ?"
         pace: float | None = self._ask(query, (host,)).fetchone()[0]
         return pace
 
-    def traffic(self, host: str, seconds: int) -> list[Stretch]:
+    def traffic(self, host: str, seconds: int) -> list[Interval]:
         query = (
             "SELECT second / ?, sum(requests), sum(refusals), "
             "CASE WHEN count(allowed_rate) = count(*) THEN avg(allowed_rate) END "
             "FROM traffic WHERE host = ? GROUP BY 1 ORDER BY 1"
         )
-        return [Stretch(*row) for row in self._ask(query, (seconds, host))]
+        return [Interval(*row) for row in self._ask(query, (seconds, host))]
 
     def sizes(self) -> Iterator[tuple[str, int | None, str | None]]:
-        """Each result's URL, with its size and its type where they are known."""
+        """Yield each result's URL, with its size and its type where they are known."""
         return self._stream(
             f"SELECT u.url, coalesce(d.size, {self._count}, u.size), d.extension "
             "FROM urls u LEFT JOIN documents d ON d.url = u.url "
@@ -68,44 +96,40 @@ class StateQueries:
             "WHERE u.reason = 'RESULT'"
         )
 
-    def ended_as(self, reasons: Iterable[Reason], limit: int) -> list[Ended]:
-        """In the order in which they were found."""
-        rows = self._ask(
-            "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p "
-            f"ON p.id = u.parent WHERE u.reason {self._dialect.one_of} "
-            "ORDER BY u.id LIMIT ?",
-            (json.dumps([reason.name for reason in reasons]), limit),
-        )
-        return [Ended(url, Reason[name], detail, parent) for url, name, detail, parent in rows]
+    def ended_as(self, reasons: Iterable[Reason], limit: int) -> list[UrlStatus]:
+        """Return the first URLs that were found, of those that ended for these reasons."""
+        names = json.dumps([reason.name for reason in reasons])
+        return self._ended(f"u.reason {self._dialect.one_of} ORDER BY u.id LIMIT ?", names, limit)
 
-    def redirects_to(self, targets: Iterable[str]) -> list[Ended]:
-        rows = self._ask(
-            "SELECT u.url, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent "
-            f"WHERE u.reason = 'REDIRECT' AND u.detail {self._dialect.one_of}",
-            (json.dumps(list(targets)),),
-        )
-        return [Ended(url, Reason.REDIRECT, target, parent) for url, target, parent in rows]
+    def redirects_to(self, targets: list[str]) -> list[UrlStatus]:
+        condition = f"u.reason = 'REDIRECT' AND u.detail {self._dialect.one_of}"
+        return self._ended(condition, json.dumps(targets))
+
+    def _ended(self, condition: str, *values: str | int) -> list[UrlStatus]:
+        rows = self._ask(f"{_ENDED} WHERE {condition}", values)
+        return [UrlStatus.of(url, Reason[name], text, by or "") for url, name, text, by in rows]
 
     def links(self) -> Iterator[tuple[str, bytes]]:
-        """Each walked page with its packed links."""
-        return self._stream(
+        """Yield each crawled page or sitemap with its packed links."""
+        rows = self._stream(
             "SELECT u.url, d.links FROM urls u CROSS JOIN documents d WHERE d.url = u.url "
             "AND u.has_links = 1 AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
             "AND d.links IS NOT NULL ORDER BY u.id"
         )
+        return ((url.removesuffix(SITEMAP_MARK), packed) for url, packed in rows)
 
     def count(self, output: str) -> int:
         rows: int = self._ask(f"SELECT count(*) {_ROWS}", (output,)).fetchone()[0]
         return rows
 
     def counts(self, output: str) -> tuple[int, int, int]:
-        """For rows that start with a count: the rows, those above zero, and the sum."""
+        """Of rows that start with a count, return how many, how many are above 0, and the sum."""
         query = f"SELECT count(*), count(nullif({self._count}, 0)), sum({self._count}) {_ROWS}"
         rows, above_zero, total = self._ask(query, (output,)).fetchone()
         return rows, above_zero, total or 0
 
     def highest(self, output: str, limit: int) -> Iterator[tuple[str, str]]:
-        """The URLs and rows with the highest counts. A row may be large, so one at a time."""
+        """Yield the URLs and rows with the highest counts, singly as a row may be large."""
         count = self._count
         query = f"SELECT u.url, r.id {_ROWS} AND {count} > 0 ORDER BY {count} DESC, u.url LIMIT ?"
         for url, row in self._ask(query, (output, limit)).fetchall():
@@ -120,7 +144,7 @@ class StateQueries:
         return row[0] if row else None
 
     def archived(self, url: str) -> dict[str, str]:
-        """The names of the WARC and WET files that have its latest records."""
+        """Return the names of the WARC and WET files that have its latest records."""
         query = (
             "SELECT CASE kind WHEN 'text' THEN 'WET' ELSE 'WARC' END, name FROM records "
             "JOIN segments ON segment = number WHERE url = ? ORDER BY 1, records.rowid"
@@ -128,7 +152,7 @@ class StateQueries:
         return dict(self._ask(query, (url,)))
 
     def around(self, url: str, each_side: int) -> list[str]:
-        """The URLs that sort next to this one."""
+        """Return the URLs that sort next to this one."""
         before = "SELECT url FROM urls WHERE url < ? ORDER BY url DESC LIMIT ?"
         after = "SELECT url FROM urls WHERE url >= ? ORDER BY url LIMIT ?"
         return [row[0] for query in (before, after) for row in self._ask(query, (url, each_side))]

@@ -1,4 +1,4 @@
-"""Reading a state that is not ours: a crawl may be writing to it, or the folder may be read-only.
+"""Reads a state without changing it: a crawl may be writing to it, or the folder may be read-only.
 
 SQLite's plain read-only mode creates the write-ahead log and its index when they are missing, and
 rebuilds the index after a crash. So the way in depends on which of the two files are there.
@@ -17,15 +17,16 @@ from typing import NamedTuple, TypeVar
 from sitecomb.errors import StorageError, UsageError
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.store import migrations, sqlite
+from sitecomb.store.run_log import History
 from sitecomb.store.state import State
 
 T = TypeVar("T")
 _NAME = "state.db"
-_PATIENCE = 3.0
+_RETRY_SECONDS = 3.0
 
 
 class WorkerInfo(NamedTuple):
-    """A worker of a shared crawl."""
+    """Describes a worker of a shared crawl."""
 
     id: int
     machine: str
@@ -34,31 +35,39 @@ class WorkerInfo(NamedTuple):
 
 
 class Snapshot(NamedTuple):
+    """Holds a state as it is at one moment."""
+
     state: State
     folder: Path
     is_running: bool
     workers: Sequence[WorkerInfo] = ()
 
+    @property
+    def condition(self) -> str:
+        if self.is_running or self.state.get("finished"):
+            return "running" if self.is_running else "finished"
+        return "stopped" if History.of(self.state).ending else "killed"
 
-def read(given: Path, look: Callable[[Snapshot], T]) -> T:
-    """What `look` makes of the state in an output or state folder, as it is at one moment.
 
-    `look` may be called again, and must not wait on anything: while it runs, a crawl cannot
+def read(given: Path, query: Callable[[Snapshot], T]) -> T:
+    """Return what `query` finds in a snapshot of the state in an output or state folder.
+
+    `query` may be called again, and must not wait on anything: while it runs, a crawl cannot
     recycle its log.
     """
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _RETRY_SECONDS
     try:
         folder = _find(given)
         while True:
             before = _stamp(folder)
             try:
-                with _opened(folder) as (db, is_held_still):
-                    seen = look(_snapshot(db, folder))
-                if is_held_still or _stamp(folder) == before:
+                with _opened(folder) as (db, is_isolated):
+                    seen = query(_snapshot(db, folder))
+                if is_isolated or _stamp(folder) == before:
                     return seen
             except (sqlite3.DatabaseError, FileNotFoundError) as error:
-                is_passing = isinstance(error, sqlite3.OperationalError | FileNotFoundError)
-                if _stamp(folder) == before and (not is_passing or time.monotonic() > deadline):
+                is_transient = isinstance(error, sqlite3.OperationalError | FileNotFoundError)
+                if _stamp(folder) == before and (not is_transient or time.monotonic() > deadline):
                     raise
             # A crawl began or ended just then, so other files may be there now.
             time.sleep(0.05)
@@ -91,7 +100,7 @@ def _find(given: Path) -> Path:
 
 @contextmanager
 def _opened(folder: Path) -> Iterator[tuple[sqlite.Connection, bool]]:
-    """A connection, and whether SQLite keeps a writer from changing what it sees."""
+    """Yield a connection, and whether SQLite keeps a writer from changing what it sees."""
     log = folder / f"{_NAME}-wal"
     is_shared = log.exists() and (folder / f"{_NAME}-shm").exists()
     if is_shared or not (log.exists() and log.stat().st_size):
@@ -130,7 +139,7 @@ def _snapshot(db: sqlite.Connection, folder: Path) -> Snapshot:
 
 
 def _is_locked(folder: Path) -> bool:
-    """This shares the lock for microseconds, and a crawl that is starting waits far longer."""
+    """Test the lock. That takes microseconds, and a crawl that is starting waits far longer."""
     try:
         with _connect(folder / "lock") as lock:
             lock.execute("PRAGMA schema_version")

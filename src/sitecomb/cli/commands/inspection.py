@@ -1,8 +1,14 @@
-"""The commands that look into a crawl. Only what `--help` needs is imported until one runs."""
+"""Defines the commands that inspect a crawl. Each imports what it needs only when it runs."""
 
+import sys
 from pathlib import Path
 
 import click
+
+from sitecomb.cli import stdout
+from sitecomb.config import options
+from sitecomb.errors import UsageError
+from sitecomb.units import printable
 
 _DIR = "DIR is an output folder, or the folder or postgresql:// URL that was given to --state."
 _STATUS_EXAMPLES = f"""\b
@@ -19,7 +25,7 @@ Examples:
   sitecomb why downloads /pub/2019.pdf
 
 {_DIR}
-The exit code is 1 if the crawl never met the URL.
+The exit code is 1 if the crawl has not seen the URL.
 """
 _REPORT_EXAMPLES = f"""\b
 Examples:
@@ -42,9 +48,12 @@ _state = click.argument("state", metavar="DIR", type=click.Path())
 )
 def status_command(state: str, style: str) -> int:
     """Show how far a crawl has got, by outcome and by host."""
-    from sitecomb.cli.inspection.status import run_status
+    from sitecomb.cli.inspection.text import status_json, status_lines
+    from sitecomb.inspect.status import status
 
-    return run_status(state, style)
+    found = status(state)
+    stdout.write_lines(status_json(found).split("\n") if style == "json" else status_lines(found))
+    return 0
 
 
 @click.command("why", epilog=_WHY_EXAMPLES)
@@ -52,9 +61,11 @@ def status_command(state: str, style: str) -> int:
 @click.argument("url")
 def why_command(state: str, url: str) -> int:
     """Say what a crawl did with a URL, and how it got there."""
-    from sitecomb.cli.inspection.why import run_why
+    from sitecomb.cli.inspection.text import why_lines
+    from sitecomb.inspect.why import why
 
-    return run_why(state, url)
+    stdout.write_lines(why_lines(known := why(state, url)))
+    return 0 if known.status or known.as_robots else 1
 
 
 @click.command("report", epilog=_REPORT_EXAMPLES)
@@ -68,9 +79,26 @@ def why_command(state: str, url: str) -> int:
 )
 def report_command(state: str, output: Path | None) -> int:
     """Write one offline HTML page about a crawl."""
-    from sitecomb.cli.inspection.report import run_report
+    from sitecomb.cli.inspection.report import ReportPage
+    from sitecomb.inspect.report import report
+    from sitecomb.outputs.result_files import check_writable, replacing
+    from sitecomb.store.reader import is_part_of_a_state
 
-    return run_report(state, output)
+    if output is None and sys.stdout.isatty():
+        raise UsageError("say where to write the page, as in --output report.html")
+    if output:
+        options.checked("--output", options.path, output)
+    text = ReportPage(report(state)).html()
+    if output is None or output == Path("-"):
+        stdout.write(text)
+        return 0
+    if is_part_of_a_state(output):
+        raise UsageError(f"{output} is part of a crawl's state; choose another --output")
+    check_writable(output)
+    with replacing(output) as file:
+        file.write(text.encode())
+    click.echo(f"Wrote {printable(str(output))}", err=True)
+    return 0
 
 
 COMMANDS = (status_command, why_command, report_command)

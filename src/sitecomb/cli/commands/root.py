@@ -1,15 +1,15 @@
-"""The `sitecomb` command, with each command's help."""
+"""Defines the `sitecomb` command, with each command's help."""
 
+from functools import partial
 from typing import Any
 
 import click
 
 from sitecomb import __version__
 from sitecomb.cli import stdout
-from sitecomb.cli.commands import dropin, inspection
-from sitecomb.cli.complaints import complain
+from sitecomb.cli.commands import inspection
 from sitecomb.cli.completion import completer, completion_command
-from sitecomb.cli.flags import CrawlCommand
+from sitecomb.cli.flags import AdvisingCommand, CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
 
 _EXAMPLES = """\b
@@ -22,13 +22,15 @@ Examples:
   sitecomb map example.org --check               find broken links
   sitecomb archive example.org                   write WARC and WET files
 """
-_LIST_EXAMPLES = """\b
+# The help of each command that crawls.
+_CRAWLS = {
+    "list": """Find files and print their URLs; download nothing.
 Examples:
   sitecomb list https://example.org/pub/ --output urls.txt
   sitecomb list https://example.org/pub/ --format tree
   sitecomb list https://example.org/pub/ --type pdf --format csv --probe
-"""
-_GET_EXAMPLES = """\b
+""",
+    "get": """Download files, or mirror a site.
 Examples:
   sitecomb get https://example.org/docs/
   sitecomb get --urls urls.txt --output papers
@@ -36,8 +38,8 @@ Examples:
   sitecomb get https://example.org/pub/ --max-requests 2 --time-window 5s
 
 Run the same command again to resume after an interruption, or to refresh.
-"""
-_GREP_EXAMPLES = """\b
+""",
+    "grep": """Search pages and documents, on a site or on disk.
 Examples:
   sitecomb grep "annual report" https://example.org/
   sitecomb grep -m fuzzy -w Kowalski https://example.org/minutes/ --type pdf
@@ -45,28 +47,52 @@ Examples:
   sitecomb grep budget downloads --format json
 
 In place of a URL it takes a file or a folder, such as the output of get.
-"""
-_MAP_EXAMPLES = """\b
+""",
+    "map": """Print every page with its assets, and find what is broken.
 Examples:
   sitecomb map https://example.org/ --output map.json
   sitecomb map https://example.org/docs/ --links --format jsonl
   sitecomb map https://example.org/ --check --format csv
-"""
-_ARCHIVE_EXAMPLES = """\b
+""",
+    "archive": """Write WARC and WET files.
 Examples:
   sitecomb archive https://example.org/
   sitecomb archive https://example.org/ --format warc,wacz --output example
   sitecomb archive --urls seeds.txt --format wet --language ar --drop-other-languages
-"""
-_RUN_EXAMPLES = """\b
+""",
+    "run": """Get any of those five results from one pass.
+
+A flag given here wins over the job file.
 Examples:
   sitecomb run job.toml
   sitecomb run job.toml --max-time 8h
   sitecomb get https://example.org/ --type pdf --print-job > job.toml
-"""
+""",
+}
+_ARGUMENTS = {
+    "grep": click.Argument(["keyword"]),
+    "run": click.Argument(["job"], metavar="JOB.toml", shell_complete=completer("FILE")),
+}
 
 
-class _InOrder(click.Group):
+class _Tools(click.Group):
+    """Imports the other crawlers' command lines only once `as` is chosen."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from sitecomb.cli.dropins.flags import TOOLS
+
+        return list(TOOLS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from sitecomb.cli.dropins.flags import TOOLS, ToolCommand
+
+        tool = TOOLS.get(cmd_name.lower())
+        if tool is None and not ctx.resilient_parsing and not cmd_name.startswith("-"):
+            ctx.fail(f"No such tool {cmd_name!r}; choose from {', '.join(TOOLS)}.")
+        return ToolCommand(tool) if tool else None
+
+
+class _InOrder(AdvisingCommand, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -79,55 +105,30 @@ def sitecomb() -> None:
     """A polite, fast web crawler."""
 
 
-def _crawl(name: str, values: dict[str, Any]) -> int:
+def _crawl(name: str, /, **values: Any) -> int:
     from sitecomb.cli.commands.crawl import run_command
 
     return run_command(name, values)
 
 
-@sitecomb.command("list", cls=CrawlCommand, epilog=_LIST_EXAMPLES)
-def list_command(**values: Any) -> int:
-    """Find files and print their URLs; download nothing."""
-    return _crawl("list", values)
-
-
-@sitecomb.command("get", cls=CrawlCommand, epilog=_GET_EXAMPLES)
-def get_command(**values: Any) -> int:
-    """Download files, or mirror a site."""
-    return _crawl("get", values)
-
-
-@sitecomb.command("grep", cls=CrawlCommand, epilog=_GREP_EXAMPLES)
-@click.argument("keyword")
-def grep_command(**values: Any) -> int:
-    """Search pages and documents, on a site or on disk."""
-    return _crawl("grep", values)
-
-
-@sitecomb.command("map", cls=CrawlCommand, epilog=_MAP_EXAMPLES)
-def map_command(**values: Any) -> int:
-    """Print every page with its assets, and find what is broken."""
-    return _crawl("map", values)
-
-
-@sitecomb.command("archive", cls=CrawlCommand, epilog=_ARCHIVE_EXAMPLES)
-def archive_command(**values: Any) -> int:
-    """Write WARC and WET files."""
-    return _crawl("archive", values)
-
-
-@sitecomb.command("run", cls=CrawlCommand, epilog=_RUN_EXAMPLES)
-@click.argument("job", metavar="JOB.toml", shell_complete=completer("FILE"))
-def job_command(**values: Any) -> int:
-    """Get any of those five results from one pass.
-
-    A flag given here wins over the job file.
-    """
-    return _crawl("run", values)
-
-
-for _command in (*inspection.COMMANDS, dropin.as_command):
+for _name, _text in _CRAWLS.items():
+    _help, _, _examples = _text.partition("\nExamples:")
+    _own = [_ARGUMENTS[_name]] if _name in _ARGUMENTS else []
+    _define = sitecomb.command(
+        _name, cls=CrawlCommand, params=_own, help=_help, epilog=f"\b\nExamples:{_examples}"
+    )
+    _define(partial(_crawl, _name))
+for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)
+
+
+@sitecomb.group("as", cls=_Tools, subcommand_metavar="TOOL [ARGS]...")
+def as_command() -> None:
+    """Accept another crawler's command line.
+
+    Each tool keeps its flags, files and exit codes, and gains robots.txt, back-off and safe file
+    names. Add --print-job to see the same crawl as a job file.
+    """
 
 
 @sitecomb.command("demo")
@@ -150,18 +151,15 @@ def dispatch() -> int:
             prog_name="sitecomb", standalone_mode=False, windows_expand_args=False
         )
     except click.ClickException as error:
-        with stdout.logging():
-            complain(error)
+        stdout.print_error(error)
         return error.exit_code
     except SitecombError as error:
-        with stdout.logging():
-            complain(error)
+        stdout.print_error(error)
         return 2 if isinstance(error, UsageError) else 4
     except OSError as error:
         # As when Click prints help to a full disk.
         stdout.abandon()
-        with stdout.logging():
-            complain(error)
+        stdout.print_error(error)
         return 4
     except click.Abort:
         raise KeyboardInterrupt from None

@@ -1,4 +1,4 @@
-"""A command for each tool, made from its option definitions."""
+"""Makes a command for each tool from its option definitions."""
 
 import inspect
 import re
@@ -10,7 +10,6 @@ import click
 from click.exceptions import Exit
 
 from sitecomb.cli import stdout
-from sitecomb.cli.complaints import complain
 from sitecomb.cli.completion import completer
 from sitecomb.cli.dropins.running import Wording, spellings
 from sitecomb.cli.flags import PRINT_JOB_HELP, describe
@@ -56,7 +55,7 @@ class ToolCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
             is_go = self._tool.has_go_flags and not ctx.resilient_parsing
-            return super().parse_args(ctx, list(self._without_go(ctx, args)) if is_go else args)
+            return super().parse_args(ctx, list(self._from_go_flags(ctx, args)) if is_go else args)
         except click.UsageError as error:
             raise self._bad_flag(error.format_message(), ctx) from None
 
@@ -78,7 +77,7 @@ class ToolCommand(click.Command):
 
             return stand_in(tool, translation)
         except SitecombError as error:
-            complain(Wording(self._tool)(str(error)))
+            stdout.print_error(Wording(self._tool)(str(error)))
             return 1 if isinstance(error, UsageError) else tool.fatal
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -103,11 +102,11 @@ class ToolCommand(click.Command):
         return click.Option(names, help=_describe(self._tool, key, option), **details)
 
     def _bad_flag(self, message: str, ctx: click.Context) -> Exit:
-        complain(click.UsageError(message, ctx))
+        stdout.print_error(click.UsageError(message, ctx))
         return Exit(self._tool.bad_flag)
 
-    def _without_go(self, ctx: click.Context, args: list[str]) -> Iterator[str]:
-        """Click has no `-switch=false`, and would take an unknown `-word` for `-w -o -r -d`."""
+    def _from_go_flags(self, ctx: click.Context, args: list[str]) -> Iterator[str]:
+        """Rewrite Go's flags. Click has no `-switch=false`, and splits an unknown `-word` up."""
         flags = {n: p for p in self.get_params(ctx) if isinstance(p, click.Option) for n in p.opts}
         switches: dict[str | None, list[str]] = {}
         words = iter(args)

@@ -1,1 +1,1 @@
-"""What `status`, `why` and `report` make of a saved state."""
+"""Formats the values of `sitecomb.inspect` as text, JSON and HTML."""

@@ -1,11 +1,10 @@
-"""Building HTML in which a string is text unless it is marked as markup."""
+"""Builds HTML in which a string is text unless it is marked as markup."""
 
 import re
 from collections.abc import Iterable
 from html import escape
 from urllib.parse import unquote
 
-from sitecomb.engine.sitemaps import MARK
 from sitecomb.units import printable
 
 _LONGEST_TEXT = 400
@@ -29,7 +28,7 @@ Content = str | Iterable["Content"] | None
 
 
 def tag(name: str, *content: Content, **attributes: object) -> Markup:
-    """Write `class_` for `class`, and `_` for `-`."""
+    """Return an element. Write `class_` for `class`, and `_` for `-`."""
     pairs = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
         for key, value in attributes.items()
@@ -47,8 +46,7 @@ def join(content: Content) -> Markup:
 
 
 def link(url: str, home: str = "") -> Markup:
-    """A URL as people read it, and only its path if it is on the origin `home`."""
-    url = url.removesuffix(MARK)
+    """Show a URL as people read it, and only its path if it is on the origin `home`."""
     masked = _masked(url)
     label = masked.removeprefix(home) if home and url.startswith(home + "/") else masked
     label = _shortened(decoded(label), _LONGEST_LABEL)

@@ -1,4 +1,4 @@
-"""Reading a shared state without joining its crawl."""
+"""Reads a shared state without joining its crawl."""
 
 import dataclasses
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from sitecomb.store.state import State
 T = TypeVar("T")
 
 
-def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
+def read(url: DatabaseUrl, query: Callable[[Snapshot], T]) -> T:
     try:
         url = _with_its_crawl(url)
         with closing(Connection(url, writes=False)) as db, db.snapshot():
@@ -32,13 +32,13 @@ def read(url: DatabaseUrl, look: Callable[[Snapshot], T]) -> T:
                 for w in registry.everyone()
             ]
             is_running = any(worker.stage != "lost" for worker in workers)
-            return look(Snapshot(state, Path(), is_running, workers))
+            return query(Snapshot(state, Path(), is_running, workers))
     except StorageError as error:
         raise UsageError(str(error)) from None
 
 
 def _with_its_crawl(url: DatabaseUrl) -> DatabaseUrl:
-    """A database that holds one crawl needs no name for it."""
+    """Add the crawl's name to the URL. A database that holds only one needs none given."""
     with closing(Connection(url, writes=False)) as db:
         names = schema.crawls(db)
     if not names:

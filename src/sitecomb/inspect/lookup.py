@@ -1,4 +1,4 @@
-"""From a URL as someone types it to the crawl's record of it, or to the nearest ones."""
+"""Finds the crawl's record of a URL as someone types it, or else the URLs most like it."""
 
 import difflib
 import re
@@ -18,7 +18,7 @@ _COMPARED = 300  # characters; comparing is quadratic
 
 
 def spellings(typed: str, seeds: list[str], queries: StateQueries) -> list[str]:
-    """What may be meant, the likeliest first. A path is taken to be on a seed's site."""
+    """Return what may be meant, the likeliest first. A path is taken to be on a seed's site."""
     typed = _USER.sub(r"\1", typed.strip())
     is_path = typed.startswith("/") and not typed.startswith("//")
     whole = [urls.origin(seed) + typed for seed in seeds] if is_path and seeds else [typed]
@@ -54,12 +54,14 @@ def nearest(queries: StateQueries, meant: list[str]) -> list[str]:
     candidates = {known for url in meant for known in queries.around(url, _CANDIDATES // 2)}
     name = urls.path(wanted).rstrip("/").rpartition("/")[2]
     candidates.update(queries.containing(name or urls.host(wanted), _CANDIDATES))
+    # A fragment marks a request of the crawl's own, for a sitemap or to test a session id.
+    candidates = {known for known in candidates if "#" not in known}
     ranked = sorted((-_likeness(wanted, known), known) for known in candidates)[:_SUGGESTIONS]
     return [known for unlikeness, known in ranked if unlikeness <= ranked[0][0] + _ALSO_NEAR]
 
 
 def enclosing(frontier: Frontier, meant: list[str]) -> Record | None:
-    """The closest folder above the URL that the crawl met."""
+    """Return the closest folder above the URL that the crawl has seen."""
     for url in meant:
         address = url.partition("?")[0].rstrip("/")
         while address.count("/") > 2:

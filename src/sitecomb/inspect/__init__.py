@@ -1,0 +1,1 @@
+"""The data behind `status`, `why` and `report`. Nothing here writes to a state, or prints."""

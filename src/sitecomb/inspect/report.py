@@ -1,0 +1,168 @@
+"""Reads all that a report shows from one snapshot, and cuts each list to a bounded size."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecomb import limits, urls
+from sitecomb.inspect import source
+from sitecomb.inspect.settings import rule_for
+from sitecomb.inspect.sizes import Sizes
+from sitecomb.inspect.status import Status, read_status
+from sitecomb.model import Reason, Verdict
+from sitecomb.outputs.grep import Found
+from sitecomb.outputs.results import UNUSABLE
+from sitecomb.read import links
+from sitecomb.store.queries import Interval, StateQueries, UrlStatus
+from sitecomb.store.reader import Snapshot
+from sitecomb.store.run_log import History, JobInfo
+
+_BLOCKED = (
+    *(Reason.FORBIDDEN, Reason.REFUSED, Reason.CHALLENGE, Reason.NO_ROBOTS),
+    *(Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
+)
+_BROKEN = tuple(r for r in Reason if r.verdict is Verdict.FAILED and r not in _BLOCKED + UNUSABLE)
+_HOSTS, _DOCUMENTS, _LISTED, _EXAMPLES, _INTERVALS = 3, 25, 50, 3, 120
+_TARGETS_RANKED, _LINKS_READ = 5_000, 2_000_000
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1_800, 3_600)
+
+
+class BrokenLink(NamedTuple):
+    """Names a URL that failed, and the first few of the pages that link to it."""
+
+    target: UrlStatus
+    pages: list[str]
+    page_count: int
+    via: str | None  # a URL that redirects to it, which may be what the pages have
+
+
+class UrlGroup(NamedTuple):
+    """Counts the URLs that ended in one way, and names the first few."""
+
+    total: int
+    first: list[UrlStatus]
+    rule: str | None = None
+
+
+class Traffic(NamedTuple):
+    """Counts one host's requests in intervals of `seconds`."""
+
+    host: str
+    seconds: int
+    intervals: list[Interval]
+
+
+class Matches(NamedTuple):
+    """Counts the documents searched, those that match and the matches, and names the best."""
+
+    searched: int
+    matching: int
+    total: int
+    best: list[tuple[str, Found]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """Holds what the page of `sitecomb report` shows."""
+
+    status: Status
+    sizes: Sizes
+    traffic: list[Traffic]  # of the busiest hosts
+    restarts: list[float]  # the seconds of crawling at which later runs began
+    matches: Matches | None
+    broken: list[BrokenLink]  # the most linked first
+    broken_count: int
+    has_all_pages: bool  # False if the site is too large to look for them on every page
+    blocked: UrlGroup
+    unusable: UrlGroup
+    skipped: dict[str, UrlGroup]  # by reason, the largest first
+
+
+def report(state: str | Path) -> Report:
+    """Return a crawl's traffic, sizes, matches and broken links, and what it left out."""
+    return source.read(state, _read_report)
+
+
+def round_seconds(least: float) -> int:
+    """Return the shortest round length of time that is at least so long."""
+    return next((n for n in _ROUND_SECONDS if n >= least), math.ceil(least / 3_600) * 3_600)
+
+
+def _read_report(snapshot: Snapshot) -> Report:
+    status, queries = read_status(snapshot), StateQueries(snapshot.state)
+    counts = Counter({Reason[name.upper()]: number for name, number in status.reasons.items()})
+    options = JobInfo.of(snapshot.state).options
+
+    def group(reasons: tuple[Reason, ...], most: int, rule: str | None = None) -> UrlGroup:
+        total = sum(counts[reason] for reason in reasons)
+        # Asking for no more than there are ends the scan at the last of them.
+        return UrlGroup(total, queries.ended_as(reasons, min(most, total)), rule)
+
+    broken = group(_BROKEN, _TARGETS_RANKED)
+    ranked, has_all_pages = _broken_links(queries, broken.first) if broken.total else ([], True)
+    return Report(
+        status=status,
+        sizes=Sizes.of(queries.sizes()),
+        traffic=[_traffic(queries, h.host, status) for h in status.hosts[:_HOSTS] if h.requests],
+        restarts=History.of(snapshot.state).restarts,
+        matches=_matches(queries) if "grep" in status.outputs else None,
+        broken=ranked[:_LISTED],
+        broken_count=broken.total,
+        has_all_pages=has_all_pages,
+        blocked=group(_BLOCKED, _LISTED),
+        unusable=group(UNUSABLE, _LISTED),
+        skipped={
+            reason.name.lower(): group((reason,), _EXAMPLES, rule_for(reason, options))
+            for reason, _ in counts.most_common()
+            if reason.verdict is Verdict.SKIPPED
+        },
+    )
+
+
+def _traffic(queries: StateQueries, host: str, status: Status) -> Traffic:
+    # An interval too brief for two requests would seem to break a slow pace that was in fact kept.
+    pace = queries.fastest_pace(host)
+    seconds = round_seconds(max(status.seconds / _INTERVALS, round(2 / pace, 6) if pace else 0))
+    return Traffic(host, seconds, queries.traffic(host, seconds))
+
+
+def _matches(queries: StateQueries) -> Matches:
+    found = ((url, Found.of(data)) for url, data in queries.highest("grep", _DOCUMENTS))
+    best = [(url, Found(total, matches[:_EXAMPLES])) for url, (total, matches) in found]
+    return Matches(*queries.counts("grep"), best)
+
+
+def _broken_links(queries: StateQueries, failed: list[UrlStatus]) -> tuple[list[BrokenLink], bool]:
+    """Rank the failed URLs by the pages that link to them, and say whether all pages were read.
+
+    A URL's record names only one page that led to it. The others are found in the stored links.
+    """
+    ends, via = {target.url: target.url for target in failed}, dict[str, str]()
+    reached = newest = failed
+    # A link to a redirect is as broken as its end.
+    for _ in range(limits.REDIRECTS):
+        newest = [r for r in queries.redirects_to([n.url for n in newest]) if r.url not in ends]
+        ends |= {redirect.url: ends[redirect.detail] for redirect in newest}
+        via |= {ends[redirect.url]: redirect.url for redirect in newest}
+        reached = reached + newest
+        if not newest:
+            break
+    pages: dict[str, list[str]] = {target.url: [] for target in failed}
+    counts, left, has_all_pages = Counter[str](), _LINKS_READ, True
+    for page, packed in queries.links():
+        if not (has_all_pages := left > 0):
+            break
+        lines = links.unpack(packed)
+        left -= len(lines) + 10
+        targets = (urls.identity(line[1:].partition("\t")[0]) for line in lines)
+        targets = (url if url in ends else urls.without_tokens(url) for url in targets)
+        for end in {ends[url] for url in targets if url in ends}:
+            counts[end] += 1
+            pages[end] += [page] * (counts[end] <= _EXAMPLES)
+    for each in reached:
+        if each.parent and each.parent not in ends and not counts[end := ends[each.url]]:
+            counts[end], pages[end] = 1, [each.parent]
+    broken = [BrokenLink(t, pages[t.url], counts[t.url], via.get(t.url)) for t in failed]
+    return sorted(broken, key=lambda link: -link.page_count), has_all_pages
