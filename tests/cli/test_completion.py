@@ -37,7 +37,7 @@ COMPLETED = {
 
 
 def set_up(shell):
-    return re.search(rf"`([^`]*sitecomb completion {shell}[^`]*)`", MANUAL)[1].replace("\\|", "|")
+    return re.search(rf" `([^`|]*sitecomb completion {shell}[^`]*)`", MANUAL)[1].replace("\\|", "|")
 
 
 @pytest.fixture
