@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecomb.engine.policy.plan import without_mark
 from sitecomb.model import ExitCode, Reason, RunKind, Verdict
+from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
 
 _ANSWERED = (
@@ -40,6 +41,7 @@ class PassTotals:
     shells: int  # pages that are empty until their scripts have run
     is_refresh: bool
     merged: int  # links that differed from a known URL only by a session id
+    pages: int  # how many of the results are pages
 
     @classmethod
     def of(cls, state: State) -> "PassTotals":
@@ -70,6 +72,7 @@ class PassTotals:
             shells,
             is_refresh,
             frontier.count_merged(),
+            StateQueries(state).count_pages(),
         )
 
 
