@@ -44,7 +44,7 @@ def wide(site):
         paths = [f"/{n}" for n in range(count)]
         site.page("/", *paths)
         for path in paths:
-            site.page(path)
+            site.html(path, f"<title>Page {path}</title><p>Number {path[1:]}")
         return {site.url(path) for path in ["/", *paths]}
 
     return make

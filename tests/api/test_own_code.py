@@ -177,6 +177,8 @@ def test_unchanged_code_resumes_and_changed_code_starts_again(site):
         source = "\n" * seed + NOTEBOOK
         command = [sys.executable, "-c", source, site.url()]
         subprocess.run(command, check=True, env=os.environ | {"PYTHONHASHSEED": str(seed)})
+        if Path("out.jsonl.partial").exists():
+            Path("out.jsonl.partial").replace("out.jsonl")
         return [record["word"] for record in records()]
 
     assert words(1, "old") == ["old"]

@@ -140,7 +140,10 @@ def test_a_closed_log_does_not_stop_the_crawl(sitecomb, site):
 
 def test_time_spent_suspended_is_no_timeout(sitecomb, site):
     is_awake = threading.Event()
-    site.route("/slow.zip", lambda handler: is_awake.wait(60) and handler.reply("late"))
+    site.route(
+        "/slow.zip",
+        lambda handler: is_awake.wait(60) and handler.reply("late", type="a/b"),
+    )
     arguments = ["--rate", "0", "--timeout", "3s", "--retries", "0"]
     process = sitecomb.start("get", site.url("/slow.zip"), *arguments)
     wait_until(lambda: site.requested)

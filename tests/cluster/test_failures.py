@@ -34,11 +34,11 @@ Segments.note = note
 # It stops just as it is about to write its result file.
 FREEZES_OVER_THE_RESULT = """
 import os, signal
-from sitecomb.engine.writers import sink
+from sitecomb.outputs import result_files
 def replacing(*arguments):
     open("frozen", "w").close()
     os.kill(os.getpid(), signal.SIGSTOP)
-sink.replacing = replacing
+result_files.replacing = replacing
 """
 
 

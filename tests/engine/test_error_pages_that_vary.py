@@ -153,3 +153,13 @@ def test_version_files_may_become_equal(site, sitecomb):
         assert sitecomb.get(site.url()).code == 0
 
     assert sitecomb.content(site.url("/b.txt")) == b"2.0"
+
+
+def test_an_error_page_that_comes_and_goes_is_no_edit(site, sitecomb):
+    sitecomb.get(build(site))
+    before, asked = sitecomb.saved(), itertools.count()
+    site.gate = lambda handler: (
+        handler.path == PATHS[4] and next(asked) % 2 == 0 and handler.reply("<h1>Back soon")
+    )
+
+    assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)

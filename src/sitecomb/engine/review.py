@@ -54,6 +54,7 @@ class Review:
         self._probes, self._stats = probes, stats
         self._under_way: Iterator[bool] | None = None
         self._has_queued = False
+        self._passed: set[str] = set()  # the texts that a URL gave, and then no longer did
 
     def step(self, transaction: Transaction) -> bool:
         """Take the next step, while no request is under way. False if there was none to take."""
@@ -78,6 +79,8 @@ class Review:
         for group in reversed(_alike(list(self._table))):
             origin = urls.origin(group[0].url)
             evidence, suspects = self._evidence_within(group)
+            if not evidence and any(held.change.text in self._passed for held in suspects):
+                evidence = "it comes and goes"
             if not (evidence or suspects):
                 cleared += group
                 continue
@@ -142,7 +145,11 @@ class Review:
             return False
         now = answer and _change_in(answer, self._state.document(held.url) or _UNKNOWN)
         is_near = now and fingerprint.words_apart(now.text, held.change.text) is not None
-        return not (now and (is_near or now.markup == held.change.markup))
+        if now and (is_near or now.markup == held.change.markup):
+            return False
+        if answer and answer.head.status == 200:
+            self._passed.add(held.change.text)
+        return True
 
     def _ask_a_witness(self, held: Held, group: _Group) -> Generator[bool, None, str | None]:
         """Why the answer is an error page, if a URL that held something else gives it too."""

@@ -11,9 +11,8 @@ from sitecomb.inspect import source
 from sitecomb.inspect.settings import rule_for
 from sitecomb.inspect.sizes import Sizes
 from sitecomb.inspect.status import Status, read_status
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import UNUSABLE, Reason, Verdict
 from sitecomb.outputs.grep import Found
-from sitecomb.outputs.results import UNUSABLE
 from sitecomb.read import links
 from sitecomb.store.queries import Interval, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot

@@ -137,7 +137,7 @@ class _Explainer:
 
     def _in_folder(self, output: str, name: str) -> Path:
         """Return the path of an output's file, from the working folder if it is below that."""
-        stored = {"get": self._job.files, "archive": self._job.archive}.get(output)
+        stored = self._job.folders.get(output)
         folder = Path.cwd() if stored is None else self._snapshot.folder.resolve() / stored
         # Names are UTF-8 on disk, whatever the locale says.
         path = folder.resolve() / os.fsdecode(name.encode())

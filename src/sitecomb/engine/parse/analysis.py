@@ -52,7 +52,7 @@ class Analyser:
         self._secrets = plan.job.logins.secrets
         self._robots_token = plan.job.robots_token
         self._has_session = plan.job.logins.has_session
-        self._last_page: bytes | None = None
+        self._last_page: tuple[bytes | None, bytes | None] | None = None
 
     def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
         """An error of the disk's is not the document's fault, and is for the crawl to raise."""
@@ -155,7 +155,8 @@ class Analyser:
             return None if is_same else changes.of_body(task.url, document, body, earlier)
         if document.type.family != "page":
             return None
-        is_repeat, self._last_page = self._last_page == document.sample, document.sample
+        page = document.sample, document.links
+        is_repeat, self._last_page = self._last_page == page, page
         return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
