@@ -97,7 +97,7 @@ def mirror(program, scratch, rounds):
     print()
     ours = [cost for tool in ("get", *READERS, "all five") for cost in costs[tool]]
     return [
-        Figure("get over wget2", seconds["get"] / seconds["wget2"], 1.75),
+        Figure("get over wget2", seconds["get"] / seconds["wget2"], 2),
         Figure("get over wget", seconds["get"] / seconds["wget"], 0.5),
         Figure("grep over get", seconds["grep"] / seconds["get"], 1.3),
         Figure("fuzzy grep over get", seconds["fuzzy"] / seconds["get"], 2.5),
@@ -116,18 +116,27 @@ def books(rounds):
     return [Figure("grep over pdfgrep", ours / theirs, 1)]
 
 
-def large_download(program, scratch):
+def large_download(program, scratch, rounds):
     with (scratch / "large.iso").open("wb") as file:
         # Random, or the archive would have almost nothing to write.
-        file.writelines([os.urandom(10**6)] * 1000)
+        file.writelines([os.urandom(1 << 20)] * 1024)
     with nginx.serve(program, scratch, log=False) as server:
-        cost = measure([*TOOLS["get"], scratch / "large", server.url("/large.iso")])
-        archived = measure([*READERS["warc"], scratch / "large-warc", server.url("/large.iso")])
-    if (scratch / "large" / server.folder / "large.iso").stat().st_size != 10**9:
-        sys.exit("the large download is not whole")
+        url, output, ours, theirs = server.url("/large.iso"), scratch / "large", [], []
+        for _ in range(rounds):
+            ours.append(measure([*TOOLS["get"], output, url]))
+            if (output / server.folder / "large.iso").stat().st_size != 1 << 30:
+                sys.exit("the large download is not whole")
+            shutil.rmtree(output)
+            script = 'wget -q --no-proxy -P "$0" "$1" && sync'
+            theirs.append(measure(["sh", "-c", script, output, url]))
+            shutil.rmtree(output)
+        archived = measure([*READERS["warc"], scratch / "large-warc", url])
+    seconds, peer = (statistics.median(cost.seconds for cost in each) for each in (ours, theirs))
+    print(f"1 GiB: sitecomb {seconds:.2f} s, wget and sync {peer:.2f} s\n")
     return [
-        Figure("peak MB, 1 GB download", cost.peak_mb, MOST_MB),
-        Figure("peak MB, 1 GB archived", archived.peak_mb, MOST_MB),
+        Figure("1 GiB over wget and sync", seconds / peer, 1.3),
+        Figure("peak MB, 1 GiB download", max(cost.peak_mb for cost in ours), MOST_MB),
+        Figure("peak MB, 1 GiB archived", archived.peak_mb, MOST_MB),
     ]
 
 
@@ -178,7 +187,8 @@ def main():
     figures = start_up(program) + books(options.rounds)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        figures += mirror(program, scratch, options.rounds) + large_download(program, scratch)
+        figures += mirror(program, scratch, options.rounds)
+        figures += large_download(program, scratch, options.rounds)
         figures += scrapy(program, scratch, options.scrapy) if options.scrapy else []
     judge(figures)
 

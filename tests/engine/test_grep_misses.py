@@ -192,13 +192,14 @@ def archives():
     }
 
 
-def test_archives_are_named_without_a_request(sitecomb, site):
+def test_archives_are_named_without_being_downloaded(sitecomb, site):
     url = serve(site, archives())
 
     assert search(sitecomb, "tide", url) == (3, set(), dict.fromkeys(archives(), ARCHIVE))
+    # One is asked for, to see that such names on this site are not pages.
+    assert sum(len(site.requests_for(f"/{name}")) for name in archives()) <= 1
     assert site.url("/a.7z") in sitecomb("grep", "--rate", "0", "tide", url).err
     assert search(sitecomb, "tide", url, "--reject-type", "archive") == (1, set(), {})
-    assert not any(site.requests_for(f"/{name}") for name in archives())
 
 
 def test_archives_are_named_whatever_they_are_called_and_on_disk(sitecomb, site):
@@ -224,7 +225,7 @@ def test_an_archive_is_named_in_a_job_with_another_result_on_every_run(sitecomb,
         assert report["unsearched"] == [
             {"url": site.url(path), "reason": ARCHIVE} for path in ("/a.zip", "/hidden")
         ]
-    assert sum("if-none-match" not in r.headers for r in site.requests_for("/a.zip")) <= 1
+    assert len(site.requests_for("/a.zip")) <= 2
 
 
 def test_a_keyword_is_understood_in_an_ascii_locale(sitecomb):

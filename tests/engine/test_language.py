@@ -156,7 +156,9 @@ def reachable(graph, limit):
 def test_the_link_rule_holds_in_any_order_and_on_a_refresh(sitecomb, site, seed, limit):
     rng = random.Random(seed)
     graph = random_site(site, rng)
-    options = ["--language", "fr", "--state", "state", *(["--depth", limit] if limit else [])]
+    # Edited pages take one of two texts, which would look like error pages.
+    options = ["--language", "fr", "--state", "state", "--trust-changes"]
+    options += ["--depth", limit] if limit else []
 
     for _ in range(2):
         site.log.clear()

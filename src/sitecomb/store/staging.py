@@ -16,6 +16,7 @@ from typing import BinaryIO, NamedTuple
 from sitecomb.store import disk
 
 # From this many files on, syncing their file system once is several times faster than each.
+_WRITE_BACK = 32 << 20
 _MANY_FILES = 8
 
 
@@ -101,6 +102,10 @@ class Spool:
         self.size += len(data)
         if self._file:
             self._file.write(data)
+            if self.size % _WRITE_BACK < len(data) and sys.platform == "linux":
+                # This starts the disk on what has come, or the sync at the end would wait for all.
+                start = max(self.size - _WRITE_BACK, 0)
+                os.posix_fadvise(self._file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
         else:
             self._pieces.append(data)
 
