@@ -19,7 +19,7 @@ FOUND = []
 def check(data):
     with saved(data) as path:
         try:
-            file = cookies.load(path)
+            file = cookies.read_cookies(path)
         except ValueError as error:
             assert str(path) in str(error), error  # noqa: PT017
             return
@@ -33,4 +33,4 @@ def check(data):
                 assert f".{cookie.domain}".endswith(".a.test")
         if other := as_windows_saves(data):
             path.write_bytes(other)
-            assert repr(cookies.load(path).cookies) == repr(file.cookies)
+            assert repr(cookies.read_cookies(path).cookies) == repr(file.cookies)

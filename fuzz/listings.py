@@ -8,8 +8,7 @@ from sitecomb.model import Facts, Hop
 from sitecomb.read import html
 from sitecomb.read.links import Link
 from sitecomb.read.listings.autoindex import read_autoindex
-from sitecomb.read.listings.azure import read_container
-from sitecomb.read.listings.bucket import read_bucket
+from sitecomb.read.listings.bucket import read_bucket, read_container
 from sitecomb.read.listings.reading import read_listing
 
 URL = "http://files.test/pub/"

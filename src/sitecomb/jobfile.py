@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl, read_state
@@ -22,8 +22,6 @@ from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import promises_format, with_format
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.registry import OUTPUTS, job_for, output_kind
-
-S = TypeVar("S", bound=Settings)
 
 _OWN_KEYS = ("seeds", "output")
 _PATHS = ("output", "state", "ca_cert", "cookies")
@@ -126,7 +124,8 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
         if "keyword" not in values:
             raise OptionError("grep.keyword", "it is missing")
         values.setdefault("format", "json")
-    output = _make(kind, prefix, values | {"filters": _make(Filters, prefix, filters)})
+    with _under(prefix):
+        output = kind(**values, filters=Filters(**filters))
     if "output" in values:
         return output
     place: dict[str, Any] = {"output": folder / output.usual_name}
@@ -137,11 +136,6 @@ def _seeds(value: object, base: Path) -> object:
     if not isinstance(value, str) or "://" in value or re.search(r":[^/\\]*@", value):
         return value
     return read_seed_list(base / read_path("seeds", value))
-
-
-def _make(kind: type[S], prefix: str, values: dict[str, Any]) -> S:
-    with _under(prefix):
-        return kind(**values)
 
 
 @contextmanager

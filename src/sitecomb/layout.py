@@ -1,4 +1,4 @@
-"""How an output folder is laid out: what `get` and the shelf must agree on."""
+"""How an output folder is laid out: what an output and its file store must agree on."""
 
 import itertools
 from collections.abc import Iterator

@@ -1,12 +1,12 @@
 """The user's filters: which URLs may be requested, which become results, and which go first."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 from sitecomb import media, urls
 from sitecomb.config.job import Filters, Job
+from sitecomb.config.logins import logs_out
 from sitecomb.media import FileType
 from sitecomb.model import Reason
 
@@ -67,16 +67,12 @@ class Selection:
     def __init__(self, job: Job) -> None:
         self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
         self._priority = [media.usual_extension(word) for word in job.priority]
-        self._ends_session: Callable[[str], bool] | None = None
-        if job.logins:
-            from sitecomb.config.logins import ends_session
-
-            self._ends_session = partial(ends_session, job.logins)
+        self._logins = job.logins or None
 
     def refuses_request(self, url: str) -> Reason | None:
         if self._skip and self._skip.match(url):
             return Reason.SKIP
-        if self._ends_session and self._ends_session(url):
+        if self._logins is not None and logs_out(url) and self._logins.apply_to(url):
             return Reason.LOGOUT
         if self._follow and not self._follow.match(url):
             return Reason.FOLLOW

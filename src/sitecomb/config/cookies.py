@@ -1,8 +1,7 @@
 """The user's cookies, and which of them a crawl may use.
 
-Cookie files: the Netscape format, and the JSON that extensions and Playwright write.
-
-libcurl could read the first itself, but passes in silence over each line that it dislikes.
+A cookie file is in the Netscape format, or the JSON that extensions and Playwright write. libcurl
+could read the first itself, but passes in silence over each line that it dislikes.
 """
 
 import json
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb import urls
+from sitecomb.config import options
 from sitecomb.config.text_file import read_text
 from sitecomb.errors import UsageError
 
@@ -105,7 +105,10 @@ _USE_A_HEADER = "send NAME=VALUE pairs with --header 'Cookie: ...'"
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 
 
-def load(path: Path) -> CookieFile:
+def read_cookies(value: object) -> CookieFile:
+    if isinstance(value, CookieFile):
+        return value
+    path = options.path(value)
     if "=" in str(path) and not os.path.exists(path):
         # curl's option takes either.
         raise ValueError(f"no such file; {_USE_A_HEADER}")

@@ -8,9 +8,9 @@ from pathlib import Path
 from sitecomb import __version__
 from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl, read_ray_address, read_state
-from sitecomb.config.cookies import CookieFile
+from sitecomb.config.cookies import CookieFile, read_cookies
 from sitecomb.config.headers import read_headers
-from sitecomb.config.logins import Logins, read_cookies, read_user, take_logins
+from sitecomb.config.logins import Logins, read_user, take_logins
 from sitecomb.config.options import (
     Settings,
     choice,
@@ -27,7 +27,7 @@ from sitecomb.errors import OptionError
 
 
 def _file_types(value: object) -> tuple[str, ...]:
-    words = [word for item in options.texts(value) for word in re.split(r"[,\s]+", item) if word]
+    words = " ".join(options.listed(value)).split()
     for word in words:
         if not re.fullmatch(r"(\*?\.)?\w[\w+-]*(\.\w+)?", word):
             raise ValueError(f"{word!r} is not a file type; write them as pdf,tar.gz or image")
@@ -39,7 +39,7 @@ def _file_types(value: object) -> tuple[str, ...]:
 def _languages(value: object) -> tuple[str, ...]:
     from sitecomb.config.languages import parse_language
 
-    words = [word for item in options.texts(value) for word in item.split(",") if word.strip()]
+    words = options.listed(value)
     if value and not words:
         raise ValueError("no language is named")
     return tuple(sorted(set(map(parse_language, words))))
@@ -107,7 +107,6 @@ class Job(Filters):
         choice("tree", "host", "domain", "any"),
         "Which pages are walked: at or below a seed's folder, its host, its registrable domain, "
         "or anywhere (then --depth defaults to 1).",
-        metavar="tree|host|domain|any",
     )
     external: str = _where(
         "",
@@ -115,10 +114,9 @@ class Job(Filters):
         "What to take from other hosts: nothing at all, what --render needs, what pages embed, or "
         "their linked files too. [default: only files that redirect there; scripts with --render; "
         "assets for archive]",
-        metavar="none|scripts|assets|files",
     )
     depth: int | None = _where(
-        None, whole(0), "Links from a seed; 0 is the seeds alone.", metavar="N", short="-d"
+        None, whole(0), "Links from a seed; 0 is the seeds alone.", short="-d"
     )
     seeds_only: bool = _where(
         False,
@@ -158,7 +156,7 @@ class Job(Filters):
         False, options.switch, "Also take URLs from the sitemaps of the seeds' sites."
     )
     render: bool = _where(False, options.switch, "Run each page in a headless browser.")
-    max_bytes: int | None = _where(None, size, "Skip larger responses.", metavar="SIZE")
+    max_bytes: int | None = _where(None, size, "Skip larger responses.")
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
     trust_changes: bool = _where(
@@ -168,34 +166,28 @@ class Job(Filters):
         shapes_crawl=False,
     )
 
-    max_pages: int | None = _budget(None, whole(1), "Stop after fetching N URLs.", metavar="N")
-    max_time: float | None = _budget(None, duration, "Stop after this long.", metavar="TIME")
-    max_total: int | None = _budget(None, size, "Stop after this many bytes.", metavar="SIZE")
+    max_pages: int | None = _budget(None, whole(1), "Stop after fetching N URLs.")
+    max_time: float | None = _budget(None, duration, "Stop after this long.")
+    max_total: int | None = _budget(None, size, "Stop after this many bytes.")
     halt_on_error: bool = _budget(False, options.switch, "Stop at the first failed URL.")
 
-    rate: float = _pace(2.0, number, "Requests a second to one host; 0 lifts it.", metavar="N")
-    connections: int = _pace(4, whole(1, 1000), "Requests in flight to one host.", metavar="N")
-    concurrency: int = _pace(64, whole(1, 1000), "Requests in flight in all.", metavar="N")
+    rate: float = _pace(2.0, number, "Requests a second to one host; 0 lifts it.")
+    connections: int = _pace(4, whole(1, 1000), "Requests in flight to one host.")
+    concurrency: int = _pace(64, whole(1, 1000), "Requests in flight in all.")
     special_rate: bool = _pace(
         False, options.switch, "For servers that block bursts. Any of the next three implies it."
     )
     max_requests: int | None = _pace(
-        None, whole(1), "Most requests in any time window. [default: 2]", metavar="N"
+        None, whole(1), "Most requests in any time window. [default: 2]"
     )
-    time_window: float | None = _pace(
-        None, duration, "Length of that window. [default: 5s]", metavar="TIME"
-    )
-    block_duration: float | None = _pace(
-        None, duration, "Silence after a refusal. [default: 10s]", metavar="TIME"
-    )
-    bandwidth: int | None = _pace(None, size, "Bytes a second, in all.", metavar="SIZE")
+    time_window: float | None = _pace(None, duration, "Length of that window. [default: 5s]")
+    block_duration: float | None = _pace(None, duration, "Silence after a refusal. [default: 10s]")
+    bandwidth: int | None = _pace(None, size, "Bytes a second, in all.")
     ignore_robots: bool = _pace(
         False, options.switch, "Disregard robots.txt and nofollow.", shapes_crawl=True
     )
-    timeout: float = _pace(
-        30.0, duration, "Time to connect, and time without progress.", metavar="TIME"
-    )
-    retries: int = _pace(3, whole(0, 1000), "Further tries for a URL that fails.", metavar="N")
+    timeout: float = _pace(30.0, duration, "Time to connect, and time without progress.")
+    retries: int = _pace(3, whole(0, 1000), "Further tries for a URL that fails.")
 
     user_agent: str = _other(
         f"sitecomb/{__version__}",
@@ -240,9 +232,7 @@ class Job(Filters):
         is_secret=True,
         public_part=without_login,
     )
-    connect_timeout: float | None = _other(
-        None, duration, "Time to connect, if not --timeout.", metavar="TIME"
-    )
+    connect_timeout: float | None = _other(None, duration, "Time to connect, if not --timeout.")
     ca_cert: Path | None = _other(
         None, _certificates, "Trust the PEM certificates in this file instead.", metavar="FILE"
     )
@@ -266,7 +256,7 @@ class Job(Filters):
         metavar="ADDRESS",
     )
     workers: int | None = _other(
-        None, whole(1, 1000), "How many. [default: one for each of Ray's CPUs]", metavar="N"
+        None, whole(1, 1000), "How many. [default: one for each of Ray's CPUs]"
     )
 
     def __post_init__(self) -> None:

@@ -1,10 +1,4 @@
-"""Who the crawl is logged in as, and where.
-
-The user's .netrc.
-
-Nobody asked for it on the command line, so a fault in it must not stop a crawl. The standard
-library's reader gives up at the first word that it does not know, and quotes that word.
-"""
+"""Who the crawl is logged in as and where, and which links would log it out."""
 
 import base64
 import os
@@ -16,7 +10,6 @@ from sitecomb import media, urls
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
 from sitecomb.config.headers import Header, by_origin
-from sitecomb.config.options import path
 from sitecomb.config.secrets import Secrets, is_secret
 from sitecomb.config.seeds import Login, split_seed
 from sitecomb.config.text_file import read_text
@@ -171,12 +164,6 @@ def take_logins(
     return seeds, {origin: known[origin] for origin in kept} | found
 
 
-def read_cookies(value: object) -> CookieFile:
-    from sitecomb.config.cookies import load
-
-    return value if isinstance(value, CookieFile) else load(options.path(value))
-
-
 def read_user(value: object) -> str:
     if not isinstance(value, str) or ":" not in value or re.search(r"[\0\r\n]", value):
         raise ValueError("write it on one line, as NAME:PASSWORD")
@@ -252,8 +239,12 @@ def _upgraded(origin: str) -> str:
 
 
 def netrc_logins() -> dict[str, Login]:
-    """By machine. `default` is left out: it would go to every site in a list of URLs."""
-    if not (text := _text()):
+    """Read the user's .netrc. `default` is left out: it would go to every site in a list of URLs.
+
+    Nobody asked for it on the command line, so a fault in it must not stop a crawl. The standard
+    library's reader gives up at the first word that it does not know, and quotes that word.
+    """
+    if not (text := _netrc_text()):
         # The patterns are not worth compiling.
         return {}
     machines: dict[str, dict[str, str]] = {}
@@ -273,17 +264,13 @@ def netrc_logins() -> dict[str, Login]:
     }
 
 
-def _text() -> str:
+def _netrc_text() -> str:
     names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
-    file = next(filter(os.path.isfile, map(path, names)), None)
+    file = next(filter(os.path.isfile, map(options.path, names)), None)
     try:
         return read_text(file) if file else ""
     except UsageError:
         return ""
-
-
-def ends_session(logins: Logins, url: str) -> bool:
-    return logs_out(url) and logins.apply_to(url)
 
 
 def logs_out(url: str) -> bool:

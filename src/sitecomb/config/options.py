@@ -28,7 +28,7 @@ class Option:
     read: Callable[[object], object]
     help: str
     metavar: str | None  # None for a switch
-    group: str
+    group: str = "Output"
     short: str | None = None
     repeatable: bool = False
     # Whether changing it changes what is crawled, and so starts a new pass.
@@ -42,8 +42,18 @@ class Option:
 
 
 def option(default: T, read: Callable[[object], T], help: str, **details: Any) -> T:
-    details.setdefault("metavar", None)
+    details.setdefault("metavar", getattr(read, "metavar", None))
     return dataclasses.field(default=default, metadata={"option": Option(read, help, **details)})
+
+
+def shown_as(metavar: str) -> Callable[[T], T]:
+    """Give a reader the name that help shows for its value, unless an option gives another."""
+
+    def mark(read: T) -> T:
+        vars(read)["metavar"] = metavar
+        return read
+
+    return mark
 
 
 def checked(key: str, read: Callable[[object], T], value: object) -> T:
@@ -101,6 +111,11 @@ def texts(value: object) -> tuple[str, ...]:
     return (text(value),)
 
 
+def listed(value: object) -> list[str]:
+    """Read texts that may each be a list with commas."""
+    return [word for item in texts(value) for word in item.split(",") if word.strip()]
+
+
 def path(value: object) -> Path:
     spelled = os.fspath(value) if isinstance(value, os.PathLike) else text(value)
     if not spelled:
@@ -128,6 +143,7 @@ def file(value: object) -> Path:
     return path(value)
 
 
+@shown_as("N")
 def number(value: object) -> float:
     try:
         amount = float(str(value))
@@ -139,6 +155,7 @@ def number(value: object) -> float:
 
 
 def whole(least: int, most: int = 10**9) -> Callable[[object], int]:
+    @shown_as("N")
     def read(value: object) -> int:
         try:
             count = int(str(value))
@@ -152,6 +169,7 @@ def whole(least: int, most: int = 10**9) -> Callable[[object], int]:
     return read
 
 
+@shown_as("TIME")
 def duration(value: object) -> float:
     seconds = parse_duration(str(value))
     if not 0.001 <= seconds <= 365 * 86_400:
@@ -159,6 +177,7 @@ def duration(value: object) -> float:
     return seconds
 
 
+@shown_as("SIZE")
 def size(value: object) -> int:
     count = parse_size(str(value))
     if count < 1:
@@ -167,6 +186,7 @@ def size(value: object) -> int:
 
 
 def choice(*allowed: str) -> Callable[[object], str]:
+    @shown_as("|".join(allowed))
     def read(value: object) -> str:
         word = text(value).strip().lower()
         if word not in allowed:

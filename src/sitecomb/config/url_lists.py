@@ -1,7 +1,7 @@
 """Finds the URLs in a list: one a line, a column of a sheet, or the JSON that a command wrote.
 
 A URL may hold commas and semicolons, so a list is taken for a sheet only on evidence: a heading,
-or lines that read as cells and not as URLs. A URL is checked later, by `sitecomb.seeds`.
+or lines that read as cells and not as URLs. A URL is checked later, by `seeds`.
 """
 
 import csv

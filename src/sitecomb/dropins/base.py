@@ -58,7 +58,6 @@ class Tool(Settings, ABC):
         None,
         options.number,
         "Requests a second to one host; 0 lifts it. [default: the tool's own pace, or else 2]",
-        metavar="N",
     )
 
     @abstractmethod

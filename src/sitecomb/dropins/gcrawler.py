@@ -39,12 +39,8 @@ class GCrawler(Tool):
     print_errors: bool = _pair(False, _boolean, "Name each URL that fails, on stderr.")
     halt_on_error: bool = _pair(False, _boolean, "Stop at the first URL that fails.")
     normalize_urls: bool = _pair(True, _boolean, "Take /a? and /a as one page.")
-    timeout_millis: int = own(
-        5000, whole(0), "Time to connect, and time without progress.", metavar="N"
-    )
-    concurrency: int | None = own(
-        None, whole(1, 1000), "Requests in flight. [default: 4]", metavar="N"
-    )
+    timeout_millis: int = own(5000, whole(0), "Time to connect, and time without progress.")
+    concurrency: int | None = own(None, whole(1, 1000), "Requests in flight. [default: 4]")
 
     def translate(self) -> Translation:
         settings: dict[str, Any] = self.politeness()

@@ -45,24 +45,19 @@ class WebGrep(Tool):
         "default",
         choice("default", "exact", "fuzzy"),
         "Ignore case; match literally; or allow a typo in up to 4 letters, and two in more.",
-        metavar="default|exact|fuzzy",
         short="-m",
     )
-    depth: int = own(1, whole(0), "Links from the URL; 0 is itself.", metavar="N", short="-d")
-    max_pages: int = own(5000, whole(1), "Stop after N URLs.", metavar="N", short="-p")
-    max_hits: int = own(
-        0, whole(0), "Stop once N matches are found; 0 never does.", metavar="N", short="-n"
-    )
+    depth: int = own(1, whole(0), "Links from the URL; 0 is itself.", short="-d")
+    max_pages: int = own(5000, whole(1), "Stop after N URLs.", short="-p")
+    max_hits: int = own(0, whole(0), "Stop once N matches are found; 0 never does.", short="-n")
     max_bytes: int = own(10_485_760, options.size, "Skip larger files.", metavar="N", short="-b")
     timeout_ms: int = own(
-        20_000, whole(0), "Time to connect, and time without progress.", metavar="N", short="-t"
+        20_000, whole(0), "Time to connect, and time without progress.", short="-t"
     )
-    delay_ms: int = own(100, whole(0), "Time between requests to a host.", metavar="N", short="-r")
+    delay_ms: int = own(100, whole(0), "Time between requests to a host.", short="-r")
     allow_external: bool = own(False, options.switch, "Follow links to any host.", short="-e")
     insecure: bool = own(False, options.switch, "Do not verify certificates.", short="-i")
-    output: str = own(
-        "text", choice("text", "json"), "The report's format.", metavar="text|json", short="-o"
-    )
+    output: str = own("text", choice("text", "json"), "The report's format.", short="-o")
 
     def translate(self) -> Translation:
         source = self._source()

@@ -63,17 +63,17 @@ class WebSpider(Tool):
     url: str = own("", options.text, "The folder to start from.", metavar="URL")
     urls: str = own("", options.text, "Download just the URLs in this file.", metavar="FILE")
     discover_only: bool = own(False, options.switch, "Write the list, and download nothing.")
-    depth: int = own(3, whole(0), "Levels of folders; 1 is the URL's own.", metavar="N")
+    depth: int = own(3, whole(0), "Levels of folders; 1 is the URL's own.")
     output: Path = own(Path("downloads"), options.path, "Where to save.", metavar="DIR")
     save_list: Path = own(
         Path("discovered-urls.txt"), options.file, "Where to write the list.", metavar="FILE"
     )
     accept: str = own("", options.text, "Keep only files whose URL matches.", metavar="RE")
     reject: str = own("", options.text, "Leave out files whose URL matches.", metavar="RE")
-    rate: float | None = own(1.0, options.number, "Requests a second; 0 lifts it.", metavar="N")
+    rate: float | None = own(1.0, options.number, "Requests a second; 0 lifts it.")
     special_rate: bool = own(False, options.switch, "Also keep to the next three.")
-    max_requests: int = own(2, whole(1), "Most requests in any time window.", metavar="N")
-    time_window: float = own(5.0, options.duration, "Length of that window.", metavar="TIME")
+    max_requests: int = own(2, whole(1), "Most requests in any time window.")
+    time_window: float = own(5.0, options.duration, "Length of that window.")
     block_duration: float = own(10.0, _duration_or_zero, "Silence after a refusal.", metavar="TIME")
     timeout: float = own(
         30.0, _duration_or_zero, "Time to connect, and time without progress.", metavar="TIME"

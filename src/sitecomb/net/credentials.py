@@ -11,7 +11,7 @@ from sitecomb import urls
 from sitecomb.config.cookies import as_sent
 from sitecomb.config.job import Job
 from sitecomb.model import REDACTED, Head
-from sitecomb.net.jars import Jars
+from sitecomb.net.jars import Jar
 from sitecomb.net.request import Request
 
 # In a response these describe the response, even if they equal what was sent.
@@ -25,7 +25,8 @@ class Credentials:
         self._logins = logins = job.logins
         self._secrets = logins.secrets
         self._secrets.forget_learned()
-        self._jars = Jars(logins)
+        self._is_logged_in = bool(logins)
+        self._jar, self._anonymous_jar = Jar(logins.cookies), Jar([])
         self._has_own = bool(logins.headers or logins.passwords)
         self._unasked = set(logins.wait_for_challenge)
         self._echoes = [
@@ -46,7 +47,7 @@ class Credentials:
 
     def headers(self, url: str) -> list[bytes]:
         """Return the lines to add. The cookies share one, as many servers read no second."""
-        cookies, own = self._jars.of(url).for_url(self.address(url)), self._own(url)
+        cookies, own = self._jar_for(url).for_url(self.address(url)), self._own(url)
         if not (cookies or own):
             return []
         pairs = [f"{cookie.name}={cookie.value}" for cookie in cookies]
@@ -101,6 +102,12 @@ class Credentials:
             head = echo.sub(rb"\1: " + REDACTED, head)
         return self.hide(head)
 
+    def _jar_for(self, url: str) -> Jar:
+        # Requests that must not carry the session have a jar of their own. Marking its cookies
+        # Secure would not do: the site may renew one without the mark, and ports have none.
+        is_barred = self._is_logged_in and not self._logins.may_have_cookies(url)
+        return self._anonymous_jar if is_barred else self._jar
+
     def _own(self, url: str) -> list[tuple[str, str]]:
         if not self._has_own:
             return []
@@ -113,12 +120,12 @@ class Credentials:
         return own
 
     def _take_cookies(self, url: str, lines: list[str]) -> None:
-        jar, address = self._jars.of(url), self.address(url)
+        jar, address = self._jar_for(url), self.address(url)
         hosts = (value for name, value in self._own(url) if name.lower() == "host")
         alias = next(hosts, "").partition(":")[0].lower() or None
         for line in lines:
             cookie = jar.take(address, line, alias)
-            if cookie and jar is self._jars.own and self._logins.apply_to(url):
+            if cookie and jar is self._jar and self._logins.apply_to(url):
                 self._logins.note_cookie(cookie)
 
     def _hidden_target(self, url: str, head: Head) -> str | None:

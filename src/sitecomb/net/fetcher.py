@@ -3,11 +3,6 @@
 It drives `CurlMulti` itself. Going through asyncio costs about twice the CPU for each
 request, and needs a special event loop on Windows. It follows no redirects and retries nothing:
 every request must come through the scheduler.
-
-Waiting on sockets.
-
-libcurl changes what it waits for twice in each request. With `selectors` each change costs
-objects and a system call; here it is a dictionary entry.
 """
 
 import select
@@ -54,11 +49,11 @@ class Fetcher:
         self._unreached: set[str] = set()
         self._trust = Trust(job)
         self._poller = Poller()
-        self._alarm, self._bell = socket.socketpair()
-        self._bell.setblocking(False)
-        self._poller.watch(self._alarm.fileno(), pycurl.POLL_IN)
+        self._wake_reader, self._wake_writer = socket.socketpair()
+        self._wake_writer.setblocking(False)
+        self._poller.watch(POLL_IN, self._wake_reader.fileno())
         self._multi = pycurl.CurlMulti()
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch_socket)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._poller.watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
         connections = min(max(job.concurrency, _IDLE_CONNECTIONS), most_transfers())
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
@@ -98,7 +93,7 @@ class Fetcher:
     def wake(self) -> None:
         """End the current `poll`. Safe from other threads and from signal handlers."""
         with suppress(OSError):
-            self._bell.send(b"!")
+            self._wake_writer.send(b"!")
 
     def poll(self, until: float, *, singly: bool = False) -> None:
         """Wait for anything to happen, at most until that time, and tell the listeners.
@@ -112,8 +107,8 @@ class Fetcher:
         ready = self._ready = self._ready or deque(self._poller.wait(until - perf_counter()))
         while ready:
             fd, events = ready.popleft()
-            if fd == self._alarm.fileno():
-                self._alarm.recv(4096)
+            if fd == self._wake_reader.fileno():
+                self._wake_reader.recv(4096)
             elif self._multi.socket_action(fd, events)[1] < len(self._active) and singly:
                 break
         now = perf_counter()
@@ -139,7 +134,7 @@ class Fetcher:
         self.drop_all()
         for transfer in self._idle:
             transfer.curl.close()
-        for resource in (self._multi, self._trust, self._alarm, self._bell):
+        for resource in (self._multi, self._trust, self._wake_reader, self._wake_writer):
             resource.close()
 
     def _new_transfer(self) -> Transfer:
@@ -194,9 +189,6 @@ class Fetcher:
             if transfer.paused:
                 self._paused.append(transfer)
 
-    def _watch_socket(self, what: int, fd: int, _multi: object, _data: object) -> None:
-        self._poller.watch(fd, what)
-
     def _set_timer(self, milliseconds: int) -> None:
         self._timer = inf if milliseconds < 0 else perf_counter() + milliseconds / 1000
 
@@ -214,13 +206,19 @@ def most_transfers() -> int:
 
 
 class Poller:
+    """Waits on libcurl's sockets.
+
+    libcurl changes what it waits for twice in each request. With `selectors` each change costs
+    objects and a system call; here it is a dictionary entry.
+    """
+
     def __init__(self) -> None:
         self._wanted: dict[int, int] = {}
         if sys.platform != "win32":
             self._poll = select.poll()
 
-    def watch(self, fd: int, what: int) -> None:
-        """`what` is one of libcurl's POLL_ values."""
+    def watch(self, what: int, fd: int, *_others: object) -> None:
+        """Serve as libcurl's socket callback. `what` is one of its POLL_ values."""
         reads, writes = what & POLL_IN, what & POLL_OUT
         if reads or writes:
             self._wanted[fd] = what

@@ -1,9 +1,6 @@
 """The cookies of a run, kept in memory by the rules of RFC 6265.
 
 libcurl's own jar would send at most 150 cookies and 8 kB, and drop the rest in silence.
-
-A logged-in crawl has a second jar for the requests that must not carry the session. Marking its
-cookies Secure would not do: the site may renew one without the mark, and ports have none.
 """
 
 import re
@@ -14,7 +11,6 @@ from functools import lru_cache
 
 from sitecomb import urls
 from sitecomb.config.cookies import Cookie, as_sent, enclosing
-from sitecomb.config.logins import Logins
 from sitecomb.scope import registrable_domain
 
 # As in browsers. Neither applies to the user's own cookies.
@@ -79,17 +75,6 @@ class Jar:
             for each in others[:-_MOST_FOR_A_DOMAIN]:
                 del held[each]
         return cookie
-
-
-class Jars:
-    def __init__(self, logins: Logins) -> None:
-        self._logins = logins or None
-        self.own, self._strangers = Jar(logins.cookies), Jar([])
-
-    def of(self, url: str) -> Jar:
-        if self._logins is None or self._logins.may_have_cookies(url):
-            return self.own
-        return self._strangers
 
 
 _enclosing = lru_cache(maxsize=4096)(enclosing)

@@ -1,10 +1,4 @@
-"""One reusable libcurl handle, and the exchange that it is running.
-
-An exchange in the words that went over the wire, for an archive.
-
-libcurl shows a request only to a debugging callback, which would also be called for every piece
-of every body. So the request is written out again here, as libcurl writes it.
-"""
+"""One reusable libcurl handle, and the exchange that it is running."""
 
 import errno
 import re
@@ -40,11 +34,22 @@ _SOCKET_BAD = -1
 
 
 class Transcript:
+    """Gives an exchange in the words that went over the wire, for an archive.
+
+    libcurl shows a request only to a debugging callback, which would also be called for every
+    piece of every body. So the request is written out again here, as libcurl writes it.
+    """
+
     def __init__(self, job: Job, credentials: Credentials) -> None:
         self._agent = job.user_agent.encode()
         self._credentials = credentials
 
-    def request(self, request: Request) -> bytes:
+    def wire(self, request: Request, head: bytes, address: str, age: float) -> Wire:
+        start = _FINAL_STATUS.search(head)
+        response = self._credentials.hide_echoes(head[start.start() if start else 0 :])
+        return Wire(self._request(request), response, address, time.time() - age)
+
+    def _request(self, request: Request) -> bytes:
         url, body = request.url, (request.body or b"") if request.has_body else b""
         secret = self._credentials.names(url)
         body = self._credentials.hide(body)
@@ -55,10 +60,6 @@ class Transcript:
         ]
         # A script's Referer may have a secret too.
         return self._credentials.hide(b"\r\n".join(lines)) + b"\r\n\r\n" + body
-
-    def wire(self, request: bytes, response: bytes, address: str, age: float) -> Wire:
-        response = self._credentials.hide_echoes(response)
-        return Wire(request, response, address, time.time() - age)
 
 
 @lru_cache(maxsize=16)
@@ -286,11 +287,8 @@ class Transfer:
             return False
         head = self._credentials.receive(self.url, head, lacked_password=self._lacks_password)
         if self._transcript and head.status:
-            request = self._transcript.request(self._request)
-            response = b"".join(self._header_lines)
-            start = _FINAL_STATUS.search(response)
-            response = response[start.start() if start else 0 :]
-            wire = self._transcript.wire(request, response, self._peer, now - self._sent_at)
+            lines = b"".join(self._header_lines)
+            wire = self._transcript.wire(self._request, lines, self._peer, now - self._sent_at)
             head = head._replace(wire=wire)
         return head.status >= 200 and self.listener.on_head(head, now)
 

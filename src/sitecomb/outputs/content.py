@@ -107,9 +107,13 @@ class Content(NamedTuple):
         """The file name that the server gives."""
         return headers.file_name(self.fetched.capture.head) if self.fetched else None
 
+    @property
+    def _response(self) -> Fetched:
+        assert self.fetched, "the body was not fetched"
+        return self.fetched
+
     def new_path(self) -> str:
-        assert self.fetched
-        return self.fetched.new_path()
+        return self._response.new_path()
 
     def kept(self, cache_key: str) -> str | None:
         """Return the row that an earlier pass made under that key, if the body is unchanged."""
@@ -121,14 +125,13 @@ class Content(NamedTuple):
 
     def stage(self, data: bytes | None) -> str:
         """Put the data, or with None the body, in a staging file that has the server's date."""
-        assert self.fetched
-        content = self.fetched.body.content if data is None else data
+        content = self._response.body.content if data is None else data
         path = content if isinstance(content, str) else self.new_path()
         if isinstance(content, bytes):
             # Given a size, `open` does not ask whether the file is a terminal.
             with open(path, "wb", 4096) as file:
                 file.write(content)
-        seconds = headers.timestamp(self.fetched.capture.head.get("last-modified"))
+        seconds = headers.timestamp(self._response.capture.head.get("last-modified"))
         if seconds is not None and seconds >= 0:
             # FAT has no date before 1980, and some network shares let none be set.
             with suppress(OSError):
@@ -137,13 +140,11 @@ class Content(NamedTuple):
 
     def body(self) -> bytes:
         """Return the body, without its content coding."""
-        assert self.fetched
-        return self.fetched.body.read()
+        return self._response.body.read()
 
     def title_and_text(self) -> tuple[str, str]:
         """Return a page's title and visible text, less what --drop-other-languages drops."""
-        assert self.fetched
-        page = self.fetched.page_text
+        page = self._response.page_text
         return page.title, self._wanted_prose() if self.languages else page.body
 
     def with_text(self, text: Text) -> "Content":
@@ -152,24 +153,21 @@ class Content(NamedTuple):
 
     def text(self) -> Text | None:
         """Return the text of a page or document, or None if it holds none."""
-        assert self.fetched
         if self.known_text:
             return self.known_text
         if self.document.type.family != "page":
             name = self.suggested_name or urls.name(self.url)
-            content_type = self.fetched.capture.head.get("content-type")
-            return documents.read_text(self.fetched.body.content, name, content_type)
-        text = self._wanted_prose() if self.languages else self.fetched.page_text.searchable
+            content_type = self._response.capture.head.get("content-type")
+            return documents.read_text(self._response.body.content, name, content_type)
+        text = self._wanted_prose() if self.languages else self._response.page_text.searchable
         return Text([Passage(text)])
 
     def is_archive(self) -> bool:
-        assert self.fetched
-        return documents.is_archive(self.fetched.body.start)
+        return documents.is_archive(self._response.body.start)
 
     def prose(self) -> Prose:
         """Return a page's paragraphs with their languages."""
-        assert self.fetched
-        prose = self.fetched.prose
+        prose = self._response.prose
         if self.languages is None:
             return prose
         return Prose(

@@ -9,13 +9,7 @@ from typing import NamedTuple
 
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import (
-    Effect,
-    Facts,
-    Need,
-    Row,
-    Task,
-)
+from sitecomb.model import Effect, Facts, Need, Row, Task
 from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line, draw_tree, json_array
@@ -51,14 +45,11 @@ class FileList(Output):
         "text",
         choice("text", "tree", "json", "jsonl", "csv"),
         "One URL a line, a drawing of the folders, or rows with size, date and type.",
-        metavar="text|tree|json|jsonl|csv",
-        group="Output",
     )
     probe: bool = option(
         False,
         options.switch,
         "Ask the server for missing sizes and dates, at one request a file.",
-        group="Output",
         shapes_crawl=True,
     )
 

@@ -1,4 +1,4 @@
-"""JSON and CSV a line at a time, so that results can stream."""
+"""JSON, CSV and a drawing of folders, a line at a time, so that results can stream."""
 
 import csv
 import io
@@ -78,16 +78,13 @@ def _draw(address: str, root: _Folder) -> Iterator[str]:
         if folder is None:
             yield branch + name
             continue
-        total = ", ".join(filter(None, (_size(folder.size, folder.exact), _files(folder))))
+        size, count = _size(folder.size, folder.exact), show_count(folder.count, "file")
+        total = f"{size}, {count}" if size else count
         yield f"{branch}{printable(unquote(name))}/  {total}"
         children = [*folder.folders.items(), *((label, None) for label in folder.files)]
         for place, (label, child) in enumerate(reversed(children)):
             fork, stem = ("├── ", "│   ") if place else ("└── ", "    ")
             pending.append((indent + fork, indent + stem, label, child))
-
-
-def _files(folder: _Folder) -> str:
-    return show_count(folder.count, "file")
 
 
 def _size(size: int | None, exact: bool) -> str:

@@ -86,14 +86,12 @@ class Grep(Output):
         choice("default", "exact", "fuzzy", "regex"),
         "Ignore case, typography and line ends; match literally; allow typos too; or read "
         "KEYWORD as a regular expression.",
-        metavar="default|exact|fuzzy|regex",
         short="-m",
     )
     edits: int | None = _search(
         None,
         options.whole(0, 9),
         "Typos allowed in fuzzy mode. [default: 0 up to 3 letters, 1 up to 7, else 2]",
-        metavar="N",
     )
     whole_words: bool = _search(False, options.switch, "Match whole words only.", short="-w")
     urls_only: bool = _search(
@@ -106,8 +104,6 @@ class Grep(Output):
         "text",
         choice("text", "json", "jsonl", "csv"),
         "A line a match, one report, a line a document, or a row a match.",
-        metavar="text|json|jsonl|csv",
-        group="Output",
     )
     output: Path | None = file_option()
 
@@ -298,10 +294,8 @@ class Search(NamedTuple):
 def header(grep: Grep) -> list[str]:
     if grep.format != "csv":
         return []
-    job_info = ("url",) if grep.urls_only else ("url", "count")
-    return [
-        csv_line(job_info if grep.urls_only or grep.count else ("url", "page", "snippet", "place"))
-    ]
+    columns = ["count"] if grep.count else ["page", "snippet", "place"]
+    return [csv_line(["url"] if grep.urls_only else ["url", *columns])]
 
 
 def lines(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:

@@ -10,12 +10,7 @@ from typing import NamedTuple
 from sitecomb import urls
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import (
-    Effect,
-    ExitCode,
-    Hop,
-    Row,
-)
+from sitecomb.model import Effect, ExitCode, Hop, Row
 from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line
@@ -48,17 +43,12 @@ class SiteMap(Output):
         "json",
         choice("json", "jsonl", "csv"),
         "One array, a line a page, or a row for each asset, link and broken target.",
-        metavar="json|jsonl|csv",
-        group="Output",
     )
-    links: bool = option(
-        False, options.switch, "Add each page's links.", group="Output", shapes_crawl=True
-    )
+    links: bool = option(False, options.switch, "Add each page's links.", shapes_crawl=True)
     check: bool = option(
         False,
         options.switch,
         "Request each asset and link on the same host once, and report the broken ones.",
-        group="Output",
         shapes_crawl=True,
     )
 

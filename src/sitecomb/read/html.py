@@ -1,4 +1,4 @@
-"""Finding what a page or stylesheet links to and embeds."""
+"""What a page or stylesheet links to and embeds, and whether it asks that they be followed."""
 
 import re
 from contextlib import suppress
@@ -18,6 +18,7 @@ _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profi
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
 _FRAMES = ("iframe", "frame", "object", "embed")
 _LAZY_TAGS = ("img", "source", "iframe", "video", "audio", "script", "embed")
+_RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
 class Page:
@@ -105,3 +106,26 @@ def _hop(element: Element, attribute: str | None) -> Hop | None:
     if attribute in ("cite", "longdesc") or (tag in ("a", "area") and attribute != "style"):
         return Hop.LINK
     return Hop.EMBED
+
+
+def says_nofollow(metas: list[Element], x_robots_tag: str, token: str) -> bool:
+    token = token.lower()
+    rules = x_robots_tag.split("\n")
+    for meta in metas:
+        if (meta.attr("name") or "").strip().lower() in ("robots", token):
+            rules.append(meta.attr("content") or "")
+    return any(_forbids(line.lower(), token) for line in rules if line)
+
+
+def _forbids(line: str, token: str) -> bool:
+    addressed = True
+    for rule in line.split(","):
+        name, colon, rest = (part.strip() for part in rule.partition(":"))
+        if colon:
+            # A name with a space in it is the tail of a date, not a crawler.
+            if name in _RULES_WITH_VALUES or " " in name:
+                continue
+            addressed, rule = name == token, rest
+        if addressed and ":" not in rule and {"nofollow", "none"} & set(rule.split()):
+            return True
+    return False

@@ -5,33 +5,195 @@ a menu, a line of code. So only clear paragraphs, or many short lines read toget
 language to a page. The other lines choose among the languages that are already there.
 """
 
+import re
 from functools import lru_cache
 from itertools import repeat
-from typing import cast
+from typing import NamedTuple, cast
 
-from turbohtml.detect import LanguageDetection, detect_language
+from turbohtml.detect import LanguageDetection, LanguageMatch, detect_language
 
 from sitecomb.model import Paragraph, Prose
-from sitecomb.read.language_clues import (
-    ENGLISH,
-    LATIN,
-    SENTENCE,
-    Clue,
-    Clues,
-    clear_language,
-    detect,
-    has_accents,
-    is_plainly_english,
-    is_throughout,
-)
 from sitecomb.read.text import PageText
 
+LATIN, HAN, ENGLISH = "Latin", "Han", "eng"
+# A sentence. Below this weight the detector is often sure and wrong.
+SENTENCE = 60
+
+_FIRM = 0.7
+_SAMPLE = 1000
+_REMEMBERED_CHARACTERS = 8_000_000
+
+# Common in English, and not words of the other languages in its script.
+_ENGLISH_WORDS = frozenset(
+    word
+    for words in (
+        "the The this This that with and from which when not are was been has have its it It you",
+        "You your they their there these will would should can cannot be by or if If of is to for",
+        "any each than then into only used given returns Returns whether other",
+    )
+    for word in words.split()
+)
+# These are shared with Dutch, Danish, Czech or others, so they count only beside the rest.
+_SHARED_WORDS = frozenset(
+    ("of", "is", "to", "for", "by", "or", "be", "are", "was", "has", "have", "it", "not", "can")
+) | {"will", "and"}
+_ONLY_ENGLISH = _ENGLISH_WORDS - _SHARED_WORDS
+
+_RARELY_UNACCENTED = ("cat", "dan", "fra", "nob", "por", "ron")
+# The detector weighs only common trigrams, so it would call a line Belarusian for all its "и"s.
+_NOT_IN_ALPHABET = {
+    "bel": re.compile("[ищъїєјљњ]"),
+    "bul": re.compile("[ыэёіїєўјљњ]"),
+    "mkd": re.compile("[йщъыьэюяіћђ]"),
+    "rus": re.compile("[іїєўјљњ]"),
+    "srp": re.compile("[йщъыьэюяіѓќ]"),
+    "ukr": re.compile("[ыэъёўјљњ]"),
+}
+
+_ACCENTED = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0259\u02bb\u0300-\u036f\u1e00-\u1eff"
+_OPENERS = "(\"'«»„“‘¿¡"
+_CLOSERS = ".,;:!?)\"'«»”“’…"
+# A word as prose has it, unlike `getName`, `a.txt`, `--all` or `f(x)`.
+_WORD = re.compile(
+    rf"(?<![^\s{_OPENERS}])(?:[A-Z]?[a-z{_ACCENTED}]++|[A-Z{_ACCENTED}]++)"
+    rf"(?:['\u2019·-][A-Za-z{_ACCENTED}]++)*+(?=[{_CLOSERS}]*+(?!\S))"
+)
+_ACCENT = re.compile(f"[{_ACCENTED}]")
+_OTHER_SCRIPTS = re.compile(
+    "[\u0370-\u1dff\u1f00-\u1fff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\ufb1d-\ufdff\ufe70-\ufefc]+"
+)
+_DENSE = re.compile("[\u3400-\u9fff]")
+_SYLLABLES = re.compile("[\u1200-\u137f\uac00-\ud7af]")
+_KANA = re.compile("[\u3040-\u30ff]")
+# But not `apt(8)` or `étudiant(e)s`.
+_CALL = re.compile(r"\w\((?!\w{1,2}\))")
+_NUMBERING = "0123456789.) \xa0"
+_PROMPTS = ("$ ", "# ", "#!", "#include", ">>> ")
 _LEAST_WEIGHT = 40
 _POOL = 500
 _MOST_POOLS = 6
 _CLEAR = 0.25
 
+
+class Clue(NamedTuple):
+    """What one line of text says of its own language, whatever page it is on."""
+
+    script: str | None  # None for code, numbers and the like
+    language: str | None  # only if the line alone settles it
+    weight: int  # about the length that its words would have in English
+    words: str  # what to show the detector
+
+
+NO_CLUE = Clue(None, None, 0, "")
+
+
+class Clues(dict[str, Clue]):
+    """Remembers lines, as most of a page's lines are on the site's other pages too."""
+
+    _characters = 0
+
+    def __missing__(self, line: str) -> Clue:
+        self._characters += len(line) + 50
+        if self._characters > _REMEMBERED_CHARACTERS:
+            self.clear()
+            self._characters = len(line)
+        clue = self[line] = _read(line) if len(line) <= _SAMPLE else _read_long(line)
+        return clue
+
+
 _clues = Clues()
+
+
+def detect(words: str) -> LanguageMatch:
+    match = detect_language(words)
+    if match.language in _NOT_IN_ALPHABET and _NOT_IN_ALPHABET[match.language].search(words):
+        strange = {code: len(letters.findall(words)) for code, letters in _NOT_IN_ALPHABET.items()}
+        fittest = frozenset(code for code in strange if strange[code] == min(strange.values()))
+        # A quoted name is no reason to doubt a long paragraph.
+        if strange[match.language] * 200 > len(words):
+            return detect_language(words, LanguageDetection(allowed=fittest))
+    return match
+
+
+def is_plainly_english(words: list[str]) -> bool:
+    """Many times cheaper than the detector, and surer than it on technical English."""
+    common = _ENGLISH_WORDS.intersection(words)
+    return len(common) >= min(2 + len(words) // 20, 7) and not common <= _SHARED_WORDS
+
+
+def clear_language(words: str) -> str | None:
+    match = detect(words)
+    if match.confidence < 1 or match.language is None:
+        return None
+    # Terse English, and code, are full of Latin roots.
+    is_suspect = words.isascii() and match.language != ENGLISH
+    is_unlikely = match.language in _RARELY_UNACCENTED or _ONLY_ENGLISH.intersection(words.split())
+    if is_suspect and is_unlikely and len(words) < 3 * SENTENCE:
+        return None
+    return None if is_suspect and not is_throughout(words, match.language) else match.language
+
+
+def is_throughout(words: str, language: str) -> bool:
+    """Real prose is in its language from end to end, where a chance likeness is not."""
+    middle = len(words) // 2
+    halves = [detect(half) for half in (words[:middle], words[middle:])]
+    is_firm = sum(half.confidence for half in halves) >= _FIRM
+    return is_firm and all(half.language == language for half in halves)
+
+
+def has_accents(words: str) -> bool:
+    return not words.isascii() and bool(_ACCENT.search(words))
+
+
+def _read_long(line: str) -> Clue:
+    starts = range(0, len(line), len(line) // 4 + 1)
+    sample = " ".join(line[start : start + _SAMPLE // 4] for start in starts)
+    clue = _read(sample)
+    return clue._replace(weight=clue.weight * len(line) // len(sample))
+
+
+def _read(line: str) -> Clue:
+    is_ascii = line.isascii()
+    if not is_ascii and (runs := _OTHER_SCRIPTS.findall(line)):
+        words = " ".join(runs)
+        # Other scripts borrow Latin names and commands far more than the reverse.
+        if (weight := _weigh(words)) * 3 >= sum(map(len, _WORD.findall(line))):
+            return _in_other_script(words, weight)
+    tokens = line.split()
+    if len(tokens) > 4 and is_plainly_english(tokens) and (is_ascii or _has_few_accents(line)):
+        return Clue(LATIN, ENGLISH if len(tokens) > 6 else None, len(line), line)
+    if len(line) > 14 * len(tokens) + 20 or line[-1] in "{}" or line.startswith(_PROMPTS):
+        return NO_CLUE
+    words = " ".join(_WORD.findall(line))
+    weight = len(words)
+    if weight < 2 or weight * 2 < len(line.lstrip(_NUMBERING)):
+        return NO_CLUE
+    if "(" in line and (weight * 4 < len(line) * 3 or line[-1] in ");") and _CALL.search(line):
+        return NO_CLUE
+    if weight < SENTENCE or words.istitle():
+        return Clue(LATIN, None, weight, words)
+    return Clue(LATIN, clear_language(words), weight, words)
+
+
+def _has_few_accents(line: str) -> bool:
+    return len(_ACCENT.findall(line)) * 150 <= len(line)
+
+
+def _in_other_script(words: str, weight: int) -> Clue:
+    match = detect(words)
+    if match.script is None:
+        return NO_CLUE
+    script = HAN if match.language in ("cmn", "jpn") else match.script
+    is_sure = weight >= SENTENCE and (match.confidence == 1 or script == HAN)
+    return Clue(script, match.language if is_sure else None, weight, words)
+
+
+def _weigh(words: str) -> int:
+    """A Chinese character says as much as three letters, and a syllable as much as two."""
+    if max(words) < "\u1200":
+        return len(words)
+    dense, syllables, kana = (len(kind.findall(words)) for kind in (_DENSE, _SYLLABLES, _KANA))
+    return len(words) + 2 * dense + syllables + kana // 2
 
 
 def judge(text: PageText) -> Prose:

@@ -1,1 +1,1 @@
-"""What outlives a run: the crawl state and the saved files."""
+"""What outlives a run: the state of a crawl, in SQLite or PostgreSQL, and its staged files."""

@@ -1,18 +1,25 @@
-"""Which capture of each URL is the newest. It is on disk, as there may be many millions."""
+"""What a search of archives remembers of their captures. There may be many millions."""
 
 import sqlite3
 from collections.abc import Iterable
 
 
-class CaptureDates:
-    """A capture is known by its `place` in the archives. Of two at one time, the later is newer."""
-
-    def __init__(self) -> None:
+class _OnDisk:
+    def __init__(self, tables: str) -> None:
         # With no name, SQLite makes a temporary file that no crash can leave behind.
         self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.executescript(
-            """PRAGMA journal_mode = OFF;
-            CREATE TABLE captures (url, place, content, PRIMARY KEY (url, place)) WITHOUT ROWID;
+        self._db.executescript(f"PRAGMA journal_mode = OFF; {tables}")
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class CaptureDates(_OnDisk):
+    """Tells each URL's newest capture by its `place`. Of two at one time, the later is newer."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            """CREATE TABLE captures (url, place, content, PRIMARY KEY (url, place)) WITHOUT ROWID;
             CREATE TABLE names (url, name, content, PRIMARY KEY (url, name)) WITHOUT ROWID;
             CREATE TABLE sightings (url, time, name);
             CREATE INDEX by_time ON sightings (url, time);"""
@@ -40,16 +47,12 @@ class CaptureDates:
         query = "SELECT content FROM captures WHERE url = ? AND place = ?"
         return bool(newest != self._db.execute(query, (url, place)).fetchone())
 
-    def close(self) -> None:
-        self._db.close()
 
+class CapturesMet(_OnDisk):
+    """Tells the captures that have been searched already."""
 
-class CapturesMet:
     def __init__(self) -> None:
-        # With no name, SQLite makes a temporary file that no crash can leave behind.
-        self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.execute("PRAGMA journal_mode = OFF")
-        self._db.execute("CREATE TABLE met (url, mark, PRIMARY KEY (url, mark)) WITHOUT ROWID")
+        super().__init__("CREATE TABLE met (url, mark, PRIMARY KEY (url, mark)) WITHOUT ROWID")
 
     def add(self, url: str, mark: str) -> bool:
         """Note a digest, date or record id of the URL. False if it was there already."""
@@ -58,6 +61,3 @@ class CapturesMet:
     def has(self, url: str, mark: str) -> bool:
         query = "SELECT 1 FROM met WHERE url = ? AND mark = ?"
         return self._db.execute(query, (url, mark)).fetchone() is not None
-
-    def close(self) -> None:
-        self._db.close()

@@ -9,11 +9,9 @@ from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
 from sitecomb.read import headers, html, link_limit, links, shell
-from sitecomb.read.directives import says_nofollow
 from sitecomb.read.listings import formats
 from sitecomb.read.listings.autoindex import read_autoindex
-from sitecomb.read.listings.azure import read_container
-from sitecomb.read.listings.bucket import is_malformed, read_bucket
+from sitecomb.read.listings.bucket import is_malformed, read_bucket, read_container
 from sitecomb.read.listings.reading import Entry, Listing, read_listing
 
 
@@ -61,7 +59,7 @@ def _read_data_listing(body: Body, url: str) -> Listing | None:
 
 def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
-    if says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
+    if html.says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
     if listing and listing.generated:
@@ -139,9 +137,7 @@ def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
     lines = links.unpack(document.links) if document.links else []
     if Hop.ONWARD + target in lines:
         return
-    from sitecomb.read.directives import says_nofollow
-
-    nofollow = says_nofollow([], head.fields.get("x-robots-tag", ""), plan.job.robots_token)
+    nofollow = html.says_nofollow([], head.fields.get("x-robots-tag", ""), plan.job.robots_token)
     outcome.document = document._replace(
         links=links.pack([*lines, Hop.ONWARD + target]), nofollow=document.nofollow or nofollow
     )

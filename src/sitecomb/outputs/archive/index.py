@@ -1,10 +1,4 @@
-"""The `records` table: what the archive's files hold, from this pass and every earlier one.
-
-The key under which an index lists a URL.
-
-CDXJ leaves much of it open, and a key that the replay tool would not make is never found. So
-these are pywb's rules. Its `surt` package looks up names in the DNS, and so is not used.
-"""
+"""The `records` table: what the archive's files hold, from this pass and every earlier one."""
 
 import json
 import re
@@ -200,6 +194,11 @@ def failures(problems: Iterable[tuple[str, Problem]]) -> Iterator[bytes]:
 
 
 def search_key(url: str) -> str:
+    """Return the key under which an index lists a URL.
+
+    CDXJ leaves much of it open, and a key that the replay tool would not make is never found. So
+    these are pywb's rules. Its `surt` package looks up names in the DNS, and so is not used.
+    """
     address, _, query = url.partition("?")
     _, _, authority, path = address.split("/", 3)
     host, _, port = authority.rpartition(":")

@@ -9,13 +9,7 @@ from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
-from sitecomb.model import (
-    Capture,
-    Effect,
-    Extract,
-    Row,
-    Write,
-)
+from sitecomb.model import Capture, Effect, Extract, Row, Write
 from sitecomb.outputs.archive.index import Append
 from sitecomb.outputs.base import Output, OutputSummary, Storage, Writer, folder_option
 from sitecomb.outputs.content import Content
@@ -29,7 +23,7 @@ _LONGEST_TITLE = 200
 
 
 def _formats(value: object) -> tuple[str, ...]:
-    words = [word for item in options.texts(value) for word in item.split(",") if word.strip()]
+    words = options.listed(value)
     if not words:
         raise ValueError("name at least one of warc, wet, wacz")
     return tuple(sorted(set(map(choice("warc", "wet", "wacz"), words))))
@@ -56,7 +50,6 @@ class Archive(Output):
         _formats,
         "What to write, from warc, wet and wacz.",
         metavar="LIST",
-        group="Output",
         repeatable=True,
         shapes_crawl=True,
     )
@@ -65,7 +58,6 @@ class Archive(Output):
         _file_name,
         "Join the text of a finished crawl into this file, and list failed URLs in <name>.LOG.",
         metavar="FILE",
-        group="Output",
         has_flag=False,
     )
 

@@ -16,10 +16,9 @@ from sitecomb.outputs.archive import index, records
 from sitecomb.outputs.archive.index import Append, Entry, Series
 from sitecomb.outputs.archive.segments import Segments
 from sitecomb.outputs.base import Ending, Storage
+from sitecomb.read import coding
 from sitecomb.store import written
 from sitecomb.store.state import State
-
-_PIECE = 1 << 20
 
 
 class ArchiveStorage(Storage):
@@ -116,7 +115,9 @@ class ArchiveStorage(Storage):
         if "wacz" in self._formats:
             from sitecomb.outputs.archive import wacz
 
-            contents = [(path, _until_stopped(_read(path), ending)) for path in warcs]
+            contents = [
+                (path, _until_stopped(coding.pieces(str(path), None), ending)) for path in warcs
+            ]
             with self._writing("archive.wacz") as file:
                 lines = _until_stopped(index.cdxj(self._index.by_key()), ending)
                 wacz.write(file, self._job.seeds[0], contents, lines, self._index.pages())
@@ -150,13 +151,8 @@ def _until_stopped(pieces: Iterable[bytes], ending: Ending) -> Iterator[bytes]:
         yield piece
 
 
-def _read(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        yield from iter(lambda: file.read(_PIECE), b"")
-
-
 def _after_warcinfo(path: Path) -> Iterator[bytes]:
-    pieces, first_member = _read(path), zlib.decompressobj(zlib.MAX_WBITS | 16)
+    pieces, first_member = coding.pieces(str(path), None), zlib.decompressobj(zlib.MAX_WBITS | 16)
     first_member.decompress(next(pieces))
     yield first_member.unused_data
     yield from pieces

@@ -13,6 +13,7 @@ from http import HTTPStatus
 from isal import isal_zlib
 
 from sitecomb.model import REDACTED
+from sitecomb.read import coding
 
 _SECRET = frozenset(
     (b"set-cookie", b"set-cookie2", b"cookie", b"authorization", b"proxy-authorization")
@@ -29,7 +30,6 @@ Fields = dict[str, str | None]  # a field with no value is left out
 _AS_GZIP = isal_zlib.MAX_WBITS | 16
 _LEVEL = 2
 _END = b"\r\n\r\n"
-_PIECE = 1 << 20
 # `base64.b32encode` would take longer to spell a digest than a page takes to hash.
 _BASE32_PAIRS = list(map("".join, itertools.product(string.ascii_uppercase + "234567", repeat=2)))
 
@@ -78,10 +78,8 @@ def _pieces(parts: Iterable[bytes | str]) -> Iterator[bytes]:
     for part in parts:
         if isinstance(part, bytes):
             yield part
-            continue
-        with open(part, "rb") as file:
-            while piece := file.read(_PIECE):
-                yield piece
+        else:
+            yield from coding.pieces(part, None)
 
 
 def protocol(head: bytes) -> str | None:

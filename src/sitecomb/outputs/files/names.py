@@ -1,8 +1,9 @@
 """From a URL to a path that works on Linux, macOS and Windows, changed only where it must be.
 
-Two URLs may ask for the same name here. The shelf, which knows what is taken, settles that.
+Two URLs may ask for the same name here. The file store, which knows what is taken, decides.
 """
 
+import hashlib
 import re
 from functools import lru_cache
 from urllib.parse import unquote
@@ -42,7 +43,7 @@ def at(path: str, url: str) -> Place:
         ":".join(map(_portable, segment.split(":"))) for segment in path.split("/") if segment
     )
     stem, ending = _split(name)
-    spare = f"{_cut(stem, 200)}~{_digest(url)}{ending}"
+    spare = _with_digest(stem, ending, url)
     return Place(_shortened([_fit(f, "", f) for f in folders]), _fit(stem, ending, url), spare)
 
 
@@ -95,8 +96,7 @@ def _given_name(url: str, kind: FileType, suggested: str | None) -> tuple[str, s
 def _place(folders: tuple[str, ...], stem: str, ending: str, url: str, kind: FileType) -> Place:
     stem = _portable(stem + ending).removesuffix(ending)
     spare_ending = ending or (".html" if kind.family == "page" else "")
-    spare = f"{_cut(stem, 200)}~{_digest(url)}{spare_ending}"
-    return Place(folders, _fit(stem, ending, url), spare)
+    return Place(folders, _fit(stem, ending, url), _with_digest(stem, spare_ending, url))
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -119,16 +119,13 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def _fit(stem: str, ending: str, whole: str) -> str:
-    if len((stem + ending).encode()) <= _NAME_BYTES:
-        return stem + ending
-    return f"{_cut(stem, 200)}~{_digest(whole)}{ending}"
+    fits = len((stem + ending).encode()) <= _NAME_BYTES
+    return stem + ending if fits else _with_digest(stem, ending, whole)
 
 
-def _cut(text: str, size: int) -> str:
-    return text.encode()[:size].decode(errors="ignore")
+def _with_digest(stem: str, ending: str, whole: str) -> str:
+    return f"{stem.encode()[:200].decode(errors='ignore')}~{_digest(whole)}{ending}"
 
 
 def _digest(text: str) -> str:
-    import hashlib
-
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:8]

@@ -17,7 +17,7 @@ from sitecomb.outputs.matching.folding import (
     settle_line_ends,
     trace,
 )
-from sitecomb.outputs.matching.words import is_unspaced, splits_character, whole_word
+from sitecomb.outputs.matching.words import compiled, is_unspaced, splits_character
 
 _LINE_END = r" *+\n *+"
 _HYPHENATION = f"-{_LINE_END}|{WRAP_HYPHEN}(?:{_LINE_END}|)"
@@ -32,9 +32,8 @@ class DefaultMatcher:
             raise ValueError(
                 "the keyword holds only spaces or marks that this mode ignores; try --mode exact"
             )
-        first = _spelling(folded[0])
         rest = "".join(_wrap(left, right) + _spelling(right) for left, right in pairwise(folded))
-        self._pattern = re.compile(whole_word(first, rest) if whole_words else first + rest)
+        self._pattern = compiled(_spelling(folded[0]), rest, whole_words)
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         text = settle_line_ends(text)

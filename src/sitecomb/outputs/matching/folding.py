@@ -1,7 +1,7 @@
 """Reducing text to the differences that count.
 
 Each character is folded on its own, so the length of a folded text is the sum over its parts.
-That is what lets `offsets` trace a hit back without a table of every position.
+That is what lets `trace` follow a hit back without a table of every position.
 
 Folded text has three kinds of white space: " ", a line end, and a tab for any harder break.
 """

@@ -1,5 +1,6 @@
 """The `fuzzy` mode: the keyword's bare letters, give or take a few typos.
 
+Whatever lies between two letters is first reduced to one gap, which says how far apart they are.
 Where candidates overlap, the one with the fewest edits wins, then the first, then the longest.
 So a typo never hides an exact hit beside it.
 """
@@ -9,21 +10,34 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sitecomb.outputs.matching.automaton import Automaton
 from sitecomb.outputs.matching.default import whole_characters
 from sitecomb.outputs.matching.folding import (
+    WRAP_HYPHEN,
     Folding,
     bare_form,
     order_marks,
     settle_line_ends,
     trace,
 )
-from sitecomb.outputs.matching.gaps import BREAK, FILLERS, GAPS, JOINT, SPACE, close_gaps
-from sitecomb.outputs.matching.words import splits_character, whole_word, word_edge
+from sitecomb.outputs.matching.words import UNSPACED, compiled, splits_character, word_edge
 
 _BLOCK = 1 << 15
-_SPELLINGS = {SPACE: f"[{GAPS}]", JOINT: f"[{GAPS}]?"}
 _CLAIMED = re.compile(b"<-*")
+JOINT = "."
+"""Punctuation, or a wrap inside a word. It reads as a space or as nothing, whichever fits."""
+SPACE = " "
+BREAK = "\t"
+"""The end of a cell or paragraph. It reads as a space that no typo can have put there."""
+GAPS = JOINT + SPACE + BREAK
+FILLERS = GAPS + "\n-" + WRAP_HYPHEN
+"""The characters of bare text that are not letters."""
+
+_SPELLINGS = {SPACE: f"[{GAPS}]", JOINT: f"[{GAPS}]?"}
+_PIECE = 1 << 16
+_FILLER = f"[{re.escape(FILLERS)}]"
+_RUN = re.compile(f"{_FILLER}*")
+_LONG_RUN = re.compile(f"({_FILLER}{_FILLER}+)")
+_HYPHENATION = re.compile(f"[-{WRAP_HYPHEN}] *+\n *+$")
 
 
 def has_letters(keyword: str) -> bool:
@@ -129,8 +143,7 @@ def _flawless_pattern(keyword: str, whole_words: bool) -> re.Pattern[str]:
         if left not in GAPS and right not in GAPS:
             rest += re.escape(JOINT) + "?"
         rest += _SPELLINGS.get(right) or re.escape(right)
-    first = re.escape(keyword[0])
-    return re.compile(whole_word(first, rest) if whole_words else first + rest)
+    return compiled(re.escape(keyword[0]), rest, whole_words)
 
 
 def _pieces(keyword: str, edits: int) -> list[str]:
@@ -149,3 +162,119 @@ def _counted_in_letters(spans: Iterator[tuple[int, int]], text: str) -> Iterator
         gaps = before + sum(text.count(gap, start, end) for gap in GAPS)
         done = end
         yield start - before, end - gaps
+
+
+class Automaton:
+    """Finds a keyword within `edits` insertions, deletions, substitutions and swaps.
+
+    A set of positions is one big integer, a bit for each, so a step of the usual table of distances
+    is a few shifts and masks over the whole text. The cost is the same for any text. Checking each
+    place where a piece of the keyword occurs lost to this: short pieces occur everywhere.
+
+    The keyword and the texts have had their gaps closed. Texts are read from right to left, which
+    is how `int` numbers its bits: bit `n` is the position that has `n` characters after it.
+    """
+
+    def __init__(self, keyword: str, edits: int) -> None:
+        self._keyword = keyword[::-1]
+        self._edits = edits
+        self._alphabet = set(keyword + GAPS)
+
+    def starts(self, text: str, *, anchored: bool = False) -> list[int]:
+        """For each number of edits, the positions where a match with no more than that starts.
+
+        An `anchored` match runs to the end of the text.
+        """
+        places = _places(text, self._alphabet)
+        joints, breaks = places[JOINT], places[BREAK]
+        gaps = joints | places[SPACE] | breaks
+        everywhere = (1 << len(text)) - 1
+        letters = everywhere ^ gaps
+        editable = everywhere ^ breaks
+        swappable_gaps = gaps ^ breaks
+
+        def read(positions: int, wanted: int) -> int:
+            moved = (positions & wanted) << 1
+            return moved | (moved & joints) << 1
+
+        # row[n] holds where the keyword so far can have led, with at most n edits.
+        row = [letters & 1 if anchored else letters]
+        for _ in range(self._edits):
+            row.append(row[-1] | read(row[-1], editable))
+        # The letter before, with the row before it. Past a joint there are two ways to have come.
+        behind: list[tuple[int, list[int]]] = []
+        for char in self._keyword:
+            wanted = gaps if char in GAPS else places[char]
+            swappable = swappable_gaps if char in GAPS else wanted
+            new = [read(row[0], wanted)]
+            for fewer in range(self._edits):
+                reached = read(row[fewer + 1], wanted) | row[fewer] | new[fewer]
+                reached |= read(row[fewer] | new[fewer], editable)
+                for other, earlier in behind:
+                    reached |= read(read(earlier[fewer], swappable), other)
+                new.append(reached)
+            if char == JOINT:
+                behind = [*behind, (swappable, row)]
+                row = [with_it | without for with_it, without in zip(new, row, strict=True)]
+            else:
+                behind = [(swappable, row)]
+                row = new
+            if not row[-1] and not any(earlier[-1] for _, earlier in behind):
+                break
+        return [positions & letters << 1 for positions in row]
+
+
+def _places(text: str, alphabet: set[str]) -> dict[str, int]:
+    """For each character of `alphabet`, the positions just after it in `text`."""
+    # A character is where each of its bytes is, which keeps the work in bytes.translate.
+    if text.isascii():
+        planes = [text.encode()]
+    else:
+        wide = text.encode("utf-32-le", "surrogatepass")
+        planes = [wide[0::4], wide[1::4], wide[2::4]]
+    places = dict.fromkeys(alphabet, 0)
+    found: dict[tuple[int, int], int] = {}
+    for char in filter(text.__contains__, alphabet):
+        positions = -1
+        for index, byte in enumerate(ord(char).to_bytes(len(planes), "little")):
+            if (index, byte) not in found:
+                digits = planes[index].translate(b"0" * byte + b"1" + b"0" * (255 - byte))
+                found[index, byte] = int(digits, 2)
+            positions &= found[index, byte]
+        places[char] = positions
+    return places
+
+
+def close_gaps(bare: str) -> str:
+    """Bare text with each run of fillers replaced by a joint, a space or a break."""
+    pieces = []
+    start = 0
+    while start < len(bare):
+        run = _RUN.match(bare, min(start + _PIECE, len(bare)))
+        end = run.end() if run else len(bare)
+        # One letter more, for the sake of a wrap at the very end; it starts the next piece too.
+        closed = _close(bare[start : end + 1])
+        pieces.append(closed[:-1] if end < len(bare) else closed)
+        start = end
+    return "".join(pieces)
+
+
+def _close(bare: str) -> str:
+    parts = _LONG_RUN.split(bare)
+    runs = parts[1::2]
+    kinds = {run: _kind(run) for run in set(runs)}
+    parts[1::2] = map(kinds.__getitem__, runs)
+    closed = "".join(parts).replace("-", JOINT).replace(WRAP_HYPHEN, JOINT)
+    if not closed.isascii():
+        closed = re.sub(f"\n(?:(?=[{UNSPACED}])|(?<=[{UNSPACED}]\n))", JOINT, closed)
+    return closed.replace("\n", SPACE)
+
+
+def _kind(run: str) -> str:
+    """The gap that a run of fillers makes, or a line end if that depends on the script."""
+    line_ends = run.count("\n")
+    if line_ends > 1 or BREAK in run:
+        return BREAK
+    if line_ends:
+        return JOINT if _HYPHENATION.search(run) else "\n"
+    return SPACE if SPACE in run else JOINT

@@ -33,10 +33,12 @@ def word_edge() -> str:
     return f"(?!(?<={_word_character()}){_word_character()})"
 
 
-def whole_word(first: str, rest: str) -> str:
-    """The pattern `first + rest` between word edges, where `first` matches one character."""
+def compiled(first: str, rest: str, whole_words: bool) -> re.Pattern[str]:
+    """Compile `first + rest`, between word edges if asked. `first` matches one character."""
+    if not whole_words:
+        return re.compile(first + rest)
     # Looking back from the second character leaves `re` a literal to scan for.
-    return f"{first}(?<!{_word_character() * 2}){rest}{word_edge()}"
+    return re.compile(f"{first}(?<!{_word_character() * 2}){rest}{word_edge()}")
 
 
 @cache

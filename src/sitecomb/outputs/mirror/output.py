@@ -11,15 +11,7 @@ from sitecomb.config.options import choice, option
 from sitecomb.config.secrets import Secrets
 from sitecomb.errors import OptionError
 from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
-from sitecomb.model import (
-    Capture,
-    Document,
-    Effect,
-    Place,
-    Reason,
-    SavedFile,
-    Task,
-)
+from sitecomb.model import Capture, Document, Effect, Place, Reason, SavedFile, Task
 from sitecomb.outputs.base import Ending, Output, OutputSummary, Storage, Writer, folder_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
@@ -46,22 +38,18 @@ class Files(Output):
         "tree",
         choice(*BUILT_IN),
         "DIR/<host>/<path>, or DIR/<extension>/<name>.",
-        metavar="tree|type",
-        group="Output",
         shapes_crawl=True,
     )
     convert_links: bool = option(
         False,
         options.switch,
         "Rewrite links in HTML and CSS, so that the mirror can be browsed from disk.",
-        group="Output",
         shapes_crawl=True,
     )
     path_template: str | None = option(
         None,
         templates.path_template,
         "Each file's path under the output folder, in place of a layout.",
-        group="Output",
         shapes_crawl=True,
         has_flag=False,
     )
@@ -69,7 +57,6 @@ class Files(Output):
         None,
         templates.sidecar_path,
         "Where to write a file that describes each download.",
-        group="Output",
         shapes_crawl=True,
         has_flag=False,
     )
@@ -77,7 +64,6 @@ class Files(Output):
         "url={url}\ncontent-type={content_type}\nsha256={sha256}\ntime={time}\n",
         templates.sidecar_text,
         "What that file says.",
-        group="Output",
         has_flag=False,
     )
 
@@ -85,7 +71,6 @@ class Files(Output):
         True,
         options.switch,
         "Follow the links in the HTML files that a directory listing names.",
-        group="Output",
         shapes_crawl=True,
         has_flag=False,
     )

@@ -54,8 +54,6 @@ sidecar_text: _Reader = _template(
 
 def values_of(content: Content) -> dict[str, str]:
     """Those that a path may use are safe in one already."""
-    import hashlib
-
     url, document, capture = content.url, content.document, content.capture
     assert capture
     in_tree = names.in_tree(url, document.type, content.suggested_name)

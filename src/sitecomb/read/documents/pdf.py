@@ -160,26 +160,14 @@ def _as_drawn(letters: Any, count: int) -> str:
     def reorder(line: re.Match[str]) -> str:
         if not bidi.has_right_to_left(line[0]):
             return "".join(accented[line.start() : line.end()])
-        return bidi.reading_order(line[0], _spans(letters, line))
+        first = line.end() - len(line[0].lstrip())
+        spans = [pdf_glyphs.box(letters, index, first)[0] for index in range(*line.span())]
+        return bidi.reading_order(line[0], spans)
 
     text = re.sub(r"[^\r\n\ufffe]+", reorder, "".join(characters))
     # Zero stands for a glyph with no known meaning, which the text of a whole page leaves out.
     text = text.replace("\0", "")
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
-def _spans(letters: Any, line: re.Match[str]) -> list[bidi.Span]:
-    """Where each character lies along the line, however the line is turned on the page."""
-    matrix = pdfium.FS_MATRIX()
-    pdfium.FPDFText_GetMatrix(letters, line.end() - len(line[0].lstrip()), matrix)
-    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
-    spans = []
-    for index in range(*line.span()):
-        pdfium.FPDFText_GetCharBox(letters, index, left, right, bottom, top)
-        one = left.value * matrix.a + bottom.value * matrix.b
-        other = right.value * matrix.a + top.value * matrix.b
-        spans.append((min(one, other), max(one, other)))
-    return spans
 
 
 def _is_scan(page: Any, text: str) -> bool:

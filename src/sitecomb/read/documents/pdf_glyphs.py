@@ -74,13 +74,13 @@ def _is_symbol(letters: Any, index: int) -> bool:
 
 
 def _letter_under(letters: Any, characters: list[str], accent: int) -> int | None:
-    (start, end), (low, high) = _box(letters, accent, accent)
+    (start, end), (low, high) = box(letters, accent, accent)
     middle = (start + end) / 2
     before = range(accent - 1, max(accent - _REACH, -1), -1)
     after = range(accent + 1, min(accent + 3, len(characters)))
     for index in chain(after, before):
         if characters[index].isalpha() and characters[index] not in _MARKS:
-            (left, right), (bottom, top) = _box(letters, index, accent)
+            (left, right), (bottom, top) = box(letters, index, accent)
             # Further off than half the letter's height, it is on another line.
             reach = (top - bottom) / 2
             if left < middle < right and low < top + reach and high > bottom - reach:
@@ -94,12 +94,12 @@ def _touch(letters: Any, joined: list[str], space: int) -> bool:
     after = next((index for index in range(space + 1, len(joined)) if joined[index]), None)
     if before is None or after is None:
         return False
-    (_, end), (bottom, top) = _box(letters, before, before)
-    (start, _), _ = _box(letters, after, before)
+    (_, end), (bottom, top) = box(letters, before, before)
+    (start, _), _ = box(letters, after, before)
     return start - end < (top - bottom) / 3
 
 
-def _box(letters: Any, index: int, reference: int) -> tuple[Span, Span]:
+def box(letters: Any, index: int, reference: int) -> tuple[Span, Span]:
     """Return where a glyph lies along and across the line of the character at `reference`."""
     matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetMatrix(letters, reference, matrix)

@@ -1,4 +1,4 @@
-"""Reading an S3 bucket's XML listing, in both versions of the protocol."""
+"""Reading the XML listing of an S3 bucket, in both versions, or of an Azure container."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote, unquote_plus
 from xml.parsers import expat
 
 from sitecomb import media, urls
+from sitecomb.read import headers
 from sitecomb.read.listings.reading import Entry, Listing
 from sitecomb.read.xml_parser import new_parser
 
@@ -44,7 +45,7 @@ def read_bucket(body: bytes, url: str) -> Listing | None:
         return None
     root = address.removesuffix("/") + "/"
     prefix = result.text("Prefix")
-    if "prefix" not in parameters(url) and prefix and unquote(root).endswith("/" + prefix):
+    if "prefix" not in _parameters(url) and prefix and unquote(root).endswith("/" + prefix):
         # A proxy has turned the path into a prefix, and keys still start at the bucket.
         root = root.rsplit("/", prefix.count("/") + 1)[0] + "/"
 
@@ -67,10 +68,10 @@ def is_malformed(body: bytes) -> bool:
 
 def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
     modified = _MODIFIED.fullmatch(item.get("LastModified", "").strip())
-    return key_entry(root, key, item.get("Size", ""), modified[1] + "Z" if modified else None)
+    return _key_entry(root, key, item.get("Size", ""), modified[1] + "Z" if modified else None)
 
 
-def key_entry(root: str, key: str, stated_size: str, modified: str | None) -> Entry | None:
+def _key_entry(root: str, key: str, stated_size: str, modified: str | None) -> Entry | None:
     """Return the entry for an object's key, unless the key only stands for a folder."""
     # No URL can name the keys "." and "..".
     if key in ("", ".", "..") or key.endswith("/"):
@@ -79,48 +80,42 @@ def key_entry(root: str, key: str, stated_size: str, modified: str | None) -> En
     has_dots = not {".", ".."}.isdisjoint(key.split("/"))
     path = quote(key, safe="" if has_dots else "/", errors="surrogateescape")
     size = _SIZE.fullmatch(stated_size.strip())
-    return Entry(
-        url=root + path,
-        is_folder=False,
-        size=int(size[0]) if size else None,
-        size_exact=size is not None,
-        modified=modified,
-    )
+    return Entry(root + path, False, int(size[0]) if size else None, size is not None, modified)
 
 
 def _folder(url: str, prefix: str, result: _Result) -> Entry | None:
     if prefix in ("", result.text("Prefix")):
         return None
-    delimiter = result.text("Delimiter") or parameters(url).get("delimiter", "/")
+    delimiter = result.text("Delimiter") or _parameters(url).get("delimiter", "/")
     return Entry(
-        with_parameters(url, {"prefix": prefix, "delimiter": delimiter}), True, None, False, None
+        _with_parameters(url, {"prefix": prefix, "delimiter": delimiter}), True, None, False, None
     )
 
 
 def _next_page(url: str, result: _Result) -> tuple[str, ...]:
-    asked = parameters(url)
+    asked = _parameters(url)
     if token := result.fields.get("NextContinuationToken"):
         if token == asked.get("continuation-token"):
             return ()
-        return (with_parameters(url, {"list-type": "2", "continuation-token": token}),)
+        return (_with_parameters(url, {"list-type": "2", "continuation-token": token}),)
 
     name = "start-after" if "KeyCount" in result.fields and "list-type" in asked else "marker"
     if marker := result.text("NextMarker"):
         # Some stores make this an opaque token, so its order says nothing.
-        return () if marker == asked.get("marker") else (with_parameters(url, {"marker": marker}),)
+        return () if marker == asked.get("marker") else (_with_parameters(url, {"marker": marker}),)
     keys = (result.decoded(item.get("Key") or item.get("Prefix", "")) for item in result.items)
     last = max(keys, default="")
     # A cache that ignores the query sends the first page again and again.
-    return (with_parameters(url, {name: last}),) if last > asked.get(name, "") else ()
+    return (_with_parameters(url, {name: last}),) if last > asked.get(name, "") else ()
 
 
-def parameters(url: str) -> dict[str, str]:
+def _parameters(url: str) -> dict[str, str]:
     """Return the decoded parameters of the URL's query."""
     pairs = (pair.partition("=") for pair in urls.query(url).split("&"))
     return {name: unquote_plus(value, errors="surrogateescape") for name, _, value in pairs}
 
 
-def with_parameters(url: str, changes: dict[str, str]) -> str:
+def _with_parameters(url: str, changes: dict[str, str]) -> str:
     """`url` with these parameters set, and without the position that it was read from."""
     address, _, query = url.partition("?")
     if media.names_file(urls.name(url)):
@@ -163,4 +158,69 @@ def _parse(body: bytes) -> _Result | None:
         parser.Parse(body, True)
     except (expat.ExpatError, ValueError, LookupError):
         return None
+    return result
+
+
+@dataclass(slots=True)
+class _Container:
+    container: str = ""
+    next_marker: str = ""
+    # For each Blob or BlobPrefix: its tag, and its Name and Properties.
+    items: list[tuple[str, dict[str, str]]] = field(default_factory=list)
+
+
+def read_container(body: bytes, url: str) -> Listing | None:
+    """Read Azure's. Return None for a copy served as a file; raise `ValueError` if it is broken."""
+    result, asked = _parse_container(body), _parameters(url)
+    is_own_address = urls.name(url) in ("", result.container) or asked.get("comp") == "list"
+    if not (result.container and is_own_address):
+        return None
+    root = url.partition("?")[0].removesuffix("/") + "/"
+    entries: dict[str, Entry] = {}
+    for tag, item in result.items:
+        name, entry = item.get("Name", ""), None
+        if tag == "BlobPrefix" and name not in ("", asked.get("prefix")):
+            entry = Entry(_with_parameters(url, {"prefix": name}), True, None, False, None)
+        elif tag == "Blob" and item.get("ResourceType") != "directory":
+            modified = headers.iso_date(item.get("Last-Modified", ""))
+            entry = _key_entry(root, name, item.get("Content-Length", ""), modified)
+        if entry:
+            entries.setdefault(entry.url, entry)
+    marker = result.next_marker
+    # A cache that ignores the query sends the first page again and again.
+    is_stuck = bool(marker) and marker == asked.get("marker")
+    more = (_with_parameters(url, {"marker": marker}),) if marker and not is_stuck else ()
+    return Listing(tuple(entries.values()), more, True, is_cut_short=is_stuck)
+
+
+def _parse_container(body: bytes) -> _Container:
+    result = _Container()
+    open_tags: list[str] = []
+    text: list[str] = []
+    is_encoded = False
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal is_encoded
+        open_tags.append(tag)
+        text.clear()
+        is_encoded = attributes.get("Encoded") == "true"
+        if open_tags == ["EnumerationResults"]:
+            # Before the version of 2013, this is a whole URL.
+            result.container = attributes.get("ContainerName", "").rstrip("/").rpartition("/")[2]
+        elif len(open_tags) == 3 and open_tags[1] == "Blobs":
+            result.items.append((tag, {}))
+
+    def end(tag: str) -> None:
+        value = "".join(text)
+        if len(open_tags) == 2 and tag == "NextMarker":
+            result.next_marker = value.strip()
+        elif len(open_tags) in (4, 5) and open_tags[1] == "Blobs" and open_tags[3] != "Metadata":
+            result.items[-1][1][tag] = unquote(value) if is_encoded else value
+        open_tags.pop()
+        text.clear()
+
+    try:
+        new_parser(start, end, text.append).Parse(body, True)
+    except (expat.ExpatError, ValueError, LookupError):
+        raise ValueError("the container's listing is not well-formed XML") from None
     return result

@@ -13,8 +13,7 @@ from turbohtml import Document
 
 from sitecomb import media, urls
 from sitecomb.read.listings import signs
-from sitecomb.read.listings.dates import settle
-from sitecomb.read.listings.facts import Facts
+from sitecomb.read.listings.facts import Facts, settle
 from sitecomb.read.listings.links import Link, may_link_to_children, sort_links, without_view
 from sitecomb.read.listings.page import Page, is_folder
 

@@ -69,7 +69,7 @@ class Linker:
         return Relinked(None if is_right else url + mark + fragment, was_own)
 
 
-def spans(source: str) -> Iterator[tuple[int, int] | None]:
+def _css_spans(source: str) -> Iterator[tuple[int, int] | None]:
     """Of each URL, without its quotes. None is for any other token, so the caller may stop."""
     rule = ""
     functions: list[bool] = []  # for each that is open, whether a string in it is a URL
@@ -93,11 +93,11 @@ def spans(source: str) -> Iterator[tuple[int, int] | None]:
         yield None if rule == "@namespace" else span
 
 
-def unescape(text: str) -> str:
+def _css_unescape(text: str) -> str:
     return _ESCAPED.sub(_character, text)
 
 
-def escape(text: str) -> str:
+def _css_escape(text: str) -> str:
     """Fit for any quotes or none, in any encoding, and inside HTML too."""
     return _NOT_PLAIN.sub(lambda match: f"\\{ord(match[0]):06x}", text)
 
@@ -175,7 +175,7 @@ class Editor:
     def _of_sheet(self, sheet: Sheet) -> Iterator[Edit | None]:
         at, written = sheet.start, self._source.view[sheet.start : sheet.end]
         read = self._text if sheet.has_entities else self._source.text
-        for span in _spans("style", written) if sheet.has_entities else spans(written):
+        for span in _spans("style", written) if sheet.has_entities else _css_spans(written):
             new = span and self._in_css(read(at + span[0], at + span[1]))
             yield Edit(at + span[0], at + span[1], new) if span and new else None
 
@@ -222,9 +222,9 @@ class Editor:
         return new.replace("'", "%27") if new and name == "content" else new
 
     def _in_css(self, written: str) -> str | None:
-        reference = unescape(written).strip()
+        reference = _css_unescape(written).strip()
         new = self._linker(reference).reference if reference.partition("#")[0] else None
-        return new and escape(new)
+        return new and _css_escape(new)
 
     def _text(self, start: int, end: int) -> str:
         return tags.unescape(self._source.text(start, end))
@@ -237,7 +237,7 @@ def _spans(name: str, value: str) -> Iterator[tuple[int, int] | None]:
         return
     plain = tags.Unescaped(value)
     if name == "style":
-        found = spans(plain.text)
+        found = _css_spans(plain.text)
     elif name == "content":
         match = _REFRESH.match(plain.text)
         group = (match and match.lastindex) or 0

@@ -1,11 +1,4 @@
-"""Applying edits to a file, and taking them back. A page may need millions, so none is held.
-
-A file's bytes as the scan sees them.
-
-Decoding a whole file would lose the places of its bytes, and those that are not valid. All syntax
-is ASCII, so the scan is given a view with one character for each code unit, in which nothing else
-can pass for ASCII. Only references are decoded.
-"""
+"""Applying edits to a file, and taking them back. A page may need millions, so none is held."""
 
 import codecs
 import io
@@ -88,7 +81,12 @@ def reworded(patch: bytes, change: Callable[[str], str]) -> bytes:
 
 
 class Source:
-    """`encoding` is a name in the Encoding standard. Every place is one in the `view`."""
+    """A file's bytes as the scan sees them. `encoding` is a name in the Encoding standard.
+
+    Decoding a whole file would lose the places of its bytes, and those that are not valid. All
+    syntax is ASCII, so the `view` has one character for each code unit, and nothing else in it can
+    pass for ASCII. Every place is one in the view, and only references are decoded.
+    """
 
     def __init__(self, body: bytes, encoding: str) -> None:
         self._body, self._encoding = body, encoding.upper()

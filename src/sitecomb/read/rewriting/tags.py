@@ -1,10 +1,4 @@
-"""Where a page's tags and attributes are, by the rules of the HTML standard's tokenizer.
-
-Whether a tag stands in SVG or MathML, where no element holds raw text and any may close itself.
-
-These are the HTML standard's rules, but for one. It lets an end tag close such content if an HTML
-element of that name is open around it. The scan does not know those, and goes by the name alone.
-"""
+"""Where a page's tags and attributes are, by the rules of the HTML standard's tokenizer."""
 
 import html
 import re
@@ -187,6 +181,12 @@ def _text_end(source: str, name: str, start: int) -> int:
 
 
 class Foreign:
+    """Tracks SVG and MathML, where no element holds raw text and any may close itself.
+
+    These are the HTML standard's rules, but for one. It lets an end tag close such content if an
+    HTML element of that name is open around it. The scan does not know those, and goes by the name.
+    """
+
     def __init__(self) -> None:
         self.open: list[str] = []
         self._roots: list[str] = []  # of each that is open

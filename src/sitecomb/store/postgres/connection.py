@@ -11,7 +11,7 @@ import itertools
 import re
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -121,19 +121,14 @@ class Connection:
     def make_room_for_sorts(self) -> None:
         """They are the server's."""
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._bracket(self._take_lock):
-            yield
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._bracket(self._take_lock)
 
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
-        """For reading the state as it is at one moment, without holding anyone up."""
-        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; " + server.settings(
-            self.url, "LOCAL"
-        )
-        with self._bracket(lambda: self.execute(begin)):
-            yield
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Read the state as it is at one moment, without holding anyone up."""
+        settings = server.settings(self.url, "LOCAL")
+        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}"
+        return self._bracket(lambda: self.execute(begin))
 
     @contextmanager
     def _bracket(self, begin: Callable[[], object]) -> Iterator[None]:

@@ -1,14 +1,98 @@
 """The state that several workers share. A transaction is refused to one that was given up."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.store.database import LeaseLost
+from sitecomb import urls
+from sitecomb.model import Role, Task
+from sitecomb.store.database import LeaseLost, marks
+from sitecomb.store.frontier import COLUMNS, Frontier, Record, record_of, values_of
 from sitecomb.store.postgres.connection import Connection
-from sitecomb.store.postgres.frontier import SharedFrontier
 from sitecomb.store.state import STREAK_OF, State
+
+_NAMES = f"{COLUMNS}, verdict, origin, id".split(", ")
+_INSERT = f"INSERT INTO urls ({', '.join(_NAMES)}) VALUES ({marks(len(_NAMES))})"
+_UPSERT = f"{_INSERT} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in _NAMES[1:-2]
+)
+_MOST_HELD = 20_000
+
+
+class SharedFrontier(Frontier):
+    """The frontier, for a database that is a round trip away and has other writers.
+
+    Within a transaction nobody else writes, so each record is read at most once and written once.
+    """
+
+    def __init__(self, db: Connection) -> None:
+        self._db = self._connection = db
+        # What this transaction knows of each URL; None outside one.
+        self._held: dict[str, Record | None] | None = None
+
+    def begin(self, next_number: int) -> None:
+        """Ids and turns come from one count, which the workers pass on to each other."""
+        self._turns = itertools.count(next_number)
+        self._held = {}
+
+    def go_on_after_restoring(self) -> None:
+        """That count never starts again."""
+
+    def next_number(self) -> int:
+        return next(self._turns)
+
+    def end(self) -> None:
+        self._held = None
+
+    def preload(self, wanted: Iterable[str]) -> None:
+        assert self._held is not None
+        if len(self._held) > _MOST_HELD:
+            self._connection.flush()
+            self._held.clear()
+        if missing := [url for url in wanted if url not in self._held]:
+            self._held.update(dict.fromkeys(missing))
+            # No write is held back for a URL that is not held.
+            for record in map(record_of, self._connection.execute_ahead(*self._lookup(missing))):
+                self._held[record.url] = record
+
+    def add(self, records: Iterable[Record], origin: str | None = None) -> None:
+        for record in records:
+            record.id = self.next_number()
+            self.save(record)
+
+    def save(self, record: Record) -> None:
+        assert self._held is not None
+        self._held[record.url] = copy(record)
+        row = (*values_of(record), urls.origin(record.url), record.id)
+        self._connection.write(_UPSERT, row, key=record.id)
+
+    def settle(self, record: Record) -> None:
+        stored = self.find(record.url)
+        assert stored
+        stored.reason, stored.detail = record.reason, record.detail
+        stored.has_links = record.has_links
+        self.save(stored)
+
+    def current(self, task: Task) -> Record:
+        """Another worker may have found a better way to it."""
+        record = self.find(task.url)
+        assert record
+        return record
+
+    def find(self, url: str) -> Record | None:
+        return next(self.find_all([url]), None)
+
+    def pages_among(self, wanted: Sequence[str]) -> set[str]:
+        return {record.url for record in self.find_all(wanted) if record.role >= Role.PAGE}
+
+    def find_all(self, wanted: Sequence[str]) -> Iterator[Record]:
+        if self._held is None:
+            return super().find_all(wanted)
+        self.preload(wanted)
+        return iter([copy(record) for url in wanted if (record := self._held.get(url))])
 
 
 class Totals(NamedTuple):
@@ -58,7 +142,7 @@ class SharedState(State):
                 self._streaks.clear()
 
     def streak(self, family: str) -> tuple[int, ...]:
-        """Without sending the droughts that are held back, a row at a time."""
+        """Read it without sending the streaks that are held back, a row at a time."""
         if family in self._streaks:
             return self._streaks[family]
         return tuple(self.db.execute_ahead(STREAK_OF, (family,)).fetchone() or ())

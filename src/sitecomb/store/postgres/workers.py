@@ -1,11 +1,8 @@
-"""Who is at work on a shared crawl, and at what stage.
+"""Who is at work on a shared crawl, which worker crawls each host, and which may send to it.
 
-Which worker crawls each host, and which may send to it.
-
-These are two rights. A host's *owner* reads its queues. Any worker may need a request to it, when
-a redirect leads there, so those who want to send line up, and the first in line has the *permit*.
-
-Every change is made in a transaction. The questions need none.
+A host's *owner* reads its queues. Any worker may need a request to it, when a redirect leads
+there, so those who want to send line up, and the first in line has the *permit*. Every change is
+made in a transaction. The questions need none.
 """
 
 import json
