@@ -22,12 +22,12 @@ RATE = 4
 FREEZES_WITH_THE_LOCK = """
 import os, signal
 from sitecomb.outputs.archive.segments import Segments
-def note(self, real=Segments.note):
+def end_batch(self, real=Segments.end_batch):
     real(self)
     if os.path.exists("freeze"):
         os.unlink("freeze")
         os.kill(os.getpid(), signal.SIGSTOP)
-Segments.note = note
+Segments.end_batch = end_batch
 """
 
 

@@ -1,11 +1,11 @@
 import pytest
 import turbohtml
 
-from sitecomb.read.text import page_text
+from sitecomb.read.text import page_parts
 
 
 def text_of(html):
-    return page_text(turbohtml.parse(html))
+    return page_parts(turbohtml.parse(html)).searchable
 
 
 def test_title_description_and_keywords_come_before_the_body():

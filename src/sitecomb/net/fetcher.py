@@ -11,6 +11,7 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from math import inf
 from time import perf_counter
 
@@ -40,12 +41,14 @@ _WINDOWS_SELECT_LIMIT = 512
 
 class Fetcher:
     def __init__(self, job: Job, guard: AddressGuard, *, transcribes: bool = False) -> None:
-        self._job = job
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
         self._credentials = Credentials(job)
         self._routes = Routes(job.proxy) or None
-        self._transcript = Transcript(job, self._credentials) if transcribes else None
+        transcript = Transcript(job, self._credentials) if transcribes else None
+        self._new_transfer = partial(
+            Transfer, job, guard, self._bandwidth, self._credentials, transcript
+        )
         self._unreached: set[str] = set()
         self._trust = Trust(job)
         self._poller = Poller()
@@ -136,11 +139,6 @@ class Fetcher:
             transfer.curl.close()
         for resource in (self._multi, self._trust, self._wake_reader, self._wake_writer):
             resource.close()
-
-    def _new_transfer(self) -> Transfer:
-        return Transfer(
-            self._job, self._guard, self._bandwidth, self._credentials, self._transcript
-        )
 
     def _collect(self) -> None:
         while self._barred:

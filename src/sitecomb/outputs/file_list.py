@@ -93,10 +93,7 @@ class ListWriter(Writer):
     """Streams plain URLs to standard output, and writes any other list sorted, at the end."""
 
     output: FileList
-
-    def __init__(self, output: FileList, results: Results, sink: Sink) -> None:
-        super().__init__(output, results, sink)
-        self._count = 0
+    _count = 0
 
     def step(self, final: bool) -> None:
         if self.output.format == "text" and self.sink.path is None:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -18,18 +19,13 @@ from sitecomb.store.written import Chooser, drafting, remove_own, sparing_edits
 _LINES_AT_ONCE = 1_000
 
 
+@dataclass
 class Sink:
-    def __init__(
-        self,
-        write_some: Callable[[list[str]], None],
-        path: Path | None = None,
-        *,
-        has_colour: bool = False,
-    ) -> None:
-        self._write_some = write_some
-        # Of a file. It may change as the sink closes.
-        self.path = path
-        self.has_colour = has_colour
+    """Takes a result's lines, for a file or for standard output."""
+
+    write_some: Callable[[list[str]], None]
+    path: Path | None = None  # of a file; it may change as the sink closes
+    has_colour: bool = False
 
     def where(self, joiner: str = "") -> str:
         """For the summary."""
@@ -38,7 +34,7 @@ class Sink:
     def write(self, lines: Iterable[str]) -> None:
         remaining = iter(lines)
         while some := list(islice(remaining, _LINES_AT_ONCE)):
-            self._write_some(some)
+            self.write_some(some)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.model import TAKEN, UNUSABLE, Problem, Reason, Row, Verdict
 from sitecomb.observer import Observer
+from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import Result, State
 
 _READ_AT_ONCE = 64
@@ -70,8 +71,6 @@ class Results:
         )
 
     def count(self) -> int:
-        from sitecomb.store.queries import StateQueries
-
         return StateQueries(self._state).count(self._name)
 
     def saved(self) -> int:

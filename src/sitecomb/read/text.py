@@ -48,10 +48,6 @@ class PageText(NamedTuple):
         return "\n\n".join(filter(None, [self.title, *self.summaries, self.body]))
 
 
-def page_text(document: Document) -> str:
-    return page_parts(document).searchable
-
-
 def page_parts(document: Document) -> PageText:
     """The tree is of no use afterwards."""
     out_of_flow = _simplify(document)

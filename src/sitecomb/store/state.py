@@ -11,6 +11,7 @@ from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.store.quarantine import QuarantineTable
 
+# `droughts` holds the stale streaks, and `wordings` the text hashes: stored names do not change.
 PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
 LASTING_NOTES = (
     *("active_at", "outputs", "user", "archive", "folders"),

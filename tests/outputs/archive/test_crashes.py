@@ -104,11 +104,11 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(site, sitecomb, url, se
         ("sitecomb.outputs.archive.segments.Segments._begin", "after", 1),
         ("sitecomb.outputs.archive.segments.Segments.write", "after", 4),
         ("sitecomb.outputs.archive.segments.Segments._copy", "after", 1),
-        ("sitecomb.outputs.archive.segments.Segments.note", "after", 5),
-        ("sitecomb.outputs.archive.segments.Segments.roll", "before", 5),
+        ("sitecomb.outputs.archive.segments.Segments.end_batch", "after", 5),
+        ("sitecomb.outputs.archive.segments.Segments.publish", "before", 5),
         ("os.replace", "before", 1),
         ("os.replace", "after", 1),
-        ("sitecomb.outputs.archive.segments.Segments.seal_all", "before", 2),
+        ("sitecomb.outputs.archive.segments.Segments.seal", "before", 2),
         ("sitecomb.store.written.sparing_edits", "before", 2),
         ("sitecomb.store.written.sparing_edits", "after", 2),
     ],
@@ -126,7 +126,7 @@ def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, ur
     for name in ("crawl", "archive"):
         shutil.rmtree(sitecomb.folder / name)
 
-    for step in ("write", "note", "roll"):
+    for step in ("write", "end_batch", "publish"):
         kill_command_at(
             sitecomb, command, f"sitecomb.outputs.archive.segments.Segments.{step}", "after", 3
         )
@@ -138,7 +138,7 @@ def test_a_killed_job_ends_with_all_five_results_of_an_unbroken_one(sitecomb, ur
 
 
 def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
-    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.seal_all", "before", 2)
+    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.seal", "before", 2)
 
     sizes = [path.stat().st_size for path in files(sitecomb)]
     assert len(sizes) >= 2
@@ -147,7 +147,7 @@ def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
 
 
 def test_records_that_a_power_cut_lost_are_fetched_again(sitecomb, url):
-    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.roll", "before", 4)
+    kill_at(sitecomb, url, "sitecomb.outputs.archive.segments.Segments.publish", "before", 4)
     [draft] = files(sitecomb, ".sitecomb/*.warc.gz.open")
     draft.write_bytes(draft.read_bytes()[:-300])
     for wet in files(sitecomb, ".sitecomb/*.wet.gz.open"):

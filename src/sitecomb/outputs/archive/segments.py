@@ -22,6 +22,7 @@ from sitecomb import urls
 from sitecomb.errors import Abandoned, StorageError
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs.archive.index import Append, Series, WarcIndex, Written
+from sitecomb.outputs.base import Storage
 from sitecomb.store import disk
 from sitecomb.store.state import State
 
@@ -40,7 +41,9 @@ class _Segment:
     synced: int = 0
 
 
-class Segments:
+class Segments(Storage):
+    """The part of the archive's storage that appends records, and recovers them after a kill."""
+
     def __init__(
         self, state: State, worker: int, folder: Path, preface: Callable[[str], bytes]
     ) -> None:
@@ -53,7 +56,17 @@ class Segments:
         self._open: dict[Series, _Segment] = {}
         self._next_sync = time.monotonic() + _SYNC_EVERY
         self.index = WarcIndex(state)
-        self.is_interrupted = False
+        self._is_interrupted = False
+
+    def take_up(self, dead: Sequence[Storage], *, was_used_by_another: bool) -> list[str]:
+        return self.recover(everyones=True)
+
+    def open(self) -> None:
+        if not self._state.is_shared:
+            self.seal()
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
 
     def recover(self, *, everyones: bool = False) -> list[str]:
         """Forget the records that are gone or spoiled. Returns URLs to fetch again."""
@@ -80,7 +93,7 @@ class Segments:
         return lost
 
     def write(self, appends: Sequence[tuple[Append, int | None]]) -> None:
-        """Each with its task, if it has one. The next transaction must call `note`."""
+        """Each with its task, if it has one. The next transaction must call `end_batch`."""
         had = self.index.in_this_pass({append.entry.url for append, _ in appends})
         texts = set[tuple[str, str | None, str]]()
         for (series, members, length, entry), task in appends:
@@ -102,7 +115,7 @@ class Segments:
                 os.unlink(members)
         self._flush()
 
-    def note(self) -> None:
+    def end_batch(self) -> None:
         unnoted, self._unnoted = self._unnoted, []
         self.index.add(unnoted)
         for segment in self._open.values():
@@ -113,22 +126,22 @@ class Segments:
                     (segment.size, segment.synced, segment.number),
                 )
 
-    def roll(self) -> None:
-        """After a transaction: seal the files that are full."""
+    def publish(self, wake: Callable[[], None], *, hurry: bool) -> None:
+        """Seal the files that are full."""
         for series, segment in list(self._open.items()):
             if segment.size >= FULL:
                 self._open.pop(series).file.close()
                 query = "SELECT name, size FROM segments WHERE number = ?"
                 self._seal(*self._db.execute(query, (segment.number,)).fetchone())
 
-    def unsealed(self) -> list[tuple[str, int]]:
+    def _unsealed(self) -> list[tuple[str, int]]:
         """The name and committed length of each."""
         rows = self._db.execute("SELECT name, size FROM segments WHERE worker = ?", (self._worker,))
         return [(name, size) for name, size in rows.fetchall() if self._draft(name).exists()]
 
-    def seal_all(self) -> None:
+    def seal(self) -> None:
         self.close()
-        for name, size in self.unsealed():
+        for name, size in self._unsealed():
             if size:
                 self._seal(name, size)
             else:
@@ -140,7 +153,17 @@ class Segments:
             for draft in (self._folder / OWN_FOLDER).glob(ending):
                 draft.unlink()
 
-    def seal_a_copy(self, name: str, size: int) -> None:
+    def rescue(self) -> Callable[[], None]:
+        """The worker may only be frozen, so what it committed is copied, and not cut in place."""
+        drafts = self._unsealed()
+
+        def copy() -> None:
+            for name, size in drafts:
+                self._seal_a_copy(name, size)
+
+        return copy
+
+    def _seal_a_copy(self, name: str, size: int) -> None:
         """For a file that another process may still write to. It is safe in any thread."""
         draft, final = self._draft(name), self._folder / name
         copy = draft.with_name(f"{name}.{os.urandom(4).hex()}.copy")
@@ -204,7 +227,7 @@ class Segments:
             for count, piece in enumerate(iter(lambda: staged.read(_PIECE), b""), 1):
                 segment.size += segment.file.write(piece)
                 if count % _STRETCH == 0:
-                    if self.is_interrupted:
+                    if self._is_interrupted:
                         raise Abandoned
                     # One sync of gigabytes could not be interrupted.
                     os.fsync(segment.file.fileno())

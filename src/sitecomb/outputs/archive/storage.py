@@ -1,7 +1,7 @@
 """The archive's storage: its segments during a run, and the files that describe them after it."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import chain
@@ -15,13 +15,13 @@ from sitecomb.model import Document, Task, Write
 from sitecomb.outputs.archive import index, records
 from sitecomb.outputs.archive.index import Append, Entry, Series
 from sitecomb.outputs.archive.segments import Segments
-from sitecomb.outputs.base import Ending, Storage
+from sitecomb.outputs.base import Ending
 from sitecomb.read import coding
 from sitecomb.store import written
 from sitecomb.store.state import State
 
 
-class ArchiveStorage(Storage):
+class ArchiveStorage(Segments):
     """Appends records to segments, and ends a run with their index, the WACZ or the joined WET."""
 
     def __init__(
@@ -33,27 +33,18 @@ class ArchiveStorage(Storage):
         formats: Sequence[str],
         wet_file: str | None,
     ) -> None:
-        self._job, self._state, self._home = job, state, home
-        self._formats, self._wet_file = formats, wet_file
-        self._segments = Segments(state, worker, home, partial(records.warcinfo, job))
-        self._index = self._segments.index
-
-    def take_up(self, dead: Sequence[Storage], *, was_used_by_another: bool) -> list[str]:
-        return self._segments.recover(everyones=True)
-
-    def open(self) -> None:
-        if not self._state.is_shared:
-            self.seal()
+        super().__init__(state, worker, home, partial(records.warcinfo, job))
+        self._job, self._formats, self._wet_file = job, formats, wet_file
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         url, has_text = task.name_for(url), "wet" in self._formats and records.has_text(document)
-        if has_text and not self._index.texts(url, document.sha256):
+        if has_text and not self.index.texts(url, document.sha256):
             return False
-        original = self._index.original(url)
+        original = self.index.original(url)
         return self._formats == ("wet",) or bool(original and original.source == document.sha256)
 
     def last_record(self, url: str) -> Entry | None:
-        return self._index.original(url)
+        return self.index.original(url)
 
     def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
         appends = []
@@ -61,57 +52,29 @@ class ArchiveStorage(Storage):
             entry = Entry(*fields)
             entry = entry._replace(url=task.name_for(entry.target)) if task else entry
             appends.append((Append(Series(series), members, length, entry), task and task.id))
-        self._segments.write(appends)
-
-    def end_batch(self) -> None:
-        self._segments.note()
-
-    def publish(self, wake: Callable[[], None], *, hurry: bool) -> None:
-        self._segments.roll()
-
-    def seal(self) -> None:
-        self._segments.seal_all()
-
-    def interrupt(self) -> None:
-        self._segments.is_interrupted = True
-
-    def close(self) -> None:
-        self._segments.close()
-
-    def recover(self) -> list[str]:
-        return self._segments.recover()
-
-    def rescue(self) -> Callable[[], None]:
-        """The worker may only be frozen, so what it committed is copied, and not cut in place."""
-        drafts = self._segments.unsealed()
-
-        def copy() -> None:
-            for name, size in drafts:
-                self._segments.seal_a_copy(name, size)
-
-        return copy
+        self.write(appends)
 
     def finish(self, ending: Ending) -> bool:
         self.seal()
         with self._writing("failed.log") as file:
-            file.writelines(index.failures(self._index.failures()))
+            file.writelines(index.failures(self.index.failures()))
         if ending.must_stop():
             return False
         with suppress(Abandoned):
             if self._wet_file:
-                self._join_texts(self._home / self._wet_file, ending)
-            if warcs := self._segments.paths(Series.WARC):
+                self._join_texts(self._folder / self._wet_file, ending)
+            if warcs := self.paths(Series.WARC):
                 self._write_index(warcs, ending)
             return True
         return False
 
     def _writing(self, name: str) -> AbstractContextManager[BinaryIO]:
-        target = self._home / name
+        target = self._folder / name
         return written.drafting(target, partial(written.sparing_edits, self._state, target))
 
     def _write_index(self, warcs: list[Path], ending: Ending) -> None:
         with self._writing("index.cdxj") as file:
-            file.writelines(_until_stopped(index.cdxj(self._index.by_key()), ending))
+            file.writelines(_until_stopped(index.cdxj(self.index.by_key()), ending))
         if "wacz" in self._formats:
             from sitecomb.outputs.archive import wacz
 
@@ -119,15 +82,15 @@ class ArchiveStorage(Storage):
                 (path, _until_stopped(coding.pieces(str(path), None), ending)) for path in warcs
             ]
             with self._writing("archive.wacz") as file:
-                lines = _until_stopped(index.cdxj(self._index.by_key()), ending)
-                wacz.write(file, self._job.seeds[0], contents, lines, self._index.pages())
+                lines = _until_stopped(index.cdxj(self.index.by_key()), ending)
+                wacz.write(file, self._job.seeds[0], contents, lines, self.index.pages())
 
     def _join_texts(self, target: Path, ending: Ending) -> None:
         """Join the WET files into one, which goes beside an earlier one unless it is whole.
 
         A finished pass then removes them, so the next captures every page again, each once.
         """
-        parts, fragment = self._segments.paths(Series.WET), Path(f"{target}{PARTIAL}")
+        parts, fragment = self.paths(Series.WET), Path(f"{target}{PARTIAL}")
         # After a kill just as the parts were removed, there are none, and the file is whole.
         may_replace = not target.exists() or (ending.is_whole and parts)
         path = target if ending.is_crawled and may_replace else fragment
@@ -138,7 +101,7 @@ class ArchiveStorage(Storage):
             fragment.unlink(missing_ok=True)
         elif parts and target.exists():
             ending.observer.error(f"{target} is left as it was; what this run found is in {path}")
-        failed = [f"{url}\n".encode() for url, _ in self._index.failures()]
+        failed = [f"{url}\n".encode() for url, _ in self.index.failures()]
         _replace(Path(f"{target}.LOG"), failed)
         for part in parts if ending.is_crawled else ():
             part.unlink()

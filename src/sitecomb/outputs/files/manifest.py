@@ -35,17 +35,14 @@ class Manifest:
     ) -> None:
         self._output = output
         self._db, self._layout, self._publisher = db, layout, publisher
-        self._folder, self._path, self._draft = Folder(root), root / NAME, staging / NAME
-
-    def read(self) -> Iterator[tuple[SavedFile, str]]:
-        return read(self._path)
+        self._folder, self.path, self._draft = Folder(root), root / NAME, staging / NAME
 
     def is_foreign(self) -> bool:
         """Whether its name is taken by a file that is not a manifest."""
         status = self._folder.status(NAME)
         if not status or not stat.S_ISREG(status.st_mode):
             return status is not None
-        return status.st_size > 0 and next(self.read(), None) is None
+        return status.st_size > 0 and next(read(self.path), None) is None
 
     def write(self, is_pressed: Callable[[], bool]) -> bool:
         """False if it is too long to write while pressed, and is left as a kill would leave it."""
@@ -71,7 +68,7 @@ class Manifest:
                     draft.write(json.dumps(json.loads(text) | version._asdict()) + "\n")
             # One spoiled by a power cut would be taken for the user's.
             disk.sync(draft)
-        disk.replace(self._draft, self._path)
+        disk.replace(self._draft, self.path)
         return True
 
     def _deleted(self) -> list[str]:

@@ -146,7 +146,7 @@ class FileStore:
         self.learn_from_manifest()
 
     def learn_from_manifest(self) -> None:
-        for file, layout in self.manifest.read():
+        for file, layout in manifest.read(self.manifest.path):
             self._own(file, file.path, layout)
 
     def recover(self) -> list[str]:

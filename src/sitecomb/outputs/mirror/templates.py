@@ -80,12 +80,6 @@ def place(template: str, values: dict[str, str]) -> Place:
     return names.at(path.replace(":", "_") if sys.platform == "win32" else path, values["url"])
 
 
-def sidecar(values: dict[str, str], file: str) -> tuple[Place, bytes]:
-    """Where the sidecar of the file at that path goes, and what it says."""
-    values = values | {"file": file, "file_name": file.rpartition("/")[2]}
-    return place(values["sidecar_path"], values), _fill(values["sidecar_text"], values).encode()
-
-
 def _fill(template: str, values: dict[str, str]) -> str:
     return template.format_map(values | {"time": datetime.fromisoformat(values["time"])})
 
@@ -93,15 +87,20 @@ def _fill(template: str, values: dict[str, str]) -> str:
 def stage_sidecar(
     values: dict[str, str], file: str, record: Record, frontier: Frontier, staged: str
 ) -> tuple[SavedFile, Place]:
-    known = {
+    """Write the sidecar of the file at that path, and return its facts and where it goes."""
+    values = values | {
+        "file": file,
+        "file_name": file.rpartition("/")[2],
         "id": str(record.id),
         "depth": str(min(record.depth, record.depth_away)),
         "linked_url": _before_redirects(record, frontier),
     }
-    place, text = sidecar(values | known, file)
+    text = _fill(values["sidecar_text"], values).encode()
     Path(staged).write_bytes(text)
     sha256 = hashlib.sha256(text).hexdigest()
-    return SavedFile(record.url, "", len(text), sha256, "text/plain"), place
+    return SavedFile(record.url, "", len(text), sha256, "text/plain"), place(
+        values["sidecar_path"], values
+    )
 
 
 def _before_redirects(record: Record, frontier: Frontier) -> str:

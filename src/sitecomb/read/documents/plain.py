@@ -12,7 +12,7 @@ from sitecomb import media
 from sitecomb.model import Passage, Text
 from sitecomb.read import encoding, html
 from sitecomb.read.documents.formats import START, unicode_form
-from sitecomb.read.text import page_parts, page_text
+from sitecomb.read.text import page_parts
 
 _JSON_START = re.compile(r'[\s\[]*+(?:\{\s*+"|(?<=[\[\s])"[^"\n]*+"\s*+[,\]])')
 _JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])){1,4096}')
@@ -36,7 +36,7 @@ def read_html(content: bytes, content_type: str) -> Text:
 
 
 def html_text(markup: str) -> str:
-    return page_text(turbohtml.parse(markup, positions=False))
+    return page_parts(turbohtml.parse(markup, positions=False)).searchable
 
 
 def decode(content: bytes, content_type: str) -> str:

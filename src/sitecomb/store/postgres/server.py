@@ -100,11 +100,7 @@ def _open(url: DatabaseUrl, *, writes: bool) -> Session:
         # Of several hosts this picks the primary, and a standby counts as no database.
         details.setdefault("target_session_attrs", "read-write")
     try:
-        session = psycopg.connect(
-            autocommit=True,
-            cursor_factory=psycopg.RawCursor,
-            **details,
-        )
+        session = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **details)
     except (psycopg.OperationalError, UnicodeError) as error:
         raise LeaseLost(f"cannot reach the database at {url.server}: {_cause(error)}") from None
     except psycopg.ProgrammingError as error:
