@@ -2,9 +2,10 @@
 
     python -m scripts.train_main_content FOLDER [--cross-validate]
 
-FOLDER holds the labelled pages as pages.jsonl.xz. The held-out part of them is never read into the
-model. With --cross-validate nothing is written: each training part is scored by a model of the
-others, which is the figure to tune on. Needs lightgbm, numpy and scipy.
+FOLDER holds the labelled pages as pages.jsonl.xz: the development split of WCXB v1.0, by Murrough
+Foley (CC-BY-4.0). The held-out part of them is never read into the model. With --cross-validate
+nothing is written: each training part is scored by a model of the others, which is the figure to
+tune on. Needs lightgbm, numpy and scipy.
 """
 
 import argparse
@@ -26,7 +27,8 @@ from sitecomb.read.main_content.model import FILE, Model
 from sitecomb.read.main_content.names import Vocabulary, words_of
 from tests.support.extraction import HELD_OUT, f1, labelled_pages, text_of, tree_of, words
 
-# A word gets a weight only if this many sites use it, and only if it is in the list of plain words.
+# A word gets a weight only if this many sites use it, and only if it is in the list of plain words,
+# which has no name of a site, a theme or a framework.
 LEAST_DOMAINS = 12
 PLAIN_WORDS = Path(__file__).with_name("main_content_words.txt")
 PENALTY = 2.0

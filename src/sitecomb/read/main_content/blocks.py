@@ -78,7 +78,7 @@ class Block:
 def split(root: Element, vocabulary: Vocabulary) -> tuple[list[Block], list[Box]]:
     """Return the blocks and the boxes, both in document order.
 
-    This is the one walk over the nodes, and a third of the time of extraction, so it calls little.
+    This is the one walk over the nodes, and a third of the time of extraction.
     """
     boxes = [_root_box(root)]
     box_of: dict[object, Box] = {root: boxes[0]}
