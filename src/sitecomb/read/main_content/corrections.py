@@ -8,7 +8,8 @@ from sitecomb.read.main_content.names import BITS
 
 _MENUS = BITS["navigation"] | BITS["sharing"]
 _FIGURE = BITS["figure"]
-_NOTICES = BITS["consent"]
+_CONSENT = BITS["consent"]
+_NOTICES = _CONSENT | BITS["promotion"] | BITS["footer"]
 _MARKED_AS_CONTENT = BITS["main"] | BITS["article"]
 _LONGEST_CELL = 200
 _LONGEST_MENU_ENTRY = 30
@@ -28,10 +29,13 @@ def _drop_menus_and_notices(
     kept: list[bool], blocks: list[Block], boxes: list[Box], sizes: list[int]
 ) -> None:
     before = [0, *accumulate(map(mul, sizes, kept))]
+    # Where nothing is marked as content, a call to action may be the point of the page.
+    is_marked = any(block.box.kinds & BITS["main"] for block in compress(blocks, kept))
+    notices = _NOTICES if is_marked else _CONSENT
     left = list(kept)
     done = 0
     for box in boxes:
-        if not box.named & (_MENUS | _NOTICES) or box.end <= done or box.tag in HEADINGS:
+        if not box.named & (_MENUS | notices) or box.end <= done or box.tag in HEADINGS:
             continue
         size = before[box.end] - before[box.start]
         # A wrapper of the whole page may be named for the menu that it has. An inline box may be
@@ -40,7 +44,7 @@ def _drop_menus_and_notices(
             continue
         inside = blocks[box.start : box.end]
         is_menu = box.named & _MENUS and _is_made_of_links(inside)
-        is_notice = box.named & _NOTICES and box.tag == "div" and not box.kinds & _MARKED_AS_CONTENT
+        is_notice = box.named & notices and box.tag == "div" and not box.kinds & _MARKED_AS_CONTENT
         if is_menu or is_notice:
             left[box.start : box.end] = [False] * (box.end - box.start)
             done = box.end
