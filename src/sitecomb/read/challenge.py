@@ -32,8 +32,11 @@ def is_challenge(head: Head, body: bytes) -> bool:
         return True
     if _TITLE.search(body, 0, 4096):
         return head.status >= 400 or _SCRIPT.search(body) is not None
-    if len(body) > _LARGEST_BARE or not _BARE.search(body):
+    if len(body) > _LARGEST_BARE:
+        return False
+    is_blocked = b"Incapsula incident ID" in body
+    if (_LINK.search(body) and not is_blocked) or not _BARE.search(body):
         return False
     is_imperva = b"_Incapsula_Resource" in body
     has_content = b"<title" in body.lower() if is_imperva else _CONTENT.search(body)
-    return b"Incapsula incident ID" in body or not (has_content or _LINK.search(body))
+    return is_blocked or not has_content

@@ -18,11 +18,12 @@ from sitecomb import urls
 
 _SAMPLED_WORDS, _SAMPLED_RUNS, _TITLE_WORDS = 32, 4, 4
 _SAMPLED_WHOLE = 2_048
-_RUN_WITHIN = 20_000
+_RUN_WITHIN, _FORM_WITHIN = 20_000, 4_000
 _BUCKETS, _FEW_WORDS = 64, 12
 _SKETCH = struct.Struct(f"<{_BUCKETS}H")
 
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
+_CONTENT = re.compile(rb"<(?:h1|main)")
 _TEXT_RUN = re.compile(rb">\s{0,80}+([^<>]{24,160})")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _DIGITS = re.compile(rb"\d+")
@@ -61,20 +62,22 @@ class Sample(NamedTuple):
         return len(self.words & other.words) / len(either) if either else 1.0
 
 
-def sample_page(body: bytes) -> Sample:
-    """Sample a page: its title, and the first words of its content rather than of its menus."""
+def sample_page(body: bytes, *, has_session: bool = False) -> Sample:
+    """Sample a page: its title, and the start of its content rather than of its menus."""
     title = _words(title_of(body))
     if len(body) <= _SAMPLED_WHOLE:
-        words = _words(_TAG.sub(b" ", body))
+        content, words = body, _words(_TAG.sub(b" ", body))
     else:
-        start = next(
-            (at for tag in (b"<h1", b"<main") if (at := body.find(tag)) > 0), len(body) // 3
-        )
+        heading = _CONTENT.search(body)
+        start = heading.start() if heading else len(body) // 3
+        content = body if has_session else body[start : start + _FORM_WITHIN]
         runs = islice(_TEXT_RUN.finditer(body, start, start + _RUN_WITHIN), _SAMPLED_RUNS)
-        words = title[:_TITLE_WORDS] + _words(b" ".join(run[1].rpartition(b" ")[0] for run in runs))
+        # A run may end in the middle of a word.
+        text = b" ".join([run[1].rpartition(b" ")[0] for run in runs])
+        words = title[:_TITLE_WORDS] + _words(text)
     sampled = frozenset(map(crc32, list(dict.fromkeys(words))[:_SAMPLED_WORDS]))
-    offers_logout = b"logout" in body
-    return Sample(crc32(b" ".join(title)), sampled, asks_for_password(body), False, offers_logout)
+    offers_logout = has_session and b"logout" in body
+    return Sample(crc32(b" ".join(title)), sampled, asks_for_password(content), False, offers_logout)
 
 
 def share_kept(sample: Sample, body: bytes) -> float:
@@ -134,7 +137,7 @@ def title_of(body: bytes) -> bytes:
 
 def asks_for_password(body: bytes) -> bool:
     # The first test is many times faster.
-    return (b"assword" in body or b"ASSWORD" in body) and _PASSWORD.search(body) is not None
+    return b"password" in body.lower() and _PASSWORD.search(body) is not None
 
 
 def _words(text: bytes) -> list[bytes]:

@@ -134,7 +134,7 @@ class Analyser:
         if capture.baseline or self._plan.job.trust_changes:
             is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
             page = (capture.rendered or body.read()) if is_page else None
-            sample = changes.sample_of(body.start, page)
+            sample = changes.sample_of(body.start, page, has_session=self._has_session)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
             return Document(kind, facts, body.sha256, sample=sample)

@@ -39,11 +39,11 @@ _ADDRESS = re.compile(
 )
 
 
-def sample_of(start: bytes, page: bytes | None) -> bytes:
+def sample_of(start: bytes, page: bytes | None, *, has_session: bool) -> bytes:
     """What a later pass needs of this body to tell an edit from another page altogether."""
     if page is None:
         return _BINARY if _is_binary(start) else _TEXT
-    return fingerprint.sample_page(page).pack()
+    return fingerprint.sample_page(page, has_session=has_session).pack()
 
 
 def may_be_an_error_page(document: Document) -> bool:
@@ -132,8 +132,10 @@ def of_new_page(
 
     `is_repeat` says that another URL has just given the same bytes.
     """
-    is_bare = len(_links(document)) < _FEW_LINKS
     is_login = bool(document.sample and Sample.unpack(document.sample).asks_for_password)
+    if baseline.run is RunKind.FIRST and not (is_repeat or is_login):
+        return None
+    is_bare = len(_links(document)) < _FEW_LINKS
     is_doubtful = is_improvised(document) and (is_repeat or baseline.run is RunKind.REFRESH)
     is_later = baseline.run is RunKind.REFRESH or (is_bare and baseline.run is RunKind.RESUMED)
     if not (is_doubtful or is_login or is_later):
