@@ -1,1 +1,1 @@
-"""The one crawl loop: schedule, fetch, parse, commit. Start reading at `crawl`."""
+"""The engine schedules, fetches, parses and commits in one loop. Start reading at `crawl`."""

@@ -1,10 +1,11 @@
-"""What a run does differently when it has the crawl to itself and when it shares it.
+"""Holds what a run does differently when it has the crawl to itself and when it shares it.
 
 These are the classes for a run alone. `engine.cluster` has their subclasses.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from math import inf
 
 from sitecomb.engine.passes import Pass
@@ -17,29 +18,28 @@ from sitecomb.errors import CrawlError
 from sitecomb.model import Outcome
 
 
+@dataclass(eq=False)
 class Coordinator:
     """Begins the pass, opens its transactions, and decides when the crawl is over."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        current_pass: Pass,
-        scheduler: Scheduler,
-        review: Review,
-        stats: RunStats,
-    ) -> None:
-        self.workspace, self.state, self.current_pass = workspace, workspace.state, current_pass
-        self.scheduler, self.review, self.stats = scheduler, review, stats
+    workspace: Workspace
+    current_pass: Pass
+    scheduler: Scheduler
+    review: Review
+    stats: RunStats
+
+    def __post_init__(self) -> None:
+        self.state = self.workspace.state
         self.due = inf  # when `sync` or `is_over` next has something to do
-        self.is_called_off = False
+        self.is_dismissed = False
 
     def begin(self) -> None:
         """Resume the pass, or start a new one."""
         with self.transaction():
             self.current_pass.begin(self.workspace.config_hash)
             self.stats.count_earlier_runs()
-        self.current_pass.share_the_guard(ask=True)
-        self.current_pass.introduce(self.stats.done, self.stats.queued)
+        self.current_pass.sync_address_guard(ask=True)
+        self.current_pass.report_start(self.stats.done, self.stats.queued)
         self.stats.open_log(self.current_pass.roots, is_new_run=True)
 
     @contextmanager
@@ -83,7 +83,7 @@ class Coordinator:
 
 
 class Backend:
-    """Where a run keeps its state. This one is on this machine, and the run has it to itself."""
+    """Opens the state of a run. This one is on this machine, and the run has it to itself."""
 
     def __init__(self, plan: Plan, stack: ExitStack) -> None:
         self._workspace = stack.enter_context(open_workspace(plan))

@@ -1,4 +1,4 @@
-"""One run of a job. It builds the engine's parts, plugs the features in, and drives the writers.
+"""Runs a job: it builds the engine's parts, plugs the features in, and drives the writers.
 
 Everything runs on the calling thread. It installs no signal handler: call `interrupt`.
 """
@@ -11,8 +11,7 @@ from pathlib import Path
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.engine import sitemaps
-from sitecomb.engine.commit.backlog import Backlog, Stop
-from sitecomb.engine.commit.committer import Committer
+from sitecomb.engine.commit.committer import Backlog, Committer
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
 from sitecomb.engine.dead_ends import fail_dead_ends
@@ -30,7 +29,7 @@ from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy import session_ids
 from sitecomb.engine.policy.plan import ContentRule, PagePolicy, Plan, TaskPolicy
 from sitecomb.engine.review import Review
-from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.summary import Summary
@@ -57,7 +56,7 @@ def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
     checks_links = any(output.checks_links for output in outputs)
     pages = (LinkCheckPolicy if checks_links else PagePolicy)(job, outputs, rule)
     kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages)]
-    kinds += [sitemaps.SitemapPolicy(job, pages)] if job.reads_sitemaps else []
+    kinds += [sitemaps.SitemapPolicy(pages)] if job.reads_sitemaps else []
     return Plan(job, outputs, pages, kinds)
 
 
@@ -86,7 +85,7 @@ def open_crawl(
 
 
 def work_for(leader: str, job: Job, outputs: Sequence[Output]) -> tuple[str | None, str | None]:
-    """Crawl as a worker on Ray. Returns the error and the budget at which it stopped, if any."""
+    """Crawl as a worker on Ray, and return the error and the budget at which it stopped."""
     with open_crawl(job, outputs, Observer(), leader=leader) as crawl:
         for _ in crawl.steps():
             pass
@@ -94,7 +93,7 @@ def work_for(leader: str, job: Job, outputs: Sequence[Output]) -> tuple[str | No
 
 
 class Crawl:
-    """A crawl as its caller holds it: run it, interrupt it, and read its results and summary."""
+    """Lets a caller run a crawl, interrupt it, and read its results and summary."""
 
     def __init__(
         self, plan: Plan, observer: Observer, stop: Stop, stack: ExitStack, leader: str | None
@@ -201,7 +200,7 @@ class Crawl:
 
     @property
     def error(self) -> str | None:
-        """Why it had to stop, if it did."""
+        """This is why the crawl had to stop, if it did."""
         return self._stop.error
 
     def _open_backend(self, stack: ExitStack, leader: str | None) -> Backend:
@@ -255,7 +254,7 @@ class Crawl:
 
         source: Source | None = None
         if job.paths:
-            from sitecomb.engine.local.files import LocalFiles
+            from sitecomb.engine.local import LocalFiles
 
             source = LocalFiles(plan, state, parsers.submit, backlog.deliver)
         current_pass = Pass(plan, state, scope, guard, discovery, observer)

@@ -1,4 +1,4 @@
-"""`--language`: whether a page's text makes it a result, and whether its links lead on."""
+"""Applies `--language`, by which a page's text makes it a result and lets its links lead on."""
 
 import json
 

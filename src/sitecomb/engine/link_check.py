@@ -1,4 +1,4 @@
-"""Link checking: asking for what pages link to and embed, only to see that it answers."""
+"""Checks links, by asking for what pages link to and embed only to see that it answers."""
 
 from sitecomb import urls
 from sitecomb.engine.policy.plan import PagePolicy

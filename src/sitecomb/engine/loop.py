@@ -1,4 +1,4 @@
-"""The main loop.
+"""The main loop moves each URL through these stages.
 
 frontier ─▶ scheduler ─▶ fetcher ─▶ handler ─▶ parsers ─▶ committer ─▶ frontier
 """
@@ -8,10 +8,9 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Protocol
 
-from sitecomb.engine.commit.backlog import Backlog, Stop
-from sitecomb.engine.commit.committer import Committer
+from sitecomb.engine.commit.committer import Backlog, Committer
 from sitecomb.engine.coordinator import Coordinator
-from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.net.fetcher import Fetcher
 
 # With this many URLs still to fetch, no request waits for a page's links.
@@ -79,12 +78,12 @@ class Loop:
     def _work(self) -> Iterator[None]:
         coordinator, scheduler, backlog = self._coordinator, self._scheduler, self._backlog
         budget, next_tick = self._stats.budget, 0.0
-        while not (self._must_stop or coordinator.is_called_off):
+        while not (self._must_stop or coordinator.is_dismissed):
             if (now := perf_counter()) >= next_tick:
                 next_tick = now + _TICK
                 self._tick(now)
             has_news = coordinator.sync(now)
-            if scheduler.hand_out_answers(self._stats.count_request) and self._is_fed:
+            if scheduler.hand_out_answers(self._stats.count_request) and self._has_long_queue:
                 # The servers can work on these while we commit.
                 scheduler.dispatch(backlog.has_room)
                 self._fetcher.send()
@@ -113,7 +112,7 @@ class Loop:
 
     def _wait(self, until: float) -> None:
         self._parsers.hand_over()
-        if self._may_linger:
+        if self._batch_may_grow:
             until = min(until, self._committer.due)
         # While the parsers keep up, it is the network that sets the pace, and not the CPU.
         is_prompt = len(self._parsers) < self._connections
@@ -127,7 +126,7 @@ class Loop:
             self._scheduler.hand_out_answers(self._stats.count_request)
             if self._advance():
                 yield
-            is_pressed = self._stop.is_interrupted or self._coordinator.is_called_off
+            is_pressed = self._stop.is_interrupted or self._coordinator.is_dismissed
             if (is_pressed and perf_counter() > deadline) or not self._backlog:
                 return
             self._fetcher.poll(perf_counter() + 0.01)
@@ -136,7 +135,7 @@ class Loop:
         for exchange in self._scheduler.active:
             if now - exchange.started_at > _TICK:
                 exchange.checkpoint()
-        self._coordinator.current_pass.share_the_guard()
+        self._coordinator.current_pass.sync_address_guard()
         self._stats.report(self._scheduler, now)
 
     @property
@@ -144,18 +143,18 @@ class Loop:
         return bool(self._stop) or perf_counter() >= self._stats.budget.deadline
 
     @property
-    def _is_fed(self) -> bool:
+    def _has_long_queue(self) -> bool:
         ahead = self._stats.queued - self._backlog.uncommitted
         return ahead >= _LONG_QUEUE and not self._committer.has_redirect
 
     @property
-    def _may_linger(self) -> bool:
-        return self._is_fed and perf_counter() < self._committer.due
+    def _batch_may_grow(self) -> bool:
+        return self._has_long_queue and perf_counter() < self._committer.due
 
     @property
     def _can_commit(self) -> bool:
         committer = self._committer
         if self._is_stopping or not committer:
             return bool(committer)
-        is_ready = not self._may_linger and committer.is_ready(len(self._parsers))
+        is_ready = not self._batch_may_grow and committer.is_ready(len(self._parsers))
         return is_ready and self._coordinator.may_commit(is_full=committer.is_full)

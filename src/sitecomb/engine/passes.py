@@ -1,4 +1,4 @@
-"""Where a run takes up the work, and whether it has ended its pass over the site."""
+"""Decides where a run takes up the work, and whether it has ended its pass over the site."""
 
 import os
 
@@ -11,7 +11,6 @@ from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
 from sitecomb.store import parking
-from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 from sitecomb.units import show_duration
 
@@ -23,7 +22,7 @@ _DONE = [reason for reason in Reason if reason.verdict is Verdict.DONE]
 
 
 class Pass:
-    """One pass over the site, which may take several runs."""
+    """Begins, resumes and ends one pass over the site, which may take several runs."""
 
     def __init__(
         self,
@@ -43,15 +42,14 @@ class Pass:
         self.is_resumed = False
 
     def begin(self, config_hash: str) -> None:
-        """Within a transaction. Afterwards, `Discovery.queued` holds all that there is to do."""
+        """Start or resume in a transaction. `Discovery.queued` then holds all the work."""
         state, discovery = self._state, self.discovery
         before = state.get("shape")
         if state.get("salt") is None:
             state.set("salt", os.urandom(16).hex())
             # Format 2 did not record who asked. Its hash shows only whether they were logged in.
-            state.set(
-                "first_visitor", visitor_of(self._job, state) if before == config_hash else ""
-            )
+            visitor = visitor_of(self._job, state) if before == config_hash else ""
+            state.set("first_visitor", visitor)
         self.is_resumed = before == config_hash and not state.get("finished")
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
@@ -72,7 +70,8 @@ class Pass:
         elif before:
             self._news = "what is crawled has changed: starting a new pass"
 
-    def introduce(self, done: int, queued: int) -> None:
+    def report_start(self, done: int, queued: int) -> None:
+        """Tell the user what this run takes up, and which hosts have asked it to wait."""
         news = f"resuming: {done:,} done, {queued:,} queued" if self.is_resumed else self._news
         if news:
             self._observer.note(news)
@@ -87,7 +86,7 @@ class Pass:
             if self._scope.add(root):
                 self.discovery.forget_offers()
 
-    def share_the_guard(self, *, ask: bool = False) -> None:
+    def sync_address_guard(self, *, ask: bool = False) -> None:
         """Open the address guard for the whole pass, once a seed proves to be on a private one."""
         if self._guard.is_open and not self._knows_private:
             self._state.set("seed_is_private", True)
@@ -97,11 +96,11 @@ class Pass:
 
     @property
     def must_replay(self) -> bool:
-        """A seed that redirected late may have brought earlier links into scope."""
+        """Whether stored links must be followed again, as a seed's redirect widened the scope."""
         return self._state.get("replay_after") is not None
 
     def replay_some(self) -> None:
-        """Within a transaction."""
+        """Follow the stored links of a few more pages again, within a transaction."""
         if (after := self._state.get("replay_after")) is not None:
             pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
@@ -117,7 +116,8 @@ class Pass:
         own = {urls.site(root) for root in self._scope.roots or self._job.seeds}
         if own - {urls.site(origin + "/") for origin in down}:
             down -= set(self._state.get("waited_for") or ())
-        return any(map(self._frontier.a_result_on, down)) and bool(self._failures(OUTAGES, 1))
+        has_results = any(map(self._frontier.a_result_on, down))
+        return has_results and bool(self._frontier.ended_as(*OUTAGES, limit=1))
 
     def may_lack_results(self) -> bool:
         """Whether a failure that may pass could have hidden what an earlier pass found."""
@@ -125,11 +125,11 @@ class Pass:
         return any(
             not self._plan.pages.is_only_checked(record.task())
             and (record.url not in excused or self._state.document(record.url))
-            for record in self._failures(PASSING, 2 * _FAILURES_REMEMBERED)
+            for record in self._frontier.ended_as(*PASSING, limit=2 * _FAILURES_REMEMBERED)
         )
 
     def end(self, *, is_finished: bool) -> None:
-        """Within a transaction."""
+        """Record whether the pass is finished and what is to be retried, within a transaction."""
         state = self._state
         if self.waits_for_a_site():
             state.set("waited_for", [*(state.get("waited_for") or ()), *state.get("down")])
@@ -140,10 +140,10 @@ class Pass:
         state, seeds = self._state, self._job.seeds
         # A link that is always broken hides nothing, and must not hold result files back for ever.
         lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
-        failed = [record.url for record in self._failures(lasting, _FAILURES_REMEMBERED)]
+        failed = self._frontier.ended_as(*lasting, limit=_FAILURES_REMEMBERED)
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
         state.begin_pass(config_hash)
-        state.set("failed_before", failed)
+        state.set("failed_before", [record.url for record in failed])
         if is_known or (is_same and state.has_documents()):
             state.set("run_kind", RunKind.REFRESH)
         self.discovery.add_seeds()
@@ -161,7 +161,7 @@ class Pass:
 
     @property
     def _is_limited(self) -> bool:
-        """A run with a budget could spend all of it on the same URLs every time."""
+        """Whether the run has a budget, all of which it could spend on the same URLs every time."""
         job = self._job
         return bool(job.max_pages or job.max_time or job.max_total or job.halt_on_error)
 
@@ -174,13 +174,10 @@ class Pass:
         self._queue_again(OUTAGES if self._is_limited else PASSING)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:
-        while records := self._failures(reasons, _FAILURES_REMEMBERED):
+        while records := self._frontier.ended_as(*reasons, limit=_FAILURES_REMEMBERED):
             for record in records:
                 self._frontier.enqueue(record, record.rank)
                 self._frontier.save(record)
-
-    def _failures(self, reasons: tuple[Reason, ...], limit: int) -> list[Record]:
-        return self._frontier.ended_as(*reasons, limit=limit)
 
     def _is_own(self, origin: str) -> bool:
         seeds = self._job.seeds if self._job.seeds_only else ()

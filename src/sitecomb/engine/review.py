@@ -106,7 +106,7 @@ class Review:
             yield True
 
     def _evidence_within(self, group: _Group) -> tuple[str | None, _Group]:
-        """Why the group is an error page, if it shows that itself, and the members in doubt."""
+        """Return why the group is an error page, if it shows that itself, and those in doubt."""
         if len({urls.index_pair(held.url) or held.url for held in group[:3]}) == 1:
             return None, [held for held in group if held.change.is_rewritten]
         known = [
@@ -152,7 +152,7 @@ class Review:
         return True
 
     def _ask_a_witness(self, held: Held, group: _Group) -> Generator[bool, None, str | None]:
-        """Why the answer is an error page, if a URL that held something else gives it too."""
+        """Say why the answer is an error page, if a URL that held something else gives it too."""
         earlier = self._state.document(held.url)
         witness = self._witness(held.url, earlier, {each.url for each in group})
         if witness is None:
@@ -172,7 +172,7 @@ class Review:
     def _witness(
         self, url: str, earlier: Document | None, excluded: set[str]
     ) -> tuple[str, Document] | None:
-        """Choose one. Best is a page that this one used to lead to, as they may fail together."""
+        """Choose a witness. Best is a page that this one led to, as they may fail together."""
         origin = urls.origin(url)
         lines = links.unpack(earlier.links) if earlier and earlier.links else []
         linked = (self._plan.identity(links.Link.from_line(line).url) for line in lines)
@@ -209,7 +209,7 @@ class Review:
                 self._discovery.queue_again(record)
 
     def _reject(self, transaction: Transaction, group: _Group, evidence: str) -> set[str]:
-        """Returns the URLs that have failed: these, and a new page that they redirect to."""
+        """Fail these URLs and any new page that they redirect to, and return them all."""
         with transaction():
             records = list(self._frontier.find_all([held.url for held in group]))
             targets = [each.detail for each in records if each.reason is Reason.REDIRECT]

@@ -1,4 +1,4 @@
-"""`--sitemaps`: sitemaps as a kind of task, with its policy and its handler.
+"""Makes sitemaps a kind of task for `--sitemaps`, with its own policy and handler.
 
     robots.txt ─names─▶ index ─names─▶ sitemap ─lists─▶ URLs at depth 1
 
@@ -9,24 +9,15 @@ says whether it must exist. No trap rule applies, as a sitemap has an end.
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from sitecomb import limits, media, urls
-from sitecomb.config.job import Job
-from sitecomb.engine.commit.backlog import Backlog
-from sitecomb.engine.fetch.download import Download, Downloads
+from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.pages import TaskHandler
 from sitecomb.engine.fetch.robots import may_follow
-from sitecomb.engine.policy.plan import (
-    REDIRECTED,
-    PagePolicy,
-    Plan,
-    TaskPolicy,
-    page_too_large,
-    without_mark,
-)
+from sitecomb.engine.policy.plan import PagePolicy, TaskPolicy, page_too_large, without_mark
 from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.schedule.retries import is_challenged
-from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.media import FileType
 from sitecomb.model import (
     REDIRECTS,
@@ -65,8 +56,8 @@ class SitemapPolicy(TaskPolicy):
     mark = MARK
     unpacks_files = True
 
-    def __init__(self, job: Job, pages: PagePolicy) -> None:
-        self._job, self._pages = job, pages
+    def __init__(self, pages: PagePolicy) -> None:
+        self._job, self._pages = pages.job, pages
 
     def admit(self, task: Task) -> Reason | None:
         # A pattern for --follow describes pages, and would seldom think of their sitemap.
@@ -80,7 +71,7 @@ class SitemapPolicy(TaskPolicy):
         return Reason.NESTED_SITEMAP if task.depth > _MOST_INDEXES + 1 else None
 
     def rank(self, task: Task) -> int:
-        return _INDEXED if task.depth > 1 and not task.redirects else REDIRECTED
+        return _INDEXED if task.depth > 1 and not task.redirects else super().rank(task)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType:
         return _TYPE
@@ -150,19 +141,11 @@ class SitemapPolicy(TaskPolicy):
         return offer
 
 
+@dataclass(eq=False)
 class SitemapHandler(TaskHandler):
     """Fetches a sitemap, or the robots.txt that names them."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        scheduler: Scheduler,
-        downloads: Downloads,
-        backlog: Backlog,
-        boundary: Boundary,
-    ) -> None:
-        super().__init__(plan, scheduler, downloads, backlog)
-        self._boundary = boundary
+    boundary: Boundary
 
     def retry(self, download: Download, problem: Problem, now: float) -> None:
         pending, task = download.pending, download.task
@@ -176,7 +159,7 @@ class SitemapHandler(TaskHandler):
         pending, task, wanted = download.pending, download.task, download.wanted
         target = headers.location(head, pending.url) if head.status in REDIRECTS else None
         is_robots = _is_robots(task.url)
-        if target and is_robots and not self._boundary.allows(target):
+        if target and is_robots and not self.boundary.allows(target):
             wanted = Problem(Reason.EXTERNAL, urls.origin(target) + "/")
         elif target and is_robots and may_follow(pending, target):
             # Wherever it is kept, it speaks for the origin that was asked.
@@ -206,7 +189,7 @@ def _is_robots(url: str) -> bool:
 
 
 def _missed(task: Task, problem: Problem) -> Outcome:
-    """The server has answered, but not with the file."""
+    """Return the outcome of an answer that is not the file."""
     if _is_robots(task.url):
         return _without_robots(task, Problem(Reason.SITEMAP_NAMES, problem.describe()))
     if problem.reason.verdict is not Verdict.FAILED:
@@ -216,7 +199,7 @@ def _missed(task: Task, problem: Problem) -> Outcome:
 
 
 def _without_robots(task: Task, problem: Problem) -> Outcome:
-    """It stands for an empty robots.txt, which leads on to the guess."""
+    """Return the outcome of an empty robots.txt, which leads on to the guess."""
     empty = Document(_TYPE, Facts(), hashlib.sha256().hexdigest(), links=links.pack([]))
     return Outcome(task, *problem, empty)
 

@@ -37,7 +37,7 @@ _OF_THE_JOB = (
 
 
 class RunStats:
-    """The counts of a run, and the budget that they are held against."""
+    """Counts a run's requests and outcomes, and holds its budget."""
 
     def __init__(self, plan: Plan, state: State, budget: Budget, observer: Observer) -> None:
         self._plan, self._state, self.budget, self.observer = plan, state, budget, observer
@@ -86,9 +86,8 @@ class RunStats:
         if reason is Reason.UNRENDERED:
             self.observer.note(f"not fully rendered: {task.url} ({outcome.detail})")
         elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
-            source = (
-                without_mark(self._state.frontier.get(task.parent).url) if task.parent else None
-            )
+            parent = self._state.frontier.get(task.parent) if task.parent else None
+            source = without_mark(parent.url) if parent else None
             self.observer.failure(without_mark(task.url), Problem(reason, outcome.detail), source)
 
     def revise(self, record: Record, reason: Reason | None) -> None:
@@ -128,9 +127,8 @@ class RunStats:
     ) -> Summary:
         """Sum up the pass so far, and the cost of this run."""
         logins = self._plan.job.logins
-        with_secrets = (
-            redaction.stored_with_secrets(self._state) if logins or logins.secrets else ()
-        )
+        has_secrets = logins or logins.secrets
+        with_secrets = redaction.stored_with_secrets(self._state) if has_secrets else ()
         return Summary(
             PassTotals.of(self._state),
             roots,
@@ -180,7 +178,7 @@ def _job_info(plan: Plan, roots: Sequence[str]) -> JobInfo:
 
 
 def _seen_from(start: Path | None, folder: Path) -> str:
-    """Relative where it can be, so that it holds when the two are moved together."""
+    """Return a relative path if there is one, as it holds when the two are moved together."""
     with suppress(ValueError):
         if start:
             return os.path.relpath(folder.resolve(), start.resolve())

@@ -1,4 +1,4 @@
-"""How a run ended, and the exit code that follows from it."""
+"""Says how a run ended, and which exit code follows from that."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -25,13 +25,15 @@ _EXAMPLES = 10
 
 
 class Example(NamedTuple):
+    """Names one URL that ended for some reason, for the summary to show."""
+
     url: str
     detail: str
 
 
 @dataclass(frozen=True, slots=True)
 class PassTotals:
-    """The whole pass so far, earlier runs of it included."""
+    """Counts the whole pass so far, earlier runs of it included."""
 
     reasons: Counter[Reason]
     seeds: Counter[Reason | None]
@@ -45,6 +47,7 @@ class PassTotals:
 
     @classmethod
     def of(cls, state: State) -> "PassTotals":
+        """Read the totals from the state."""
         frontier, is_refresh = state.frontier, state.get("run_kind") == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
         for reason, named, number in frontier.tally():
@@ -63,21 +66,15 @@ class PassTotals:
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
-        return cls(
-            reasons,
-            seeds,
-            examples,
-            everything[None],
-            unchanged,
-            shells,
-            is_refresh,
-            frontier.count_merged(),
-            StateQueries(state).count_pages(),
-        )
+        queued, merged = everything[None], frontier.count_merged()
+        pages = StateQueries(state).count_pages()
+        return cls(reasons, seeds, examples, queued, unchanged, shells, is_refresh, merged, pages)
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """Holds the totals of the pass, the cost of this run, and why it ended."""
+
     totals: PassTotals
     roots: list[str]
     requests: int
@@ -91,6 +88,7 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
+        """This says whether the result is whole, lacks something, or could not be made."""
         seeds = self.totals.seeds
         missed = sum(number for reason, number in seeds.items() if reason and _is_a_miss(reason))
         missed += seeds[Reason.NO_TEXT]

@@ -30,7 +30,7 @@ _CANNOT_WRITE = {
 
 
 class Workspace:
-    """Where one worker's files go: its staging folder, and a storage for each output with one."""
+    """Holds one worker's staging folder, and the storage of each output that has one."""
 
     def __init__(self, plan: Plan, state: State, worker: int, spare: Path) -> None:
         """`spare` is a folder for staging, if no output has one."""
@@ -78,7 +78,7 @@ class Workspace:
 
     @property
     def config_hash(self) -> str:
-        """A digest of all that decides what is crawled, and into which folders."""
+        """This is a digest of all that decides what is crawled, and into which folders."""
         plan, marks = self.plan, marks_of(self.plan)
         saved = "".join(marks[: sum(output.saves_files for output in plan.outputs)]) or None
         outputs = {output.name: output.crawl_config() for output in plan.outputs}

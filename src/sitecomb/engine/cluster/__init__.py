@@ -1,1 +1,1 @@
-"""One crawl on several workers, which meet only in PostgreSQL and in the output folder."""
+"""Runs one crawl on several workers, which meet only in PostgreSQL and in the output folder."""

@@ -1,4 +1,4 @@
-"""Joining a shared crawl, again if need be, and leaving it."""
+"""Joins a shared crawl, again if need be, and leaves it."""
 
 import dataclasses
 import hashlib
@@ -15,11 +15,11 @@ from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.engine.cluster import recovery
 from sitecomb.engine.cluster.coordinator import ClusterCoordinator
 from sitecomb.engine.cluster.ray_workers import RayWorkers, Work
-from sitecomb.engine.commit.backlog import Stop
 from sitecomb.engine.coordinator import Backend, Coordinator
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.review import Review
+from sitecomb.engine.schedule.budget import Stop
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.workspace import Workspace, marks_of, own_folders, was_last_used_by
@@ -37,6 +37,8 @@ _WORTH_A_NOTE = 2.0
 
 
 class ClusterBackend(Backend):
+    """Keeps the state in PostgreSQL, where each worker holds a lease."""
+
     state: SharedState
 
     def __init__(
@@ -77,7 +79,7 @@ class ClusterBackend(Backend):
             stack.callback(self._leave, own)
             self._workspace = recovery.workspace_of(self._plan, self.state, own.worker)
             stack.callback(self._workspace.close)
-            self._is_first = self._wait_to_be_let_in()
+            self._is_first = self._wait_for_admission()
             if self._is_first:
                 self._open_the_crawl()
             for folder in own_folders(self._plan):
@@ -107,15 +109,15 @@ class ClusterBackend(Backend):
         self._pass = self.state.get("pass")
 
     def has_lost_lease(self, error: CrawlError) -> bool:
-        """A worker that was given up may find its files gone before the database tells it."""
+        """Ask the database too, as a worker may find its files gone before it hears of that."""
         if isinstance(error, LeaseLost) or not isinstance(error, StorageError):
             return isinstance(error, LeaseLost)
         with suppress(StorageError):
             return self._workers.has_lapsed(self.state.worker)
         return False
 
-    def _wait_to_be_let_in(self) -> bool:
-        """True for the first worker, which has the state to itself until it has begun the pass."""
+    def _wait_for_admission(self) -> bool:
+        """Wait to join, and say whether this worker is the first, which begins the pass alone."""
         asked_at, has_said = time.monotonic(), False
         while True:
             with self.state.transaction():
@@ -171,13 +173,13 @@ class ClusterBackend(Backend):
             self._workspace.take_up([recovery.workspace_of(plan, state, w) for w in dead])
 
     def _leave(self, own: lease.Lease) -> None:
-        """What it cannot put right itself, the others will."""
+        """Recover this worker's hosts and files. What it cannot put right, the others will."""
         try:
             with suppress(StorageError, OSError):
                 with self.state.transaction():
                     workspace = recovery.recover(self._plan, self.state, own.worker)
                 workspace.seal()
-                recovery.strike(self.state, workspace)
+                recovery.remove_worker(self.state, workspace)
         finally:
             own.drop()
         with suppress(StorageError):
@@ -185,7 +187,7 @@ class ClusterBackend(Backend):
 
 
 def default_name(plan: Plan) -> str:
-    """The same on every machine, and through any change of options."""
+    """Name the crawl alike on every machine, and through any change of options."""
     seeds = sorted(plan.job.seeds)
     what = json.dumps([seeds, sorted(output.name for output in plan.outputs)])
     host = re.sub("[^a-z0-9]", "_", urls.host(seeds[0]))[:30]

@@ -1,7 +1,8 @@
-"""A run as one worker of several: sharing out what it finds, and agreeing on the end."""
+"""Makes a run one worker of several, which shares out what it finds and agrees on the end."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from math import inf
 from time import perf_counter
 
@@ -9,11 +10,6 @@ from sitecomb.engine.cluster.hosts import HostAssigner, Permits
 from sitecomb.engine.cluster.ray_workers import RayWorkers
 from sitecomb.engine.cluster.recovery import Recovery, recover
 from sitecomb.engine.coordinator import Coordinator
-from sitecomb.engine.passes import Pass
-from sitecomb.engine.review import Review
-from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.engine.stats import RunStats
-from sitecomb.engine.workspace import Workspace
 from sitecomb.model import Outcome, Verdict
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres.lease import Lease
@@ -30,33 +26,25 @@ _GROWTH, _MOST_GROWTH = 0.08, 1.0
 _PASSIVE = (Stage.WAITING, Stage.DONE, Stage.LEAVING)
 
 
+@dataclass(eq=False, kw_only=True)
 class ClusterCoordinator(Coordinator):
     """Coordinates one worker with the others, through the database alone."""
 
-    state: SharedState
+    state: SharedState = field(init=False)
+    lease: Lease
+    is_first: bool
+    ray_workers: RayWorkers | None  # those that it leads, in which case it fetches nothing
+    leader: str | None  # the token of its leader, if it runs on Ray
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        current_pass: Pass,
-        scheduler: Scheduler,
-        review: Review,
-        stats: RunStats,
-        *,
-        lease: Lease,
-        is_first: bool,
-        ray_workers: RayWorkers | None,
-        leader: str | None,
-    ) -> None:
-        """This worker leads `ray_workers` and fetches nothing, or is one of those of `leader`."""
-        super().__init__(workspace, current_pass, scheduler, review, stats)
-        self._is_first, self._ray_workers, self._leader = is_first, ray_workers, leader
-        state, self._me = self.state, lease.worker
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        workspace, scheduler = self.workspace, self.scheduler
+        state, self._me = self.state, self.lease.worker
         self._workers, self._hosts = WorkerRegistry(state.db), Hosts(state.db, self._me)
         self._assigner = HostAssigner(state, self._hosts, scheduler, workspace.storages.values())
-        self._permits = Permits(state, self._hosts, scheduler, lease)
+        self._permits = Permits(state, self._hosts, scheduler, self.lease)
         self._recovery = Recovery(workspace.plan, state)
-        self._stage = Stage.OPENING if is_first else Stage.CRAWLING
+        self._stage = Stage.OPENING if self.is_first else Stage.CRAWLING
         self._synced_at = self._committed_at = self.due = -inf
         self._may_end = False
         self._shared = Totals(requests=self.stats.requests, bytes=self.stats.budget.bytes)
@@ -64,7 +52,7 @@ class ClusterCoordinator(Coordinator):
 
     def begin(self) -> None:
         stats = self.stats
-        if self._is_first:
+        if self.is_first:
             with self.state.transaction():
                 self.current_pass.begin(self.workspace.config_hash)
                 stats.count_earlier_runs()
@@ -74,26 +62,21 @@ class ClusterCoordinator(Coordinator):
                 self.state.totals = Totals(stats.done, stats.failed, queued.total())
                 queued.clear()
             self.stats.observer.note(f"sharing this crawl in {self.state.db.url}")
-            self.current_pass.introduce(stats.done, self.state.totals.queued)
+            self.current_pass.report_start(stats.done, self.state.totals.queued)
         else:
             self.current_pass.catch_up()
-            others = sum(
-                w.is_at_work and w.fetches for w in self._workers.everyone() if w.id != self._me
-            )
-            self.stats.observer.note(
-                f"joining {show_count(others, 'worker')} in {self.state.db.url}"
-            )
-        self.current_pass.share_the_guard(ask=True)
+            others = len(self._fetching() - {self._me})
+            stats.observer.note(f"joining {show_count(others, 'worker')} in {self.state.db.url}")
+        self.current_pass.sync_address_guard(ask=True)
         self._show(self.state.read_totals())
-        is_new_run = self._is_first
-        stats.open_log(self.current_pass.roots, is_new_run=is_new_run)
+        stats.open_log(self.current_pass.roots, is_new_run=self.is_first)
         self._move(Stage.CRAWLING)
 
     @contextmanager
     def transaction(self, batch: Sequence[Outcome] = ()) -> Iterator[None]:
         state, discovery = self.state, self.current_pass.discovery
         queued, foreseen = discovery.queued, discovery.foresee(batch)
-        self.current_pass.share_the_guard()
+        self.current_pass.sync_address_guard()
         with state.transaction():
             self.current_pass.catch_up()
             state.frontier.preload(foreseen)
@@ -102,8 +85,9 @@ class ClusterCoordinator(Coordinator):
             verdicts = [outcome.reason.verdict for outcome in batch]
             done, failed = verdicts.count(Verdict.DONE), verdicts.count(Verdict.FAILED)
             self._add_to_totals(Totals(done, failed, queued.total() - len(batch)))
-        if len(own) < len(queued):
-            self._hurry_if_idle()
+        if len(own) < len(queued) and self.scheduler.is_idle:
+            # It may itself be the one to claim what it has just posted.
+            self.due = min(self.due, self._synced_at + _SOON)
         queued.clear()
         self._assigner.announce(own)
         self._assigner.committed(batch)
@@ -127,10 +111,10 @@ class ClusterCoordinator(Coordinator):
         if self._me == min((w.id for w in everyone if w.is_at_work), default=None):
             for worker in self._recovery.advance(everyone):
                 self.stats.observer.note(f"taking over from worker {worker.id} on {worker.machine}")
-        self.current_pass.share_the_guard(ask=True)
-        if self._ray_workers:
-            self.is_called_off = self._ray_workers.has_gone() and self.state.frontier.has_queued()
-            self.stats.budget.spent_elsewhere = self._ray_workers.budget
+        self.current_pass.sync_address_guard(ask=True)
+        if self.ray_workers:
+            self.is_dismissed = self.ray_workers.has_gone() and self.state.frontier.has_queued()
+            self.stats.budget.spent_elsewhere = self.ray_workers.budget
         else:
             self._work_with_the_others(now)
         before = self._shown
@@ -154,25 +138,23 @@ class ClusterCoordinator(Coordinator):
             return False
         self._seal()
         with self.state.transaction():
-            if self._ray_workers:
-                self._ray_workers.check(self.state)
-            state = self.state
-            if not (
-                state.frontier.has_queued() or self.current_pass.must_replay or state.quarantine
-            ):
+            if self.ray_workers:
+                self.ray_workers.check(self.state)
+            has_work = self.state.frontier.has_queued() or self.current_pass.must_replay
+            if not (has_work or self.state.quarantine):
                 is_finished = self.state.get("finished")
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))
         return self._stage in (Stage.FINISHING, Stage.LEAVING)
 
     def claim_finish(self, error: str | None) -> bool:
         if self._stage in (Stage.CRAWLING, Stage.DONE):
-            if self._ray_workers:
-                self._ray_workers.dismiss(self.state)
+            if self.ray_workers:
+                self.ray_workers.dismiss(self.state)
             self._seal()
             with self.state.transaction():
                 self._add_to_totals(Totals())
-                if error and self._leader:
-                    RayWorkers.halt(self.state, self._leader, error)
+                if error and self.leader:
+                    RayWorkers.halt(self.state, self.leader, error)
                 stage = self._next((Stage.WAITING, Stage.LEAVING), Stage.LEAVING)
                 stage = Stage.LEAVING if self.state.get("finished") else stage
                 self._move(stage)
@@ -183,17 +165,16 @@ class ClusterCoordinator(Coordinator):
         return self._stage is Stage.FINISHING
 
     def end(self, *, is_finished: bool) -> None:
-        """The others have waited for this: had it died over the outputs, they would write them."""
+        """Also release the others, who would have written the outputs had this worker died."""
         with self.state.transaction():
             self.current_pass.end(is_finished=is_finished)
             self._move(Stage.LEAVING)
-        if self._ray_workers:
-            self._ray_workers.dismiss(self.state)
+        if self.ray_workers:
+            self.ray_workers.dismiss(self.state)
 
     def _review(self) -> None:
         """One worker reviews the quarantine, and the others wait for it."""
-        able = (w.id for w in self._workers.everyone() if w.is_at_work and w.fetches)
-        if self._me == min(able, default=None):
+        if self._me == min(self._fetching(), default=None):
             self._move(Stage.CRAWLING)
             self.review.step(self.transaction)
             self.due = min(self.due, self._synced_at + _SOON)
@@ -204,19 +185,17 @@ class ClusterCoordinator(Coordinator):
         if self._stage is Stage.DONE and self._assigner.has_work:
             self._move(Stage.CRAWLING)
         self._permits.settle(now)
-        if self._leader:
-            self.is_called_off = RayWorkers.has_dismissed(self.state, self._leader)
+        if self.leader:
+            self.is_dismissed = RayWorkers.has_dismissed(self.state, self.leader)
 
-    def _hurry_if_idle(self) -> None:
-        """It may itself be the one to claim what it has just posted."""
-        if self.scheduler.is_idle:
-            self.due = min(self.due, self._synced_at + _SOON)
+    def _fetching(self) -> set[int]:
+        return {w.id for w in self._workers.everyone() if w.is_at_work and w.fetches}
 
     def _next(self, passive: Sequence[Stage], otherwise: Stage) -> Stage:
-        """It finishes the crawl if nobody else has work or unrepaired files."""
+        """Return the next stage: finishing, if no other worker has work or unrecovered files."""
         others = [worker for worker in self._workers.everyone() if worker.id != self._me]
         is_last = all(worker.is_alive and worker.stage in passive for worker in others)
-        return Stage.FINISHING if is_last and not self._leader else otherwise
+        return Stage.FINISHING if is_last and not self.leader else otherwise
 
     def _move(self, stage: Stage) -> None:
         if stage is not self._stage:

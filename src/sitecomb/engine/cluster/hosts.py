@@ -1,4 +1,4 @@
-"""The hosts whose queues this worker reads: taking its share, and giving up what exceeds it.
+"""Shares out the hosts among the workers, and the permits to send to them.
 
 No worker directs the others. Each knows how many busy hosts every worker has, and works out the
 same even share.
@@ -31,7 +31,7 @@ _TERM_IN_WINDOWS = 4
 
 
 def correction(mine: int, others: Sequence[int], unowned: int) -> int:
-    """How many busy hosts to claim, or if it is negative, to give up."""
+    """Return how many busy hosts to claim, or if it is negative, to give up."""
     share = ceil((mine + sum(others) + unowned) / (len(others) + 1))
     if unowned and mine < share:
         return min(share - mine, unowned, _MOST_AT_ONCE)
@@ -44,11 +44,15 @@ def correction(mine: int, others: Sequence[int], unowned: int) -> int:
 
 @dataclass(slots=True)
 class _Handover:
+    """Tracks a host that this worker is giving up."""
+
     deadline: float
     committed: list[int] | None = None  # by the time that its last task was committed
 
 
 class HostAssigner:
+    """Claims this worker's share of the hosts, and releases what exceeds it."""
+
     def __init__(
         self, state: SharedState, hosts: Hosts, scheduler: Scheduler, storages: Collection[Storage]
     ) -> None:
@@ -65,10 +69,11 @@ class HostAssigner:
 
     @property
     def has_work(self) -> bool:
+        """Whether any of this worker's hosts has tasks left."""
         return bool(self._busy)
 
     def post_foreign(self, queued: Mapping[Lane, int]) -> dict[Lane, int]:
-        """Within the transaction that queued them. The rest are for `announce`, after it."""
+        """Post other workers' tasks in the transaction that queued them, and return the rest."""
         own = {lane: n for lane, n in queued.items() if lane in self._lanes or self._owns(lane)}
         # A new lane of its own needs a row too, for whoever takes the host over.
         self._hosts.post(
@@ -77,6 +82,7 @@ class HostAssigner:
         return own
 
     def announce(self, queued: Mapping[Lane, int]) -> None:
+        """Tell the scheduler of new tasks for this worker's hosts."""
         self._lanes.update(queued)
         for (origin, rank), count in queued.items():
             self._scheduler.announce(origin, rank, count)
@@ -84,10 +90,12 @@ class HostAssigner:
             self._owned.add(name)
 
     def committed(self, outcomes: Iterable[Outcome]) -> None:
+        """Tell the scheduler that these tasks are committed."""
         for outcome in outcomes:
             self._scheduler.committed(outcome.task)
 
     def balance(self, now: float) -> None:
+        """Claim or release hosts, to come nearer to an even share."""
         hosts, me = self._scheduler.hosts, self._state.worker
         self._busy = {name for name in self._busy if hosts[name].has_tasks}
         # In this order, or hosts that were claimed in between would be counted nowhere.
@@ -103,7 +111,7 @@ class HostAssigner:
             for name in sorted(self._busy, key=lambda name: hosts[name].under_way)[:-change]:
                 self._scheduler.set_aside(name, True)
                 self._leaving[name] = _Handover(now + _LONGEST_HANDOVER)
-        self._let_go([name for name in list(self._leaving) if self._is_drained(name, now)])
+        self._release([name for name in list(self._leaving) if self._is_drained(name, now)])
         self._declare(len(self._busy))
 
     def _owns(self, lane: Lane) -> bool:
@@ -126,7 +134,7 @@ class HostAssigner:
         published = (each.committed - each.unpublished for each in self._storages)
         return all(map(operator.ge, published, handover.committed))
 
-    def _let_go(self, names: list[str]) -> None:
+    def _release(self, names: list[str]) -> None:
         if not names:
             return
         queued = Counter[Lane]()
@@ -141,6 +149,8 @@ class HostAssigner:
 
 
 class Permits:
+    """Takes turns with the other workers at each host, so that only one sends to it at a time."""
+
     def __init__(
         self, state: SharedState, hosts: Hosts, scheduler: Scheduler, lease: Lease
     ) -> None:
@@ -154,9 +164,11 @@ class Permits:
 
     @property
     def has_new_needs(self) -> bool:
+        """Whether a request waits for a permit that has not been asked for."""
         return any(map(self._is_new, self._scheduler.unpermitted))
 
     def settle(self, now: float) -> None:
+        """Return the permits that others wait for, ask for new ones, and use those granted."""
         scheduler, hosts = self._scheduler, self._scheduler.hosts
         for name in self._terms.keys() & self._hosts.awaited():
             if now > self._terms[name] or not scheduler.has_requests(name):
@@ -168,7 +180,7 @@ class Permits:
         self._returning.difference_update(returned)
         needed = sorted(filter(self._is_new, scheduler.unpermitted))
         if returned or needed or (self._in_line and self._hosts.is_any_granted()):
-            self._take_up(self._change_places(returned, needed, now))
+            self._take_up(self._exchange_permits(returned, needed, now))
         if self._lease.until > now:
             # These were only held up by a lease that was late in being renewed.
             for name in scheduler.unpermitted & self._terms.keys():
@@ -177,8 +189,8 @@ class Permits:
     def _is_new(self, name: str) -> bool:
         return not (name in self._in_line or name in self._terms or name in self._returning)
 
-    def _change_places(self, returned: list[str], needed: list[str], now: float) -> list[str]:
-        """Returns the hosts that are granted."""
+    def _exchange_permits(self, returned: list[str], needed: list[str], now: float) -> list[str]:
+        """Return and ask for permits in one transaction, and list the hosts that are granted."""
         self._in_line.update(needed)
         with self._state.transaction():
             for name in returned:

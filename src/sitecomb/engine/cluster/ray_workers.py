@@ -1,6 +1,6 @@
-"""Workers on a Ray cluster. Ray places them and restarts those that die, and holds no state.
+"""Starts workers on a Ray cluster. Ray restarts those that die, and holds no state.
 
-Each is an ordinary worker that joins through the database. The command that sent for them is one
+Each is an ordinary worker that joins through the database. The command that started them is one
 too, but owns no host: it shows the progress and the results, and finishes the outputs.
 """
 
@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings
@@ -24,7 +24,8 @@ from sitecomb.outputs.base import Output
 from sitecomb.store.postgres.workers import WorkerRegistry
 from sitecomb.store.state import State
 
-Work = Callable[[str, Job, Sequence[Output]], tuple[str | None, str | None]]
+_Ending = tuple[str | None, str | None]  # the error and the budget at which a worker stopped
+Work = Callable[[str, Job, Sequence[Output]], _Ending]
 S = TypeVar("S", bound=Settings)
 
 _TO_CONNECT = 5.0
@@ -34,12 +35,9 @@ _TO_LEAVE = 30.0
 _DIVIDED = ("max_pages", "max_total", "bandwidth")
 
 
-class Ending(NamedTuple):
-    error: str | None
-    budget: str | None
-
-
 class RayWorkers:
+    """Starts, watches and dismisses a leader's workers on Ray."""
+
     def __init__(self, plan: Plan, observer: Observer, crawl: Work) -> None:
         self._crawl = crawl
         assert plan.job.ray
@@ -50,15 +48,21 @@ class RayWorkers:
         self.budget: str | None = None  # the option at which a worker has stopped
 
     def launch(self) -> None:
+        """Start the workers, each with its part of the budgets."""
         ray, job = self._ray, self._plan.job
         cores = int(ray.cluster_resources().get("CPU", 0))
         count = min(job.workers or max(cores, 1), *(getattr(job, k) or 10**9 for k in _DIVIDED))
         if count > cores:
             self._observer.note(f"Ray has {cores} CPUs for {count} workers; the rest wait for one")
         task = ray.remote(num_cpus=1, max_retries=-1, scheduling_strategy="SPREAD")(work)
-        outputs = [_anchored(output) for output in self._plan.outputs]
+        outputs = [_with_absolute_paths(output) for output in self._plan.outputs]
         self._running = [
-            task.remote(self._crawl, _anchored(_part_of(job, number, count)), outputs, self._token)
+            task.remote(
+                self._crawl,
+                _with_absolute_paths(_part_of(job, number, count)),
+                outputs,
+                self._token,
+            )
             for number in range(count)
         ]
 
@@ -70,14 +74,14 @@ class RayWorkers:
             self._running, num_returns=len(self._running), timeout=0
         )
         try:
-            endings: list[Ending] = self._ray.get(ended)
+            endings: list[_Ending] = self._ray.get(ended)
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise CrawlError(f"a worker failed on Ray: {cause}") from None
-        for ending in endings:
-            if ending.error:
-                raise CrawlError(ending.error)
-            self.budget = ending.budget or self.budget
+        for failure, budget in endings:
+            if failure:
+                raise CrawlError(failure)
+            self.budget = budget or self.budget
         return not self._running
 
     def dismiss(self, state: State) -> None:
@@ -93,32 +97,35 @@ class RayWorkers:
                 return
 
     def check(self, state: State) -> None:
-        """Ray tells of an ending late: the frontier may be empty by then, and look finished."""
+        """Raise the error at which a worker halted, as Ray itself may tell of it too late."""
         if error := state.get(f"halted {self._token}"):
             raise CrawlError(error)
 
     @staticmethod
     def halt(state: State, token: str, error: str) -> None:
+        """Leave a worker's error in the state, for its leader to raise."""
         state.set(f"halted {token}", _located(error))
 
     @staticmethod
     def has_dismissed(state: State, token: str) -> bool:
+        """Whether the leader with this token has told its workers to leave."""
         return bool(state.get(f"dismissed {token}"))
 
     def close(self) -> None:
+        """Cancel the workers that still run, and end a connection to Ray that was made here."""
         for task in self._running:
             self._ray.cancel(task)
         if not self._was_connected:
             self._ray.shutdown()
 
 
-def work(crawl: Work, job: Job, outputs: Sequence[Output], leader: str) -> Ending:
+def work(crawl: Work, job: Job, outputs: Sequence[Output], leader: str) -> _Ending:
     """Run one worker, on a machine of Ray's choice."""
     try:
         error, budget = crawl(leader, job, outputs)
     except SitecombError as failure:
         error, budget = str(failure), None
-    return Ending(error and _located(error), budget)
+    return error and _located(error), budget
 
 
 def _located(error: str) -> str:
@@ -126,7 +133,7 @@ def _located(error: str) -> str:
 
 
 def _connect(address: str) -> tuple[Any, bool]:
-    """Ray, and whether the program had connected to it already."""
+    """Return Ray, and whether the program had connected to it already."""
     try:
         import ray
     except ImportError:
@@ -157,8 +164,8 @@ def _part_of(job: Job, number: int, count: int) -> Job:
     return dataclasses.replace(job, ray=None, workers=None, **parts)
 
 
-def _anchored(settings: S) -> S:
-    """With absolute paths, since a worker starts in another folder."""
+def _with_absolute_paths(settings: S) -> S:
+    """Copy the settings for a worker, which starts in another folder."""
     values = {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
     paths: dict[str, Any] = {k: v.absolute() for k, v in values.items() if isinstance(v, Path)}
     return dataclasses.replace(settings, **paths)

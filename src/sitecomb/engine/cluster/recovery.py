@@ -1,4 +1,4 @@
-"""Putting right what a worker has left: its hosts, its staged files and its archive files.
+"""Recovers what a worker has left: its hosts, its staged files and its archive files.
 
 A worker that was given up may only be frozen, and may wake with its files still open. So its
 archive files are not cut in place. What it committed is copied, and the originals are deleted.
@@ -25,7 +25,7 @@ class Recovery:
         self._under_way: dict[int, tuple[Workspace, Future[None]]] = {}
 
     def advance(self, everyone: Sequence[Worker]) -> list[Worker]:
-        """Returns the dead whose repair has begun just now."""
+        """Go on with each recovery, and return the dead workers whose recovery has just begun."""
         dead = [w for w in everyone if not w.is_alive and w.id not in self._under_way]
         for worker in dead:
             with self._state.transaction():
@@ -34,12 +34,12 @@ class Recovery:
         for worker_id, (workspace, copying) in list(self._under_way.items()):
             if copying.done():
                 copying.result()
-                strike(self._state, workspace)
+                remove_worker(self._state, workspace)
                 del self._under_way[worker_id]
         return dead
 
     def _start_copying(self, workspace: Workspace) -> Future[None]:
-        """In a thread: a gigabyte takes long enough to hold up the hosts just taken over."""
+        """Copy in a thread, as a gigabyte would hold up the hosts just taken over."""
         future = Future[None]()
         steps = [storage.rescue() for storage in workspace.storages.values()]
 
@@ -56,11 +56,12 @@ class Recovery:
 
 
 def workspace_of(plan: Plan, state: SharedState, worker: int) -> Workspace:
+    """Return the workspace of a worker, alive or dead."""
     return Workspace(plan, state, worker, state.scratch)
 
 
 def recover(plan: Plan, state: SharedState, worker: int) -> Workspace:
-    """Within a transaction: free its hosts, finish its moves, and queue again what was spoiled."""
+    """Free a worker's hosts, finish its moves and queue its lost writes, within a transaction."""
     workspace, hosts = workspace_of(plan, state, worker), Hosts(state.db, worker)
     # The files of a finished crawl are all in place, and may have been taken away since.
     storages = () if state.get("finished") else workspace.storages.values()
@@ -71,8 +72,8 @@ def recover(plan: Plan, state: SharedState, worker: int) -> Workspace:
     return workspace
 
 
-def strike(state: SharedState, workspace: Workspace) -> None:
-    """Once its files have their final names."""
+def remove_worker(state: SharedState, workspace: Workspace) -> None:
+    """Delete a worker's staging folder and its row, once its files have their final names."""
     shutil.rmtree(workspace.staging.folder, ignore_errors=True)
     with state.transaction():
         WorkerRegistry(state.db).strike(workspace.worker)

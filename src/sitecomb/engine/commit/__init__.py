@@ -1,1 +1,1 @@
-"""From an outcome to the state: verdicts, links, rows and writes, in one transaction."""
+"""Stores each outcome's verdict, links, rows and writes, in one transaction."""

@@ -5,8 +5,9 @@ Only while the parsers have a backlog or the queue is long, and waiting costs no
 grow.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from math import inf
 from time import perf_counter
 
@@ -14,7 +15,10 @@ from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
 from sitecomb.engine.parse import redaction
-from sitecomb.model import UNCHANGED, Outcome, Reason, Row, Task, Write
+from sitecomb.engine.parse.pool import Parsers
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.budget import Stop
+from sitecomb.model import UNCHANGED, Outcome, Reason, Row, Task, Verdict, Write
 from sitecomb.outputs.base import Storage
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
@@ -25,6 +29,9 @@ _MAY_RESUME = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HOST_DOWN,
 _BUSY = 16
 _FULL_BATCH = 96
 _LONGEST_WAIT = 0.03
+# A kill costs these, and the commit under way.
+_MOST_UNCOMMITTED = 384
+_MOST_UNPUBLISHED = 10_000
 
 
 class Committer:
@@ -110,7 +117,7 @@ class Committer:
             self._state.quarantine.add(outcome.task.id, outcome.reason, outcome.change, packed)
 
     def _record(self, outcome: Outcome) -> tuple[Record, Outcome] | None:
-        """Store the verdict, links and rows. Returns what the storages are still to be given."""
+        """Store the verdict, links and rows, and return what the storages are still to be given."""
         record = self._frontier.current(outcome.task)
         record.reason, record.detail = outcome.reason, outcome.detail
         if outcome.is_unchanged and outcome.reason is Reason.RESULT:
@@ -138,7 +145,7 @@ class Committer:
     def _equal_twin(
         self, record: Record, outcome: Outcome, folder_url: str, index_url: str
     ) -> str | None:
-        """`/a/` and `/a/index.html` are one result when equal. Returns the other one, if so."""
+        """Make one result of `/a/` and `/a/index.html` if they are equal, and return the other."""
         folder, index = self._frontier.find(folder_url), self._frontier.find(index_url)
         if not (folder and index and folder.reason is index.reason is Reason.RESULT):
             return None
@@ -154,3 +161,39 @@ class Committer:
             # They shared a file in an earlier pass, and have drifted apart since.
             self._discovery.queue_again(index)
         return None
+
+
+@dataclass(eq=False)
+class Backlog:
+    """Counts what is fetched and not yet saved, and says whether there is room for more."""
+
+    plan: Plan
+    parsers: Parsers
+    committer: Committer
+    storages: Collection[Storage]
+    stop: Stop
+
+    def __bool__(self) -> bool:
+        return bool(self.uncommitted) or any(storage.unpublished for storage in self.storages)
+
+    @property
+    def uncommitted(self) -> int:
+        """This many URLs are fetched and not yet committed."""
+        return len(self.parsers) + len(self.committer)
+
+    def has_room(self) -> bool:
+        """Whether another request may start."""
+        for storage in self.storages:
+            if storage.unpublished >= _MOST_UNPUBLISHED:
+                return False
+        is_long = self.uncommitted >= _MOST_UNCOMMITTED
+        return not (is_long or self.parsers.is_full or self.stop.error)
+
+    def deliver(self, outcome: Outcome) -> None:
+        """Give an outcome to the committer."""
+        outcome = self.plan.policy(outcome.task.url).settle(outcome)
+        self.committer.add(outcome)
+        if self.plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
+            cause = outcome.detail or outcome.reason.phrase
+            error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
+            self.stop.error = self.stop.error or error

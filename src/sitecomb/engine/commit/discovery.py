@@ -1,7 +1,7 @@
-"""Following a page's links into the frontier, inside the commit's transaction.
+"""Follows a page's links into the frontier, inside the commit's transaction.
 
-First-seen-wins is wrong under concurrency. When a better way to a page turns up, its standing is
-raised and its stored links are followed again, without a fetch.
+First-seen-wins is wrong under concurrency. When a better way to a page turns up, its role and depth
+improve and its stored links are followed again, without a fetch.
 """
 
 from collections import Counter
@@ -10,7 +10,7 @@ from itertools import filterfalse, islice
 
 from sitecomb import limits, urls
 from sitecomb.engine.policy.file_names import FileNames
-from sitecomb.engine.policy.links import LinkPolicy, PageFlags
+from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan, kind_of, without_mark
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.session_ids import SessionIds
@@ -27,7 +27,7 @@ _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 # What is embedded, or named by a listing, is what its name says.
 _MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.ONWARD)
-# The verdicts that a better standing can overturn.
+# The verdicts that a better role or depth can overturn.
 _NOT_ADMITTED = (
     Reason.EMBEDDED,
     Reason.NOT_A_PAGE,
@@ -43,6 +43,8 @@ _NOT_ADMITTED = (
 
 
 class Discovery:
+    """Adds seeds, links and redirects to the frontier, and queues those that are admitted."""
+
     def __init__(self, plan: Plan, state: State, scope: Scope, observer: Observer) -> None:
         self._plan = plan
         self._state = state
@@ -61,19 +63,15 @@ class Discovery:
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
+        """Queue the job's seeds, and the tasks that they call for."""
         seeds = list(self._name_seeds().items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
+            some = dict(seeds[start : start + _SEEDS_AT_ONCE])
             self._add(
-                Record(
-                    url,
-                    Role.SEED,
-                    0,
-                    as_linked=seed if seed not in (url, url + "?") else None,
-                    clean=(0, FAR),
-                )
-                for url, seed in seeds[start : start + _SEEDS_AT_ONCE]
+                Record(url, Role.SEED, 0, as_linked=respelling(seed, url), clean=(0, FAR))
+                for url, seed in some.items()
             )
-            self._add_tasks_for(url for url, _ in seeds[start : start + _SEEDS_AT_ONCE])
+            self._add_tasks_for(some)
 
     def _name_seeds(self) -> dict[str, str]:
         """Give each seed its name in the frontier. Two that the user told apart stay two."""
@@ -87,7 +85,7 @@ class Discovery:
         }
 
     def foresee(self, batch: Sequence[Outcome]) -> set[str]:
-        """Most of the URLs that committing this batch will look up."""
+        """Return most of the URLs that committing this batch will look up."""
         lines = set[str]()
         for outcome in batch:
             if (document := outcome.document) and document.links:
@@ -100,20 +98,14 @@ class Discovery:
     def settle(self, record: Record, outcome: Outcome) -> None:
         """Store how a URL has ended, and follow its redirect or its links."""
         document, is_redirect = outcome.document, outcome.reason is Reason.REDIRECT
+        traps = self._traps
         record.has_links = is_redirect or bool(document and document.links)
         if is_redirect:
             mark = kind_of(record.url)
             record.detail = self._links.identity(outcome.detail) + (mark and f"#{mark}")
-        elif (
-            document
-            and self._traps
-            and (twin := self._traps.repeated_listing(record.url, document))
-        ):
-            record.reason, record.detail, record.has_links = (
-                Reason.TRAP,
-                f"it repeats {twin}",
-                False,
-            )
+        elif traps and document and (twin := traps.repeated_listing(record.url, document)):
+            record.reason, record.detail = Reason.TRAP, f"it repeats {twin}"
+            record.has_links = False
         if self._is_due_again(record, outcome.task):
             self.queue_again(record)
         else:
@@ -152,6 +144,7 @@ class Discovery:
                 self.queue_again(record)
 
     def replay(self, pages: Iterable[Record]) -> None:
+        """Follow the stored links of these pages again, without a fetch."""
         self._to_replay += (page.id for page in pages)
         self._replay_improved()
 
@@ -246,6 +239,7 @@ class Discovery:
         return self._offered.setdefault(self._links.context(page, flags), set())
 
     def forget_offers(self) -> None:
+        """Empty the cache of links already followed, so that each is judged anew."""
         self._offered.clear()
         self._offered_count = 0
 
@@ -331,7 +325,7 @@ class Discovery:
         self._add(new.values(), linked=new)
 
     def _break_loop(self, source: Record) -> None:
-        """A redirect back along its own chain is tried again, as a cookie may have been set."""
+        """Try a redirect back along its own chain again, as a cookie may have been set."""
         chain = [source]
         while len(chain) <= limits.REDIRECTS:
             step = self._frontier.find(chain[-1].detail)

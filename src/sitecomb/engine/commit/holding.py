@@ -1,7 +1,7 @@
 """Takes an outcome's effects out of the crawl for a while, in a form that outlasts a kill.
 
-Rows go into the state. Writes go into files beside the staging folder. Those
-are not synced: one that is missing or spoiled costs a request, and no good copy.
+Rows go into the state. Writes go into files beside the staging folder. Those are not synced:
+one that is missing or spoiled costs a request, and no good copy.
 """
 
 import base64
@@ -10,7 +10,6 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from sitecomb.media import FileType
 from sitecomb.model import Document, Facts, Outcome, Reason, Row, Task, Write
@@ -51,10 +50,11 @@ class Holding:
         return outcome
 
     def clear(self) -> None:
+        """Delete the files of all that was held."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _keep(self, content: bytes | str) -> str:
-        """Returns the file's name, which ends in its digest."""
+        """Put the content in a file, and return its name, which ends in its digest."""
         self._folder.mkdir(exist_ok=True)
         data = content if isinstance(content, bytes) else Path(content).read_bytes()
         name = f"{os.urandom(6).hex()}-{hashlib.sha256(data).hexdigest()}"
@@ -73,11 +73,8 @@ class Holding:
 
 
 def document_in(packed: str) -> Document:
-    """The document of a packed outcome."""
+    """Return the document of a packed outcome."""
     kind, facts, *rest = json.loads(packed)[0]
-    document: Any = Document(FileType(*kind), Facts(*facts), *rest)
-    binary = {name: getattr(document, name) for name in ("links", "sample")}
-    decoded: Document = document._replace(
-        **{name: base64.b64decode(text) for name, text in binary.items() if text is not None}
-    )
-    return decoded
+    document = Document(FileType(*kind), Facts(*facts), *rest)
+    links, sample = (text and base64.b64decode(text) for text in (document.links, document.sample))
+    return document._replace(links=links, sample=sample)

@@ -1,1 +1,1 @@
-"""The handlers that make each kind of request, and say what its answer means."""
+"""Handlers make each kind of request, and say what its answer means."""

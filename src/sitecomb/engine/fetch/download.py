@@ -1,4 +1,4 @@
-"""Fetching a task: the decision after the headers, conditional requests and Range resume."""
+"""Fetches a task, with conditional requests, Range resume and a decision after the headers."""
 
 from functools import partial
 from math import inf
@@ -38,7 +38,7 @@ _DESCRIPTION = ("content-type", "content-encoding", "content-disposition", "etag
 
 
 class Download(Exchange):
-    """The exchange for a task. It decides after the headers whether the body is read."""
+    """Carries a task's request, and decides after the headers whether the body is read."""
 
     def __init__(
         self,
@@ -97,6 +97,7 @@ class Download(Exchange):
 
     @property
     def size(self) -> int:
+        """This many bytes of the body are held, a resumed part included."""
         return self._spool.size
 
     @property
@@ -174,6 +175,7 @@ class Download(Exchange):
         super().on_end(problem, now)
 
     def capture(self) -> Capture:
+        """Close the body, and return the response for the parsers."""
         assert self.head
         body = self._spool.close()
         took = perf_counter() - self.sent_at
@@ -198,7 +200,7 @@ class Download(Exchange):
         return self.capture()._replace(truncated=truncation(problem))
 
     def document(self) -> Document:
-        """What the headers alone say."""
+        """Describe the content by the headers alone."""
         assert self.head
         size = self.total if self._plain or not coding.declared(self.head) else None
         facts = Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
@@ -240,7 +242,7 @@ class Download(Exchange):
         return True
 
     def _suggest_mirrors_name(self, head: Head) -> None:
-        """`/download?id=7` says nothing of its file, and the URL that it led to may."""
+        """Name the file after its mirror's URL, as `/download?id=7` says nothing of it."""
         name = urls.name(self.pending.url)
         if media.names_file(name) and not media.names_file(urls.name(self.task.url)):
             head.fields.setdefault("content-disposition", f"inline; filename*=UTF-8''{quote(name)}")

@@ -1,13 +1,14 @@
-"""The handlers of the frontier's tasks: what an answer means for a page or a file."""
+"""Handles the frontier's tasks, and says what an answer means for a page or a file."""
 
 import re
 import time
 from abc import abstractmethod
+from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.commit.backlog import Backlog
+from sitecomb.engine.commit.committer import Backlog
 from sitecomb.engine.fetch import recording
 from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.probes import CookieRestorer
@@ -39,23 +40,23 @@ _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 
 _FILES = ("document", "archive", "image", "video", "audio", "program")
 
 
+@dataclass(eq=False)
 class TaskHandler(Handler):
     """Downloads a task, with retries. A subclass says what a proper answer means."""
 
-    def __init__(
-        self, plan: Plan, scheduler: Scheduler, downloads: Downloads, backlog: Backlog
-    ) -> None:
-        self.plan, self.scheduler = plan, scheduler
-        self._downloads, self._backlog = downloads, backlog
+    plan: Plan
+    scheduler: Scheduler
+    downloads: Downloads
+    backlog: Backlog
 
     def start(self, pending: PendingRequest) -> Exchange:
-        return self._downloads.start(pending)
+        return self.downloads.start(pending)
 
     def take(self, exchange: Exchange, now: float) -> None:
         assert isinstance(exchange, Download)
         if exchange.is_postponed:
             self.scheduler.finish(exchange.pending)
-        elif self._downloads.goes_on(exchange):
+        elif self.downloads.goes_on(exchange):
             self.scheduler.add(exchange.pending)
         elif problem := self.failure_of(exchange):
             self.retry(exchange, problem, now)
@@ -86,38 +87,28 @@ class TaskHandler(Handler):
         """End the request, and give its body to the parsers."""
         assert pending.task
         self.scheduler.finish(pending)
-        self._backlog.parsers.submit(pending.task, capture)
+        self.backlog.parsers.submit(pending.task, capture)
 
     def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
         """End the request with an outcome that needs no parser."""
         self.scheduler.finish(pending, is_redirect=outcome.reason is Reason.REDIRECT)
-        self._backlog.deliver(outcome)
+        self.backlog.deliver(outcome)
 
 
+@dataclass(eq=False)
 class PageHandler(TaskHandler):
     """Handles pages and files, which are the tasks that can be results."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        scheduler: Scheduler,
-        downloads: Downloads,
-        backlog: Backlog,
-        scope: Scope,
-        recorder: Recorder,
-        cookies: CookieRestorer,
-        *,
-        counts_as_page: bool = True,
-    ) -> None:
-        super().__init__(plan, scheduler, downloads, backlog)
-        self._scope, self._recorder, self._cookies = scope, recorder, cookies
-        self.counts_as_page = counts_as_page
+    scope: Scope
+    recorder: Recorder
+    cookies: CookieRestorer
+    counts_as_page: bool = True
 
     def needs_request(self, pending: PendingRequest) -> bool:
         assert pending.task
         pending.need = self.plan.policy(pending.task.url).need(pending.task)
         if pending.need is Need.BODY and not pending.is_started:
-            pending.subject = self._backlog.parsers.cached(pending.url)
+            pending.subject = self.backlog.parsers.cached(pending.url)
         return pending.need is not Need.NOTHING and pending.subject is None
 
     def settle_unsent(self, pending: PendingRequest) -> None:
@@ -131,25 +122,25 @@ class PageHandler(TaskHandler):
 
     def failure_of(self, download: Download) -> Problem | None:
         problem, pending, head = retries.failure_of(download), download.pending, download.head
-        if not (self._recorder and head):
+        if not (self.recorder and head):
             return problem
         recording.forget(pending)
         if head.status == 304 or retries.is_challenged(download):
             return problem
         has_tries = self.scheduler.retry_policy.has_tries_left(pending)
-        if has_tries and self._recorder.wants_it_whole(download):
+        if has_tries and self.recorder.wants_it_whole(download):
             problem = problem or download.problem
         task = download.task
         is_wanted = not (download.request.headers_only or download.policy.is_only_checked(task))
         if head.status in REDIRECTS and not problem:
             # A replay needs it, whatever the filters say.
-            self._recorder.record(download.remains() if is_wanted else None, task)
+            self.recorder.record(download.remains() if is_wanted else None, task)
             return None
         # An error or a cut body is held, in case no other try does better.
         pending.remains = download.remains()
         kind = download.kind or media.by_name(urls.name(task.url))
         if pending.remains and not (
-            is_wanted and not (problem and has_tries) and self._recorder.takes(task, kind)
+            is_wanted and not (problem and has_tries) and self.plan.is_recorded(task, kind)
         ):
             recording.forget(pending)
         return problem
@@ -158,7 +149,7 @@ class PageHandler(TaskHandler):
         pending, task, wanted = download.pending, download.task, download.wanted
         if "set-cookie" in head.fields and not pending.is_redirected:
             is_page = download.kind and download.kind.family == "page"
-            if self._cookies.note(task.url, head) and is_page:
+            if self.cookies.note(task.url, head) and is_page:
                 # A 304 would not set the cookie for the next pass.
                 download.variant = None
         if wanted is Need.BODY and not retries.is_challenged(download):
@@ -182,7 +173,7 @@ class PageHandler(TaskHandler):
             # Too large to record here, so a parser does it and gives the same verdict.
             self.parse(pending, remains._replace(verdict=Problem(outcome.reason, outcome.detail)))
         else:
-            self._recorder.record(remains, outcome.task)
+            self.recorder.record(remains, outcome.task)
             super().settle(pending, outcome)
 
     def _outcome_of(self, download: Download, head: Head) -> Outcome | None:
@@ -212,11 +203,11 @@ class PageHandler(TaskHandler):
         takers = {effect.output for effect in outcome.effects if isinstance(effect, Row)}
         if download.original and self.plan.recorder and self.plan.recorder.name in takers:
             capture = Capture(download.request.url, head, b"", 0, original=download.original)
-            outcome.effects.append(self._recorder.write_for(capture))
+            outcome.effects.append(self.recorder.write_for(capture))
         return outcome
 
     def _redirect(self, pending: PendingRequest, task: Task, head: Head) -> Outcome | None:
-        """A target is a task of its own, unless it is the same URL or a mirror of the same file."""
+        """Make the target a task, or follow it at once if it is the same URL or a file's mirror."""
         target = headers.location(head, pending.url)
         if target is None:
             given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
@@ -251,26 +242,26 @@ class PageHandler(TaskHandler):
         if not (is_listed or media.names_file(name)):
             # `/download?id=7` may lead to a link that is signed afresh each time.
             is_signed = bool(new_name and urls.query(target)) and new_name != name and not is_near
-            return is_signed and target not in self._scope and media.by_name(name).family != "page"
-        has_moved = is_near and target in self._scope
+            return is_signed and target not in self.scope and media.by_name(name).family != "page"
+        has_moved = is_near and target in self.scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
 
 
 def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:
-    """A login page cannot take the place of a file that the user named."""
+    """Return a redirect's outcome. A page cannot take the place of a file that the user named."""
     if is_page and task.role is Role.SEED and media.by_name(urls.name(task.url)).family in _FILES:
         return Outcome(task, Reason.NOT_THE_FILE, f"it redirects to the page {target}")
     return Outcome(task, Reason.REDIRECT, target)
 
 
 def _earliest(head: Head) -> float:
-    """A Retry-After pauses the host that sent it, but the target may be on another."""
+    """Return when a redirect may be followed. Its Retry-After holds on the target's host too."""
     wait = headers.retry_after(head, time.time())
     return time.perf_counter() + min(wait, limits.LONGEST_RETRY_AFTER) if wait else -inf
 
 
 def _unsupported_login(head: Head) -> str:
-    """Or the user would take a right password for a wrong one."""
+    """Name a login scheme that we lack, or the user would take a right password for a wrong one."""
     offered = head.fields.get("www-authenticate", "") if head.status == 401 else ""
     scheme = re.match(r"(?i)digest|ntlm|negotiate", offered)
     is_only = scheme and not re.search(r"(?i)\bbasic\b", offered)

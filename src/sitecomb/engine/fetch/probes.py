@@ -1,4 +1,4 @@
-"""Requests that are made to learn something of a site, and are no tasks of the frontier."""
+"""Makes the requests that only learn something of a site, and are no tasks of the frontier."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +17,8 @@ _MOST_COOKIE_URLS = 5  # for one domain
 
 
 class _Probe(NamedTuple):
+    """Says what a probe sends, how much of the answer it keeps, and who gets that."""
+
     then: Callable[[Capture | None], None]
     headers: Sequence[bytes]
     keep: int

@@ -10,8 +10,7 @@ from typing import Any
 from sitecomb.engine.parse.redaction import record_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest
-from sitecomb.media import FileType
-from sitecomb.model import Capture, Document, Facts, Reason, Role, Task, Write
+from sitecomb.model import Capture, Role, Task, Write
 from sitecomb.outputs.base import Storage
 from sitecomb.store.staging import Staging
 
@@ -50,16 +49,12 @@ class Recorder:
             write = self.write_for(capture._replace(original=original), is_data=is_data)
             self._commit(write, task)
 
-    def takes(self, task: Task, kind: FileType) -> bool:
-        """Whether the filters let the output have such a URL."""
-        takers = self._plan.policy(task.url).takers(task, Document(kind, Facts()))
-        return not isinstance(takers, Reason) and self._output in takers
-
     def takes_asset(self, capture: Capture, page: Task) -> bool:
         """Whether it wants what a browser fetched. The filters apply as to any asset."""
         asset = Task(page.id, capture.url, Role.ASSET)
         kind = self._plan.pages.identify(asset, capture.head, b"")
-        return 300 <= capture.head.status < 400 or bool(kind and self.takes(asset, kind))
+        is_redirect = 300 <= capture.head.status < 400
+        return is_redirect or bool(kind and self._plan.is_recorded(asset, kind))
 
     def wants_it_whole(self, exchange: Exchange) -> bool:
         """Whether an error or a redirect that broke off is worth another try, for its record."""

@@ -1,4 +1,4 @@
-"""Deciding when a refresh may ask "has it changed?" and trust a 304."""
+"""Decides when a refresh may ask "has it changed?" and trust a 304."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ class Revalidator:
 
     @cached_property
     def _is_empty(self) -> bool:
-        """First asked once the pass has begun. What a first pass has stored, it is done with."""
+        """Whether no earlier pass has stored anything. Ask only once the pass has begun."""
         return self._state.get("pass") == 1 or not self._state.has_documents()
 
     @cached_property
@@ -33,21 +33,20 @@ class Revalidator:
         return visitor_of(self._plan.job, self._state)
 
     def baseline(self, task: Task) -> Baseline:
-        """What an answer for this task is to be compared with."""
+        """Return what an answer for this task is to be compared with."""
         document = None if self._is_empty else self._state.document(task.url)
-        return (
-            self._nothing_stored._replace(document=document) if document else self._nothing_stored
-        )
+        empty = self._nothing_stored
+        return empty._replace(document=document) if document else empty
 
     def variant(self, task: Task, url: str) -> str:
-        """Who asks for which URL, as validators belong to both. `url` may be a mirror's."""
+        """Say who asks for which URL, as validators belong to both. `url` may be a mirror's."""
         if url == task.url or task.is_at(url):
             return self._visitor
         address, _, query = url.partition("?")
         return f"{self._visitor} {_digest(address)} {_digest(query)}"
 
     def recall(self, task: Task, url: str, document: Document | None) -> Document | None:
-        """The stored document with the validators that may be sent, if a 304 would do.
+        """Return the stored document with the validators that may be sent, if a 304 would do.
 
         It would if the document, and what was saved, serve all that is now wanted.
         """
@@ -91,14 +90,14 @@ class Revalidator:
 
 
 def conditions(known: Document) -> list[bytes]:
-    """The headers that ask for a body only if it is not this document's."""
+    """Return the headers that ask for a body only if it is not this document's."""
     lines = [f"If-None-Match: {known.etag}"] if known.etag else []
     lines += [f"If-Modified-Since: {known.last_modified}"] if known.last_modified else []
     return [line.encode("latin-1") for line in lines]
 
 
 def visitor_of(job: Job, state: State) -> str:
-    """A digest of all that tells the site who is asking. It is slow to guess a password from."""
+    """Hash all that tells the site who is asking, slowly enough to hide a password."""
     logins = job.logins
     passwords = [(origin, each.name, each.password) for origin, each in logins.passwords.items()]
     cookies = [(cookie.domain, cookie.name, cookie.value) for cookie in logins.cookies]

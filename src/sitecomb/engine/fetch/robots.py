@@ -1,5 +1,6 @@
-"""The handlers of the two requests that the scheduler makes itself: robots.txt and the canary."""
+"""Handles the two requests that the scheduler makes itself: robots.txt and the canary."""
 
+from dataclasses import dataclass
 from time import perf_counter
 
 from sitecomb import limits, urls
@@ -19,66 +20,59 @@ from sitecomb.store.state import State
 _AS_IT_IS = [b"Accept-Encoding: identity"]
 
 
+@dataclass(eq=False)
 class RobotsHandler(Handler):
     """Fetches an origin's robots.txt, through any redirects, and gives the scheduler its rules."""
 
+    job: Job
+    state: State
+    scheduler: Scheduler
+    boundary: Boundary
+    recorder: Recorder
+    observer: Observer
     is_urgent = True
-
-    def __init__(
-        self,
-        job: Job,
-        state: State,
-        scheduler: Scheduler,
-        boundary: Boundary,
-        recorder: Recorder,
-        observer: Observer,
-    ) -> None:
-        self._job, self._state, self._scheduler = job, state, scheduler
-        self._boundary, self._recorder, self._observer = boundary, recorder, observer
 
     def start(self, pending: PendingRequest) -> Exchange:
         request = Request(pending.url, _AS_IT_IS)
-        return Exchange(pending, request, self._job.timeout, limits.ROBOTS_BYTES)
+        return Exchange(pending, request, self.job.timeout, limits.ROBOTS_BYTES)
 
     def take(self, exchange: Exchange, now: float) -> None:
         pending, head, problem = exchange.pending, exchange.head, retries.failure_of(exchange)
-        has_tries = self._scheduler.retry_policy.has_tries_left(pending)
+        has_tries = self.scheduler.retry_policy.has_tries_left(pending)
         if head and retries.is_challenged(exchange):
-            # Without its robots.txt a site is off limits.
+            # Without its robots.txt an origin is off limits.
             if head.status >= 500 or head.status in retries.REFUSALS:
                 problem = Problem(Reason.CHALLENGE, f"HTTP {head.status}")
-        elif has_tries and self._recorder.wants_it_whole(exchange):
+        elif has_tries and self.recorder.wants_it_whole(exchange):
             problem = problem or exchange.problem
         elif not (problem and has_tries):
-            self._recorder.record(exchange.remains(), None)
+            self.recorder.record(exchange.remains(), None)
         if head and not problem:
-            self._scheduler.succeeded(exchange, now)
+            self.scheduler.succeeded(exchange, now)
             problem = self._read(exchange, head, now)
-        if problem and self._scheduler.failed(exchange, problem, now):
-            if pending.tries <= self._job.retries:
-                self._scheduler.add(pending)
+        if problem and self.scheduler.failed(exchange, problem, now):
+            if pending.tries <= self.job.retries:
+                self.scheduler.add(pending)
             else:
                 self._note(pending, f"failed: {problem.describe()}")
                 self.fail(pending, _verdict(problem, is_own=exchange.origin == pending.owner))
 
     def fail(self, pending: PendingRequest, problem: Problem) -> None:
-        self._scheduler.do_without_robots(pending.owner, problem, perf_counter())
+        self.scheduler.do_without_robots(pending.owner, problem, perf_counter())
 
     def _read(self, exchange: Exchange, head: Head, now: float) -> Problem | None:
         pending, content, elsewhere = exchange.pending, b"", None
         target = headers.location(head, pending.url) if head.status in REDIRECTS else None
         outcome = f"none (HTTP {head.status}), so everything is allowed"
         if target and urls.site(target) != urls.site(pending.url):
-            elsewhere = None if self._boundary.allows(target) else urls.origin(target) + "/"
+            elsewhere = None if self.boundary.allows(target) else urls.origin(target) + "/"
         if elsewhere:
             outcome = "on another host, and --external is none"
         elif target and may_follow(pending, target):
-            self._scheduler.send_on(pending, target)
+            self.scheduler.send_on(pending, target)
             return None
         elif target:
-            self._observer.note(
-                f"{pending.owner}/robots.txt redirects without end; taken as absent"
-            )
+            self.observer.note(f"{pending.owner}/robots.txt redirects without end; taken as absent")
         elif head.status < 300:
             capture, outcome = exchange.remains(), "read and obeyed"
             assert capture
@@ -88,16 +82,16 @@ class RobotsHandler(Handler):
                 return Problem(Reason.UNREADABLE, str(error))
         # Markup is no robots.txt, but a page that the server sends for any path.
         if len(content) > limits.ROBOTS_BYTES and not content.lstrip().startswith(b"<"):
-            pending.tries = self._job.retries
+            pending.tries = self.job.retries
             return Problem(Reason.UNREADABLE, f"it is over {limits.ROBOTS_BYTES // 10**6} MB")
         self._note(pending, outcome)
-        rules = robots.Robots(content, self._job.robots_token)
-        self._scheduler.obey(pending.owner, rules, elsewhere, now)
+        rules = robots.Robots(content, self.job.robots_token)
+        self.scheduler.obey(pending.owner, rules, elsewhere, now)
         return None
 
     def _note(self, pending: PendingRequest, outcome: str) -> None:
-        """It is no task, so the frontier has no row from which `why` could tell."""
-        self._state.set(robots.NOTE + pending.owner, outcome)
+        """Store how the request ended for `why`, as the frontier has no row for it."""
+        self.state.set(robots.NOTE + pending.owner, outcome)
 
 
 class CanaryHandler(Handler):

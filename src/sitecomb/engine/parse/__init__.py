@@ -1,1 +1,1 @@
-"""From a response to an outcome: the parser processes, and the work that they do."""
+"""Parser processes turn each response into an outcome."""

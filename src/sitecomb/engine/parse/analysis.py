@@ -1,4 +1,4 @@
-"""From captures to outcomes: decode, hash, parse once. It runs in the parser processes.
+"""Turns captures into outcomes in a parser process, which decodes, hashes and parses each once.
 
 Only packed links and effects go back. The body goes to a staging file, and trees stay here.
 
@@ -15,9 +15,7 @@ from contextlib import closing
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.parse import links, redaction
-from sitecomb.engine.parse.links import add_refresh_link
 from sitecomb.engine.policy import changes
-from sitecomb.engine.policy.changes import login_form
 from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.model import (
     Capture,
@@ -46,6 +44,8 @@ _IN_MEMORY = 8 << 20
 
 
 class Analyser:
+    """Turns a batch of captures into their outcomes."""
+
     def __init__(self, plan: Plan, staging: Staging) -> None:
         self._plan, self._pages = plan, plan.pages
         self._staging = staging
@@ -55,7 +55,7 @@ class Analyser:
         self._last_page: tuple[bytes | None, bytes | None] | None = None
 
     def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
-        """An error of the disk's is not the document's fault, and is for the crawl to raise."""
+        """Return each outcome, or the error of the disk that the crawl is to raise in its place."""
         results: dict[int, Outcome | OSError] = {}
         turns = deque(enumerate(self._attempt(task, capture) for task, capture in batch))
         while turns:
@@ -73,7 +73,7 @@ class Analyser:
             verdict = capture.verdict
             outcome = Outcome(task, *verdict) if verdict else (yield from self._try(task, capture))
             if capture.head.wire and (verdict or outcome.reason in _UNREAD):
-                self._salvage(capture, outcome)
+                self._record_unread(capture, outcome)
         except OSError as error:
             if capture.is_borrowed:
                 return Outcome(task, Reason.UNREADABLE, error.strerror or str(error))
@@ -92,7 +92,7 @@ class Analyser:
             return Outcome(task, Reason.UNREADABLE, f"{type(error).__name__}: {error}"[:200])
 
     def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
-        """Between steps, it yields the size of what it holds."""
+        """Analyse one capture, yielding the size of what it holds between steps."""
         body = decode(task, capture, self._staging, self._plan.policy(task.url).unpacks_files)
         if isinstance(body, Problem):
             return Outcome(task, *body)
@@ -109,19 +109,16 @@ class Analyser:
                 for _ in fetched.prepare(self._pages.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
-            add_refresh_link(self._plan, outcome, as_sent, capture.url)
+            links.add_refresh_link(self._plan, outcome, as_sent, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
                 outcome.change = self._change(task, outcome.document, fetched)
         else:
             outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
         redaction.hide_in_outcome(self._secrets, outcome, capture, body)
         # The pool deletes the body as it was sent. One that was decoded into a file is ours.
-        if (
-            isinstance(body.content, str)
-            and body.content != capture.body
-            and not outcome.keeps(body.content)
-        ):
-            os.unlink(body.content)
+        decoded = body.content
+        if isinstance(decoded, str) and decoded != capture.body and not outcome.keeps(decoded):
+            os.unlink(decoded)
         return outcome
 
     def _identify(self, task: Task, fetched: Fetched) -> Document:
@@ -135,16 +132,15 @@ class Analyser:
             is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
             page = (capture.rendered or body.read()) if is_page else None
             sample = changes.sample_of(body.start, page, has_session=self._has_session)
+        document = Document(kind, facts, body.sha256, sample=sample)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
-            return Document(kind, facts, body.sha256, sample=sample)
+            return document
         etag = head.get("etag") or None
-        return Document(
-            kind, facts, body.sha256, etag, modified, sample=sample, variant=capture.variant
-        )
+        return document._replace(etag=etag, last_modified=modified, variant=capture.variant)
 
     def _change(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
-        """How the answer differs from the stored one, if it must go into quarantine."""
+        """Say how the answer differs from the stored one, if it must go into quarantine."""
         capture = fetched.capture
         if capture.baseline is None or not changes.may_be_an_error_page(document):
             return None
@@ -160,7 +156,7 @@ class Analyser:
         return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
-        """The outcome of what is not to be read as a page or a file."""
+        """Return the outcome of what is not to be read as a page or a file."""
         capture, body = fetched.capture, fetched.body
         if outcome := self._plan.policy(task.url).read(task, document, fetched):
             return outcome
@@ -176,7 +172,7 @@ class Analyser:
         if not is_page:
             return None
         page = capture.rendered or body.read()
-        if task.redirects and (reason := login_form(self._plan.job, task, page)):
+        if task.redirects and (reason := changes.login_form(self._plan.job, task, page)):
             return Outcome(task, reason)
         if reason := changes.lost_login(document, page, earlier, has_session=self._has_session):
             return Outcome(task, reason)
@@ -185,7 +181,7 @@ class Analyser:
     def _read(
         self, task: Task, document: Document, fetched: Fetched
     ) -> tuple[Document | None, Problem | None]:
-        """The document with its links, or why it lacks some."""
+        """Return the document with its links, and why it lacks some if it does."""
         kind, is_parsed = document.type, self._pages.is_parsed(task, document.type)
         if fetched.body.size > limits.PAGE_BYTES:
             return document, page_too_large() if is_parsed else None
@@ -219,18 +215,16 @@ class Analyser:
             return False
         return shell.is_shell(fetched.parse().tree, fetched.parse().link_lines())
 
-    def _salvage(self, capture: Capture, outcome: Outcome) -> None:
-        """What was cut short or cannot be decoded is still what the server said, so record it."""
+    def _record_unread(self, capture: Capture, outcome: Outcome) -> None:
+        """Record what was cut short or cannot be decoded, as it is still what the server said."""
         task, output = outcome.task, self._plan.recorder
         policy, effects = self._plan.policy(task.url), outcome.effects
         if not output or any(isinstance(e, Write) and e.output == output.name for e in effects):
             return
         kind = policy.identify(task, capture.head, b"") or media.UNKNOWN
-        takers = policy.takers(task, Document(kind, Facts()))
-        if not isinstance(takers, Reason) and output in takers:
-            effects.append(
-                redaction.record_of(output, capture, self._staging.new_path, self._secrets)
-            )
+        if self._plan.is_recorded(task, kind):
+            write = redaction.record_of(output, capture, self._staging.new_path, self._secrets)
+            effects.append(write)
 
 
 def decode(task: Task, capture: Capture, staging: Staging, unpacks: bool) -> Body | Problem:

@@ -1,4 +1,4 @@
-"""One parser process and its pipes.
+"""Starts a parser process, and talks to it through pipes.
 
 It is a plain `python -m` subprocess. `multiprocessing` would import the user's `__main__`, and
 cannot replace a single child. This module imports little, so that a command can start a child
@@ -21,6 +21,8 @@ _started_early: list["Child"] = []
 
 
 class Child:
+    """Runs one parser process."""
+
     def __init__(self) -> None:
         self._process = start_module("sitecomb.engine.parse.worker", {**_KEEP_MEMORY, **os.environ})
         if sys.platform == "linux" and self._process.stdin:
@@ -31,7 +33,7 @@ class Child:
                 fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def ask(self, message: object) -> Any:
-        """The reply, or None if the child is gone."""
+        """Send a message, and return the reply, or None if the child is gone."""
         assert self._process.stdin
         assert self._process.stdout
         try:
@@ -42,15 +44,18 @@ class Child:
             return None
 
     def kill(self) -> None:
+        """Kill the process, which ends an `ask` that waits on another thread."""
         self._process.kill()
 
     def close(self) -> None:
+        """Kill the process, close its pipes and wait for it."""
         with suppress(OSError), self._process:
             self.kill()
         self._process.wait()
 
 
 def new_child() -> Child:
+    """Return the child that was started early, or else start one."""
     return _started_early.pop() if _started_early else Child()
 
 

@@ -1,4 +1,4 @@
-"""What a page, a stylesheet or a listing links to, and what the trap rules need to know of it."""
+"""Reads the links of a page, a stylesheet or a listing, and the hashes for the trap rules."""
 
 import hashlib
 import re
@@ -16,6 +16,7 @@ from sitecomb.read.listings.reading import Entry, Listing, read_listing
 
 
 def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
+    """Say why the body's links are too many or too long to read, if they are."""
     capture, body = fetched.capture, fetched.body
     if kind.extension == "css":
         return link_limit.excess_in_stylesheet(body.read(), capture.url)
@@ -26,6 +27,7 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
 
 
 def stylesheet(document: Document, fetched: Fetched) -> Document:
+    """Return a stylesheet's document with its links."""
     lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
     return document._replace(links=links.pack(lines))
 
@@ -58,6 +60,7 @@ def _read_data_listing(body: Body, url: str) -> Listing | None:
 
 
 def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
+    """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
     if html.says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
         document = document._replace(nofollow=True)

@@ -1,6 +1,6 @@
-"""The parser processes. One that hangs or dies costs one document.
+"""Runs the parser processes. One that hangs or dies costs one document.
 
-Each is tended by a thread that does nothing but wait on its pipes.
+Each is served by a thread that does nothing but wait on its pipes.
 """
 
 import os
@@ -31,7 +31,7 @@ _SLOWEST_PARSER = 1_000_000  # bytes a second
 
 
 class Parsers(ABC):
-    """Where a fetched body goes, to come back as an outcome."""
+    """Takes fetched bodies, and gives them back as outcomes."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -91,7 +91,7 @@ class Pool(Parsers):
 
     def submit(self, task: Task, capture: Capture) -> None:
         self._count += 1
-        self._bytes += _weight(capture)
+        self._bytes += _bytes_in_memory(capture)
         with self._changed:
             self._must_wake |= not self._waiting
             self._waiting.append((monotonic(), (task, capture)))
@@ -119,6 +119,7 @@ class Pool(Parsers):
         return outcomes
 
     def close(self) -> None:
+        """Kill the parser processes, and wait for their threads."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
@@ -128,18 +129,20 @@ class Pool(Parsers):
             thread.join()
 
     def _add_child(self) -> None:
-        thread = threading.Thread(target=self._tend, args=(len(self._threads),), daemon=True)
+        thread = threading.Thread(target=self._serve, args=(len(self._threads),), daemon=True)
         self._threads.append(thread)
         thread.start()
 
-    def _tend(self, slot: int) -> None:
+    def _serve(self, slot: int) -> None:
         try:
             self._replace(slot)
             while batch := self._take(slot):
                 together = self._run(slot, batch) if len(batch) > 1 else None
                 replies = together or [self._run_alone(slot, work) for work in batch]
                 _delete_spent_bodies(batch, replies)
-                self._replies.append((replies, sum(_weight(capture) for _, capture in batch)))
+                self._replies.append(
+                    (replies, sum(_bytes_in_memory(capture) for _, capture in batch))
+                )
                 self._wake()
         except Exception as error:
             self._replies.append(([error], 0))
@@ -149,7 +152,7 @@ class Pool(Parsers):
                 self._children[slot].close()
 
     def _time_to_wait(self, slot: int) -> float | None:
-        """Each further child joins in only when those before it fall behind.
+        """Return how long a child is to wait. It joins in only when those before it fall behind.
 
         Children that share a short queue get tiny batches, and take the CPU from the fetcher.
         """
@@ -205,14 +208,14 @@ class Pool(Parsers):
 
 
 def _delete_spent_bodies(batch: list[_Work], replies: list[Outcome | Exception]) -> None:
-    """Not the child's job: if it were lost, its batch would have to be read again."""
+    """Delete the bodies that no outcome keeps. The child must not, as its batch may be retried."""
     for (_, capture), reply in zip(batch, replies, strict=True):
         body = None if capture.is_borrowed else capture.body
         if isinstance(body, str) and isinstance(reply, Outcome) and not reply.keeps(body):
             Path(body).unlink(missing_ok=True)
 
 
-def _weight(capture: Capture) -> int:
+def _bytes_in_memory(capture: Capture) -> int:
     return capture.size if isinstance(capture.body, bytes) else 0
 
 

@@ -1,4 +1,4 @@
-"""Keeping the login's secrets out of what is made of a body. The body itself is never altered."""
+"""Keeps the login's secrets out of what is made of a body. The body itself is never altered."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -95,7 +95,7 @@ def stored_with_secrets(state: State) -> list[str]:
 
 
 def _start_of(pieces: Iterator[bytes], size_as_sent: int) -> Iterator[bytes]:
-    """A small body may unpack without end."""
+    """Yield pieces up to a limit, as a small body may unpack without end."""
     left = limits.PAGE_BYTES + size_as_sent
     while left > 0 and (piece := next(pieces, None)) is not None:
         left -= len(piece)

@@ -1,4 +1,4 @@
-"""A parser process. It reads pickled batches from stdin and answers on stdout."""
+"""This is a parser process. It reads pickled batches from stdin and answers on stdout."""
 
 import faulthandler
 import gc
@@ -23,6 +23,7 @@ _without_task = attrgetter(*(field.name for field in fields(Outcome)[1:]))
 
 
 def main() -> None:
+    """Answer batches until the crawl closes the pipe."""
     # The replies get a descriptor of their own, out of reach of a stray print.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -50,7 +51,7 @@ def main() -> None:
 
 
 def _limit_memory(plan: Plan) -> None:
-    """A small document can make a parser take all there is. A user's own code may need it all."""
+    """Cap what a document can make a parser take, unless a user's own code runs here."""
     is_ours = all(type(each).__module__.startswith("sitecomb.outputs") for each in plan.outputs)
     if sys.platform == "linux" and is_ours:
         import resource
@@ -61,7 +62,7 @@ def _limit_memory(plan: Plan) -> None:
 
 
 def _die_in(seconds: float) -> None:
-    """0 cancels. Neither timer needs the GIL, so a hung C parser ends too, even an orphaned one."""
+    """Set a deadline, or cancel it with 0. No timer needs the GIL, so a hung C parser ends too."""
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, seconds)
     elif seconds:

@@ -1,1 +1,1 @@
-"""What is wanted of each URL, and which links are followed. Nothing here makes a request."""
+"""Policies say what is wanted of each URL, and which links are followed. None makes a request."""

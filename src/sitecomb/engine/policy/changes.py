@@ -40,13 +40,14 @@ _ADDRESS = re.compile(
 
 
 def sample_of(start: bytes, page: bytes | None, *, has_session: bool) -> bytes:
-    """What a later pass needs of this body to tell an edit from another page altogether."""
+    """Return what a later pass needs of this body to tell an edit from another page."""
     if page is None:
         return _BINARY if _is_binary(start) else _TEXT
     return fingerprint.sample_page(page, has_session=has_session).pack()
 
 
 def may_be_an_error_page(document: Document) -> bool:
+    """Whether it is small enough for an error page, and is no listing."""
     largest = LARGEST_PAGE if document.type.family == "page" else _LARGEST_FILE
     return (document.facts.size or 0) <= largest and not document.is_listing
 
@@ -54,7 +55,7 @@ def may_be_an_error_page(document: Document) -> bool:
 def wrong_type(
     task: Task, document: Document, start: bytes, earlier: Document | None
 ) -> Problem | None:
-    """Why the answer cannot be the file that the URL names or held, if it cannot."""
+    """Say why the answer cannot be the file that the URL names or held, if it cannot."""
     name, kind = urls.name(task.url), document.type
     was_file = earlier is not None and earlier.type.family != "page"
     if earlier and not document.facts.size and (earlier.facts.size or 0) >= _NEVER_EMPTIED:
@@ -83,7 +84,7 @@ def wrong_type(
 def lost_login(
     document: Document, body: bytes, earlier: Document | None, *, has_session: bool
 ) -> Reason | None:
-    """Why a page is no result, if it has given its words for a password field.
+    """Say why a page is no result, if it has given its words for a password field.
 
     A member's page counts too when it has lost words along with its link to log out.
     """
@@ -166,7 +167,7 @@ def as_moved(document: Document) -> Document:
 
 
 class Version(NamedTuple):
-    """A URL's stored document, and how its new answer differs."""
+    """Pairs a URL's stored document with how its new answer differs."""
 
     earlier: Document
     change: Change
@@ -218,7 +219,7 @@ def _links(document: Document) -> set[str]:
 
 
 def login_form(job: Job, task: Task, page: bytes) -> Reason | None:
-    """Why the page at the end of a redirect is no result, if it is a login form.
+    """Say why the page at the end of a redirect is no result, if it is a login form.
 
     A link may lead a member to one too, and a visitor may meet one for a few closed pages.
     """

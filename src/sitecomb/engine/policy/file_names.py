@@ -24,6 +24,8 @@ _ASKED = (Reason.REDIRECT, Reason.ROBOTS, Reason.EXTERNAL, Reason.PRIVATE, Reaso
 
 
 class FileNames:
+    """Samples the links that are named like files, and learns which folders hold pages."""
+
     def __init__(self, plan: Plan, state: State) -> None:
         self._pages = plan.pages
         self._state = state
@@ -34,7 +36,7 @@ class FileNames:
         if not media.names_file(urls.name(record.url)) or "#" in record.url:
             return False
         group = _group(record.url)
-        if group in self._hold_files or not self._is_taken_on_trust(record):
+        if group in self._hold_files or not self._is_judged_by_name(record):
             return False
         known = self._state.get(group)
         if known == _FILES:
@@ -61,7 +63,7 @@ class FileNames:
         others = [
             record
             for record in self._state.frontier.in_folder(urls.folder(url))
-            if _group(record.url) == group and self._is_taken_on_trust(record)
+            if _group(record.url) == group and self._is_judged_by_name(record)
         ]
         if is_page or not known or known["failed"] >= _MOST_FAILED_SAMPLES:
             self._state.set(group, _ASK_ALL)
@@ -73,7 +75,7 @@ class FileNames:
             record.as_linked = _marked(record)
         return others
 
-    def _is_taken_on_trust(self, record: Record) -> bool:
+    def _is_judged_by_name(self, record: Record) -> bool:
         """Whether its name is all that keeps it from being read."""
         if record.role not in (Role.PAGE, Role.FILE) or record.facts != Facts():
             return False

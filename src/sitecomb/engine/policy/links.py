@@ -1,7 +1,7 @@
-"""What following a link earns its target: a role and a depth. Pure policy.
+"""Gives a link's target its role and its depth. It is pure policy.
 
-A URL's standing is the best of all the ways it was reached: the highest role and the lowest
-depths. That does not depend on their order, so neither does the set of pages crawled.
+A URL gets the best of all the ways it was reached: the highest role and the lowest depths.
+That does not depend on their order, so neither does the set of pages crawled.
 """
 
 from typing import NamedTuple
@@ -21,8 +21,13 @@ _EMBEDS = (Hop.EMBED, Hop.FRAME)
 _NO_FACTS = Facts()
 
 
+def respelling(linked: str, url: str) -> str | None:
+    """Return the URL as it was linked, if that differs from its name in the frontier."""
+    return None if linked in (url, url + "?") else linked
+
+
 class PageFlags(NamedTuple):
-    """What a page's own content means for its links."""
+    """Says what a page's own content means for its links."""
 
     nofollow: bool = False
     strays: bool = False  # it has none of the wanted languages
@@ -53,12 +58,12 @@ class LinkPolicy:
         return PageFlags(nofollow, rule.strays(page.role, document), is_refused)
 
     def context(self, page: Record, flags: PageFlags) -> object:
-        """All that `offer` takes from a page, so that pages alike in it make the same offers."""
+        """Return all that `offer` takes from a page. Pages alike in it make the same offers."""
         depths = None if self._limit is None else (page.depth, page.depth_away, page.clean)
         return (page.role >= Role.PAGE, urls.site(page.url), depths, flags, min(page.clean) < FAR)
 
     def offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
-        """A record of the link's target, as if this were the only way to it."""
+        """Return a record of the link's target, as if this were the only way to it."""
         nofollow, hop = flags.nofollow, link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         if not (is_followed or self._pages.least_need):
@@ -78,7 +83,7 @@ class LinkPolicy:
             if self._rule.reads_pages and not strays:
                 offer.clean = self._depths(page.clean, hop, url) if hop is Hop.REDIRECT else depths
         if role >= Role.CHECKED:
-            offer.as_linked = link.url if link.url != url and link.url != url + "?" else None
+            offer.as_linked = respelling(link.url, url)
             offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
         return offer
 
@@ -90,11 +95,11 @@ class LinkPolicy:
         depths = self._depths((0, FAR), Hop.LINK, url)
         offer = Record(url, Role.PAGE, *depths, parent=source.id)
         offer.clean = depths if self._rule.reads_pages else offer.clean
-        offer.as_linked = link.url if link.url not in (url, url + "?") else None
+        offer.as_linked = respelling(link.url, url)
         return offer
 
     def improve(self, record: Record, offer: Record) -> bool:
-        """Merge an offer into a record. True if the URL is now entitled to more."""
+        """Merge an offer into a record, and say whether the URL is now entitled to more."""
         if record.facts == _NO_FACTS:
             record.facts = offer.facts
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
@@ -134,9 +139,8 @@ class LinkPolicy:
         if nofollow and hop not in _EMBEDS:
             return Role.NOFOLLOW
         if hop not in _FROM_A_LISTING:
-            return (
-                Role.TRAPPED if not self._job.no_trap_rules and traps.path_runs_away(url) else role
-            )
+            is_trap = not self._job.no_trap_rules and traps.path_runs_away(url)
+            return Role.TRAPPED if is_trap else role
         if hop is Hop.FOLDER:
             return role
         if not self._opens_listed_pages:

@@ -1,4 +1,4 @@
-"""What a job and its outputs want of each URL. It is pure, and shared with the parser processes.
+"""Says what a job and its outputs want of each URL. It is pure, and the parsers share it.
 
 The same question is asked three times with more to go on: before a URL is queued (`admit`), when
 its headers arrive (`wanted`), and when its content is known (`conclude`).
@@ -61,7 +61,7 @@ def without_mark(url: str) -> str:
 
 
 class TaskPolicy(ABC):
-    """What is wanted of one kind of task. The defaults suit a kind that is never a result."""
+    """Says what is wanted of one kind of task. The defaults suit a kind that is never a result."""
 
     mark = ""
     unpacks_files = False  # a `.gz` is wanted for what it says, and not as a file
@@ -126,7 +126,7 @@ class TaskPolicy(ABC):
 
 
 class ContentRule:
-    """A rule that judges pages by their text. This one lets every page through."""
+    """Judges pages by their text. This base class lets every page through."""
 
     reads_pages = False
 
@@ -182,7 +182,7 @@ class OutputRouter:
             for output, own in zip(self._outputs, self._own_filters, strict=True)
         ]
         takers = [output for output, why in zip(self._outputs, refusals, strict=True) if not why]
-        # A filter of the user's explains more than an output's own taste does.
+        # A filter of the user's explains more than an output's own refusal does.
         return takers or min(filter(None, refusals), key=list(Reason).index)
 
     def _is_of_no_use(self, output: Output, task: Task, kind: FileType | None) -> Reason | None:
@@ -195,7 +195,7 @@ class OutputRouter:
 
 
 class PagePolicy(TaskPolicy):
-    """What is wanted of pages and files: the filters, the outputs' needs and the size limits."""
+    """Says what is wanted of pages and files, by the filters, the outputs and the size limits."""
 
     least_need = Need.NOTHING  # of a URL that is admitted
     trusts_head = True  # whether a HEAD request may stand for a GET
@@ -321,10 +321,8 @@ class PagePolicy(TaskPolicy):
         takers = self.takers(task, document)
         if isinstance(takers, Reason):
             return Outcome(task, takers, document=document)
-        outcome, languages = (
-            Outcome(task, Reason.RESULT, document=document),
-            self.job.only_languages,
-        )
+        outcome = Outcome(task, Reason.RESULT, document=document)
+        languages = self.job.only_languages
         content = Content(task, document, fetched, languages, self.job.logins.secrets.hide)
         kept, declined = {}, 0
         for output in takers:
@@ -423,7 +421,7 @@ class PagePolicy(TaskPolicy):
         return task.role >= Role.FORWARDED or is_named_so or task.is_untrusted
 
     def _may_have_links(self, task: Task) -> bool:
-        """A file outside the scope counts, as it may prove to be a page."""
+        """Whether it must be read for links. A file outside the scope may prove to be a page."""
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
         name = urls.name(task.url)
@@ -451,7 +449,7 @@ class PagePolicy(TaskPolicy):
 
 
 class Plan:
-    """A job, its outputs, and the policy for each kind of task."""
+    """Holds a job, its outputs, and the policy for each kind of task."""
 
     def __init__(
         self, job: Job, outputs: Sequence[Output], pages: PagePolicy, others: Iterable[TaskPolicy]
@@ -463,6 +461,11 @@ class Plan:
     def policy(self, url: str) -> TaskPolicy:
         """Return the policy for a URL of the frontier."""
         return self.others.get(kind_of(url), self.pages) if "#" in url else self.pages
+
+    def is_recorded(self, task: Task, kind: FileType) -> bool:
+        """Whether the filters let the output that records responses have such a URL."""
+        takers = self.policy(task.url).takers(task, Document(kind, Facts()))
+        return not isinstance(takers, Reason) and self.recorder in takers
 
     def identity(self, url: str) -> str:
         """Return the spelling under which this job's frontier knows the URL."""
@@ -482,7 +485,7 @@ def _most_needed(takers: Sequence[Output], task: Task) -> Need:
 
 
 def _over(most: int | None, size: int | None) -> Problem | None:
-    """Past a limit that the user did not set."""
+    """Return the verdict on a size past a limit that the user did not set."""
     if most is None or size is None or size <= most:
         return None
     return Problem(Reason.TOO_LARGE, f"over {show_size(most)}; see --max-bytes")

@@ -1,11 +1,11 @@
-"""Letting the scope follow a seed that redirects, or that proves to be a page."""
+"""Widens the scope as the seeds' answers call for, and says which sites may be contacted."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from sitecomb import media, urls
 from sitecomb.config.job import Job
-from sitecomb.engine import sitemaps
-from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.plan import Plan, kind_of
 from sitecomb.model import Document, Problem, Reason, Role, Task
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
@@ -13,56 +13,53 @@ from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 
+@dataclass(eq=False)
 class ScopeExpander:
-    def __init__(
-        self,
-        plan: Plan,
-        state: State,
-        scope: Scope,
-        observer: Observer,
-        forget_offers: Callable[[], None],
-    ) -> None:
-        self._plan = plan
-        self._state = state
-        self._scope = scope
-        self._observer = observer
-        self._forget_offers = forget_offers
+    """Adds to the scope when a seed redirects, or proves to be a page."""
+
+    plan: Plan
+    state: State
+    scope: Scope
+    observer: Observer
+    forget_offers: Callable[[], None]
 
     def follow(self, seed: str, target: str) -> None:
-        if self._plan.job.reads_sitemaps and media.names_sitemap(urls.name(seed)):
+        """Widen the scope to where a seed redirects, unless that is a file."""
+        if self.plan.job.reads_sitemaps and media.names_sitemap(urls.name(seed)):
             seed, target = urls.folder(seed), urls.folder(target)
         if media.names_file(urls.name(target)) and not target.endswith("/"):
             return
-        added = [root for root in self._scope.roots_after(seed, target) if self._grow(root)]
+        added = [root for root in self.scope.roots_after(seed, target) if self._grow(root)]
         if added:
-            self._observer.note(f"{seed} redirects to {target}; the scope follows it to {added[0]}")
+            self.observer.note(f"{seed} redirects to {target}; the scope follows it to {added[0]}")
 
     def say_if_outside(self, target: str) -> None:
-        if target not in self._scope:
-            self._observer.note(
+        """Tell the user if a seed has led to a page that the scope has not followed it to."""
+        if target not in self.scope:
+            self.observer.note(
                 f"a seed redirects to {target}; the scope does not grow from a folder to a "
                 "whole site, so give that URL if you mean it"
             )
 
     def take_in_folder(self, seed: Record, document: Document) -> None:
-        """A seed such as `/a/report.v2` has proved to be a page, so its folder is `/a/`."""
+        """Add `/a/` to the scope when a seed such as `/a/report.v2` proves to be a page."""
         is_page = document.type.family == "page"
-        if is_page and seed.url in self._scope and media.extension(urls.name(seed.url)):
+        if is_page and seed.url in self.scope and media.extension(urls.name(seed.url)):
             self._grow(urls.folder(seed.url))
 
     def _grow(self, root: str) -> bool:
-        if not self._scope.add(root):
+        if not self.scope.add(root):
             return False
-        self._state.add_root(root)
-        if self._state.get("has_walked"):
+        self.state.add_root(root)
+        if self.state.get("has_walked"):
             # Pages already walked may link into the new root.
-            self._state.set("replay_after", 0)
-            self._forget_offers()
+            self.state.set("replay_after", 0)
+            self.forget_offers()
         return True
 
 
 class Boundary:
-    """The sites that may be contacted: the seeds', those that they redirect to, and the scope's."""
+    """Keeps `--external none` to the scope, the seeds' sites and those that they redirect to."""
 
     def __init__(self, job: Job, scope: Scope, state: State) -> None:
         self._is_closed = job.external == "none"
@@ -71,6 +68,7 @@ class Boundary:
         self._state = state
 
     def allows(self, url: str) -> bool:
+        """Whether the URL's site may be contacted."""
         if not self._is_closed or urls.site(url) in self._seed_sites or url in self._scope:
             return True
         return self._scope.is_home(url) or bool(self._state.get(_key(url)))
@@ -78,16 +76,16 @@ class Boundary:
     def refusal(self, task: Task | None, url: str, robots_elsewhere: str | None) -> Problem | None:
         """Say why the URL may not be requested. A seed is followed wherever it leads.
 
-        `robots_elsewhere` is the host that has the robots.txt of the URL's site, if that host may
-        not be asked. The rules are then unknown, which is not the same as there being none.
+        `robots_elsewhere` is the host that has the robots.txt of the URL's origin, if that host
+        may not be asked. The rules are then unknown, which is not the same as there being none.
         """
         if not self._is_closed or (task and task.role >= Role.FORWARDED):
             return None
         if not self.allows(url):
             # The rest of a mirror's URL may be a signature.
             return Problem(Reason.EXTERNAL, urls.origin(url) + "/")
-        if robots_elsewhere and task and task.url.endswith(sitemaps.MARK):
-            # It goes ahead of the seed, and is queued again if the seed redirects there too.
+        if robots_elsewhere and task and kind_of(task.url):
+            # A sitemap goes ahead of the seed, and is queued again if the seed redirects there too.
             return Problem(Reason.EXTERNAL, robots_elsewhere)
         if robots_elsewhere:
             cause = f"robots.txt redirects to {robots_elsewhere}, and --external is none"

@@ -4,9 +4,7 @@ The same name may pick a conference's talk, so it is dropped only on evidence. T
 carry it wait for a trial: one address is requested with different values, or with and without one.
 If that gives one page, the parameter is dropped on that site for the life of the state.
 
-Probes: the requests that show whether a parameter such as `sid` changes a page. Pure policy.
-
-A probe is a task of the frontier that is never a result. It ends with a `Sighting` as its detail.
+Each such request is a probe: a task that is never a result, with a `Sighting` as its detail.
 """
 
 import json
@@ -33,7 +31,7 @@ _MOST_PROBES = 3
 
 
 class Sighting(NamedTuple):
-    """What a probe saw. The first three are digests, and so is each token."""
+    """Holds what a probe saw. The first three fields are digests, and so is each token."""
 
     links: str  # without their tokens
     text: str
@@ -42,11 +40,7 @@ class Sighting(NamedTuple):
     addresses: int  # how many different places those links lead to
 
 
-def url_for(site: str, parameter: str, number: str) -> str:
-    return f"{site}/{number}?{parameter}#{MARK}"
-
-
-def parameter_of(probe: str) -> str:
+def _parameter_of(probe: str) -> str:
     return urls.query(without_mark(probe))
 
 
@@ -73,7 +67,7 @@ def show_a_session(
 
 @dataclass(slots=True)
 class _Trials:
-    """The trials of one parameter on one site, in this pass."""
+    """Tracks the trials of one parameter on one site, in this pass."""
 
     addresses: list[str] = field(default_factory=list)  # digests of those that were tried
     # The rest describes the trial under way.
@@ -84,6 +78,8 @@ class _Trials:
 
 
 class SessionIds:
+    """Runs the trials, and drops the parameters that they show to be session ids."""
+
     def __init__(self, state: State) -> None:
         self._state = state
         self._dropped: set[str] = set()
@@ -123,7 +119,7 @@ class SessionIds:
 
     def judge(self, probe: Record) -> list[int]:
         """End the probe's trial if all have answered, and return the pages that waited for it."""
-        key = _key(probe.url, parameter_of(probe.url))
+        key = _key(probe.url, _parameter_of(probe.url))
         trials = self._trials(key)
         found = {record.url: record for record in self._state.frontier.find_all(trials.probes)}
         if not found or any(record.reason is not Reason.PROBE for record in found.values()):
@@ -139,6 +135,7 @@ class SessionIds:
         return trials.waiting
 
     def count_merged(self, links: int) -> None:
+        """Count links that differed from a known URL only by a session id."""
         if links:
             self._state.set(MERGED, (self._state.get(MERGED) or 0) + links)
 
@@ -166,10 +163,8 @@ def _begin(trials: _Trials, name: str, carriers: list[str], page: Record) -> lis
     trials.addresses.append(urls.digest(address))
     trials.is_widespread = len(spellings) > 1
     trials.asked = [urls.digest(t) if (t := urls.tokens(url).get(name)) else None for url in asked]
-    trials.probes = [
-        url_for(urls.origin(address), name, f"{len(trials.addresses)}-{number}")
-        for number in range(len(asked))
-    ]
+    prefix = f"{urls.origin(address)}/{len(trials.addresses)}"
+    trials.probes = [f"{prefix}-{number}?{name}#{MARK}" for number in range(len(asked))]
     return [
         Record(probe, Role.PAGE, 0, parent=page.id, as_linked=url)
         for probe, url in zip(trials.probes, asked, strict=True)
@@ -207,7 +202,7 @@ class ProbePolicy(TaskPolicy):
             return Outcome(task, Reason.PROBE, json.dumps(Sighting("", content, content, [], 0)))
         lines = links.unpack(document.links) if document.links else []
         targets = [links.Link.from_line(line).url for line in lines]
-        parameter = parameter_of(task.url)
+        parameter = _parameter_of(task.url)
         carriers = {url: token for url in targets if (token := urls.tokens(url).get(parameter))}
         text = fetched.parse().tree.to_text()
         sighting = Sighting(

@@ -1,4 +1,4 @@
-"""The rules that end a runaway branch."""
+"""The trap rules end a branch of links that would never end itself."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _LONGEST_TRAIL = 16
 
 
 def path_runs_away(url: str) -> bool:
-    """A word six times in a path, or a run of segments three times in a row."""
+    """Whether the path has a word six times, or a run of segments three times in a row."""
     segments = urls.path(url).split("/")[1:]
     if len(segments) - len(set(segments)) < 2 * (_SAME_RUN - 1):
         return False
@@ -60,13 +60,13 @@ def is_variant(url: str) -> bool:
 
 
 def counted_on(url: str, step: int = 1) -> str | None:
-    """`/item/8` for `/item/7`."""
+    """Return the URL with its last number stepped, such as `/item/8` for `/item/7`."""
     match = _LAST_NUMBER.search(url, url.index("/", 8))
     return match and f"{url[: match.start()]}{int(match[1]) + step:0{len(match[1])}}{match[2]}"
 
 
 def less_its_number(url: str, body: bytes, links: list[str]) -> tuple[list[str], bytes]:
-    """The links and the body of a numbered page, but for its own number and those next to it."""
+    """Return a numbered page's links and body, without its own number and those next to it."""
     match = _LAST_NUMBER.search(url)
     assert match
     for step in (1, 0, -1):
@@ -76,7 +76,7 @@ def less_its_number(url: str, body: bytes, links: list[str]) -> tuple[list[str],
 
 
 def family_of(url: str) -> str:
-    """What the variants of one page share: the address and the parameters' names.
+    """Return what the variants of one page share: the address and the parameters' names.
 
     A calendar's views differ in both, so all the dated pages of a folder are one family.
     """
@@ -117,28 +117,32 @@ def _values(url: str) -> set[str]:
 
 
 class StaleStreak(NamedTuple):
-    """How many variants of one family in a row have led on to more and to nothing else."""
+    """Counts the variants of one family in a row that have led to more and to nothing else."""
 
     linkless: int = 0
     wordless: int = 0  # ... and had no words of their own either
 
     def after(self, *, new_links: bool, new_words: bool) -> "StaleStreak":
+        """Return the streak after one more variant."""
         if new_links:
             return StaleStreak()
         return StaleStreak(self.linkless + 1, 0 if new_words else self.wordless + 1)
 
     def ends(self, family: str) -> bool:
+        """Whether the streak is so long that the family is a trap."""
         # A numbered list may well differ only in its numbers, so it gets more room than a calendar.
         room = 200 if family.endswith(_CALENDAR) else 1_000
         return self.wordless > room or (self.linkless > 10_000 and not family.endswith(_COUNTER))
 
 
 class TrapRules:
+    """Applies the trap rules that depend on what the crawl has seen so far."""
+
     def __init__(self, state: State) -> None:
         self._state = state
 
     def repeated_listing(self, url: str, listing: Document) -> str | None:
-        """The ancestor that this listing repeats, as a symbolic link upwards makes it."""
+        """Return the ancestor that this listing repeats, as a symbolic link upwards makes it."""
         if not (listing.is_listing and listing.links) or urls.query(url):
             return None
         same = []
@@ -156,16 +160,21 @@ class TrapRules:
     def cut(
         self, page: Record, document: Document, new: Collection[str], *, count: bool
     ) -> set[str]:
-        """Which of a page's new links lead deeper into a trap. `count` is false on a replay."""
+        """Return the new links that lead deeper into a trap. `count` is false on a replay."""
         cut = set()
         if document.text_hash:
-            cut = self._barren_variants(page, document.text_hash, new, count)
-        if new and document.link_hash and not document.is_listing and self._is_maze(page, document):
+            cut = self._stale_variants(page, document.text_hash, new, count)
+        if (
+            new
+            and document.link_hash
+            and not document.is_listing
+            and self._repeats_ancestors(page, document)
+        ):
             folder = urls.folder(page.url)
             cut |= {url for url in new if url.startswith(folder)}
         return cut
 
-    def _barren_variants(
+    def _stale_variants(
         self, page: Record, text_hash: str, new: Collection[str], count: bool
     ) -> set[str]:
         family = family_of(page.url)
@@ -179,8 +188,8 @@ class TrapRules:
                 self._state.set_streak(family, streak)
         return idle if streak.ends(family) else set()
 
-    def _is_maze(self, page: Record, document: Document) -> bool:
-        """A server that answers any path with one page turns its relative links into a maze.
+    def _repeats_ancestors(self, page: Record, document: Document) -> bool:
+        """Whether the server answers any path with this page, so its relative links never end.
 
         The sign is a trail of like pages that leads here from further and further up.
         """

@@ -1,1 +1,1 @@
-"""`--render`: a browser between the fetcher and the parsers. `crawl` plugs it in."""
+"""`--render` puts a browser between the fetcher and the parsers. `crawl` plugs it in."""

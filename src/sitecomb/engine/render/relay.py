@@ -1,6 +1,6 @@
-"""The browser's requests: making them, and what their answers mean.
+"""Makes the browser's requests, and says what their answers mean.
 
-Each waits in its site's queue like any other, ahead of the pages not yet fetched. A redirect is
+Each waits in its origin's queue like any other, ahead of the pages not yet fetched. A redirect is
 handed to the browser, whose next request comes here in turn.
 """
 
@@ -28,6 +28,8 @@ _WORTH_A_RETRY = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HTTP_ER
 
 
 class _Relayed(Exchange):
+    """Carries a browser's request, and stops when it is too large or no longer wanted."""
+
     def on_data(self, data: bytes) -> bool:
         if self.received + len(data) > self._keep:
             self.problem = _too_large(self._keep)
@@ -69,6 +71,7 @@ class Relay(Handler):
         self._most_bytes = min(MOST_BYTES, self._job.max_bytes or MOST_BYTES)
 
     def ask(self, visit: Visit, ask: Ask) -> None:
+        """Refuse a page's request, answer it from a cache, or queue it."""
         url = urls.resolve(visit.capture.url, ask.url)
         url = url and self._job.logins.secrets.hide_in_url(url, visit.capture.url)
         if url is None or self._refusals.refuses(visit, ask, url):
@@ -81,7 +84,7 @@ class Relay(Handler):
             self._answer(visit, ask.id, url, known.reply)
             return
         visit.requests += 1
-        if visit.is_greedy:
+        if visit.is_over_limit:
             visit.blame(f"it made over {MOST_REQUESTS} requests")
             self._send(Answer(visit.tab, ask.id, None))
             return
@@ -93,14 +96,14 @@ class Relay(Handler):
         visit.awaits.add(call)
 
     def forget(self, visit: Visit) -> None:
-        """The page is closed, so what it alone was waiting for is not asked for."""
+        """Drop the requests that only this page, which is now closed, was waiting for."""
         visit.is_over = True
         for call in visit.awaits:
             if not call.is_wanted and self._calls.get(call.key) is call:
                 del self._calls[call.key]
 
     def code_at(self, url: str) -> Capture | None:
-        """A script or stylesheet that the browser has had, as it was sent."""
+        """Return a script or stylesheet that the browser has had, as it was sent."""
         known = self._cache.get(Key(url))
         return known.capture if known and known.reply.status == 200 else None
 
@@ -153,11 +156,8 @@ class Relay(Handler):
             original = self._recorder.original(urls.identity(capture.url))
             capture = capture._replace(head=capture.head._replace(wire=wire), original=original)
         page = call.waiting[0][0].task
-        if (
-            self._recorder
-            and call.key.method != "HEAD"
-            and self._recorder.takes_asset(capture, page)
-        ):
+        has_body = call.key.method != "HEAD"
+        if self._recorder and has_body and self._recorder.takes_asset(capture, page):
             self._recorder.record(capture, page, is_data=not call.is_code)
         return capture
 

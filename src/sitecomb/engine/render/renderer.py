@@ -1,4 +1,4 @@
-"""--render: the parsers' pool, with a browser that pages pass through on their way to it."""
+"""Passes pages through a browser on their way to the parsers."""
 
 import itertools
 import re
@@ -59,7 +59,7 @@ class Renderer(Parsers):
         self._queue: deque[Visit] = deque()
         self._open: dict[int, Visit] = {}
         self._tabs = itertools.count()
-        self._troubled: dict[int, tuple[str | None, str | None]] = {}
+        self._faults: dict[int, tuple[str | None, str | None]] = {}
         self._stepped_at = perf_counter()
         self._is_left = self._is_broken = False
         self._browser = Browser(self._program, self._job.user_agent, wake)
@@ -94,7 +94,7 @@ class Renderer(Parsers):
             self._step()
         outcomes = self._parsers.collect()
         for outcome in outcomes:
-            fault, lack = self._troubled.pop(outcome.task.id, (None, None))
+            fault, lack = self._faults.pop(outcome.task.id, (None, None))
             if lack and not fault and outcome.document and outcome.document.is_shell:
                 fault = f"it is empty without {lack}"
             if fault and outcome.reason.verdict is not Verdict.FAILED:
@@ -102,12 +102,13 @@ class Renderer(Parsers):
         return outcomes
 
     def leave(self) -> None:
-        """Pages not yet rendered stay in the frontier, for the next run."""
+        """Drop the pages not yet rendered, which stay in the frontier for the next run."""
         self._is_left = True
         self._queue.clear()
         self._open.clear()
 
     def close(self) -> None:
+        """End the browser."""
         self._browser.close()
 
     def _is_page(self, task: Task, capture: Capture) -> bool:
@@ -173,7 +174,7 @@ class Renderer(Parsers):
             self._end(self._open.pop(report.tab), report.html)
 
     def _keep_time(self, visit: Visit, passed: float) -> bool:
-        """False if the browser has stopped answering."""
+        """Stop a page that is over its limits, and say whether the browser still answers."""
         if not visit.is_loading:
             visit.seconds += passed
             return visit.seconds < _PATIENCE
@@ -181,14 +182,14 @@ class Renderer(Parsers):
             visit.seconds += passed
         if visit.seconds > self._job.timeout:
             visit.blame(f"it was still loading after {show_duration(self._job.timeout)}")
-        elif not visit.is_greedy:
+        elif not visit.is_over_limit:
             return True
         visit.is_loading, visit.seconds = False, 0.0
         self._send(Stop(visit.tab))
         return True
 
     def _replace_browser(self, fault: str) -> None:
-        """Each page that was open is tried again alone. If it is lost then, it is to blame."""
+        """Start a new browser, and retry each open page alone. One lost again is to blame."""
         self._browser.close()
         self._is_broken = False
         while self._open:
@@ -205,5 +206,5 @@ class Renderer(Parsers):
     def _end(self, visit: Visit, html: bytes | None) -> None:
         self._relay.forget(visit)
         if visit.fault or visit.lack:
-            self._troubled[visit.task.id] = visit.fault, visit.lack
+            self._faults[visit.task.id] = visit.fault, visit.lack
         self._parsers.submit(visit.task, visit.capture._replace(rendered=html))

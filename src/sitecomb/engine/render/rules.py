@@ -1,4 +1,4 @@
-"""Which of the browser's requests are not made, and telling the user what a page went without."""
+"""Decides which of the browser's requests are made, and which headers pass either way."""
 
 import json
 import re
@@ -46,6 +46,7 @@ class Refusals:
         self._noted: set[tuple[str, str]] = set()
 
     def refuses(self, visit: Visit, ask: Ask, url: str) -> bool:
+        """Whether this request is not to be made. If so, the user is told why."""
         page, logins = visit.capture.url, self._job.logins
         if self._job.external == "none" and self._scope.role(page, Hop.EMBED, url) is Role.OUTSIDE:
             self._say(url, "on another host, and --external is none")
@@ -67,12 +68,12 @@ class Refusals:
         return True
 
     def note(self, visit: Visit, url: str, cause: str) -> None:
-        """The page goes without this, and not by the user's choice."""
+        """Note that the page goes without this URL, and not by the user's choice."""
         visit.lack = visit.lack or f"{shown(url)}: {cause}"
         self._say(url, cause)
 
     def _say(self, url: str, cause: str) -> None:
-        """Once for a host, since every page is likely to ask again."""
+        """Tell the user once for a host, since every page is likely to ask again."""
         kind = url.split("/")[2], cause
         if kind not in self._noted and len(self._noted) < _MOST_NOTES:
             self._noted.add(kind)
@@ -80,7 +81,7 @@ class Refusals:
 
 
 def shown(url: str) -> str:
-    """A script may have put a token in the query."""
+    """Shorten a URL for a message. Its query goes, as a script may have put a token there."""
     return url.partition("?")[0][:200]
 
 
@@ -89,14 +90,14 @@ def _is_read_only(ask: Ask) -> bool:
 
 
 def _may_bring_content(visit: Visit, url: str) -> bool:
-    """A POST to another domain, or from an embedded player say, nearly always counts visits."""
+    """Whether a POST may fetch content. One to another domain or from an embed counts visits."""
     own, other = (enclosing(urls.host(each))[-1] for each in (visit.capture.url, url))
     is_report = urls.path(url).startswith(_NOT_THE_SITES)
     return own == other and visit.task.role is not Role.ASSET and not is_report
 
 
 def is_query(body: bytes) -> bool:
-    """Or a batch of them. One that is sent as a hash alone could be anything."""
+    """Whether the body holds only GraphQL queries. One sent as a hash alone could be anything."""
     try:
         sent = json.loads(body)
     except (ValueError, RecursionError):
@@ -112,7 +113,7 @@ def _only_reads(operation: object) -> bool:
 
 
 def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
-    """The user's own headers win over a script's."""
+    """Return the headers to send for the browser. The user's own win over a script's."""
     users = {header.name.lower() for header in job.logins.headers.get(urls.origin(url), ())}
     users |= {"authorization"} if urls.origin(url) in job.logins.passwords else set()
     kept = [
@@ -124,7 +125,9 @@ def request_lines(url: str, fields: Fields, job: Job) -> tuple[bytes, ...]:
 
 
 def shown_to_browser(head: Head, job: Job) -> Fields:
-    users = {name for name in _users_names(job) if not name.startswith("content-")}
+    """Return the headers of a response that the browser may see."""
+    names = (Header.parse(line).name.lower() for line in job.header)
+    users = {name for name in names if not name.startswith("content-")}
     return [
         (name, job.logins.secrets.reveal(value) if name == "location" else value)
         for name, values in head.fields.items()
@@ -134,7 +137,7 @@ def shown_to_browser(head: Head, job: Job) -> Fields:
 
 
 def of_page(head: Head, body: bytes, job: Job) -> Fields:
-    """The browser must take it for a page, in the encoding that the parsers would."""
+    """Return headers that make the browser read a page in the encoding that the parsers would."""
     from sitecomb.read import html
 
     declared = head.get("content-type")
@@ -145,7 +148,7 @@ def of_page(head: Head, body: bytes, job: Job) -> Fields:
 
 
 def redacted(request: bytes, lines: tuple[bytes, ...]) -> bytes:
-    """A request's head for the archive."""
+    """Return a request as it is recorded, without the header values that may be secrets."""
     head, gap, body = request.partition(b"\r\n\r\n")
     for line in lines:
         name = line.partition(b":")[0]
@@ -159,7 +162,3 @@ def may_be_shared(head: Head) -> bool:
     control = head.fields.get("cache-control", "").lower()
     has_lifetime = "max-age" in control or "last-modified" in head.fields
     return has_lifetime and not _NOT_TO_KEEP.search(control)
-
-
-def _users_names(job: Job) -> set[str]:
-    return {Header.parse(line).name.lower() for line in job.header}

@@ -1,4 +1,4 @@
-"""One page's time in the browser."""
+"""Tracks each page in the browser, the requests that it waits for, and their cached answers."""
 
 from collections import OrderedDict
 from typing import NamedTuple
@@ -13,6 +13,8 @@ _OVERHEAD = 4_000  # of an entry, so that the number of empty ones is bounded to
 
 
 class Key(NamedTuple):
+    """Identifies a request in the caches."""
+
     url: str
     method: str = "GET"
     # Data may depend on the headers that a script sends. Code has none here.
@@ -21,27 +23,32 @@ class Key(NamedTuple):
 
 
 class Response(NamedTuple):
+    """Holds an answer as it was sent, and as the browser gets it."""
+
     capture: Capture
     reply: Reply
 
     @property
     def weight(self) -> int:
+        """This many bytes of a cache are taken by it."""
         return _OVERHEAD + self.capture.size + len(self.reply.body)
 
 
 class Cache:
-    """What was used least recently goes first."""
+    """Keeps responses up to a size, and drops the least recently used first."""
 
     def __init__(self, most_bytes: int = CACHE_BYTES) -> None:
         self._responses: OrderedDict[Key, Response] = OrderedDict()
         self._room = most_bytes
 
     def get(self, key: Key) -> Response | None:
+        """Return the response for this request, if it is kept."""
         if key in self._responses:
             self._responses.move_to_end(key)
         return self._responses.get(key)
 
     def put(self, key: Key, response: Response) -> None:
+        """Keep a response, and drop others until it fits."""
         if earlier := self._responses.pop(key, None):
             self._room += earlier.weight
         self._responses[key] = response
@@ -51,7 +58,7 @@ class Cache:
 
 
 class Call:
-    """One request for the browser. Pages that want the same thing at once wait for one call."""
+    """Stands for one request of the browser. Pages that want the same thing at once share it."""
 
     def __init__(self, key: Key, lines: tuple[bytes, ...]) -> None:
         self.key, self.lines = key, lines
@@ -70,6 +77,8 @@ class Call:
 
 
 class Visit:
+    """Tracks one page from its place in the browser's queue until its tab is closed."""
+
     def __init__(self, tab: int, task: Task, capture: Capture, *, is_suspect: bool = False) -> None:
         self.tab = tab
         self.task = task
@@ -86,8 +95,10 @@ class Visit:
         self.lack: str | None = None
 
     @property
-    def is_greedy(self) -> bool:
+    def is_over_limit(self) -> bool:
+        """Whether the page has made too many requests."""
         return self.requests > MOST_REQUESTS
 
     def blame(self, fault: str) -> None:
+        """Note why the page is not fully rendered, unless there is a reason already."""
         self.fault = self.fault or fault

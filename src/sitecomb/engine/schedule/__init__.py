@@ -1,1 +1,1 @@
-"""Which request goes next. Only `scheduler` changes the state of a host or an origin."""
+"""Decides which request goes next. Only `scheduler` changes the state of a host or an origin."""

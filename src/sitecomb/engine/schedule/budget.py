@@ -1,11 +1,14 @@
-"""What one run may spend: --max-pages, --max-total and --max-time."""
+"""Holds what ends a run early: a budget, an interrupt or an error."""
 
+from dataclasses import dataclass
 from math import inf
 
 from sitecomb.config.job import Job
 
 
 class Budget:
+    """Counts what a run spends against --max-pages, --max-total and --max-time."""
+
     def __init__(self, job: Job, now: float) -> None:
         self._most_pages = job.max_pages or inf
         self._most_bytes = job.max_total or inf
@@ -18,15 +21,27 @@ class Budget:
 
     @property
     def bytes_are_spent(self) -> bool:
+        """Whether --max-total is reached."""
         return self.bytes >= self._most_bytes
 
     @property
     def spent(self) -> str | None:
-        """The option that forbids starting on another URL, if one does."""
+        """This is the option that forbids starting on another URL, if one does."""
         if self.pages >= self._most_pages:
             return "--max-pages"
         return "--max-total" if self.bytes_are_spent else None
 
     def ended_by(self, now: float) -> str | None:
-        """The option that ends the run, if one does."""
+        """Return the option that ends the run, if one does."""
         return "--max-time" if now >= self.deadline else self.spent or self.spent_elsewhere
+
+
+@dataclass(slots=True)
+class Stop:
+    """Says why a run must stop early, if it must. It outlasts a worker's loop."""
+
+    is_interrupted: bool = False
+    error: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.is_interrupted or bool(self.error)

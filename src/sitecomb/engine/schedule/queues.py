@@ -1,4 +1,4 @@
-"""What the scheduler keeps for each host and each origin."""
+"""Holds what the scheduler keeps for each host and each origin."""
 
 import heapq
 import itertools
@@ -19,15 +19,16 @@ _order = itertools.count()
 
 
 class Permit(Protocol):
-    """The right to send to a host, which the workers of a shared crawl hold in turn."""
+    """Lets a worker send to a host. The workers of a shared crawl hold it in turn."""
 
     @property
-    def until(self) -> float: ...
+    def until(self) -> float:
+        """This is when it ends."""
 
 
 @dataclass(slots=True, eq=False)
 class Host:
-    """One host name: its pace, and the origins that share it."""
+    """Holds one host name's pace, and the origins that share it."""
 
     name: str
     pacer: Pacer
@@ -50,13 +51,13 @@ class Host:
 
     @property
     def under_way(self) -> int:
-        """How many tasks are started and not yet committed."""
-        return sum(origin.uncommitted - origin.count_in_hand() for origin in self.origins)
+        """This many of its tasks are started and not yet committed."""
+        return sum(origin.uncommitted - origin.count_untried() for origin in self.origins)
 
 
 @dataclass(slots=True)
 class _Lane:
-    """The front of one rank's queue in the frontier."""
+    """Holds the front of one rank's queue in the frontier."""
 
     requests: deque[PendingRequest] = field(default_factory=deque)
     last_turn: int = 0
@@ -64,7 +65,7 @@ class _Lane:
 
 
 class OriginQueue:
-    """One origin: its robots.txt, its health and the requests that wait for it."""
+    """Holds one origin's robots.txt, its health and the requests that wait for it."""
 
     def __init__(self, name: str, host: Host, health: Health) -> None:
         self.name, self.host, self.health = name, host, health
@@ -115,13 +116,13 @@ class OriginQueue:
         """Whether the frontier has tasks that are not in memory yet."""
         return any(lane.unread for lane in self._lanes.values())
 
-    def count_in_hand(self) -> int:
+    def count_untried(self) -> int:
         """Count the tasks that are in memory and not yet tried."""
         return sum(len(lane.requests) for lane in self._lanes.values())
 
     def drop_lanes(self) -> dict[int, int]:
         """Leave its tasks to another worker, and return about how many each rank has."""
-        self.uncommitted -= self.count_in_hand()
+        self.uncommitted -= self.count_untried()
         lanes, self._lanes = self._lanes, {}
         return {rank: lane.unread + len(lane.requests) for rank, lane in lanes.items()}
 
@@ -134,14 +135,14 @@ class OriginQueue:
 
     @property
     def next_try(self) -> float:
-        """When the first of those is due."""
+        """This is when the first retry is due."""
         return self._retries[0][0] if self._retries else inf
 
     @property
     def retry(self) -> PendingRequest:
-        """The first of those."""
+        """This is the retry that is due first."""
         return self._retries[0][2]
 
     def pop_retry(self) -> PendingRequest:
-        """Take the first of those off the queue."""
+        """Take the retry that is due first off the queue."""
         return heapq.heappop(self._retries)[2]

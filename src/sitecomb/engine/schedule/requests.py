@@ -1,4 +1,4 @@
-"""A request that waits for its turn, the handler of its kind, and the exchange that carries it."""
+"""Defines a request that waits, the handler of its kind, and the exchange that carries it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -20,7 +20,7 @@ SHORT_BODY = 32_000
 
 @dataclass(slots=True, eq=False)
 class PendingRequest:
-    """A request that is still to be made, with what has happened to it so far."""
+    """Holds a request that is still to be made, with what has happened to it so far."""
 
     url: str
     handler: "Handler"
@@ -76,7 +76,7 @@ class Handler(ABC):
 
 
 class Exchange:
-    """One request and its answer, in step with the host's pacer. It keeps the body's start."""
+    """Carries one request and its answer in step with the pacer, and keeps the body's start."""
 
     def __init__(
         self, pending: PendingRequest, request: Request, timeout: float, keep: int = SHORT_BODY
@@ -105,7 +105,7 @@ class Exchange:
 
     @property
     def sent_at(self) -> float:
-        """When the request went out, or began if it has not."""
+        """This is when the request went out, or when it began if it has not."""
         return self._ticket.sent_at or self.started_at
 
     def log(self, now: float) -> RequestLog:

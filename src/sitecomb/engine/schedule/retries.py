@@ -1,4 +1,4 @@
-"""The retry rule: what counts as a failure, how often it is tried again, and how long to wait.
+"""The retry rule says what is a failure, how often it is tried again, and how long to wait.
 
 It is pure policy. The scheduler applies it.
 """
@@ -53,7 +53,7 @@ def wait_before(tries: int) -> float:
 
 
 class Retry(NamedTuple):
-    """What follows a task's failed try."""
+    """Says what follows a task's failed try."""
 
     at: float | None  # None if it is out of tries
     canary: str | None  # a URL that worked before, to ask whether the whole origin is down
@@ -104,7 +104,7 @@ def slow_down(pacer: Pacer, sent_at: float, head: Head, now: float) -> bool:
 
 
 def _note_quota(pacer: Pacer, sent_at: float, head: Head, now: float) -> float | None:
-    """Returns how long to wait, if it is used up."""
+    """Tell the pacer of a stated quota, and return how long to wait if it is used up."""
     quota = headers.quota(head, time.time())
     if quota is None:
         return None

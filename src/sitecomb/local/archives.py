@@ -1,4 +1,4 @@
-"""WARC, WET and WACZ files as a source of captures, each of which is passed on once."""
+"""Reads the captures in WARC, WET and WACZ files, and passes each on once."""
 
 import hashlib
 import itertools
@@ -11,14 +11,13 @@ import time
 import weakref
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Capture, Head, Problem, Reason, Role, Task
+from sitecomb.model import Capture, Head, Problem, Reason
 from sitecomb.read import coding
 from sitecomb.store.captures import CaptureDates, CapturesMet
 from sitecomb.store.staging import Spool
@@ -60,10 +59,12 @@ class Archived(NamedTuple):
 
 # None is a pause in a long stretch of reading.
 _Stream = Iterator[Archived | None]
+# Says why a capture is not wanted, by its URL, head, first bytes and size.
+_Refuses = Callable[[str, Head, bytes, int], Problem | None]
 
 
 def is_archive(path: str) -> bool:
-    """By its bytes. One that only its name gives away is taken too, to be reported as damaged."""
+    """Whether its bytes show an archive. One that only has the name counts too, as damaged."""
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -75,7 +76,7 @@ def is_archive(path: str) -> bool:
 
 
 def companions(names: Sequence[str]) -> list[str]:
-    """The indexes and logs in a folder of archives, which only repeat their URLs."""
+    """List the indexes and logs in a folder of archives, which only repeat their URLs."""
     return list(filter(_COMPANION.fullmatch, names)) if any(map(_NAME.fullmatch, names)) else []
 
 
@@ -101,9 +102,8 @@ class _Pass(ABC):
     def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
         """Deal with a capture. `place` names its record alike in every pass."""
 
-    @abstractmethod
-    def _take_revisit(self, record: "Record", url: str) -> None:
-        """Deal with a record that says that the URL had the content of another."""
+    def _take_revisit(self, record: "Record", url: str) -> None:  # noqa: B027
+        """Note that the URL had another record's content. That is searched where it is stored."""
 
     def _read_file(self, path: str) -> _Stream:
         try:
@@ -206,9 +206,9 @@ class _Dating(_Pass):
 class Archives(_Pass):
     """The captures to search, each marked if a newer one differs from it."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, refuses: _Refuses, too_big: Callable[[int], Problem | None]) -> None:
         super().__init__(CaptureDates())
-        self._plan = plan
+        self._refuses, self._too_big = refuses, too_big
         self._folder = tempfile.mkdtemp(prefix="sitecomb-")
         self._numbers = itertools.count()
         self._on_disk: list[str] = []
@@ -219,9 +219,6 @@ class Archives(_Pass):
         # A match is printed as it is found, so its name must be settled by then.
         yield from (None for _ in _Dating(self._dates).read(paths))
         yield from super().read(paths)
-
-    def _take_revisit(self, record: "Record", url: str) -> None:
-        """Do nothing, as its content is searched where it is stored."""
 
     def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
         from sitecomb.read import warc
@@ -239,8 +236,8 @@ class Archives(_Pass):
                     spool.write(piece)
                     digest.update(piece)
                     if was_unsure and spool.size >= enough:
-                        refusal = self._refusal(url, head, spool, size)
-                    if refusal := refusal or self._plan.pages.too_big(spool.size):
+                        refusal = self._refuses(url, head, spool.start(enough), size)
+                    if refusal := refusal or self._too_big(spool.size):
                         break
                     if spool.size > _IN_MEMORY and not spool.path:
                         yield from self._wait_for_room()
@@ -250,7 +247,7 @@ class Archives(_Pass):
             except warc.DamageError as error:
                 damage, record.gap = error, "its record is incomplete"
             if spool.size < enough:
-                refusal = refusal or self._refusal(url, head, spool, size)
+                refusal = refusal or self._refuses(url, head, spool.start(enough), size)
         mark = f"{refusal} {size}" if refusal else f"{digest.hexdigest()} {bool(record.gap)}"
         # `/a/` and an equal `/a/index.html` are one capture.
         is_new = self._met.add((urls.index_pair(url) or [url])[0], f"{mark} {is_old}")
@@ -266,19 +263,6 @@ class Archives(_Pass):
             yield Archived(name, date, Problem(Reason.UNREADABLE, printable(record.gap)), is_old)
         if damage:
             raise damage
-
-    def _refusal(self, url: str, head: Head, spool: Spool, size: int) -> Problem | None:
-        task = Task(0, url, Role.LISTED)
-        if reason := self._plan.pages.admit(task):
-            return Problem(reason)
-        start = coding.peek(spool.start(coding.peek_size(head)), head)
-        kind = self._plan.pages.identify(task, head, start)
-        assert kind
-        # Chunk framing is no part of the size.
-        wanted = self._plan.pages.wanted(
-            task, kind, None if head.get("transfer-encoding") else size, start
-        )
-        return wanted if isinstance(wanted, Problem) else None
 
     def _wait_for_room(self) -> _Stream:
         """Unpacking outruns the parsers, which delete each file when they have read it."""

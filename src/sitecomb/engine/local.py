@@ -1,19 +1,16 @@
-"""Files on disk as a crawl's source. They enter where a fetched body would, after the network."""
+"""Feeds files on disk to the parsers, in place of fetched bodies."""
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.local.archives import Archived, Archives, companions, is_archive
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
-from sitecomb.layout import DRAFT, OWN_FOLDER, holds_sidecars
-from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, SavedFile, Task
-from sitecomb.outputs.files import manifest
+from sitecomb.local.archives import Archived, Archives, is_archive
+from sitecomb.local.folders import LocalFile, Walk
+from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, Task
 from sitecomb.read import coding
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
@@ -24,13 +21,9 @@ _BYTES_AT_ONCE = 4 << 20
 _IN_MEMORY = 200_000
 
 
-class _File(NamedTuple):
-    path: str
-    saved: SavedFile | None  # what a manifest says of it
-    error: OSError | None = None
-
-
 class LocalFiles:
+    """Gives each local file or archived capture a row in the frontier, and passes it on."""
+
     def __init__(
         self,
         plan: Plan,
@@ -47,7 +40,7 @@ class LocalFiles:
         self.has_more = bool(plan.job.paths)
 
     def feed(self, budget: Budget) -> int:
-        """Pass on a few more files or records. Returns how many."""
+        """Pass on a few more files or records, and return how many."""
         sources, size = [], 0
         for source in islice(self._sources, 1 if budget.is_limited else _AT_ONCE):
             sources.append(source)
@@ -62,20 +55,20 @@ class LocalFiles:
                 self._pass_on(task, source, budget)
         return sum(task is not None for task, _ in tasks)
 
-    def _find_sources(self) -> Iterator[_File | Archived | None]:
-        """None stands for a stretch of work with nothing to show, after which Ctrl-C is heard."""
+    def _find_sources(self) -> Iterator[LocalFile | Archived | None]:
+        """Yield files, then captures. None marks a pause, in which Ctrl-C can be heard."""
         archives = []
-        for file in _Walk().over(self._plan.job.paths):
+        for file in Walk().over(self._plan.job.paths):
             if file.error or not is_archive(file.path):
                 yield file
             else:
                 archives.append(file.path)
         if archives:
             # It is kept, as the parsers read from its temporary folder.
-            self._archives = Archives(self._plan)
+            self._archives = Archives(self._refuses_record, self._plan.pages.too_big)
             yield from self._archives.read(archives)
 
-    def _enter(self, source: _File | Archived) -> Task | None:
+    def _enter(self, source: LocalFile | Archived) -> Task | None:
         """Give it a row in the frontier, unless it has been met before."""
         frontier = self._state.frontier
         if isinstance(source, Archived):
@@ -96,7 +89,7 @@ class LocalFiles:
         # Filters are to see the URL itself. But only first captures pair up as `/` and its index.
         return record.task() if urls.index_pair(url) else record.task()._replace(url=url)
 
-    def _pass_on(self, task: Task, source: _File | Archived, budget: Budget) -> None:
+    def _pass_on(self, task: Task, source: LocalFile | Archived, budget: Budget) -> None:
         try:
             capture = source.content if isinstance(source, Archived) else self._read(task, source)
         except OSError as error:
@@ -107,7 +100,7 @@ class LocalFiles:
             budget.pages, budget.bytes = budget.pages + 1, budget.bytes + capture.size
             self._analyse(task, capture)
 
-    def _read(self, task: Task, file: _File) -> Capture | Problem:
+    def _read(self, task: Task, file: LocalFile) -> Capture | Problem:
         if file.error:
             raise file.error
         if refusal := self._plan.pages.admit(task):
@@ -118,61 +111,21 @@ class LocalFiles:
         head = Head(200, {"content-type": (file.saved and file.saved.type) or ""})
         with open(file.path, "rb") as stream:
             start = stream.read(coding.PEEK)
-            kind = self._plan.pages.identify(task, head, start)
-            assert kind
-            wanted = self._plan.pages.wanted(task, kind, status.st_size, start)
-            if isinstance(wanted, Problem):
-                return wanted
+            if problem := self._refuses_body(task, head, start, status.st_size):
+                return problem
             body = file.path if status.st_size > _IN_MEMORY else start + stream.read()
         return Capture(task.url, head, body, status.st_size, is_borrowed=True)
 
+    def _refuses_record(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
+        task = Task(0, url, Role.LISTED)
+        if reason := self._plan.pages.admit(task):
+            return Problem(reason)
+        return self._refuses_body(task, head, coding.peek(start, head), size)
 
-class _Walk:
-    def __init__(self) -> None:
-        self._seen: set[str] = set()
-        self._manifests: set[str] = set()
-        self._saved: dict[str, SavedFile] = {}
-        self._sidecars: set[str] = set()
-
-    def over(self, paths: Sequence[Path]) -> Iterator[_File]:
-        for path in paths:
-            for folder in Path(os.path.abspath(path)).parents:
-                self._learn(str(folder))
-            pending = [os.fspath(path)]
-            while pending:
-                name = pending.pop()
-                if not os.path.isdir(name):
-                    yield _File(name, self._saved.get(os.path.abspath(name)))
-                    continue
-                try:
-                    pending += reversed(self._entries(name))
-                except OSError as error:
-                    yield _File(name, None, error)
-
-    def _entries(self, folder: str) -> list[str]:
-        # Symbolic links are followed, but to no folder twice.
-        real = os.path.realpath(folder)
-        if real in self._seen:
-            return []
-        self._seen.add(real)
-        names = sorted(os.listdir(folder))
-        passed_over = {OWN_FOLDER, *companions(names), *(n for n in names if n.endswith(DRAFT))}
-        if self._learn(os.path.abspath(folder)):
-            passed_over.add(manifest.NAME)
-        # What `get` saved is the site's, whatever it is called.
-        passed_over -= {n for n in passed_over if os.path.abspath(Path(folder, n)) in self._saved}
-        if self._sidecars:
-            passed_over |= {n for n in names if os.path.abspath(Path(folder, n)) in self._sidecars}
-        return [os.path.join(folder, name) for name in names if name not in passed_over]
-
-    def _learn(self, folder: str) -> bool:
-        """Take in the original URLs, if this is a folder that `get` wrote."""
-        if folder not in self._manifests and os.path.isfile(Path(folder, manifest.NAME)):
-            for file, layout in manifest.read(Path(folder, manifest.NAME)):
-                self._manifests.add(folder)
-                path = os.path.join(folder, os.fsdecode(file.path.encode()))
-                if holds_sidecars(layout):
-                    self._sidecars.add(os.path.normpath(path))
-                else:
-                    self._saved[os.path.normpath(path)] = file
-        return folder in self._manifests
+    def _refuses_body(self, task: Task, head: Head, start: bytes, size: int) -> Problem | None:
+        kind = self._plan.pages.identify(task, head, start)
+        assert kind
+        # Chunk framing is no part of the size.
+        is_chunked = head.get("transfer-encoding")
+        wanted = self._plan.pages.wanted(task, kind, None if is_chunked else size, start)
+        return wanted if isinstance(wanted, Problem) else None

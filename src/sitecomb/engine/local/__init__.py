@@ -1,1 +1,0 @@
-"""Files, folders and archives on this machine, read in place of a crawl."""
