@@ -22,6 +22,8 @@ def generate(site, page, most=6_000):
         address = urlsplit(handler.path)
         if address.path == "/robots.txt" or len(site.log) > most:
             return handler.reply("", 404)
+        if address.path.endswith(".pdf"):
+            return handler.reply("%PDF-1.4", type="application/pdf")
         return handler.reply(page_of(*page(address.path, **dict(parse_qsl(address.query)))))
 
     site.fallback = answer

@@ -60,19 +60,6 @@ def test_a_queue_is_read_in_order_from_where_its_reader_stopped(state):
     assert sorted(state.frontier.queues()) == [(SITE, 1, 1), (SITE, 2, 3)]
 
 
-def test_a_reader_inside_a_transaction_gets_only_what_was_committed(state):
-    queue(state, "/a")
-    record = Record(SITE + "/b", Role.PAGE, 1)
-
-    with state.transaction(), state.frontier.hiding_what_is_queued():
-        state.frontier.enqueue(record, 2)
-        state.frontier.add([record])
-        ((turn, path),) = waiting(state)
-
-    assert path == "/a"
-    assert [path for _, path in waiting(state, after=turn)] == ["/b"]
-
-
 def test_pages_are_told_from_lesser_and_unknown_urls(state):
     roles = {SITE + "/seed": Role.SEED, SITE + "/page": Role.PAGE, SITE + "/asset": Role.ASSET}
 

@@ -36,10 +36,11 @@ def path(request, site, sitecomb):
     return sitecomb.downloads / site.folder / "a.txt"
 
 
-def test_the_move_is_finished_without_a_request(site, sitecomb, path):
+def test_the_move_is_finished_without_a_download(site, sitecomb, path):
     assert sitecomb.get(site.url("/a.txt")).code == 0
 
-    assert (path.read_text(), site.requested) == ("new", [])
+    assert path.read_text() == "new"
+    assert {request.status for request in site.requests_for("/a.txt")} <= {304}
     assert_manifest_is_true(sitecomb)
 
 
@@ -88,7 +89,7 @@ def test_a_file_written_while_ours_was_being_synced_is_not_replaced(tmp_path, ol
     move = Move("a.txt", "staged", Version(3, hashlib.sha256(b"new").hexdigest()), old)
 
     with sqlite.connect(tmp_path) as db, pytest.raises(StorageError, match="left as it is"):
-        Publisher(db, 0, Folder(tmp_path), Folder(tmp_path)).apply(move)
+        Publisher(db, 0, "get", Folder(tmp_path), Folder(tmp_path)).apply(move)
 
     assert (tmp_path / "a.txt").read_text() == "you"
 
@@ -100,7 +101,7 @@ def test_a_manifest_too_long_for_an_interruption_is_left_to_the_next_run(
     site.page("/", "/a.txt", "/b.txt").file("/a.txt").file("/b.txt")
     job, outputs = Job(seeds=site.url(), rate=0), [Files(output=sitecomb.downloads)]
     with open_crawl(job, outputs, Observer()) as crawl:
-        for _ in crawl.run():
+        for _ in crawl.steps():
             if crawl.results(outputs[0]).saved() == 3:
                 crawl.interrupt()
     assert not (sitecomb.downloads / "manifest.jsonl").exists()

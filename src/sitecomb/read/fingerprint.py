@@ -76,8 +76,8 @@ def sample_page(body: bytes, *, has_session: bool = False) -> Sample:
         text = b" ".join([run[1].rpartition(b" ")[0] for run in runs])
         words = title[:_TITLE_WORDS] + _words(text)
     sampled = frozenset(map(crc32, list(dict.fromkeys(words))[:_SAMPLED_WORDS]))
-    offers_logout = has_session and b"logout" in body
-    return Sample(crc32(b" ".join(title)), sampled, asks_for_password(content), False, offers_logout)
+    has_logout = has_session and b"logout" in body
+    return Sample(crc32(b" ".join(title)), sampled, asks_for_password(content), False, has_logout)
 
 
 def share_kept(sample: Sample, body: bytes) -> float:

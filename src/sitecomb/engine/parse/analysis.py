@@ -164,7 +164,7 @@ class Analyser:
         is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
         if is_page and is_challenge(capture.head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
-        if capture.baseline is None:
+        if capture.baseline is None or document.type in listing_formats.TYPES:
             return None
         start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
         if problem := changes.wrong_type(task, document, start, earlier):
