@@ -270,6 +270,7 @@ class Capture(NamedTuple):
     seconds: float = 0.0  # from the request to the end of the body
     baseline: "Baseline | None" = None  # None where nothing is compared, as for a local file
     variant: str | None = ""  # as in `Document`; None if no validator may be kept
+    sha256: str | None = None  # of a large body as it was sent
 
 
 class Document(NamedTuple):

@@ -113,3 +113,13 @@ def test_max_bytes_skips_what_is_larger_however_that_shows(site, sitecomb):
     assert "3 larger than --max-bytes" in run.err
     assert set(sitecomb.saved(site.folder)) == {"index.html", "fits.bin"}
     assert list(staging(sitecomb).iterdir()) == []
+
+
+def test_a_large_download_is_hashed_as_it_arrives(site, sitecomb):
+    body = noise(1_000_003) * 19
+    url = site.file("/large.iso", body).url("/large.iso")
+
+    assert sitecomb.get(url).code == 0
+
+    assert sitecomb.content(url) == body
+    assert_manifest_is_true(sitecomb)

@@ -9,14 +9,15 @@ import itertools
 import json
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from sitecomb.store import disk
 
+_WRITE_BACK, _HASHED_AT_ONCE = 32 << 20, 2 << 20
 # From this many files on, syncing their file system once is several times faster than each.
-_WRITE_BACK = 32 << 20
 _MANY_FILES = 8
 
 
@@ -112,7 +113,7 @@ class Spool:
     def move_to(self, path: str, keeping: int = 0) -> None:
         """Carry on in a file, after the first `keeping` bytes that it already holds."""
         self.path = path
-        self._file = open(path, "r+b" if keeping else "wb")  # noqa: SIM115
+        self._file = open(path, "r+b" if keeping else "wb", 1 << 18)  # noqa: SIM115
         if keeping:
             self._file.truncate(keeping)
             self._file.seek(keeping)
@@ -137,6 +138,32 @@ class Spool:
             file, self._file = self._file, None
             file.close()
         return self.path or b"".join(self._pieces)
+
+
+class BackgroundDigest:
+    """Hashes a large body on another thread as it arrives, which spares reading it again."""
+
+    def __init__(self) -> None:
+        self._digest, self._waiting = hashlib.sha256(), bytearray()
+        self._thread: threading.Thread | None = None
+
+    def update(self, data: bytes) -> None:
+        self._waiting += data
+        if len(self._waiting) >= _HASHED_AT_ONCE:
+            self._join()
+            self._thread = threading.Thread(target=self._digest.update, args=[self._waiting])
+            self._thread.start()
+            self._waiting = bytearray()
+
+    def finish(self) -> str:
+        self._join()
+        self._digest.update(self._waiting)
+        self._waiting.clear()
+        return self._digest.hexdigest()
+
+    def _join(self) -> None:
+        if self._thread:
+            self._thread.join()
 
 
 def sync(paths: Sequence[str]) -> None:

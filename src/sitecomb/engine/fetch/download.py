@@ -26,9 +26,10 @@ from sitecomb.model import (
 )
 from sitecomb.net.request import Request
 from sitecomb.read import coding, headers
-from sitecomb.store.staging import Partial, Spool, Staging
+from sitecomb.store.staging import BackgroundDigest, Partial, Spool, Staging
 from sitecomb.units import show_duration
 
+_LARGE = 16 << 20
 _IN_MEMORY = 1 << 20
 _SLOWEST_PAGE = 10_000  # bytes a second
 # A resumed download that gains less than this has used up a retry, or a drip would never end.
@@ -67,6 +68,7 @@ class Download(Exchange):
         self.total: int | None = None
         self.is_postponed = False
         self._spool = Spool()
+        self._digest: BackgroundDigest | None = None
         self._is_success = self._is_resumed = self._was_wanted = False
         self._resumable: Partial | None = None
         # Where a server has just failed to resume, stopping part-way would repeat on every run.
@@ -125,6 +127,8 @@ class Download(Exchange):
             self.head = head = head._replace(fields=head.fields | self._earlier.fields)
             return self._decide(head, None)
         self._staging.drop_partial(self.task.url)
+        if (self.total or 0) > _LARGE:
+            self._digest = BackgroundDigest()
         validator = headers.strong_validator(head)
         if validator and not self._is_recorded and (self._plain or not coding.declared(head)):
             self._resumable = Partial(validator, self.total, head.fields)
@@ -136,6 +140,8 @@ class Download(Exchange):
             return super().on_data(data)
         self.received += len(data)
         self._spool.write(data)
+        if self._digest:
+            self._digest.update(data)
         size = self._spool.size
         if self.wanted is None:
             assert self.head
@@ -188,6 +194,7 @@ class Download(Exchange):
             seconds=took,
             baseline=self.baseline,
             variant=self.variant,
+            sha256=self._digest.finish() if self._digest else None,
         )
 
     def remains(self) -> Capture | None:

@@ -239,6 +239,8 @@ def decode(task: Task, capture: Capture, staging: Staging, unpacks: bool) -> Bod
             name = headers.file_name(capture.head) or urls.name(task.url)
             packing = coding.as_sent(capture) if unpacks else coding.in_transit(capture, name)
             for piece in coding.pieces(capture.body, packing):
+                if capture.sha256 and not packing:
+                    return Body(capture.body, capture.size, capture.sha256, piece[: coding.PEEK])
                 digest.update(piece)
                 start += piece[: coding.PEEK - len(start)]
                 size += len(piece)
