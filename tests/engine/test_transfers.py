@@ -4,7 +4,16 @@ import zlib
 import pytest
 
 from sitecomb.read import coding
-from tests.support.transfers import BINARY, cut, get_in_order, in_turn, noise, staging, whole
+from tests.support.transfers import (
+    BINARY,
+    assert_manifest_is_true,
+    cut,
+    get_in_order,
+    in_turn,
+    noise,
+    staging,
+    whole,
+)
 
 GZIP = {"Content-Encoding": "gzip"}
 
