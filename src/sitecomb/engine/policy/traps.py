@@ -32,7 +32,7 @@ _LONGEST_TRAIL = 16
 def path_runs_away(url: str) -> bool:
     """Whether the path has a word six times, or a run of segments three times in a row."""
     segments = urls.path(url).split("/")[1:]
-    if len(segments) - len(set(segments)) < 2 * (_SAME_RUN - 1):
+    if len(segments) - len(set(segments)) < min(_SAME_SEGMENT - 1, 2 * (_SAME_RUN - 1)):
         return False
     if any(n >= _SAME_SEGMENT for word, n in Counter(segments).items() if not word.isdigit()):
         return True
