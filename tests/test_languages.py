@@ -45,6 +45,6 @@ def test_an_unknown_name_suggests_near_ones(word, hint):
 
 
 def test_naming_a_language_does_not_load_the_detector():
-    program = "import sys, sitecomb.languages; sys.exit('turbohtml' in sys.modules)"
+    program = "import sys, sitecomb.config.languages; sys.exit('turbohtml' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -34,10 +34,9 @@ def test_a_crawl_delay_of_over_an_hour_is_reported_instead_of_waited_for(site, c
     assert "between requests; see --ignore-robots" in run.err
 
 
-@pytest.mark.parametrize(("size", "sent"), [(1, 150), (1_000, 8)])
+@pytest.mark.parametrize(("size", "sent"), [(1, 180), (5_000, 0)])
 def test_only_so_many_cookies_are_sent_back(site, capped, size, sent):
     def giving(handler):
-        # libcurl takes 50 from one response.
         number = int(handler.path[1:])
         cookies = "".join(f"Set-Cookie: c{number}x{n}={'v' * size}\r\n" for n in range(40))
         head = f"HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: /{number + 1}\r\n"
@@ -46,7 +45,7 @@ def test_only_so_many_cookies_are_sent_back(site, capped, size, sent):
     site.robots("").page("/5").fallback = giving
 
     assert capped("get", site.url("/0"), "--scope", "host").code == 0
-    assert len(site.log[-1].headers["Cookie"].split("; ")) == sent
+    assert site.log[-1].headers.get("Cookie", "").count("=") == sent
 
 
 def test_a_proxy_that_stops_working_stops_the_crawl_and_costs_no_url(site, sitecomb, capped):

@@ -105,7 +105,7 @@ def test_input_past_a_limit_is_refused(capped, arguments, code, message):
 
 def test_the_crawl_waits_for_a_python_loop_that_takes_no_more_pages(site, capped):
     site.page("/", *(f"/{n}" for n in range(3_000))).robots("")
-    site.fallback = lambda handler: handler.reply("<p>A page")
+    site.fallback = lambda handler: handler.reply(f"<p>Page {handler.path[1:]}")
     code = (
         "import sitecomb, sys, time\n"
         "for page in sitecomb.crawl(sys.argv[-1], rate=0): time.sleep(3); break"

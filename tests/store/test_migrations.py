@@ -185,9 +185,8 @@ def test_old_and_new_workers_never_share_a_crawl(site, sitecomb):
     assert sitecomb.get(site.url()).code == 0
     site.log.clear()
     older.send_signal(signal.SIGCONT)
-    # Each try to join uses up a number.
-    wait_until(
-        lambda: cluster.ask(sitecomb.state, "SELECT 1 FROM workers_id_seq WHERE last_value > 4")
-    )
+    # It gives up, or tries to join again, and each try uses up a number.
+    has_tried = "SELECT 1 FROM workers_id_seq WHERE last_value > 4"
+    wait_until(lambda: older.poll() is not None or cluster.ask(sitecomb.state, has_tried))
     assert (cluster.ask(sitecomb.state, "SELECT * FROM leases"), site.log) == ([], [])
     assert sitecomb.content(site.url("/a.txt")) == b"content of /a.txt"
