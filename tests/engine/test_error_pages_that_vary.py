@@ -102,7 +102,7 @@ NIGHTS = {
 def test_a_result_file_is_kept(site, sitecomb, night, state):
     # The report of grep would name the pages that are forbidden.
     verb = ["map"] if night == "forbidden" else ["grep", "needle"]
-    command = *verb, build(site), "-o", "found.json", *state
+    command = *verb, build(site), "--rate", 0, "-o", "found.json", *state
     assert sitecomb(*command).code == 0
     before = (sitecomb.folder / "found.json").read_text()
     NIGHTS[night](site)
@@ -112,12 +112,15 @@ def test_a_result_file_is_kept(site, sitecomb, night, state):
 
 
 def test_a_narrower_crawl_replaces_a_result_file(site, sitecomb):
-    sitecomb("map", build(site), "-o", "map.json")
+    sitecomb("map", build(site), "--rate=0", "-o", "map.json")
 
     for option in (("--skip", "-"), ("--depth", 0)):
-        sitecomb("map", site.url(), "-o", "map.json")
+        sitecomb("map", site.url(), "--rate=0", "-o", "map.json")
         assert (
-            sitecomb("map", site.url(), "-o", "map.json", *[f"{option[0]}={option[1]}"]).code == 0
+            sitecomb(
+                "map", site.url(), "--rate=0", "-o", "map.json", *[f"{option[0]}={option[1]}"]
+            ).code
+            == 0
         )
         assert NAMES[0] not in (sitecomb.folder / "map.json").read_text()
 
@@ -163,3 +166,16 @@ def test_an_error_page_that_comes_and_goes_is_no_edit(site, sitecomb):
     )
 
     assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)
+
+
+def test_a_page_may_replace_all_its_files_or_lose_its_match(site, sitecomb):
+    for version, text, code in (("1", "needle", 0), ("2", "hay", 1)):
+        names = [f"/{system}-{version}.png" for system in ("linux", "mac", "windows")]
+        site.html("/", text + "".join(f"<a href={name}>get</a>" for name in names))
+        for name in names:
+            site.file(name, b"\x89PNG\0", "image/png")
+
+        assert sitecomb.list(site.url(), "-o", "urls.txt").code == 0
+        assert sitecomb("grep", "needle", site.url(), "--rate=0", "-o", "found.txt").code == code
+
+    assert "mac-2.png" in (sitecomb.folder / "urls.txt").read_text()

@@ -1,6 +1,6 @@
 """Finds error pages by the result file of an earlier run, where no state knows the site.
 
-If the new file has lost most of the old one's URLs, the pages at which the crawl came to an end
+If the new file has half of the old one's URLs or fewer, the pages at which the crawl ended
 are looked at. Those that look like error pages fail, and the old file stays.
 """
 
@@ -24,9 +24,8 @@ def fail_dead_ends(job: Job, state: State, earlier: Path, draft: Path) -> bool:
         return False
     origins = "|".join(map(re.escape, {urls.origin(seed) for seed in job.seeds[:_ORIGINS]}))
     pattern = re.compile(rf"(?:{origins})/(?:[^\s\",]*[^\s\",:])?")
-    before = _urls_in(earlier, pattern)
-    lost = before - _urls_in(draft, pattern)
-    if 2 * len(lost) < len(before) or not lost:
+    before, now = _urls_in(earlier, pattern), _urls_in(draft, pattern)
+    if not before or 2 * len(now) > len(before):
         return False
     records = state.frontier.ended_as(*Reason)
     pages = [(each, page) for each in records if (page := _page_of(state, each))]
@@ -34,22 +33,21 @@ def fail_dead_ends(job: Job, state: State, earlier: Path, draft: Path) -> bool:
     suspects = [each for each, page in pages if copies[page.sha256] > 1 and is_improvised(page)]
     suspects += (each for each in records if each.reason is Reason.FORBIDDEN)
     if len(suspects) < max(2, len(pages) / 2):
-        # An option that narrows the crawl still leaves a record of the first URLs that it skips.
-        is_walked = not job.seeds_only and job.depth_limit != 0
-        is_unlinked = not any(each.url in lost and each.role < Role.FORWARDED for each in records)
-        is_cut_off = is_walked and is_unlinked and 0 < len(pages) <= 2
-        is_all_skipped = any(
-            each.verdict is Verdict.SKIPPED and each.role >= Role.PAGE for each in records
-        )
-        suspects = (
-            [pages[0][0]] if is_cut_off and not (is_all_skipped or pages[0][1].is_listing) else []
-        )
+        is_cut_off = len(pages) <= 2 and _has_lost_its_links(job, records, before)
+        suspects = [each for each, page in pages[:1] if is_cut_off and not page.is_listing]
     with state.transaction():
         for record in suspects:
             record.reason = Reason.ERROR_PAGE
             record.detail = f"most of the URLs in {earlier} are no longer found"
             state.frontier.settle(record)
     return bool(suspects)
+
+
+def _has_lost_its_links(job: Job, records: list[Record], before: set[str]) -> bool:
+    """Whether nothing links to most of the URLs any more, though no option narrows the crawl."""
+    is_narrow = any(each.verdict is Verdict.SKIPPED and each.role >= Role.PAGE for each in records)
+    is_walked = not (job.seeds_only or job.depth_limit == 0 or is_narrow)
+    return is_walked and 2 * len(before.difference(each.url for each in records)) >= len(before)
 
 
 def _page_of(state: State, record: Record) -> Document | None:
