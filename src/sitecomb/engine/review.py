@@ -147,7 +147,8 @@ class Review:
         is_near = now and fingerprint.words_apart(now.text, held.change.text) is not None
         if now and (is_near or now.markup == held.change.markup):
             return False
-        if answer and answer.head.status == 200:
+        # A probe is not rendered, so it always differs from a page that was.
+        if answer and answer.head.status == 200 and not self._plan.job.render:
             self._passed.add(held.change.text)
         return True
 
