@@ -15,18 +15,24 @@ _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>")
 
 
 def read_epub(package: Package) -> Text:
+    markups, gap = read_chapters(package)
+    return Text([Passage(html_text(markup)) for markup in markups], gap)
+
+
+def read_chapters(package: Package) -> tuple[list[str], str | None]:
+    """Return the HTML of each chapter, and what kept any of them from being read."""
     # Fonts are often listed there too, and lock no text.
     references = package.read(_ENCRYPTION) if _ENCRYPTION in package else b"<none/>"
     encrypted = {resolve("", e.get("URI")) for e in elements(references, "CipherReference")}
-    passages, gap = [], None
+    markups, gap = [], None
     for chapter in _chapters(package):
         if chapter in encrypted:
             gap = "locked with DRM"
         elif chapter not in package:
             gap = gap or damaged(f"{chapter} is missing")
         else:
-            passages.append(Passage(_chapter_text(package.read(chapter))))
-    return Text(passages, gap)
+            markups.append(_as_html(package.read(chapter)))
+    return markups, gap
 
 
 def _chapters(package: Package) -> list[str]:
@@ -48,5 +54,5 @@ def _chapters(package: Package) -> list[str]:
     return list(dict.fromkeys(resolve(root, page) for page in pages))
 
 
-def _chapter_text(content: bytes) -> str:
-    return html_text(_SELF_CLOSED.sub(r"<\1\2></\1>", decode(content, "")))
+def _as_html(content: bytes) -> str:
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", decode(content, ""))

@@ -27,9 +27,8 @@ _LOSSES = (CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect, StartBoundary
 
 def read_mail(content: bytes, content_type: str, read_attachment: Reader) -> Text:
     """Read the headers and every part. `content_type` is that of the file as a whole."""
-    messages = map(email.message_from_bytes, filter(None, _NEXT_MESSAGE.split(content)))
     passages, gap, allowance = [], None, Allowance()
-    for part in (part for message in messages for part in message.walk()):
+    for part in (part for message in messages(content) for part in message.walk()):
         for text in _texts(part, content_type, read_attachment):
             allowance.spend(sum(len(passage.text) for passage in text.passages))
             passages += text.passages
@@ -37,13 +36,18 @@ def read_mail(content: bytes, content_type: str, read_attachment: Reader) -> Tex
     return Text(passages, gap)
 
 
+def messages(content: bytes) -> Iterator[Message]:
+    """Yield each message of a mailbox, or the only one."""
+    return map(email.message_from_bytes, filter(None, _NEXT_MESSAGE.split(content)))
+
+
 def _texts(part: Message, outer_type: str, read_attachment: Reader) -> Iterator[Text]:
-    lines = [f"{name}: {_header(value, outer_type)}" for name, value in part.raw_items()]
+    lines = [f"{name}: {header_text(value, outer_type)}" for name, value in part.raw_items()]
     around = (part.get_unixfrom(), part.preamble, part.epilogue)
     lines += [decode(_as_sent(text), outer_type) for text in around if text]
     yield Text([Passage("\n\n".join(lines))])
     if isinstance(body := part.get_payload(decode=True), bytes):
-        name = _header(part.get_filename(""), outer_type)
+        name = header_text(part.get_filename(""), outer_type)
         content_type = str(part.get("content-type", outer_type))
         if part.get_content_type() == "text/html":
             yield read_html(body, content_type)
@@ -63,7 +67,8 @@ def _of_attachment(name: str, text: Text) -> Text:
     return Text(passages, text.gap and f"{label}: {text.gap}")
 
 
-def _header(value: str, outer_type: str) -> str:
+def header_text(value: str, outer_type: str) -> str:
+    """Return a header's value, unfolded and decoded."""
     line = decode(_FOLD.sub(b"", _as_sent(value)), outer_type)
     try:
         pieces = decode_header(line)

@@ -27,6 +27,8 @@ from sitecomb.read.documents.passages import (
 from sitecomb.read.documents.ppt_records import slide_extras
 from sitecomb.read.documents.xls_records import sheet_extras
 
+OfficeFormat = Literal["doc", "docx", "xls", "xlsx", "ppt", "pptx"]
+
 _COMPLAINT = re.compile(
     r'^\[(unreadable sheet ".*|(?:output|workbook|pivot cache) truncated: .*'
     r"|.* not shown — document truncated)\]$",
@@ -63,20 +65,20 @@ def _read_streams(file: CompoundFile, content: bytes) -> Text | None:
     for name in ("workbook", "book"):
         if name in file.streams:
             extras = sheet_extras(file.stream(name))
-            with _opened(content, "xls") as document:
+            with open_office(content, "xls") as document:
                 text, gap = _plain_text(document)
             return Text(_sheets(text, extras), gap)
     return None
 
 
 def read_word(content: bytes, kind: Literal["doc", "docx"]) -> Text:
-    with _opened(content, kind) as document:
+    with open_office(content, kind) as document:
         text, gap = _plain_text(document)
         return Text([Passage(_COMMENT_LABEL.sub("", text))], gap or _loss(document.to_ir()))
 
 
 def read_xlsx(content: bytes, package: Package) -> Text:
-    with _opened(content, "xlsx") as document:
+    with open_office(content, "xlsx") as document:
         text, gap = _plain_text(document)
     for glued, comment in _anchored_comments(package):
         text = text.replace(f": {glued}", f": {comment}", 1)
@@ -85,7 +87,7 @@ def read_xlsx(content: bytes, package: Package) -> Text:
 
 
 def _read_ppt(content: bytes, stream: bytes) -> Text:
-    with _opened(content, "ppt") as document:
+    with open_office(content, "ppt") as document:
         tree = document.to_ir()
     extras = slide_extras(stream)
     passages = []
@@ -100,9 +102,8 @@ def _read_ppt(content: bytes, stream: bytes) -> Text:
 
 
 @contextmanager
-def _opened(
-    content: bytes, kind: Literal["doc", "docx", "xls", "xlsx", "ppt"]
-) -> Iterator[Document]:
+def open_office(content: bytes, kind: OfficeFormat) -> Iterator[Document]:
+    """Open a document, turning the library's failures into ordinary errors."""
     try:
         with Document.from_bytes(content, kind) as document:
             yield document

@@ -24,7 +24,7 @@ from sitecomb.read.documents.pdf_annotations import (
     attachments_of,
     attachments_on,
     form_of,
-    title_of,
+    property_of,
 )
 from sitecomb.read.documents.pdf_streams import has_damaged_content
 
@@ -70,7 +70,7 @@ def read_pdf(body: Body) -> Text:
             passages.append(Passage(_LINE_END.sub("\n", text), number, f"page {number}"))
         is_scripted = pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_XFA_FULL
         is_corrupt = has_damaged_content(_unencrypted(document, body), has_blank_page)
-        title = title_of(document)
+        title = property_of(document, b"Title")
     gaps = []
     if broken:
         gaps.append(damaged(f"cannot read {_pages(broken)}"))
@@ -91,6 +91,12 @@ def read_pdf(body: Body) -> Text:
     if unread := unread_attachments(attachments):
         gaps.append(unread)
     return Text(passages, "; ".join(gaps) or None, title=title)
+
+
+def read_properties(body: Body, *keys: bytes) -> list[str]:
+    """Return entries of the document's information, such as `Author`."""
+    with _document(body) as document:
+        return [property_of(document, key) for key in keys]
 
 
 @contextmanager

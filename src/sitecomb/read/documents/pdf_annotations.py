@@ -43,8 +43,9 @@ def annotation_texts(page: Any, form: Any) -> list[str]:
     return list(filter(None, texts))
 
 
-def title_of(document: Any) -> str:
-    return " ".join(_string(pdfium.FPDF_GetMetaText, document, b"Title").replace("\0", "").split())
+def property_of(document: Any, key: bytes) -> str:
+    """Return an entry of the document's information, such as `Title`."""
+    return " ".join(_string(pdfium.FPDF_GetMetaText, document, key).replace("\0", "").split())
 
 
 def attachments_of(document: Any) -> list[str]:

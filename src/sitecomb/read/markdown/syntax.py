@@ -1,0 +1,8 @@
+"""Patterns for reading the Markdown that this package writes."""
+
+# The markers of the lists and quotes that hold a line.
+CONTAINERS = r"(?:[ >]|- |\d{1,9}[.)] )*+"
+# Starting each branch of a pattern with a literal lets the search skip ahead.
+CODE_SPAN = r"`(?P<ticks>`*+)(?:[^`\n]++|(?!`(?P=ticks)(?!`))`++)*+`(?P=ticks)"
+# A target holds no space or angle bracket, and its parentheses are balanced and one deep.
+TARGET = r"(?:[^\s()]++|\([^\s()]*+\))*+"
