@@ -174,3 +174,10 @@ def test_any_nesting_reads_back_as_the_same_words_with_no_html(markup):
 
 def test_a_line_break_cannot_start_a_table():
     assert rows(rendered("a | b<br>:-|-:<p>| a |<br>| --- |").markdown) == []
+
+
+@pytest.mark.parametrize("before", ["", "x", "<ul><li>x</ul>", "<blockquote>x</blockquote>"])
+def test_a_table_in_a_list_item_stays_a_table(before):
+    markdown = rendered(f"<ul><li>{before}<table><tr><th>a<th>b</table></ul>").markdown
+
+    assert [cell.text for cell in read_back(markdown).select("li th")] == ["a", "b"]

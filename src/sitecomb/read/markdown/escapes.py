@@ -24,6 +24,8 @@ _SPACE_AT_EDGE = re.compile(rf"\A{CONTAINERS}&#\d+;|(?<!\\)&#\d+; *+\Z")
 _TASK_BOX = re.compile(rf"{CONTAINERS}\\\[[ xX]\\\]")
 # After a line break, a row of pipes and hyphens would make a table of the line above.
 _TABLE_RULE = re.compile(r"  \n[ >]*+(?=[:|][-:| \t]*+$)", re.MULTILINE)
+# In a tight list no blank line comes before a table, which would continue the block above it.
+_TABLE_IN_ITEM = re.compile(r"\n(?<![\n >]\n)([ >]*  )\| .*\n\1\| --- \|")
 _RULE = re.compile(rf"{CONTAINERS}---")
 
 
@@ -31,6 +33,8 @@ def correct_escapes(markdown: str) -> str:
     """Drop the escapes that change nothing, and add those that the renderer leaves out."""
     if "  \n" in markdown:
         markdown = _TABLE_RULE.sub(r"\g<0>\\", markdown)
+    if "  | --- |" in markdown:
+        markdown = _TABLE_IN_ITEM.sub(r"\n\1\g<0>", markdown)
     if "&#160;" in markdown:
         markdown = _BLANK_PARAGRAPH.sub("", f"\n\n{markdown}\n\n").strip("\n")
     return "\n".join(

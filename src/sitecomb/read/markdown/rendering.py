@@ -36,8 +36,7 @@ class Rendered(NamedTuple):
 
 def from_html(root: Element, base: str) -> Rendered:
     """Render an element, which is left as it is. `base` is the URL that its links start from."""
-    tree = Element("div")
-    tree.append(copy.copy(root))
+    tree = copy.copy(root).wrap(Element("div"))
     blocks = simplify(tree, base)
     markdown = put_back(correct_escapes(_markdown(tree)), blocks, is_fenced=True)
     return Rendered(markdown, put_back(_text(tree), blocks, is_fenced=False))
