@@ -10,14 +10,14 @@ use, as the command and its parser processes need none of them. Type checkers re
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.calls": ("archive", "crawl", "get", "grep", "list_files", "map_site"),
+    "api.calls": ("archive", "crawl", "get", "grep", "list_files", "map_site", "text"),
     "api.job": ("Job",),
     "api.keywords": ("Options",),
     "api.page": ("Page",),
     "api.pages": ("Pages",),
     "api.readers": ("Reader",),
     "api.records": ("Output",),
-    "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile"),
+    "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile", "TextRecord"),
     "api.summary": ("Failure", "Summary"),
     "errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
     "inspect.report": ("BrokenLink", "Report", "report"),

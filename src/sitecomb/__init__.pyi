@@ -5,7 +5,7 @@ from sitecomb.api.page import Page
 from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader
 from sitecomb.api.records import Output
-from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile
+from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile, TextRecord
 from sitecomb.api.summary import Failure, Summary
 from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
 from sitecomb.inspect.report import BrokenLink, Report, report
@@ -15,9 +15,39 @@ from sitecomb.store.queries import UrlStatus
 
 __version__: str
 __all__ = [
-    "BrokenLink", "CrawlError", "Explanation", "Failure", "Hit", "HostStatus", "Job", "ListedFile",
-    "MapEntry", "Match", "OptionError", "Options", "Output", "Page", "Pages", "Reader", "Report",
-    "Results", "SavedFile", "SitecombError", "Status", "StorageError", "Summary", "UrlStatus",
-    "UsageError", "archive", "crawl", "get", "grep", "list_files", "map_site", "report", "status",
+    "BrokenLink",
+    "CrawlError",
+    "Explanation",
+    "Failure",
+    "Hit",
+    "HostStatus",
+    "Job",
+    "ListedFile",
+    "MapEntry",
+    "Match",
+    "OptionError",
+    "Options",
+    "Output",
+    "Page",
+    "Pages",
+    "Reader",
+    "Report",
+    "Results",
+    "SavedFile",
+    "SitecombError",
+    "Status",
+    "StorageError",
+    "Summary",
+    "TextRecord",
+    "UrlStatus",
+    "UsageError",
+    "archive",
+    "crawl",
+    "get",
+    "grep",
+    "list_files",
+    "map_site",
+    "report",
+    "status",
     "why",
 ]  # fmt: skip

@@ -103,7 +103,8 @@ def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -
     values["may_be_empty"] = "seeds" in values
     values["seeds"] = _seeds(values.get("seeds", ()), base)
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
-    job = job_for(outputs, **{"state": folder / OWN_FOLDER, **values, **overrides})
+    state = None if overrides.get("paths") else folder / OWN_FOLDER
+    job = job_for(outputs, **{"state": state, **values, **overrides})
     return JobFile(job, outputs)
 
 

@@ -21,6 +21,7 @@ PROMISED = {
     "list_files": "seeds options",
     "get": "seeds options",
     "grep": "keyword seeds readers options",
+    "text": "seeds options",
     "map_site": "seeds options",
     "archive": "seeds options",
     "status": "state",
@@ -31,7 +32,8 @@ PROMISED = {
     "Reader": "",
     "Options": None,
     "Pages": "close summary",
-    "Page": "assets body headers html is_html links status text title tree type url",
+    "Page": "assets body depth headers html is_html links main_text markdown pages parent status "
+    "text title tree type url",
     "Results": "",
     "Summary": "bytes failures is_complete logged_in_with queued reasons requests seconds "
     "with_secrets",
@@ -40,6 +42,8 @@ PROMISED = {
     "SavedFile": "url path size sha256 type",
     "Hit": "url total matches",
     "Match": "text snippet page place",
+    "TextRecord": "url aliases type fetched_at sha256 title author published language markdown "
+    "text fields",
     "MapEntry": "url assets links broken",
     "Status": "bytes condition hosts incomplete keyword outputs reasons refusals requests runs "
     "scope seconds seed_count seeds started stopped_by updated urls workers",

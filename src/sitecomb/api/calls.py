@@ -1,6 +1,5 @@
 """One call for each command, with that command's options and defaults."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar, Unpack
@@ -9,15 +8,14 @@ from sitecomb.api import keywords, results
 from sitecomb.api.job import Job
 from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, ReadingGrep, snapshot
-from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile
+from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile, TextRecord
 from sitecomb.api.run import Run
-from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, urls_in
+from sitecomb.api.settings import JOB_KEYS, Seeds, Source, as_in_a_file, listed, sources_in, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.api.watcher import Watcher
 from sitecomb.config import job as engine
-from sitecomb.config.options import options_of, path
+from sitecomb.config.options import options_of
 from sitecomb.engine.crawl import Crawl
-from sitecomb.errors import OptionError
 from sitecomb.outputs.archive.output import Archive
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.endings import with_format
@@ -27,14 +25,17 @@ from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.registry import job_for
 from sitecomb.outputs.results import Results as Rows
 from sitecomb.outputs.site_map import SiteMap
+from sitecomb.outputs.text.output import MainText
 
 T = TypeVar("T")
 OutputT = TypeVar("OutputT", bound=Output)
-Source = str | os.PathLike[str]
 
 
 def crawl(
-    seeds: Seeds, *, readers: Iterable[Reader] = (), **options: Unpack[keywords.Options]
+    seeds: Seeds | Iterable[Source],
+    *,
+    readers: Iterable[Reader] = (),
+    **options: Unpack[keywords.Options],
 ) -> Pages:
     """Pages and documents as they finish, for `for` or `async for`."""
     return Job(seeds, readers=readers, **as_in_a_file(options, JOB_KEYS)).pages()
@@ -59,20 +60,16 @@ def grep(
     **options: Unpack[keywords.GrepCall],
 ) -> Results[Hit]:
     """Search pages and documents. A `Path` among the seeds is a file or folder on this machine."""
-    sources = [seeds] if isinstance(seeds, str) or not isinstance(seeds, Iterable) else list(seeds)
-    paths = [path(source) for source in sources if isinstance(source, os.PathLike)]
-    urls = [source for source in sources if not isinstance(source, os.PathLike)]
-    for url in urls:
-        if isinstance(url, str) and "://" not in url and os.path.lexists(url):
-            raise OptionError(
-                "seeds", f"{url} is on this machine; to search it, give Path({url!r})"
-            )
-    job, search = _build(Grep, options, urls, tuple(paths), keyword=keyword)
-    for each in paths:
-        if not os.path.lexists(each):
-            raise OptionError("seeds", f"{each}: no such file or folder")
+    job, search = _build(Grep, options, *sources_in("search", seeds), keyword=keyword)
     search = ReadingGrep.of(search, snapshot(listed("readers", readers, Reader)))
     return _collect(job, search, results.hits)
+
+
+def text(
+    seeds: Source | Iterable[Source], **options: Unpack[keywords.TextCall]
+) -> Results[TextRecord]:
+    """The main content of pages and documents. A `Path` is a file or folder on this machine."""
+    return _collect(*_build(MainText, options, *sources_in("read", seeds)), results.text_records)
 
 
 def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEntry]:

@@ -2,9 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Self, Unpack, cast
 
 from sitecomb import jobfile
 from sitecomb.api.keywords import JobOptions, Options
@@ -12,10 +12,20 @@ from sitecomb.api.pages import PageRows, Pages
 from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
 from sitecomb.api.records import Output, Records
 from sitecomb.api.run import Run
-from sitecomb.api.settings import JOB_KEYS, Seeds, as_in_a_file, listed, path_of, urls_in
+from sitecomb.api.settings import (
+    JOB_KEYS,
+    Seeds,
+    Source,
+    as_in_a_file,
+    listed,
+    path_of,
+    sources_in,
+    urls_in,
+)
 from sitecomb.api.summary import Summary
 from sitecomb.config import job as engine
 from sitecomb.config.options import checked, folder
+from sitecomb.engine.local.archives import is_archive
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs import base
@@ -32,21 +42,21 @@ class Job:
 
     def __init__(
         self,
-        seeds: Seeds,
+        seeds: Seeds | Iterable[Source],
         *,
         outputs: Iterable[Output] = (),
         readers: Iterable[Reader] = (),
         **options: Unpack[JobOptions],
     ) -> None:
         values = as_in_a_file(options, [*JOB_KEYS, "output", *OUTPUTS])
-        seeds = urls_in(seeds)
+        seeds, paths = _sources(seeds)
         if any(name in values for name in OUTPUTS):
-            job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {})
+            job, results = jobfile.build(values | {"seeds": seeds}, Path.cwd(), {"paths": paths})
         else:
             if "output" in values:
                 home = checked("output", folder, values.pop("output")).absolute()
-                values.setdefault("state", home / OWN_FOLDER)
-            job, results = job_for([], **values, seeds=seeds, may_be_empty=True), []
+                values.setdefault("state", None if paths else home / OWN_FOLDER)
+            job, results = job_for([], **values, seeds=seeds, paths=paths, may_be_empty=True), []
         self._assemble(job, results, outputs, readers)
 
     @classmethod
@@ -94,7 +104,7 @@ class Job:
         check_apart([*files, *places_of(results)])
         if len({file.name for file in files}) < len(files):
             raise OptionError("outputs", "two of their files have the same name")
-        if files and not job.state:
+        if files and not (job.state or job.paths):
             job = dataclasses.replace(job, state=files[0].parent / OWN_FOLDER / files[0].name)
         elif isinstance(job.state, Path):
             # The caller may change folders while the crawl runs.
@@ -109,3 +119,16 @@ class Job:
         if not (self._results or self._own):
             raise UsageError("the job has no result; add one, such as get={}, or use pages()")
         return Run(self._job, self._outputs(snapshot(self._readers)))
+
+
+def _sources(seeds: Seeds | Iterable[Source]) -> tuple[list[str], tuple[Path, ...]]:
+    """Part URLs from local files. A lone `Path` lists URLs, unless it is a folder or an archive."""
+    if isinstance(seeds, os.PathLike):
+        place = path_of("seeds", seeds)
+        is_local = os.path.isdir(place) or is_archive(str(place))
+    elif isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes | Mapping):
+        seeds = list(seeds)
+        is_local = any(isinstance(each, os.PathLike) for each in seeds)
+    else:
+        is_local = False
+    return sources_in("read", seeds) if is_local else (urls_in(cast(Seeds, seeds)), ())

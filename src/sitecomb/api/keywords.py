@@ -24,6 +24,7 @@ class Options(FilterOptions, total=False):
     reset_depth_offsite: bool
     follow: str | Iterable[str]
     skip: str | Iterable[str]
+    links_in: str | Iterable[str]
     priority: str | Iterable[str]
     language: str | Iterable[str]
     language_share: float
@@ -115,6 +116,23 @@ class GrepTable(FilterOptions, _Grep, total=False):
     keyword: Required[str]
 
 
+class _Text(TypedDict, total=False):
+    select: str | Iterable[str]
+    drop: str | Iterable[str]
+    whole_page: bool
+    field: str | Iterable[str] | Mapping[str, str]
+    format: Literal["markdown", "folder", "jsonl", "parquet"]
+    output: str | PathLike[str] | None
+
+
+class TextCall(Options, _Text, total=False):
+    pass
+
+
+class TextTable(FilterOptions, _Text, total=False):
+    pass
+
+
 class _Map(TypedDict, total=False):
     output: str | PathLike[str] | None
     format: Literal["json", "jsonl", "csv"]
@@ -149,5 +167,6 @@ class JobOptions(Options, total=False):
     list: ListTable
     get: GetTable
     grep: GrepTable
+    text: TextTable
     map: MapTable
     archive: ArchiveTable

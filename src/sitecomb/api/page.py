@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from isal import isal_zlib
-from turbohtml import Document
+from turbohtml import Document, Element
+from turbohtml import Text as TextNode
 
+from sitecomb import urls
 from sitecomb.model import RENDERED, Hop, Text
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.site_map import assets_among, links_among
@@ -34,7 +36,11 @@ class Page:
     links: list[str]
     assets: list[str]
     body: bytes  # as it was served, without its content coding
+    depth: int = 0  # links from a seed
+    parent: str | None = None  # the URL through which it was found
     _rendered: bytes | None = field(default=None, compare=False)
+    _name: str = field(default="", compare=False)  # of the file
+    _own_pages: list[str] | None = field(default=None, compare=False)  # from the user's reader
 
     def __repr__(self) -> str:
         return f"<Page {self.url}>"
@@ -56,14 +62,49 @@ class Page:
         return self._markup[0].decode(f"whatwg-{self.tree.encoding}", "replace").lstrip("\ufeff")
 
     @property
+    def markdown(self) -> str:
+        """The main content as Markdown, as `text` gives it. It is worked out when asked for."""
+        return self._content[0]
+
+    @property
+    def main_text(self) -> str:
+        """The same content as plain text."""
+        return self._content[1]
+
+    @property
+    def pages(self) -> list[str]:
+        """The text of each page, slide or sheet of a document. It is empty if there are none."""
+        return self._content[2] if self._own_pages or not self.is_html else []
+
+    @cached_property
+    def _content(self) -> tuple[str, str, list[str]]:
+        from sitecomb.outputs.text.reading import base_of, with_paths
+        from sitecomb.read import main_content, markdown
+
+        if self._own_pages is not None:
+            lines = [Element("p", None, [TextNode(line)]) for line in self.text.splitlines()]
+            written = markdown.from_html(Element("div", None, lines), "").markdown
+            return written, self.text, self._own_pages
+        if self.is_html:
+            tree = html.parse(*self._markup)
+            base = base_of(self.url, tree)
+            written, text = markdown.from_html(main_content.extract(tree), base)
+            return with_paths(written, self.url), text, []
+        content_type = self.headers.get("content-type", "")
+        found = markdown.from_document(self.body, self._name, content_type, base_of(self.url))
+        if found is None:
+            return "", "", []
+        return with_paths(found.markdown, self.url), found.text, found.pages
+
+    @property
     def _markup(self) -> tuple[bytes, str]:
         if self._rendered is not None:
             return self._rendered, RENDERED
         return self.body if self.is_html else b"", self.headers.get("content-type", "")
 
 
-def page_of(content: Content, text: Text | None) -> Page:
-    """`text` is that of a document; a page has its own."""
+def page_of(content: Content, text: Text | None, *, is_own: bool = False) -> Page:
+    """`text` is that of a document; a page has its own. `is_own` if the user's reader gave it."""
     capture, kind = content.capture, content.document.type
     assert capture
     is_html, body = kind.family == "page", content.body()
@@ -92,7 +133,11 @@ def page_of(content: Content, text: Text | None) -> Page:
         links=links_among(references),
         assets=assets_among(references),
         body=body,
+        depth=min(content.task.depth, content.task.depth_away),
+        parent=capture.parent,
         _rendered=capture.rendered,
+        _name=content.suggested_name or urls.name(content.url),
+        _own_pages=[each.text for each in text.passages if each.page] if text and is_own else None,
     )
 
 

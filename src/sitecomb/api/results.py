@@ -1,4 +1,4 @@
-"""The five results as Python values, read from a crawl's state before it closes."""
+"""The results as Python values, read from a crawl's state before it closes."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +11,7 @@ from sitecomb.outputs.files import manifest
 from sitecomb.outputs.grep import Found
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import Entry, SiteMap
+from sitecomb.outputs.text.records import COLUMNS, Corpus
 
 T = TypeVar("T")
 
@@ -54,6 +55,23 @@ class Hit(NamedTuple):
     matches: list[Match]
 
 
+class TextRecord(NamedTuple):
+    """The main content of a page or document."""
+
+    url: str
+    aliases: list[str]  # other URLs with the same content
+    type: str | None
+    fetched_at: str | None
+    sha256: str
+    title: str | None
+    author: str | None
+    published: str | None
+    language: str | None
+    markdown: str
+    text: str
+    fields: dict[str, list[str]]  # those of the option `field`
+
+
 class MapEntry(NamedTuple):
     url: str
     assets: list[str]
@@ -79,6 +97,12 @@ def hits(results: engine.Results) -> Iterator[Hit]:
         if total:
             shown = [Match(m.words, m.snippet, m.page, m.place) for m in matches]
             yield Hit(result.url, total, shown)
+
+
+def text_records(results: engine.Results) -> Iterator[TextRecord]:
+    for record in Corpus(results):
+        values = record.as_dict()
+        yield TextRecord._make([*map(values.pop, COLUMNS), values])
 
 
 def map_entries(site_map: SiteMap, results: engine.Results) -> Iterator[MapEntry]:

@@ -13,6 +13,7 @@ from sitecomb.errors import OptionError
 from sitecomb.outputs.registry import OUTPUTS
 
 T = TypeVar("T")
+Source = str | os.PathLike[str]
 Seeds = str | os.PathLike[str] | Iterable[str]
 
 JOB_KEYS = tuple(options_of(Job))
@@ -36,6 +37,22 @@ def urls_in(seeds: Seeds) -> list[str]:
         if "://" not in seed and os.path.isfile(seed):
             raise OptionError("seeds", f"{seed} is a file; to read it, give Path({seed!r})")
     return found
+
+
+def sources_in(verb: str, seeds: Source | Iterable[Source]) -> tuple[list[str], tuple[Path, ...]]:
+    """Part the URLs from the files and folders on this machine, each of which is a `Path`."""
+    sources = [seeds] if isinstance(seeds, str) or not isinstance(seeds, Iterable) else list(seeds)
+    paths = tuple(path(each) for each in sources if isinstance(each, os.PathLike))
+    urls = [each for each in sources if not isinstance(each, os.PathLike)]
+    for url in urls:
+        if isinstance(url, str) and "://" not in url and os.path.lexists(url):
+            raise OptionError(
+                "seeds", f"{url} is on this machine; to {verb} it, give Path({url!r})"
+            )
+    for each in paths:
+        if not os.path.lexists(each):
+            raise OptionError("seeds", f"{each}: no such file or folder")
+    return urls, paths
 
 
 def path_of(key: str, value: object) -> Path:

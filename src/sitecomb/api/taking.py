@@ -20,7 +20,9 @@ from sitecomb.outputs.grep import gaps_in, holds_no_text
 class PageTaker(Reading):
     """It takes what `grep` would search, unless the user has named the types."""
 
+    takes_local_files = True
     keeps_rows = True
+    names_parents = True
     extract = Extract.TEXT
     most_bytes = limits.SEARCHED_BYTES
 
@@ -49,12 +51,13 @@ class PageTaker(Reading):
             yield from self.kept_rows(content)
             return
         is_page = content.document.type.family == "page"
-        text = self.own_text(content) or (None if is_page else content.text())
+        own = self.own_text(content)
+        text = own or (None if is_page else content.text())
         if not (text or is_page or self.takes_assets):
             yield Problem(Reason.NO_TEXT)
             return
         try:
-            yield Row(self.name, self.row(page_of(content, text)))
+            yield Row(self.name, self.row(page_of(content, text, is_own=bool(own))))
         except CodeError as error:
             yield Problem(Reason.UNREADABLE, str(error))
             return

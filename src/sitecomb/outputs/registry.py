@@ -18,6 +18,7 @@ OUTPUTS = {
     "list": "sitecomb.outputs.file_list:FileList",
     "get": "sitecomb.outputs.mirror.output:Files",
     "grep": "sitecomb.outputs.grep:Grep",
+    "text": "sitecomb.outputs.text.output:MainText",
     "map": "sitecomb.outputs.site_map:SiteMap",
     "archive": "sitecomb.outputs.archive.output:Archive",
 }
@@ -33,9 +34,13 @@ def output_kind(name: str) -> type[Output]:
 def job_for(outputs: Sequence[Output], **values: Any) -> Job:
     """Make the job for these outputs, with their defaults for the options that are left out."""
     for output in outputs:
+        output.check_place()
         values = {**output.job_defaults, **values}
     job, places = Job(**values), places_of(outputs)
     check_apart(places)
+    for output in outputs:
+        if job.paths and not output.takes_local_files:
+            raise OptionError("seeds", f"{output.name} takes URLs, not files on this machine")
     for place in places:
         if os.path.realpath(place) in map(os.path.realpath, job.paths):
             raise OptionError("output", f"{place} is also a file to search")
@@ -74,6 +79,6 @@ def write_empty_results(
         elif may_create:
             check_writable(target)
             with replacing(target) as file:
-                file.writelines(f"{line}\n".encode() for line in output.empty_result())
+                file.write(output.empty_file())
     observer.note("0 files: the list of URLs is empty")
     return max(output.code_when_empty for output in outputs)

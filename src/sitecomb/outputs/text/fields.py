@@ -1,0 +1,38 @@
+"""`--field`: a column of the user's own, filled from the elements that a selector matches."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sitecomb.config import options
+from sitecomb.outputs.text.records import COLUMNS
+
+_DEFINITION = re.compile(r"\s*([\w-]+)\s*=\s*(.*?)(?:(?<!\\)@([\w:.-]+))?\s*", re.DOTALL)
+
+
+class Field(NamedTuple):
+    """One `NAME=CSS` or `NAME=CSS@attribute`."""
+
+    name: str
+    selector: str
+    attribute: str | None
+
+    @classmethod
+    def of(cls, definition: str) -> "Field":
+        if not (found := _DEFINITION.fullmatch(definition)):
+            raise ValueError(f"{definition!r} is not NAME=CSS or NAME=CSS@attribute")
+        return cls(found[1], found[2], found[3] and found[3].lower())
+
+
+def read_fields(value: object) -> tuple[str, ...]:
+    """Check the definitions, which a job file or Python may give as a table."""
+    if isinstance(value, Mapping):
+        value = [f"{name}={options.text(selector)}" for name, selector in value.items()]
+    definitions, taken = options.texts(value), set(COLUMNS)
+    for name, selector, _ in map(Field.of, definitions):
+        options.selectors(selector)
+        # SQL ignores the case of a column's name.
+        if name.lower() in taken:
+            raise ValueError(f"there is a field named {name.lower()!r} already")
+        taken.add(name.lower())
+    return definitions

@@ -1,0 +1,152 @@
+"""The folder of `text`: a .md file for each record, with links that lead to the other files.
+
+Every file is named before any is written, so each is written once. They are staged and published
+as downloads are, so a kill costs nothing and a file that the user has edited is never replaced.
+"""
+
+import hashlib
+import os
+import posixpath
+import re
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from sitecomb import media, urls
+from sitecomb.config.job import Job
+from sitecomb.model import TAKEN, Place, SavedFile
+from sitecomb.outputs.base import Ending
+from sitecomb.outputs.files import names
+from sitecomb.outputs.files.storage import FileStorage
+from sitecomb.outputs.results import Results
+from sitecomb.outputs.text.records import Corpus, Record
+from sitecomb.outputs.text.writers import as_markdown
+from sitecomb.read.markdown.links import relink
+from sitecomb.store.staging import Staging
+from sitecomb.store.state import State
+
+_REPLACED_ENDING = re.compile(r"(?<=.)\.(?:x?html?|md)\Z", re.IGNORECASE)
+_AT_ONCE = 100
+_MOST_UNPUBLISHED = 1_000
+_REMEMBERED = 20_000
+
+
+class TextFolder(FileStorage):
+    """Fills the folder from the committed rows, when a run ends."""
+
+    def __init__(
+        self, job: Job, output: str, home: Path, state: State, worker: int, staging: Staging
+    ) -> None:
+        super().__init__(output, home, state, worker, staging)
+        self._job = job
+        self._synced = threading.Event()
+
+    def can_reuse(self, *_: object) -> bool:
+        """Say that a 304 will do, as a missing file is written again from its row."""
+        return True
+
+    def lacks(self, url: str) -> bool:
+        return False
+
+    def commit(self, *_: object) -> None:
+        """Do nothing until the run ends."""
+
+    def finish(self, ending: Ending) -> bool:
+        self._ending = ending
+        corpus = Corpus(
+            Results(self._job, self._state, self._name, ending.observer, ending.name_of)
+        )
+        self._owners = corpus.owners
+        self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
+        with self._state.transaction():
+            for alias in corpus.owners:
+                self.store.remove(alias)
+            self.store.publisher.note()
+        self._publish(0)
+        for step in (self._name_file, self._write_file):
+            for records in _batches(iter(corpus)):
+                with self._state.transaction():
+                    for record in records:
+                        step(record)
+                    self.store.publisher.note()
+                self._publish(_MOST_UNPUBLISHED)
+        self._publish(0)
+        return super().finish(ending)
+
+    def _name_file(self, record: Record) -> None:
+        if not self.store.saved(record.url):
+            self.store.reserve(record.url, self._place_of(record.url))
+
+    def _write_file(self, record: Record) -> None:
+        saved, values = self.store.saved(record.url), record.as_dict()
+        assert saved
+        folder = posixpath.dirname(saved.path)
+
+        def locate(target: str) -> str | None:
+            path = self._path_of(target if "://" in target else _beside(record.url, target))
+            return path and _reference(folder, path)
+
+        data = as_markdown(values | {"markdown": relink(values["markdown"], locate)}).encode()
+        sha256 = hashlib.sha256(data).hexdigest()
+        if not self.store.holds(record.url, sha256):
+            with open(staged := self.staging.new_path(), "wb") as stream:
+                stream.write(data)
+            file = SavedFile(record.url, "", len(data), sha256, "text/markdown")
+            path, in_the_way = self.store.place(file, self._place_of(record.url), staged)
+            if in_the_way:
+                self._ending.observer.note(f"kept your {in_the_way}; the site's text is in {path}")
+
+    def _place_of(self, url: str) -> Place:
+        if urls.is_web(url):
+            place = names.in_tree(url, media.UNKNOWN, None)
+            path = "/".join((*place.folders, place.name))
+        else:
+            source = Path(os.path.abspath(url))
+            tops = (Path(os.path.abspath(each)).parent for each in self._job.paths)
+            top = next((each for each in tops if each in source.parents), source.parent)
+            path = source.relative_to(top).as_posix()
+        return names.at(_REPLACED_ENDING.sub("", path) + ".md", url)
+
+    def _find(self, target: str) -> str | None:
+        """Return the file of the record that a link leads to, through redirects and aliases."""
+        frontier = self._state.frontier
+        if urls.is_web(target):
+            spellings = [self._ending.name_of(target) or target, *(urls.index_pair(target) or ())]
+        else:
+            tops = self._job.paths if target.startswith("/") else ()
+            paths = [target, *(os.path.normpath(f"{top}{target}") for top in tops)]
+            spellings = [each for p in paths for each in (p, os.path.join(p, "index.html"))]
+        for url in spellings:
+            record = frontier.find_final(url)
+            url = record.url if record else url
+            saved = self.store.saved(self._owners.get(url, url))
+            # A page that failed tonight keeps its file, and the links to it.
+            if saved and ((record and record.reason in TAKEN) or self.store.is_there(saved)):
+                return saved.path
+        return None
+
+    def _publish(self, most_waiting: int) -> None:
+        publisher = self.store.publisher
+        while True:
+            self._synced.clear()
+            publisher.step(self._synced.set, hurry=len(publisher) > most_waiting)
+            if len(publisher) <= most_waiting:
+                return
+            self._synced.wait(0.1)
+
+
+def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+    return iter(lambda: list(islice(records, _AT_ONCE)), [])
+
+
+def _beside(source: str, link: str) -> str:
+    """Return the path that a link in a local file names."""
+    return os.path.normpath(os.path.join(os.path.dirname(source), unquote(link)))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _reference(folder: str, path: str) -> str:
+    return quote(posixpath.relpath(f"/{path}", f"/{folder}"), safe="/@=+")

@@ -1,0 +1,221 @@
+"""From a page or document to its row. It runs in the parser processes."""
+
+import hashlib
+import json
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+from turbohtml import Document, Element
+
+from sitecomb import urls
+from sitecomb.config.languages import parse_language
+from sitecomb.model import Effect, Problem, Reason, Row
+from sitecomb.outputs.content import Content
+from sitecomb.outputs.text.fields import Field
+from sitecomb.outputs.text.records import pack
+from sitecomb.read import language, main_content
+from sitecomb.read.main_content import Metadata
+from sitecomb.read.main_content.cleaning import body_of, drop_hidden
+from sitecomb.read.markdown import Rendered, from_document, from_html, relink
+from sitecomb.read.markdown.characters import one_line
+from sitecomb.read.text import PageText
+
+if TYPE_CHECKING:
+    from sitecomb.outputs.text.output import MainText
+
+# Links are resolved as URLs, so a file on this machine is given one for the while.
+_LOCAL = "http://file.invalid"
+_PARTS_OF_A_WHOLE = ("li", "dt", "dd", "td", "th", "tr", "thead", "tbody", "tfoot")
+_BLOCKS = "p, li, dt, dd, h1, h2, h3, h4, h5, h6, td, th, div, blockquote, caption, figcaption"
+_LANGUAGE_SAMPLE = 1_500  # characters
+_ESCAPED_WORD = re.compile(r"(?<![^\s(\[])[^\s\\(\[]*+\\[^\s)\]]*+")
+
+
+class _Reading(NamedTuple):
+    rendered: Rendered
+    metadata: Metadata
+    fields: dict[str, list[str]]
+    matched: list[str] | None = None  # the options whose selectors matched a page
+    identity: object = None  # what, besides its text, must be equal in a duplicate
+
+
+def effects(output: "MainText", content: Content) -> Iterator[Effect]:
+    """Yield the row of a result that has a body, and what could not be read of it."""
+    if content.document.type.family == "page":
+        yield _row(output, content, _read_page(output, content))
+        return
+    assert content.fetched
+    capture = content.fetched.capture
+    name = content.suggested_name or urls.name(content.url)
+    body, content_type = content.fetched.body, capture.head.get("content-type")
+    found = from_document(body.content, name, content_type, base=base_of(capture.url))
+    if found is None:
+        yield output.without_text(content)
+        return
+    is_blank = not (found.text or found.markdown or body.read().strip())
+    if found.text or is_blank:
+        rendered = Rendered(with_paths(found.markdown, capture.url), found.text)
+        metadata = Metadata(found.title, found.author, found.published, None)
+        fields: dict[str, list[str]] = {field.name: [] for field in output.fields}
+        yield _row(output, content, _Reading(rendered, metadata, fields, None, found.markdown))
+    if found.gap and not is_blank:
+        yield Problem(Reason.TOO_LARGE if found.is_too_large else Reason.UNREADABLE, found.gap)
+
+
+def base_of(url: str, tree: Document | None = None) -> str:
+    """Return the URL that the links of a page, a document or a local file start from."""
+    if not urls.is_web(url):
+        path = Path(os.path.abspath(url)).as_posix().lstrip("/")
+        url = f"{_LOCAL}/{quote(path, errors='replace')}"
+    stated = tree.select_one("base[href]") if tree else None
+    return (stated and urls.resolve(url, stated.attr("href") or "")) or url
+
+
+def with_paths(markdown: str, url: str) -> str:
+    """Return the Markdown of a local file with its links to other files as paths again."""
+    if urls.is_web(url):
+        return markdown
+    base = base_of(url)
+    return relink(markdown, lambda target: _as_path(target, base))
+
+
+def _as_path(target: str, base: str) -> str | None:
+    if not target.startswith(_LOCAL + "/"):
+        return None
+    path, folder = urls.path(target), urls.path(urls.folder(base))
+    # A link that starts with a slash means the top of the site, wherever that is on the disk.
+    is_from_the_top = posixpath.commonpath([path, folder]) == "/"
+    return path if is_from_the_top else posixpath.relpath(path, folder).replace(":", "%3A")
+
+
+def _read_page(output: "MainText", content: Content) -> _Reading:
+    assert content.fetched
+    url, unwanted = content.fetched.capture.url, _unwanted_lines(content)
+    tree = content.fetched.take_tree()
+    base, metadata = base_of(url, tree), main_content.metadata(tree)
+    fields = {field.name: _values(tree, field, base) for field in output.fields}
+    found = {selector: tree.select(selector) for selector in (*output.select, *output.drop)}
+    matched = [f"--select {each}" for each in output.select if found[each]]
+    matched += [f"--drop {each}" for each in output.drop if found[each]]
+    matched += [f"--field {name}" for name, values in fields.items() if values]
+
+    if output.select:
+        _keep_only(tree, ", ".join(output.select))
+    for selector in output.drop:
+        for element in found[selector]:
+            element.extract()
+    if output.select:
+        root = body_of(tree)
+    else:
+        root = (main_content.drop_invisible if output.whole_page else main_content.extract)(tree)
+    if unwanted:
+        _drop_lines(root, unwanted)
+
+    # As they are written, since the same page at another URL resolves them differently.
+    targets = [each.attr("href") or each.attr("src") for each in root.iter_elements(("a", "img"))]
+    markdown, text = from_html(root, base)
+    return _Reading(Rendered(with_paths(markdown, url), text), metadata, fields, matched, targets)
+
+
+def _keep_only(tree: Document, selector: str) -> None:
+    """Leave the matches, each on its own line, in the lists and tables that hold them."""
+    matches = tree.select(selector)
+    tree.prune(selector)
+    chosen = set(matches)
+    for element in matches:
+        if chosen.isdisjoint(element.ancestors):
+            drop_hidden(element)
+            if element.tag not in (*_PARTS_OF_A_WHOLE, "html", "body"):
+                element.wrap(Element("div"))
+
+
+def _values(tree: Document, field: Field, base: str) -> list[str]:
+    values = []
+    for element in tree.select(field.selector):
+        if field.attribute is None:
+            # A script, such as JSON-LD, shows nothing and may still be what is wanted.
+            is_plain = element.find(True) is None and element.tag != "pre"
+            values.append(one_line(element.text) if is_plain else from_html(element, base).text)
+        elif (value := element.attr(field.attribute)) is not None:
+            is_link = field.attribute in ("href", "src") and not base.startswith(_LOCAL)
+            address, mark, fragment = one_line(value).partition("#")
+            values.append(((is_link and urls.resolve(base, address)) or address) + mark + fragment)
+    return values
+
+
+def _unwanted_lines(content: Content) -> set[str]:
+    """Return the lines of the page that --drop-other-languages drops."""
+    if not (content.languages and content.fetched):
+        return set()
+    paragraphs = content.fetched.prose.paragraphs
+    return {one_line(text) for text, code in paragraphs if code and code not in content.languages}
+
+
+def _drop_lines(root: Element, unwanted: set[str]) -> None:
+    for block in root.select(_BLOCKS):
+        if block.select_one(f"{_BLOCKS}, pre") is None:
+            lines = filter(None, map(one_line, from_html(block, "").text.splitlines()))
+            if (found := set(lines)) and found <= unwanted:
+                block.clear()
+
+
+def _row(output: "MainText", content: Content, reading: _Reading) -> Row:
+    (markdown, text), metadata, fields = reading.rendered, reading.metadata, reading.fields
+    if not (markdown.strip() or any(fields.values())):
+        return Row(output.name, pack("", reading.matched, {}))
+    hide, capture = content.hide, content.capture
+    assert capture
+    values: dict[str, Any] = {
+        "type": content.document.type.mime,
+        "fetched_at": _timestamp(capture.date),
+        "sha256": content.document.sha256,
+        **{
+            name: hide(one_line(value or "")) or None
+            for name, value in zip(("title", "author", "published"), metadata, strict=False)
+        },
+        "language": _language(text, metadata.language),
+        **{name: list(map(hide, found)) for name, found in fields.items()},
+        "markdown": _hidden_in_markdown(markdown, hide),
+        "text": hide(text),
+    }
+    same = (text + json.dumps([reading.identity, fields])).encode(errors="replace")
+    return Row(output.name, pack(hashlib.sha256(same).hexdigest()[:32], reading.matched, values))
+
+
+def _timestamp(date: str | None) -> str | None:
+    """Return when it was fetched: now, unless an archive says when or a file cannot."""
+    with suppress(ValueError, OverflowError):
+        moment = datetime.now(UTC) if date is None else datetime.fromisoformat(date)
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return None
+
+
+def _language(text: str, declared: str | None) -> str | None:
+    """Return what most of the text is in. Templates often declare another, so that comes last."""
+    lines = list(filter(None, text.split("\n")))[:: 1 + len(text) // _LANGUAGE_SAMPLE]
+    sample = "\n".join(line[:_LANGUAGE_SAMPLE] for line in lines)[: 2 * _LANGUAGE_SAMPLE]
+    if weights := language.judge(PageText("", [], sample)).weights:
+        return max(weights, key=weights.__getitem__)
+    with suppress(ValueError):
+        return parse_language(declared) if declared else None
+    return None
+
+
+def _hidden_in_markdown(markdown: str, hide: Callable[[str], str]) -> str:
+    """Hide the login's secrets, even one that an escape such as `\\_` has split."""
+
+    def hide_word(word: re.Match[str]) -> str:
+        bare = word[0].replace("\\", "")
+        return word[0] if hide(bare) == bare else re.sub(r"([^\w-]|_)", r"\\\1", hide(bare))
+
+    markdown = hide(markdown)
+    bare = markdown.replace("\\", "")
+    return markdown if hide(bare) == bare else _ESCAPED_WORD.sub(hide_word, markdown)

@@ -1,0 +1,102 @@
+"""The rows that wait in the state, and the records that are made of them."""
+
+import base64
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from isal import isal_zlib
+
+from sitecomb import urls
+from sitecomb.model import Reason
+from sitecomb.outputs.results import Results
+
+# In the order in which they are written. The user's own fields come before the last two.
+COLUMNS = (
+    *("url", "aliases", "type", "fetched_at", "sha256"),
+    *("title", "author", "published", "language", "markdown", "text"),
+)
+_EXAMPLES = 3
+
+
+def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object]) -> str:
+    """Return the row of one result.
+
+    Results with one `digest` have the same content, and an empty one means that there is none.
+    `matched` names the options whose selectors matched, and is None unless it is a page.
+    """
+    # A corpus is several times the size of all else in the state.
+    packed = isal_zlib.compress(_as_json(values).encode(errors="replace"), 1)
+    return f'[{json.dumps(digest)}, {json.dumps(matched)}, "{base64.b64encode(packed).decode()}"]'
+
+
+class Record(NamedTuple):
+    """One page or document, with the other URLs that have its content."""
+
+    url: str
+    aliases: list[str]
+    packed: str
+
+    def as_json(self) -> str:
+        """Return it as one line, without the cost of parsing what is JSON already."""
+        names = _as_json({"url": self.url, "aliases": self.aliases})
+        return f"{names[:-1]}, {isal_zlib.decompress(base64.b64decode(self.packed)).decode()[1:]}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return its fields by name."""
+        values: dict[str, Any] = json.loads(self.as_json())
+        return values
+
+
+class Corpus:
+    """The records of a pass in order of URL, which is the same however the crawl went."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self.pages = self.empty = 0
+        self.empty_examples: list[str] = []
+        self.matched: set[str] = set()
+        self.owners: dict[str, str] = {}  # for each alias, the URL of its record
+        digests = Counter[str]()
+        for url, digest, matched, _ in self._rows():
+            self.pages += matched is not None
+            self.matched.update(matched or ())
+            if digest:
+                digests[digest] += 1
+            else:
+                self.empty += 1
+                self.empty_examples += [url] if self.empty <= _EXAMPLES else []
+        self.count = len(digests)
+        self._find_aliases({digest for digest, count in digests.items() if count > 1})
+
+    def __iter__(self) -> Iterator[Record]:
+        aliases = defaultdict(list)
+        for alias, owner in sorted(self.owners.items()):
+            aliases[owner].append(alias)
+        for url, digest, _, packed in self._rows():
+            if digest and url not in self.owners:
+                yield Record(url, aliases.get(url, []), packed)
+
+    def _rows(self) -> Iterator[tuple[str, str, list[str] | None, str]]:
+        for result in self._results.by_url():
+            digest, matched, packed = json.loads(result.data)
+            yield result.url, digest, matched, packed
+
+    def _find_aliases(self, repeated: set[str]) -> None:
+        groups = defaultdict(list)
+        for url, digest, _, _ in self._rows() if repeated else ():
+            if digest in repeated:
+                groups[digest].append(url)
+        for group in groups.values():
+            owner = min(group, key=len)
+            self.owners.update((url, owner) for url in group if url != owner)
+        for index, _ in self._results.problems([Reason.DUPLICATE]):
+            folder = urls.folder(index)
+            self.owners[index] = self.owners.get(folder, folder)
+
+
+def _as_json(value: object) -> str:
+    # Some readers of lines take these two for line ends.
+    written = json.dumps(value, ensure_ascii=False)
+    return written.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")

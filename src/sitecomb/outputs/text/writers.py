@@ -1,0 +1,110 @@
+"""Writing the records to one file or to standard output, and summing them up."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sitecomb.model import ExitCode
+from sitecomb.outputs.base import OutputSummary, Writer
+from sitecomb.outputs.text.records import Corpus
+from sitecomb.units import show_count
+
+if TYPE_CHECKING:
+    from sitecomb.outputs.text.output import MainText
+
+
+def as_markdown(values: Mapping[str, Any]) -> str:
+    """Return a record as Markdown, with its other fields as front matter."""
+    from sitecomb.read.markdown.yaml_header import front_matter
+
+    fields = {name: value for name, value in values.items() if name not in ("markdown", "text")}
+    return f"{front_matter(fields)}{values['markdown']}\n"
+
+
+class TextWriter(Writer):
+    """Writes every format but the folder, which its storage fills."""
+
+    output: "MainText"
+    _corpus: Corpus
+
+    def step(self, final: bool) -> None:
+        if not final:
+            return
+        corpus = self._corpus = Corpus(self.results)
+        # After a site's redesign, a selector that matches nothing must not empty the corpus.
+        self.sink.is_fragment = bool(corpus.empty and not corpus.count)
+        if self.output.format == "parquet":
+            from sitecomb.outputs.text import parquet
+
+            with self.sink.binary() as file:
+                parquet.write(corpus, self.output.fields, file)
+        elif self.output.format != "folder":
+            is_json = self.output.format == "jsonl"
+            for record in corpus:
+                self.sink.write([record.as_json() if is_json else as_markdown(record.as_dict())])
+
+    def summary(self) -> OutputSummary:
+        corpus, output = self._corpus, self.output
+        headline = f"The text of {show_count(corpus.count, 'document')}"
+        headline += f" in {output.home}" if output.home else self.sink.where()
+        if corpus.owners:
+            headline += f", {show_count(len(corpus.owners), 'duplicate')} merged"
+        asked = [f"--select {each}" for each in output.select]
+        asked += [f"--drop {each}" for each in output.drop]
+        asked += [f"--field {field.name}" for field in output.fields]
+        details = [
+            f"{each} matched nothing in {show_count(corpus.pages, 'page')}"
+            for each in asked
+            if corpus.pages and each not in corpus.matched
+        ]
+        if corpus.empty:
+            more = " and others" if corpus.empty > len(corpus.empty_examples) else ""
+            details.append(
+                f"No content, and so no record, for {show_count(corpus.empty, 'URL')}: "
+                f"{', '.join(url[:200] for url in corpus.empty_examples)}{more}"
+            )
+        code = ExitCode.NOT_AS_HOPED if self.sink.is_fragment else ExitCode.FINISHED
+        return OutputSummary(headline, details, code)
+
+
+def empty_file(output: "MainText") -> bytes:
+    """Return a file with no records."""
+    file = io.BytesIO()
+    if output.format == "parquet":
+        from sitecomb.outputs.text import parquet
+
+        parquet.write((), output.fields, file)
+    return file.getvalue()
+
+
+def urls_in(output: "MainText", path: Path) -> Iterator[str]:
+    """Yield the URLs that a result file has records for, or its name if it is not one of ours."""
+    try:
+        if output.format == "parquet":
+            from sitecomb.outputs.text import parquet
+
+            yield from parquet.urls_in(path)
+            return
+        with path.open(encoding="utf-8", newline="\n") as file:
+            yield from (_urls_in_json if output.format == "jsonl" else _urls_in_markdown)(file)
+    except (ValueError, LookupError, TypeError):
+        yield path.name
+
+
+def _urls_in_json(lines: Iterator[str]) -> Iterator[str]:
+    for line in lines:
+        names = json.loads(line[: line.index(', "type": ')] + "}")
+        yield from (names["url"], *names["aliases"])
+
+
+def _urls_in_markdown(lines: Iterator[str]) -> Iterator[str]:
+    before = next(lines, "---\n")
+    if before != "---\n":
+        raise ValueError("it has no front matter")
+    for line in lines:
+        if before == "---\n" and line.startswith('url: "'):
+            yield json.loads(line.removeprefix("url:"))
+            yield from json.loads(next(lines, "").removeprefix("aliases:"))
+        before = line
