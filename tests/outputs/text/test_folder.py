@@ -66,15 +66,14 @@ def test_a_refresh_rewrites_only_what_differs_and_spares_an_edit(manual, sitecom
 def test_a_page_that_fails_keeps_its_file_and_the_links_to_it(manual, sitecomb, text):
     text(manual.url(), "-o", "corpus")
     before = files_in(sitecomb.folder / "corpus")
-    manual.status("/guide/gauges.html", 500)
+    manual.status("/about.html", 500).status("/about.html?from=home", 500)
 
     run = text(manual.url(), "-o", "corpus", "--retries", 0)
 
     after = files_in(sitecomb.folder / "corpus")
-    assert run.code == 3
-    assert {name: after[name] for name in before if "about" not in name} == {
-        name: data for name, data in before.items() if "about" not in name
-    }
+    about, gauges = (f"{manual.folder}/{name}.md" for name in ("about", "guide/gauges"))
+    assert (run.code, sorted(after)) == (3, sorted(before))
+    assert (after[about], after[gauges]) == (before[about], before[gauges])
 
 
 def test_a_page_that_has_become_a_duplicate_loses_its_file(site, sitecomb, text):

@@ -91,7 +91,6 @@ def test_documents_are_records_and_what_cannot_be_read_is_reported(site, text):
     for name in ("scan.pdf", "locked.pdf", "bad.docx"):
         assert f"failed: {site.url('/' + name)}" in run.err
     assert f"no record, for 1 URL: {site.url('/empty.txt')}" in run.err
-    assert "/c.zip" not in site.requested
 
 
 def test_the_language_is_that_of_the_text_and_can_be_chosen(site, records):

@@ -77,7 +77,7 @@ def test_links_in_narrows_any_command_and_leaves_it_what_pages_embed(shop, sitec
 
 
 def test_other_links_are_found_when_links_in_changes(shop, sitecomb):
-    narrow = sitecomb.get(shop.url(), "--links-in", ".nothing")
+    narrow = sitecomb.get(shop.url(), "--links-in", ".nothing", "--type", "html")
     sitecomb.get(shop.url())
 
     assert "check --links-in" in narrow.err
