@@ -1,4 +1,4 @@
-from sitecomb.api.calls import archive, crawl, get, grep, list_files, map_site
+from sitecomb.api.calls import archive, crawl, get, grep, list_files, map_site, text
 from sitecomb.api.job import Job
 from sitecomb.api.keywords import Options
 from sitecomb.api.page import Page
@@ -49,5 +49,6 @@ __all__ = [
     "map_site",
     "report",
     "status",
+    "text",
     "why",
 ]  # fmt: skip

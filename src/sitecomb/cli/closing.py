@@ -59,7 +59,7 @@ def report(
     left = f"{show_count(totals.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
     if job.paths:
-        left, advice = "files left", "they were not searched"
+        left, advice = "files left", "they were not read"
     elif not totals.queued and totals.reasons[Reason.QUARANTINED]:
         left = "changed pages still held back"
     elif not totals.queued:
@@ -90,6 +90,9 @@ def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
     elif job.sitemaps and has_none:
         verb = "found" if reasons[Reason.NO_SITEMAP] else "read"
         yield f"No sitemap was {verb}, so only links were followed."
+    is_walked = not (job.paths or job.seeds_only or job.depth == 0 or totals.queued)
+    if job.links_in and is_walked and reasons[Reason.RESULT] == totals.seeds[Reason.RESULT]:
+        yield "Nothing beyond the seeds was taken; check --links-in."
     if totals.shells and job.render:
         yield f"{show_count(totals.shells, 'page')} stayed empty in the browser."
     elif totals.shells and not job.paths:

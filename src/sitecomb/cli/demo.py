@@ -40,6 +40,8 @@ type = ["csv"]
 [grep]
 keyword = "chart datum"
 format = "text"
+[text]
+type = ["html"]
 [map]
 [archive]
 """
@@ -61,7 +63,7 @@ def run_demo() -> int:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             job = _JOB.format(port=server.server_port)
             (folder / "job.toml").write_text(job, encoding="utf-8")
-            print("A small site is being served on this machine. One job takes all five results")
+            print("A small site is being served on this machine. One job takes all six results")
             print("from one pass over it, in a temporary folder.")
             print(f"\n$ cat job.toml\n{job}\n$ sitecomb run job.toml", flush=True)
             try:
@@ -70,14 +72,14 @@ def run_demo() -> int:
             finally:
                 server.shutdown()
         if code == 0:
-            _show_results(folder / "crawl")
+            _show_results(folder / "crawl", f"127.0.0.1_{server.server_port}")
     return code
 
 
-def _show_results(crawl: Path) -> None:
-    for name in ("urls.txt", "grep.txt", "map.json"):
+def _show_results(crawl: Path, site: str) -> None:
+    for name in ("urls.txt", "grep.txt", f"text/{site}/method.md", "map.json"):
         print(f"\n$ cat crawl/{name}\n{(crawl / name).read_text(encoding='utf-8')}", end="")
-    for name in ("files", "archive"):
+    for name in ("files", "text", "archive"):
         print(f"\n$ find crawl/{name} -type f")
         for path in sorted((crawl / name).rglob("*")):
             if path.is_file() and ".sitecomb" not in path.parts:

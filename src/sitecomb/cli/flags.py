@@ -13,7 +13,8 @@ from sitecomb.config.options import Option, Settings, options_of
 from sitecomb.outputs.registry import OUTPUTS, output_kind
 
 _URLS_HELP = (
-    "Seeds, one a line or as CSV or JSON; - is stdin. Without --depth, get takes exactly these."
+    "Seeds, one a line or as CSV or JSON; - is stdin. Without --depth, get and text take exactly "
+    "these."
 )
 PRINT_JOB_HELP = "Print the equivalent job file and exit."
 
@@ -73,7 +74,7 @@ def shown_default(settings: type[Settings], key: str, option: Option) -> str | N
 
 def _crawl_params(name: str | None) -> Iterator[click.Parameter]:
     if name in OUTPUTS:
-        local = completer("FILE" if name == "grep" else None)
+        local = completer("FILE" if output_kind(name).takes_local_files else None)
         yield click.Argument(["seeds"], nargs=-1, metavar="URL...", shell_complete=local)
         yield from _flags(output_kind(name))
         yield _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)

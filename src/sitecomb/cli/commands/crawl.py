@@ -36,13 +36,13 @@ def run_command(name: str, values: dict[str, Any]) -> int:
         keyword = {"keyword": values["keyword"]} if name == "grep" else {}
         output = kind(**with_format(kind, _typed(kind, values)), **keyword)
         settings = _given(Job, values)
-        if name == "grep":
+        if kind.takes_local_files:
             paths = [argument for argument in seeds if _is_path(argument)]
             seeds = [argument for argument in seeds if argument not in paths]
             settings["paths"] = tuple(map(Path, paths))
-        elif name == "get" and values["urls"] and values["depth"] is None:
+        if name in ("get", "text") and values["urls"] and values["depth"] is None:
             # A page cannot be read from disk without what it embeds.
-            settings |= {"depth": 0} if values["convert_links"] else {"seeds_only": True}
+            settings |= {"depth": 0} if values.get("convert_links") else {"seeds_only": True}
         seeds = _seeds(seeds, values["urls"])
         job = job_for([output], seeds=seeds, may_be_empty=bool(values["urls"]), **settings)
     return _run(job, [output], values)

@@ -19,6 +19,7 @@ Examples:
   sitecomb get --urls urls.txt                   download the edited list
   sitecomb get example.org/docs/                 mirror a site
   sitecomb grep "annual report" example.org      search pages and documents
+  sitecomb text example.org -o corpus.jsonl      get the content as Markdown
   sitecomb map example.org --check               find broken links
   sitecomb archive example.org                   write WARC and WET files
 """
@@ -48,6 +49,15 @@ Examples:
 
 In place of a URL it takes a file or a folder, such as the output of get.
 """,
+    "text": """Give the main content of pages and documents as Markdown.
+Examples:
+  sitecomb text https://example.org/about.html --depth 0
+  sitecomb text https://example.org/docs/ --output corpus.jsonl
+  sitecomb text https://example.org/docs/ --output corpus
+  sitecomb text downloads --field price=.price --format jsonl
+
+In place of a URL it takes a file, a folder, a WARC or a WACZ.
+""",
     "map": """Print every page with its assets, and find what is broken.
 Examples:
   sitecomb map https://example.org/ --output map.json
@@ -60,7 +70,7 @@ Examples:
   sitecomb archive https://example.org/ --format warc,wacz --output example
   sitecomb archive --urls seeds.txt --format wet --language ar --drop-other-languages
 """,
-    "run": """Get any of those five results from one pass.
+    "run": """Get any of those six results from one pass.
 
 A flag given here wins over the job file.
 Examples:
@@ -133,7 +143,7 @@ def as_command() -> None:
 
 @sitecomb.command("demo")
 def demo_command() -> int:
-    """Serve a small site on this machine, and show all five results."""
+    """Serve a small site on this machine, and show all six results."""
     from sitecomb.cli.demo import run_demo
 
     return run_demo()

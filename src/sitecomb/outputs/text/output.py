@@ -44,6 +44,7 @@ class MainText(Output):
     takes_only_text = True
     takes_local_files = True
     keeps_rows = True
+    has_large_rows = True
     extract = Extract.TREE
     shown_options = ("select", "drop")
     most_bytes = limits.SEARCHED_BYTES

@@ -2,15 +2,19 @@
 
 import base64
 import json
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from isal import isal_zlib
-
 from sitecomb import urls
 from sitecomb.model import Reason
 from sitecomb.outputs.results import Results
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 # In the order in which they are written. The user's own fields come before the last two.
 COLUMNS = (
@@ -26,8 +30,8 @@ def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object
     Results with one `digest` have the same content, and an empty one means that there is none.
     `matched` names the options whose selectors matched, and is None unless it is a page.
     """
-    # A corpus is several times the size of all else in the state.
-    packed = isal_zlib.compress(_as_json(values).encode(errors="replace"), 1)
+    # The text repeats the Markdown, from further back than deflate can see.
+    packed = zstd.compress(_as_json(values).encode(errors="replace"), 1)
     return f'[{json.dumps(digest)}, {json.dumps(matched)}, "{base64.b64encode(packed).decode()}"]'
 
 
@@ -41,7 +45,7 @@ class Record(NamedTuple):
     def as_json(self) -> str:
         """Return it as one line, without the cost of parsing what is JSON already."""
         names = _as_json({"url": self.url, "aliases": self.aliases})
-        return f"{names[:-1]}, {isal_zlib.decompress(base64.b64decode(self.packed)).decode()[1:]}"
+        return f"{names[:-1]}, {zstd.decompress(base64.b64decode(self.packed)).decode()[1:]}"
 
     def as_dict(self) -> dict[str, Any]:
         """Return its fields by name."""

@@ -11,6 +11,7 @@ from turbohtml import Element, Text
 from sitecomb import urls
 from sitecomb.read.markdown.characters import one_line
 from sitecomb.read.markdown.syntax import CODE_SPAN, CONTAINERS, TARGET
+from sitecomb.read.references import resolve_all
 
 # Scripts that load pictures late keep the real address in these, and a stand-in in `src`.
 _PICTURE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
@@ -71,7 +72,10 @@ def _absolute(base: str, address: str) -> str | None:
             return _encoded(join_url(_ANY_BASE, address))
         except ValueError:
             return None
-    url = urls.resolve(base if "://" in base else _ANY_BASE, address)
+    if address and "://" in base:
+        url = next(iter(resolve_all([address], base, None)), None)
+    else:
+        url = urls.resolve(base if "://" in base else _ANY_BASE, address)
     return url and _encoded(url)
 
 
