@@ -88,7 +88,7 @@ class Page:
         if self.is_html:
             tree = html.parse(*self._markup)
             base = base_of(self.url, tree)
-            written, text = markdown.from_html(main_content.extract(tree), base)
+            written, text = markdown.from_html(main_content.extract(tree), base, in_place=True)
             return with_paths(written, self.url), text, []
         content_type = self.headers.get("content-type", "")
         found = markdown.from_document(self.body, self._name, content_type, base_of(self.url))

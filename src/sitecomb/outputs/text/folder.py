@@ -6,14 +6,13 @@ as downloads are, so a kill costs nothing and a file that the user has edited is
 
 import hashlib
 import os
-import posixpath
 import re
 import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from sitecomb import media, urls
 from sitecomb.config.job import Job
@@ -83,11 +82,11 @@ class TextFolder(FileStorage):
     def _write_file(self, record: Record) -> None:
         saved, values = self.store.saved(record.url), record.as_dict()
         assert saved
-        folder = posixpath.dirname(saved.path)
+        source = saved.path
 
         def locate(target: str) -> str | None:
             path = self._path_of(target if "://" in target else _beside(record.url, target))
-            return path and _reference(folder, path)
+            return path and names.reference(source, path)
 
         data = as_markdown(values | {"markdown": relink(values["markdown"], locate)}).encode()
         sha256 = hashlib.sha256(data).hexdigest()
@@ -145,8 +144,3 @@ def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
 def _beside(source: str, link: str) -> str:
     """Return the path that a link in a local file names."""
     return os.path.normpath(os.path.join(os.path.dirname(source), unquote(link)))
-
-
-@lru_cache(maxsize=_REMEMBERED)
-def _reference(folder: str, path: str) -> str:
-    return quote(posixpath.relpath(f"/{path}", f"/{folder}"), safe="/@=+")

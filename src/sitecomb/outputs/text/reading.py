@@ -120,7 +120,7 @@ def _read_page(output: "MainText", content: Content) -> _Reading:
 
     # As they are written, since the same page at another URL resolves them differently.
     targets = [each.attr("href") or each.attr("src") for each in root.iter_elements(("a", "img"))]
-    markdown, text = from_html(root, base)
+    markdown, text = from_html(root, base, in_place=True)
     return _Reading(Rendered(with_paths(markdown, url), text), metadata, fields, matched, targets)
 
 

@@ -45,12 +45,14 @@ class Record(NamedTuple):
     def as_json(self) -> str:
         """Return it as one line, without the cost of parsing what is JSON already."""
         names = _as_json({"url": self.url, "aliases": self.aliases})
-        return f"{names[:-1]}, {zstd.decompress(base64.b64decode(self.packed)).decode()[1:]}"
+        return f"{names[:-1]}, {self._values()[1:].decode()}"
 
     def as_dict(self) -> dict[str, Any]:
         """Return its fields by name."""
-        values: dict[str, Any] = json.loads(self.as_json())
-        return values
+        return {"url": self.url, "aliases": self.aliases, **json.loads(self._values())}
+
+    def _values(self) -> bytes:
+        return zstd.decompress(base64.b64decode(self.packed))
 
 
 class Corpus:

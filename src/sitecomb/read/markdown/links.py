@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import quote
 
 from ada_url import join_url
@@ -18,11 +18,9 @@ _PICTURE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 _PLAIN_TARGET = re.compile(r"(?:[!#-'*-;=?-\[\]-_a-~]++|\([!#-'*-;=?-\[\]-_a-~]*+\))*+")
 _UNSAFE = re.compile(r"[^!#-'*-;=?-\[\]-_a-~]+")
 _ANY_BASE = "about:blank"
-_TOKEN = re.compile(
-    rf"^{CONTAINERS}(?P<fence>`{{3,}}+)[^`\n]*+\n(?:.*+\n)*?[ >]*+(?P=fence)$"
-    rf"|\\.|{CODE_SPAN}|\]\((?P<target>{TARGET})\)",
-    re.MULTILINE,
-)
+_CODE_BLOCK = rf"{CONTAINERS}(?P<fence>`{{3,}}+)[^`\n]*+\n(?:.*+\n)*?[ >]*+(?P=fence)$"
+# Each branch starts with a literal, so that the search skips ahead.
+_TOKEN = re.compile(rf"\n{_CODE_BLOCK}|\\.|{CODE_SPAN}|\]\((?P<target>{TARGET})\)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\(.)")
 
 
@@ -92,14 +90,17 @@ def relink(markdown: str, locate: Callable[[str], str | None]) -> str:
     or absolute and with any `%`, `#` or `?` of a file's name quoted, or None to leave it.
     """
 
+    @cache
+    def moved(address: str) -> str:
+        place = locate(_ESCAPE.sub(r"\1", address) if "\\" in address else address)
+        if place is None:
+            return address
+        return _encoded(place).replace("|", "%7C").replace("&", "\\&")
+
     def rewrite(token: re.Match[str]) -> str:
         if not token["target"]:
             return token[0]
         address, mark, fragment = token["target"].partition("#")
-        place = locate(_ESCAPE.sub(r"\1", address))
-        if place is None:
-            return token[0]
-        written = _encoded(place).replace("|", "%7C").replace("&", "\\&")
-        return f"]({written}{mark}{fragment})"
+        return f"]({moved(address)}{mark}{fragment})"
 
-    return _TOKEN.sub(rewrite, markdown)
+    return _TOKEN.sub(rewrite, "\n" + markdown)[1:]

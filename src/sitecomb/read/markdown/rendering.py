@@ -34,9 +34,16 @@ class Rendered(NamedTuple):
     text: str
 
 
-def from_html(root: Element, base: str) -> Rendered:
-    """Render an element, which is left as it is. `base` is the URL that its links start from."""
-    tree = copy.copy(root).wrap(Element("div"))
+def from_html(root: Element, base: str, *, in_place: bool = False) -> Rendered:
+    """Render an element. `base` is the URL that its links start from.
+
+    `in_place` saves the memory of a copy, and leaves its whole tree of no further use.
+    """
+    tree = (root if in_place else copy.copy(root)).wrap(Element("div"))
+    # Taking it out of its document would copy it too, so what is around it is made plain.
+    for ancestor in tree.ancestors:
+        if isinstance(ancestor, Element):
+            ancestor.tag = "div"
     blocks = simplify(tree, base)
     markdown = put_back(correct_escapes(_markdown(tree)), blocks, is_fenced=True)
     return Rendered(markdown, put_back(_text(tree), blocks, is_fenced=False))

@@ -75,7 +75,7 @@ def _rendered(section: Section, base: str) -> Rendered:
     markup = section.html.encode("utf-8", "replace").decode()
     root = turbohtml.parse(markup, positions=False).find("html")
     assert root is not None
-    return from_html(root, base)
+    return from_html(root, base, in_place=True)
 
 
 def _structure(body: Body, name: str, content_type: str, text: Text, layers: int) -> Structure:
