@@ -25,9 +25,9 @@ from sitecomb.api.settings import (
 from sitecomb.api.summary import Summary
 from sitecomb.config import job as engine
 from sitecomb.config.options import checked, folder
-from sitecomb.engine.local.archives import is_archive
 from sitecomb.errors import OptionError, UsageError
 from sitecomb.layout import OWN_FOLDER
+from sitecomb.local.archives import is_archive
 from sitecomb.outputs import base
 from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.registry import OUTPUTS, check_apart, job_for, places_of

@@ -66,6 +66,7 @@ def test_a_run_over_local_files_that_stopped_is_done_again(build, sitecomb, text
     assert text("build", "-o", "corpus").code == 0
 
     assert b"Revised" in files_in(sitecomb.folder / "corpus")["build/a.pdf.md"]
+    assert [sitecomb(command, "corpus").code for command in ("status", "report")] == [0, 0]
 
 
 def test_a_job_takes_text_beside_other_results_in_one_pass(manual, sitecomb):

@@ -1,4 +1,4 @@
-"""`--field`: a column of the user's own, filled from the elements that a selector matches."""
+"""What the user asks of a page with selectors: its content, and fields of their own."""
 
 import re
 from collections.abc import Mapping
@@ -22,6 +22,15 @@ class Field(NamedTuple):
         if not (found := _DEFINITION.fullmatch(definition)):
             raise ValueError(f"{definition!r} is not NAME=CSS or NAME=CSS@attribute")
         return cls(found[1], found[2], found[3] and found[3].lower())
+
+
+class Selectors(NamedTuple):
+    """The options that say what is taken from a page."""
+
+    select: tuple[str, ...]
+    drop: tuple[str, ...]
+    whole_page: bool
+    fields: list[Field]
 
 
 def read_fields(value: object) -> tuple[str, ...]:

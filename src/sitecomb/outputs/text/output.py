@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from sitecomb import limits, media
+from sitecomb import limits
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
-from sitecomb.model import Effect, Extract, Problem, Reason
+from sitecomb.model import Effect, Extract, Reason
 from sitecomb.outputs.base import Output, Storage, Writer
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.endings import promises_format
@@ -21,7 +21,7 @@ from sitecomb.outputs.grep import holds_no_text
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.outputs.text import writers
-from sitecomb.outputs.text.fields import Field, read_fields
+from sitecomb.outputs.text.fields import Field, Selectors, read_fields
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -88,9 +88,8 @@ class MainText(Output):
             raise OptionError("format", "Parquet needs pyarrow: install sitecomb[parquet]")
 
     @cached_property
-    def fields(self) -> list[Field]:
-        """The user's own fields."""
-        return list(map(Field.of, self.field))
+    def _asked(self) -> Selectors:
+        return Selectors(self.select, self.drop, self.whole_page, list(map(Field.of, self.field)))
 
     @property
     def home(self) -> Path | None:
@@ -115,14 +114,7 @@ class MainText(Output):
             return self.kept_rows(content)
         from sitecomb.outputs.text import reading
 
-        return reading.effects(self, content)
-
-    def without_text(self, content: Content) -> Problem:
-        """Return the verdict on a file that no reader takes."""
-        kind = content.document.type
-        if media.promises_text(kind):
-            return Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
-        return Problem(Reason.NO_TEXT)
+        return reading.effects(self.name, self._asked, content)
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
         if self.home is None:
@@ -132,13 +124,13 @@ class MainText(Output):
         return TextFolder(job, self.name, self.home, state, worker, staging)
 
     def writer(self, results: Results, sink: Sink) -> Writer:
-        return writers.TextWriter(self, results, sink)
+        return writers.TextWriter(self, results, sink, self.format, self._asked)
 
     def empty_file(self) -> bytes:
-        return writers.empty_file(self)
+        return writers.empty_file(self.format, self._asked.fields)
 
     def entries(self, path: Path) -> Iterator[str]:
-        return writers.urls_in(self, path)
+        return writers.urls_in(self.format, path)
 
 
 def _format_for(place: Path | None, stated: str) -> str:

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from turbohtml import Document, Element
 
-from sitecomb import urls
+from sitecomb import media, urls
 from sitecomb.config.languages import parse_language
 from sitecomb.model import Effect, Problem, Reason, Row
 from sitecomb.outputs.content import Content
-from sitecomb.outputs.text.fields import Field
+from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import pack
 from sitecomb.read import language, main_content
 from sitecomb.read.main_content import Metadata
@@ -26,9 +26,6 @@ from sitecomb.read.main_content.cleaning import body_of, drop_hidden
 from sitecomb.read.markdown import Rendered, from_document, from_html, relink
 from sitecomb.read.markdown.characters import one_line
 from sitecomb.read.text import PageText
-
-if TYPE_CHECKING:
-    from sitecomb.outputs.text.output import MainText
 
 # Links are resolved as URLs, so a file on this machine is given one for the while.
 _LOCAL = "http://file.invalid"
@@ -46,10 +43,10 @@ class _Reading(NamedTuple):
     identity: object = None  # what, besides its text, must be equal in a duplicate
 
 
-def effects(output: "MainText", content: Content) -> Iterator[Effect]:
+def effects(output: str, asked: Selectors, content: Content) -> Iterator[Effect]:
     """Yield the row of a result that has a body, and what could not be read of it."""
     if content.document.type.family == "page":
-        yield _row(output, content, _read_page(output, content))
+        yield _row(output, content, _read_page(asked, content))
         return
     assert content.fetched
     capture = content.fetched.capture
@@ -57,13 +54,15 @@ def effects(output: "MainText", content: Content) -> Iterator[Effect]:
     body, content_type = content.fetched.body, capture.head.get("content-type")
     found = from_document(body.content, name, content_type, base=base_of(capture.url))
     if found is None:
-        yield output.without_text(content)
+        kind = content.document.type
+        unread = Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
+        yield unread if media.promises_text(kind) else Problem(Reason.NO_TEXT)
         return
     is_blank = not (found.text or found.markdown or body.read().strip())
     if found.text or is_blank:
         rendered = Rendered(with_paths(found.markdown, capture.url), found.text)
         metadata = Metadata(found.title, found.author, found.published, None)
-        fields: dict[str, list[str]] = {field.name: [] for field in output.fields}
+        fields: dict[str, list[str]] = {field.name: [] for field in asked.fields}
         yield _row(output, content, _Reading(rendered, metadata, fields, None, found.markdown))
     if found.gap and not is_blank:
         yield Problem(Reason.TOO_LARGE if found.is_too_large else Reason.UNREADABLE, found.gap)
@@ -95,26 +94,26 @@ def _as_path(target: str, base: str) -> str | None:
     return path if is_from_the_top else posixpath.relpath(path, folder).replace(":", "%3A")
 
 
-def _read_page(output: "MainText", content: Content) -> _Reading:
+def _read_page(asked: Selectors, content: Content) -> _Reading:
     assert content.fetched
     url, unwanted = content.fetched.capture.url, _unwanted_lines(content)
     tree = content.fetched.take_tree()
     base, metadata = base_of(url, tree), main_content.metadata(tree)
-    fields = {field.name: _values(tree, field, base) for field in output.fields}
-    found = {selector: tree.select(selector) for selector in (*output.select, *output.drop)}
-    matched = [f"--select {each}" for each in output.select if found[each]]
-    matched += [f"--drop {each}" for each in output.drop if found[each]]
+    fields = {field.name: _values(tree, field, base) for field in asked.fields}
+    found = {selector: tree.select(selector) for selector in (*asked.select, *asked.drop)}
+    matched = [f"--select {each}" for each in asked.select if found[each]]
+    matched += [f"--drop {each}" for each in asked.drop if found[each]]
     matched += [f"--field {name}" for name, values in fields.items() if values]
 
-    if output.select:
-        _keep_only(tree, ", ".join(output.select))
-    for selector in output.drop:
+    if asked.select:
+        _keep_only(tree, ", ".join(asked.select))
+    for selector in asked.drop:
         for element in found[selector]:
             element.extract()
-    if output.select:
+    if asked.select:
         root = body_of(tree)
     else:
-        root = (main_content.drop_invisible if output.whole_page else main_content.extract)(tree)
+        root = (main_content.drop_invisible if asked.whole_page else main_content.extract)(tree)
     if unwanted:
         _drop_lines(root, unwanted)
 
@@ -166,10 +165,10 @@ def _drop_lines(root: Element, unwanted: set[str]) -> None:
                 block.clear()
 
 
-def _row(output: "MainText", content: Content, reading: _Reading) -> Row:
+def _row(output: str, content: Content, reading: _Reading) -> Row:
     (markdown, text), metadata, fields = reading.rendered, reading.metadata, reading.fields
-    if not (markdown.strip() or any(fields.values())):
-        return Row(output.name, pack("", reading.matched, {}))
+    if not (markdown.strip() or any(map(any, fields.values()))):
+        return Row(output, pack("", reading.matched, {}))
     hide, capture = content.hide, content.capture
     assert capture
     values: dict[str, Any] = {
@@ -186,7 +185,7 @@ def _row(output: "MainText", content: Content, reading: _Reading) -> Row:
         "text": hide(text),
     }
     same = (text + json.dumps([reading.identity, fields])).encode(errors="replace")
-    return Row(output.name, pack(hashlib.sha256(same).hexdigest()[:32], reading.matched, values))
+    return Row(output, pack(hashlib.sha256(same).hexdigest()[:32], reading.matched, values))
 
 
 def _timestamp(date: str | None) -> str | None:

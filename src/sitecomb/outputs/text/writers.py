@@ -2,17 +2,17 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sitecomb.model import ExitCode
-from sitecomb.outputs.base import OutputSummary, Writer
+from sitecomb.outputs.base import Output, OutputSummary, Writer
+from sitecomb.outputs.result_files import Sink
+from sitecomb.outputs.results import Results
+from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import Corpus
 from sitecomb.units import show_count
-
-if TYPE_CHECKING:
-    from sitecomb.outputs.text.output import MainText
 
 
 def as_markdown(values: Mapping[str, Any]) -> str:
@@ -26,8 +26,13 @@ def as_markdown(values: Mapping[str, Any]) -> str:
 class TextWriter(Writer):
     """Writes every format but the folder, which its storage fills."""
 
-    output: "MainText"
     _corpus: Corpus
+
+    def __init__(
+        self, output: Output, results: Results, sink: Sink, style: str, asked: Selectors
+    ) -> None:
+        super().__init__(output, results, sink)
+        self._format, self._asked = style, asked
 
     def step(self, final: bool) -> None:
         if not final:
@@ -35,13 +40,13 @@ class TextWriter(Writer):
         corpus = self._corpus = Corpus(self.results)
         # After a site's redesign, a selector that matches nothing must not empty the corpus.
         self.sink.is_fragment = bool(corpus.empty and not corpus.count)
-        if self.output.format == "parquet":
+        if self._format == "parquet":
             from sitecomb.outputs.text import parquet
 
             with self.sink.binary() as file:
-                parquet.write(corpus, self.output.fields, file)
-        elif self.output.format != "folder":
-            is_json = self.output.format == "jsonl"
+                parquet.write(corpus, self._asked.fields, file)
+        elif self._format != "folder":
+            is_json = self._format == "jsonl"
             for record in corpus:
                 self.sink.write([record.as_json() if is_json else as_markdown(record.as_dict())])
 
@@ -51,9 +56,9 @@ class TextWriter(Writer):
         headline += f" in {output.home}" if output.home else self.sink.where()
         if corpus.owners:
             headline += f", {show_count(len(corpus.owners), 'duplicate')} merged"
-        asked = [f"--select {each}" for each in output.select]
-        asked += [f"--drop {each}" for each in output.drop]
-        asked += [f"--field {field.name}" for field in output.fields]
+        asked = [f"--select {each}" for each in self._asked.select]
+        asked += [f"--drop {each}" for each in self._asked.drop]
+        asked += [f"--field {field.name}" for field in self._asked.fields]
         details = [
             f"{each} matched nothing in {show_count(corpus.pages, 'page')}"
             for each in asked
@@ -69,26 +74,26 @@ class TextWriter(Writer):
         return OutputSummary(headline, details, code)
 
 
-def empty_file(output: "MainText") -> bytes:
+def empty_file(style: str, fields: Sequence[Field]) -> bytes:
     """Return a file with no records."""
     file = io.BytesIO()
-    if output.format == "parquet":
+    if style == "parquet":
         from sitecomb.outputs.text import parquet
 
-        parquet.write((), output.fields, file)
+        parquet.write((), fields, file)
     return file.getvalue()
 
 
-def urls_in(output: "MainText", path: Path) -> Iterator[str]:
+def urls_in(style: str, path: Path) -> Iterator[str]:
     """Yield the URLs that a result file has records for, or its name if it is not one of ours."""
     try:
-        if output.format == "parquet":
+        if style == "parquet":
             from sitecomb.outputs.text import parquet
 
             yield from parquet.urls_in(path)
             return
         with path.open(encoding="utf-8", newline="\n") as file:
-            yield from (_urls_in_json if output.format == "jsonl" else _urls_in_markdown)(file)
+            yield from (_urls_in_json if style == "jsonl" else _urls_in_markdown)(file)
     except (ValueError, LookupError, TypeError):
         yield path.name
 
