@@ -5,7 +5,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,7 +40,7 @@ class _Reading(NamedTuple):
     metadata: Metadata
     fields: dict[str, list[str]]
     matched: list[str] | None = None  # the options whose selectors matched a page
-    identity: object = None  # what, besides its text, must be equal in a duplicate
+    identity: str = ""  # what, besides its text, must be equal in a duplicate
 
 
 def effects(output: str, asked: Selectors, content: Content) -> Iterator[Effect]:
@@ -118,7 +118,8 @@ def _read_page(asked: Selectors, content: Content) -> _Reading:
         _drop_lines(root, unwanted)
 
     # As they are written, since the same page at another URL resolves them differently.
-    targets = [each.attr("href") or each.attr("src") for each in root.iter_elements(("a", "img"))]
+    links = root.iter_elements(("a", "img"))
+    targets = _digest(each.attr("href") or each.attr("src") or "" for each in links)
     markdown, text = from_html(root, base, in_place=True)
     return _Reading(Rendered(with_paths(markdown, url), text), metadata, fields, matched, targets)
 
@@ -184,8 +185,12 @@ def _row(output: str, content: Content, reading: _Reading) -> Row:
         "markdown": _hidden_in_markdown(markdown, hide),
         "text": hide(text),
     }
-    same = (text + json.dumps([reading.identity, fields])).encode(errors="replace")
-    return Row(output, pack(hashlib.sha256(same).hexdigest()[:32], reading.matched, values))
+    same = _digest([text, reading.identity, json.dumps(fields)])
+    return Row(output, pack(same, reading.matched, values))
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
 def _timestamp(date: str | None) -> str | None:
