@@ -150,6 +150,8 @@ def _hint(field, option):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]
     elif option.read in (options.duration, options.size):
         words += ["str", "timedelta"] if option.read is options.duration else ["str"]
+    elif field.name == "field":
+        words.append("Mapping[str, str]")
     elif field.name == "header":
         words.append("Mapping[str, str | Mapping[str, str]]")
     return " | ".join(dict.fromkeys(words + ["None"] * (field.default is None)))

@@ -182,6 +182,7 @@ class Extract(IntEnum):
     NOTHING = 0
     TEXT = 1
     PROSE = 2  # the text, and the language of each paragraph
+    TREE = 3  # the tree itself, which the output takes and changes
 
 
 class Facts(NamedTuple):
@@ -271,6 +272,8 @@ class Capture(NamedTuple):
     baseline: "Baseline | None" = None  # None where nothing is compared, as for a local file
     variant: str | None = ""  # as in `Document`; None if no validator may be kept
     sha256: str | None = None  # of a large body as it was sent
+    date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
+    parent: str | None = None  # the URL that led to it, if an output asks
 
 
 class Document(NamedTuple):

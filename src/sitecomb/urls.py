@@ -36,6 +36,11 @@ def resolve(base: str, reference: str) -> str | None:
     return url
 
 
+def is_web(name: str) -> bool:
+    """Whether a result is named by a URL, and not by a path on this machine."""
+    return name.startswith(("http://", "https://"))
+
+
 def identity(url: str, keep_empty_query: bool = False) -> str:
     """Return the URL without an empty query, and without what can only be a session id."""
     if "?" not in url and ";" not in url:

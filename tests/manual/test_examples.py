@@ -20,9 +20,9 @@ from sitecomb.model import Reason
 from tests.support import needs
 
 ROOT = Path(__file__).parents[2]
-GUIDES = "list get grep map archive jobs languages running troubleshooting coming-from api"
+GUIDES = "list get grep text map archive jobs languages running troubleshooting coming-from api"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
-CRAWLS = ("list", "get", "grep", "map", "archive", "run", "as")
+CRAWLS = ("list", "get", "grep", "text", "map", "archive", "run", "as")
 # The examples keep the default pace, which would only make this slow.
 UNPACED = "from sitecomb.config import job; job.Job.__init__.__kwdefaults__['rate'] = 0\n"
 

@@ -42,7 +42,15 @@ class Command:
 
     def _line(self, arguments, program):
         line = [*program, *map(str, arguments)]
-        crawls = arguments and arguments[0] in ("list", "get", "grep", "map", "archive", "run")
+        crawls = arguments and arguments[0] in (
+            "list",
+            "get",
+            "grep",
+            "text",
+            "map",
+            "archive",
+            "run",
+        )
         is_free = self.state and crawls and "--state" not in line
         return [*line, "--state", self.state] if is_free else line
 

@@ -129,6 +129,14 @@ class Job(Filters):
     )
     follow: tuple[str, ...] = _pattern("Request only URLs that match. Repeatable.")
     skip: tuple[str, ...] = _pattern("Never request URLs that match. Repeatable.")
+    links_in: tuple[str, ...] = _where(
+        (),
+        options.selectors,
+        "Follow only the links in elements that match, such as 'a[rel=next], .product'. "
+        "Repeatable.",
+        metavar="CSS",
+        repeatable=True,
+    )
     priority: tuple[str, ...] = _types("File types to fetch first.", shapes_crawl=False)
     language: tuple[str, ...] = _where(
         (),
@@ -141,7 +149,7 @@ class Job(Filters):
         0.5, _share, "How much of a page's text must be in them.", metavar="0..1"
     )
     drop_other_languages: bool = _where(
-        False, options.switch, "Keep only their paragraphs in the WET and for grep."
+        False, options.switch, "Keep only their paragraphs in the WET, for grep and for text."
     )
     seeds_in_any_language: bool = _where(
         False,
@@ -272,7 +280,7 @@ class Job(Filters):
         if seeds and self.paths:
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.paths and self.state:
-            raise OptionError("state", "a search of local files keeps no state")
+            raise OptionError("state", "local files are read afresh each time, with no state")
         if self.workers and not self.ray:
             raise OptionError("workers", "it needs a Ray cluster to run them on; see --ray")
         if self.ray and not isinstance(self.state, DatabaseUrl):
@@ -285,7 +293,11 @@ class Job(Filters):
         return f"<Job of {len(self.seeds)} seeds>"
 
     def crawl_config(self) -> dict[str, object]:
-        return super().crawl_config() | {
+        config = super().crawl_config()
+        if not self.links_in:
+            # Stored passes are matched by a hash of this, and earlier ones have no such key.
+            del config["links_in"]
+        return config | {
             "external": self.external or ("scripts" if self.render else "none"),
             "seeds": sorted(self.seeds),
             # A member sees another site than a visitor, and must not inherit a queued log-out.

@@ -198,6 +198,15 @@ def choice(*allowed: str) -> Callable[[object], str]:
     return read
 
 
+def selectors(value: object) -> tuple[str, ...]:
+    found = texts(value)
+    for selector in found:
+        import turbohtml
+
+        turbohtml.parse("").select(selector)  # Its ValueError names the place.
+    return found
+
+
 def patterns(value: object) -> tuple[str, ...]:
     found = texts(value)
     for pattern in found:

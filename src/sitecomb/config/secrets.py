@@ -89,7 +89,7 @@ class Secrets:
         return bool(self) and (_MARK in text or bool(self._found_in(text)))
 
     def hide(self, text: str) -> str:
-        return self._replace(text, self._found_in(text))
+        return self._replace(text, self._found_in(text)) if self else text
 
     def hide_bytes(self, text: bytes) -> bytes:
         return self.hide(text.decode("latin-1")).encode("latin-1")

@@ -6,6 +6,7 @@ Everything runs on the calling thread. It installs no signal handler: call `inte
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from sitecomb.config.cluster import DatabaseUrl
@@ -102,6 +103,8 @@ class Crawl:
         budget = Budget(plan.job, time.perf_counter())
         self._backend = self._open_backend(stack, leader)
         self.state = self._backend.state
+        if any(output.has_large_rows for output in plan.outputs):
+            self.state.db.make_room_for_sorts()  # The smaller cache, from the start.
         self.stats = RunStats(plan, self.state, budget, observer)
         self.is_finisher = False  # it has finished the outputs; of a shared crawl's, only one does
         self._is_finished = self._is_whole = self._waits_for_a_site = False
@@ -129,9 +132,14 @@ class Crawl:
             for output in self.plan.outputs:
                 sink, results = stream, self.results(output)
                 for target in targets_of([output]):
-                    judges = self._is_whole_beside, lambda: self.is_finisher
+                    judges = partial(self._is_whole_beside, output), lambda: self.is_finisher
                     opened = file_sink(
-                        target, self.state, self._observer, *judges, may_replace=may_replace
+                        target,
+                        self.state,
+                        self._observer,
+                        *judges,
+                        output.entries,
+                        may_replace=may_replace,
                     )
                     sink = stack.enter_context(opened)
                 if sink:
@@ -237,7 +245,7 @@ class Crawl:
 
             renderer = Renderer(plan, parsers, scope, scheduler, recorder, self.stats, fetcher.wake)
             parsers = stack.enter_context(closing(renderer))
-        backlog = Backlog(plan, parsers, committer, storages.values(), self._stop)
+        backlog = Backlog(plan, parsers, committer, storages.values(), self._stop, state.frontier)
 
         probes = ProbeHandler(job, scheduler)
         cookies = CookieRestorer(state, scheduler, probes)
@@ -287,9 +295,9 @@ class Crawl:
                     workspace.staging.clear()
         self.stats.close_log("error" if stop.error else "interrupt" if stop else None)
 
-    def _is_whole_beside(self, earlier: Path, draft: Path) -> bool:
+    def _is_whole_beside(self, output: Output, earlier: Path, draft: Path) -> bool:
         """Whether the draft may take the place of the file that an earlier run wrote."""
-        if self._is_whole and fail_dead_ends(self.plan.job, self.state, earlier, draft):
+        if self._is_whole and fail_dead_ends(self.plan.job, self.state, output, earlier, draft):
             self._is_whole = False
         return self._is_whole and self.summary().exit_code is not ExitCode.STOPPED
 

@@ -6,25 +6,27 @@ are looked at. Those that look like error pages fail, and the old file stays.
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.engine.policy.changes import is_improvised
 from sitecomb.model import Document, Reason, Role, Verdict
+from sitecomb.outputs.base import Output
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 _ORIGINS = 20
 
 
-def fail_dead_ends(job: Job, state: State, earlier: Path, draft: Path) -> bool:
+def fail_dead_ends(job: Job, state: State, output: Output, earlier: Path, draft: Path) -> bool:
     """Fail the pages that have cut off what `earlier` lists. False if there are none."""
     if not (job.seeds and earlier.is_file()) or job.trust_changes:
         return False
     origins = "|".join(map(re.escape, {urls.origin(seed) for seed in job.seeds[:_ORIGINS]}))
     pattern = re.compile(rf"(?:{origins})/(?:[^\s\",]*[^\s\",:])?")
-    before, now = _urls_in(earlier, pattern), _urls_in(draft, pattern)
+    before, now = (_urls_in(output.entries(path), pattern) for path in (earlier, draft))
     if not before or 2 * len(now) > len(before):
         return False
     records = state.frontier.ended_as(*Reason)
@@ -56,6 +58,5 @@ def _page_of(state: State, record: Record) -> Document | None:
     return page if page and page.type.family == "page" else None
 
 
-def _urls_in(path: Path, pattern: re.Pattern[str]) -> set[str]:
-    with path.open(encoding="utf-8", errors="replace") as file:
-        return {url for line in file for url in pattern.findall(line)}
+def _urls_in(entries: Iterable[str], pattern: re.Pattern[str]) -> set[str]:
+    return {url for entry in entries for url in pattern.findall(entry)}

@@ -11,6 +11,7 @@ from sitecomb.engine.schedule.budget import Budget
 from sitecomb.local.archives import Archived, Archives, is_archive
 from sitecomb.local.folders import LocalFile, Walk
 from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, Task
+from sitecomb.outputs.registry import places_of
 from sitecomb.read import coding
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
@@ -58,7 +59,7 @@ class LocalFiles:
     def _find_sources(self) -> Iterator[LocalFile | Archived | None]:
         """Yield files, then captures. None marks a pause, in which Ctrl-C can be heard."""
         archives = []
-        for file in Walk().over(self._plan.job.paths):
+        for file in Walk(places_of(self._plan.outputs)).over(self._plan.job.paths):
             if file.error or not is_archive(file.path):
                 yield file
             else:
@@ -114,7 +115,7 @@ class LocalFiles:
             if problem := self._refuses_body(task, head, start, status.st_size):
                 return problem
             body = file.path if status.st_size > _IN_MEMORY else start + stream.read()
-        return Capture(task.url, head, body, status.st_size, is_borrowed=True)
+        return Capture(task.url, head, body, status.st_size, is_borrowed=True, date="")
 
     def _refuses_record(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
         task = Task(0, url, Role.LISTED)

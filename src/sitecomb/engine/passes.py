@@ -45,6 +45,9 @@ class Pass:
         """Start or resume in a transaction. `Discovery.queued` then holds all the work."""
         state, discovery = self._state, self.discovery
         before = state.get("shape")
+        if self._job.paths:
+            # Files on this machine are read afresh each time, so no pass over them is resumed.
+            before, config_hash = None, os.urandom(16).hex()
         if state.get("salt") is None:
             state.set("salt", os.urandom(16).hex())
             # Format 2 did not record who asked. Its hash shows only whether they were logged in.

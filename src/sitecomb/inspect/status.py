@@ -67,7 +67,8 @@ def read_status(snapshot: Snapshot) -> Status:
     reasons = Counter[Reason | None]()
     by_host: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
     for origin, reason, number in queries.tally():
-        by_host[urls.host(origin + "/")][reason.verdict if reason else Verdict.QUEUED] += number
+        name = urls.host(origin + "/") if urls.is_web(origin) else origin
+        by_host[name][reason.verdict if reason else Verdict.QUEUED] += number
         reasons[reason] += number
     loads, holds = queries.loads(), state.holds()
     hosts = []

@@ -256,7 +256,7 @@ class Archives(_Pass):
         elif spool.path:
             self._on_disk.append(spool.path)
         if is_new and (refusal or spool.size or not record.gap):
-            content = refusal or Capture(url, head, spool.close(), spool.size)
+            content = refusal or Capture(url, head, spool.close(), spool.size, date=date)
             yield Archived(url, date, content, is_old)
         if is_new and record.gap and not refusal:
             name = f"the rest of {url}" if spool.size else url

@@ -22,7 +22,8 @@ class LocalFile(NamedTuple):
 class Walk:
     """Walks folders, and passes over the files that sitecomb keeps for itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, results: Sequence[Path]) -> None:
+        self._results = set(map(os.path.realpath, results))
         self._seen: set[str] = set()
         self._manifests: set[str] = set()
         self._saved: dict[str, SavedFile] = {}
@@ -55,6 +56,7 @@ class Walk:
             passed_over.add(manifest.NAME)
         # What `get` saved is the site's, whatever it is called.
         passed_over -= {n for n in passed_over if os.path.abspath(Path(folder, n)) in self._saved}
+        passed_over |= {n for n in names if os.path.join(real, n) in self._results}
         if self._sidecars:
             passed_over |= {n for n in names if os.path.abspath(Path(folder, n)) in self._sidecars}
         return [os.path.join(folder, name) for name in names if name not in passed_over]

@@ -10,7 +10,7 @@ An output has up to three parts:
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -180,10 +180,13 @@ class Output(Settings, ABC):
     takes_assets = True  # images, styles and scripts that pages embed
     takes_only_text = False
     takes_listings = False
+    takes_local_files = False  # files and archives on this machine may stand for a site
     opens_listed_pages = True  # HTML files in a directory listing are worth a request for links
     checks_links = False  # it wants an answer from what pages link to, even beyond the scope
     names_archives = False  # it reports the archives that it cannot read
     keeps_rows = False  # it makes a row or a file from the body, and must have seen it for a 304
+    has_large_rows = False  # they would fill any cache of the state
+    names_parents = False  # it needs `Capture.parent`
     saves_files = False  # its storage renames staged files into `home`
     keeps_exchanges = False  # it needs each response's `Wire`
     records_responses = False  # it wants responses as they were sent, results or not
@@ -231,6 +234,9 @@ class Output(Settings, ABC):
         """The switch of a reader that takes its rows while the crawl runs."""
         return None
 
+    def check_place(self) -> None:
+        """Raise an OptionError if its result cannot go where the finished job sends it."""
+
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         """Say why a file of this type is of no use to it."""
         return None if self.takes_files or kind.family == "page" else Reason.NOT_A_PAGE
@@ -266,3 +272,12 @@ class Output(Settings, ABC):
     def empty_result(self) -> Iterable[str]:
         """Return the lines of a result with no rows."""
         return ()
+
+    def empty_file(self) -> bytes:
+        """Return the same as the content of a file."""
+        return "".join(f"{line}\n" for line in self.empty_result()).encode()
+
+    def entries(self, path: Path) -> Iterator[str]:
+        """Yield what a result file lists, by which to tell whether a later one has lost any."""
+        with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+            yield from (line.strip("[], \r\n") for line in file)

@@ -13,6 +13,8 @@ from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, P
 from sitecomb.read import documents, headers, links
 
 if TYPE_CHECKING:
+    from turbohtml import Document as Tree
+
     from sitecomb.read.html import Page
     from sitecomb.read.text import PageText
 
@@ -51,11 +53,18 @@ class Fetched:
             self.page = Page(*self._markup(), self.capture.url)
         return self.page
 
+    def take_tree(self) -> "Tree":
+        """Return a tree that the caller may change. Whoever asks next gets a new one."""
+        from sitecomb.read import html
+
+        page, self.page = self.page, None
+        return page.tree if page else html.parse(*self._markup())
+
     @cached_property
     def page_text(self) -> "PageText":
-        from sitecomb.read import html, text
+        from sitecomb.read import text
 
-        return text.page_parts(self.page.tree if self.page else html.parse(*self._markup()))
+        return text.page_parts(self.take_tree())
 
     @cached_property
     def prose(self) -> Prose:
@@ -68,6 +77,8 @@ class Fetched:
 
         No tree is kept over a pause, as even a small page can make a large one.
         """
+        if extract is Extract.TREE:
+            return
         if extract >= Extract.TEXT:
             _ = self.page_text
         self.page = None

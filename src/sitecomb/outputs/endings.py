@@ -29,8 +29,14 @@ def with_format(kind: type[Output], values: Mapping[str, Any]) -> dict[str, Any]
     defined = options.options_of(kind)
     place = options.checked("output", options.path, found["output"])
     ending = place.suffix.lower()
-    if defined["output"].metavar == "DIR":
-        is_folder = os.fspath(found["output"]).endswith(("/", os.sep)) or os.path.isdir(place)
+    is_folder = os.fspath(found["output"]).endswith(("/", os.sep)) or os.path.isdir(place)
+    if defined["output"].metavar == "PATH":
+        # It takes a file or a folder, and reads the ending itself.
+        if is_folder and found.setdefault("format", "folder") == "markdown":
+            found["format"] = "folder"
+        elif is_folder and found["format"] != "folder":
+            raise OptionError("output", f"{place} names a folder, not a file")
+    elif defined["output"].metavar == "DIR":
         if promises_format(place) and not is_folder:
             raise OptionError(
                 "output",

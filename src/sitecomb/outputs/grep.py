@@ -73,6 +73,7 @@ class Grep(Output):
     name = "grep"
     takes_assets = False
     takes_only_text = True
+    takes_local_files = True
     names_archives = True
     keeps_rows = True
     code_when_empty = ExitCode.NOT_AS_HOPED  # 0 would say that there was a match

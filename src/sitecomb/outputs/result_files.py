@@ -26,10 +26,20 @@ class Sink:
     write_some: Callable[[list[str]], None]
     path: Path | None = None  # of a file; it may change as the sink closes
     has_colour: bool = False
+    file: IO[bytes] | None = None
+    is_fragment: bool = False  # set to keep an earlier file that has more
 
     def where(self, joiner: str = "") -> str:
         """For the summary."""
         return f"{joiner} in {self.path}" if self.path else ""
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """Give the file itself, for a format that has no lines."""
+        assert self.path
+        assert self.file
+        with naming(self.path):
+            yield self.file
 
     def write(self, lines: Iterable[str]) -> None:
         remaining = iter(lines)
@@ -44,6 +54,7 @@ def file_sink(
     observer: Observer,
     is_whole: Callable[[Path, Path], bool],
     is_finisher: Callable[[], bool],
+    entries: Callable[[Path], Iterable[str]],
     *,
     may_replace: bool,
 ) -> Iterator[Sink]:
@@ -58,9 +69,9 @@ def file_sink(
 
     def choose(draft: Path) -> Path:
         real, ending = followed(target), ""
-        if is_whole(real, draft):
+        if not sink.is_fragment and is_whole(real, draft):
             remove_own(None if may_replace else state, real, PARTIAL)
-        elif real.is_file() and not _keeps_all(real, draft):
+        elif real.is_file() and not _keeps_all(entries(real), entries(draft)):
             ending = PARTIAL
         path = Path(f"{real}{ending}") if may_replace else sparing_edits(state, real, draft, ending)
         if path != real:
@@ -71,10 +82,12 @@ def file_sink(
     sink = Sink(write, target)
     if not state.is_shared:
         with replacing(target, choose) as file:
+            sink.file = file
             yield sink
         return
     # Which worker writes the file is known only at the end.
     with spooling(target) as file:
+        sink.file = file
         yield sink
         if is_finisher():
             file.seek(0)
@@ -84,14 +97,9 @@ def file_sink(
             observer.note(f"{target} is written by the last worker to stop")
 
 
-def _keeps_all(earlier: Path, draft: Path) -> bool:
-    """Whether the draft has every line of the earlier file, as a resumed pass's has."""
-    with earlier.open("rb") as old, draft.open("rb") as new:
-        return set(map(_hash_of_line, old)) <= set(map(_hash_of_line, new))
-
-
-def _hash_of_line(line: bytes) -> int:
-    return hash(line.strip(b"[], \r\n"))
+def _keeps_all(earlier: Iterable[str], draft: Iterable[str]) -> bool:
+    """Whether the draft has every entry of the earlier file, as a resumed pass's has."""
+    return set(map(hash, earlier)) <= set(map(hash, draft))
 
 
 def check_writable(target: Path) -> None:

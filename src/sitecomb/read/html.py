@@ -1,6 +1,7 @@
 """What a page or stylesheet links to and embeds, and whether it asks that they be followed."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import turbohtml
@@ -40,13 +41,24 @@ class Page:
 
     def link_lines(self) -> list[str]:
         """Links, then embeds, each once and in document order, as `read.links` writes them."""
-        while self._lazy:
+        return self._lines_in([self.tree])
+
+    def link_lines_within(self, selector: str) -> list[str]:
+        """Return those of the elements that match, and of what they hold."""
+        return self._lines_in(self.tree.select(selector))
+
+    def _lines_in(self, roots: Sequence[Document | Element]) -> list[str]:
+        plain = []
+        for lazy in self._lazy:
             # As a plain element beside it, so that the parser reads its srcset too.
-            lazy = self._lazy.pop()
             sources = {"src": lazy.attr("data-src"), "srcset": lazy.attr("data-srcset")}
             tag = lazy.tag if lazy.tag in _FRAMES else "img"
-            lazy.insert_after(Element(tag, {k: v for k, v in sources.items() if v}))
-        return _lines(self.tree, self.base, self.tree.encoding)
+            plain.append(Element(tag, {k: v for k, v in sources.items() if v}))
+            lazy.insert_after(plain[-1])
+        lines = [line for root in roots for line in _lines(root, self.base, self.tree.encoding)]
+        for element in plain:
+            element.extract()
+        return lines
 
 
 def stylesheet_lines(body: bytes, url: str) -> list[str]:

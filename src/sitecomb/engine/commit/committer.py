@@ -16,11 +16,11 @@ from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
 from sitecomb.engine.parse import redaction
 from sitecomb.engine.parse.pool import Parsers
-from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.plan import Plan, without_mark
 from sitecomb.engine.schedule.budget import Stop
-from sitecomb.model import UNCHANGED, Outcome, Reason, Row, Task, Verdict, Write
+from sitecomb.model import UNCHANGED, Capture, Outcome, Reason, Row, Task, Verdict, Write
 from sitecomb.outputs.base import Storage
-from sitecomb.store.frontier import Record
+from sitecomb.store.frontier import Frontier, Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -172,6 +172,7 @@ class Backlog:
     committer: Committer
     storages: Collection[Storage]
     stop: Stop
+    frontier: Frontier
 
     def __bool__(self) -> bool:
         return bool(self.uncommitted) or any(storage.unpublished for storage in self.storages)
@@ -188,6 +189,12 @@ class Backlog:
                 return False
         is_long = self.uncommitted >= _MOST_UNCOMMITTED
         return not (is_long or self.parsers.is_full or self.stop.error)
+
+    def submit(self, task: Task, capture: Capture) -> None:
+        """Give a response to the parsers."""
+        if self.plan.names_parents and task.parent:
+            capture = capture._replace(parent=without_mark(self.frontier.get(task.parent).url))
+        self.parsers.submit(task, capture)
 
     def deliver(self, outcome: Outcome) -> None:
         """Give an outcome to the committer."""

@@ -87,7 +87,7 @@ class TaskHandler(Handler):
         """End the request, and give its body to the parsers."""
         assert pending.task
         self.scheduler.finish(pending)
-        self.backlog.parsers.submit(pending.task, capture)
+        self.backlog.submit(pending.task, capture)
 
     def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
         """End the request with an outcome that needs no parser."""

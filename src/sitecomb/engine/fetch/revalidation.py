@@ -30,7 +30,9 @@ class Revalidator:
 
     @cached_property
     def _visitor(self) -> str:
-        return visitor_of(self._plan.job, self._state)
+        job = self._plan.job
+        # A stored page has only the links that these selectors chose.
+        return visitor_of(job, self._state) + (_digest(ascii(job.links_in)) if job.links_in else "")
 
     def baseline(self, task: Task) -> Baseline:
         """Return what an answer for this task is to be compared with."""

@@ -194,7 +194,7 @@ class Analyser:
         elif kind.extension == "css":
             document = links.stylesheet(document, fetched)
         else:
-            document = links.page(document, fetched, self._robots_token)
+            document = links.page(document, fetched, self._robots_token, self._plan.job.links_in)
         if kind.family == "page" and not document.is_listing:
             document = self._pages.rule.describe(document, fetched)
         return document, problem

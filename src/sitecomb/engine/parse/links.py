@@ -59,7 +59,9 @@ def _read_data_listing(body: Body, url: str) -> Listing | None:
     return listing
 
 
-def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
+def page(
+    document: Document, fetched: Fetched, robots_token: str, links_in: tuple[str, ...]
+) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
     if html.says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
@@ -89,6 +91,9 @@ def page(document: Document, fetched: Fetched, robots_token: str) -> Document:
         document = document._replace(text_hash=_digest(*traps.less_its_number(url, body, targets)))
     if listing:
         lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
+    if links_in:
+        chosen = set(parsed.link_lines_within(", ".join(links_in)))
+        lines = [each for each in lines if each[0] != Hop.LINK or each.partition("\t")[0] in chosen]
     return document._replace(links=links.pack(lines))
 
 

@@ -456,6 +456,7 @@ class Plan:
     ) -> None:
         self.job, self.outputs, self.pages = job, outputs, pages
         self.others = {policy.mark: policy for policy in others}
+        self.names_parents = any(output.names_parents for output in outputs)
         self.recorder = next((output for output in outputs if output.records_responses), None)
 
     def policy(self, url: str) -> TaskPolicy:

@@ -108,8 +108,12 @@ def _parse(line: bytes) -> tuple[SavedFile, str] | None:
                 "sha256": str(sha256),
                 "type": str() | None as mime,
                 **rest,
-            } if _PATH.fullmatch(path) and urls.resolve(url, url) == url and 0 <= size < 2**63:
-                in_tree = path.startswith(urls.host(url).replace(":", "_"))
+            } if _PATH.fullmatch(path) and 0 <= size < 2**63:
+                # Only `text` makes files of what is named by a path on this machine.
+                is_url = urls.resolve(url, url) == url
+                if not (is_url or (rest.get("layout") == "text" and url.isprintable())):
+                    return None
+                in_tree = is_url and path.startswith(urls.host(url).replace(":", "_"))
                 layout = str(rest.get("layout", "tree" if in_tree else "type"))
                 if layout in BUILT_IN and (":" in path or "/" not in path):
                     return None

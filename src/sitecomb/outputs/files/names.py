@@ -6,7 +6,7 @@ Two URLs may ask for the same name here. The file store, which knows what is tak
 import hashlib
 import re
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from sitecomb import media, urls
 from sitecomb.layout import missing_ending
@@ -53,6 +53,15 @@ def for_browsers(place: Place, url: str, kind: FileType) -> Place:
     if ending := missing_ending(name, kind.mime):
         name = _fit(name, ending, url)
     return place._replace(name=name, spare_name=spare + missing_ending(spare, kind.mime))
+
+
+def reference(source: str, target: str) -> str:
+    """From one saved file to another, in characters that mean the same in every syntax."""
+    folders, steps = source.split("/")[:-1], target.split("/")
+    shared = 0
+    while shared < min(len(folders), len(steps) - 1) and folders[shared] == steps[shared]:
+        shared += 1
+    return quote("/".join([".."] * (len(folders) - shared) + steps[shared:]), safe="/@=+")
 
 
 @lru_cache(maxsize=1024)

@@ -124,6 +124,18 @@ class FileStore:
             in_the_way = in_the_way or path
         return path, in_the_way
 
+    def reserve(self, url: str, place: Place) -> None:
+        """Give the URL a free path ahead of its file, so that other files can link to it."""
+        free = (
+            p for p in self._candidates(place) if not (self._is_taken(p) or self.folder.status(p))
+        )
+        self._own(SavedFile(url, "", 0, "", None), next(free), self.layout.name)
+
+    def remove(self, url: str) -> None:
+        """Delete the URL's file, if it has one that the user has not edited."""
+        if saved := self.saved(url):
+            self._remove(saved)
+
     def merge(self, keep: str, drop: str) -> None:
         """Two URLs are one result: leave one file, under the plainer name, which `keep` owns."""
         own, other = self.saved(keep), self.saved(drop)

@@ -11,12 +11,12 @@ import threading
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
 
 from sitecomb import limits, urls
 from sitecomb.config.secrets import Secrets
 from sitecomb.model import SavedFile, Verdict
 from sitecomb.outputs.base import Ending
+from sitecomb.outputs.files import names
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
@@ -124,7 +124,7 @@ class Converter:
             url = self._secrets.hide_in_url(url, row.base)
             if url not in found:
                 path = self._path_of(url)
-                found[url] = path and _reference(file.path, path)
+                found[url] = path and names.reference(file.path, path)
             return found[url]
 
         origin = row.base, row.charset
@@ -179,12 +179,3 @@ class Converter:
 
 def _sha256(body: bytes) -> str:
     return hashlib.sha256(body).hexdigest()
-
-
-def _reference(source: str, target: str) -> str:
-    """From one saved file to another, in characters that mean the same in every syntax."""
-    folders, steps = source.split("/")[:-1], target.split("/")
-    shared = 0
-    while shared < min(len(folders), len(steps) - 1) and folders[shared] == steps[shared]:
-        shared += 1
-    return quote("/".join([".."] * (len(folders) - shared) + steps[shared:]), safe="/@=+")
