@@ -66,7 +66,7 @@ def test_the_command_prints_the_results_and_the_budget_is_for_all(sitecomb, web,
     seeds = [site.url("/p0") for site in web.sites]
     options = ["--scope", "host", "--rate", 0, "--state", database, "--ray", ray[0]]
 
-    run = sitecomb("map", *seeds, *options, "--format", "jsonl", "--max-pages", 50)
+    run = sitecomb("map", *seeds, *options, "--skip", "zip", "--format=jsonl", "--max-pages=50")
 
     assert sum(len(site.requested) for site in web.sites) == len(run.rows) == 50
     assert "Stopped at --max-pages" in run.err

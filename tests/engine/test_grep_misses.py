@@ -192,12 +192,12 @@ def archives():
     }
 
 
-def test_archives_are_named_without_being_downloaded(sitecomb, site):
+def test_archives_are_named(sitecomb, site):
     url = serve(site, archives())
 
     assert search(sitecomb, "tide", url) == (3, set(), dict.fromkeys(archives(), ARCHIVE))
-    # One is asked for, to see that such names on this site are not pages.
-    assert sum(len(site.requests_for(f"/{name}")) for name in archives()) <= 1
+    # One of each extension is asked about, to see that such names are not pages here.
+    assert all(len(site.requests_for(f"/{name}")) == 1 for name in archives())
     assert site.url("/a.7z") in sitecomb("grep", "--rate", "0", "tide", url).err
     assert search(sitecomb, "tide", url, "--reject-type", "archive") == (1, set(), {})
 

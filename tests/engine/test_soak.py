@@ -41,9 +41,9 @@ def build(site):
         site.html(here, f"<p>A needle, {n}<img src=a.png><a href=more.html></a><a href=pub/></a>")
         site.route(here + "more.html", in_chunks(f"<p>needle {n} needle<a href={onward}>on</a>"))
         site.file(here + "a.png", noise(3_000, n), "image/png")
-        site.listing(here + "pub/", "a.pdf", "b.zip", "c.txt")
+        site.listing(here + "pub/", "a.pdf", "b.mp4", "c.txt")
         site.file(here + "pub/a.pdf", documents.pdf(f"needle {n}"), "application/pdf")
-        site.file(here + "pub/b.zip", noise(1_500_000, n), "application/zip")
+        site.file(here + "pub/b.mp4", noise(1_500_000, n), "video/mp4")
         site.file(here + "pub/c.txt", "hay " * 50_000 + "needle", "text/plain")
 
 

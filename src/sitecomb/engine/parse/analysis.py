@@ -153,6 +153,8 @@ class Analyser:
             return None
         page = document.sample, document.links
         is_repeat, self._last_page = self._last_page == page, page
+        # A probe could not confirm what only a browser shows.
+        is_repeat &= capture.rendered is None
         return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
