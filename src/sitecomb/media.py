@@ -52,6 +52,7 @@ _TABLE = {
         gz=application/gzip,application/x-gzip tar.gz,tgz=application/gzip
         bz2=application/x-bzip2 tar.bz2,tbz2=application/x-bzip2 xz=application/x-xz
         tar.xz,txz=application/x-xz zst=application/zstd tar.zst=application/zstd
+        wacz=application/wacz
         7z=application/x-7z-compressed rar=application/vnd.rar,application/x-rar-compressed
         iso=application/x-iso9660-image lz=application/x-lzip""",
     "font": """

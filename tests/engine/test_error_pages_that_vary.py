@@ -66,6 +66,15 @@ def test_a_members_page_that_loses_its_text_and_its_logout_link(site, sitecomb):
     assert (run.code, "renew the login" in run.err, sitecomb.saved()) == (3, True, before)
 
 
+@pytest.mark.parametrize("blank", ["", "<!DOCTYPE html>\n<html><body></body></html>"])
+def test_one_blank_answer_replaces_no_page(site, sitecomb, blank):
+    sitecomb.get(build(site))
+    before = sitecomb.saved()
+    site.html(PATHS[2], blank)
+
+    assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)
+
+
 def test_a_passing_error_page_holds_no_edit_back(site, sitecomb):
     sitecomb.get(build(site))
     site.html(PATHS[1], themed("New", words("new", 60)))

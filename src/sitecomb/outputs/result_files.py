@@ -27,7 +27,7 @@ class Sink:
     path: Path | None = None  # of a file; it may change as the sink closes
     has_colour: bool = False
     file: IO[bytes] | None = None
-    is_fragment: bool = False  # set to keep an earlier file that has more
+    is_fragment: bool = False  # set to keep an earlier file
 
     def where(self, joiner: str = "") -> str:
         """For the summary."""
@@ -71,7 +71,7 @@ def file_sink(
         real, ending = followed(target), ""
         if not sink.is_fragment and is_whole(real, draft):
             remove_own(None if may_replace else state, real, PARTIAL)
-        elif real.is_file() and not _keeps_all(entries(real), entries(draft)):
+        elif real.is_file() and (sink.is_fragment or not _keeps_all(entries(real), entries(draft))):
             ending = PARTIAL
         path = Path(f"{real}{ending}") if may_replace else sparing_edits(state, real, draft, ending)
         if path != real:

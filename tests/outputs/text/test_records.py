@@ -195,3 +195,30 @@ def test_bad_input_is_refused_before_any_request(site, sitecomb, text, arguments
 
     assert (run.code, site.log, list(sitecomb.folder.iterdir())) == (2, [], [])
     assert message in run.err
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<h3>Is it brass?</h3><div style='display:none'><p>It is bronze.</div>", "It is bronze."),
+        ("<p>E = mc<sup>2</sup>", "mc^2"),
+        (
+            "<p><math><mfrac><mn>1</mn><mrow><mi>a</mi><mo>+</mo><mn>2</mn></mrow></mfrac>",
+            "1/(a+2)",
+        ),
+        ("<p><del>20</del><ins>15</ins>", "20 15"),
+        ("<table><tr><th>Brass<th>Iron<tr><td><svg aria-label=included></svg><td>no", "included"),
+    ],
+)
+def test_the_meaning_is_kept(site, records, markup, expected):
+    site.html("/", f"<main><h1>Floats</h1><p>{PROSE}</p>{markup}")
+
+    assert expected in records(site.url())[site.url()]["text"]
+
+
+def test_pages_with_different_titles_are_no_duplicates(site, records):
+    site.page("/", "/blue", "/red")
+    for colour in ("blue", "red"):
+        site.html(f"/{colour}", f"<title>A {colour} float</title><p>Out of stock.")
+
+    assert {site.url("/blue"), site.url("/red")} <= records(site.url()).keys()

@@ -82,3 +82,21 @@ def test_other_links_are_found_when_links_in_changes(shop, sitecomb):
 
     assert "check --links-in" in narrow.err
     assert shop.url("/item/2") in sitecomb.manifest()
+
+
+@pytest.mark.parametrize("redesigned", [["/", "/a", "/b"], ["/a", "/b"]], ids=["all", "most"])
+@pytest.mark.parametrize("more", ["a document", "nothing"])
+def test_a_redesign_does_not_empty_the_corpus(site, sitecomb, text, redesigned, more):
+    links = "<a href=/a></a><a href=/b></a>" + "<a href=/c.txt></a>" * (more == "a document")
+    site.file("/c.txt", "Tide tables", "text/plain")
+    for path in ("/", "/a", "/b"):
+        site.html(path, f"{links}<main>All about {path[1:]}x</main>")
+    command = site.url(), "--select", "main", "--output", "corpus.jsonl"
+    assert text(*command).code == 0
+    before = (sitecomb.folder / "corpus.jsonl").read_text()
+    for path in redesigned:
+        site.html(path, f"{links}<div>All about {path[1:]}x</div>")
+
+    is_most = len(redesigned) == 3 or more == "nothing"
+    assert text(*command).code == is_most
+    assert ((sitecomb.folder / "corpus.jsonl").read_text() == before) == is_most

@@ -145,3 +145,11 @@ def test_folders_and_archives_are_pages_in_python(manual, build, tmp_path):
     assert [each.text for each in library.text(build / "a.pdf")] == ["Report"]
     with pytest.raises(library.OptionError, match="get takes URLs"):
         library.Job(build, get={})
+
+
+def test_a_refreshed_archive_gives_the_newest_capture(site, sitecomb, records):
+    for words in ("The tide is in", "The tide is out"):
+        site.html("/a.html", f"<title>Tides</title><p>{words}")
+        assert sitecomb("archive", site.url("/a.html"), "--rate=0", "--output", "saved").code == 0
+
+    assert [each["text"] for each in records("saved").values()] == ["The tide is out"]

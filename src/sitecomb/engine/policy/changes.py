@@ -25,6 +25,7 @@ from sitecomb.read.fingerprint import Sample, asks_for_password
 LARGEST_PAGE, _LARGEST_FILE = 2_000_000, 500_000
 _FEW_LINKS, _A_PARAGRAPH, _NEVER_EMPTIED = 5, 16, 1_000
 _MOVED = "moved"
+_BLANK = re.compile(rb"(?:<[!/]?[\w ]+>|\s)*+")
 _REFERENCE = re.compile(rb"(?:href|src)\s*=", re.IGNORECASE)
 _STAMP = re.compile(rb"\d[.-]\d")
 _TEMPORARY_REDIRECTS = (302, 303, 307)
@@ -58,7 +59,8 @@ def wrong_type(
     """Say why the answer cannot be the file that the URL names or held, if it cannot."""
     name, kind = urls.name(task.url), document.type
     was_file = earlier is not None and earlier.type.family != "page"
-    if earlier and not document.facts.size and (earlier.facts.size or 0) >= _NEVER_EMPTIED:
+    is_blank = (document.facts.size or 0) < 200 and _BLANK.fullmatch(start)
+    if earlier and is_blank and (earlier.facts.size or 0) >= _NEVER_EMPTIED:
         return Problem(Reason.NOT_THE_FILE, "an empty answer came in its place")
     if (earlier and not was_file) or _is_binary(start):
         return None

@@ -185,7 +185,7 @@ def _row(output: str, content: Content, reading: _Reading) -> Row:
         "markdown": _hidden_in_markdown(markdown, hide),
         "text": hide(text),
     }
-    same = _digest([text, reading.identity, json.dumps(fields)])
+    same = _digest([metadata.title or "", text, reading.identity, json.dumps(fields)])
     return Row(output, pack(same, reading.matched, values))
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +22,7 @@ COLUMNS = (
     *("url", "aliases", "type", "fetched_at", "sha256"),
     *("title", "author", "published", "language", "markdown", "text"),
 )
-_EXAMPLES = 3
+_OLDER_CAPTURE = re.compile(r"https?://[^#]*#\d{4}-\d\d-\d\dT")
 
 
 def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object]) -> str:
@@ -60,8 +61,8 @@ class Corpus:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self.pages = self.empty = 0
-        self.empty_examples: list[str] = []
+        self.pages = 0
+        self.empty: set[str] = set()  # the URLs that have no content
         self.matched: set[str] = set()
         self.owners: dict[str, str] = {}  # for each alias, the URL of its record
         digests = Counter[str]()
@@ -71,8 +72,7 @@ class Corpus:
             if digest:
                 digests[digest] += 1
             else:
-                self.empty += 1
-                self.empty_examples += [url] if self.empty <= _EXAMPLES else []
+                self.empty.add(url)
         self.count = len(digests)
         self._find_aliases({digest for digest, count in digests.items() if count > 1})
 
@@ -86,8 +86,9 @@ class Corpus:
 
     def _rows(self) -> Iterator[tuple[str, str, list[str] | None, str]]:
         for result in self._results.by_url():
-            digest, matched, packed = json.loads(result.data)
-            yield result.url, digest, matched, packed
+            if not _OLDER_CAPTURE.match(result.url):
+                digest, matched, packed = json.loads(result.data)
+                yield result.url, digest, matched, packed
 
     def _find_aliases(self, repeated: set[str]) -> None:
         groups = defaultdict(list)

@@ -14,6 +14,8 @@ from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import Corpus
 from sitecomb.units import show_count
 
+_EXAMPLES = 3
+
 
 def as_markdown(values: Mapping[str, Any]) -> str:
     """Return a record as Markdown, with its other fields as front matter."""
@@ -38,8 +40,7 @@ class TextWriter(Writer):
         if not final:
             return
         corpus = self._corpus = Corpus(self.results)
-        # After a site's redesign, a selector that matches nothing must not empty the corpus.
-        self.sink.is_fragment = bool(corpus.empty and not corpus.count)
+        self.sink.is_fragment = self._has_lost_the_content(corpus)
         if self._format == "parquet":
             from sitecomb.outputs.text import parquet
 
@@ -49,6 +50,19 @@ class TextWriter(Writer):
             is_json = self._format == "jsonl"
             for record in corpus:
                 self.sink.write([record.as_json() if is_json else as_markdown(record.as_dict())])
+
+    def _has_lost_the_content(self, corpus: Corpus) -> bool:
+        """Whether the pages are there and their content is not, as after a site's redesign."""
+        selectors = {f"--select {each}" for each in self._asked.select}
+        if (corpus.empty and not corpus.count) or (
+            corpus.pages and selectors and selectors.isdisjoint(corpus.matched)
+        ):
+            return True
+        path = self.sink.path
+        if self.results.job.trust_changes or not (corpus.empty and path and path.is_file()):
+            return False
+        is_empty = [url in corpus.empty for url in urls_in(self._format, path)]
+        return 2 * sum(is_empty) > len(is_empty)
 
     def summary(self) -> OutputSummary:
         corpus, output = self._corpus, self.output
@@ -65,10 +79,10 @@ class TextWriter(Writer):
             if corpus.pages and each not in corpus.matched
         ]
         if corpus.empty:
-            more = " and others" if corpus.empty > len(corpus.empty_examples) else ""
+            more = " and others" if len(corpus.empty) > _EXAMPLES else ""
             details.append(
-                f"No content, and so no record, for {show_count(corpus.empty, 'URL')}: "
-                f"{', '.join(url[:200] for url in corpus.empty_examples)}{more}"
+                f"No content, and so no record, for {show_count(len(corpus.empty), 'URL')}: "
+                f"{', '.join(url[:200] for url in sorted(corpus.empty)[:_EXAMPLES])}{more}"
             )
         code = ExitCode.NOT_AS_HOPED if self.sink.is_fragment else ExitCode.FINISHED
         return OutputSummary(headline, details, code)

@@ -18,6 +18,7 @@ _SHOWN_LATER = (
     "[role=tabpanel], [role=region][aria-labelledby], [hidden=until-found],body > [hidden][id*=':']"
 )
 _LEAST_HIDDEN_CONTENT = 500
+_SUBHEADINGS, _QUESTION_MARKS = ("h2", "h3", "h4", "h5", "h6", "dt"), ("?", "？", "؟")
 
 _LANDMARK_ROLES = frozenset(("navigation", "contentinfo", "search", "dialog", "alertdialog"))
 _LARGEST_LANDMARK = 0.8
@@ -73,6 +74,9 @@ def drop_hidden(root: Element) -> None:
 def drop_furniture(root: Element) -> None:
     """Remove landmarks and controls, unless the root has no other text."""
     drop_code_controls(root)
+    for mark in root.select("td svg[aria-label], td input[type=checkbox][checked]"):
+        # In a table of features, the tick is the content.
+        mark.replace_with(Text(mark.attr("aria-label") or "✓"))
     furniture = [*_landmarks(root), *_controls(root)]
     for element in furniture:
         element.extract()
@@ -85,7 +89,17 @@ def _is_hidden(element: Element) -> bool:
         element.tag == "dialog"
         or element.attr("hidden") is not None
         or _HIDING_STYLE.search(element.attr("style") or "")
-    ) and not element.matches(_SHOWN_LATER)
+    ) and not (element.matches(_SHOWN_LATER) or _is_an_answer(element))
+
+
+def _is_an_answer(element: Element) -> bool:
+    """Whether it follows a question or a heading, which unfolds it."""
+    before = element.previous_sibling
+    if isinstance(before, Text) and not before.data.strip():
+        before = before.previous_sibling
+    if not isinstance(before, Element) or element.select_one("input, textarea") is not None:
+        return False
+    return before.tag in _SUBHEADINGS or before.text.rstrip().endswith(_QUESTION_MARKS)
 
 
 def has_title(element: Element) -> bool:
@@ -128,7 +142,7 @@ def _controls(root: Element) -> Iterator[Element]:
 def _is_heading(button: Element, label: str) -> bool:
     """Whether the button is the heading of a part that it unfolds, or of a column."""
     return bool(
-        label.endswith(("?", "？", "؟"))
+        label.endswith(_QUESTION_MARKS)
         or button.closest("h1, h2, h3, h4, h5, h6, dt, th")
         or button.select_one("h2, h3, h4, h5, h6")
     )

@@ -31,7 +31,7 @@ _RENAMED = {
     **dict.fromkeys(("dir", "menu"), "ul"),
     "strike": "del",
 }
-_NOTABLE = (*_UNSHOWN, *_RENAMED, "button", "select", "textarea", "sup", "q")
+_NOTABLE = (*_UNSHOWN, *_RENAMED, "button", "select", "textarea", "sup", "q", "mfrac", "ins")
 _KNOWN = frozenset((*_BLOCKS, *_INLINE, "br", "img", "caption", "tr", "td", "th"))
 _KNOWN |= {"thead", "tbody", "tfoot"}
 _UNKNOWN = f":not({', '.join(sorted(_KNOWN, key=lambda tag: tag not in ('a', 'div', 'code')))})"
@@ -41,6 +41,7 @@ _ANY_BLOCK = ", ".join(_BLOCKS)
 _HELD_BLOCK = f":is({', '.join(_INLINE)}) > :is({_ANY_BLOCK})"
 # Parsers give up on deeper nesting, and each level indents every line within it.
 _DEEPEST = 8
+_STRUCK = ("del", "s")
 _EXPONENT = re.compile(r"[-−+]?[0-9]{1,4}")
 
 
@@ -75,6 +76,12 @@ def _rename(root: Element) -> None:
             element.extract()
         elif tag == "sup":
             _mark_exponent(element)
+        elif tag == "mfrac":
+            _spell_fraction(element)
+        elif tag == "ins":
+            # A new price must not run on from the old one.
+            if isinstance(before := element.previous_sibling, Element) and before.tag in _STRUCK:
+                element.insert_before(Text(" "))
         elif element.closest("pre") is None:
             opening, closing = ("“", "”") if tag == "q" else (" ", " ")
             element.insert_before(Text(opening))
@@ -84,9 +91,21 @@ def _rename(root: Element) -> None:
 def _mark_exponent(sup: Element) -> None:
     """Keep 2 to the power of 31 from reading as 231."""
     before = sup.previous_sibling
-    is_after_number = isinstance(before, Text) and before.data[-1:].isdecimal()
-    if is_after_number and _EXPONENT.fullmatch(sup.text) and sup.find("a") is None:
+    is_after_word = isinstance(before, Text) and before.data[-1:].isalnum()
+    if is_after_word and _EXPONENT.fullmatch(sup.text) and sup.find("a") is None:
         sup.insert_before(Text("^"))
+
+
+def _spell_fraction(fraction: Element) -> None:
+    parts = [each for each in fraction.children if isinstance(each, Element)]
+    for part in parts:
+        if not part.text.strip().isalnum():
+            part.insert_before(Text("("))
+            part.insert_after(Text(")"))
+    if len(parts) == 2:
+        under = parts[1] if parts[1].text.strip().isalnum() else parts[1].previous_sibling
+        assert under is not None
+        under.insert_before(Text("/"))
 
 
 def _free_blocks(root: Element) -> None:
