@@ -82,8 +82,8 @@ class Simulation:
         downloads = Downloads(plan, staging, budget, memory, recorder)
         boundary = Mock(refusal=lambda *_: None)
         scheduler = Scheduler(job, state, self, boundary, budget, observer, was_just_used=False)
-        parsers = Mock(submit=self._analyse, cached=lambda _url: None)
-        backlog = Mock(deliver=self.deliver, parsers=parsers)
+        parsers = Mock(cached=lambda _url: None)
+        backlog = Mock(deliver=self.deliver, submit=self._analyse, parsers=parsers)
         scheduler.handlers = {
             "": PageHandler(plan, scheduler, downloads, backlog, None, recorder, None),
             ROBOTS: RobotsHandler(job, state, scheduler, None, recorder, observer),
