@@ -8,10 +8,11 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote
 
 from sitecomb import media, urls
@@ -31,6 +32,7 @@ _REPLACED_ENDING = re.compile(r"(?<=.)\.(?:x?html?|md)\Z", re.IGNORECASE)
 _AT_ONCE = 100
 _MOST_UNPUBLISHED = 1_000
 _REMEMBERED = 20_000
+_T = TypeVar("_T")
 
 
 class TextFolder(FileStorage):
@@ -60,33 +62,37 @@ class TextFolder(FileStorage):
         )
         self._owners = corpus.owners
         self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
+        # The files of one folder share most of their links.
+        self._link = lru_cache(maxsize=_REMEMBERED)(self._reference)
         with self._state.transaction():
             for alias in corpus.owners:
                 self.store.remove(alias)
             self.store.publisher.note()
         self._publish(0)
-        for step in (self._name_file, self._write_file):
-            for records in _batches(iter(corpus)):
-                with self._state.transaction():
-                    for record in records:
-                        step(record)
-                    self.store.publisher.note()
-                self._publish(_MOST_UNPUBLISHED)
+        self._in_batches(self._name_file, corpus.urls())
+        self._in_batches(self._write_file, iter(corpus))
         self._publish(0)
         return super().finish(ending)
 
-    def _name_file(self, record: Record) -> None:
-        if not self.store.saved(record.url):
-            self.store.reserve(record.url, self._place_of(record.url))
+    def _in_batches(self, step: Callable[[_T], None], items: Iterator[_T]) -> None:
+        while batch := list(islice(items, _AT_ONCE)):
+            with self._state.transaction():
+                for item in batch:
+                    step(item)
+                self.store.publisher.note()
+            self._publish(_MOST_UNPUBLISHED)
+
+    def _name_file(self, url: str) -> None:
+        if not self.store.saved(url):
+            self.store.reserve(url, self._place_of(url))
 
     def _write_file(self, record: Record) -> None:
         saved, values = self.store.saved(record.url), record.as_dict()
         assert saved
-        source = saved.path
+        folder = saved.path[: saved.path.rfind("/") + 1]
 
         def locate(target: str) -> str | None:
-            path = self._path_of(target if "://" in target else _beside(record.url, target))
-            return path and names.reference(source, path)
+            return self._link(folder, target if "://" in target else _beside(record.url, target))
 
         data = as_markdown(values | {"markdown": relink(values["markdown"], locate)}).encode()
         sha256 = hashlib.sha256(data).hexdigest()
@@ -108,6 +114,10 @@ class TextFolder(FileStorage):
             top = next((each for each in tops if each in source.parents), source.parent)
             path = source.relative_to(top).as_posix()
         return names.at(_REPLACED_ENDING.sub("", path) + ".md", url)
+
+    def _reference(self, folder: str, target: str) -> str | None:
+        path = self._path_of(target)
+        return path and names.reference(folder, path)
 
     def _find(self, target: str) -> str | None:
         """Return the file of the record that a link leads to, through redirects and aliases."""
@@ -135,10 +145,6 @@ class TextFolder(FileStorage):
             if len(publisher) <= most_waiting:
                 return
             self._synced.wait(0.1)
-
-
-def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
-    return iter(lambda: list(islice(records, _AT_ONCE)), [])
 
 
 def _beside(source: str, link: str) -> str:

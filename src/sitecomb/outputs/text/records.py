@@ -4,8 +4,8 @@ import base64
 import json
 import re
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sitecomb import urls
@@ -32,7 +32,7 @@ def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object
     `matched` names the options whose selectors matched, and is None unless it is a page.
     """
     # The text repeats the Markdown, from further back than deflate can see.
-    packed = zstd.compress(_as_json(values).encode(errors="replace"), 1)
+    packed = zstd.compress(_as_json(values), 1)
     return f'[{json.dumps(digest)}, {json.dumps(matched)}, "{base64.b64encode(packed).decode()}"]'
 
 
@@ -43,10 +43,10 @@ class Record(NamedTuple):
     aliases: list[str]
     packed: str
 
-    def as_json(self) -> str:
+    def as_json(self) -> bytes:
         """Return it as one line, without the cost of parsing what is JSON already."""
         names = _as_json({"url": self.url, "aliases": self.aliases})
-        return f"{names[:-1]}, {self._values()[1:].decode()}"
+        return b"".join((names[:-1], b", ", memoryview(self._values())[1:]))
 
     def as_dict(self) -> dict[str, Any]:
         """Return its fields by name."""
@@ -65,16 +65,18 @@ class Corpus:
         self.empty: set[str] = set()  # the URLs that have no content
         self.matched: set[str] = set()
         self.owners: dict[str, str] = {}  # for each alias, the URL of its record
-        digests = Counter[str]()
+        self._urls: list[str] = []
+        groups = defaultdict(list)
         for url, digest, matched, _ in self._rows():
             self.pages += matched is not None
             self.matched.update(matched or ())
             if digest:
-                digests[digest] += 1
+                self._urls.append(url)
+                groups[digest].append(url)
             else:
                 self.empty.add(url)
-        self.count = len(digests)
-        self._find_aliases({digest for digest, count in digests.items() if count > 1})
+        self.count = len(groups)
+        self._find_aliases(group for group in groups.values() if len(group) > 1)
 
     def __iter__(self) -> Iterator[Record]:
         aliases = defaultdict(list)
@@ -84,18 +86,21 @@ class Corpus:
             if digest and url not in self.owners:
                 yield Record(url, aliases.get(url, []), packed)
 
+    def urls(self) -> Iterator[str]:
+        """Yield the URL of each record, without reading the rows again."""
+        return (url for url in self._urls if url not in self.owners)
+
     def _rows(self) -> Iterator[tuple[str, str, list[str] | None, str]]:
         for result in self._results.by_url():
-            if not _OLDER_CAPTURE.match(result.url):
-                digest, matched, packed = json.loads(result.data)
-                yield result.url, digest, matched, packed
+            if _OLDER_CAPTURE.match(result.url):
+                continue
+            # Base64 has nothing in it to unescape, and is nearly all of the row.
+            start = result.data.rindex('"', 0, -2) + 1
+            digest, matched, _ = json.loads(result.data[:start] + '"]')
+            yield result.url, digest, matched, result.data[start:-2]
 
-    def _find_aliases(self, repeated: set[str]) -> None:
-        groups = defaultdict(list)
-        for url, digest, _, _ in self._rows() if repeated else ():
-            if digest in repeated:
-                groups[digest].append(url)
-        for group in groups.values():
+    def _find_aliases(self, groups: Iterable[list[str]]) -> None:
+        for group in groups:
             owner = min(group, key=len)
             self.owners.update((url, owner) for url in group if url != owner)
         for index, _ in self._results.problems([Reason.DUPLICATE]):
@@ -103,7 +108,9 @@ class Corpus:
             self.owners[index] = self.owners.get(folder, folder)
 
 
-def _as_json(value: object) -> str:
+def _as_json(value: object) -> bytes:
     # Some readers of lines take these two for line ends.
     written = json.dumps(value, ensure_ascii=False)
-    return written.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    return (
+        written.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").encode(errors="replace")
+    )

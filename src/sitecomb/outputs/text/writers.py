@@ -46,10 +46,15 @@ class TextWriter(Writer):
 
             with self.sink.binary() as file:
                 parquet.write(corpus, self._asked.fields, file)
+        elif self._format == "jsonl" and self.sink.file:
+            with self.sink.binary() as file:
+                file.writelines(record.as_json() + b"\n" for record in corpus)
         elif self._format != "folder":
             is_json = self._format == "jsonl"
             for record in corpus:
-                self.sink.write([record.as_json() if is_json else as_markdown(record.as_dict())])
+                self.sink.write(
+                    [record.as_json().decode() if is_json else as_markdown(record.as_dict())]
+                )
 
     def _has_lost_the_content(self, corpus: Corpus) -> bool:
         """Whether the pages are there and their content is not, as after a site's redesign."""

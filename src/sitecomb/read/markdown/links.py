@@ -15,7 +15,8 @@ from sitecomb.read.references import resolve_all
 
 # Scripts that load pictures late keep the real address in these, and a stand-in in `src`.
 _PICTURE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
-_PLAIN_TARGET = re.compile(r"(?:[!#-'*-;=?-\[\]-_a-~]++|\([!#-'*-;=?-\[\]-_a-~]*+\))*+")
+_SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
+_PLAIN_TARGET = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*+")
 _UNSAFE = re.compile(r"[^!#-'*-;=?-\[\]-_a-~]+")
 _ANY_BASE = "about:blank"
 _CODE_BLOCK = rf"{CONTAINERS}(?P<fence>`{{3,}}+)[^`\n]*+\n(?:.*+\n)*?[ >]*+(?P=fence)$"
@@ -83,6 +84,11 @@ def _encoded(url: str) -> str:
     return _UNSAFE.sub(lambda found: quote(found[0], errors="replace"), url)
 
 
+@lru_cache(maxsize=4096)
+def _as_target(place: str) -> str:
+    return _encoded(place).replace("|", "%7C").replace("&", "\\&")
+
+
 def relink(markdown: str, locate: Callable[[str], str | None]) -> str:
     """Rewrite the targets of the links and pictures in Markdown that this package wrote.
 
@@ -93,14 +99,13 @@ def relink(markdown: str, locate: Callable[[str], str | None]) -> str:
     @cache
     def moved(address: str) -> str:
         place = locate(_ESCAPE.sub(r"\1", address) if "\\" in address else address)
-        if place is None:
-            return address
-        return _encoded(place).replace("|", "%7C").replace("&", "\\&")
+        return address if place is None else _as_target(place)
 
     def rewrite(token: re.Match[str]) -> str:
-        if not token["target"]:
+        target = token["target"]
+        if not target:
             return token[0]
-        address, mark, fragment = token["target"].partition("#")
+        address, mark, fragment = target.partition("#")
         return f"]({moved(address)}{mark}{fragment})"
 
     return _TOKEN.sub(rewrite, "\n" + markdown)[1:]

@@ -3,6 +3,7 @@
 # The markers of the lists and quotes that hold a line.
 CONTAINERS = r"(?:[ >]|- |\d{1,9}[.)] )*+"
 # Starting each branch of a pattern with a literal lets the search skip ahead.
-CODE_SPAN = r"`(?P<ticks>`*+)(?:[^`\n]++|(?!`(?P=ticks)(?!`))`++)*+`(?P=ticks)"
+# The first alternative is only a quicker way to match the commonest span.
+CODE_SPAN = r"`(?:[^`\n]++`(?!`)|(?P<ticks>`*+)(?:[^`\n]++|(?!`(?P=ticks)(?!`))`++)*+`(?P=ticks))"
 # A target holds no space or angle bracket, and its parentheses are balanced and one deep.
-TARGET = r"(?:[^\s()]++|\([^\s()]*+\))*+"
+TARGET = r"[^\0- ()]*+(?:\([^\0- ()]*+\)[^\0- ()]*+)*+"
