@@ -90,11 +90,12 @@ NO_CLUE = Clue(None, None, 0, "")
 class Clues(dict[str, Clue]):
     """Remembers lines, as most of a page's lines are on the site's other pages too."""
 
-    _characters = 0
+    def __init__(self, most_characters: int = _REMEMBERED_CHARACTERS) -> None:
+        self._characters, self._most_characters = 0, most_characters
 
     def __missing__(self, line: str) -> Clue:
         self._characters += len(line) + 50
-        if self._characters > _REMEMBERED_CHARACTERS:
+        if self._characters > self._most_characters:
             self.clear()
             self._characters = len(line)
         clue = self[line] = _read(line) if len(line) <= _SAMPLE else _read_long(line)
@@ -196,10 +197,10 @@ def _weigh(words: str) -> int:
     return len(words) + 2 * dense + syllables + kana // 2
 
 
-def judge(text: PageText) -> Prose:
+def judge(text: PageText, remembered: Clues = _clues) -> Prose:
     """The title comes first, if there is one. Weights are empty if there is too little to go on."""
     lines = list(filter(None, map(str.strip, f"{text.title}\n{text.body}".splitlines())))
-    clues = list(map(_clues.__getitem__, lines))
+    clues = list(map(remembered.__getitem__, lines))
     languages = [clue.language for clue in clues]
     weights: dict[str, int] = {}
     for script in sorted({clue.script for clue in clues if clue.script}):

@@ -33,6 +33,8 @@ _PARTS_OF_A_WHOLE = ("li", "dt", "dd", "td", "th", "tr", "thead", "tbody", "tfoo
 _BLOCKS = "p, li, dt, dd, h1, h2, h3, h4, h5, h6, td, th, div, blockquote, caption, figcaption"
 _LANGUAGE_SAMPLE = 1_500  # characters
 _ESCAPED_WORD = re.compile(r"(?<![^\s(\[])[^\s\\(\[]*+\\[^\s)\]]*+")
+# Few lines of main content come again, so remembering many would only take memory.
+_clues = language.Clues(500_000)
 
 
 class _Reading(NamedTuple):
@@ -206,7 +208,7 @@ def _language(text: str, declared: str | None) -> str | None:
     """Return what most of the text is in. Templates often declare another, so that comes last."""
     lines = list(filter(None, text.split("\n")))[:: 1 + len(text) // _LANGUAGE_SAMPLE]
     sample = "\n".join(line[:_LANGUAGE_SAMPLE] for line in lines)[: 2 * _LANGUAGE_SAMPLE]
-    if weights := language.judge(PageText("", [], sample)).weights:
+    if weights := language.judge(PageText("", [], sample), _clues).weights:
         return max(weights, key=weights.__getitem__)
     with suppress(ValueError):
         return parse_language(declared) if declared else None

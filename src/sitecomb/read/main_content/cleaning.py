@@ -108,14 +108,14 @@ def has_title(element: Element) -> bool:
 
 def _landmarks(root: Element) -> Iterator[Element]:
     """Yield what the page itself calls navigation, a dialog or a footer."""
-    whole = len(root.text)
-    largest = None
+    whole = largest = None
     for element in root.select("nav, footer, [role]"):
         if (
             element.tag == "nav"
             or element.attr("role") in _LANDMARK_ROLES
             or (element.tag == "footer" and not element.closest("blockquote, figure"))
         ):
+            whole = whole or len(root.text)
             # An end tag that is missing puts the rest of the page inside the landmark.
             if 2 * len(element.text) > whole:
                 largest = largest or _LARGEST_LANDMARK * (text_size(root) - linked_size(root))

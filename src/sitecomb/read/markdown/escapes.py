@@ -35,12 +35,15 @@ def correct_escapes(markdown: str) -> str:
         markdown = _TABLE_RULE.sub(r"\g<0>\\", markdown)
     if "  | --- |" in markdown:
         markdown = _TABLE_IN_ITEM.sub(r"\n\1\g<0>", markdown)
-    if "&#160;" in markdown:
-        markdown = _BLANK_PARAGRAPH.sub("", f"\n\n{markdown}\n\n").strip("\n")
+    if markdown.startswith("&#160;") or "\n\n&#160;" in markdown:
+        markdown = f"\n\n{markdown}\n\n"  # As a step of its own, this frees the first copy.
+        markdown = _BLANK_PARAGRAPH.sub("", markdown).strip("\n")
+    lines = markdown.split("\n")
+    del markdown  # A large page would be in memory three times.
     return "\n".join(
         [
             _corrected(line) if "\\" in line or "&#" in line or "---" in line else line
-            for line in markdown.split("\n")
+            for line in lines
         ]
     )
 

@@ -38,7 +38,8 @@ _UNKNOWN = f":not({', '.join(sorted(_KNOWN, key=lambda tag: tag not in ('a', 'di
 _NOT_IN_HEADING = ", ".join(("pre", "table", *_CONTAINERS, *_HEADINGS))
 _ONE_LINE = ", ".join((*_INLINE, *_HEADINGS, "dt"))
 _ANY_BLOCK = ", ".join(_BLOCKS)
-_HELD_BLOCK = f":is({', '.join(_INLINE)}) > :is({_ANY_BLOCK})"
+# Naming what a block is not takes half the time of naming each block.
+_MAY_BE_HELD_BLOCK = f":is({', '.join(_INLINE)}) > :not(a, code)"
 # Parsers give up on deeper nesting, and each level indents every line within it.
 _DEEPEST = 8
 _STRUCK = ("del", "s")
@@ -110,7 +111,7 @@ def _spell_fraction(fraction: Element) -> None:
 
 def _free_blocks(root: Element) -> None:
     """Take apart each link, heading or other one-line element that holds blocks."""
-    for block in root.select(_HELD_BLOCK):
+    for block in [each for each in root.select(_MAY_BE_HELD_BLOCK) if each.tag in _BLOCKS]:
         while isinstance(holder := block.parent, Element) and holder.tag in _INLINE:
             if holder.tag == "a":
                 _move_link_inside(holder)
@@ -178,7 +179,7 @@ def _mend_lists(root: Element) -> None:
         is_listed = isinstance(parent, Element) and parent.tag in ("ul", "ol")
         if not is_listed and item.closest("ul, ol") is None:
             item.tag = "div"
-        elif not item.text.strip() and item.find("img") is None:
+        elif not any(map(str.strip, item.strings)) and item.find("img") is None:
             item.extract()
     depths: dict[Element | None, int] = {None: 0}
     too_deep = []
