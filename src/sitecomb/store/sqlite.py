@@ -50,7 +50,7 @@ class Connection(sqlite3.Connection):
 
     def make_room_for_sorts(self) -> None:
         """A sort may take as much memory again as the cache."""
-        self.execute("PRAGMA cache_size = -40000")
+        self.execute("PRAGMA cache_size = -32000")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
@@ -32,6 +32,7 @@ _REPLACED_ENDING = re.compile(r"(?<=.)\.(?:x?html?|md)\Z", re.IGNORECASE)
 _AT_ONCE = 100
 _MOST_UNPUBLISHED = 1_000
 _REMEMBERED = 20_000
+_REMEMBERED_LINKS = 4_000
 _T = TypeVar("_T")
 
 
@@ -63,7 +64,7 @@ class TextFolder(FileStorage):
         self._owners = corpus.owners
         self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
         # The files of one folder share most of their links.
-        self._link = lru_cache(maxsize=_REMEMBERED)(self._reference)
+        self._link = lru_cache(maxsize=_REMEMBERED_LINKS)(self._reference)
         with self._state.transaction():
             for alias in corpus.owners:
                 self.store.remove(alias)
@@ -75,9 +76,9 @@ class TextFolder(FileStorage):
         return super().finish(ending)
 
     def _in_batches(self, step: Callable[[_T], None], items: Iterator[_T]) -> None:
-        while batch := list(islice(items, _AT_ONCE)):
+        for first in items:
             with self._state.transaction():
-                for item in batch:
+                for item in chain([first], islice(items, _AT_ONCE - 1)):
                     step(item)
                 self.store.publisher.note()
             self._publish(_MOST_UNPUBLISHED)
@@ -94,7 +95,10 @@ class TextFolder(FileStorage):
         def locate(target: str) -> str | None:
             return self._link(folder, target if "://" in target else _beside(record.url, target))
 
-        data = as_markdown(values | {"markdown": relink(values["markdown"], locate)}).encode()
+        # Each copy of a large page is let go as soon as the next is made.
+        del values["text"]
+        values["markdown"] = relink(values.pop("markdown"), locate)
+        data = as_markdown(values).encode()
         sha256 = hashlib.sha256(data).hexdigest()
         if not self.store.holds(record.url, sha256):
             with open(staged := self.staging.new_path(), "wb") as stream:

@@ -101,11 +101,11 @@ def relink(markdown: str, locate: Callable[[str], str | None]) -> str:
         place = locate(_ESCAPE.sub(r"\1", address) if "\\" in address else address)
         return address if place is None else _as_target(place)
 
-    def rewrite(token: re.Match[str]) -> str:
-        target = token["target"]
-        if not target:
-            return token[0]
-        address, mark, fragment = target.partition("#")
-        return f"]({moved(address)}{mark}{fragment})"
-
-    return _TOKEN.sub(rewrite, "\n" + markdown)[1:]
+    # A code block is found by the line feed before it.
+    markdown, pieces, done = "\n" + markdown, [], 1
+    for token in _TOKEN.finditer(markdown):
+        if target := token["target"]:
+            start, address = token.start("target"), target.partition("#")[0]
+            pieces += [markdown[done:start], moved(address)]
+            done = start + len(address)
+    return "".join([*pieces, markdown[done:]])
