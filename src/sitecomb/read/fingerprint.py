@@ -35,6 +35,8 @@ _CODE = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.IGN
 _VOLATILE = re.compile(
     rb"\d\d?:\d\d(?::\d\d)?|(?<![\w+-])(?=[a-zA-Z_+-]*+\d)(?=[\d_+-]*+[a-zA-Z])[\w+-]{8,}+"
 )
+# Each of those has one of these, which is far cheaper to look for.
+_MIXED_DIGIT = re.compile(rb"\d(?:[:a-zA-Z_+-]|(?<=[a-zA-Z_+-]\d))")
 _PASSWORD = re.compile(rb"""\stype\s*+=\s*+["']?password\b""", re.IGNORECASE)
 
 
@@ -141,7 +143,7 @@ def asks_for_password(body: bytes) -> bool:
 
 
 def _words(text: bytes) -> list[bytes]:
-    return _WORD.findall(_VOLATILE.sub(b" ", text))
+    return _WORD.findall(_VOLATILE.sub(b" ", text) if _MIXED_DIGIT.search(text) else text)
 
 
 def _digest(words: Iterable[bytes]) -> str:
