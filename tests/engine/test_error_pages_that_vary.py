@@ -188,3 +188,17 @@ def test_a_page_may_replace_all_its_files_or_lose_its_match(site, sitecomb):
         assert sitecomb("grep", "needle", site.url(), "--rate=0", "-o", "found.txt").code == code
 
     assert "mac-2.png" in (sitecomb.folder / "urls.txt").read_text()
+
+
+@pytest.mark.parametrize("is_a_move", [False, True], ids=["to one page", "each to its own"])
+def test_a_permanent_redirect_of_the_whole_site(site, other_site, sitecomb, is_a_move):
+    sitecomb.get(build(site))
+    before = sitecomb.saved()
+    build(other_site)
+    site.html("/down", "<h1>Back soon")
+    for path in ["/", *PATHS]:
+        site.redirect(path, other_site.url(path) if is_a_move else "/down", 301)
+
+    run = sitecomb.get(site.url())
+
+    assert (run.code, sitecomb.saved() == before) == ((0, False) if is_a_move else (3, True))

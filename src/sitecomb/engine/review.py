@@ -271,7 +271,7 @@ def _alike(everything: list[Held]) -> list[_Group]:
 
 def _change_in(answer: Capture, earlier: Document) -> Change | None:
     if answer.head.status != 200 or answer.truncated:
-        return changes.of_status(answer.url, answer.head, earlier)
+        return changes.of_status(answer.url, answer.head, earlier, is_start=True)
     try:
         body = coding.start_of(answer, changes.LARGEST_PAGE)
     except coding.CodingError:

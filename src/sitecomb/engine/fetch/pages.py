@@ -160,7 +160,9 @@ class PageHandler(TaskHandler):
         if outcome.reason is not Reason.REDIRECT:
             add_refresh_link(self.plan, outcome, head, pending.url)
         if outcome.reason in (Reason.REDIRECT, Reason.FORBIDDEN) and download.baseline:
-            outcome.change = changes.of_status(pending.url, head, download.baseline.document)
+            is_start = task.role is Role.SEED and not self.plan.job.seeds_only
+            earlier = download.baseline.document
+            outcome.change = changes.of_status(pending.url, head, earlier, is_start=is_start)
         if outcome.reason is Reason.REDIRECT and (when := _earliest(head)) > -inf:
             pending.outcome = outcome
             self.scheduler.add(pending, when, pending.owner)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from sitecomb import media, urls
 from sitecomb.config.job import Job
 from sitecomb.model import (
+    REDIRECTS,
     Baseline,
     Change,
     Document,
@@ -146,13 +147,17 @@ def of_new_page(
     return Change(*fingerprint.fingerprints(body, url, Sample()), is_doubtful)
 
 
-def of_status(url: str, head: Head, earlier: Document | None) -> Change | None:
-    """Describe a refusal or a temporary redirect, either of which may stand for every page."""
+def of_status(url: str, head: Head, earlier: Document | None, *, is_start: bool) -> Change | None:
+    """Describe a refusal or a temporary redirect, either of which may stand for every page.
+
+    Where the walk starts, a permanent redirect counts too, as it cuts off all the rest.
+    """
     if earlier is None or earlier.variant == _MOVED:
         return None
     if head.status in (401, 403):
         return Change(DENIED, DENIED)
-    target = headers.location(head, url) if head.status in _TEMPORARY_REDIRECTS else None
+    is_doubted = head.status in (REDIRECTS if is_start else _TEMPORARY_REDIRECTS)
+    target = headers.location(head, url) if is_doubted else None
     if target is None:
         return None
     # A login or maintenance page is told where to send the visitor back to.
