@@ -39,8 +39,9 @@ from sitecomb.read import coding, headers, links
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
 from sitecomb.store.frontier import FAR, Record
+from sitecomb.store.queries import SITEMAP_MARK
 
-MARK = "sitemap"
+MARK = SITEMAP_MARK.removeprefix("#")
 GUESSED, _NAMED = Role.CHECKED, Role.LISTED
 # Like a page, it is read whole within a limit on size and time.
 _TYPE = FileType("sitemap", None, "page")

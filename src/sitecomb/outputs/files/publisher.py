@@ -127,6 +127,15 @@ class Publisher:
             paths = [self._staged.on_disk(move.staged) for move in self._syncing if move.staged]
             threading.Thread(target=self._sync, args=(paths, wake), daemon=True).start()
 
+    def wait(self, most_waiting: int, must_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Publish until at most that many moves wait. False if it had to stop first."""
+        while not must_stop():
+            self.step(lambda: None, hurry=len(self) > most_waiting)
+            if len(self) <= most_waiting:
+                return True
+            self._synced.wait(0.1)
+        return False
+
     def unfinished(self) -> Iterator[Move]:
         """Every noted move that has not been struck out, this run's or an earlier one's."""
         query = "SELECT batch FROM moves WHERE worker = ? AND store = ? ORDER BY number"

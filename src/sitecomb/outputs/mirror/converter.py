@@ -7,7 +7,6 @@ again only when one of its targets has come, gone or moved.
 
 import hashlib
 import os
-import threading
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -42,12 +41,11 @@ class Converter:
         self._secrets, self._name_of = secrets, ending.name_of
         self._observer, self._must_stop = ending.observer, ending.must_stop
         self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
-        self._synced = threading.Event()
         self._bytes_read = 0
         self._edited = 0
 
     def run(self) -> bool:
-        """False if it had to stop."""
+        """Convert the files. False if it had to stop, and the next run finishes the moves."""
         if self._store.layout.converts_links:
             with self._state.transaction():
                 self._conversions.learn_redirects()
@@ -55,11 +53,11 @@ class Converter:
         for file in self._conversions.files(self._store.layout.name):
             if self._is_of_this_crawl(file, origins) and (conversion := self._conversions.of(file)):
                 self._update(file, conversion)
-            if not self._publish(_UNPUBLISHED):
+            if not self._store.publisher.wait(_UNPUBLISHED, self._must_stop):
                 return False
         if self._edited:
             self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
-        return self._publish(0)
+        return self._store.publisher.wait(0, self._must_stop)
 
     def _is_of_this_crawl(self, file: SavedFile, origins: set[str]) -> bool:
         """The folder may hold the files of other crawls, which have options of their own."""
@@ -145,17 +143,6 @@ class Converter:
         Path(staged).write_bytes(body)
         os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))
         return staged
-
-    def _publish(self, most_waiting: int) -> bool:
-        """False if it had to stop. The next run then finishes the moves."""
-        publisher = self._store.publisher
-        while not self._must_stop():
-            self._synced.clear()
-            publisher.step(self._synced.set, hurry=len(publisher) > most_waiting)
-            if len(publisher) <= most_waiting:
-                return True
-            self._synced.wait(0.1)
-        return False
 
     def _answers(self, targets: Iterable[str]) -> str:
         digest = hashlib.sha256()

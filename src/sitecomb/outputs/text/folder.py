@@ -7,7 +7,6 @@ as downloads are, so a kill costs nothing and a file that the user has edited is
 import hashlib
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
@@ -44,7 +43,6 @@ class TextFolder(FileStorage):
     ) -> None:
         super().__init__(output, home, state, worker, staging)
         self._job = job
-        self._synced = threading.Event()
 
     def can_reuse(self, *_: object) -> bool:
         """Say that a 304 will do, as a missing file is written again from its row."""
@@ -69,10 +67,10 @@ class TextFolder(FileStorage):
             for alias in corpus.owners:
                 self.store.remove(alias)
             self.store.publisher.note()
-        self._publish(0)
+        self.store.publisher.wait(0)
         self._in_batches(self._name_file, corpus.urls())
         self._in_batches(self._write_file, iter(corpus))
-        self._publish(0)
+        self.store.publisher.wait(0)
         return super().finish(ending)
 
     def _in_batches(self, step: Callable[[_T], None], items: Iterator[_T]) -> None:
@@ -81,7 +79,7 @@ class TextFolder(FileStorage):
                 for item in chain([first], islice(items, _AT_ONCE - 1)):
                     step(item)
                 self.store.publisher.note()
-            self._publish(_MOST_UNPUBLISHED)
+            self.store.publisher.wait(_MOST_UNPUBLISHED)
 
     def _name_file(self, url: str) -> None:
         if not self.store.saved(url):
@@ -140,15 +138,6 @@ class TextFolder(FileStorage):
             if saved and ((record and record.reason in TAKEN) or self.store.is_there(saved)):
                 return saved.path
         return None
-
-    def _publish(self, most_waiting: int) -> None:
-        publisher = self.store.publisher
-        while True:
-            self._synced.clear()
-            publisher.step(self._synced.set, hurry=len(publisher) > most_waiting)
-            if len(publisher) <= most_waiting:
-                return
-            self._synced.wait(0.1)
 
 
 def _beside(source: str, link: str) -> str:
