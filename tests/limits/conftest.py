@@ -24,7 +24,8 @@ def capped(sitecomb, tmp_path):
             # Python runs this as it starts, so the parser processes get the values too.
             code = f"from sitecomb import limits; vars(limits).update({lowered})"
             (tmp_path / "sitecustomize.py").write_text(code)
-            environment["PYTHONPATH"] = str(tmp_path)
+            paths = [str(tmp_path), os.environ.get("PYTHONPATH")]
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         pace = () if command == "as" else ("--rate", 0)
         done = sitecomb(command, *pace, *arguments, preexec_fn=cap, env=environment, **details)
         assert done.code >= 0, "it was killed at a cap"
