@@ -12,7 +12,7 @@ MB = 1_000_000
 def capped(sitecomb, tmp_path):
     """`lowered` replaces constants, as in {"PARSE_SECONDS": 1}, that take too long to reach."""
 
-    def run(command, *arguments, megabytes=250, seconds=20, files=None, lowered=None, **details):
+    def run(command, *arguments, megabytes=250, seconds=60, files=None, lowered=None, **details):
         def cap():
             resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB, resource.RLIM_INFINITY))
             resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)

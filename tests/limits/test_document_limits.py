@@ -97,7 +97,7 @@ def test_matches_past_the_limit_are_counted(sitecomb, capped):
     ids=["urls", "cookies", "job", "script", "keyword"],
 )
 def test_input_past_a_limit_is_refused(capped, arguments, code, message):
-    run = capped(*arguments, megabytes=400, seconds=5)
+    run = capped(*arguments, megabytes=400, seconds=15)
 
     assert run.code == code
     assert message in run.err

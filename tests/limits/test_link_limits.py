@@ -39,7 +39,7 @@ def test_a_file_is_not_followed_to_an_overlong_mirror(site, capped, target):
 def test_a_page_may_have_two_million_links(site, capped):
     site.html("/", anchors(2_000_001))
 
-    run = capped("list", site.url(), megabytes=2_000, seconds=60)
+    run = capped("list", site.url(), megabytes=2_000)
 
     assert (run.code, run.lines) == (3, [site.url()])
     assert "its 2,000,001 links are not read: the limit is 2,000,000" in run.err
@@ -50,6 +50,8 @@ def test_links_are_read_up_to_the_limit_and_repeats_do_not_count(site, capped, e
     most = 200_000_000 // len(site.url(LONG_BASE))
     links = "".join(f"<a href=/{number}.zip>" for number in range(most + excess))
     site.html(LONG_BASE, links * 2)
+    # One request then shows that the names are true. Were they dead, each would be asked for.
+    site.fallback = lambda handler: handler.reply("PK", type="application/zip")
 
     run = capped("list", site.url(LONG_BASE), "--type", "zip")
 

@@ -38,6 +38,6 @@ def test_a_parser_holds_one_tree_at_a_time(site, capped):
     for path in paths:
         site.html(path, gzip.compress(markup.encode()), headers={"Content-Encoding": "gzip"})
 
-    run = capped("get", site.page("/", *paths).url(), "-q", seconds=60)
+    run = capped("get", site.page("/", *paths).url(), "-q")
 
     assert (run.code, len(site.requested)) == (0, 41)

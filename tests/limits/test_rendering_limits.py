@@ -18,7 +18,7 @@ def render(site, capped, tmp_path, monkeypatch):
 
     def run(script, *options):
         url = scripted(site, "/", script).url()
-        return capped("get", url, "--render", *options, megabytes=900, seconds=60)
+        return capped("get", url, "--render", *options, megabytes=900)
 
     return run
 

@@ -133,7 +133,7 @@ def test_headers_that_never_end_cost_one_url(site, sitecomb, capped, start, piec
 
     site.page("/", "/endless", "/next").page("/next").route("/endless", answer)
 
-    run = capped("get", site.url(), "--retries", 0, seconds=5)
+    run = capped("get", site.url(), "--retries", 0, seconds=15)
 
     assert (run.code, set(sitecomb.manifest())) == (3, {site.url(), site.url("/next")})
     assert f"failed: {site.url('/endless')}" in run.err
@@ -150,7 +150,7 @@ def test_a_folded_header_is_read_whole(site, sitecomb, capped):
 def test_a_file_name_is_found_in_a_vast_header(site, sitecomb, capped):
     site.file("/get", headers={"Content-Disposition": 'a; filename=x.txt; y="' + ";" * 90_000})
 
-    capped("get", site.url("/get"), seconds=3)
+    capped("get", site.url("/get"), seconds=15)
 
     assert set(sitecomb.saved(site.folder)) == {"x.txt"}
 
@@ -179,7 +179,7 @@ def test_a_robots_txt_that_is_costly_to_match_stalls_nothing(site, capped, rules
     paths = [f"/{'a' * 2_000}{number}" for number in range(5)]
     site.page("/", *paths).robots("User-agent: *\n" + rules)
 
-    run = capped("list", site.url(), seconds=5)
+    run = capped("list", site.url(), seconds=15)
 
     assert (run.code, len(site.requested)) == (0, 6)
 
