@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -132,3 +134,17 @@ def test_what_came_of_robots_txt_is_known(site, sitecomb, status, outcome):
     lines = why(sitecomb, "/robots.txt", sitecomb.state or "downloads")
 
     assert lines == [site.url("/robots.txt"), f"Outcome {outcome}"]
+
+
+def test_json_has_the_same_fields_and_exit_codes_for_any_url(site, sitecomb):
+    site.page("/", "/a.bin").file("/a.bin", b"12345")
+    sitecomb.get(site.url())
+
+    runs = [sitecomb("why", "downloads", path, "--format", "json") for path in ("/a.bin", "/b.bin")]
+
+    seen, unseen = (json.loads(run.out) for run in runs)
+    assert ([run.code for run in runs], list(seen)) == ([0, 1], list(unseen))
+    assert (seen["status"]["reason"], seen["size"], unseen["status"]) == ("result", 5, None)
+    assert (sitecomb.folder / seen["path"]).read_bytes() == b"12345"
+    assert seen["chain"][-1] == {"how": "links to", "url": site.url("/a.bin")}
+    assert site.url("/a.bin") in [near["url"] for near in unseen["nearest"]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb.engine import summary as engine
-from sitecomb.model import ExitCode, Reason, Verdict
+from sitecomb.model import ExitCode, Problem, Reason, Verdict
 from sitecomb.outputs.results import Results
 
 # The engine's names for what one output lacks and another has. They speak of `grep`, though the
@@ -31,11 +31,34 @@ class Summary:
     failures: list[Failure] = field(repr=False)
     reasons: Mapping[str, int]  # how many URLs ended in each way
     queued: int
+    stopped_at: str | None = None  # the budget that ended this run early, such as "--max-time"
+    checksummed: int = 0  # files that were checked against a checksum file
     logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
     with_secrets: tuple[str, ...] = field(default=(), repr=False)  # URLs whose bodies hold one
     requests: int
     bytes: int
     seconds: float
+
+
+def of_an_empty_job() -> Summary:
+    """Sum up a run that had no seeds."""
+    return Summary(
+        is_complete=True, failures=[], reasons={}, queued=0, requests=0, bytes=0, seconds=0
+    )
+
+
+def error_of(ending: engine.Summary) -> str | None:
+    """Say why the run could make no result, if it could not."""
+    if ending.error or ending.exit_code is not ExitCode.STOPPED:
+        return ending.error
+    totals = ending.totals
+    causes = (
+        f": {url} ({Problem(reason, detail).describe()})"
+        for reason, examples in totals.examples.items()
+        if totals.seeds[reason]
+        for url, detail in examples
+    )
+    return "no seed could be crawled" + next(causes, "")
 
 
 def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) -> Summary:
@@ -53,6 +76,8 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         ],
         reasons=dict(reasons),
         queued=totals.queued,
+        stopped_at=ending.budget,
+        checksummed=ending.checksummed,
         logged_in_with=ending.logged_in_with,
         with_secrets=ending.with_secrets,
         requests=ending.requests,

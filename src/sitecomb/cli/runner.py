@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb.cli.closing import report
 from sitecomb.cli.display import Display
@@ -18,7 +18,11 @@ from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.store.database import LeaseLost
 
+if TYPE_CHECKING:
+    from sitecomb.api.summary_file import Closing
+
 _ENOUGH_FILES = 4_096
+_READER_GONE = 141
 _HANG_UP = getattr(signal, "SIGHUP", None)
 # Windows sends no SIGTERM: a program there stops another with Ctrl-Break.
 _STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
@@ -36,6 +40,29 @@ def run(
     *,
     may_replace: bool = True,
     writer_for: Callable[[Output, Results, Sink], Writer | None] = lambda *_: None,
+) -> Ending:
+    """Run a job to its end, and sum it up on the display and in its summary file."""
+    if job.summary is None:
+        return _run(job, outputs, display, None, may_replace, writer_for)
+    from sitecomb.api.summary_file import summary_file
+
+    with summary_file(job, outputs) as closing:
+        try:
+            ending = _run(job, outputs, display, closing, may_replace, writer_for)
+        except ReaderGone:
+            closing.exit_code = _READER_GONE
+            raise
+        closing.exit_code = ending.exit_code
+    return ending
+
+
+def _run(
+    job: Job,
+    outputs: Sequence[Output],
+    display: Display,
+    closing: "Closing | None",
+    may_replace: bool,
+    writer_for: Callable[[Output, Results, Sink], Writer | None],
 ) -> Ending:
     if job.is_empty:
         return Ending(
@@ -63,6 +90,8 @@ def run(
             finally:
                 display.stop()
             summary = crawl.summary()
+            if closing:
+                closing.sum_up(summary, crawl.results(outputs[0]), was_stopped=bool(signals))
     except LeaseLost as error:
         if not signals:
             raise
@@ -71,7 +100,7 @@ def run(
         return Ending(128 + signals[0])
     can_resume = bool(job.state) or any(output.home for output in outputs)
     report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
-    code = max(summary.exit_code, *(closing.exit_code for closing in closings))
+    code = max(summary.exit_code, *(each.exit_code for each in closings))
     return Ending(128 + signals[0] if signals else code, summary.error)
 
 

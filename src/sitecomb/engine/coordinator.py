@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import inf
 
+from sitecomb.engine.audit import Audit
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.review import Review
@@ -32,11 +33,14 @@ class Coordinator:
         self.state = self.workspace.state
         self.due = inf  # when `sync` or `is_over` next has something to do
         self.is_dismissed = False
+        storages, discovery = self.workspace.storages.values(), self.current_pass.discovery
+        self.audit = Audit(self.state, storages, discovery, self.stats, self.transaction)
 
     def begin(self) -> None:
         """Resume the pass, or start a new one."""
         with self.transaction():
             self.current_pass.begin(self.workspace.config_hash)
+            self.audit.reset()
             self.stats.count_earlier_runs()
         self.current_pass.sync_address_guard(ask=True)
         self.current_pass.report_start(self.stats.done, self.stats.queued)
@@ -68,7 +72,9 @@ class Coordinator:
             with self.transaction():
                 self.current_pass.replay_some()
         elif not self.review.step(self.transaction):
-            return True
+            if self.state.frontier.has_queued() or not self.audit.is_due:
+                return True
+            self.audit.step()
         self.due = -inf
         return False
 

@@ -58,9 +58,11 @@ class Loop:
 
     @property
     def has_work_left(self) -> bool:
-        """Whether any URL is still to be fetched, committed or released."""
+        """Whether any URL is still to be fetched, committed, released or audited."""
         state, is_unread = self._state, self._source and self._source.has_more
-        return bool(is_unread or self._backlog or state.frontier.has_queued() or state.quarantine)
+        if is_unread or self._backlog or state.frontier.has_queued() or state.quarantine:
+            return True
+        return self._coordinator.audit.is_due
 
     def wake(self) -> None:
         """End a wait for the network. It is safe in a signal handler."""

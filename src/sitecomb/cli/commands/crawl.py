@@ -54,6 +54,10 @@ def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
 
         stdout.write(jobfile.dump(job, outputs))
         return 0
+    if job.summary:
+        from sitecomb.api.summary_file import check_apart
+
+        check_apart(job.summary, [values.get("job"), *values.get("urls", ())])
     display = Display(verbose=values["verbose"], quiet=values["quiet"])
     # --output FILE is an order to write there. A job is run again and again, to refresh.
     return run(job, outputs, display, may_replace="job" not in values).exit_code

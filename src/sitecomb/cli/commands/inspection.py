@@ -22,7 +22,7 @@ _WHY_EXAMPLES = f"""\b
 Examples:
   sitecomb why downloads https://example.org/pub/2019.pdf
   sitecomb why downloads example.org/pub/2019.pdf
-  sitecomb why downloads /pub/2019.pdf
+  sitecomb why downloads /pub/2019.pdf --format json
 
 {_DIR}
 The exit code is 1 if the crawl has not seen the URL.
@@ -34,11 +34,7 @@ Examples:
 {_DIR}
 """
 _state = click.argument("state", metavar="DIR", type=click.Path())
-
-
-@click.command("status", epilog=_STATUS_EXAMPLES)
-@_state
-@click.option(
+text_or_json = click.option(
     "--format",
     "style",
     type=click.Choice(["text", "json"]),
@@ -46,25 +42,32 @@ _state = click.argument("state", metavar="DIR", type=click.Path())
     show_default=True,
     help="How to print it.",
 )
+
+
+@click.command("status", epilog=_STATUS_EXAMPLES)
+@_state
+@text_or_json
 def status_command(state: str, style: str) -> int:
     """Show how far a crawl has got, by outcome and by host."""
-    from sitecomb.cli.inspection.text import status_json, status_lines
+    from sitecomb.cli.inspection.text import json_lines, status_lines
     from sitecomb.inspect.status import status
 
     found = status(state)
-    stdout.write_lines(status_json(found).split("\n") if style == "json" else status_lines(found))
+    stdout.write_lines(json_lines(found) if style == "json" else status_lines(found))
     return 0
 
 
 @click.command("why", epilog=_WHY_EXAMPLES)
 @_state
 @click.argument("url")
-def why_command(state: str, url: str) -> int:
+@text_or_json
+def why_command(state: str, url: str, style: str) -> int:
     """Say what a crawl did with a URL, and how it got there."""
-    from sitecomb.cli.inspection.text import why_lines
+    from sitecomb.cli.inspection.text import json_lines, why_lines
     from sitecomb.inspect.why import why
 
-    stdout.write_lines(why_lines(known := why(state, url)))
+    known = why(state, url)
+    stdout.write_lines(json_lines(known) if style == "json" else why_lines(known))
     return 0 if known.status or known.as_robots else 1
 
 

@@ -1,4 +1,4 @@
-"""Formats a crawl's status as text or JSON, and a URL's explanation as text."""
+"""Formats a crawl's status and a URL's explanation, as text or as JSON."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from sitecomb.inspect.settings import and_more
 from sitecomb.inspect.status import HostStatus, Status
 from sitecomb.inspect.why import Explanation
 from sitecomb.model import Reason
+from sitecomb.plain import plain
 from sitecomb.store.queries import UrlStatus
 from sitecomb.units import show_count, show_duration, show_size
 
@@ -40,9 +41,9 @@ def host_cells(host: HostStatus) -> list[str]:
     return [host.host, *(f"{number:,}" for number in host[1:7]), show_size(host.bytes)]
 
 
-def status_json(status: Status) -> str:
-    tables = {key: [row._asdict() for row in vars(status)[key]] for key in ("workers", "hosts")}
-    return json.dumps(vars(status) | tables, indent=2, default="{:%Y-%m-%dT%H:%M:%SZ}".format)
+def json_lines(value: object) -> list[str]:
+    """Format a value of the Python API as JSON with the same fields."""
+    return json.dumps(plain(value), indent=2).split("\n")
 
 
 def status_lines(status: Status) -> Iterator[str]:

@@ -107,6 +107,10 @@ class FileStorage(Storage):
     def place_beside(self, record: Record, place: Place, path: str) -> None:
         """Save whatever goes with the file that has just been given this path."""
 
+    def mismatched(self) -> set[str]:
+        """Return the paths of the files that are not as their publisher's checksums say."""
+        return set()
+
     def end_batch(self) -> None:
         self.store.publisher.note()
 
@@ -122,7 +126,7 @@ class FileStorage(Storage):
         return len(self.store.publisher)
 
     def finish(self, ending: Ending) -> bool:
-        if self.store.manifest.write(ending.is_interrupted):
+        if self.store.manifest.write(ending.is_interrupted, mismatched=self.mismatched()):
             return True
         ending.observer.note(f"{manifest.NAME} is too long to update now; the next run will")
         return False

@@ -1,0 +1,1 @@
+"""Checks saved files against the checksum files that were saved with them."""
