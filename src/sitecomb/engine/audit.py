@@ -3,7 +3,7 @@
 An audit may queue URLs again, and is then repeated when they have had their answers.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -24,7 +24,7 @@ class Audit:
     """Runs the storages' audits a step at a time, and is the `Auditor` that they are given."""
 
     state: State
-    storages: Collection[Storage]
+    storages: Mapping[str, Storage]
     discovery: Discovery
     stats: RunStats
     transaction: Callable[[], AbstractContextManager[None]]
@@ -41,18 +41,19 @@ class Audit:
         """Whether the pass still needs it."""
         if self._under_way:
             return True
-        return not self.state.get("audited") and any(s.needs_audit() for s in self.storages)
+        storages = () if self.state.get("audited") else self.storages.values()
+        return any(storage.needs_audit() for storage in storages)
 
     def step(self) -> None:
         """Go on with an audit that is due, while no URL is queued and every file is published."""
         if self._under_way is None:
-            if self.state.has_moves():
+            if self.state.is_shared and any(map(self.state.has_moves, self.storages)):
                 # They are another worker's.
                 return
             self._under_way = self._run()
         until = perf_counter() + _STEP
         for _ in self._under_way:
-            if perf_counter() > until or any(storage.unpublished for storage in self.storages):
+            if perf_counter() > until or any(each.unpublished for each in self.storages.values()):
                 return
         self._under_way = None
 
@@ -74,7 +75,7 @@ class Audit:
 
     def _run(self) -> Iterator[None]:
         self._has_queued, checked = False, 0
-        for storage in self.storages:
+        for storage in self.storages.values():
             checked += yield from storage.audit(self)
         with self.transaction():
             self.state.set("checksummed", checked)

@@ -33,7 +33,7 @@ class Coordinator:
         self.state = self.workspace.state
         self.due = inf  # when `sync` or `is_over` next has something to do
         self.is_dismissed = False
-        storages, discovery = self.workspace.storages.values(), self.current_pass.discovery
+        storages, discovery = self.workspace.storages, self.current_pass.discovery
         self.audit = Audit(self.state, storages, discovery, self.stats, self.transaction)
 
     def begin(self) -> None:

@@ -87,7 +87,7 @@ def _of_one_file(subject: str, found: list[Checksum]) -> Iterator[Checksum]:
     """Give `name.sha256` its file, which it may name by its path on the publisher's machine."""
     is_one = len({checksum.name for checksum in found}) == 1
     for checksum in found:
-        last = re.split(r"[/\\]", checksum.name)[-1]
+        last = re.split(r"[/\\]", checksum.name)[-1].rstrip()
         is_meant = is_one and last in ("", "-", "stdin", subject)
         yield checksum._replace(name=subject) if is_meant else checksum
 
