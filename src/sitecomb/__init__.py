@@ -22,6 +22,7 @@ _HOMES = {
     "errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
     "inspect.report": ("BrokenLink", "Report", "report"),
     "inspect.status": ("HostStatus", "Status", "status"),
+    "inspect.verify": ("Fault", "Verification", "verify"),
     "inspect.why": ("Explanation", "why"),
     "store.queries": ("UrlStatus",),
 }

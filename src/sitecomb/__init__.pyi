@@ -10,6 +10,7 @@ from sitecomb.api.summary import Failure, Summary
 from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
 from sitecomb.inspect.report import BrokenLink, Report, report
 from sitecomb.inspect.status import HostStatus, Status, status
+from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, why
 from sitecomb.store.queries import UrlStatus
 
@@ -19,6 +20,7 @@ __all__ = [
     "CrawlError",
     "Explanation",
     "Failure",
+    "Fault",
     "Hit",
     "HostStatus",
     "Job",
@@ -41,6 +43,7 @@ __all__ = [
     "TextRecord",
     "UrlStatus",
     "UsageError",
+    "Verification",
     "archive",
     "crawl",
     "get",
@@ -50,5 +53,6 @@ __all__ = [
     "report",
     "status",
     "text",
+    "verify",
     "why",
 ]  # fmt: skip

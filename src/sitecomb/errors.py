@@ -7,6 +7,8 @@ SitecombError
     └── StorageError    ... because the disk or the saved state refuses
 """
 
+import re
+
 
 class SitecombError(Exception):
     pass
@@ -38,3 +40,9 @@ class StorageError(CrawlError):
 
 class Abandoned(Exception):
     """An interruption has ended a long write, none of which is kept."""
+
+
+def without_passwords(message: str) -> str:
+    """Mask the login of a URL that a message quotes, as it may a misplaced argument."""
+    message = re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", message)
+    return re.sub(r"(\w\w:/+[^\s/:@]*:)(?!\d+/)\S+@", r"\1***@", message)

@@ -24,7 +24,7 @@ from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.registry import OUTPUTS, job_for, output_kind
 
 _OWN_KEYS = ("seeds", "output")
-_PATHS = ("output", "state", "ca_cert", "cookies")
+_PATHS = ("output", "state", "ca_cert", "cookies", "summary")
 _DEFAULT_FOLDER = "crawl"
 _BACKSLASH = "in double quotes a backslash starts an escape, so use single quotes"
 
@@ -98,6 +98,8 @@ def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -
         names = ", ".join(f"[{name}]" for name in OUTPUTS)
         raise OptionError("results", f"none is turned on; add one of {names}")
     checked("output", options.folder, values.get("output", _DEFAULT_FOLDER))
+    if "summary" in values:
+        checked("summary", options_of(Job)["summary"].read, values["summary"])
     values = _from(base, "", {"output": _DEFAULT_FOLDER} | values)
     folder = values.pop("output")
     values["may_be_empty"] = "seeds" in values

@@ -116,6 +116,7 @@ class Reason(Enum):
     UNREADABLE = (Verdict.FAILED, "unreadable", True)
     BAD_SITEMAP = (Verdict.FAILED, "not read in full as a sitemap", True)
     UNSAVABLE = (Verdict.FAILED, "could not be saved", True)
+    MISMATCH = (Verdict.FAILED, "not as its checksum file says, though fetched twice", True)
 
     def __init__(self, verdict: Verdict, phrase: str, incomplete: bool = False) -> None:
         self.verdict = verdict
@@ -139,10 +140,10 @@ PASSING = (
 
 
 # These answered, whatever was then made of the answer.
-UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE)
+UNUSABLE = (Reason.TOO_LARGE, Reason.UNREADABLE, Reason.UNSAVABLE, Reason.MISMATCH)
 # A URL that ends so was a result, if only in part or for some outputs.
 TAKEN = (
-    *(Reason.RESULT, Reason.UNREADABLE, Reason.TOO_LARGE),
+    *(Reason.RESULT, Reason.UNREADABLE, Reason.TOO_LARGE, Reason.MISMATCH),
     *(Reason.UNSEARCHED, Reason.UNSEARCHED_LARGE, Reason.UNRENDERED),
 )
 

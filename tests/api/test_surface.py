@@ -27,6 +27,9 @@ PROMISED = {
     "status": "state",
     "why": "state url",
     "report": "state",
+    "verify": "folder progress",
+    "Verification": "archives bytes faults files is_intact",
+    "Fault": "path problem detail url",
     "Job": "load pages run run_async",
     "Output": "",
     "Reader": "",
@@ -35,8 +38,8 @@ PROMISED = {
     "Page": "assets body depth headers html is_html links main_text markdown pages parent status "
     "text title tree type url",
     "Results": "",
-    "Summary": "bytes failures is_complete logged_in_with queued reasons requests seconds "
-    "with_secrets",
+    "Summary": "bytes checksummed failures is_complete logged_in_with queued reasons requests "
+    "seconds stopped_at with_secrets",
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",

@@ -64,6 +64,7 @@ class Options(FilterOptions, total=False):
     state: str | PathLike[str] | None
     ray: str | None
     workers: int | None
+    summary: str | PathLike[str] | None
 
 
 class _List(TypedDict, total=False):

@@ -8,13 +8,12 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent import futures
 
-from sitecomb.api.summary import Summary, summarise
+from sitecomb.api.summary import Summary
+from sitecomb.api.summary_file import INTERRUPTED, Closing, summary_file
 from sitecomb.api.watcher import Watcher
 from sitecomb.config.job import Job
-from sitecomb.engine import summary as engine
 from sitecomb.engine.crawl import open_crawl
 from sitecomb.errors import CrawlError
-from sitecomb.model import ExitCode, Problem
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.registry import write_empty_results
 from sitecomb.units import printable
@@ -94,7 +93,8 @@ class Run:
 
     def _work(self) -> None:
         try:
-            self._execute()
+            with summary_file(self._job, self._outputs) as closing:
+                self._execute(closing)
         except BaseException as error:
             self._error = error
             if self._is_stopped:
@@ -102,24 +102,26 @@ class Run:
                 self._watcher.error(f"sitecomb: error: {error}")
         self.ended.set_result(None)
 
-    def _execute(self) -> None:
+    def _execute(self, closing: Closing) -> None:
         watcher = self._watcher
         if self._job.is_empty:
-            write_empty_results(self._outputs, watcher, may_create=self._may_replace)
-            self.summary = Summary(
-                is_complete=True, failures=[], reasons={}, queued=0, requests=0, bytes=0, seconds=0
-            )
+            code = write_empty_results(self._outputs, watcher, may_create=self._may_replace)
+            self.summary, closing.exit_code = closing.summary, code
             return
         with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
             self._stop_by(crawl.interrupt)
             watcher.begin(crawl)
-            for closing in crawl.run(on_commit=watcher.step, may_replace=self._may_replace):
-                watcher.note(closing.headline)
+            outputs = crawl.run(on_commit=watcher.step, may_replace=self._may_replace)
+            for output in outputs:
+                watcher.note(output.headline)
             watcher.finish(crawl)
             ending, results = crawl.summary(), crawl.results(self._outputs[0])
-            self.summary = summarise(ending, results, was_stopped=self._is_stopped)
-        if ending.exit_code is ExitCode.STOPPED:
-            raise CrawlError(printable(ending.error or _why_no_seed(ending)))
+            closing.sum_up(ending, results, was_stopped=self._is_stopped)
+            self.summary = closing.summary
+        if closing.error:
+            raise CrawlError(printable(closing.error))
+        code = max([ending.exit_code, *(output.exit_code for output in outputs)])
+        closing.exit_code = INTERRUPTED if self._is_stopped else code
         watcher.tell_the_rest(ending)
 
     def _stop_by(self, interrupt: Callable[[], None]) -> None:
@@ -138,14 +140,3 @@ async def wait_async(future: futures.Future[None]) -> None:
     import asyncio
 
     await asyncio.wrap_future(future)
-
-
-def _why_no_seed(summary: engine.Summary) -> str:
-    totals = summary.totals
-    causes = (
-        f": {url} ({Problem(reason, detail).describe()})"
-        for reason, examples in totals.examples.items()
-        if totals.seeds[reason]
-        for url, detail in examples
-    )
-    return "no seed could be crawled" + next(causes, "")

@@ -50,6 +50,8 @@ def report(
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
+    if summary.checksummed:
+        display.note(f"{summary.checksummed:>9,} checked against a checksum file")
     if totals.merged:
         display.note(f"{totals.merged:>9,} merged with a URL that differs only by a session id")
     if summary.exit_code is not ExitCode.STOPPED:

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import TextIO
 
 import click
 
-from sitecomb.errors import StorageError
+from sitecomb.errors import StorageError, without_passwords
 from sitecomb.units import printable
 
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
@@ -61,10 +60,7 @@ def print_error(error: Exception | str) -> None:
         text = shown.getvalue()
     else:
         text = f"sitecomb: error: {printable(str(error))}\n"
-    # It may quote a misplaced argument, such as a URL with its login.
-    text = re.sub(r"(?i)([?&]password=)[^\s&]+", r"\1***", text)
-    text = re.sub(r"(\w\w:/+[^\s/:@]*:)(?!\d+/)\S+@", r"\1***@", text)
-    click.echo(text, nl=False, err=True)
+    click.echo(without_passwords(text), nl=False, err=True)
 
 
 def abandon(stream: TextIO | None = None) -> None:

@@ -71,6 +71,12 @@ def _certificates(value: object) -> Path:
     return file
 
 
+def _summary_file(value: object) -> Path:
+    if (file := options.file(value)) == Path("-"):
+        raise ValueError("expected a file, as standard output (-) is for results")
+    return file
+
+
 _where = partial(option, group="Where", shapes_crawl=True)
 _pattern = partial(_where, (), patterns, metavar="RE", repeatable=True)
 _types = partial(_where, (), _file_types, metavar="LIST", repeatable=True)
@@ -265,6 +271,14 @@ class Job(Filters):
     )
     workers: int | None = _other(
         None, whole(1, 1000), "How many. [default: one for each of Ray's CPUs]"
+    )
+
+    summary: Path | None = option(
+        None,
+        _summary_file,
+        "Write the closing summary to this file as JSON, however the run ends.",
+        metavar="FILE",
+        group="Messages",
     )
 
     def __post_init__(self) -> None:

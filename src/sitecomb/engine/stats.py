@@ -140,6 +140,7 @@ class RunStats:
             waits_for_a_site,
             tuple(logins.means),
             tuple(with_secrets),
+            checksummed=self._state.get("checksummed") or 0,
         )
 
     def _warn_if_slow(self, host: str, cause: str | None, seconds: float) -> None:

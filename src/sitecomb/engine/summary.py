@@ -18,6 +18,7 @@ _ANSWERED = (
     Reason.UNRENDERED,
     Reason.ERROR_PAGE,
     Reason.NOT_THE_FILE,
+    Reason.MISMATCH,
 )
 # On a refresh, these leave the good copy in place of a seed.
 _KEPT = (Reason.CHALLENGE, Reason.LOGGED_OUT, Reason.NEEDS_LOGIN)
@@ -85,6 +86,7 @@ class Summary:
     waits_for_a_site: bool = False  # one went down, and the next run carries on with it
     logged_in_with: tuple[str, ...] = ()
     with_secrets: tuple[str, ...] = ()  # the URLs whose stored bodies hold a secret of the login
+    checksummed: int = 0  # files of the pass that were checked against a checksum file
 
     @property
     def exit_code(self) -> ExitCode:

@@ -10,11 +10,12 @@ An output has up to three parts:
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from sitecomb.config import options
 from sitecomb.config.job import Filters, Job
@@ -52,6 +53,20 @@ class Ending(NamedTuple):
     is_interrupted: Callable[[], bool]
     observer: Observer
     name_of: Callable[[str], str | None]  # a link's name in the frontier
+
+
+class Auditor(Protocol):
+    """Lets a storage act on what it finds when it checks its files at the end of a pass."""
+
+    @property
+    def transaction(self) -> Callable[[], AbstractContextManager[None]]:
+        """This opens a transaction, which the other methods need."""
+
+    def queue_again(self, record: Record) -> None:
+        """Have a URL fetched again. The audit is then repeated."""
+
+    def revise(self, record: Record, outcome: Outcome) -> None:
+        """Give a URL that has ended this outcome instead."""
 
 
 class Storage:
@@ -104,6 +119,15 @@ class Storage:
     @property
     def unpublished(self) -> int:
         """How many of those are not visible yet."""
+        return 0
+
+    def needs_audit(self) -> bool:
+        """Whether it has files to check before the pass can end."""
+        return False
+
+    def audit(self, auditor: Auditor) -> Generator[None, None, int]:
+        """Check those files, yielding often and outside any transaction, and return how many."""
+        yield
         return 0
 
     def seal(self) -> None:

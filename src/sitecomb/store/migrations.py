@@ -53,6 +53,17 @@ STEPS: dict[int, list[Change]] = {
             "CREATE UNIQUE INDEX files_by_folded_path ON files (folded_path, store)",
             in_postgres="SELECT 1",
         ),
+        AddTable(
+            "checksums",
+            (
+                *("url TEXT NOT NULL", "hashed TEXT", "digests TEXT", "judged TEXT"),
+                *("is_good INTEGER", "fetched_again_in INTEGER", "held TEXT"),
+            ),
+        ),
+        Execute(
+            "CREATE UNIQUE INDEX checksums_by_url ON checksums (url)",
+            in_postgres="CREATE INDEX ON checksums USING spgist (url)",
+        ),
         AddTable("parked", ("seeds TEXT NOT NULL", "name TEXT NOT NULL", "data TEXT NOT NULL")),
         AddTable(
             "quarantine",

@@ -93,6 +93,11 @@ class State:
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
 
+    def has_moves(self, output: str) -> bool:
+        """Whether any worker has committed a file of this output that it has yet to publish."""
+        query = "SELECT 1 FROM moves WHERE store = ? LIMIT 1"
+        return self.db.execute(query, (output,)).fetchone() is not None
+
     def known_on(self, origin: str, limit: int) -> list[str]:
         """Some of the origin's URLs that have a stored document."""
         query = "SELECT url FROM documents WHERE url >= ? AND url < ? LIMIT ?"

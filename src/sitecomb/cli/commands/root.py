@@ -8,6 +8,7 @@ import click
 from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.commands import inspection
+from sitecomb.cli.commands.verify import verify_command
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import AdvisingCommand, CrawlCommand
 from sitecomb.errors import SitecombError, UsageError
@@ -130,6 +131,7 @@ for _name, _text in _CRAWLS.items():
     _define(partial(_crawl, _name))
 for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)
+sitecomb.add_command(verify_command)
 
 
 @sitecomb.group("as", cls=_Tools, subcommand_metavar="TOOL [ARGS]...")

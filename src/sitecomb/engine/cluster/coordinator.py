@@ -55,6 +55,7 @@ class ClusterCoordinator(Coordinator):
         if self.is_first:
             with self.state.transaction():
                 self.current_pass.begin(self.workspace.config_hash)
+                self.audit.reset()
                 stats.count_earlier_runs()
                 queued = self.current_pass.discovery.queued
                 self._hosts.clear()
@@ -136,6 +137,9 @@ class ClusterCoordinator(Coordinator):
         if self.state.quarantine:
             self._review()
             return False
+        if self.audit.is_due:
+            self._audit()
+            return False
         self._seal()
         with self.state.transaction():
             if self.ray_workers:
@@ -177,6 +181,13 @@ class ClusterCoordinator(Coordinator):
         if self._me == min(self._fetching(), default=None):
             self._move(Stage.CRAWLING)
             self.review.step(self.transaction)
+            self.due = min(self.due, self._synced_at + _SOON)
+
+    def _audit(self) -> None:
+        """One worker audits the storages, and the others wait for it."""
+        if self._me == min(self._fetching(), default=self._me):
+            self._move(Stage.CRAWLING)
+            self.audit.step()
             self.due = min(self.due, self._synced_at + _SOON)
 
     def _work_with_the_others(self, now: float) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class Manifest:
             return status is not None
         return status.st_size > 0 and next(read(self.path), None) is None
 
-    def write(self, is_pressed: Callable[[], bool]) -> bool:
+    def write(self, is_pressed: Callable[[], bool], *, mismatched: Container[str] = ()) -> bool:
         """False if it is too long to write while pressed, and is left as a kill would leave it."""
         patience = _PATIENCE
         # What stands at each path whose record is ahead of the disk, or behind it.
@@ -62,6 +62,8 @@ class Manifest:
                 if (patience := patience - is_pressed()) < 0:
                     return False
                 text = line if layout in BUILT_IN else _with_layout(line, layout)
+                if path in mismatched:
+                    text = text.removesuffix("}") + ',"mismatch":true}'
                 if path not in actual:
                     draft.write(text + "\n")
                 elif version := actual[path]:

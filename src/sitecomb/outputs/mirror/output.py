@@ -13,9 +13,10 @@ from sitecomb.errors import OptionError
 from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
 from sitecomb.model import Capture, Document, Effect, Place, Reason, SavedFile, Task
 from sitecomb.outputs.base import Ending, Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.outputs.checksums.storage import CheckedStorage
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
-from sitecomb.outputs.files.storage import FileStorage, save
+from sitecomb.outputs.files.storage import save
 from sitecomb.outputs.mirror import templates
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
@@ -127,7 +128,7 @@ class Files(Output):
         yield save(self.name, content, place, rendered, mime)
 
 
-class _MirrorStorage(FileStorage):
+class _MirrorStorage(CheckedStorage):
     secrets: Secrets
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:

@@ -32,6 +32,7 @@ _ROW = re.compile(r"(?<=VALUES )\((?:[^()]|\([^()]*\))*\)")
 
 # The keys by which a new row replaces others, with the places of their values in it.
 _REPLACED = {
+    "checksums": {"url": [0]},
     "conversions": {"path": [0]},
     "documents": {"url": [0]},
     "droughts": {"family": [0]},
