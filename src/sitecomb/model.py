@@ -9,6 +9,7 @@ from sitecomb import urls
 from sitecomb.media import FileType
 
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
+AS_LISTED = "as listed"  # the detail of a result that its listing vouched for, with no request
 NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
 UNTRUSTED_NAME = "#"  # ends `as_linked` when a file's name may hide a page
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
@@ -86,6 +87,9 @@ class Reason(Enum):
     EMBEDDED = (Verdict.SKIPPED, "embedded in a page, so not fetched")
     NOT_A_PAGE = (Verdict.SKIPPED, "not a page, so not fetched")
     NO_TEXT = (Verdict.SKIPPED, "of a type that holds no text")
+    NEWER_THAN = (Verdict.SKIPPED, "excluded by --newer-than")
+    OLDER_THAN = (Verdict.SKIPPED, "excluded by --older-than")
+    MIN_BYTES = (Verdict.SKIPPED, "smaller than --min-bytes")
     MAX_BYTES = (Verdict.SKIPPED, "larger than --max-bytes")
     ROBOTS = (Verdict.SKIPPED, "disallowed by robots.txt")
     NOFOLLOW = (Verdict.SKIPPED, "linked only from nofollow pages")
@@ -275,6 +279,9 @@ class Capture(NamedTuple):
     sha256: str | None = None  # of a large body as it was sent
     date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
     parent: str | None = None  # the URL that led to it, if an output asks
+    listed: str | None = None  # as in `Document`
+    is_as_listed: bool = False  # its listing shows this very file, so it is no error page
+    is_unasked: bool = False  # it is a file on disk, for which a listing has vouched
 
 
 class Document(NamedTuple):
@@ -296,6 +303,7 @@ class Document(NamedTuple):
     is_shell: bool = False  # a page that is empty until its scripts have run
     sample: bytes | None = None  # packed by `read.fingerprint`
     variant: str | None = None  # digests of who asked, and of which mirror gave the validators
+    listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
 
 
 class RunKind(IntEnum):

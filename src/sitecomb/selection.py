@@ -1,14 +1,21 @@
 """The user's filters: which URLs may be requested, which become results, and which go first."""
 
 import re
+import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
+from math import inf
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecomb import media, urls
 from sitecomb.config.job import Filters, Job
 from sitecomb.config.logins import logs_out
 from sitecomb.media import FileType
-from sitecomb.model import Reason
+from sitecomb.model import Facts, Reason
+from sitecomb.units import parse_moment
+
+WIDEST_ZONE = 14 * 3_600  # seconds from UTC
 
 
 class Patterns:
@@ -59,6 +66,64 @@ class Filter:
             if self._types and not words & self._types:
                 return Reason.TYPE
         return None
+
+
+class Period(NamedTuple):
+    """The time that a date stands for, as listings leave out the seconds or the time of day."""
+
+    start: float
+    length: int
+    is_local: bool  # in the server's time zone, which it does not state
+
+
+def listed_period(facts: Facts) -> Period | None:
+    if facts.modified is None:
+        return None
+    moment = datetime.fromisoformat(facts.modified)
+    length = 1 if moment.second else 60 if moment.hour or moment.minute else 86_400
+    return Period(moment.replace(tzinfo=UTC).timestamp(), length, moment.tzinfo is None)
+
+
+class Bounds:
+    """Which sizes and dates a result may have. One that may be within the bounds is kept."""
+
+    def __init__(self, job: Job) -> None:
+        now = time.time()
+        self._from = parse_moment(job.newer_than, now) if job.newer_than else -inf
+        self._until = parse_moment(job.older_than, now) if job.older_than else inf
+        self._has_dates, self._least = bool(job.newer_than or job.older_than), job.min_bytes or 0
+
+    def __bool__(self) -> bool:
+        return bool(self._has_dates or self._least)
+
+    def refuses(self, facts: Facts) -> Reason | None:
+        if _sizes(facts)[1] < self._least:
+            return Reason.MIN_BYTES
+        earliest, latest = self._times(facts)
+        if latest < self._from:
+            return Reason.NEWER_THAN
+        return Reason.OLDER_THAN if earliest >= self._until else None
+
+    def can_decide(self, facts: Facts) -> bool:
+        """Whether these facts say on which side of the bounds the file is."""
+        earliest, latest = self._times(facts)
+        is_within = self._from <= earliest and (latest < self._until or self._until == inf)
+        return (is_within and _sizes(facts)[0] >= self._least) or bool(self.refuses(facts))
+
+    def _times(self, facts: Facts) -> tuple[float, float]:
+        if not (self._has_dates and (period := listed_period(facts))):
+            return -inf, inf
+        if not period.is_local:
+            return period.start, period.start
+        return period.start - WIDEST_ZONE, period.start + period.length + WIDEST_ZONE
+
+
+def _sizes(facts: Facts) -> tuple[float, float]:
+    """Return the least and the most bytes that a size may stand for."""
+    if facts.size is None:
+        return 0, inf
+    unit = 0 if facts.size_exact else 1024 ** max(1, (facts.size.bit_length() - 1) // 10)
+    return max(0, facts.size - unit), facts.size + unit
 
 
 class Selection:

@@ -1,6 +1,8 @@
 """Durations, sizes and text as people write and read them."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -21,6 +23,21 @@ def parse_duration(text: str) -> float:
         if not _DURATION_PART.sub("", spelled):
             return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(spelled))
     raise ValueError(f"{text!r} is not a duration; write it as 500ms, 10s or 1m30s")
+
+
+def parse_moment(text: str, now: float) -> float:
+    """Return the time that `2026-01-31`, `2026-01-31 18:00Z` or an age such as `7d` names.
+
+    With no zone, it is this machine's time.
+    """
+    spelled = text.strip()
+    with suppress(ValueError, OverflowError, OSError):
+        if re.match(r"\d{4}-?\d\d-?\d\d(?![\dA-SU-Za-su-z.])", spelled):
+            return datetime.fromisoformat(spelled.upper()).timestamp()
+        # A bare number could be a year, days or seconds.
+        if spelled[-1:].isalpha():
+            return now - parse_duration(spelled)
+    raise ValueError(f"{text!r} is not a date or an age; write 2026-01-31, 2026-01-31T18:00Z or 7d")
 
 
 def parse_size(text: str) -> int:

@@ -1,15 +1,11 @@
 """`list` and `get` on the listings that real servers make."""
 
 import json
-import os
-import subprocess
-import sys
 from urllib.parse import unquote
 
 import pytest
 
-from tests.support import needs
-from tests.support.nginx import free_port, listening
+from tests.support import file_servers, needs
 
 NAMES = [
     "100% better.mp3",
@@ -24,52 +20,6 @@ NAMES = [
     "with space/deeper/z.dat",
     "v1.2/only.css",
 ]
-APACHE = """
-ServerName localhost
-Listen 127.0.0.1:{port}
-PidFile {home}/pid
-ErrorLog /dev/null
-DocumentRoot {root}
-LoadModule mpm_event_module /usr/lib/apache2/modules/mod_mpm_event.so
-LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
-LoadModule autoindex_module /usr/lib/apache2/modules/mod_autoindex.so
-LoadModule dir_module /usr/lib/apache2/modules/mod_dir.so
-LoadModule mime_module /usr/lib/apache2/modules/mod_mime.so
-TypesConfig /dev/null
-AddType text/html .html
-Options Indexes FollowSymLinks
-DefaultIcon /icons/unknown.gif
-"""
-LIGHTTPD = """
-server.document-root = "{root}"
-server.bind = "127.0.0.1"
-server.port = {port}
-server.modules = ("mod_dirlisting")
-dir-listing.activate = "enable"
-"""
-CADDY = """{{
-admin off
-auto_https off
-}}
-http://127.0.0.1:{port} {{
-bind 127.0.0.1
-root * {root}
-file_server browse
-}}
-"""
-IN_APACHE = "apache2 -X -d {home} -f {home}/config"
-SERVERS = {
-    "apache": (IN_APACHE, APACHE),
-    "apache-pre": (IN_APACHE, APACHE + "IndexOptions FancyIndexing"),
-    "apache-table": (IN_APACHE, APACHE + "IndexOptions FancyIndexing HTMLTable IconsAreLinks"),
-    "lighttpd": ("lighttpd -D -f {home}/config", LIGHTTPD),
-    "caddy": ("caddy run --adapter caddyfile --config {home}/config", CADDY),
-    "caddy-json": (
-        "caddy run --adapter caddyfile --config {home}/config",
-        CADDY.replace("file_server", "request_header Accept application/json\nfile_server"),
-    ),
-    "python": ("python -m http.server -b 127.0.0.1 -d {root} {port}", ""),
-}
 
 
 @pytest.fixture
@@ -83,22 +33,15 @@ def root(tmp_path):
     return root
 
 
-@pytest.fixture(params=["nginx-html", "nginx-json", "nginx-xml", *SERVERS])
+@pytest.fixture(params=["nginx-html", "nginx-json", "nginx-xml", *file_servers.SERVERS])
 def server(request, root, tmp_path, stack):
     """The kind of server, and its URL for the tree."""
     if request.param.startswith("nginx"):
         config = f"autoindex on; autoindex_format {request.param.removeprefix('nginx-')};"
         nginx = request.getfixturevalue("new_nginx")(root, server=config)
         return "nginx", nginx.url("/pub/")
-    line, config = SERVERS[request.param]
-    places = {"port": free_port(), "home": tmp_path, "root": root}
-    (tmp_path / "config").write_text(config.format(**places))
-    name, *arguments = (word.format(**places) for word in line.split())
-    command = [sys.executable if name == "python" else needs.program(name), *arguments]
-    homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(tmp_path))
-    details = {"env": os.environ | homes, "stderr": subprocess.DEVNULL, "start_new_session": True}
-    stack.enter_context(listening(command, places["port"], **details))
-    return request.param, f"http://127.0.0.1:{places['port']}/pub/"
+    origin = stack.enter_context(file_servers.serve(request.param, root, tmp_path))
+    return request.param, origin + "/pub/"
 
 
 def test_awkward_names_are_listed_at_one_request_a_folder_and_then_fetched(server, sitecomb):

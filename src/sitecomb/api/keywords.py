@@ -33,6 +33,9 @@ class Options(FilterOptions, total=False):
     keep_empty_query: bool
     sitemaps: bool
     render: bool
+    newer_than: str | None
+    older_than: str | None
+    min_bytes: int | str | None
     max_bytes: int | str | None
     no_trap_rules: bool
     trust_changes: bool
@@ -84,6 +87,8 @@ class ListTable(FilterOptions, _List, total=False):
 class _Get(TypedDict, total=False):
     output: str | PathLike[str]
     layout: Literal["tree", "type"]
+    cut_dirs: int | None
+    recheck: bool
     convert_links: bool
     path_template: str | None
     sidecar_path: str | None

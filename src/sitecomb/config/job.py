@@ -1,6 +1,7 @@
 """A job: where to crawl and how fast. The options that every command shares are defined here."""
 
 import re
+import time
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from sitecomb.config.options import (
 from sitecomb.config.proxy import read_proxy, without_login
 from sitecomb.config.seeds import Login
 from sitecomb.errors import OptionError
+from sitecomb.units import parse_moment
 
 
 def _file_types(value: object) -> tuple[str, ...]:
@@ -142,6 +144,7 @@ class Job(Filters):
         "Repeatable.",
         metavar="CSS",
         repeatable=True,
+        is_recent=True,
     )
     priority: tuple[str, ...] = _types("File types to fetch first.", shapes_crawl=False)
     language: tuple[str, ...] = _where(
@@ -170,6 +173,16 @@ class Job(Filters):
         False, options.switch, "Also take URLs from the sitemaps of the seeds' sites."
     )
     render: bool = _where(False, options.switch, "Run each page in a headless browser.")
+    newer_than: str | None = _where(
+        None,
+        options.moment,
+        "Keep only results last modified since a date, such as 2026-01-31, or within an age: 7d.",
+        is_recent=True,
+    )
+    older_than: str | None = _where(
+        None, options.moment, "Keep only results last modified before that.", is_recent=True
+    )
+    min_bytes: int | None = _where(None, size, "Leave out smaller results.", is_recent=True)
     max_bytes: int | None = _where(None, size, "Skip larger responses.")
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
@@ -291,6 +304,14 @@ class Job(Filters):
             raise OptionError("seeds", "give at least one URL")
         if self.drop_other_languages and not self.language:
             raise OptionError("drop_other_languages", "it needs a language to keep")
+        if self.min_bytes and self.max_bytes and self.min_bytes > self.max_bytes:
+            raise OptionError("min_bytes", "it is above --max-bytes, so nothing could match")
+        if self.newer_than and self.older_than:
+            now = time.time()
+            if parse_moment(self.newer_than, now) >= parse_moment(self.older_than, now):
+                raise OptionError(
+                    "newer_than", "it is not before --older-than, so nothing could match"
+                )
         if seeds and self.paths:
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.paths and self.state:
@@ -307,11 +328,7 @@ class Job(Filters):
         return f"<Job of {len(self.seeds)} seeds>"
 
     def crawl_config(self) -> dict[str, object]:
-        config = super().crawl_config()
-        if not self.links_in:
-            # Stored passes are matched by a hash of this, and earlier ones have no such key.
-            del config["links_in"]
-        return config | {
+        return super().crawl_config() | {
             "external": self.external or ("scripts" if self.render else "none"),
             "seeds": sorted(self.seeds),
             # A member sees another site than a visitor, and must not inherit a queued log-out.

@@ -9,13 +9,15 @@ import dataclasses
 import math
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sitecomb.errors import OptionError
-from sitecomb.units import parse_duration, parse_size
+from sitecomb.units import parse_duration, parse_moment, parse_size
 
 T = TypeVar("T")
 
@@ -33,6 +35,8 @@ class Option:
     repeatable: bool = False
     # Whether changing it changes what is crawled, and so starts a new pass.
     shapes_crawl: bool = False
+    # Format 2 had no such option, so it counts only when given, and stored passes still match.
+    is_recent: bool = False
     # Then its value is never printed or stored.
     is_secret: bool = False
     # What may be printed of a secret value, if anything.
@@ -81,7 +85,12 @@ class Settings:
 
     def crawl_config(self) -> dict[str, object]:
         """The values that decide what is crawled."""
-        return {k: getattr(self, k) for k, o in options_of(self).items() if o.shapes_crawl}
+        return {
+            key: getattr(self, key)
+            for key, each in options_of(self).items()
+            if each.shapes_crawl
+            and not (each.is_recent and getattr(self, key) == getattr(type(self), key))
+        }
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -175,6 +184,14 @@ def duration(value: object) -> float:
     if not 0.001 <= seconds <= 365 * 86_400:
         raise ValueError(f"expected between 1ms and 365d, not {value}")
     return seconds
+
+
+@shown_as("DATE")
+def moment(value: object) -> str:
+    """Keep a date or an age as it was written, so that `7d` is the same option every night."""
+    spelled = f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else str(value)
+    parse_moment(spelled, time.time())
+    return spelled.strip()
 
 
 @shown_as("SIZE")

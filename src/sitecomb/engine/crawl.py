@@ -34,6 +34,9 @@ from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.summary import Summary
+from sitecomb.engine.sync.adoption import Adoption
+from sitecomb.engine.sync.handler import SyncHandler
+from sitecomb.engine.sync.listings import Listings
 from sitecomb.engine.workspace import Workspace, storage_errors
 from sitecomb.errors import Abandoned, CrawlError, StorageError
 from sitecomb.model import ExitCode
@@ -252,8 +255,18 @@ class Crawl:
         revalidator = Revalidator(plan, state, storages)
         basics = plan, scheduler, Downloads(plan, staging, budget, revalidator, recorder), backlog
         scheduler.on_new_origin = cookies.prepare
+        pages = PageHandler(*basics, scope, recorder, cookies)
+        # An archive holds only what the server has really answered.
+        if any(output.syncs for output in plan.outputs) and not recorder:
+            pages = SyncHandler(
+                *(*basics, scope, recorder, cookies),
+                state=state,
+                revalidator=revalidator,
+                listings=Listings(plan, state, observer),
+                adoption=Adoption(storages.values()),
+            )
         scheduler.handlers = {
-            "": PageHandler(*basics, scope, recorder, cookies),
+            "": pages,
             session_ids.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
+from email.utils import formatdate
 from itertools import islice
 
 from sitecomb import urls
@@ -10,9 +11,9 @@ from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.local.archives import Archived, Archives, is_archive
 from sitecomb.local.folders import LocalFile, Walk
-from sitecomb.model import Capture, Head, Outcome, Problem, Reason, Role, Task
+from sitecomb.model import Capture, Facts, Head, Outcome, Problem, Reason, Role, Task
 from sitecomb.outputs.registry import places_of
-from sitecomb.read import coding
+from sitecomb.read import coding, headers
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 from sitecomb.units import printable
@@ -107,6 +108,9 @@ class LocalFiles:
         if refusal := self._plan.pages.admit(task):
             return Problem(refusal)
         status = os.stat(file.path)
+        facts = Facts(status.st_size, True, headers.iso_date(formatdate(status.st_mtime)))
+        if refusal := self._plan.pages.admit(task._replace(facts=facts)):
+            return Problem(refusal)
         if not stat.S_ISREG(status.st_mode):
             return Problem(Reason.UNREADABLE, "not a regular file")
         head = Head(200, {"content-type": (file.saved and file.saved.type) or ""})

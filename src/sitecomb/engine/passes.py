@@ -11,6 +11,7 @@ from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
 from sitecomb.store import parking
+from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 from sitecomb.units import show_duration
 
@@ -99,11 +100,13 @@ class Pass:
 
     @property
     def must_replay(self) -> bool:
-        """Whether stored links must be followed again, as a seed's redirect widened the scope."""
-        return self._state.get("replay_after") is not None
+        """Whether work must be done again, as the scope has widened or a listing proved stale."""
+        return self._state.get("replay_after") is not None or bool(self._wrongly_trusted(1))
 
     def replay_some(self) -> None:
-        """Follow the stored links of a few more pages again, within a transaction."""
+        """Follow some stored links again, and queue some trusted files, within a transaction."""
+        for record in self._wrongly_trusted(_FAILURES_REMEMBERED):
+            self.discovery.queue_again(record)
         if (after := self._state.get("replay_after")) is not None:
             pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
@@ -181,6 +184,10 @@ class Pass:
             for record in records:
                 self._frontier.enqueue(record, record.rank)
                 self._frontier.save(record)
+
+    def _wrongly_trusted(self, limit: int) -> list[Record]:
+        origins = self._state.get("stale_listings") or ()
+        return [each for origin in origins for each in self._frontier.vouched_for(origin, limit)]
 
     def _is_own(self, origin: str) -> bool:
         seeds = self._job.seeds if self._job.seeds_only else ()

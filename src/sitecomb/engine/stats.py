@@ -32,7 +32,7 @@ _NAMED = 5
 _FILTERS = ("accept", "reject", "type", "reject_type")
 _OF_THE_JOB = (
     *("scope", "external", "seeds_only", "follow", "skip", "language", "language_share"),
-    *("max_bytes", "ignore_robots", "rate", "render"),
+    *("newer_than", "older_than", "min_bytes", "max_bytes", "ignore_robots", "rate", "render"),
 )
 
 

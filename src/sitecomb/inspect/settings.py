@@ -49,4 +49,5 @@ def rule_for(reason: Reason, options: Mapping[str, Any], url: str | None = None)
         return " ".join(f"{flag} {shlex.quote(pattern)}" for pattern in value)
     if isinstance(value, list):
         return f"{flag} {','.join(value)}"
-    return f"{flag} {show_size(value).replace(' ', '') if reason is Reason.MAX_BYTES else value}"
+    is_a_size = reason in (Reason.MIN_BYTES, Reason.MAX_BYTES)
+    return f"{flag} {show_size(value).replace(' ', '') if is_a_size else value}"

@@ -9,6 +9,7 @@ An output has up to three parts:
 """
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -92,6 +93,13 @@ class Storage:
     def lacks(self, url: str) -> bool:
         """Whether it should have a copy of its own of this result, and has none."""
         return False
+
+    def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
+        """Return the path and status of another program's file that stands in the URL's place.
+
+        If it proves to be the server's, `effects` is shown it as a borrowed capture.
+        """
+        return None
 
     def last_record(self, url: str) -> Any:
         """What `Output.record` is to be told of the URL's last response, as `Capture.original`."""
@@ -212,6 +220,8 @@ class Output(Settings, ABC):
     has_large_rows = False  # they would fill any cache of the state
     names_parents = False  # it needs `Capture.parent`
     saves_files = False  # its storage renames staged files into `home`
+    syncs = False  # a listing, or a file that is already on disk, may spare it a request
+    asks_about_all = False  # no listing may
     keeps_exchanges = False  # it needs each response's `Wire`
     records_responses = False  # it wants responses as they were sent, results or not
     extract = Extract.NOTHING  # what `effects` asks of a page; asking for more costs a second parse

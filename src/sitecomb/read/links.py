@@ -19,21 +19,22 @@ class Link(NamedTuple):
     hop: Hop
     url: str
     facts: Facts = _NO_FACTS
+    etag: str = ""  # as a bucket lists it
 
     def line(self) -> str:
         if self.facts == _NO_FACTS:
             return self.hop + self.url
         size, exact, modified = self.facts
-        return f"{self.hop}{self.url}\t{'' if size is None else size}\t{exact:d}\t{modified or ''}"
+        facts = f"{'' if size is None else size}\t{exact:d}\t{modified or ''}"
+        return f"{self.hop}{self.url}\t{facts}" + (self.etag and "\t" + self.etag)
 
     @classmethod
     def from_line(cls, line: str) -> "Link":
         if "\t" not in line:
             return cls(HOPS[line[0]], line[1:])
-        url, size, exact, modified = line[1:].split("\t")
-        return cls(
-            HOPS[line[0]], url, Facts(int(size) if size else None, exact == "1", modified or None)
-        )
+        url, size, exact, modified, *etag = line[1:].split("\t")
+        facts = Facts(int(size) if size else None, exact == "1", modified or None)
+        return cls(HOPS[line[0]], url, facts, *etag)
 
 
 def pack(lines: Iterable[str]) -> bytes:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitecomb import limits, model, urls
-from sitecomb.model import UNCHANGED, Facts, Reason, Role, Task, Verdict
+from sitecomb.model import AS_LISTED, UNCHANGED, Facts, Reason, Role, Task, Verdict
 from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached
@@ -233,8 +233,15 @@ class Frontier:
         return int(self._db.execute(query, (output, output)).fetchone()[0])
 
     def count_unchanged(self) -> int:
-        query = "SELECT count(*) FROM urls WHERE reason = ? AND detail = ?"
-        return int(self._db.execute(query, (Reason.RESULT.name, UNCHANGED)).fetchone()[0])
+        query = "SELECT count(*) FROM urls WHERE reason = ? AND detail IN (?, ?)"
+        return int(
+            self._db.execute(query, (Reason.RESULT.name, UNCHANGED, AS_LISTED)).fetchone()[0]
+        )
+
+    def vouched_for(self, origin: str, limit: int) -> list[Record]:
+        """Return the origin's URLs that a listing has spared a request."""
+        query = f"{_SELECT} WHERE origin = ? AND detail = ? LIMIT ?"
+        return [*map(record_of, self._db.execute(query, (origin, AS_LISTED, limit)).fetchall())]
 
     def tally(self) -> list[Tally]:
         query = "SELECT reason, role >= ?, count(*) FROM urls GROUP BY 1, 2"

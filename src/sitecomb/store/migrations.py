@@ -38,6 +38,7 @@ STEPS: dict[int, list[Change]] = {
     3: [
         AddColumn("documents", "sample BLOB"),
         AddColumn("documents", "variant TEXT"),
+        AddColumn("documents", "listed TEXT"),
         # Each output that saves files has its own rows. Until now there was one such output.
         AddColumn("files", "store TEXT"),
         AddColumn("moves", "store TEXT"),

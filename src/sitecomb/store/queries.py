@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitecomb.model import UNCHANGED, Reason, Role, Verdict
+from sitecomb.model import AS_LISTED, UNCHANGED, Reason, Role, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
 SITEMAP_MARK = "#sitemap"
@@ -43,6 +43,7 @@ class UrlStatus(NamedTuple):
         text = reason.phrase + f" ({detail})" * bool(detail)
         if reason is Reason.RESULT:
             text = reason.phrase + ", unchanged since the last pass" * (detail == UNCHANGED)
+            text += ", with no request: its listing shows the saved file" * (detail == AS_LISTED)
         elif reason is Reason.REDIRECT:
             text = f"redirected to {detail}"
         outcome = reason.verdict.name.lower()

@@ -83,6 +83,7 @@ class State:
             is_shell=bool(row[17]),
             sample=row[18],
             variant=row[19],
+            listed=row[20],
         )
 
     @property

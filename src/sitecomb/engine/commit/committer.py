@@ -121,7 +121,7 @@ class Committer:
         record = self._frontier.current(outcome.task)
         record.reason, record.detail = outcome.reason, outcome.detail
         if outcome.is_unchanged and outcome.reason is Reason.RESULT:
-            record.detail = UNCHANGED
+            record.detail = outcome.detail or UNCHANGED
         self._discovery.settle(record, outcome)
         if not outcome.document:
             return None

@@ -62,6 +62,7 @@ class Download(Exchange):
         self.baseline = None if plan.job.trust_changes else baseline
         self.variant: str | None = revalidator.variant(task, pending.url)
         self.known: Document | None = None
+        self.listed: str | None = None  # as in `Document`
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
         self.wanted: Need | Problem | None = None
@@ -239,6 +240,10 @@ class Download(Exchange):
             and self._was_taken_for_a_file()
         ):
             self.wanted = Problem(Reason.REDIRECT)
+        elif self.wanted is Need.BODY and (
+            why := self.policy.refuses_body(self.task, self.document())
+        ):
+            self.wanted = Problem(why)
         elif self.request.headers_only and self.wanted is Need.BODY:
             self.wanted = Need.HEADERS
         if self.wanted is not Need.BODY:

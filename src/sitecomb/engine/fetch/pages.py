@@ -153,7 +153,7 @@ class PageHandler(TaskHandler):
                 # A 304 would not set the cookie for the next pass.
                 download.variant = None
         if wanted is Need.BODY and not retries.is_challenged(download):
-            self.parse(pending, download.capture())
+            self.parse(pending, self.capture_of(download))
             return
         if (outcome := self._outcome_of(download, head)) is None:
             return
@@ -168,6 +168,10 @@ class PageHandler(TaskHandler):
             self.scheduler.add(pending, when, pending.owner)
         else:
             self.settle(pending, outcome)
+
+    def capture_of(self, download: Download) -> Capture:
+        """Return the response of a finished download, for the parsers."""
+        return download.capture()
 
     def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
         remains = pending.remains

@@ -142,7 +142,9 @@ class Analyser:
     def _change(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
         """Say how the answer differs from the stored one, if it must go into quarantine."""
         capture = fetched.capture
-        if capture.baseline is None or not changes.may_be_an_error_page(document):
+        if capture.baseline is None or capture.is_as_listed:
+            return None
+        if not changes.may_be_an_error_page(document):
             return None
         body, earlier = capture.rendered or fetched.body.read(), capture.baseline.document
         if earlier:

@@ -103,7 +103,7 @@ def _as_listing(document: Document, listing: Listing, url: str) -> Document:
     found = [
         links.Link(Hop.FOLDER, e.url, _facts(e) if is_data else Facts())
         if e.is_folder
-        else links.Link(Hop.FILE, e.url, _facts(e))
+        else links.Link(Hop.FILE, e.url, _facts(e), e.etag)
         for e in listing.entries
     ]
     found += [links.Link(Hop.ONWARD, more) for more in listing.more]

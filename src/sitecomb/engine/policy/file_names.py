@@ -17,7 +17,7 @@ _MOST_FAILED_SAMPLES = 8
 # A URL that was judged by its name alone ends with one of these.
 _BY_NAME = (
     *(Reason.RESULT, Reason.NOT_A_PAGE, Reason.NO_TEXT, Reason.TYPE, Reason.REJECT_TYPE),
-    *(Reason.ACCEPT, Reason.REJECT),
+    *(Reason.ACCEPT, Reason.REJECT, Reason.NEWER_THAN, Reason.OLDER_THAN, Reason.MIN_BYTES),
 )
 # After these, the URL has been requested, or cannot be.
 _ASKED = (Reason.REDIRECT, Reason.ROBOTS, Reason.EXTERNAL, Reason.PRIVATE, Reason.MAX_BYTES)

@@ -13,6 +13,7 @@ from sitecomb import limits, media, urls
 from sitecomb.config.job import Job
 from sitecomb.media import FileType
 from sitecomb.model import (
+    AS_LISTED,
     NOT_UNPACKED,
     Document,
     Extract,
@@ -34,7 +35,7 @@ from sitecomb.read import containers, documents, headers
 from sitecomb.read.links import Link
 from sitecomb.read.listings import formats as listing_formats
 from sitecomb.scope import Scope
-from sitecomb.selection import Filter, Selection
+from sitecomb.selection import Bounds, Filter, Selection
 from sitecomb.store.frontier import Record
 from sitecomb.units import show_size
 
@@ -87,6 +88,10 @@ class TaskPolicy(ABC):
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
         """Say whether to read a response's body, or why not. None if its first bytes must tell."""
+
+    def refuses_body(self, task: Task, document: Document) -> Reason | None:
+        """Say why the size or the date in the headers makes the body needless, if it does."""
+        return None
 
     def read(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Return the outcome of a body that is not to be read as a page or a file."""
@@ -214,17 +219,17 @@ class PagePolicy(TaskPolicy):
         self._keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._router, self._selection = OutputRouter(job, outputs), Selection(job)
         self._seeks_styled_files = self._router.seeks_styled_files and not job.seeds_only
-        self._depth_limit = job.depth_limit
+        self._depth_limit, self._bounds = job.depth_limit, Bounds(job) or None
 
     def admit(self, task: Task) -> Reason | None:
         if refusal := self.bars(task):
             return refusal
         if self.is_too_deep(task):
             return Reason.DEPTH
-        if self._router.takes_everything or self._is_walked(task):
+        if (self._router.takes_everything and not self._bounds) or self._is_walked(task):
             return None
         takers = self._router.of(task, _type_by_name(task.url))
-        return takers if isinstance(takers, Reason) else None
+        return takers if isinstance(takers, Reason) else self._out_of_bounds(task, Facts())
 
     def bars(self, task: Task) -> Reason | None:
         """Say why the URL may not be requested at all, if it may not."""
@@ -261,6 +266,8 @@ class PagePolicy(TaskPolicy):
         if (need := _most_needed(takers, task)) is Need.BODY or self._may_have_links(task):
             return Need.BODY
         is_judged = self.rule.reads_pages and media.names_page(urls.name(task.url))
+        if self._bounds and not self._bounds.can_decide(task.facts):
+            need = Need.HEADERS
         return Need.BODY if is_judged else max(need, self.least_need)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
@@ -309,11 +316,18 @@ class PagePolicy(TaskPolicy):
             return page_too_large()
         return Need.BODY if parsed or (self.rule.reads_pages and kind.family == "page") else need
 
+    def refuses_body(self, task: Task, document: Document) -> Reason | None:
+        if not self._bounds or self.is_parsed(task, document.type):
+            return None
+        return self._out_of_bounds(task, document.facts)
+
     def unwanted(self, reason: Reason) -> Problem:
         """Return the verdict on an answer that no output takes for that reason."""
         return Problem(reason)
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
+        if fetched and fetched.capture.listed:
+            document = document._replace(listed=fetched.capture.listed)
         size = document.facts.size or task.facts.size
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
@@ -321,7 +335,8 @@ class PagePolicy(TaskPolicy):
         takers = self.takers(task, document)
         if isinstance(takers, Reason):
             return Outcome(task, takers, document=document)
-        outcome = Outcome(task, Reason.RESULT, document=document)
+        detail = AS_LISTED if fetched and fetched.capture.is_unasked else ""
+        outcome = Outcome(task, Reason.RESULT, detail, document)
         languages = self.job.only_languages
         content = Content(task, document, fetched, languages, self.job.logins.secrets.hide)
         kept, declined = {}, 0
@@ -354,7 +369,8 @@ class PagePolicy(TaskPolicy):
             return [output for output in interested if output.takes_listings] or Reason.LISTING
         if isinstance(takers, Reason):
             return takers
-        return self.rule.refusal(task.role, document) or takers
+        refusal = self._out_of_bounds(task, document.facts)
+        return refusal or self.rule.refusal(task.role, document) or takers
 
     def extract(self, task: Task, document: Document) -> Extract:
         """Say how much of a page its takers will read, beyond its links."""
@@ -419,6 +435,13 @@ class PagePolicy(TaskPolicy):
             return False
         is_named_so = not media.names_file(urls.name(task.url))
         return task.role >= Role.FORWARDED or is_named_so or task.is_untrusted
+
+    def _out_of_bounds(self, task: Task, stated: Facts) -> Reason | None:
+        """Apply the filters on size and date to what the server states, or else to the listing."""
+        if not self._bounds:
+            return None
+        size, is_exact, _ = task.facts if stated.size is None else stated
+        return self._bounds.refuses(Facts(size, is_exact, stated.modified or task.facts.modified))
 
     def _may_have_links(self, task: Task) -> bool:
         """Whether it must be read for links. A file outside the scope may prove to be a page."""

@@ -124,6 +124,22 @@ class FileStore:
             in_the_way = in_the_way or path
         return path, in_the_way
 
+    def unclaimed(self, url: str, path: str) -> os.stat_result | None:
+        """Return the status of a plain file at the path, if it is no URL's and the URL has none."""
+        try:
+            status = self.folder.status(path)
+        except BadNameError:
+            return None
+        if not (status and stat.S_ISREG(status.st_mode)) or self.saved(url) or self._is_taken(path):
+            return None
+        return status if self._is_reachable(path) else None
+
+    def claim(self, file: SavedFile) -> bool:
+        """Take over a file that is in place, and say whether it was still unclaimed."""
+        if is_free := self.unclaimed(file.url, file.path) is not None:
+            self._own(file, file.path, self.layout.name)
+        return is_free
+
     def reserve(self, url: str, place: Place) -> None:
         """Give the URL a free path ahead of its file, so that other files can link to it."""
         free = (

@@ -1,5 +1,6 @@
 """`get`: save each result as a file."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,9 @@ from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
 from sitecomb.config.secrets import Secrets
 from sitecomb.errors import OptionError
-from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
-from sitecomb.model import Capture, Document, Effect, Place, Reason, SavedFile, Task
+from sitecomb.layout import BUILT_IN, CONVERTIBLE, OWN_FOLDER, Layout
+from sitecomb.media import FileType
+from sitecomb.model import Capture, Document, Effect, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.outputs.base import Ending, Output, OutputSummary, Storage, Writer, folder_option
 from sitecomb.outputs.checksums.storage import CheckedStorage
 from sitecomb.outputs.content import Content
@@ -25,12 +27,14 @@ from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 from sitecomb.units import show_count
 
+_ADOPTED = b""  # the content of a write whose file is already in place
+
 
 @dataclass(frozen=True, kw_only=True)
 class Files(Output):
     name = "get"
 
-    saves_files = True
+    saves_files = syncs = True
     usual_name = "files"
     shown_options = ("layout",)
 
@@ -40,6 +44,16 @@ class Files(Output):
         choice(*BUILT_IN),
         "DIR/<host>/<path>, or DIR/<extension>/<name>.",
         shapes_crawl=True,
+    )
+    cut_dirs: int | None = option(
+        None,
+        options.whole(0, 1000),
+        "Leave out the host's folder and N more.",
+        shapes_crawl=True,
+        is_recent=True,
+    )
+    recheck: bool = option(
+        False, options.switch, "Ask about every file, even if its listing shows no change."
     )
     convert_links: bool = option(
         False,
@@ -80,12 +94,15 @@ class Files(Output):
         super().__post_init__()
         if self.path_template and self.layout != Files.layout:
             raise OptionError("path_template", "it takes the place of layout; give one of them")
+        if self.cut_dirs is not None and (self.path_template or self.layout != Files.layout):
+            raise OptionError("cut_dirs", "it works on the tree layout only")
         if self.sidecar_text != Files.sidecar_text and not self.sidecar_path:
             raise OptionError("sidecar_text", 'it needs a sidecar_path, such as "{file}.txt"')
 
         # From disk, listings are the way from a folder to its files.
         object.__setattr__(self, "takes_listings", self.convert_links)
         object.__setattr__(self, "opens_listed_pages", self.walk_listed_pages)
+        object.__setattr__(self, "asks_about_all", self.recheck)
 
     @property
     def home(self) -> Path:
@@ -94,11 +111,21 @@ class Files(Output):
     @property
     def file_layout(self) -> Layout:
         """How its files are named."""
-        return Layout(self.path_template or self.layout, self.sidecar_path, self.convert_links)
+        name = self.layout if self.cut_dirs is None else f"tree, cut by {self.cut_dirs}"
+        return Layout(self.path_template or name, self.sidecar_path, self.convert_links)
+
+    def place_of(self, url: str, kind: FileType, suggested: str | None) -> Place:
+        """Name a file by the layout."""
+        if self.layout == "type":
+            return names.by_type(url, kind, suggested)
+        place = names.in_tree(url, kind, suggested)
+        if self.cut_dirs is None:
+            return place
+        return place._replace(folders=place.folders[1 + self.cut_dirs :])
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage:
         storage = _MirrorStorage(self.name, self.output, state, worker, staging, self.file_layout)
-        storage.secrets = job.logins.secrets
+        storage.secrets, storage.files = job.logins.secrets, self
         return storage
 
     def writer(self, results: Results, sink: Sink) -> Writer:
@@ -107,12 +134,17 @@ class Files(Output):
     def effects(self, content: Content) -> Iterable[Effect]:
         if not content.capture:
             return
+        if content.capture.is_borrowed:
+            document = content.document
+            yield Write(
+                self.name, _ADOPTED, (document.facts.size, document.sha256, document.type.mime)
+            )
+            return
         values = templates.values_of(content) if self.path_template or self.sidecar_path else {}
         if self.path_template:
             place = templates.place(self.path_template, values)
         else:
-            name = names.in_tree if self.layout == "tree" else names.by_type
-            place = name(content.url, content.document.type, content.suggested_name)
+            place = self.place_of(content.url, content.document.type, content.suggested_name)
         if self.convert_links:
             place = names.for_browsers(place, content.url, content.document.type)
             if content.document.type.mime in CONVERTIBLE:
@@ -130,6 +162,37 @@ class Files(Output):
 
 class _MirrorStorage(CheckedStorage):
     secrets: Secrets
+    files: Files
+
+    def open(self) -> None:
+        super().open()
+        files = self.files
+        is_plain = not (files.path_template or files.sidecar_path or files.convert_links)
+        # Or a first run would look on disk for each file in vain.
+        has_files = any(entry.name != OWN_FOLDER for entry in files.output.iterdir())
+        self._may_adopt = is_plain and has_files
+
+    def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
+        # A page's request would cost as much as the question, and wget may have rewritten it.
+        name = urls.name(url)
+        if not (self._may_adopt and name) or urls.query(url) or media.names_page(name):
+            return None
+        path = self._plain_path(url)
+        status = self.store.unclaimed(url, path)
+        return status and (self.store.folder.on_disk(path), status)
+
+    def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        for write in outcome.effects:
+            if isinstance(write, Write) and (write.output, write.content) == (self._name, _ADOPTED):
+                path = self._plain_path(record.url)
+                if not self.store.claim(SavedFile(record.url, path, *write.details)):
+                    outcome.reason, outcome.detail = Reason.UNSAVABLE, f"{path} is another URL's"
+                return
+        super().commit(record, outcome, twin)
+
+    def _plain_path(self, url: str) -> str:
+        place = self.files.place_of(url, media.by_name(urls.name(url)), None)
+        return "/".join((*place.folders, place.name))
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         return self.holds(task, document.sha256)

@@ -18,6 +18,7 @@ _MODIFIED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|\+00:?00
 _CONTROL_CODE = re.compile(rb"&#x0*([01]?[0-9a-f]);", re.IGNORECASE)
 _MOVED_BY = 0x10FF00
 _MOVED_BACK = {_MOVED_BY + code: code for code in range(0x20)}
+_ETAG = re.compile(r'"?([!#-~]{1,128})"?')
 _SIZE = re.compile(r"[0-9]{1,19}")
 
 
@@ -68,10 +69,13 @@ def is_malformed(body: bytes) -> bool:
 
 def _file(root: str, key: str, item: dict[str, str]) -> Entry | None:
     modified = _MODIFIED.fullmatch(item.get("LastModified", "").strip())
-    return _key_entry(root, key, item.get("Size", ""), modified[1] + "Z" if modified else None)
+    date = modified[1] + "Z" if modified else None
+    return _key_entry(root, key, item.get("Size", ""), date, item.get("ETag", ""))
 
 
-def _key_entry(root: str, key: str, stated_size: str, modified: str | None) -> Entry | None:
+def _key_entry(
+    root: str, key: str, stated_size: str, modified: str | None, etag: str
+) -> Entry | None:
     """Return the entry for an object's key, unless the key only stands for a folder."""
     # No URL can name the keys "." and "..".
     if key in ("", ".", "..") or key.endswith("/"):
@@ -80,7 +84,9 @@ def _key_entry(root: str, key: str, stated_size: str, modified: str | None) -> E
     has_dots = not {".", ".."}.isdisjoint(key.split("/"))
     path = quote(key, safe="" if has_dots else "/", errors="surrogateescape")
     size = _SIZE.fullmatch(stated_size.strip())
-    return Entry(root + path, False, int(size[0]) if size else None, size is not None, modified)
+    tag = _ETAG.fullmatch(etag.strip())
+    facts = int(size[0]) if size else None, size is not None, modified
+    return Entry(root + path, False, *facts, tag[1] if tag else "")
 
 
 def _folder(url: str, prefix: str, result: _Result) -> Entry | None:
@@ -183,7 +189,9 @@ def read_container(body: bytes, url: str) -> Listing | None:
             entry = Entry(_with_parameters(url, {"prefix": name}), True, None, False, None)
         elif tag == "Blob" and item.get("ResourceType") != "directory":
             modified = headers.iso_date(item.get("Last-Modified", ""))
-            entry = _key_entry(root, name, item.get("Content-Length", ""), modified)
+            entry = _key_entry(
+                root, name, item.get("Content-Length", ""), modified, item.get("Etag", "")
+            )
         if entry:
             entries.setdefault(entry.url, entry)
     marker = result.next_marker

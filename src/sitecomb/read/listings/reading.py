@@ -28,6 +28,7 @@ class Entry:
     size: int | None
     size_exact: bool
     modified: str | None  # ISO 8601; UTC and ending in "Z" only when the listing states a zone
+    etag: str = ""  # without quotes, where a bucket gives one
 
 
 @dataclass(frozen=True, slots=True)
