@@ -109,6 +109,7 @@ _MISLABELLED = frozenset(
     | {("docm", "doc"), ("xlsm", "xls"), ("pptm", "ppt")}
 )
 _TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
+_CLOSED = ("7z", "rar", "iso", "lz", "wacz")
 _VAGUE = ("bin", "dat", "img")
 _EXTENSION = re.compile(r"\.(?=\d*[a-z])[a-z0-9]{1,8}\Z")
 _SITEMAP = re.compile(r"(?:.*sitemap.*\.(?:xml|txt)|.*\.(?:rss|atom))(?:\.gz)?", re.IGNORECASE)
@@ -166,6 +167,11 @@ def names_sitemap(name: str) -> bool:
 
 def promises_text(kind: FileType) -> bool:
     return kind.family in ("page", "document") or kind.extension in _TEXT
+
+
+def is_closed(kind: FileType) -> bool:
+    """Whether it is an archive whose files cannot be read."""
+    return kind.extension in _CLOSED
 
 
 def may_name_file(name: str) -> bool:

@@ -1,7 +1,14 @@
+import bz2
+import codecs
 import gzip
 import io
+import lzma
+import struct
 import sys
+import tarfile
 import zipfile
+from functools import partial
+from itertools import cycle, islice
 
 import pytest
 
@@ -31,7 +38,7 @@ def search_beside_a_needle(site, capped, name, body, *options, **caps):
 def test_a_gzip_file_unpacks_only_up_to_the_limit(site, capped):
     bomb = gzip.compress(b" " * 10 * MB) * 500
 
-    errors = search_beside_a_needle(site, capped, "a.txt.gz", bomb, megabytes=800)
+    errors = search_beside_a_needle(site, capped, "a.txt.gz", bomb)
 
     assert "a.txt.gz (unpacks to over 500 MB)" in errors
 
@@ -42,20 +49,80 @@ def test_a_gzip_file_unpacks_only_up_to_the_limit(site, capped):
 def test_a_zipped_document_unpacks_only_up_to_the_limit(site, capped, kind, member):
     bomb = with_huge_member(getattr(documents, kind)("needle"), member)
 
-    errors = search_beside_a_needle(site, capped, f"a.{kind}", bomb, megabytes=800)
+    errors = search_beside_a_needle(site, capped, f"a.{kind}", bomb)
 
     assert f"a.{kind} (unpacks to over 500 MB)" in errors
 
 
-@pytest.mark.parametrize(("layers", "code"), [(3, 0), (4, 3)])
-def test_three_layers_of_gzip_are_unpacked(site, capped, layers, code):
-    body = b"needle"
-    for _ in range(layers):
-        body = gzip.compress(body)
+def tar_bomb(pack):
+    header = tarfile.TarInfo("big.txt")
+    header.size = 8_000 * MB
+    return pack(header.tobuf()) + pack(b" " * 10 * MB) * 800
 
-    run = capped("grep", "needle", site.file("/a.txt.gz", body).url("/a.txt.gz"))
+
+def overlapping_zip():
+    """Its 2,000 members are all the same 10 MB."""
+    one = documents.zipped({"big.bin": bytes(10 * MB)})
+    start, end = one.index(b"PK\1\2"), one.index(b"PK\5\6")
+    listing = one[start:end] * 2_000
+    ending = struct.pack("<4s4xHHII2x", b"PK\5\6", 2_000, 2_000, len(listing), start)
+    return one[:start] + listing + ending
+
+
+BOMBS = {
+    "a.zip": (lambda: with_huge_member(documents.zipped({}), "big.txt"), "a.zip!/big.txt: unpacks"),
+    "overlapping.zip": (overlapping_zip, "overlapping.zip!/big.bin: "),
+    "a.tar.gz": (lambda: tar_bomb(gzip.compress), "a.tar.gz!/big.txt: unpacks to over 500 MB"),
+    "a.tar.xz": (lambda: tar_bomb(partial(lzma.compress, preset=0)), "a.tar.xz!/big.txt: unpacks"),
+    "a.bz2": (lambda: bz2.compress(b" " * 10 * MB) * 800, "unpacks to over 500 MB"),
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_bomb_is_refused_in_little_memory(site, capped, name):
+    build, reason = BOMBS[name]
+
+    assert reason in search_beside_a_needle(site, capped, name, build(), seconds=40)
+
+
+def test_a_million_members_are_not_gone_through(site, capped):
+    bomb = gzip.compress(tarfile.TarInfo("a").tobuf() * 1_000) * 1_000
+
+    errors = search_beside_a_needle(site, capped, "a.tgz", bomb, lowered={"MEMBERS": 2_000})
+
+    assert "it holds over 2,000 files" in errors
+
+
+@pytest.mark.parametrize(("layers", "code"), [(10, 0), (11, 3), (200, 3)])
+def test_files_are_opened_ten_deep(site, capped, layers, code):
+    packers = cycle([documents.zipped, lambda files: gzip.compress(documents.tarred(files))])
+    body = b"needle"
+    for pack in islice(packers, layers):
+        body = pack({"a": body})
+
+    run = capped("grep", "needle", site.file("/a", body).url("/a"))
 
     assert (run.code, "needle" in run.out) == (code, not code)
+    assert ("nested over 10 deep" in run.err) == bool(code)
+
+
+def test_an_archive_is_searched_in_less_memory_than_it_unpacks_to(sitecomb, capped):
+    header = tarfile.TarInfo("a.txt")
+    header.size = 1 << 20
+    member = gzip.compress(header.tobuf() + codecs.BOM_UTF8 + b"needle".rjust(header.size - 3))
+    (sitecomb.folder / "a.tgz").write_bytes(member * 200 + gzip.compress(bytes(1024)))
+
+    run = capped("grep", "-c", "-m", "exact", "needle", "./a.tgz", megabytes=150)
+
+    assert (run.code, run.lines) == (0, ["a.tgz:200"])
+
+
+def test_a_long_sheet_is_searched_in_little_memory(sitecomb, capped):
+    documents.write_ledger(sitecomb.folder / "a.xlsx", 100_000)
+
+    run = capped("grep", "-c", "Customer 100000", "./a.xlsx", megabytes=150, seconds=40)
+
+    assert (run.code, run.lines) == (0, ["a.xlsx:1"])
 
 
 def test_a_file_too_large_to_search_is_not_fetched(site, capped):

@@ -4,8 +4,13 @@ Text arguments are escaped. Wrap one in `Markup` to write the format's own XML i
 """
 
 import io
+import random
 import struct
+import tarfile
 import zipfile
+import zlib
+from email.message import EmailMessage
+from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 OFFICE = "http://schemas.openxmlformats.org"
@@ -29,16 +34,45 @@ class Markup(str):
     pass
 
 
+class Formatted(NamedTuple):
+    """A cell of `xlsx` that holds a number. Its format is a code, or a built-in one's number."""
+
+    number: float
+    format: str | int
+
+
 def _xml(text, template="{}"):
     return text if isinstance(text, Markup) else template.format(escape(text))
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(packed, "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content, zipfile.ZIP_STORED if name == "mimetype" else None)
     return packed.getvalue()
+
+
+def tarred(members, layout=tarfile.PAX_FORMAT):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=layout) as archive:
+        for name, content in members.items():
+            header = tarfile.TarInfo(name)
+            header.size = len(content)
+            archive.addfile(header, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def mailed(text, attachments=None, subject="Notes"):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "ann@example.org", subject
+    message.set_content(text)
+    for name, content in (attachments or {}).items():
+        if isinstance(content, bytes):
+            message.add_attachment(content, "application", "octet-stream", filename=name)
+        else:
+            message.add_attachment(content, filename=name)
+    return message.as_bytes()
 
 
 def with_members(document, changes):
@@ -48,8 +82,11 @@ def with_members(document, changes):
     return zipped({name: content for name, content in members.items() if content is not None})
 
 
-def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None):
-    """A page is its text, or bytes for what it draws. `glyphs` says what letters stand for."""
+def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None, streams=()):
+    """A page is its text, or bytes for what it draws. `glyphs` says what letters stand for.
+
+    `streams` are further objects, each as its content and its entries, numbered after the pages.
+    """
     meanings = [
         f"<{ord(letter):02x}> <{text.encode('utf-16-be').hex()}>"
         for letter, text in (glyphs or {}).items()
@@ -73,6 +110,11 @@ def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None):
             "/Resources<</Font<</F 3 0 R>>/XObject<</Scan 4 0 R>>>>>>",
             _stream(page.decode("latin-1") if isinstance(page, bytes) else _typeset(page)),
         ]
+    objects += [_stream(content.decode("latin-1"), entries) for content, entries in streams]
+    return _pdf_file(objects, trailer)
+
+
+def _pdf_file(objects, trailer=""):
     file, table = "%PDF-1.4\n", "0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(file):010} 00000 n \n"
@@ -80,6 +122,85 @@ def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None):
     size = len(objects) + 1
     end = f"trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{len(file)}\n%%EOF\n"
     return f"{file}xref\n0 {size}\n{table}{end}".encode("latin-1")
+
+
+def pdf_with_files(text, attached, pinned=None):
+    """One page, with files attached to the document and perhaps one pinned to the page."""
+    files = [*attached.items(), *([pinned] if pinned else [])]
+    first = 8 + bool(pinned)
+    specs = [f"<</F({name})/EF<</F {first + n} 0 R>>>>" for n, (name, _) in enumerate(files)]
+    names = "".join(f"({n}){spec}" for n, spec in enumerate(specs[: len(attached)]))
+    return pdf(
+        text,
+        annotations=[f"/Subtype/FileAttachment/FS{specs[-1]}"] if pinned else [],
+        catalog=f"/Names<</EmbeddedFiles<</Names[{names}]>>>>",
+        streams=[(zlib.compress(content), "/Filter/FlateDecode") for _, content in files],
+    )
+
+
+class Picture(NamedTuple):
+    """A byte of grey for each pixel."""
+
+    width: int
+    height: int
+    pixels: bytes
+
+    @classmethod
+    def of_text(cls, text):
+        """The top of a page with this text, at 200 dpi."""
+        import pypdfium2
+
+        with pypdfium2.PdfDocument(pdf(text)) as document:
+            drawn = document[0].render(200 / 72, crop=(36, 642, 216, 36), grayscale=True)
+            return cls(drawn.stride, drawn.height, bytes(drawn.buffer))
+
+    def png(self):
+        def chunk(content):
+            return struct.pack(">I", len(content) - 4) + content + zlib.crc32(content).to_bytes(4)
+
+        starts = range(0, len(self.pixels), self.width)
+        rows = b"".join(b"\0" + self.pixels[start : start + self.width] for start in starts)
+        header = struct.pack(">4sIIB4x", b"IHDR", self.width, self.height, 8)
+        chunks = (header, b"IDAT" + zlib.compress(rows), b"IEND")
+        return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+def tiff(*pictures):
+    file = b"II*\0\x08\0\0\0"
+    for number, (width, height, pixels) in enumerate(pictures, 1):
+        start = len(file) + 2 + 7 * 12 + 4
+        tags = {256: width, 257: height, 258: 8, 262: 1, 273: start, 278: height, 279: len(pixels)}
+        entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+        following = start + len(pixels) if number < len(pictures) else 0
+        file += struct.pack("<H", len(tags)) + entries + struct.pack("<I", following) + pixels
+    return file
+
+
+def pdf_of_pictures(*pages, stamp=""):
+    """A scan at 200 dpi. A page is a `Picture`, which gets the stamp, or else its text."""
+    kids = " ".join(f"{4 + 3 * index} 0 R" for index in range(len(pages)))
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
+    ]
+    for page in pages:
+        is_text = isinstance(page, str)
+        width, height, pixels = Picture(1700, 2200, b"") if is_text else page
+        box = width * 72 / 200, height * 72 / 200
+        scan = f"q {box[0]} 0 0 {box[1]} 0 0 cm /Scan Do Q BT /F 12 Tf 30 20 Td ({stamp}) Tj ET"
+        image = f"/Subtype/Image/Width {width}/Height {height}/ColorSpace/DeviceGray"
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 {box[0]} {box[1]}]"
+            f"/Contents {len(objects) + 2} 0 R"
+            f"/Resources<</Font<</F 3 0 R>>/XObject<</Scan {len(objects) + 3} 0 R>>>>>>",
+            _stream(_typeset(page) if is_text else scan),
+            _stream(
+                zlib.compress(pixels).decode("latin-1"),
+                f"{image}/BitsPerComponent 8/Filter/FlateDecode",
+            ),
+        ]
+    return _pdf_file(objects)
 
 
 def scanned_pdf(pages=1):
@@ -156,12 +277,27 @@ def docx(*paragraphs, header="", footer="", footnote="", comment="", box=""):
 def xlsx(sheets, comment=None):
     """`sheets` maps each name to its rows. `comment` is on the first cell."""
     names = f'xmlns="{OFFICE}/spreadsheetml/2006/main" xmlns:r="{RELATIONS}"'
-    members, listed = {}, ""
+    members, listed, formats = {}, "", [0]
+
+    def cell(content):
+        if not isinstance(content, Formatted):
+            return _xml(content, '<c t="inlineStr"><is><t>{}</t></is></c>')
+        formats.extend({content.format} - set(formats))
+        return f'<c s="{formats.index(content.format)}"><v>{content.number}</v></c>'
+
     for index, (name, rows) in enumerate(sheets.items()):
         listed += f'<sheet name={quoteattr(name)} sheetId="{index + 1}" r:id="r{index}"/>'
-        cell = '<c t="inlineStr"><is><t>{}</t></is></c>'
-        grid = "".join(f"<row>{''.join(_xml(text, cell) for text in row)}</row>" for row in rows)
+        grid = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
         members[f"xl/{index}.xml"] = f"<worksheet {names}><sheetData>{grid}</sheetData></worksheet>"
+    keys = {f: f if isinstance(f, int) else 164 + n for n, f in enumerate(formats)}
+    codes = (
+        f'<numFmt numFmtId="{k}" formatCode={quoteattr(f)}/>' for f, k in keys.items() if f != k
+    )
+    styles = "".join(f'<xf numFmtId="{key}"/>' for key in keys.values())
+    members["xl/styles.xml"] = (
+        f"<styleSheet {names}><numFmts>{''.join(codes)}</numFmts><cellXfs>{styles}</cellXfs>"
+        "</styleSheet>"
+    )
     members["xl/workbook.xml"] = f"<workbook {names}><sheets>{listed}</sheets></workbook>"
     targets = (("worksheet", f"{index}.xml") for index in range(len(sheets)))
     members["xl/_rels/workbook.xml.rels"] = _relations(*targets)
@@ -173,6 +309,30 @@ def xlsx(sheets, comment=None):
             "<anchor><from><col>7</col></from></anchor></commentPr></comment></commentList></comments>"
         )
     return _ooxml("xl/workbook.xml", "spreadsheetml.sheet", members)
+
+
+def write_ledger(path, rows):
+    """Write an xlsx file as Excel does, with shared strings. Row n holds `Customer n`."""
+    chance = random.Random(0)
+    empty = xlsx({"Ledger": [[Formatted(0, code) for code in ("dd/mm/yyyy", "00000", 4)]]})
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+        with zipfile.ZipFile(io.BytesIO(empty)) as old:
+            for name in sorted(set(old.namelist()) - {"xl/0.xml"}):
+                new.writestr(name, old.read(name))
+        with io.TextIOWrapper(new.open("xl/sharedStrings.xml", "w"), "utf-8") as part:
+            part.write(f'<sst xmlns="{OFFICE}/spreadsheetml/2006/main">')
+            part.writelines(f"<si><t>Customer {n}</t></si>" for n in range(1, rows + 1))
+            part.write("</sst>")
+        with io.TextIOWrapper(new.open("xl/0.xml", "w"), "utf-8") as part:
+            part.write(f'<worksheet xmlns="{OFFICE}/spreadsheetml/2006/main"><sheetData>')
+            part.writelines(
+                f'<row r="{n}"><c r="A{n}"><v>{n}</v></c><c r="B{n}" t="s"><v>{n - 1}</v></c>'
+                f'<c r="C{n}" s="1"><v>{45_000 + n // 500}</v></c>'
+                f'<c r="D{n}" s="2"><v>{chance.randrange(10_000)}</v></c>'
+                f'<c r="E{n}" s="3"><v>{chance.randrange(10**6) / 100}</v></c></row>'
+                for n in range(1, rows + 1)
+            )
+            part.write("</sheetData></worksheet>")
 
 
 def pptx(*slides, notes="", master=""):
@@ -273,3 +433,16 @@ def compound(name, stream):
     directory = entry("Root Entry", 5, 1, end, 0) + entry(name, 2, free, 2, len(stream))
     table = struct.pack(f"<{len(chain)}I", *chain)
     return header.ljust(512, b"\xff") + table.ljust(512, b"\xff") + directory + bytes(256) + stream
+
+
+def xls(*records, shared=()):
+    """A workbook with the sheet Tax. A record is its kind and its content."""
+
+    def section(kind, *records):
+        whole = [(0x809, struct.pack("<HH12x", 0x600, kind)), *records, (0xA, b"")]
+        return b"".join(struct.pack("<HH", kind, len(body)) + body for kind, body in whole)
+
+    def opening(offset):
+        return section(5, *shared, (0x85, struct.pack("<I2xBx", offset, 3) + b"Tax"))
+
+    return compound("Workbook", opening(len(opening(0))) + section(16, *records))

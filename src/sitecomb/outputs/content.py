@@ -102,6 +102,7 @@ class Content(NamedTuple):
     languages: tuple[str, ...] | None  # the only ones to keep of its text, if not all
     hide: Callable[[str], str] = str  # puts placeholders for the login's secrets in a text
     known_text: Text | None = None
+    job_languages: tuple[str, ...] = ()  # those of --language
 
     @property
     def url(self) -> str:
@@ -167,14 +168,14 @@ class Content(NamedTuple):
         if self.known_text:
             return self.known_text
         if self.document.type.family != "page":
-            name = self.suggested_name or urls.name(self.url)
-            content_type = self._response.capture.head.get("content-type")
-            return documents.read_text(self._response.body.content, name, content_type)
+            return documents.read_text(*self.file())
         text = self._wanted_prose() if self.languages else self._response.page_text.searchable
         return Text([Passage(text)])
 
-    def is_archive(self) -> bool:
-        return documents.is_archive(self._response.body.start)
+    def file(self) -> tuple[bytes | str, str, str]:
+        """Return the body or the path of a large one, the file's name, and its stated type."""
+        name = self.suggested_name or urls.name(self.url)
+        return self._response.body.content, name, self._response.capture.head.get("content-type")
 
     def prose(self) -> Prose:
         """Return a page's paragraphs with their languages."""

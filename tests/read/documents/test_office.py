@@ -3,13 +3,16 @@ import struct
 from sitecomb.model import Passage, Text
 from sitecomb.read.documents import read_text
 from sitecomb.read.documents.ppt_records import slide_extras
-from tests.support.documents import Markup, compound, docx, pptx, with_members, xlsx
+from tests.support.documents import Markup, compound, docx, pptx, with_members, xls, xlsx
 
 
 def words(content):
     text = read_text(content, "download", "")
     assert text.gap is None
-    return {passage.place: passage.text.split() for passage in text.passages}
+    found = {}
+    for passage in text.passages:
+        found.setdefault(passage.place, []).extend(passage.text.split())
+    return found
 
 
 def test_each_part_of_a_word_file_is_read_once():
@@ -34,7 +37,7 @@ def test_a_broken_part_is_reported_and_the_rest_is_read():
 def test_a_word_file_of_pictures_alone_is_not_empty_text():
     content = with_members(docx(), {"word/media/scan.png": b"\x89PNG"})
 
-    assert read_text(content, "", "") == Text([], "scanned: pictures and no text")
+    assert read_text(content, "", "") == Text([], "scanned: pictures and no text, try --ocr")
 
 
 def test_cells_are_told_by_sheet_even_when_one_names_another():
@@ -62,8 +65,8 @@ def test_a_comment_on_a_cell_ends_where_it_ends():
 def test_a_broken_sheet_is_a_gap_and_not_text():
     text = read_text(with_members(xlsx({"A": [], "B": [["foo"]]}), {"xl/0.xml": None}), "", "")
 
-    assert text.gap.startswith('damaged (unreadable sheet "A"')
-    assert [passage.text.split() for passage in text.passages] == [["B", "foo"]]
+    assert text.gap.startswith("damaged (sheet A")
+    assert [passage.text for passage in text.passages] == ["A", "B", "foo"]
 
 
 def test_slides_come_in_order_with_their_notes_and_the_master_without_its_prompts():
@@ -79,20 +82,6 @@ def test_a_broken_slide_costs_only_itself():
     assert text.passages == [Passage("two", 2, "slide 2")]
 
 
-def biff(*records):
-    return b"".join(struct.pack("<HH", kind, len(content)) + content for kind, content in records)
-
-
-def xls(*records):
-    def begin(kind):
-        return 0x809, struct.pack("<HH12x", 0x600, kind)
-
-    def opening(offset):
-        return biff(begin(5), (0x85, struct.pack("<I2xBx", offset, 3) + b"Tax"), (0xA, b""))
-
-    return compound("Workbook", opening(len(opening(0))) + biff(begin(16), *records, (0xA, b"")))
-
-
 def test_an_old_workbook_gives_its_headers_and_text_boxes():
     header = b'&L&"Arial,Bold"&12R&&D&Rright'
     content = xls(
@@ -104,11 +93,11 @@ def test_an_old_workbook_gives_its_headers_and_text_boxes():
         (0x3C, bytes(16)),
     )
 
-    assert words(content) == {"sheet Tax": ["Tax", "cell", "R&D", "right", "boxящи"]}
+    assert words(content) == {"sheet Tax": ["Tax", "cell", "boxящи", "R&D", "right"]}
 
 
 def test_locked_office_files_say_so():
-    for content in (compound("EncryptedPackage", b""), xls((0x2F, bytes(6)))):
+    for content in (compound("EncryptedPackage", b""), xls(shared=[(0x2F, bytes(6))])):
         assert read_text(content, "", "") == Text([], "locked with a password")
 
 

@@ -47,7 +47,7 @@ def test_deleted_text_is_not_read():
 def test_repeated_cells_count_each_time_and_empty_ones_cost_nothing():
     content = sheet(cell("a", 2) + cell("b") + cell("", 10**9), rows=2)
 
-    assert read(content).passages == [Passage("\n\n".join("aabaab"), None, "sheet Tax")]
+    assert [p[:3] for p in read(content).passages] == [("\n\n".join("aabaab"), None, "sheet Tax")]
 
 
 def test_repeats_count_against_the_limit():

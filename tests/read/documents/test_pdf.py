@@ -20,7 +20,7 @@ def test_pages_keep_their_physical_numbers_and_a_blank_one_is_no_gap():
 def test_scanned_pages_are_named_and_the_rest_is_read():
     text = read(pdf("cover", SCAN, SCAN, SCAN, "index", SCAN + b" BT /F 9 Tf (6) Tj ET"))
 
-    assert text.gap == "scanned: no text on pages 2-4, 6"
+    assert text.gap == "scanned: no text on pages 2-4, 6, try --ocr"
     assert text.passages[1] == Passage("index", 5, "page 5")
 
 

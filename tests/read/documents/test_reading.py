@@ -1,17 +1,15 @@
 import gzip
-import io
 import random
 import struct
 import subprocess
 import sys
-import tarfile
 
 import pytest
 
 from sitecomb import limits
 from sitecomb.model import Passage, Text
 from sitecomb.read.documents import may_hold_text, read_text
-from tests.support.documents import docx, epub, odt, pdf, pptx, rtf, xlsx, zipped
+from tests.support.documents import docx, epub, odt, pdf, pptx, rtf, xlsx
 
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю.\r\n"
 JUNK = random.Random(0).randbytes(3000)
@@ -24,13 +22,6 @@ DOCUMENTS = {
     "epub": epub("needle"),
     "rtf": rtf("needle"),
 }
-
-
-def tarball():
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        archive.addfile(tarfile.TarInfo("README"))
-    return packed.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -89,11 +80,8 @@ def test_no_damage_raises(kind):
         b'<?xml version="1.0"?><!-- drawn --><svg width="1"/>',
         JUNK,
         gzip.compress(JUNK),
-        tarball(),
-        gzip.compress(tarball()),
-        zipped({"src/a.txt": "text"}),
     ],
-    ids=["png", "svg", "binary", "gzipped binary", "tar", "tar.gz", "zip"],
+    ids=["png", "svg", "binary", "gzipped binary"],
 )
 def test_files_without_text_are_told_from_their_start(content):
     assert not may_hold_text(content[:2048])
@@ -113,14 +101,6 @@ def test_a_gzip_file_cut_short_gives_what_it_has_and_says_so():
 
     assert text.passages[0].text.startswith("first")
     assert text.gap == "damaged (cut short)"
-
-
-def test_gzip_within_gzip_has_an_end():
-    content = b"text"
-    for _ in range(9):
-        content = gzip.compress(content)
-
-    assert read_text(content, "a.gz", "").gap.startswith("damaged")
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,9 @@ def test_mail_has_one_body_and_its_attachments():
     document = convert(mail.as_bytes(), "a.eml")
 
     assert document[2:5] == ("Café", "ann@example.org", "2024-05-17")
-    assert document.markdown.endswith("+0000\n\n**hello**\n\n## a.pdf\n\nattached")
+    assert document.markdown.endswith(
+        "+0000\n\n**hello**\n\n## a.pdf\n\n<!-- page 1 -->\n\nattached"
+    )
 
 
 def test_a_sites_markdown_is_written_anew():

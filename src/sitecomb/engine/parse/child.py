@@ -25,6 +25,7 @@ class Child:
 
     def __init__(self) -> None:
         self._process = start_module("sitecomb.engine.parse.worker", {**_KEEP_MEMORY, **os.environ})
+        self.extension = 0.0  # the seconds by which it has moved the last message's deadline
         if sys.platform == "linux" and self._process.stdin:
             import fcntl
 
@@ -36,10 +37,13 @@ class Child:
         """Send a message, and return the reply, or None if the child is gone."""
         assert self._process.stdin
         assert self._process.stdout
+        self.extension = 0.0
         try:
             self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
+            while isinstance(reply := pickle.load(self._process.stdout), float):
+                self.extension += reply
+            return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 

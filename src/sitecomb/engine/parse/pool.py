@@ -27,7 +27,6 @@ _FALLEN_BEHIND = 0.06
 _TRIES = 2
 _BATCH_ITEMS = 32
 _BACKLOG_BYTES = 16 << 20
-_SLOWEST_PARSER = 1_000_000  # bytes a second
 
 
 class Parsers(ABC):
@@ -184,11 +183,11 @@ class Pool(Parsers):
 
     def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
         """Read one document, which is to blame if it hangs or if a fresh child is lost too."""
-        allowed = _deadline([work])
         for _ in range(_TRIES):
-            started = monotonic()
+            started, child = monotonic(), self._children[slot]
             if replies := self._run(slot, [work]):
                 return replies[0]
+            allowed = _deadline([work]) + child.extension
             if monotonic() - started >= allowed:
                 detail = f"not read within {show_duration(allowed)}"
                 return Outcome(work[0], Reason.UNREADABLE, detail)
@@ -220,4 +219,5 @@ def _bytes_in_memory(capture: Capture) -> int:
 
 
 def _deadline(batch: list[_Work]) -> float:
-    return limits.PARSE_SECONDS + sum(capture.size for _, capture in batch) / _SLOWEST_PARSER
+    size = sum(capture.size for _, capture in batch)
+    return limits.PARSE_SECONDS + size / limits.PARSED_BYTES_A_SECOND

@@ -11,11 +11,14 @@ from dataclasses import fields
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
+from time import monotonic
+from typing import BinaryIO
 
 from sitecomb import limits
 from sitecomb.engine.parse.analysis import Analyser
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Outcome
+from sitecomb.read import deadline
 from sitecomb.store.staging import Staging
 
 # The pool still has the task, and a tuple is pickled several times faster than an object.
@@ -36,6 +39,8 @@ def main() -> None:
         plan, staging = pickle.load(requests)
         analyse = Analyser(plan, Staging(Path(staging)))
         _limit_memory(plan)
+        timer = _Timer(replies)
+        deadline.on_extension(timer.extend)
         gc.freeze()
         gc.set_threshold(50_000)
         reply: list[object] = []
@@ -43,11 +48,37 @@ def main() -> None:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
             seconds, batch = pickle.load(requests)
-            _die_in(seconds)
+            timer.start(seconds)
             reply = [r if isinstance(r, OSError) else _without_task(r) for r in analyse(batch)]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
+
+
+class _Timer:
+    """Ends this process at a batch's deadline, and tells the pool when a reader has moved that."""
+
+    def __init__(self, replies: BinaryIO) -> None:
+        self._replies = replies
+        self._end = self._untold = 0.0
+
+    def start(self, seconds: float) -> None:
+        """Set the deadline that far from now."""
+        self._end, self._untold = monotonic() + seconds, 0.0
+        _die_in(seconds)
+
+    def extend(self, seconds: float) -> None:
+        """Move the deadline, once the changes come to a second."""
+        self._untold += seconds
+        if abs(self._untold) < 1:
+            return
+        try:
+            pickle.dump(self._untold, self._replies)
+            self._replies.flush()
+        except OSError:
+            # The crawl is gone, and a scan could keep this process busy for hours.
+            os._exit(0)
+        self.start(max(self._end + self._untold - monotonic(), 0.001))
 
 
 def _limit_memory(plan: Plan) -> None:

@@ -7,17 +7,16 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from sitecomb import limits
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Extract, Reason
-from sitecomb.outputs.base import Output, Storage, Writer
+from sitecomb.outputs.base import Storage, Writer
 from sitecomb.outputs.content import Content
+from sitecomb.outputs.documents import DocumentOutput
 from sitecomb.outputs.endings import promises_format
-from sitecomb.outputs.grep import holds_no_text
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.outputs.text import writers
@@ -36,18 +35,13 @@ _selectors = partial(_content, (), options.selectors, metavar="CSS", repeatable=
 
 
 @dataclass(frozen=True, kw_only=True)
-class MainText(Output):
+class MainText(DocumentOutput):
     """The main content of each page and document, as one record."""
 
     name = "text"
-    takes_assets = False
-    takes_only_text = True
-    takes_local_files = True
-    keeps_rows = True
     has_large_rows = True
     extract = Extract.TREE
     shown_options = ("select", "drop")
-    most_bytes = limits.SEARCHED_BYTES
 
     select: tuple[str, ...] = _selectors("The content is what matches. Repeatable.")
     drop: tuple[str, ...] = _selectors("Leave out what matches. Repeatable.")
@@ -107,14 +101,15 @@ class MainText(Output):
         # A mirror or an archive holds these beside the pages, and they are nobody's content.
         if kind.extension in ("css", "js") or name == "robots.txt":
             return Reason.NO_TEXT
-        return Reason.NO_TEXT if holds_no_text(kind, name) else None
+        return super().refuses(kind, name)
 
     def effects(self, content: Content) -> Iterable[Effect]:
         if content.capture is None:
-            return self.kept_rows(content)
+            return self.without_body(content)
         from sitecomb.outputs.text import reading
 
-        return reading.effects(self.name, self._asked, content)
+        ocr = self.ocr_models(content.job_languages)
+        return reading.effects(self.name, self._asked, content, ocr)
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
         if self.home is None:

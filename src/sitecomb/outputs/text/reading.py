@@ -14,10 +14,11 @@ from urllib.parse import quote
 
 from turbohtml import Document, Element
 
-from sitecomb import media, urls
+from sitecomb import urls
 from sitecomb.config.languages import parse_language
 from sitecomb.model import Effect, Problem, Reason, Row
 from sitecomb.outputs.content import Content
+from sitecomb.outputs.documents import unread
 from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import pack
 from sitecomb.read import language, main_content
@@ -45,20 +46,16 @@ class _Reading(NamedTuple):
     identity: str = ""  # what, besides its text, must be equal in a duplicate
 
 
-def effects(output: str, asked: Selectors, content: Content) -> Iterator[Effect]:
+def effects(output: str, asked: Selectors, content: Content, ocr: str) -> Iterator[Effect]:
     """Yield the row of a result that has a body, and what could not be read of it."""
     if content.document.type.family == "page":
         yield _row(output, content, _read_page(asked, content))
         return
     assert content.fetched
-    capture = content.fetched.capture
-    name = content.suggested_name or urls.name(content.url)
-    body, content_type = content.fetched.body, capture.head.get("content-type")
-    found = from_document(body.content, name, content_type, base=base_of(capture.url))
+    capture, body = content.fetched.capture, content.fetched.body
+    found = from_document(*content.file(), base=base_of(capture.url), ocr=ocr)
     if found is None:
-        kind = content.document.type
-        unread = Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
-        yield unread if media.promises_text(kind) else Problem(Reason.NO_TEXT)
+        yield unread(content.document.type)
         return
     is_blank = not (found.text or found.markdown or body.read().strip())
     if found.text or is_blank:

@@ -3,6 +3,7 @@
 import codecs
 import re
 import zlib
+from contextlib import suppress
 from enum import Enum, auto
 
 from sitecomb import media
@@ -15,12 +16,14 @@ class Format(Enum):
     RTF = auto()
     ZIP = auto()
     COMPOUND = auto()  # the container of doc, xls and ppt
-    GZIP = auto()
+    COMPRESSED = auto()  # with gzip, bzip2, xz or Zstandard
+    TAR = auto()
     FLAT_OPENDOCUMENT = auto()
     HTML = auto()
     MAIL = auto()
     PLAIN = auto()
-    ARCHIVE = auto()  # other than zip
+    PICTURE = auto()  # of a kind that Tesseract reads
+    CLOSED = auto()  # an archive that we cannot open
     FOREIGN = auto()  # a well-known format that holds no text we read
     UNKNOWN = auto()
 
@@ -29,18 +32,24 @@ _DOCUMENTS = frozenset(
     ("pdf", "rtf", "epub", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp")
 )
 _SIGNATURES = {
+    # First, as it starts with a member's name, which may be anything. Old ones have no mark.
+    Format.TAR: rb""".{257}ustar(\0|\ \ \0)
+        | [^\0].{98}\0 ([\ 0-7]{7}[\0\ ]|[\ 0-7]{6}\ \0){3} ([\ 0-7]{11}[\0\ ]){2} [\ 0-7]{6}\0""",
     Format.PDF: rb"(\xef\xbb\xbf)?\s*%PDF-",
     Format.RTF: rb"(\xef\xbb\xbf)?\s*\{\\rtf",
-    Format.ZIP: rb"PK(\x03\x04|\x05\x06)",
+    Format.ZIP: rb"PK(\x03\x04|\x05\x06|\x07\x08)",
     Format.COMPOUND: rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-    Format.GZIP: rb"\x1f\x8b\x08",
+    Format.COMPRESSED: rb"""\x1f\x8b\x08 | BZh\d(1AY|\x17rE) | \xfd7zXZ
+        | \x28\xb5\x2f\xfd | [\x50-\x5f]\x2a\x4d\x18""",
+    Format.PICTURE: rb"""
+        (?=.{12}) (\x89PNG\r\n\x1a\n | \xff\xd8\xff | GIF8[79]a | II\*\0 | MM\0\* | RIFF....WEBP
+        | BM....\0\0\0\0..\0\0 | \0\0\0\x0cjP\ \ \r\n\x87\n)""",
     Format.FOREIGN: rb"""
-        \x89PNG | \xff\xd8\xff | GIF8[79]a | II\*\0 | MM\0\* | 8BPS\0 | AT&TFORM | SIMPLE\ \ =
-        | RIFF....(WEBP|WAVE|AVI) | \0...ftyp | \x1aE\xdf\xa3 | OggS\0 | fLaC | ID3[\2-\4]
-        | \x7fELF | MZ.\0 | \0asm | wOF[F2] | !<arch>\n | %!PS""",
-    Format.ARCHIVE: rb"""
-        .{257}ustar(\0|\ \ \0) | BZh\d1AY | \xfd7zXZ | \x28\xb5\x2f\xfd | 7z\xbc\xaf | Rar!\x1a
-        | \x1f\x9d | LZIP\x01 | \x04\x22\x4d\x18 | \x5d\0\0..\xff{8} | MSCF\0 | PK\x07\x08""",
+        \x89PNG | 8BPS\0 | AT&TFORM | SIMPLE\ \ = | RIFF....(WAVE|AVI) | \0...ftyp | \x1aE\xdf\xa3
+        | OggS\0 | fLaC | ID3[\2-\4] | \x7fELF | MZ.\0 | \0asm | wOF[F2] | !<arch>\n | %!PS""",
+    # The last is the winmail.dat in which Outlook wraps attachments.
+    Format.CLOSED: rb"""7z\xbc\xaf | Rar!\x1a | \x1f\x9d | LZIP\x01 | \x04\x22\x4d\x18
+        | \x5d\0\0..\xff{8} | MSCF\0 | \x78\x9f\x3e\x22""",
 }
 _PATTERNS = {kind: re.compile(sign, re.DOTALL | re.VERBOSE) for kind, sign in _SIGNATURES.items()}
 _LATE_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n](%.*\s+)*+\d+ \d+ obj")
@@ -50,19 +59,14 @@ _MAIL = re.compile(
       (?:mime-version|content-transfer-encoding|message-id|received|return-path|delivered-to
       |subject):"""
 )
+_HEADER = re.compile(rb"From |[!-9;-~]+:")
 _ROOT = re.compile(r"\ufeff?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>]", re.S)
-_WITHOUT_TEXT = (Format.ARCHIVE, Format.FOREIGN, Format.UNKNOWN)
-_ROOTS = {"svg": Format.FOREIGN, "office:document": Format.FLAT_OPENDOCUMENT}
+_WITHOUT_TEXT = (Format.CLOSED, Format.FOREIGN, Format.PICTURE, Format.UNKNOWN)
+_ROOTS = {"svg": Format.FOREIGN}
+_ROOTS |= dict.fromkeys(("office:document", "office:document-content"), Format.FLAT_OPENDOCUMENT)
 _ROOTS |= dict.fromkeys(("html", "head", "body"), Format.HTML)
 # Markdown and XML may start with these too, so they count only in a file that claims to be more.
 _FRAGMENT_ROOTS = frozenset(("table", "div", "p", "meta", "style", "title", "h1"))
-# Office documents and books may put their members in any order, but all have one of these first.
-_DOCUMENT_MEMBER = re.compile(
-    rb"""(?ix) mimetype | \[content_types\] | \[trash\] | _rels | docprops | docmetadata | customxml
-    | (word|xl|ppt|oebps|ops|epub|pictures|thumbnails|configurations2|basic)[/\\] | object\ \d
-    | meta-inf/(?!manifest\.mf) | (content|styles|meta|settings)\.xml | manifest\.rdf
-    | layout-cache | .*\.(opf|ncx|xhtml)$"""
-)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -75,25 +79,15 @@ _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
 _MOST_CONTROLS = 0.04
 
 
-def may_hold_text(start: bytes) -> bool:
-    """False only when the first 2 kB show that this is neither text nor a document we read."""
-    start = start[:START]
-    kind = recognise(start)
-    if kind is Format.GZIP:
-        inner = gunzipped_start(start)
-        return recognise(inner) not in _WITHOUT_TEXT
-    if kind is Format.ZIP:
-        name = start[30 : 30 + int.from_bytes(start[26:28], "little")]
-        return bool(_DOCUMENT_MEMBER.match(name))
-    return kind not in _WITHOUT_TEXT
+def may_hold_text(start: bytes, *, with_ocr: bool = False) -> bool:
+    """False only when the first 2 kB show that this is neither text nor a file we read."""
+    kind = _under_gzip(start)
+    return kind not in _WITHOUT_TEXT or (with_ocr and kind is Format.PICTURE)
 
 
-def is_archive(start: bytes) -> bool:
-    """Whether a file from which no text is read packs other files, which may hold some."""
-    kind = recognise(start[:START])
-    if kind is Format.GZIP:
-        kind = recognise(gunzipped_start(start))
-    return kind in (Format.ARCHIVE, Format.ZIP)
+def is_closed_archive(start: bytes) -> bool:
+    """Whether it packs other files, which may hold text, in a format that we cannot open."""
+    return _under_gzip(start) is Format.CLOSED
 
 
 def promised_format(name: str, content_type: str) -> str | None:
@@ -103,7 +97,13 @@ def promised_format(name: str, content_type: str) -> str | None:
     return next((claim for claim in claims if claim in _DOCUMENTS), None)
 
 
-def recognise(start: bytes, promised: str | None = None) -> Format:
+def promises_mail(name: str, content_type: str) -> bool:
+    """Whether a name or a type announces a message or a mailbox."""
+    is_typed = content_type.lower().startswith(("message/rfc822", "application/mbox"))
+    return is_typed or media.extension(name) in ("eml", "mbox", "mht", "mhtml")
+
+
+def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = False) -> Format:
     for kind, pattern in _PATTERNS.items():
         if pattern.match(start):
             return kind
@@ -113,7 +113,8 @@ def recognise(start: bytes, promised: str | None = None) -> Format:
     text = start.decode(unicode_form(start) or "latin-1", "replace")
     if len(_CONTROL.findall(text)) > _MOST_CONTROLS * len(text):
         return Format.UNKNOWN
-    if _MAIL.match(start):
+    # The headers that tell may come after more than these first bytes.
+    if _MAIL.match(start) or (is_mail and _HEADER.match(text.lstrip().encode())):
         return Format.MAIL
     root = found[1] if (found := _ROOT.match(text.lower())) else ""
     if promised and root in _FRAGMENT_ROOTS:
@@ -137,9 +138,11 @@ def unicode_form(start: bytes) -> str | None:
     return None
 
 
-def gunzipped_start(start: bytes) -> bytes:
-    """Empty when it is damaged, which is for the reader to report."""
-    try:
-        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, START)
-    except zlib.error:
-        return b""
+def _under_gzip(start: bytes) -> Format:
+    """Return the format, or that of what is gzipped. The other compressions show too little."""
+    start = start[:START]
+    if start.startswith(b"\x1f\x8b"):
+        # Damage is for the reader to report.
+        with suppress(zlib.error):
+            return recognise(zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, START))
+    return recognise(start)

@@ -1,70 +1,119 @@
 """Mail and other MIME files: one message, a mailbox of them, or a page saved as MHTML."""
 
+import base64
 import email
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from email.errors import (
     CloseBoundaryNotFoundDefect,
     HeaderParseError,
     InvalidBase64LengthDefect,
+    NoBoundaryInMultipartDefect,
     StartBoundaryNotFoundDefect,
 )
 from email.header import decode_header
 from email.message import Message
+from email.policy import compat32
+from itertools import chain, pairwise
 
-from sitecomb.model import NOT_UNPACKED, Passage, Text
-from sitecomb.read.documents.formats import START, is_archive
-from sitecomb.read.documents.passages import Allowance, damaged, quoted
+from sitecomb.model import Passage, Text
+from sitecomb.read.documents.formats import START, unicode_form
+from sitecomb.read.documents.passages import LockedError, Member, damaged
 from sitecomb.read.documents.plain import decode, read_html, read_plain
 
-# Takes an attachment's bytes, name and type.
-Reader = Callable[[bytes, str, str], Text | None]
-
-_NEXT_MESSAGE = re.compile(rb"^(?=From \S.*\d\d:\d\d.*\n[!-9;-~]+:)", re.MULTILINE)
+_MESSAGE = "message/rfc822"
+_ENCODING = "content-transfer-encoding"
+_NEXT_MESSAGE = re.compile(rb"\n(?=From \S.*\d\d:\d\d.*\n[!-9;-~]+:)")
 _FOLD = re.compile(rb"\r?\n(?=[ \t])")
-_LOSSES = (CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect, StartBoundaryNotFoundDefect)
+_LOSSES = (
+    CloseBoundaryNotFoundDefect,
+    InvalidBase64LengthDefect,
+    NoBoundaryInMultipartDefect,
+    StartBoundaryNotFoundDefect,
+)
+_ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_UNCHANGED = compat32.clone(max_line_length=None)
 
 
-def read_mail(content: bytes, content_type: str, read_attachment: Reader) -> Text:
-    """Read the headers and every part. `content_type` is that of the file as a whole."""
-    passages, gap, allowance = [], None, Allowance()
-    for part in (part for message in messages(content) for part in message.walk()):
-        for text in _texts(part, content_type, read_attachment):
-            allowance.spend(sum(len(passage.text) for passage in text.passages))
-            passages += text.passages
-            gap = gap or text.gap
-    return Text(passages, gap)
+def read_mail(content: bytes, content_type: str) -> Iterator[Text | Member]:
+    """Yield a message's text and then its attachments, or each message of a mailbox.
+
+    `content_type` is that of the file as a whole.
+    """
+    content = _as_bytes_sent(content)
+    if content.startswith(b"From ") and _NEXT_MESSAGE.search(content):
+        starts = chain([0], (found.end() for found in _NEXT_MESSAGE.finditer(content)), [None])
+        for number, (start, end) in enumerate(pairwise(starts), 1):
+            pieces = iter([content[start:end]])
+            yield Member(f"message {number}", pieces, content_type=f"{_MESSAGE}; {content_type}")
+        return
+    attachments: list[Member] = []
+    for item in _contents(message_in(content), content_type):
+        if isinstance(item, Text):
+            yield item
+        else:
+            attachments.append(
+                item._replace(name=item.name or f"attachment {len(attachments) + 1}")
+            )
+    yield from attachments
 
 
-def messages(content: bytes) -> Iterator[Message]:
-    """Yield each message of a mailbox, or the only one."""
-    return map(email.message_from_bytes, filter(None, _NEXT_MESSAGE.split(content)))
+def message_in(content: bytes) -> Message:
+    """Parse one message."""
+    message = email.message_from_bytes(_as_bytes_sent(content))
+    for part in message.walk():
+        # With white space after the name of its encoding, a part would be left undecoded.
+        if _ENCODING in part:
+            part.replace_header(_ENCODING, str(part[_ENCODING]).strip())
+    return message
 
 
-def _texts(part: Message, outer_type: str, read_attachment: Reader) -> Iterator[Text]:
+def is_attachment(part: Message) -> bool:
+    """Whether a part is a file of its own, and not the message's text or a group of parts."""
+    if part.is_multipart():
+        return part.get_content_type() == _MESSAGE
+    is_text = part.get_content_type() in ("text/plain", "text/html")
+    return bool(part.get_filename()) or not (is_text or part.get_content_maintype() == "multipart")
+
+
+def _as_bytes_sent(content: bytes) -> bytes:
+    """Undo what an editor may have done in saving it."""
+    if codec := unicode_form(content[:START]):
+        content = content.decode(codec, "replace").encode()
+    return content.lstrip()
+
+
+def _contents(part: Message, outer_type: str) -> Iterator[Text | Member]:
     lines = [f"{name}: {header_text(value, outer_type)}" for name, value in part.raw_items()]
     around = (part.get_unixfrom(), part.preamble, part.epilogue)
     lines += [decode(_as_sent(text), outer_type) for text in around if text]
     yield Text([Passage("\n\n".join(lines))])
-    if isinstance(body := part.get_payload(decode=True), bytes):
+    kind, content_type = part.get_content_type(), str(part.get("content-type", outer_type))
+    if kind in _ENCRYPTED:
+        yield Text([], str(LockedError("a key")))
+    elif is_attachment(part):
         name = header_text(part.get_filename(""), outer_type)
-        content_type = str(part.get("content-type", outer_type))
-        if part.get_content_type() == "text/html":
-            yield read_html(body, content_type)
-        elif part.get_content_type() == "text/plain" and not name:
-            yield read_plain(body, name, content_type)
-        elif text := read_attachment(body, name, content_type):
-            yield _of_attachment(name, text)
-        elif is_archive(body[:START]):
-            yield _of_attachment(name, Text([], NOT_UNPACKED))
+        yield Member(name, _payload(part), content_type=content_type)
+    elif isinstance(body := part.get_payload(decode=True), bytes):
+        is_html = kind == "text/html"
+        yield read_html(body, content_type) if is_html else read_plain(body, "", content_type)
+    else:
+        for inner in part.get_payload():
+            yield from _contents(inner, outer_type) if isinstance(inner, Message) else ()
     if any(isinstance(defect, _LOSSES) for defect in part.defects):
         yield Text([], damaged("a part of the message is cut short"))
 
 
-def _of_attachment(name: str, text: Text) -> Text:
-    label = f"attachment {quoted(name)}".strip()
-    passages = [p._replace(place=", ".join(filter(None, [label, p.place]))) for p in text.passages]
-    return Text(passages, text.gap and f"{label}: {text.gap}")
+def _payload(part: Message) -> Iterator[bytes]:
+    if isinstance(body := part.get_payload(decode=True), bytes):
+        if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):
+            raise ValueError("cut short")
+        yield body
+    elif isinstance(inner := part.get_payload(0), Message):
+        body = inner.as_bytes(policy=_UNCHANGED)
+        # The standard forbids this of a forwarded message, and some programs do it.
+        is_encoded = str(part[_ENCODING]).lower() == "base64"
+        yield base64.b64decode(body) if is_encoded else body
 
 
 def header_text(value: str, outer_type: str) -> str:

@@ -1,6 +1,6 @@
 """XML as a stream of events, so that a large part never becomes a tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb.read.xml_parser import new_parser
@@ -29,7 +29,8 @@ class Close(NamedTuple):
 Event = Open | Close | str
 
 
-def events(content: bytes) -> Iterator[Event]:
+def events(content: bytes | Iterable[bytes]) -> Iterator[Event]:
+    """Yield the events of a whole document, or of one that comes in pieces."""
     found: list[Event] = []
     depth = 0
 
@@ -46,10 +47,13 @@ def events(content: bytes) -> Iterator[Event]:
         found.append(Close(name.rpartition(":")[2]))
 
     parser = new_parser(start, end, found.append)
-    for offset in range(0, len(content) or 1, _PIECE):
-        parser.Parse(content[offset : offset + _PIECE], offset + _PIECE >= len(content))
-        yield from found
-        found.clear()
+    for piece in [content] if isinstance(content, bytes) else content:
+        for offset in range(0, len(piece), _PIECE):
+            parser.Parse(piece[offset : offset + _PIECE], False)
+            yield from found
+            found.clear()
+    parser.Parse(b"", True)
+    yield from found
 
 
 def elements(content: bytes, tag: str) -> list[Open]:

@@ -1,11 +1,15 @@
 """OpenDocument text, spreadsheets, presentations and drawings, zipped or as one XML file."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 from sitecomb.model import Passage, Text
+from sitecomb.read.documents.body import Body, pieces_of
 from sitecomb.read.documents.markup import Close, Event, Open, elements, events, inside, skip
 from sitecomb.read.documents.package import Package
 from sitecomb.read.documents.passages import Allowance, LockedError, once_each, sheet, slide
+from sitecomb.read.documents.rows import Rows
 
 _MANIFEST = "META-INF/manifest.xml"
 _DECLARATIONS = ("header-decl", "footer-decl", "date-time-decl")
@@ -19,22 +23,28 @@ _STAND_INS = frozenset(("page-number", "page-count", "sheet-name", "date", "time
 _PROMPTS = ("title", "subtitle", "outline", "notes")
 _REPEATS = {"table-cell": "number-columns-repeated", "table-row": "number-rows-repeated"}
 _LONGEST_SPACE = 100
+_LONGEST_VALUE = 40
+_REPEAT_COST = 20
+_TIME = re.compile(r"PT(\d{1,9})H(\d\d?)M(\d\d?)")
 
 
-def read_opendocument(package: Package) -> Text:
+def read_opendocument(package: Package) -> Iterator[Text]:
     if _MANIFEST in package and elements(package.read(_MANIFEST), "encryption-data"):
         raise LockedError
-    parts = [name for name in ("content.xml", "styles.xml") if name in package]
-    allowance = Allowance()
-    return Text([p for name in parts for p in _passages(package.read(name), allowance)])
+    for name in ("content.xml", "styles.xml"):
+        if name in package:
+            yield from _texts(package.pieces(name), package.allowance)
 
 
-def read_flat(content: bytes) -> Text:
-    return Text(list(_passages(content, Allowance())))
+def read_flat(body: Body, allowance: Allowance) -> Iterator[Text]:
+    return _texts(pieces_of(body), allowance)
 
 
-def _passages(content: bytes, allowance: Allowance) -> Iterator[Passage]:
-    stream = events(content)
+def _texts(pieces: Iterator[bytes], allowance: Allowance) -> Iterator[Text]:
+    return (Text([passage]) for passage in _passages(events(pieces), allowance))
+
+
+def _passages(stream: Iterator[Event], allowance: Allowance) -> Iterator[Passage]:
     kind, slides = "", 0
     declared: list[str] = []
     for event in stream:
@@ -50,17 +60,55 @@ def _passages(content: bytes, allowance: Allowance) -> Iterator[Passage]:
             declared += (text for text in inside(stream) if isinstance(text, str))
         elif event.tag in _UNSEEN:
             skip(stream)
+        elif event.tag == "table":
+            yield from _sheet(event.get("name"), inside(stream), allowance)
         else:
             text = "\n".join(_lines(inside(stream), allowance))
-            if event.tag == "table":
-                yield sheet(event.get("name"), text)
-            elif event.tag == "page":
+            if event.tag == "page":
                 slides += 1
                 is_slide = kind == "presentation"
                 yield slide(slides, text) if is_slide else Passage(text, slides, f"page {slides}")
             else:
                 yield Passage(text)
     yield Passage(once_each(declared))
+
+
+def _sheet(name: str, stream: Iterator[Event], allowance: Allowance) -> Iterator[Passage]:
+    """Yield a sheet's cells, each as a paragraph."""
+    rows = Rows(name, allowance)
+    for event in stream:
+        if isinstance(event, Open) and event.tag == "table-row":
+            cells = list(_cells(inside(stream), allowance))
+            times = _count(event, _REPEATS["table-row"]) if cells else 0
+            # A repeated cell takes no bytes of the file, and about as long as this many do.
+            size = sum(count * (len(shown) + _REPEAT_COST) for shown, _, count in cells)
+            allowance.spend(max(size * times - sum(len(c[0]) + _REPEAT_COST for c in cells), 0))
+            for shown, value, count in chain.from_iterable(repeat(cells, times)):
+                for _ in range(count):
+                    rows.add(0, shown, value)
+                    rows.end_row()
+                    if rows.is_full:
+                        yield from rows.take().passages
+        elif isinstance(event, Open) and event.tag == "shapes":
+            yield sheet(name, "\n".join(_lines(inside(stream), allowance)))
+    yield from rows.take().passages
+
+
+def _cells(row: Iterator[Event], allowance: Allowance) -> Iterator[tuple[str, str, int]]:
+    """Yield each cell that holds something: as shown, by value, and how often it is repeated."""
+    for cell in row:
+        if isinstance(cell, Open):
+            shown = "\n".join(_lines(inside(row), allowance))
+            if (value := _value(cell)) or shown:
+                yield shown, value, _count(cell, _REPEATS["table-cell"])
+
+
+def _value(cell: Open) -> str:
+    """Return a cell's number, or its date or time as in ISO 8601."""
+    if time := _TIME.match(cell.get("time-value")):
+        return ":".join(part.zfill(2) for part in time.groups())
+    day = cell.get("date-value").replace("T", " ").removesuffix(" 00:00:00")
+    return " ".join((cell.get("value") or day).split())[:_LONGEST_VALUE]
 
 
 def _shown_on_pages(stream: Iterator[Event]) -> Iterator[Event]:

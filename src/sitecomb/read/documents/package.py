@@ -1,21 +1,18 @@
-"""A zip file whose members are read within the limit on unpacked size."""
+"""A document that is a zip file, whose parts are read within the limit on unpacked size."""
 
-import copy
 import posixpath
 import zipfile
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from sitecomb.read.documents.passages import Allowance, LockedError
-
-_PIECE = 1 << 20
-_ENCRYPTED = 0x1
+from sitecomb.read.documents.markup import elements
+from sitecomb.read.documents.passages import Allowance
+from sitecomb.read.documents.zip_members import unpacked
 
 
 class Package:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self._allowance = Allowance()
+    def __init__(self, archive: zipfile.ZipFile, allowance: Allowance) -> None:
+        self._archive, self.allowance = archive, allowance
         # Writers are careless of case and of the direction of slashes.
         self.members = {m.filename.replace("\\", "/").lower(): m for m in archive.infolist()}
 
@@ -23,29 +20,36 @@ class Package:
         return name.lower() in self.members
 
     def read(self, name: str) -> bytes:
+        return b"".join(self.pieces(name))
+
+    def pieces(self, name: str) -> Iterator[bytes]:
+        """Yield a part's content."""
         if name not in self:
             raise ValueError(f"{name} is missing")
-        return b"".join(self._pieces(self.members[name.lower()], self._allowance))
+        yield from self._pieces(self.members[name.lower()])
 
     def check_size(self) -> None:
         """Unpack everything and keep nothing, before a library that has no limit does."""
-        allowance = Allowance()
         for member in self._archive.infolist():
-            for _ in self._pieces(member, allowance):
+            for _ in self._pieces(member):
                 pass
 
-    def _pieces(self, member: zipfile.ZipInfo, allowance: Allowance) -> Iterator[bytes]:
-        if member.flag_bits & _ENCRYPTED:
-            raise LockedError
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError("packed by a method that documents do not use")
-        # `zipfile` would stop at the declared size, which may be a lie that other readers pass.
-        member = copy.copy(member)
-        member.file_size = 1 << 62
-        with self._archive.open(member) as stream:
-            while piece := stream.read(_PIECE):
-                allowance.spend(len(piece))
-                yield piece
+    def relations(self, part: str) -> Iterator[tuple[str, str, str]]:
+        """Yield the id, kind and target of each reference that a part of an Office file makes."""
+        folder, _, name = part.rpartition("/")
+        if (listing := f"{folder}/_rels/{name}.rels") in self:
+            for relation in elements(self.read(listing), "Relationship"):
+                if relation.get("TargetMode") != "External":
+                    kind = relation.get("Type").rpartition("/")[2]
+                    yield relation.get("Id"), kind, resolve(part, relation.get("Target"))
+
+    def related(self, part: str, *kinds: str) -> list[str]:
+        """Return the parts of these kinds that a part refers to."""
+        return list(dict.fromkeys(name for _, kind, name in self.relations(part) if kind in kinds))
+
+    def _pieces(self, member: zipfile.ZipInfo) -> Iterator[bytes]:
+        self.allowance.check(member.file_size)
+        return self.allowance.counted(unpacked(self._archive, member))
 
 
 def resolve(part: str, reference: str) -> str:

@@ -1,17 +1,36 @@
 """What a reader gives back, and the ways in which it can fail."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from sitecomb import limits, media
+from sitecomb import limits
 from sitecomb.model import Passage, Text
+from sitecomb.read import deadline
 from sitecomb.units import printable, show_size
 
-ONLY_PICTURES = "scanned: pictures and no text"
+OCR_MARK = "OCR"  # ends the place of what was read from a picture
+TRY_OCR = "try --ocr"
+ONLY_PICTURES = f"scanned: pictures and no text, {TRY_OCR}"
 EMBEDS_FILES = "the files embedded in it are not searched"
 _LONGEST_DETAIL = 120
 
 
-class LockedError(Exception):
+class Member(NamedTuple):
+    """A file inside another. Its pieces are unpacked as they are asked for, and may raise."""
+
+    name: str
+    pieces: Iterator[bytes]
+    size: int = 0  # as declared, if it is
+    content_type: str = ""
+    is_layer: bool = False  # it is the same file, less its compression
+    is_document: bool = False  # it is known to hold text, whatever it looks like
+
+
+class UnreadableError(Exception):
+    """A sound file cannot be read. The message is the whole reason."""
+
+
+class LockedError(UnreadableError):
     def __init__(self, lock: str = "a password") -> None:
         super().__init__(f"locked with {lock}")
 
@@ -20,21 +39,51 @@ class TooLargeError(Exception):
     pass
 
 
-class Allowance:
-    """How much more one file may unpack to."""
-
+class TooManyError(Exception):
     def __init__(self) -> None:
-        self._left = limits.UNPACKED_BYTES
+        super().__init__(f"it holds over {limits.MEMBERS:,} files")
 
-    def spend(self, size: int) -> None:
-        self._left -= size
-        if self._left < 0:
+
+class Allowance:
+    """How much more one file may unpack to, with all that is in it."""
+
+    def __init__(self, left: int | None = None) -> None:
+        self.left = limits.UNPACKED_BYTES if left is None else left
+
+    def check(self, size: int) -> None:
+        """Refuse what would not fit, and leave the room to smaller files."""
+        if size > self.left:
             raise TooLargeError
 
+    def spend(self, size: int) -> None:
+        """Count what has been unpacked, which earns the time that a file of that size has."""
+        self.left -= size
+        self.check(0)
+        deadline.extend(size / limits.PARSED_BYTES_A_SECOND)
 
-def too_large() -> Text:
-    limit = show_size(limits.UNPACKED_BYTES).replace(".0 ", " ")
-    return Text([], f"unpacks to over {limit}", is_too_large=True)
+    def counted(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Pass the pieces on, spending their size."""
+        for piece in pieces:
+            self.spend(len(piece))
+            yield piece
+
+
+def failing(error: Exception) -> Iterator[bytes]:
+    """Return pieces that raise as soon as they are asked for."""
+    yield from ()
+    raise error
+
+
+def failure(error: Exception) -> Text:
+    """Return what a reader's error means for its file."""
+    if isinstance(error, TooLargeError | MemoryError):
+        limit = show_size(limits.UNPACKED_BYTES).replace(".0 ", " ")
+        return too_large(f"unpacks to over {limit}")
+    return Text([], str(error) if isinstance(error, UnreadableError) else damaged(error))
+
+
+def too_large(reason: str) -> Text:
+    return Text([], reason, is_too_large=True)
 
 
 def damaged(detail: object) -> str:
@@ -44,18 +93,6 @@ def damaged(detail: object) -> str:
 def quoted(words: str) -> str:
     """Cut short and make harmless what comes from the file, as a parser's complaint may."""
     return printable(words[:_LONGEST_DETAIL])
-
-
-def unread_attachments(names: Iterable[str]) -> str | None:
-    """Return the gap for these attached files, unless none of them can hold text."""
-    unread = [
-        name or "unnamed"
-        for name in dict.fromkeys(names)
-        if media.by_name(name).family not in ("image", "video", "audio", "font")
-        # Distiller attaches its own settings.
-        and not name.endswith(".joboptions")
-    ]
-    return f"attachments are not searched ({quoted(', '.join(unread))})" if unread else None
 
 
 def slide(number: int, text: str) -> Passage:

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any
 
@@ -18,7 +19,15 @@ import pypdfium2_raw as pdfium
 from sitecomb.model import Passage, Text
 from sitecomb.read.documents import bidi, pdf_glyphs
 from sitecomb.read.documents.body import Body, last, opened
-from sitecomb.read.documents.passages import Allowance, LockedError, damaged, unread_attachments
+from sitecomb.read.documents.passages import (
+    OCR_MARK,
+    TRY_OCR,
+    Allowance,
+    LockedError,
+    Member,
+    UnreadableError,
+    damaged,
+)
 from sitecomb.read.documents.pdf_annotations import (
     annotation_texts,
     attachments_of,
@@ -43,54 +52,92 @@ _LINE_END_HYPHEN = 2  # the code of a single character; whole pages have U+FFFE
 pdfium.FPDF_InitLibraryWithConfig(pdfium.FPDF_LIBRARY_CONFIG(version=2))
 
 
-def read_pdf(body: Body) -> Text:
-    passages, scanned, unmapped, broken = [], [], [], []
-    allowance, has_blank_page, has_titled_cover = Allowance(), False, False
-    with _document(body) as document, form_of(document) as form:
-        attachments = attachments_of(document)
-        for number in range(1, pdfium.FPDF_GetPageCount(document) + 1):
-            with (
-                _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage) as page,
-                _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters,
-            ):
-                # -1 is an error, which must not pass for a blank page.
-                if (count := pdfium.FPDFText_CountChars(letters)) < 0:
-                    broken.append(number)
-                    continue
-                text = _page_text(letters, count)
-                has_blank_page |= not count
-                if pdf_glyphs.has_unmapped_words(letters, count):
-                    unmapped.append(number)
-                elif _is_scan(page, text):
-                    scanned.append(number)
-                    has_titled_cover |= number == 1 and bool(_LETTER.search(text))
-                text = "\n\n".join([text, *annotation_texts(page, form)])
-                attachments += attachments_on(page)
-            allowance.spend(len(text))
-            passages.append(Passage(_LINE_END.sub("\n", text), number, f"page {number}"))
-        is_scripted = pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_XFA_FULL
-        is_corrupt = has_damaged_content(_unencrypted(document, body), has_blank_page)
-        title = property_of(document, b"Title")
-    gaps = []
-    if broken:
-        gaps.append(damaged(f"cannot read {_pages(broken)}"))
-    elif not passages:
-        gaps.append(damaged("it has no pages"))
+@dataclass(slots=True)
+class _Pages:
+    """What was found on a document's pages. The lists are of page numbers."""
+
+    count: int
+    passages: list[Passage] = field(default_factory=list)
+    scanned: list[int] = field(default_factory=list)
+    unmapped: list[int] = field(default_factory=list)
+    broken: list[int] = field(default_factory=list)
+    with_files: list[int] = field(default_factory=list)
+    failures: dict[str, list[int]] = field(default_factory=dict)  # of OCR, by their reason
+    has_blank_page: bool = False
+    has_titled_cover: bool = False
+
+
+def read_pdf(body: Body, allowance: Allowance, ocr: str) -> Iterator[Text | Member]:
+    """Yield the text, and then the attachments. `ocr` names the models to read scans with."""
+    with _document(body) as document:
+        pages = _Pages(pdfium.FPDF_GetPageCount(document))
+        with form_of(document) as form:
+            for number in range(1, pages.count + 1):
+                with _page(document, number) as page:
+                    allowance.spend(_read_page(page, number, form, pages, ocr))
+        gap = "; ".join(_gaps(document, body, pages))
+        yield Text(pages.passages, gap or None, title=property_of(document, b"Title"))
+        for member in _attachments(document, pages.with_files):
+            # Distiller attaches its own settings.
+            if not member.name.endswith(".joboptions"):
+                yield member._replace(pieces=allowance.counted(member.pieces))
+
+
+def _read_page(page: Any, number: int, form: Any, pages: _Pages, ocr: str) -> int:
+    """Add a page to the others, and return the length of its text."""
+    with _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters:
+        # -1 is an error, which must not pass for a blank page.
+        if (count := pdfium.FPDFText_CountChars(letters)) < 0:
+            pages.broken.append(number)
+            return 0
+        text = _page_text(letters, count)
+        pages.has_blank_page |= not count
+        is_unmapped = pdf_glyphs.has_unmapped_words(letters, count)
+        lacks_text = is_unmapped or _is_scan(page, text)
+        if lacks_text and not ocr:
+            (pages.unmapped if is_unmapped else pages.scanned).append(number)
+            pages.has_titled_cover |= number == 1 and bool(_LETTER.search(text))
+        text = "\n\n".join([text, *annotation_texts(page, form)])
+        pages.passages.append(Passage(_LINE_END.sub("\n", text), number, f"page {number}"))
+        if any(attachments_on(page)):
+            pages.with_files.append(number)
+        if lacks_text and ocr:
+            from sitecomb.read.documents.pdf_scans import read_scan
+
+            try:
+                words = read_scan(page, letters, ocr)
+                pages.passages.append(Passage(words, number, f"page {number}, {OCR_MARK}"))
+            except UnreadableError as error:
+                pages.failures.setdefault(str(error), []).append(number)
+    return len(text)
+
+
+def _gaps(document: Any, body: Body, pages: _Pages) -> Iterator[str]:
+    if pages.broken:
+        yield damaged(f"cannot read {_pages(pages.broken)}")
+    elif not pages.passages:
+        yield damaged("it has no pages")
     elif _is_cut_short(body):
-        gaps.append(damaged("cut short"))
-    elif is_corrupt:
-        gaps.append(damaged("a page's content is corrupt"))
-    is_cover = len(passages) >= _BOOK_PAGES and set(scanned) <= {1, len(passages)}
-    is_cover |= has_titled_cover and scanned == [1] and len(passages) > 1
-    if scanned and not is_cover:
-        gaps.append(f"scanned: no text on {_pages(scanned)}")
-    if unmapped:
-        gaps.append(f"a font with no Unicode map on {_pages(unmapped)}")
-    if is_scripted:
-        gaps.append("an XFA form, whose content is not read")
-    if unread := unread_attachments(attachments):
-        gaps.append(unread)
-    return Text(passages, "; ".join(gaps) or None, title=title)
+        yield damaged("cut short")
+    elif has_damaged_content(_unencrypted(document, body), pages.has_blank_page):
+        yield damaged("a page's content is corrupt")
+    is_cover = pages.count >= _BOOK_PAGES and set(pages.scanned) <= {1, pages.count}
+    is_cover |= pages.has_titled_cover and pages.scanned == [1] and pages.count > 1
+    if pages.scanned and not is_cover:
+        yield f"scanned: no text on {_pages(pages.scanned)}, {TRY_OCR}"
+    if pages.unmapped:
+        yield f"a font with no Unicode map on {_pages(pages.unmapped)}, {TRY_OCR}"
+    for reason, numbers in pages.failures.items():
+        yield f"{_pages(numbers)}: {reason}"
+    if pdfium.FPDF_GetFormType(document) == pdfium.FORMTYPE_XFA_FULL:
+        yield "an XFA form, whose content is not read"
+
+
+def _attachments(document: Any, with_files: list[int]) -> Iterator[Member]:
+    yield from attachments_of(document)
+    for number in with_files:
+        with _page(document, number) as page:
+            yield from attachments_on(page)
 
 
 def read_properties(body: Body, *keys: bytes) -> list[str]:
@@ -106,6 +153,10 @@ def _held(handle: Any, close: Callable[[Any], None]) -> Iterator[Any]:
     finally:
         if handle:
             close(handle)
+
+
+def _page(document: Any, number: int) -> Any:
+    return _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage)
 
 
 def _document(body: Body) -> Any:

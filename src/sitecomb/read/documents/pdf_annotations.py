@@ -7,6 +7,8 @@ from typing import Any
 
 import pypdfium2_raw as pdfium
 
+from sitecomb.read.documents.passages import Allowance, Member
+
 # A pop-up repeats its parent's text, and a link's is never shown.
 _SILENT = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
 _CHOICES = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
@@ -48,25 +50,37 @@ def property_of(document: Any, key: bytes) -> str:
     return " ".join(_string(pdfium.FPDF_GetMetaText, document, key).replace("\0", "").split())
 
 
-def attachments_of(document: Any) -> list[str]:
-    """Return the names of the files attached to the document, as a portfolio's are."""
-    indexes = range(pdfium.FPDFDoc_GetAttachmentCount(document))
-    return [_name(pdfium.FPDFDoc_GetAttachment(document, index)) for index in indexes]
+def attachments_of(document: Any) -> Iterator[Member]:
+    """Yield the files attached to the document, as a portfolio's are."""
+    for index in range(pdfium.FPDFDoc_GetAttachmentCount(document)):
+        yield _member(pdfium.FPDFDoc_GetAttachment(document, index))
 
 
-def attachments_on(page: Any) -> list[str]:
-    """Return the names of the files pinned to the page."""
-    names = []
+def attachments_on(page: Any) -> Iterator[Member]:
+    """Yield the files pinned to the page."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
-        if pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_FILEATTACHMENT:
-            names.append(_name(pdfium.FPDFAnnot_GetFileAttachment(annotation)))
+        is_file = pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_FILEATTACHMENT
+        attachment = pdfium.FPDFAnnot_GetFileAttachment(annotation) if is_file else None
         pdfium.FPDFPage_CloseAnnot(annotation)
-    return names
+        if is_file:
+            yield _member(attachment)
 
 
-def _name(attachment: Any) -> str:
-    return _string(pdfium.FPDFAttachment_GetName, attachment)
+def _member(attachment: Any) -> Member:
+    """Return an attachment, whose content can be read while its document is open."""
+    name = _string(pdfium.FPDFAttachment_GetName, attachment)
+    return Member(name or "attachment", _content(attachment))
+
+
+def _content(attachment: Any) -> Iterator[bytes]:
+    size = ctypes.c_ulong()
+    if not pdfium.FPDFAttachment_GetFile(attachment, None, 0, size):
+        raise ValueError("its content is missing")
+    Allowance().check(size.value)
+    buffer = ctypes.create_string_buffer(size.value)
+    pdfium.FPDFAttachment_GetFile(attachment, buffer, size.value, size)
+    yield buffer.raw
 
 
 def _filled_in(form: Any, field: Any) -> list[str]:

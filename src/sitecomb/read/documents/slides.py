@@ -8,7 +8,7 @@ from xml.parsers.expat import ExpatError
 
 from sitecomb.model import Passage, Text
 from sitecomb.read.documents.markup import Close, Open, elements, events, skip
-from sitecomb.read.documents.package import Package, resolve
+from sitecomb.read.documents.package import Package
 from sitecomb.read.documents.passages import damaged, once_each, slide
 
 _PRESENTATION = "ppt/presentation.xml"
@@ -18,41 +18,32 @@ _TEXT = ("t", "text", "v")
 
 
 def read_pptx(package: Package) -> Text:
-    targets = {key: name for key, _, name in _relations(package, _PRESENTATION)}
+    targets = {key: name for key, _, name in package.relations(_PRESENTATION)}
     passages, gap = [], None
     layouts: list[str] = []
     for number, listed in enumerate(elements(package.read(_PRESENTATION), "sldId"), 1):
         lines: list[str] = []
         try:
             part = targets.get(listed.get("id"), "its part")
-            lines += _lines(package.read(part))
-            layouts += _related(package, part, "slideLayout")
-            for name in _related(package, part, *_OF_A_SLIDE):
-                lines += _lines(package.read(name))
+            lines += drawn_lines(package.read(part))
+            layouts += package.related(part, "slideLayout")
+            for name in package.related(part, *_OF_A_SLIDE):
+                lines += drawn_lines(package.read(name))
         except (ValueError, ExpatError) as error:
             gap = gap or damaged(f"slide {number}: {error}")
         passages.append(slide(number, "\n".join(lines)))
-    shared = dict.fromkeys(layouts + _related(package, _PRESENTATION, "slideMaster"))
+    shared = dict.fromkeys(layouts + package.related(_PRESENTATION, "slideMaster"))
     masters = [package.read(name) for name in shared if name in package]
-    passages.append(Passage(once_each(line for m in masters for line in _lines(m, is_master=True))))
+    passages.append(
+        Passage(once_each(line for m in masters for line in drawn_lines(m, is_master=True)))
+    )
     return Text(passages, gap)
 
 
-def _relations(package: Package, part: str) -> Iterator[tuple[str, str, str]]:
-    """The id, kind and target of each reference that a part makes."""
-    folder, _, name = part.rpartition("/")
-    if (listing := f"{folder}/_rels/{name}.rels") in package:
-        for relation in elements(package.read(listing), "Relationship"):
-            if relation.get("TargetMode") != "External":
-                kind = relation.get("Type").rpartition("/")[2]
-                yield relation.get("Id"), kind, resolve(part, relation.get("Target"))
-
-
-def _related(package: Package, part: str, *kinds: str) -> list[str]:
-    return list(dict.fromkeys(name for _, kind, name in _relations(package, part) if kind in kinds))
-
-
-def _lines(content: bytes, *, is_master: bool = False) -> Iterator[str]:
+def drawn_lines(
+    content: bytes, *, is_master: bool = False, tags: tuple[str, ...] = _TEXT
+) -> Iterator[str]:
+    """Yield the paragraphs of a slide, a drawing or a chart. `tags` are those that hold text."""
     stream = events(content)
     pieces: list[str] = []
     is_text = is_prompt = False
@@ -69,7 +60,7 @@ def _lines(content: bytes, *, is_master: bool = False) -> Iterator[str]:
             case Open("br"):
                 pieces.append("\n")
             case Open(tag):
-                is_text = tag in _TEXT
+                is_text = tag in tags
             case Close("sp" | "pic" | "graphicFrame"):
                 is_prompt = False
             case Close(tag):

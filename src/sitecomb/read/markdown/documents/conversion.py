@@ -1,24 +1,29 @@
 """Handing a document to the module for its format, and rendering what comes back.
 
-`read_text` goes first. It enforces the limits and names the gaps, and its lines stand in for a
-structure that cannot be read.
+`Extraction` goes first. It opens the containers, enforces the limits and names the gaps, and its
+lines stand in for a structure that cannot be read.
 """
 
-from functools import partial
+from collections.abc import Iterator
+from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
 import turbohtml
 
+from sitecomb import media
 from sitecomb.model import Text
-from sitecomb.read.documents import formats, read_text
-from sitecomb.read.documents.body import Body, first, whole
+from sitecomb.read.documents import Extraction
+from sitecomb.read.documents.body import Body, whole
 from sitecomb.read.documents.formats import Format
+from sitecomb.read.documents.reading import File
 from sitecomb.read.markdown.characters import one_line
 from sitecomb.read.markdown.documents.sections import Section, Structure, of_passages
 from sitecomb.read.markdown.rendering import Rendered, from_html
+from sitecomb.units import printable
 
 _NO_TEXT = "it holds no text"
-_LAYERS = 3  # of attachments
+_FIRST = ("message 1",)
 
 
 class DocumentMarkdown(NamedTuple):
@@ -35,36 +40,66 @@ class DocumentMarkdown(NamedTuple):
 
 
 def from_document(
-    content: bytes | str, name: str, content_type: str, base: str = ""
+    content: Body, name: str, content_type: str, base: str = "", ocr: str = ""
 ) -> DocumentMarkdown | None:
     """Convert a file, or return None when it holds no text that we read.
 
-    A `str` is a path. Links that are relative are kept only if `base` gives the file's URL.
+    A `str` is a path. Links that are relative are kept only if `base` gives the file's URL. Each
+    file inside it follows under a heading with its path.
     """
-    text = read_text(content, name, content_type)
-    if text is None:
+    extraction = Extraction(content, name, content_type, ocr)
+    about: Structure | None = None
+    marked: list[tuple[str | None, Rendered]] = []
+    is_document = False
+    for file, kind, text in _files(extraction):
+        structure = _structure(file, kind, text)
+        is_document |= not file.path and kind is not Format.PICTURE
+        # A mailbox is described by its first message.
+        if about is None and (not file.path or (kind is Format.MAIL and file.path == _FIRST)):
+            about = structure._replace(sections=[])
+        marked += _converted(file, structure.sections, text, "" if file.path else base)
+    if not (marked or is_document or extraction.gap):
         return None
-    structure = _structure(content, name, content_type, text, _LAYERS)
-    sections = structure.sections
+    about = about or Structure([])
+    blocks = [
+        block for mark, part in marked for block in (mark and f"<!-- {mark} -->", part.markdown)
+    ]
+    return DocumentMarkdown(
+        markdown="\n\n".join(filter(None, blocks)),
+        text="\n\n".join(part.text for _, part in marked if part.text),
+        title=one_line(extraction.title or about.title) or None,
+        author=one_line(about.author) or None,
+        published=about.published or None,
+        pages=[part.text for mark, part in marked if mark],
+        gap=extraction.gap or (None if marked else _NO_TEXT),
+        is_too_large=extraction.is_too_large,
+    )
+
+
+def _files(extraction: Extraction) -> Iterator[tuple[File, Format, Text]]:
+    """Yield each file with all of its own text."""
+    for (file, kind), parts in groupby(extraction.parts(), lambda part: (part.file, part.format)):
+        # A page saved as MHTML, or zipped, carries its styles and scripts along.
+        named = media.identify(file.content_type, file.name, None) or media.UNKNOWN
+        if not (file.path and named.extension in ("css", "js")):
+            yield file, kind, Text([passage for part in parts for passage in part.text.passages])
+
+
+def _converted(
+    file: File, sections: list[Section], text: Text, base: str
+) -> list[tuple[str | None, Rendered]]:
+    """Return each section's mark and content, or nothing if all are blank."""
     parts = [_rendered(section, base) for section in sections]
     if _is_blank(parts):  # a presentation may have no words but those of its master page
         sections = of_passages(text.passages)
         parts = [_rendered(section, base) for section in sections]
-    is_empty = _is_blank(parts)
-    marks = [section.mark for section in sections]
-    blocks = []
-    for mark, part in zip(marks, parts, strict=True):
-        blocks += [mark and f"<!-- {mark} -->", part.markdown]
-    return DocumentMarkdown(
-        markdown="" if is_empty else "\n\n".join(filter(None, blocks)),
-        text="\n\n".join(part.text for part in parts if part.text),
-        title=one_line(text.title or structure.title) or None,
-        author=one_line(structure.author) or None,
-        published=structure.published or None,
-        pages=[part.text for mark, part in zip(marks, parts, strict=True) if mark],
-        gap=text.gap or (_NO_TEXT if is_empty else None),
-        is_too_large=text.is_too_large,
-    )
+    if _is_blank(parts):
+        return []
+    marked = [(section.mark, part) for section, part in zip(sections, parts, strict=True)]
+    if file.path:
+        heading = Section(f"<h2>{escape(printable('!/'.join(file.path)))}</h2>")
+        marked.insert(0, (None, _rendered(heading, "")))
+    return marked
 
 
 def _is_blank(parts: list[Rendered]) -> bool:
@@ -78,30 +113,20 @@ def _rendered(section: Section, base: str) -> Rendered:
     return from_html(root, base, in_place=True)
 
 
-def _structure(body: Body, name: str, content_type: str, text: Text, layers: int) -> Structure:
+def _structure(file: File, kind: Format, text: Text) -> Structure:
     if not text.passages:
         return Structure([])
     try:
-        return _read(body, name, content_type, text, layers)
+        return _read(file, kind, text)
     except ImportError:
         raise
     except Exception:  # parsers meet hostile bytes with errors of every class
         return Structure(of_passages(text.passages))
 
 
-def _attachment(content: bytes, name: str, content_type: str, layers: int) -> list[Section]:
-    text = read_text(content, name, content_type) if layers >= 0 else None
-    return _structure(content, name, content_type, text, layers).sections if text else []
-
-
-def _read(body: Body, name: str, content_type: str, text: Text, layers: int) -> Structure:
-    promised = formats.promised_format(name, content_type)
-    match formats.recognise(first(body, formats.START), promised):
-        case Format.GZIP:
-            from sitecomb.read.documents.gzipped import gunzip
-
-            name = name[:-3] if name.lower().endswith(".gz") else name
-            return _read(gunzip(body)[0], name, content_type, text, layers)
+def _read(file: File, kind: Format, text: Text) -> Structure:
+    body, name, content_type = file.body, file.name, file.content_type
+    match kind:
         case Format.PDF:
             from sitecomb.read.markdown.documents.pdf import pdf_structure
 
@@ -125,8 +150,7 @@ def _read(body: Body, name: str, content_type: str, text: Text, layers: int) -> 
         case Format.MAIL:
             from sitecomb.read.markdown.documents.mail import mail_structure
 
-            attachment = partial(_attachment, layers=layers - 1)
-            return mail_structure(whole(body), content_type, attachment)
+            return mail_structure(whole(body), content_type)
         case Format.HTML:
             from sitecomb.read.markdown.documents.plain import page_html
 

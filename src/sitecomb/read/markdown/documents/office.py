@@ -1,12 +1,12 @@
-"""Word, PowerPoint and Excel files, through office-oxide's HTML.
+"""Word and PowerPoint files, through office-oxide's HTML.
 
 Its Markdown is of no use here: it holds raw HTML and links of any scheme. Its HTML leaves out some
-notes and comments, and stops at a sheet's 10,000th row; the lines that `read_text` found fill in.
+notes and comments; the lines that `Extraction` found fill in.
 """
 
 import re
 from collections import deque
-from html import escape, unescape
+from html import unescape
 from itertools import islice
 
 from sitecomb.model import Text
@@ -17,14 +17,11 @@ from sitecomb.read.markdown.documents.sections import (
     Structure,
     iso_date,
     paragraphs,
-    table,
+    sheet_sections,
 )
-from sitecomb.units import printable
 
 _BETWEEN_SECTIONS = "<hr />"
 _LOOK_AHEAD = 4  # slides
-_MOST_ROWS = 9_990
-_SHEET_NAME = re.compile(r"\s*<h2>(.*?)</h2>", re.DOTALL)
 _INLINE_TAG = re.compile(r"</?(?:span|strong|em|u|del|su[bp]|a|mark|code)\b[^>]*+>")
 _TAG = re.compile(r"<[^>]*+>")
 _WORD = re.compile(r"\w+")
@@ -37,13 +34,15 @@ def compound_structure(content: bytes, text: Text) -> Structure:
     if "worddocument" in streams:
         kind = "doc"
     with open_office(content, kind) as document:
-        facts, markup = document.to_ir()["metadata"], document.to_html()
+        facts = document.to_ir()["metadata"]
+        is_sheet = kind == "xls"
+        sections = sheet_sections(text) if is_sheet else _sections(document.to_html(), kind, text)
     title, author, created = (facts.get(key) or "" for key in ("title", "author", "created"))
-    return Structure(_sections(markup, kind, text), title, author, iso_date(created))
+    return Structure(sections, title, author, iso_date(created))
 
 
 def office_sections(content: bytes, kind: OfficeFormat, text: Text) -> list[Section]:
-    """Return the sections of a docx, pptx or xlsx file."""
+    """Return the sections of a docx or pptx file."""
     with open_office(content, kind) as document:
         return _sections(document.to_html(), kind, text)
 
@@ -51,8 +50,7 @@ def office_sections(content: bytes, kind: OfficeFormat, text: Text) -> list[Sect
 def _sections(markup: str, kind: OfficeFormat, text: Text) -> list[Section]:
     if kind in ("doc", "docx"):
         return [Section(_completed(markup, "\n".join(p.text for p in text.passages)))]
-    split = _slides if kind in ("ppt", "pptx") else _sheets
-    sections = split(markup.split(_BETWEEN_SECTIONS), text)
+    sections = _slides(markup.split(_BETWEEN_SECTIONS), text)
     shared = "\n".join(passage.text for passage in text.passages if not passage.place)
     return [*sections, Section(_missing(markup, shared))]
 
@@ -72,19 +70,6 @@ def _slides(markups: list[str], text: Text) -> list[Section]:
                     waiting.popleft()
                 break
         sections.append(Section(_completed(markup, slide), f"slide {number}"))
-    return sections
-
-
-def _sheets(markups: list[str], text: Text) -> list[Section]:
-    named = {printable(unescape(found[1])): m for m in markups if (found := _SHEET_NAME.match(m))}
-    sections = []
-    for number, passage in enumerate((p for p in text.passages if p.place), 1):
-        name = (passage.place or "").removeprefix("sheet ")
-        markup = named.get(name, "")
-        if not markup or markup.count("<tr") > _MOST_ROWS:
-            rows = [line.split("\t") for line in passage.text.split("\n")[1:]]
-            markup = f"<h2>{escape(name)}</h2>{table(rows)}"
-        sections.append(Section(_completed(markup, passage.text), f"sheet {number}"))
     return sections
 
 

@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from itertools import groupby
 
 from sitecomb.model import Text
 from sitecomb.read.documents.body import Body
@@ -24,14 +25,17 @@ _SHORTEST_FULL_LINE = 30
 
 def pdf_structure(body: Body, text: Text) -> Structure:
     """Return each page up to the last that has text, without its running header and footer."""
-    texts = {passage.page or 0: passage.text for passage in text.passages}
+    by_page = groupby(text.passages, lambda passage: passage.page or 0)
+    texts = {number: "\n\n".join(p.text for p in passages) for number, passages in by_page}
+    # The place of a page that OCR has read says so.
+    marks = {passage.page: passage.place for passage in text.passages}
     pages = [
         [_LEADER.sub(" … ", line).strip() for line in texts.get(number, "").strip().split("\n")]
         for number in range(1, max(texts) + 1)
     ]
     vocabulary = Vocabulary("\n".join(texts.values()))
     sections = [
-        Section(_html(_paragraphs(lines), vocabulary), f"page {number}")
+        Section(_html(_paragraphs(lines), vocabulary), marks.get(number, f"page {number}"))
         for number, lines in enumerate(without_margins(pages), 1)
     ]
     author, created = read_properties(body, b"Author", b"CreationDate")

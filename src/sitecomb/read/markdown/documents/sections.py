@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
-from sitecomb.model import Passage
+from sitecomb.model import Passage, Text
 
 _BLANK_LINE = re.compile(r"\n(?:[ \t\f]*+\n)+")
 _ALIGNED = re.compile(r"\n[ \t]|\S(?:\t|   )")
@@ -57,6 +58,22 @@ def table(rows: Iterable[Sequence[str]]) -> str:
 def of_passages(passages: Iterable[Passage]) -> list[Section]:
     """Return the sections of a document of which only the lines are known."""
     return [Section(paragraphs(p.text), p.place if p.page else None) for p in passages]
+
+
+def sheet_sections(text: Text) -> list[Section]:
+    """Return each sheet of an Excel workbook: its name, its cells as shown, and its notes."""
+    sections: list[Section] = []
+    for place, group in groupby(text.passages, lambda passage: passage.place):
+        passages = list(group)
+        if place is None:
+            sections += of_passages(passages)
+            continue
+        name, *others = passages
+        rows = (row.split("\t") for p in others if p.values for row in p.text.split("\n\n"))
+        notes = "".join(paragraphs(passage.text) for passage in others if not passage.values)
+        markup = f"<h2>{escape(name.text)}</h2>{table(rows)}{notes}"
+        sections.append(Section(markup, f"sheet {len(sections) + 1}"))
+    return sections
 
 
 def iso_date(written: str) -> str:

@@ -9,8 +9,9 @@ from sitecomb.model import Text
 from sitecomb.read.documents.body import Body, opened, whole
 from sitecomb.read.documents.markup import Open, events, inside
 from sitecomb.read.documents.package import Package
+from sitecomb.read.documents.passages import Allowance
 from sitecomb.read.markdown.documents.opendocument import opendocument_sections
-from sitecomb.read.markdown.documents.sections import Section, Structure, iso_date
+from sitecomb.read.markdown.documents.sections import Section, Structure, iso_date, sheet_sections
 
 _METADATA = re.compile(r"docprops/core\.xml|meta\.xml|.*\.opf")
 # In OpenDocument, `creator` and `date` are those of the last change.
@@ -21,7 +22,7 @@ _DATES = ("creation-date", "created", "date")
 def zipped_structure(body: Body, text: Text) -> Structure:
     """Return an EPUB, an OpenDocument file, or a docx, pptx or xlsx file."""
     with opened(body) as stream:
-        package = Package(zipfile.ZipFile(stream))
+        package = Package(zipfile.ZipFile(stream), Allowance())
         name = next(filter(_METADATA.fullmatch, package.members), None)
         metadata = package.read(name) if name else b"<none/>"
         return _described(_sections(package, body, text), metadata)
@@ -39,13 +40,13 @@ def _sections(package: Package, body: Body, text: Text) -> list[Section]:
         return [Section(markup) for markup in read_chapters(package)[0]]
     if "content.xml" in package:
         return opendocument_sections(package.read("content.xml"))
+    folders = {name.partition("/")[0] for name in package.members}
+    if folders.isdisjoint(("word", "ppt")):
+        return sheet_sections(text)
     from sitecomb.read.markdown.documents.office import office_sections
 
     package.check_size()
-    folders = {name.partition("/")[0] for name in package.members}
-    if "ppt" in folders:
-        return office_sections(whole(body), "pptx", text)
-    return office_sections(whole(body), "docx" if "word" in folders else "xlsx", text)
+    return office_sections(whole(body), "pptx" if "ppt" in folders else "docx", text)
 
 
 def _described(sections: list[Section], metadata: bytes) -> Structure:
