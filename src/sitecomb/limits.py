@@ -23,9 +23,14 @@ PAGE_TIMEOUTS = 10
 SLOWEST_BYTES_A_SECOND = 16
 # Past PAGE_BYTES, a compressed body may unpack to this many times its size.
 EXPANSION = 200
-# The most that one document or gzipped file may unpack to when its text is read.
+# The most that one file may unpack to when its text is read, with all the files in it.
 UNPACKED_BYTES = 500_000_000
+MEMBERS = 100_000
+NESTING = 10
+OCR_SECONDS = 300.0  # for one page
+TIFF_PAGES = 5_000
 PARSE_SECONDS = 30.0
+PARSED_BYTES_A_SECOND = 1_000_000
 PARSER_BYTES = 4_000_000_000
 # The default of grep's --max-bytes, and the matches it shows for one document. It counts them all.
 SEARCHED_BYTES = 100_000_000

@@ -347,6 +347,7 @@ class Passage(NamedTuple):
     text: str
     page: int | None = None  # the physical page, or the slide, from 1
     place: str | None = None  # for people: "page 3", "slide 2", "sheet Budget"
+    values: str = ""  # for rows of a sheet: the same cells by value, where `text` has them as shown
 
 
 class Text(NamedTuple):

@@ -108,18 +108,18 @@ def test_what_holds_no_text_is_not_downloaded(sitecomb, site):
         handler.stall()
 
     site.html("/", "<img src=avatar><script src=a.js></script><link rel=stylesheet href=s.css>")
-    site.page("/more", "a.png", "b.zip", "c.tar.gz", "d.mp4", "e.exe", "stream")
+    site.page("/more", "a.png", "b.7z", "c.rar", "d.mp4", "e.exe", "stream")
     site.route("/stream", endless_video)
 
     found = report(sitecomb, "needle", site.url(), site.url("/more"), code=3)
 
     # The first link of each type is asked whether it is a page.
-    samples = {"/a.png", "/b.zip", "/c.tar.gz", "/d.mp4", "/e.exe"}
+    samples = {"/a.png", "/b.7z", "/c.rar", "/d.mp4", "/e.exe"}
     assert set(site.requested) == {"/", "/more", "/stream"} | samples
     assert found["stats"]["errors"]["skipped_type"] == 7
     assert [entry["url"] for entry in found["unsearched"]] == [
-        site.url("/b.zip"),
-        site.url("/c.tar.gz"),
+        site.url("/b.7z"),
+        site.url("/c.rar"),
     ]
 
 
@@ -161,11 +161,11 @@ def test_the_report_counts_and_names_all_that_was_not_searched(sitecomb, site):
     assert {item["url"].rpartition("/")[2]: item["reason"] for item in found["unsearched"]} == {
         "big.pdf": "over 100.0 MB; see --max-bytes",
         "gone": "HTTP 404",
-        "half.pdf": "scanned: no text on page 2",
+        "half.pdf": "scanned: no text on page 2, try --ocr",
         "junk.docx": "damaged (not a valid .docx file)",
         "locked.pdf": "locked with a password",
         "private": "disallowed by robots.txt",
-        "scan.pdf": "scanned: no text on page 1",
+        "scan.pdf": "scanned: no text on page 1, try --ocr",
     }
 
 

@@ -1,13 +1,9 @@
 """Text that `grep` must find, or else name as not searched."""
 
 import base64
-import bz2
 import gzip
-import io
 import json
-import lzma
 import os
-import tarfile
 import zlib
 from email.message import EmailMessage
 from urllib.parse import quote
@@ -15,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 import sitecomb as api
-from tests.support.documents import SCAN, docx, pdf, with_members, zipped
+from tests.support.documents import SCAN, docx, pdf, with_members
 
 RUSSIAN = "Годовой отчёт о работе станции за прошлый год"
 SENTENCES = {
@@ -158,7 +154,7 @@ def test_documents_that_cannot_be_read_in_full_are_named_and_sound_ones_are_not(
         "portfolio.pdf": (pdf("Open me", catalog="/Collection<<>>" + attached % "b.pdf"), "b.pdf"),
         "object.docx": (with_members(docx("a"), {"word/embeddings/b.xlsx": "x"}), "b.xlsx"),
         "object.rtf": (rb"{\rtf1 a{\object\objemb{\*\objclass Excel.Sheet.8}}}", "embedded"),
-        "zip.eml": (mail("Hi", "7bit", attachment=("b.zip", zipped({"a": "b"}))), ARCHIVE),
+        "7z.eml": (mail("Hi", "7bit", attachment=("b.7z", archives()["a.7z"])), ARCHIVE),
     }
     sound = {
         "packed.pdf": packed_pdf(packed),
@@ -178,21 +174,14 @@ def test_documents_that_cannot_be_read_in_full_are_named_and_sound_ones_are_not(
 
 
 def archives():
-    tar = io.BytesIO()
-    with tarfile.open(fileobj=tar, mode="w") as archive:
-        archive.addfile(tarfile.TarInfo("README"))
     return {
-        "a.zip": zipped({"a.txt": "tide"}),
-        "a.tar.gz": gzip.compress(tar.getvalue()),
-        "a.tar": tar.getvalue(),
-        "a.bz2": bz2.compress(b"tide"),
-        "a.xz": lzma.compress(b"tide"),
         "a.7z": b"7z\xbc\xaf\x27\x1c\0\4",
         "a.rar": b"Rar!\x1a\x07\0",
+        "a.lz": b"LZIP\1\x0c\0\0",
     }
 
 
-def test_archives_are_named(sitecomb, site):
+def test_archives_that_cannot_be_opened_are_named(sitecomb, site):
     url = serve(site, archives())
 
     assert search(sitecomb, "tide", url) == (3, set(), dict.fromkeys(archives(), ARCHIVE))
@@ -202,7 +191,7 @@ def test_archives_are_named(sitecomb, site):
     assert search(sitecomb, "tide", url, "--reject-type", "archive") == (1, set(), {})
 
 
-def test_archives_are_named_whatever_they_are_called_and_on_disk(sitecomb, site):
+def test_such_archives_are_named_whatever_they_are_called_and_on_disk(sitecomb, site):
     files = {f"file{number}": body for number, body in enumerate(archives().values())}
     for name, body in (files | archives()).items():
         (sitecomb.folder / name).write_bytes(body)
@@ -213,9 +202,8 @@ def test_archives_are_named_whatever_they_are_called_and_on_disk(sitecomb, site)
 
 @pytest.mark.parametrize("other", ["get", "list", "map", "archive"])
 def test_an_archive_is_named_in_a_job_with_another_result_on_every_run(sitecomb, site, other):
-    body = zipped({"a.txt": "tide"})
-    site.page("/", "a.zip", "hidden").file("/hidden", archives()["a.xz"], "text/plain")
-    site.route("/a.zip", lambda handler: handler.reply_like_a_file_server(body, "application/zip"))
+    site.page("/", "a.7z", "hidden").file("/hidden", archives()["a.rar"], "text/plain")
+    site.file("/a.7z", archives()["a.7z"], "application/x-7z-compressed")
     job = f'seeds = ["{site.url()}"]\noutput = "out"\nrate = 0\n[{other}]\n'
     (sitecomb.folder / "job.toml").write_text(job + '[grep]\nkeyword = "tide"\nformat = "json"\n')
 
@@ -223,9 +211,9 @@ def test_an_archive_is_named_in_a_job_with_another_result_on_every_run(sitecomb,
         assert sitecomb("run", "job.toml").code == 3
         report = json.loads((sitecomb.folder / "out/grep.json").read_text())
         assert report["unsearched"] == [
-            {"url": site.url(path), "reason": ARCHIVE} for path in ("/a.zip", "/hidden")
+            {"url": site.url(path), "reason": ARCHIVE} for path in ("/a.7z", "/hidden")
         ]
-    assert len(site.requests_for("/a.zip")) <= 2
+    assert len(site.requests_for("/a.7z")) <= 2
 
 
 def test_a_keyword_is_understood_in_an_ascii_locale(sitecomb):

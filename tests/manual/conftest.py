@@ -40,6 +40,10 @@ def example(site):
     site.file("/logo.png", b"\x89PNG\r\n\x1a\n", "image/png")
     site.html("/pub/", listing("/pub/", "2025/", "notes.txt", "tides.ipynb"))
     site.html("/pub/2025/", listing("/pub/2025/", "readings.csv", "report.pdf"))
+    minutes = documents.pdf("Agenda", "The harbour dues rise in June.")
+    site.file("/records/minutes.zip", documents.zipped({"2025/may.pdf": minutes}))
+    letter = documents.Picture.of_text("We object to the harbour dues.")
+    site.file("/records/letter.pdf", documents.pdf_of_pictures(letter))
     for path, body in FILES.items():
         site.file(path, body)
     return site

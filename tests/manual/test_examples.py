@@ -21,6 +21,7 @@ from tests.support import needs
 
 ROOT = Path(__file__).parents[2]
 GUIDES = "list get grep text map archive jobs languages running troubleshooting coming-from api"
+GUIDES += " documents"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "text", "map", "archive", "run", "as")
 # The examples keep the default pace, which would only make this slow.

@@ -105,6 +105,7 @@ class GetTable(FilterOptions, _Get, total=False):
 
 
 class _Grep(TypedDict, total=False):
+    ocr: bool
     mode: Literal["default", "exact", "fuzzy", "regex"]
     edits: int | None
     whole_words: bool
@@ -123,6 +124,7 @@ class GrepTable(FilterOptions, _Grep, total=False):
 
 
 class _Text(TypedDict, total=False):
+    ocr: bool
     select: str | Iterable[str]
     drop: str | Iterable[str]
     whole_page: bool

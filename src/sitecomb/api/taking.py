@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sitecomb import limits
+from sitecomb import limits, urls
 from sitecomb.api.code import CodeError
 from sitecomb.api.page import Page, page_of
 from sitecomb.api.readers import Readers, Reading
@@ -13,7 +13,7 @@ from sitecomb.config.job import Filters, Job
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Extract, Problem, Reason, Row
 from sitecomb.outputs.content import Content
-from sitecomb.outputs.grep import gaps_in, holds_no_text
+from sitecomb.outputs.documents import gaps_in, holds_no_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +52,9 @@ class PageTaker(Reading):
             return
         is_page = content.document.type.family == "page"
         own = self.own_text(content)
-        text = own or (None if is_page else content.text())
+        kind = content.document.type
+        is_archive = kind.family == "archive" and holds_no_text(kind, urls.name(content.url))
+        text = own or (None if is_page or is_archive else content.text())
         if not (text or is_page or self.takes_assets):
             yield Problem(Reason.NO_TEXT)
             return

@@ -242,6 +242,10 @@ class Output(Settings, ABC):
         """The key under which its rows are kept for a 304."""
         return json.dumps([self.name, self.crawl_config()], sort_keys=True)
 
+    def key_for(self, url: str, kind: FileType, languages: tuple[str, ...]) -> str:
+        """Return that key for one result, in a job with these languages."""
+        return self.cache_key
+
     @property
     def is_choosy(self) -> bool:
         """Whether it refuses some types of URL by itself."""
@@ -271,6 +275,17 @@ class Output(Settings, ABC):
     def check_place(self) -> None:
         """Raise an OptionError if its result cannot go where the finished job sends it."""
 
+    def check_job(self, job: Job) -> None:
+        """Raise an OptionError if this machine lacks something that it needs for the job."""
+
+    def takes_embedded(self, kind: FileType) -> bool:
+        """Whether it takes a file of this type that pages only embed."""
+        return self.takes_assets
+
+    def takes_binary(self, kind: FileType, start: bytes) -> bool:
+        """Whether it takes a file whose first bytes show no text."""
+        return not self.takes_only_text
+
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         """Say why a file of this type is of no use to it."""
         return None if self.takes_files or kind.family == "page" else Reason.NOT_A_PAGE
@@ -285,7 +300,7 @@ class Output(Settings, ABC):
 
     def kept_rows(self, content: Content) -> list[Row]:
         """Return the row of an earlier pass, for a result that is unchanged."""
-        data = content.kept(self.cache_key)
+        data = content.kept(self.key_for(content.url, content.document.type, content.job_languages))
         return [Row(self.name, data)] if data else []
 
     def record(self, capture: Capture, new_path: Callable[[], str], *, is_data: bool) -> Write:

@@ -8,27 +8,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitecomb import limits, media, urls
+from sitecomb import limits
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
-from sitecomb.media import FileType
-from sitecomb.model import (
-    NOT_UNPACKED,
-    Effect,
-    ExitCode,
-    Extract,
-    Need,
-    Passage,
-    Problem,
-    Reason,
-    Row,
-    Task,
-    Text,
-    Verdict,
-)
-from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.model import Effect, ExitCode, Extract, Passage, Problem, Reason, Verdict
+from sitecomb.outputs.base import OutputSummary, Writer, file_option
 from sitecomb.outputs.content import Content
+from sitecomb.outputs.documents import DocumentOutput, hits_in
 from sitecomb.outputs.formats import csv_line, json_array
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
@@ -37,9 +24,6 @@ from sitecomb.units import printable, readable, show_count
 
 if TYPE_CHECKING:
     from sitecomb.outputs.matching import Matcher
-
-_NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
-_ARCHIVE = Problem(Reason.UNREADABLE, NOT_UNPACKED)
 
 _search = partial(option, group="Search", shapes_crawl=True)
 
@@ -69,17 +53,11 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grep(Output):
+class Grep(DocumentOutput):
     name = "grep"
-    takes_assets = False
-    takes_only_text = True
-    takes_local_files = True
-    names_archives = True
-    keeps_rows = True
     code_when_empty = ExitCode.NOT_AS_HOPED  # 0 would say that there was a match
     extract = Extract.TEXT
     shown_options = ("keyword", "mode")
-    most_bytes = limits.SEARCHED_BYTES
 
     keyword: str
     mode: str = _search(
@@ -121,14 +99,6 @@ class Grep(Output):
     def crawl_config(self) -> dict[str, object]:
         return super().crawl_config() | {"keyword": self.keyword}
 
-    def refuses(self, kind: FileType, name: str) -> Reason | None:
-        # An archive is taken so that it can be named as not searched.
-        return Reason.NO_TEXT if kind.family != "archive" and holds_no_text(kind, name) else None
-
-    def need(self, task: Task) -> Need:
-        name = urls.name(task.url)
-        return Need.NOTHING if _is_archive(media.by_name(name), name) else Need.BODY
-
     def writer(self, results: Results, sink: Sink) -> Writer:
         return GrepWriter(self, results, sink)
 
@@ -137,50 +107,21 @@ class Grep(Output):
         return report(self, nothing, ()) if self.format == "json" else header(self)
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        kind = content.document.type
-        if content.capture is None:
-            rows = self.kept_rows(content)
-            # An earlier pass may have found that a gzip file holds no text.
-            is_textless = kind.extension == "gz" and content.kept(self.cache_key) is not None
-            is_unread = kind.family == "archive" and not (rows or is_textless)
-            yield from [_ARCHIVE] if is_unread else rows
-            return
-        text = content.text()
-        if text is None and (_is_archive(kind, urls.name(content.url)) or content.is_archive()):
-            yield _ARCHIVE
-        elif text is None and media.promises_text(kind):
-            yield Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
-        elif text is None:
-            yield Problem(Reason.NO_TEXT)
-        else:
-            if not text.gap or any(passage.text.strip() for passage in text.passages):
-                yield Row(self.name, json.dumps(self._search(text.passages)))
-            yield from gaps_in(text)
+        return self.row_of_text(content, lambda passages: json.dumps(self._search(passages)))
 
-    def _search(self, passages: list[Passage]) -> Found:
+    def _search(self, passages: Iterable[Passage]) -> Found:
         from sitecomb.outputs.matching.excerpts import excerpt
 
         matcher = _matcher(self.keyword, self.mode, self.whole_words, self.edits)
         most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
         total, matches = 0, []
-        for stored, page, place in passages:
-            # Or `$` would not match at the end of a line from Windows or a PDF.
-            text = stored.replace("\r\n", "\n").replace("\r", "\n")
-            for start, end in matcher.find(text):
+        for passage in passages:
+            page, place = passage.page, passage.place
+            for text, (start, end) in hits_in(passage, matcher.find):
                 total += 1
                 if total <= most:
                     matches.append(Match(page, place, *map(readable, excerpt(text, start, end))))
         return Found(total, matches)
-
-
-def holds_no_text(kind: FileType, name: str) -> bool:
-    # Text may be gzipped, and a server may call a .docx a zip.
-    may_hide = kind.extension == "gz" or (kind.extension == "zip" != media.extension(name))
-    return kind.family in _NO_TEXT and not may_hide
-
-
-def _is_archive(kind: FileType, name: str) -> bool:
-    return kind.family == "archive" and holds_no_text(kind, name)
 
 
 def _as_typed(keyword: str) -> str:
@@ -192,11 +133,6 @@ def _as_typed(keyword: str) -> str:
             "the keyword is neither in the locale's encoding nor in UTF-8; "
             "set LC_ALL to the terminal's locale"
         ) from None
-
-
-def gaps_in(text: Text) -> list[Problem]:
-    reason = Reason.TOO_LARGE if text.is_too_large else Reason.UNREADABLE
-    return [Problem(reason, text.gap)] if text.gap else []
 
 
 @lru_cache(maxsize=4)

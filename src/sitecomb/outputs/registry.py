@@ -39,6 +39,7 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
     job, places = Job(**values), places_of(outputs)
     check_apart(places)
     for output in outputs:
+        output.check_job(job)
         if job.paths and not output.takes_local_files:
             raise OptionError("seeds", f"{output.name} takes URLs, not files on this machine")
     for place in places:

@@ -69,7 +69,8 @@ class Revalidator:
         takers, kept = pages.takers(task, document), json.loads(document.rows or "{}")
         for output in () if isinstance(takers, Reason) else takers:
             # A new keyword, say, needs the text again.
-            is_kept = row_key(output.cache_key, job.only_languages) in kept
+            key = output.key_for(task.url, document.type, job.language)
+            is_kept = row_key(key, job.only_languages) in kept
             if output.keeps_rows and output.need(task) and not is_kept:
                 return None
             storage = self._storages.get(output.name)

@@ -194,7 +194,7 @@ class OutputRouter:
         kind = kind or media.UNKNOWN
         # Alone, such an output is never shown what pages embed. Here another may have fetched it.
         is_embedded = task.role is Role.ASSET and kind.family not in ("page", "document")
-        if is_embedded and self._any_takes_assets and not output.takes_assets:
+        if is_embedded and self._any_takes_assets and not output.takes_embedded(kind):
             return Reason.EMBEDDED
         return output.refuses(kind, urls.name(task.url))
 
@@ -210,7 +210,8 @@ class PagePolicy(TaskPolicy):
         self.takes_assets = any(output.takes_assets for output in outputs)
         self.takes_files = any(output.takes_files for output in outputs)
         # Then some outputs must be told which of the files fetched were only embedded.
-        self.tells_assets_apart = self.takes_assets and not all(o.takes_assets for o in outputs)
+        all_take_scripts = all(output.takes_embedded(media.by_name(".js")) for output in outputs)
+        self.tells_assets_apart = self.takes_assets and not all_take_scripts
         defaults = [output.most_bytes for output in outputs]
         self.most_bytes = job.max_bytes or (max(filter(None, defaults)) if all(defaults) else None)
         self._least_limit = min(filter(None, defaults), default=inf)
@@ -296,8 +297,9 @@ class PagePolicy(TaskPolicy):
             if start is None:
                 return None
             if start and not documents.may_hold_text(start):
-                others = [output for output in takers if not output.takes_only_text]
-                is_missed = any(o.names_archives for o in takers) and documents.is_archive(start)
+                others = [output for output in takers if output.takes_binary(kind, start)]
+                is_closed = documents.is_closed_archive(start)
+                is_missed = is_closed and any(o.names_archives for o in takers)
                 if is_missed and not others:
                     return Problem(Reason.UNREADABLE, NOT_UNPACKED)
                 # Where only its bytes show an archive, `conclude` needs them to name it.
@@ -338,7 +340,8 @@ class PagePolicy(TaskPolicy):
         detail = AS_LISTED if fetched and fetched.capture.is_unasked else ""
         outcome = Outcome(task, Reason.RESULT, detail, document)
         languages = self.job.only_languages
-        content = Content(task, document, fetched, languages, self.job.logins.secrets.hide)
+        hide = self.job.logins.secrets.hide
+        content = Content(task, document, fetched, languages, hide, job_languages=self.job.language)
         kept, declined = {}, 0
         for output in takers:
             too_big, lacks, row = self._is_over(output, size), False, ""
@@ -355,7 +358,8 @@ class PagePolicy(TaskPolicy):
                     outcome.detail, lacks = effect.detail, True
             # An output that lacks something must be shown the body again, so as to say so again.
             if output.keeps_rows and not lacks:
-                kept[row_key(output.cache_key, languages)] = row
+                key = output.key_for(task.url, document.type, self.job.language)
+                kept[row_key(key, languages)] = row
         if declined == len(takers):
             outcome.reason = Reason.NO_TEXT
         elif kept and fetched and self._keeps_state:
