@@ -213,7 +213,7 @@ def test_a_printed_job_keeps_what_is_no_secret(sitecomb):
 
 
 @pytest.mark.parametrize(
-    ("offered", "is_said"), [("Digest realm=a", True), ("Negotiate, Basic realm=a", False)]
+    ("offered", "is_said"), [("NTLM", True), ("Negotiate, Basic realm=a", False)]
 )
 def test_a_kind_of_login_that_is_not_supported_is_named(site, sitecomb, offered, is_said):
     site.status("/", 401, {"WWW-Authenticate": offered})

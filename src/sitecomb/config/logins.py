@@ -4,6 +4,7 @@ import base64
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from sitecomb import media, urls
@@ -42,6 +43,17 @@ _INERT_KEY = re.compile(
 )
 
 
+class FormLogin(NamedTuple):
+    """Names the page whose form is to be filled in, and holds what to type there."""
+
+    url: str
+    login: Login
+
+    def may_go_to(self, url: str) -> bool:
+        """Whether the password may be sent there: to the page's origin, or its upgrade to https."""
+        return urls.origin(url) in (urls.origin(self.url), _upgraded(self.url))
+
+
 class Logins:
     def __init__(
         self,
@@ -51,8 +63,11 @@ class Logins:
         user: str | None,
         cookies: CookieFile | None,
         headers: Sequence[str],
+        login_page: str | None,
     ) -> None:
         origins = set(map(urls.origin, seeds))
+        self.form = _form_login(login_page, user) if login_page and seeds else None
+        self._session_domains = _domains_behind(self.form.url, seeds) if self.form else set()
         self._hosts = {urls.host(origin) for origin in origins}
         self._is_all_plain = all(origin.startswith("http:") for origin in origins)
         self.origins = origins | set(map(_upgraded, origins))
@@ -67,6 +82,9 @@ class Logins:
         # A search of local files has no origins, and its shape counts the headers all the same.
         self._has_header = any(_LOGS_IN.match(Header.parse(line).name) for line in headers)
         others = origins - in_seeds.keys()
+        if self.form:
+            # The password is for the form, and is not to be sent as Basic too.
+            user, others = None, {each for each in others if not self._is_behind_form(each + "/")}
         self._in_netrc = {} if user else _saved(others)
         passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
@@ -75,7 +93,7 @@ class Logins:
         self.wait_for_challenge = {
             origin
             for origin in self._in_netrc
-            if origin.startswith("http:") and not self._has_authorization(origin)
+            if origin.startswith("http:") and not self.has_authorization(origin)
         }
         self._cookie_names = {as_sent(cookie.name) for cookie in self.cookies} | {
             name for own in self.headers.values() for name, _ in _cookie_pairs(own)
@@ -88,7 +106,7 @@ class Logins:
     @property
     def has_session(self) -> bool:
         """Unlike a password, it can expire."""
-        return bool(self.cookies or self._has_header)
+        return bool(self.cookies or self._has_header or self.form)
 
     @property
     def means(self) -> list[str]:
@@ -96,9 +114,10 @@ class Logins:
         names = {h.name for own in self.headers.values() for h in own if _LOGS_IN.match(h.name)}
         means = [f"the header {name}" for name in sorted(names)]
         means += ["a cookie file"] if self.cookies else []
-        if not all(map(self._has_authorization, self._typed)):
+        means += [f"the form at {self.form.url}"] if self.form else []
+        if not all(map(self.has_authorization, self._typed)):
             means.append("a password")
-        if not all(map(self._has_authorization, self._in_netrc)):
+        if not all(map(self.has_authorization, self._in_netrc)):
             waits = " (sent over plain http only if asked for)" if self.wait_for_challenge else ""
             means.append(f"a password from .netrc{waits}")
         return means
@@ -109,12 +128,18 @@ class Logins:
 
     def apply_to(self, url: str) -> bool:
         origin = urls.origin(url)
-        if origin in self.passwords or origin in self._with_header:
+        if origin in self.passwords or origin in self._with_header or self.shares_session(url):
             return True
         return not self._domains.isdisjoint(enclosing(urls.host(url)))
 
-    def note_cookie(self, cookie: Cookie) -> None:
+    def shares_session(self, url: str) -> bool:
+        """Whether a request for this URL may depend on the login through a form."""
+        return bool(self.form) and self._is_behind_form(url) and self.may_have_cookies(url)
+
+    def note_cookie(self, cookie: Cookie, *, is_from_login: bool) -> None:
         """Count a cookie that the site has set as a secret, if it carries the session on."""
+        if is_from_login:
+            self._cookie_names.add(cookie.name)
         carries_on = cookie.name in self._cookie_names or _NAMES_A_SESSION.search(cookie.name)
         for source, value in _of_cookie(cookie.domain, cookie.name, cookie.value, cookie.path):
             if carries_on:
@@ -122,13 +147,17 @@ class Logins:
 
     def may_have_cookies(self, url: str) -> bool:
         """Left to themselves, cookies reach every port of their host, and http as well as https."""
-        if urls.origin(url) in self.origins:
+        if urls.origin(url) in self.origins or (self.form and self.form.may_go_to(url)):
             return True
         is_safe = self._is_all_plain or url.startswith("https:")
         return is_safe and urls.host(url) not in self._hosts
 
-    def _has_authorization(self, origin: str) -> bool:
+    def has_authorization(self, origin: str) -> bool:
+        """Whether the user's own header takes the place of any password."""
         return any(each.name.lower() == "authorization" for each in self.headers.get(origin, ()))
+
+    def _is_behind_form(self, url: str) -> bool:
+        return _domain(url) in self._session_domains
 
     def _secret_values(self) -> Iterator[tuple[str, str]]:
         """Yield each with its source, in an order that is the same in every process and run."""
@@ -148,6 +177,8 @@ class Logins:
             if login not in seen:
                 seen.add(login)
                 yield from _of_basic(f"password {urls.site(origin)}", self.basic_token(login))
+        if self.form:
+            yield from _of_basic("form", self.basic_token(self.form.login))
 
 
 def take_logins(
@@ -168,6 +199,34 @@ def read_user(value: object) -> str:
     if not isinstance(value, str) or ":" not in value or re.search(r"[\0\r\n]", value):
         raise ValueError("write it on one line, as NAME:PASSWORD")
     return value
+
+
+def read_login_page(value: object) -> str:
+    url, login = split_seed(options.text(value))
+    if login:
+        raise ValueError("give the name and password with --user or in .netrc, not in this URL")
+    return url
+
+
+def _form_login(url: str, user: str | None) -> FormLogin:
+    origin = urls.origin(url)
+    login = (_typed(user, {origin}) if user else _saved({origin})).get(origin)
+    if login is None:
+        raise UsageError(
+            "--login needs a name and a password: give --user NAME:PASSWORD, or add "
+            f"'machine {urls.host(url)} login NAME password PASSWORD' to .netrc"
+        )
+    return FormLogin(url, login)
+
+
+def _domains_behind(login_page: str, seeds: Sequence[str]) -> set[str]:
+    """Return the domain of a login page. If no seed is there, it serves the seeds' domains too."""
+    own, others = _domain(login_page), set(map(_domain, seeds))
+    return {own} if own in others else {own, *others}
+
+
+def _domain(url: str) -> str:
+    return enclosing(urls.host(url))[-1]
 
 
 def _cookie_pairs(headers: list[Header]) -> Iterator[tuple[str, str]]:

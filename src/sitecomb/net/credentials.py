@@ -1,8 +1,4 @@
-"""What a request says of who is asking: the user's headers, passwords and the cookies.
-
-A password goes as an Authorization header that is written here. Left to answer a challenge, libcurl
-would send each request twice, the second time unpaced.
-"""
+"""What a request says of who is asking: the user's headers, passwords and the cookies."""
 
 import re
 from urllib.parse import quote
@@ -11,6 +7,7 @@ from sitecomb import urls
 from sitecomb.config.cookies import as_sent
 from sitecomb.config.job import Job
 from sitecomb.model import REDACTED, Head
+from sitecomb.net.http_auth import Challenge, HttpAuth
 from sitecomb.net.jars import Jar
 from sitecomb.net.request import Request
 
@@ -27,8 +24,12 @@ class Credentials:
         self._secrets.forget_learned()
         self._is_logged_in = bool(logins)
         self._jar, self._anonymous_jar = Jar(logins.cookies), Jar([])
-        self._has_own = bool(logins.headers or logins.passwords)
-        self._unasked = set(logins.wait_for_challenge)
+        self._has_own = bool(logins.headers)
+        self._auths = {
+            origin: HttpAuth(login, waits_for_challenge=origin in logins.wait_for_challenge)
+            for origin, login in logins.passwords.items()
+            if not logins.has_authorization(origin)
+        }
         self._echoes = [
             re.compile(
                 as_sent(rf"(?im)^({re.escape(name)}):[ \t]*{value}(?=\s*$)").encode("latin-1")
@@ -45,9 +46,18 @@ class Credentials:
         """Return the URL as it is sent, with the secrets that it was kept without."""
         return self._secrets.reveal(url)
 
-    def headers(self, url: str) -> list[bytes]:
+    def challenge_for(self, url: str) -> Challenge | None:
+        """Return what a request for this URL is to answer with a password, if anything."""
+        auth = self._auth_for(url)
+        return auth.challenge_for(url) if auth else None
+
+    def headers(self, request: Request, challenge: Challenge | None) -> list[bytes]:
         """Return the lines to add. The cookies share one, as many servers read no second."""
-        cookies, own = self._jar_for(url).for_url(self.address(url)), self._own(url)
+        url, address = request.url, self.address(request.url)
+        cookies, own = self._jar_for(url).for_url(address), self._own(url)
+        if challenge and (auth := self._auth_for(url)):
+            target = address[address.index("/", 8) :]
+            own.append(("Authorization", auth.authorization(challenge, request.verb, target)))
         if not (cookies or own):
             return []
         pairs = [f"{cookie.name}={cookie.value}" for cookie in cookies]
@@ -64,7 +74,8 @@ class Credentials:
 
     def names(self, url: str) -> list[bytes]:
         """List the user's headers that go with this URL."""
-        return [name.encode() for name, _ in self._own(url)]
+        names = [name.encode() for name, _ in self._own(url)]
+        return [*names, b"Authorization"] if self.challenge_for(url) else names
 
     def overrule(self, request: Request) -> Request:
         """A page's script may set a header that the user has set too, and one line must go."""
@@ -73,15 +84,12 @@ class Credentials:
         kept = [line for line in request.headers if line.partition(b":")[0].lower() not in taken]
         return request._replace(headers=kept)
 
-    def withholds_password(self, url: str) -> bool:
-        return bool(self._unasked) and urls.origin(url) in self._unasked
-
-    def receive(self, url: str, head: Head, *, lacked_password: bool) -> Head:
+    def receive(self, request: Request, head: Head, answered: Challenge | None) -> Head:
         """Take a response's cookies, and return its head without the secrets that it echoes."""
+        url = request.url
         if "set-cookie" in head.fields:
-            self._take_cookies(url, head.fields["set-cookie"].split("\n"))
-        if lacked_password and head.status == 401 and _takes_basic(head):
-            self._unasked.discard(urls.origin(url))
+            self._take_cookies(request, head.fields["set-cookie"].split("\n"))
+        if (auth := self._auth_for(url)) and auth.calls_for_repeat(url, head, answered):
             head = head._replace(wants_password=True)
         if not self._secrets:
             return head
@@ -111,22 +119,21 @@ class Credentials:
     def _own(self, url: str) -> list[tuple[str, str]]:
         if not self._has_own:
             return []
-        origin = urls.origin(url)
-        own = [(each.name, as_sent(each.value)) for each in self._logins.headers.get(origin, ())]
-        login = self._logins.passwords.get(origin)
-        is_overruled = any(name.lower() == "authorization" for name, _ in own)
-        if login and not is_overruled and origin not in self._unasked:
-            own.append(("Authorization", f"Basic {self._logins.basic_token(login)}"))
-        return own
+        headers = self._logins.headers.get(urls.origin(url), ())
+        return [(each.name, as_sent(each.value)) for each in headers]
 
-    def _take_cookies(self, url: str, lines: list[str]) -> None:
+    def _auth_for(self, url: str) -> HttpAuth | None:
+        return self._auths.get(urls.origin(url)) if self._auths else None
+
+    def _take_cookies(self, request: Request, lines: list[str]) -> None:
+        url = request.url
         jar, address = self._jar_for(url), self.address(url)
         hosts = (value for name, value in self._own(url) if name.lower() == "host")
         alias = next(hosts, "").partition(":")[0].lower() or None
         for line in lines:
             cookie = jar.take(address, line, alias)
             if cookie and jar is self._jar and self._logins.apply_to(url):
-                self._logins.note_cookie(cookie)
+                self._logins.note_cookie(cookie, is_from_login=request.logs_in)
 
     def _hidden_target(self, url: str, head: Head) -> str | None:
         """Return the Location in full, if it has a secret or what could pass for a placeholder."""
@@ -136,9 +143,3 @@ class Credentials:
             return None
         hidden = self._secrets.hide_in_url(target, url)
         return hidden if hidden != target or self._secrets.occur_in(given) else None
-
-
-def _takes_basic(head: Head) -> bool:
-    """A server that offers only other schemes would be told the password for nothing."""
-    offered = head.fields.get("www-authenticate", "")
-    return not offered or bool(re.search(r"(?i)\bbasic\b", offered))

@@ -50,7 +50,7 @@ class Fetcher:
             Transfer, job, guard, self._bandwidth, self._credentials, transcript
         )
         self._unreached: set[str] = set()
-        self._trust = Trust(job)
+        self.trust = Trust(job)
         self._poller = Poller()
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
@@ -77,7 +77,9 @@ class Fetcher:
         transfer = self._idle.pop() if self._idle else self._new_transfer()
         transfer.use(route)
         if request.url.startswith("https:") or (route and route.proxy.scheme == "https"):
-            transfer.verify_with(self._trust)
+            transfer.verify_with(self.trust)
+            if self.trust.has_intermediates(origin := urls.origin(request.url)):
+                transfer.complete_chain(self.trust, origin)
         transfer.prepare(self._credentials.overrule(request), listener)
         if self._unreached and urls.origin(request.url) in self._unreached:
             self._unreached.remove(urls.origin(request.url))
@@ -126,9 +128,9 @@ class Fetcher:
 
     def drop_all(self) -> None:
         """End every transfer without telling its listener."""
-        for curl in self._active:
-            self._multi.remove_handle(curl)
-        self._idle += self._active.values()
+        for transfer in self._active.values():
+            self._multi.remove_handle(transfer.curl)
+            self._put_away(transfer)
         self._active.clear()
         self._paused.clear()
         self._barred.clear()
@@ -137,7 +139,7 @@ class Fetcher:
         self.drop_all()
         for transfer in self._idle:
             transfer.curl.close()
-        for resource in (self._multi, self._trust, self._wake_reader, self._wake_writer):
+        for resource in (self._multi, self.trust, self._wake_reader, self._wake_writer):
             resource.close()
 
     def _collect(self) -> None:
@@ -156,10 +158,18 @@ class Fetcher:
     def _end(self, transfer: Transfer, problem: Problem | None) -> None:
         self._multi.remove_handle(transfer.curl)
         del self._active[transfer.curl]
-        self._idle.append(transfer)
         if transfer in self._paused:
             self._paused.remove(transfer)
-        transfer.finish(problem, perf_counter())
+        try:
+            transfer.finish(problem, perf_counter())
+        finally:
+            self._put_away(transfer)
+
+    def _put_away(self, transfer: Transfer) -> None:
+        if transfer.is_reusable:
+            self._idle.append(transfer)
+        else:
+            transfer.curl.close()
 
     def _end_stalled(self, now: float) -> None:
         # After Ctrl-Z, a laptop's sleep or a blocked pipe, the silence was ours.

@@ -2,14 +2,20 @@
 
 from typing import NamedTuple
 
+# In the place of a method: connect without verifying, send nothing, and give the server's
+# certificates as the body.
+HANDSHAKE = "TLS"
+
 
 class Request(NamedTuple):
     url: str
     headers: list[bytes]  # whole lines, without the user's own
     headers_only: bool = False
-    # The crawl itself only reads. These two are for what a page's script sends.
+    # The crawl itself only reads. These two are for a login, and for what a page's script sends.
     method: str = "GET"
     body: bytes | None = None
+    # It gets a new connection, which cannot have gone stale, and the cookies it earns are secrets.
+    logs_in: bool = False
 
     @property
     def verb(self) -> str:

@@ -19,7 +19,7 @@ from sitecomb.model import REDACTED, Head, Problem, Reason, Wire
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.pacing import Bandwidth
-from sitecomb.net.request import Request
+from sitecomb.net.request import HANDSHAKE, Request
 from sitecomb.net.routes import Route, go_through
 from sitecomb.net.trust import Trust
 from sitecomb.units import show_duration
@@ -62,9 +62,9 @@ class Transcript:
         return self._credentials.hide(b"\r\n".join(lines)) + b"\r\n\r\n" + body
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _fields(site: str, agent: bytes, lines: tuple[bytes, ...], secret: tuple[bytes, ...]) -> bytes:
-    """Nearly all of a site's requests have the same."""
+    """Most of the requests that one page leads to have the same."""
     own = [_SECRET.sub(rb"\1: " + REDACTED, line) for line in lines]
     replaced = {line.partition(b":")[0].lower() for line in (*own, *secret)}
     usual = {b"Host": site.encode(), b"User-Agent": agent, b"Accept": b"*/*"}
@@ -108,6 +108,7 @@ class Transfer:
         self._headers: list[bytes] = []
         self._credentials = credentials
         self._has_trust = False
+        self.is_reusable = True  # not once it has options that no other request may have
         self._route: Route | None = None
         self.curl = curl = pycurl.Curl()
         curl.setopt(pycurl.NOSIGNAL, True)
@@ -132,6 +133,11 @@ class Transfer:
             self._has_trust = True
             trust.apply(self.curl)
 
+    def complete_chain(self, trust: Trust, origin: str) -> None:
+        """Verify with the intermediate certificates that were fetched for this origin."""
+        self.is_reusable = False
+        trust.apply_intermediates(self.curl, origin)
+
     def use(self, route: Route | None) -> None:
         if route is not self._route:
             self._route = route
@@ -148,13 +154,13 @@ class Transfer:
         self._mark: float | None = None
         self._since_mark = 0
         self._header_lines.clear()
-        self._lacks_password = self._credentials.withholds_password(request.url)
+        self._challenge = self._credentials.challenge_for(request.url)
         address = self._credentials.address(request.url)
         self.curl.setopt(pycurl.URL, address)
         # libcurl would change the case of escapes, which breaks a signature.
         start = 0 if self._route and self._route.forwards(self.url) else self.url.index("/", 8)
         self.curl.setopt(pycurl.REQUEST_TARGET, address[start:])
-        headers = request.headers + self._credentials.headers(request.url)
+        headers = request.headers + self._credentials.headers(request, self._challenge)
         if request.has_body:
             # libcurl would invent a type, and ask leave before it sends a long body.
             headers += [b"Expect:"] + ([] if request.has("content-type") else [b"Content-Type:"])
@@ -163,6 +169,9 @@ class Transfer:
             self.curl.setopt(pycurl.HTTPHEADER, headers)
         if request.verb != self._verb or request.method != "GET":
             self._set_method(request)
+        if request.logs_in:
+            self.is_reusable = False
+            self.curl.setopt(pycurl.FRESH_CONNECT, True)
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
@@ -204,6 +213,8 @@ class Transfer:
     def finish(self, problem: Problem | None, now: float) -> None:
         if self._failure:
             raise self._failure
+        if self._verb == HANDSHAKE and not problem:
+            self.listener.on_data(self._certificates())
         lines = self._header_lines
         while not (self._head_given or problem) and lines and lines[-1].strip():
             # Trailers after an empty body, which libcurl hands over as more headers.
@@ -224,10 +235,21 @@ class Transfer:
         self._verb = request.verb
         self.curl.setopt(pycurl.HTTPGET, True)
         self.curl.setopt(pycurl.CUSTOMREQUEST, request.verb)
-        if request.verb == "HEAD":
+        if request.verb == HANDSHAKE:
+            self.is_reusable = False
+            for option in (pycurl.CONNECT_ONLY, pycurl.FRESH_CONNECT, pycurl.OPT_CERTINFO):
+                self.curl.setopt(option, True)
+            for option in (pycurl.SSL_VERIFYPEER, pycurl.SSL_SESSIONID_CACHE):
+                self.curl.setopt(option, False)
+        elif request.verb == "HEAD":
             self.curl.setopt(pycurl.NOBODY, True)
         elif request.has_body:
             self.curl.setopt(pycurl.POSTFIELDS, request.body or b"")
+
+    def _certificates(self) -> bytes:
+        """Return those that the server sent, in PEM."""
+        described = self.curl.getinfo_raw(pycurl.INFO_CERTINFO)
+        return b"\n".join(text for each in described for name, text in each if name == b"Cert")
 
     def _guarded(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
         """pycurl would print an exception and carry on; `finish` raises it instead."""
@@ -285,8 +307,8 @@ class Transfer:
         if self._route and (fault := self._route.own_answer(self.url, head, now)):
             self._proxy_fault = fault
             return False
-        head = self._credentials.receive(self.url, head, lacked_password=self._lacks_password)
-        if self._transcript and head.status:
+        head = self._credentials.receive(self._request, head, self._challenge)
+        if self._transcript and head.status and not self._request.logs_in:
             lines = b"".join(self._header_lines)
             wire = self._transcript.wire(self._request, lines, self._peer, now - self._sent_at)
             head = head._replace(wire=wire)

@@ -15,6 +15,7 @@ from pathlib import Path
 import pycurl
 
 from sitecomb.config.job import Job
+from sitecomb.model import Problem, Reason
 
 # Debian, Arch and Alpine; Fedora, new and old; SUSE; the BSDs.
 _SYSTEM_FILES = (
@@ -29,6 +30,7 @@ _HASHED_NAME = "[0-9a-f]" * 8 + ".[0-9]*"
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 # Schannel would refuse an authority that publishes no list of revocations, as few private ones do.
 _REVOKE_BEST_EFFORT = 1 << 3
+_NO_ISSUER = re.compile(r"unable to get (?:local )?issuer certificate")
 
 
 class Trust:
@@ -37,6 +39,7 @@ class Trust:
         self._files = ExitStack()
         # A backend in brackets is built in, but not in use.
         self._is_schannel = "Schannel" in pycurl.version.split()
+        self._intermediates: dict[str, list[bytes]] = {}
 
     def apply(self, curl: pycurl.Curl) -> None:
         job = self._job
@@ -48,14 +51,45 @@ class Trust:
             if self._authorities:
                 option, value = self._authorities
                 curl.setopt(getattr(pycurl, party + option), value)
-            flags = 0 if job.ca_cert else pycurl.SSLOPT_NATIVE_CA
-            curl.setopt(getattr(pycurl, f"{party}SSL_OPTIONS"), flags | _REVOKE_BEST_EFFORT)
+            curl.setopt(getattr(pycurl, f"{party}SSL_OPTIONS"), self._flags)
             # Schannel has no such option, and refuses even to unset it.
             with suppress(pycurl.error):
                 curl.unsetopt(getattr(pycurl, f"{party}CAPATH"))
 
+    def lacks_issuer(self, problem: Problem) -> bool:
+        """Whether `add_intermediates` could mend this failure.
+
+        Only OpenSSL can be given a certificate without trusting it. Schannel fetches its own.
+        """
+        if problem.reason is not Reason.CERTIFICATE or not _NO_ISSUER.search(problem.detail):
+            return False
+        return any(part.startswith("OpenSSL/") for part in pycurl.version.split())
+
+    def add_intermediates(self, origin: str, certificates: list[bytes]) -> None:
+        """Let this origin's chain pass through these, none of which may be its own issuer."""
+        sound = _loadable(certificates, with_windows_store=False)
+        self._intermediates.setdefault(origin, []).extend(sound)
+
+    def has_intermediates(self, origin: str) -> bool:
+        return origin in self._intermediates
+
+    def apply_intermediates(self, curl: pycurl.Curl, origin: str) -> None:
+        """Add them to a handle's store, in which only a root can then end a chain."""
+        curl.setopt(pycurl.CAINFO_BLOB, b"\n".join([self._bundle, *self._intermediates[origin]]))
+        curl.setopt(pycurl.SSL_OPTIONS, self._flags | pycurl.SSLOPT_NO_PARTIALCHAIN)
+
     def close(self) -> None:
         self._files.close()
+
+    @property
+    def _flags(self) -> int:
+        return (0 if self._job.ca_cert else pycurl.SSLOPT_NATIVE_CA) | _REVOKE_BEST_EFFORT
+
+    @cached_property
+    def _bundle(self) -> bytes:
+        """This is the text of all the authorities."""
+        option, value = self._authorities or ("CAINFO_BLOB", b"")
+        return Path(os.fsdecode(value)).read_bytes() if option == "CAINFO" else value
 
     @cached_property
     def _authorities(self) -> tuple[str, bytes] | None:

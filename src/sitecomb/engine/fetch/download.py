@@ -8,11 +8,12 @@ from urllib.parse import quote
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.fetch.revalidation import Revalidator, conditions
 from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, PendingRequest, truncation
-from sitecomb.engine.schedule.retries import REFUSALS
+from sitecomb.engine.schedule.retries import REFUSALS, is_challenged
 from sitecomb.media import FileType
 from sitecomb.model import (
     NO_CONTENT,
@@ -93,6 +94,7 @@ class Download(Exchange):
         else:
             self.known = revalidator.recall(task, pending.url, baseline.document)
         fields = [line.encode("latin-1") for line in lines]
+        fields += accept(task.url, task) + referer(pending.url, pending.referrer)
         fields += conditions(self.known) if self.known else ()
         request = Request(pending.url, fields, use_head)
         keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
@@ -213,6 +215,9 @@ class Download(Exchange):
         size = self.total if self._plain or not coding.declared(self.head) else None
         facts = Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
         return Document(self.kind or media.UNKNOWN, facts)
+
+    def start_of_body(self, size: int) -> bytes:
+        return self._spool.start(size) if self.size else super().start_of_body(size)
 
     def checkpoint(self) -> None:
         """Put what has arrived where a later run can go on from it."""
@@ -349,10 +354,22 @@ class Downloads:
         )
 
     def goes_on(self, download: Download) -> bool:
-        """Whether it is to be repeated with no try lost: as a GET, or from where it broke off."""
+        """Whether it is to be repeated with no try lost.
+
+        That is as a GET, without its Referer, or from where it broke off.
+        """
         status = download.head.status if download.head else None
         dislikes_head = status is None or (status >= 400 and status not in (404, 410, *REFUSALS))
         if download.request.headers_only and dislikes_head:
             self._refusing_head.add(download.origin)
             return True
+        if status == 403 and _is_referred_from_elsewhere(download) and not is_challenged(download):
+            # The page may well tell browsers to send none, and that is not stored.
+            download.pending.referrer = None
+            return True
         return bool(download.problem and download.has_advanced)
+
+
+def _is_referred_from_elsewhere(download: Download) -> bool:
+    page = download.pending.referrer
+    return bool(page and download.request.has("referer") and urls.origin(page) != download.origin)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecomb import urls
 from sitecomb.config.job import Job
+from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import Capture, Head, Problem
@@ -41,7 +42,10 @@ class ProbeHandler(Handler):
         self._scheduler.add(PendingRequest(url, self, subject=_Probe(then, headers, keep)))
 
     def start(self, pending: PendingRequest) -> Exchange:
-        request = Request(pending.url, [b"Accept-Encoding: identity", *pending.subject.headers])
+        # It must get the answer that the URL's task would.
+        url, (task, page) = pending.url, self._scheduler.task_and_referrer(pending.url)
+        lines = [b"Accept-Encoding: identity", *accept(url, task), *referer(url, page)]
+        request = Request(url, [*lines, *pending.subject.headers])
         return Exchange(pending, request, self._timeout, pending.subject.keep)
 
     def take(self, exchange: Exchange, now: float) -> None:

@@ -28,10 +28,12 @@ class PendingRequest:
     subject: Any = None  # what else its handler needs to know
     owner: str = ""  # the origin that it began on; a redirect can take it to another's queue
     is_admitted: bool = False  # by robots.txt, at its present URL
+    referrer: str | None = None  # the page that led to its task
     need: Need = Need.BODY
     tries: int = 0
     restarts: int = 0
     redirects: int = 0
+    challenges: int = 0  # 401s in a row that it was repeated for
     first_failed: float = inf
     is_started: bool = False
     is_redirected: bool = False  # sent on by a redirect without becoming a task of its own
@@ -48,6 +50,7 @@ class Handler(ABC):
 
     # Whether it goes before all else on its origin, and without asking robots.txt.
     is_urgent = False
+    goes_alone = False  # it waits for the origin's other answers, whose cookies could undo its own
     counts_as_page = False  # against --max-pages
 
     def is_wanted(self, pending: PendingRequest) -> bool:
@@ -73,6 +76,24 @@ class Handler(ABC):
     @abstractmethod
     def fail(self, pending: PendingRequest, problem: Problem) -> None:
         """End a request that will not be made, or not be made again."""
+
+
+class Interceptor(ABC):
+    """Stands between the scheduler and the handlers, to mend what fails requests of every kind."""
+
+    @abstractmethod
+    def admits(self, pending: PendingRequest) -> bool:
+        """Whether a request that is not urgent may go.
+
+        If not, its origin waits for `Scheduler.ask_interceptors_again`.
+        """
+
+    @abstractmethod
+    def intercepts(self, exchange: "Exchange", now: float) -> bool:
+        """Whether it takes the answer. It must then queue the request again, or hand it on."""
+
+    def on_idle(self, origin: str) -> None:  # noqa: B027
+        """Act on an origin having no request to make now."""
 
 
 class Exchange:
@@ -122,6 +143,10 @@ class Exchange:
         is_over = len(body) > self._keep and len(body) != self.head.length
         cut = truncation(self.problem) if self.problem else "length" if is_over else None
         return Capture(self.request.url, self.head, body, len(body), truncated=cut)
+
+    def start_of_body(self, size: int) -> bytes:
+        """Return about that much of the body as it was sent, if so much was kept."""
+        return bytes(self.excerpt[:size])
 
     def checkpoint(self) -> None:
         """Put what has arrived where a later run can go on from it, if one could."""

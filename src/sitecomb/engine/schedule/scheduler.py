@@ -18,7 +18,8 @@ from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.queues import Host, OriginQueue, Permit
-from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
+from sitecomb.engine.schedule.referrers import Referrers
+from sitecomb.engine.schedule.requests import Exchange, Handler, Interceptor, PendingRequest
 from sitecomb.model import OUTAGES, Problem, Reason, Task
 from sitecomb.net.fetcher import Fetcher, most_transfers
 from sitecomb.net.health import Health
@@ -39,6 +40,7 @@ _LONGEST_DISPATCH = 0.1
 _PAUSE_WORTH_A_NOTE = 10.0
 # One absurd Retry-After must not shut a host out of every later run.
 _LONGEST_HOLD = 24 * 3_600.0
+_MOST_CHALLENGES = 3
 
 
 class Scheduler:
@@ -66,9 +68,12 @@ class Scheduler:
         self._order = itertools.count()
         self._ended: list[Exchange] = []
         self._is_held = False
+        self._unadmitted: dict[OriginQueue, None] = {}
+        self._referrers = Referrers(state.frontier)
         self.retry_policy = retries.RetryPolicy(job.retries)
         # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
         self.handlers: dict[str, Handler] = {}
+        self.interceptors: list[Interceptor] = []
         self.on_new_origin: Callable[[str], None] = lambda _origin: None
         self.hosts: dict[str, Host] = {}
         self.active: dict[Exchange, None] = {}
@@ -120,8 +125,12 @@ class Scheduler:
                 count(exchange, queue.host.name)
                 self._observer.request(exchange.log(now))
                 self._wake(queue, now)
-            if exchange.was_held_back or (exchange.head and exchange.head.wants_password):
+            if exchange.was_held_back or self._answers_challenge(exchange):
                 self.add(pending)
+                continue
+            for interceptor in self.interceptors:
+                if interceptor.intercepts(exchange, now):
+                    break
             else:
                 pending.handler.take(exchange, now)
         return bool(ended)
@@ -137,6 +146,12 @@ class Scheduler:
         queue = self._origin(origin or urls.origin(pending.url))
         queue.add(pending, when)
         self._wake(queue)
+
+    def task_and_referrer(self, url: str) -> tuple[Task | None, str | None]:
+        """Return the URL's task in this pass and the page that led to it, if it has them."""
+        record = self._state.frontier.find(url)
+        task = record.task() if record else None
+        return task, self._referrers.of(task) if task else None
 
     def send_on(self, pending: PendingRequest, target: str, when: float = -inf) -> None:
         """Follow a redirect with the same request, on the target's origin."""
@@ -280,6 +295,12 @@ class Scheduler:
             for queue in () if is_held else self._origins.values():
                 self._wake(queue)
 
+    def ask_interceptors_again(self) -> None:
+        """Look again at each origin whose request an interceptor did not admit."""
+        unadmitted, self._unadmitted = self._unadmitted, {}
+        for queue in unadmitted:
+            self._wake(queue)
+
     # For the workers of a shared crawl.
 
     def has_requests(self, name: str) -> bool:
@@ -347,11 +368,20 @@ class Scheduler:
             self.give_up(queue.name, Problem(Reason.HOST_DOWN, detail))
         pending, take = self._next(queue, now)
         if pending is None:
+            for interceptor in self.interceptors:
+                interceptor.on_idle(queue.name)
             return
         if not self._is_to_be_sent(queue, pending, take, now):
             self._wake(queue, now)
             return
-        opens = max(host.pacer.take_turn(now), queue.health.paused_until)
+        for interceptor in () if pending.handler.is_urgent else self.interceptors:
+            if not interceptor.admits(pending):
+                self._unadmitted[queue] = None
+                return
+        if pending.handler.goes_alone and self._awaits_an_answer(queue):
+            opens = inf
+        else:
+            opens = max(host.pacer.take_turn(now), queue.health.paused_until)
         if not host.is_permitted(now):
             self.unpermitted.add(host.name)
             opens = inf
@@ -390,7 +420,17 @@ class Scheduler:
 
     def _request_for(self, task: Task, origin: str) -> PendingRequest:
         handler = self.handlers.get(kind_of(task.url)) or self.handlers[""]
-        return PendingRequest(task.spelling, handler, task, None, origin)
+        referrer = self._referrers.of(task)
+        return PendingRequest(task.spelling, handler, task, None, origin, referrer=referrer)
+
+    def _awaits_an_answer(self, queue: OriginQueue) -> bool:
+        return any(each.origin == queue.name and each.head is None for each in self.active)
+
+    def _answers_challenge(self, exchange: Exchange) -> bool:
+        """Whether the request is to be repeated with a password, as the server has just asked."""
+        pending, head = exchange.pending, exchange.head
+        pending.challenges = pending.challenges + 1 if head and head.wants_password else 0
+        return 0 < pending.challenges <= _MOST_CHALLENGES
 
     def _is_to_be_sent(
         self, queue: OriginQueue, pending: PendingRequest, take: Callable[[], object], now: float

@@ -1,0 +1,39 @@
+"""Chooses the Accept and the Referer of a request, as a browser would. It is pure policy."""
+
+from sitecomb import media, urls
+from sitecomb.engine.policy import session_ids
+from sitecomb.engine.policy.plan import kind_of
+from sitecomb.model import Facts, Role, Task
+
+# Browsers prefer XML to the rest too, which would change what a storage service lists. For pictures
+# they prefer new formats, which would be saved under the name of an old one.
+ACCEPT_PAGE = b"Accept: text/html,application/xhtml+xml,*/*;q=0.8"
+_ACCEPT_STYLESHEET = b"Accept: text/css,*/*;q=0.1"
+_LONGEST_REFERER = 4_096
+_NO_FACTS = Facts()
+
+
+def accept(url: str, task: Task | None) -> list[bytes]:
+    """Return the Accept line of a page or a stylesheet. All else has libcurl's `*/*`."""
+    name = urls.name(url)
+    if task and (task.role is Role.LISTED or (name and task.facts != _NO_FACTS)):
+        return []
+    if task and kind_of(task.url) not in ("", session_ids.MARK):
+        return []
+    if media.names_file(name) and not (task and task.is_untrusted):
+        return [_ACCEPT_STYLESHEET] if media.extension(name) == "css" else []
+    is_embedded_file = task and task.role is Role.ASSET and media.by_name(name).family != "page"
+    return [] if is_embedded_file else [ACCEPT_PAGE]
+
+
+def referer(url: str, page: str | None) -> list[bytes]:
+    """Return the Referer line, if any, by browsers' default: strict-origin-when-cross-origin.
+
+    The page is named as the state has it, so without its session id, and with placeholders for
+    any secrets.
+    """
+    if not (page and urls.is_web(page)) or (page.startswith("https:") and url.startswith("http:")):
+        return []
+    origin = urls.origin(page) + "/"
+    is_whole = url.startswith(origin) and len(page) <= _LONGEST_REFERER
+    return [b"Referer: " + (page if is_whole else origin).encode()]
