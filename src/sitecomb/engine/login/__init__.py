@@ -1,0 +1,1 @@
+"""Logs in through a site's form for `--login`, and again when the session ends."""
