@@ -82,7 +82,7 @@ def test_wordpress(start, sitecomb):
     app = start(login_apps.wordpress())
     assert_refuses_a_wrong_password(sitecomb, app, app.url())
 
-    only_posts = "--follow", r"/(\?(p|paged)=\d+)?$"
+    only_posts = "--follow", r"/(\?(p|paged)=\d+)?$", "--skip", "rest_route"
     saved = crawl_and_end_the_session(sitecomb, app, app.end_sessions, app.url(), *only_posts)
 
     posts = [body.decode() for url, body in saved.items() if "?p=" in url]

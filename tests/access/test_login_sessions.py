@@ -82,6 +82,15 @@ def test_real_refusals_cost_no_login_and_few_requests(site, sitecomb, has_logout
     assert len(site.log) < 80
 
 
+def test_a_crawl_in_several_runs_logs_in_for_each(site, sitecomb):
+    members = Members(site, lasts=4, turns_away="hide")
+
+    codes = [sitecomb.get(site.url(), *members.options(), "--max-pages", 5).code for _ in range(3)]
+
+    assert codes == [0, 0, 0]
+    assert_whole(sitecomb, members)
+
+
 def test_a_page_that_changes_the_password_is_a_page(site, sitecomb):
     members = Members(site, pages=1, has_logout=False)
     site.html("/p0", "For members: /p0 <form method=post><input type=password name=new></form>")

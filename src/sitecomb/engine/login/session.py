@@ -106,7 +106,9 @@ class Session(Handler, Interceptor):
             return True
         self._held.append(_Held(exchange, sign, now))
         is_alarming = sign is Sign.VISITOR and not self._was_false_alarm
-        if is_alarming or len(self._held) >= _MOST_HELD or url in self._endings:
+        # Only a task can wait: a page that is being rendered has a time limit.
+        can_wait = pending.task and len(self._held) < _MOST_HELD and url not in self._endings
+        if is_alarming or not can_wait:
             self._check()
         return True
 
