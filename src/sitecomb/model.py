@@ -105,7 +105,7 @@ class Reason(Enum):
     FORBIDDEN = (Verdict.FAILED, "forbidden")
     NOT_THE_FILE = (Verdict.FAILED, "answered with something else in place of the file", True)
     ERROR_PAGE = (Verdict.FAILED, "answered with an error page (if not, see --trust-changes)", True)
-    NEEDS_LOGIN = (Verdict.FAILED, "a login form; the site needs a login (see --cookies)", True)
+    NEEDS_LOGIN = (Verdict.FAILED, "a login form; the site needs a login (see --login)", True)
     LOGGED_OUT = (Verdict.FAILED, "a login form in place of a page; renew the login", True)
     HTTP_ERROR = (Verdict.FAILED, "answered with an HTTP error", True)
     REFUSED = (Verdict.FAILED, "still refused after backing off", True)
@@ -247,7 +247,7 @@ class Head(NamedTuple):
     status: int
     fields: dict[str, str]  # names in lower case; values as Latin-1, repeats joined by newlines
     wire: Wire | None = None
-    wants_password: bool = False  # it asks for one that was held back, and will now be sent
+    wants_password: bool = False  # it asks for one in a way that a repeat will now meet
     learned: tuple[tuple[str, str], ...] = ()  # `Secrets.learned`, for the parser processes
 
     def get(self, name: str) -> str:

@@ -58,6 +58,7 @@ class Options(FilterOptions, total=False):
     robots_name: str | None
     header: str | Iterable[str] | Mapping[str, str | Mapping[str, str]]
     user: str | None
+    login: str | None
     cookies: str | PathLike[str] | None
     proxy: str | None
     connect_timeout: float | str | timedelta | None

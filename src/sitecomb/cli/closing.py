@@ -29,7 +29,7 @@ def report(
         display.note(output.headline)
     display.note(f"{_headline(summary, outputs)} ({_cost(summary, job)})")
     display.note(f"Scope: {_scope(job, summary.roots)}")
-    if means := summary.logged_in_with:
+    if (means := summary.logged_in_with) and not summary.error:
         display.note(f"Logged in with {' and '.join(means)}")
     if leaks := summary.with_secrets:
         display.error(
@@ -77,7 +77,7 @@ def report(
     elif summary.waits_for_a_site and can_resume:
         display.note(f"The site went down; what is left stays queued, so {advice}.")
     elif summary.exit_code is ExitCode.STOPPED and totals.seeds[Reason.NEEDS_LOGIN]:
-        display.error("sitecomb: error: the site needs a login; see --cookies")
+        display.error("sitecomb: error: the site needs a login; see --login and --cookies")
     elif summary.exit_code is ExitCode.STOPPED:
         display.error("sitecomb: error: no seed could be crawled")
     elif summary.exit_code is ExitCode.INCOMPLETE:

@@ -11,7 +11,7 @@ from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl, read_ray_address, read_state
 from sitecomb.config.cookies import CookieFile, read_cookies
 from sitecomb.config.headers import read_headers
-from sitecomb.config.logins import Logins, read_user, take_logins
+from sitecomb.config.logins import Logins, read_login_page, read_user, take_logins
 from sitecomb.config.options import (
     Settings,
     choice,
@@ -241,9 +241,16 @@ class Job(Filters):
     user: str | None = _other(
         None,
         read_user,
-        "Log in to the seeds' site with HTTP Basic. Without it, .netrc is read.",
+        "Log in to the seeds' site with HTTP Basic or Digest, or with the form of --login. "
+        "Without it, .netrc is read.",
         metavar="NAME:PASSWORD",
         is_secret=True,
+    )
+    login: str | None = _other(
+        None,
+        read_login_page,
+        "Fill in the password form of this page, and again if the session ends.",
+        metavar="URL",
     )
     cookies: CookieFile | None = _other(
         None,
@@ -344,6 +351,7 @@ class Job(Filters):
             user=self.user,
             cookies=self.cookies if self.seeds else None,
             headers=self.header,
+            login_page=self.login,
         )
 
     @property

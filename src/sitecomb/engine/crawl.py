@@ -17,6 +17,7 @@ from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
 from sitecomb.engine.dead_ends import fail_dead_ends
 from sitecomb.engine.fetch.download import Downloads
+from sitecomb.engine.fetch.issuers import IssuerHandler
 from sitecomb.engine.fetch.pages import PageHandler
 from sitecomb.engine.fetch.probes import CookieRestorer, ProbeHandler
 from sitecomb.engine.fetch.recording import Recorder
@@ -272,6 +273,12 @@ class Crawl:
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),
         }
+        scheduler.interceptors.append(IssuerHandler(job, scheduler, boundary, fetcher.trust))
+        if form := job.logins.form:
+            from sitecomb.engine.login.session import Session
+
+            session = Session(job, form, state, scheduler, self._stop, observer)
+            scheduler.interceptors.append(stack.enter_context(closing(session)))
 
         source: Source | None = None
         if job.paths:

@@ -269,8 +269,8 @@ def _earliest(head: Head) -> float:
 def _unsupported_login(head: Head) -> str:
     """Name a login scheme that we lack, or the user would take a right password for a wrong one."""
     offered = head.fields.get("www-authenticate", "") if head.status == 401 else ""
-    scheme = re.match(r"(?i)digest|ntlm|negotiate", offered)
-    is_only = scheme and not re.search(r"(?i)\bbasic\b", offered)
+    scheme = re.match(r"(?i)ntlm|negotiate", offered)
+    is_only = scheme and not re.search(r"(?i)\b(?:basic|digest)\b", offered)
     return f"; it wants a {scheme[0]} login, which is not supported" if scheme and is_only else ""
 
 
