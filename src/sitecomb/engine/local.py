@@ -9,11 +9,13 @@ from itertools import islice
 from sitecomb import urls
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
+from sitecomb.errors import CrawlError
 from sitecomb.local.archives import Archived, Archives, is_archive
-from sitecomb.local.folders import LocalFile, Walk
+from sitecomb.local.folders import LocalFile, Walk, published
 from sitecomb.model import Capture, Facts, Head, Outcome, Problem, Reason, Role, Task
 from sitecomb.outputs.registry import places_of
-from sitecomb.read import coding, headers
+from sitecomb.read import coding, headers, static_host
+from sitecomb.selection import Patterns
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 from sitecomb.units import printable
@@ -105,7 +107,7 @@ class LocalFiles:
     def _read(self, task: Task, file: LocalFile) -> Capture | Problem:
         if file.error:
             raise file.error
-        if refusal := self._plan.pages.admit(task):
+        if refusal := self._admit(task):
             return Problem(refusal)
         status = os.stat(file.path)
         facts = Facts(status.st_size, True, headers.iso_date(formatdate(status.st_mtime)))
@@ -121,6 +123,9 @@ class LocalFiles:
             body = file.path if status.st_size > _IN_MEMORY else start + stream.read()
         return Capture(task.url, head, body, status.st_size, is_borrowed=True, date="")
 
+    def _admit(self, task: Task) -> Reason | None:
+        return self._plan.pages.admit(task)
+
     def _refuses_record(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
         task = Task(0, url, Role.LISTED)
         if reason := self._plan.pages.admit(task):
@@ -134,3 +139,31 @@ class LocalFiles:
         is_chunked = head.get("transfer-encoding")
         wanted = self._plan.pages.wanted(task, kind, None if is_chunked else size, start)
         return wanted if isinstance(wanted, Problem) else None
+
+
+class BuildFolder(LocalFiles):
+    """Passes on a folder's files under the URLs that they will be published at."""
+
+    def _find_sources(self) -> Iterator[LocalFile]:
+        """Enter every file before any is read, so that a run cut short calls none missing."""
+        job, outputs = self._plan.job, self._plan.outputs
+        host = static_host.StaticHost(str(job.paths[0]), outputs[0].base_url)
+        self._skip = Patterns(job.skip)
+        own = [*places_of(outputs), *filter(None, [job.state_folder])]
+        files = list(published(job.paths[0], own))
+        if unread := next((file for file in files if file.error), None):
+            assert unread.error
+            raise CrawlError(f"cannot read {job.paths[0] / unread.path}: {unread.error.strerror}")
+        with self._state.transaction():
+            self._state.set(static_host.NOTE, [host.folder, host.base])
+            names = enumerate(host.url_of(file.path) for file in files)
+            self._state.frontier.add((Record(url, Role.PAGE, 0, turn=n) for n, url in names), LOCAL)
+        self._tasks = iter(self._state.frontier.queued(LOCAL, 0, -1, len(files)))
+        for file in files:
+            yield LocalFile(os.path.join(host.folder, file.path), None)
+
+    def _enter(self, source: LocalFile | Archived) -> Task | None:
+        return next(self._tasks)[1]
+
+    def _admit(self, task: Task) -> Reason | None:
+        return Reason.SKIP if self._skip.match(static_host.shown(task.url)) else None

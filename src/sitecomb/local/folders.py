@@ -1,4 +1,4 @@
-"""Walks folders for the files to search, and finds the URLs of those that `get` saved."""
+"""Walks folders for the files to search or check, and finds the URLs of those that `get` saved."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -72,3 +72,32 @@ class Walk:
                 else:
                     self._saved[os.path.normpath(path)] = file
         return folder in self._manifests
+
+
+def published(top: Path, results: Sequence[Path]) -> Iterator[LocalFile]:
+    """Yield the files that a static host would serve from the folder, by their paths within it.
+
+    A symbolic link gives its folder a second set of URLs, unless that folder is above the link.
+    """
+    left_out = set(map(os.path.realpath, results))
+    pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(top),))]
+    while pending:
+        folder, above = pending.pop()
+        try:
+            with os.scandir(top / folder) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError as error:
+            yield LocalFile(folder, None, error)
+            continue
+        for entry in entries:
+            real = (
+                os.path.realpath(entry)
+                if entry.is_symlink()
+                else os.path.join(above[-1], entry.name)
+            )
+            if entry.name in (OWN_FOLDER, ".git") or real in left_out or real in above:
+                continue
+            if os.path.isdir(real) if entry.is_symlink() else entry.is_dir():
+                pending.append((os.path.join(folder, entry.name), (*above, real)))
+            elif not entry.is_symlink() or os.path.exists(real):
+                yield LocalFile(os.path.join(folder, entry.name), None)

@@ -6,14 +6,13 @@ from functools import partial
 
 from sitecomb import urls
 from sitecomb.config.job import Job
-from sitecomb.model import TAKEN, UNUSABLE, Problem, Reason, Row, Verdict
+from sitecomb.model import TAKEN, UNUSABLE, Problem, Reason, Row
 from sitecomb.observer import Observer
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import Result, State
 
 _READ_AT_ONCE = 64
 _CHARACTERS_AT_ONCE = 4 << 20
-_REMEMBERED = 50_000
 _WHOLE = {*TAKEN, Reason.DUPLICATE}.difference(UNUSABLE)
 
 
@@ -31,14 +30,13 @@ class Results:
         """`name_of` gives a link's name in the frontier, or None while that is undecided."""
         self.job, self.observer = job, observer
         self.is_whole = False  # whether the pass may replace an earlier one; set at its end
-        self._state, self._frontier = state, state.frontier
-        self._name, self._name_of = output, name_of
+        self.state, self._frontier = state, state.frontier
+        self._name, self.name_of = output, name_of
         self._read = partial(state.results, output)
         self._last = 0
         self._unread: deque[Result] = deque()
         self._held: deque[Result] = deque()
         self._shown_for_folder: set[str] = set()
-        self._verdicts: dict[str, Problem | None] = {}
 
     def by_url(self) -> Iterator[Result]:
         return self._read(order="url")
@@ -56,9 +54,9 @@ class Results:
 
     def discard(self, handled: Iterable[str]) -> None:
         """Empty these URLs' rows, which marks them as dealt with and frees their room."""
-        with self._state.transaction():
+        with self.state.transaction():
             for record in self._frontier.find_all(list(handled)):
-                self._state.add_result(record.id, Row(self._name, ""))
+                self.state.add_result(record.id, Row(self._name, ""))
 
     def is_result(self, url: str) -> bool:
         record = self._frontier.find(url)
@@ -71,7 +69,7 @@ class Results:
         )
 
     def count(self) -> int:
-        return StateQueries(self._state).count(self._name)
+        return StateQueries(self.state).count(self._name)
 
     def saved(self) -> int:
         return self._frontier.count_saved(self._name)
@@ -84,31 +82,6 @@ class Results:
 
     def visited(self) -> int:
         return self._frontier.count_visited()
-
-    def broken(self, targets: Iterable[str]) -> dict[str, Problem]:
-        """What is wrong with each target, where its redirects end. One still queued is fine."""
-        return {
-            urls.identity(target): problem
-            for target in targets
-            if self.is_settled(target) and (problem := self._verdicts[target])
-        }
-
-    def is_settled(self, target: str) -> bool:
-        if target in self._verdicts:
-            return True
-        if len(self._verdicts) > _REMEMBERED:
-            self._verdicts.clear()
-        name = self._name_of(target)
-        record = self._frontier.find(name) if name else None
-        if record and record.reason is Reason.REDIRECT:
-            name, record = self._name_of(record.detail), self._frontier.find_final(record.detail)
-        if record.reason is None if record else name is None:
-            return False
-        self._verdicts[target] = None
-        if record and record.verdict is Verdict.FAILED and record.reason not in UNUSABLE:
-            assert record.reason
-            self._verdicts[target] = Problem(record.reason, record.detail)
-        return True
 
     def _read_on(self) -> bool:
         size = 0

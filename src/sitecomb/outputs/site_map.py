@@ -12,13 +12,15 @@ from sitecomb.config import options
 from sitecomb.config.options import choice, option
 from sitecomb.model import Effect, ExitCode, Hop, Row
 from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.outputs.check.judge import Judge
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
+from sitecomb.read.targets import FILE, address_of
 from sitecomb.units import show_count
 
-_NOT_LINKS = (Hop.EMBED, Hop.FRAME)
+_NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.CHECK)
 
 
 class Entry(NamedTuple):
@@ -64,7 +66,7 @@ class SiteMap(Output):
 
     def effects(self, content: Content) -> Iterable[Effect]:
         references = content.references()
-        links = links_among(references) if self.links or self.check else []
+        links = links_among(references) if self.links else []
         yield Row(self.name, json.dumps((assets_among(references), links)))
 
     @property
@@ -96,6 +98,42 @@ def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
     return list(dict.fromkeys(links))
 
 
+class BrokenTargets:
+    """Finds what is broken on one page, or in the stylesheets that it loads."""
+
+    def __init__(self, judge: Judge, page: str) -> None:
+        self._judge = judge
+        self._sources = {page: None}
+        self._unsettled = deque(judge.targets_of(page))
+        self._assets = {address_of(each) for each in self._unsettled if each[0] == FILE}
+
+    def are_known(self, *, final: bool) -> bool:
+        """Whether every target has its verdict, or will get no other."""
+        while self._unsettled and (final or self._judge.is_settled(self._unsettled[0])):
+            sheet = self._judge.stylesheet_at(self._unsettled.popleft())
+            if sheet and sheet not in self._sources:
+                self._sources[sheet] = None
+                self._unsettled += self._judge.targets_of(sheet)
+        return not self._unsettled
+
+    def reasons(self) -> dict[str, str]:
+        """Return why each is broken. A URL keeps its fragment only if the fault lies there."""
+        self.are_known(final=True)
+        found = {}
+        for source in self._sources:
+            for finding, fault in self._judge.findings_on(source):
+                address = urls.identity(finding.url.partition("#")[0])
+                if finding.verdict == "broken":
+                    found[finding.url if fault.is_in_fragment else address] = finding.reason
+        # As in an entry, the assets come first.
+        return dict(sorted(found.items(), key=lambda each: each[0] not in self._assets))
+
+
+def judge_for(results: Results) -> Judge:
+    """Return the judge of a crawl's links."""
+    return Judge(results.state, results.name_of, results.job.skip)
+
+
 class MapWriter(Writer):
     """Writes each page as soon as all its targets have verdicts."""
 
@@ -105,7 +143,8 @@ class MapWriter(Writer):
         super().__init__(output, results, sink)
         # A page that waits for its targets holds up those behind it, which stay in the state.
         self._waiting: Entry | None = None
-        self._unsettled: deque[str] = deque()
+        self._targets: BrokenTargets | None = None
+        self._judge = judge_for(results) if output.check else None
         self._count = 0
         # For each broken target: why, the first page that has it, and how many do.
         self._broken: dict[str, tuple[str, str, int]] = {}
@@ -139,19 +178,15 @@ class MapWriter(Writer):
                 if (result := next(new, None)) is None:
                     return
                 self._waiting = Entry.of(result.url, result.data)
-                if self.output.check:
-                    self._unsettled = deque(self._waiting.assets + self._waiting.links)
-            while self._unsettled and (final or self.results.is_settled(self._unsettled[0])):
-                self._unsettled.popleft()
-            if self._unsettled:
+                self._targets = BrokenTargets(self._judge, result.url) if self._judge else None
+            if self._targets and not self._targets.are_known(final=final):
                 return
             entry, self._waiting = self._waiting, None
             self._count += 1
-            yield from self.output.lines(entry, self._broken_on(entry) if self.output.check else {})
+            yield from self.output.lines(entry, self._broken_on(entry))
 
     def _broken_on(self, entry: Entry) -> dict[str, str]:
-        problems = self.results.broken(entry.assets + entry.links)
-        reasons = {target: problem.describe() for target, problem in problems.items()}
+        reasons = self._targets.reasons() if self._targets else {}
         for target, reason in reasons.items():
             _, first, count = self._broken.get(target, (reason, entry.url, 0))
             self._broken[target] = reason, first, count + 1

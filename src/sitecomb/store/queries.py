@@ -137,7 +137,32 @@ class StateQueries:
             yield url, self._ask("SELECT data FROM results WHERE id = ?", (row,)).fetchone()[0]
 
     def rows_of(self, url_id: int) -> dict[str, str]:
-        return dict(self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,)))
+        """Return a URL's rows by output. Those of a link check's own making are left out."""
+        rows = self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,))
+        return {output: data for output, data in rows if not output.startswith("#")}
+
+    def row(self, url: str, name: str) -> str | None:
+        """Return a URL's row of that name, however the URL has ended."""
+        query = "SELECT r.data FROM urls u JOIN results r ON r.url_id = u.id "
+        found = self._ask(query + "WHERE u.url = ? AND r.output = ?", (url, name)).fetchone()
+        return found[0] if found else None
+
+    def having(self, name: str) -> list[str]:
+        """Return the URLs that have a row of that name, however they have ended."""
+        query = "SELECT u.url FROM results r JOIN urls u ON u.id = r.url_id WHERE r.output = ?"
+        return sorted(url for (url,) in self._ask(query, (name,)))
+
+    def failures(self) -> Iterator[tuple[Reason, UrlStatus]]:
+        """Yield each URL that failed, in the order found."""
+        names = json.dumps([reason.name for reason in Reason if reason.verdict is Verdict.FAILED])
+        query = f"{_ENDED} WHERE u.reason {self._dialect.one_of} ORDER BY u.id"
+        for url, name, detail, parent in self._stream(query, (names,)):
+            yield Reason[name], UrlStatus.of(url, Reason[name], detail, parent or "")
+
+    def answering(self, limit: int) -> list[str]:
+        """Return the first URLs that answered with content."""
+        query = "SELECT url FROM urls WHERE reason IN ('RESULT', 'CHECKED', 'DUPLICATE') "
+        return [url for (url,) in self._ask(query + "ORDER BY id LIMIT ?", (limit,))]
 
     def path_of(self, url: str, layout: str | None) -> str | None:
         query = "SELECT path FROM files WHERE url = ? ORDER BY layout != ? LIMIT 1"

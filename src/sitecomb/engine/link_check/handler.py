@@ -1,0 +1,103 @@
+"""Handles a link check's requests, and spares other hosts those that were answered recently."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from math import inf
+
+from sitecomb.engine.fetch.download import Download
+from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.link_check.policy import LinkCheckPolicy
+from sitecomb.engine.schedule.requests import Exchange, PendingRequest
+from sitecomb.model import REDIRECTS, Head, Outcome, Problem, Reason, Row, Task
+from sitecomb.read import headers, targets
+from sitecomb.store.recent import RecentAnswers
+from sitecomb.store.state import State
+
+_PERMANENT = (301, 308)
+# A longer chain may be a loop, which only real requests bring to an end.
+_REDIRECTS_RECALLED = 5
+
+
+@dataclass(eq=False, kw_only=True)
+class CheckHandler(PageHandler):
+    """Handles pages and files as ever, and notes what a verdict needs beyond their outcomes."""
+
+    state: State
+    # By task, until it is committed.
+    _rows: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+
+    def __post_init__(self) -> None:
+        assert isinstance(self.plan.pages, LinkCheckPolicy)
+        self._policy, job = self.plan.pages, self.plan.job
+        checker = self._policy.checker
+        max_age = checker.max_cache_age if checker and job.state else 0.0
+        is_used = max_age and job.external != "none"
+        self._recent = RecentAnswers(self.state.db, max_age) if is_used else None
+
+    def patience(self, origin: str) -> float:
+        """Return the seconds for which an origin that fails or asks for a pause is waited for."""
+        is_outside = self._is_outside(origin + "/") and origin + "/" not in self.scope
+        return self.plan.job.timeout if is_outside and self._policy.is_alone else inf
+
+    def is_wanted(self, pending: PendingRequest) -> bool:
+        # This is asked before robots.txt is, so a host whose links are all known hears nothing.
+        task = pending.task
+        assert task
+        if pending.is_admitted or pending.is_started or task.redirects >= _REDIRECTS_RECALLED:
+            return True
+        if not (self._recent and self._may_be_recalled(task)):
+            return True
+        if (answer := self._recent.recall(task.url)) is None:
+            return True
+        reason, detail, rows = json.loads(answer)
+        self._rows[task.id] = rows | {targets.RECALLED_ROW: ""}
+        outcome = Outcome(task, Reason[reason], detail)
+        if targets.STYLES_ROW in rows:
+            named = targets.Stored(*json.loads(rows[targets.STYLES_ROW])).targets
+            found = targets.Targets.of((each, []) for each in named)
+            outcome.document = self._policy.stylesheet_with(found)
+        self.settle(pending, outcome)
+        return False
+
+    def take(self, exchange: Exchange, now: float) -> None:
+        assert isinstance(exchange, Download)
+        head, wanted, task = exchange.head, exchange.wanted, exchange.task
+        is_cut = exchange.problem or (isinstance(wanted, Problem) and wanted[0] is Reason.TIMEOUT)
+        if is_cut and head and head.status == 200 and self._policy.is_only_checked(task):
+            # It has answered, and its body was wanted only for what more it could tell.
+            exchange.abandon()
+            self.scheduler.succeeded(exchange, now)
+            self.settle(exchange.pending, Outcome(task, Reason.CHECKED, targets.NOT_READ))
+        else:
+            super().take(exchange, now)
+
+    def answered(self, download: Download, head: Head) -> None:
+        pending = download.pending
+        if head.status in REDIRECTS and (target := headers.location(head, pending.url)):
+            redirect = targets.Redirect(
+                head.status in _PERMANENT, target, "#" in head.get("location")
+            )
+            if not (pending.is_redirected or download.task.is_at(target)):
+                # Where a temporary one leads may be signed, and is not needed.
+                redirect = redirect if redirect.is_permanent else redirect._replace(target="")
+                self._rows[download.task.id][targets.REDIRECT_ROW] = json.dumps(redirect)
+        super().answered(download, head)
+
+    def commit(self, outcome: Outcome) -> None:
+        """Store the notes on an outcome, and remember a good one, in its transaction."""
+        task, rows = outcome.task, self._rows.pop(outcome.task.id, {})
+        for row in rows.items():
+            self.state.add_result(task.id, Row(*row))
+        is_good = outcome.reason in (Reason.CHECKED, Reason.REDIRECT)
+        is_new = targets.RECALLED_ROW not in rows
+        if self._recent and is_good and is_new and self._may_be_recalled(task):
+            rows |= dict(effect for effect in outcome.effects if isinstance(effect, Row))
+            self._recent.remember(task.url, json.dumps([outcome.reason.name, outcome.detail, rows]))
+
+    def _may_be_recalled(self, task: Task) -> bool:
+        return self._is_outside(task.url) and self._policy.is_only_checked(task)
+
+    def _is_outside(self, url: str) -> bool:
+        folder = self._policy.folder
+        return not (self.scope.is_home(url) or (folder and folder.holds(url)))

@@ -1,0 +1,110 @@
+"""Takes the targets and the anchors from a body, in a parser process."""
+
+import re
+from itertools import islice
+
+from sitecomb import urls
+from sitecomb.config.job import Job
+from sitecomb.model import Document, Hop
+from sitecomb.outputs.content import Fetched
+from sitecomb.read import html, shell, targets
+from sitecomb.read.targets import Anchors, Targets
+
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe|\xfe\xff")
+# Their scripts make the anchors of headings, lines and comments.
+_CODE_HOSTS = ("github.com", "gist.github.com", "gitlab.com")
+_NO_SCRIPTS = "the page's scripts were not run"
+# A page with references that the parser does not list has one of these. UTF-16 has the last.
+_NOT_PLAIN = (b"-src", b"srcdoc", b"image-set", b"\0")
+
+
+def page_targets(
+    job: Job, fetched: Fetched, document: Document, lines: list[str], anchors: Anchors
+) -> Targets:
+    """Return a walked page's targets. `lines` are the links that the crawl found in it."""
+    capture, page, source = fetched.capture, fetched.parse(), fetched.body.read()
+    if capture.rendered is None:
+        own = set(anchors.names) if page.base == capture.url else ()
+        found = targets.of_page(page.tree, page.base, source, own)
+    else:
+        sent = html.Page(source, capture.head.get("content-type"), capture.url)
+        placed = targets.of_page(sent.tree, sent.base, source).lines
+        # What a script has added is on no line of the source.
+        names = placed | targets.of_page(page.tree, page.base, b"").lines
+        found = Targets.of((name, placed.get(name, [])) for name in names)
+    found = without_secrets(job, fetched, found)
+    if job.links_in or document.is_listing:
+        # The crawl has chosen among the links, and a listing's others only sort it.
+        chosen = {capture.url, *(line[1:].partition("\t")[0] for line in lines)}
+        found = Targets.of(
+            (name, places)
+            for name, places in found.lines.items()
+            if name[0] != targets.LINK or targets.address_of(name) in chosen
+        )
+    found.add_unplaced(lines, source)
+    return found
+
+
+def plain_page(fetched: Fetched) -> tuple[Targets, Anchors] | None:
+    """Read a page in one walk, if the crawl's own reading of its links could add nothing."""
+    source, page = fetched.body.read(), fetched.parse()
+    scripts = (each.html for each in page.tree.iter_elements("script"))
+    if (
+        any(map(source.lower().__contains__, _NOT_PLAIN))
+        or any("import" in script for script in scripts)
+        or any((each.attr("http-equiv") or "").lower() == "refresh" for each in page.metas)
+    ):
+        return None
+    names = targets.anchors_in(page.tree)
+    own = set(names) if page.base == fetched.capture.url else ()
+    found = targets.of_page(page.tree, page.base, source, own)
+    lines = [Hop.LINK + each[1:] for each in islice(found.lines, 10) if each[0] == targets.LINK]
+    doubt = _NO_SCRIPTS if shell.is_shell(page.tree, lines) else ""
+    return found, Anchors(names, doubt, _MARKUP.match(source) is not None)
+
+
+def stylesheet_targets(fetched: Fetched) -> Targets:
+    """Return a stylesheet's targets, which may still hold secrets."""
+    source, url = fetched.body.read(), fetched.capture.url
+    found = targets.of_stylesheet(source, url)
+    found.add_unplaced(html.stylesheet_lines(source, url), source)
+    return found
+
+
+def anchors(
+    job: Job, fetched: Fetched, walked: Document | None, lines: list[str] | None = None
+) -> Anchors:
+    """Return a page's anchors. One that is walked comes with its document and its links."""
+    capture, page, doubt = fetched.capture, fetched.parse(), ""
+    lines = page.link_lines() if lines is None else lines
+    names = targets.anchors_in(page.tree)
+    if Hop.ONWARD in {line[0] for line in lines}:
+        doubt = "the page leads on to another"
+    elif urls.host(capture.url) in _CODE_HOSTS:
+        names += [name.removeprefix("user-content-") for name in names]
+        doubt = "scripts make the anchors there"
+    elif capture.rendered is None:
+        is_shell = walked.is_shell if walked else shell.is_shell(page.tree, lines)
+        if is_shell or (job.render and page.tree.select_one("script")):
+            doubt = _NO_SCRIPTS
+    is_markup = _MARKUP.match(fetched.body.start) is not None
+    return Anchors(names, doubt, is_markup)
+
+
+def without_secrets(job: Job, fetched: Fetched, found: Targets) -> Targets:
+    """Give the targets the placeholders that the crawl's own links have for a login's secrets."""
+    secrets, capture = job.logins.secrets, fetched.capture
+    secrets.adopt(capture.head.learned)
+    if not (secrets and secrets.occur_in("\n".join(found.addresses))):
+        return found
+
+    def hidden(target: str) -> str:
+        url, mark, fragment = target[1:].partition("#")
+        is_url = target[0] != targets.MALFORMED
+        return (
+            target[0] + secrets.hide_in_url(url, capture.url) + mark + fragment
+            if is_url
+            else target
+        )
+
+    return Targets.of((hidden(target), lines) for target, lines in found.lines.items())

@@ -1,0 +1,263 @@
+"""Gives each reference its verdict, from what a link check has stored.
+
+Most references repeat others, so each distinct target is judged once, and a page's lines are read
+only if it has a fault.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import filterfalse
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from sitecomb import limits, media, urls
+from sitecomb.model import UNUSABLE, Problem, Reason
+from sitecomb.outputs.check.suggestions import Suggestions
+from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
+from sitecomb.read import links, static_host, targets
+from sitecomb.read.static_host import StaticHost, shown
+from sitecomb.read.targets import Anchors, Redirect, Stored, Targets
+from sitecomb.selection import Patterns
+from sitecomb.store.frontier import Record
+from sitecomb.store.queries import StateQueries
+from sitecomb.store.state import State
+
+_REMEMBERED = 200_000
+_PAGES_REMEMBERED = 2_000
+_NEVER_A_PAGE = ("image", "archive", "video", "audio", "font", "program")
+_PAGE_IN_PLACE = "an HTML page came in its place"
+
+
+class Fault(NamedTuple):
+    """Says what is the matter with a target, wherever it is named."""
+
+    verdict: LinkVerdict
+    reason: str
+    suggestion: str | None = None
+    is_in_fragment: bool = False
+    has_failed: bool = False  # its URL has, so the frontier shows the fault too
+
+
+class _Answer(NamedTuple):
+    """Holds how a URL ended, at the end of its redirects."""
+
+    fault: Fault | None = None
+    end: Record | None = None  # if it answered
+    asked: tuple[str, ...] = ()  # the URLs on the way
+    redirects: tuple[Redirect, ...] = ()
+
+
+_NOT_REACHED = Fault("unchecked", "the run ended before it was asked for")
+
+
+class Judge:
+    """Judges the references of a pass, while it runs or afterwards."""
+
+    def __init__(
+        self,
+        state: State,
+        name_of: Callable[[str], str | None],
+        skip: Sequence[str],
+        *,
+        lists_redirects: bool = False,
+    ) -> None:
+        """`name_of` gives a link's name in the frontier, or None while that is undecided."""
+        self._state, self._frontier, self._queries = state, state.frontier, StateQueries(state)
+        self._name_of, self._skip, self._lists_redirects = name_of, Patterns(skip), lists_redirects
+        note = state.get(static_host.NOTE)
+        self._folder = StaticHost(*note) if note else None
+        self._suggestions = Suggestions(partial(self._queries.answering, _REMEMBERED))
+        self._answers: dict[str, _Answer] = {}
+        self._faults: dict[str, Fault] = {}
+        self._fine: set[str] = set()
+        self._anchors = lru_cache(_PAGES_REMEMBERED)(self._read_anchors)
+        self._has_results = cache(self._frontier.a_result_on)
+        self.references = 0  # how many it has judged, counting a target once for each page
+        self.doubted: set[str] = set()  # the URLs whose answers led to a broken link
+
+    def everything(self, output: str) -> Iterator[tuple[Finding, Fault]]:
+        """Yield what is found on an output's pages, and then in stylesheets and sitemaps."""
+        pages = [result.url for result in self._state.results(output, order="url")]
+        sitemaps = sorted(record.url for record in self._frontier.ended_as(Reason.SITEMAP))
+        for url in (*pages, *self._queries.having(targets.STYLES_ROW), *sitemaps):
+            yield from self.findings_on(url)
+
+    def findings_on(self, source: str) -> Iterator[tuple[Finding, Fault]]:
+        """Yield what is found in one page, stylesheet or sitemap, in the order of its lines."""
+        stored = self._stored(source)
+        self.references += len(stored.targets) + stored.within
+        doubtful = list(filterfalse(self._fine.__contains__, stored.targets))
+        faults = {each: fault for each in doubtful if (fault := self._fault(each))}
+        if not faults:
+            return
+        page = source.partition("#")[0]
+        if self._folder and self._folder.holds(page):
+            page = self._folder.path_of(page)
+        places = {
+            (line, shown(target[1:])): faults[target]
+            for target, lines in stored.lines_of(faults)
+            for line in lines or [0]
+        }
+        for (line, url), fault in sorted(places.items(), key=lambda place: place[0][0]):
+            yield (
+                Finding(page, line or None, url, fault.reason, fault.verdict, fault.suggestion),
+                fault,
+            )
+
+    def targets_of(self, source: str) -> list[str]:
+        """Return the targets of a page or a stylesheet."""
+        return self._stored(source).targets
+
+    def is_settled(self, target: str) -> bool:
+        """Whether the target has its verdict."""
+        return self._fault(target) is not _NOT_REACHED
+
+    def stylesheet_at(self, target: str) -> str | None:
+        """Return the name in the frontier of the stylesheet that a settled target is, if any."""
+        end = self._answer(targets.address_of(target)).end if target[0] == targets.FILE else None
+        is_read = end and end.has_links and self._queries.row(end.url, targets.STYLES_ROW)
+        return end.url if end and is_read else None
+
+    def _stored(self, source: str) -> Stored:
+        for name in (targets.PAGE_ROW, targets.STYLES_ROW):
+            if row := self._queries.row(source, name):
+                return Stored(*json.loads(row))
+        # A sitemap has only its stored links, and so has a page that an earlier version read.
+        found, document = Targets(), self._state.document(source)
+        lines = links.unpack(document.links) if document and document.links else []
+        found.add_unplaced(lines)
+        return Stored(*json.loads(found.pack()))
+
+    def _fault(self, target: str) -> Fault | None:
+        if target in self._fine or target in self._faults:
+            return self._faults.get(target)
+        if len(self._fine) + len(self._faults) > _REMEMBERED:
+            self._fine.clear()
+            self._faults.clear()
+        fault = self._judge(target[0], target[1:])
+        if fault is None or self._skip.match(shown(target[1:])):
+            self._fine.add(target)
+            return None
+        if fault is not _NOT_REACHED:
+            self._faults[target] = fault
+        return fault
+
+    def _judge(self, kind: str, url: str) -> Fault | None:
+        if kind == targets.MALFORMED:
+            if meant := targets.scheme_meant(url):
+                return Fault("broken", "mistyped scheme", meant + url[url.index(":") :])
+            return Fault("broken", "malformed URL")
+        address, _, fragment = url.partition("#")
+        answer = self._answer(address)
+        fault = answer.fault
+        if answer.end and (kind == targets.FILE or (answer.redirects and _names_file(address))):
+            fault = self._wrong_type(kind, address, answer.end)
+        elif answer.end and fragment and not any(each.has_fragment for each in answer.redirects):
+            fault = self._missing_anchor(address, fragment, answer.end)
+        if fault and fault.verdict == "broken":
+            self.doubted.update(answer.asked)
+        if fault is None and self._lists_redirects and answer.end:
+            return _moved(answer.redirects)
+        return fault
+
+    def _wrong_type(self, kind: str, address: str, end: Record) -> Fault | None:
+        anchors = self._anchors(end.url)[0]
+        # A download's own page, or a viewer, has the file's name in its URL.
+        is_about_it = kind == targets.LINK and urls.name(address) in unquote(end.url)
+        is_page = anchors and anchors.is_markup and not is_about_it
+        return Fault("broken", _PAGE_IN_PLACE) if is_page else None
+
+    def _missing_anchor(self, address: str, fragment: str, end: Record) -> Fault | None:
+        anchors, names = self._anchors(end.url)
+        if (name := targets.missing_anchor(fragment, names)) is None:
+            return None
+        is_unread = end.detail == targets.NOT_READ or end.reason in UNUSABLE
+        doubt = anchors.doubt if anchors else targets.NOT_READ * is_unread
+        if doubt:
+            return Fault("unchecked", f"anchor not seen, as {doubt}", is_in_fragment=True)
+        if anchors is None:
+            return None
+        near = self._suggestions.name(name, names)
+        return Fault("broken", "no such anchor", near and f"#{near}", is_in_fragment=True)
+
+    def _read_anchors(self, url: str) -> tuple[Anchors | None, set[str]]:
+        row = self._queries.row(url, targets.ANCHORS_ROW)
+        anchors = Anchors(*json.loads(row)) if row else None
+        return anchors, set(anchors.names if anchors else ())
+
+    def _answer(self, address: str) -> _Answer:
+        if (answer := self._answers.get(address)) is None:
+            if len(self._answers) > _REMEMBERED // 4:
+                self._answers.clear()
+            folder = self._folder
+            is_local = folder and folder.holds(address)
+            answer = self._in(folder, address) if folder and is_local else self._follow(address)
+            if answer.fault is not _NOT_REACHED:
+                self._answers[address] = answer
+        return answer
+
+    def _in(self, folder: StaticHost, address: str) -> _Answer:
+        names = folder.files_for(address)
+        if record := next(filter(None, map(self._frontier.find, names)), None):
+            # A file that was not read is there all the same.
+            record.detail = record.detail if record.reason else targets.NOT_READ
+            return self._ending(record) if record.reason else _Answer(end=record)
+        if other := next(filter(None, map(self._suggestions.other_case, names)), None):
+            return _Answer(Fault("broken", "the file's letter case differs", shown(other)))
+        if self._frontier.has_any_below(names[-1].rpartition("/")[0]):
+            return _Answer(Fault("broken", "the folder has no index.html"))
+        near = self._suggestions.file(names[0]) or self._suggestions.file(names[1])
+        return _Answer(Fault("broken", "no such file", near and shown(near)))
+
+    def _follow(self, address: str) -> _Answer:
+        asked, redirects, url = list[str](), list[Redirect](), address
+        for _ in range(limits.REDIRECTS + 1):
+            name = self._name_of(url)
+            record = self._frontier.find(name) if name else None
+            if self._is_beside_the_folder(url, record):
+                return _Answer(Fault("unchecked", "outside the folder"))
+            if name and not record:
+                return _Answer(Fault("unchecked", "it was not requested"))
+            if record is None or record.reason in (None, Reason.QUARANTINED):
+                break
+            asked.append(record.url)
+            if row := self._queries.row(record.url, targets.REDIRECT_ROW):
+                redirects.append(Redirect(*json.loads(row)))
+            if record.reason is not Reason.REDIRECT:
+                return self._ending(record)._replace(asked=(*asked,), redirects=(*redirects,))
+            url = record.detail
+        return _Answer(_NOT_REACHED)
+
+    def _is_beside_the_folder(self, url: str, record: Record | None) -> bool:
+        """Whether it is on the folder's own site, and was not asked for there."""
+        is_unasked = record is None or record.reason in (Reason.EXTERNAL, Reason.SCOPE)
+        return bool(is_unasked and self._folder and self._folder.is_on_site(url))
+
+    def _ending(self, record: Record) -> _Answer:
+        assert record.reason
+        verdict = verdict_on(record.reason, record.detail)
+        if verdict is None:
+            return _Answer(end=record)
+        if record.reason is Reason.HOST_DOWN and self._has_results(urls.origin(record.url)):
+            return _Answer(Fault("unchecked", f"the site went down: {record.detail}"))
+        near = self._suggestions.file(record.url) if record.reason is Reason.MISSING else None
+        reason = Problem(record.reason, record.detail).describe()
+        return _Answer(Fault(verdict, reason, near, has_failed=True))
+
+
+def _names_file(url: str) -> bool:
+    """Whether its name is that of a file which no site shows as a page."""
+    kind = media.by_name(urls.name(url))
+    is_text = (kind.mime or "").startswith("text/")
+    return kind.family in _NEVER_A_PAGE or (kind.family == "document" and not is_text)
+
+
+def _moved(redirects: Iterable[Redirect]) -> Fault | None:
+    """Say where a link should lead now, which is as far as its redirects are permanent."""
+    target = None
+    for redirect in redirects:
+        if not redirect.is_permanent:
+            break
+        target = redirect.target
+    return Fault("moved", f"moved permanently to {target}") if target else None

@@ -1,0 +1,42 @@
+"""Says what the way in which a URL ended means for a link to it."""
+
+import re
+from typing import Literal, NamedTuple
+
+from sitecomb.model import UNUSABLE, Reason, Verdict
+
+LinkVerdict = Literal["broken", "unchecked", "moved"]
+
+_STATUS = re.compile(r"HTTP (\d{3})\b")
+# The other statuses are what sites tell a crawler that they would not tell a visitor.
+_BROKEN_STATUS = re.compile(r"400|404|410|414|5\d\d")
+_TURNED_AWAY = (
+    *(Reason.FORBIDDEN, Reason.CHALLENGE, Reason.NO_ROBOTS, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
+    *(Reason.ROBOTS, Reason.QUARANTINED, Reason.BAD_SITEMAP),
+)
+_ASKED_TO_WAIT = ("the server asked", "robots.txt asks")
+
+
+class Finding(NamedTuple):
+    """Names a reference that is broken, could not be checked, or has moved for good."""
+
+    page: str  # a URL, or the path of a file in a folder
+    line: int | None  # None if the source does not show it, as when a script made the link
+    url: str  # as resolved, with its fragment; a malformed one is as it was written
+    reason: str
+    verdict: LinkVerdict
+    suggestion: str | None  # the nearest anchor or file that exists, if one is obvious
+
+
+def verdict_on(reason: Reason, detail: str) -> LinkVerdict | None:
+    """Return the verdict on a link that ends so. None if it is fine, or left out on purpose."""
+    if reason in _TURNED_AWAY:
+        return "unchecked"
+    if reason.verdict is Verdict.SKIPPED:
+        return "unchecked" if reason.incomplete else None
+    if reason.verdict is Verdict.DONE or reason in UNUSABLE:
+        return None
+    status = _STATUS.match(detail) if reason is not Reason.BAD_REDIRECT else None
+    if detail.startswith(_ASKED_TO_WAIT) or (status and not _BROKEN_STATUS.fullmatch(status[1])):
+        return "unchecked"
+    return "broken"
