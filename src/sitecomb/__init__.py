@@ -10,7 +10,7 @@ use, as the command and its parser processes need none of them. Type checkers re
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.calls": ("archive", "crawl", "get", "grep", "list_files", "map_site", "text"),
+    "api.calls": ("archive", "check", "crawl", "get", "grep", "list_files", "map_site", "text"),
     "api.job": ("Job",),
     "api.keywords": ("Options",),
     "api.page": ("Page",),
@@ -24,6 +24,7 @@ _HOMES = {
     "inspect.status": ("HostStatus", "Status", "status"),
     "inspect.verify": ("Fault", "Verification", "verify"),
     "inspect.why": ("Explanation", "why"),
+    "outputs.check.verdicts": ("Finding",),
     "store.queries": ("UrlStatus",),
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

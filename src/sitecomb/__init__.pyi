@@ -1,4 +1,4 @@
-from sitecomb.api.calls import archive, crawl, get, grep, list_files, map_site, text
+from sitecomb.api.calls import archive, check, crawl, get, grep, list_files, map_site, text
 from sitecomb.api.job import Job
 from sitecomb.api.keywords import Options
 from sitecomb.api.page import Page
@@ -12,6 +12,7 @@ from sitecomb.inspect.report import BrokenLink, Report, report
 from sitecomb.inspect.status import HostStatus, Status, status
 from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, why
+from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.store.queries import UrlStatus
 
 __version__: str
@@ -21,6 +22,7 @@ __all__ = [
     "Explanation",
     "Failure",
     "Fault",
+    "Finding",
     "Hit",
     "HostStatus",
     "Job",
@@ -45,6 +47,7 @@ __all__ = [
     "UsageError",
     "Verification",
     "archive",
+    "check",
     "crawl",
     "get",
     "grep",

@@ -24,7 +24,7 @@ from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.registry import OUTPUTS, job_for, output_kind
 
 _OWN_KEYS = ("seeds", "output")
-_PATHS = ("output", "state", "ca_cert", "cookies", "summary")
+_PATHS = ("output", "state", "ca_cert", "cookies", "summary", "skip_file")
 _DEFAULT_FOLDER = "crawl"
 _BACKSLASH = "in double quotes a backslash starts an escape, so use single quotes"
 

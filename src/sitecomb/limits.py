@@ -35,6 +35,10 @@ PARSER_BYTES = 4_000_000_000
 # The default of grep's --max-bytes, and the matches it shows for one document. It counts them all.
 SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
+# A link check reads a page that it does not walk, or a stylesheet, up to this size. It opens
+# stylesheets through this many imports and redirects.
+CHECKED_BYTES = 10_000_000
+CHECKED_IMPORTS = 6
 
 LONGEST_RETRY_AFTER = 3_600.0
 

@@ -31,6 +31,7 @@ class Hop(StrEnum):
     ONWARD = "O"  # more of the same page: a listing's next part, a meta refresh
     FILE = "F"  # a file that a directory listing names
     FOLDER = "D"  # a folder that a directory listing names
+    CHECK = "C"  # what only a link check asks for, such as a canonical link
 
 
 class Role(IntEnum):
@@ -99,6 +100,7 @@ class Reason(Enum):
     FOREIGN_SITEMAP = (Verdict.SKIPPED, "named by a sitemap index, off-site (see --external)", True)
     NESTED_SITEMAP = (Verdict.SKIPPED, "behind too many sitemap indexes", True)
     LONG_URL = (Verdict.SKIPPED, "over the limit on a URL's length", True)
+    GIVEN_UP = (Verdict.SKIPPED, "on another host, which was not waited for any longer", True)
     PRIVATE = (Verdict.SKIPPED, "on a private address (see --allow-private)", True)
 
     MISSING = (Verdict.FAILED, "not found")
@@ -139,7 +141,7 @@ PASSING = (
     *OUTAGES,
     *(Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_ERROR, Reason.REFUSED, Reason.CHALLENGE),
     *(Reason.NOT_THE_FILE, Reason.ERROR_PAGE, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
-    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP),
+    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP, Reason.GIVEN_UP),
 )
 
 
@@ -156,7 +158,7 @@ class ExitCode(IntEnum):
     """How a run ended. The highest that applies is returned."""
 
     FINISHED = 0
-    NOT_AS_HOPED = 1  # grep found nothing, or map found something broken
+    NOT_AS_HOPED = 1  # grep found nothing, or a link is broken
     INCOMPLETE = 3
     STOPPED = 4
 

@@ -23,6 +23,7 @@ PROMISED = {
     "grep": "keyword seeds readers options",
     "text": "seeds options",
     "map_site": "seeds options",
+    "check": "seeds options",
     "archive": "seeds options",
     "status": "state",
     "why": "state url",
@@ -47,6 +48,7 @@ PROMISED = {
     "Match": "text snippet page place",
     "TextRecord": "url aliases type fetched_at sha256 title author published language markdown "
     "text fields",
+    "Finding": "page line url reason verdict suggestion",
     "MapEntry": "url assets links broken",
     "Status": "bytes condition hosts incomplete keyword outputs reasons refusals requests runs "
     "scope seconds seed_count seeds started stopped_by updated urls workers",

@@ -20,10 +20,17 @@ from sitecomb.model import Reason
 from tests.support import needs
 
 ROOT = Path(__file__).parents[2]
-GUIDES = "list get grep text map archive jobs languages running troubleshooting coming-from api"
-GUIDES += " documents"
+GUIDES = """
+    list get nightly grep documents text map check archive jobs languages running troubleshooting
+    coming-from api
+"""
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
-CRAWLS = ("list", "get", "grep", "text", "map", "archive", "run", "as")
+CRAWLS = ("list", "get", "grep", "text", "map", "check", "archive", "run", "as")
+BUILD_FOLDER = {
+    "index.html": "<title>Manual</title>\n<a href=guide#instal>Install</a>\n<img src=Logo.png>",
+    "guide.html": "<h2 id=install>Install</h2>",
+    "logo.png": "",
+}
 # The examples keep the default pace, which would only make this slow.
 UNPACED = "from sitecomb.config import job; job.Job.__init__.__kwdefaults__['rate'] = 0\n"
 
@@ -75,6 +82,7 @@ class Reader:
         run = self._sitecomb(*words, *(["--rate", 0] if is_crawl else []))
         # One link is broken, and grep finds nothing on the page that needs a browser.
         is_finding = "--check" in words or "try --render" in run.err
+        is_finding |= words[0] == "check" and "--skip-file" not in words
         assert run.code == is_finding, f"{line}\n{run.err}"
         if target:
             (self._sitecomb.folder / target.split()[0]).write_text(run.out, encoding="utf-8")
@@ -109,6 +117,9 @@ class Reader:
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_run_and_print_what_is_shown(sitecomb, example, page):
     reader = Reader(sitecomb, example)
+    (sitecomb.folder / "public").mkdir()
+    for name, text in BUILD_FOLDER.items():
+        (sitecomb.folder / "public" / name).write_text(text)
 
     for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
         reader.follow(kind, text)

@@ -48,6 +48,7 @@ class Command:
             "grep",
             "text",
             "map",
+            "check",
             "archive",
             "run",
         )

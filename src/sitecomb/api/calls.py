@@ -18,6 +18,8 @@ from sitecomb.config.options import options_of
 from sitecomb.engine.crawl import Crawl
 from sitecomb.outputs.archive.output import Archive
 from sitecomb.outputs.base import Output
+from sitecomb.outputs.check.output import Check, Findings
+from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Grep
@@ -76,6 +78,14 @@ def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEn
     """Every page with its assets, and what is broken."""
     job, site_map = _build(SiteMap, options, seeds)
     return _collect(job, site_map, partial(results.map_entries, site_map))
+
+
+def check(
+    seeds: Source | Iterable[Source], **options: Unpack[keywords.CheckCall]
+) -> Results[Finding]:
+    """Every broken reference, with its page and line. A `Path` is a build folder."""
+    job, output = _build(Check, options, *sources_in("check", seeds))
+    return _collect(job, output, partial(Findings, output))
 
 
 def archive(seeds: Seeds, **options: Unpack[keywords.ArchiveCall]) -> Summary:

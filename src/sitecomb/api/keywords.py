@@ -24,6 +24,7 @@ class Options(FilterOptions, total=False):
     reset_depth_offsite: bool
     follow: str | Iterable[str]
     skip: str | Iterable[str]
+    skip_file: str | PathLike[str] | None
     links_in: str | Iterable[str]
     priority: str | Iterable[str]
     language: str | Iterable[str]
@@ -157,6 +158,23 @@ class MapTable(FilterOptions, _Map, total=False):
     pass
 
 
+class _Check(TypedDict, total=False):
+    output: str | PathLike[str] | None
+    format: Literal["text", "json", "jsonl", "junit", "github"]
+    base_url: str
+    strict: bool
+    redirects: bool
+    max_cache_age: float
+
+
+class CheckCall(Options, _Check, total=False):
+    pass
+
+
+class CheckTable(FilterOptions, _Check, total=False):
+    pass
+
+
 class _Archive(TypedDict, total=False):
     output: str | PathLike[str]
     format: str | Iterable[str]
@@ -178,4 +196,5 @@ class JobOptions(Options, total=False):
     grep: GrepTable
     text: TextTable
     map: MapTable
+    check: CheckTable
     archive: ArchiveTable

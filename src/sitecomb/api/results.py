@@ -10,7 +10,7 @@ from sitecomb.outputs.file_list import Item
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.grep import Found
 from sitecomb.outputs.mirror.output import Files
-from sitecomb.outputs.site_map import Entry, SiteMap
+from sitecomb.outputs.site_map import BrokenTargets, Entry, SiteMap, judge_for
 from sitecomb.outputs.text.records import COLUMNS, Corpus
 
 T = TypeVar("T")
@@ -106,8 +106,8 @@ def text_records(results: engine.Results) -> Iterator[TextRecord]:
 
 
 def map_entries(site_map: SiteMap, results: engine.Results) -> Iterator[MapEntry]:
+    judge = judge_for(results)
     for result in results.by_url():
         url, assets, links = Entry.of(result.url, result.data)
-        problems = results.broken(assets + links) if site_map.check else {}
-        broken = {target: problem.describe() for target, problem in problems.items()}
+        broken = BrokenTargets(judge, url).reasons() if site_map.check else {}
         yield MapEntry(url, assets, links if site_map.links else [], broken)

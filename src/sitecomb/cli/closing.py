@@ -113,7 +113,8 @@ def _headline(summary: Summary, outputs: Sequence[OutputSummary]) -> str:
 
 
 def _cost(summary: Summary, job: Job) -> str:
-    requests = "" if job.paths else show_count(summary.requests, "request") + ", "
+    requests = show_count(summary.requests, "request") + ", "
+    requests = "" if job.paths and not summary.requests else requests
     return f"{requests}{show_size(summary.bytes)}, {show_duration(summary.seconds)}"
 
 

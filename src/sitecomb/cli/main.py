@@ -6,7 +6,7 @@ import sys
 import warnings
 from contextlib import ExitStack
 
-_CRAWLS = ("list", "get", "grep", "text", "map", "archive", "run", "as")
+_CRAWLS = ("list", "get", "grep", "text", "map", "check", "archive", "run", "as")
 _ONLY_PRINT = {"-h", "--help", "--print-job"}
 
 

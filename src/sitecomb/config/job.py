@@ -22,6 +22,7 @@ from sitecomb.config.options import (
     size,
     whole,
 )
+from sitecomb.config.pattern_file import read_pattern_file
 from sitecomb.config.proxy import read_proxy, without_login
 from sitecomb.config.seeds import Login
 from sitecomb.errors import OptionError
@@ -137,6 +138,13 @@ class Job(Filters):
     )
     follow: tuple[str, ...] = _pattern("Request only URLs that match. Repeatable.")
     skip: tuple[str, ...] = _pattern("Never request URLs that match. Repeatable.")
+    skip_file: Path | None = _where(
+        None,
+        options.file,
+        "Add the patterns in this file, one a line, to --skip.",
+        metavar="FILE",
+        shapes_crawl=False,
+    )
     links_in: tuple[str, ...] = _where(
         (),
         options.selectors,
@@ -321,14 +329,15 @@ class Job(Filters):
                 )
         if seeds and self.paths:
             raise OptionError("seeds", "give either URLs or local files, not both")
-        if self.paths and self.state:
-            raise OptionError("state", "local files are read afresh each time, with no state")
         if self.workers and not self.ray:
             raise OptionError("workers", "it needs a Ray cluster to run them on; see --ray")
         if self.ray and not isinstance(self.state, DatabaseUrl):
             raise OptionError("ray", "its workers need a shared state: --state postgresql://...")
         object.__setattr__(self, "seeds", tuple(dict.fromkeys(seeds)))
         object.__setattr__(self, "seed_logins", logins)
+        if self.skip_file:
+            listed = options.checked("skip_file", read_pattern_file, self.skip_file)
+            object.__setattr__(self, "skip", tuple(dict.fromkeys((*self.skip, *listed))))
 
     def __repr__(self) -> str:
         # Some options hold secrets, and a repr ends up in logs.

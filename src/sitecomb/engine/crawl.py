@@ -24,7 +24,8 @@ from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import Revalidator
 from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
 from sitecomb.engine.languages import LanguageRule
-from sitecomb.engine.link_check import LinkCheckPolicy
+from sitecomb.engine.link_check.handler import CheckHandler
+from sitecomb.engine.link_check.policy import LinkCheckPolicy
 from sitecomb.engine.loop import Loop, Source
 from sitecomb.engine.parse.pool import Parsers, Pool
 from sitecomb.engine.passes import Pass
@@ -232,7 +233,9 @@ class Crawl:
         """Make one worker's parts, from the bottom up. Each is given only parts made before it."""
         plan, state, observer, stack = self.plan, self.state, self._observer, self._session
         job, staging, storages = plan.job, workspace.staging, workspace.storages
-        scope, guard = Scope(job), AddressGuard(job.seeds, allow_private=job.allow_private)
+        # A folder on this machine is no more public than a seed on it.
+        allow_private = job.allow_private or bool(job.paths)
+        scope, guard = Scope(job), AddressGuard(job.seeds, allow_private=allow_private)
         fetcher = Fetcher(job, guard, transcribes=any(o.keeps_exchanges for o in plan.outputs))
         stack.callback(fetcher.close)
         discovery = Discovery(plan, state, scope, observer)
@@ -273,6 +276,10 @@ class Crawl:
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),
         }
+        if checks_links := isinstance(plan.pages, LinkCheckPolicy):
+            checks = CheckHandler(*basics, scope, recorder, cookies, state=state)
+            scheduler.handlers[""], scheduler.patience = checks, checks.patience
+            committer.on_record = checks.commit
         scheduler.interceptors.append(IssuerHandler(job, scheduler, boundary, fetcher.trust))
         if form := job.logins.form:
             from sitecomb.engine.login.session import Session
@@ -282,9 +289,10 @@ class Crawl:
 
         source: Source | None = None
         if job.paths:
-            from sitecomb.engine.local import LocalFiles
+            from sitecomb.engine.local import BuildFolder, LocalFiles
 
-            source = LocalFiles(plan, state, parsers.submit, backlog.deliver)
+            kind = BuildFolder if checks_links else LocalFiles
+            source = kind(plan, state, parsers.submit, backlog.deliver)
         current_pass = Pass(plan, state, scope, guard, discovery, observer)
         review = Review(plan, state, committer, discovery, probes, self.stats)
         self._coordinator = self._backend.coordinator(current_pass, scheduler, review, self.stats)

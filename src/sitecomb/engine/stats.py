@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from time import perf_counter
 
@@ -83,6 +84,8 @@ class RunStats:
         reason, task = outcome.reason, outcome.task
         if outcome.remark:
             self.observer.note(outcome.remark)
+        if reason.verdict is Verdict.FAILED and self._plan.pages.is_reported(task, reason):
+            return
         if reason is Reason.UNRENDERED:
             self.observer.note(f"not fully rendered: {task.url} ({outcome.detail})")
         elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
@@ -110,7 +113,9 @@ class RunStats:
             wait = max(0.0, pacer.paused_until - now) + host.queued * pacer.seconds_a_request
             if wait > left:
                 left, waiting_for, slowest = wait, pacer.explain(now), host
-        if left and not self._has_warned and slowest.pacer.paused_until <= now:
+        # The URLs of a host that has not answered yet may all be refused without a request.
+        has_answered = left and any(each.health.last_answer > -inf for each in slowest.origins)
+        if has_answered and not self._has_warned and slowest.pacer.paused_until <= now:
             self._warn_if_slow(slowest.name, waiting_for, seconds + left)
         large = [
             LargeFile(download.task.url, download.size, download.total)
@@ -130,7 +135,7 @@ class RunStats:
         has_secrets = logins or logins.secrets
         with_secrets = redaction.stored_with_secrets(self._state) if has_secrets else ()
         return Summary(
-            PassTotals.of(self._state),
+            PassTotals.of(self._state, self._plan.pages.count_reported(self._state.frontier)),
             roots,
             self.requests + self.requests_elsewhere,
             self.budget.bytes + self.bytes_elsewhere,

@@ -45,9 +45,10 @@ class PassTotals:
     is_refresh: bool
     merged: int  # links that differed from a known URL only by a session id
     pages: int  # how many of the results are pages
+    reported: Counter[Reason]  # the failures that are an output's result, and so no lack
 
     @classmethod
-    def of(cls, state: State) -> "PassTotals":
+    def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
         """Read the totals from the state."""
         frontier, is_refresh = state.frontier, state.get("run_kind") == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
@@ -62,14 +63,16 @@ class PassTotals:
                 for record in frontier.ended_as(reason, limit=_EXAMPLES)
             ]
             for reason in reasons
-            if _is_a_miss(reason)
+            if (_is_a_miss(reason) and reasons[reason] > reported[reason])
             or reason in (Reason.MAX_BYTES, Reason.NO_SITEMAP)
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
         queued, merged = everything[None], frontier.count_merged()
         pages = StateQueries(state).count_pages()
-        return cls(reasons, seeds, examples, queued, unchanged, shells, is_refresh, merged, pages)
+        return cls(
+            reasons, seeds, examples, queued, unchanged, shells, is_refresh, merged, pages, reported
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +105,9 @@ class Summary:
             reached += self.totals.reasons[Reason.RESULT]
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
-        if missed or any(reason.incomplete for reason in self.totals.reasons):
+        if missed or any(
+            reason.incomplete for reason in self.totals.reasons - self.totals.reported
+        ):
             return ExitCode.INCOMPLETE
         return ExitCode.FINISHED
 

@@ -1,28 +1,29 @@
 """Reads all that a report shows from one snapshot, and cuts each list to a bounded size."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb import limits, urls
+from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.inspect import source
 from sitecomb.inspect.settings import rule_for
 from sitecomb.inspect.sizes import Sizes
 from sitecomb.inspect.status import Status, read_status
 from sitecomb.model import UNUSABLE, Reason, Verdict
+from sitecomb.outputs.check.formats import Groups
+from sitecomb.outputs.check.judge import Judge
+from sitecomb.outputs.check.verdicts import verdict_on
 from sitecomb.outputs.grep import Found
-from sitecomb.read import links
+from sitecomb.read import links, targets
 from sitecomb.store.queries import Interval, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.run_log import History, JobInfo
+from sitecomb.store.state import State
 
-_BLOCKED = (
-    *(Reason.FORBIDDEN, Reason.REFUSED, Reason.CHALLENGE, Reason.NO_ROBOTS),
-    *(Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
-)
-_BROKEN = tuple(r for r in Reason if r.verdict is Verdict.FAILED and r not in _BLOCKED + UNUSABLE)
 _HOSTS, _DOCUMENTS, _LISTED, _EXAMPLES, _INTERVALS = 3, 25, 50, 3, 120
 _TARGETS_RANKED, _LINKS_READ = 5_000, 2_000_000
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1_800, 3_600)
@@ -99,8 +100,10 @@ def _read_report(snapshot: Snapshot) -> Report:
         # Asking for no more than there are ends the scan at the last of them.
         return UrlGroup(total, queries.ended_as(reasons, min(most, total)), rule)
 
-    broken = group(_BROKEN, _TARGETS_RANKED)
+    broken, blocked = _failures(queries)
     ranked, has_all_pages = _broken_links(queries, broken.first) if broken.total else ([], True)
+    others = _other_faults(snapshot.state, status, options.get("skip", ()))
+    ranked = sorted(ranked + others, key=lambda link: -link.page_count)
     return Report(
         status=status,
         sizes=Sizes.of(queries.sizes()),
@@ -108,9 +111,9 @@ def _read_report(snapshot: Snapshot) -> Report:
         restarts=History.of(snapshot.state).restarts,
         matches=_matches(queries) if "grep" in status.outputs else None,
         broken=ranked[:_LISTED],
-        broken_count=broken.total,
+        broken_count=broken.total + len(others),
         has_all_pages=has_all_pages,
-        blocked=group(_BLOCKED, _LISTED),
+        blocked=blocked,
         unusable=group(UNUSABLE, _LISTED),
         skipped={
             reason.name.lower(): group((reason,), _EXAMPLES, rule_for(reason, options))
@@ -131,6 +134,36 @@ def _matches(queries: StateQueries) -> Matches:
     found = ((url, Found.of(data)) for url, data in queries.highest("grep", _DOCUMENTS))
     best = [(url, Found(total, matches[:_EXAMPLES])) for url, (total, matches) in found]
     return Matches(*queries.counts("grep"), best)
+
+
+def _failures(queries: StateQueries) -> tuple[UrlGroup, UrlGroup]:
+    """Return the URLs that are broken, and those that were blocked, as a link check sees them."""
+    totals, first = Counter[object](), defaultdict[object, list[UrlStatus]](list)
+    for reason, url in queries.failures():
+        totals[verdict := verdict_on(reason, url.detail)] += 1
+        first[verdict] += [url] * (totals[verdict] <= _TARGETS_RANKED)
+    blocked = UrlGroup(totals["unchecked"], first["unchecked"][:_LISTED])
+    return UrlGroup(totals["broken"], first["broken"]), blocked
+
+
+def _other_faults(state: State, status: Status, skip: Sequence[str]) -> list[BrokenLink]:
+    """Return what a link check found broken though no URL failed, such as a missing anchor."""
+    output = next((name for name in ("check", "map") if name in status.outputs), None)
+    if not (output and StateQueries(state).count(targets.PAGE_ROW)):
+        return []
+    groups = Groups()
+    for finding, fault in Judge(state, SessionIds(state).name_of, skip).everything(output):
+        groups.add(finding, fault)
+    return [
+        BrokenLink(
+            UrlStatus(url, "failed", "missing", reason, reason),
+            list(dict.fromkeys(finding.page for finding in group.first)),
+            group.pages,
+            None,
+        )
+        for (url, reason), group in groups.items()
+        if group.fault.verdict == "broken" and not group.fault.has_failed
+    ]
 
 
 def _broken_links(queries: StateQueries, failed: list[UrlStatus]) -> tuple[list[BrokenLink], bool]:

@@ -215,6 +215,9 @@ class Output(Settings, ABC):
     takes_local_files = False  # files and archives on this machine may stand for a site
     opens_listed_pages = True  # HTML files in a directory listing are worth a request for links
     checks_links = False  # it wants an answer from what pages link to, even beyond the scope
+    reports_failures = False  # the links that fail are its result, on whichever host
+    base_url = ""  # where a folder that it checks will be published
+    max_cache_age = 0.0  # the seconds for which another host's good answer stands
     names_archives = False  # it reports the archives that it cannot read
     keeps_rows = False  # it makes a row or a file from the body, and must have seen it for a 304
     has_large_rows = False  # they would fill any cache of the state
@@ -275,8 +278,8 @@ class Output(Settings, ABC):
     def check_place(self) -> None:
         """Raise an OptionError if its result cannot go where the finished job sends it."""
 
-    def check_job(self, job: Job) -> None:
-        """Raise an OptionError if this machine lacks something that it needs for the job."""
+    def check_job(self, job: Job, outputs: Sequence["Output"]) -> None:
+        """Raise an OptionError if it cannot run in that job, beside these outputs, or here."""
 
     def takes_embedded(self, kind: FileType) -> bool:
         """Whether it takes a file of this type that pages only embed."""

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -60,7 +60,7 @@ class DocumentOutput(Output):
             return self.cache_key
         return f"{self.cache_key}{_READERS}{'+'.join(languages) if self.ocr else ''} "
 
-    def check_job(self, job: Job) -> None:
+    def check_job(self, job: Job, outputs: Sequence[Output]) -> None:
         try:
             self.ocr_models(job.language)
         except ValueError as error:

@@ -45,7 +45,9 @@ def with_format(kind: type[Output], values: Mapping[str, Any]) -> dict[str, Any]
             )
     elif "format" not in found:
         formats = (defined["format"].metavar or "").split("|")
-        if ending in _OTHER_FORMATS:
+        if ending == ".xml" and "junit" in formats:
+            found["format"] = "junit"
+        elif ending in _OTHER_FORMATS:
             usable = ", ".join(each for each, name in _FORMATS.items() if name in formats)
             raise OptionError(
                 "output",

@@ -20,6 +20,7 @@ OUTPUTS = {
     "grep": "sitecomb.outputs.grep:Grep",
     "text": "sitecomb.outputs.text.output:MainText",
     "map": "sitecomb.outputs.site_map:SiteMap",
+    "check": "sitecomb.outputs.check.output:Check",
     "archive": "sitecomb.outputs.archive.output:Archive",
 }
 
@@ -38,8 +39,10 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
         values = {**output.job_defaults, **values}
     job, places = Job(**values), places_of(outputs)
     check_apart(places)
+    if job.paths and job.state and not any(output.reports_failures for output in outputs):
+        raise OptionError("state", "local files are read afresh each time, with no state")
     for output in outputs:
-        output.check_job(job)
+        output.check_job(job, outputs)
         if job.paths and not output.takes_local_files:
             raise OptionError("seeds", f"{output.name} takes URLs, not files on this machine")
     for place in places:

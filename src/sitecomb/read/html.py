@@ -76,13 +76,13 @@ def parse(body: bytes, content_type: str) -> Document:
     if charset := media.charset(content_type):
         # The HTML standard has an unknown label ignored.
         with suppress(LookupError):
-            return turbohtml.parse(body, encoding=charset, positions=False)
-    tree = turbohtml.parse(body, positions=False)
+            return turbohtml.parse(body, encoding=charset)
+    tree = turbohtml.parse(body)
     if tree.encoding_confidence == "tentative" and tree.encoding == "windows-1252":
         from sitecomb.read.encoding import DEFAULT, guess
 
         if (label := guess(body)) != DEFAULT:
-            return turbohtml.parse(body, encoding=label, positions=False)
+            return turbohtml.parse(body, encoding=label)
     return tree
 
 

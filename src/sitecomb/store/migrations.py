@@ -65,6 +65,9 @@ STEPS: dict[int, list[Change]] = {
             "CREATE UNIQUE INDEX checksums_by_url ON checksums (url)",
             in_postgres="CREATE INDEX ON checksums USING spgist (url)",
         ),
+        AddTable(
+            "checks", ("digest TEXT PRIMARY KEY", "asked_at REAL NOT NULL", "answer TEXT NOT NULL")
+        ),
         AddTable("parked", ("seeds TEXT NOT NULL", "name TEXT NOT NULL", "data TEXT NOT NULL")),
         AddTable(
             "quarantine",

@@ -21,7 +21,7 @@ Examples:
   sitecomb get example.org/docs/                 mirror a site
   sitecomb grep "annual report" example.org      search pages and documents
   sitecomb text example.org -o corpus.jsonl      get the content as Markdown
-  sitecomb map example.org --check               find broken links
+  sitecomb check example.org                     find broken links
   sitecomb archive example.org                   write WARC and WET files
 """
 # The help of each command that crawls.
@@ -65,13 +65,22 @@ Examples:
   sitecomb map https://example.org/docs/ --links --format jsonl
   sitecomb map https://example.org/ --check --format csv
 """,
+    "check": """Find the broken links of a site or a build folder.
+Examples:
+  sitecomb check https://example.org/
+  sitecomb check public --base-url https://example.org/docs/
+  sitecomb check public --external none --format github
+  sitecomb check https://example.org/ --skip-file ignored.txt --state .links
+
+It exits with 1 if a link is broken.
+""",
     "archive": """Write WARC and WET files.
 Examples:
   sitecomb archive https://example.org/
   sitecomb archive https://example.org/ --format warc,wacz --output example
   sitecomb archive --urls seeds.txt --format wet --language ar --drop-other-languages
 """,
-    "run": """Get any of those six results from one pass.
+    "run": """Get any of those results from one pass.
 
 A flag given here wins over the job file.
 Examples:

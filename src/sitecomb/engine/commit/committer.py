@@ -45,6 +45,7 @@ class Committer:
         self._waiting: list[Outcome] = []
         self._writes: list[tuple[Write, Task | None]] = []
         self.holding = Holding(staging)
+        self.on_record: Callable[[Outcome], None] = lambda _outcome: None  # in its transaction
         # Until when the batch may grow, if there are other requests to make in the meantime.
         self.due = inf
         self.has_redirect = False  # whose target goes ahead of all that is queued
@@ -118,6 +119,7 @@ class Committer:
 
     def _record(self, outcome: Outcome) -> tuple[Record, Outcome] | None:
         """Store the verdict, links and rows, and return what the storages are still to be given."""
+        self.on_record(outcome)
         record = self._frontier.current(outcome.task)
         record.reason, record.detail = outcome.reason, outcome.detail
         if outcome.is_unchanged and outcome.reason is Reason.RESULT:

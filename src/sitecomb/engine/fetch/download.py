@@ -271,7 +271,10 @@ class Download(Exchange):
     def _limit_page(self) -> None:
         if self.total is None:
             self._most = min(self._most, limits.PAGE_BYTES)
-        if not self._job.bandwidth:
+        if self.policy.is_only_checked(self.task):
+            self._most = min(self._most, limits.CHECKED_BYTES)
+            self._page_deadline = perf_counter() + self._job.timeout
+        elif not self._job.bandwidth:
             allowed = limits.PAGE_TIMEOUTS * self._job.timeout
             self._page_deadline = perf_counter() + allowed + (self.total or 0) / _SLOWEST_PAGE
 

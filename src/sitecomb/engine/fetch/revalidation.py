@@ -60,6 +60,8 @@ class Revalidator:
         job, pages = self._plan.job, self._plan.pages
         if self._plan.policy(task.url) is not pages:
             return document
+        if not pages.can_reuse(task, document):
+            return None
         # The same scripts may build another page now.
         is_page = document.type.family == "page" and not document.is_listing
         if is_page and (job.render or not pages.rule.can_judge(document)):

@@ -66,11 +66,12 @@ class LinkPolicy:
         """Return a record of the link's target, as if this were the only way to it."""
         nofollow, hop = flags.nofollow, link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
+        is_followed &= hop is not Hop.CHECK
         if not (is_followed or self._pages.least_need):
             return None
         link, url = self._identify(link)
         role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
-        if role <= Role.EMBEDDED:
+        if role <= Role.NOFOLLOW:
             role = self._pages.role_beyond(page, hop, url, role, self._scope, nofollow=nofollow)
         strays = flags.strays and hop is not Hop.EMBED
         is_dead_end = strays and self._rule.is_dead_end(page)
@@ -84,7 +85,8 @@ class LinkPolicy:
                 offer.clean = self._depths(page.clean, hop, url) if hop is Hop.REDIRECT else depths
         if role >= Role.CHECKED:
             offer.as_linked = respelling(link.url, url)
-            offer.redirects = page.redirects + 1 if hop is Hop.REDIRECT else 0
+            is_chained = hop is Hop.REDIRECT or page.role is Role.CHECKED
+            offer.redirects = page.redirects + 1 if is_chained else 0
         return offer
 
     def offer_as_from_a_seed(self, source: Record, link: Link) -> Record:

@@ -6,6 +6,7 @@ its headers arrive (`wanted`), and when its content is known (`conclude`).
 
 import json
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import inf
 
@@ -36,7 +37,7 @@ from sitecomb.read.links import Link
 from sitecomb.read.listings import formats as listing_formats
 from sitecomb.scope import Scope
 from sitecomb.selection import Bounds, Filter, Selection
-from sitecomb.store.frontier import Record
+from sitecomb.store.frontier import Frontier, Record
 from sitecomb.units import show_size
 
 # Queues are served lowest rank first.
@@ -419,6 +420,18 @@ class PagePolicy(TaskPolicy):
     ) -> Role:
         """Return the role of a link's target that is outside the scope, or an unwanted asset."""
         return role
+
+    def can_reuse(self, task: Task, document: Document) -> bool:
+        """Whether a stored document has all that this policy takes from a body."""
+        return True
+
+    def is_reported(self, task: Task, reason: Reason) -> bool:
+        """Whether an output gives this failure as its result, so that the crawl lacks nothing."""
+        return False
+
+    def count_reported(self, frontier: Frontier) -> Counter[Reason]:
+        """Count such failures."""
+        return Counter()
 
     def too_big(self, size: int | None) -> Problem | None:
         """Say why a body of that size is too large for every output, if it is."""

@@ -82,7 +82,8 @@ class Renderer(Parsers):
         return len(self._parsers) + bool(self._queue or self._open)
 
     def submit(self, task: Task, capture: Capture) -> None:
-        if capture.verdict or not self._is_page(task, capture):
+        is_only_checked = self._plan.policy(task.url).is_only_checked(task)
+        if capture.verdict or is_only_checked or not self._is_page(task, capture):
             self._parsers.submit(task, capture)
         elif not self._is_left:
             self._queue.append(Visit(next(self._tabs), task, capture))

@@ -75,6 +75,8 @@ class Scheduler:
         self.handlers: dict[str, Handler] = {}
         self.interceptors: list[Interceptor] = []
         self.on_new_origin: Callable[[str], None] = lambda _origin: None
+        # How long an origin may fail or ask for a pause, if less than --retries would allow.
+        self.patience: Callable[[str], float] = lambda _origin: inf
         self.hosts: dict[str, Host] = {}
         self.active: dict[Exchange, None] = {}
         self.unpermitted: set[str] = set()  # hosts that have a request ready, and no permit
@@ -167,6 +169,8 @@ class Scheduler:
         assert head
         exchange.pacer.accepted(exchange.sent_at, now)
         canary = pending.url if pending.task and head.status < 300 else None
+        if self.patience(exchange.origin) < inf:
+            canary = None  # Its URLs are asked for once, and robots.txt must do.
         self._origins[exchange.origin].health.answered(now, canary)
         self.heed(exchange, now)
 
@@ -195,6 +199,20 @@ class Scheduler:
         queue.health.failed(exchange.sent_at, now, pause=problem.reason is not Reason.REFUSED)
         pending.tries += 1
         pending.first_failed = min(pending.first_failed, now)
+        # A timeout's clock is coarser than ours.
+        if now - min(pending.first_failed, exchange.started_at) > 0.9 * self.patience(queue.name):
+            pending.tries = self._job.retries + 2
+            if (
+                pending.task
+                and queue.host.queued
+                and queue.health.last_answer < exchange.started_at
+            ):
+                pending.handler.fail(pending, problem)
+                self.give_up(
+                    queue.name,
+                    Problem(Reason.GIVEN_UP, f"its host keeps failing: {problem.detail}"),
+                )
+                return False
         return True
 
     def retry(self, exchange: Exchange, problem: Problem, now: float) -> None:
@@ -363,6 +381,9 @@ class Scheduler:
         """Take one step for an origin, and put it back on the agenda if there is more to do."""
         host = queue.host
         asked = host.pacer.paused_until - now
+        if asked > 0 and asked > self.patience(queue.name) and not queue.given_up:
+            detail = f"its host would have to be left alone for {show_duration(asked)}"
+            self.give_up(queue.name, Problem(Reason.GIVEN_UP, detail))
         if asked > limits.LONGEST_RETRY_AFTER and not queue.given_up:
             detail = f"the server asked to be left alone for {show_duration(asked)}"
             self.give_up(queue.name, Problem(Reason.HOST_DOWN, detail))
