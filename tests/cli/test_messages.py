@@ -122,7 +122,7 @@ def test_a_refresh_counts_as_unchanged_only_what_it_counts_as_files(sitecomb, si
         site.html(path, '<a href="index.html"></a><a href="a.zip"></a>').file("/a.zip")
     sitecomb.get(site.url())
 
-    assert "2 files in downloads, 2 unchanged" in sitecomb.get(site.url()).err
+    assert "0 new, 0 changed, 0 gone, 2 unchanged" in sitecomb.get(site.url()).err
 
 
 def test_a_wait_that_an_earlier_run_was_asked_for_is_explained(sitecomb, site):

@@ -28,6 +28,8 @@ def report(
     for output in outputs[:-1]:
         display.note(output.headline)
     display.note(f"{_headline(summary, outputs)} ({_cost(summary, job)})")
+    if summary.changes and not (interrupted or summary.error or summary.budget):
+        display.note(f"Changes: {summary.changes}")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     if (means := summary.logged_in_with) and not summary.error:
         display.note(f"Logged in with {' and '.join(means)}")
@@ -108,8 +110,9 @@ def _headline(summary: Summary, outputs: Sequence[OutputSummary]) -> str:
     if not reasons[Reason.RESULT] and filters:
         found = show_count(sum(reasons[reason] for reason in filters), "file")
         return f"{found} found, all {' or '.join(reason.phrase for reason in filters)}"
-    unchanged = summary.totals.unchanged if len(outputs) == 1 else 0
-    return outputs[-1].headline + (f", {unchanged:,} unchanged" if unchanged else "")
+    unchanged = summary.totals.unchanged if len(outputs) == 1 and not summary.changes else 0
+    counts = {"unchanged": unchanged, "deleted": summary.deleted}
+    return outputs[-1].headline + "".join(f", {n:,} {name}" for name, n in counts.items() if n)
 
 
 def _cost(summary: Summary, job: Job) -> str:

@@ -1,17 +1,22 @@
 """Decides where a run takes up the work, and whether it has ended its pass over the site."""
 
 import os
+import time
+from collections.abc import Collection
 
 from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
+from sitecomb.engine.policy import gone
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import OUTAGES, PASSING, Reason, RunKind, Verdict
+from sitecomb.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
 from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
+from sitecomb.outputs.base import Storage
 from sitecomb.scope import Scope
 from sitecomb.store import parking
 from sitecomb.store.frontier import Record
+from sitecomb.store.run_log import History
 from sitecomb.store.state import State
 from sitecomb.units import show_duration
 
@@ -33,7 +38,9 @@ class Pass:
         guard: AddressGuard,
         discovery: Discovery,
         observer: Observer,
+        storages: Collection[Storage],
     ) -> None:
+        self._storages = storages
         self._plan, self._job, self._observer = plan, plan.job, observer
         self._state, self._frontier = state, state.frontier
         self._scope, self.roots, self.discovery = scope, scope.roots, discovery
@@ -54,6 +61,10 @@ class Pass:
             # Format 2 did not record who asked. Its hash shows only whether they were logged in.
             visitor = visitor_of(self._job, state) if before == config_hash else ""
             state.set("first_visitor", visitor)
+        if state.get("finished") and not state.versions and self._plan.keeps_history:
+            # A state of format 2 has no history, but its last pass is still there to start one.
+            self._accept(ended=History.of(state).updated or time.time())
+        state.versions.withdraw()
         self.is_resumed = before == config_hash and not state.get("finished")
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
@@ -99,19 +110,43 @@ class Pass:
         self._knows_private = self._guard.is_open
 
     @property
-    def must_replay(self) -> bool:
-        """Whether work must be done again, as the scope has widened or a listing proved stale."""
-        return self._state.get("replay_after") is not None or bool(self._wrongly_trusted(1))
+    def has_follow_up(self) -> bool:
+        """Whether `follow_up` may find more URLs, now that no request is under way."""
+        return self._must_replay or self._must_confirm or bool(self._wrongly_trusted(1))
 
-    def replay_some(self) -> None:
-        """Follow some stored links again, and queue some trusted files, within a transaction."""
-        for record in self._wrongly_trusted(_FAILURES_REMEMBERED):
-            self.discovery.queue_again(record)
-        if (after := self._state.get("replay_after")) is not None:
-            pages = self._state.frontier.with_links(after, _REPLAYS_A_TURN)
+    def follow_up(self) -> None:
+        """Queue what the end of the walk calls for, within a transaction.
+
+        Files are queued again if their listing has proved stale, and stored links are followed
+        again if a seed's redirect has widened the scope. Last of all, the server is asked about
+        what an output would remove because nothing links to it.
+        """
+        state = self._state
+        if trusted := self._wrongly_trusted(_FAILURES_REMEMBERED):
+            for record in trusted:
+                self.discovery.queue_again(record)
+        elif (after := state.get("replay_after")) is not None:
+            pages = self._frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
-            self._state.set("replay_after", pages[-1].id if pages else None)
+            state.set("replay_after", pages[-1].id if pages else None)
             self.discovery.replay(pages)
+        elif self._must_confirm:
+            state.set("has_confirmed", True)
+            if not self.waits_for_a_site():
+                self.compare()
+                doubts = (url for storage in self._storages for url in storage.doubts())
+                refuses = self._plan.pages.refuses_request
+                self.discovery.accept(gone.task_for(u) for u in doubts if not refuses(u, Role.FILE))
+
+    def compare(self, *, again: bool = False) -> None:
+        """Find what the pass has changed, within a transaction, once it has no URL left."""
+        state = self._state
+        if self._plan.keeps_history and state.versions and (again or not state.change_counts):
+            state.versions.withdraw()
+            unreached = state.versions.unreached(state.get("shape"))
+            unreachable = gone.unreachable(self._plan, state, unreached)
+            hidden = len(unreached) - len(unreachable)
+            state.set("changes", state.versions.compare(unreachable, hidden))
 
     def waits_for_a_site(self) -> bool:
         """Whether one of the seeds' sites went down part-way, so that the next run must resume.
@@ -140,16 +175,42 @@ class Pass:
         if self.waits_for_a_site():
             state.set("waited_for", [*(state.get("waited_for") or ()), *state.get("down")])
             self._queue_again(OUTAGES)
-        state.set("finished", is_finished and not self.must_replay)
+        is_open = self._must_replay or self._wrongly_trusted(1)
+        state.set("finished", is_finished := is_finished and not is_open)
+        if is_finished and self._plan.keeps_history:
+            self._accept(ended=time.time())
+
+    @property
+    def _must_replay(self) -> bool:
+        return self._state.get("replay_after") is not None
+
+    @property
+    def _must_confirm(self) -> bool:
+        state = self._state
+        if not any(output.removes_gone for output in self._plan.outputs):
+            return False
+        return not (state.get("has_confirmed") or state.quarantine or self._frontier.has_queued())
+
+    def _accept(self, ended: float) -> None:
+        """Make this pass the one that the next is compared with."""
+        self._state.learn_redirects()
+        self._state.versions.accept(self._state.get("shape"), self._state.change_counts, ended)
 
     def _start(self, config_hash: str, *, is_same: bool) -> None:
         state, seeds = self._state, self._job.seeds
         # A link that is always broken hides nothing, and must not hold result files back for ever.
         lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
         failed = self._frontier.ended_as(*lasting, limit=_FAILURES_REMEMBERED)
+        hiding = self._frontier.ended_as(*gone.HIDING, limit=_FAILURES_REMEMBERED)
+        hiding_before = (
+            [each.url for each in hiding] if state.get("finished") else state.get("hiding_before")
+        )
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
+        if state.versions and state.get("shape") and not state.get("finished"):
+            state.versions.give_up(state.get("shape"))
         state.begin_pass(config_hash)
         state.set("failed_before", [record.url for record in failed])
+        state.set("hiding_before", hiding_before)
         if is_known or (is_same and state.has_documents()):
             state.set("run_kind", RunKind.REFRESH)
         self.discovery.add_seeds()
@@ -176,7 +237,8 @@ class Pass:
         self.catch_up()
         self.discovery.readmit_external()
         state.set("run_kind", state.get("run_kind") or RunKind.RESUMED)
-        state.set("down", None)
+        for note in ("down", "changes", "has_confirmed", "deleted", "is_undone"):
+            state.set(note, None)
         self._queue_again(OUTAGES if self._is_limited else PASSING)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:

@@ -146,6 +146,9 @@ class RunStats:
             tuple(logins.means),
             tuple(with_secrets),
             checksummed=self._state.get("checksummed") or 0,
+            changes=self._state.change_counts,
+            deleted=self._state.get("deleted") or 0,
+            is_undone=bool(self._state.get("is_undone")),
         )
 
     def _warn_if_slow(self, host: str, cause: str | None, seconds: float) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sitecomb import limits, urls
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.inspect import source
+from sitecomb.inspect.changes import Changes, read_changes
 from sitecomb.inspect.settings import rule_for
 from sitecomb.inspect.sizes import Sizes
 from sitecomb.inspect.status import Status, read_status
@@ -68,6 +69,7 @@ class Report:
     """Holds what the page of `sitecomb report` shows."""
 
     status: Status
+    changes: Changes | None  # with the first few of each kind; None until two passes are complete
     sizes: Sizes
     traffic: list[Traffic]  # of the busiest hosts
     restarts: list[float]  # the seconds of crawling at which later runs began
@@ -106,6 +108,7 @@ def _read_report(snapshot: Snapshot) -> Report:
     ranked = sorted(ranked + others, key=lambda link: -link.page_count)
     return Report(
         status=status,
+        changes=_changes(snapshot),
         sizes=Sizes.of(queries.sizes()),
         traffic=[_traffic(queries, h.host, status) for h in status.hosts[:_HOSTS] if h.requests],
         restarts=History.of(snapshot.state).restarts,
@@ -121,6 +124,11 @@ def _read_report(snapshot: Snapshot) -> Report:
             if reason.verdict is Verdict.SKIPPED
         },
     )
+
+
+def _changes(snapshot: Snapshot) -> Changes | None:
+    found = read_changes(snapshot, most=_LISTED)
+    return None if found is None or found.before is None else found
 
 
 def _traffic(queries: StateQueries, host: str, status: Status) -> Traffic:

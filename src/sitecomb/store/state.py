@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from sitecomb.media import FileType
-from sitecomb.model import Document, Facts, Row
+from sitecomb.model import ChangeCounts, Document, Facts, Reason, Row
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.store.quarantine import QuarantineTable
+from sitecomb.store.versions import Versions
 
 # `droughts` holds the stale streaks, and `wordings` the text hashes: stored names do not change.
 PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
@@ -44,6 +45,7 @@ class State:
         self.db = db
         self.frontier = frontier or Frontier(db)
         self.quarantine = QuarantineTable(db)
+        self.versions = Versions(db)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.db.transaction()
@@ -91,6 +93,12 @@ class State:
         """If so, nothing that is stored can spare a request, and need not be looked up."""
         return self.is_shared and self.get("pass") == 1 and not self.get("finished")
 
+    @property
+    def change_counts(self) -> ChangeCounts | None:
+        """How this pass compares with the last complete one, once it has no URL left."""
+        counts = self.get("changes")
+        return ChangeCounts(*counts) if counts else None
+
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
 
@@ -107,6 +115,27 @@ class State:
     def link_hash(self, url: str) -> str | None:
         row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
+
+    def links_of(self, urls: list[str]) -> Iterator[bytes]:
+        """Yield the packed links of those that have some stored."""
+        query = f"SELECT links FROM documents WHERE url {self.db.dialect.one_of}"
+        return (packed for (packed,) in self.db.stream(query, (json.dumps(urls),)) if packed)
+
+    def redirects_of(self, urls: list[str]) -> list[str]:
+        """Return the targets of those that were redirects when they were last fetched."""
+        query = f"SELECT target FROM redirects WHERE url {self.db.dialect.one_of}"
+        return [target for (target,) in self.db.execute(query, (json.dumps(urls),))]
+
+    def learn_redirects(self) -> None:
+        """Keep the redirects beyond this pass, as the next may not meet them again."""
+        self.db.execute(
+            "DELETE FROM redirects WHERE EXISTS "
+            "(SELECT 1 FROM urls u WHERE u.url = redirects.url AND u.verdict = 1)"
+        )
+        self.db.execute(
+            "INSERT INTO redirects (url, target) SELECT url, detail FROM urls WHERE reason = ?",
+            (Reason.REDIRECT.name,),
+        )
 
     def remember(self, url: str, document: Document) -> None:
         self.db.replace("documents", (url, *document.type, *document.facts, *document[2:]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from sitecomb import __version__, urls
+from sitecomb.cli.inspection import changes
 from sitecomb.cli.inspection.chart import chart
 from sitecomb.cli.inspection.markup import Content, Markup, decoded, link, more, table, tag
 from sitecomb.cli.inspection.text import HOST_COLUMNS, headline, host_cells, show_time, time_taken
@@ -90,6 +91,7 @@ class ReportPage:
 
     def _sections(self) -> Iterator[Markup]:
         parts = {
+            "changes": ("Changes", self._changes()),
             "traffic": ("Requests over time", self._traffic()),
             "sizes": ("Sizes", self._sizes()),
             "matches": ("Matches", self._matches()),
@@ -102,6 +104,15 @@ class ReportPage:
         for name, (title, part) in parts.items():
             if content := list(part):
                 yield tag("section", tag("h2", title), content, id=name)
+
+    def _changes(self) -> Iterator[Content]:
+        if (found := self._report.changes) is None:
+            return
+        yield _lead(changes.summary(found))
+        rows = [[self._link(row.url), row.change, changes.sizes(row)] for row in found]
+        if rows:
+            yield table(("URL", "Change", "Size"), rows, "list")
+            yield more(len(rows), sum(found.counts[:3]))
 
     def _traffic(self) -> Iterator[Content]:
         status, report = self._status, self._report

@@ -8,19 +8,30 @@ grow.
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from time import perf_counter
 
 from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
-from sitecomb.engine.parse import redaction
+from sitecomb.engine.parse import comparison, redaction
 from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan, without_mark
 from sitecomb.engine.schedule.budget import Stop
-from sitecomb.model import UNCHANGED, Capture, Outcome, Reason, Row, Task, Verdict, Write
+from sitecomb.model import (
+    UNCHANGED,
+    Capture,
+    LastVersion,
+    Outcome,
+    Reason,
+    Row,
+    Task,
+    Verdict,
+    Write,
+)
 from sitecomb.outputs.base import Storage
-from sitecomb.store.frontier import Frontier, Record
+from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -102,6 +113,8 @@ class Committer:
                 is_news = not (outcome.is_unchanged or outcome.change)
                 if (document := outcome.document) and document.sha256 and is_news:
                     self._state.remember(outcome.task.url, document)
+                for text in outcome.texts:
+                    self._state.versions.add_text(outcome.task.url, text)
             for record, outcome in [each for each in map(self._record, batch) if each]:
                 self._store(record, outcome, None)
             for storage in self._storages.values():
@@ -174,7 +187,7 @@ class Backlog:
     committer: Committer
     storages: Collection[Storage]
     stop: Stop
-    frontier: Frontier
+    state: State
 
     def __bool__(self) -> bool:
         return bool(self.uncommitted) or any(storage.unpublished for storage in self.storages)
@@ -195,7 +208,10 @@ class Backlog:
     def submit(self, task: Task, capture: Capture) -> None:
         """Give a response to the parsers."""
         if self.plan.names_parents and task.parent:
-            capture = capture._replace(parent=without_mark(self.frontier.get(task.parent).url))
+            parent = self.state.frontier.get(task.parent)
+            capture = capture._replace(parent=without_mark(parent.url))
+        if self._compares_texts and "#" not in task.url:
+            capture = capture._replace(last_version=self._last_version(task.url, capture))
         self.parsers.submit(task, capture)
 
     def deliver(self, outcome: Outcome) -> None:
@@ -206,3 +222,18 @@ class Backlog:
             cause = outcome.detail or outcome.reason.phrase
             error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
             self.stop.error = self.stop.error or error
+
+    @cached_property
+    def _compares_texts(self) -> bool:
+        return self.plan.keeps_history and (self.plan.job.render or bool(self.state.versions))
+
+    def _last_version(self, url: str, capture: Capture) -> LastVersion:
+        """Return what a parser needs to tell whether the URL has changed, if its bytes have."""
+        last = self.state.versions.last(url)
+        if last is None or last.sha256 is None or last.text:
+            return LastVersion(last and last.sha256)
+        document = capture.baseline.document if capture.baseline else self.state.document(url)
+        if not (document and document.sha256 == last.sha256 and comparison.is_read(document)):
+            return LastVersion(last.sha256)
+        copies = (storage.copy_of(url, last.sha256) for storage in self.storages)
+        return LastVersion(last.sha256, document, next(filter(None, copies), None))

@@ -14,6 +14,7 @@ from sitecomb.model import Reason, SavedFile
 from sitecomb.outputs.files.publisher import Folder, Publisher, Version
 from sitecomb.store import disk
 from sitecomb.store.database import Database
+from sitecomb.store.versions import GONE
 
 NAME = "manifest.jsonl"
 _NEVER = r"/\\\x00" + (":" if sys.platform == "win32" else "")
@@ -52,6 +53,8 @@ class Manifest:
         for move in self._publisher.unfinished():
             if self._publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
+        query = f"SELECT path FROM files WHERE url IN ({GONE}) AND store = ?"
+        gone = {path for (path,) in self._db.stream(query, (self._output,))}
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
             # The database writes JSON several times faster than Python.
             as_json = self._db.dialect.manifest_line
@@ -64,6 +67,8 @@ class Manifest:
                 text = line if layout in BUILT_IN else _with_layout(line, layout)
                 if path in mismatched:
                     text = text.removesuffix("}") + ',"mismatch":true}'
+                if path in gone:
+                    text = text.removesuffix("}") + ',"gone":true}'
                 if path not in actual:
                     draft.write(text + "\n")
                 elif version := actual[path]:

@@ -64,6 +64,10 @@ class Folder:
         except PermissionError:
             return False
 
+    def read(self, path: str, size: int, sha256: str) -> bytes | None:
+        """Return the file's bytes, if they are still these."""
+        return Path(self.on_disk(path)).read_bytes() if self.has_bytes(path, size, sha256) else None
+
 
 class Version(NamedTuple):
     size: int

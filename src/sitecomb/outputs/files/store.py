@@ -9,9 +9,11 @@ import os
 import stat
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+from sitecomb import urls
 from sitecomb.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
 from sitecomb.model import Place, SavedFile
 from sitecomb.outputs.files import manifest
@@ -19,6 +21,7 @@ from sitecomb.outputs.files.conversions import Conversions
 from sitecomb.outputs.files.manifest import Manifest
 from sitecomb.outputs.files.publisher import BadNameError, Folder, Move, Publisher, Version
 from sitecomb.store.state import State
+from sitecomb.store.versions import GONE
 
 _AT_PATH = "WHERE folded_path = ? AND store = ?"
 _COLUMNS = ", ".join(SavedFile._fields)
@@ -47,6 +50,20 @@ class FileStore:
         query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ? AND store = ?"
         row = self._db.execute(query, (url, self.layout.name, self._output)).fetchone()
         return SavedFile(*row) if row else None
+
+    def gone(self) -> list[SavedFile]:
+        """List the files whose URLs are gone from the site."""
+        query = f"SELECT {_COLUMNS} FROM files WHERE url IN ({GONE}) AND layout = ? AND store = ?"
+        return sorted(
+            map(SavedFile._make, self._db.stream(query, (self.layout.name, self._output)))
+        )
+
+    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
+        """Return a reader of the file that stands for that version of the URL, if there is one."""
+        for file in filter(None, map(self.saved, urls.index_pair(url) or [url])):
+            if self.conversions.fetched(file) == sha256:
+                return partial(self.folder.read, file.path, file.size, file.sha256)
+        return None
 
     def holds(self, url: str, sha256: str | None) -> bool:
         """Whether that version of the URL, or any if None, was saved and is still there."""

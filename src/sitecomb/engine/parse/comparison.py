@@ -1,0 +1,163 @@
+"""Works out the texts by which two versions of a page or a document are compared.
+
+Finding a page's main text costs several times what saving it does, so a first pass finds none.
+When the bytes of a URL first differ, its old text is read from the copy that an output still has.
+From then on the state has it. Only a rendered page is read at once, as no copy of it is kept.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from urllib.parse import unquote
+
+from sitecomb import limits, media, urls
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.model import Document, Hop, Task, VersionText
+from sitecomb.outputs.content import Content, Fetched
+from sitecomb.read import documents, html, links, volatile
+from sitecomb.store import versions
+
+# Pages link to these as a matter of course.
+_NO_DOWNLOADS = ("css", "js", "rss", "atom")
+_CELL, _DIGITS = re.compile(r"[\t\n]"), re.compile(r"\d+")
+
+
+def is_read(document: Document) -> bool:
+    """Whether such a body has a text that is worth comparing."""
+    has_text = document.is_listing or media.promises_text(document.type)
+    return has_text and (document.facts.size or 0) <= limits.COMPARED_BYTES
+
+
+def texts(plan: Plan, task: Task, document: Document, fetched: Fetched) -> list[VersionText]:
+    """Return the text of a body that differs from the last version, and of that if it is needed."""
+    last, found = fetched.capture.last_version, list[VersionText]()
+    if last is None or not is_read(document):
+        return found
+    if last.sha256 in (None, document.sha256) and fetched.capture.rendered is None:
+        return found
+    # Whatever a reader makes of a body, the result itself is good. Its bytes then decide.
+    with suppress(Exception):
+        reader = _Reader(plan, task, fetched)
+        new = reader.text_of(document, None)
+        if new is None:
+            return found
+        found.append(reader.version(document, new))
+        if last.document and last.sha256 != document.sha256:
+            copy = last.copy() if last.copy else None
+            old = reader.earlier_text(last.document, copy, new)
+            found += [] if old is None else [reader.version(last.document, old)]
+    return found
+
+
+class _Reader:
+    """Reads the versions of one URL, all in the same way."""
+
+    def __init__(self, plan: Plan, task: Task, fetched: Fetched) -> None:
+        self._plan, self._task, self._fetched = plan, task, fetched
+
+    def text_of(self, document: Document, body: bytes | None) -> str | None:
+        """Return the text of that body, or with None of the one just fetched."""
+        if (text := self._known_text(document)) is not None:
+            return text
+        capture = self._fetched.capture
+        content_type = capture.head.get("content-type")
+        if document.type.family != "page":
+            data = self._fetched.body.content if body is None else body
+            read = documents.read_text(data, f"file.{document.type.extension}", content_type)
+            return None if not read or read.gap else "\n".join(p.text for p in read.passages)
+        from sitecomb.read import main_content
+        from sitecomb.read.markdown import from_html
+
+        tree = self._fetched.take_tree() if body is None else html.parse(body, content_type)
+        title = main_content.metadata(tree).title or ""
+        return f"{title}\n{from_html(main_content.extract(tree), capture.url, in_place=True).text}"
+
+    def earlier_text(self, document: Document, copy: bytes | str | None, new: str) -> str | None:
+        """Return the last version's text, from its body or from all the text that it showed."""
+        if isinstance(copy, bytes):
+            return self.text_of(document, copy)
+        known = self._known_text(document)
+        if known is not None or copy is None:
+            return known
+        shown = [paragraph.text for paragraph in self._fetched.prose.paragraphs]
+        old = _main_part(copy.splitlines(), shown, new)
+        is_same = _gist(old) == _gist(_main_part(shown, shown, new))
+        return new if is_same else "\n".join(old)
+
+    def version(self, document: Document, text: str) -> VersionText:
+        """Return a text as it is stored, with a digest that differs only if the URL has changed."""
+        assert document.sha256
+        lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+        if document.is_listing:
+            gist = text
+        elif document.type.family == "page":
+            files = sorted(set(_linked_files(document)))
+            gist = "\n".join([_gist(lines), *files])
+            lines += (f"[file] {url}" for url in files)
+        else:
+            gist = document.sha256
+        digest = hashlib.sha256(gist.encode(errors="replace")).hexdigest()[:32]
+        text = "\n".join(lines)
+        if len(text) > limits.DIFFED_CHARACTERS:
+            return VersionText(document.sha256, digest, None)
+        packed = versions.pack(self._plan.job.logins.secrets.hide(text))
+        return VersionText(document.sha256, digest, packed)
+
+    def _known_text(self, document: Document) -> str | None:
+        """Return the text that needs no body: a listing's rows, or what an output has made."""
+        if document.is_listing:
+            rows = (" ".join(str(part) for part in _row(link) if part) for link in _links(document))
+            return "\n".join(sorted(rows))
+        content = Content(self._task, document, None, self._plan.job.only_languages)
+        made = (output.main_text(content) for output in self._plan.outputs)
+        return next((text for text in made if text is not None), None)
+
+
+def _gist(lines: list[str]) -> str:
+    return " ".join(map(volatile.masked, lines))
+
+
+def _main_part(lines: list[str], shown: list[str], main: str) -> list[str]:
+    """Choose among a page's lines by another version, which shows some lines and has a main text.
+
+    Lines that the other lacks are main text if they stand next to some.
+    """
+
+    def wording(line: str) -> str:
+        return _DIGITS.sub("0", volatile.masked(line))
+
+    kinds = dict.fromkeys(map(wording, shown), "other")
+    kinds |= dict.fromkeys(map(wording, _CELL.split(main)), "main")
+    runs = [(kind, list(run)) for kind, run in groupby(lines, lambda s: kinds.get(wording(s)))]
+    return [
+        line
+        for number, (kind, run) in enumerate(runs)
+        if kind != "other" and any(k == "main" for k, _ in runs[max(number - 1, 0) : number + 2])
+        for line in run
+    ]
+
+
+def _links(document: Document) -> Iterator[links.Link]:
+    return map(links.Link.from_line, links.unpack(document.links) if document.links else [])
+
+
+def _row(link: links.Link) -> tuple[object, ...]:
+    return link.url, link.facts.size, link.facts.modified
+
+
+def _linked_files(document: Document) -> Iterator[str]:
+    """Yield the files that a page links to, without the signatures and counters in their URLs."""
+    for link in _links(document):
+        if link.hop in (Hop.LINK, Hop.FRAME):
+            address, _, query = urls.without_tokens(link.url).partition("?")
+            if _names_a_download(urls.name(address)):
+                yield address
+            else:
+                named = (pair for pair in query.split("&") if _names_a_download(unquote(pair)))
+                yield from (f"{address}?{pair}" for pair in named)
+
+
+def _names_a_download(name: str) -> bool:
+    return media.names_file(name) and media.by_name(name).extension not in _NO_DOWNLOADS

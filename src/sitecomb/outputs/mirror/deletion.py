@@ -1,0 +1,126 @@
+"""`--delete`: removing the files that the server no longer has.
+
+A file goes only if the server has answered 404 or 410 for it in this pass. Having lost its link is
+not enough, so such a file is asked about first. Each removal is noted and published as a download
+is, so a kill costs nothing, and the file's bytes are checked once more just before it goes.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from sitecomb import urls
+from sitecomb.model import TAKEN, Reason, SavedFile
+from sitecomb.outputs.base import Ending
+from sitecomb.outputs.files.store import FileStore
+from sitecomb.store.state import State
+from sitecomb.units import show_count
+
+_AT_ONCE = 200
+
+
+class Choice(NamedTuple):
+    """Says what is to become of the files that are gone."""
+
+    files: list[SavedFile]  # to be deleted
+    edited: list[SavedFile]
+    unconfirmed: list[SavedFile]  # no longer linked, but the server may still have them
+    refusal: str | None = None  # why none is deleted
+
+
+class Deletion:
+    """Chooses and removes the files that are gone, once a pass has been compared with the last."""
+
+    def __init__(self, store: FileStore, state: State, most: int | None) -> None:
+        """`most` is how many may go. Without it, half of the crawl's files may."""
+        self._store, self._state, self._most = store, state, most
+
+    def doubts(self) -> list[str]:
+        """List the URLs to ask the server about. It is spared a flood of requests for nothing."""
+        gone = self._gone()
+        if len(gone) > max(self._half(gone), self._most or 0):
+            return []
+        return [file.url for file in gone if not self._state.frontier.find(file.url)]
+
+    def choose(self) -> Choice:
+        """Say which files would go. It changes nothing."""
+        gone, choice = self._gone(), Choice([], [], [])
+        half = self._half(gone)
+        if len(gone) > max(half, self._most or 0):
+            return choice._replace(refusal=self._refusal(len(gone)))
+        denied = {record.url for record in self._state.frontier.ended_as(Reason.MISSING)}
+        denied.update(r.as_linked or "" for r in self._state.frontier.ended_as(Reason.REMOVED))
+        for file in gone:
+            if file.url not in denied:
+                choice.unconfirmed.append(file)
+            elif self._store.folder.has_bytes(file.path, file.size, file.sha256):
+                choice.files.append(file)
+            else:
+                choice.edited.append(file)
+        if self._most is not None and len(choice.files) > self._most:
+            return choice._replace(files=[], refusal=self._refusal(len(choice.files)))
+        return choice
+
+    def run(self, ending: Ending) -> bool:
+        """Delete what `choose` says if the pass is complete. False if it had to stop."""
+        if not ending.is_crawled or ending.must_stop():
+            return False
+        choice = self.choose()
+        for file in choice.edited:
+            ending.observer.note(f"kept your {file.path}, which is gone from the server")
+        if choice.refusal:
+            ending.observer.error(choice.refusal)
+            self._state.set("is_undone", True)
+        return self._remove(choice.files, ending.must_stop)
+
+    def _remove(self, files: list[SavedFile], must_stop: Callable[[], bool]) -> bool:
+        """Delete the files, and the folders that they leave empty. False if it had to stop."""
+        store = self._store
+        for start in range(0, len(files), _AT_ONCE):
+            some = files[start : start + _AT_ONCE]
+            with self._state.transaction():
+                for file in some:
+                    store.remove(file.url)
+                store.publisher.note()
+            if not store.publisher.wait(0, must_stop):
+                return False
+            self._state.set("deleted", start + len(some))
+            folders = {str(each) for file in some for each in PurePosixPath(file.path).parents[:-1]}
+            for folder in sorted(folders, reverse=True):
+                with suppress(OSError):
+                    os.rmdir(store.folder.on_disk(folder))
+        return True
+
+    def _gone(self) -> list[SavedFile]:
+        """List the files on disk that are gone from the sites of this crawl."""
+        frontier, gone = self._state.frontier, self._store.gone()
+        origins = frontier.origins() if gone else set()
+
+        def is_wanted(url: str) -> bool:
+            # `/a/index.html` has no file of its own while it is equal to `/a/`.
+            twins = frontier.find_all(urls.index_pair(url) or ())
+            if any(each.reason in TAKEN and not self._store.saved(each.url) for each in twins):
+                return True
+            record = frontier.find(url)
+            return bool(record and record.reason is not Reason.MISSING)
+
+        return [
+            file
+            for file in gone
+            if urls.origin(file.url) in origins
+            and self._store.is_there(file)
+            and not is_wanted(file.url)
+        ]
+
+    def _half(self, gone: list[SavedFile]) -> int:
+        counts = self._state.change_counts
+        if counts is None:
+            return (len(gone) + self._state.frontier.count_saved("get")) // 2
+        return (len(gone) + counts.changed + counts.unchanged + counts.unchecked) // 2
+
+    def _refusal(self, count: int) -> str:
+        limit = "half of the files" if self._most is None else f"the limit of {self._most:,}"
+        files = show_count(count, "file")
+        return f"Deleted nothing: {files} would go, over {limit}; --max-delete {count} allows it"

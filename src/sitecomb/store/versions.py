@@ -1,0 +1,258 @@
+"""The history of a site: each URL's version at the last complete pass, and what changed before.
+
+`compare` writes what a pass has changed, and leaves `versions` alone. Only `accept`, in the
+transaction that finishes the pass, moves them on. So however many runs a pass takes, and even if it
+is given up, each change is recorded once, by the first pass that is finished after it.
+
+| Table | Has a row for |
+|---|---|
+| `versions` | Each URL that has been a result. `is_gone` is NULL if only in an unfinished pass |
+| `comparisons` | Each finished pass that is remembered |
+| `changes` | Each URL that one of those found new, changed or gone |
+| `readings` | Each body whose text was worked out, until its URL's version has moved on |
+| `texts` | Each text that one of the others names by its digest |
+"""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitecomb import limits
+from sitecomb.model import ChangeCounts, VersionText
+from sitecomb.store.database import Database
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_SHAPE = 12  # characters of a config hash
+_ROW_BYTES = 300
+# A longer text is kept only while a change needs it. It can be read again from an output's copy.
+_LASTING_TEXT = 50_000  # bytes, packed
+# Rows of these kinds only move a version on. Its bytes differ and its text does not, or it has come
+# and gone between two finished passes.
+_SILENT, _BRIEF = "unchanged", "brief"
+_FETCHED = "('RESULT', 'UNSEARCHED', 'UNSEARCHED_LARGE')"
+_NEXT = "(SELECT coalesce(max(number), 0) + 1 FROM comparisons)"
+_IN_PASS = "SELECT 1 FROM urls u WHERE u.url = v.url"
+_READING = "SELECT digest FROM readings r WHERE r.url = {0}.url AND r.sha256 = {0}.sha256"
+# A result that was never fetched, as for `list`, has only its row in a listing to go by.
+_RESULTS = f"""
+SELECT u.url, coalesce(d.size, u.size) AS size, d.sha256, CASE WHEN d.sha256 IS NULL
+    THEN coalesce(CAST(u.size AS text), '') || ' ' || coalesce(u.modified, '') END AS stamp
+FROM urls u LEFT JOIN documents d ON d.url = u.url WHERE u.reason IN {_FETCHED}"""
+_REDIRECTS = """
+SELECT u.url, CAST(NULL AS bigint) AS size, CAST(NULL AS text) AS sha256, 'redirect' AS stamp
+FROM urls u WHERE u.reason = 'REDIRECT'
+AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND v.is_gone = 0)"""
+_COMPARE = f"""
+INSERT INTO changes SELECT {_NEXT}, url, CASE
+    WHEN is_gone = 1 THEN 'new'
+    WHEN old_text IS NOT NULL AND new_text IS NOT NULL
+        THEN CASE WHEN old_text = new_text THEN '{_SILENT}' ELSE 'changed' END
+    WHEN old_sha256 != sha256 OR old_stamp != stamp OR 'redirect' IN (old_stamp, stamp)
+        THEN 'changed'
+    ELSE '{_SILENT}' END,
+    old_size, old_sha256, old_text, size, sha256, new_text, stamp
+FROM (
+    SELECT n.*, coalesce(v.is_gone, 1) AS is_gone, v.size AS old_size, v.sha256 AS old_sha256,
+        v.stamp AS old_stamp, coalesce(v.text, ({_READING.format("v")})) AS old_text,
+        r.digest AS new_text
+    FROM ({{0}}) n LEFT JOIN versions v ON v.url = n.url
+    LEFT JOIN readings r ON r.url = n.url AND r.sha256 = n.sha256
+    WHERE coalesce(v.sha256, v.stamp, '') != coalesce(n.sha256, n.stamp)
+        OR r.digest != coalesce(v.text, '')
+) different"""
+_ADD_GONE = f"""
+INSERT INTO changes (comparison, url, change, old_size, old_sha256, old_text)
+SELECT {_NEXT}, url, CASE is_gone WHEN 0 THEN 'gone' ELSE '{_BRIEF}' END, size, sha256, text
+FROM versions v WHERE coalesce(is_gone, 0) = 0 AND """
+# The URLs that are gone as this pass stands, whether an earlier one found that or this one has.
+GONE = f"""
+SELECT url FROM versions v WHERE is_gone = 1 AND NOT EXISTS ({_IN_PASS} AND u.verdict = 1)
+UNION SELECT url FROM changes WHERE comparison = {_NEXT} AND change IN ('gone', '{_BRIEF}')
+UNION SELECT url FROM urls WHERE reason = 'MISSING'"""
+
+
+class Comparison(NamedTuple):
+    """One finished pass. The first has nothing before it, and so no counts."""
+
+    number: int
+    ended: float
+    counts: ChangeCounts | None
+
+
+class Side(NamedTuple):
+    """What a URL held before or after a change. All is None if it held nothing."""
+
+    size: int | None
+    sha256: str | None
+    text: str | None  # a digest
+
+
+class Step(NamedTuple):
+    """One URL's change in one pass."""
+
+    url: str
+    change: str
+    old: Side
+    new: Side
+
+
+def pack(text: str) -> bytes:
+    """Return a text as it is stored."""
+    return zstd.compress(text.encode(errors="replace"), 3)
+
+
+def unpack(packed: bytes) -> str:
+    """Return a stored text."""
+    return zstd.decompress(packed).decode()
+
+
+class Versions:
+    """Reads and writes those tables, in bulk."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._text_bytes = 0  # that this run has stored
+
+    def __bool__(self) -> bool:
+        return self._db.execute("SELECT 1 FROM comparisons LIMIT 1").fetchone() is not None
+
+    def last(self, url: str) -> Side | None:
+        """Return what the URL held at the last finished pass, naming its text if that is kept."""
+        kept = "SELECT digest FROM texts WHERE digest = text"
+        query = f"SELECT size, sha256, ({kept}) FROM versions WHERE url = ?"
+        row = self._db.execute(query, (url,)).fetchone()
+        return Side(*row) if row else None
+
+    def add_text(self, url: str, text: VersionText) -> None:
+        """Remember the text of one of the URL's bodies."""
+        self._db.replace("readings", (url, text.sha256, text.digest))
+        self._text_bytes += len(text.packed or b"")
+        if text.packed is not None and self._text_bytes <= limits.HISTORY_BYTES:
+            query = "INSERT INTO texts VALUES (?, ?) ON CONFLICT (digest) DO NOTHING"
+            self._db.write(query, (text.digest, text.packed), key=text.digest)
+
+    def unreached(self, shape: str) -> list[str]:
+        """List the URLs that a pass with these options last found, and that this one has not."""
+        query = (
+            f"SELECT url FROM versions v WHERE coalesce(is_gone, 0) = 0 AND shape = ? "
+            f"AND NOT EXISTS ({_IN_PASS})"
+        )
+        return [url for (url,) in self._db.stream(query, (shape[:_SHAPE],))]
+
+    def compare(self, unreachable: list[str], hidden: int) -> ChangeCounts:
+        """Write down what this pass has changed. `hidden` more URLs were not reached either."""
+        db = self._db
+        for now in (_RESULTS, _REDIRECTS):
+            db.execute(_COMPARE.format(now))
+        db.execute(_ADD_GONE + "url IN (SELECT url FROM urls WHERE reason = 'MISSING')")
+        db.execute(f"{_ADD_GONE} url {db.dialect.one_of}", (json.dumps(unreachable),))
+        query = (
+            f"SELECT change, count(*), count(CASE stamp WHEN 'redirect' THEN 1 END) FROM changes "
+            f"WHERE comparison = {_NEXT} GROUP BY 1"
+        )
+        rows = db.execute(query).fetchall()
+        found = {kind: number for kind, number, _ in rows}
+        new, changed, gone = (found.get(kind, 0) for kind in ("new", "changed", "gone"))
+        results = self._number(f"SELECT count(*) FROM urls WHERE reason IN {_FETCHED}")
+        failed = self._number(
+            "SELECT count(*) FROM urls u WHERE verdict = 3 AND reason != 'MISSING' "
+            "AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND is_gone = 0)"
+        )
+        unchanged = results + sum(moved for *_, moved in rows) - new - changed
+        return ChangeCounts(new, changed, gone, unchanged, failed + hidden)
+
+    def withdraw(self) -> None:
+        """Forget what `compare` has written, as the pass goes on or is given up."""
+        self._db.execute(f"DELETE FROM changes WHERE comparison = {_NEXT}")
+
+    def give_up(self, shape: str) -> None:
+        """Note the new results of a pass that stays unfinished, as their files may have to go."""
+        self._db.execute(
+            "INSERT INTO versions (url, shape) SELECT url, ? FROM urls u "
+            f"WHERE reason IN {_FETCHED} "
+            "AND NOT EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url)",
+            (shape[:_SHAPE],),
+        )
+
+    def accept(self, shape: str, counts: ChangeCounts | None, ended: float) -> None:
+        """Move the versions on to this pass, which has been compared unless it is the first."""
+        db, number, shape = self._db, self._number(f"SELECT {_NEXT}"), shape[:_SHAPE]
+        own = f"FROM changes WHERE comparison = {number}"
+        if counts is None:
+            now = f"SELECT n.*, ({_READING.format('n')}), ?, 0 FROM ({_RESULTS}) n"
+        else:
+            db.execute(f"DELETE FROM versions WHERE url IN (SELECT url {own})")
+            db.execute(
+                "UPDATE versions AS v SET shape = ? "
+                f"WHERE shape != ? AND EXISTS ({_IN_PASS} AND u.reason IN {_FETCHED})",
+                (shape, shape),
+            )
+            is_gone = f"CASE WHEN change IN ('gone', '{_BRIEF}') THEN 1 ELSE 0 END"
+            now = f"SELECT url, size, sha256, stamp, text, ?, {is_gone} {own}"
+        db.execute(f"INSERT INTO versions {now}", (shape,))
+        db.execute(f"DELETE {own} AND change IN ('{_SILENT}', '{_BRIEF}')")
+        weight = self._number(
+            f"SELECT (SELECT count(*) * {_ROW_BYTES} {own}) + coalesce(sum(length(packed)), 0) "
+            f"FROM texts WHERE digest IN (SELECT old_text {own} UNION SELECT text {own})"
+        )
+        row = number, ended, json.dumps(counts), weight
+        db.execute("INSERT INTO comparisons VALUES (?, ?, ?, ?)", row)
+        self._trim()
+
+    def comparisons(self) -> list[Comparison]:
+        """List the passes that are remembered, oldest first. Changes are kept after the first."""
+        rows = self._db.execute("SELECT number, ended, counts FROM comparisons ORDER BY 1")
+        parsed = ((number, ended, json.loads(counts)) for number, ended, counts in rows)
+        return [Comparison(n, ended, c and ChangeCounts(*c)) for n, ended, c in parsed]
+
+    def steps(self, after: int) -> Iterator[Step]:
+        """Yield the changes of the finished passes after that one, by URL and then by pass."""
+        rows = self._db.stream(
+            "SELECT url, change, old_size, old_sha256, old_text, size, sha256, text FROM changes "
+            f"WHERE comparison > ? AND comparison < {_NEXT} ORDER BY url, comparison",
+            (after,),
+        )
+        return (Step(row[0], row[1], Side(*row[2:5]), Side(*row[5:])) for row in rows)
+
+    def texts(self, digests: Iterable[str]) -> dict[str, bytes]:
+        """Return those of the texts that are kept, packed."""
+        query = f"SELECT digest, packed FROM texts WHERE digest {self._db.dialect.one_of}"
+        return dict(self._db.execute(query, (json.dumps(list(digests)),)).fetchall())
+
+    def _trim(self) -> None:
+        """Drop the passes beyond the limits, and all that only they needed."""
+        db, total = self._db, 0
+        rows = db.execute("SELECT number, weight FROM comparisons ORDER BY 1 DESC").fetchall()
+        for kept, (number, weight) in enumerate(rows):
+            total += weight
+            if kept >= limits.HISTORY_PASSES or (kept and total > limits.HISTORY_BYTES):
+                # It stays as the oldest, to say how far back the history reaches.
+                db.execute("DELETE FROM comparisons WHERE number < ?", (number,))
+                db.execute("DELETE FROM changes WHERE comparison <= ?", (number,))
+                break
+        db.execute(
+            "DELETE FROM versions AS v WHERE is_gone = 1 "
+            "AND NOT EXISTS (SELECT 1 FROM files f WHERE f.url = v.url)"
+        )
+        # A body that was fetched by a pass that was given up has still to be compared.
+        db.execute(
+            "DELETE FROM readings AS r WHERE NOT EXISTS (SELECT 1 FROM versions v, documents d "
+            "WHERE v.url = r.url AND d.url = r.url AND v.sha256 != d.sha256 "
+            "AND r.sha256 IN (v.sha256, d.sha256))"
+        )
+        if db.execute("SELECT 1 FROM texts LIMIT 1").fetchone():
+            db.execute(
+                "DELETE FROM texts WHERE digest IN (SELECT digest FROM texts "
+                "EXCEPT SELECT text FROM versions JOIN texts ON digest = text "
+                f"WHERE length(packed) <= {_LASTING_TEXT} "
+                "EXCEPT SELECT text FROM changes EXCEPT SELECT old_text FROM changes "
+                "EXCEPT SELECT digest FROM readings)"
+            )
+
+    def _number(self, query: str) -> int:
+        return int(self._db.execute(query).fetchone()[0])
