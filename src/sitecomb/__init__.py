@@ -20,10 +20,12 @@ _HOMES = {
     "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile", "TextRecord"),
     "api.summary": ("Failure", "Summary"),
     "errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
+    "inspect.changes": ("Changes", "UrlChange", "changes"),
     "inspect.report": ("BrokenLink", "Report", "report"),
     "inspect.status": ("HostStatus", "Status", "status"),
     "inspect.verify": ("Fault", "Verification", "verify"),
     "inspect.why": ("Explanation", "why"),
+    "model": ("ChangeCounts",),
     "outputs.check.verdicts": ("Finding",),
     "store.queries": ("UrlStatus",),
 }

@@ -8,16 +8,20 @@ from sitecomb.api.records import Output
 from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile, TextRecord
 from sitecomb.api.summary import Failure, Summary
 from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
+from sitecomb.inspect.changes import Changes, UrlChange, changes
 from sitecomb.inspect.report import BrokenLink, Report, report
 from sitecomb.inspect.status import HostStatus, Status, status
 from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, why
+from sitecomb.model import ChangeCounts
 from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.store.queries import UrlStatus
 
 __version__: str
 __all__ = [
     "BrokenLink",
+    "ChangeCounts",
+    "Changes",
     "CrawlError",
     "Explanation",
     "Failure",
@@ -43,10 +47,12 @@ __all__ = [
     "StorageError",
     "Summary",
     "TextRecord",
+    "UrlChange",
     "UrlStatus",
     "UsageError",
     "Verification",
     "archive",
+    "changes",
     "check",
     "crawl",
     "get",

@@ -40,6 +40,12 @@ MATCHES_SHOWN = 100_000
 CHECKED_BYTES = 10_000_000
 CHECKED_IMPORTS = 6
 
+# What `changes` can reach back to, the largest body whose text is compared, and the longest diffed.
+HISTORY_PASSES = 100
+HISTORY_BYTES = 200_000_000
+COMPARED_BYTES = 10_000_000
+DIFFED_CHARACTERS = 1_000_000
+
 LONGEST_RETRY_AFTER = 3_600.0
 
 

@@ -1,6 +1,6 @@
 """The values that pass between the parts of the engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, StrEnum
 from typing import Any, NamedTuple
@@ -72,6 +72,8 @@ class Reason(Enum):
     CHECKED = (Verdict.DONE, "checked only, and OK")
     QUARANTINED = (Verdict.DONE, "fetched, but held back in case it is an error page")
     PROBE = (Verdict.DONE, "requested only to test for a session id")
+    REMOVED = (Verdict.DONE, "no longer linked, and no longer on the server")
+    UNLINKED = (Verdict.DONE, "no longer linked, but perhaps still on the server")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
 
     SCOPE = (Verdict.SKIPPED, "outside the scope (see --scope and --external)")
@@ -284,6 +286,7 @@ class Capture(NamedTuple):
     listed: str | None = None  # as in `Document`
     is_as_listed: bool = False  # its listing shows this very file, so it is no error page
     is_unasked: bool = False  # it is a file on disk, for which a listing has vouched
+    last_version: "LastVersion | None" = None  # if its text is to be compared with one
 
 
 class Document(NamedTuple):
@@ -329,6 +332,36 @@ class Change(NamedTuple):
     text: str
     markup: str
     is_rewritten: bool = False  # little is left of what the URL held, or it looks improvised
+
+
+class LastVersion(NamedTuple):
+    """What a URL held at the last complete pass."""
+
+    sha256: str | None = None
+    document: Document | None = None  # only if its text has still to be worked out
+    copy: Callable[[], bytes | str | None] | None = None  # see `Storage.copy_of`
+
+
+class VersionText(NamedTuple):
+    """The text of one body, and a digest that differs only if the URL has changed."""
+
+    sha256: str  # of the body
+    digest: str
+    packed: bytes | None  # None if it is too long to keep
+
+
+class ChangeCounts(NamedTuple):
+    """How the results of a pass compare with those before."""
+
+    new: int
+    changed: int
+    gone: int
+    unchanged: int
+    unchecked: int  # they failed, or were behind something that was not read
+
+    def __str__(self) -> str:
+        names = "new", "changed", "gone", "unchanged", *["not checked"] * bool(self.unchecked)
+        return ", ".join(f"{count:,} {name}" for count, name in zip(self, names, strict=False))
 
 
 class Paragraph(NamedTuple):
@@ -401,6 +434,7 @@ class Outcome:
     effects: list[Row | Write] = field(default_factory=list)
     remark: str = ""  # for the user, once it is committed
     change: Change | None = None  # if it must wait in quarantine
+    texts: Sequence[VersionText] = ()  # of this body and the last, where they differ
 
     def keeps(self, path: str) -> bool:
         """Whether one of its writes has taken over that staged file."""

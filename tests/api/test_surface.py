@@ -31,6 +31,10 @@ PROMISED = {
     "verify": "folder progress",
     "Verification": "archives bytes faults files is_intact",
     "Fault": "path problem detail url",
+    "changes": "state since diff",
+    "Changes": "after before counts is_latest rows",
+    "ChangeCounts": "new changed gone unchanged unchecked",
+    "UrlChange": "url change size_before sha256_before size_after sha256_after diff",
     "Job": "load pages run run_async",
     "Output": "",
     "Reader": "",
@@ -39,8 +43,8 @@ PROMISED = {
     "Page": "assets body depth headers html is_html links main_text markdown pages parent status "
     "text title tree type url",
     "Results": "",
-    "Summary": "bytes checksummed failures is_complete logged_in_with queued reasons requests "
-    "seconds stopped_at with_secrets",
+    "Summary": "bytes changes checksummed deleted failures is_complete logged_in_with queued "
+    "reasons requests seconds stopped_at with_secrets",
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",
@@ -56,8 +60,8 @@ PROMISED = {
     "Explanation": "archives as_robots as_sitemap chain condition depth final folder is_old_copy "
     "keyword matches nearest outputs path rule scripts size status steps_omitted type url",
     "UrlStatus": "url outcome reason detail description parent",
-    "Report": "blocked broken broken_count has_all_pages matches restarts sizes skipped status "
-    "traffic unusable",
+    "Report": "blocked broken broken_count changes has_all_pages matches restarts sizes skipped "
+    "status traffic unusable",
     "BrokenLink": "target pages page_count via",
     **dict.fromkeys(["SitecombError", "UsageError", "OptionError", "CrawlError", "StorageError"]),
 }

@@ -36,7 +36,7 @@ def test_a_refresh_fetches_only_what_changed_or_was_deleted(site, sitecomb, mirr
     run = sitecomb.get(site.url())
 
     assert run.code == 0
-    assert "3 unchanged" in run.err
+    assert "1 changed, 0 gone, 4 unchanged" in run.err
     assert fetched(site) == ["/a.txt", "/sub/b.pdf"]
     assert [(mirror / name).read_text() for name in ("a.txt", "sub/b.pdf")] == ["a1", "b2"]
     assert (mirror / "index.html").stat().st_ctime_ns == untouched.st_ctime_ns

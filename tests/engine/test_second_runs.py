@@ -136,7 +136,7 @@ def test_a_file_that_was_damaged_on_disk_is_fetched_again(site, sitecomb, damage
 
     run = sitecomb.get(url)
 
-    assert (run.code, "kept your" in run.err, "unchanged" in run.err) == (0, True, False)
+    assert (run.code, "kept your" in run.err, "0 changed" in run.err) == (0, True, True)
     assert sitecomb.content(url) == b"the first half"
     assert sitecomb.saved(site.folder)["a.txt"] == damage
     assert sitecomb.manifest()[url]["size"] == len("the first half")

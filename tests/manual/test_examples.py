@@ -21,8 +21,8 @@ from tests.support import needs
 
 ROOT = Path(__file__).parents[2]
 GUIDES = """
-    list get nightly grep documents text map check archive jobs languages running troubleshooting
-    coming-from api
+    list get nightly changes grep documents text map check archive jobs languages running
+    troubleshooting coming-from api
 """
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "text", "map", "check", "archive", "run", "as")

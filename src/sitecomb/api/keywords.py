@@ -92,6 +92,8 @@ class _Get(TypedDict, total=False):
     cut_dirs: int | None
     recheck: bool
     convert_links: bool
+    delete: bool
+    max_delete: int | None
     path_template: str | None
     sidecar_path: str | None
     sidecar_text: str

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecomb.engine import summary as engine
-from sitecomb.model import ExitCode, Problem, Reason, Verdict
+from sitecomb.model import ChangeCounts, ExitCode, Problem, Reason, Verdict
 from sitecomb.outputs.results import Results
 
 # The engine's names for what one output lacks and another has. They speak of `grep`, though the
@@ -33,6 +33,8 @@ class Summary:
     queued: int
     stopped_at: str | None = None  # the budget that ended this run early, such as "--max-time"
     checksummed: int = 0  # files that were checked against a checksum file
+    changes: ChangeCounts | None = None  # since the pass before; None until a refresh is complete
+    deleted: int = 0  # files that this run removed, with `delete`
     logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
     with_secrets: tuple[str, ...] = field(default=(), repr=False)  # URLs whose bodies hold one
     requests: int
@@ -78,6 +80,8 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         queued=totals.queued,
         stopped_at=ending.budget,
         checksummed=ending.checksummed,
+        changes=None if is_cut else ending.changes,
+        deleted=ending.deleted,
         logged_in_with=ending.logged_in_with,
         with_secrets=ending.with_secrets,
         requests=ending.requests,

@@ -68,9 +68,9 @@ class Coordinator:
 
     def is_over(self) -> bool:
         """Do what is left when no request is under way, and say whether that was nothing."""
-        if self.current_pass.must_replay:
+        if self.current_pass.has_follow_up:
             with self.transaction():
-                self.current_pass.replay_some()
+                self.current_pass.follow_up()
         elif not self.review.step(self.transaction):
             if self.state.frontier.has_queued() or not self.audit.is_due:
                 return True

@@ -29,7 +29,7 @@ from sitecomb.engine.link_check.policy import LinkCheckPolicy
 from sitecomb.engine.loop import Loop, Source
 from sitecomb.engine.parse.pool import Parsers, Pool
 from sitecomb.engine.passes import Pass
-from sitecomb.engine.policy import session_ids
+from sitecomb.engine.policy import gone, session_ids
 from sitecomb.engine.policy.plan import ContentRule, PagePolicy, Plan, TaskPolicy
 from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Budget, Stop
@@ -61,7 +61,7 @@ def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
     rule = LanguageRule(job) if job.language else ContentRule()
     checks_links = any(output.checks_links for output in outputs)
     pages = (LinkCheckPolicy if checks_links else PagePolicy)(job, outputs, rule)
-    kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages)]
+    kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages), gone.UnlinkedPolicy()]
     kinds += [sitemaps.SitemapPolicy(pages)] if job.reads_sitemaps else []
     return Plan(job, outputs, pages, kinds)
 
@@ -252,7 +252,7 @@ class Crawl:
 
             renderer = Renderer(plan, parsers, scope, scheduler, recorder, self.stats, fetcher.wake)
             parsers = stack.enter_context(closing(renderer))
-        backlog = Backlog(plan, parsers, committer, storages.values(), self._stop, state.frontier)
+        backlog = Backlog(plan, parsers, committer, storages.values(), self._stop, state)
 
         probes = ProbeHandler(job, scheduler)
         cookies = CookieRestorer(state, scheduler, probes)
@@ -272,6 +272,7 @@ class Crawl:
         scheduler.handlers = {
             "": pages,
             session_ids.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
+            gone.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),
@@ -293,7 +294,7 @@ class Crawl:
 
             kind = BuildFolder if checks_links else LocalFiles
             source = kind(plan, state, parsers.submit, backlog.deliver)
-        current_pass = Pass(plan, state, scope, guard, discovery, observer)
+        current_pass = Pass(plan, state, scope, guard, discovery, observer, storages.values())
         review = Review(plan, state, committer, discovery, probes, self.stats)
         self._coordinator = self._backend.coordinator(current_pass, scheduler, review, self.stats)
         self._loop = Loop(
@@ -310,6 +311,9 @@ class Crawl:
             current_pass = self._coordinator.current_pass
             self._waits_for_a_site = current_pass.waits_for_a_site()
             is_crawled = not (stop.error or self._waits_for_a_site or self._loop.has_work_left)
+            if is_crawled:
+                with self.state.transaction():
+                    current_pass.compare()
             is_whole = is_crawled and not current_pass.may_lack_results()
             name_of = session_ids.SessionIds(self.state).name_of
             stops = stop.__bool__, lambda: stop.is_interrupted
@@ -327,6 +331,8 @@ class Crawl:
         """Whether the draft may take the place of the file that an earlier run wrote."""
         if self._is_whole and fail_dead_ends(self.plan.job, self.state, output, earlier, draft):
             self._is_whole = False
+            with self.state.transaction():
+                self._coordinator.current_pass.compare(again=True)
         return self._is_whole and self.summary().exit_code is not ExitCode.STOPPED
 
     def _join_again(self, cause: LeaseLost) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitecomb.engine.policy.plan import without_mark
-from sitecomb.model import ExitCode, Reason, RunKind, Verdict
+from sitecomb.model import ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
 
@@ -90,6 +90,9 @@ class Summary:
     logged_in_with: tuple[str, ...] = ()
     with_secrets: tuple[str, ...] = ()  # the URLs whose stored bodies hold a secret of the login
     checksummed: int = 0  # files of the pass that were checked against a checksum file
+    changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left
+    deleted: int = 0  # files that this run removed, as they are gone
+    is_undone: bool = False  # an output has declined to do what was asked, and has said why
 
     @property
     def exit_code(self) -> ExitCode:
@@ -105,9 +108,8 @@ class Summary:
             reached += self.totals.reasons[Reason.RESULT]
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
-        if missed or any(
-            reason.incomplete for reason in self.totals.reasons - self.totals.reported
-        ):
+        unreported = self.totals.reasons - self.totals.reported
+        if missed or self.is_undone or any(reason.incomplete for reason in unreported):
             return ExitCode.INCOMPLETE
         return ExitCode.FINISHED
 

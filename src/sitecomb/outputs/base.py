@@ -104,6 +104,12 @@ class Storage:
     def last_record(self, url: str) -> Any:
         """What `Output.record` is to be told of the URL's last response, as `Capture.original`."""
 
+    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | str | None] | None:
+        """Return a reader of its copy of that body, or else of all the text that the page showed.
+
+        The reader is pickled to a parser. It gives None if the copy has been changed since.
+        """
+
     def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
         """Do the slow part of a batch's writes, before its transaction."""
 
@@ -137,6 +143,10 @@ class Storage:
         """Check those files, yielding often and outside any transaction, and return how many."""
         yield
         return 0
+
+    def doubts(self) -> list[str]:
+        """With `removes_gone`: list the unlinked URLs that the server is to be asked about."""
+        return []
 
     def seal(self) -> None:
         """Give final names to the files that were still growing."""
@@ -225,6 +235,7 @@ class Output(Settings, ABC):
     saves_files = False  # its storage renames staged files into `home`
     syncs = False  # a listing, or a file that is already on disk, may spare it a request
     asks_about_all = False  # no listing may
+    removes_gone = False  # its storage deletes what the site no longer has
     keeps_exchanges = False  # it needs each response's `Wire`
     records_responses = False  # it wants responses as they were sent, results or not
     extract = Extract.NOTHING  # what `effects` asks of a page; asking for more costs a second parse
@@ -305,6 +316,10 @@ class Output(Settings, ABC):
         """Return the row of an earlier pass, for a result that is unchanged."""
         data = content.kept(self.key_for(content.url, content.document.type, content.job_languages))
         return [Row(self.name, data)] if data else []
+
+    def main_text(self, content: Content) -> str | None:
+        """Return the result's main text if its kept row has it, so that it is not found twice."""
+        return None
 
     def record(self, capture: Capture, new_path: Callable[[], str], *, is_data: bool) -> Write:
         """With `records_responses`: keep a redirect, an error, a 304 or what a browser fetched.

@@ -77,6 +77,36 @@ STEPS: dict[int, list[Change]] = {
                 "was_fetched_again INTEGER NOT NULL",
             ),
         ),
+        # `store/versions.py` describes these five.
+        AddTable(
+            "versions",
+            (
+                *("url TEXT NOT NULL", "size INTEGER", "sha256 TEXT", "stamp TEXT", "text TEXT"),
+                *("shape TEXT NOT NULL", "is_gone INTEGER"),
+            ),
+        ),
+        AddTable(
+            "comparisons",
+            ("number INTEGER PRIMARY KEY", "ended REAL", "counts TEXT", "weight INTEGER"),
+        ),
+        AddTable(
+            "changes",
+            (
+                *("comparison INTEGER NOT NULL", "url TEXT NOT NULL", "change TEXT NOT NULL"),
+                *("old_size INTEGER", "old_sha256 TEXT", "old_text TEXT"),
+                *("size INTEGER", "sha256 TEXT", "text TEXT", "stamp TEXT"),
+            ),
+        ),
+        AddTable("readings", ("url TEXT NOT NULL", "sha256 TEXT NOT NULL", "digest TEXT NOT NULL")),
+        AddTable("texts", ("digest TEXT PRIMARY KEY", "packed BLOB NOT NULL")),
+        Execute(
+            "CREATE UNIQUE INDEX versions_by_url ON versions (url); "
+            "CREATE UNIQUE INDEX readings_by_url ON readings (url, sha256)",
+            in_postgres="CREATE INDEX ON versions USING spgist (url); "
+            "CREATE INDEX ON readings USING spgist (url)",
+        ),
+        Execute("CREATE INDEX gone ON versions (is_gone) WHERE is_gone = 1"),
+        Execute("CREATE INDEX changes_by_comparison ON changes (comparison)"),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from sitecomb.cli import stdout
+from sitecomb.cli.commands.changes import changes_command
 from sitecomb.config import options
 from sitecomb.errors import UsageError
 from sitecomb.units import printable
@@ -104,4 +105,4 @@ def report_command(state: str, output: Path | None) -> int:
     return 0
 
 
-COMMANDS = (status_command, why_command, report_command)
+COMMANDS = (changes_command, status_command, why_command, report_command)

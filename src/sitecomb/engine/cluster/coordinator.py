@@ -129,9 +129,9 @@ class ClusterCoordinator(Coordinator):
         may_end, self._may_end = self._may_end, False
         if not may_end or self.state.frontier.has_queued():
             return False
-        if self.current_pass.must_replay:
+        if self.current_pass.has_follow_up:
             with self.transaction():
-                self.current_pass.replay_some()
+                self.current_pass.follow_up()
             self.due = -inf
             return False
         if self.state.quarantine:
@@ -144,7 +144,7 @@ class ClusterCoordinator(Coordinator):
         with self.state.transaction():
             if self.ray_workers:
                 self.ray_workers.check(self.state)
-            has_work = self.state.frontier.has_queued() or self.current_pass.must_replay
+            has_work = self.state.frontier.has_queued() or self.current_pass.has_follow_up
             if not (has_work or self.state.quarantine):
                 is_finished = self.state.get("finished")
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))

@@ -137,6 +137,10 @@ class Discovery:
                 self._queue(other)
             self._frontier.save(other)
 
+    def accept(self, tasks: Iterable[Record]) -> None:
+        """Queue tasks that no link leads to."""
+        self._accept(tasks)
+
     def readmit_external(self) -> None:
         """Queue what --external none refused, if its host may now be contacted."""
         for record in self._frontier.ended_as(Reason.EXTERNAL):

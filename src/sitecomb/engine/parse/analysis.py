@@ -14,10 +14,11 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.parse import links, redaction
+from sitecomb.engine.parse import comparison, links, redaction
 from sitecomb.engine.policy import changes
 from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.model import (
+    TAKEN,
     Capture,
     Change,
     Document,
@@ -112,6 +113,8 @@ class Analyser:
             links.add_refresh_link(self._plan, outcome, as_sent, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
                 outcome.change = self._change(task, outcome.document, fetched)
+                if capture.last_version and outcome.reason in TAKEN:
+                    outcome.texts = comparison.texts(self._plan, task, outcome.document, fetched)
         else:
             outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
         redaction.hide_in_outcome(self._secrets, outcome, capture, body)

@@ -187,6 +187,9 @@ class Pool(Parsers):
             started, child = monotonic(), self._children[slot]
             if replies := self._run(slot, [work]):
                 return replies[0]
+            if work[1].last_version:
+                # Comparing its text may be what failed, and the result can do without that.
+                return self._run_alone(slot, (work[0], work[1]._replace(last_version=None)))
             allowed = _deadline([work]) + child.extension
             if monotonic() - started >= allowed:
                 detail = f"not read within {show_duration(allowed)}"

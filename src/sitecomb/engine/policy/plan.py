@@ -218,7 +218,7 @@ class PagePolicy(TaskPolicy):
         self._least_limit = min(filter(None, defaults), default=inf)
         self._seeks_text = any(output.takes_only_text for output in outputs)
         self._reads_pages = any(output.extract for output in outputs)
-        self._keeps_state = bool(job.state) or any(output.home for output in outputs)
+        self.keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._router, self._selection = OutputRouter(job, outputs), Selection(job)
         self._seeks_styled_files = self._router.seeks_styled_files and not job.seeds_only
         self._depth_limit, self._bounds = job.depth_limit, Bounds(job) or None
@@ -363,7 +363,7 @@ class PagePolicy(TaskPolicy):
                 kept[row_key(key, languages)] = row
         if declined == len(takers):
             outcome.reason = Reason.NO_TEXT
-        elif kept and fetched and self._keeps_state:
+        elif kept and fetched and self.keeps_state:
             outcome.document = document._replace(rows=json.dumps(kept))
         return outcome
 
@@ -497,6 +497,7 @@ class Plan:
         self.job, self.outputs, self.pages = job, outputs, pages
         self.others = {policy.mark: policy for policy in others}
         self.names_parents = any(output.names_parents for output in outputs)
+        self.keeps_history = pages.keeps_state and not job.paths
         self.recorder = next((output for output in outputs if output.records_responses), None)
 
     def policy(self, url: str) -> TaskPolicy:

@@ -121,6 +121,16 @@ class WarcIndex:
         found = (self._last(each, "text") for each in urls.index_pair(url) or [url])
         return [entry for entry in found if entry and entry.source == source]
 
+    def copy_of(self, url: str, source: str) -> Filed | None:
+        """Return the record that has that version of the URL, or else its text."""
+        row = self._db.execute(
+            f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
+            "WHERE url = ? AND source = ? AND kind IN ('whole', 'text') AND revisits IS NULL "
+            "ORDER BY kind DESC, records.rowid DESC LIMIT 1",
+            (url, source),
+        ).fetchone()
+        return Filed(Entry(*row[:_WIDTH]), *row[_WIDTH:]) if row else None
+
     def spans(self, segment: int, after: int) -> list[range]:
         query = "SELECT start, stop FROM records WHERE segment = ? AND stop > ? ORDER BY start"
         return [range(*row) for row in self._db.execute(query, (segment, after))]

@@ -1,7 +1,7 @@
 """The archive's storage: its segments during a run, and the files that describe them after it."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import chain
@@ -12,7 +12,7 @@ from sitecomb.config.job import Job
 from sitecomb.errors import Abandoned
 from sitecomb.layout import PARTIAL
 from sitecomb.model import Document, Task, Write
-from sitecomb.outputs.archive import index, records
+from sitecomb.outputs.archive import copies, index, records
 from sitecomb.outputs.archive.index import Append, Entry, Series
 from sitecomb.outputs.archive.segments import Segments
 from sitecomb.outputs.base import Ending
@@ -45,6 +45,10 @@ class ArchiveStorage(Segments):
 
     def last_record(self, url: str) -> Entry | None:
         return self.index.original(url)
+
+    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | str | None] | None:
+        filed = self.index.copy_of(url, sha256)
+        return filed and partial(copies.read, self._folder, filed)
 
     def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
         appends = []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.layout import Layout
-from sitecomb.model import Reason, SavedFile
+from sitecomb.model import SavedFile
 from sitecomb.store.database import NO_LIMIT
 from sitecomb.store.state import State
 
@@ -84,17 +84,6 @@ class Conversions:
         while rows := self._db.execute(query, (layout, last, _AT_ONCE)).fetchall():
             yield from map(SavedFile._make, rows)
             last = rows[-1][0]
-
-    def learn_redirects(self) -> None:
-        """Keep them beyond this pass, since the next may end before it meets them again."""
-        self._db.execute(
-            "DELETE FROM redirects WHERE EXISTS "
-            "(SELECT 1 FROM urls u WHERE u.url = redirects.url AND u.verdict = 1)"
-        )
-        self._db.execute(
-            "INSERT INTO redirects (url, target) SELECT url, detail FROM urls WHERE reason = ?",
-            (Reason.REDIRECT.name,),
-        )
 
     def redirect(self, url: str) -> str | None:
         row = self._db.execute("SELECT target FROM redirects WHERE url = ?", (url,)).fetchone()

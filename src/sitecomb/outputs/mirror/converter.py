@@ -48,7 +48,7 @@ class Converter:
         """Convert the files. False if it had to stop, and the next run finishes the moves."""
         if self._store.layout.converts_links:
             with self._state.transaction():
-                self._conversions.learn_redirects()
+                self._state.learn_redirects()
         origins = self._state.frontier.origins()
         for file in self._conversions.files(self._store.layout.name):
             if self._is_of_this_crawl(file, origins) and (conversion := self._conversions.of(file)):

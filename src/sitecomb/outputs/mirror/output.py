@@ -1,7 +1,7 @@
 """`get`: save each result as a file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import save
 from sitecomb.outputs.mirror import templates
+from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.store.frontier import Record
@@ -61,6 +62,12 @@ class Files(Output):
         "Rewrite links in HTML and CSS, so that the mirror can be browsed from disk.",
         shapes_crawl=True,
     )
+    delete: bool = option(
+        False, options.switch, "Remove the files that the server no longer has, if unedited."
+    )
+    max_delete: int | None = option(
+        None, options.whole(0), "Remove none if over N would go. [default: half of the files]"
+    )
     path_template: str | None = option(
         None,
         templates.path_template,
@@ -98,7 +105,10 @@ class Files(Output):
             raise OptionError("cut_dirs", "it works on the tree layout only")
         if self.sidecar_text != Files.sidecar_text and not self.sidecar_path:
             raise OptionError("sidecar_text", 'it needs a sidecar_path, such as "{file}.txt"')
+        if self.max_delete is not None and not self.delete:
+            raise OptionError("max_delete", "it limits deleting, which is off; add --delete")
 
+        object.__setattr__(self, "removes_gone", self.delete)
         # From disk, listings are the way from a folder to its files.
         object.__setattr__(self, "takes_listings", self.convert_links)
         object.__setattr__(self, "opens_listed_pages", self.walk_listed_pages)
@@ -126,6 +136,7 @@ class Files(Output):
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage:
         storage = _MirrorStorage(self.name, self.output, state, worker, staging, self.file_layout)
         storage.secrets, storage.files = job.logins.secrets, self
+        storage.deletion = Deletion(storage.store, state, self.max_delete) if self.delete else None
         return storage
 
     def writer(self, results: Results, sink: Sink) -> Writer:
@@ -163,6 +174,7 @@ class Files(Output):
 class _MirrorStorage(CheckedStorage):
     secrets: Secrets
     files: Files
+    deletion: Deletion | None
 
     def open(self) -> None:
         super().open()
@@ -194,6 +206,12 @@ class _MirrorStorage(CheckedStorage):
         place = self.files.place_of(url, media.by_name(urls.name(url)), None)
         return "/".join((*place.folders, place.name))
 
+    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
+        return self.store.copy_of(url, sha256)
+
+    def doubts(self) -> list[str]:
+        return self.deletion.doubts() if self.deletion else []
+
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         return self.holds(task, document.sha256)
 
@@ -212,10 +230,11 @@ class _MirrorStorage(CheckedStorage):
 
     def finish(self, ending: Ending) -> bool:
         try:
+            is_deleted = self.deletion is None or self.deletion.run(ending)
             is_converted = self.store.conversions.is_empty or self._convert(ending)
         finally:
             is_listed = super().finish(ending)
-        return is_converted and is_listed
+        return is_deleted and is_converted and is_listed
 
     def _convert(self, ending: Ending) -> bool:
         from sitecomb.outputs.mirror.converter import Converter

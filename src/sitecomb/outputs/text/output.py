@@ -19,7 +19,7 @@ from sitecomb.outputs.documents import DocumentOutput
 from sitecomb.outputs.endings import promises_format
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
-from sitecomb.outputs.text import writers
+from sitecomb.outputs.text import records, writers
 from sitecomb.outputs.text.fields import Field, Selectors, read_fields
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -110,6 +110,10 @@ class MainText(DocumentOutput):
 
         ocr = self.ocr_models(content.job_languages)
         return reading.effects(self.name, self._asked, content, ocr)
+
+    def main_text(self, content: Content) -> str | None:
+        row = content.kept(self.cache_key)
+        return records.text_in(row) if row else None
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
         if self.home is None:

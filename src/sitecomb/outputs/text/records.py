@@ -36,6 +36,13 @@ def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object
     return f'[{json.dumps(digest)}, {json.dumps(matched)}, "{base64.b64encode(packed).decode()}"]'
 
 
+def text_in(row: str) -> str:
+    """Return the title, the user's own fields and the text in a row."""
+    values = Record("", [], json.loads(row)[2]).as_dict()
+    fields = [f"{key}: {text}" for key in values if key not in COLUMNS for text in values[key]]
+    return "\n".join([values.get("title") or "", *fields, values.get("text", "")])
+
+
 class Record(NamedTuple):
     """One page or document, with the other URLs that have its content."""
 

@@ -37,6 +37,7 @@ _REPLACED = {
     "documents": {"url": [0]},
     "droughts": {"family": [0]},
     "files": {"url, layout, store": [0, 5, 7], "folded_path, store": [6, 7]},
+    "readings": {"url, sha256": [0, 1]},
 }
 
 
