@@ -23,33 +23,48 @@ _LINE_END = r" *+\n *+"
 _HYPHENATION = f"-{_LINE_END}|{WRAP_HYPHEN}(?:{_LINE_END}|)"
 _SPELLINGS = {" ": r"[ \n\t]++", "-": f"[-{WRAP_HYPHEN}]"}
 
+fold = Folding(plain_form)
+
 
 class DefaultMatcher:
     def __init__(self, keyword: str, whole_words: bool) -> None:
-        self._fold = Folding(plain_form)
-        folded = " ".join(order_marks(self._fold(keyword)).replace(WRAP_HYPHEN, "-").split())
-        if not folded:
-            raise ValueError(
-                "the keyword holds only spaces or marks that this mode ignores; try --mode exact"
-            )
-        rest = "".join(_wrap(left, right) + _spelling(right) for left, right in pairwise(folded))
-        self._pattern = compiled(_spelling(folded[0]), rest, whole_words)
+        self._pattern = pattern_of(folded_keyword(keyword), whole_words)
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         text = settle_line_ends(text)
-        hits = whole_characters(self._pattern, order_marks(self._fold(text)))
-        return trace(hits, text, lambda part: len(self._fold(part)))
+        hits = whole_characters(self._pattern, order_marks(fold(text)))
+        return trace(hits, text, lambda part: len(fold(part)))
 
 
-def whole_characters(pattern: re.Pattern[str], folded: str) -> Iterator[tuple[int, int]]:
-    """The matches of `pattern` that take each letter together with its accents."""
+def folded_keyword(keyword: str) -> str:
+    """Return the keyword as it reads in folded text where no line ends inside it."""
+    folded = " ".join(order_marks(fold(keyword)).replace(WRAP_HYPHEN, "-").split())
+    if not folded:
+        raise ValueError(
+            "the keyword holds only spaces or marks that this mode ignores; try --mode exact"
+        )
+    return folded
+
+
+def pattern_of(folded: str, whole_words: bool, *, rough: bool = False) -> re.Pattern[str]:
+    """Compile the pattern of a folded keyword in any layout."""
+    rest = "".join(_wrap(left, right) + _spelling(right) for left, right in pairwise(folded))
+    return compiled(_spelling(folded[0]), rest, whole_words, rough=rough)
+
+
+def whole_characters(
+    pattern: re.Pattern[str], folded: str, edge: re.Pattern[str] | None = None
+) -> Iterator[tuple[int, int]]:
+    """The matches of `pattern` that take each letter with its accents, and lie between `edge`s."""
     position = 0
     while hit := pattern.search(folded, position):
-        if splits_character(folded, hit.end()):
-            position = hit.start() + 1
+        start, end = hit.span()
+        is_inside = edge and not (edge.match(folded, start) and edge.match(folded, end))
+        if is_inside or splits_character(folded, end):
+            position = start + 1
         else:
-            yield hit.span()
-            position = hit.end()
+            yield start, end
+            position = end
 
 
 def _spelling(char: str) -> str:

@@ -11,6 +11,9 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
+Hit = tuple[int, int, int]
+"""A match's start and end, and the number of its term."""
+
 WRAP_HYPHEN = "\x02"
 """A hyphen that is known to end a line, line end or not. PDFium writes this, or U+FFFE."""
 
@@ -126,16 +129,26 @@ def trace(
     `width` gives the folded length of any part of `text`. A span grows to whole characters, so
     two hits inside one ligature come out as one.
     """
+    hits = trace_terms(((start, end, 0) for start, end in spans), text, width)
+    return (hit[:2] for hit in hits)
+
+
+def trace_terms(hits: Iterable[Hit], text: str, width: Callable[[str], int]) -> Iterator[Hit]:
+    """Trace the hits of several terms, which may overlap, given in the order of their starts."""
     cursor = _Cursor(text, width)
-    done = 0
-    for folded_start, folded_end in spans:
+    done: dict[int, int] = {}
+    last_start, last_end = cursor.place, 0
+    for folded_start, folded_end, term in hits:
+        if folded_start < last_end:
+            cursor.place = last_start
         start = cursor.source_of(folded_start)
+        last_start, last_end = cursor.place, folded_end
         end = cursor.source_of(folded_end - 1) + 1
         while end < len(text) and _is_dropped_mark(text[end], width):
             end += 1
-        if start >= done:
-            yield start, end
-            done = end
+        if start >= done.get(term, 0):
+            yield start, end, term
+            done[term] = end
 
 
 def _is_dropped_mark(char: str, width: Callable[[str], int]) -> bool:
@@ -151,19 +164,20 @@ class _Cursor:
     def __init__(self, text: str, width: Callable[[str], int]) -> None:
         self._text = text
         self._width = width
-        self._position = 0
-        self._folded = 0
+        self.place = (0, 0)  # in the text, and in its folded form
 
     def source_of(self, offset: int) -> int:
         """The index of the character that gave the folded text its character at `offset`."""
-        stride = offset - self._folded or 1
+        position, folded = self.place
+        stride = offset - folded or 1
         while True:
-            width = self._width(self._text[self._position : self._position + stride])
-            if self._folded + width <= offset:
-                self._position += stride
-                self._folded += width
-                stride = (offset - self._folded or 1) if width else stride * 2
+            width = self._width(self._text[position : position + stride])
+            if folded + width <= offset:
+                position += stride
+                folded += width
+                stride = (offset - folded or 1) if width else stride * 2
             elif stride == 1:
-                return self._position
+                self.place = position, folded
+                return position
             else:
                 stride //= 2

@@ -8,6 +8,7 @@ So a typo never hides an exact hit beside it.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from sitecomb.outputs.matching.default import whole_characters
@@ -19,7 +20,7 @@ from sitecomb.outputs.matching.folding import (
     settle_line_ends,
     trace,
 )
-from sitecomb.outputs.matching.words import UNSPACED, compiled, splits_character, word_edge
+from sitecomb.outputs.matching.words import UNSPACED, compiled, edge_pattern, splits_character
 
 _BLOCK = 1 << 15
 _CLAIMED = re.compile(b"<-*")
@@ -40,37 +41,78 @@ _LONG_RUN = re.compile(f"({_FILLER}{_FILLER}+)")
 _HYPHENATION = re.compile(f"[-{WRAP_HYPHEN}] *+\n *+$")
 
 
+def _letters_of(char: str) -> str:
+    return "".join(part for part in bare_form(char) if part not in FILLERS)
+
+
+_fold = Folding(bare_form)
+_fold_to_letters = Folding(_letters_of)
+
+
 def has_letters(keyword: str) -> bool:
-    return any(map(_letters_of, keyword))
+    return bool(_fold_to_letters(keyword))
 
 
 def count_letters(keyword: str) -> int:
     """As fuzzy mode counts them: without punctuation, spaces or diacritics."""
-    return _count(Folding(bare_form)(keyword))
+    return _count(_fold(keyword))
+
+
+def closed_form(text: str) -> str:
+    """Return a text's bare letters, with one gap wherever anything lies between two."""
+    return close_gaps(order_marks(_fold(settle_line_ends(text))))
+
+
+def without_gaps(closed: str) -> str:
+    return closed.replace(SPACE, "").replace(JOINT, "").replace(BREAK, "")
+
+
+def letter_width(text: str) -> int:
+    """Return how many characters other than gaps the closed form of a text has."""
+    return len(_fold_to_letters(text))
 
 
 class FuzzyMatcher:
-    def __init__(self, keyword: str, whole_words: bool, edits: int | None) -> None:
-        self._fold = Folding(bare_form)
-        self._fold_to_letters = Folding(_letters_of)
-        keyword = close_gaps(order_marks(self._fold(keyword))).strip(GAPS).replace(BREAK, SPACE)
-        self._edits = _checked_edits(keyword, edits)
-        self._flawless = _flawless_pattern(keyword, whole_words)
-        self._pieces = _pieces(keyword, self._edits)
-        self._automaton = Automaton(keyword, self._edits)
-        self._mirrored = Automaton(keyword[::-1], self._edits)
-        self._edge = re.compile(word_edge() if whole_words else "")
+    """Finds one keyword. What only a search needs is built late, as most of a list never match."""
+
+    def __init__(
+        self, keyword: str, whole_words: bool, edits: int | None, *, is_alone: bool = True
+    ) -> None:
+        keyword = close_gaps(order_marks(_fold(keyword))).strip(GAPS).replace(BREAK, SPACE)
+        self._keyword, self._whole_words, self._is_alone = keyword, whole_words, is_alone
+        self.letters = without_gaps(keyword)
+        self.edits = _checked_edits(keyword, edits)
+        self.pieces = _pieces(self.letters, self.edits)
         # The longest match has every edit an insertion, and a joint after every character.
-        self._reach = 2 * (len(keyword) + self._edits)
-        self._shortest = len(keyword) - keyword.count(JOINT) - self._edits
+        self._reach = 2 * (len(keyword) + self.edits)
+        self._shortest = len(keyword) - keyword.count(JOINT) - self.edits
+
+    @cached_property
+    def _flawless(self) -> re.Pattern[str]:
+        return _flawless_pattern(self._keyword, self._whole_words, rough=not self._is_alone)
+
+    @cached_property
+    def _automaton(self) -> "Automaton":
+        return Automaton(self._keyword, self.edits)
+
+    @cached_property
+    def _mirrored(self) -> "Automaton":
+        return Automaton(self._keyword[::-1], self.edits)
+
+    @cached_property
+    def _edge(self) -> re.Pattern[str]:
+        return edge_pattern(self._whole_words)
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        letters = order_marks(self._fold_to_letters(text))
-        if not any(piece in letters for piece in self._pieces):
+        letters = _fold_to_letters(text)
+        # Marks that are out of order may yet be put in order, or be parted by a gap.
+        if not any(piece in letters for piece in self.pieces) and order_marks(letters) == letters:
             return iter(())
-        closed = close_gaps(order_marks(self._fold(settle_line_ends(text))))
-        spans = _counted_in_letters(self._choose(closed), closed)
-        return trace(spans, text, lambda part: len(self._fold_to_letters(part)))
+        return trace(self.find_in_closed(closed_form(text)), text, letter_width)
+
+    def find_in_closed(self, closed: str) -> Iterator[tuple[int, int]]:
+        """Yield the matches in a closed form, at the places they have in it without its gaps."""
+        return _counted_in_letters(self._choose(closed), closed)
 
     def _choose(self, text: str) -> Iterator[tuple[int, int]]:
         # A byte for each character: " " while it is free, and "<---" under a match.
@@ -79,7 +121,7 @@ class FuzzyMatcher:
         def claim(start: int, end: int) -> None:
             claims[start:end] = b"<".ljust(end - start, b"-")
 
-        for start, end in whole_characters(self._flawless, text):
+        for start, end in whole_characters(self._flawless, text, self._edge):
             claim(start, end)
         for edits, start in self._flawed_starts(text):
             if claims.startswith(b" ", start) and self._edge.match(text, start):
@@ -91,13 +133,13 @@ class FuzzyMatcher:
 
     def _flawed_starts(self, text: str) -> Iterator[tuple[int, int]]:
         """Each (edits, start) at which a match may begin, in order."""
-        if not self._edits:
+        if not self.edits:
             return
         blocks = []
         for offset in range(0, len(text), _BLOCK):
             block = text[offset : offset + _BLOCK + self._reach]
             blocks.append((offset, len(block), self._automaton.starts(block)))
-        for edits in range(1, self._edits + 1):
+        for edits in range(1, self.edits + 1):
             for offset, length, starts in blocks:
                 if starts[edits]:
                     digits = f"{starts[edits]:0{length + 1}b}"
@@ -118,10 +160,6 @@ class FuzzyMatcher:
         return None
 
 
-def _letters_of(char: str) -> str:
-    return "".join(part for part in bare_form(char) if part not in FILLERS)
-
-
 def _count(folded: str) -> int:
     composed = unicodedata.normalize("NFC", folded)
     return sum(unicodedata.category(char)[0] in "LMN" for char in composed)
@@ -137,18 +175,17 @@ def _checked_edits(keyword: str, edits: int | None) -> int:
     return edits
 
 
-def _flawless_pattern(keyword: str, whole_words: bool) -> re.Pattern[str]:
+def _flawless_pattern(keyword: str, whole_words: bool, *, rough: bool) -> re.Pattern[str]:
     rest = ""
     for left, right in pairwise(keyword):
         if left not in GAPS and right not in GAPS:
             rest += re.escape(JOINT) + "?"
         rest += _SPELLINGS.get(right) or re.escape(right)
-    return compiled(re.escape(keyword[0]), rest, whole_words)
+    return compiled(re.escape(keyword[0]), rest, whole_words, rough=rough)
 
 
-def _pieces(keyword: str, edits: int) -> list[str]:
+def _pieces(letters: str, edits: int) -> list[str]:
     """Parts of the keyword's letters, of which every match leaves at least one whole."""
-    letters = "".join(char for char in keyword if char not in GAPS)
     cuts = [(len(letters) + 1) * n // (edits + 1) for n in range(edits + 2)]
     # A letter is left out between two pieces, or a single swap could spoil both.
     return [letters[start : max(start, end - 1)] for start, end in pairwise(cuts)]
