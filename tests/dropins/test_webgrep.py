@@ -7,6 +7,7 @@ import pytest
 import trustme
 
 from tests.support.command import COMMAND
+from tests.support.jobs import timeless
 
 REPORT = """\
 --- WebGrep Results ---
@@ -68,7 +69,7 @@ def test_json_depth_and_other_hosts_and_the_job_agrees(
     assert report["query"] == query
     assert report["blocked"] == [{"url": zoo.url("/shut"), "reason": "HTTP 403"}]
     assert run_printed("webgrep", *arguments, "-e", "--rate", 0).code == 0
-    assert json.loads((sitecomb.folder / "crawl/grep.json").read_text("utf-8")) == report
+    assert timeless((sitecomb.folder / "crawl/grep.json").read_text("utf-8")) == timeless(run.out)
 
 
 @pytest.mark.parametrize(

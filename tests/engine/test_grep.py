@@ -1,9 +1,11 @@
 import csv
 import gzip
+import hashlib
 import json
 import re
 import signal
 from html.parser import HTMLParser
+from unittest.mock import ANY
 
 import pytest
 
@@ -205,7 +207,11 @@ def test_the_formats_keep_a_sites_text_as_text(sitecomb, site):
     assert line == {
         "url": url,
         "count": 1,
-        "matches": [{"page": None, "snippet": snippet, "place": None}],
+        "sha256": hashlib.sha256(b'=HYPERLINK("x") \x1b[2J needle').hexdigest(),
+        "fetched_at": ANY,
+        "matches": [
+            {"page": None, "snippet": snippet, "place": None, "term": "needle", "text": "needle"}
+        ],
     }
     assert grep(sitecomb, "needle", url).lines == [f"{url}: {snippet}"]
     assert grep(sitecomb, "needle", url, "-l").lines == [url]

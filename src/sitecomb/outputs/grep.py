@@ -1,31 +1,38 @@
 """`grep`: one row for each document searched, with its matches."""
 
+import hashlib
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import limits
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
+from sitecomb.config.term_lists import read_terms
 from sitecomb.errors import OptionError
-from sitecomb.model import Effect, ExitCode, Extract, Passage, Problem, Reason, Verdict
+from sitecomb.model import Effect, ExitCode, Extract, Passage, Problem, Reason, Row, Verdict
 from sitecomb.outputs.base import OutputSummary, Writer, file_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.documents import DocumentOutput, hits_in
 from sitecomb.outputs.formats import csv_line, json_array
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
+from sitecomb.outputs.term_counts import describe
 from sitecomb.store.state import Result
 from sitecomb.units import printable, readable, show_count
 
 if TYPE_CHECKING:
-    from sitecomb.outputs.matching import Matcher
+    from sitecomb.outputs.matching.terms import Finder
 
 _search = partial(option, group="Search", shapes_crawl=True)
+_CONTEXT = 60
+# A result that has only changed these is not lost.
+_PROVENANCE = re.compile(r', "(?:sha256|fetched_at|term|text)": (?:null|"(?:[^"\\]|\\.)*+")')
 
 
 class Match(NamedTuple):
@@ -34,6 +41,7 @@ class Match(NamedTuple):
     before: str
     words: str
     after: str
+    term: int = 0  # its number in `Grep.terms`
 
     @property
     def snippet(self) -> str:
@@ -41,15 +49,28 @@ class Match(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A document's matches. `total` counts those beyond the ones kept, too."""
+    """A document's matches. `total` counts those beyond the ones kept, too.
+
+    A row of state format 2 has only the first two fields, and only one term.
+    """
 
     total: int
     matches: list[Match]
+    counts: Sequence[tuple[int, int]] = ()  # each term's number and count, even if `all` fails
+    sha256: str | None = None
+    fetched_at: str | None = None
 
     @classmethod
     def of(cls, data: str) -> "Found":
-        total, matches = json.loads(data)
-        return cls(total, [Match(*match) for match in matches])
+        total, matches, *rest = json.loads(data)
+        return cls(total, [Match(*match) for match in matches], *rest or [[(0, total)]])
+
+    @classmethod
+    def of_result(cls, result: Result, results: Results) -> "Found":
+        """Read a row, with its digest even if it was made before rows had one."""
+        found = cls.of(result.data)
+        is_lacking = found.total and not found.sha256
+        return found._replace(sha256=results.sha256(result.url)) if is_lacking else found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +78,28 @@ class Grep(DocumentOutput):
     name = "grep"
     code_when_empty = ExitCode.NOT_AS_HOPED  # 0 would say that there was a match
     extract = Extract.TEXT
-    shown_options = ("keyword", "mode")
+    shown_options = ("keyword", "mode", "subject")
 
-    keyword: str
+    keyword: str | None = None
+    term: tuple[str, ...] = option(
+        (),
+        options.texts,
+        "Look for this. Repeatable. With -e or -f, give no KEYWORD.",
+        metavar="TERM",
+        short="-e",
+        group="Search",
+        repeatable=True,
+    )
+    term_file: tuple[Path, ...] = option(
+        (),
+        options.files,
+        "Look for each line of this file; - is stdin.",
+        metavar="FILE",
+        short="-f",
+        group="Search",
+        repeatable=True,
+    )
+    all: bool = option(False, options.switch, "Only documents with every term.", group="Search")
     mode: str = _search(
         "default",
         choice("default", "exact", "fuzzy", "regex"),
@@ -73,6 +113,16 @@ class Grep(DocumentOutput):
         "Typos allowed in fuzzy mode. [default: 0 up to 3 letters, 1 up to 7, else 2]",
     )
     whole_words: bool = _search(False, options.switch, "Match whole words only.", short="-w")
+    ignore_case: bool = option(
+        False,
+        options.switch,
+        "Ignore case in regex mode, as default and fuzzy mode always do.",
+        short="-i",
+        group="Search",
+    )
+    context: int = option(
+        _CONTEXT, options.whole(0, limits.CONTEXT), "Characters shown on each side of a match."
+    )
     urls_only: bool = _search(
         False, options.switch, "Print only the URLs that match.", short="-l", group="Output"
     )
@@ -90,38 +140,112 @@ class Grep(DocumentOutput):
         super().__post_init__()
         if self.edits is not None and self.mode != "fuzzy":
             raise OptionError("edits", "it applies only in fuzzy mode")
+        if self.ignore_case and self.mode == "exact":
+            raise OptionError("ignore_case", "exact mode minds case; use the default mode")
+        key = "term_file" if self.term_file else "term" if self.term else "keyword"
         try:
-            object.__setattr__(self, "keyword", _as_typed(options.text(self.keyword)))
-            _matcher(self.keyword, self.mode, self.whole_words, self.edits)
+            self._gather_terms()
+            self._make_finder()
         except ValueError as error:
-            raise OptionError("keyword", str(error)) from None
+            raise OptionError(key, str(error)) from None
+
+    def _gather_terms(self) -> None:
+        """Move the files' terms into `term`, so that no copy of the options reads them again."""
+        terms = list(self.term)
+        for path in self.term_file:
+            terms += read_terms(
+                None if str(path) == "-" else path, are_patterns=self.mode == "regex"
+            )
+        object.__setattr__(self, "term", tuple(map(_as_typed, dict.fromkeys(terms))))
+        object.__setattr__(self, "term_file", ())
+        if self.keyword is not None:
+            object.__setattr__(self, "keyword", _as_typed(options.text(self.keyword)))
+        if not self.terms:
+            raise ValueError("it is missing, and there is no term or term_file")
+        if len(self.terms) > limits.TERMS:
+            raise ValueError(f"{len(self.terms):,} terms are over the limit of {limits.TERMS:,}")
+        if sum(map(len, self.terms)) > limits.TERM_CHARACTERS:
+            raise ValueError(f"the terms have over {limits.TERM_CHARACTERS:,} characters in all")
+
+    @cached_property
+    def terms(self) -> tuple[str, ...]:
+        """All that it looks for, each once."""
+        keyword = () if self.keyword is None else (self.keyword,)
+        return tuple(dict.fromkeys((*keyword, *self.term)))
+
+    @property
+    def subject(self) -> str:
+        """What it looks for, in a few words."""
+        first, *others = self.terms
+        return f"{first} and {len(others):,} more" if others else first
 
     def crawl_config(self) -> dict[str, object]:
-        return super().crawl_config() | {"keyword": self.keyword}
+        # It is stored with each document, so a list is named by its digest.
+        digest = hashlib.sha256(json.dumps(self.terms).encode()).hexdigest()
+        # These are left out at their defaults, which keeps the hash of an older crawl.
+        newer = {
+            "terms": len(self.terms) > 1 and digest,
+            "all": len(self.terms) > 1 and self.all,
+            "ignore_case": self.mode == "regex" and self.ignore_case,
+            "context": self.context != _CONTEXT and str(self.context),
+        }
+        given = {key: value for key, value in newer.items() if value}
+        return super().crawl_config() | {"keyword": self.terms[0]} | given
+
+    def _make_finder(self) -> "Finder":
+        from sitecomb.outputs.matching.terms import make_finder
+
+        return make_finder(
+            self.terms,
+            self.mode,
+            whole_words=self.whole_words,
+            edits=self.edits,
+            ignore_case=self.ignore_case,
+        )
+
+    @cached_property
+    def _find(self) -> "Finder":
+        """The finder of a parser process. It cannot be pickled, so no other process keeps one."""
+        return self._make_finder()
+
+    def kept_rows(self, content: Content) -> list[Row]:
+        rows = super().kept_rows(content)
+        if rows and (found := Found.of(rows[0].data)).sha256 is None:
+            # Format 2 kept no time, but the server has just vouched for the same bytes.
+            found = found._replace(sha256=content.document.sha256, fetched_at=content.fetched_at)
+            return [Row(self.name, json.dumps(found))]
+        return rows
+
+    def entries(self, path: Path) -> Iterator[str]:
+        return (_PROVENANCE.sub("", entry) for entry in super().entries(path))
 
     def writer(self, results: Results, sink: Sink) -> Writer:
         return GrepWriter(self, results, sink)
 
     def empty_result(self) -> Iterable[str]:
-        nothing = Search("", None, 0, 0, 0, Counter(), [])
+        nothing = Search("", None, 0, 0, 0, Counter(), [], Counter())
         return report(self, nothing, ()) if self.format == "json" else header(self)
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        return self.row_of_text(content, lambda passages: json.dumps(self._search(passages)))
+        return self.row_of_text(content, lambda text: json.dumps(self._search(content, text)))
 
-    def _search(self, passages: Iterable[Passage]) -> Found:
+    def _search(self, content: Content, passages: Iterable[Passage]) -> Found:
         from sitecomb.outputs.matching.excerpts import excerpt
 
-        matcher = _matcher(self.keyword, self.mode, self.whole_words, self.edits)
-        most = 0 if self.urls_only or self.count else limits.MATCHES_SHOWN
-        total, matches = 0, []
+        shown = limits.MATCHES_SHOWN * _CONTEXT // max(self.context, _CONTEXT)
+        most = 0 if self.urls_only or self.count else shown
+        counts: Counter[int] = Counter()
+        matches: list[Match] = []
         for passage in passages:
-            page, place = passage.page, passage.place
-            for text, (start, end) in hits_in(passage, matcher.find):
-                total += 1
-                if total <= most:
-                    matches.append(Match(page, place, *map(readable, excerpt(text, start, end))))
-        return Found(total, matches)
+            for text, (start, end, term) in hits_in(passage, self._find):
+                counts[term] += 1
+                if len(matches) < most:
+                    before, words, after = map(readable, excerpt(text, start, end, self.context))
+                    matches.append(Match(passage.page, passage.place, before, words, after, term))
+        is_wanted = not self.all or len(counts) == len(self.terms)
+        total, matches = (counts.total(), matches) if is_wanted else (0, [])
+        sha256, fetched_at = content.document.sha256, content.fetched_at
+        return Found(total, matches, list(counts.items()), sha256, fetched_at)
 
 
 def _as_typed(keyword: str) -> str:
@@ -135,13 +259,6 @@ def _as_typed(keyword: str) -> str:
         ) from None
 
 
-@lru_cache(maxsize=4)
-def _matcher(keyword: str, mode: str, whole_words: bool, edits: int | None) -> "Matcher":
-    from sitecomb.outputs.matching import make_matcher
-
-    return make_matcher(keyword, mode, whole_words=whole_words, edits=edits)
-
-
 class GrepWriter(Writer):
     """Streams matches as they are committed, or writes one report at the end."""
 
@@ -150,6 +267,7 @@ class GrepWriter(Writer):
     def __init__(self, output: Grep, results: Results, sink: Sink) -> None:
         super().__init__(output, results, sink)
         self._searched = self._matching = self._matches = 0
+        self._counts: Counter[str] = Counter()
         self.sink.write(header(output))
 
     def step(self, final: bool) -> None:
@@ -162,18 +280,23 @@ class GrepWriter(Writer):
             self._write_report()
 
     def summary(self) -> OutputSummary:
-        matches = show_count(self._matches, "match")
+        terms, matches = self.output.terms, show_count(self._matches, "match")
         found_in = f"{matches} in {self._matching:,} of" if self._matches else "No match in"
+        if self._counts and self.output.all and len(terms) > 1 and not self._matches:
+            found_in = "None has every term, of"
         return OutputSummary(
             f"{found_in} {show_count(self._searched, 'document')} searched{self.sink.where(',')}",
             exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
+            notes=list(describe(terms, self._counts)) if len(terms) > 1 else (),
         )
 
     def _count(self, result: Result) -> Found:
-        found = Found.of(result.data)
+        found = Found.of_result(result, self.results)
         self._searched += 1
         self._matching += found.total > 0
         self._matches += found.total
+        for term, count in found.counts:
+            self._counts[self.output.terms[term]] += count
         if 0 < len(found.matches) < found.total:
             shown = f"{len(found.matches):,} of {found.total:,} matches"
             self.results.observer.error(f"{result.url}: only the first {shown} are shown")
@@ -191,8 +314,9 @@ class GrepWriter(Writer):
             parsed=self._searched,
             reasons=self.results.reasons(),
             unsearched=self.results.problems(UNSEARCHED),
+            counts=self._counts,
         )
-        ranked = ((result.url, Found.of(result.data)) for result in self.results.by_count())
+        ranked = ((row.url, Found.of_result(row, self.results)) for row in self.results.by_count())
         self.sink.write(report(self.output, search, (r for r in ranked if r[1].total)))
 
 
@@ -226,23 +350,26 @@ class Search(NamedTuple):
     parsed: int
     reasons: Counter[Reason]
     unsearched: list[tuple[str, Problem]]
+    counts: Counter[str]  # of each term
 
 
 def header(grep: Grep) -> list[str]:
     if grep.format != "csv":
         return []
-    columns = ["count"] if grep.count else ["page", "snippet", "place"]
+    columns = ["count"] if grep.count else ["page", "snippet", "place", *["term"] * bool(grep.term)]
     return [csv_line(["url"] if grep.urls_only else ["url", *columns])]
 
 
 def lines(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:
     """One document's matches, in any of the formats that stream."""
     if grep.format == "jsonl":
-        yield _as_json(url, found)
+        yield _as_json(grep, url, found)
     elif grep.format == "csv" and (grep.urls_only or grep.count):
         yield csv_line((url,) if grep.urls_only else (url, found.total))
     elif grep.format == "csv":
-        yield from (csv_line((url, m.page, m.snippet, m.place)) for m in found.matches)
+        for m in found.matches:
+            term = [printable(grep.terms[m.term])] if grep.term else []
+            yield csv_line((url, m.page, m.snippet, m.place, *term))
     else:
         yield from _as_text(grep, printable(url), found, colour)
 
@@ -269,7 +396,10 @@ def report(grep: Grep, search: Search, results: Iterable[tuple[str, Found]]) -> 
     }
     yield f'{{"query": {json.dumps(query)},'
     yield f'"stats": {json.dumps(stats)},'
-    yield from json_array((_as_json(*result) for result in results), '"results": ', ",")
+    if grep.term:
+        counts = {term: search.counts[term] for term in grep.terms}
+        yield f'"terms": {json.dumps(counts)},'
+    yield from json_array((_as_json(grep, *result) for result in results), '"results": ', ",")
     yield from json_array(blocked, '"blocked": ', ",")
     yield from json_array(others, '"unsearched": ', "}")
 
@@ -279,12 +409,24 @@ def _is_blocked(problem: Problem) -> bool:
     return problem.reason is Reason.CHALLENGE or (refused and problem.reason not in _COUNTERS)
 
 
-def _as_json(url: str, found: Found) -> str:
+def _as_json(grep: Grep, url: str, found: Found) -> str:
     matches = [
-        {"page": m.page, "snippet": m.snippet, "place": m.place and printable(m.place)}
+        {
+            "page": m.page,
+            "snippet": m.snippet,
+            "place": m.place and printable(m.place),
+            "term": printable(grep.terms[m.term]),
+            "text": m.words,
+        }
         for m in found.matches
     ]
-    result = {"url": printable(url), "count": found.total, "matches": matches}
+    result = {
+        "url": printable(url),
+        "count": found.total,
+        "sha256": found.sha256,
+        "fetched_at": found.fetched_at,
+        "matches": matches,
+    }
     return json.dumps(result, ensure_ascii=False)
 
 
@@ -295,6 +437,6 @@ def _as_text(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:
     if grep.urls_only or grep.count:
         yield paint("35", url) + ("" if grep.urls_only else f":{found.total}")
         return
-    for _, place, before, words, after in found.matches:
+    for _, place, before, words, after, _ in found.matches:
         where = f" ({paint('32', printable(place))})" if place else ""
         yield f"{paint('35', url)}{where}: {before}{paint('1;31', words)}{after}"
