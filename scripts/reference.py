@@ -53,7 +53,7 @@ _KEYWORDS = '''\
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Literal, Required, TypedDict
+from typing import Literal, TypedDict
 '''
 
 
@@ -114,7 +114,7 @@ def keywords() -> str:
     ]
     for output in OUTPUTS:
         name = output.name.title()
-        needed = {"keyword": "Required[str]"} if output.name == "grep" else {}
+        needed = {"keyword": "str"} if output.name == "grep" else {}
         classes += [
             _class(f"_{name}(TypedDict, total=False)", _hints(output)),
             _class(f"{name}Call(Options, _{name}, total=False)", {}),
@@ -150,6 +150,8 @@ def _hint(field, option):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]
     elif option.read in (options.duration, options.size):
         words += ["str", "timedelta"] if option.read is options.duration else ["str"]
+    elif option.read is options.files:
+        words = ["str", "PathLike[str]", "list[str | PathLike[str]]"]
     elif field.name == "field":
         words.append("Mapping[str, str]")
     elif field.name == "header":

@@ -57,7 +57,7 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     note = f"# Left out, as they may hold secrets: {', '.join(withheld)}.\n" if withheld else ""
     for output in outputs:
         table = top[output.name] = _changed(output) | _changed(output.filters)
-        if isinstance(output, Grep):
+        if isinstance(output, Grep) and output.keyword:
             table["keyword"] = output.keyword
         if isinstance(output, Grep) or _ending_disagrees(output):
             table["format"] = vars(output).get("format")
@@ -124,8 +124,8 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
             values = with_format(kind, table) | values
     filters = {key: values.pop(key) for key in options_of(Filters) if key in values}
     if kind is Grep:
-        if "keyword" not in values:
-            raise OptionError("grep.keyword", "it is missing")
+        lists = checked("grep.term_file", options.files, values.get("term_file", ()))
+        values["term_file"] = [base / read_path("grep.term_file", each) for each in lists]
         values.setdefault("format", "json")
     with _under(prefix):
         output = kind(**values, filters=Filters(**filters))

@@ -46,6 +46,11 @@ HISTORY_BYTES = 200_000_000
 COMPARED_BYTES = 10_000_000
 DIFFED_CHARACTERS = 1_000_000
 
+# The terms of one search, their length together, and the characters on each side of a match.
+TERMS = 100_000
+TERM_CHARACTERS = 5_000_000
+CONTEXT = 2_000
+
 LONGEST_RETRY_AFTER = 3_600.0
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import sitecomb as api
 from tests.support.command import files_in
+from tests.support.jobs import timeless
 
 
 @pytest.fixture
@@ -71,7 +72,8 @@ def test_archive_takes_assets_from_other_hosts(site, other_site):
 
 
 def written(folder):
-    return {name: content for name, content in files_in(folder).items() if ".sitecomb" not in name}
+    files = {name: content for name, content in files_in(folder).items() if ".sitecomb" not in name}
+    return files | {name: timeless(files[name].decode()) for name in files.keys() & {"grep.json"}}
 
 
 def test_a_job_writes_what_the_command_does(small, sitecomb, tmp_path):

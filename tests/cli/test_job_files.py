@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import documents
 from tests.support.command import files_in
+from tests.support.jobs import timeless
 from tests.support.prose import FRENCH
 from tests.support.waiting import wait_until
 
@@ -44,7 +45,7 @@ def by_url(text):
 
 def results_in(crawl):
     texts = [(crawl / name).read_text() for name in ("urls.txt", "grep.json", "map.json")]
-    return texts[0], json.loads(texts[1]), by_url(texts[2])
+    return texts[0], timeless(texts[1]), by_url(texts[2])
 
 
 def test_five_results_from_one_fetch_of_each_url_equal_the_commands_own(sitecomb, site):
@@ -56,9 +57,7 @@ def test_five_results_from_one_fetch_of_each_url_equal_the_commands_own(sitecomb
     assert (crawl / "urls.txt").read_text().split() == sorted(sitecomb.list(site.url()).lines)
     assert set(files_in(crawl / "files")) == {f"{site.folder}/pub/2025.pdf"}
     alone = sitecomb("grep", "annual report", site.url(), "--rate", "0", "--format", "json")
-    assert (
-        json.loads((crawl / "grep.json").read_text())["results"] == json.loads(alone.out)["results"]
-    )
+    assert timeless((crawl / "grep.json").read_text())["results"] == timeless(alone.out)["results"]
     assert by_url((crawl / "map.json").read_text()) == by_url(
         sitecomb("map", site.url(), "--rate", "0").out
     )

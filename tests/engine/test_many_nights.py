@@ -15,6 +15,7 @@ import tomli_w
 
 from tests.support import archives, documents
 from tests.support.command import files_in
+from tests.support.jobs import timeless
 from tests.support.kills import kill_at_request
 
 LONG = os.environ.get("SITECOMB_NIGHTS")
@@ -102,7 +103,7 @@ def snapshot(crawl, site):
     return {
         "urls": listed,
         "files": {row["url"]: (row, files[row["path"].partition("/")[2]]) for row in rows},
-        "grep": json.loads((crawl / "grep.json").read_text()),
+        "grep": timeless((crawl / "grep.json").read_text()),
         "map": sorted((crawl / "map.jsonl").read_text().splitlines()),
     }
 

@@ -110,6 +110,7 @@ class Reader:
         text = text.replace(self._site.origin, "https://example.org")
         text = text.replace(self._site.folder, "example.org")
         text = re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:PORT", text)
+        text = re.sub(r'"(sha256|fetched_at)": "[^"]+"', r"\1", text)
         text = re.sub(r"[\d.]+ s\)", "TIME)", text)
         return [line for line in text.splitlines() if line]
 

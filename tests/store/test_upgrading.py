@@ -1,6 +1,5 @@
 """Crawls that the released version began or finished, and that this one resumes and refreshes."""
 
-import json
 from collections import Counter
 from contextlib import closing
 from itertools import product
@@ -35,7 +34,7 @@ def all_five(sitecomb):
 
 
 def matches(sitecomb):
-    return json.loads((sitecomb.folder / "found.json").read_text())
+    return jobs.timeless((sitecomb.folder / "found.json").read_text())
 
 
 GREP = ["grep", "needle", "SEED", "--rate", 0, "--format", "json", "--output", "found.json"]

@@ -1,6 +1,7 @@
 """A job with all five outputs, and its results in a form that no order of the crawl changes."""
 
 import json
+import re
 from collections import Counter
 from hashlib import sha256
 
@@ -36,12 +37,17 @@ def results(sitecomb):
         "list": (crawl / "urls.txt").read_text().splitlines(),
         "files": {name: _digest(body) for name, body in files_in(crawl / "files").items()},
         "manifest": (crawl / "files/manifest.jsonl").read_text().splitlines(),
-        "grep": json.loads((crawl / "grep.json").read_text()),
+        "grep": timeless((crawl / "grep.json").read_text()),
         "map": sorted((crawl / "map.jsonl").read_text().splitlines()),
         "archive": Counter(
             (r.type, r.fields["WARC-Target-URI"], _digest(r.payload)) for r in records
         ),
     }
+
+
+def timeless(report):
+    """Read grep's JSON without the times, in which any two crawls differ."""
+    return json.loads(re.sub(r', "fetched_at": (null|"[^"]*")', "", report))
 
 
 def _digest(body):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from os import PathLike
 from typing import Any, Generic, TypeVar, Unpack
 
 from sitecomb.api import keywords, results
@@ -16,6 +17,7 @@ from sitecomb.api.watcher import Watcher
 from sitecomb.config import job as engine
 from sitecomb.config.options import options_of
 from sitecomb.engine.crawl import Crawl
+from sitecomb.errors import OptionError
 from sitecomb.outputs.archive.output import Archive
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.check.output import Check, Findings
@@ -55,16 +57,23 @@ def get(seeds: Seeds, **options: Unpack[keywords.GetCall]) -> Results[SavedFile]
 
 
 def grep(
-    keyword: str,
+    keyword: str | Iterable[str] | PathLike[str],
     seeds: Source | Iterable[Source],
     *,
     readers: Iterable[Reader] = (),
     **options: Unpack[keywords.GrepCall],
 ) -> Results[Hit]:
-    """Search pages and documents. A `Path` among the seeds is a file or folder on this machine."""
-    job, search = _build(Grep, options, *sources_in("search", seeds), keyword=keyword)
+    """Search pages and documents for a keyword, a list of terms, or those in a `Path`.
+
+    A `Path` among the seeds is a file or folder on this machine.
+    """
+    is_list = isinstance(keyword, Iterable) and not isinstance(keyword, str | bytes)
+    key = "term_file" if isinstance(keyword, PathLike) else "term" if is_list else "keyword"
+    if key in options:
+        raise OptionError(key, "the first argument already gives it")
+    job, search = _build(Grep, options, *sources_in("search", seeds), **{key: keyword})
     search = ReadingGrep.of(search, snapshot(listed("readers", readers, Reader)))
-    return _collect(job, search, results.hits)
+    return _collect(job, search, partial(results.hits, search))
 
 
 def text(

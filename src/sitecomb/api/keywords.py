@@ -6,7 +6,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Literal, Required, TypedDict
+from typing import Literal, TypedDict
 
 
 class FilterOptions(TypedDict, total=False):
@@ -110,9 +110,14 @@ class GetTable(FilterOptions, _Get, total=False):
 
 class _Grep(TypedDict, total=False):
     ocr: bool
+    term: str | Iterable[str]
+    term_file: str | PathLike[str] | list[str | PathLike[str]]
+    all: bool
     mode: Literal["default", "exact", "fuzzy", "regex"]
     edits: int | None
     whole_words: bool
+    ignore_case: bool
+    context: int
     urls_only: bool
     count: bool
     format: Literal["text", "json", "jsonl", "csv"]
@@ -124,7 +129,7 @@ class GrepCall(Options, _Grep, total=False):
 
 
 class GrepTable(FilterOptions, _Grep, total=False):
-    keyword: Required[str]
+    keyword: str
 
 
 class _Text(TypedDict, total=False):

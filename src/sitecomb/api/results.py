@@ -8,7 +8,7 @@ from sitecomb.api.summary import Summary
 from sitecomb.outputs import results as engine
 from sitecomb.outputs.file_list import Item
 from sitecomb.outputs.files import manifest
-from sitecomb.outputs.grep import Found
+from sitecomb.outputs.grep import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import BrokenTargets, Entry, SiteMap, judge_for
 from sitecomb.outputs.text.records import COLUMNS, Corpus
@@ -40,19 +40,31 @@ class SavedFile(NamedTuple):
     type: str | None
 
 
-class Match(NamedTuple):
+class _Match(NamedTuple):
     text: str
     snippet: str  # with the words around it
     page: int | None
     place: str | None  # for people: "page 3", "sheet Budget"
 
 
-class Hit(NamedTuple):
-    """A document that matches."""
+class Match(_Match):
+    """One match. Its `term` is no item of the tuple, which programs unpack into four."""
 
+    term: str = ""
+
+
+class _Hit(NamedTuple):
     url: str
     total: int
     matches: list[Match]
+
+
+class Hit(_Hit):
+    """A document that matches. Programs unpack it into three, so these are no items of it."""
+
+    counts: dict[str, int]  # of each term that it has
+    sha256: str | None = None
+    fetched_at: str | None = None
 
 
 class TextRecord(NamedTuple):
@@ -91,12 +103,16 @@ def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
             yield SavedFile(file.url, folder / file.path, file.size, file.sha256, file.type)
 
 
-def hits(results: engine.Results) -> Iterator[Hit]:
+def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:
     for result in results.by_url():
-        total, matches = Found.of(result.data)
-        if total:
-            shown = [Match(m.words, m.snippet, m.page, m.place) for m in matches]
-            yield Hit(result.url, total, shown)
+        if (found := Found.of_result(result, results)).total:
+            hit = Hit(result.url, found.total, [])
+            hit.counts = {grep.terms[term]: count for term, count in found.counts}
+            hit.sha256, hit.fetched_at = found.sha256, found.fetched_at
+            for each in found.matches:
+                hit.matches.append(match := Match(each.words, each.snippet, each.page, each.place))
+                match.term = grep.terms[each.term]
+            yield hit
 
 
 def text_records(results: engine.Results) -> Iterator[TextRecord]:

@@ -25,6 +25,8 @@ def report(
     totals = summary.totals
     for line in (line for output in outputs for line in output.details):
         display.error(line)
+    for line in (line for output in outputs for line in output.notes):
+        display.note(line)
     for output in outputs[:-1]:
         display.note(output.headline)
     display.note(f"{_headline(summary, outputs)} ({_cost(summary, job)})")

@@ -152,6 +152,10 @@ def file(value: object) -> Path:
     return path(value)
 
 
+def files(value: object) -> tuple[Path, ...]:
+    return tuple(map(file, value if isinstance(value, list | tuple) else [value]))
+
+
 @shown_as("N")
 def number(value: object) -> float:
     try:

@@ -140,7 +140,7 @@ def _traffic(queries: StateQueries, host: str, status: Status) -> Traffic:
 
 def _matches(queries: StateQueries) -> Matches:
     found = ((url, Found.of(data)) for url, data in queries.highest("grep", _DOCUMENTS))
-    best = [(url, Found(total, matches[:_EXAMPLES])) for url, (total, matches) in found]
+    best = [(url, each._replace(matches=each.matches[:_EXAMPLES])) for url, each in found]
     return Matches(*queries.counts("grep"), best)
 
 

@@ -84,7 +84,7 @@ def read_status(snapshot: Snapshot) -> Status:
         seed_count=job.seed_count,
         scope=_scope(job, list(state.roots().values())),
         outputs=job.outputs,
-        keyword=job.options.get("keyword"),
+        keyword=job.options.get("subject") or job.options.get("keyword"),
         started=datetime.fromtimestamp(history.started, UTC) if history.started else None,
         updated=datetime.fromtimestamp(history.updated, UTC) if history.updated else None,
         seconds=round(history.seconds, 3),

@@ -127,7 +127,7 @@ class _Explainer:
             is_old_copy=bool(path) and not (is_taken and "get" in self._job.outputs),
             archives={kind: self._in_folder("archive", name) for kind, name in archived.items()},
             outputs=sorted(outputs) if rows and reason is not Reason.DUPLICATE else [],
-            keyword=options.get("keyword"),
+            keyword=options.get("subject") or options.get("keyword"),
             matches=Found.of(rows["grep"]).total if "grep" in rows else None,
         )
 

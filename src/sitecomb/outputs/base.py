@@ -176,6 +176,7 @@ class OutputSummary(NamedTuple):
     headline: str
     details: Sequence[str] = ()
     exit_code: ExitCode = ExitCode.FINISHED
+    notes: Sequence[str] = ()  # unlike details, --quiet hides them
 
 
 class Writer:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -113,6 +114,16 @@ class Content(NamedTuple):
     def capture(self) -> Capture | None:
         """The response as it was sent. None if it is unchanged, or no output needed its body."""
         return self.fetched.capture if self.fetched else None
+
+    @property
+    def fetched_at(self) -> str | None:
+        """When it was fetched, in UTC: now, unless an archive says when or a file cannot."""
+        date = self.capture.date if self.capture else None
+        with suppress(ValueError, OverflowError):
+            moment = datetime.now(UTC) if date is None else datetime.fromisoformat(date)
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+            return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+        return None
 
     @property
     def suggested_name(self) -> str | None:

@@ -33,7 +33,7 @@ def run_command(name: str, values: dict[str, Any]) -> int:
         return _run(*jobfile.load(Path(values["job"]), overrides), values)
     kind, seeds = output_kind(name), values["seeds"]
     with _naming_flags():
-        keyword = {"keyword": values["keyword"]} if name == "grep" else {}
+        keyword, seeds = _keyword_and_seeds(values) if name == "grep" else ({}, seeds)
         output = kind(**with_format(kind, _typed(kind, values)), **keyword)
         settings = _given(Job, values)
         if kind.takes_local_files:
@@ -46,6 +46,18 @@ def run_command(name: str, values: dict[str, Any]) -> int:
         seeds = _seeds(seeds, values["urls"])
         job = job_for([output], seeds=seeds, may_be_empty=bool(values["urls"]), **settings)
     return _run(job, [output], values)
+
+
+def _keyword_and_seeds(values: dict[str, Any]) -> tuple[dict[str, Any], Sequence[str]]:
+    """With -e or -f, grep's first argument is a seed too."""
+    first, seeds = values["keyword"], values["seeds"]
+    if "-" in values["term_file"] and "-" in values["urls"]:
+        raise UsageError("-f and --urls cannot both read standard input")
+    if values["term"] or values["term_file"]:
+        return {}, seeds if first is None else (first, *seeds)
+    if first is None:
+        raise UsageError("give a KEYWORD, or terms with -e or -f")
+    return {"keyword": first}, seeds
 
 
 def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:

@@ -46,6 +46,7 @@ Examples:
   sitecomb grep "annual report" https://example.org/
   sitecomb grep -m fuzzy -w Kowalski https://example.org/minutes/ --type pdf
   sitecomb grep -m regex -l "ISO ?\\d{4,5}" https://example.org/
+  sitecomb grep -w -f names.txt https://example.org/ --format csv
   sitecomb grep budget downloads --format json
 
 In place of a URL it takes a file or a folder, such as the output of get.
@@ -90,7 +91,7 @@ Examples:
 """,
 }
 _ARGUMENTS = {
-    "grep": click.Argument(["keyword"]),
+    "grep": click.Argument(["keyword"], required=False),
     "run": click.Argument(["job"], metavar="JOB.toml", shell_complete=completer("FILE")),
 }
 

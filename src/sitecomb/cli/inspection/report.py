@@ -141,7 +141,7 @@ class ReportPage:
         yield _lead(
             show_count(matches.total, "match"), " for ", tag("q", self._status.keyword), where
         )
-        for url, (total, found) in matches.best:
+        for url, (total, found, *_) in matches.best:
             title = tag("h3", self._link(url), tag("span", f"{total:,}", class_="count"))
             places = (tag("small", match.place) if match.place else None for match in found)
             texts = (tag("bdi", m.before, tag("mark", m.words), m.after) for m in found)

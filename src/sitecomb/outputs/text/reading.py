@@ -7,7 +7,6 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -169,11 +168,10 @@ def _row(output: str, content: Content, reading: _Reading) -> Row:
     (markdown, text), metadata, fields = reading.rendered, reading.metadata, reading.fields
     if not (markdown.strip() or any(map(any, fields.values()))):
         return Row(output, pack("", reading.matched, {}))
-    hide, capture = content.hide, content.capture
-    assert capture
+    hide = content.hide
     values: dict[str, Any] = {
         "type": content.document.type.mime,
-        "fetched_at": _timestamp(capture.date),
+        "fetched_at": content.fetched_at,
         "sha256": content.document.sha256,
         **{
             name: hide(one_line(value or "")) or None
@@ -190,15 +188,6 @@ def _row(output: str, content: Content, reading: _Reading) -> Row:
 
 def _digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
-
-
-def _timestamp(date: str | None) -> str | None:
-    """Return when it was fetched: now, unless an archive says when or a file cannot."""
-    with suppress(ValueError, OverflowError):
-        moment = datetime.now(UTC) if date is None else datetime.fromisoformat(date)
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-        return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
-    return None
 
 
 def _language(text: str, declared: str | None) -> str | None:
