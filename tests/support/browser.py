@@ -1,10 +1,14 @@
 """Pages with scripts, and watching the browser that runs them."""
 
 import json
+import shutil
 import time
 from contextlib import suppress
+from urllib.parse import urlencode
 
 import psutil
+
+from tests.support import needs
 
 
 def scripted(site, path, script, markup=""):
@@ -27,6 +31,35 @@ def fetching(*requests):
 
 def search(sitecomb, keyword, *arguments, rate=0):
     return sitecomb("grep", keyword, "--render", "-l", "--rate", rate, *arguments)
+
+
+def open_wacz(page, new_nginx, folder, package, url):
+    """Open a WACZ at a URL in ReplayWeb.page, and return the frame that shows the page."""
+    (root := folder / "viewer").mkdir()
+    for name in ("index.html", "ui.js", "sw.js"):
+        shutil.copy(needs.replaywebpage() / name, root)
+    shutil.copy(package, root / "site.wacz")
+    server = new_nginx(root)
+    query = urlencode({"source": server.url("/site.wacz")})
+    page.set_default_timeout(60_000)
+    page.goto(server.url(f"/index.html?{query}#{urlencode({'url': url})}"))
+    return page.frame_locator("wr-coll-replay iframe")
+
+
+def watched_page(browser):
+    """Return a new page, and a list that gains each of its failed loads and script errors."""
+    context, failed = browser.new_context(), []
+    context.set_default_timeout(60_000)
+
+    def on_failure(request):
+        # A load that the next click cuts short has not failed.
+        if request.failure != "net::ERR_ABORTED":
+            failed.append(f"{request.failure} {request.url}")
+
+    context.on("requestfailed", on_failure)
+    context.on("response", lambda r: r.status >= 400 and failed.append(f"{r.status} {r.url}"))
+    context.on("weberror", lambda error: failed.append(str(error.error)))
+    return context.new_page(), failed
 
 
 def descendants(process):

@@ -32,8 +32,9 @@ class _Source:
     """The file, unpacked. Only so much of it is read as lines, so headers cannot fill memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
+        start = file.tell()
         is_packed = file.read(2) == b"\x1f\x8b"
-        file.seek(0)
+        file.seek(start)
         self._stream = gzip.GzipFile(fileobj=file) if is_packed else file
         self.allowance = _HEADER_BYTES
 
@@ -136,7 +137,10 @@ class Record:
 
 
 def records(file: IO[bytes]) -> Iterator[Record]:
-    """Each must be read to its end before the next is asked for. Raises `DamageError`."""
+    """Yield the records from the file's present position on, or raise `DamageError`.
+
+    Each must be read to its end before the next is asked for.
+    """
     source = _Source(file)
     while True:
         source.allowance = _HEADER_BYTES

@@ -8,14 +8,16 @@ import subprocess
 import time
 import zipfile
 from contextlib import closing, contextmanager
+from functools import partial
 from html import unescape
-from urllib.parse import urlencode, urljoin
+from urllib.parse import urljoin
 
 import pytest
 
 from sitecomb.outputs.archive.index import search_key
-from tests.support import needs
+from tests.support import namespace, needs
 from tests.support.archives import archive, assert_readers_accept, files, records
+from tests.support.browser import open_wacz
 from tests.support.command import COMMAND, patched
 from tests.support.nginx import free_port, listening
 
@@ -29,7 +31,7 @@ def pywb(sitecomb):
         for path in files(sitecomb, pattern):
             shutil.copy(path, target)
 
-    def replay(url, mode="id_"):
+    def fetch(url, mode="id_"):
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
             connection.request("GET", f"/test/2999{mode}/{url}")
             response = connection.getresponse()
@@ -37,7 +39,7 @@ def pywb(sitecomb):
 
     command = [needs.program("wayback"), "-b", "127.0.0.1", "-p", str(port)]
     with listening(command, port, cwd=home, stderr=subprocess.DEVNULL):
-        yield replay
+        yield fetch
 
 
 def test_pywb_replays_the_python_manual_with_its_styles(new_nginx, sitecomb):
@@ -109,24 +111,8 @@ def test_wacz_validate_accepts_the_package(site, sitecomb):
 
 @pytest.fixture
 def replaywebpage(new_nginx, tmp_path):
-    """Gives a function that opens a WACZ at a URL, and returns the frame that shows the page."""
-    root, program = tmp_path / "viewer", needs.program("chromium")
-    root.mkdir()
-    for name in ("index.html", "ui.js", "sw.js"):
-        shutil.copy(needs.replaywebpage() / name, root)
-    server = new_nginx(root)
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-
-    def show(package, url):
-        shutil.copy(package, root / "site.wacz")
-        query = urlencode({"source": server.url("/site.wacz")})
-        page.goto(server.url(f"/index.html?{query}#{urlencode({'url': url})}"))
-        return page.frame_locator("wr-coll-replay iframe")
-
-    with needs.module("playwright.sync_api").sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=[only_loopback]).new_page()
-        page.set_default_timeout(60_000)
-        yield show
+    with namespace.chromium() as browser:
+        yield partial(open_wacz, browser.new_page(), new_nginx, tmp_path)
 
 
 # The limit is lowered, so that small members are written as those of gigabytes are.

@@ -1,0 +1,32 @@
+"""Gives each URL of the web an address on the server.
+
+One origin, the home, has its original paths. Any other is under a prefix, so that a page loads
+everything from its own origin and the browser can be told to refuse the rest.
+"""
+
+import re
+from typing import NamedTuple
+
+from sitecomb import urls
+
+PREFIX = "/_sitecomb/"
+_ELSEWHERE = re.compile(rf"{PREFIX}(https?)/(.+)")
+
+
+class Addresses(NamedTuple):
+    """Maps URLs to the addresses of one listening port, and back."""
+
+    home: str  # the origin whose paths are kept
+    own: str  # the server's origin, as the browser names it
+
+    def of(self, url: str) -> str:
+        """Return the address at which a URL is served."""
+        origin = urls.origin(url)
+        prefix = "" if origin == self.home else PREFIX + origin.replace("://", "/")
+        return self.own + prefix + url.removeprefix(origin)
+
+    def url_at(self, target: str) -> str | None:
+        """Return the URL that a request's path and query stand for."""
+        elsewhere = _ELSEWHERE.fullmatch(target)
+        url = f"{elsewhere[1]}://{elsewhere[2]}" if elsewhere else self.home + target
+        return urls.resolve(url, url)
