@@ -84,11 +84,10 @@ def test_a_page_that_lacks_its_content_is_incomplete(site, sitecomb, chromium):
     scripted(site, "/robots", "", "<script src=/closed.js></script>")
     scripted(site, "/forbidden", "fetch('/members')")
     scripted(site, "/socket", f"new WebSocket('ws://{site.authority}/live')")
-    scripted(site, "/routes", "show('Home')", "<a href=#/about>About</a>")
     scripted(site, "/whole", "fetch('/members'); show('Home')", "<a href=#top></a><a href=#/></a>")
     scripted(site, "/moved", "fetch('/members'); location = '/whole'")
     scripted(site, "/skipped", "", "<script src=/unwanted.js></script>")
-    seeds = ["/robots", "/forbidden", "/socket", "/routes", "/whole", "/moved", "/skipped"]
+    seeds = ["/robots", "/forbidden", "/socket", "/whole", "/moved", "/skipped"]
 
     run = search(sitecomb, "home", *map(site.url, seeds), "--skip", "unwanted")
 
@@ -96,7 +95,6 @@ def test_a_page_that_lacks_its_content_is_incomplete(site, sitecomb, chromium):
     assert sorted(line.split(": ", 1)[1] for line in said if line.startswith("not fully")) == [
         "/forbidden (it is empty without /members: HTTP 403)",
         "/robots (it is empty without /closed.js: disallowed by robots.txt)",
-        "/routes (it shows more under #/about and the like)",
         f"/socket (it is empty without ws://{site.authority}/live: streams are not opened)",
     ]
     assert run.code == 3

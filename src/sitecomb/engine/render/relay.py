@@ -8,8 +8,8 @@ from collections.abc import Callable
 from math import inf
 
 from sitecomb import urls
-from sitecomb.config.job import Job
 from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.render import rules
 from sitecomb.engine.render.rules import Refusals, shown
 from sitecomb.engine.render.tabs import MOST_REQUESTS, Cache, Call, Key, Response, Visit
@@ -56,14 +56,15 @@ class Relay(Handler):
 
     def __init__(
         self,
-        job: Job,
+        plan: Plan,
         scheduler: Scheduler,
         recorder: Recorder,
         budget: Budget,
         refusals: Refusals,
         send: Callable[[Answer], None],
     ) -> None:
-        self._job, self._scheduler, self._recorder = job, scheduler, recorder
+        self._job, self._scheduler, self._recorder = plan.job, scheduler, recorder
+        self._saves_data = any(each.saves_files and each.takes_assets for each in plan.outputs)
         self._budget, self._refusals = budget, refusals
         self._send = send
         self._cache = Cache()
@@ -81,6 +82,7 @@ class Relay(Handler):
         telling = tuple(line for line in lines if not line.startswith(b"referer:"))
         key = Key(url, ask.method, () if ask.is_code else telling, ask.body)
         if known := self._cache.get(key) or visit.answers.get(key):
+            self._keep_data(visit, key, known)
             self._answer(visit, ask.id, url, known.reply)
             return
         visit.requests += 1
@@ -102,8 +104,8 @@ class Relay(Handler):
             if not call.is_wanted and self._calls.get(call.key) is call:
                 del self._calls[call.key]
 
-    def code_at(self, url: str) -> Capture | None:
-        """Return a script or stylesheet that the browser has had, as it was sent."""
+    def capture_of(self, url: str) -> Capture | None:
+        """Return a script, a stylesheet or data to be saved that the browser has had, as sent."""
         known = self._cache.get(Key(url))
         return known.capture if known and known.reply.status == 200 else None
 
@@ -158,8 +160,19 @@ class Relay(Handler):
         page = call.waiting[0][0].task
         has_body = call.key.method != "HEAD"
         if self._recorder and has_body and self._recorder.takes_asset(capture, page):
-            self._recorder.record(capture, page, is_data=not call.is_code)
+            is_asset = call.is_code or self._is_saved(call.key, capture)
+            self._recorder.record(capture, page, is_data=not is_asset)
         return capture
+
+    def _is_saved(self, key: Key, capture: Capture) -> bool:
+        """Whether this is data that a mirror needs, and that can be the file at its URL."""
+        return self._saves_data and bool(key.lines) and rules.stands_for_its_url(key, capture.head)
+
+    def _keep_data(self, visit: Visit, key: Key, response: Response) -> None:
+        """Make such data an asset of the page, and keep it so that it is not fetched again."""
+        if key.url != visit.capture.url and self._is_saved(key, response.capture):
+            visit.data.add(key.url)
+            self._cache.put(Key(key.url), response)
 
     def _succeed(self, call: Call, capture: Capture, body: bytes) -> None:
         head = capture.head
@@ -169,6 +182,8 @@ class Relay(Handler):
         elif head.status < 300:
             for visit, _ in call.waiting:
                 visit.answers.put(call.key, Response(capture, reply))
+        for visit, _ in call.waiting:
+            self._keep_data(visit, call.key, Response(capture, reply))
         self._end(call, reply)
 
     def _end(self, call: Call, reply: Reply | None) -> None:

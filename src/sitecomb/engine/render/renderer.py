@@ -4,9 +4,10 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Callable
+from html import escape
 from time import perf_counter
 
-from sitecomb import media
+from sitecomb import limits, media
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan
@@ -19,7 +20,18 @@ from sitecomb.engine.stats import RunStats
 from sitecomb.errors import CrawlError, UsageError
 from sitecomb.model import Capture, Outcome, Problem, Reason, Task, Verdict
 from sitecomb.net.browser.handle import VARIABLE, Browser, find_browser
-from sitecomb.net.browser.messages import Ask, Open, Opened, Order, Reply, Report, Started, Stop
+from sitecomb.net.browser.messages import (
+    Ask,
+    Bounds,
+    Open,
+    Opened,
+    Order,
+    Progressed,
+    Reply,
+    Report,
+    Started,
+    Stop,
+)
 from sitecomb.read import coding
 from sitecomb.read.challenge import is_challenge
 from sitecomb.scope import Scope
@@ -27,6 +39,7 @@ from sitecomb.units import show_duration
 
 _TABS = 4
 _BACKLOG = 8
+_MOST = Bounds(routes=300, growth=100, screens=2_000)
 # For the browser to open a tab or to close one. After that it is taken for lost.
 _PATIENCE = 30.0
 # A longer gap between two steps was ours: Ctrl-Z, a laptop's sleep or a blocked pipe.
@@ -54,7 +67,7 @@ class Renderer(Parsers):
         self._plan, self._job, self._parsers = plan, plan.job, parsers
         self._scheduler, self._wake = scheduler, wake
         self._refusals = Refusals(plan, scope, stats.observer)
-        self._relay = Relay(plan.job, scheduler, recorder, stats.budget, self._refusals, self._send)
+        self._relay = Relay(plan, scheduler, recorder, stats.budget, self._refusals, self._send)
         self._program = find_browser()
         self._queue: deque[Visit] = deque()
         self._open: dict[int, Visit] = {}
@@ -75,7 +88,7 @@ class Renderer(Parsers):
         self._parsers.hand_over()
 
     def cached(self, url: str) -> Capture | None:
-        return self._relay.code_at(url)
+        return self._relay.capture_of(url)
 
     def __len__(self) -> int:
         # In full, they could fill the crawl's backlog and so hold up their own requests.
@@ -153,7 +166,7 @@ class Renderer(Parsers):
             self._open[visit.tab] = visit
             fields = rules.of_page(head, body, self._job)
             url = self._plan.job.logins.secrets.reveal(visit.capture.url)
-            self._send(Open(visit.tab, url, Reply(200, fields, body)))
+            self._send(Open(visit.tab, url, Reply(200, fields, body), _MOST))
 
     def _take_report(self, report: Report) -> None:
         if isinstance(report, Started):
@@ -163,6 +176,8 @@ class Renderer(Parsers):
         visit = self._open[report.tab]
         if isinstance(report, Opened):
             visit.is_loading, visit.seconds = True, 0.0
+        elif isinstance(report, Progressed):
+            visit.progressed_at = visit.seconds
         elif isinstance(report, Ask):
             self._relay.ask(visit, report)
         elif report.is_broken and not visit.is_suspect:
@@ -181,8 +196,11 @@ class Renderer(Parsers):
             return visit.seconds < _PATIENCE
         if not any(call.is_queued or self._job.bandwidth for call in visit.awaits):
             visit.seconds += passed
-        if visit.seconds > self._job.timeout:
-            visit.blame(f"it was still loading after {show_duration(self._job.timeout)}")
+        timeout = self._job.timeout
+        if visit.seconds - visit.progressed_at > timeout:
+            visit.blame(f"it was still loading after {show_duration(timeout)}")
+        elif visit.seconds > (longest := timeout * limits.PAGE_TIMEOUTS):
+            visit.blame(f"it still had more to show after {show_duration(longest)}")
         elif not visit.is_over_limit:
             return True
         visit.is_loading, visit.seconds = False, 0.0
@@ -208,4 +226,8 @@ class Renderer(Parsers):
         self._relay.forget(visit)
         if visit.fault or visit.lack:
             self._faults[visit.task.id] = visit.fault, visit.lack
+        if html is not None:
+            # As with what the browser loaded, this makes them assets of the page.
+            tags = (f'<link rel="preload" href="{escape(url)}">' for url in sorted(visit.data))
+            html += "".join(tags).encode()
         self._parsers.submit(visit.task, visit.capture._replace(rendered=html))

@@ -3,13 +3,13 @@
 import json
 import re
 
-from sitecomb import limits, urls
+from sitecomb import limits, media, urls
 from sitecomb.config.cookies import enclosing
 from sitecomb.config.headers import Header
 from sitecomb.config.job import Job
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.render.tabs import Visit
-from sitecomb.model import REDACTED, Head, Hop, Reason, Role
+from sitecomb.engine.render.tabs import Key, Visit
+from sitecomb.model import REDACTED, REDIRECTS, Head, Hop, Reason, Role
 from sitecomb.net.browser.messages import Ask, Fields
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
@@ -155,6 +155,26 @@ def redacted(request: bytes, lines: tuple[bytes, ...]) -> bytes:
         if not _PLAIN.fullmatch(name):
             head = re.sub(rb"(?<=\n%b: )[^\r]*" % re.escape(name), REDACTED, head)
     return head + gap + body
+
+
+def stands_for_its_url(key: Key, head: Head) -> bool:
+    """Whether the answer to a script can be taken for the crawl's own.
+
+    Some servers give a script data or a part of a page, at the very URL of that page.
+    """
+    sent = {line.partition(b":")[0].lower() for line in key.lines}
+    varies = set(re.findall(rb"[\w-]+", head.fields.get("vary", "").lower().encode()))
+    is_plain = all(map(_PLAIN.fullmatch, sent))
+    is_html = "html" in head.get("content-type").lower()
+    may_differ = (
+        (varies & sent) - {b"accept-encoding", b"origin"}
+        or b"x-requested-with" in sent
+        or (is_html and not is_plain)
+    )
+    if key.method != "GET" or (may_differ and not media.names_file(urls.name(key.url))):
+        return False
+    # The crawl follows a redirect for itself, without the script's headers.
+    return head.status == 200 or (head.status in REDIRECTS and is_plain)
 
 
 def may_be_shared(head: Head) -> bool:

@@ -86,6 +86,8 @@ class Visit:
         self.is_suspect = is_suspect  # it was open when a browser was lost
         self.is_loading = self.is_over = False
         self.seconds = 0.0  # in its present stage, less what it waited for the pace
+        self.progressed_at = 0.0  # of those seconds, when it was last scrolled or sent to a route
+        self.data: set[str] = set()  # the URLs that its scripts fetched, if they are to be saved
         self.requests = 0
         self.awaits: set[Call] = set()
         # A page that polls is given its first answer again.

@@ -23,13 +23,28 @@ class Reply(NamedTuple):
     body: bytes
 
 
+class Bounds(NamedTuple):
+    """Limits how far a page is explored, with all its routes together."""
+
+    routes: int
+    growth: int  # the times that it grows when it is scrolled to its end
+    screens: int
+
+
 class Open(NamedTuple):
     tab: int
     url: str
     page: Reply
+    most: Bounds
 
 
 class Opened(NamedTuple):
+    tab: int
+
+
+class Progressed(NamedTuple):
+    """Says that the page has been scrolled or taken to a route, so its scripts have new work."""
+
     tab: int
 
 
@@ -66,4 +81,4 @@ class Closed(NamedTuple):
 
 
 Order = Open | Answer | Stop
-Report = Started | Opened | Ask | Closed
+Report = Started | Opened | Progressed | Ask | Closed

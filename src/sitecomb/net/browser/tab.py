@@ -16,11 +16,13 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
-from sitecomb import limits
-from sitecomb.net.browser.messages import Ask, Closed, Open, Opened, Reply, Report
+from sitecomb import limits, media, urls
+from sitecomb.net.browser.messages import Ask, Closed, Open, Opened, Progressed, Reply, Report
 
-_WATCHER = files(__package__).joinpath("watch.js").read_text(encoding="utf-8")
-_SNAPSHOT = files(__package__).joinpath("snapshot.js").read_text(encoding="utf-8")
+_WATCHER, _EXPLORER, _SNAPSHOT = (
+    files(__package__).joinpath(name).read_text(encoding="utf-8")
+    for name in ("watch.js", "explore.js", "snapshot.js")
+)
 _LOOK_EVERY = 0.05
 _QUIET_LOOKS = 6
 _LONGEST_UNREST = 5.0
@@ -41,14 +43,17 @@ _BLANK_IMAGE = Reply(
 
 
 class Tab:
+    """Loads a page, scrolls it to its end, opens its hash routes, and reports what it showed."""
+
     _session: CDPSession
     _frame: str
+    _world: int
 
     def __init__(
         self, browser: Browser, user_agent: str, order: Open, report: Callable[[Report], None]
     ) -> None:
         self._browser, self._user_agent = browser, user_agent
-        self._number, self._url = order.tab, order.url
+        self._number, self._url, self._most = order.tab, order.url, order.most
         self._unsent: Reply | None = order.page
         self._report = report
         self._asked: set[str] = set()
@@ -56,8 +61,9 @@ class Tab:
         self._links: list[str] = []
         self._stream: str | None = None
         self._embeds: set[str] = set()
-        self._quiet_looks = 0
-        self._must_stop = self._has_crashed = False
+        self._quiet_looks = self._growth = self._screens = 0
+        self._cut: str | None = None
+        self._must_stop = self._has_crashed = self._never_rests = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._limit = asyncio.timeout(None)
         self.is_open = True
@@ -85,10 +91,7 @@ class Tab:
                     user_agent=self._user_agent, service_workers="block", accept_downloads=False
                 )
                 await self._load(context)
-                await self._settle()
-                html = await self._snapshot()
-                if route := await self._evaluate("__sitecomb.route()"):
-                    cause = f"it shows more under {str(route)[:80]} and the like"
+                html, cause = await self._explore(), self._cut
         except TimeoutError:
             cause = "it crashed its tab" if self._has_crashed else "its scripts hung"
         except ValueError as error:
@@ -106,7 +109,7 @@ class Tab:
             self._report(Closed(self._number, html, cause, self._stream, is_broken))
 
     async def _load(self, context: BrowserContext) -> None:
-        await context.add_init_script(_WATCHER)
+        await context.add_init_script(_WATCHER + _EXPLORER)
         page = await context.new_page()
         page.on("crash", self._on_crash)
         page.on("websocket", lambda socket: self._on_stream(socket.url))
@@ -120,34 +123,100 @@ class Tab:
         ):
             raise ValueError(f"the browser refused it ({error})")
 
-    async def _settle(self) -> None:
-        """Wait until the page is at rest. One that never rests, with a clock say, is taken so."""
-        unrest = 0.0
-        while self._quiet_looks < _QUIET_LOOKS and not self._must_stop:
-            began = monotonic()
-            await asyncio.sleep(_LOOK_EVERY)
-            if not self._asked:
-                is_busy = await self._evaluate("__sitecomb.isBusy()")
-                unrest += min(monotonic() - began, _LONGEST_LOOK)
-                is_restless = is_busy and unrest < _LONGEST_UNREST
-                self._quiet_looks = 0 if is_restless or self._asked else self._quiet_looks + 1
-
-    async def _snapshot(self) -> bytes:
-        went = await self._evaluate("__sitecomb.went")
-        given = json.dumps([self._url, went, self._links, sorted(self._embeds), limits.PAGE_BYTES])
+    async def _explore(self) -> bytes:
+        """Return the HTML of all that the page shows, as far as the limits allow."""
+        await self._settle()
         # In a world of its own, it is safe from what the page has done to the built-in objects.
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame})
-        html = await self._evaluate(
-            f"({_SNAPSHOT})(...{given})", contextId=world["executionContextId"]
-        )
+        self._world = world["executionContextId"]
+        await self._evaluate(_SNAPSHOT, contextId=self._world)
+        await self._scroll(None)
+        await self._snapshot("take")
+        went = await self._evaluate("__sitecomb.went")
+        routes, most = 0, self._most.routes
+        while not self._must_stop and (route := await self._explorer("nextRoute")):
+            if (routes := routes + 1) > most:
+                self._cut = self._cut or f"it has over {most} routes, such as {route[:80]}"
+                break
+            self._report(Progressed(self._number))
+            await self._explorer("open", route)
+            await self._settle()
+            await self._snapshot("keep", route)
+            await self._scroll(route)
+        if routes:
+            # Where a route goes is a link, and makes no redirect of the page.
+            later = await self._evaluate("__sitecomb.went")
+            went["beside"] = [*later["instead"], *later["beside"]]
+        given = self._url, went, self._links, sorted(self._embeds), limits.PAGE_BYTES
+        html = await self._snapshot("html", *given)
         if not isinstance(html, str):
             raise ValueError("its scripts made it too large")
         return html.encode(errors="replace")
 
-    async def _evaluate(self, expression: str, **where: int) -> object:
-        answer = await self._session.send(
-            "Runtime.evaluate", {"expression": expression, "returnByValue": True, **where}
-        )
+    async def _scroll(self, route: str | None) -> None:
+        """Scroll down a screen at a time until the page stops growing, and then back up."""
+        if self._must_stop or not await self._explorer("findPanes"):
+            return
+        await self._keep()
+        most = self._most
+        while not self._must_stop:
+            if self._growth > most.growth:
+                self._cut = f"it still grew after {most.growth} scrolls to its end"
+                break
+            if self._screens > most.screens:
+                self._cut = f"it had no end after {most.screens:,} screens"
+                break
+            self._screens += 1
+            step = await self._explorer("scroll")
+            if step["hasNews"]:
+                await self._keep()
+            if self._asked and step["hasMoved"]:
+                # What it has asked for may be shown only while this part is in view.
+                await self._settle(until="true")
+            elif not step["hasMoved"]:
+                await self._settle(until="__sitecombExplorer.hasGrown()")
+                await self._keep()
+                if not await self._explorer("hasGrown"):
+                    break
+                self._growth += 1
+                await self._explorer("findPanes")
+            self._report(Progressed(self._number))
+        if route is None:
+            await self._explorer("scrollBack")
+            await self._settle()
+
+    async def _keep(self) -> None:
+        await self._snapshot("keep")
+        await self._explorer("findRoutes")
+
+    async def _settle(self, until: str = "false") -> None:
+        """Wait until the page is at rest, or has its answers and that expression is true.
+
+        One that never rests, with a clock say, is taken so, and is not waited for again.
+        """
+        unrest, self._quiet_looks = 0.0, 0
+        while self._quiet_looks < _QUIET_LOOKS and not self._must_stop:
+            began = monotonic()
+            await asyncio.sleep(_LOOK_EVERY)
+            if not self._asked:
+                is_busy, is_done = await self._evaluate(f"[__sitecomb.isBusy(), {until}]")
+                if is_done:
+                    return
+                unrest += min(monotonic() - began, _LONGEST_LOOK)
+                self._never_rests |= unrest >= _LONGEST_UNREST
+                is_restless = is_busy and not self._never_rests
+                self._quiet_looks = 0 if is_restless or self._asked else self._quiet_looks + 1
+
+    async def _explorer(self, method: str, *arguments: object) -> Any:
+        return await self._evaluate(f"__sitecombExplorer.{method}(...{json.dumps(arguments)})")
+
+    async def _snapshot(self, method: str, *arguments: object) -> object:
+        call = f"snapshot.{method}(...{json.dumps(arguments)})"
+        return await self._evaluate(call, contextId=self._world)
+
+    async def _evaluate(self, expression: str, **where: int) -> Any:
+        asked = {"expression": expression, "returnByValue": True, "awaitPromise": True}
+        answer = await self._session.send("Runtime.evaluate", asked | where)
         if "exceptionDetails" in answer:
             raise ValueError("its scripts left nothing that can be read")
         return answer["result"].get("value")
@@ -163,7 +232,9 @@ class Tab:
         request, kind, name = event["request"], event["resourceType"], event["requestId"]
         url, method = request["url"], request["method"]
         fields = {key.lower(): value for key, value in request["headers"].items()}
-        if kind in (*_CODE, *_SHOWN) and "redirectedRequestId" not in event:
+        # A prefetched file is needed after the next click. A page is the crawl's to find.
+        is_for_later = _is_prefetch(fields) and method == "GET" and media.names_file(urls.name(url))
+        if (kind in (*_CODE, *_SHOWN) or is_for_later) and "redirectedRequestId" not in event:
             self._embeds.add(url)
         if kind == "Document":
             self.answer(name, self._navigate(event["frameId"], method, url))
@@ -227,8 +298,12 @@ def first_line(error: Exception) -> str:
 def _is_needless(kind: str, fields: dict[str, str]) -> bool:
     """A prefetch, by the browser or by a framework, or the icon for the browser's own tab."""
     is_icon = kind == "Other" and fields.get("accept", "").startswith("image/")
+    return is_icon or _is_prefetch(fields)
+
+
+def _is_prefetch(fields: dict[str, str]) -> bool:
     purpose = fields.get("sec-purpose", fields.get("purpose", ""))
-    return is_icon or "prefetch" in purpose or any(name.endswith("-prefetch") for name in fields)
+    return "prefetch" in purpose or any(name.endswith("-prefetch") for name in fields)
 
 
 def _go_ahead(fields: dict[str, str]) -> Reply:

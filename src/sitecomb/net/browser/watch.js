@@ -1,7 +1,6 @@
 // Runs before a page's own scripts. It tells when they are done, and keeps the page where it is.
 (() => {
   const LONGEST_TIMER = 3000;
-  const SEEN_PIXELS = 10000;
   const timers = new Set();
   const went = { instead: [], beside: [] };
   let hasChanged = false;
@@ -19,6 +18,14 @@
       return timer;
     };
   }
+  // Frameworks prefetch when the browser is idle, which on a busy machine may be never.
+  const later = setTimeout;
+  window.requestIdleCallback = (work) =>
+    later(() => {
+      const end = performance.now() + 50;
+      work({ didTimeout: false, timeRemaining: () => Math.max(0, end - performance.now()) });
+    });
+  window.cancelIdleCallback = (timer) => clearTimeout(timer);
   for (const name of ["clearTimeout", "clearInterval"]) {
     const clear = window[name];
     window[name] = (timer) => {
@@ -52,29 +59,16 @@
   const send = fetch;
   window.fetch = (resource, options) =>
     options?.keepalive && options.body ? Promise.reject(new TypeError()) : send(resource, options);
-  // What waits to be scrolled to is shown. An endless list ends once it has grown that long.
-  window.IntersectionObserver = class extends IntersectionObserver {
-    constructor(callback, options) {
-      super(callback, options?.root ? options : { ...options, rootMargin: `${SEEN_PIXELS}px 0px` });
-    }
-  };
   // The text of a closed shadow tree is shown like any other.
   const attach = Element.prototype.attachShadow;
   Element.prototype.attachShadow = function (options) {
     return attach.call(this, { ...options, mode: "open" });
   };
 
-  // A link to another view of this page, which the crawl takes for the same URL.
-  const route = () => {
-    const page = document.URL.split("#")[0];
-    const isRoute = ({ href, hash }) =>
-      /^#!?\/[^?]/.test(hash) && href === page + hash && hash !== location.hash;
-    return [...document.links].find(isRoute)?.hash;
-  };
   const isBusy = () => {
     const was = hasChanged;
     hasChanged = false;
     return was || timers.size > 0 || document.readyState !== "complete";
   };
-  Object.defineProperty(window, "__sitecomb", { value: { isBusy, route, went } });
+  Object.defineProperty(window, "__sitecomb", { value: { isBusy, went } });
 })();
