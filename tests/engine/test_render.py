@@ -45,10 +45,12 @@ def test_a_site_built_by_script_gives_all_five_results(site, sitecomb):
     assert [result["url"] for result in read("grep.json")["results"]] == [site.url("/two")]
     assets = ["/app.js", "/logo.png", "/latest/main.js", "/loose.png", "/v2/part.js"]
     assert read("map.json") == [
-        {"url": site.url(path), "assets": [*map(site.url, assets)]} for path in ("/", "/two")
+        {"url": site.url(path), "assets": [*map(site.url, [*assets, f"/api/new{path}"])]}
+        for path in ("/", "/two")
     ]
     assert site.url("/two") in (sitecomb.folder / "urls.txt").read_text().split()
     assert files_in(sitecomb.folder / "files")[f"{site.folder}/index.html"] == SHELL.encode()
+    assert "Köln".encode() in files_in(sitecomb.folder / "files")[f"{site.folder}/api/new/two"]
     responses = archives.by_path(sitecomb, "response")
     assert responses.keys() == {*site.routes, "/robots.txt"}
     assert responses["/two"].payload == SHELL.encode()

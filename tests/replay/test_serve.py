@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
 from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
@@ -15,7 +16,7 @@ from urllib.parse import urljoin, urlsplit
 import pytest
 
 import sitecomb as api
-from tests.support import released
+from tests.support import needs, released
 from tests.support.archives import archive
 
 FRONT = (
@@ -163,6 +164,25 @@ def test_an_archive_gives_the_newest_good_capture(site, sitecomb, serve):
     assert (ask(server, "/edited").body, ask(server, "/broken").body) == (b"second", b"whole")
 
 
+def test_a_warc_from_wget_is_served(varied, sitecomb, serve):
+    wget = [needs.program("wget"), "-qr", "--warc-file=site", "--no-warc-compression", varied.url()]
+    subprocess.run([*wget, "-e", "robots=off"], cwd=sitecomb.folder, check=True)
+
+    server = serve("site.warc")
+
+    assert (ask(server, "/").body, visit(server, "/old").body) == (FRONT.encode(), b"two")
+    assert ask(server, "/media/film.mp4", Range="bytes=-9").body == FILM[-9:]
+
+
+def test_a_redirect_to_what_was_not_saved_does_not_go_round(site, sitecomb, serve):
+    site.page("/", "/a/index.html", "/b/").redirect("/a/index.html", "/a/").redirect("/b/", "/b")
+    sitecomb.get(site.url())
+
+    server = serve("downloads")
+
+    assert [visit(server, path).status for path in ("/a/index.html", "/b/")] == [404, 404]
+
+
 def test_a_visit_begins_at_the_seed_or_at_a_list_of_what_is_there(site, sitecomb, serve):
     site.redirect("/wiki", "/wiki/Main").page("/wiki/Main")
     site.listing("/pub/", "a&b.txt").file("/pub/a%26b.txt")
@@ -180,12 +200,14 @@ def test_absolute_urls_lead_to_the_server_and_the_text_is_untouched(
     own, cdn = site.origin, other_site.origin
     page = (
         '<a href="{own}/">{text}/</a><img srcset="{cdn}/a.png 2x"><a href="{away}/x">x</a>'
+        '<img src="/small?of={cdn}/a.png">'
         '<script src={own}/app.js></script><script>u = "{escaped}"; v = "http://127.0.0.9/"</script>'
     )
     values = {"own": own, "cdn": cdn, "away": "http://127.0.0.9", "text": own}
     site.html("/", page.format(**values, escaped=cdn.replace("/", r"\/")))
     site.file("/app.js", f'get("//{site.authority}/")', "text/javascript")
     other_site.file("/a.png", "picture", "image/png")
+    site.file(f"/small?of={cdn}/a.png", "small", "image/png")
     sitecomb.get(site.url(), "--external", "assets")
 
     server = serve("downloads")
@@ -197,6 +219,7 @@ def test_absolute_urls_lead_to_the_server_and_the_text_is_untouched(
     assert (
         ask(server, "/app.js", Sec_Fetch_Dest="script").body.decode() == f'get("{server.url[5:]}")'
     )
+    assert ask(server, f"/small?of={local['cdn']}/a.png").body == b"small"
     assert ask(server, "/app.js").body == sitecomb.content(site.url("/app.js"))
 
 

@@ -110,3 +110,19 @@ def test_a_page_cannot_reach_a_live_site(
         opened.value.get_by_role("heading", name="Not saved").wait_for()
 
     assert (live.log, site.log, live.url() in server.missing) == ([], [], True)
+
+
+def test_the_browser_holds_back_a_script_that_has_no_guard(
+    browser, site, new_site, sitecomb, serve
+):
+    live = new_site()
+    script = f"<script>onclick = () => location = 'http:/' + '/{live.authority}/'</script>"
+    site.file("/a.svg", f'<svg xmlns="http://www.w3.org/2000/svg">{script}</svg>', "image/svg+xml")
+    sitecomb.get(site.url("/a.svg"))
+    page, _ = watched_page(browser)
+    page.goto(serve("downloads").url + "a.svg")
+
+    with page.expect_request(live.url()) as leaving:
+        page.mouse.click(5, 5)
+
+    assert (leaving.value.response(), live.log) == (None, [])

@@ -29,4 +29,7 @@ class Addresses(NamedTuple):
         """Return the URL that a request's path and query stand for."""
         elsewhere = _ELSEWHERE.fullmatch(target)
         url = f"{elsewhere[1]}://{elsewhere[2]}" if elsewhere else self.home + target
+        # A URL inside this one, as a picture service takes it, has been relinked too.
+        inner = re.compile(rf"(?<=.){re.escape(self.own)}(?:{PREFIX}(https?)/)?")
+        url = inner.sub(lambda found: f"{found[1]}://" if found[1] else self.home, url)
         return urls.resolve(url, url)

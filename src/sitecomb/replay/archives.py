@@ -83,15 +83,21 @@ def read(paths: Sequence[Path], note: Callable[[str], None]) -> list[Saved]:
                     entries += _scanned(stream, loose[path.name])
         except _DAMAGE as error:
             note(f"cannot read all of {path}: {_cause(error)}")
-    originals = {entry.digest: entry for entry in entries if entry.mime != _REVISIT}
+    # A revisit's original is best one of the same URL, whose headers fit it too.
+    stored = [entry for entry in entries if entry.mime != _REVISIT and entry.digest]
+    of_url = {(entry.url, entry.digest): entry for entry in stored if entry.status < 300}
+    of_any = {entry.digest: entry for entry in of_url.values()}
+
+    def payload_of(entry: _Entry) -> _Entry | None:
+        if entry.mime != _REVISIT:
+            return entry
+        original = of_url.get((entry.url, entry.digest)) or of_any.get(entry.digest)
+        return original if entry.status < 300 or entry.status == 304 else None
+
     # Of two in one second, the later in the archive is the newer.
     entries.reverse()
     entries.sort(key=lambda entry: (entry.status < 400, entry.date), reverse=True)
-    return [
-        _Archived(entry, payload)
-        for entry in entries
-        if (payload := originals.get(entry.digest) if entry.mime == _REVISIT else entry)
-    ]
+    return [_Archived(entry, payload) for entry in entries if (payload := payload_of(entry))]
 
 
 def _is_zip(path: Path) -> bool:
@@ -166,7 +172,7 @@ class _Archived(Saved):
     def __init__(self, entry: _Entry, payload: _Entry) -> None:
         self._entry, self._payload = entry, payload
         self.url = entry.url
-        self.mime = (payload.mime or "unk") if entry.status < 300 else None
+        self.mime = (payload.mime or "unk") if payload.status < 300 else None
 
     def open(self, posted: bytes | None) -> Response | None:
         if self._posted() != posted:

@@ -80,7 +80,7 @@ class Catalog:
     def find(self, url: str, posted: bytes | None = None) -> Response | None:
         """Return the saved answer, or what the site would surely have answered."""
         for twin in (url, *(urls.index_pair(url) or ())):
-            if response := self._open(twin, posted):
+            if response := self._open(twin, posted, url):
                 return response
         if posted is not None:
             return None
@@ -90,7 +90,7 @@ class Catalog:
             f"{address}/{mark}{query}",
             f"{'http' if scheme == 'https' else 'https'}:{rest}",
         ):
-            if self._open(near, None):
+            if self._open(near, None, url):
                 return Response(302, {"location": near})
         # A query that no saved URL varies by is for the page's scripts, as in `search.html?q=tide`.
         varied = {name for query in self._queries(url) for name in _names(query)}
@@ -99,12 +99,12 @@ class Catalog:
     def _queries(self, url: str) -> dict[tuple[bytes, ...], list[Saved]]:
         return self._by_address.get(_address(url), {})
 
-    def _open(self, url: str, posted: bytes | None) -> Response | None:
+    def _open(self, url: str, posted: bytes | None, asked: str) -> Response | None:
         alike = self._queries(url).get(_query(url), ())
         for saved in sorted(alike, key=lambda each: each.url != url):
             response = saved.open(posted)
-            # A redirect that only sets a cookie or a session id would go round for ever.
-            if response and not _is_same(url, response.fields.get("location")):
+            # A redirect back to what was asked for, as one that sets a cookie, would never end.
+            if response and not _is_same(asked, response.fields.get("location")):
                 return response
         return None
 

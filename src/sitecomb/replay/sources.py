@@ -64,7 +64,8 @@ def _in_folder(given: Path, note: Callable[[str], None]) -> tuple[list[Saved], l
         files += Mirror(folder, kept, own.conversions if own else None).saved()
         # An archive that `get` downloaded is a file like any other.
         names = set(filter(archives.NAME.fullmatch, os.listdir(folder)))
-        packages += [folder / name for name in sorted(names - {file.path for file in kept})]
+        names -= {file.path for file in kept}
+        packages += filter(Path.is_file, (folder / name for name in sorted(names)))
     redirects = [Redirect(*pair) for pair in known.redirects.items()] if known else []
     # An archive has the headers too, and a file stays when its URL has become a redirect. Of URLs
     # that differ by a cache buster, the last has the latest time.
@@ -89,7 +90,11 @@ def _known(snapshot: reader.Snapshot) -> _Known:
         "WHERE coalesce(store, 'get') = 'get'"
     )
     conversions = db.execute("SELECT path, fetched, base, charset, written, undo FROM conversions")
-    redirects = dict(db.execute("SELECT url, target FROM redirects"))
+    # Those of earlier passes count only where this one has not got an answer.
+    answered = "SELECT 1 FROM urls u WHERE u.url = r.url AND u.verdict = 1"
+    redirects = dict(
+        db.execute(f"SELECT url, target FROM redirects r WHERE NOT EXISTS ({answered})")
+    )
     redirects |= db.execute(
         "SELECT url, detail FROM urls WHERE reason = ?", (Reason.REDIRECT.name,)
     )

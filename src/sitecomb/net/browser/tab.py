@@ -8,8 +8,8 @@ import asyncio
 import json
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from time import monotonic
 from typing import Any
@@ -130,35 +130,47 @@ class Tab:
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame})
         self._world = world["executionContextId"]
         await self._evaluate(_SNAPSHOT, contextId=self._world)
-        await self._scroll(None)
+        with self._unless_scripts_fail():
+            await self._scroll()
         await self._snapshot("take")
         went = await self._evaluate("__sitecomb.went")
-        routes, most = 0, self._most.routes
-        while not self._must_stop and (route := await self._explorer("nextRoute")):
-            if (routes := routes + 1) > most:
-                self._cut = self._cut or f"it has over {most} routes, such as {route[:80]}"
-                break
-            self._report(Progressed(self._number))
-            await self._explorer("open", route)
-            await self._settle()
-            await self._snapshot("keep", route)
-            await self._scroll(route)
-        if routes:
-            # Where a route goes is a link, and makes no redirect of the page.
-            later = await self._evaluate("__sitecomb.went")
-            went["beside"] = [*later["instead"], *later["beside"]]
+        with self._unless_scripts_fail():
+            await self._open_routes()
+        # Where a route goes is a link, and makes no redirect of the page.
+        later = await self._evaluate("__sitecomb.went")
+        went["beside"] = [*later["instead"], *later["beside"]]
         given = self._url, went, self._links, sorted(self._embeds), limits.PAGE_BYTES
         html = await self._snapshot("html", *given)
         if not isinstance(html, str):
             raise ValueError("its scripts made it too large")
         return html.encode(errors="replace")
 
-    async def _scroll(self, route: str | None) -> None:
+    @contextmanager
+    def _unless_scripts_fail(self) -> Iterator[None]:
+        """Keep what the page has shown, even if it has broken what the explorer builds on."""
+        try:
+            yield
+        except ValueError:
+            self._cut = "its scripts keep it from being scrolled or taken to its routes"
+
+    async def _open_routes(self) -> None:
+        routes, most = 0, self._most.routes
+        while not self._must_stop and (route := await self._explorer("nextRoute")):
+            if (routes := routes + 1) > most:
+                self._cut = self._cut or f"it has over {most} routes, such as {route[:80]}"
+                return
+            self._report(Progressed(self._number))
+            await self._explorer("open", route)
+            await self._settle()
+            await self._snapshot("keep", route)
+            await self._scroll()
+
+    async def _scroll(self) -> None:
         """Scroll down a screen at a time until the page stops growing, and then back up."""
         if self._must_stop or not await self._explorer("findPanes"):
             return
         await self._keep()
-        most = self._most
+        most, has_changed = self._most, False
         while not self._must_stop:
             if self._growth > most.growth:
                 self._cut = f"it still grew after {most.growth} scrolls to its end"
@@ -169,6 +181,7 @@ class Tab:
             self._screens += 1
             step = await self._explorer("scroll")
             if step["hasNews"]:
+                has_changed = True
                 await self._keep()
             if self._asked and step["hasMoved"]:
                 # What it has asked for may be shown only while this part is in view.
@@ -181,8 +194,8 @@ class Tab:
                 self._growth += 1
                 await self._explorer("findPanes")
             self._report(Progressed(self._number))
-        if route is None:
-            await self._explorer("scrollBack")
+        await self._explorer("scrollBack")
+        if has_changed:
             await self._settle()
 
     async def _keep(self) -> None:
