@@ -122,7 +122,7 @@ def test_the_browser_holds_back_a_script_that_has_no_guard(
     page, _ = watched_page(browser)
     page.goto(serve("downloads").url + "a.svg")
 
-    with page.expect_request(live.url()) as leaving:
+    with page.expect_event("framenavigated"):
         page.mouse.click(5, 5)
 
-    assert (leaving.value.response(), live.log) == (None, [])
+    assert (page.url, live.log) == ("chrome-error://chromewebdata/", [])
