@@ -27,6 +27,7 @@ _HOMES = {
     "inspect.why": ("Explanation", "why"),
     "model": ("ChangeCounts",),
     "outputs.check.verdicts": ("Finding",),
+    "replay.server": ("Server", "serve"),
     "store.queries": ("UrlStatus",),
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -15,6 +15,7 @@ from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, why
 from sitecomb.model import ChangeCounts
 from sitecomb.outputs.check.verdicts import Finding
+from sitecomb.replay.server import Server, serve
 from sitecomb.store.queries import UrlStatus
 
 __version__: str
@@ -42,6 +43,7 @@ __all__ = [
     "Report",
     "Results",
     "SavedFile",
+    "Server",
     "SitecombError",
     "Status",
     "StorageError",
@@ -60,6 +62,7 @@ __all__ = [
     "list_files",
     "map_site",
     "report",
+    "serve",
     "status",
     "text",
     "verify",

@@ -35,6 +35,8 @@ PROMISED = {
     "Changes": "after before counts is_latest rows",
     "ChangeCounts": "new changed gone unchanged unchecked",
     "UrlChange": "url change size_before sha256_before size_after sha256_after diff",
+    "serve": "folder port",
+    "Server": "address_of close missing url",
     "Job": "load pages run run_async",
     "Output": "",
     "Reader": "",

@@ -8,6 +8,7 @@ import click
 from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.commands import inspection
+from sitecomb.cli.commands.serve import serve_command
 from sitecomb.cli.commands.verify import verify_command
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import AdvisingCommand, CrawlCommand
@@ -139,6 +140,7 @@ for _name, _text in _CRAWLS.items():
         _name, cls=CrawlCommand, params=_own, help=_help, epilog=f"\b\nExamples:{_examples}"
     )
     _define(partial(_crawl, _name))
+sitecomb.add_command(serve_command)
 for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)
 sitecomb.add_command(verify_command)
