@@ -10,7 +10,10 @@ use, as the command and its parser processes need none of them. Type checkers re
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.calls": ("archive", "check", "crawl", "get", "grep", "list_files", "map_site", "text"),
+    "api.calls": (
+        *("archive", "check", "crawl", "dry_run", "get"),
+        *("grep", "list_files", "map_site", "text"),
+    ),
     "api.job": ("Job",),
     "api.keywords": ("Options",),
     "api.page": ("Page",),
@@ -27,6 +30,7 @@ _HOMES = {
     "inspect.why": ("Explanation", "why"),
     "model": ("ChangeCounts",),
     "outputs.check.verdicts": ("Finding",),
+    "outputs.mirror.dry_run": ("PlannedFile",),
     "replay.server": ("Server", "serve"),
     "store.queries": ("UrlStatus",),
 }

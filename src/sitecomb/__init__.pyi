@@ -1,4 +1,4 @@
-from sitecomb.api.calls import archive, check, crawl, get, grep, list_files, map_site, text
+from sitecomb.api.calls import archive, check, crawl, dry_run, get, grep, list_files, map_site, text
 from sitecomb.api.job import Job
 from sitecomb.api.keywords import Options
 from sitecomb.api.page import Page
@@ -15,6 +15,7 @@ from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, why
 from sitecomb.model import ChangeCounts
 from sitecomb.outputs.check.verdicts import Finding
+from sitecomb.outputs.mirror.dry_run import PlannedFile
 from sitecomb.replay.server import Server, serve
 from sitecomb.store.queries import UrlStatus
 
@@ -39,6 +40,7 @@ __all__ = [
     "Output",
     "Page",
     "Pages",
+    "PlannedFile",
     "Reader",
     "Report",
     "Results",
@@ -57,6 +59,7 @@ __all__ = [
     "changes",
     "check",
     "crawl",
+    "dry_run",
     "get",
     "grep",
     "list_files",

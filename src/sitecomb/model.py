@@ -285,7 +285,8 @@ class Capture(NamedTuple):
     parent: str | None = None  # the URL that led to it, if an output asks
     listed: str | None = None  # as in `Document`
     is_as_listed: bool = False  # its listing shows this very file, so it is no error page
-    is_unasked: bool = False  # it is a file on disk, for which a listing has vouched
+    is_adopted: bool = False  # it is another program's file, in its place in an output's folder
+    is_unasked: bool = False  # a listing has vouched for that file
     last_version: "LastVersion | None" = None  # if its text is to be compared with one
 
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -28,12 +28,13 @@ def parse_duration(text: str) -> float:
 def parse_moment(text: str, now: float) -> float:
     """Return the time that `2026-01-31`, `2026-01-31 18:00Z` or an age such as `7d` names.
 
-    With no zone, it is this machine's time.
+    With no zone, it is in UTC, as are all the times that sitecomb prints.
     """
     spelled = text.strip()
     with suppress(ValueError, OverflowError, OSError):
         if re.match(r"\d{4}-?\d\d-?\d\d(?![\dA-SU-Za-su-z.])", spelled):
-            return datetime.fromisoformat(spelled.upper()).timestamp()
+            moment = datetime.fromisoformat(spelled.upper().removesuffix(" UTC"))
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         # A bare number could be a year, days or seconds.
         if spelled[-1:].isalpha():
             return now - parse_duration(spelled)

@@ -20,6 +20,8 @@ PROMISED = {
     "crawl": "seeds readers options",
     "list_files": "seeds options",
     "get": "seeds options",
+    "dry_run": "seeds options",
+    "PlannedFile": "action url size size_exact path",
     "grep": "keyword seeds readers options",
     "text": "seeds options",
     "map_site": "seeds options",

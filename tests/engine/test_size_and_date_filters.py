@@ -5,7 +5,7 @@ import pytest
 from tests.support.file_servers import DAY, Folder, put
 
 FILES = {"old.txt": (5_000, 30 * DAY), "new.txt": (5_000, 2 * DAY), "small.txt": (10, 2 * DAY)}
-A_WEEK_AGO = time.strftime("%Y-%m-%d", time.localtime(time.time() - 7 * DAY))
+A_WEEK_AGO = time.strftime("%Y-%m-%d", time.gmtime(time.time() - 7 * DAY))
 CASES = [
     (["--newer-than", "7d"], {"new.txt", "small.txt"}),
     (["--newer-than", A_WEEK_AGO], {"new.txt", "small.txt"}),

@@ -25,6 +25,7 @@ from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.mirror.dry_run import PlannedFile, planned_files
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.registry import job_for
 from sitecomb.outputs.results import Results as Rows
@@ -54,6 +55,11 @@ def get(seeds: Seeds, **options: Unpack[keywords.GetCall]) -> Results[SavedFile]
     """Download files, or mirror a site. The same call again resumes or refreshes."""
     job, files = _build(Files, options, seeds)
     return _collect(job, files, partial(results.saved_files, files))
+
+
+def dry_run(seeds: Seeds, **options: Unpack[keywords.GetCall]) -> Results[PlannedFile]:
+    """Say what `get` with these options would fetch and delete, and change nothing."""
+    return _collect(*_build(Files, {**options, "dry_run": True}, seeds), planned_files)
 
 
 def grep(

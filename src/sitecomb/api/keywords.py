@@ -94,6 +94,7 @@ class _Get(TypedDict, total=False):
     convert_links: bool
     delete: bool
     max_delete: int | None
+    dry_run: bool
     path_template: str | None
     sidecar_path: str | None
     sidecar_text: str

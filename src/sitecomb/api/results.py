@@ -98,7 +98,7 @@ def listed_files(results: engine.Results) -> Iterator[ListedFile]:
 def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
     """The folder may also hold what other crawls saved."""
     folder, own_layout = files.output, files.file_layout.name
-    for file, layout in manifest.read(folder / manifest.NAME):
+    for file, layout in () if files.dry_run else manifest.read(folder / manifest.NAME):
         if layout == own_layout and results.is_result(file.url):
             yield SavedFile(file.url, folder / file.path, file.size, file.sha256, file.type)
 

@@ -16,6 +16,7 @@ from sitecomb.engine.commit.committer import Backlog, Committer
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
 from sitecomb.engine.dead_ends import fail_dead_ends
+from sitecomb.engine.dry_run import DryRunBackend, DryRunHandler
 from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.issuers import IssuerHandler
 from sitecomb.engine.fetch.pages import PageHandler
@@ -217,6 +218,8 @@ class Crawl:
         return self._stop.error
 
     def _open_backend(self, stack: ExitStack, leader: str | None) -> Backend:
+        if self.plan.is_dry:
+            return DryRunBackend(self.plan, stack)
         if not isinstance(self.plan.job.state, DatabaseUrl):
             return Backend(self.plan, stack)
         require_postgres()
@@ -262,7 +265,7 @@ class Crawl:
         pages = PageHandler(*basics, scope, recorder, cookies)
         # An archive holds only what the server has really answered.
         if any(output.syncs for output in plan.outputs) and not recorder:
-            pages = SyncHandler(
+            pages = (DryRunHandler if plan.is_dry else SyncHandler)(
                 *(*basics, scope, recorder, cookies),
                 state=state,
                 revalidator=revalidator,
@@ -332,7 +335,7 @@ class Crawl:
         if self._is_whole and fail_dead_ends(self.plan.job, self.state, output, earlier, draft):
             self._is_whole = False
             with self.state.transaction():
-                self._coordinator.current_pass.compare(again=True)
+                self._coordinator.current_pass.compare()
         return self._is_whole and self.summary().exit_code is not ExitCode.STOPPED
 
     def _join_again(self, cause: LeaseLost) -> bool:

@@ -138,10 +138,10 @@ class Pass:
                 refuses = self._plan.pages.refuses_request
                 self.discovery.accept(gone.task_for(u) for u in doubts if not refuses(u, Role.FILE))
 
-    def compare(self, *, again: bool = False) -> None:
+    def compare(self) -> None:
         """Find what the pass has changed, within a transaction, once it has no URL left."""
         state = self._state
-        if self._plan.keeps_history and state.versions and (again or not state.change_counts):
+        if self._plan.keeps_history and state.versions:
             state.versions.withdraw()
             unreached = state.versions.unreached(state.get("shape"))
             unreachable = gone.unreachable(self._plan, state, unreached)

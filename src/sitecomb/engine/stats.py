@@ -146,7 +146,7 @@ class RunStats:
             tuple(logins.means),
             tuple(with_secrets),
             checksummed=self._state.get("checksummed") or 0,
-            changes=self._state.change_counts,
+            changes=None if self._plan.is_dry else self._state.change_counts,
             deleted=self._state.get("deleted") or 0,
             is_undone=bool(self._state.get("is_undone")),
         )

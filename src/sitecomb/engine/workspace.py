@@ -35,7 +35,7 @@ class Workspace:
     def __init__(self, plan: Plan, state: State, worker: int, spare: Path) -> None:
         """`spare` is a folder for staging, if no output has one."""
         self.plan, self.state, self.worker = plan, state, worker
-        home = next(iter(own_folders(plan)), spare)
+        home = spare if plan.is_dry else next(iter(own_folders(plan)), spare)
         self.staging = Staging(home / f"sitecomb-staging{f'-{worker}' if worker else ''}")
         made = {o.name: o.storage(plan.job, state, worker, self.staging) for o in plan.outputs}
         self.storages = {name: storage for name, storage in made.items() if storage}
@@ -124,7 +124,7 @@ def own_folders(plan: Plan) -> list[Path]:
 
 def marks_of(plan: Plan) -> list[str]:
     """Return the token of each of those folders."""
-    return [mark_of(folder) for folder in own_folders(plan)]
+    return [mark_of(folder, may_create=not plan.is_dry) for folder in own_folders(plan)]
 
 
 def was_last_used_by(state: State, own_folder: Path) -> bool:

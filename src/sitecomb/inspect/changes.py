@@ -2,11 +2,11 @@
 
 import difflib
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from itertools import groupby
 from math import inf
 from operator import attrgetter
@@ -20,7 +20,7 @@ from sitecomb.model import ChangeCounts
 from sitecomb.store import versions
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.versions import Comparison, Side, Step
-from sitecomb.units import parse_duration
+from sitecomb.units import parse_moment
 
 _NOTHING = Side(None, None, None)
 _CONTEXT = 3
@@ -64,22 +64,15 @@ def changes(state: str | Path, *, since: str | date | None = None, diff: bool = 
     With `since`, which is a date or an age such as "7d", it is compared with the last pass that
     had ended by then. With `diff`, each changed page or document has a diff of its text.
     """
-    start = None if since is None else options.checked("since", read_moment, since)
+    start = (
+        None
+        if since is None
+        else parse_moment(options.checked("since", options.moment, since), time.time())
+    )
     found = source.read(state, lambda snapshot: read_changes(snapshot, start, diff=diff))
     if found is None:
         raise UsageError("no complete pass is recorded yet; run the crawl to its end")
     return found
-
-
-def read_moment(value: object) -> float:
-    """Read a date, which is in UTC unless it says otherwise, or an age, as a Unix time."""
-    text = str(value).strip()
-    with suppress(ValueError, OverflowError):
-        if text[-1:].lower() in tuple("smhd"):
-            return (datetime.now(UTC) - timedelta(seconds=parse_duration(text))).timestamp()
-        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    raise ValueError(f"{text!r} is no date or age; write it as 2030-01-31, 2030-01-31T18:00 or 7d")
 
 
 def read_changes(

@@ -97,7 +97,7 @@ class Storage:
     def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
         """Return the path and status of another program's file that stands in the URL's place.
 
-        If it proves to be the server's, `effects` is shown it as a borrowed capture.
+        If it proves to be the server's, `effects` is shown it as an adopted capture.
         """
         return None
 
@@ -236,6 +236,7 @@ class Output(Settings, ABC):
     saves_files = False  # its storage renames staged files into `home`
     syncs = False  # a listing, or a file that is already on disk, may spare it a request
     asks_about_all = False  # no listing may
+    is_dry = False  # it only says what it would do, so the crawl must change nothing on disk
     removes_gone = False  # its storage deletes what the site no longer has
     keeps_exchanges = False  # it needs each response's `Wire`
     records_responses = False  # it wants responses as they were sent, results or not

@@ -60,7 +60,7 @@ class Results:
 
     def sha256(self, url: str) -> str | None:
         """Return the digest of the body that is stored for a URL."""
-        document = self._state.document(url)
+        document = self.state.document(url)
         return document and document.sha256
 
     def is_result(self, url: str) -> bool:

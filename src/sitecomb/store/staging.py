@@ -181,10 +181,12 @@ def _stem(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:32]
 
 
-def mark_of(own_folder: Path) -> str:
+def mark_of(own_folder: Path, *, may_create: bool = True) -> str:
     """Return a token that tells this output folder from any other, wherever it is moved."""
     path = own_folder / "mark"
     if not (path.exists() and path.stat().st_size):
+        if not may_create:
+            return ""
         own_folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(os.urandom(16))
     return path.read_bytes().hex()

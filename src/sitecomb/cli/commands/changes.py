@@ -38,10 +38,10 @@ The exit code is 1 if anything has changed.
 def changes_command(state: str, diff: bool, since: str | None, style: str) -> int:
     """List what the last refresh found new, changed or gone."""
     from sitecomb.cli.inspection import changes as formats
-    from sitecomb.inspect.changes import changes, read_moment
+    from sitecomb.inspect.changes import changes
 
     if since is not None:
-        options.checked("--since", read_moment, since)
+        options.checked("--since", options.moment, since)
     found = changes(state, since=since, diff=diff)
     lines = formats.lines(found, style, diff=diff)
     while some := list(islice(lines, _LINES_AT_ONCE)):

@@ -149,7 +149,7 @@ class LinkCheckPolicy(PagePolicy):
             document = self._with_links(document, lines, found)
         outcome = super().conclude(task, document, fetched)
         outcome.effects += rows
-        if rows and outcome.document and self._keeps_state and not self.folder:
+        if rows and outcome.document and self.keeps_state and not self.folder:
             kept = _kept(outcome.document) | dict(rows)
             outcome.document = outcome.document._replace(rows=json.dumps(kept))
         return outcome

@@ -221,14 +221,14 @@ class PagePolicy(TaskPolicy):
         self.keeps_state = bool(job.state) or any(output.home for output in outputs)
         self._router, self._selection = OutputRouter(job, outputs), Selection(job)
         self._seeks_styled_files = self._router.seeks_styled_files and not job.seeds_only
-        self._depth_limit, self._bounds = job.depth_limit, Bounds(job) or None
+        self._depth_limit, self.bounds = job.depth_limit, Bounds(job) or None
 
     def admit(self, task: Task) -> Reason | None:
         if refusal := self.bars(task):
             return refusal
         if self.is_too_deep(task):
             return Reason.DEPTH
-        if (self._router.takes_everything and not self._bounds) or self._is_walked(task):
+        if (self._router.takes_everything and not self.bounds) or self._is_walked(task):
             return None
         takers = self._router.of(task, _type_by_name(task.url))
         return takers if isinstance(takers, Reason) else self._out_of_bounds(task, Facts())
@@ -268,7 +268,7 @@ class PagePolicy(TaskPolicy):
         if (need := _most_needed(takers, task)) is Need.BODY or self._may_have_links(task):
             return Need.BODY
         is_judged = self.rule.reads_pages and media.names_page(urls.name(task.url))
-        if self._bounds and not self._bounds.can_decide(task.facts):
+        if self.bounds and not self.bounds.can_decide(task.facts):
             need = Need.HEADERS
         return Need.BODY if is_judged else max(need, self.least_need)
 
@@ -320,7 +320,7 @@ class PagePolicy(TaskPolicy):
         return Need.BODY if parsed or (self.rule.reads_pages and kind.family == "page") else need
 
     def refuses_body(self, task: Task, document: Document) -> Reason | None:
-        if not self._bounds or self.is_parsed(task, document.type):
+        if not self.bounds or self.is_parsed(task, document.type):
             return None
         return self._out_of_bounds(task, document.facts)
 
@@ -455,10 +455,10 @@ class PagePolicy(TaskPolicy):
 
     def _out_of_bounds(self, task: Task, stated: Facts) -> Reason | None:
         """Apply the filters on size and date to what the server states, or else to the listing."""
-        if not self._bounds:
+        if not self.bounds:
             return None
         size, is_exact, _ = task.facts if stated.size is None else stated
-        return self._bounds.refuses(Facts(size, is_exact, stated.modified or task.facts.modified))
+        return self.bounds.refuses(Facts(size, is_exact, stated.modified or task.facts.modified))
 
     def _may_have_links(self, task: Task) -> bool:
         """Whether it must be read for links. A file outside the scope may prove to be a page."""
@@ -497,6 +497,7 @@ class Plan:
         self.job, self.outputs, self.pages = job, outputs, pages
         self.others = {policy.mark: policy for policy in others}
         self.names_parents = any(output.names_parents for output in outputs)
+        self.is_dry = any(output.is_dry for output in outputs)
         self.keeps_history = pages.keeps_state and not job.paths
         self.recorder = next((output for output in outputs if output.records_responses), None)
 

@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
 
     def capture(self, url: str, head: Head) -> Capture:
         """Return the file as the body of that answer."""
-        return Capture(url, head, self.path, self.status.st_size, is_borrowed=True)
+        return Capture(url, head, self.path, self.status.st_size, is_borrowed=True, is_adopted=True)
 
 
 class Adoption:

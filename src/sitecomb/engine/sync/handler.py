@@ -28,7 +28,7 @@ class SyncHandler(PageHandler):
 
     def needs_request(self, pending: PendingRequest) -> bool:
         is_needed, task = super().needs_request(pending), pending.task
-        if not (is_needed and task and pending.need is Need.BODY) or pending.is_started:
+        if not (is_needed and task and pending.need) or pending.is_started:
             return is_needed
         entry = self.listings.entry(task)
         trusted = entry if not self._asks_about_all and self.listings.is_trusted(task) else None

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sitecomb import urls
 from sitecomb.model import TAKEN, Reason, SavedFile
+from sitecomb.observer import Observer
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.state import State
@@ -67,13 +68,17 @@ class Deletion:
         """Delete what `choose` says if the pass is complete. False if it had to stop."""
         if not ending.is_crawled or ending.must_stop():
             return False
+        return self._remove(self.announce(ending.observer), ending.must_stop)
+
+    def announce(self, observer: Observer) -> list[SavedFile]:
+        """Return the files that are to go, and tell the user of those that stay."""
         choice = self.choose()
         for file in choice.edited:
-            ending.observer.note(f"kept your {file.path}, which is gone from the server")
+            observer.note(f"kept your {file.path}, which is gone from the server")
         if choice.refusal:
-            ending.observer.error(choice.refusal)
+            observer.error(choice.refusal)
             self._state.set("is_undone", True)
-        return self._remove(choice.files, ending.must_stop)
+        return choice.files
 
     def _remove(self, files: list[SavedFile], must_stop: Callable[[], bool]) -> bool:
         """Delete the files, and the folders that they leave empty. False if it had to stop."""

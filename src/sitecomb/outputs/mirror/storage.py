@@ -1,0 +1,86 @@
+"""Keeps the folder of `get`: its files, those that it adopts, their sidecars and their links."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+
+from sitecomb import media, urls
+from sitecomb.config.secrets import Secrets
+from sitecomb.layout import OWN_FOLDER
+from sitecomb.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
+from sitecomb.outputs.base import Ending
+from sitecomb.outputs.checksums.storage import CheckedStorage
+from sitecomb.outputs.mirror import templates
+from sitecomb.outputs.mirror.deletion import Deletion
+from sitecomb.store.frontier import Record
+
+ADOPTED = b""  # the content of a write whose file is already in place
+
+
+class MirrorStorage(CheckedStorage):
+    """Saves the files of `get`, and deletes and converts them when the crawl has stopped."""
+
+    secrets: Secrets
+    deletion: Deletion | None
+    # Where another program would have saved a URL, if the layout lets such files be adopted.
+    plain_path: Callable[[str], str] | None
+
+    def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
+        if not (self.plain_path and self._had_files):
+            return None
+        # A page's request would cost as much as the question, and wget may have rewritten it.
+        if urls.query(url) or media.names_page(urls.name(url)):
+            return None
+        status = self.store.unclaimed(url, path := self.plain_path(url))
+        return status and (self.store.folder.on_disk(path), status)
+
+    @cached_property
+    def _had_files(self) -> bool:
+        """Whether the folder was in use before. A first run need not look for each file in it."""
+        return self._home.is_dir() and any(each.name != OWN_FOLDER for each in self._home.iterdir())
+
+    def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        for write in outcome.effects:
+            if isinstance(write, Write) and (write.output, write.content) == (self._name, ADOPTED):
+                assert self.plain_path
+                path = self.plain_path(record.url)
+                if not self.store.claim(SavedFile(record.url, path, *write.details)):
+                    outcome.reason, outcome.detail = Reason.UNSAVABLE, f"{path} is another URL's"
+                return
+        super().commit(record, outcome, twin)
+
+    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
+        return self.store.copy_of(url, sha256)
+
+    def doubts(self) -> list[str]:
+        return self.deletion.doubts() if self.deletion else []
+
+    def can_reuse(self, task: Task, url: str, document: Document) -> bool:
+        return self.holds(task, document.sha256)
+
+    def is_needless(self, record: Record, file: SavedFile, place: Place, twin: str | None) -> bool:
+        # A page is saved as rendered, and a refresh that fails at that must keep it.
+        saved = record.reason is Reason.UNRENDERED and place.source and self.store.saved(file.url)
+        if saved and self.store.is_there(saved):
+            return True
+        return super().is_needless(record, file, place, twin)
+
+    def place_beside(self, record: Record, place: Place, path: str) -> None:
+        if place.sidecar and self.store.sidecars:
+            staged, frontier = self.staging.new_path(), self._state.frontier
+            sidecar = templates.stage_sidecar(place.sidecar, path, record, frontier, staged)
+            self.store.sidecars.place(*sidecar, staged)
+
+    def finish(self, ending: Ending) -> bool:
+        try:
+            is_deleted = self.deletion is None or self.deletion.run(ending)
+            is_converted = self.store.conversions.is_empty or self._convert(ending)
+        finally:
+            is_listed = super().finish(ending)
+        return is_deleted and is_converted and is_listed
+
+    def _convert(self, ending: Ending) -> bool:
+        from sitecomb.outputs.mirror.converter import Converter
+
+        parts = self.store, self._state, self.staging, self.secrets, ending
+        return not ending.must_stop() and Converter(*parts).run()
