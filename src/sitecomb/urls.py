@@ -20,6 +20,16 @@ _SESSION_IN_QUERY = re.compile(
 _TOKEN = re.compile(r"[?&](sid|sess_?id|session(?:_?id)?)=([\w,-]{16,})(?=&|\Z)", re.IGNORECASE)
 # ColdFusion's session is the two together.
 _COLDFUSION = {"cfid", "cftoken"}
+# These tell analytics where a visitor came from. Short names such as `ref` also pick content.
+_TRACKING = re.compile(
+    r"""(?<![^?&])(?: (?:utm|mtm|hsa)_\w+ | pk_(?:campaign|kwd|keyword|source|medium|content)
+    | (?:fb|g|d|ms|y|ys|tw|tt)cl(?:id|kid) | gclsrc | [gw]braid | gad_(?:source|campaignid)
+    | srsltid | igsh(?:id)? | mibextid | li_fat_id | mc_[ce]id | mkt_tok | _g[al]
+    | _hs(?:enc|mi) | __hs(?:tc|sc|fp) | hsctatracking | vero_(?:id|conv) | oly_(?:anon|enc)_id
+    )(?![^=&])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SIGNATURE = re.compile(r"(?:^|[&_-])(?:sig|signature|hmac)=", re.IGNORECASE)
 
 
 def resolve(base: str, reference: str) -> str | None:
@@ -42,6 +52,22 @@ def is_web(name: str) -> bool:
 
 
 def identity(url: str, keep_empty_query: bool = False) -> str:
+    """Return the URL without an empty query, tracking, and what can only be a session id."""
+    if "?" not in url and ";" not in url:
+        return url
+    return without_tracking(without_session(url, keep_empty_query))
+
+
+def without_tracking(url: str) -> str:
+    """Return the URL without parameters such as `utm_source`, unless a signature may cover them."""
+    address, _, query = url.partition("?")
+    if not (query and _TRACKING.search(query)) or _SIGNATURE.search(query):
+        return url
+    query = "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
+    return f"{address}?{query}" if query else address
+
+
+def without_session(url: str, keep_empty_query: bool = False) -> str:
     """Return the URL without an empty query, and without what can only be a session id."""
     if "?" not in url and ";" not in url:
         return url
