@@ -96,3 +96,73 @@ def test_a_page_built_by_script_is_saved_as_it_was_shown(site, sitecomb, reader)
     assert reader.page.evaluate("document.images[0].width") == 7
     reader.page.click("p a")
     reader.page.wait_for_url("**/new.html")
+
+
+def test_lazy_pictures_and_icons_show_from_disk(site, sitecomb, reader):
+    sprite = """<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg">
+        <style>.ink { fill: url(#red) } p { display: none }</style>
+        <linearGradient id="red"><stop stop-color="{}"/></linearGradient>
+        <symbol id="up" viewBox="0 0 1 1"><rect class="ink" width="1" height="1"/></symbol></svg>"""
+    box = "<svg width=9 height=9 style=display:block id"
+    front = f"""{box}=up><use href="/icons.svg#up"/></svg>
+        {box}=red><rect width=9 height=9 fill=red /></svg>
+        <img src="data:," data-lazy-src=/a.svg>
+        <picture><source nitro-lazy-srcset="/b.svg 1x"><img></picture>
+        <p data-bg=/c.svg>one<p style='background: image-set("/d.svg" 1x)'>two
+        <iframe srcdoc="<img src='/e.svg'>"></iframe>"""
+    site.redirect("/", "/wiki/Main").html("/wiki/Main", front)
+    for name in "abcde":
+        site.file(f"/{name}.svg", SQUARE, "image/svg+xml")
+    for colour in ("blue", "red"):
+        site.file("/icons.svg", sprite.replace("{}", colour), "image/svg+xml")
+        run = sitecomb.get(site.url(), "--convert-links")
+    site.close()
+    page, loaded = reader.page, set()
+    page.on("requestfinished", lambda request: loaded.add(request.url.rpartition("/")[2]))
+
+    page.goto((sitecomb.folder / run.err.rpartition("open ")[2].strip()).as_uri())
+    page.wait_for_url("**/wiki/Main.html", wait_until="networkidle")
+
+    assert page.locator("#up").screenshot() == page.locator("#red").screenshot()
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [7, 7]
+    assert loaded >= {f"{name}.svg" for name in "abcde"}
+    assert reader.failed == []
+
+
+def test_the_modules_of_a_mirror_run_under_any_server(site, sitecomb, reader):
+    site.html(
+        "/",
+        """<script type=importmap>{"imports": {"one": "/one?v=1", "lib/": "/lib/"}}</script>
+        <script type=module>import {text} from '/main.js'; document.title = text</script>""",
+    )
+    main = """import a from 'one'; import b from 'lib/deep/b.js';
+        export const text = a + b + (await import('/c.js?v=2')).default"""
+    site.file("/main.js", main, "text/javascript")
+    for path, letter in (("/one?v=1", "a"), ("/lib/deep/b.js", "b"), ("/c.js?v=2", "c")):
+        site.file(path, f"export default '{letter}'", "text/javascript")
+    sitecomb.get(site.url(), "--convert-links")
+    site.close()
+
+    def answer(route):
+        route.fulfill(path=sitecomb.downloads / route.request.url.split("/", 3)[3])
+
+    reader.page.route("http://mirror.test/**", answer)
+    reader.page.goto(f"http://mirror.test/{site.folder}/index.html")
+
+    reader.page.wait_for_function("document.title === 'abc'")
+    assert reader.failed == []
+
+
+def test_the_search_of_the_python_manual_works_from_disk(sitecomb, reader):
+    only = "--follow", r"/(_static/.*|search.*|tutorial/index.html)$"
+    with nginx.serve(needs.program("nginx"), needs.folder(MANUAL)) as server:
+        sitecomb.get(server.url(), "--convert-links", "--external", "none", *only)
+
+    reader.page.goto((sitecomb.downloads / server.folder / "index.html").as_uri())
+    field = reader.page.locator("input[name=q]:visible").first
+    field.fill("tutorial")
+    field.press("Enter")
+    reader.follow("ul.search a:text-is('The Python Tutorial')")
+
+    assert reader.page.url.startswith("file:")
+    assert "The Python Tutorial" in reader.page.title()

@@ -27,7 +27,10 @@ def rewritten(body, mime="text/html", charset=None, name="page.html"):
         ('<a href="b?x=1&copy=2&amp;y">', f'<a href="{SITE}/dir/b?x=1&amp;copy=2&amp;y">'),
         ("<a href='/s/a#&quot;&gt;é'>", "<a href='L/a#&#34;&#62;&#233;'>"),
         ('<img srcset="/s/a,b 1x,/s/c, /s/d 2x">', '<img srcset="L/a,b 1x,L/c, L/d 2x">'),
-        ('<img data-src="/s/a"><p data-src="/s/a">', '<img data-src="L/a"><p data-src="/s/a">'),
+        (
+            '<p data-src="/s/a"><img data-src=/s/a>',
+            '<p data-src="/s/a"><img src="L/a" data-src=L/a>',
+        ),
         ('<p style="a:url(&quot;/s/a&quot;)">', '<p style="a:url(&quot;L/a&quot;)">'),
         ("<style>@import '/s/a';</style>", "<style>@import 'L/a';</style>"),
         (

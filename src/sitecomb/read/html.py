@@ -1,15 +1,20 @@
 """What a page or stylesheet links to and embeds, and whether it asks that they be followed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
+from itertools import repeat
 
 import turbohtml
 from turbohtml import Document, Element, Text
 
-from sitecomb import media, urls
+from sitecomb import limits, media, urls
 from sitecomb.model import Hop
+from sitecomb.read import css, lazy, scripts
 from sitecomb.read.references import resolve_all
+from sitecomb.read.script_needs import Needs
+from sitecomb.read.search_forms import search_page
 
 _EMBEDDING_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image|image_src")
 _LINKING_RELS = frozenset(
@@ -18,51 +23,128 @@ _LINKING_RELS = frozenset(
 _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profile", "usemap"))
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
 _FRAMES = ("iframe", "frame", "object", "embed")
-_LAZY_TAGS = ("img", "source", "iframe", "video", "audio", "script", "embed")
+_GATHERED = ("base", "meta", "link", "form", "style", *lazy.TAGS)
+_UTF_8 = "text/html; charset=utf-8"
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
 class Page:
     """A parsed page. The elements that bear on its links are gathered in one walk of the tree."""
 
-    def __init__(self, body: bytes, content_type: str, url: str) -> None:
+    def __init__(self, body: bytes, content_type: str, url: str, *, nesting: int = 0) -> None:
+        """`nesting` counts the `srcdoc` attributes that the markup lies within."""
         self.tree = parse(body, content_type)
         self.metas: list[Element] = []
-        self._lazy: list[Element] = []
+        self._body, self._nesting = body, nesting
+        self._others: list[Element] = []
         base = None
-        for element in self.tree.iter_elements(("base", "meta", *_LAZY_TAGS)):
-            if element.tag == "meta":
+        for element in self.tree.iter_elements(_GATHERED):
+            if (tag := element.tag) == "meta":
                 self.metas.append(element)
-            elif element.tag == "base":
+            elif tag == "base":
                 base = element.attr("href") if base is None else base
-            elif element.attr("data-src") or element.attr("data-srcset"):
-                self._lazy.append(element)
+            elif tag == "link":
+                if "search" in (element.attr("rel") or "").lower():
+                    self._others.append(element)
+            elif tag != "script" or not element.attr("src"):
+                self._others.append(element)
         self.base = (base and urls.resolve(url, base)) or url
 
     def link_lines(self) -> list[str]:
-        """Links, then embeds, each once and in document order, as `read.links` writes them."""
-        return self._lines_in([self.tree])
+        """Links, then embeds, then guesses, each once, as `read.links` writes them."""
+        lines = _lines(self.tree, self.base, self.tree.encoding, self._extras.references)
+        for page in self._extras.frames:
+            lines = list(dict.fromkeys(lines + page.link_lines()))
+        return lines
 
     def link_lines_within(self, selector: str) -> list[str]:
-        """Return those of the elements that match, and of what they hold."""
-        return self._lines_in(self.tree.select(selector))
+        """Return the plain references of the elements that match, and of what they hold."""
+        roots = self.tree.select(selector)
+        return [line for root in roots for line in _lines(root, self.base, self.tree.encoding)]
 
-    def _lines_in(self, roots: Sequence[Document | Element]) -> list[str]:
-        plain = []
-        for lazy in self._lazy:
-            # As a plain element beside it, so that the parser reads its srcset too.
-            sources = {"src": lazy.attr("data-src"), "srcset": lazy.attr("data-srcset")}
-            tag = lazy.tag if lazy.tag in _FRAMES else "img"
-            plain.append(Element(tag, {k: v for k, v in sources.items() if v}))
-            lazy.insert_after(plain[-1])
-        lines = [line for root in roots for line in _lines(root, self.base, self.tree.encoding)]
-        for element in plain:
-            element.extract()
-        return lines
+    def count_references(self) -> int:
+        """Count them without resolving any."""
+        plain = {link.url.partition("#")[0] for link in self.tree.links()}
+        plain.update(reference for _, reference in self._extras.references)
+        return len(plain) + sum(page.count_references() for page in self._extras.frames)
+
+    def script_needs(self) -> Needs:
+        """Return what its inline scripts and import maps leave to be resolved."""
+        found = self._extras.scripts
+        folders = ((name, urls.resolve(self.base, address)) for name, address in found.prefixes)
+        prefixes = [(name, folder) for name, folder in folders if folder]
+        return Needs(prefixes, found.bare, [], found.loads_more)
+
+    @cached_property
+    def _extras(self) -> "_Extras":
+        extras = _Extras()
+        for element in self._others:
+            extras.add(element)
+            markup = element.attr("srcdoc") if element.tag == "iframe" else None
+            if markup and self._nesting < limits.SRCDOC_NESTING:
+                body, nesting = markup.encode(errors="replace"), self._nesting + 1
+                extras.frames.append(Page(body, _UTF_8, self.base, nesting=nesting))
+        is_wide = (self.tree.encoding or "").upper().startswith("UTF-16")
+        if names := lazy.names_in(self.tree.encode() if is_wide else self._body):
+            selector = ",".join(f"[{name}]" for name in names).replace(":", "\\:")
+            selector = selector.replace("[style]", '[style*="image-set(" i]')
+            for element in self.tree.select(selector):
+                extras.add_attributes(element, names)
+        found = extras.scripts
+        extras.references += zip(repeat(Hop.EMBED), found.certain)
+        extras.references += zip(repeat(Hop.GUESS), found.guessed + found.workers)
+        return extras
+
+
+class _Extras:
+    """Gathers the references that the parser's own list of links lacks."""
+
+    def __init__(self) -> None:
+        self.references: list[tuple[Hop, str]] = []
+        self.frames: list[Page] = []
+        self.scripts = scripts.Found()
+
+    def add(self, element: Element) -> None:
+        """Take in one of the elements that a page gathers."""
+        tag = element.tag
+        if tag == "style":
+            self.references += [(Hop.EMBED, url) for url in css.in_image_sets(element.text)]
+        elif tag in ("form", "link"):
+            if reference := search_page(element):
+                self.references.append((Hop.SEARCH, reference))
+        elif tag != "script" or not (text := element.text):
+            self._add_lazy(element, element.attrs)
+        else:
+            kind = element.attr("type") or ""
+            if scripts.runs(kind):
+                self.scripts.add_script(text)
+            elif kind.strip().lower() == "importmap":
+                self.scripts.add_import_map(text)
+
+    def add_attributes(self, element: Element, names: set[str]) -> None:
+        """Take in those attributes of any element, unless `add` has."""
+        if "style" in names and (style := element.attr("style")):
+            self.references += [(Hop.EMBED, url) for url in css.in_image_sets(style)]
+        if element.tag not in lazy.TAGS:
+            self._add_lazy(element, filter(names.__contains__, element.attrs))
+
+    def _add_lazy(self, element: Element, names: Iterable[str]) -> None:
+        tag = element.tag
+        for name in names:
+            if not (lazy.may_name_pictures(tag, name) and (value := element.attr(name))):
+                continue
+            for start, end in lazy.spans(tag, name, value):
+                is_certain = lazy.is_certain(tag, name)
+                self.references.append((Hop.EMBED if is_certain else Hop.GUESS, value[start:end]))
+                if tag in _FRAMES and is_certain:
+                    self.references.append((Hop.FRAME, value[start:end]))
 
 
 def stylesheet_lines(body: bytes, url: str) -> list[str]:
-    return _lines(Element("style", None, [Text(body.decode("utf-8-sig", "replace"))]), url, None)
+    """Return what a stylesheet embeds, as `read.links` writes it."""
+    text = body.decode("utf-8-sig", "replace")
+    extras = [(Hop.EMBED, reference) for reference in css.in_image_sets(text)]
+    return _lines(Element("style", None, [Text(text)]), url, None, extras)
 
 
 def parse(body: bytes, content_type: str) -> Document:
@@ -86,17 +168,24 @@ def parse(body: bytes, content_type: str) -> Document:
     return tree
 
 
-def _lines(root: Document | Element, base: str, encoding: str | None) -> list[str]:
+def _lines(
+    root: Document | Element,
+    base: str,
+    encoding: str | None,
+    extras: Iterable[tuple[Hop, str]] = (),
+) -> list[str]:
     # Repeats are dropped as raw strings: resolving is the costly step.
     anchors: dict[str, None] = {}
     references = {Hop.LINK: anchors, Hop.ONWARD: {}, Hop.EMBED: {}, Hop.FRAME: {}}
     for element, attribute, reference in root.links():
         if attribute == "href" and element.tag == "a":
-            anchors[reference.partition("#")[0]] = None
+            anchors[reference.partition("#")[0] if "#" in reference else reference] = None
         elif hop := _hop(element, attribute):
             references[hop][reference.partition("#")[0]] = None
             if element.tag in _FRAMES and attribute in ("src", "data"):
                 references[Hop.FRAME][reference.partition("#")[0]] = None
+    for hop, reference in extras:
+        references.setdefault(hop, {})[reference.partition("#")[0]] = None
     lines: list[str] = []
     for hop, found in references.items():
         if found:

@@ -2,22 +2,36 @@
 
 from collections.abc import Callable
 
-from turbohtml import Document
-
 from sitecomb import limits
 from sitecomb.model import Problem, Reason
+from sitecomb.read import playlists
+from sitecomb.read.html import Page
+from sitecomb.read.scripts import literals
 
 # Of a candidate in a srcset, such as `1, `.
 _FEWEST_BYTES_A_LINK = 3
 _ENTRY_MARKS = (b"<Key>", b"<Prefix>", b"<Blob>", b"<BlobPrefix>", b'"name":', b' mtime="')
 
 
-def excess_on_page(tree: Document, base: str, size: int) -> Problem | None:
-    return _excess(base, size, lambda: len({link.url.partition("#")[0] for link in tree.links()}))
+def excess_on_page(page: Page, size: int) -> Problem | None:
+    return _excess(page.base, size, page.count_references)
 
 
 def excess_in_stylesheet(body: bytes, url: str) -> Problem | None:
-    return _excess(url, len(body), lambda: sum(map(body.lower().count, (b"url(", b"@import"))))
+    def count() -> int:
+        text = body.lower()
+        in_sets = text.count(b",") if b"image-set(" in text else 0
+        return sum(map(text.count, (b"url(", b"@import", b"image-set("))) + in_sets
+
+    return _excess(url, len(body), count)
+
+
+def excess_in_script(body: bytes, url: str) -> Problem | None:
+    return _excess(url, len(body), lambda: sum(map(bool, literals(body.decode("latin-1")))))
+
+
+def excess_in_playlist(body: bytes, url: str) -> Problem | None:
+    return _excess(url, len(body), lambda: sum(map(bool, playlists.spans(body.decode("latin-1")))))
 
 
 def excess_in_listing(body: bytes, url: str) -> Problem | None:

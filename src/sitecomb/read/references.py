@@ -6,7 +6,7 @@ Anything else goes to the URL parser.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from sitecomb import urls
 _PLAIN_PATH = re.compile(r"(/|(?:\.\./)*)(\w[\w.-]*(?:/\w[\w.-]*)*/?)", re.ASCII)
 _BLANK = "".join(map(chr, range(0x21)))
 _ASCII = "".join(map(chr, range(0x21, 0x7F)))
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _MOST_STEPS = 16
 _REMEMBERED = 50_000
 _WORTH_REMEMBERING = 300
@@ -52,6 +53,11 @@ def resolve_all(
         for reference in references
     ]
     return list(dict.fromkeys(filter(None, found)))
+
+
+def srcset_spans(value: str) -> Iterator[tuple[int, int]]:
+    """Yield the place of each URL in a `srcset`."""
+    return ((m.start(), m.start() + len(m[1].rstrip(","))) for m in _CANDIDATE.finditer(value))
 
 
 @lru_cache(maxsize=1024)

@@ -6,6 +6,7 @@ from itertools import islice
 from turbohtml import Document, Element, Text
 
 from sitecomb.model import Hop
+from sitecomb.read import scripts
 
 # A shell may have a link or two, such as one on how to turn scripts on.
 _MOST_LINKS = 3
@@ -17,7 +18,6 @@ _MENUS = _UNSHOWN | {"a", "aside", "footer", "header", "nav"}
 _USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
 _MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
-_RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
 _WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
 
 
@@ -31,7 +31,7 @@ def is_shell(tree: Document, lines: list[str]) -> bool:
     has_menus = len(lines) > _MOST_LINKS and lines[_MOST_LINKS].startswith(Hop.LINK)
     if has_menus and len([*islice(tree.iter_elements(_BLOCKS), _MANY)]) == _MANY:
         return False
-    if not any(_RUNS.fullmatch(each.attr("type") or "") for each in tree.iter_elements("script")):
+    if not any(scripts.runs(each.attr("type") or "") for each in tree.iter_elements("script")):
         return False
     if has_menus and not any(map(_is_empty, tree.select(_USUAL_MOUNTS))):
         return False

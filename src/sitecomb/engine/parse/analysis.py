@@ -33,6 +33,7 @@ from sitecomb.model import (
 from sitecomb.outputs.content import Body, Fetched
 from sitecomb.read import coding, containers, headers, shell
 from sitecomb.read.challenge import is_challenge
+from sitecomb.read.links import VERSION
 from sitecomb.read.listings import formats as listing_formats
 from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
@@ -98,6 +99,8 @@ class Analyser:
         if isinstance(body, Problem):
             return Outcome(task, *body)
         fetched = Fetched(capture, body, self._staging.new_path)
+        if capture.unchanged:
+            return self._reread(capture.unchanged, fetched)
         size = body.size + len(capture.rendered or b"")
         document = self._identify(task, fetched)
         outcome = self._screen(task, document, fetched)
@@ -105,7 +108,7 @@ class Analyser:
             yield size
             read, problem = self._read(task, document, fetched)
             as_sent = capture.head._replace(fields=dict(capture.head.fields))
-            read = redaction.hide_in_links(self._secrets, read, capture)
+            read = self._without_secrets(read, capture)
             if read and size <= _SMALL:
                 for _ in fetched.prepare(self._pages.extract(task, read)):
                     yield size
@@ -124,6 +127,26 @@ class Analyser:
             os.unlink(decoded)
         return outcome
 
+    def _reread(self, unchanged: Outcome, fetched: Fetched) -> Outcome:
+        """Return the outcome of a 304, with the links that this version finds in the saved copy."""
+        task, stored = unchanged.task, unchanged.document
+        assert stored
+        read, problem = self._read(task, stored._replace(links_version=VERSION), fetched)
+        if isinstance(decoded := fetched.body.content, str):
+            os.unlink(decoded)
+        if problem or not (read := self._without_secrets(read, fetched.capture)):
+            return unchanged
+        outcome = self._pages.conclude(task, links.with_onward_links_of(stored, read), None)
+        outcome.effects += [effect for effect in unchanged.effects if isinstance(effect, Write)]
+        outcome.is_unchanged = outcome.is_reread = True
+        return outcome
+
+    def _without_secrets(self, document: Document | None, capture: Capture) -> Document | None:
+        document = redaction.hide_in_links(self._secrets, document, capture)
+        if document and document.script_needs and self._secrets:
+            return document._replace(script_needs=self._secrets.hide_in_json(document.script_needs))
+        return document
+
     def _identify(self, task: Task, fetched: Fetched) -> Document:
         head, body = fetched.capture.head, fetched.body
         kind = self._plan.policy(task.url).identify(task, head, body.start) or media.UNKNOWN
@@ -135,7 +158,7 @@ class Analyser:
             is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
             page = (capture.rendered or body.read()) if is_page else None
             sample = changes.sample_of(body.start, page, has_session=self._has_session)
-        document = Document(kind, facts, body.sha256, sample=sample)
+        document = Document(kind, facts, body.sha256, sample=sample, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
             return document
@@ -200,6 +223,10 @@ class Analyser:
             return links.data_listing(document, fetched)
         elif kind.extension == "css":
             document = links.stylesheet(document, fetched)
+        elif kind.mime in media.SCRIPTS:
+            document = links.script(document, fetched)
+        elif kind.mime in media.PLAYLISTS:
+            document = links.playlist(document, fetched)
         else:
             document = links.page(document, fetched, self._robots_token, self._plan.job.links_in)
         if kind.family == "page" and not document.is_listing:

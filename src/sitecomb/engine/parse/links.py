@@ -1,4 +1,4 @@
-"""Reads the links of a page, a stylesheet or a listing, and the hashes for the trap rules."""
+"""Reads the links of a page, an asset or a listing, and the hashes for the trap rules."""
 
 import hashlib
 import re
@@ -8,11 +8,15 @@ from sitecomb.engine.policy import traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
-from sitecomb.read import headers, html, link_limit, links, shell
+from sitecomb.read import headers, html, link_limit, links, playlists, scripts, shell
 from sitecomb.read.listings import formats
 from sitecomb.read.listings.autoindex import read_autoindex
 from sitecomb.read.listings.bucket import is_malformed, read_bucket, read_container
 from sitecomb.read.listings.reading import Entry, Listing, read_listing
+from sitecomb.read.references import resolve_all
+from sitecomb.read.script_needs import Needs
+
+_CHOSEN_BY_SELECTORS = (Hop.LINK, Hop.SEARCH)
 
 
 def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
@@ -20,15 +24,38 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
     capture, body = fetched.capture, fetched.body
     if kind.extension == "css":
         return link_limit.excess_in_stylesheet(body.read(), capture.url)
+    if kind.mime in media.SCRIPTS:
+        return link_limit.excess_in_script(body.read(), capture.url)
+    if kind.mime in media.PLAYLISTS:
+        return link_limit.excess_in_playlist(body.read(), capture.url)
     if kind in formats.TYPES:
         return link_limit.excess_in_listing(body.read(), capture.url)
     page, size = fetched.parse(), len(capture.rendered) if capture.rendered else body.size
-    return link_limit.excess_on_page(page.tree, page.base, size)
+    return link_limit.excess_on_page(page, size)
 
 
 def stylesheet(document: Document, fetched: Fetched) -> Document:
     """Return a stylesheet's document with its links."""
     lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
+    return document._replace(links=links.pack(lines))
+
+
+def script(document: Document, fetched: Fetched) -> Document:
+    """Return a script's document with its imports, and with what it needs of its page."""
+    url, found = fetched.capture.url, scripts.Found()
+    found.add_script(fetched.body.read().decode("utf-8-sig", "replace"))
+    lines = resolve_all(found.certain, url, None, Hop.EMBED)
+    lines += resolve_all(found.guessed, url, None, Hop.GUESS)
+    needs = Needs([], found.bare, found.workers, found.loads_more)
+    return document._replace(links=links.pack(lines), script_needs=needs.pack())
+
+
+def playlist(document: Document, fetched: Fetched) -> Document:
+    """Return an HLS playlist's document with its segments, keys and further playlists."""
+    text = fetched.body.read().decode("utf-8-sig", "replace")
+    references = (text[start:end] for start, end in playlists.spans(text))
+    hop = Hop.GUESS if playlists.is_live(text) else Hop.EMBED
+    lines = resolve_all(references, fetched.capture.url, None, hop)
     return document._replace(links=links.pack(lines))
 
 
@@ -93,8 +120,12 @@ def page(
         lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
     if links_in:
         chosen = set(parsed.link_lines_within(", ".join(links_in)))
-        lines = [each for each in lines if each[0] != Hop.LINK or each.partition("\t")[0] in chosen]
-    return document._replace(links=links.pack(lines))
+        lines = [
+            line
+            for line in lines
+            if line[0] not in _CHOSEN_BY_SELECTORS or line.partition("\t")[0] in chosen
+        ]
+    return document._replace(links=links.pack(lines), script_needs=parsed.script_needs().pack())
 
 
 def _as_listing(document: Document, listing: Listing, url: str) -> Document:
@@ -129,6 +160,13 @@ def _facts(entry: Entry) -> Facts:
 
 def _digest(parts: list[str], body: bytes = b"") -> str:
     return hashlib.sha256(body + "\n".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def with_onward_links_of(stored: Document, document: Document) -> Document:
+    """Keep the target of a Refresh header, which a saved file does not have."""
+    before, lines = (links.unpack(each.links) if each.links else [] for each in (stored, document))
+    lines += [line for line in before if line[0] == Hop.ONWARD]
+    return document._replace(links=links.pack(dict.fromkeys(lines)))
 
 
 def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:

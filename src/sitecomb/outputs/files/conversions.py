@@ -1,4 +1,4 @@
-"""What is known of each page and stylesheet whose links are converted, and the redirects to them.
+"""What is known of each file whose links are converted, and the redirects to them.
 
 `files` describes a file as it is on disk. A row here adds the version that was fetched, and a
 patch back to it in place of a second copy. The row counts only while the file's digest is one of
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.layout import Layout
-from sitecomb.model import SavedFile
+from sitecomb.model import Reason, Role, SavedFile
 from sitecomb.store.database import NO_LIMIT
 from sitecomb.store.state import State
 
@@ -84,6 +84,21 @@ class Conversions:
         while rows := self._db.execute(query, (layout, last, _AT_ONCE)).fetchall():
             yield from map(SavedFile._make, rows)
             last = rows[-1][0]
+
+    def seeds(self) -> list[tuple[str, bool]]:
+        """Return each seed of this pass, in order, and whether it redirects."""
+        query = "SELECT url, reason FROM urls WHERE role = ? ORDER BY id"
+        rows = self._db.execute(query, (Role.SEED.value,)).fetchall()
+        return [(url, reason == Reason.REDIRECT.name) for url, reason in rows]
+
+    def first_below(self, folder: str, layout: str) -> tuple[str, str] | None:
+        """Return the URL and the path of some file whose URL is below that folder's."""
+        query = (
+            "SELECT url, path FROM files WHERE url > ? AND url < ? AND layout = ? "
+            "AND store = 'get' ORDER BY url LIMIT 1"
+        )
+        row = self._db.execute(query, (folder, folder[:-1] + "0", layout)).fetchone()
+        return (row[0], row[1]) if row else None
 
     def redirect(self, url: str) -> str | None:
         row = self._db.execute("SELECT target FROM redirects WHERE url = ?", (url,)).fetchone()

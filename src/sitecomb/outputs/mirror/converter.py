@@ -7,18 +7,19 @@ again only when one of its targets has come, gone or moved.
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
 from sitecomb import limits, urls
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import SavedFile, Verdict
+from sitecomb.model import Capture, Head, SavedFile, Verdict
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.outputs.mirror.entry_pages import EntryPages
 from sitecomb.read import links, rewriting
 from sitecomb.read.rewriting.edits import reworded
 from sitecomb.store.staging import Staging
@@ -28,6 +29,8 @@ from sitecomb.units import printable, show_count, show_size
 _REMEMBERED = 20_000
 _UNPUBLISHED = 500
 _WORTH_A_NOTE = 20_000_000  # bytes
+# A target that is not just a URL's path starts with one of these.
+_FOLDER, _CONTENT = "folder ", "content "
 
 
 class Converter:
@@ -40,7 +43,8 @@ class Converter:
         self._conversions = store.conversions
         self._secrets, self._name_of = secrets, ending.name_of
         self._observer, self._must_stop = ending.observer, ending.must_stop
-        self._path_of = lru_cache(maxsize=_REMEMBERED)(self._find)
+        self._file_of = lru_cache(maxsize=_REMEMBERED)(self._find)
+        self._svg_of = lru_cache(maxsize=8)(self._read_svg)
         self._bytes_read = 0
         self._edited = 0
 
@@ -55,6 +59,7 @@ class Converter:
                 self._update(file, conversion)
             if not self._store.publisher.wait(_UNPUBLISHED, self._must_stop):
                 return False
+        EntryPages(self._store, self._state, self._staging, self._file_of).update(self._must_stop)
         if self._edited:
             self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
         return self._store.publisher.wait(0, self._must_stop)
@@ -70,11 +75,7 @@ class Converter:
         converts = self._store.layout.converts_links
         if (converts and self._is_current(file, old)) or (on_disk := self._read(file)) is None:
             return
-        body: bytes | None = on_disk
-        if file.sha256 != old.fetched and old.undo:
-            patch = reworded(old.undo, self._secrets.reveal) if self._secrets else old.undo
-            body = rewriting.undo(on_disk, patch, self._must_stop)
-        if body is None:
+        if (body := _restored(on_disk, file, old, self._secrets, self._must_stop)) is None:
             return
         result = self._convert(file, old, body) if converts else (body, None)
         if result is None:
@@ -118,15 +119,23 @@ class Converter:
     ) -> tuple[bytes, Conversion] | None:
         found: dict[str, str | None] = {}
 
-        def locate(url: str) -> str | None:
-            url = self._secrets.hide_in_url(url, row.base)
-            if url not in found:
-                path = self._path_of(url)
-                found[url] = path and names.reference(file.path, path)
-            return found[url]
+        def locate(url: str, kind: str = "") -> str | None:
+            target = kind + self._secrets.hide_in_url(url, row.base)
+            if target not in found:
+                path = self._answer(target)
+                found[target] = path and names.reference(file.path, path)
+            return found[target]
 
-        origin = row.base, row.charset
-        result = rewriting.rewrite(body, file.path, file.type, origin, locate, self._must_stop)
+        def folder(url: str) -> str | None:
+            reference = locate(url, _FOLDER)
+            return reference and (reference.removesuffix("-") or "./")
+
+        def svg(url: str) -> bytes | None:
+            is_saved = locate(url, _CONTENT)
+            return self._svg_of(self._secrets.hide_in_url(url, row.base)) if is_saved else None
+
+        parts = body, file.path, file.type, (row.base, row.charset), locate, self._must_stop
+        result = rewriting.rewrite(*parts, folder=folder, svg=svg)
         if result is None:
             return None
         # The patch quotes the links as they were sent.
@@ -145,15 +154,37 @@ class Converter:
         return staged
 
     def _answers(self, targets: Iterable[str]) -> str:
-        digest = hashlib.sha256()
-        for url in targets:
+        digest = hashlib.sha256(b"%d" % links.VERSION)
+        for target in targets:
             if self._must_stop():
                 # No file has this answer, so the next run looks again.
                 return ""
-            digest.update(f"{self._path_of(url) or ''}\n".encode())
+            digest.update(f"{self._answer(target) or ''}\n".encode())
         return digest.hexdigest()
 
-    def _find(self, url: str) -> str | None:
+    def _answer(self, target: str) -> str | None:
+        """Return a file's path, its digest, or the path that a file `-` would have in a folder."""
+        if target.startswith(_FOLDER):
+            return self._folder_of(target.removeprefix(_FOLDER))
+        file = self._file_of(target.removeprefix(_CONTENT))
+        return file and (file.sha256 if target.startswith(_CONTENT) else file.path)
+
+    def _folder_of(self, url: str) -> str | None:
+        layout = self._store.layout.name
+        found = self._conversions.first_below(url, layout) if layout == "tree" else None
+        if found is None:
+            return None
+        steps = urls.path(found[0]).count("/") - urls.path(url).count("/") + 1
+        return "/".join([*found[1].split("/")[:-steps], "-"])
+
+    def _read_svg(self, url: str) -> bytes | None:
+        file, folder = self._file_of(url), self._store.folder
+        if not (file and file.type == "image/svg+xml" and file.size <= limits.SPRITE_BYTES):
+            return None
+        is_ours = folder.has_bytes(file.path, file.size, file.sha256)
+        return Path(folder.on_disk(file.path)).read_bytes() if is_ours else None
+
+    def _find(self, url: str) -> SavedFile | None:
         """The file at the end of the URL's redirects, or else the last one along them."""
         chain = list(dict.fromkeys([url, self._name_of(url) or url]))
         while len(chain) <= limits.REDIRECTS and (target := self._conversions.redirect(chain[-1])):
@@ -161,7 +192,33 @@ class Converter:
         # `/a/` and `/a/index.html` stand in for each other.
         twins = (twin for step in reversed(chain) for twin in urls.index_pair(step) or ())
         saved = filter(None, map(self._store.saved, (*reversed(chain), *twins)))
-        return next((file.path for file in saved if self._store.folder.exists(file.path)), None)
+        return next((file for file in saved if self._store.folder.exists(file.path)), None)
+
+
+def as_fetched(store: FileStore, file: SavedFile, url: str, secrets: Secrets) -> Capture | None:
+    """Return a saved file as the response that it came from, unless it has been changed."""
+    if not store.folder.has_bytes(file.path, file.size, file.sha256):
+        return None
+    body: bytes | None = Path(store.folder.on_disk(file.path)).read_bytes()
+    if (row := store.conversions.of(file)) and body:
+        body = _restored(body, file, row, secrets, lambda: False)
+    charset = f"; charset={row.charset}" if row and row.charset else ""
+    head = Head(200, {"content-type": f"{file.type}{charset}"})
+    return None if body is None else Capture(url, head, body, len(body))
+
+
+def _restored(
+    on_disk: bytes,
+    file: SavedFile,
+    row: Conversion,
+    secrets: Secrets,
+    must_stop: Callable[[], bool],
+) -> bytes | None:
+    """Return the bytes that were fetched, or None if it had to stop."""
+    if file.sha256 == row.fetched or not row.undo:
+        return on_disk
+    patch = reworded(row.undo, secrets.reveal) if secrets else row.undo
+    return rewriting.undo(on_disk, patch, must_stop)
 
 
 def _sha256(body: bytes) -> str:

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple
 
+from sitecomb.read import lazy
+
 _RAW_TEXT = ("script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes")
-_MEDIA = ("img", "source", "iframe", "video", "audio", "script", "embed")
 _ON_ANY_TAG = ("href", "xlink:href", "src", "srcset", "imagesrcset", "style", "background")
 _ON_SOME_TAGS = {
     "data": ("object",),
-    "data-src": _MEDIA,
-    "data-srcset": _MEDIA,
     "poster": ("video",),
     "cite": ("blockquote", "q", "del", "ins"),
     "longdesc": ("img", "frame", "iframe"),
@@ -28,6 +27,7 @@ _VALUE = rf"""(?:"[^"]*+"?+|'[^']*+'?+|[^{_S}>]*+)"""
 _EQUALS = rf"[{_S}]*+=[{_S}]*+"
 _ANY = rf"{_NAME}(?:{_EQUALS}{_VALUE})?+"
 _GAP = rf"[{_S}/]*+"
+_MAY_BE_LAZY = rf"""[^{_S}/>=-]*+-[^{_S}/>=]*+{_EQUALS}["']?+[^"'<>./]{{0,200}}+[./]"""
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII | re.VERBOSE
 _TEXT = r"[^<]++ | <(?![a-z/!?])"
 _COMMENT = r"<!--(?:-?>|.*?(?:--!?>|\Z)) | <(?:[!?]|/(?![a-z]))[^>]*+>?"
@@ -35,8 +35,8 @@ _COMMENT = r"<!--(?:-?>|.*?(?:--!?>|\Z)) | <(?:[!?]|/(?![a-z]))[^>]*+>?"
 _DULL = re.compile(
     rf"""(?: {_TEXT}
     | </{_TAG_NAME}(?:{_GAP}{_ANY})*+{_GAP}>
-    | <(?!(?:{"|".join(_RAW_TEXT)}|meta|plaintext|svg|math)[{_S}/>]){_TAG_NAME}
-        (?:{_GAP}(?!(?:{_OF_INTEREST})[{_S}=/>]){_ANY})*+{_GAP}>
+    | <(?!(?:{"|".join((*_RAW_TEXT, *lazy.TAGS))}|meta|plaintext|svg|math)[{_S}/>]){_TAG_NAME}
+        (?:{_GAP}(?!(?:{_OF_INTEREST})[{_S}=/>]|{_MAY_BE_LAZY}){_ANY})*+{_GAP}>
     | {_COMMENT}
     ){{0,5000}}+""",
     _FLAGS,
@@ -84,8 +84,16 @@ class Sheet(NamedTuple):
     has_entities: bool = False
 
 
-def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | None]:
-    """The start tags and styles that may bear on links. None is for a stretch that has none."""
+class Script(NamedTuple):
+    """The place of a script element's text."""
+
+    start: int
+    end: int
+    tag: Tag
+
+
+def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | Script | None]:
+    """Yield the start tags, styles and scripts that may bear on links, and None for the rest."""
     at, foreign = 0, Foreign()
     while at < len(source):
         dull = (_BETWEEN_TAGS if foreign.open else _DULL).match(source, at)
@@ -101,7 +109,7 @@ def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | None]:
         if tag[0].startswith("</"):
             foreign.end(name)
             continue
-        yield Tag(name, _attributes(source, tag.end(1), tag.start(2)))
+        yield (opening := Tag(name, _attributes(source, tag.end(1), tag.start(2))))
         if foreign.start(name, closes_itself=closes_itself) or (closes_itself and is_xhtml):
             continue
         if name == "plaintext":
@@ -109,6 +117,7 @@ def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | None]:
         if name in _RAW_TEXT:
             at = _text_end(source, name, at)
             yield Sheet(tag.end(), at) if name == "style" else None
+            yield Script(tag.end(), at, opening) if name == "script" else None
             # Its end tag must not close an SVG element of the same name.
             at = end.end() if (end := _TAG.match(source, at)) else at
 
@@ -125,6 +134,11 @@ def unescape(value: str) -> str:
 def escape(text: str) -> str:
     """Fit for any quotes or none, in any encoding."""
     return _NOT_PLAIN.sub(lambda match: f"&#{ord(match[0])};", text.replace("&", "&amp;"))
+
+
+def quoted(text: str) -> str:
+    """Return an attribute's whole value with its quotes, fit for any encoding."""
+    return f'"{html.escape(text)}"'.encode("ascii", "xmlcharrefreplace").decode()
 
 
 class Unescaped:

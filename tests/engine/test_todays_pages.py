@@ -1,0 +1,160 @@
+"""Crawls of pages with modules, lazy pictures, playlists, search forms and tracked links."""
+
+import pytest
+
+from tests.support import released
+
+JS = "text/javascript"
+HLS = "application/vnd.apple.mpegurl"
+
+
+def test_modules_are_followed_through_files_maps_and_workers(site, sitecomb):
+    site.html("/app/", "<script type=module src=js/main.js></script><a href=late>on</a>")
+    site.html("/app/late", '<script type=importmap>{"imports": {"lib/": "/v2/"}}</script>', delay=1)
+    main = "import './a.js'; import 'lib/x/b.js'; new Worker('js/w.js'); import('./none.js')"
+    site.file("/app/js/main.js", main, JS).file("/app/js/w.js", "importScripts('i.js')", JS)
+    site.file("/app/js/a.js", "new URL('a.wasm', import.meta.url)", "application/x-javascript")
+    site.file("/v2/x/b.js", "export * from '../c.js'", "text/plain")
+    site.file("/v2/c.js", "", JS).file("/app/js/i.js", "", JS).file("/app/js/a.wasm")
+
+    runs = [sitecomb.get(site.url("/app/")) for _ in range(2)]
+
+    assert set(sitecomb.manifest()) == set(map(site.url, site.routes))
+    assert "9 unchanged" in runs[1].err
+    assert [(run.code, "--render" in run.err, "failed" in run.err) for run in runs] == [
+        (0, False, False)
+    ] * 2
+    assert set(sitecomb.list(site.url("/app/")).lines) >= set(sitecomb.manifest())
+
+
+def test_a_wrong_guess_is_no_failure_and_no_broken_link(site, sitecomb):
+    names = ("good", "missing", "denied", "error", "soft", "moved")
+    pictures = "".join(f"<img data-lazy-src=/{name}.png>" for name in names)
+    site.html("/", f"{pictures}<form action=/find role=search></form>").status("/find", 400)
+    site.file("/good.png").status("/denied.png", 403).status("/error.png", 500)
+    site.page("/soft.png", "/junk").redirect("/moved.png", "/sorry").page("/sorry", "/junk")
+
+    checked = sitecomb("map", "--check", "--rate", 0, site.url())
+    assert (checked.code, site.requested) == (0, ["/"])
+    run = sitecomb.get(site.url(), "--retries", 0)
+
+    assert (run.code, "failed" in run.err, "merged" in run.err) == (0, False, False)
+    assert "6 guessed from" in run.err
+    assert sorted(sitecomb.manifest()) == [site.url(), site.url("/good.png")]
+
+
+def test_a_guess_that_the_server_cannot_answer_now_is_a_gap(site, sitecomb):
+    site.html("/", "<img data-lazy-src=/a.png>").route("/a.png", lambda handler: handler.hang_up())
+
+    assert sitecomb.get(site.url(), "--retries", 0).code == 3
+
+
+@pytest.mark.parametrize("delays", [(0, 0.5), (0.5, 0)])
+def test_a_plain_reference_outranks_a_guess_in_either_order(site, sitecomb, delays):
+    site.page("/", "/guess", "/plain").page("/post")
+    site.html("/guess", "<img data-lazy=/gone.png><img data-lazy=/post>", delay=delays[0])
+    site.html("/plain", "<img src=/gone.png><a href=/post>on</a>", delay=delays[1])
+
+    run = sitecomb.get(site.url())
+
+    assert ("1 not found" in run.err, "guessed" in run.err) == (True, False)
+    assert site.url("/post") in sitecomb.manifest()
+
+
+def test_a_video_in_segments_is_saved_and_relinked(site, sitecomb):
+    site.html("/", "<video src=/play?v=1></video>")
+    site.file("/play?v=1", "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\n/hd/list.m3u8?t=1\n", HLS)
+    parts = '#EXTM3U\n#EXT-X-KEY:METHOD=AES-128,URI="/key"\n#EXTINF:4,\n0.ts?t=1\n#EXT-X-ENDLIST'
+    site.file("/hd/list.m3u8?t=1", parts).file("/key").file("/hd/0.ts?t=1", type="video/mp2t")
+
+    assert sitecomb.get(site.url(), "--convert-links").code == 0
+
+    saved = sitecomb.saved(site.folder)
+    assert saved["play@v=1.m3u8"].endswith(b"\nhd/list@t=1.m3u8\n")
+    assert b'URI="../key"\n#EXTINF:4,\n0@t=1.ts\n' in saved["hd/list@t=1.m3u8"]
+    assert {"key", "hd/0@t=1.ts"} < saved.keys()
+
+
+def test_tracked_links_cost_one_request_and_give_one_result(site, sitecomb):
+    site.page("/", "/a?utm_source=x&utm_medium=y", "/a?fbclid=1", "/go", "/b?id=1&gclid=2")
+    site.page("/a").redirect("/go", "/a?utm_campaign=z").page("/b?id=1")
+
+    sitecomb.get(site.url(), "--convert-links")
+
+    assert sorted(site.requested) == ["/", "/a", "/b?id=1", "/go"]
+    assert sitecomb.content(site.url()).count(b'href="a.html"') == 3
+
+
+def test_the_released_versions_crawl_resumes_with_tracked_urls_in_its_queue(site, sitecomb):
+    site.page("/", "/a?utm_source=x").page("/a?utm_source=x", "/b").page("/b")
+    sitecomb.get(site.url(), "--convert-links", "--max-pages", 1, program=released.program())
+
+    run = sitecomb.get(site.url(), "--convert-links")
+
+    assert (run.code, site.requested) == (0, ["/", "/a?utm_source=x", "/b"])
+    assert b'href="a@utm_source=x.html"' in sitecomb.content(site.url())
+
+
+def test_a_refresh_of_the_released_versions_mirror_finds_what_it_missed(site, sitecomb):
+    site.html(
+        "/", "<img data-lazy-src=/a.png><script type=module src=/m.js></script><img src=b.png>"
+    )
+    site.file("/m.js", "import '/n.js'", JS).file("/n.js", "", JS).file("/a.png").file("/b.png")
+    sitecomb.get(site.url(), "--convert-links", program=released.program())
+
+    first, second = (sitecomb.get(site.url(), "--convert-links") for _ in range(2))
+
+    assert "5 files in downloads, 2 unchanged" in first.err
+    assert "5 files in downloads, 5 unchanged" in second.err
+    assert b'src="a.png"' in sitecomb.content(site.url())
+    assert sitecomb.content(site.url("/m.js")) == b"import './n.js'"
+
+
+@pytest.mark.parametrize("command", ["get", "archive"])
+def test_an_older_crawl_is_read_again_from_what_it_saved(site, sitecomb, command):
+    site.html("/", "<div data-bg=/a.png><script type=module src=/m.js></script>")
+    site.file("/m.js", "import '/n.js'", JS).file("/n.js", "", JS).file("/a.png")
+    sitecomb(command, site.url(), "--rate", 0, program=released.program())
+
+    for status in (200, 304):
+        site.log.clear()
+        assert sitecomb(command, site.url(), "--rate", 0).code == 0
+        answers = {each.path: each.status for each in site.log if each.path in site.routes}
+        assert answers == {"/": 304, "/m.js": 304, "/n.js": status, "/a.png": status}
+
+
+def test_the_summary_says_once_that_scripts_may_load_more(site, sitecomb):
+    for path, link in (("/", "/a"), ("/a", "/")):
+        site.html(path, f"<p>Words<a href={link}>on</a><script>fetch(location + '.json')</script>")
+
+    runs = [sitecomb.get(site.url()), sitecomb.get(site.url()), sitecomb.list(site.url())]
+
+    assert [run.err.count("--render") for run in runs] == [1, 1, 0]
+
+
+def test_an_entry_page_follows_the_seeds_redirect_from_night_to_night(site, sitecomb):
+    entry = sitecomb.downloads / site.folder / "index.html"
+    site.redirect("/", "/wiki/Main").page("/wiki/Main").page("/wiki/New")
+    run = sitecomb.get(site.url(), "--convert-links")
+    assert f"open {entry}\n" in run.err.replace("open downloads", f"open {sitecomb.downloads}")
+    assert "url=wiki/Main.html" in entry.read_text()
+
+    site.redirect("/", "/wiki/New")
+    sitecomb.get(site.url(), "--convert-links", "--trust-changes")
+    assert "url=wiki/New.html" in entry.read_text()
+
+    assert "open" not in sitecomb.get(site.url(), "--trust-changes").err
+    assert not entry.exists()
+
+
+def test_an_entry_page_gives_way_to_a_real_one_and_never_replaces_it(site, sitecomb):
+    site.redirect("/", "/new").page("/new")
+    sitecomb.get(site.url(), "--convert-links")
+    site.html("/", "The front page")
+    sitecomb.get(site.url(), "--convert-links")
+    site.redirect("/", "/new")
+
+    run = sitecomb.get(site.url(), "--convert-links", "--trust-changes")
+
+    assert b"The front page" in sitecomb.saved(site.folder)["index.html"]
+    assert "/new.html" in run.err
