@@ -4,19 +4,24 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecomb import media
+
 BUILT_IN = ("tree", "type")
 OWN_FOLDER = ".sitecomb"
 DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being written
 PARTIAL = ".partial"  # ends the name of a result file that lacks some of an earlier one
 _SIDECARS = "\tsidecars: "
 # The types whose links can be converted.
-CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css")
+CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css", *media.SCRIPTS, *media.PLAYLISTS)
 # From disk, a browser knows these types by their names alone.
 _ENDINGS = {
     "text/html": (".html", ".htm", ".shtml"),
     "application/xhtml+xml": (".xhtml", ".html", ".htm"),
     "text/css": (".css",),
     "image/svg+xml": (".svg", ".svgz"),
+    # A server of the mirror names a module's type by its ending, and so does a player.
+    **dict.fromkeys(media.SCRIPTS, (".js", ".mjs", ".cjs")),
+    **dict.fromkeys(media.PLAYLISTS, (".m3u8", ".m3u")),
 }
 
 

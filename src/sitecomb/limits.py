@@ -17,6 +17,10 @@ PAGE_BYTES = 100_000_000
 LINKS = 2_000_000
 # A relative link repeats the URL that it is resolved against, so a long one leaves room for fewer.
 LINK_BASE_CHARACTERS = 200_000_000
+# Links are read in this many levels of `<iframe srcdoc>`, each of which is parsed anew.
+SRCDOC_NESTING = 4
+# The largest SVG file from which --convert-links copies icons into pages.
+SPRITE_BYTES = 5_000_000
 # A page of undeclared length may take this many times --timeout in all.
 PAGE_TIMEOUTS = 10
 # Slower than this for a whole --timeout is no progress.

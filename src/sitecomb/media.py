@@ -42,7 +42,7 @@ _TABLE = {
     "video": """
         mp4,m4v=video/mp4 webm=video/webm mkv=video/x-matroska avi=video/x-msvideo ogv=video/ogg
         mov=video/quicktime mpg,mpeg=video/mpeg wmv=video/x-ms-wmv flv=video/x-flv
-        3gp=video/3gpp""",
+        3gp=video/3gpp m3u8=application/vnd.apple.mpegurl,application/x-mpegurl""",
     "audio": """
         mp3=audio/mpeg,audio/mp3 ogg,oga=audio/ogg opus=audio/opus flac=audio/flac,audio/x-flac
         wav=audio/wav,audio/x-wav m4a=audio/mp4,audio/x-m4a aac=audio/aac wma=audio/x-ms-wma
@@ -83,6 +83,10 @@ for _family, _rows in _TABLE.items():
 HTML = _BY_EXTENSION["html"]
 ZIP = _BY_EXTENSION["zip"]
 UNKNOWN = FileType("", None)
+# The media types that a `FileType` has for pages, JavaScript and HLS playlists.
+PAGES = ("text/html", "application/xhtml+xml")
+SCRIPTS = ("text/javascript", "application/x-javascript", "application/ecmascript")
+PLAYLISTS = ("application/vnd.apple.mpegurl", "audio/mpegurl", "audio/x-mpegurl")
 
 # The family of a ZIP or an OLE compound file until `read.containers` has seen the whole of it.
 CONTAINER = "container"

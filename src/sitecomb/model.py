@@ -12,6 +12,8 @@ UNCHANGED = "unchanged"  # the detail of a result for which the server answered 
 AS_LISTED = "as listed"  # the detail of a result that its listing vouched for, with no request
 NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
 UNTRUSTED_NAME = "#"  # ends `as_linked` when a file's name may hide a page
+GUESSED = "#guess"  # in `as_linked`, while nothing but guesses has led to the URL
+ENTRY_PAGE = "entry_page"  # the note in the state that names a mirror's file to open
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 # The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
 RENDERED = "text/html; charset=utf-8"
@@ -32,6 +34,8 @@ class Hop(StrEnum):
     FILE = "F"  # a file that a directory listing names
     FOLDER = "D"  # a folder that a directory listing names
     CHECK = "C"  # what only a link check asks for, such as a canonical link
+    GUESS = "G"  # what a script or an unknown attribute seems to embed
+    SEARCH = "S"  # the page behind a search form, which may not exist without a query
 
 
 class Role(IntEnum):
@@ -99,6 +103,7 @@ class Reason(Enum):
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
     NO_SITEMAP = (Verdict.SKIPPED, "tried for a sitemap, and there is none")
+    WRONG_GUESS = (Verdict.SKIPPED, "guessed from a script, a form or an attribute, and not there")
     FOREIGN_SITEMAP = (Verdict.SKIPPED, "named by a sitemap index, off-site (see --external)", True)
     NESTED_SITEMAP = (Verdict.SKIPPED, "behind too many sitemap indexes", True)
     LONG_URL = (Verdict.SKIPPED, "over the limit on a URL's length", True)
@@ -219,12 +224,17 @@ class Task(NamedTuple):
     @property
     def spelling(self) -> str:
         """The URL to request."""
-        return self.as_linked.removesuffix(UNTRUSTED_NAME) if self.as_linked else self.url
+        return self.as_linked.partition("#")[0] if self.as_linked else self.url
 
     @property
     def is_untrusted(self) -> bool:
         """Whether the URL is to be requested as a page might be, whatever its name says."""
         return bool(self.as_linked and self.as_linked.endswith(UNTRUSTED_NAME))
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether nothing but guesses has led to the URL."""
+        return GUESSED in (self.as_linked or "")
 
     def is_at(self, url: str) -> bool:
         """Whether the URL is the task's own, but for what may be a session id."""
@@ -288,6 +298,7 @@ class Capture(NamedTuple):
     is_adopted: bool = False  # it is another program's file, in its place in an output's folder
     is_unasked: bool = False  # a listing has vouched for that file
     last_version: "LastVersion | None" = None  # if its text is to be compared with one
+    unchanged: "Outcome | None" = None  # of a 304, if this is the saved copy, to be read for links
 
 
 class Document(NamedTuple):
@@ -310,6 +321,8 @@ class Document(NamedTuple):
     sample: bytes | None = None  # packed by `read.fingerprint`
     variant: str | None = None  # digests of who asked, and of which mirror gave the validators
     listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
+    links_version: int | None = None  # `read.links.VERSION` when the body was read
+    script_needs: str | None = None  # packed by `read.script_needs`
 
 
 class RunKind(IntEnum):
@@ -436,6 +449,7 @@ class Outcome:
     remark: str = ""  # for the user, once it is committed
     change: Change | None = None  # if it must wait in quarantine
     texts: Sequence[VersionText] = ()  # of this body and the last, where they differ
+    is_reread: bool = False  # it is unchanged, but its links were read anew from the saved copy
 
     def keeps(self, path: str) -> bool:
         """Whether one of its writes has taken over that staged file."""

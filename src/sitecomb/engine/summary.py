@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitecomb.engine.policy.plan import without_mark
-from sitecomb.model import ChangeCounts, ExitCode, Reason, RunKind, Verdict
+from sitecomb.engine.policy.script_needs import LOADS_MORE
+from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
 
@@ -46,6 +47,8 @@ class PassTotals:
     merged: int  # links that differed from a known URL only by a session id
     pages: int  # how many of the results are pages
     reported: Counter[Reason]  # the failures that are an output's result, and so no lack
+    loads_more: str | None = None  # a document whose scripts load what only a browser can find
+    entry_page: str | None = None  # the file to open, of a mirror with converted links
 
     @classmethod
     def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
@@ -70,9 +73,8 @@ class PassTotals:
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
         queued, merged = everything[None], frontier.count_merged()
         pages = StateQueries(state).count_pages()
-        return cls(
-            reasons, seeds, examples, queued, unchanged, shells, is_refresh, merged, pages, reported
-        )
+        counts = queued, unchanged, shells, is_refresh, merged, pages, reported
+        return cls(reasons, seeds, examples, *counts, state.get(LOADS_MORE), state.get(ENTRY_PAGE))
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,8 @@ _HOPS = {
     Hop.ONWARD: "goes on at",
     Hop.FILE: "lists",
     Hop.FOLDER: "lists",
+    Hop.GUESS: "seems to embed",
+    Hop.SEARCH: "searches at",
 }
 _RULES = {
     Reason.ROBOTS: "the site's robots.txt; see --ignore-robots",

@@ -90,6 +90,10 @@ class Storage:
         """Whether it has all that it needs of this version, so that a 304 would do."""
         return True
 
+    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
+        """Return that version as it was fetched, if it has it, for its links to be read anew."""
+        return None
+
     def lacks(self, url: str) -> bool:
         """Whether it should have a copy of its own of this result, and has none."""
         return False

@@ -20,7 +20,7 @@ from sitecomb.outputs.results import Results
 from sitecomb.read.targets import FILE, address_of
 from sitecomb.units import show_count
 
-_NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.CHECK)
+_NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.CHECK, Hop.GUESS, Hop.SEARCH)
 
 
 class Entry(NamedTuple):
@@ -90,7 +90,7 @@ class SiteMap(Output):
 
 
 def assets_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
-    return [url for hop, url in references if hop is Hop.EMBED]
+    return list(dict.fromkeys(url for hop, url in references if hop in (Hop.EMBED, Hop.GUESS)))
 
 
 def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:

@@ -39,6 +39,8 @@ STEPS: dict[int, list[Change]] = {
         AddColumn("documents", "sample BLOB"),
         AddColumn("documents", "variant TEXT"),
         AddColumn("documents", "listed TEXT"),
+        AddColumn("documents", "links_version INTEGER"),
+        AddColumn("documents", "script_needs TEXT"),
         # Each output that saves files has its own rows. Until now there was one such output.
         AddColumn("files", "store TEXT"),
         AddColumn("moves", "store TEXT"),

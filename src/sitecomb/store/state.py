@@ -86,6 +86,8 @@ class State:
             sample=row[18],
             variant=row[19],
             listed=row[20],
+            links_version=row[21],
+            script_needs=row[22],
         )
 
     @property

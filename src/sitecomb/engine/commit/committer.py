@@ -110,7 +110,7 @@ class Committer:
                 self._hold(outcome, packed)
             # Each kind of work is quicker in a row than in turn with the others.
             for outcome in batch:
-                is_news = not (outcome.is_unchanged or outcome.change)
+                is_news = outcome.is_reread or not (outcome.is_unchanged or outcome.change)
                 if (document := outcome.document) and document.sha256 and is_news:
                     self._state.remember(outcome.task.url, document)
                 for text in outcome.texts:

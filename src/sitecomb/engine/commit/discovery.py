@@ -9,10 +9,12 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
 from sitecomb import limits, urls
+from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan, kind_of, without_mark
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
+from sitecomb.engine.policy.script_needs import ScriptNeeds
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.policy.traps import TrapRules
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
@@ -60,6 +62,7 @@ class Discovery:
         self._offered: dict[object, set[str]] = {}
         self._offered_count, self._has_forgotten, self._has_walked = 0, False, False
         self._to_replay: list[int] = []
+        self._scripts = ScriptNeeds(plan, state, lambda ids: self._to_replay.extend(ids))
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
@@ -174,6 +177,7 @@ class Discovery:
             for start in range(0, len(lines) or 1, _LINKS_AT_ONCE):
                 self._offer_own(page, [*map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])])
             return
+        lines += self._scripts.lines_for(page, document)
         # A page's trap rules weigh all its links together. A plain listing, which may be huge,
         # has no such rule.
         step = _LINKS_AT_ONCE if document.is_listing and not document.text_hash else len(lines)
@@ -200,7 +204,7 @@ class Discovery:
             if offer := self._links.offer(page, link := Link.from_line(line), flags):
                 if link.hop in _MAY_LEAD_TO_A_PAGE:
                     linked.add(offer.url)
-                if offer.as_linked:
+                if offer.as_linked and not guesses.is_guess(offer):
                     respelled.append(offer.url)
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:

@@ -64,6 +64,7 @@ class Download(Exchange):
         self.variant: str | None = revalidator.variant(task, pending.url)
         self.known: Document | None = None
         self.listed: str | None = None  # as in `Document`
+        self.saved_copy = revalidator.saved_copy(task, pending.url, baseline.document)
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
         self.wanted: Need | Problem | None = None
@@ -92,7 +93,8 @@ class Download(Exchange):
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
         else:
-            self.known = revalidator.recall(task, pending.url, baseline.document)
+            has_copy = self.saved_copy is not None
+            self.known = revalidator.recall(task, pending.url, baseline.document, has_copy=has_copy)
         fields = [line.encode("latin-1") for line in lines]
         fields += accept(task.url, task) + referer(pending.url, pending.referrer)
         fields += conditions(self.known) if self.known else ()

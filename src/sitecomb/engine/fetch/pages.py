@@ -159,6 +159,9 @@ class PageHandler(TaskHandler):
             return
         if outcome.reason is not Reason.REDIRECT:
             add_refresh_link(self.plan, outcome, head, pending.url)
+        if outcome.is_unchanged and outcome.document and download.saved_copy:
+            self.parse(pending, download.saved_copy._replace(unchanged=outcome))
+            return
         if outcome.reason in (Reason.REDIRECT, Reason.FORBIDDEN) and download.baseline:
             is_start = task.role is Role.SEED and not self.plan.job.seeds_only
             earlier = download.baseline.document

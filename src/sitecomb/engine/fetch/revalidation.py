@@ -7,10 +7,14 @@ from functools import cached_property
 
 from sitecomb.config.job import Job
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Baseline, Document, Reason, RunKind, Task
+from sitecomb.model import Baseline, Capture, Document, Reason, RunKind, Task
 from sitecomb.outputs.base import Storage
 from sitecomb.outputs.content import row_key
+from sitecomb.read import links
 from sitecomb.store.state import State
+
+# A larger saved copy is not read in the loop, and the document is downloaded instead.
+_LARGEST_COPY = 10_000_000
 
 
 class Revalidator:
@@ -47,7 +51,24 @@ class Revalidator:
         address, _, query = url.partition("?")
         return f"{self._visitor} {_digest(address)} {_digest(query)}"
 
-    def recall(self, task: Task, url: str, document: Document | None) -> Document | None:
+    def saved_copy(self, task: Task, url: str, document: Document | None) -> Capture | None:
+        """Return the saved body of a document whose stored links are out of date."""
+        if not (document and self._has_old_links(task, document)):
+            return None
+        storages = self._storages.values() if (document.facts.size or 0) <= _LARGEST_COPY else ()
+        return next(filter(None, (each.saved_copy(task, url, document) for each in storages)), None)
+
+    def _has_old_links(self, task: Task, document: Document) -> bool:
+        """Whether an earlier version read it, which missed assets that an output now wants."""
+        if document.links_version == links.VERSION or document.is_listing:
+            return False
+        is_wanted = not all(output.takes_only_text for output in self._plan.outputs)
+        is_page = self._plan.policy(task.url) is self._plan.pages
+        return is_wanted and is_page and self._plan.pages.is_parsed(task, document.type)
+
+    def recall(
+        self, task: Task, url: str, document: Document | None, *, has_copy: bool = False
+    ) -> Document | None:
         """Return the stored document with the validators that may be sent, if a 304 would do.
 
         It would if the document, and what was saved, serve all that is now wanted.
@@ -66,7 +87,10 @@ class Revalidator:
         is_page = document.type.family == "page" and not document.is_listing
         if is_page and (job.render or not pages.rule.can_judge(document)):
             return None
-        if pages.is_parsed(task, document.type) != (document.links is not None):
+        if self._has_old_links(task, document):
+            if not has_copy:
+                return None
+        elif pages.is_parsed(task, document.type) != (document.links is not None):
             return None
         takers, kept = pages.takers(task, document), json.loads(document.rows or "{}")
         for output in () if isinstance(takers, Reason) else takers:

@@ -7,7 +7,7 @@ That does not depend on their order, so neither does the set of pages crawled.
 from typing import NamedTuple
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.policy import traps
+from sitecomb.engine.policy import guesses, traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.model import Document, Facts, Hop, Role
@@ -18,6 +18,7 @@ from sitecomb.store.frontier import FAR, Record
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
 _EMBEDS = (Hop.EMBED, Hop.FRAME)
+_AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK}
 _NO_FACTS = Facts()
 
 
@@ -64,6 +65,24 @@ class LinkPolicy:
 
     def offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Return a record of the link's target, as if this were the only way to it."""
+        if link.hop in _AS_IF_CERTAIN:
+            return self._guess(page, link._replace(hop=_AS_IF_CERTAIN[link.hop]), flags)
+        if link.hop is Hop.REDIRECT and guesses.is_guess(page):
+            return self._guess(page, link, flags)
+        return self._offer(page, link, flags)
+
+    def _guess(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
+        """Offer a guess, unless it would only be checked, or count against the crawl unasked."""
+        offer = self._offer(page, link, flags) if self._pages.takes_assets else None
+        least = Role.PAGE if link.hop is Hop.LINK else Role.FILE
+        if offer is None or offer.role < least or limits.is_too_long(offer.url):
+            return None
+        if link.hop is Hop.EMBED or page.role < Role.PAGE:
+            offer.role = min(offer.role, Role.ASSET)
+        guesses.mark(offer)
+        return offer
+
+    def _offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         nofollow, hop = flags.nofollow, link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         is_followed &= hop is not Hop.CHECK
@@ -109,15 +128,15 @@ class LinkPolicy:
         # With no limit on depth, all that matters of it is whether there is a clean path at all.
         is_limited = self._limit is not None or "#" in record.url
         counts = (nearer or cleaner) if is_limited else cleaner and min(record.clean) >= FAR
-        if offer.role <= record.role and not counts:
+        if offer.role <= record.role and not (counts or guesses.confirms(offer, record)):
             return False
+        record.as_linked = guesses.merged_spelling(record, offer)
         record.clean = min(record.clean[0], offer.clean[0]), min(record.clean[1], offer.clean[1])
         if nearer:
             record.parent = offer.parent
         record.role = max(record.role, offer.role)
         record.depth = min(record.depth, offer.depth)
         record.depth_away = min(record.depth_away, offer.depth_away)
-        record.as_linked = record.as_linked or offer.as_linked
         return True
 
     def _identify(self, link: Link) -> tuple[Link, str]:
@@ -125,6 +144,8 @@ class LinkPolicy:
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
             link = Link(link.hop, url := url[: limits.URL_LENGTH] + "/")
+        elif url != link.url:
+            link = link._replace(url=urls.without_tracking(link.url))
         return link, url
 
     def _role(self, page: Record, hop: Hop, url: str, nofollow: bool) -> Role:

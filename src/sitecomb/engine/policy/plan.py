@@ -12,6 +12,7 @@ from math import inf
 
 from sitecomb import limits, media, urls
 from sitecomb.config.job import Job
+from sitecomb.engine.policy import guesses
 from sitecomb.media import FileType
 from sitecomb.model import (
     AS_LISTED,
@@ -49,6 +50,7 @@ _REFUSING_ROLES = {
     Role.STRAY: Reason.STRAY,
     Role.TRAPPED: Reason.TRAP,
 }
+_NAME_ASSETS = frozenset((*media.SCRIPTS, *media.PLAYLISTS))
 _AMONG_OTHERS = {Reason.UNREADABLE: Reason.UNSEARCHED, Reason.TOO_LARGE: Reason.UNSEARCHED_LARGE}
 
 
@@ -222,6 +224,7 @@ class PagePolicy(TaskPolicy):
         self._router, self._selection = OutputRouter(job, outputs), Selection(job)
         self._seeks_styled_files = self._router.seeks_styled_files and not job.seeds_only
         self._depth_limit, self.bounds = job.depth_limit, Bounds(job) or None
+        self._seed_hosts = set(map(urls.host, () if job.seeds_only else job.seeds))
 
     def admit(self, task: Task) -> Reason | None:
         if refusal := self.bars(task):
@@ -283,7 +286,7 @@ class PagePolicy(TaskPolicy):
         """Whether such a response is read for its links."""
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
-        return kind.family == "page" or kind.extension == "css"
+        return kind.family == "page" or kind.extension == "css" or self._names_assets(kind)
 
     def wanted(
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
@@ -293,6 +296,8 @@ class PagePolicy(TaskPolicy):
             return containers.wanted(answers, start or b"")
         if kind.family == "page" and task.role is Role.FILE:
             return Problem(Reason.SCOPE)
+        if kind.family == "page" and task.role is Role.ASSET and task.is_guess:
+            return Problem(Reason.WRONG_GUESS, "a page came in its place")
         takers = self._router.of(task, kind)
         if self._seeks_text and not isinstance(takers, Reason) and _must_show_text(takers, kind):
             if start is None:
@@ -387,6 +392,8 @@ class PagePolicy(TaskPolicy):
     def settle(self, outcome: Outcome) -> Outcome:
         """Judge a dead sample by its name, so that no result depends on which was sampled."""
         task = outcome.task
+        if task.is_guess:
+            return guesses.excuse(outcome, self._seed_hosts)
         if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not task.is_untrusted:
             return outcome
         trusted = task._replace(as_linked=None)
@@ -404,6 +411,8 @@ class PagePolicy(TaskPolicy):
     def is_due_again(self, record: Record, before: Task) -> bool:
         if record.has_links or record.reason is None:
             return self.rule.is_due_again(record, before)
+        if record.reason is Reason.WRONG_GUESS:
+            return not record.task().is_guess or record.role > before.role
         if record.task().is_untrusted and not before.is_untrusted:
             return True
         if record.verdict is Verdict.FAILED:
@@ -465,7 +474,13 @@ class PagePolicy(TaskPolicy):
         if self.job.seeds_only or task.role is Role.LISTED:
             return False
         name = urls.name(task.url)
+        if self._names_assets(media.by_name(name)):
+            return True
         return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
+
+    def _names_assets(self, kind: FileType) -> bool:
+        """Whether it is a script or a playlist, and what those embed is wanted."""
+        return kind.mime in _NAME_ASSETS and self.takes_assets
 
     def _is_walked(self, task: Task) -> bool:
         """Whether it is read for its links, even if the filters refuse it as a result."""

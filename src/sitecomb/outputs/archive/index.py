@@ -116,6 +116,15 @@ class WarcIndex:
         """The last response that an earlier run stored whole, to which a revisit can refer."""
         return None if self._was_empty else self._last(url, "whole")
 
+    def place_of(self, entry: Entry) -> tuple[str, int] | None:
+        """Return the name of the file that has a record, and where in it the record starts."""
+        query = (
+            "SELECT s.name, r.start FROM records r JOIN segments s ON s.number = r.segment "
+            "WHERE r.url = ? AND r.id = ?"
+        )
+        row = self._db.execute(query, (entry.url, entry.id)).fetchone()
+        return (row[0], row[1]) if row else None
+
     def texts(self, url: str, source: str | None) -> list[Entry]:
         """WET records of that version of a page. `/a/` and an equal `/a/index.html` share one."""
         found = (self._last(each, "text") for each in urls.index_pair(url) or [url])

@@ -1,17 +1,18 @@
 """The archive's storage: its segments during a run, and the files that describe them after it."""
 
+import gzip
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from sitecomb.config.job import Job
 from sitecomb.errors import Abandoned
 from sitecomb.layout import PARTIAL
-from sitecomb.model import Document, Task, Write
+from sitecomb.model import Capture, Document, Task, Write
 from sitecomb.outputs.archive import copies, index, records
 from sitecomb.outputs.archive.index import Append, Entry, Series
 from sitecomb.outputs.archive.segments import Segments
@@ -42,6 +43,20 @@ class ArchiveStorage(Segments):
             return False
         original = self.index.original(url)
         return self._formats == ("wet",) or bool(original and original.source == document.sha256)
+
+    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
+        from sitecomb.read import warc
+
+        entry = self.index.original(task.name_for(url))
+        if not (entry and entry.source == document.sha256 and (at := self.index.place_of(entry))):
+            return None
+        with suppress(OSError, warc.DamageError), (self._folder / at[0]).open("rb") as file:
+            file.seek(at[1])
+            record = next(warc.records(cast(BinaryIO, gzip.GzipFile(fileobj=file))), None)
+            if record and (head := record.head()):
+                body = b"".join(record.payload(head))
+                return Capture(url, head, body, len(body))
+        return None
 
     def last_record(self, url: str) -> Entry | None:
         return self.index.original(url)

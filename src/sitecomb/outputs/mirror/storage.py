@@ -7,7 +7,7 @@ from functools import cached_property
 from sitecomb import media, urls
 from sitecomb.config.secrets import Secrets
 from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
+from sitecomb.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.checksums.storage import CheckedStorage
 from sitecomb.outputs.mirror import templates
@@ -57,6 +57,13 @@ class MirrorStorage(CheckedStorage):
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         return self.holds(task, document.sha256)
+
+    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
+        from sitecomb.outputs.mirror.converter import as_fetched
+
+        files = filter(None, map(self.store.saved, urls.index_pair(task.url) or [task.url]))
+        same = (f for f in files if self.store.conversions.fetched(f) == document.sha256)
+        return next((as_fetched(self.store, file, url, self.secrets) for file in same), None)
 
     def is_needless(self, record: Record, file: SavedFile, place: Place, twin: str | None) -> bool:
         # A page is saved as rendered, and a refresh that fails at that must keep it.
