@@ -147,6 +147,8 @@ class MediaWiki(Wiki):
             settings.write(
                 "$wgPingback = $wgUseInstantCommons = $wgUseImageMagick = false;\n"
                 "$wgEnableUploads = true; $wgFileExtensions[] = 'pdf'; $wgJobRunRate = 0;\n"
+                # Or a link to a page that was written later would stay red.
+                "$wgParserCacheType = CACHE_NONE;\n"
                 f"$wgUploadDirectory = '{root}/images'; $wgCacheDirectory = '{self.home}/cache';\n"
             )
         for name, content in ATTACHMENTS.items():
