@@ -1,12 +1,14 @@
 """Runaway branches end and are reported; honest sites that look like them are crawled whole."""
 
-from datetime import date, timedelta
+import hashlib
+import re
+from datetime import date, datetime, timedelta
 from itertools import product
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
 
-from sitecomb.engine.policy import traps
+from sitecomb.engine.policy import variants
 
 CUT = "cut by a trap rule"
 
@@ -171,25 +173,22 @@ def test_a_wiki_on_one_script_is_fetched_whole(site, sitecomb):
 
 
 @pytest.mark.parametrize(
-    ("query", "titled"),
-    [("title=Main_Page", True), ("t=%D9%85", True), ("id=7", False), ("a=b&c=d", False)],
+    ("page", "other"),
+    [
+        ("/month.php?t=1700000000", "/day.php?t=1700086400"),
+        ("/calendar/2024/", "/calendar/2025/"),
+        ("/events/2026/01/01/list", "/events/2026-W05"),
+        ("/events/2026/Januar", "/events/31-12-2026/"),
+        ("/a?s=00ff00ff00", "/b?id=7&s=12345678"),
+        ("/blog/page/9/", "/blog/page/10/"),
+    ],
 )
-def test_a_title_is_one_parameter_with_no_number(query, titled):
-    assert traps.is_titled(f"http://h/index.php?{query}") is titled
+def test_pages_are_one_family_however_their_urls_are_written(page, other):
+    assert variants.family_of("http://h" + page) == variants.family_of("http://h" + other)
 
 
-@pytest.mark.parametrize(
-    ("page", "link"),
-    [("/month.php?t=1700000000", "/day.php?t=1700086400"), ("/calendar/2024/", "/calendar/2025/")],
-)
-def test_another_date_is_no_news_however_it_is_written(page, link):
-    assert traps.is_variant("http://h" + page)
-    assert not traps.is_news("http://h" + page, "http://h" + link)
-
-
-def test_a_page_that_carries_a_counters_address_is_no_news():
-    assert not traps.is_news("http://h/count?n=7", "http://h/login?next=%2Fcount%3Fn%3D7")
-    assert traps.is_news("http://h/count?n=7", "http://h/item?id=70")
+def test_two_lists_are_two_families():
+    assert variants.family_of("http://h/a?page=2") != variants.family_of("http://h/b?page=2")
 
 
 def test_deep_and_regular_trees_are_fetched_whole(site, sitecomb):
@@ -250,3 +249,165 @@ def test_a_long_series_of_figures_or_pictures_is_walked_whole(site, sitecomb, co
     run = sitecomb("map", site.url("/item/1.html"), "--rate", 0, "--format", "jsonl")
 
     assert (run.code, len(run.lines)) == (0, 1_500)
+
+
+def fresh_tokens(site, names):
+    def page(path, **_):
+        token = hashlib.sha256(str(len(site.log)).encode()).hexdigest()[:12]
+        links = (f"/{name}?s={token}" for name in names if f"/{name}" != path)
+        return (f"Welcome to {path}. Your session is {token}.", *links)
+
+    return page
+
+
+def empty_pages(path, **query):
+    number = int(query.get("page") or path.strip("/").rpartition("/")[2] or 1)
+    link = "?page={}" if query else "/blog/page/{}/"
+    text = f"No posts found. Showing {20 * number - 19} to {20 * number}, in 0.0{number * 7 % 97} s"
+    return (text, *(link.format(number + step) for step in (1, 2, 3)))
+
+
+def calendar(form, days):
+    def page(path):
+        day = datetime.strptime(path, form).replace(**({"day": 15} if days > 1 else {}))
+        around = ((day + timedelta(step)).strftime(form) for step in (-days, days))
+        return (f"No events on {day:%A, %d %B %Y}", *around)
+
+    return page
+
+
+FACETS = {
+    name: [name[0] + word(n) for n in range(7)]
+    for name in ("colour", "size", "make", "use", "year", "fit")
+}
+STOCK = [
+    {values[n * (m + 2) // (m + 1) % 7] for m, values in enumerate(FACETS.values())}
+    for n in range(40)
+]
+
+
+def shop(spell, *, echoes):
+    """Six filters with seven values each, which make 262,144 pages."""
+
+    def page(path, **query):
+        words = {*re.findall(r"\w+", path), *",".join(query.values()).split(",")}
+        chosen = {name: v for name, values in FACETS.items() for v in values if v in words}
+        choices = (chosen | {name: v} for name, values in FACETS.items() for v in values)
+        links = [spell(dict(sorted(each.items()))) for each in choices]
+        if not echoes:
+            return ("All our products", *links)
+        stock = [n for n, values in enumerate(STOCK) if values >= {*chosen.values()}]
+        rows = "".join(f"<p>Product {word(n)} <img src=/{n}.pdf>" for n in stock)
+        return (f"Filters: {', '.join(chosen.values())}<p>{len(stock)} results{rows}<p>", *links)
+
+    return page
+
+
+SPELLINGS = {
+    "query": lambda chosen: f"/shop/?{urlencode(chosen)}",
+    "list": lambda chosen: f"/shop/?f={','.join(chosen.values())}",
+    "path": lambda chosen: "/shop/" + "".join(f"{k}/{v}/" for k, v in chosen.items()),
+    "name": lambda chosen: f"/shop/{'-'.join(chosen.values())}",
+}
+TRAPS = {
+    "empty pages": ("/blog/page/1/", empty_pages),
+    "empty pages by query": ("/blog/?page=1", empty_pages),
+    "days": ("/events/day/20260101", calendar("/events/day/%Y%m%d", 1)),
+    "lists of days": ("/events/2026/01/01/list", calendar("/events/%Y/%m/%d/list", 1)),
+    "months": ("/events/2026/January", calendar("/events/%Y/%B", 30)),
+    "filters in a query": ("/shop/", shop(SPELLINGS["query"], echoes=False)),
+    "filters in a list": ("/shop/", shop(SPELLINGS["list"], echoes=True)),
+    "filters in a path": ("/shop/", shop(SPELLINGS["path"], echoes=True)),
+    "filters in a name": ("/shop/", shop(SPELLINGS["name"], echoes=False)),
+}
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_pages_that_bring_nothing_new_are_cut(site, sitecomb, name):
+    start, page = TRAPS[name]
+    site.page("/", start, "/about").page("/about", "/a.pdf")
+    generate(site, page, most=2_000)
+
+    run = sitecomb.list(site.url())
+
+    assert_ended(run, site, within=1_500)
+    assert site.url("/a.pdf") in run.lines
+
+
+@pytest.mark.parametrize(("names", "state_kind"), [("ab", "sqlite"), ("abcdefgh", "postgresql")])
+def test_a_fresh_token_on_every_link_is_cut(site, sitecomb, names):
+    generate(site, fresh_tokens(site, names), most=2_000)
+
+    assert_ended(sitecomb.list(site.url()), site, within=1_500)
+    assert {path[1] for path in site.requested[1:]} == set(names)
+
+
+def test_a_trap_stays_cut_across_a_stop_and_on_a_refresh(site, sitecomb):
+    generate(site, shop(SPELLINGS["query"], echoes=False), most=3_000)
+    sitecomb.get(site.url("/shop/"), "--max-pages", 200)
+    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_000)
+    site.log.clear()
+    same = shop(SPELLINGS["query"], echoes=False)
+    generate(site, lambda *path, **query: ("Sale", *same(*path, **query)[1:]), most=3_000)
+
+    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_000)
+
+
+@pytest.mark.parametrize(
+    ("address", "picture"),
+    [
+        ("/gallery?photo={}", "/pictures/{}.jpg"),
+        ("/gallery/page/{}/", "http://127.0.0.2:9/picture.php?id={}"),
+    ],
+)
+def test_a_gallery_with_the_same_words_stays_whole_beside_a_trap(site, sitecomb, address, picture):
+    for number in range(2_000):
+        onward = f'<a href="{address.format(min(number + 1, 1_999))}">next</a>'
+        site.html(
+            address.format(number), f'<p>A photo <img src="{picture.format(number)}">{onward}'
+        )
+    site.page("/", address.format(0), "/events/day/20260101")
+    generate(site, TRAPS["days"][1])
+
+    run = sitecomb("map", site.url(), "--rate", 0)
+
+    assert_ended(run, site, within=2_500)
+    assert sum(path.startswith("/gallery") for path in site.requested) == 2_000
+
+
+def test_daily_figures_are_walked_whole(site, sitecomb):
+    days = [f"/rain/{date(2020, 1, 1) + timedelta(n):%Y/%m/%d}" for n in range(500)]
+    for number, (day, following) in enumerate(zip(days, [*days[1:], days[0]], strict=True)):
+        site.html(day, page_of(f"Rain: {number * 37 % 1_009 / 10} mm", following))
+
+    run = sitecomb.list(site.url(days[0]), "--scope", "host")
+
+    assert (run.code, len(run.lines)) == (0, 500)
+
+
+def test_a_tree_with_the_same_names_in_each_branch_is_no_set_of_filters(site, sitecomb):
+    levels = [
+        [letter + word(n) for n in range(k)] for letter, k in (("x", 22), ("y", 22), ("z", 3))
+    ]
+
+    def page(path):
+        depth = path.count("/") - 1
+        return ("Choose", *([f"{name}/" for name in levels[depth]] if depth < 3 else ["a.pdf"]))
+
+    generate(site, page)
+
+    run = sitecomb.list(site.url(), "--type", "pdf")
+
+    assert (run.code, len(run.lines)) == (0, 22 * 22 * 3)
+
+
+def test_a_tree_of_pages_that_differ_only_in_their_numbers_is_walked_whole(site, sitecomb):
+    def page(path):
+        number = int(path.removeprefix("/page/"))
+        return ("A page", *(f"/page/{n}" for n in (2 * number, 2 * number + 1) if n <= 2_200))
+
+    generate(site, page)
+
+    run = sitecomb.list(site.url("/page/1"), "--scope", "host")
+
+    assert (run.code, len(run.lines)) == (0, 2_200)

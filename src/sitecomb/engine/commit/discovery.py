@@ -28,7 +28,8 @@ from sitecomb.store.state import State
 _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 # What is embedded, or named by a listing, is what its name says.
-_MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.ONWARD)
+_MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.ONWARD)
+_ACTIONS = (Reason.ACTION, Reason.UNSAFE)
 # The verdicts that a better role or depth can overturn.
 _NOT_ADMITTED = (
     Reason.EMBEDDED,
@@ -36,6 +37,7 @@ _NOT_ADMITTED = (
     Reason.SCOPE,
     Reason.DEPTH,
     Reason.NOFOLLOW,
+    *_ACTIONS,
     Reason.STRAY,
     Reason.TRAP,
     Reason.FOLLOW,
@@ -56,8 +58,8 @@ class Discovery:
         self._sessions = SessionIds(state)
         self._links = LinkPolicy(plan, scope, self._sessions)
         self._names = FileNames(plan, state)
-        self.boundary = Boundary(plan.job, scope, state)
         self._traps = None if plan.job.no_trap_rules else TrapRules(state)
+        self.boundary = Boundary(plan.job, scope, state, self._traps)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}
         self._offered_count, self._has_forgotten, self._has_walked = 0, False, False
@@ -111,6 +113,11 @@ class Discovery:
             record.has_links = False
         if self._is_due_again(record, outcome.task):
             self.queue_again(record)
+        elif record.reason is Reason.TRAP and not document:
+            # It was cut in the queue. A link from outside the trap may yet bring it back.
+            record.role, record.depth, record.depth_away = Role.TRAPPED, FAR, FAR
+            self._frontier.save(record)
+            self.forget_offers()
         else:
             self._frontier.settle(record)
         self._learn(record, outcome)
@@ -159,7 +166,8 @@ class Discovery:
         """Queue it, or give it the reason why not. The caller stores it."""
         task, policy = record.task(), self._plan.policy(record.url)
         if reason := policy.admit(task):
-            record.reason, record.detail = reason, ""
+            is_action = reason is Reason.NOFOLLOW and record.reason in _ACTIONS
+            record.reason, record.detail = record.reason if is_action else reason, ""
         else:
             self._frontier.enqueue(record, policy.rank(task))
             self.queued[urls.origin(record.url), record.rank] += 1

@@ -7,15 +7,17 @@ That does not depend on their order, so neither does the set of pages crawled.
 from typing import NamedTuple
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.policy import guesses, traps
+from sitecomb.engine.policy import actions, guesses, traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.model import Document, Facts, Hop, Role
+from sitecomb.model import Document, Facts, Hop, Reason, Role
 from sitecomb.read.links import Link
 from sitecomb.scope import Scope
 from sitecomb.store.frontier import FAR, Record
 
+_MARKED = (Hop.VIEW, Hop.ACTION)
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
+_NAVIGATES = (Hop.LINK, Hop.ONWARD, Hop.REDIRECT)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
 _EMBEDS = (Hop.EMBED, Hop.FRAME)
 _AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK}
@@ -45,6 +47,8 @@ class LinkPolicy:
         self._seeks_pages = not all(output.takes_files for output in plan.outputs)
         self._scope, self._sessions = scope, sessions
         self._limit = plan.job.depth_limit
+        self._logins = plan.job.logins or None
+        self._obeys_nofollow = not (plan.job.ignore_robots or plan.job.ignore_nofollow)
         self.only_roles_count = self._limit is None and not self._rule.reads_pages
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
 
@@ -54,7 +58,7 @@ class LinkPolicy:
 
     def flags(self, page: Record, document: Document) -> PageFlags:
         """Say what a page's own content means for its links."""
-        nofollow, rule = document.nofollow and not self._job.ignore_robots, self._rule
+        nofollow, rule = document.nofollow and self._obeys_nofollow, self._rule
         is_refused = rule.refusal(page.role, document) is not None
         return PageFlags(nofollow, rule.strays(page.role, document), is_refused)
 
@@ -83,7 +87,7 @@ class LinkPolicy:
         return offer
 
     def _offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
-        nofollow, hop = flags.nofollow, link.hop
+        nofollow, hop = flags.nofollow, Hop.LINK if link.hop in _MARKED else link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
         is_followed &= hop is not Hop.CHECK
         if not (is_followed or self._pages.least_need):
@@ -92,6 +96,9 @@ class LinkPolicy:
         role = self._role(page, hop, url, nofollow) if is_followed else Role.OUTSIDE
         if role <= Role.NOFOLLOW:
             role = self._pages.role_beyond(page, hop, url, role, self._scope, nofollow=nofollow)
+        if role >= Role.NOFOLLOW and (reason := self._action(page, link)):
+            # The lowest role that is refused, so that any other way to the URL counts for more.
+            return Record(url, Role.NOFOLLOW, FAR, parent=page.id, reason=reason)
         strays = flags.strays and hop is not Hop.EMBED
         is_dead_end = strays and self._rule.is_dead_end(page)
         if role >= Role.FILE and (is_dead_end or (flags.is_refused and hop is Hop.EMBED)):
@@ -113,6 +120,8 @@ class LinkPolicy:
         link, url = self._identify(link)
         if url not in self._scope:
             return Record(url, Role.OUTSIDE, FAR, parent=source.id)
+        if urls.query(url) and (reason := self._action(source, link)):
+            return Record(url, Role.NOFOLLOW, FAR, parent=source.id, reason=reason)
         depths = self._depths((0, FAR), Hop.LINK, url)
         offer = Record(url, Role.PAGE, *depths, parent=source.id)
         offer.clean = depths if self._rule.reads_pages else offer.clean
@@ -123,6 +132,8 @@ class LinkPolicy:
         """Merge an offer into a record, and say whether the URL is now entitled to more."""
         if record.facts == _NO_FACTS:
             record.facts = offer.facts
+        if offer.role is Role.NOFOLLOW > record.role:
+            record.reason = offer.reason or record.reason
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
         cleaner = offer.clean[0] < record.clean[0] or offer.clean[1] < record.clean[1]
         # With no limit on depth, all that matters of it is whether there is a clean path at all.
@@ -138,6 +149,17 @@ class LinkPolicy:
         record.depth = min(record.depth, offer.depth)
         record.depth_away = min(record.depth_away, offer.depth_away)
         return True
+
+    def _action(self, page: Record, link: Link) -> Reason | None:
+        """Say why the link is left out as an action, if it is."""
+        hop, url = link.hop, link.url
+        if self._logins is not None and self._logins.apply_to(url):
+            is_named = hop is Hop.REDIRECT and page.role >= Role.FORWARDED
+            is_listed = link.facts != _NO_FACTS and not urls.query(url)
+            is_judged = (hop in _NAVIGATES or hop is Hop.VIEW) and not (is_named or is_listed)
+            if hop is Hop.ACTION or (is_judged and actions.may_change_the_site(url)):
+                return Reason.UNSAFE
+        return Reason.ACTION if hop in _MARKED and not self._job.follow_actions else None
 
     def _identify(self, link: Link) -> tuple[Link, str]:
         url = self.identity(link.url)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sitecomb import media, urls
 from sitecomb.config.job import Job
 from sitecomb.engine.policy.plan import Plan, kind_of
+from sitecomb.engine.policy.traps import TrapRules
 from sitecomb.model import Document, Problem, Reason, Role, Task
 from sitecomb.observer import Observer
 from sitecomb.scope import Scope
@@ -59,9 +60,16 @@ class ScopeExpander:
 
 
 class Boundary:
-    """Keeps `--external none` to the scope, the seeds' sites and those that they redirect to."""
+    """Has the last word on a queued URL, as it is about to be requested.
 
-    def __init__(self, job: Job, scope: Scope, state: State) -> None:
+    It keeps `--external none` to the scope, the seeds' sites and those that they redirect to, and
+    drops what was queued in a trap before the trap was found.
+    """
+
+    def __init__(
+        self, job: Job, scope: Scope, state: State, traps: TrapRules | None = None
+    ) -> None:
+        self._traps = traps
         self._is_closed = job.external == "none"
         self._seed_sites = set(map(urls.site, job.seeds)) if self._is_closed else set()
         self._scope = scope
@@ -79,6 +87,8 @@ class Boundary:
         `robots_elsewhere` is the host that has the robots.txt of the URL's origin, if that host
         may not be asked. The rules are then unknown, which is not the same as there being none.
         """
+        if task and self._traps and self._traps.has_cut(task):
+            return Problem(Reason.TRAP)
         if not self._is_closed or (task and task.role >= Role.FORWARDED):
             return None
         if not self.allows(url):

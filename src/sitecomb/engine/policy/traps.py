@@ -1,32 +1,27 @@
 """The trap rules end a branch of links that would never end itself."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from sitecomb import urls
-from sitecomb.model import Document, Hop
+from sitecomb.engine.policy import variants
+from sitecomb.engine.policy.variants import Fingerprint, Kind
+from sitecomb.model import Document, Hop, Role, Task
 from sitecomb.read import links
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 _SAME_SEGMENT = 6
 _SAME_RUN = 3
-_MONTH = r"\d{4}[-/](?:0?[1-9]|1[0-2])"
-_DATE_IN_PATH = re.compile(
-    rf"/(?:{_MONTH}(?:[-/]\d\d?)?|(?:calendar|year)/-?\d+)(?:/|\.html|\.ics)?$"
-)
-_DATE_PARAMETER = r"(?:year|month|week|day|date)\]?=-?\d|y=\d{4}\b|(?:t|ts|time|timestamp)=\d{9}"
-_DATE_IN_QUERY = re.compile(rf"(?<![a-z])(?:{_DATE_PARAMETER})|[=/]{_MONTH}\b", re.IGNORECASE)
-_ONE_NAME = re.compile(r"[^&=]+=[^&=\d]+")
-_CALENDAR, _COUNTER = "#calendar", "#counter"
-_LAST_NUMBER = re.compile(r"(?<![\d%])(\d{1,18})([^\d/]*/?)$", re.ASCII)
 # Honest trees nest folders of the same names, so a listing with no file must repeat more often.
 _REPEATS_WITHOUT_FILES = 3
 _REPEATS_OF_A_PAGE = 2
 _LONGEST_TRAIL = 16
+# How many pages in a row may bring nothing new, and how many nothing but new figures.
+_STALE_PAGES, _WORDLESS_PAGES = 1_000, 10_000
+# A numbered list may well differ only in its numbers. These get less room, as they branch widely.
+_COST_OF_LEADING_ON = {Kind.DATE: 5, Kind.FILTERS: 3}
 
 
 def path_runs_away(url: str) -> bool:
@@ -54,85 +49,52 @@ def leads_into_itself(url: str, links: str) -> bool:
     return any(f"{segments[-1]}/{s}/" in links and f"{folder}{s}/" in links for s in segments)
 
 
-def is_variant(url: str) -> bool:
-    """Whether a program could make pages like this one without end."""
-    return "?" in url or _DATE_IN_PATH.search(url) is not None
-
-
-def counted_on(url: str, step: int = 1) -> str | None:
-    """Return the URL with its last number stepped, such as `/item/8` for `/item/7`."""
-    match = _LAST_NUMBER.search(url, url.index("/", 8))
-    return match and f"{url[: match.start()]}{int(match[1]) + step:0{len(match[1])}}{match[2]}"
-
-
-def less_its_number(url: str, body: bytes, links: list[str]) -> tuple[list[str], bytes]:
-    """Return a numbered page's links and body, without its own number and those next to it."""
-    match = _LAST_NUMBER.search(url)
-    assert match
-    for step in (1, 0, -1):
-        body = body.replace(f"{int(match[1]) + step:0{len(match[1])}}".encode(), b"")
-    neighbours = (url, counted_on(url), counted_on(url, -1))
-    return [link for link in links if link not in neighbours], body
-
-
-def family_of(url: str) -> str:
-    """Return what the variants of one page share: the address and the parameters' names.
-
-    A calendar's views differ in both, so all the dated pages of a folder are one family.
-    """
-    address, _, query = url.partition("?")
-    if _is_dated(url):
-        return urls.folder(_DATE_IN_PATH.sub("/", address)) + _CALENDAR
-    if not is_variant(url):
-        return _LAST_NUMBER.sub(r"\2", address) + _COUNTER
-    names = {pair.partition("=")[0] if "=" in pair else "" for pair in query.split("&")}
-    return f"{address}?{'&'.join(sorted(names))}"
-
-
-def is_news(page: str, link: str) -> bool:
-    """Whether a new link is more than another date, or the page's parameters carried elsewhere."""
-    if _is_dated(page) and _is_dated(link):
-        return False
-    if not is_variant(page):
-        return link != counted_on(page)
-    query = urls.query(page)
-    if not (query and urls.query(link)):
-        return True
-    is_carried = _values(page) <= _values(link) or unquote(query) in unquote(link)
-    return family_of(link) != family_of(page) and not is_carried
-
-
-def is_titled(url: str) -> bool:
-    """Whether the query is one name, as a wiki's is, and no number that could count on."""
-    return _ONE_NAME.fullmatch(unquote(urls.query(url))) is not None
-
-
-def _is_dated(url: str) -> bool:
-    address, _, query = url.partition("?")
-    return bool(_DATE_IN_PATH.search(address) or _DATE_IN_QUERY.search(unquote(query)))
-
-
-def _values(url: str) -> set[str]:
-    return {pair.rpartition("=")[2] for pair in urls.query(url).split("&")}
-
-
 class StaleStreak(NamedTuple):
-    """Counts the variants of one family in a row that have led to more and to nothing else."""
+    """Counts the pages of one family in a row that have brought nothing new."""
 
-    linkless: int = 0
-    wordless: int = 0  # ... and had no words of their own either
+    wordless: int = 0  # nothing but new figures
+    stale: int = 0  # not even those
 
-    def after(self, *, new_links: bool, new_words: bool) -> "StaleStreak":
-        """Return the streak after one more variant."""
-        if new_links:
+    def after(self, kind: Kind, *, content: bool, figures: bool, leads_on: bool) -> "StaleStreak":
+        """Return the streak after one more page, which had new content or figures, or neither."""
+        if content:
             return StaleStreak()
-        return StaleStreak(self.linkless + 1, 0 if new_words else self.wordless + 1)
+        # Pages that lead nowhere end by themselves, but a calendar has thirty for each that does.
+        cost = _COST_OF_LEADING_ON.get(kind, 1) if leads_on else int(kind is Kind.DATE)
+        wordless = self.wordless + leads_on
+        return StaleStreak(wordless, 0 if figures else self.stale + cost)
 
-    def ends(self, family: str) -> bool:
-        """Whether the streak is so long that the family is a trap."""
-        # A numbered list may well differ only in its numbers, so it gets more room than a calendar.
-        room = 200 if family.endswith(_CALENDAR) else 1_000
-        return self.wordless > room or (self.linkless > 10_000 and not family.endswith(_COUNTER))
+    @property
+    def is_a_trap(self) -> bool:
+        """Whether the streak is so long that the family is taken for endless."""
+        return self.stale > _STALE_PAGES or self.wordless > _WORDLESS_PAGES
+
+
+class _Branch(NamedTuple):
+    """Says which of a page's links lead deeper into its family, should that prove to be a trap.
+
+    It is kept as a note of the pass, since a page in quarantine has no stored document.
+    """
+
+    url: str
+    family: str
+    is_stale: bool
+    choices: list[str]  # on a page with filters, those that it offers
+    inherited: list[str]  # and those that its parent did
+
+    def onward(self, targets: Collection[str]) -> set[str]:
+        """Return those of the page's targets that do."""
+        if not self.choices:
+            return set(targets if self.is_stale else ())
+        # A tree offers other names at each level, where filters offer the same again.
+        inherited = set(self.inherited)
+        return {
+            link
+            for link in (targets if inherited else ())
+            if (choices := variants.choices_in(self.url, link)) is not None
+            and inherited.issuperset(choices)
+            and (self.is_stale or not variants.is_a_later_page(link))
+        }
 
 
 class TrapRules:
@@ -140,6 +102,9 @@ class TrapRules:
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self._found: set[str] = set()  # the families that this run has seen to be traps
+        # Queued URLs mostly come in runs that have one parent.
+        self._last_parent: tuple[int, _Branch | None] = 0, None
 
     def repeated_listing(self, url: str, listing: Document) -> str | None:
         """Return the ancestor that this listing repeats, as a symbolic link upwards makes it."""
@@ -163,7 +128,7 @@ class TrapRules:
         """Return the new links that lead deeper into a trap. `count` is false on a replay."""
         cut = set()
         if document.text_hash:
-            cut = self._stale_variants(page, document.text_hash, new, count)
+            cut = self._cut_if_stale(page, document.text_hash, new, count)
         if (
             new
             and document.link_hash
@@ -174,19 +139,48 @@ class TrapRules:
             cut |= {url for url in new if url.startswith(folder)}
         return cut
 
-    def _stale_variants(
+    def has_cut(self, task: Task) -> bool:
+        """Whether a queued URL lies in a trap that has been found since it was queued."""
+        if not (self._found and task.parent and task.role is Role.PAGE) or "#" in task.url:
+            return False
+        if self._last_parent[0] != task.parent:
+            self._last_parent = task.parent, self._branch_at(task.parent)
+        branch = self._last_parent[1]
+        return bool(branch and branch.family in self._found and branch.onward([task.url]))
+
+    def _branch_at(self, page_id: int | None) -> _Branch | None:
+        note = self._state.get(f"branch {page_id}")
+        return _Branch(*note) if note else None
+
+    def _cut_if_stale(
         self, page: Record, text_hash: str, new: Collection[str], count: bool
     ) -> set[str]:
-        family = family_of(page.url)
-        streak = StaleStreak(*self._state.streak(family))
-        idle = {url for url in new if not is_news(page.url, url)}
-        if count:
-            new_words = self._state.add_text_hash(family, text_hash)
-            if new or new_words:
-                new_links = len(idle) < len(new) or (new_words and any(map(is_titled, new)))
-                streak = streak.after(new_links=new_links, new_words=new_words)
-                self._state.set_streak(family, streak)
-        return idle if streak.ends(family) else set()
+        if not count:
+            branch = self._branch_at(page.id) if new and self._found else None
+            return branch.onward(new) if branch and branch.family in self._found else set()
+        found = Fingerprint.unpack(text_hash)
+        family = variants.family_of(page.url, bool(found.choices))
+        streak = StaleStreak(*self._state.streak(family.name))
+        unseen = self._state.add_digests(family.name, [*found.content, *found.figures])
+        content, figures = (not unseen.isdisjoint(each) for each in (found.content, found.figures))
+        # Once the figures have run on for too long, they are no news.
+        is_stale = not (content or (figures and streak.wordless < _WORDLESS_PAGES))
+        onward = set[str]()
+        if new and (is_stale or found.choices):
+            above = self._branch_at(page.parent) if found.choices else None
+            inherited = above.choices if above else []
+            branch = _Branch(page.url, family.name, is_stale, found.choices, inherited)
+            self._state.set(f"branch {page.id}", branch)
+            onward = branch.onward(new)
+        if not streak.is_a_trap:
+            leads_on = bool(onward or (new and figures))
+            after = streak.after(family.kind, content=content, figures=figures, leads_on=leads_on)
+            if after != streak:
+                self._state.set_streak(family.name, streak := after)
+        if not streak.is_a_trap:
+            return set()
+        self._found.add(family.name)
+        return onward
 
     def _repeats_ancestors(self, page: Record, document: Document) -> bool:
         """Whether the server answers any path with this page, so its relative links never end.

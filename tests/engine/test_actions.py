@@ -1,0 +1,181 @@
+"""Links that act or only show another view of a page are skipped, but no article or file is."""
+
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitecomb import urls
+from sitecomb.engine.parse.applications import RULES
+from sitecomb.engine.parse.signs import mark_actions
+from sitecomb.engine.policy import variants
+from sitecomb.engine.policy.actions import may_change_the_site
+from sitecomb.model import Hop
+from sitecomb.read.html import Page
+from tests.support import released
+
+SKIPPED = "an action or another view of a page"
+ACTIONS = """
+    ?action=edit ?action=history ?do=diff&rev=7 ?replytocom=12 /shop/?add-to-cart=7 ?print=1
+    /index.php?title=Tides&oldid=8 /index.php?view=article&id=3&task=article.edit ?view=print
+    /posting.php?mode=reply&t=7 /posts/7/edit /posts/7/print /print.php?id=7 /?action=deleteComment
+    /login?next=/posts/7
+"""
+ONLY_IF_NOFOLLOW = "?sort=price ?share=mail /posts/7/history /posts/8/edit /?action=history&id=3"
+CONTENT = """
+    /wiki/History /wiki/Edit /wiki/Print /docs/delete.html /about/history/ /2020/05/edit/ /login
+    /index.php?title=History /doku.php?id=edit /?page=print /index.php?action=history ?page=2
+    /download.php?action=get&id=7 /file.php?do=download&sectok=1 /report.pdf?print=1 ?lang=fr
+    /attachment.php?id=7 ?download=1 /?action=showTopic&id=7 /?action=view_updates ?print=0
+    /docs/15/delete.html /search?q=edit /hotels?star=4 /people?address=7 /docs/commands/add/
+"""
+CHANGES = """
+    /?action=edit /doku.php?id=a&do=subscribe /posts/7/delete /delete/7 /delete.php?id=7
+    /vote?id=7&how=up /?add-to-cart=7 /?remove_item=ab12 /admin.php?page=x&_wpnonce=1f /cart/clear
+    /notifications/mark-all-read /wp-admin/post-new.php /files.php?action=delete&name=a.pdf
+    /course/mod.php?sesskey=a1&hide=7
+"""
+
+
+def hop_of(link, attributes="", head=""):
+    markup = f'{head}<a href="{link}" {attributes}>a link</a>'
+    page = Page(markup.encode(), "text/html", url := "http://h/posts/7")
+    return mark_actions(page, url, page.link_lines())[0][0]
+
+
+@pytest.mark.parametrize("link", ACTIONS.split())
+def test_an_action_by_its_shape(link):
+    assert hop_of(link) != Hop.LINK
+
+
+@pytest.mark.parametrize("link", ONLY_IF_NOFOLLOW.split())
+def test_an_action_by_its_shape_and_a_sign(link):
+    assert hop_of(link) == Hop.LINK
+    assert hop_of(link, 'rel="noopener NoFollow"') != Hop.LINK
+
+
+@pytest.mark.parametrize(
+    "head", ['<meta name=robots content="noindex">', '<link rel=canonical href="/posts/7?a=b">']
+)
+def test_a_page_that_is_itself_a_view_vouches_for_its_orderings(head):
+    assert hop_of("?order=asc", head=head) == Hop.VIEW
+    assert hop_of("?page=2", head=head) == Hop.LINK
+
+
+@pytest.mark.parametrize("link", CONTENT.split())
+def test_an_article_or_a_file_is_no_action_even_with_nofollow(link):
+    assert hop_of(link) == hop_of(link, "rel=nofollow") == Hop.LINK
+    assert not may_change_the_site("http://h/" + link.removeprefix("/"))
+
+
+@pytest.mark.parametrize("path", CHANGES.split())
+def test_a_link_that_may_change_the_site(path):
+    assert may_change_the_site("http://h" + path)
+
+
+PIECES = "/ / ? & = ; % %ff . - 7 2026 01 ٣ ² edit page action id s ab12cd34ef .html .php é"
+REFERENCES = st.lists(st.sampled_from(PIECES.split()), max_size=9).map("".join)
+
+
+@given(REFERENCES, st.lists(REFERENCES, max_size=6), st.sampled_from(["", *RULES]))
+def test_any_url_can_be_judged(own, references, generator):
+    url = urls.resolve("http://h/", "./" + own)
+    anchors = "".join(f'<a href="{each}">{each}</a>' for each in references)
+    body = f'<meta name=generator content="{generator}">{anchors}'.encode()
+    page = Page(body, "text/html", url)
+    lines = page.link_lines()
+    fetched = SimpleNamespace(parse=lambda: page, capture=SimpleNamespace(rendered=body))
+
+    marked = mark_actions(page, url, lines)
+    packed = variants.fingerprint(url, marked, fetched)
+
+    assert [line[1:] for line in marked] == [line[1:] for line in lines]
+    assert packed is None or variants.Fingerprint.unpack(packed).content
+    assert may_change_the_site(url + "?&action=delete")
+
+
+def test_mediawiki_names_its_special_pages_in_its_own_language():
+    head = '<meta name=generator content="MediaWiki 1.43"><form id=searchform>'
+    head += '<input name=title value="Spezial:Suche"></form>'
+
+    assert hop_of("/wiki/Spezial:Letzte_Änderungen", head=head) == Hop.VIEW
+    assert hop_of("/wiki/Spezial:Dateipfad/A", head=head + "<p class=mw-parser-output>") == Hop.LINK
+    assert hop_of("/wiki/Spezial:Letzte_Änderungen") == Hop.LINK
+
+
+@pytest.fixture
+def blog(site):
+    site.page("/", "/a", "/wiki/Edit").page("/wiki/Edit")
+    site.page("/a", "?action=history", "?action=edit", "/get.php?action=get").page("/a?action=edit")
+    return site.page("/a?action=history").file("/get.php?action=get")
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_actions_are_counted_and_then_taken_on_request(blog, sitecomb):
+    run = sitecomb.get(blog.url())
+
+    assert (run.code, f"2 {SKIPPED}" in run.err) == (0, True)
+    assert sorted(blog.requested) == ["/", "/a", "/get.php?action=get", "/wiki/Edit"]
+
+    assert SKIPPED not in sitecomb.get(blog.url(), "--follow-actions").err
+    assert {"/a?action=edit", "/a?action=history"} < set(blog.requested)
+
+
+def test_why_names_the_page_and_the_option(blog, sitecomb):
+    sitecomb.get(blog.url(), "--ignore-robots")
+
+    said = sitecomb("why", "downloads", blog.url("/a?action=history")).out
+
+    assert all(part in said for part in (SKIPPED, "--follow-actions", "links to", blog.url("/a")))
+
+
+def test_one_plain_link_outweighs_any_that_are_marked(site, sitecomb):
+    site.html("/", '<a rel=nofollow href="/posts/8/edit">edit</a><a href="/slow">on</a>')
+    site.page("/slow", "/posts/8/edit", delay=0.2).page("/posts/8/edit")
+
+    assert site.url("/posts/8/edit") in sitecomb.list(site.url()).lines
+
+
+@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["map", "--check"]])
+def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, sitecomb, command):
+    site.page("/in/", "/in/8/delete", "/in/go", "/out?action=delete", "/in/Edit", "/in/pub/7/")
+    site.redirect("/in/go", "/in/new?do=edit").page("/in/Edit")
+    site.listing("/in/pub/7/", "delete/").listing("/in/pub/7/delete/", "edit")
+    site.file("/in/pub/7/delete/edit")
+
+    run = sitecomb(*command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
+
+    assert (run.code, "may change the site" in run.err) == (0, True), run.err
+    assert sorted(site.requested) == [
+        *("/in/", "/in/Edit", "/in/go", "/in/pub/7/", "/in/pub/7/delete/", "/in/pub/7/delete/edit")
+    ]
+
+
+def test_nofollow_at_the_seed_is_incomplete_and_names_the_way_on(site, sitecomb):
+    site.page("/", "/a", "/private", headers={"X-Robots-Tag": "nofollow"}).page("/a")
+    site.robots("User-agent: *\nDisallow: /private")
+
+    run = sitecomb.get(site.url())
+    assert (run.code, "--ignore-nofollow" in run.err) == (3, True)
+    assert sitecomb.get(site.url(), "--depth", 0).code == 0
+
+    run = sitecomb.get(site.url(), "--ignore-nofollow")
+    assert (run.code, set(site.requested)) == (0, {"/", "/a"})
+
+
+def test_nofollow_further_on_is_only_counted(site, sitecomb):
+    site.page("/", "/a").page("/a", "/b", headers={"X-Robots-Tag": "nofollow"})
+
+    run = sitecomb.get(site.url())
+
+    assert (run.code, "1 linked only from nofollow pages" in run.err) == (0, True)
+
+
+def test_a_pass_of_the_released_version_resumes(blog, sitecomb):
+    sitecomb.get(blog.url(), "--max-pages", 1, program=released.program())
+
+    run = sitecomb.get(blog.url())
+
+    assert (run.code, f"2 {SKIPPED}" in run.err) == (0, True)
+    assert sorted(blog.requested) == ["/", "/a", "/get.php?action=get", "/wiki/Edit"]
