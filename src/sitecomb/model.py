@@ -27,6 +27,8 @@ class Hop(StrEnum):
     """How one URL leads to another. The value is its mark in a page's stored links."""
 
     LINK = "L"
+    VIEW = "V"  # a link to another view of a page: its history, an old revision, a print layout
+    ACTION = "X"  # a link that acts: edit, delete, add to cart
     EMBED = "E"
     FRAME = "M"  # an embed that may be a page or a document, which is stored as both
     REDIRECT = "R"
@@ -43,7 +45,7 @@ class Role(IntEnum):
 
     OUTSIDE = 0
     EMBEDDED = 1  # an asset, which no output wants
-    NOFOLLOW = 2
+    NOFOLLOW = 2  # also what only an action link leads to
     STRAY = 3  # reached only through pages in other languages
     TRAPPED = 4
     CHECKED = 5  # asked for, only to see that it answers
@@ -100,6 +102,8 @@ class Reason(Enum):
     MAX_BYTES = (Verdict.SKIPPED, "larger than --max-bytes")
     ROBOTS = (Verdict.SKIPPED, "disallowed by robots.txt")
     NOFOLLOW = (Verdict.SKIPPED, "linked only from nofollow pages")
+    ACTION = (Verdict.SKIPPED, "an action or another view of a page (see --follow-actions)")
+    UNSAFE = (Verdict.SKIPPED, "a link that may change the site, met while logged in")
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
     NO_SITEMAP = (Verdict.SKIPPED, "tried for a sitemap, and there is none")

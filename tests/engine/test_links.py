@@ -120,7 +120,7 @@ def test_nofollow_holds_back_links_but_not_embeds(site, sitecomb, meta, header, 
 
     run = sitecomb.get(site.url())
 
-    assert (run.code, "/a.png" in site.requested) == (0, True)
+    assert (run.code, "/a.png" in site.requested) == (3 if obeyed else 0, True)
     assert ("/next" not in site.requested) is obeyed
     assert ("1 linked only from nofollow pages" in run.err) is obeyed
 

@@ -38,6 +38,8 @@ class Options(FilterOptions, total=False):
     older_than: str | None
     min_bytes: int | str | None
     max_bytes: int | str | None
+    follow_actions: bool
+    ignore_nofollow: bool
     no_trap_rules: bool
     trust_changes: bool
     max_pages: int | None

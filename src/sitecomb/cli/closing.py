@@ -58,6 +58,11 @@ def report(
         display.note(f"{summary.checksummed:>9,} checked against a checksum file")
     if totals.merged:
         display.note(f"{totals.merged:>9,} merged with a URL that differs only by a session id")
+    if totals.ends_at_nofollow:
+        display.error(
+            "The crawl ended at its seed, which says nofollow. --ignore-nofollow follows its "
+            "links, and still obeys robots.txt."
+        )
     if summary.exit_code is not ExitCode.STOPPED:
         for hint in _hints(totals, job):
             display.note(hint)

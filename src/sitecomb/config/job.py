@@ -192,6 +192,18 @@ class Job(Filters):
     )
     min_bytes: int | None = _where(None, size, "Leave out smaller results.", is_recent=True)
     max_bytes: int | None = _where(None, size, "Skip larger responses.")
+    follow_actions: bool = _where(
+        False,
+        options.switch,
+        "Also follow links such as edit, history, diff, print and reply.",
+        is_recent=True,
+    )
+    ignore_nofollow: bool = _where(
+        False,
+        options.switch,
+        "Follow the links of nofollow pages, and still obey robots.txt.",
+        is_recent=True,
+    )
     no_trap_rules: bool = _where(False, options.switch, "Follow branches that look endless.")
 
     trust_changes: bool = _where(

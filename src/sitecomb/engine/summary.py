@@ -1,13 +1,14 @@
 """Says how a run ended, and which exit code follows from that."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sitecomb.engine.policy.plan import without_mark
 from sitecomb.engine.policy.script_needs import LOADS_MORE
 from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.store.queries import StateQueries
+from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State
 
 _ANSWERED = (
@@ -49,6 +50,7 @@ class PassTotals:
     reported: Counter[Reason]  # the failures that are an output's result, and so no lack
     loads_more: str | None = None  # a document whose scripts load what only a browser can find
     entry_page: str | None = None  # the file to open, of a mirror with converted links
+    ends_at_nofollow: bool = False  # no page beyond the seeds was read, as they say nofollow
 
     @classmethod
     def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
@@ -74,7 +76,10 @@ class PassTotals:
         queued, merged = everything[None], frontier.count_merged()
         pages = StateQueries(state).count_pages()
         counts = queued, unchanged, shells, is_refresh, merged, pages, reported
-        return cls(reasons, seeds, examples, *counts, state.get(LOADS_MORE), state.get(ENTRY_PAGE))
+        notes = state.get(LOADS_MORE), state.get(ENTRY_PAGE)
+        may_go_on = reasons[Reason.NOFOLLOW] and JobInfo.of(state).options.get("depth") != 0
+        is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
+        return cls(reasons, seeds, examples, *counts, *notes, is_cut)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +118,7 @@ class Summary:
         unreported = self.totals.reasons - self.totals.reported
         if missed or self.is_undone or any(reason.incomplete for reason in unreported):
             return ExitCode.INCOMPLETE
-        return ExitCode.FINISHED
+        return ExitCode.INCOMPLETE if self.totals.ends_at_nofollow else ExitCode.FINISHED
 
 
 def _is_a_miss(reason: Reason) -> bool:

@@ -20,6 +20,8 @@ from sitecomb.store.run_log import JobInfo
 _ENDS_KEPT = 15  # steps at each end of a long chain
 _HOPS = {
     Hop.LINK: "links to",
+    Hop.VIEW: "links to",
+    Hop.ACTION: "links to",
     Hop.EMBED: "embeds",
     Hop.FRAME: "frames",
     Hop.ONWARD: "goes on at",
@@ -30,7 +32,9 @@ _HOPS = {
 }
 _RULES = {
     Reason.ROBOTS: "the site's robots.txt; see --ignore-robots",
-    Reason.NOFOLLOW: "a robots meta tag or X-Robots-Tag; see --ignore-robots",
+    Reason.NOFOLLOW: "a robots meta tag or X-Robots-Tag; see --ignore-nofollow",
+    Reason.ACTION: "its shape, and the signs on each page that links to it; see --follow-actions",
+    Reason.UNSAFE: "no such link is followed with a login; to take this one, give it as a seed",
     Reason.QUARANTINED: "the check for error pages, at the end of the pass; see --trust-changes",
 }
 

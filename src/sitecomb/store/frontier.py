@@ -212,6 +212,14 @@ class Frontier:
         )
         return int(self._db.execute(query).fetchone()[0])
 
+    def has_read_beyond_the_seeds(self) -> bool:
+        """Whether any page but a seed was read for its links in this pass."""
+        query = (
+            "SELECT 1 FROM urls u WHERE has_links = 1 AND role < ? AND EXISTS (SELECT 1 FROM "
+            "documents d WHERE d.url = u.url AND (family = 'page' OR is_listing = 1)) LIMIT 1"
+        )
+        return self._db.execute(query, (Role.FORWARDED.value,)).fetchone() is not None
+
     def count_shells(self) -> int:
         """Pages of this pass that are empty until their scripts have run."""
         query = (

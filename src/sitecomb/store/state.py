@@ -1,6 +1,7 @@
 """A crawl's state beside its frontier: passes, remembered documents, results and holds."""
 
 import json
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -178,13 +179,17 @@ class State:
     def set_streak(self, family: str, streak: tuple[int, ...]) -> None:
         self.db.replace("droughts", (family, *streak))
 
-    def add_text_hash(self, family: str, text_hash: str) -> bool:
-        """Whether it was new."""
+    def add_digests(self, family: str, digests: Collection[str]) -> frozenset[str]:
+        """Note that a page of the family has these digests, and return those that are new."""
+        # PostgreSQL indexes only this column, and many families share a digest.
+        prefix = f"{zlib.crc32(family.encode()):x} "
+        new = {prefix + each for each in digests}
         query = (
-            "INSERT INTO wordings SELECT ?, ? "
-            "WHERE NOT EXISTS (SELECT 1 FROM wordings WHERE family = ? AND wording = ?)"
+            f"SELECT wording FROM wordings WHERE wording {self.db.dialect.one_of} AND family = ?"
         )
-        return self.db.execute(query, (family, text_hash) * 2).rowcount > 0
+        new -= {each for (each,) in self.db.execute(query, (json.dumps([*new]), family))}
+        self.db.write_all("INSERT INTO wordings VALUES (?, ?)", [(family, each) for each in new])
+        return frozenset(each.removeprefix(prefix) for each in new)
 
     def holds(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""

@@ -1,10 +1,10 @@
 """Reads the links of a page, an asset or a listing, and the hashes for the trap rules."""
 
 import hashlib
-import re
 
 from sitecomb import media, urls
-from sitecomb.engine.policy import traps
+from sitecomb.engine.parse import applications, signs
+from sitecomb.engine.policy import traps, variants
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
@@ -37,6 +37,7 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
 def stylesheet(document: Document, fetched: Fetched) -> Document:
     """Return a stylesheet's document with its links."""
     lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
+    lines = applications.mark_spare_icons(fetched.capture.url, lines)
     return document._replace(links=links.pack(lines))
 
 
@@ -110,12 +111,6 @@ def page(
         below = (line[1:] for line in lines if line.startswith(folder, 1))
         others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
         document = document._replace(link_hash=_digest(others))
-    if traps.is_variant(url):
-        words = re.findall(r"[^\W\d]+", parsed.tree.to_text())
-        document = document._replace(text_hash=_digest(words))
-    elif (following := traps.counted_on(url)) and Hop.LINK + following in lines:
-        body, targets = capture.rendered or fetched.body.read(), [line[1:] for line in lines]
-        document = document._replace(text_hash=_digest(*traps.less_its_number(url, body, targets)))
     if listing:
         lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
     if links_in:
@@ -125,6 +120,8 @@ def page(
             for line in lines
             if line[0] not in _CHOSEN_BY_SELECTORS or line.partition("\t")[0] in chosen
         ]
+    lines = signs.mark_actions(parsed, url, lines)
+    document = document._replace(text_hash=variants.fingerprint(url, lines, fetched))
     return document._replace(links=links.pack(lines), script_needs=parsed.script_needs().pack())
 
 
@@ -158,8 +155,8 @@ def _facts(entry: Entry) -> Facts:
     return Facts(entry.size, entry.size_exact, entry.modified)
 
 
-def _digest(parts: list[str], body: bytes = b"") -> str:
-    return hashlib.sha256(body + "\n".join(parts).encode(errors="replace")).hexdigest()[:16]
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def with_onward_links_of(stored: Document, document: Document) -> Document:
