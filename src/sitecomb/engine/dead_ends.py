@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.changes import is_improvised
+from sitecomb.engine.policy.error_pages import is_improvised
 from sitecomb.model import Document, Reason, Role, Verdict
 from sitecomb.outputs.base import Output
 from sitecomb.store.frontier import Record

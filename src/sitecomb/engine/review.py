@@ -17,8 +17,8 @@ from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import document_in
 from sitecomb.engine.fetch.probes import ProbeHandler
 from sitecomb.engine.fetch.revalidation import conditions
-from sitecomb.engine.policy import changes
-from sitecomb.engine.policy.changes import Version
+from sitecomb.engine.policy import error_pages
+from sitecomb.engine.policy.error_pages import Version
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.stats import RunStats
 from sitecomb.model import Capture, Change, Document, Facts, Outcome, Reason, Role, Verdict
@@ -116,7 +116,7 @@ class Review:
         ]
         new = set(group).difference(held for held, _ in known)
         # A site may well close two of its pages to visitors, but a member's login has ended.
-        is_denied = group[0].change.text == changes.DENIED
+        is_denied = group[0].change.text == error_pages.DENIED
         if is_denied and not self._plan.job.logins:
             return None, group
         known.sort(key=lambda each: not each[0].change.is_rewritten)
@@ -124,7 +124,7 @@ class Review:
             version.change.markup
             for _, version in known
             for _, other in known[:_COMPARED]
-            if is_denied or changes.are_one_error_page(version, other, group)
+            if is_denied or error_pages.are_one_error_page(version, other, group)
         }
         suspects = [
             held
@@ -161,11 +161,11 @@ class Review:
         url, known = witness
         answer = yield from self._probe(url, known)
         now = answer and _change_in(answer, known)
-        if now is None or not (now.is_rewritten or now.text == changes.DENIED):
+        if now is None or not (now.is_rewritten or now.text == error_pages.DENIED):
             return None
-        if earlier and known.sha256 and now.text != changes.DENIED:
+        if earlier and known.sha256 and now.text != error_pages.DENIED:
             versions = Version(earlier, held.change), Version(known, now)
-            is_same = changes.are_one_error_page(*versions, versions)
+            is_same = error_pages.are_one_error_page(*versions, versions)
         else:
             is_same = now.text == held.change.text or now.markup == held.change.markup
         return f"{url} gives the same answer" if is_same else None
@@ -196,7 +196,9 @@ class Review:
 
     def _probe(self, url: str, known: Document) -> Generator[bool, None, Capture | None]:
         answers: list[Capture | None] = []
-        self._probes.send(url, answers.append, headers=conditions(known), keep=changes.LARGEST_PAGE)
+        self._probes.send(
+            url, answers.append, headers=conditions(known), keep=error_pages.LARGEST_PAGE
+        )
         while not answers:
             yield True
         return answers[0]
@@ -248,7 +250,7 @@ class Review:
         with transaction():
             for held in moved:
                 if document := self._state.document(held.url):
-                    self._state.remember(held.url, changes.as_moved(document))
+                    self._state.remember(held.url, error_pages.as_moved(document))
             for held in set(group).difference(lost):
                 self._table.remove(held.id)
         self._queue_again(transaction, lost)
@@ -271,9 +273,9 @@ def _alike(everything: list[Held]) -> list[_Group]:
 
 def _change_in(answer: Capture, earlier: Document) -> Change | None:
     if answer.head.status != 200 or answer.truncated:
-        return changes.of_status(answer.url, answer.head, earlier, is_start=True)
+        return error_pages.of_status(answer.url, answer.head, earlier, is_start=True)
     try:
-        body = coding.start_of(answer, changes.LARGEST_PAGE)
+        body = coding.start_of(answer, error_pages.LARGEST_PAGE)
     except coding.CodingError:
         return None
     digest = hashlib.sha256(body).hexdigest()
@@ -281,4 +283,4 @@ def _change_in(answer: Capture, earlier: Document) -> Change | None:
         return None
     kind = media.identify(answer.head.get("content-type"), urls.name(answer.url), body)
     document = Document(kind or media.UNKNOWN, Facts(len(body)), digest)
-    return changes.of_body(answer.url, document, body, earlier)
+    return error_pages.of_body(answer.url, document, body, earlier)

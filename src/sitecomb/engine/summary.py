@@ -1,7 +1,7 @@
 """Says how a run ended, and which exit code follows from that."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitecomb.engine.policy.plan import without_mark

@@ -14,7 +14,7 @@ from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.parse.links import add_refresh_link
-from sitecomb.engine.policy import changes
+from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
@@ -165,7 +165,7 @@ class PageHandler(TaskHandler):
         if outcome.reason in (Reason.REDIRECT, Reason.FORBIDDEN) and download.baseline:
             is_start = task.role is Role.SEED and not self.plan.job.seeds_only
             earlier = download.baseline.document
-            outcome.change = changes.of_status(pending.url, head, earlier, is_start=is_start)
+            outcome.change = error_pages.of_status(pending.url, head, earlier, is_start=is_start)
         if outcome.reason is Reason.REDIRECT and (when := _earliest(head)) > -inf:
             pending.outcome = outcome
             self.scheduler.add(pending, when, pending.owner)

@@ -15,7 +15,7 @@ from contextlib import closing
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.parse import comparison, links, redaction
-from sitecomb.engine.policy import changes
+from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.model import (
     TAKEN,
@@ -157,7 +157,7 @@ class Analyser:
         if capture.baseline or self._plan.job.trust_changes:
             is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
             page = (capture.rendered or body.read()) if is_page else None
-            sample = changes.sample_of(body.start, page, has_session=self._has_session)
+            sample = error_pages.sample_of(body.start, page, has_session=self._has_session)
         document = Document(kind, facts, body.sha256, sample=sample, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
@@ -170,20 +170,22 @@ class Analyser:
         capture = fetched.capture
         if capture.baseline is None or capture.is_as_listed:
             return None
-        if not changes.may_be_an_error_page(document):
+        if not error_pages.may_be_an_error_page(document):
             return None
         body, earlier = capture.rendered or fetched.body.read(), capture.baseline.document
         if earlier:
             is_same = (earlier.sha256, earlier.sample) == (document.sha256, document.sample)
             is_same |= earlier.sha256 == document.sha256 and capture.rendered is None
-            return None if is_same else changes.of_body(task.url, document, body, earlier)
+            return None if is_same else error_pages.of_body(task.url, document, body, earlier)
         if document.type.family != "page":
             return None
         page = document.sample, document.links
         is_repeat, self._last_page = self._last_page == page, page
         # A probe could not confirm what only a browser shows.
         is_repeat &= capture.rendered is None
-        return changes.of_new_page(task.url, document, body, capture.baseline, is_repeat=is_repeat)
+        return error_pages.of_new_page(
+            task.url, document, body, capture.baseline, is_repeat=is_repeat
+        )
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Return the outcome of what is not to be read as a page or a file."""
@@ -197,14 +199,14 @@ class Analyser:
         if capture.baseline is None or document.type in listing_formats.TYPES:
             return None
         start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
-        if problem := changes.wrong_type(task, document, start, earlier):
+        if problem := error_pages.wrong_type(task, document, start, earlier):
             return Outcome(task, *problem)
         if not is_page:
             return None
         page = capture.rendered or body.read()
-        if task.redirects and (reason := changes.login_form(self._plan.job, task, page)):
+        if task.redirects and (reason := error_pages.login_form(self._plan.job, task, page)):
             return Outcome(task, reason)
-        if reason := changes.lost_login(document, page, earlier, has_session=self._has_session):
+        if reason := error_pages.lost_login(document, page, earlier, has_session=self._has_session):
             return Outcome(task, reason)
         return None
 

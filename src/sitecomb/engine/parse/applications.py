@@ -62,7 +62,7 @@ def dokuwiki_embeds(page: Page, lines: list[str]) -> list[str]:
             a.attr("class") or "" for a in page.tree.select(".mediafile, .interwiki")
         )
         for kind, name in dict.fromkeys(re.findall(r"\b(mf|iw)_(\w+)", classes, re.ASCII)):
-            lines.append(f"{Hop.EMBED}{root}{_DOKUWIKI_ICONS[kind]}{name.replace('_', '.')}.svg")
+            lines.append(f"{Hop.GUESS}{root}{_DOKUWIKI_ICONS[kind]}{name.replace('_', '.')}.svg")
     return lines
 
 

@@ -17,7 +17,7 @@ from sitecomb.store.frontier import FAR, Record
 
 _MARKED = (Hop.VIEW, Hop.ACTION)
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
-_NAVIGATES = (Hop.LINK, Hop.ONWARD, Hop.REDIRECT)
+_NAVIGATES = (Hop.LINK, Hop.ONWARD, Hop.REDIRECT, Hop.CHECK)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
 _EMBEDS = (Hop.EMBED, Hop.FRAME)
 _AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK}
@@ -77,7 +77,11 @@ class LinkPolicy:
 
     def _guess(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Offer a guess, unless it would only be checked, or count against the crawl unasked."""
-        offer = self._offer(page, link, flags) if self._pages.takes_assets else None
+        # An unknown attribute may as well hold the address that a button calls.
+        is_unsafe = self._action(page, link._replace(hop=Hop.LINK)) is Reason.UNSAFE
+        offer = (
+            self._offer(page, link, flags) if self._pages.takes_assets and not is_unsafe else None
+        )
         least = Role.PAGE if link.hop is Hop.LINK else Role.FILE
         if offer is None or offer.role < least or limits.is_too_long(offer.url):
             return None
