@@ -92,13 +92,13 @@ class Revalidator:
                 return None
         elif pages.is_parsed(task, document.type) != (document.links is not None):
             return None
-        takers, kept = pages.takers(task, document), json.loads(document.rows or "{}")
+        takers = pages.takers(task, document)
         for output in () if isinstance(takers, Reason) else takers:
-            # A new keyword, say, needs the text again.
-            key = output.key_for(task.url, document.type, job.language)
-            is_kept = row_key(key, job.only_languages) in kept
-            if output.keeps_rows and output.need(task) and not is_kept:
-                return None
+            if output.keeps_rows and output.need(task):
+                # A new keyword, say, needs the text again.
+                key = output.key_for(task.url, document.type, job.language)
+                if row_key(key, job.only_languages) not in json.loads(document.rows or "{}"):
+                    return None
             storage = self._storages.get(output.name)
             if storage and not storage.can_reuse(task, url, document):
                 return None

@@ -79,8 +79,10 @@ class FileStorage(Storage):
 
     def holds(self, task: Task, sha256: str | None) -> bool:
         """Whether the URL's file is there, with that digest if one is given."""
-        owners = {task.url, (urls.index_pair(task.url) or [task.url])[0]}
-        return any(self.store.holds(url, sha256) for url in owners)
+        if self.store.holds(task.url, sha256):
+            return True
+        pair = urls.index_pair(task.url)
+        return bool(pair and pair[0] != task.url and self.store.holds(pair[0], sha256))
 
     def lacks(self, url: str) -> bool:
         return self.store.saved(url) is None

@@ -75,17 +75,17 @@ class FileStore:
             or (saved.type in CONVERTIBLE and not self.conversions.of(saved))
         ):
             return False
-        files = [saved, self.sidecars.saved(url)] if self.sidecars else [saved]
-        return self._is_intact(saved) and all(f and self.folder.exists(f.path) for f in files)
+        sidecar = self.sidecars and self.sidecars.saved(url)
+        has_sidecar = not self.sidecars or bool(sidecar and self.folder.exists(sidecar.path))
+        return has_sidecar and self._is_intact(saved)
 
     def _is_intact(self, file: SavedFile) -> bool:
         """Whether it still has our bytes. It is read only if it is newer than the manifest."""
         status = self.folder.status(file.path)
         if status and status.st_size == file.size and status.st_mtime_ns < self._listed_at:
             return True
-        return self.publisher.is_pending(file.path) or self.folder.has_bytes(
-            file.path, file.size, file.sha256
-        )
+        is_pending = status is not None and self.publisher.is_pending(file.path)
+        return is_pending or self.folder.has_bytes(file.path, file.size, file.sha256)
 
     def is_there(self, file: SavedFile) -> bool:
         """And behind no symbolic link, so that it may be replaced."""
