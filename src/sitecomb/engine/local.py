@@ -111,7 +111,7 @@ class LocalFiles:
             return Problem(refusal)
         status = os.stat(file.path)
         facts = Facts(status.st_size, True, headers.iso_date(formatdate(status.st_mtime)))
-        if refusal := self._plan.pages.admit(task._replace(facts=facts)):
+        if refusal := self._admit(task._replace(facts=facts)):
             return Problem(refusal)
         if not stat.S_ISREG(status.st_mode):
             return Problem(Reason.UNREADABLE, "not a regular file")

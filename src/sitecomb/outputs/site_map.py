@@ -12,7 +12,7 @@ from sitecomb.config import options
 from sitecomb.config.options import choice, option
 from sitecomb.model import Effect, ExitCode, Hop, Row
 from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
-from sitecomb.outputs.check.judge import Judge
+from sitecomb.outputs.check.judge import Judge, nofollow_notes
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import csv_line
 from sitecomb.outputs.result_files import Sink
@@ -99,7 +99,7 @@ def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
 
 
 class BrokenTargets:
-    """Finds what is broken on one page, or in the stylesheets that it loads."""
+    """Finds what is broken on one page, or in the stylesheets and scripts that it loads."""
 
     def __init__(self, judge: Judge, page: str) -> None:
         self._judge = judge
@@ -110,10 +110,10 @@ class BrokenTargets:
     def are_known(self, *, final: bool) -> bool:
         """Whether every target has its verdict, or will get no other."""
         while self._unsettled and (final or self._judge.is_settled(self._unsettled[0])):
-            sheet = self._judge.stylesheet_at(self._unsettled.popleft())
-            if sheet and sheet not in self._sources:
-                self._sources[sheet] = None
-                self._unsettled += self._judge.targets_of(sheet)
+            source = self._judge.source_at(self._unsettled.popleft())
+            if source and source not in self._sources:
+                self._sources[source] = None
+                self._unsettled += self._judge.targets_of(source)
         return not self._unsettled
 
     def reasons(self) -> dict[str, str]:
@@ -169,6 +169,8 @@ class MapWriter(Writer):
             for url, (reason, first, count) in sorted(self._broken.items())
         ]
         code = ExitCode.NOT_AS_HOPED if self._broken else ExitCode.FINISHED
+        for note in nofollow_notes(self.results.state) if self.output.check else ():
+            self.results.observer.note(note)
         return OutputSummary(headline, details, code)
 
     def _lines(self, final: bool) -> Iterator[str]:

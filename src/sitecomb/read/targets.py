@@ -1,4 +1,4 @@
-"""Reads what a link check needs of a page or a stylesheet: targets with their lines, and anchors.
+"""Reads what a link check needs of a page, a stylesheet or a script: targets, lines and anchors.
 
 The crawl's own links have no fragment and no line, and leave out what a browser never loads, such
 as a canonical link. Those that are not found here too are added from there, so a check covers them.
@@ -7,7 +7,7 @@ as a canonical link. Those that are not found here too are added from there, so 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from sitecomb import urls
 from sitecomb.model import Hop
+from sitecomb.read import scripts
 from sitecomb.read.references import resolve_all
 
 if TYPE_CHECKING:
@@ -26,15 +27,17 @@ KINDS = dict.fromkeys((Hop.LINK, Hop.ONWARD, Hop.FRAME, Hop.FILE, Hop.FOLDER), L
 KINDS |= {Hop.EMBED: FILE, Hop.CHECK: LINK}
 
 # The rows that a link check adds to the results. No output has such a name.
-PAGE_ROW, STYLES_ROW, ANCHORS_ROW = "#targets", "#styles", "#anchors"
-REDIRECT_ROW, RECALLED_ROW = "#redirect", "#recalled"
-NOT_READ = "the page was not read"  # the detail of a page that answered, and has no row of anchors
+TARGET_ROWS = PAGE_ROW, STYLES_ROW, SCRIPT_ROW = "#targets", "#styles", "#imports"
+ANCHORS_ROW, REDIRECT_ROW, RECALLED_ROW = "#anchors", "#redirect", "#recalled"
+NOFOLLOW_ROW = "#nofollow"  # of a page in the scope that nofollow kept from being walked
+NOT_READ = "it was not read"  # the detail of what answered, and has no anchors or targets stored
 # A script turns these into `mailto:` links. Without it they answer 404.
 HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
 _BLANK = "".join(map(chr, range(0x21)))
 _CONTINUED_TAG = re.compile(rb"\n[^<>\n=]*+=\s?[\"'][^<>\n]*+")
 _ATTRIBUTE = re.compile(rb"(?<![\w:-])([\w:-]++) ?= ?[\"']?([^\0- \"'&\x7f-\xff]*+)")
+_MAPPED_URL = re.compile(r'"((?:\.{0,2}/|https?:)[^"]*+)"\s*+:\s*+"(?!sha\d)')
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
 _GARBLED = re.compile(r"https?(?:;?//|://https?(?::/|//))", re.IGNORECASE)
 _FILE_RELS = re.compile(r"stylesheet|icon|manifest|image_src|startup-image|modulepreload")
@@ -55,17 +58,18 @@ _MOST_BYTES_SEARCHED, _LONGEST_SEARCH, _MOST_ATTRIBUTES = 200_000_000, 20_000, 1
 
 
 class Targets:
-    """Holds the targets of a page or a stylesheet."""
+    """Holds the targets of a page, a stylesheet or a script."""
 
     def __init__(self) -> None:
         self.lines: dict[str, list[int]] = {}  # by target; empty where they are unknown
         self.addresses: set[str] = set()  # the URLs without their fragments
         self.within = 0  # how many others lead to an anchor that the page itself has
+        self.renamed: list[str] = []  # the URLs and folders that its import maps replace
 
     def pack(self) -> str:
         """Return the row, which `Stored` reads."""
         lines = json.dumps([*self.lines.values()], separators=(",", ":"), check_circular=False)
-        return json.dumps(Stored(list(self.lines), lines[2:-2], self.within))
+        return json.dumps(Stored(list(self.lines), lines[2:-2], self.within, self.renamed))
 
     @classmethod
     def of(cls, places: Iterable[tuple[str, list[int]]]) -> "Targets":
@@ -85,10 +89,18 @@ class Targets:
             known.add(url)
             searches -= 1
             spellings = (url, urls.path(url), url.rpartition("/")[2]) if searches > 0 else ()
-            places = (source.find(each.encode()) for each in spellings if len(each) > 1)
+            places = (_find_name(source, each.encode()) for each in spellings if len(each) > 1)
             place = next((place for place in places if place >= 0), None)
             lines = [] if place is None else [source.count(b"\n", 0, place) + 1]
             self.lines[KINDS[Hop(link[0])] + url] = lines
+
+
+def _find_name(source: bytes, name: bytes) -> int:
+    """Return where it is first written, other than as the end of a longer name."""
+    place = source.find(name)
+    while place > 0 and source[place - 1 : place].isalnum():
+        place = source.find(name, place + len(name))
+    return place
 
 
 class Stored(NamedTuple):
@@ -97,12 +109,19 @@ class Stored(NamedTuple):
     targets: list[str]
     packed_lines: str
     within: int
+    renamed: list[str]
 
     def lines_of(self, wanted: Container[str]) -> Iterator[tuple[str, list[int]]]:
         """Yield these targets with their lines."""
         for target, lines in zip(self.targets, self.packed_lines.split("],["), strict=False):
             if target in wanted:
                 yield target, [int(line) for line in lines.split(",") if line]
+
+
+def stored(row_named: Callable[[str], str | None]) -> Stored | None:
+    """Return the targets among a URL's rows, if it was read for any."""
+    row = next(filter(None, map(row_named, TARGET_ROWS)), None)
+    return Stored(*json.loads(row)) if row else None
 
 
 def address_of(target: str) -> str:
@@ -165,6 +184,31 @@ def of_stylesheet(body: bytes, url: str) -> Targets:
 
     sheet = Element("style", None, [Text(body.decode("utf-8-sig", "replace"))])
     return _resolved(_references(sheet, _Places(b"")), url, None)
+
+
+def of_script(body: bytes, url: str) -> Targets:
+    """Return the modules without which a script cannot run."""
+    source, place, line = body.decode("utf-8-sig", "replace"), 0, 1
+    imports = defaultdict[str, list[int]](list)
+    for kind, start, end in filter(None, scripts.literals(source)):
+        text = scripts.unescape(source[start:end])
+        if scripts.is_certain(kind, text) and not scripts.is_bare(kind, text):
+            place, line = start, line + source.count("\n", place, start)
+            imports[text].append(line)
+    return _resolved({FILE: imports}, url, None)
+
+
+def renamed_in(tree: "Document", base: str) -> list[str]:
+    """Return the URLs that a page's import maps replace, as with a fingerprinted copy."""
+    maps = (each.text for each in tree.iter_elements("script") if each.attr("type") == "importmap")
+    names = [name for text in maps for name in _MAPPED_URL.findall(scripts.unescape(text))]
+    return resolve_all(names, base, None)
+
+
+def is_renamed(url: str, renamed: set[str]) -> bool:
+    """Whether the URL, or a folder above it, is among those that import maps replace."""
+    folders = (url[: end + 1] for end, mark in enumerate(url) if mark == "/")
+    return url in renamed or not renamed.isdisjoint(folders)
 
 
 class _Places:

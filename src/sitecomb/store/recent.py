@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from sitecomb.store.database import Database
+from sitecomb.store.frontier import Record
 
 
 class RecentAnswers:
@@ -29,10 +30,11 @@ class RecentAnswers:
         return row[0] if row else None
 
 
-def forget(db: Database, urls: Iterable[str]) -> None:
-    """Have the next run ask for these URLs again."""
-    for url in urls:
-        db.execute("DELETE FROM checks WHERE digest = ?", (_digest(url),))
+def forget(db: Database, records: Iterable[Record]) -> None:
+    """Drop the recalled answers of these URLs, and the rows that this pass has made of them."""
+    for record in records:
+        db.execute("DELETE FROM checks WHERE digest = ?", (_digest(record.url),))
+        db.execute("DELETE FROM results WHERE url_id = ?", (record.id,))
 
 
 def _digest(url: str) -> str:

@@ -183,7 +183,6 @@ def test_ci_formats_keep_a_sites_text_as_text(check, sitecomb, build):
         (["public", "--skip", "html"], 3, "no link was checked"),
         (["pubic"], 2, "no such file or folder"),
         (["public/index.html"], 2, "give one folder"),
-        (["public", "--render"], 2, "serve the folder"),
         (["public", "--base-url", "ftp://x"], 2, "--base-url: 'ftp://x' is not an http"),
         (["http://127.0.0.1:1/", "--base-url", "/docs/"], 2, "--base-url: it is for a folder"),
         (["public", "--skip-file", "absent"], 2, "--skip-file: cannot read absent"),

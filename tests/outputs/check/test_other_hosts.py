@@ -107,3 +107,19 @@ def test_whatever_led_to_a_broken_link_is_asked_for_again(check, site, other_sit
     other_site.redirect("/old", "/page").html("/page", "<p id=new>")
 
     check(site.url(), "--state", "state", code=0)
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_a_remembered_answer_never_makes_a_link_broken(check, sitecomb, site, other_site):
+    other_site.html("/page", "<p id=old>").redirect("/short", "/page").html("/fine", "<p>")
+    site.page("/", other_site.url("/short#old"), other_site.url("/fine"))
+    options = [site.url(), "--strict", *([] if sitecomb.state else ["--state", "s"])]
+    check(*options, code=0)
+    other_site.html("/page", "<p id=new>").log.clear()
+    site.page("/", *map(other_site.url, ("/short#new", "/page#absent", "/fine")))
+
+    run = check(*options, code=1)
+
+    assert verdicts(run) == {other_site.url("/page#absent"): "broken"}
+    assert sorted(other_site.requested) == ["/page", "/short"]
+    assert "not asked again: 1 URL" in run.err

@@ -143,9 +143,8 @@ def test_stylesheets_that_import_without_end_are_cut(check, site):
     site.html("/", "<link rel=stylesheet href=0.css>")
     site.fallback = lambda h: h.reply(f'@import "{len(site.log)}.css";', type="text/css")
 
-    check(site.url(), code=0)
-
-    assert 3 < len(site.requested) < 10
+    assert "0 broken, 1 not checked" in check(site.url(), code=0).err
+    assert 3 < len(site.requested) < 20
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

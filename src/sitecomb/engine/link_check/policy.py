@@ -10,6 +10,7 @@ from sitecomb.engine.link_check import reading
 from sitecomb.engine.parse.links import excess_of_links
 from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.plan import ContentRule, PagePolicy
+from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.schedule.requests import SHORT_BODY
 from sitecomb.media import FileType
 from sitecomb.model import (
@@ -29,12 +30,15 @@ from sitecomb.model import (
 )
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.content import Fetched
-from sitecomb.read import link_limit, links, targets
+from sitecomb.read import links, targets
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.static_host import NOWHERE, StaticHost
-from sitecomb.read.targets import ANCHORS_ROW, PAGE_ROW, STYLES_ROW, Targets
+from sitecomb.read.targets import ANCHORS_ROW, PAGE_ROW, TARGET_ROWS, Targets
 from sitecomb.scope import Scope
+from sitecomb.store import recent
 from sitecomb.store.frontier import Frontier, Record
+from sitecomb.store.queries import StateQueries
+from sitecomb.store.state import State
 
 # A link that ends so gets its verdict, and says nothing of the crawl as a whole.
 _ABOUT_THE_LINK = (
@@ -42,7 +46,8 @@ _ABOUT_THE_LINK = (
     *(Reason.CHALLENGE, Reason.NETWORK, Reason.TIMEOUT, Reason.BAD_REDIRECT, Reason.NOT_THE_FILE),
 )
 _MISSES = [r for r in Reason if r.incomplete or r.verdict is Verdict.FAILED or r is Reason.ROBOTS]
-_ROWS = (PAGE_ROW, STYLES_ROW, ANCHORS_ROW)
+_ROWS = (*TARGET_ROWS, ANCHORS_ROW)
+_HELD_BACK = (Hop.VIEW, Hop.ACTION)
 _NOT_WALKED = (Reason.CHECKED, Reason.SCOPE)
 
 
@@ -81,9 +86,9 @@ class LinkCheckPolicy(PagePolicy):
         wanted = self._wanted_by_outputs(task, kind, size, start)
         if not (isinstance(wanted, Problem) and wanted.reason in _NOT_WALKED):
             return wanted
-        if kind.family == "page" or _is_opened_stylesheet(task, kind):
-            is_small = (size or 0) <= limits.CHECKED_BYTES
-            return Need.BODY if is_small else wanted._replace(detail=targets.NOT_READ)
+        if kind.family == "page" or reading.row_for(kind):
+            is_read = _is_within_limits(task, kind, size or 0)
+            return Need.BODY if is_read else wanted._replace(detail=targets.NOT_READ)
         if start is None:
             # A short body is read in any case, and may be an error page under the file's type.
             return None if size and size <= SHORT_BODY else wanted
@@ -98,12 +103,12 @@ class LinkCheckPolicy(PagePolicy):
         return Extract.TREE
 
     def read(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
-        """Take the anchors of a page that is not walked, or a stylesheet's targets."""
+        """Take the anchors of a page that is not walked, or what a stylesheet or script loads."""
         kind, body = document.type, fetched.body
         verdict = self._wanted_by_outputs(task, kind, body.size, body.start)
         if not (isinstance(verdict, Problem) and verdict.reason in _NOT_WALKED):
             return self._read_plain_file(task, document, fetched)
-        if body.size > limits.CHECKED_BYTES:
+        if not _is_within_limits(task, kind, body.size):
             return Outcome(task, verdict.reason, targets.NOT_READ)
         # With no digest it is not stored, so it never stands in for a page that is walked later.
         outcome = Outcome(task, *verdict, Document(kind, document.facts))
@@ -114,18 +119,18 @@ class LinkCheckPolicy(PagePolicy):
                 return Outcome(task, *problem)
             anchors = reading.anchors(self.job, fetched, None)
             outcome.effects.append(Row(ANCHORS_ROW, json.dumps(anchors)))
-        elif _is_opened_stylesheet(task, kind):
-            if problem := link_limit.excess_in_stylesheet(body.read(), fetched.capture.url):
+        elif row := reading.row_for(kind):
+            if problem := excess_of_links(fetched, kind):
                 return Outcome(task, *problem)
-            found = reading.stylesheet_targets(fetched)
+            found = reading.file_targets(fetched, kind)
             hidden = reading.without_secrets(self.job, fetched, found)
-            outcome.effects.append(Row(STYLES_ROW, hidden.pack()))
+            outcome.effects.append(Row(row, hidden.pack()))
             # The caller hides the secrets in these links, which must be done only once.
-            outcome.document = self.stylesheet_with(found)
+            outcome.document = self.file_with(found)
         return outcome
 
-    def stylesheet_with(self, found: Targets) -> Document:
-        """Return the document of a stylesheet that is only checked, and leads to these targets."""
+    def file_with(self, found: Targets) -> Document:
+        """Return the document of a file that is only checked, and leads to these targets."""
         return self._with_links(Document(media.by_name("a.css"), Facts()), [], found)
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
@@ -133,19 +138,20 @@ class LinkCheckPolicy(PagePolicy):
             outcome, kept = super().conclude(task, document, None), _kept(document)
             outcome.effects += [Row(name, kept[name]) for name in _ROWS if name in kept]
             return outcome
-        rows, is_page = [], document.type.family == "page"
+        rows, row = [], reading.row_for(document.type)
         if document.links is not None:
             lines = links.unpack(document.links)
-            if is_page:
+            if document.type.family == "page":
+                row = PAGE_ROW
                 anchors = reading.anchors(self.job, fetched, document, lines)
                 found = reading.page_targets(self.job, fetched, document, lines, anchors)
                 rows.append(Row(ANCHORS_ROW, json.dumps(anchors)))
-            elif document.type.extension == "css":
-                found = reading.stylesheet_targets(fetched)
+            elif row:
+                found = reading.file_targets(fetched, document.type)
                 found = reading.without_secrets(self.job, fetched, found)
             else:
                 found = Targets()
-            rows.append(Row(PAGE_ROW if is_page else STYLES_ROW, found.pack()))
+            rows.append(Row(row or targets.STYLES_ROW, found.pack()))
             document = self._with_links(document, lines, found)
         outcome = super().conclude(task, document, fetched)
         outcome.effects += rows
@@ -194,10 +200,20 @@ class LinkCheckPolicy(PagePolicy):
                 found[record.reason] += 1
         return found
 
+    def take_back(self, state: State) -> list[Record]:
+        # A page may have gained the anchor since, and a redirect may now lead elsewhere.
+        assert self.checker
+        doubted = self.checker.doubted(self.job, state, SessionIds(state).name_of)
+        recalled = doubted.intersection(StateQueries(state).having(targets.RECALLED_ROW))
+        records = list(state.frontier.find_all(sorted(recalled)))
+        recent.forget(state.db, records)
+        return records
+
     def _read_plain_file(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Read a folder's page for its targets alone, if it can be. No link of it is walked."""
         is_small_page = document.type.family == "page" and fetched.body.size <= limits.CHECKED_BYTES
-        if not (self.folder and is_small_page) or self.job.links_in or self.rule.reads_pages:
+        is_plain_job = not (self.job.links_in or self.job.render or self.rule.reads_pages)
+        if not (self.folder and is_small_page and is_plain_job):
             return None
         if excess_of_links(fetched, document.type) or not (read := reading.plain_page(fetched)):
             return None
@@ -227,7 +243,10 @@ class LinkCheckPolicy(PagePolicy):
             url
             for line in lines
             if (url := line[1:].partition("\t")[0]) in addresses
-            and (line[0] in targets.KINDS or targets.FILE + url not in found.lines)
+            and (
+                line[0] in targets.KINDS
+                or (line[0] in _HELD_BACK and targets.FILE + url not in found.lines)
+            )
         }
         return document._replace(
             links=links.pack([*lines, *(Hop.CHECK + url for url in sorted(addresses))])
@@ -239,6 +258,7 @@ def _kept(document: Document) -> dict[str, str]:
     return rows
 
 
-def _is_opened_stylesheet(task: Task, kind: FileType) -> bool:
-    """Whether it is a stylesheet, and not one of an endless chain that import each other."""
-    return kind.extension == "css" and task.redirects < limits.CHECKED_IMPORTS
+def _is_within_limits(task: Task, kind: FileType, size: int) -> bool:
+    """Whether it is small enough to read, and no part of an endless chain of imports."""
+    is_near = not reading.row_for(kind) or task.redirects < limits.CHECKED_IMPORTS
+    return is_near and size <= limits.CHECKED_BYTES

@@ -3,8 +3,9 @@
 import re
 from itertools import islice
 
-from sitecomb import urls
+from sitecomb import media, urls
 from sitecomb.config.job import Job
+from sitecomb.media import FileType
 from sitecomb.model import Document, Hop
 from sitecomb.outputs.content import Fetched
 from sitecomb.read import html, shell, targets
@@ -14,8 +15,9 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe|\xfe\xff")
 # Their scripts make the anchors of headings, lines and comments.
 _CODE_HOSTS = ("github.com", "gist.github.com", "gitlab.com")
 _NO_SCRIPTS = "the page's scripts were not run"
-# A page with references that the parser does not list has one of these. UTF-16 has the last.
-_NOT_PLAIN = (b"-src", b"srcdoc", b"image-set", b"\0")
+# References that the parser does not list are in `data-src`, `image-set(`, a script or a frame.
+_LAZY_OR_SET = re.compile(rb"-s(?:rc|et\()", re.IGNORECASE)
+_NESTED = re.compile("import|export|srcdoc")
 
 
 def page_targets(
@@ -41,6 +43,9 @@ def page_targets(
             for name, places in found.lines.items()
             if name[0] != targets.LINK or targets.address_of(name) in chosen
         )
+    found.renamed = targets.renamed_in(page.tree, page.base)
+    if renamed := set(found.renamed):
+        lines = [line for line in lines if not targets.is_renamed(line[1:], renamed)]
     found.add_unplaced(lines, source)
     return found
 
@@ -48,10 +53,11 @@ def page_targets(
 def plain_page(fetched: Fetched) -> tuple[Targets, Anchors] | None:
     """Read a page in one walk, if the crawl's own reading of its links could add nothing."""
     source, page = fetched.body.read(), fetched.parse()
-    scripts = (each.html for each in page.tree.iter_elements("script"))
+    holders = (each.html for each in page.tree.iter_elements(("script", "iframe")))
     if (
-        any(map(source.lower().__contains__, _NOT_PLAIN))
-        or any("import" in script for script in scripts)
+        b"\0" in source  # UTF-16
+        or _LAZY_OR_SET.search(source)
+        or any(map(_NESTED.search, holders))
         or any((each.attr("http-equiv") or "").lower() == "refresh" for each in page.metas)
     ):
         return None
@@ -63,9 +69,18 @@ def plain_page(fetched: Fetched) -> tuple[Targets, Anchors] | None:
     return found, Anchors(names, doubt, _MARKUP.match(source) is not None)
 
 
-def stylesheet_targets(fetched: Fetched) -> Targets:
-    """Return a stylesheet's targets, which may still hold secrets."""
+def row_for(kind: FileType) -> str | None:
+    """Return the row that holds the targets of a file of this type, if it has any."""
+    if kind.extension == "css":
+        return targets.STYLES_ROW
+    return targets.SCRIPT_ROW if kind.mime in media.SCRIPTS else None
+
+
+def file_targets(fetched: Fetched, kind: FileType) -> Targets:
+    """Return the targets of a stylesheet or a script, which may still hold secrets."""
     source, url = fetched.body.read(), fetched.capture.url
+    if kind.extension != "css":
+        return targets.of_script(source, url)
     found = targets.of_stylesheet(source, url)
     found.add_unplaced(html.stylesheet_lines(source, url), source)
     return found

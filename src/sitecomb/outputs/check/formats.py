@@ -40,7 +40,8 @@ class Groups(dict[tuple[str, str], Group]):
 
     def add(self, finding: Finding, fault: Fault) -> None:
         """Count a finding. Those of one page must come together."""
-        target = finding.url if fault.is_in_fragment else finding.url.partition("#")[0]
+        address, mark, fragment = finding.url.partition("#")
+        target = urls.without_tracking(address) + (mark + fragment) * fault.is_in_fragment
         group = self.get(key := (target, fault.reason)) or self.setdefault(key, Group(fault))
         group.count += 1
         group.pages += finding.page != group.last_page

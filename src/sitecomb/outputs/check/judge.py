@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecomb import limits, media, urls
-from sitecomb.model import UNUSABLE, Problem, Reason
+from sitecomb.model import UNUSABLE, Problem, Reason, Role
 from sitecomb.outputs.check.suggestions import Suggestions
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
 from sitecomb.read import links, static_host, targets
@@ -22,6 +22,7 @@ from sitecomb.selection import Patterns
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
+from sitecomb.units import show_count
 
 _REMEMBERED = 200_000
 _PAGES_REMEMBERED = 2_000
@@ -49,6 +50,7 @@ class _Answer(NamedTuple):
 
 
 _NOT_REACHED = Fault("unchecked", "the run ended before it was asked for")
+_RENAMED = Fault("unchecked", "an import map puts another module in its place")
 
 
 class Judge:
@@ -73,24 +75,36 @@ class Judge:
         self._fine: set[str] = set()
         self._anchors = lru_cache(_PAGES_REMEMBERED)(self._read_anchors)
         self._has_results = cache(self._frontier.a_result_on)
+        self._loaded: set[str] = set()  # the files that something embeds, and that have answered
+        self._renamed: set[str] = set()
         self.references = 0  # how many it has judged, counting a target once for each page
         self.doubted: set[str] = set()  # the URLs whose answers led to a broken link
 
     def everything(self, output: str) -> Iterator[tuple[Finding, Fault]]:
-        """Yield what is found on an output's pages, and then in stylesheets and sitemaps."""
+        """Yield what is found on an output's pages, then in stylesheets, sitemaps and scripts."""
         pages = [result.url for result in self._state.results(output, order="url")]
         sitemaps = sorted(record.url for record in self._frontier.ended_as(Reason.SITEMAP))
         for url in (*pages, *self._queries.having(targets.STYLES_ROW), *sitemaps):
             yield from self.findings_on(url)
+        # A script that no page loads may be an example, or the source for a bundler.
+        unread = set(self._queries.having(targets.SCRIPT_ROW))
+        while loaded := unread & self._loaded:
+            unread -= loaded
+            for url in sorted(loaded):
+                yield from self.findings_on(url)
 
     def findings_on(self, source: str) -> Iterator[tuple[Finding, Fault]]:
-        """Yield what is found in one page, stylesheet or sitemap, in the order of its lines."""
+        """Yield what is found in one page or other file, in the order of its lines."""
         stored = self._stored(source)
         self.references += len(stored.targets) + stored.within
         doubtful = list(filterfalse(self._fine.__contains__, stored.targets))
         faults = {each: fault for each in doubtful if (fault := self._fault(each))}
         if not faults:
             return
+        if self._renamed and self._queries.row(source, targets.SCRIPT_ROW):
+            faults |= {t: _RENAMED for t in faults if targets.is_renamed(t[1:], self._renamed)}
+        if any(fault.verdict == "broken" for fault in faults.values()):
+            self.doubted.add(source)
         page = source.partition("#")[0]
         if self._folder and self._folder.holds(page):
             page = self._folder.path_of(page)
@@ -106,23 +120,24 @@ class Judge:
             )
 
     def targets_of(self, source: str) -> list[str]:
-        """Return the targets of a page or a stylesheet."""
+        """Return the targets of a page, a stylesheet or a script."""
         return self._stored(source).targets
 
     def is_settled(self, target: str) -> bool:
         """Whether the target has its verdict."""
         return self._fault(target) is not _NOT_REACHED
 
-    def stylesheet_at(self, target: str) -> str | None:
-        """Return the name in the frontier of the stylesheet that a settled target is, if any."""
+    def source_at(self, target: str) -> str | None:
+        """Return the name in the frontier of a settled target that is a stylesheet or a script."""
         end = self._answer(targets.address_of(target)).end if target[0] == targets.FILE else None
-        is_read = end and end.has_links and self._queries.row(end.url, targets.STYLES_ROW)
+        rows = (targets.STYLES_ROW, targets.SCRIPT_ROW)
+        is_read = end and end.has_links and any(self._queries.row(end.url, each) for each in rows)
         return end.url if end and is_read else None
 
     def _stored(self, source: str) -> Stored:
-        for name in (targets.PAGE_ROW, targets.STYLES_ROW):
-            if row := self._queries.row(source, name):
-                return Stored(*json.loads(row))
+        if stored := targets.stored(partial(self._queries.row, source)):
+            self._renamed.update(stored.renamed)
+            return stored
         # A sitemap has only its stored links, and so has a page that an earlier version read.
         found, document = Targets(), self._state.document(source)
         lines = links.unpack(document.links) if document and document.links else []
@@ -157,6 +172,12 @@ class Judge:
             fault = self._missing_anchor(address, fragment, answer.end)
         if fault and fault.verdict == "broken":
             self.doubted.update(answer.asked)
+            # It is asked again at the end of the walk, which a run that is cut short never gets to.
+            if answer.end and self._queries.row(answer.end.url, targets.RECALLED_ROW) is not None:
+                return fault._replace(verdict="unchecked", reason=f"{fault.reason} when last asked")
+        if fault is None and kind == targets.FILE and answer.end:
+            self._loaded.add(answer.end.url)
+            fault = _unread(answer.end)
         if fault is None and self._lists_redirects and answer.end:
             return _moved(answer.redirects)
         return fault
@@ -172,8 +193,7 @@ class Judge:
         anchors, names = self._anchors(end.url)
         if (name := targets.missing_anchor(fragment, names)) is None:
             return None
-        is_unread = end.detail == targets.NOT_READ or end.reason in UNUSABLE
-        doubt = anchors.doubt if anchors else targets.NOT_READ * is_unread
+        doubt = anchors.doubt if anchors else "the page was not read" * _is_unread(end)
         if doubt:
             return Fault("unchecked", f"anchor not seen, as {doubt}", is_in_fragment=True)
         if anchors is None:
@@ -244,6 +264,24 @@ class Judge:
         near = self._suggestions.file(record.url) if record.reason is Reason.MISSING else None
         reason = Problem(record.reason, record.detail).describe()
         return _Answer(Fault(verdict, reason, near, has_failed=True))
+
+
+def nofollow_notes(state: State) -> list[str]:
+    """Say how many pages nofollow has kept from being walked, if any."""
+    pages = state.frontier.find_all(StateQueries(state).having(targets.NOFOLLOW_ROW))
+    count = sum(page.role is Role.CHECKED for page in pages)
+    note = f"checked but not walked, because of nofollow: {show_count(count, 'page')}"
+    return [f"{note} (see --ignore-nofollow)"] if count else []
+
+
+def _is_unread(record: Record) -> bool:
+    return record.detail == targets.NOT_READ or record.reason in UNUSABLE
+
+
+def _unread(file: Record) -> Fault | None:
+    """Say so if it is a stylesheet or a script whose own targets are unknown."""
+    has_targets = _is_unread(file) and urls.name(file.url).endswith((".css", ".js", ".mjs"))
+    return Fault("unchecked", "it is there, but what it loads is unknown") if has_targets else None
 
 
 def _names_file(url: str) -> bool:

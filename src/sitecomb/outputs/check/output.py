@@ -3,7 +3,7 @@
 import json
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,15 +17,15 @@ from sitecomb.errors import OptionError
 from sitecomb.model import Effect, ExitCode, Reason, Row
 from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
 from sitecomb.outputs.check import formats
-from sitecomb.outputs.check.judge import Judge
+from sitecomb.outputs.check.judge import Judge, nofollow_notes
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import json_array
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.read import static_host, targets
-from sitecomb.store import recent
 from sitecomb.store.queries import StateQueries
+from sitecomb.store.state import State
 from sitecomb.units import parse_duration, show_count, show_duration
 
 _UNCHECKED_SHOWN = 10
@@ -100,12 +100,13 @@ class Check(Output):
             )
         if len(outputs) > 1:
             raise OptionError("seeds", "a folder is checked with no other result beside it")
-        if job.render:
-            raise OptionError(
-                "render", "a browser needs a server; serve the folder and give its URL"
-            )
         if isinstance(job.state, DatabaseUrl):
             raise OptionError("state", "a folder is read on one machine, so give a folder for it")
+
+    def doubted(self, job: Job, state: State, name_of: Callable[[str], str | None]) -> set[str]:
+        judge = Judge(state, name_of, job.skip)
+        deque(judge.everything(self.name), maxlen=0)
+        return judge.doubted
 
     def effects(self, content: Content) -> Iterable[Effect]:
         yield Row(self.name, "")
@@ -127,7 +128,7 @@ class Findings:
     """Yields the findings that the options ask for, and groups all of them on the way."""
 
     def __init__(self, output: Check, results: Results) -> None:
-        self._output, self._state = output, results.state
+        self._output = output
         self.judge = Judge(
             results.state, results.name_of, results.job.skip, lists_redirects=output.redirects
         )
@@ -139,8 +140,6 @@ class Findings:
             self.groups.add(finding, fault)
             if finding.verdict in listed:
                 yield finding
-        # A good answer may have led to a bad one, or lack an anchor that has been added since.
-        recent.forget(self._state.db, self.judge.doubted)
 
 
 class CheckWriter(Writer):
@@ -175,7 +174,7 @@ class CheckWriter(Writer):
             + f", {len(groups.having('moved')):,} moved" * output.redirects
             + self.sink.where(", listed")
         )
-        notes: list[str] = []
+        notes = nofollow_notes(self.results.state)
         if unchecked and not output.strict:
             notes += formats.text(unchecked[:_UNCHECKED_SHOWN])
             notes.append("--strict lists every link that was not checked, and fails on it")

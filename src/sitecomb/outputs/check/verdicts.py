@@ -14,6 +14,7 @@ _TURNED_AWAY = (
     *(Reason.FORBIDDEN, Reason.CHALLENGE, Reason.NO_ROBOTS, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
     *(Reason.ROBOTS, Reason.QUARANTINED, Reason.BAD_SITEMAP),
 )
+_ACTIONS = (Reason.ACTION, Reason.UNSAFE, Reason.LOGOUT)
 _ASKED_TO_WAIT = ("the server asked", "robots.txt asks")
 
 
@@ -29,8 +30,8 @@ class Finding(NamedTuple):
 
 
 def verdict_on(reason: Reason, detail: str) -> LinkVerdict | None:
-    """Return the verdict on a link that ends so. None if it is fine, or left out on purpose."""
-    if reason in _TURNED_AWAY:
+    """Return the verdict on a link that ends so. None if it is fine, or the user left it out."""
+    if reason in _TURNED_AWAY or reason in _ACTIONS:
         return "unchecked"
     if reason.verdict is Verdict.SKIPPED:
         return "unchecked" if reason.incomplete else None
