@@ -37,7 +37,10 @@ class JobFile(NamedTuple):
 def load(path: Path, overrides: Mapping[str, object]) -> JobFile:
     """`overrides` are shared options that win over the file's."""
     try:
-        return build(read_table(path), path.parent, overrides)
+        values = read_table(path)
+        if folders := _build_folders(values, path.parent):
+            values, overrides = values | {"seeds": []}, {**overrides, "paths": folders}
+        return build(values, path.parent, overrides)
     except OptionError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -46,12 +49,13 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     """Paths are made absolute, so that it means the same wherever it is saved."""
     import tomli_w
 
-    if job.paths:
+    if job.paths and not any(output.checks_links for output in outputs):
         raise UsageError("a job file takes URLs, not local files")
     folder = next((output.home for output in outputs if output.home), Path(_DEFAULT_FOLDER))
     if job.state_folder and job.state_folder.name == OWN_FOLDER:
         folder, job = job.state_folder.parent, dataclasses.replace(job, state=None)
-    top = {"seeds": list(job.seeds), "output": os.path.abspath(folder)} | _changed(job)
+    seeds = [*job.seeds, *map(os.path.abspath, job.paths)]
+    top = {"seeds": seeds, "output": os.path.abspath(folder)} | _changed(job)
     withheld = ["the logins in the seeds"] if job.seed_logins else []
     withheld += _take_out_secrets(top)
     note = f"# Left out, as they may hold secrets: {', '.join(withheld)}.\n" if withheld else ""
@@ -105,7 +109,7 @@ def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -
     values["may_be_empty"] = "seeds" in values
     values["seeds"] = _seeds(values.get("seeds", ()), base)
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
-    state = None if overrides.get("paths") else folder / OWN_FOLDER
+    state = None if overrides.get("paths") and "check" not in tables else folder / OWN_FOLDER
     job = job_for(outputs, **{"state": state, **values, **overrides})
     return JobFile(job, outputs)
 
@@ -133,6 +137,16 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
         return output
     place: dict[str, Any] = {"output": folder / output.usual_name}
     return dataclasses.replace(output, **place)
+
+
+def _build_folders(values: Mapping[str, object], base: Path) -> tuple[Path, ...]:
+    """Return the seeds of a job that only checks links, if they are folders on this machine."""
+    seeds = values.get("seeds")
+    names = seeds if isinstance(seeds, list) else [seeds]
+    if values.keys() & OUTPUTS != {"check"} or not all(isinstance(n, str) and n for n in names):
+        return ()
+    folders = tuple(base / str(name) for name in names)
+    return folders if all(map(os.path.isdir, folders)) else ()
 
 
 def _seeds(value: object, base: Path) -> object:

@@ -40,9 +40,9 @@ PARSER_BYTES = 4_000_000_000
 SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
 # A link check reads a page that it does not walk, or a stylesheet, up to this size. It opens
-# stylesheets through this many imports and redirects.
+# stylesheets and scripts through this many imports and redirects.
 CHECKED_BYTES = 10_000_000
-CHECKED_IMPORTS = 6
+CHECKED_IMPORTS = 15
 
 # What `changes` can reach back to, the largest body whose text is compared, and the longest diffed.
 HISTORY_PASSES = 100

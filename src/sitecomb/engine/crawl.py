@@ -250,10 +250,15 @@ class Crawl:
         )
         stack.callback(scheduler.close)
         parsers: Parsers = stack.enter_context(closing(Pool(plan, staging.folder, fetcher.wake)))
-        if job.render and not (job.paths or job.ray):
+        folder = plan.pages.folder if isinstance(plan.pages, LinkCheckPolicy) else None
+        if job.render and (folder or not (job.paths or job.ray)):
+            from sitecomb.engine.link_check.folder_host import reply_from
             from sitecomb.engine.render.renderer import Renderer
 
-            renderer = Renderer(plan, parsers, scope, scheduler, recorder, self.stats, fetcher.wake)
+            local = partial(reply_from, folder, state.frontier) if folder else None
+            renderer = Renderer(
+                plan, parsers, scope, scheduler, recorder, self.stats, fetcher.wake, local
+            )
             parsers = stack.enter_context(closing(renderer))
         backlog = Backlog(plan, parsers, committer, storages.values(), self._stop, state)
 

@@ -94,7 +94,8 @@ class Loop:
             if self._must_stop:
                 return
             due = scheduler.dispatch(backlog.has_room)
-            if self._source and self._source.has_more and backlog.has_room() and not budget.spent:
+            is_due = self._source and self._source.has_more and not scheduler.is_held
+            if self._source and is_due and backlog.has_room() and not budget.spent:
                 self._stats.queued += self._source.feed(budget)
             elif scheduler.is_idle and not backlog and coordinator.is_over():
                 return

@@ -8,7 +8,7 @@ from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
 from sitecomb.engine.policy import gone
-from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.plan import HAS_RECALLED, Plan
 from sitecomb.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
 from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
@@ -112,14 +112,16 @@ class Pass:
     @property
     def has_follow_up(self) -> bool:
         """Whether `follow_up` may find more URLs, now that no request is under way."""
-        return self._must_replay or self._must_confirm or bool(self._wrongly_trusted(1))
+        is_in_doubt = bool(self._wrongly_trusted(1)) or self._must_take_back
+        return self._must_replay or self._must_confirm or is_in_doubt
 
     def follow_up(self) -> None:
         """Queue what the end of the walk calls for, within a transaction.
 
         Files are queued again if their listing has proved stale, and stored links are followed
-        again if a seed's redirect has widened the scope. Last of all, the server is asked about
-        what an output would remove because nothing links to it.
+        again if a seed's redirect has widened the scope. A link check asks again where a recalled
+        answer makes a link broken. Last of all, the server is asked about what an output would
+        remove because nothing links to it.
         """
         state = self._state
         if trusted := self._wrongly_trusted(_FAILURES_REMEMBERED):
@@ -130,6 +132,10 @@ class Pass:
             # First, as the replay itself may widen the scope and call for another.
             state.set("replay_after", pages[-1].id if pages else None)
             self.discovery.replay(pages)
+        elif self._must_take_back:
+            state.set(HAS_RECALLED, False)
+            for record in self._plan.pages.take_back(state):
+                self.discovery.queue_again(record)
         elif self._must_confirm:
             state.set("has_confirmed", True)
             if not self.waits_for_a_site():
@@ -183,6 +189,12 @@ class Pass:
     @property
     def _must_replay(self) -> bool:
         return self._state.get("replay_after") is not None
+
+    @property
+    def _must_take_back(self) -> bool:
+        state = self._state
+        is_walked = not (state.quarantine or self._frontier.has_queued())
+        return bool(is_walked and state.get(HAS_RECALLED))
 
     @property
     def _must_confirm(self) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sitecomb.engine.policy.plan import without_mark
 from sitecomb.engine.policy.script_needs import LOADS_MORE
 from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
+from sitecomb.read.targets import NOFOLLOW_ROW
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State
@@ -77,7 +78,11 @@ class PassTotals:
         pages = StateQueries(state).count_pages()
         counts = queued, unchanged, shells, is_refresh, merged, pages, reported
         notes = state.get(LOADS_MORE), state.get(ENTRY_PAGE)
-        may_go_on = reasons[Reason.NOFOLLOW] and JobInfo.of(state).options.get("depth") != 0
+        # A link check has done its work on a nofollow page, but an output beside it has not.
+        job, queries = JobInfo.of(state), StateQueries(state)
+        is_shared = len(job.outputs) > 1 and queries.having(NOFOLLOW_ROW)
+        is_held = (reasons[Reason.NOFOLLOW] and job.outputs != ["check"]) or is_shared
+        may_go_on = is_held and job.options.get("depth") != 0
         is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
         return cls(reasons, seeds, examples, *counts, *notes, is_cut)
 

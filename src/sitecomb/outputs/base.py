@@ -295,6 +295,10 @@ class Output(Settings, ABC):
     def check_place(self) -> None:
         """Raise an OptionError if its result cannot go where the finished job sends it."""
 
+    def doubted(self, job: Job, state: State, name_of: Callable[[str], str | None]) -> set[str]:
+        """Return the URLs whose answers lead to a failure that it reports."""
+        return set()
+
     def check_job(self, job: Job, outputs: Sequence["Output"]) -> None:
         """Raise an OptionError if it cannot run in that job, beside these outputs, or here."""
 

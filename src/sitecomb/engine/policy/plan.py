@@ -39,10 +39,12 @@ from sitecomb.read.listings import formats as listing_formats
 from sitecomb.scope import Scope
 from sitecomb.selection import Bounds, Filter, Selection
 from sitecomb.store.frontier import Frontier, Record
+from sitecomb.store.state import State
 from sitecomb.units import show_size
 
 # Queues are served lowest rank first.
 NO_REQUEST, REDIRECTED, ORDINARY = 0, 1, 2
+HAS_RECALLED = "has_recalled"  # the note in the state that calls for `PagePolicy.take_back`
 BY_NAME_ALONE = "by its name, as the server would not give it"
 _REFUSING_ROLES = {
     Role.EMBEDDED: Reason.EMBEDDED,
@@ -441,6 +443,10 @@ class PagePolicy(TaskPolicy):
     def count_reported(self, frontier: Frontier) -> Counter[Reason]:
         """Count such failures."""
         return Counter()
+
+    def take_back(self, state: State) -> list[Record]:
+        """Drop the answers of earlier runs that now need a request, and return their records."""
+        return []
 
     def too_big(self, size: int | None) -> Problem | None:
         """Say why a body of that size is too large for every output, if it is."""

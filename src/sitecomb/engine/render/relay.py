@@ -24,6 +24,8 @@ from sitecomb.read import coding
 from sitecomb.units import show_size
 
 MOST_BYTES = 30_000_000
+# Given a URL and a limit on size, it returns the answer if that needs no request.
+LocalAnswers = Callable[[str, int], Reply | None]
 _WORTH_A_RETRY = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HTTP_ERROR)
 
 
@@ -62,11 +64,12 @@ class Relay(Handler):
         budget: Budget,
         refusals: Refusals,
         send: Callable[[Answer], None],
+        local: LocalAnswers | None,
     ) -> None:
         self._job, self._scheduler, self._recorder = plan.job, scheduler, recorder
         self._saves_data = any(each.saves_files and each.takes_assets for each in plan.outputs)
         self._budget, self._refusals = budget, refusals
-        self._send = send
+        self._send, self._local = send, local
         self._cache = Cache()
         self._calls: dict[Key, Call] = {}
         self._most_bytes = min(MOST_BYTES, self._job.max_bytes or MOST_BYTES)
@@ -75,6 +78,9 @@ class Relay(Handler):
         """Refuse a page's request, answer it from a cache, or queue it."""
         url = urls.resolve(visit.capture.url, ask.url)
         url = url and self._job.logins.secrets.hide_in_url(url, visit.capture.url)
+        if url and self._local and (reply := self._local(url, self._most_bytes)):
+            self._answer(visit, ask.id, url, reply)
+            return
         if url is None or self._refusals.refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))
             return

@@ -12,7 +12,7 @@ from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.render import rules
-from sitecomb.engine.render.relay import MOST_BYTES, Relay, decoded
+from sitecomb.engine.render.relay import MOST_BYTES, LocalAnswers, Relay, decoded
 from sitecomb.engine.render.rules import Refusals
 from sitecomb.engine.render.tabs import Visit
 from sitecomb.engine.schedule.scheduler import Scheduler
@@ -63,11 +63,14 @@ class Renderer(Parsers):
         recorder: Recorder,
         stats: RunStats,
         wake: Callable[[], None],
+        local: LocalAnswers | None,
     ) -> None:
         self._plan, self._job, self._parsers = plan, plan.job, parsers
         self._scheduler, self._wake = scheduler, wake
         self._refusals = Refusals(plan, scope, stats.observer)
-        self._relay = Relay(plan, scheduler, recorder, stats.budget, self._refusals, self._send)
+        self._relay = Relay(
+            plan, scheduler, recorder, stats.budget, self._refusals, self._send, local
+        )
         self._program = find_browser()
         self._queue: deque[Visit] = deque()
         self._open: dict[int, Visit] = {}

@@ -303,6 +303,11 @@ class Scheduler:
         queue.parked = None
         self._wake(queue)
 
+    @property
+    def is_held(self) -> bool:
+        """Whether no further task is to start, on any origin."""
+        return self._is_held
+
     def hold(self, is_held: bool, origin: str | None = None) -> None:
         """Start on no further task, of one origin or of any, or go on again."""
         if origin:
