@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 import pytest
 
 from sitecomb.engine.policy import variants
+from tests.support.command import patched
 
 CUT = "cut by a trap rule"
 
@@ -249,6 +250,52 @@ def test_a_long_series_of_figures_or_pictures_is_walked_whole(site, sitecomb, co
     run = sitecomb("map", site.url("/item/1.html"), "--rate", 0, "--format", "jsonl")
 
     assert (run.code, len(run.lines)) == (0, 1_500)
+
+
+SHORT_SERIES = patched("from sitecomb.engine.policy import traps; traps._LINKLESS_PAGES = 40")
+SERIES = ["/item/{}", "/read?id={}", "/blog/page/{}/", "/cal?year={}"]
+
+
+def series(site, address, extra=lambda number: "", last=120):
+    for number in range(1, last + 1):
+        text = f"{word(number)} {number * 7_919 % 100_003}{extra(number)}"
+        site.html(address.format(number), page_of(text, address.format(min(number + 1, last))))
+    return site.url(address.format(1))
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_a_series_with_new_words_that_leads_only_to_itself_ends(site, sitecomb):
+    site.page("/", *(series(site, address) for address in SERIES))
+
+    sitecomb.get(site.url(), "--max-pages", 100, program=SHORT_SERIES)
+    run = sitecomb.get(site.url(), program=SHORT_SERIES)
+
+    assert_ended(run, site, within=4 * 45)
+    assert f"4 {CUT}" in run.err
+
+
+def test_a_series_goes_on_while_it_brings_pictures_files_or_titles(site, sitecomb):
+    pictures = series(site, "/photo/{}", lambda number: f"<img src=/{number // 30}.png>")
+    files = series(site, "/read?id={}", lambda number: f"<a href=/{number // 30}.pdf>a</a>")
+    site.page("/", pictures, files, series(site, "/index.php?title=Page_{}"))
+    generate(site, lambda _: ("",))
+
+    run = sitecomb.list(site.url(), program=SHORT_SERIES)
+
+    assert (run.code, CUT in run.err) == (0, False), run.err
+
+
+@pytest.mark.parametrize("counter", ["You are visitor number {:,}.", "{} page views"])
+def test_a_visitor_counter_does_not_keep_a_trap_alive(site, sitecomb, counter):
+    def page(path):
+        text, *links = TRAPS["days"][1](path)
+        return (f"{text}<p>{counter.format(70_000 + len(site.log))}<p>", *links)
+
+    generate(site, page, most=600)
+
+    run = sitecomb.list(site.url("/events/day/20260101"), "--scope", "host")
+
+    assert_ended(run, site, within=300)
 
 
 def fresh_tokens(site, names):

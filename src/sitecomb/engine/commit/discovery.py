@@ -230,7 +230,8 @@ class Discovery:
                 for url, offer in offers.items()
                 if offer.role >= Role.FILE and (url not in known or known[url].role < Role.FILE)
             ]
-            trapped = self._traps.cut(page, document, new, count=first)
+            embeds = any(line[0] == Hop.EMBED and url not in known for line, url in fresh)
+            trapped = self._traps.cut(page, document, new, count=first, embeds=embeds)
             for url in trapped:
                 offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
         offered.update(line for line, url in fresh if url not in trapped and url not in held)

@@ -20,6 +20,8 @@ _REPEATS_OF_A_PAGE = 2
 _LONGEST_TRAIL = 16
 # How many pages in a row may bring nothing new, and how many nothing but new figures.
 _STALE_PAGES, _WORDLESS_PAGES = 1_000, 10_000
+# How many may lead to nothing but the next of their series, whatever they say.
+_LINKLESS_PAGES = 10_000
 # A numbered list may well differ only in its numbers. These get less room, as they branch widely.
 _COST_OF_LEADING_ON = {Kind.DATE: 5, Kind.FILTERS: 3}
 
@@ -123,12 +125,17 @@ class TrapRules:
         return same[0] if Hop.FOLDER in hops and len(same) >= enough else None
 
     def cut(
-        self, page: Record, document: Document, new: Collection[str], *, count: bool
+        self, page: Record, document: Document, new: Collection[str], *, count: bool, embeds: bool
     ) -> set[str]:
-        """Return the new links that lead deeper into a trap. `count` is false on a replay."""
+        """Return the new links that lead deeper into a trap.
+
+        `count` is false on a replay. `embeds` says that the page embeds something new.
+        """
         cut = set()
         if document.text_hash:
             cut = self._cut_if_stale(page, document.text_hash, new, count)
+            if new and not document.is_listing:
+                cut |= self._cut_if_endless(page.url, new, count, embeds)
         if (
             new
             and document.link_hash
@@ -181,6 +188,29 @@ class TrapRules:
             return set()
         self._found.add(family.name)
         return onward
+
+    def _cut_if_endless(
+        self, url: str, new: Collection[str], count: bool, embeds: bool
+    ) -> set[str]:
+        """End a series whose pages differ, but have long led to nothing but each other."""
+        family = variants.family_of(url)
+        name = f"{family.name} series"
+        length, *_ = self._state.streak(name) or (0,)
+        kin = (link for link in new if variants.family_of(link) == family)
+        if length >= _LINKLESS_PAGES:
+            return {link for link in kin if variants.is_next_in_series(url, link)}
+        if not count:
+            return set()
+        if embeds or any(variants.family_of(link) != family for link in new):
+            after = 0
+        elif all(steps := [variants.is_next_in_series(url, link) for link in new]):
+            after = length + 1
+        else:
+            # A calendar's month leads to its days too.
+            after = length + any(steps) if family.kind is Kind.DATE else 0
+        if after != length:
+            self._state.set_streak(name, (after, 0))
+        return set()
 
     def _repeats_ancestors(self, page: Record, document: Document) -> bool:
         """Whether the server answers any path with this page, so its relative links never end.

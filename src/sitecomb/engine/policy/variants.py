@@ -7,7 +7,7 @@ and links to, less what only tells the family's members apart.
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -55,6 +55,13 @@ _VOLATILE = re.compile(
     r"\b(?:\d\d?:\d\d(?::\d\d)?|\d[\d.,]{0,12} ?(?:ms|s|sec|seconds|results?|items?|products?)"
     r"|(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[\da-f]{8,40})\b|\(\d+\)"
 )
+# What stands before or after the figure of a counter.
+_COUNTS = r"visit(?:or)?s?|(?:page ?)?views|hits|requests?|count(?:er)?|besucher|aufrufe|visit[ae]s"
+_BEFORE_A_COUNT = re.compile(
+    rf"\b(?:{_COUNTS}|viewed|visited|served|accessed|online)(?: (?:number|no|nr))?\W*$", re.I
+)
+_AFTER_A_COUNT = re.compile(rf"(?:st|nd|rd|th)? (?:{_COUNTS}|(?:\w+ )?online)\b(?!:)", re.I)
+_SERIAL = re.compile(r"(?<==)(?:-?[\d.]+|[\da-f-]{8,}|(?=[a-z]*\d)[a-z\d]{8,})(?=&|$)", re.I)
 _LETTERS, _NUMBER = re.compile(r"[^\W\d_]+"), re.compile(r"\d+(?:[.,]\d+)*")
 _VARIES = re.compile(r"[?\d]")
 _TERM = re.compile(r"[^\W_]+")
@@ -62,6 +69,7 @@ _PAGE_SIZES = (5, 10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
 _NEAR = 100  # how far a link's number may be from its page's to be a step in one series
 _SEVERAL = 3
 _MOST_LINES = 500
+_FEW_FIGURES = 30  # a page with more has a table, and is not searched for a counter
 _LINK = Hop.LINK.value
 _FIGURES, _CHOICE = "#", "&"
 
@@ -92,7 +100,7 @@ class Fingerprint(NamedTuple):
     """Holds the digests of a page. It brings something new if its family has not seen one."""
 
     content: list[str]
-    figures: list[str]  # weaker news, as a visitor counter gives it too
+    figures: list[str]  # weaker news, as a counter with no label gives it too
     choices: list[str]  # the terms that its filters offer
 
     def pack(self) -> str:
@@ -144,6 +152,23 @@ def choices_in(page: str, link: str) -> list[str] | None:
     return None if added is None else [_digest([term]) for term in added]
 
 
+def is_next_in_series(page: str, link: str) -> bool:
+    """Whether a link within the page's family only steps its number, date or token."""
+    kind, query, other_query = family_of(page).kind, urls.query(page), urls.query(link)
+    if kind is Kind.DATE:
+        return _undated(page) == _undated(link)
+    if query:
+        return query != other_query and _SERIAL.sub("", query) == _SERIAL.sub("", other_query)
+    if kind is Kind.QUERY:
+        return _TOKEN_IN_PATH.findall(page) != _TOKEN_IN_PATH.findall(link)
+    own, other = (_LAST_NUMBER.search(urls.path(url)) for url in (page, link))
+    return bool(own and other and abs(int(own[1]) - int(other[1])) <= _NEAR)
+
+
+def _undated(url: str) -> str:
+    return _DATE_WORD.sub("", _NUMBER.sub("", url))
+
+
 def fingerprint(url: str, lines: list[str], fetched: Fetched) -> str | None:
     """Return a page's packed fingerprint, or None if it is no page that could recur without end."""
     may_filter = _offers_filters(url, lines) and not is_a_later_page(url)
@@ -166,8 +191,21 @@ def fingerprint(url: str, lines: list[str], fetched: Fetched) -> str | None:
     targets, carriers = _other_targets(url, family, lines)
     inline = fetched.parse().tree.select("img[src^='data:']")
     targets += [picture.attr("src") or "" for picture in inline]
-    figures = [number for number in _NUMBER.findall(said) if number not in own]
+    figures = _figures(said, own)
     return Fingerprint([_digest(words + targets)], [_digest(figures + carriers)], []).pack()
+
+
+def _figures(text: str, own: Container[str]) -> list[str]:
+    """Return the numbers of a text, less its URL's own and those of a visitor counter."""
+    found = [number for number in _NUMBER.finditer(text) if number[0] not in own]
+    if len(found) > _FEW_FIGURES:
+        return [number[0] for number in found]
+    return [
+        number[0]
+        for number in found
+        if not _BEFORE_A_COUNT.search(text, max(number.start() - 20, 0), number.start())
+        and not _AFTER_A_COUNT.match(text, number.end())
+    ]
 
 
 class _OwnNumbers:
@@ -187,7 +225,8 @@ class _OwnNumbers:
             for first in (0, 1)
         }
 
-    def __contains__(self, number: str) -> bool:
+    def __contains__(self, number: object) -> bool:
+        assert isinstance(number, str)
         digits = number if number.isdecimal() else re.sub(r",(?=\d{3}\b)", "", number)
         if self._is_dated and (len(digits) < 3 or len(digits) > 7 or re.fullmatch(_YEAR, digits)):
             return True
@@ -212,7 +251,7 @@ def _other_targets(url: str, family: Family, lines: list[str]) -> tuple[list[str
         if is_file or line[0] not in (_LINK, Hop.ONWARD):
             others.add(_TOKEN.sub("", link) if is_file else link)
         elif family.kind is Kind.DATE and family_of(link).kind is Kind.DATE:
-            others.add(_DATE_WORD.sub("", _NUMBER.sub("", link.partition("?")[0])))
+            others.add(_undated(link.partition("?")[0]))
         elif family_of(link) == family and not _is_far(url, link):
             others.add(_NUMBER.sub("", _TOKEN_IN_PATH.sub("", link.partition("?")[0])))
         elif link.startswith(url.partition("?")[0]) or (query and query in urls.query(link)):
@@ -301,7 +340,7 @@ def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
         _digest(ordered[_MOST_LINES:])
     ]
     own = set(_NUMBER.findall(f"{unquote(url)} {' '.join(choices)}"))
-    figures = [number for number in _NUMBER.findall(text) if number not in own]
+    figures = _figures(text, own)
     offered = sorted(choices | _terms(url))
     return Fingerprint(content, [_digest(figures)], [_digest([term]) for term in offered])
 
