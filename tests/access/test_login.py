@@ -92,7 +92,11 @@ def test_the_password_does_not_go_to_a_form_action_elsewhere(site, new_site, sit
 
 
 @pytest.mark.parametrize(
-    ("status", "query"), [(307, ""), (308, ""), (302, f"?p={quote(PASSWORD)}")]
+    ("status", "query"),
+    [
+        *((307, ""), (308, ""), (302, f"?p={quote(PASSWORD)}"), (302, f"/{quote(PASSWORD)}")),
+        (302, "?back=" + quote(f"/in?p={quote(PASSWORD)}")),
+    ],
 )
 def test_nor_does_it_follow_a_redirect_elsewhere(site, other_site, sitecomb, status, query):
     site.html("/login", FORM.format(action="/in", token=1))
@@ -220,3 +224,9 @@ def test_only_one_of_them_tries_a_wrong_password(site, sitecomb, database):
 
     assert [worker.wait(PATIENCE) for worker in workers] == [4, 4]
     assert members.passwords == ["wrong-one-7"]
+
+
+def test_a_saved_page_that_echoes_the_password_as_a_form_spells_it_is_named(site, sitecomb):
+    site.html("/", "<p>p=open+sesame%269")
+
+    assert "stored body" in sitecomb.get(site.url(), "--user", "me:open sesame&9").err

@@ -241,5 +241,6 @@ def _forms_in_a_body(value: str) -> frozenset[bytes]:
     forms = (
         *(value, bare, html.escape(bare), bare.replace("/", "\\/"), quote(bare, "/", "latin-1")),
         *(encoded, quote(encoded), re.sub("%..", lambda m: m[0].lower(), encoded)),
+        encoded.replace("%20", "+"),
     )
     return frozenset(form.encode("latin-1") for form in forms)

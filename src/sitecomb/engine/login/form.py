@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl
 from sitecomb import limits, urls
 from sitecomb.config.job import Job
 from sitecomb.config.logins import FormLogin
+from sitecomb.config.secrets import Secrets, is_secret
 from sitecomb.engine.fetch.request_headers import ACCEPT_PAGE, referer
 from sitecomb.engine.login.answers import LARGEST_PAGE, page_of
 from sitecomb.engine.schedule import retries
@@ -166,9 +167,14 @@ class FormHandler(Handler):
             self._scheduler.send_on(pending, target)
 
     def _gives_password_away(self, url: str) -> bool:
-        query = urls.query(self._job.logins.secrets.reveal(url))
-        values = {value.encode("latin-1") for _, value in parse_qsl(query, encoding="latin-1")}
-        return not self._login.may_go_to(url) and self._login.login.password in values
+        if self._login.may_go_to(url):
+            return False
+        target = self._job.logins.secrets.reveal(url).removeprefix(urls.origin(url))
+        password = self._login.login.password.decode("latin-1")
+        # A plain word may be in any path by chance, so it counts only as a parameter's value.
+        if is_secret("password", password):
+            return Secrets([("password", password)], ()).hide(target) != target
+        return password in (value for _, value in parse_qsl(urls.query(target), encoding="latin-1"))
 
     def _fill_in(self, pending: PendingRequest, head: Head, page: bytes) -> None:
         secrets, url = self._job.logins.secrets, pending.url
