@@ -1,6 +1,6 @@
 """Mirror real applications with sitecomb, wget and HTTrack, and print a table of what it took.
 
-    python -m benchmarks.sites [SITE...]
+    python -m benchmarks.sites [--tool NAME] [SITE...]
 
 Needs root, wget, httrack, chromium and what the scripts in .ci/ unpack. Everything runs in a
 network namespace that has only loopback. To add a site, add an entry to SITES.
@@ -125,14 +125,16 @@ def measure(browser, site, tool):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sites", nargs="*", metavar="SITE", help=", ".join(SITES))
-    names = parser.parse_args().sites or SITES
+    parser.add_argument("--tool", action="append", choices=TOOLS, help="run only this one")
+    arguments = parser.parse_args()
+    names = arguments.sites or SITES
     if unknown := set(names) - set(SITES):
         parser.error(f"no such site: {', '.join(sorted(unknown))}")
     print("| Site | Tool | Requests | Pages kept | Content | Failed loads |\n" + "|---" * 6 + "|")
     with namespace.loopback_only(), namespace.chromium() as browser:
         for name in names:
-            for label, tool in TOOLS.items():
-                cells = name, label, *measure(browser, SITES[name], tool)
+            for tool in arguments.tool or TOOLS:
+                cells = name, tool, *measure(browser, SITES[name], TOOLS[tool])
                 print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 

@@ -29,6 +29,7 @@ CONTENT = """
     /download.php?action=get&id=7 /file.php?do=download&sectok=1 /report.pdf?print=1 ?lang=fr
     /attachment.php?id=7 ?download=1 /?action=showTopic&id=7 /?action=view_updates ?print=0
     /docs/15/delete.html /search?q=edit /hotels?star=4 /people?address=7 /docs/commands/add/
+    /gallery?print=the-wave /puzzles?diff=hard /docs/3/install/ ?page=2&sort=date ?order=1234
 """
 CHANGES = """
     /?action=edit /doku.php?id=a&do=subscribe /posts/7/delete /delete/7 /delete.php?id=7
@@ -38,9 +39,9 @@ CHANGES = """
 """
 
 
-def hop_of(link, attributes="", head=""):
+def hop_of(link, attributes="", head="", url="http://h/posts/7"):
     markup = f'{head}<a href="{link}" {attributes}>a link</a>'
-    page = Page(markup.encode(), "text/html", url := "http://h/posts/7")
+    page = Page(markup.encode(), "text/html", url)
     return mark_actions(page, url, page.link_lines())[0][0]
 
 
@@ -60,7 +61,13 @@ def test_an_action_by_its_shape_and_a_sign(link):
 )
 def test_a_page_that_is_itself_a_view_vouches_for_its_orderings(head):
     assert hop_of("?order=asc", head=head) == Hop.VIEW
-    assert hop_of("?page=2", head=head) == Hop.LINK
+    assert hop_of("?page=2", head=head) == hop_of("?page=2&order=asc", head=head) == Hop.LINK
+
+
+@pytest.mark.parametrize("link", ["/3/install/", "/3/update", "/update.php?id=7"])
+def test_a_verb_that_may_be_a_topic_needs_nofollow(link):
+    assert hop_of(link, url="http://h/3/") == Hop.LINK
+    assert hop_of(link, "rel=nofollow", url="http://h/3/") == Hop.ACTION
 
 
 @pytest.mark.parametrize("link", CONTENT.split())
@@ -150,6 +157,44 @@ def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, siteco
     assert sorted(site.requested) == [
         *("/in/", "/in/Edit", "/in/go", "/in/pub/7/", "/in/pub/7/delete/", "/in/pub/7/delete/edit")
     ]
+
+
+@pytest.mark.parametrize("command", ["get", "archive", "check"])
+def test_with_a_login_no_guess_and_no_check_acts(site, sitecomb, command):
+    acting = ["/posts/7/delete", "/do.php?action=delete&name=a.png", "/logout", "/cart/clear"]
+    markup = "".join(
+        f'<img data-lazy-src="{url}"><div data-bg="{url}"></div><a href="{url}">a</a>'
+        f'<link rel=alternate href="{url}"><script type=module>import("{url}" + x)</script>'
+        for url in acting
+    )
+    markup += '<a href="/in/remove" data-confirm="Sure?">a</a><img data-lazy-src="/moved.png">'
+    markup += '<form role=search action="/in/7/reset"><input type=search name=q></form>'
+    site.html("/in/", markup + '<img data-lazy-src="/lazy.png">').file("/lazy.png")
+    site.redirect("/moved.png", "/posts/8/delete")
+
+    sitecomb(command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
+
+    assert set(site.requested) <= {"/in/", "/lazy.png", "/moved.png"}
+    assert command == "check" or "/lazy.png" in site.requested
+
+
+FORM = "<form method=post><input name=user><input type=password name=pass></form>"
+
+
+@pytest.mark.parametrize(
+    ("page", "options", "code"),
+    [
+        (f"<title>Sign in | Coast</title>{FORM}", [], 4),
+        (f"<h1>Access denied</h1>{FORM}", ["--header", "Cookie: session=a1b2c3d4e5"], 4),
+        (f"<title>Coast</title><h1>News</h1><h2>Log in</h2>{FORM}", [], 0),
+        (f"<title>How to log in</title>{FORM}<p>{'word ' * 200}", [], 0),
+    ],
+    ids=["visitor", "ended session", "form in a sidebar", "article"],
+)
+def test_a_seed_that_is_only_a_login_form_is_no_result(site, sitecomb, page, options, code):
+    run = sitecomb.get(site.html("/", page).url(), *options)
+
+    assert (run.code, bool(sitecomb.saved())) == (code, code == 0), run.err
 
 
 def test_nofollow_at_the_seed_is_incomplete_and_names_the_way_on(site, sitecomb):

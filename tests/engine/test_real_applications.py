@@ -1,5 +1,6 @@
 """MediaWiki, DokuWiki and cgit give all of their content, and none of their actions."""
 
+import os
 import re
 
 import pytest
@@ -50,11 +51,54 @@ def test_a_logged_in_crawl_leaves_no_lock_and_no_change(sitecomb, tmp_path):
         assert len(wiki.locks) == 1
 
 
-def test_dokuwiki_gives_the_icons_that_its_pages_use(sitecomb):
+def test_a_crawl_through_the_login_form_leaves_no_lock_and_no_change(sitecomb):
+    with wikis.dokuwiki(is_private=True) as wiki:
+        login = "--login", wiki.login_url, "--user", f"{wikis.USER}:{wikis.PASSWORD}"
+        before = wiki.contents()
+
+        run = sitecomb.get(wiki.url(), *login)
+        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
+        checked = sitecomb("check", wiki.url(), "--rate", 0, "--external", "none", *login)
+
+        assert checked.code == 0, checked.out + checked.err
+        assert (wiki.locks, wiki.contents()) == ([], before)
+        assert not re.search(r"do=(?!login)|taskrunner", " ".join(wiki.requested))
+    assert_whole(sitecomb, wiki)
+    kept = [path.read_bytes() for path in sitecomb.folder.rglob("*") if path.is_file()]
+    assert not any(wikis.PASSWORD.encode() in content for content in kept)
+
+
+def test_what_dokuwiki_denies_a_visitor_is_not_saved(sitecomb):
+    with wikis.dokuwiki(is_private=True) as wiki:
+        run = sitecomb.get(wiki.url(), "--ignore-nofollow")
+        assert (run.code, "needs a login" in run.err, sitecomb.saved()) == (4, True, {})
+
+        (wiki.home / "conf/acl.auth.php").write_text("* @ALL 1\nislands @ALL 0\n")
+        run = sitecomb.get(wiki.url())
+
+    assert (run.code, "1 forbidden" in run.err) == (0, True), run.err
+    assert wiki.page_url("Islands") not in sitecomb.manifest()
+
+
+def test_the_nofollow_of_an_older_dokuwiki_article_is_obeyed(sitecomb):
     with wikis.dokuwiki(is_fresh=True) as wiki:
-        assert sitecomb.get(wiki.url(), "--ignore-nofollow").code == 0
+        os.utime(wiki.home / "data/pages/start.txt", (1.7e9, 1.7e9))
+        with (wiki.home / "conf/local.php").open("a") as settings:
+            settings.write("$conf['hidepages'] = 'start';\n")
+
+        run = sitecomb.list(wiki.url())
+
+    assert (run.code, "--ignore-nofollow" in run.err) == (3, True)
+
+
+def test_a_freshly_edited_dokuwiki_is_whole_with_the_pictures_that_its_pages_use(sitecomb):
+    with wikis.dokuwiki(is_fresh=True) as wiki:
+        run = sitecomb.get(wiki.url(), "--convert-links")
+        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
 
     assert_whole(sitecomb, wiki)
+    page = sitecomb.content(wiki.page_url("Tides"))
+    assert (b"taskrunner" in page, b'"lib/images/blank.gif"' in page) == (False, True)
     icons = {url.rpartition("/")[2] for url in sitecomb.manifest() if "/fileicons/" in url}
     assert icons == {"file.svg", "pdf.svg"}
 

@@ -4,12 +4,17 @@ Each is chosen by a page's generator. Its rule is the last word on the links tha
 """
 
 import re
+import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from urllib.parse import unquote
 
+from turbohtml import Element
+
 from sitecomb import media, urls
-from sitecomb.engine.policy.actions import parameters
-from sitecomb.model import Hop
+from sitecomb.engine.policy.actions import parameters, stand_in
+from sitecomb.model import Head, Hop
+from sitecomb.read import headers
 from sitecomb.read.html import Page
 
 # The hop of a link on the page's own site, or None to leave it to the general rules.
@@ -29,7 +34,9 @@ _WORDPRESS_VIEW = re.compile(
     r"|/feed/(?:atom/|rss2?/)?$|[?&]feed="
 )
 _DOKUWIKI_STYLE = "lib/exe/css.php?"
-_DOKUWIKI_PIXEL = re.compile(r"/lib/exe/(?:taskrunner|indexer)\.php\?")
+_DOKUWIKI_DATE = re.compile(r"\b(20\d\d)[/-](\d\d)[/-](\d\d) \d\d:\d\d")
+# Five days, and a margin for the wiki's time zone.
+_DOKUWIKI_DELAY = 7 * 86_400
 _DOKUWIKI_ICONS = {"mf": "lib/images/fileicons/svg/", "iw": "lib/images/interwiki/"}
 _DOKUWIKI_SPARE_ICON = re.compile(
     r"/lib/(?:images/(?:fileicons/svg/(?!file\.)|interwiki/).*\.svg|plugins/(?:acl|extension)/.*)$"
@@ -53,9 +60,29 @@ def targets(page: Page, selector: str) -> list[str]:
     return [url for each in references if each and (url := urls.resolve(page.base, each))]
 
 
+def indexing_delay(page: Page, head: Head) -> Element | None:
+    """Return the robots tag that DokuWiki gives any article for five days after an edit.
+
+    It keeps fresh spam from search engines. On an older article, the tag is the owner's choice.
+    """
+    if generator_of(page) != "dokuwiki" or not targets(page, "link[rel=canonical]"):
+        return None
+    now = headers.timestamp(head.get("date")) or time.time()
+    days = (
+        datetime.fromtimestamp(now - ago, UTC) for ago in range(-86_400, _DOKUWIKI_DELAY, 86_400)
+    )
+    # The date of the last edit comes after the article.
+    dates = _DOKUWIKI_DATE.findall(page.tree.to_text())
+    if not dates or "-".join(dates[-1]) not in {f"{day:%Y-%m-%d}" for day in days}:
+        return None
+    return page.tree.select_one("meta[name=robots][content='noindex,nofollow']")
+
+
 def dokuwiki_embeds(page: Page, lines: list[str]) -> list[str]:
-    """Mark the pixel that starts DokuWiki's chores, and add the icons of the page's links."""
-    lines = [Hop.ACTION + line[1:] if _DOKUWIKI_PIXEL.search(line) else line for line in lines]
+    """Swap the pixel that starts DokuWiki's chores for a blank one, and add the links' icons."""
+    pixels = {line: blank for line in lines if (blank := stand_in(line[1:])) != line[1:]}
+    lines = [Hop.ACTION + line[1:] if line in pixels else line for line in lines]
+    lines += [Hop.GUESS + blank for blank in pixels.values()]
     styles = (line[1:] for line in lines if line[0] == Hop.EMBED and _DOKUWIKI_STYLE in line)
     if root := next(styles, "").partition(_DOKUWIKI_STYLE)[0]:
         classes = " ".join(

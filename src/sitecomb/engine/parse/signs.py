@@ -10,17 +10,30 @@ from sitecomb import urls
 from sitecomb.engine.parse import applications
 from sitecomb.engine.parse.applications import targets
 from sitecomb.engine.policy import actions
-from sitecomb.model import Hop
+from sitecomb.model import Head, Hop
+from sitecomb.read import html
 from sitecomb.read.html import Page
 
 _LINK = Hop.LINK.value
 _ASKS_FIRST = "a[data-confirm], a[data-turbo-confirm], a[onclick*='confirm(']"
 
 
+def says_nofollow(page: Page, head: Head, token: str) -> bool:
+    """Whether the site asks that the page's links not be followed."""
+    header = head.fields.get("x-robots-tag", "")
+    if not html.says_nofollow(page.metas, header, token):
+        return False
+    delay = applications.indexing_delay(page, head)
+    return not delay or html.says_nofollow([m for m in page.metas if m != delay], header, token)
+
+
 def mark_actions(page: Page, url: str, lines: list[str]) -> list[str]:
     """Return the page's lines, with the hop of each such link on its own site replaced."""
     generator = applications.generator_of(page)
     rule = applications.RULES[generator](page, url) if generator else None
+    if rule:
+        # These applications search on the server, so a mirror has no use for the page.
+        lines = [line for line in lines if line[0] != Hop.SEARCH]
     if generator == "dokuwiki":
         lines = applications.dokuwiki_embeds(page, lines)
     # Most links of most pages are ruled out by this, which is far cheaper than what follows.
@@ -54,7 +67,9 @@ class _PageSigns:
         address, pairs = link.partition("?")[0], set(actions.parameters(link))
         above = address.rstrip("/").rpartition("/")[0]
         return any(
-            own_pairs < pairs if address == own else above == own.rstrip("/") != urls.origin(own)
+            (own_pairs < pairs and actions.choose_a_view(pairs - own_pairs))
+            if address == own
+            else above == own.rstrip("/") != urls.origin(own)
             for own, own_pairs in self._own
         )
 

@@ -5,6 +5,7 @@ only where no title can stand, as in `?do=edit`. Anywhere else it needs a sign f
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
@@ -22,12 +23,21 @@ _NOUNS = "history|info|source|raw|compare|blame|quote|share|email|register|signu
 _SUBJECTS = "all|as|to|from|un|read|item|post|comment|reply|topic|page|file|user|cart|basket|list"
 _CHANGE = re.compile(rf"(?:{_CHANGES})(?:{_SUBJECTS}|wishlist)*+|new(?:reply|topic|thread|post)")
 _VIEW, _NOUN = re.compile(_VIEWS), re.compile(_NOUNS)
+# The other verbs may as well head a chapter, as in `/3/install/`, or name news, as in `update.php`.
+_NO_TOPIC = re.compile(
+    r"edit|del|destroy|remove|reply|un(?!install|do)|like|watch|subscribe|.*vote"
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 _COMMAND_KEY = re.compile(r"(?:\w*_|ve|sub|mobile)?action|do|act|op|cmd|task|mode")
 _STYLE_KEY = re.compile(r"view|format|output|layout|tmpl|template|style|display")
-_VIEW_KEY = re.compile(r"replytocom|oldid|printable|print|diff")
+# A shop may sell `?print=the-wave`, and a puzzle may be `?diff=hard`.
+_VIEW_PAIR = re.compile(
+    r"(?:replytocom|oldid|printable)=.*|print=(?:1|y|yes|true|on|print|pdf|page|all)?"
+    r"|diff=(?:prev|next|cur|\d{2,}|[\da-f]{7,})"
+)
 _SORT_KEY = re.compile(r"sort(?:_?by)?|order(?:_?by)?|share|highlight|rev|revision")
+_SORT_DETAIL_KEY = re.compile(r"(?:sort|order)?_?(?:dir(?:ection)?|order)|asc|desc|nb")
 _INERT_KEY = re.compile(r"lang(?:uage)?|locale|hl|utm_\w+")
 _CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
 _OFF = ("0", "no", "false", "off")
@@ -35,6 +45,7 @@ _DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGN
 
 _ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
 _DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
+_VERSION = re.compile(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
 _OF_AN_ACCOUNT = re.compile(
     r"(?:my-?)?(?:account|profile|cart|basket|wishlist|settings|notifications|inbox|messages)|admin"
@@ -42,6 +53,7 @@ _OF_AN_ACCOUNT = re.compile(
 _LOGIN_PAGE = re.compile(r"(?:wp-)?(?:login|sign[-_]?(?:in|up)|register)")
 # To open one of these makes a draft or runs an upgrade.
 _WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
+_DOKUWIKI_PIXEL = re.compile(r"/lib/exe/(?:taskrunner|indexer)\.php\?.*")
 
 
 class Signs(NamedTuple):
@@ -56,6 +68,11 @@ def parameters(url: str) -> list[tuple[str, str]]:
     """Return the query's decoded names, in lower case, and values."""
     pairs = (pair.partition("=") for pair in re.split("[&;]", urls.query(url)) if pair)
     return [(unquote_plus(key).lower(), unquote_plus(value)) for key, _, value in pairs]
+
+
+def stand_in(url: str) -> str:
+    """Return DokuWiki's blank picture for the pixel that starts its chores, and else the URL."""
+    return _DOKUWIKI_PIXEL.sub("/lib/images/blank.gif", url) if "/lib/exe/" in url else url
 
 
 def may_change_the_site(url: str) -> bool:
@@ -90,7 +107,17 @@ def acts(url: str, signs: Signs) -> bool:
     if any(_commands_a_change(key, value) for key, value in pairs):
         return not (_is_a_file(url) and not signs.is_nofollow)
     last = "".join(_segments(url)[-1:])
-    return not _is_a_file(url) and _is_a_change(last) and _path_is_an_action(url, signs)
+    is_a_verb = _is_a_change(last) and (signs.is_nofollow or bool(_NO_TOPIC.match(last.lower())))
+    return is_a_verb and not _is_a_file(url) and _path_is_an_action(url, signs)
+
+
+def choose_a_view(pairs: Iterable[tuple[str, str]]) -> bool:
+    """Whether these parameters can only say how a page is shown, and not which page it is."""
+    keys = _COMMAND_KEY, _STYLE_KEY, _SORT_KEY, _SORT_DETAIL_KEY, _INERT_KEY
+    return all(
+        any(each.fullmatch(key) for each in keys) and not (key == "order" and _ID.fullmatch(value))
+        for key, value in pairs
+    )
 
 
 def is_a_view(url: str, signs: Signs) -> bool:
@@ -102,7 +129,7 @@ def is_a_view(url: str, signs: Signs) -> bool:
         urls.path(url) == "/" or _SCRIPT.search(urls.path(url))
     )
     for key, value in pairs:
-        if _VIEW_KEY.fullmatch(key) and value not in _OFF:
+        if _VIEW_PAIR.fullmatch(f"{key}={value}") and value not in _OFF:
             return True
         if _COMMAND_KEY.fullmatch(key) or _STYLE_KEY.fullmatch(key):
             is_vouched_for = signs.is_nofollow or signs.is_to_itself
@@ -148,9 +175,10 @@ def _segments(url: str) -> list[str]:
 
 
 def _follows_an_id(url: str) -> bool:
-    """Whether it is like `/posts/7/edit`, and not like a blog's `/2020/05/edit`."""
+    """Whether it is like `/posts/7/edit`, and not like `/2020/05/edit` or `/docs/3/install`."""
     *_, before, _ = "", "", *_segments(url)
-    return bool(_ID.fullmatch(before)) and not _DATE.search(urls.path(url))
+    path = urls.path(url)
+    return bool(_ID.fullmatch(before)) and not (_DATE.search(path) or _VERSION.search(path))
 
 
 def _path_is_an_action(url: str, signs: Signs) -> bool:

@@ -157,6 +157,8 @@ class LinkPolicy:
     def _action(self, page: Record, link: Link) -> Reason | None:
         """Say why the link is left out as an action, if it is."""
         hop, url = link.hop, link.url
+        if hop is Hop.CHECK and actions.stand_in(url) != url:
+            hop = Hop.ACTION
         if self._logins is not None and self._logins.apply_to(url):
             is_named = hop is Hop.REDIRECT and page.role >= Role.FORWARDED
             is_listed = link.facts != _NO_FACTS and not urls.query(url)
