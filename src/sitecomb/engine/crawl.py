@@ -31,6 +31,7 @@ from sitecomb.engine.loop import Loop, Source
 from sitecomb.engine.parse.pool import Parsers, Pool
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy import gone, session_ids
+from sitecomb.engine.policy.actions import stand_in
 from sitecomb.engine.policy.plan import ContentRule, PagePolicy, Plan, TaskPolicy
 from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Budget, Stop
@@ -325,7 +326,9 @@ class Crawl:
             is_whole = is_crawled and not current_pass.may_lack_results()
             name_of = session_ids.SessionIds(self.state).name_of
             stops = stop.__bool__, lambda: stop.is_interrupted
-            ending = Ending(is_crawled, is_whole, *stops, self._observer, name_of)
+            ending = Ending(
+                is_crawled, is_whole, *stops, self._observer, lambda url: name_of(stand_in(url))
+            )
             done = [storage.finish(ending) for storage in workspace.storages.values()]
             self._is_finished, self.is_finisher = is_crawled and all(done), True
             self._is_whole = is_whole and not stop

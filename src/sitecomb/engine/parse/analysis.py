@@ -14,7 +14,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.parse import comparison, links, redaction
+from sitecomb.engine.parse import closed_pages, comparison, links, redaction
 from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.plan import Plan, page_too_large
 from sitecomb.model import (
@@ -241,6 +241,10 @@ class Analyser:
         if document is None or (problem and document.is_listing):
             assert problem
             return Outcome(task, *problem, document)
+        if not problem and (
+            closed := closed_pages.refusal(self._plan.job, task, document, fetched)
+        ):
+            return Outcome(task, closed)
         outcome = self._plan.policy(task.url).conclude(task, document, fetched)
         if problem:
             outcome.reason, outcome.detail = problem

@@ -92,7 +92,7 @@ def page(
 ) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
-    if html.says_nofollow(parsed.metas, capture.head.fields.get("x-robots-tag", ""), robots_token):
+    if signs.says_nofollow(parsed, capture.head, robots_token):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
     if listing and listing.generated:
