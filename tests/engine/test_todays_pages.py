@@ -27,6 +27,60 @@ def test_modules_are_followed_through_files_maps_and_workers(site, sitecomb):
     assert set(sitecomb.list(site.url("/app/")).lines) >= set(sitecomb.manifest())
 
 
+def test_the_files_that_a_bundle_names_in_strings_are_saved_and_no_others(site, sitecomb):
+    bundle = """deps = ["assets/a.css", "./b-Di_dy2cU.css", "/logo.png", base + "assets/c.woff2"];
+        /*
+         * Such as "/example.png"
+         */ sources = {"./locale/de.js": 1, "src/a.css": 2}; post("/cart/clear.js");
+        icon = theme + "/up.png"; "".concat(theme, "/down.png"); type = "image/x.png" """
+    site.html("/app/", "<script src=assets/js/main.js></script>")
+    site.file("/app/assets/js/main.js", bundle, JS).file("/logo.png").file("/app/assets/c.woff2")
+    site.file("/app/assets/a.css").file("/app/assets/js/b-Di_dy2cU.css")
+
+    assert sitecomb.get(site.url("/app/")).code == 0
+
+    assert set(site.requested) == set(site.routes)
+    assert set(sitecomb.manifest()) == set(map(site.url, site.routes))
+
+
+@pytest.mark.parametrize(
+    "settings", ["[", "[]", '{"base": 1, "search": ""}', '{"base": ".", "search": null}']
+)
+def test_settings_that_are_not_those_of_mkdocs_are_passed_over(site, sitecomb, settings):
+    site.html("/", f"<p>Words<script id=__config type=application/json>{settings}</script>")
+
+    assert (sitecomb.get(site.url()).code, site.requested) == (0, ["/"])
+
+
+def test_what_an_svg_file_names_is_saved_and_relinked(site, sitecomb):
+    drawing = (
+        '<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="x">'
+        "<style><![CDATA[@import '/s.css';]]></style><image xlink:href='/p?v=1'/>"
+        '<a xlink:href="/part"><path id="up" fill="url(#g)"/></a><use href="/z.svg#i"/></svg>'
+    )
+    site.html("/", "<object data=a.svg></object><a href=z>z</a>").page("/part")
+    site.html("/z", "<svg><use href=a.svg#up /></svg>").file("/a.svg", drawing, "image/svg+xml")
+    site.file("/z.svg", '<svg><g id="i"/><image href="home/me/x.png"/></svg>', "image/svg+xml")
+    site.file("/s.css").file("/p?v=1", type="image/png")
+
+    for _ in range(2):
+        run = sitecomb.get(site.url(), "--convert-links")
+        assert (run.code, "not found" in run.err) == (0, False)
+        assert set(sitecomb.manifest()) == set(map(site.url, site.routes))
+        assert sitecomb.content(site.url("/a.svg")).decode() == (
+            drawing.replace("/s.css", "s.css")
+            .replace("/p?v=1", "p@v=1.png")
+            .replace("/part", "part.html")
+            .replace("/z.svg", "z.svg")
+        )
+        assert b"<path id=" in sitecomb.content(site.url("/z"))
+    site.log.clear()
+    sitecomb.list(site.url())
+    assert "/a.svg" not in site.requested
+    sitecomb.get(site.url())
+    assert sitecomb.content(site.url("/a.svg")).decode() == drawing
+
+
 def test_a_wrong_guess_is_no_failure_and_no_broken_link(site, sitecomb):
     names = ("good", "missing", "denied", "error", "soft", "moved")
     pictures = "".join(f"<img data-lazy-src=/{name}.png>" for name in names)

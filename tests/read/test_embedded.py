@@ -53,6 +53,7 @@ REFERENCES = [
     ("<script type=module>new Worker(new URL('/s/a', import.meta.url))</script>", "G"),
     ("<script>new SharedWorker('/s/a', {})</script>", "G"),
     ('<script type=importmap>{"scopes": {"/": {"a": "\\/s\\/a"}}}</script>', "G"),
+    ("<link rel=prefetch href=/s/a.js>", "G"),
     ("<link rel=search href=/s/a>", "S"),
     ("<form action=/s/a><input type=search></form>", "S"),
 ]

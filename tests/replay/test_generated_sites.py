@@ -40,11 +40,13 @@ def search_vitepress(page, word):
 @pytest.mark.parametrize(
     ("name", "command", "search"),
     [
+        ("mkdocs", "get", search_mkdocs),
         ("mkdocs", "get --render", search_mkdocs),
+        ("mkdocs-german", "archive", search_mkdocs),
         ("sphinx", "get --convert-links", search_sphinx),
+        ("vitepress", "get --convert-links", search_vitepress),
         ("vitepress", "archive --render", search_vitepress),
     ],
-    ids=["mkdocs", "sphinx", "vitepress"],
 )
 def test_navigation_and_search_work_under_serve(
     browser, site, sitecomb, serve, name, command, search
@@ -62,11 +64,14 @@ def test_navigation_and_search_work_under_serve(
     assert (failed, server.missing) == ([], [])
 
 
-@pytest.mark.parametrize("name", ["vitepress", "vue", "vue-hash"])
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("vitepress", ""), ("vue", ""), ("vue", "--render"), ("vue-hash", "--render")],
+)
 def test_an_archive_replays_through_a_click_to_another_route(
-    browser, site, sitecomb, new_nginx, tmp_path, name
+    browser, site, sitecomb, new_nginx, tmp_path, name, option
 ):
-    save(site, sitecomb, name, "archive --render --format wacz")
+    save(site, sitecomb, name, f"archive --format wacz {option}")
     page, failed = watched_page(browser)
 
     frame = open_wacz(page, new_nginx, tmp_path, sitecomb.folder / "out/archive.wacz", site.url())

@@ -101,6 +101,7 @@ def test_the_site_is_served_as_it_was_sent(varied, sitecomb, serve, command, rem
         "/old": b"two",
         "/view?b=x%20y&id=1": b"one",
         "/view?id=2&_=1700000000000": b"two",
+        "/view?id=2&utm_source=news&gclid=1": b"two",
         "/search.html?q=tide": b"search",
         "/index.html": FRONT.encode(),
         "/media/film.mp4": FILM,
@@ -134,6 +135,42 @@ def test_converted_links_work_without_the_state(varied, sitecomb, serve, layout)
     ]
     assert [answer.status for answer in bodies] == [200] * 4
     assert [answer.body[-3:] for answer in bodies] == [b"p{}", b"/a>", b"one", b"two"]
+
+
+@pytest.mark.parametrize("removed", ["", ".sitecomb"])
+def test_an_entry_page_is_served_as_the_redirect_that_it_stands_for(site, sitecomb, serve, removed):
+    site.redirect("/", "/w/index.php?title=Caf%C3%A9").html("/w/index.php?title=Caf%C3%A9", "main")
+    sitecomb.get(site.url(), "--convert-links")
+    remove(sitecomb.downloads, *removed.split())
+
+    server = serve("downloads")
+
+    for target in ("/", "/index.html"):
+        assert ask(server, target).headers["Location"] == f"{server.url}w/index.php?title=Caf%C3%A9"
+    assert visit(server, "/").body.endswith(b"main")
+
+
+@pytest.mark.parametrize("removed", ["", ".sitecomb"])
+def test_converted_scripts_and_playlists_are_served_with_their_urls(site, sitecomb, serve, removed):
+    imports = '<script type=importmap>{"imports": {"lib/": "/v2/"}}</script>'
+    site.html("/", "<a href=/a/b/>on</a>")
+    site.html("/a/b/", f"{imports}<script type=module src=/m?v=1></script><video src=/play>")
+    site.file("/m?v=1", "import '/n?v=2'; import 'lib/x/y.js'", "text/javascript")
+    site.file("/n?v=2", "", "text/javascript").file("/v2/x/y.js", "", "text/javascript")
+    site.file("/play", "#EXTM3U\n#EXTINF:4,\n/0.ts?t=1\n#EXT-X-ENDLIST", "application/x-mpegurl")
+    site.file("/0.ts?t=1", type="video/mp2t")
+    sitecomb.get(site.url(), "--convert-links")
+    remove(sitecomb.downloads, *removed.split())
+
+    server = serve("downloads")
+
+    for target, references in {
+        "/a/b/": ['"/v2/"', "=/m?v=1>", "=/play>"],
+        "/m?v=1": ["'/n?v=2'", "'lib/x/y.js'"],
+        "/play": ["\n/0.ts?t=1\n"],
+    }.items():
+        body = ask(server, target, Sec_Fetch_Dest="empty").body.decode().replace("&#61;", "=")
+        assert all(each in body.replace(server.url, "/") for each in references), body
 
 
 def test_a_job_gives_its_files_and_its_archive_but_not_its_other_results(site, sitecomb, serve):

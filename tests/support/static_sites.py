@@ -75,6 +75,13 @@ def _view(title, imports="", more=""):
     return f"import {{ h }} from 'vue'; {imports} export default {{ render: () => [{content}] }};"
 
 
+def _mkdocs(more=""):
+    # Material's fonts would come from another host.
+    settings = f"site_name: Tides\ntheme: {{name: material, font: false{more}}}\n"
+    command = "python/bin/python -m mkdocs build --site-dir built"
+    return Generator(command, {"mkdocs.yml": settings, **_MARKDOWN}, ("/", "/gauges/", "/datums/"))
+
+
 def _vue(history, pages, fallback=None):
     sources = {
         "index.html": '<!doctype html><title>Tides</title><link rel="icon" href="/icon.gif">'
@@ -91,12 +98,8 @@ def _vue(history, pages, fallback=None):
 
 
 SITES = {
-    "mkdocs": Generator(
-        "python/bin/python -m mkdocs build --site-dir built",
-        # Its fonts would come from another host.
-        {"mkdocs.yml": "site_name: Tides\ntheme: {name: material, font: false}\n", **_MARKDOWN},
-        ("/", "/gauges/", "/datums/"),
-    ),
+    "mkdocs": _mkdocs(),
+    "mkdocs-german": _mkdocs(", language: de, features: [navigation.instant]"),
     "sphinx": Generator(
         "python/bin/python -m sphinx --doctree-dir trees docs built",
         {

@@ -11,7 +11,7 @@ from turbohtml import Document, Element, Text
 
 from sitecomb import limits, media, urls
 from sitecomb.model import Hop
-from sitecomb.read import css, lazy, scripts
+from sitecomb.read import css, lazy, scripts, site_generators
 from sitecomb.read.references import resolve_all
 from sitecomb.read.script_needs import Needs
 from sitecomb.read.search_forms import search_page
@@ -20,6 +20,7 @@ _EMBEDDING_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image|im
 _LINKING_RELS = frozenset(
     ("alternate", "next", "prev", "previous", "first", "last", "up", "start", "home", "top")
 ) | {"index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary", "help"}
+_CHUNK = re.compile(r"\.(?:m?js|css|json)(?:\?|\Z)")  # of a route, where a page prefetches it
 _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profile", "usemap"))
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
 _FRAMES = ("iframe", "frame", "object", "embed")
@@ -77,7 +78,7 @@ class Page:
 
     @cached_property
     def _extras(self) -> "_Extras":
-        extras = _Extras()
+        extras = _Extras(self.tree)
         for element in self._others:
             extras.add(element)
             markup = element.attr("srcdoc") if element.tag == "iframe" else None
@@ -99,7 +100,8 @@ class Page:
 class _Extras:
     """Gathers the references that the parser's own list of links lacks."""
 
-    def __init__(self) -> None:
+    def __init__(self, tree: Document) -> None:
+        self._tree = tree
         self.references: list[tuple[Hop, str]] = []
         self.frames: list[Page] = []
         self.scripts = scripts.Found()
@@ -120,6 +122,8 @@ class _Extras:
                 self.scripts.add_script(text)
             elif kind.strip().lower() == "importmap":
                 self.scripts.add_import_map(text)
+            elif element.attr("id") == site_generators.MATERIAL_SETTINGS:
+                self.scripts.guessed += site_generators.of_material_page(text, self._tree)
 
     def add_attributes(self, element: Element, names: set[str]) -> None:
         """Take in those attributes of any element, unless `add` has."""
@@ -181,7 +185,7 @@ def _lines(
         if attribute == "href" and element.tag == "a":
             anchors[reference.partition("#")[0] if "#" in reference else reference] = None
         elif hop := _hop(element, attribute):
-            references[hop][reference.partition("#")[0]] = None
+            references.setdefault(hop, {})[reference.partition("#")[0]] = None
             if element.tag in _FRAMES and attribute in ("src", "data"):
                 references[Hop.FRAME][reference.partition("#")[0]] = None
     for hop, reference in extras:
@@ -201,6 +205,8 @@ def _hop(element: Element, attribute: str | None) -> Hop | None:
         rel = (element.attr("rel") or "").lower()
         if _EMBEDDING_RELS.search(rel):
             return Hop.EMBED
+        if "prefetch" in rel.split() and _CHUNK.search(element.attr("href") or ""):
+            return Hop.GUESS
         return Hop.LINK if _LINKING_RELS.intersection(rel.split()) else None
     if tag == "meta":
         return Hop.ONWARD

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sitecomb import limits
 from sitecomb.model import Problem, Reason
-from sitecomb.read import playlists
+from sitecomb.read import bundles, playlists
 from sitecomb.read.html import Page
 from sitecomb.read.scripts import literals
 
@@ -27,7 +27,12 @@ def excess_in_stylesheet(body: bytes, url: str) -> Problem | None:
 
 
 def excess_in_script(body: bytes, url: str) -> Problem | None:
-    return _excess(url, len(body), lambda: sum(map(bool, literals(body.decode("latin-1")))))
+    def count() -> int:
+        source = body.decode("latin-1")
+        # An import is often a string of both kinds.
+        return max(sum(map(bool, literals(source))), bundles.count(source))
+
+    return _excess(url, len(body), count)
 
 
 def excess_in_playlist(body: bytes, url: str) -> Problem | None:

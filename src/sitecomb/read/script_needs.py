@@ -9,7 +9,7 @@ class Needs(NamedTuple):
 
     prefixes: list[tuple[str, str]]  # from its import maps: a name, and its folder's URL
     bare: list[str]  # imports such as `lib/a.js`, which may start with one of those names
-    workers: list[str]  # relative to whichever page runs it
+    of_page: list[str]  # workers and the like, relative to whichever page runs it
     loads_more: bool  # it makes requests whose URLs it works out as it runs
 
     def pack(self) -> str | None:

@@ -42,7 +42,7 @@ _WORTH_REMEMBERING = 10_000
 _WORTH_A_SCAN = ("import", "export", "Worker", "addModule")
 _LOADS = re.compile(
     r"""fetch\s*+\( | XMLHttpRequest | \.(?:ajax|getJSON|getScript)\s*+\( | \.src\s*+=(?!=)
-    | createElement\(\s*+["'`](?:script|link) | document\.write | __vite__mapDeps
+    | createElement\(\s*+["'`](?:script|link) | document\.write
     | import\s*+\(\s*+(?!["'`][^"'`$]*+["'`]\s*+[,)])""",
     re.VERBOSE,
 )

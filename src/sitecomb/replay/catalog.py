@@ -110,7 +110,9 @@ class Catalog:
 
     def _start(self, seeds: Sequence[str], pages: Sequence[str]) -> str:
         counts = Counter(map(urls.origin, pages))
-        for url in seeds[:1]:
+        top = min(pages, key=lambda url: (-counts[urls.origin(url)], url.count("/"), len(url)))
+        # The top page may be the entry page of a seed that redirects.
+        for url in (*seeds[:1], top):
             for _ in range(limits.REDIRECTS):
                 response = self.find(url)
                 if not (response and "location" in response.fields):
@@ -118,7 +120,7 @@ class Catalog:
                 url = response.fields["location"]
             if urls.origin(url) in map(urls.origin, self.urls):
                 return url
-        return min(pages, key=lambda url: (-counts[urls.origin(url)], url.count("/"), len(url)))
+        return top
 
 
 def _address(url: str) -> bytes:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urljoin
 
 from sitecomb import limits, urls
 from sitecomb.layout import CONVERTIBLE, OWN_FOLDER
@@ -13,6 +13,7 @@ from sitecomb.model import SavedFile
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Folder
+from sitecomb.outputs.mirror import entry_pages
 from sitecomb.read import rewriting
 from sitecomb.replay.catalog import Body, Response, Saved
 
@@ -45,6 +46,9 @@ class Mirror:
         if kind not in CONVERTIBLE or size > limits.PAGE_BYTES:
             return Response(200, {"content-type": kind}, Body(size, partial(_read, path)))
         body = Path(path).read_bytes()
+        if reference := entry_pages.target_of(body):
+            target = self._file_at(urljoin(_ROOT + quote(file.path), reference))
+            return target and Response(302, {"location": target.url})
         conversion = self._conversions and self._conversions.get(file.path)
         if conversion and conversion.charset:
             kind += f"; charset={conversion.charset}"
@@ -65,16 +69,27 @@ class Mirror:
 
         def locate(url: str) -> str | None:
             nonlocal has_moved
-            target = self._files.get(unquote(url.removeprefix(_ROOT)))
-            if target is None:
+            if (target := self._file_at(url)) is None:
                 return None
             meant = urls.resolve(file.url, names.reference(file.path, target.path))
             has_moved |= meant not in (target.url, *(urls.index_pair(target.url) or ()))
             return target.url
 
-        base = _ROOT + quote(file.path)
-        result = rewriting.rewrite(body, file.path, file.type, (base, None), locate, lambda: False)
+        def folder(url: str) -> str | None:
+            path = unquote(url.removeprefix(_ROOT))
+            below = next(
+                (each for each in self._files.values() if each.path.startswith(path)), None
+            )
+            if below is None or not url.startswith(_ROOT):
+                return None
+            return urls.resolve(below.url, "./" + "../" * below.path.count("/", len(path)))
+
+        parts = body, file.path, file.type, (_ROOT + quote(file.path), None), locate, lambda: False
+        result = rewriting.rewrite(*parts, folder=folder)
         return result[0] if result and has_moved and _ROOT.encode() not in result[0] else body
+
+    def _file_at(self, url: str) -> SavedFile | None:
+        return self._files.get(unquote(url.removeprefix(_ROOT)))
 
 
 class _File(Saved):

@@ -15,7 +15,7 @@ from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import PAGES, Body, Catalog, Response
 
 _GUARD = files(__package__).joinpath("guard.js").read_bytes()
-_MARKUP = (*PAGES, "image/svg+xml")
+_MARKUP = (*PAGES, media.SVG)
 _CODE = re.compile(r".*(?:[/+]json|script|mpegurl|dash\+xml)")
 _WINDOWS = ("document", "iframe", "frame", "embed", "object")
 _MOST_LISTED = 1_000

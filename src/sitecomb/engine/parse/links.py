@@ -1,6 +1,7 @@
 """Reads the links of a page, an asset or a listing, and the hashes for the trap rules."""
 
 import hashlib
+import re
 
 from sitecomb import media, urls
 from sitecomb.engine.parse import applications, signs
@@ -8,7 +9,17 @@ from sitecomb.engine.policy import traps, variants
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
-from sitecomb.read import headers, html, link_limit, links, playlists, scripts, shell
+from sitecomb.read import (
+    bundles,
+    headers,
+    html,
+    link_limit,
+    links,
+    playlists,
+    scripts,
+    shell,
+    site_generators,
+)
 from sitecomb.read.listings import formats
 from sitecomb.read.listings.autoindex import read_autoindex
 from sitecomb.read.listings.bucket import is_malformed, read_bucket, read_container
@@ -17,6 +28,8 @@ from sitecomb.read.references import resolve_all
 from sitecomb.read.script_needs import Needs
 
 _CHOSEN_BY_SELECTORS = (Hop.LINK, Hop.SEARCH)
+# Most SVG files refer only to their own parts, and need not be parsed.
+_LEAVES_AN_SVG = re.compile(rb"""(?:href\s*+=|src\s*+=|url\(|@import)[\s"']*+(?!#|data:)""")
 
 
 def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
@@ -30,6 +43,8 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
         return link_limit.excess_in_playlist(body.read(), capture.url)
     if kind in formats.TYPES:
         return link_limit.excess_in_listing(body.read(), capture.url)
+    if kind.mime == media.SVG and not _LEAVES_AN_SVG.search(body.read()):
+        return None
     page, size = fetched.parse(), len(capture.rendered) if capture.rendered else body.size
     return link_limit.excess_on_page(page, size)
 
@@ -44,11 +59,34 @@ def stylesheet(document: Document, fetched: Fetched) -> Document:
 def script(document: Document, fetched: Fetched) -> Document:
     """Return a script's document with its imports, and with what it needs of its page."""
     url, found = fetched.capture.url, scripts.Found()
-    found.add_script(fetched.body.read().decode("utf-8-sig", "replace"))
-    lines = resolve_all(found.certain, url, None, Hop.EMBED)
-    lines += resolve_all(found.guessed, url, None, Hop.GUESS)
-    needs = Needs([], found.bare, found.workers, found.loads_more)
+    source = fetched.body.read().decode("utf-8-sig", "replace")
+    found.add_script(source)
+    own, of_page = bundles.references(source, url)
+    guessed = found.guessed + own + site_generators.beside_script(source, url)
+    hops = dict.fromkeys(resolve_all(guessed, url, None), Hop.GUESS)
+    hops |= dict.fromkeys(resolve_all(found.certain, url, None), Hop.EMBED)
+    # A path from the root in an import goes by the script's origin, and is found already.
+    imported = {*found.certain, *found.guessed}
+    of_page = found.workers + [path for path in of_page if path not in imported]
+    needs = Needs([], found.bare, of_page, found.loads_more)
+    lines = (hop + target for target, hop in hops.items())
     return document._replace(links=links.pack(lines), script_needs=needs.pack())
+
+
+def drawing(document: Document, fetched: Fetched, links_in: tuple[str, ...]) -> Document:
+    """Return an SVG file's document with its links.
+
+    What it embeds is a guess, as editors leave the paths of their author's disk in it.
+    """
+    lines: list[str] = []
+    if _LEAVES_AN_SVG.search(fetched.body.read()):
+        parsed, url = fetched.parse(), fetched.capture.url
+        for line in signs.mark_actions(parsed, url, parsed.link_lines()):
+            if line[0] in (Hop.EMBED, Hop.FRAME, Hop.GUESS):
+                lines.append(Hop.GUESS + line[1:])
+            elif not links_in:
+                lines.append(line)
+    return document._replace(links=links.pack(dict.fromkeys(lines)))
 
 
 def playlist(document: Document, fetched: Fetched) -> Document:

@@ -44,8 +44,8 @@ class ScriptNeeds:
             self._add_prefix(name, folder)
         found = self._resolve(needs.bare, record if document.type.family != "page" else None)
         lines = resolve_all(found, record.url, None, Hop.GUESS)
-        if needs.workers:
-            lines += resolve_all(needs.workers, self._page_of(record), None, Hop.GUESS)
+        if needs.of_page:
+            lines += resolve_all(needs.of_page, self._page_of(record), None, Hop.GUESS)
         return lines
 
     def _add_prefix(self, name: str, folder: str) -> None:

@@ -7,11 +7,11 @@ again only when one of its targets has come, gone or moved.
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from sitecomb import limits, urls
+from sitecomb import limits, media, urls
 from sitecomb.config.secrets import Secrets
 from sitecomb.model import Capture, Head, SavedFile, Verdict
 from sitecomb.outputs.base import Ending
@@ -54,7 +54,7 @@ class Converter:
             with self._state.transaction():
                 self._state.learn_redirects()
         origins = self._state.frontier.origins()
-        for file in self._conversions.files(self._store.layout.name):
+        for file in self._files():
             if self._is_of_this_crawl(file, origins) and (conversion := self._conversions.of(file)):
                 self._update(file, conversion)
             if not self._store.publisher.wait(_UNPUBLISHED, self._must_stop):
@@ -63,6 +63,16 @@ class Converter:
         if self._edited:
             self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
         return self._store.publisher.wait(0, self._must_stop)
+
+    def _files(self) -> Iterator[SavedFile]:
+        """Yield the SVG files last, so that none changes while pages copy icons from it."""
+        drawings = []
+        for file in self._conversions.files(self._store.layout.name):
+            if file.type == media.SVG:
+                drawings.append(file)
+            else:
+                yield file
+        yield from drawings
 
     def _is_of_this_crawl(self, file: SavedFile, origins: set[str]) -> bool:
         """The folder may hold the files of other crawls, which have options of their own."""
@@ -167,7 +177,9 @@ class Converter:
         if target.startswith(_FOLDER):
             return self._folder_of(target.removeprefix(_FOLDER))
         file = self._file_of(target.removeprefix(_CONTENT))
-        return file and (file.sha256 if target.startswith(_CONTENT) else file.path)
+        return file and (
+            self._conversions.fetched(file) if target.startswith(_CONTENT) else file.path
+        )
 
     def _folder_of(self, url: str) -> str | None:
         layout = self._store.layout.name
@@ -178,11 +190,11 @@ class Converter:
         return "/".join([*found[1].split("/")[:-steps], "-"])
 
     def _read_svg(self, url: str) -> bytes | None:
-        file, folder = self._file_of(url), self._store.folder
-        if not (file and file.type == "image/svg+xml" and file.size <= limits.SPRITE_BYTES):
+        file = self._file_of(url)
+        if not (file and file.type == media.SVG and file.size <= limits.SPRITE_BYTES):
             return None
-        is_ours = folder.has_bytes(file.path, file.size, file.sha256)
-        return Path(folder.on_disk(file.path)).read_bytes() if is_ours else None
+        capture = as_fetched(self._store, file, url, self._secrets)
+        return capture.body if capture and isinstance(capture.body, bytes) else None
 
     def _find(self, url: str) -> SavedFile | None:
         """The file at the end of the URL's redirects, or else the last one along them."""

@@ -1,6 +1,7 @@
 """Gives a mirror a page at the place of each seed that redirects, and says which file to open."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,12 @@ _REST = (
     '<meta http-equiv="refresh" content="0; url={0}"><title>Moved</title><a href="{0}">{0}</a>\n'
 )
 _LARGEST = 20_000
+_TARGET = re.compile(re.escape(_START + _REST.partition("{0}")[0]).encode() + rb'([^"]*)"')
+
+
+def target_of(body: bytes) -> str | None:
+    """Return the reference to the file that an entry page leads to, if the body is one's."""
+    return found[1].decode(errors="replace") if (found := _TARGET.match(body)) else None
 
 
 @dataclass(eq=False)
@@ -75,4 +82,4 @@ class EntryPages:
         folder = self.store.folder
         if file.size > _LARGEST or not folder.has_bytes(file.path, file.size, file.sha256):
             return False
-        return Path(folder.on_disk(file.path)).read_bytes().startswith(_START.encode())
+        return target_of(Path(folder.on_disk(file.path)).read_bytes()) is not None

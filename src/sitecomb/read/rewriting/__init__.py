@@ -1,4 +1,4 @@
-"""Changing the links in a saved page, stylesheet, script or playlist, and no other byte.
+"""Changing the links in a saved page, stylesheet, script, SVG or playlist, and no other byte.
 
 A tree cannot be written back as it was read, so this scans the source for the places of its
 references instead. The scan is linear and goes in short steps, between which Ctrl-C is heard.

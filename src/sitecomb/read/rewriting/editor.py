@@ -46,10 +46,13 @@ def rewrite(
     make up a `Mirror`.
     """
     url, stated = origin
-    syntax = "css" if mime == "text/css" else "xml" if name.lower().endswith(".xhtml") else "html"
+    is_xml = mime == media.SVG or name.lower().endswith(".xhtml")
+    syntax = "css" if mime == "text/css" else "xml" if is_xml else "html"
     is_plain = mime in (*media.SCRIPTS, *media.PLAYLISTS)
     encoding = edits.encoding_of(body, "css" if is_plain else syntax, stated)
-    source, mirror = Source(body, encoding), Mirror(locate, folder, svg)
+    # Nothing may follow the root of an SVG file, so it gets no copies of icons.
+    mirror = Mirror(locate, folder, (lambda _: None) if mime == media.SVG else svg)
+    source = Source(body, encoding)
     editor = Editor(source, Linker(url, encoding if mime in media.PAGES else "UTF-8", mirror))
     if is_plain:
         steps = editor.of_script() if mime in media.SCRIPTS else editor.of_playlist()
@@ -57,7 +60,7 @@ def rewrite(
         steps = editor.of_stylesheet()
     else:
         steps = editor.of_page(is_xhtml=mime != "text/html")
-    can_declare = stated and not is_plain
+    can_declare = stated and not is_plain and mime != media.SVG
     declaration = edits.declaration(body, source.view, syntax, encoding) if can_declare else None
     splicer = edits.Splicer(body)
     for edit in steps:
