@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 
 from benchmarks.timing import environment
 from tests.support import cgit, login_apps, namespace, nginx, static_sites, wikis
@@ -92,8 +92,16 @@ def failed_loads(browser, root, pages):
     """Count the URLs that the pages ask for in vain, when a plain file server has the mirror."""
     failed, port = set(), nginx.free_port()
     command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", root, str(port)]
+
+    def on_failure(request):
+        # The next page may cut a sound load short. A missing worker is reported in the same way.
+        address = urlsplit(request.url)
+        is_saved = address.port == port and (root / unquote(address.path[1:])).is_file()
+        if not (is_saved and request.failure == "net::ERR_ABORTED"):
+            failed.add(request.url)
+
     with nginx.listening(command, port, **_QUIET), browser.new_page() as tab:
-        tab.on("requestfailed", lambda request: failed.add(request.url))
+        tab.on("requestfailed", on_failure)
         tab.on("response", lambda answer: answer.status >= 400 and failed.add(answer.url))
         for path in pages:
             url = f"http://127.0.0.1:{port}/{quote(path.relative_to(root).as_posix())}"

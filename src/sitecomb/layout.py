@@ -12,7 +12,7 @@ DRAFT = ".sitecomb-part"  # ends the name of a result file that is still being w
 PARTIAL = ".partial"  # ends the name of a result file that lacks some of an earlier one
 _SIDECARS = "\tsidecars: "
 # The types whose links can be converted.
-CONVERTIBLE = ("text/html", "application/xhtml+xml", "text/css", *media.SCRIPTS, *media.PLAYLISTS)
+CONVERTIBLE = (*media.PAGES, "text/css", media.SVG, *media.SCRIPTS, *media.PLAYLISTS)
 # From disk, a browser knows these types by their names alone.
 _ENDINGS = {
     "text/html": (".html", ".htm", ".shtml"),

@@ -87,6 +87,7 @@ UNKNOWN = FileType("", None)
 PAGES = ("text/html", "application/xhtml+xml")
 SCRIPTS = ("text/javascript", "application/x-javascript", "application/ecmascript")
 PLAYLISTS = ("application/vnd.apple.mpegurl", "audio/mpegurl", "audio/x-mpegurl")
+SVG = "image/svg+xml"
 
 # The family of a ZIP or an OLE compound file until `read.containers` has seen the whole of it.
 CONTAINER = "container"

@@ -229,6 +229,8 @@ class Analyser:
             document = links.script(document, fetched)
         elif kind.mime in media.PLAYLISTS:
             document = links.playlist(document, fetched)
+        elif kind.mime == media.SVG:
+            document = links.drawing(document, fetched, self._plan.job.links_in)
         else:
             document = links.page(document, fetched, self._robots_token, self._plan.job.links_in)
         if kind.family == "page" and not document.is_listing:

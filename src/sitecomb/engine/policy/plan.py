@@ -213,6 +213,10 @@ class PagePolicy(TaskPolicy):
     def __init__(self, job: Job, outputs: Sequence[Output], rule: ContentRule) -> None:
         self.job, self.outputs, self.rule = job, outputs, rule
         self.takes_assets = any(output.takes_assets for output in outputs)
+        # Only then is an SVG file read: a list would need a request for each icon.
+        self._saves_assets = any(
+            o.takes_assets and (o.saves_files or o.records_responses) for o in outputs
+        )
         self.takes_files = any(output.takes_files for output in outputs)
         # Then some outputs must be told which of the files fetched were only embedded.
         all_take_scripts = all(output.takes_embedded(media.by_name(".js")) for output in outputs)
@@ -485,7 +489,9 @@ class PagePolicy(TaskPolicy):
         return task.role >= Role.FORWARDED or not media.names_file(name) or _is_stylesheet(name)
 
     def _names_assets(self, kind: FileType) -> bool:
-        """Whether it is a script or a playlist, and what those embed is wanted."""
+        """Whether it is a script, a playlist or an SVG file, and what those embed is wanted."""
+        if kind.mime == media.SVG:
+            return self._saves_assets
         return kind.mime in _NAME_ASSETS and self.takes_assets
 
     def _is_walked(self, task: Task) -> bool:
