@@ -7,7 +7,7 @@ From then on the state has it. Only a rendered page is read at once, as no copy 
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from urllib.parse import unquote
@@ -39,7 +39,7 @@ def texts(plan: Plan, task: Task, document: Document, fetched: Fetched) -> list[
         return found
     # Whatever a reader makes of a body, the result itself is good. Its bytes then decide.
     with suppress(Exception):
-        reader = _Reader(plan, task, fetched)
+        reader = _Reader(plan, task, document, fetched)
         new = reader.text_of(document, None)
         if new is None:
             return found
@@ -54,25 +54,35 @@ def texts(plan: Plan, task: Task, document: Document, fetched: Fetched) -> list[
 class _Reader:
     """Reads the versions of one URL, all in the same way."""
 
-    def __init__(self, plan: Plan, task: Task, fetched: Fetched) -> None:
-        self._plan, self._task, self._fetched = plan, task, fetched
+    def __init__(self, plan: Plan, task: Task, document: Document, fetched: Fetched) -> None:
+        self._plan, self._task, self._document, self._fetched = plan, task, document, fetched
+        self._listed: list[tuple[str, str]] = []  # the new body's links that its text leaves out
 
     def text_of(self, document: Document, body: bytes | None) -> str | None:
         """Return the text of that body, or with None of the one just fetched."""
-        if (text := self._known_text(document)) is not None:
-            return text
-        capture = self._fetched.capture
+        text, capture = self._known_text(document), self._fetched.capture
         content_type = capture.head.get("content-type")
+        if document.is_listing or (text is not None and not self._has_link_lists(document)):
+            return text
         if document.type.family != "page":
             data = self._fetched.body.content if body is None else body
             read = documents.read_text(data, f"file.{document.type.extension}", content_type)
             return None if not read or read.gap else "\n".join(p.text for p in read.passages)
         from sitecomb.read import main_content
+        from sitecomb.read.main_content.link_lists import listed_links
         from sitecomb.read.markdown import from_html
 
         tree = self._fetched.take_tree() if body is None else html.parse(body, content_type)
-        title = main_content.metadata(tree).title or ""
-        return f"{title}\n{from_html(main_content.extract(tree), capture.url, in_place=True).text}"
+        listed = listed_links(tree)
+        if text is None:
+            title = main_content.metadata(tree).title or ""
+            main = from_html(main_content.extract(tree), capture.url, in_place=True)
+            text = f"{title}\n{main.text}"
+        shown = set(map(_squeezed, _CELL.split(text)))
+        left_out = [(each.words, each.href) for each in listed if _squeezed(each.line) not in shown]
+        if body is None:
+            self._listed = left_out
+        return "\n".join([text, *(words for words, _ in left_out)])
 
     def earlier_text(self, document: Document, copy: bytes | str | None, new: str) -> str | None:
         """Return the last version's text, from its body or from all the text that it showed."""
@@ -80,7 +90,7 @@ class _Reader:
             return self.text_of(document, copy)
         known = self._known_text(document)
         if known is not None or copy is None:
-            return known
+            return known and "\n".join([known, *self._listed_before(document)])
         shown = [paragraph.text for paragraph in self._fetched.prose.paragraphs]
         old = _main_part(copy.splitlines(), shown, new)
         is_same = _gist(old) == _gist(_main_part(shown, shown, new))
@@ -105,6 +115,29 @@ class _Reader:
         packed = versions.pack(self._plan.job.logins.secrets.hide(text))
         return VersionText(document.sha256, digest, packed)
 
+    def _has_link_lists(self, document: Document) -> bool:
+        """Whether it is a page of which the user has not chosen the part to compare."""
+        is_chosen = any(output.chooses_text for output in self._plan.outputs)
+        return document.type.family == "page" and not is_chosen
+
+    def _listed_before(self, earlier: Document) -> Iterator[str]:
+        """Yield what a version with no body listed, going by its links and by the new lists.
+
+        A link that has gone was listed if it stood next to one that is. Only its URL is known.
+        """
+        if not self._listed:
+            return
+        base = self._fetched.parse().base
+        listed = [(words, _steady(urls.resolve(base, href) or "")) for words, href in self._listed]
+        before, now = (
+            [_steady(link.url) for link in _links(each) if link.hop == Hop.LINK]
+            for each in (earlier, self._document)
+        )
+        added = set(now).difference(before)
+        yield from (words for words, url in listed if url not in added)
+        kinds = dict.fromkeys(now, "other") | {url: "main" for _, url in listed}
+        yield from (url for url in _next_to_main(before, kinds, str) if url not in kinds)
+
     def _known_text(self, document: Document) -> str | None:
         """Return the text that needs no body: a listing's rows, or what an output has made."""
         if document.is_listing:
@@ -113,6 +146,14 @@ class _Reader:
         content = Content(self._task, document, None, self._plan.job.only_languages)
         made = (output.main_text(content) for output in self._plan.outputs)
         return next((text for text in made if text is not None), None)
+
+
+def _squeezed(line: str) -> str:
+    return "".join(line.split())
+
+
+def _steady(url: str) -> str:
+    return volatile.masked(urls.without_tokens(url))
 
 
 def _gist(lines: list[str]) -> str:
@@ -130,7 +171,12 @@ def _main_part(lines: list[str], shown: list[str], main: str) -> list[str]:
 
     kinds = dict.fromkeys(map(wording, shown), "other")
     kinds |= dict.fromkeys(map(wording, _CELL.split(main)), "main")
-    runs = [(kind, list(run)) for kind, run in groupby(lines, lambda s: kinds.get(wording(s)))]
+    return _next_to_main(lines, kinds, wording)
+
+
+def _next_to_main(lines: list[str], kinds: dict[str, str], key: Callable[[str], str]) -> list[str]:
+    """Keep the lines whose kind is "main", and the runs of unknown ones that stand next to them."""
+    runs = [(kind, list(run)) for kind, run in groupby(lines, lambda line: kinds.get(key(line)))]
     return [
         line
         for number, (kind, run) in enumerate(runs)
