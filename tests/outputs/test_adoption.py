@@ -54,6 +54,41 @@ def test_the_files_of_another_program_are_adopted(fill, site, root, sitecomb):
     assert len(site.log) <= 9
 
 
+def test_the_folder_that_wget_makes_for_a_port_is_kept_up(site, root, sitecomb):
+    Folder(site, root)
+    subprocess.run(
+        [needs.program("wget"), "-qm", "--no-proxy", "-P", "downloads", site.url()],
+        cwd=sitecomb.folder,
+        check=True,
+    )
+    (theirs,) = sitecomb.downloads.iterdir()
+    site.log.clear()
+
+    assert (sitecomb.get(site.url()).code, downloads_in(site)) == (0, [])
+
+    file_servers.change_three(root)
+
+    assert sitecomb.get(site.url(), "--delete").code == 0
+    assert {k: v for k, v in files_in(theirs).items() if "index" not in k} == files_in(root)
+    assert not (sitecomb.downloads / site.folder).exists()
+    assert sitecomb("verify", "downloads").code == 0
+
+
+def test_an_adopted_file_that_fails_its_checksum_is_fetched(site, root, sitecomb):
+    good = (root / "d0/f1.dat").read_bytes()
+    put(root / "d0/MD5SUMS", f"{hashlib.md5(good).hexdigest()}  f1.dat\n", DAY)
+    Folder(site, root)
+    wget(site.url(), sitecomb.downloads)
+    when = (spoiled := sitecomb.downloads / "d0/f1.dat").stat().st_mtime
+    spoiled.write_bytes(bytes(len(good)))
+    os.utime(spoiled, (when, when))
+
+    run = sitecomb.get(site.url(), "--cut-dirs", 0)
+
+    assert (run.code, " 1 checked against" in run.err) == (0, True)
+    assert sitecomb.saved() == files_in(root)
+
+
 def test_where_sizes_are_rounded_the_headers_decide(root, sitecomb, stack, tmp_path):
     url = stack.enter_context(file_servers.serve("apache-table", root, tmp_path)) + "/"
     wget(url, sitecomb.downloads)

@@ -145,7 +145,7 @@ class Files(Output):
         storage = kind(self.name, self.output, state, worker, staging, self.file_layout)
         is_plain = not (self.path_template or self.sidecar_path or self.convert_links)
         storage.secrets = job.logins.secrets
-        storage.plain_path = self._plain_path if is_plain else None
+        storage.plain_place = self._plain_place if is_plain else None
         storage.deletion = Deletion(storage.store, state, self.max_delete) if self.delete else None
         return storage
 
@@ -181,9 +181,8 @@ class Files(Output):
             place = place._replace(source=(place.source[0], "utf-8"))
         return save(self.name, content, place, rendered, mime)
 
-    def _plain_path(self, url: str) -> str:
-        place = self.place_of(url, media.by_name(urls.name(url)), None)
-        return "/".join((*place.folders, place.name))
+    def _plain_place(self, url: str) -> Place:
+        return self.place_of(url, media.by_name(urls.name(url)), None)
 
 
 class _MirrorWriter(Writer):

@@ -1,6 +1,7 @@
 """Keeps the folder of `get`: its files, those that it adopts, their sidecars and their links."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.store.frontier import Record
 
 ADOPTED = b""  # the content of a write whose file is already in place
+_WGET_FOLDER = re.compile(r"([\w.-]+)[:+](\d+)")  # with a plus on Windows
 
 
 class MirrorStorage(CheckedStorage):
@@ -23,16 +25,42 @@ class MirrorStorage(CheckedStorage):
     secrets: Secrets
     deletion: Deletion | None
     # Where another program would have saved a URL, if the layout lets such files be adopted.
-    plain_path: Callable[[str], str] | None
+    plain_place: Callable[[str], Place] | None
 
     def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
-        if not (self.plain_path and self._had_files):
+        if not (self.plain_place and self._had_files):
             return None
         # A page's request would cost as much as the question, and wget may have rewritten it.
         if urls.query(url) or media.names_page(urls.name(url)):
             return None
-        status = self.store.unclaimed(url, path := self.plain_path(url))
+        status = self.store.unclaimed(url, path := self._plain_path(url))
         return status and (self.store.folder.on_disk(path), status)
+
+    def _plain_path(self, url: str) -> str:
+        assert self.plain_place
+        place = self._as_on_disk(self.plain_place(url))
+        return "/".join((*place.folders, place.name))
+
+    def _place(
+        self, record: Record, outcome: Outcome, file: SavedFile, place: Place, staged: str
+    ) -> None:
+        super()._place(record, outcome, file, self._as_on_disk(place), staged)
+
+    def _as_on_disk(self, place: Place) -> Place:
+        """Move a place into the folder that wget has made for its host, if there is one."""
+        if place.folders and (name := self._wget_folders.get(place.folders[0])):
+            return place._replace(folders=(name, *place.folders[1:]))
+        return place
+
+    @cached_property
+    def _wget_folders(self) -> dict[str, str]:
+        """These are the folders `host:8080`, by our name `host_8080`, unless that is there too."""
+        if not (self.plain_place and self.store.layout.name == "tree" and self._had_files):
+            return {}
+        names = {each.name for each in self._home.iterdir()}
+        theirs = filter(None, map(_WGET_FOLDER.fullmatch, names))
+        pairs = ((f"{match[1]}_{match[2]}", match[0]) for match in theirs)
+        return {ours: name for ours, name in pairs if ours not in names}
 
     @cached_property
     def _had_files(self) -> bool:
@@ -42,8 +70,7 @@ class MirrorStorage(CheckedStorage):
     def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
         for write in outcome.effects:
             if isinstance(write, Write) and (write.output, write.content) == (self._name, ADOPTED):
-                assert self.plain_path
-                path = self.plain_path(record.url)
+                path = self._plain_path(record.url)
                 if not self.store.claim(SavedFile(record.url, path, *write.details)):
                     outcome.reason, outcome.detail = Reason.UNSAVABLE, f"{path} is another URL's"
                 return
