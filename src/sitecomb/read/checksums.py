@@ -59,6 +59,11 @@ def is_checksum_file(name: str) -> bool:
     return bool(is_named and not _OF_ANOTHER_KIND.search(name))
 
 
+def subject_of(name: str) -> str:
+    """Return the one file that a name such as `a.iso.sha256` is for, or else nothing."""
+    return sidecar[1] if (sidecar := _SIDECAR.fullmatch(name)) else ""
+
+
 def normal(name: str) -> str:
     """Spell a path so that a checksum file and a URL agree on it."""
     return name if name.isascii() else unicodedata.normalize("NFC", name)
@@ -70,8 +75,7 @@ def read(file: io.BufferedReader, own_name: str) -> Iterator[Checksum]:
     encoding, errors = ("utf-16", "replace") if is_wide else ("utf-8-sig", "surrogateescape")
     hints = _HINT.findall(own_name)
     hint = _algorithm(hints[-1]) if hints else None
-    sidecar = _SIDECAR.fullmatch(own_name)
-    subject = normal(sidecar[1]) if sidecar else ""
+    subject = normal(subject_of(own_name))
     with io.TextIOWrapper(file, encoding, errors) as text:
         if subject and len(whole := text.read(_LONGEST_SIDECAR)) < _LONGEST_SIDECAR:
             found = [*filter(None, (_parse(line, hint) for line in whole.split("\n")))]

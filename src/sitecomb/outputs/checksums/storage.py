@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sitecomb.layout import OWN_FOLDER
 from sitecomb.model import Outcome, Place, Reason, SavedFile, Task
-from sitecomb.outputs.base import Auditor
+from sitecomb.outputs.base import Auditor, Ending
 from sitecomb.outputs.checksums.comparison import Comparison, Mismatch, batches, digest_of
 from sitecomb.outputs.checksums.table import ChecksumTable, Entry, Status
 from sitecomb.outputs.files.storage import FileStorage
@@ -63,6 +63,15 @@ class CheckedStorage(FileStorage):
             yield
         self._fetch_again(auditor, again, number)
         return len(comparison.checked)
+
+    def finish(self, ending: Ending) -> bool:
+        if ending.is_crawled and (left_out := self._table.filtered_out()):
+            more = f" and {len(left_out) - 1:,} more" * (len(left_out) > 1)
+            ending.observer.note(
+                f"files were not checked against {left_out[0][:200]}{more}, which a filter "
+                "leaves out; let checksum files through to have them checked"
+            )
+        return super().finish(ending)
 
     def mismatched(self) -> set[str]:
         return self._table.bad_paths()

@@ -14,6 +14,10 @@ from sitecomb.read import checksums
 from sitecomb.store.database import Database
 
 _COLUMNS = "c.hashed, c.digests, c.judged, c.is_good, c.fetched_again_in, c.held"
+_BELOW = "url > ? AND url < ? AND layout = ? AND store = ?"
+_NAMED_SO = f"({' OR '.join(['lower(url) LIKE ?'] * len(checksums.NAME_PATTERNS))})"
+# These filters say what is wanted. The others name what is not, which the user then means.
+_FILTERED = "('TYPE', 'ACCEPT', 'MIN_BYTES', 'NEWER_THAN', 'OLDER_THAN')"
 
 
 @dataclass(slots=True)
@@ -80,18 +84,20 @@ class ChecksumTable:
 
     def checksum_files(self) -> list[str]:
         """Return the URLs of the saved checksum files that this pass has met."""
-        patterns = checksums.NAME_PATTERNS
         query = (
-            "SELECT url FROM files f WHERE layout = ? AND store = ? "
-            f"AND ({' OR '.join(['lower(url) LIKE ?'] * len(patterns))}) "
+            f"SELECT url FROM files f WHERE layout = ? AND store = ? AND {_NAMED_SO} "
             "AND EXISTS (SELECT 1 FROM urls u WHERE u.url = f.url)"
         )
-        found = (url for (url,) in self._db.stream(query, (*self._owner, *patterns)))
-        return [url for url in found if checksums.is_checksum_file(urls.name(url))]
+        return self._checksum_files(query, self._owner)
+
+    def filtered_out(self) -> list[str]:
+        """Return the checksum files that a filter has left out, although it took their files."""
+        query = f"SELECT url FROM urls WHERE reason IN {_FILTERED} AND {_NAMED_SO} ORDER BY url"
+        return [url for url in self._checksum_files(query, ()) if self._may_name_a_file(url)]
 
     def urls_below(self, folder: str) -> Iterator[str]:
         """Yield the URLs of the saved files in a folder on the server, and in those below it."""
-        query = "SELECT url FROM files WHERE url > ? AND url < ? AND layout = ? AND store = ?"
+        query = f"SELECT url FROM files WHERE {_BELOW}"
         rows = self._db.stream(query, (folder, folder[:-1] + "0", *self._owner))
         return (url for (url,) in rows)
 
@@ -105,6 +111,17 @@ class ChecksumTable:
         )
         rows = self._db.execute(query, (json.dumps(list(wanted)), *self._owner))
         return {row[0]: _entry(row) for row in rows}
+
+    def _checksum_files(self, query: str, values: tuple[str, ...]) -> list[str]:
+        found = (url for (url,) in self._db.stream(query, (*values, *checksums.NAME_PATTERNS)))
+        return [url for url in found if checksums.is_checksum_file(urls.name(url))]
+
+    def _may_name_a_file(self, source: str) -> bool:
+        if subject := checksums.subject_of(source):
+            return bool(self.entries([subject]))
+        folder = urls.folder(source)
+        query = f"SELECT 1 FROM files WHERE {_BELOW} LIMIT 1"
+        return bool(self._db.execute(query, (folder, folder[:-1] + "0", *self._owner)).fetchone())
 
     def _of_this_pass(self, condition: str) -> list[str]:
         query = (
