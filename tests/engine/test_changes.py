@@ -102,6 +102,92 @@ def test_only_the_main_text_of_a_page_counts(site, sitecomb, command):
     assert changes_in(sitecomb) == {"/bees": "changed"}
 
 
+MENUS = {
+    "nav": "<main><h1>Notes</h1><nav>{menu}</nav>{prose}<ul>{posts}</ul></main>",
+    "unnamed": "<div>{menu}</div><h1>Notes</h1>{prose}<ul>{posts}</ul><footer>{menu}</footer>",
+    "wrapped": '<div class="has-sidebar"><h1>Notes</h1><ul class="menu">{menu}</ul>{prose}'
+    '<h2>Posts</h2>{posts}<div id="sidebar">{menu}</div></div>',
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "layout"),
+    [
+        ("get", "unnamed"),
+        ("get --convert-links", "wrapped"),
+        ("archive --format wet", "nav"),
+        ("text", "unnamed"),
+    ],
+)
+def test_a_short_list_of_links_counts_and_a_menu_does_not(site, sitecomb, command, layout):
+    prose = "<p>" + "The keeper writes these notes in the long winter, when no ship calls. " * 6
+
+    def night(menu, **indexes):
+        for name, posts in indexes.items():
+            items = (
+                "".join(f'<li><a href="/{each}">On {each}</a></li>' for each in names)
+                for names in (menu.split(), posts.split())
+            )
+            parts = dict(zip(("menu", "posts"), items, strict=True), prose=f"{prose}</p>" * 2)
+            site.html(f"/{name}", "<title>Notes</title>" + MENUS[layout].format(**parts))
+        seeds = (site.url(f"/{name}") for name in indexes)
+        sitecomb(*command.split(), *seeds, "--rate", "0", "--depth", "0", "--output", "downloads")
+
+    night("home", grows="bees owls", shrinks="bees owls", stays="bees owls")
+    night("home shop", grows="bees owls newts", shrinks="bees", stays="bees owls")
+
+    assert changes_in(sitecomb) == {"/grows": "changed", "/shrinks": "changed"}
+    assert "+On newts" in sitecomb("changes", "downloads", "--diff").lines
+
+    night("home", grows="bees owls newts", shrinks="bees", stays="owls")
+
+    assert changes_in(sitecomb) == {"/stays": "changed"}
+
+
+def test_a_selector_leaves_the_lists_of_links_out(site, sitecomb):
+    for posts in ("", '<li><a href="/#">x</a><li><a href="/b.html">Bees</a>'):
+        site.html("/", f"<h1>Notes</h1><p id=a>Open daily.</p><ul>{posts}</ul>")
+        sitecomb("text", site.url(), "--depth", "0", "--select", "#a", "--output", "downloads")
+
+    assert changes_in(sitecomb) == {}
+
+
+def test_no_change_is_exit_0_only_if_every_url_was_checked(site, sitecomb):
+    def answer():
+        run = sitecomb("changes", "downloads", "--quiet")
+        return run.code, run.out + run.err
+
+    sitecomb.get(folders(site, a=["1.txt"]).url())
+    sitecomb.get(site.url())
+    assert answer() == (0, "")
+
+    sitecomb.get(site.url(), "--max-pages", "1")
+    assert answer() == (3, "A later pass is unfinished; its changes are listed once it ends.\n")
+
+    folders(site, a=["1.txt", "new.txt"]).status("/a/new.txt", 500)
+    sitecomb.get(site.url(), "--retries", "0")
+    assert answer() == (3, "1 URL could not be checked; `sitecomb report` says why.\n")
+
+    sitecomb.get(folders(site, a=["1.txt"]).robots("User-agent: *\nDisallow: /a/1").url())
+    assert answer()[0] == 3
+
+
+@ON_BOTH
+def test_why_knows_a_url_that_is_gone(site, sitecomb):
+    state, kept = sitecomb.state or "downloads", ["1.txt", "2.txt"]
+    sitecomb.get(folders(site, a=[*kept, "old.txt"]).url())
+    del folders(site, a=kept).routes["/a/old.txt"]
+
+    sitecomb.get(site.url())
+    unlinked = sitecomb("why", state, "/a/old.txt")
+    sitecomb.get(site.url(), "--delete")
+    deleted = json.loads(sitecomb("why", state, "/a/old.txt", "--format", "json").out)
+
+    assert (unlinked.code, "Not seen" in unlinked.out) == (0, False)
+    assert "Gone     an earlier pass found it, and nothing links to it now" in unlinked.out
+    assert (deleted["is_gone"], deleted["status"]["reason"]) == (True, "removed")
+
+
 def test_a_job_is_compared_once_for_all_its_outputs(site, sitecomb):
     texts = blog(site, bees="Bees keep warm.", owls="Owls hunt.")
     job = f'seeds = ["{site.url()}"]\nrate = 0\noutput = "downloads"\n[get]\n[map]\n[text]\n'
@@ -144,7 +230,7 @@ def test_a_folder_that_fails_hides_only_its_own_files(site, sitecomb):
 
     run = sitecomb.get(site.url(), "--retries", "0")
 
-    assert "0 new, 0 changed, 1 gone, 1 unchanged, 2 not checked" in run.err
+    assert "0 new, 0 changed, 1 gone, 1 unchanged, 3 not checked" in run.err
     assert changes_in(sitecomb) == {"/b/4.txt": "gone"}
     sitecomb.get(site.listing("/a/", "deep/").url())
     assert changes_in(sitecomb) == {"/a/1.txt": "gone"}

@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import time
+from email.utils import formatdate
 
 import pytest
 
@@ -13,7 +15,8 @@ OPTIONS = ("--retries", "0", "--max-delete", "1000", "--delete")
 
 
 class Server:
-    def __init__(self, site, chance):
+    def __init__(self, site, chance, *, has_dates):
+        self._has_dates = has_dates
         self.site, self._chance, self._numbers = site, chance, itertools.count(1000)
         self.files, self.unlisted, self.failing, self._removed = {}, set(), set(), {}
         for _ in range(24):
@@ -55,23 +58,40 @@ class Server:
     def _publish(self):
         self.site.routes.clear()
         for path, body in self.files.items():
-            self.site.file(path, body, "text/plain")
+            dated = {"Last-Modified": formatdate(_date_of(body), usegmt=True)}
+            self.site.file(path, body, "text/plain", dated)
         listed = {*FOLDERS, *self.files} - self.unlisted
         for folder in ("/", *FOLDERS):
             below = (path.removeprefix(folder) for path in listed if path.startswith(folder))
             names = sorted(name for name in below if name and "/" not in name[:-1])
-            # With no dates, so that no row can vouch for its file.
-            anchors = "".join(f'<li><a href="{name}">{name}</a>' for name in names)
-            title = f"Directory listing for {folder}"
-            self.site.html(folder, f"<title>{title}</title><h1>{title}</h1><ul>{anchors}</ul>")
+            page = self._listing(folder, names)
+            self.site.route(folder, lambda handler, page=page: handler.reply(page))
         for path in self.failing:
             self.site.status(path, 500)
+
+    def _listing(self, folder, names):
+        """Only one with dates can vouch for its files."""
+        if not self._has_dates:
+            anchors = "".join(f'<li><a href="{name}">{name}</a>' for name in names)
+            title = f"Directory listing for {folder}"
+            return f"<title>{title}</title><h1>{title}</h1><ul>{anchors}</ul>"
+        rows = ""
+        for name in names:
+            body = self.files.get(folder + name)
+            date = time.strftime("%d-%b-%Y %H:%M", time.gmtime(_date_of(body or b"0")))
+            rows += f'<a href="{name}">{name}</a>      {date}    {len(body) if body else "-"}\n'
+        title = f"Index of {folder}"
+        return f'<title>{title}</title><h1>{title}</h1><hr><pre><a href="../">../</a>\n{rows}</pre>'
+
+
+def _date_of(body):
+    return 1_600_000_000 + 60 * int(body.split()[-1])
 
 
 @pytest.mark.parametrize(("seed", "state_kind"), [(1, "sqlite"), (2, "sqlite"), (3, "postgresql")])
 def test_many_nights_match_the_model(site, sitecomb, seed):
     chance = random.Random(seed)
-    server, home = Server(site, chance), sitecomb.downloads / site.folder
+    server, home = Server(site, chance, has_dates=seed > 1), sitecomb.downloads / site.folder
     sitecomb.get(site.url(), *OPTIONS)
     known, theirs, kills = dict(server.files), {}, 0
 
@@ -125,3 +145,11 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
             if path in listed and not (server.hides(path) or is_edited):
                 assert sitecomb.content(site.url(path)) == listed[path]
     assert kills or sitecomb.state
+
+    server.failing = set()
+    server._publish()
+    sitecomb.get(site.url(), *OPTIONS)
+    site.log.clear()
+    sitecomb.get(site.url(), *OPTIONS)
+    is_spared = len(set(server.files) & set(site.requested)) < len(listed) // 2
+    assert is_spared == (seed > 1)

@@ -8,6 +8,7 @@ import pytest
 from tests.support import released
 from tests.support.command import patched
 from tests.support.kills import kill_at_request
+from tests.support.nights import changes_in
 
 # Too large for the quarantine, which would hold them back for reasons of its own.
 GOOD, NEWER, BAD = (bytes([0, n]) * 300_000 for n in (1, 2, 3))
@@ -135,6 +136,29 @@ def test_rejecting_the_checksum_file_takes_the_file_as_it_comes(site, sitecomb):
 
     assert sitecomb.get(site.url(), "--reject", "SUMS").code == 0
     assert sitecomb.content(site.url("/a.bin")) == NEWER
+
+
+@ON_BOTH_STATES
+def test_a_file_that_never_matched_is_unchecked_and_can_be_deleted(site, sitecomb):
+    sitecomb.get(site.listing("/", "SHA256SUMS").file("/SHA256SUMS", "").url())
+    publish(site, BAD, GOOD)
+
+    assert "0 new, 1 changed, 0 gone, 0 unchanged, 1 not checked" in sitecomb.get(site.url()).err
+
+    del site.listing("/", "SHA256SUMS").routes["/a.bin"]
+
+    assert (sitecomb.get(site.url(), "--delete").code, changes_in(sitecomb)) == (0, {})
+    assert list(sitecomb.saved(site.folder)) == ["SHA256SUMS"]
+
+
+def test_a_checksum_file_that_a_filter_leaves_out_is_named(site, sitecomb):
+    site.listing("/", "a.iso", "a.iso.md5", "b.zip", "b.zip.md5", "SHA256SUMS").file("/a.iso", BAD)
+    site.file("/SHA256SUMS", sums({"a.iso": GOOD}))
+
+    run = sitecomb.get(site.url(), "--type", "iso")
+
+    assert f"not checked against {site.url('/SHA256SUMS')} and 1 more" in run.err
+    assert sitecomb.get(site.url(), "--accept", r"\.iso$|SUMS$").code == 3
 
 
 def test_an_unchanged_night_reads_no_file_again(site, sitecomb):

@@ -3,6 +3,7 @@
 import pytest
 
 import sitecomb as library
+from tests.support import released
 from tests.support.nights import changes_in, folders
 
 KEPT = [f"{number}.txt" for number in range(6)]
@@ -61,6 +62,28 @@ def test_a_limit_may_be_lower_than_half(site, sitecomb):
     assert sitecomb.get(site.url(), "--delete", "--max-delete", "1").code == 3
     assert len(sitecomb.saved()) == 6
     assert sitecomb.get(site.url(), "--max-delete", "1").code == 2
+
+
+def test_urls_that_have_never_answered_do_not_raise_the_half(site, sitecomb):
+    sitecomb.get(folders(site, a=KEPT[:3]).url())
+    folders(site, a=["0.txt", "x.txt", "y.txt"]).status("/a/x.txt", 500).status("/a/y.txt", 500)
+    remove(site, "/a/1.txt", "/a/2.txt")
+
+    assert "Deleted nothing" in sitecomb.get(site.url(), "--delete", "--retries", "0").err
+
+
+def test_what_went_under_the_released_version_goes_too(site, sitecomb):
+    folders(site, a=[*KEPT, "old.txt"], b=["x.txt"], other=["y.txt"])
+    sitecomb.get(site.url(), program=released.program())
+    remove(folders(site, a=KEPT, other=["y.txt"]), "/a/old.txt", "/b/", "/b/x.txt")
+    line = site.url(), "--skip", "other"
+    sitecomb.get(*line, program=released.program())
+
+    run = sitecomb.get(*line, "--delete")
+
+    assert (run.code, changes_in(sitecomb)) == (0, {})
+    assert set(sitecomb.saved(site.folder)) == {*(f"a/{name}" for name in KEPT), "other/y.txt"}
+    assert not any("gone" in each for each in sitecomb.manifest().values())
 
 
 def test_nothing_goes_before_the_pass_is_complete_or_without_an_answer(site, sitecomb):

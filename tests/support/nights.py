@@ -24,7 +24,8 @@ def article(name, text, number, menu):
 def changes_in(sitecomb, *arguments):
     """Path to kind of change."""
     run = sitecomb("changes", sitecomb.state or "downloads", "--format", "jsonl", *arguments)
-    assert run.code == bool(run.rows), run.err
+    lacks = "could not be checked" in run.err or "is unfinished" in run.err
+    assert run.code == (1 if run.rows else 3 * lacks), run.err
     return {row["url"].removeprefix(urls.origin(row["url"])): row["change"] for row in run.rows}
 
 

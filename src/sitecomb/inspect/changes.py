@@ -51,6 +51,11 @@ class Changes:
     after: datetime
     is_latest: bool  # False if a later pass has begun, and is unfinished
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the rows are all that has changed: the latest pass has checked every URL."""
+        return self.is_latest and not self.counts.unchecked
+
     def __iter__(self) -> Iterator[UrlChange]:
         return iter(self.rows)
 

@@ -13,7 +13,7 @@ from sitecomb.net import robots
 from sitecomb.outputs.grep import Found
 from sitecomb.read import links
 from sitecomb.store.frontier import FAR, Record
-from sitecomb.store.queries import SITEMAP_MARK, StateQueries, UrlStatus
+from sitecomb.store.queries import SITEMAP_MARK, UNLINKED_MARK, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.run_log import JobInfo
 
@@ -69,6 +69,7 @@ class Explanation:
     matches: int | None = None
     chain: list[Step] = field(default_factory=list)
     steps_omitted: int = 0  # from the very middle of a long chain
+    is_gone: bool = False  # it was a result, and `changes` has found it gone
     folder: UrlStatus | None = None  # if it was not seen: the closest folder above it that was
     nearest: list[UrlStatus] = field(default_factory=list)  # and the URLs most like it
 
@@ -98,6 +99,8 @@ class _Explainer:
             return self._with_chain(self._with_facts(known, record), record)
         if known.as_robots:
             return known
+        if gone := next(filter(self._state.versions.is_gone, meant), None):
+            return self._as_gone(known, gone)
         if folder := lookup.enclosing(self._frontier, meant):
             known = replace(known, folder=_status(folder))
         nearest = map(self._frontier.find, lookup.nearest(self._queries, meant))
@@ -105,9 +108,18 @@ class _Explainer:
         known = replace(known, path=path, is_old_copy=bool(path))
         return replace(known, nearest=[_status(each) for each in nearest if each])
 
+    def _as_gone(self, known: Explanation, url: str) -> Explanation:
+        """Explain a URL that nothing links to any more. `--delete` may have asked about it."""
+        asked, path = self._frontier.find(url + UNLINKED_MARK), self._path(url)
+        status = _status(asked) if asked else None
+        return replace(
+            known, url=url, status=status, is_gone=True, path=path, is_old_copy=bool(path)
+        )
+
     def _with_facts(self, known: Explanation, record: Record) -> Explanation:
         options, status = self._job.options, _status(record)
-        known = replace(known, url=status.url, status=status)
+        is_gone = record.reason is Reason.MISSING and self._state.versions.is_gone(record.url)
+        known = replace(known, url=status.url, status=status, is_gone=is_gone)
         if record.reason is Reason.REDIRECT and (end := self._frontier.find_final(record.detail)):
             known, record = replace(known, final=_status(end)), end
         # With a detail, it was some other robots.txt than the site's.

@@ -6,7 +6,7 @@ is given up, each change is recorded once, by the first pass that is finished af
 
 | Table | Has a row for |
 |---|---|
-| `versions` | Each URL that has been a result. `is_gone` is NULL if only in an unfinished pass |
+| `versions` | Each URL that has been a result. `is_gone` is NULL if no finished pass had it |
 | `comparisons` | Each finished pass that is remembered |
 | `changes` | Each URL that one of those found new, changed or gone |
 | `readings` | Each body whose text was worked out, until its URL's version has moved on |
@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb import limits
-from sitecomb.model import ChangeCounts, VersionText
+from sitecomb.model import ChangeCounts, Reason, Verdict, VersionText
 from sitecomb.store.database import Database
 
 if sys.version_info >= (3, 14):
@@ -35,6 +35,12 @@ _LASTING_TEXT = 50_000  # bytes, packed
 # and gone between two finished passes.
 _SILENT, _BRIEF = "unchanged", "brief"
 _FETCHED = "('RESULT', 'UNSEARCHED', 'UNSEARCHED_LARGE')"
+# A pass has not checked a URL that failed so, nor a known one that it was kept from in any way.
+_FAILED = tuple(r.name for r in Reason if r.incomplete and r.verdict is Verdict.FAILED)
+_KEPT_FROM = (
+    *(r.name for r in Reason if r.incomplete and r.verdict is Verdict.SKIPPED),
+    *(Reason.FORBIDDEN.name, Reason.ROBOTS.name),
+)
 _NEXT = "(SELECT coalesce(max(number), 0) + 1 FROM comparisons)"
 _IN_PASS = "SELECT 1 FROM urls u WHERE u.url = v.url"
 _READING = "SELECT digest FROM readings r WHERE r.url = {0}.url AND r.sha256 = {0}.sha256"
@@ -47,6 +53,9 @@ _REDIRECTS = """
 SELECT u.url, CAST(NULL AS bigint) AS size, CAST(NULL AS text) AS sha256, 'redirect' AS stamp
 FROM urls u WHERE u.reason = 'REDIRECT'
 AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND v.is_gone = 0)"""
+# These have a file although they failed, as one that does not match its checksum has.
+_SAVED_ONLY = """
+SELECT url FROM urls u WHERE verdict = 3 AND EXISTS (SELECT 1 FROM files f WHERE f.url = u.url)"""
 _COMPARE = f"""
 INSERT INTO changes SELECT {_NEXT}, url, CASE
     WHEN is_gone = 1 THEN 'new'
@@ -136,6 +145,22 @@ class Versions:
             query = "INSERT INTO texts VALUES (?, ?) ON CONFLICT (digest) DO NOTHING"
             self._db.write(query, (text.digest, text.packed), key=text.digest)
 
+    def is_gone(self, url: str) -> bool:
+        """Whether the URL was a result, and the last finished pass that could tell had it gone."""
+        query = (
+            "SELECT coalesce((SELECT is_gone FROM versions WHERE url = ?), (SELECT count(*) "
+            f"FROM changes WHERE url = ? AND change = 'gone' AND comparison < {_NEXT}))"
+        )
+        return bool(self._number(query, url, url))
+
+    def count_remaining(self, shape: str) -> int:
+        """Count the results of this crawl at the last finished pass that are not gone now."""
+        return self._number(
+            f"SELECT count(*) FROM (SELECT url FROM versions v WHERE is_gone = 0 "
+            f"AND (shape = ? OR EXISTS ({_IN_PASS})) EXCEPT SELECT url FROM ({GONE}) gone) kept",
+            shape[:_SHAPE],
+        )
+
     def unreached(self, shape: str) -> list[str]:
         """List the URLs that a pass with these options last found, and that this one has not."""
         query = (
@@ -160,8 +185,8 @@ class Versions:
         new, changed, gone = (found.get(kind, 0) for kind in ("new", "changed", "gone"))
         results = self._number(f"SELECT count(*) FROM urls WHERE reason IN {_FETCHED}")
         failed = self._number(
-            "SELECT count(*) FROM urls u WHERE verdict = 3 AND reason != 'MISSING' "
-            "AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND is_gone = 0)"
+            f"SELECT count(*) FROM urls u WHERE reason IN {_FAILED} OR (reason IN {_KEPT_FROM} "
+            "AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND is_gone = 0))"
         )
         unchanged = results + sum(moved for *_, moved in rows) - new - changed
         return ChangeCounts(new, changed, gone, unchanged, failed + hidden)
@@ -172,12 +197,7 @@ class Versions:
 
     def give_up(self, shape: str) -> None:
         """Note the new results of a pass that stays unfinished, as their files may have to go."""
-        self._db.execute(
-            "INSERT INTO versions (url, shape) SELECT url, ? FROM urls u "
-            f"WHERE reason IN {_FETCHED} "
-            "AND NOT EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url)",
-            (shape[:_SHAPE],),
-        )
+        self._watch(shape, f"SELECT url FROM urls WHERE reason IN {_FETCHED} UNION {_SAVED_ONLY}")
 
     def accept(self, shape: str, counts: ChangeCounts | None, ended: float) -> None:
         """Move the versions on to this pass, which has been compared unless it is the first."""
@@ -195,6 +215,10 @@ class Versions:
             is_gone = f"CASE WHEN change IN ('gone', '{_BRIEF}') THEN 1 ELSE 0 END"
             now = f"SELECT url, size, sha256, stamp, text, ?, {is_gone} {own}"
         db.execute(f"INSERT INTO versions {now}", (shape,))
+        self._watch(shape, _SAVED_ONLY)
+        if counts is None:
+            strays = f"SELECT DISTINCT url FROM files WHERE url {db.dialect.one_of}"
+            self._watch(shape, strays, json.dumps(list(self._no_longer_listed())))
         db.execute(f"DELETE {own} AND change IN ('{_SILENT}', '{_BRIEF}')")
         weight = self._number(
             f"SELECT (SELECT count(*) * {_ROW_BYTES} {own}) + coalesce(sum(length(packed)), 0) "
@@ -223,6 +247,28 @@ class Versions:
         """Return those of the texts that are kept, packed."""
         query = f"SELECT digest, packed FROM texts WHERE digest {self._db.dialect.one_of}"
         return dict(self._db.execute(query, (json.dumps(list(digests)),)).fetchall())
+
+    def _watch(self, shape: str, query: str, *values: str) -> None:
+        """Give these URLs an empty version if they have none, so that a pass can find them gone."""
+        self._db.execute(
+            f"INSERT INTO versions (url, shape) SELECT url, ? FROM ({query}) n "
+            "WHERE NOT EXISTS (SELECT 1 FROM versions v WHERE v.url = n.url)",
+            (shape[:_SHAPE], *values),
+        )
+
+    def _no_longer_listed(self) -> Iterator[str]:
+        """Yield the saved URLs that went before the history began, as the listing above shows."""
+        db = self._db
+        unseen = db.execute(f"SELECT url FROM files v WHERE NOT EXISTS ({_IN_PASS})").fetchall()
+        query = (
+            "SELECT u.url, coalesce(d.is_listing * u.has_links, 0) FROM urls u "
+            "LEFT JOIN documents d ON d.url = u.url WHERE u.url LIKE ?"
+        )
+        is_listed = dict(db.execute(query, ("%/",)).fetchall()) if unseen else {}
+        for (url,) in unseen:
+            above = (url[: end + 1] for end in reversed(range(len(url))) if url[end] == "/")
+            if next((is_listed[folder] for folder in above if folder in is_listed), False):
+                yield url
 
     def _trim(self) -> None:
         """Drop the passes beyond the limits, and all that only they needed."""
@@ -254,5 +300,5 @@ class Versions:
                 "EXCEPT SELECT digest FROM readings)"
             )
 
-    def _number(self, query: str) -> int:
-        return int(self._db.execute(query).fetchone()[0])
+    def _number(self, query: str, *values: str) -> int:
+        return int(self._db.execute(query, values).fetchone()[0])

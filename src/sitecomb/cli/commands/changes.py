@@ -15,7 +15,8 @@ Examples:
   sitecomb changes downloads --since 7d --format csv
 
 DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
-The exit code is 1 if anything has changed.
+The exit code is 1 if anything has changed. Otherwise it is 3 if some URL could not
+be checked or a later pass is unfinished, and 0 if not.
 """
 
 
@@ -35,10 +36,12 @@ The exit code is 1 if anything has changed.
     show_default=True,
     help="How to print it.",
 )
-def changes_command(state: str, diff: bool, since: str | None, style: str) -> int:
+@click.option("-q", "--quiet", is_flag=True, help="Print only the changes, and what is unchecked.")
+def changes_command(state: str, diff: bool, since: str | None, style: str, quiet: bool) -> int:
     """List what the last refresh found new, changed or gone."""
     from sitecomb.cli.inspection import changes as formats
     from sitecomb.inspect.changes import changes
+    from sitecomb.model import ExitCode
 
     if since is not None:
         options.checked("--since", options.moment, since)
@@ -47,7 +50,8 @@ def changes_command(state: str, diff: bool, since: str | None, style: str) -> in
     while some := list(islice(lines, _LINES_AT_ONCE)):
         stdout.write("".join(f"{line}\n" for line in some))
     with stdout.logging():
-        click.echo(formats.summary(found), err=True)
-        if not found.is_latest:
-            click.echo("A later pass is unfinished; its changes are listed once it ends.", err=True)
-    return 1 if found else 0
+        for note in (*[formats.summary(found)] * (not quiet), *formats.gaps(found)):
+            click.echo(note, err=True)
+    if found:
+        return ExitCode.NOT_AS_HOPED
+    return ExitCode.FINISHED if found.is_complete else ExitCode.INCOMPLETE

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sitecomb.cli.inspection.text import show_time
 from sitecomb.inspect.changes import Changes, UrlChange
 from sitecomb.outputs.formats import csv_line, inert, json_array
-from sitecomb.units import printable, show_size
+from sitecomb.units import printable, show_count, show_size
 
 
 def lines(found: Changes, style: str, *, diff: bool) -> Iterator[str]:
@@ -39,6 +39,14 @@ def summary(found: Changes) -> str:
     if found.before is None:
         return f"Nothing to compare: the only complete pass ended {show_time(found.after)}."
     return f"{found.counts}, from {show_time(found.before)} to {show_time(found.after)}."
+
+
+def gaps(found: Changes) -> Iterator[str]:
+    """Say why there may be more changes than are listed."""
+    if count := found.counts.unchecked:
+        yield f"{show_count(count, 'URL')} could not be checked; `sitecomb report` says why."
+    if not found.is_latest:
+        yield "A later pass is unfinished; its changes are listed once it ends."
 
 
 def _diff_lines(row: UrlChange) -> Iterator[str]:

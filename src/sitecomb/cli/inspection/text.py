@@ -89,7 +89,7 @@ def why_lines(known: Explanation) -> Iterator[str]:
         return f"{status.outcome}: {status.description if status.reason else queued}"
 
     yield known.url
-    if not (known.status or known.as_robots):
+    if not (known.status or known.as_robots or known.is_gone):
         if known.condition == "finished":
             yield "  Not seen: no page that was crawled links to it."
         else:
@@ -104,8 +104,10 @@ def why_lines(known: Explanation) -> Iterator[str]:
     size = None if known.size is None else show_size(known.size)
     remark = " (by an earlier pass)" * known.is_old_copy
     remark += " (not there now)" if known.path and not os.path.lexists(known.path) else ""
+    gone = "an earlier pass found it" + ", and nothing links to it now" * (not known.chain)
     facts = {
         "Outcome": outcome(known.status) if known.status else known.as_robots,
+        "Gone": gone if known.is_gone else None,
         "Ends at": known.final and f"{known.final.url} ({outcome(known.final)})",
         "Rule": known.rule,
         "Depth": known.depth,

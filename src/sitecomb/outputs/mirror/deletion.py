@@ -120,10 +120,12 @@ class Deletion:
         ]
 
     def _half(self, gone: list[SavedFile]) -> int:
-        counts = self._state.change_counts
-        if counts is None:
-            return (len(gone) + self._state.frontier.count_saved("get")) // 2
-        return (len(gone) + counts.changed + counts.unchanged + counts.unchecked) // 2
+        state = self._state
+        if not gone:
+            return 0
+        if state.change_counts is None:
+            return (len(gone) + state.frontier.count_saved("get")) // 2
+        return (len(gone) + state.versions.count_remaining(state.get("shape"))) // 2
 
     def _refusal(self, count: int) -> str:
         limit = "half of the files" if self._most is None else f"the limit of {self._most:,}"
