@@ -34,7 +34,7 @@ PROMISED = {
     "Verification": "archives bytes faults files is_intact",
     "Fault": "path problem detail url",
     "changes": "state since diff",
-    "Changes": "after before counts is_latest rows",
+    "Changes": "after before counts is_complete is_latest rows",
     "ChangeCounts": "new changed gone unchanged unchecked",
     "UrlChange": "url change size_before sha256_before size_after sha256_after diff",
     "serve": "folder port",
@@ -61,8 +61,9 @@ PROMISED = {
     "Status": "bytes condition hosts incomplete keyword outputs reasons refusals requests runs "
     "scope seconds seed_count seeds started stopped_by updated urls workers",
     "HostStatus": "host done queued skipped failed requests refusals bytes paused_for",
-    "Explanation": "archives as_robots as_sitemap chain condition depth final folder is_old_copy "
-    "keyword matches nearest outputs path rule scripts size status steps_omitted type url",
+    "Explanation": "archives as_robots as_sitemap chain condition depth final folder is_gone "
+    "is_old_copy keyword matches nearest outputs path rule scripts size status steps_omitted "
+    "type url",
     "UrlStatus": "url outcome reason detail description parent",
     "Report": "blocked broken broken_count changes has_all_pages matches restarts sizes skipped "
     "status traffic unusable",

@@ -327,6 +327,11 @@ class Output(Settings, ABC):
         data = content.kept(self.key_for(content.url, content.document.type, content.job_languages))
         return [Row(self.name, data)] if data else []
 
+    @property
+    def chooses_text(self) -> bool:
+        """Whether the user has said what its `main_text` holds, so that nothing is to be added."""
+        return False
+
     def main_text(self, content: Content) -> str | None:
         """Return the result's main text if its kept row has it, so that it is not found twice."""
         return None

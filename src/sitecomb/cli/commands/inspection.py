@@ -69,7 +69,7 @@ def why_command(state: str, url: str, style: str) -> int:
 
     known = why(state, url)
     stdout.write_lines(json_lines(known) if style == "json" else why_lines(known))
-    return 0 if known.status or known.as_robots else 1
+    return 0 if known.status or known.as_robots or known.is_gone else 1
 
 
 @click.command("report", epilog=_REPORT_EXAMPLES)

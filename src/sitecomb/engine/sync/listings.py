@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from time import monotonic
 from zlib import crc32
 
 from sitecomb import urls
@@ -37,6 +38,7 @@ class Listings:
         # A listing's files are queued together, so few listings are needed at a time.
         self._listing: Callable[[int], _Listing] = lru_cache(_LISTINGS_HELD)(self._read)
         self._is_stale: dict[str, bool] = {}
+        self._look_again_at = 0.0
 
     def entry(self, task: Task) -> Entry | None:
         """Return the task's entry, if a listing that was made on request has just named it."""
@@ -47,6 +49,9 @@ class Listings:
 
     def is_trusted(self, task: Task) -> bool:
         """Whether no listing on the task's origin has proved stale in this pass."""
+        # Another worker may have held the host since this one last looked.
+        if self._state.is_shared and monotonic() > self._look_again_at:
+            self._is_stale, self._look_again_at = {}, monotonic() + 1
         if (origin := urls.origin(task.url)) not in self._is_stale:
             self._is_stale[origin] = origin in (self._state.get("stale_listings") or ())
         return not self._is_stale[origin]

@@ -122,7 +122,9 @@ def _parse(line: bytes) -> tuple[SavedFile, str] | None:
                     return None
                 in_tree = is_url and path.startswith(urls.host(url).replace(":", "_"))
                 layout = str(rest.get("layout", "tree" if in_tree else "type"))
-                if layout in BUILT_IN and (":" in path or "/" not in path):
+                # The folder that wget made for a host with a port keeps its colon.
+                below = path.removeprefix(urls.site(url) + "/") if in_tree else path
+                if layout in BUILT_IN and (":" in below or "/" not in path):
                     return None
                 # A lone surrogate is valid JSON, and SQLite cannot store it.
                 f"{path}{sha256}{mime}{layout}".encode()

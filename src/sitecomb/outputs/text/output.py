@@ -111,6 +111,10 @@ class MainText(DocumentOutput):
         ocr = self.ocr_models(content.job_languages)
         return reading.effects(self.name, self._asked, content, ocr)
 
+    @property
+    def chooses_text(self) -> bool:
+        return bool(self.select or self.drop or self.whole_page)
+
     def main_text(self, content: Content) -> str | None:
         row = content.kept(self.cache_key)
         return records.text_in(row) if row else None
