@@ -46,7 +46,7 @@ def terms(count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N")
+    parser.add_argument("--rounds", type=int, default=2, choices=range(1, 21), metavar="N")
     rounds = parser.parse_args().rounds
     if not MANUAL.exists():
         sys.exit("first: apt-get install nginx-light openjdk-17-doc")

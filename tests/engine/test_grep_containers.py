@@ -11,6 +11,10 @@ from tests.support.documents import mailed, pdf, tarred, zipped
 BUNDLE = zipped({"minutes/may.pdf": pdf("Agenda", "The tide turns")})
 
 
+def mailbox(*messages):
+    return b"".join(b"From ann Thu Jan  1 00:00:00 2026\n" + each + b"\n" for each in messages)
+
+
 def grep(sitecomb, *arguments, **details):
     return sitecomb("grep", "--rate", 0, "tide", *arguments, **details)
 
@@ -24,6 +28,33 @@ def test_a_pdf_in_a_zip_in_a_mail_is_found_with_its_path_and_page(site, sitecomb
 
     assert (run.code, run.lines) == (0, [f"{site.url('/a.eml')} ({place}): The tide turns"])
     assert (match["page"], match["place"]) == (2, place)
+
+
+def test_all_terms_must_be_in_one_member_or_one_message(sitecomb):
+    apart = {"a.txt": b"tide", "b.txt": b"moon"}
+    files = {
+        "apart.zip": zipped(apart),
+        "apart.tgz": gzip.compress(tarred({"in.zip": zipped(apart)})),
+        "apart.mbox": mailbox(mailed("tide", {}), mailed("moon", {})),
+        "one.zip": zipped({**apart, "c.pdf.gz": gzip.compress(pdf("tide", "moon")), "d": "tide"}),
+        "one.mbox": mailbox(mailed("tide", {}), mailed("tide", {"in.zip": zipped({"b": "moon"})})),
+    }
+    for name, body in files.items():
+        (sitecomb.folder / name).write_bytes(body)
+
+    run = sitecomb("grep", "--all", "-e", "tide", "-e", "moon", "--format", "jsonl", *files)
+
+    assert {row["url"]: [m["place"] for m in row["matches"]] for row in run.rows} == {
+        "one.zip": ["one.zip!/c.pdf.gz, page 1", "one.zip!/c.pdf.gz, page 2"],
+        "one.mbox": ["one.mbox!/message 2", "one.mbox!/message 2!/in.zip!/b"],
+    }
+    assert [row["count"] for row in run.rows] == [2, 2]
+
+
+def test_a_search_of_nothing_but_a_picture_names_the_option(sitecomb):
+    (sitecomb.folder / "scan.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
+
+    assert "--ocr" in grep(sitecomb, "scan.png").err
 
 
 def test_archives_are_fetched_unless_they_are_left_out(site, sitecomb):
@@ -75,6 +106,7 @@ def test_rows_that_the_released_version_kept_hide_nothing(site, sitecomb):
         "b.gz": gzip.compress(tarred({"a": b"tide"})),
         "c.xlsx": make.xlsx({"S": [[make.Formatted(7, '"tide" 000;0;0;@')]]}),
         "d": mailed("Hi", {"a.txt": b"tide"}),
+        "2026-May.txt": mailbox(mailed("Hi", {}), mailed("Hi", {"a.txt": b"tide"})),
     }
     site.page("/", *files)
     for name, body in files.items():
@@ -86,5 +118,9 @@ def test_rows_that_the_released_version_kept_hide_nothing(site, sitecomb):
     site.log.clear()
     unchanged = grep(sitecomb, *line)
 
-    assert sorted(upgraded.lines) == sorted(unchanged.lines) == [site.url(f"/{n}") for n in files]
+    assert (
+        sorted(upgraded.lines)
+        == sorted(unchanged.lines)
+        == sorted(site.url(f"/{n}") for n in files)
+    )
     assert {site.requests_for(f"/{name}")[0].status for name in files} == {304}

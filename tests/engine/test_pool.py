@@ -11,7 +11,8 @@ from sitecomb.engine.crawl import open_crawl
 from sitecomb.model import Reason
 from sitecomb.observer import Observer
 from tests.support.command import COMMAND, files_in
-from tests.support.faulty import FaultyFiles
+from tests.support.documents import zipped
+from tests.support.faulty import FaultyFiles, FaultyGrep
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,33 @@ def test_a_parser_that_goes_wrong_costs_one_document(site, tmp_path, monkeypatch
     assert summary.exit_code == 3
     assert summary.totals.examples[Reason.UNREADABLE] == [(site.url(path), detail)]
     assert len(files_in(tmp_path)) == 41
+
+
+@pytest.mark.parametrize(
+    ("faults", "detail", "found"),
+    [
+        (["hang"], "a.zip!/b.zip!/0: not read within", 2),
+        (["crash", "fine", "crash"], "0: the parser crashed; a.zip!/b.zip!/2: the parser", 2),
+        (["crash"] * 6, "the parser crashed", 0),
+    ],
+)
+def test_a_member_that_goes_wrong_costs_only_itself(
+    site, tmp_path, monkeypatch, faults, detail, found
+):
+    if "hang" in faults:
+        monkeypatch.setattr(limits, "PARSE_SECONDS", 4.0)
+    inner = zipped({str(number): fault for number, fault in enumerate(faults)})
+    site.file("/a.zip", zipped({"first": "tide", "b.zip": inner, "last": "tide"}))
+    grep = FaultyGrep(keyword="tide", output=tmp_path / "found.txt")
+
+    with open_crawl(Job(seeds=site.url("/a.zip"), rate=0), [grep], Observer()) as crawl:
+        list(crawl.run())
+        summary = crawl.summary()
+
+    ((_, reported),) = summary.totals.examples[Reason.UNREADABLE]
+    assert summary.exit_code != 0
+    assert detail in reported
+    assert sum(path.read_text().count("tide") for path in tmp_path.glob("found.txt*")) == found
 
 
 def test_a_parser_that_is_killed_while_idle_costs_nothing(site, sitecomb):

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from sitecomb import limits, media, urls
 from sitecomb.config import options
@@ -22,6 +23,8 @@ HitT = TypeVar("HitT", bound=tuple[Any, ...])
 
 # Raise this when a reader comes to find text that it missed, so that no 304 keeps an older row.
 _READERS = 2
+# An older row for a .txt file is kept, unless its path may be a mailbox's, such as 2024-May.txt.
+_MAY_BE_MAIL = re.compile(r"(19|20)\d\d|mail|mbox|message|list|archive|digest", re.IGNORECASE)
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
 _PICTURES = ("jpg", "png", "gif", "webp", "bmp", "tif", "jp2")
 _CLOSED = Problem(Reason.UNREADABLE, NOT_UNPACKED)
@@ -56,7 +59,8 @@ class DocumentOutput(Output):
         return super().crawl_config() | ({"ocr": True} if self.ocr else {})
 
     def key_for(self, url: str, kind: FileType, languages: tuple[str, ...]) -> str:
-        if kind.family == "page" or (kind.extension == "txt" and url.endswith(".txt")):
+        is_plain = kind.extension == "txt" and url.endswith(".txt")
+        if kind.family == "page" or (is_plain and not _MAY_BE_MAIL.search(urlsplit(url).path)):
             return self.cache_key
         return f"{self.cache_key}{_READERS}{'+'.join(languages) if self.ocr else ''} "
 

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +44,7 @@ class Match(NamedTuple):
     words: str
     after: str
     term: int = 0  # its number in `Grep.terms`
+    is_ocr: bool = False
 
     @property
     def snippet(self) -> str:
@@ -236,14 +239,24 @@ class Grep(DocumentOutput):
         most = 0 if self.urls_only or self.count else shown
         counts: Counter[int] = Counter()
         matches: list[Match] = []
-        for passage in passages:
-            for text, (start, end, term) in hits_in(passage, self._find):
-                counts[term] += 1
-                if len(matches) < most:
-                    before, words, after = map(readable, excerpt(text, start, end, self.context))
-                    matches.append(Match(passage.page, passage.place, before, words, after, term))
-        is_wanted = not self.all or len(counts) == len(self.terms)
-        total, matches = (counts.total(), matches) if is_wanted else (0, [])
+        total = 0
+        for _, document in groupby(passages, attrgetter("document")):
+            own: Counter[int] = Counter()
+            earlier = len(matches)
+            for passage in document:
+                for text, (start, end, term) in hits_in(passage, self._find):
+                    own[term] += 1
+                    if len(matches) < most:
+                        before, words, after = map(
+                            readable, excerpt(text, start, end, self.context)
+                        )
+                        page, place, is_ocr = passage.page, passage.place, passage.is_ocr
+                        matches.append(Match(page, place, before, words, after, term, is_ocr))
+            counts.update(own)
+            if self.all and len(own) < len(self.terms):
+                del matches[earlier:]
+            else:
+                total += own.total()
         sha256, fetched_at = content.document.sha256, content.fetched_at
         return Found(total, matches, list(counts.items()), sha256, fetched_at)
 
@@ -284,10 +297,13 @@ class GrepWriter(Writer):
         found_in = f"{matches} in {self._matching:,} of" if self._matches else "No match in"
         if self._counts and self.output.all and len(terms) > 1 and not self._matches:
             found_in = "None has every term, of"
+        notes = list(describe(terms, self._counts)) if len(terms) > 1 else []
+        if not (self._searched or self.output.ocr) and self.results.reasons()[Reason.NO_TEXT]:
+            notes.append("To search pictures, add --ocr.")
         return OutputSummary(
             f"{found_in} {show_count(self._searched, 'document')} searched{self.sink.where(',')}",
             exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
-            notes=list(describe(terms, self._counts)) if len(terms) > 1 else (),
+            notes=notes,
         )
 
     def _count(self, result: Result) -> Found:
@@ -417,6 +433,7 @@ def _as_json(grep: Grep, url: str, found: Found) -> str:
             "place": m.place and printable(m.place),
             "term": printable(grep.terms[m.term]),
             "text": m.words,
+            **({"ocr": True} if m.is_ocr else {}),
         }
         for m in found.matches
     ]
@@ -437,6 +454,6 @@ def _as_text(grep: Grep, url: str, found: Found, colour: bool) -> Iterator[str]:
     if grep.urls_only or grep.count:
         yield paint("35", url) + ("" if grep.urls_only else f":{found.total}")
         return
-    for _, place, before, words, after, _ in found.matches:
+    for _, place, before, words, after, *_ in found.matches:
         where = f" ({paint('32', printable(place))})" if place else ""
         yield f"{paint('35', url)}{where}: {before}{paint('1;31', words)}{after}"

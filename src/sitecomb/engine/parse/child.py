@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from time import monotonic
 from typing import Any
 
 from sitecomb.subprocesses import start_module
@@ -26,6 +27,8 @@ class Child:
     def __init__(self) -> None:
         self._process = start_module("sitecomb.engine.parse.worker", {**_KEEP_MEMORY, **os.environ})
         self.extension = 0.0  # the seconds by which it has moved the last message's deadline
+        self.member: tuple[str, ...] = ()  # the path of the member that it was last reading
+        self.member_since = 0.0
         if sys.platform == "linux" and self._process.stdin:
             import fcntl
 
@@ -37,12 +40,15 @@ class Child:
         """Send a message, and return the reply, or None if the child is gone."""
         assert self._process.stdin
         assert self._process.stdout
-        self.extension = 0.0
+        self.extension, self.member = 0.0, ()
         try:
             self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             self._process.stdin.flush()
-            while isinstance(reply := pickle.load(self._process.stdout), float):
-                self.extension += reply
+            while isinstance(reply := pickle.load(self._process.stdout), float | tuple):
+                if isinstance(reply, float):
+                    self.extension += reply
+                else:
+                    self.member, self.member_since = reply, monotonic()
             return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             return None

@@ -1,4 +1,4 @@
-"""Runs the parser processes. One that hangs or dies costs one document.
+"""Runs the parser processes. One that hangs or dies costs one document, or one member of it.
 
 Each is served by a thread that does nothing but wait on its pipes.
 """
@@ -17,6 +17,7 @@ from sitecomb.engine.parse.child import PIPE_BYTES, Child, new_child
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.errors import CrawlError
 from sitecomb.model import Capture, Outcome, Reason, Task
+from sitecomb.read.documents.progress import MemberPath
 from sitecomb.units import show_duration
 
 _Work = tuple[Task, Capture]
@@ -25,6 +26,8 @@ _MOST_CHILDREN = 4
 _FALLEN_BEHIND = 0.06
 # A process can be killed from outside at any time, so losing one proves nothing.
 _TRIES = 2
+# Each costs another reading of their container.
+_MOST_LEFT_OUT = 5
 _BATCH_ITEMS = 32
 _BACKLOG_BYTES = 16 << 20
 
@@ -136,7 +139,7 @@ class Pool(Parsers):
         try:
             self._replace(slot)
             while batch := self._take(slot):
-                together = self._run(slot, batch) if len(batch) > 1 else None
+                together = self._run(slot, batch, {}) if len(batch) > 1 else None
                 replies = together or [self._run_alone(slot, work) for work in batch]
                 _delete_spent_bodies(batch, replies)
                 self._replies.append(
@@ -170,8 +173,10 @@ class Pool(Parsers):
                 size += batch[-1][1].size
             return [] if self._closed else batch
 
-    def _run(self, slot: int, batch: list[_Work]) -> list[Outcome | Exception] | None:
-        message = (_deadline(batch), batch)
+    def _run(
+        self, slot: int, batch: list[_Work], left_out: dict[MemberPath, str]
+    ) -> list[Outcome | Exception] | None:
+        message = (_deadline(batch), batch, left_out)
         replies = self._children[slot].ask(message)
         if replies is None:
             self._replace(slot)
@@ -182,19 +187,32 @@ class Pool(Parsers):
         ]
 
     def _run_alone(self, slot: int, work: _Work) -> Outcome | Exception:
-        """Read one document, which is to blame if it hangs or if a fresh child is lost too."""
-        for _ in range(_TRIES):
+        """Read one document, which is to blame if it hangs or if a fresh child is lost too.
+
+        If that happens in one of its members, it is read again without that member.
+        """
+        left_out: dict[MemberPath, str] = {}
+        crashes = 0
+        while True:
             started, child = monotonic(), self._children[slot]
-            if replies := self._run(slot, [work]):
+            if replies := self._run(slot, [work], left_out):
                 return replies[0]
             if work[1].last_version:
                 # Comparing its text may be what failed, and the result can do without that.
                 return self._run_alone(slot, (work[0], work[1]._replace(last_version=None)))
-            allowed = _deadline([work]) + child.extension
+            allowed, member = _deadline([work]) + child.extension, child.member
             if monotonic() - started >= allowed:
                 detail = f"not read within {show_duration(allowed)}"
+                # The time may have gone on all the members, and only run out in this one.
+                if monotonic() - child.member_since < limits.PARSE_SECONDS / 2:
+                    member = ()
+            elif (crashes := crashes + 1) < _TRIES:
+                continue
+            else:
+                detail = "the parser crashed"
+            if not member or member in left_out or len(left_out) == _MOST_LEFT_OUT:
                 return Outcome(work[0], Reason.UNREADABLE, detail)
-        return Outcome(work[0], Reason.UNREADABLE, "the parser crashed")
+            left_out[member], crashes = detail, 0
 
     def _replace(self, slot: int) -> None:
         for _ in range(_TRIES):

@@ -8,7 +8,7 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from time import monotonic
@@ -19,6 +19,7 @@ from sitecomb.engine.parse.analysis import Analyser
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Outcome
 from sitecomb.read import deadline
+from sitecomb.read.documents import progress
 from sitecomb.store.staging import Staging
 
 # The pool still has the task, and a tuple is pickled several times faster than an object.
@@ -41,18 +42,27 @@ def main() -> None:
         _limit_memory(plan)
         timer = _Timer(replies)
         deadline.on_extension(timer.extend)
+        progress.on_member(partial(_tell, replies))
         gc.freeze()
         gc.set_threshold(50_000)
         reply: list[object] = []
         while True:
-            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
-            replies.flush()
-            seconds, batch = pickle.load(requests)
+            _tell(replies, reply)
+            seconds, batch, progress.left_out = pickle.load(requests)
             timer.start(seconds)
             reply = [r if isinstance(r, OSError) else _without_task(r) for r in analyse(batch)]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
+
+
+def _tell(replies: BinaryIO, message: object) -> None:
+    try:
+        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+    except OSError:
+        # The crawl is gone, and a scan could keep this process busy for hours.
+        os._exit(0)
 
 
 class _Timer:
@@ -72,12 +82,7 @@ class _Timer:
         self._untold += seconds
         if abs(self._untold) < 1:
             return
-        try:
-            pickle.dump(self._untold, self._replies)
-            self._replies.flush()
-        except OSError:
-            # The crawl is gone, and a scan could keep this process busy for hours.
-            os._exit(0)
+        _tell(self._replies, self._untold)
         self.start(max(self._end + self._untold - monotonic(), 0.001))
 
 

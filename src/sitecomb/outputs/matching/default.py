@@ -21,6 +21,7 @@ from sitecomb.outputs.matching.words import compiled, is_unspaced, splits_charac
 
 _LINE_END = r" *+\n *+"
 _HYPHENATION = f"-{_LINE_END}|{WRAP_HYPHEN}(?:{_LINE_END}|)"
+_AT_LINE_END = re.compile(f"-{_LINE_END}")
 _SPELLINGS = {" ": r"[ \n\t]++", "-": f"[-{WRAP_HYPHEN}]"}
 
 fold = Folding(plain_form)
@@ -33,7 +34,7 @@ class DefaultMatcher:
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         text = settle_line_ends(text)
         hits = whole_characters(self._pattern, order_marks(fold(text)))
-        return trace(hits, text, lambda part: len(fold(part)))
+        return trace(hits, text, fold.width)
 
 
 def folded_keyword(keyword: str) -> str:
@@ -50,6 +51,13 @@ def pattern_of(folded: str, whole_words: bool, *, rough: bool = False) -> re.Pat
     """Compile the pattern of a folded keyword in any layout."""
     rest = "".join(_wrap(left, right) + _spelling(right) for left, right in pairwise(folded))
     return compiled(_spelling(folded[0]), rest, whole_words, rough=rough)
+
+
+def may_wrap(folded: str, text: str, start: int, end: int) -> bool:
+    """Whether layout could spell a folded keyword in another way, in that part of a folded text."""
+    if not (folded.isascii() and folded.isalnum()):
+        return True
+    return text.find(WRAP_HYPHEN, start, end) >= 0 or bool(_AT_LINE_END.search(text, start, end))
 
 
 def whole_characters(

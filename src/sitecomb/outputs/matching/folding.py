@@ -70,6 +70,12 @@ class Folding:
             folded = folded.replace(char, form)
         return folded
 
+    def width(self, text: str) -> int:
+        """Return the length of the folded text."""
+        if not text.isascii():
+            return len(self(text))
+        return len(text.encode().translate(None, self._dropped) if self._dropped else text)
+
 
 def settle_line_ends(text: str) -> str:
     """Resolves the two spellings that depend on a neighbour, and moves no character."""

@@ -35,6 +35,7 @@ FILLERS = GAPS + "\n-" + WRAP_HYPHEN
 
 _SPELLINGS = {SPACE: f"[{GAPS}]", JOINT: f"[{GAPS}]?"}
 _PIECE = 1 << 16
+_ONLY = [b"0" * byte + b"1" + b"0" * (255 - byte) for byte in range(256)]
 _FILLER = f"[{re.escape(FILLERS)}]"
 _RUN = re.compile(f"{_FILLER}*")
 _LONG_RUN = re.compile(f"({_FILLER}{_FILLER}+)")
@@ -47,6 +48,8 @@ def _letters_of(char: str) -> str:
 
 _fold = Folding(bare_form)
 _fold_to_letters = Folding(_letters_of)
+letter_width = _fold_to_letters.width
+"""Returns how many characters other than gaps the closed form of a text has."""
 
 
 def has_letters(keyword: str) -> bool:
@@ -65,11 +68,6 @@ def closed_form(text: str) -> str:
 
 def without_gaps(closed: str) -> str:
     return closed.replace(SPACE, "").replace(JOINT, "").replace(BREAK, "")
-
-
-def letter_width(text: str) -> int:
-    """Return how many characters other than gaps the closed form of a text has."""
-    return len(_fold_to_letters(text))
 
 
 class FuzzyMatcher:
@@ -123,7 +121,8 @@ class FuzzyMatcher:
 
         for start, end in whole_characters(self._flawless, text, self._edge):
             claim(start, end)
-        for edits, start in self._flawed_starts(text):
+        has_room = b" " * self._shortest in claims
+        for edits, start in self._flawed_starts(text) if has_room else ():
             if claims.startswith(b" ", start) and self._edge.match(text, start):
                 next_match = claims.find(b"<", start, start + self._reach)
                 limit = start + self._reach if next_match < 0 else next_match
@@ -265,18 +264,17 @@ def _places(text: str, alphabet: set[str]) -> dict[str, int]:
     """For each character of `alphabet`, the positions just after it in `text`."""
     # A character is where each of its bytes is, which keeps the work in bytes.translate.
     if text.isascii():
-        planes = [text.encode()]
-    else:
-        wide = text.encode("utf-32-le", "surrogatepass")
-        planes = [wide[0::4], wide[1::4], wide[2::4]]
+        data = text.encode()
+        return {c: int(data.translate(_ONLY[ord(c)]), 2) if c in text else 0 for c in alphabet}
+    wide = text.encode("utf-32-le", "surrogatepass")
+    planes = [wide[0::4], wide[1::4], wide[2::4]]
     places = dict.fromkeys(alphabet, 0)
     found: dict[tuple[int, int], int] = {}
     for char in filter(text.__contains__, alphabet):
         positions = -1
         for index, byte in enumerate(ord(char).to_bytes(len(planes), "little")):
             if (index, byte) not in found:
-                digits = planes[index].translate(b"0" * byte + b"1" + b"0" * (255 - byte))
-                found[index, byte] = int(digits, 2)
+                found[index, byte] = int(planes[index].translate(_ONLY[byte]), 2)
             positions &= found[index, byte]
         places[char] = positions
     return places

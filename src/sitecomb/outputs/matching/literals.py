@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from operator import itemgetter
 
-from sitecomb.outputs.matching.default import fold, pattern_of
+from sitecomb.outputs.matching.default import fold, may_wrap, pattern_of
 from sitecomb.outputs.matching.folding import (
     WRAP_HYPHEN,
     Hit,
@@ -75,7 +75,7 @@ class Literals:
         if self._is_exact:
             return self._hits(text)
         text = settle_line_ends(text)
-        return trace_terms(self._hits(order_marks(fold(text))), text, lambda part: len(fold(part)))
+        return trace_terms(self._hits(order_marks(fold(text))), text, fold.width)
 
     def _hits(self, text: str) -> Iterator[Hit]:
         edge = edge_pattern(self._whole_words).match
@@ -108,7 +108,8 @@ class Literals:
         """Return what finds a term's next span in a block that has its letters `count` times."""
         term = self._terms[number]
         # A pattern takes longer to compile than a site to search, and most terms never need one.
-        if self._is_exact or text.count(term, first, limit) == count:
+        is_literal = self._is_exact or text.count(term, first, limit) == count
+        if is_literal or not may_wrap(term, text, first, limit):
             return lambda at: None if (i := text.find(term, at, limit)) < 0 else (i, i + len(term))
         if number not in self._patterns:
             self._patterns[number] = pattern_of(term, self._whole_words, rough=True)

@@ -37,7 +37,7 @@ _SIGNATURES = {
         | [^\0].{98}\0 ([\ 0-7]{7}[\0\ ]|[\ 0-7]{6}\ \0){3} ([\ 0-7]{11}[\0\ ]){2} [\ 0-7]{6}\0""",
     Format.PDF: rb"(\xef\xbb\xbf)?\s*%PDF-",
     Format.RTF: rb"(\xef\xbb\xbf)?\s*\{\\rtf",
-    Format.ZIP: rb"PK(\x03\x04|\x05\x06|\x07\x08)",
+    Format.ZIP: rb"(\xef\xbb\xbf)?\s*PK(\x03\x04|\x05\x06|\x07\x08)",
     Format.COMPOUND: rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     Format.COMPRESSED: rb"""\x1f\x8b\x08 | BZh\d(1AY|\x17rE) | \xfd7zXZ
         | \x28\xb5\x2f\xfd | [\x50-\x5f]\x2a\x4d\x18""",
@@ -47,19 +47,23 @@ _SIGNATURES = {
     Format.FOREIGN: rb"""
         \x89PNG | 8BPS\0 | AT&TFORM | SIMPLE\ \ = | RIFF....(WAVE|AVI) | \0...ftyp | \x1aE\xdf\xa3
         | OggS\0 | fLaC | ID3[\2-\4] | \x7fELF | MZ.\0 | \0asm | wOF[F2] | !<arch>\n | %!PS""",
-    # The last is the winmail.dat in which Outlook wraps attachments.
+    # The last are Outlook's: a mailbox, and the winmail.dat in which it wraps attachments.
     Format.CLOSED: rb"""7z\xbc\xaf | Rar!\x1a | \x1f\x9d | LZIP\x01 | \x04\x22\x4d\x18
-        | \x5d\0\0..\xff{8} | MSCF\0 | \x78\x9f\x3e\x22""",
+        | \x5d\0\0..\xff{8} | MSCF\0 | !BDN | \x78\x9f\x3e\x22""",
 }
 _PATTERNS = {kind: re.compile(sign, re.DOTALL | re.VERBOSE) for kind, sign in _SIGNATURES.items()}
 _LATE_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n](%.*\s+)*+\d+ \d+ obj")
+# Thunderbird may write no sender or date.
+MAILBOX_LINE = rb"From\ (?:\S.*\d\d:\d\d.*|-?\ *\r?)\n[!-9;-~]+:"
 _MAIL = re.compile(
-    rb"""(?ix) From\ \S.*\d\d:\d\d.*\n [!-9;-~]+:
+    b"(?ix)"
+    + MAILBOX_LINE
+    + rb"""
     | (?=[a-z][\w-]*:) (?:[\w-]+:.*\n | [ \t].*\n)*?
       (?:mime-version|content-transfer-encoding|message-id|received|return-path|delivered-to
       |subject):"""
 )
-_HEADER = re.compile(rb"From |[!-9;-~]+:")
+_HEADER = re.compile(rb"From |(\d+ *\n)?[!-9;-~]+:")
 _ROOT = re.compile(r"\ufeff?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>]", re.S)
 _WITHOUT_TEXT = (Format.CLOSED, Format.FOREIGN, Format.PICTURE, Format.UNKNOWN)
 _ROOTS = {"svg": Format.FOREIGN}
@@ -100,7 +104,7 @@ def promised_format(name: str, content_type: str) -> str | None:
 def promises_mail(name: str, content_type: str) -> bool:
     """Whether a name or a type announces a message or a mailbox."""
     is_typed = content_type.lower().startswith(("message/rfc822", "application/mbox"))
-    return is_typed or media.extension(name) in ("eml", "mbox", "mht", "mhtml")
+    return is_typed or media.extension(name) in ("eml", "emlx", "mbox", "mht", "mhtml")
 
 
 def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = False) -> Format:
@@ -114,7 +118,8 @@ def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = Fals
     if len(_CONTROL.findall(text)) > _MOST_CONTROLS * len(text):
         return Format.UNKNOWN
     # The headers that tell may come after more than these first bytes.
-    if _MAIL.match(start) or (is_mail and _HEADER.match(text.lstrip().encode())):
+    headers = text.lstrip().encode()
+    if _MAIL.match(headers) or (is_mail and _HEADER.match(headers)):
         return Format.MAIL
     root = found[1] if (found := _ROOT.match(text.lower())) else ""
     if promised and root in _FRAGMENT_ROOTS:

@@ -1,6 +1,7 @@
 """Mail and other MIME files: one message, a mailbox of them, or a page saved as MHTML."""
 
 import base64
+import binascii
 import email
 import re
 from collections.abc import Iterator
@@ -17,13 +18,18 @@ from email.policy import compat32
 from itertools import chain, pairwise
 
 from sitecomb.model import Passage, Text
-from sitecomb.read.documents.formats import START, unicode_form
+from sitecomb.read.documents.formats import MAILBOX_LINE, START, unicode_form
 from sitecomb.read.documents.passages import LockedError, Member, damaged
 from sitecomb.read.documents.plain import decode, read_html, read_plain
 
 _MESSAGE = "message/rfc822"
+_FORWARDED = (_MESSAGE, "message/global")
 _ENCODING = "content-transfer-encoding"
-_NEXT_MESSAGE = re.compile(rb"\n(?=From \S.*\d\d:\d\d.*\n[!-9;-~]+:)")
+_NEXT_MESSAGE = re.compile(rb"\n(?=%b)" % MAILBOX_LINE)
+_APPLE_LENGTH = re.compile(rb"(\d{1,12}) *\n")
+_PGP = re.compile(rb"^-----BEGIN PGP MESSAGE-----\r?$", re.MULTILINE)
+_UUENCODED = re.compile(rb"^begin [0-7]{3,4} (\S[^\r\n]*+)\r?\n((?:[ -`]*+\r?\n)++)", re.MULTILINE)
+_SOFT_LINE_END = re.compile(rb" \r?\n")
 _FOLD = re.compile(rb"\r?\n(?=[ \t])")
 _LOSSES = (
     CloseBoundaryNotFoundDefect,
@@ -44,8 +50,8 @@ def read_mail(content: bytes, content_type: str) -> Iterator[Text | Member]:
     if content.startswith(b"From ") and _NEXT_MESSAGE.search(content):
         starts = chain([0], (found.end() for found in _NEXT_MESSAGE.finditer(content)), [None])
         for number, (start, end) in enumerate(pairwise(starts), 1):
-            pieces = iter([content[start:end]])
-            yield Member(f"message {number}", pieces, content_type=f"{_MESSAGE}; {content_type}")
+            pieces, stated = iter([content[start:end]]), f"{_MESSAGE}; {content_type}"
+            yield Member(f"message {number}", pieces, content_type=stated, stands_alone=True)
         return
     attachments: list[Member] = []
     for item in _contents(message_in(content), content_type):
@@ -71,15 +77,18 @@ def message_in(content: bytes) -> Message:
 def is_attachment(part: Message) -> bool:
     """Whether a part is a file of its own, and not the message's text or a group of parts."""
     if part.is_multipart():
-        return part.get_content_type() == _MESSAGE
+        return part.get_content_type() in _FORWARDED
     is_text = part.get_content_type() in ("text/plain", "text/html")
     return bool(part.get_filename()) or not (is_text or part.get_content_maintype() == "multipart")
 
 
 def _as_bytes_sent(content: bytes) -> bytes:
-    """Undo what an editor may have done in saving it."""
+    """Undo what an editor or Apple Mail may have done in saving it."""
     if codec := unicode_form(content[:START]):
         content = content.decode(codec, "replace").encode()
+    if length := _APPLE_LENGTH.match(content):
+        content, end = content[length.end() :], int(length[1])
+        content = content[:end] if content.startswith(b"<?xml", end) else content
     return content.lstrip()
 
 
@@ -95,13 +104,32 @@ def _contents(part: Message, outer_type: str) -> Iterator[Text | Member]:
         name = header_text(part.get_filename(""), outer_type)
         yield Member(name, _payload(part), content_type=content_type)
     elif isinstance(body := part.get_payload(decode=True), bytes):
-        is_html = kind == "text/html"
-        yield read_html(body, content_type) if is_html else read_plain(body, "", content_type)
+        if (part.get_content_charset() or "").endswith("utf-7"):
+            # Browsers refuse this encoding, and Exchange writes its reports in it.
+            body, content_type = (
+                body.decode("utf-7", "replace").encode(errors="replace"),
+                "charset=utf-8",
+            )
+        if kind == "text/html":
+            yield read_html(body, content_type)
+        else:
+            yield from _plain_contents(part, body, content_type)
     else:
         for inner in part.get_payload():
             yield from _contents(inner, outer_type) if isinstance(inner, Message) else ()
     if any(isinstance(defect, _LOSSES) for defect in part.defects):
         yield Text([], damaged("a part of the message is cut short"))
+
+
+def _plain_contents(part: Message, body: bytes, content_type: str) -> Iterator[Text | Member]:
+    """Yield a plain body, and what older programs put there in place of a part of its own."""
+    is_flowed = str(part.get_param("delsp")).lower() == "yes"
+    yield read_plain(_SOFT_LINE_END.sub(b"", body) if is_flowed else body, "", content_type)
+    if _PGP.search(body):
+        yield Text([], str(LockedError("a key")))
+    for name, lines in _UUENCODED.findall(body):
+        pieces = map(binascii.a2b_uu, filter(None, lines.splitlines()))
+        yield Member(decode(name, content_type), pieces)
 
 
 def _payload(part: Message) -> Iterator[bytes]:

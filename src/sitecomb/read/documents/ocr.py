@@ -8,9 +8,9 @@ from functools import cache
 
 from sitecomb import limits
 from sitecomb.config.languages import NAMES
-from sitecomb.model import Passage, Text
+from sitecomb.model import Text
 from sitecomb.read import deadline
-from sitecomb.read.documents.passages import OCR_MARK, UnreadableError, quoted
+from sitecomb.read.documents.passages import UnreadableError, quoted, recognised
 from sitecomb.units import show_duration
 
 _PROGRAM = "tesseract"
@@ -39,8 +39,8 @@ def read_picture(picture: bytes, models: str) -> Text:
     count = _count_pages(picture)
     pages = recognise_words(picture, models, pages=count).removesuffix("\f").split("\f")
     if count == 1:
-        return Text([Passage("\n".join(pages), None, OCR_MARK)])
-    passages = [Passage(text, n, f"page {n}, {OCR_MARK}") for n, text in enumerate(pages, 1)]
+        return Text([recognised("\n".join(pages))])
+    passages = [recognised(text, n) for n, text in enumerate(pages, 1)]
     return Text(passages, None if len(pages) >= count else f"OCR failed on page {len(pages) + 1}")
 
 

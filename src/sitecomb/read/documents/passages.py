@@ -8,7 +8,6 @@ from sitecomb.model import Passage, Text
 from sitecomb.read import deadline
 from sitecomb.units import printable, show_size
 
-OCR_MARK = "OCR"  # ends the place of what was read from a picture
 TRY_OCR = "try --ocr"
 ONLY_PICTURES = f"scanned: pictures and no text, {TRY_OCR}"
 EMBEDS_FILES = "the files embedded in it are not searched"
@@ -24,6 +23,7 @@ class Member(NamedTuple):
     content_type: str = ""
     is_layer: bool = False  # it is the same file, less its compression
     is_document: bool = False  # it is known to hold text, whatever it looks like
+    stands_alone: bool = False  # it is in an archive or a mailbox, and not part of a document
 
 
 class UnreadableError(Exception):
@@ -97,6 +97,11 @@ def quoted(words: str) -> str:
 
 def slide(number: int, text: str) -> Passage:
     return Passage(text, number, f"slide {number}")
+
+
+def recognised(text: str, page: int | None = None) -> Passage:
+    """Return what OCR has read as a passage, which is marked so."""
+    return Passage(text, page, f"page {page}, OCR" if page else "OCR", is_ocr=True)
 
 
 def sheet(name: str, text: str) -> Passage:

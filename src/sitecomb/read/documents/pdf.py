@@ -20,13 +20,13 @@ from sitecomb.model import Passage, Text
 from sitecomb.read.documents import bidi, pdf_glyphs
 from sitecomb.read.documents.body import Body, last, opened
 from sitecomb.read.documents.passages import (
-    OCR_MARK,
     TRY_OCR,
     Allowance,
     LockedError,
     Member,
     UnreadableError,
     damaged,
+    recognised,
 )
 from sitecomb.read.documents.pdf_annotations import (
     annotation_texts,
@@ -106,7 +106,7 @@ def _read_page(page: Any, number: int, form: Any, pages: _Pages, ocr: str) -> in
 
             try:
                 words = read_scan(page, letters, ocr)
-                pages.passages.append(Passage(words, number, f"page {number}, {OCR_MARK}"))
+                pages.passages.append(recognised(words, number))
             except UnreadableError as error:
                 pages.failures.setdefault(str(error), []).append(number)
     return len(text)

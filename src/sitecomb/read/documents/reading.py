@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sitecomb import limits, media
 from sitecomb.model import NOT_UNPACKED, Passage, Text
 from sitecomb.read import deadline
-from sitecomb.read.documents import formats
+from sitecomb.read.documents import formats, progress
 from sitecomb.read.documents.body import Body, first, peek, pieces_of, whole
 from sitecomb.read.documents.formats import START, Format
 from sitecomb.read.documents.passages import (
@@ -30,8 +30,11 @@ _IN_PARAGRAPHS = (Format.RTF, Format.ZIP, Format.COMPOUND, Format.FLAT_OPENDOCUM
 _LINE_END = re.compile(r"\n+")
 # Word and Excel open plain text under these names, and exporters rely on it.
 _MAY_BE_PLAIN = ("doc", "xls", "rtf")
-# Documents in the container of doc, for which there is no reader.
-_UNREAD_NAMES = ("msg", "vsd", "pub", "mpp", "wps", "hwp")
+# Documents and databases for which there is no reader.
+_UNREAD_NAMES = (
+    *("msg", "vsd", "pub", "mpp", "wps", "hwp", "wpd", "one", "chm", "iwa"),
+    *("mdb", "accdb", "dbf", "sqlite", "sqlite3", "parquet"),
+)
 _PLAIN_NAMES = ("txt", "md", "csv", "tsv")
 _ARCHIVES = (Format.ZIP, Format.TAR, Format.COMPRESSED)
 # What macOS and Office leave beside a document, under much the same name.
@@ -49,6 +52,8 @@ class File(NamedTuple):
     content_type: str
     path: tuple[str, ...] = ()  # the names of the members that lead to it
     depth: int = 0
+    document: int = 0  # the number of the member that it is, or is attached to
+    is_attached: bool = False  # to a message or a document, at whatever depth
 
 
 class Part(NamedTuple):
@@ -86,7 +91,7 @@ class Extraction:
             path = self._shown(file.path)
             for passage in text.passages:
                 place = ", ".join(filter(None, [path, passage.place]))
-                yield passage._replace(place=place) if path else passage
+                yield passage._replace(place=place, document=file.document) if path else passage
 
     def parts(self) -> Iterator[Part]:
         """Yield the text of each file, with places within that file."""
@@ -148,9 +153,17 @@ class Extraction:
         name = member.name.rpartition("/")[2]
         path = holder.path if member.is_layer else (*holder.path, member.name)
         content_type = holder.content_type if member.is_layer else member.content_type
-        file = File(b"", name, content_type, path, holder.depth + 1)
+        is_attached = holder.is_attached or not (member.stands_alone or member.is_layer)
+        document = holder.document if is_attached or member.is_layer else self._members
+        file = File(b"", name, content_type, path, holder.depth + 1, document, is_attached)
+        with progress.reading(path):
+            yield from self._read_unpacked(file, member)
+
+    def _read_unpacked(self, file: File, member: Member) -> Iterator[Part]:
         if file.depth > limits.NESTING:
             lost: Text | None = too_large(f"nested over {limits.NESTING} deep")
+        elif file.path in progress.left_out:
+            lost = Text([], progress.left_out[file.path])
         else:
             body, lost = self._unpack(member)
             file = file._replace(body=body)
@@ -224,7 +237,7 @@ def _broken_promise(file: File, kind: Format, promised: str | None, is_read: boo
         return damaged(f"not a valid .{promised} file") if is_false else None
     if kind in _ARCHIVES or _LEFTOVER.match(file.name):
         return None
-    if kind is Format.COMPOUND and ending in _UNREAD_NAMES:
+    if kind in (Format.COMPOUND, Format.UNKNOWN) and ending in _UNREAD_NAMES:
         return f"no text is read from a .{ending} file"
     is_junk = kind is Format.UNKNOWN and ending in _PLAIN_NAMES
     if is_junk or named.family == "archive" or (promised and kind is not Format.PICTURE):

@@ -109,4 +109,4 @@ def _member(
     name = written.decode(errors="replace") if written else header.name
     if header.type == tarfile.GNUTYPE_SPARSE or any(key.startswith(b"GNU.") for key in facts):
         pieces = failing(UnreadableError("a sparse file, which is not read"))
-    return Member(name.removeprefix("./"), pieces, size)
+    return Member(name.removeprefix("./"), pieces, size, stands_alone=True)

@@ -34,7 +34,8 @@ def members_of(archive: zipfile.ZipFile, allowance: Allowance) -> Iterator[Membe
     for entry in archive.infolist():
         is_folder = not entry.compress_size and entry.filename.endswith(("/", "\\"))
         if not (is_folder or stat.S_ISLNK(entry.external_attr >> 16)):
-            yield Member(_name(entry), allowance.counted(unpacked(archive, entry)), entry.file_size)
+            pieces = allowance.counted(unpacked(archive, entry))
+            yield Member(_name(entry), pieces, entry.file_size, stands_alone=True)
 
 
 def unpacked(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:

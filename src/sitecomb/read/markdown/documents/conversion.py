@@ -13,7 +13,7 @@ import turbohtml
 
 from sitecomb import media
 from sitecomb.model import Text
-from sitecomb.read.documents import Extraction
+from sitecomb.read.documents import Extraction, progress
 from sitecomb.read.documents.body import Body, whole
 from sitecomb.read.documents.formats import Format
 from sitecomb.read.documents.reading import File
@@ -52,12 +52,13 @@ def from_document(
     marked: list[tuple[str | None, Rendered]] = []
     is_document = False
     for file, kind, text in _files(extraction):
-        structure = _structure(file, kind, text)
+        with progress.reading(file.path):
+            structure = _structure(file, kind, text)
+            marked += _converted(file, structure.sections, text, "" if file.path else base)
         is_document |= not file.path and kind is not Format.PICTURE
         # A mailbox is described by its first message.
         if about is None and (not file.path or (kind is Format.MAIL and file.path == _FIRST)):
             about = structure._replace(sections=[])
-        marked += _converted(file, structure.sections, text, "" if file.path else base)
     if not (marked or is_document or extraction.gap):
         return None
     about = about or Structure([])
