@@ -24,7 +24,7 @@ REFERENCE = Path("/usr/share/debian-reference/debian-reference.en.pdf")
 PAGES = range(40, 240, 10)
 PHRASES_A_PAGE = 10
 ROWS = 1_000_000
-MEMBERS = 500
+MEMBERS = 300
 
 
 def apart(function, *arguments):

@@ -30,6 +30,8 @@ def search(sitecomb, keyword, *arguments, **details):
     run = sitecomb("grep", "--rate", 0, "--format", "json", keyword, *arguments, **details)
     report = json.loads(run.out)
     found = [(r["url"].split("/")[-1], m["place"]) for r in report["results"] for m in r["matches"]]
+    for match in (m for r in report["results"] for m in r["matches"]):
+        assert match.get("ocr", False) == (match["place"] or "").endswith("OCR")
     return run.code, sorted(found), [entry["reason"] for entry in report["unsearched"]]
 
 
@@ -87,7 +89,9 @@ def test_text_and_python_take_the_option(tmp_path, picture):
     (tmp_path / "a.pdf").write_bytes(pdf_of_pictures(picture))
 
     (record,) = api.text(tmp_path / "a.pdf", ocr=True)
+    (hit,) = api.grep("harbour", tmp_path / "a.pdf", ocr=True)
 
+    assert hit.matches[0].ocr
     assert record.markdown == f"<!-- page 1, OCR -->\n\n{WORDS}"
 
 
