@@ -401,6 +401,8 @@ class Passage(NamedTuple):
     page: int | None = None  # the physical page, or the slide, from 1
     place: str | None = None  # for people: "page 3", "slide 2", "sheet Budget"
     values: str = ""  # for rows of a sheet: the same cells by value, where `text` has them as shown
+    is_ocr: bool = False
+    document: int = 0  # tells the members of an archive or a mailbox apart
 
 
 class Text(NamedTuple):

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
+from sitecomb.outputs.grep import Grep
 from sitecomb.outputs.mirror.output import Files
 
 
@@ -19,3 +20,19 @@ class FaultyFiles(Files):
         if url.endswith("/raise"):
             raise KeyError("surprise")
         return super().effects(content)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaultyGrep(Grep):
+    """Crashes or hangs on a text that says so."""
+
+    def _search(self, content, passages):
+        return super()._search(content, map(_obeyed, passages))
+
+
+def _obeyed(passage):
+    if passage.text == "hang":
+        re.match(r"(a+)+b", "a" * 80)
+    if passage.text == "crash":
+        os._exit(1)
+    return passage

@@ -48,9 +48,10 @@ class _Match(NamedTuple):
 
 
 class Match(_Match):
-    """One match. Its `term` is no item of the tuple, which programs unpack into four."""
+    """One match. Programs unpack it into four, so these are no items of it."""
 
     term: str = ""
+    ocr: bool = False
 
 
 class _Hit(NamedTuple):
@@ -111,7 +112,7 @@ def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:
             hit.sha256, hit.fetched_at = found.sha256, found.fetched_at
             for each in found.matches:
                 hit.matches.append(match := Match(each.words, each.snippet, each.page, each.place))
-                match.term = grep.terms[each.term]
+                match.term, match.ocr = grep.terms[each.term], each.is_ocr
             yield hit
 
 
