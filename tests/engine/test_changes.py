@@ -410,5 +410,5 @@ def test_a_rendered_page_changes_with_what_its_scripts_fetch(site, sitecomb):
         sitecomb.get(site.file("/data", price, "text/plain").url(), "--render")
         found.append(changes_in(sitecomb))
 
-    assert found == [{}, {}, {"/": "changed"}]
-    assert sitecomb("changes", "downloads", "--diff").lines[-1] == "+It costs 4"
+    assert found == [{}, {}, {"/": "changed", "/data": "changed"}]
+    assert "+It costs 4" in sitecomb("changes", "downloads", "--diff").lines

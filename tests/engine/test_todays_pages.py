@@ -158,8 +158,8 @@ def test_a_refresh_of_the_released_versions_mirror_finds_what_it_missed(site, si
 
     first, second = (sitecomb.get(site.url(), "--convert-links") for _ in range(2))
 
-    assert "5 files in downloads, 2 unchanged" in first.err
-    assert "5 files in downloads, 5 unchanged" in second.err
+    assert "2 new, 0 changed, 0 gone, 3 unchanged" in first.err
+    assert "0 new, 0 changed, 0 gone, 5 unchanged" in second.err
     assert b'src="a.png"' in sitecomb.content(site.url())
     assert sitecomb.content(site.url("/m.js")) == b"import './n.js'"
 

@@ -415,16 +415,19 @@ class PagePolicy(TaskPolicy):
         return not self.takes_files or self.is_only_checked(task)
 
     def is_due_again(self, record: Record, before: Task) -> bool:
+        # A script, say, that was fetched as an asset and is linked to as well.
+        is_promoted = before.role is Role.ASSET < record.role and self.tells_assets_apart
         if record.has_links or record.reason is None:
-            return self.rule.is_due_again(record, before)
+            is_read = is_promoted and record.reason is Reason.RESULT
+            kind = media.by_name(urls.name(record.url)) if is_read else media.UNKNOWN
+            return bool(kind.mime and not kind.family) or self.rule.is_due_again(record, before)
         if record.reason is Reason.WRONG_GUESS:
             return not record.task().is_guess or record.role > before.role
         if record.task().is_untrusted and not before.is_untrusted:
             return True
         if record.verdict is Verdict.FAILED:
             return False
-        if before.role is Role.ASSET < record.role and self.tells_assets_apart:
-            # A script, say, that was fetched as an asset and is linked to as well.
+        if is_promoted:
             return not media.by_name(urls.name(record.url)).family
         if before.role in (Role.FILE, Role.LISTED) and record.role > before.role:
             return record.reason is Reason.SCOPE or self._may_have_links(record.task())

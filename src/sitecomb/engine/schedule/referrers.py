@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from sitecomb import limits
-from sitecomb.engine.policy.plan import without_mark
+from sitecomb.engine.policy.plan import kind_of
 from sitecomb.model import Reason, Task
 from sitecomb.store.frontier import Frontier
 
@@ -18,7 +18,7 @@ class Referrers:
         self._page = lru_cache(maxsize=_PAGES_REMEMBERED)(self._read)
 
     def of(self, task: Task) -> str | None:
-        """Return the page that links to the task or embeds it. A seed has none."""
+        """Return the page that links to the task or embeds it, if a page led to it."""
         return self._page(task.parent) if task.parent else None
 
     def _read(self, record_id: int) -> str | None:
@@ -26,7 +26,7 @@ class Referrers:
         for _ in range(limits.REDIRECTS + 1):
             record = self._frontier.get(record_id)
             if record.reason is not Reason.REDIRECT:
-                return without_mark(record.url)
+                return None if kind_of(record.url) else record.url
             if not record.parent:
                 break
             record_id = record.parent
