@@ -17,7 +17,7 @@ from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.pages import PageHandler
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
-from sitecomb.engine.policy.plan import ORDINARY
+from sitecomb.engine.policy.tasks import ORDINARY
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.model import Baseline, Head, Problem, Reason, Role, RunKind, Task

@@ -32,7 +32,9 @@ from sitecomb.engine.parse.pool import Parsers, Pool
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy import gone, session_ids
 from sitecomb.engine.policy.actions import stand_in
-from sitecomb.engine.policy.plan import ContentRule, PagePolicy, Plan, TaskPolicy
+from sitecomb.engine.policy.pages import PagePolicy
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import ContentRule, TaskPolicy
 from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler

@@ -3,7 +3,7 @@
 import json
 
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.plan import ContentRule
+from sitecomb.engine.policy.tasks import ContentRule
 from sitecomb.model import Document, Reason, Role, Task
 from sitecomb.outputs.content import Fetched
 from sitecomb.store.frontier import FAR, Record

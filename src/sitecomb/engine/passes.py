@@ -8,7 +8,8 @@ from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
 from sitecomb.engine.policy import gone
-from sitecomb.engine.policy.plan import HAS_RECALLED, Plan
+from sitecomb.engine.policy.pages import HAS_RECALLED
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
 from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer

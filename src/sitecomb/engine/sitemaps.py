@@ -15,8 +15,9 @@ from sitecomb import limits, media, urls
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.pages import TaskHandler
 from sitecomb.engine.fetch.robots import may_follow
-from sitecomb.engine.policy.plan import PagePolicy, TaskPolicy, page_too_large, without_mark
+from sitecomb.engine.policy.pages import PagePolicy, page_too_large
 from sitecomb.engine.policy.scope import Boundary
+from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
 from sitecomb.engine.schedule.retries import is_challenged
 from sitecomb.media import FileType
 from sitecomb.model import (

@@ -12,7 +12,8 @@ from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.parse import redaction
-from sitecomb.engine.policy.plan import Plan, without_mark
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
 from sitecomb.engine.schedule.retries import REFUSALS

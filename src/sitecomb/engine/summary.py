@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sitecomb.engine.policy.plan import without_mark
 from sitecomb.engine.policy.script_needs import LOADS_MORE
+from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.read.targets import NOFOLLOW_ROW
 from sitecomb.store.queries import StateQueries

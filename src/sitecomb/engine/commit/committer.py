@@ -17,7 +17,8 @@ from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
 from sitecomb.engine.parse import comparison, redaction
 from sitecomb.engine.parse.pool import Parsers
-from sitecomb.engine.policy.plan import Plan, without_mark
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.schedule.budget import Stop
 from sitecomb.model import (
     UNCHANGED,

@@ -12,10 +12,11 @@ from sitecomb import limits, urls
 from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
-from sitecomb.engine.policy.plan import Plan, kind_of, without_mark
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.script_needs import ScriptNeeds
 from sitecomb.engine.policy.session_ids import SessionIds
+from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.policy.traps import TrapRules
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
 from sitecomb.observer import Observer

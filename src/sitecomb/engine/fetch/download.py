@@ -10,7 +10,8 @@ from sitecomb import limits, media, urls
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.fetch.revalidation import Revalidator, conditions
-from sitecomb.engine.policy.plan import Plan, page_too_large
+from sitecomb.engine.policy.pages import page_too_large
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, PendingRequest, truncation
 from sitecomb.engine.schedule.retries import REFUSALS, is_challenged

@@ -2,7 +2,7 @@
 
 from sitecomb import media, urls
 from sitecomb.engine.policy import session_ids
-from sitecomb.engine.policy.plan import kind_of
+from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.model import Facts, Role, Task
 
 # Browsers prefer XML to the rest too, which would change what a storage service lists. For pictures

@@ -11,7 +11,7 @@ from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.pages import PageHandler
 from sitecomb.engine.fetch.request_headers import ACCEPT_PAGE
 from sitecomb.engine.link_check.policy import LinkCheckPolicy
-from sitecomb.engine.policy.plan import HAS_RECALLED
+from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest
 from sitecomb.model import REDIRECTS, Head, Outcome, Problem, Reason, Role, Row, Task
 from sitecomb.read import headers, targets

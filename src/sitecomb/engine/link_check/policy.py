@@ -9,8 +9,9 @@ from sitecomb.config.job import Job
 from sitecomb.engine.link_check import reading
 from sitecomb.engine.parse.links import excess_of_links
 from sitecomb.engine.policy import error_pages
-from sitecomb.engine.policy.plan import ContentRule, PagePolicy
+from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.session_ids import SessionIds
+from sitecomb.engine.policy.tasks import ContentRule
 from sitecomb.engine.schedule.requests import SHORT_BODY
 from sitecomb.media import FileType
 from sitecomb.model import (

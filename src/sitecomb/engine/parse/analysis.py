@@ -16,7 +16,8 @@ from contextlib import closing
 from sitecomb import limits, media, urls
 from sitecomb.engine.parse import closed_pages, comparison, links, redaction
 from sitecomb.engine.policy import error_pages
-from sitecomb.engine.policy.plan import Plan, page_too_large
+from sitecomb.engine.policy.pages import page_too_large
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import (
     TAKEN,
     Capture,

@@ -6,7 +6,8 @@ its answer stands for the others.
 """
 
 from sitecomb import media, urls
-from sitecomb.engine.policy.plan import BY_NAME_ALONE, Plan
+from sitecomb.engine.policy.pages import BY_NAME_ALONE
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State

@@ -8,7 +8,8 @@ one broken page would keep anything from ever being gone.
 
 from collections.abc import Collection, Iterable, Iterator
 
-from sitecomb.engine.policy.plan import Plan, TaskPolicy, kind_of, without_mark
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import TaskPolicy, kind_of, without_mark
 from sitecomb.media import UNKNOWN, FileType
 from sitecomb.model import PASSING, Document, Head, Outcome, Problem, Reason, Role, Task, Verdict
 from sitecomb.outputs.content import Fetched

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sitecomb import media, urls
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.plan import Plan, kind_of
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.engine.policy.traps import TrapRules
 from sitecomb.model import Document, Problem, Reason, Role, Task
 from sitecomb.observer import Observer

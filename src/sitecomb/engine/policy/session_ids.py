@@ -13,7 +13,8 @@ from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from sitecomb import media, urls
-from sitecomb.engine.policy.plan import PagePolicy, TaskPolicy, without_mark
+from sitecomb.engine.policy.pages import PagePolicy
+from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
 from sitecomb.media import FileType
 from sitecomb.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
 from sitecomb.outputs.content import Fetched

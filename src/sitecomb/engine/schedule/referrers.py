@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from sitecomb import limits
-from sitecomb.engine.policy.plan import kind_of
+from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.model import Reason, Task
 from sitecomb.store.frontier import Frontier
 

@@ -13,8 +13,8 @@ from time import perf_counter
 
 from sitecomb import limits, urls
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.plan import NO_REQUEST, kind_of
 from sitecomb.engine.policy.scope import Boundary
+from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.queues import Host, OriginQueue, Permit
