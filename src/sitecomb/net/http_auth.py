@@ -72,7 +72,8 @@ class HttpAuth:
         was_repeat = self._repeats.pop(url, None) is not None
         if head.status != 401:
             if answered and was_repeat:
-                self._is_accepted[answered.get("realm")] = True
+                # Only now may others use it, or one of them could spend the nonce first.
+                self._latest, self._is_accepted[answered.get("realm")] = answered, True
             return False
         offered = list(challenges(head.fields.get("www-authenticate", "basic")))
         takes_basic = any(each.scheme == "basic" for each in offered)
@@ -82,12 +83,15 @@ class HttpAuth:
         best = _strongest_digest(offered) or (BASIC if takes_basic else None)
         if best is None:
             return False
-        self._latest, realm = best, best.get("realm")
+        realm = best.get("realm")
+        if best is BASIC:
+            self._latest = best
         is_same = answered and (answered.scheme, answered.get("realm")) == (best.scheme, realm)
         if is_same and best.get("stale").lower() != "true":
             if was_repeat:
                 self._is_accepted.setdefault(realm, False)
             if was_repeat or self._is_accepted.get(realm) is False:
+                self._latest = best
                 return False
         self._repeats[url] = best
         return True
