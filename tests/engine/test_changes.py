@@ -412,3 +412,12 @@ def test_a_rendered_page_changes_with_what_its_scripts_fetch(site, sitecomb):
 
     assert found == [{}, {}, {"/": "changed", "/data": "changed"}]
     assert "+It costs 4" in sitecomb("changes", "downloads", "--diff").lines
+
+
+def test_a_first_pass_that_read_nothing_starts_no_history(site, sitecomb):
+    site.status("/", 500)
+    assert sitecomb.get(site.url(), "--retries", 0).code == 4
+    assert sitecomb("changes", "downloads").code == 2
+
+    assert sitecomb.get(site.page("/").url()).code == 0
+    assert changes_in(sitecomb) == {}

@@ -77,7 +77,8 @@ class Simulation:
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
         state.get = state.frontier.a_result_on = lambda _key: None
-        memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST), recall=lambda *_: None)
+        memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST))
+        memory.recall = memory.saved_copy = lambda *_, **__: None
         budget, recorder = Budget(job, 0.0), Recorder(plan, {}, staging, None)
         downloads = Downloads(plan, staging, budget, memory, recorder)
         boundary = Mock(refusal=lambda *_: None)

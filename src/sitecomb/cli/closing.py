@@ -33,7 +33,8 @@ def report(
     if summary.changes and not (interrupted or summary.error or summary.budget):
         display.note(f"Changes: {summary.changes}")
     display.note(f"Scope: {_scope(job, summary.roots)}")
-    if (means := summary.logged_in_with) and not summary.error:
+    is_refused = summary.error or (job.login and summary.exit_code is ExitCode.STOPPED)
+    if (means := summary.logged_in_with) and not is_refused:
         display.note(f"Logged in with {' and '.join(means)}")
     if leaks := summary.with_secrets:
         display.error(

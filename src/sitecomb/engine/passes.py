@@ -206,6 +206,9 @@ class Pass:
 
     def _accept(self, ended: float) -> None:
         """Make this pass the one that the next is compared with."""
+        if not (self._state.versions or self._frontier.ended_as(*_DONE, limit=1)):
+            # It has read nothing, so it says nothing of what the site held.
+            return
         self._state.learn_redirects()
         self._state.versions.accept(self._state.get("shape"), self._state.change_counts, ended)
 

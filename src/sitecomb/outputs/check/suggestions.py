@@ -13,7 +13,7 @@ from sitecomb import urls
 # In all, so that a site with a great many faults is not slow to report.
 _MOST_COMPARISONS = 200_000
 _LONGEST_NAME = 200
-_ALIKE = 0.8
+_ALIKE = 0.75
 
 
 class Suggestions:
