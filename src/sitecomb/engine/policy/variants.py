@@ -69,6 +69,7 @@ _PAGE_SIZES = (5, 10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
 _NEAR = 100  # how far a link's number may be from its page's to be a step in one series
 _SEVERAL = 3
 _MOST_LINES = 500
+_LARGEST_COMPARED = 500_000  # bytes; a larger numbered page counts as new if its bytes are
 _FEW_FIGURES = 30  # a page with more has a table, and is not searched for a counter
 _LINK = Hop.LINK.value
 _FIGURES, _CHOICE = "#", "&"
@@ -288,6 +289,8 @@ def _of_a_numbered_page(url: str, lines: list[str], fetched: Fetched) -> str | N
     if set(series.values()) <= {own[1]}:
         return None
     body = fetched.capture.rendered or fetched.body.read()
+    if len(body) > _LARGEST_COMPARED:
+        return _digest([fetched.body.sha256])
     numbers = {*series.values(), *(f"{number + step:0{len(own[1])}}" for step in (-1, 0, 1))}
     # Each number costs a pass over the body, so a large page loses only the nearest.
     nearest = sorted(numbers, key=lambda digits: (abs(int(digits) - number), digits))

@@ -66,6 +66,8 @@ class SyncHandler(PageHandler):
 
     def capture_of(self, download: Download) -> Capture:
         capture, entry = download.capture(), self.listings.entry(download.task)
+        if not (entry or download.listed):
+            return capture
         is_as_listed = bool(entry and entry.describes(capture.head, capture.size))
         return capture._replace(listed=download.listed, is_as_listed=is_as_listed)
 

@@ -30,7 +30,8 @@ class CheckedStorage(FileStorage):
 
     def holds(self, task: Task, sha256: str | None) -> bool:
         """Deny having a file that is to be fetched again, which makes the request unconditional."""
-        again = self._table.get(task.url).fetched_again_in
+        may_be_listed = self._has_checked_files or self._state.is_shared
+        again = may_be_listed and self._table.get(task.url).fetched_again_in
         return not (again and again == self._state.get("pass")) and super().holds(task, sha256)
 
     def needs_audit(self) -> bool:
@@ -147,6 +148,7 @@ class CheckedStorage(FileStorage):
     def _fetch_again(self, auditor: Auditor, wanted: set[str], number: int) -> None:
         """Queue these URLs in one transaction, so that a file never goes without its checksum."""
         if wanted:
+            self._has_checked_files = True
             with auditor.transaction():
                 for record in list(self._state.frontier.find_all(sorted(wanted))):
                     status = self._table.get(record.url)
