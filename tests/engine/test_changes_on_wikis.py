@@ -28,10 +28,10 @@ def test_two_edits_one_new_page_and_one_deleted_are_all_that_is_named(sitecomb, 
 
     found = {wiki.url(path): change for path, change in changes_in(sitecomb).items()}
     assert quiet == {}
-    # DokuWiki shows its front page at two more URLs, and answers for a deleted page with 200.
+    # DokuWiki shows its front page at `/` too, and answers for a deleted page with status 200.
     is_doku = start is wikis.dokuwiki
     assert found == {
-        **{wiki.url(path): "changed" for path in ("/", "/doku.php") if is_doku},
+        **({wiki.url(): "changed"} if is_doku else {}),
         **{wiki.page_url(title): "changed" for title in ("Tides", "Weather", "Start")},
         wiki.page_url("Beacons"): "new",
         wiki.page_url("Fishing"): "changed" if is_doku else "gone",
