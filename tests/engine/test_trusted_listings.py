@@ -86,7 +86,8 @@ def test_a_listing_without_dates_vouches_for_nothing(kind, root, night, stack, t
 
 
 def test_a_second_change_in_the_same_minute_is_found(site, server, root, night):
-    path, minute = root / "d0/f0.dat", time.time() // 60 * 60
+    # The nearest minute, which has at least 30 s to run.
+    path, minute = root / "d0/f0.dat", (time.time() + 30) // 60 * 60
     path.write_text("first")
     os.utime(path, (minute, minute))
     server.freeze()
