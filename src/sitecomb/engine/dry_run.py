@@ -39,18 +39,14 @@ class DryRunHandler(SyncHandler):
     """Asks for no headers of a file that is not on disk and whose listing gives its size."""
 
     def needs_request(self, pending: PendingRequest) -> bool:
-        is_needed, task, bounds = (
-            super().needs_request(pending),
-            pending.task,
-            self.plan.pages.bounds,
-        )
+        is_needed, task = super().needs_request(pending), pending.task
         if not (is_needed and task) or pending.need is Need.BODY or pending.subject:
             return is_needed
-        is_settled = task.facts.size is not None and not (
-            bounds and not bounds.can_decide(task.facts)
-        )
+        bounds = self.plan.pages.bounds
+        if task.facts.size is None or (bounds and not bounds.can_decide(task.facts)):
+            return True
         stored = self.revalidator.baseline(task).document
-        return not is_settled or bool(self.revalidator.recall(task, pending.url, stored))
+        return self.revalidator.recall(task, pending.url, stored) is not None
 
 
 def _copy(state: State, folder: Path) -> None:

@@ -192,17 +192,18 @@ class Pass:
         return self._state.get("replay_after") is not None
 
     @property
+    def _is_walked(self) -> bool:
+        """Whether no URL is queued or in quarantine."""
+        return not (self._state.quarantine or self._frontier.has_queued())
+
+    @property
     def _must_take_back(self) -> bool:
-        state = self._state
-        is_walked = not (state.quarantine or self._frontier.has_queued())
-        return bool(is_walked and state.get(HAS_RECALLED))
+        return bool(self._state.get(HAS_RECALLED)) and self._is_walked
 
     @property
     def _must_confirm(self) -> bool:
-        state = self._state
-        if not any(output.removes_gone for output in self._plan.outputs):
-            return False
-        return not (state.get("has_confirmed") or state.quarantine or self._frontier.has_queued())
+        removes_gone = any(output.removes_gone for output in self._plan.outputs)
+        return removes_gone and not self._state.get("has_confirmed") and self._is_walked
 
     def _accept(self, ended: float) -> None:
         """Make this pass the one that the next is compared with."""

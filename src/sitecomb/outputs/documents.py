@@ -48,15 +48,14 @@ class DocumentOutput(Output):
         "Read scanned pages and pictures with Tesseract, in the languages of --language or else "
         "in English.",
         group="Documents",
+        shapes_crawl=True,
+        is_recent=True,
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         # A scan is as often shown in a page as linked from it.
         object.__setattr__(self, "takes_assets", self.ocr)
-
-    def crawl_config(self) -> dict[str, object]:
-        return super().crawl_config() | ({"ocr": True} if self.ocr else {})
 
     def key_for(self, url: str, kind: FileType, languages: tuple[str, ...]) -> str:
         is_plain = kind.extension == "txt" and url.endswith(".txt")

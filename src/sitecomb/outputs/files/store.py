@@ -9,8 +9,7 @@ import os
 import stat
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 from sitecomb import urls
@@ -58,12 +57,10 @@ class FileStore:
             map(SavedFile._make, self._db.stream(query, (self.layout.name, self._output)))
         )
 
-    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
-        """Return a reader of the file that stands for that version of the URL, if there is one."""
-        for file in filter(None, map(self.saved, urls.index_pair(url) or [url])):
-            if self.conversions.fetched(file) == sha256:
-                return partial(self.folder.read, file.path, file.size, file.sha256)
-        return None
+    def version_of(self, url: str, sha256: str | None) -> SavedFile | None:
+        """Return the file that stands for that version of the URL, which may be its twin's."""
+        files = filter(None, map(self.saved, urls.index_pair(url) or [url]))
+        return next((file for file in files if self.conversions.fetched(file) == sha256), None)
 
     def holds(self, url: str, sha256: str | None) -> bool:
         """Whether that version of the URL, or any if None, was saved and is still there."""

@@ -209,9 +209,7 @@ class Converter:
 
 def as_fetched(store: FileStore, file: SavedFile, url: str, secrets: Secrets) -> Capture | None:
     """Return a saved file as the response that it came from, unless it has been changed."""
-    if not store.folder.has_bytes(file.path, file.size, file.sha256):
-        return None
-    body: bytes | None = Path(store.folder.on_disk(file.path)).read_bytes()
+    body = store.folder.read(file.path, file.size, file.sha256)
     if (row := store.conversions.of(file)) and body:
         body = _restored(body, file, row, secrets, lambda: False)
     charset = f"; charset={row.charset}" if row and row.charset else ""

@@ -9,7 +9,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from sitecomb import urls
 from sitecomb.model import TAKEN, Reason, SavedFile
@@ -22,15 +21,6 @@ from sitecomb.units import show_count
 _AT_ONCE = 200
 
 
-class Choice(NamedTuple):
-    """Says what is to become of the files that are gone."""
-
-    files: list[SavedFile]  # to be deleted
-    edited: list[SavedFile]
-    unconfirmed: list[SavedFile]  # no longer linked, but the server may still have them
-    refusal: str | None = None  # why none is deleted
-
-
 class Deletion:
     """Chooses and removes the files that are gone, once a pass has been compared with the last."""
 
@@ -41,44 +31,31 @@ class Deletion:
     def doubts(self) -> list[str]:
         """List the URLs to ask the server about. It is spared a flood of requests for nothing."""
         gone = self._gone()
-        if len(gone) > max(self._half(gone), self._most or 0):
+        if self._is_too_many(gone):
             return []
         return [file.url for file in gone if not self._state.frontier.find(file.url)]
 
-    def choose(self) -> Choice:
-        """Say which files would go. It changes nothing."""
-        gone, choice = self._gone(), Choice([], [], [])
-        half = self._half(gone)
-        if len(gone) > max(half, self._most or 0):
-            return choice._replace(refusal=self._refusal(len(gone)))
-        denied = {record.url for record in self._state.frontier.ended_as(Reason.MISSING)}
-        denied.update(r.as_linked or "" for r in self._state.frontier.ended_as(Reason.REMOVED))
-        for file in gone:
-            if file.url not in denied:
-                choice.unconfirmed.append(file)
-            elif self._store.folder.has_bytes(file.path, file.size, file.sha256):
-                choice.files.append(file)
+    def choose(self, observer: Observer) -> list[SavedFile]:
+        """Return the files that are to go, and tell the user of those that stay."""
+        gone, frontier = self._gone(), self._state.frontier
+        if self._is_too_many(gone):
+            return self._refuse(len(gone), observer)
+        denied = {record.url for record in frontier.ended_as(Reason.MISSING)}
+        denied.update(record.as_linked or "" for record in frontier.ended_as(Reason.REMOVED))
+        files = []
+        for file in (each for each in gone if each.url in denied):
+            if self._store.folder.has_bytes(file.path, file.size, file.sha256):
+                files.append(file)
             else:
-                choice.edited.append(file)
-        if self._most is not None and len(choice.files) > self._most:
-            return choice._replace(files=[], refusal=self._refusal(len(choice.files)))
-        return choice
+                observer.note(f"kept your {file.path}, which is gone from the server")
+        is_over = self._most is not None and len(files) > self._most
+        return self._refuse(len(files), observer) if is_over else files
 
     def run(self, ending: Ending) -> bool:
         """Delete what `choose` says if the pass is complete. False if it had to stop."""
         if not ending.is_crawled or ending.must_stop():
             return False
-        return self._remove(self.announce(ending.observer), ending.must_stop)
-
-    def announce(self, observer: Observer) -> list[SavedFile]:
-        """Return the files that are to go, and tell the user of those that stay."""
-        choice = self.choose()
-        for file in choice.edited:
-            observer.note(f"kept your {file.path}, which is gone from the server")
-        if choice.refusal:
-            observer.error(choice.refusal)
-            self._state.set("is_undone", True)
-        return choice.files
+        return self._remove(self.choose(ending.observer), ending.must_stop)
 
     def _remove(self, files: list[SavedFile], must_stop: Callable[[], bool]) -> bool:
         """Delete the files, and the folders that they leave empty. False if it had to stop."""
@@ -119,6 +96,9 @@ class Deletion:
             and not is_wanted(file.url)
         ]
 
+    def _is_too_many(self, gone: list[SavedFile]) -> bool:
+        return len(gone) > max(self._half(gone), self._most or 0)
+
     def _half(self, gone: list[SavedFile]) -> int:
         state = self._state
         if not gone:
@@ -127,7 +107,12 @@ class Deletion:
             return (len(gone) + state.frontier.count_saved("get")) // 2
         return (len(gone) + state.versions.count_remaining(state.get("shape"))) // 2
 
-    def _refusal(self, count: int) -> str:
+    def _refuse(self, count: int, observer: Observer) -> list[SavedFile]:
+        """Say that so many files are too many to delete, and return none."""
         limit = "half of the files" if self._most is None else f"the limit of {self._most:,}"
         files = show_count(count, "file")
-        return f"Deleted nothing: {files} would go, over {limit}; --max-delete {count} allows it"
+        observer.error(
+            f"Deleted nothing: {files} would go, over {limit}; --max-delete {count} allows it"
+        )
+        self._state.set("is_undone", True)
+        return []

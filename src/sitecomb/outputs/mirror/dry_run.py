@@ -47,22 +47,24 @@ class DryRunStorage(MirrorStorage):
 
     def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
         document = outcome.document
-        if not (document and any(effect.output == self._name for effect in outcome.effects)):
+        effect = next((each for each in outcome.effects if each.output == self._name), None)
+        if not (document and effect):
             return
         is_saved = document.sha256 and self.holds(outcome.task, document.sha256)
-        # An equal `/a/` or `/a/index.html` has been counted already.
-        is_wanted = outcome.reason is Reason.RESULT and not (is_saved or twin)
+        # An adopted file comes as a write. An equal `/a/` or `/a/index.html` is counted once.
+        is_needless = is_saved or twin or not isinstance(effect, Row)
         facts = record.facts if document.facts.size is None else document.facts
-        row = next(effect for effect in outcome.effects if effect.output == self._name)
-        is_fetched = is_wanted and isinstance(row, Row)
-        self._state.add_result(record.id, Row(self._name, json.dumps(facts[:2]) * is_fetched))
+        is_fetched = outcome.reason is Reason.RESULT and not is_needless
+        self._state.add_result(
+            record.id, Row(self._name, json.dumps(facts[:2]) if is_fetched else "")
+        )
 
     def needs_audit(self) -> bool:
         return False
 
     def finish(self, ending: Ending) -> bool:
         if self.deletion and ending.is_crawled:
-            files = self.deletion.announce(ending.observer)
+            files = self.deletion.choose(ending.observer)
             self._state.set(_TO_DELETE, [(file.url, file.size, file.path) for file in files])
         return True
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from sitecomb import media, urls
 from sitecomb.config.secrets import Secrets
@@ -77,7 +77,8 @@ class MirrorStorage(CheckedStorage):
         super().commit(record, outcome, twin)
 
     def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
-        return self.store.copy_of(url, sha256)
+        file = self.store.version_of(url, sha256)
+        return partial(self.store.folder.read, file.path, file.size, file.sha256) if file else None
 
     def doubts(self) -> list[str]:
         return self.deletion.doubts() if self.deletion else []
@@ -88,9 +89,8 @@ class MirrorStorage(CheckedStorage):
     def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
         from sitecomb.outputs.mirror.converter import as_fetched
 
-        files = filter(None, map(self.store.saved, urls.index_pair(task.url) or [task.url]))
-        same = (f for f in files if self.store.conversions.fetched(f) == document.sha256)
-        return next((as_fetched(self.store, file, url, self.secrets) for file in same), None)
+        file = self.store.version_of(task.url, document.sha256)
+        return as_fetched(self.store, file, url, self.secrets) if file else None
 
     def is_needless(self, record: Record, file: SavedFile, place: Place, twin: str | None) -> bool:
         # A page is saved as rendered, and a refresh that fails at that must keep it.
