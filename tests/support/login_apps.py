@@ -5,7 +5,6 @@ read: each keeps its settings and its data in a temporary folder.
 """
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support import needs
+from tests.support.application import Application
 from tests.support.nginx import free_port, listening
 from tests.support.waiting import PATIENCE
 
@@ -29,33 +29,12 @@ def _run(*command, **details):
     return done.stdout
 
 
-class App:
-    """A running application."""
-
-    def __init__(self, home):
-        self.home = home
-        self.port = free_port()
-        self.origin = f"http://127.0.0.1:{self.port}"
-        # The folder that `get` gives this site.
-        self.folder = f"127.0.0.1_{self.port}"
-
-    def url(self, path="/"):
-        return self.origin + path
+class App(Application):
+    """A running application with a login form."""
 
     @property
     def login_url(self):
         return self.url(self.LOGIN)
-
-    @property
-    def log(self):
-        """Every request so far, as (status, method, path)."""
-        lines = re.finditer(self.LOG_LINE, (self.home / "server.log").read_text())
-        return [(int(line["status"]), line["method"], line["path"]) for line in lines]
-
-    @property
-    def requested(self):
-        """The paths in the order asked for, robots.txt included."""
-        return [path for _, _, path in self.log]
 
     @contextmanager
     def serving(self, command, **details):

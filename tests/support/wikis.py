@@ -6,7 +6,6 @@ a wiki keeps its settings and pages in a temporary folder.
 
 import hashlib
 import os
-import re
 import shutil
 import struct
 import subprocess
@@ -20,7 +19,8 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, build_opener
 
 from tests.support import needs
-from tests.support.nginx import free_port, listening
+from tests.support.application import Application
+from tests.support.nginx import listening
 from tests.support.waiting import PATIENCE
 
 APPS = Path(__file__).parents[2] / ".apps"
@@ -54,30 +54,14 @@ def sentence(title):
     return f"The keeper wrote these notes on {title.lower()} during the long winter."
 
 
-class Wiki:
+class Wiki(Application):
     """A running wiki. `edit`, `add` and `delete` go through the application's own code."""
 
+    LOG_LINE = r"\[(?P<status>\d{3})\]: (?P<method>\w+) (?P<path>\S+)"
+
     def __init__(self, code, home):
+        super().__init__(home)
         self.code = code
-        self.home = home
-        self.port = free_port()
-        self.origin = f"http://127.0.0.1:{self.port}"
-        # The folder that `get` gives this site.
-        self.folder = f"127.0.0.1_{self.port}"
-
-    def url(self, path="/"):
-        return self.origin + path
-
-    @property
-    def log(self):
-        """Every request so far, as (status, method, path)."""
-        lines = re.findall(r"\[(\d{3})\]: (\w+) (\S+)", (self.home / "server.log").read_text())
-        return [(int(status), method, path) for status, method, path in lines]
-
-    @property
-    def requested(self):
-        """The paths in the order asked for, robots.txt included."""
-        return [path for _, _, path in self.log]
 
     def add(self, title, text):
         """Write a new page, and link to it from the front page."""
