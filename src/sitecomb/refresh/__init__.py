@@ -1,0 +1,1 @@
+"""Pure rules that compare what a refresh has fetched with the saved copy."""
