@@ -357,7 +357,7 @@ class LastVersion(NamedTuple):
 
     sha256: str | None = None
     document: Document | None = None  # only if its text has still to be worked out
-    copy: Callable[[], bytes | str | None] | None = None  # see `Storage.copy_of`
+    copy: Callable[[], Capture | None] | None = None  # see `Storage.copy_of`
 
 
 class VersionText(NamedTuple):

@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -43,6 +44,14 @@ from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 from sitecomb.units import show_count
+
+
+class Keeps(IntEnum):
+    """What an output keeps of a result from pass to pass. Higher includes lower."""
+
+    NOTHING = 0
+    TEXT = 1
+    BODY = 2
 
 
 class Ending(NamedTuple):
@@ -90,10 +99,6 @@ class Storage:
         """Whether it has all that it needs of this version, so that a 304 would do."""
         return True
 
-    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
-        """Return that version as it was fetched, if it has it, for its links to be read anew."""
-        return None
-
     def lacks(self, url: str) -> bool:
         """Whether it should have a copy of its own of this result, and has none."""
         return False
@@ -108,10 +113,11 @@ class Storage:
     def last_record(self, url: str) -> Any:
         """What `Output.record` is to be told of the URL's last response, as `Capture.original`."""
 
-    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | str | None] | None:
-        """Return a reader of its copy of that body, or else of all the text that the page showed.
+    def copy_of(self, url: str, sha256: str) -> Callable[[], Capture | None] | None:
+        """Return a reader of its copy of that body, if it has one. The reader can be pickled.
 
-        The reader is pickled to a parser. It gives None if the copy has been changed since.
+        It gives the response as it was fetched, or None if the copy has been edited or lost. The
+        body is in memory, and may still have the content coding that its head names.
         """
 
     def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
@@ -121,6 +127,12 @@ class Storage:
         """Record one result, in the transaction. `twin` is an equal `/a/` or `/a/index.html`.
 
         If the result cannot be stored, change the outcome's reason.
+        """
+
+    def withdraw(self, url: str) -> None:
+        """Remove the file that this pass has saved for an error page, keeping no version of it.
+
+        It is called in a transaction, which `end_batch` ends.
         """
 
     def end_batch(self) -> None:
@@ -270,6 +282,11 @@ class Output(Settings, ABC):
     def is_choosy(self) -> bool:
         """Whether it refuses some types of URL by itself."""
         return self.takes_only_text or not (self.takes_files and self.takes_assets)
+
+    @property
+    def keeps(self) -> Keeps:
+        """What it keeps of a result from pass to pass."""
+        return Keeps.TEXT if self.saves_files else Keeps.NOTHING
 
     @property
     def home(self) -> Path | None:

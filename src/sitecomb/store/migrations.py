@@ -110,6 +110,10 @@ STEPS: dict[int, list[Change]] = {
         Execute("CREATE INDEX gone ON versions (is_gone) WHERE is_gone = 1"),
         Execute("CREATE INDEX changes_by_comparison ON changes (comparison)"),
     ],
+    4: [
+        # When each file's version was fetched.
+        AddColumn("files", "fetched_at REAL"),
+    ],
 }
 OLDEST_FORMAT = min(STEPS) - 1
 FORMAT_VERSION = max(STEPS)

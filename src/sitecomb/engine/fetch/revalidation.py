@@ -55,8 +55,14 @@ class Revalidator:
         """Return the saved body of a document whose stored links are out of date."""
         if not (document and self._has_old_links(task, document)):
             return None
-        storages = self._storages.values() if (document.facts.size or 0) <= _LARGEST_COPY else ()
-        return next(filter(None, (each.saved_copy(task, url, document) for each in storages)), None)
+        if not document.sha256 or (document.facts.size or 0) > _LARGEST_COPY:
+            return None
+        # An archive has it under the URL that answered, which may be a mirror's.
+        for name in dict.fromkeys([task.url, task.name_for(url)]):
+            for storage in self._storages.values():
+                if (read := storage.copy_of(name, document.sha256)) and (copy := read()):
+                    return copy._replace(url=url)
+        return None
 
     def _has_old_links(self, task: Task, document: Document) -> bool:
         """Whether an earlier version read it, which missed assets that an output now wants."""

@@ -14,14 +14,14 @@ from urllib.parse import unquote
 
 from sitecomb import limits, media, urls
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Document, Hop, Task, VersionText
+from sitecomb.model import Capture, Document, Hop, Task, VersionText
 from sitecomb.outputs.content import Content, Fetched
-from sitecomb.read import documents, html, links, volatile
+from sitecomb.read import coding, documents, html, links, volatile
 from sitecomb.store import versions
 
 # Pages link to these as a matter of course.
 _NO_DOWNLOADS = ("css", "js", "rss", "atom")
-_CELL, _DIGITS = re.compile(r"[\t\n]"), re.compile(r"\d+")
+_CELL = re.compile(r"[\t\n]")
 
 
 def is_read(document: Document) -> bool:
@@ -46,7 +46,7 @@ def texts(plan: Plan, task: Task, document: Document, fetched: Fetched) -> list[
         found.append(reader.version(document, new))
         if last.document and last.sha256 != document.sha256:
             copy = last.copy() if last.copy else None
-            old = reader.earlier_text(last.document, copy, new)
+            old = reader.earlier_text(last.document, copy)
             found += [] if old is None else [reader.version(last.document, old)]
     return found
 
@@ -84,17 +84,13 @@ class _Reader:
             self._listed = left_out
         return "\n".join([text, *(words for words, _ in left_out)])
 
-    def earlier_text(self, document: Document, copy: bytes | str | None, new: str) -> str | None:
-        """Return the last version's text, from its body or from all the text that it showed."""
-        if isinstance(copy, bytes):
-            return self.text_of(document, copy)
+    def earlier_text(self, document: Document, copy: Capture | None) -> str | None:
+        """Return the last version's text, from its body or from what an output has made of it."""
+        if copy:
+            packing = coding.in_transit(copy, urls.name(copy.url))
+            return self.text_of(document, b"".join(coding.pieces(copy.body, packing)))
         known = self._known_text(document)
-        if known is not None or copy is None:
-            return known and "\n".join([known, *self._listed_before(document)])
-        shown = [paragraph.text for paragraph in self._fetched.prose.paragraphs]
-        old = _main_part(copy.splitlines(), shown, new)
-        is_same = _gist(old) == _gist(_main_part(shown, shown, new))
-        return new if is_same else "\n".join(old)
+        return known and "\n".join([known, *self._listed_before(document)])
 
     def version(self, document: Document, text: str) -> VersionText:
         """Return a text as it is stored, with a digest that differs only if the URL has changed."""
@@ -158,20 +154,6 @@ def _steady(url: str) -> str:
 
 def _gist(lines: list[str]) -> str:
     return " ".join(map(volatile.masked, lines))
-
-
-def _main_part(lines: list[str], shown: list[str], main: str) -> list[str]:
-    """Choose among a page's lines by another version, which shows some lines and has a main text.
-
-    Lines that the other lacks are main text if they stand next to some.
-    """
-
-    def wording(line: str) -> str:
-        return _DIGITS.sub("0", volatile.masked(line))
-
-    kinds = dict.fromkeys(map(wording, shown), "other")
-    kinds |= dict.fromkeys(map(wording, _CELL.split(main)), "main")
-    return _next_to_main(lines, kinds, wording)
 
 
 def _next_to_main(lines: list[str], kinds: dict[str, str], key: Callable[[str], str]) -> list[str]:

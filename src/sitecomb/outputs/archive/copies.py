@@ -1,25 +1,22 @@
-"""Reads an earlier version of a URL back from the archive, to compare a new one with."""
+"""Reads a response back from the archive."""
 
-import io
+import gzip
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
-from sitecomb import urls
 from sitecomb.model import Capture
 from sitecomb.outputs.archive.index import Filed
-from sitecomb.read import coding
 
 
-def read(folder: Path, filed: Filed) -> bytes | str | None:
-    """Return the decoded body of a response, or the text of a WET record."""
+def read(folder: Path, filed: Filed) -> Capture | None:
+    """Return the response in that record, or None if it is damaged or lost."""
     from sitecomb.read import warc
 
-    with open(folder / filed.file, "rb") as file:
+    with suppress(OSError, warc.DamageError), open(folder / filed.file, "rb") as file:
         file.seek(filed.offset)
-        record = next(warc.records(io.BytesIO(file.read(filed.length))))
-    if record.url != filed.entry.target or (head := record.head()) is None:
-        return None
-    body = b"".join(record.payload(head))
-    if filed.entry.kind == "text":
-        return body.decode()
-    packing = coding.in_transit(Capture(record.url, head, body, len(body)), urls.name(record.url))
-    return b"".join(coding.pieces(body, packing))
+        record = next(warc.records(cast(BinaryIO, gzip.GzipFile(fileobj=file))), None)
+        if record and record.url == filed.entry.target and (head := record.head()):
+            body = b"".join(record.payload(head))
+            return Capture(record.url, head, body, len(body))
+    return None

@@ -116,26 +116,17 @@ class WarcIndex:
         """The last response that an earlier run stored whole, to which a revisit can refer."""
         return None if self._was_empty else self._last(url, "whole")
 
-    def place_of(self, entry: Entry) -> tuple[str, int] | None:
-        """Return the name of the file that has a record, and where in it the record starts."""
-        query = (
-            "SELECT s.name, r.start FROM records r JOIN segments s ON s.number = r.segment "
-            "WHERE r.url = ? AND r.id = ?"
-        )
-        row = self._db.execute(query, (entry.url, entry.id)).fetchone()
-        return (row[0], row[1]) if row else None
-
     def texts(self, url: str, source: str | None) -> list[Entry]:
         """WET records of that version of a page. `/a/` and an equal `/a/index.html` share one."""
         found = (self._last(each, "text") for each in urls.index_pair(url) or [url])
         return [entry for entry in found if entry and entry.source == source]
 
     def copy_of(self, url: str, source: str) -> Filed | None:
-        """Return the record that has that version of the URL, or else its text."""
+        """Return the record that has that version of the URL."""
         row = self._db.execute(
             f"SELECT {_ENTRY}, name, start, length FROM records JOIN segments ON segment = number "
-            "WHERE url = ? AND source = ? AND kind IN ('whole', 'text') AND revisits IS NULL "
-            "ORDER BY kind DESC, records.rowid DESC LIMIT 1",
+            "WHERE url = ? AND source = ? AND kind = 'whole' AND revisits IS NULL "
+            "ORDER BY records.rowid DESC LIMIT 1",
             (url, source),
         ).fetchone()
         return Filed(Entry(*row[:_WIDTH]), *row[_WIDTH:]) if row else None

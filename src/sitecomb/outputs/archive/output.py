@@ -11,7 +11,7 @@ from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.model import Capture, Effect, Extract, Row, Write
 from sitecomb.outputs.archive.index import Append
-from sitecomb.outputs.base import Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.outputs.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
@@ -70,6 +70,10 @@ class Archive(Output):
         object.__setattr__(
             self, "extract", Extract.PROSE if self.format != ("warc",) else Extract.NOTHING
         )
+
+    @property
+    def keeps(self) -> Keeps:
+        return Keeps.BODY if self.records_responses else Keeps.TEXT
 
     @property
     def home(self) -> Path:

@@ -1,13 +1,12 @@
 """The archive's storage: its segments during a run, and the files that describe them after it."""
 
-import gzip
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from sitecomb.config.job import Job
 from sitecomb.errors import Abandoned
@@ -44,24 +43,10 @@ class ArchiveStorage(Segments):
         original = self.index.original(url)
         return self._formats == ("wet",) or bool(original and original.source == document.sha256)
 
-    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
-        from sitecomb.read import warc
-
-        entry = self.index.original(task.name_for(url))
-        if not (entry and entry.source == document.sha256 and (at := self.index.place_of(entry))):
-            return None
-        with suppress(OSError, warc.DamageError), (self._folder / at[0]).open("rb") as file:
-            file.seek(at[1])
-            record = next(warc.records(cast(BinaryIO, gzip.GzipFile(fileobj=file))), None)
-            if record and (head := record.head()):
-                body = b"".join(record.payload(head))
-                return Capture(url, head, body, len(body))
-        return None
-
     def last_record(self, url: str) -> Entry | None:
         return self.index.original(url)
 
-    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | str | None] | None:
+    def copy_of(self, url: str, sha256: str) -> Callable[[], Capture | None] | None:
         filed = self.index.copy_of(url, sha256)
         return filed and partial(copies.read, self._folder, filed)
 

@@ -113,6 +113,9 @@ class FileStorage(Storage):
         """Return the paths of the files that are not as their publisher's checksums say."""
         return set()
 
+    def withdraw(self, url: str) -> None:
+        self.store.remove(url)
+
     def end_batch(self) -> None:
         self.store.publisher.note()
 

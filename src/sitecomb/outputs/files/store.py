@@ -241,7 +241,8 @@ class FileStore:
         self.publisher.add(Move(path, os.path.basename(staged), new, old))
 
     def _own(self, file: SavedFile, path: str, layout: str) -> None:
-        self._db.replace("files", (file.url, path, *file[2:], layout, _fold(path), self._output))
+        row = file.url, path, *file[2:], layout, _fold(path), self._output, None
+        self._db.replace("files", row)
 
     def _remove(self, file: SavedFile) -> None:
         self._forget(file.path)

@@ -7,15 +7,15 @@ again only when one of its targets has come, gone or moved.
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from sitecomb import limits, media, urls
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import Capture, Head, SavedFile, Verdict
+from sitecomb.model import SavedFile, Verdict
 from sitecomb.outputs.base import Ending
-from sitecomb.outputs.files import names
+from sitecomb.outputs.files import copies, names
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
@@ -85,7 +85,8 @@ class Converter:
         converts = self._store.layout.converts_links
         if (converts and self._is_current(file, old)) or (on_disk := self._read(file)) is None:
             return
-        if (body := _restored(on_disk, file, old, self._secrets, self._must_stop)) is None:
+        body = copies.unconverted(on_disk, file, old, self._secrets, self._must_stop)
+        if body is None:
             return
         result = self._convert(file, old, body) if converts else (body, None)
         if result is None:
@@ -193,7 +194,7 @@ class Converter:
         file = self._file_of(url)
         if not (file and file.type == media.SVG and file.size <= limits.SPRITE_BYTES):
             return None
-        capture = as_fetched(self._store, file, url, self._secrets)
+        capture = copies.read(self._store.folder, file, self._conversions.of(file), self._secrets)
         return capture.body if capture and isinstance(capture.body, bytes) else None
 
     def _find(self, url: str) -> SavedFile | None:
@@ -205,30 +206,6 @@ class Converter:
         twins = (twin for step in reversed(chain) for twin in urls.index_pair(step) or ())
         saved = filter(None, map(self._store.saved, (*reversed(chain), *twins)))
         return next((file for file in saved if self._store.folder.exists(file.path)), None)
-
-
-def as_fetched(store: FileStore, file: SavedFile, url: str, secrets: Secrets) -> Capture | None:
-    """Return a saved file as the response that it came from, unless it has been changed."""
-    body = store.folder.read(file.path, file.size, file.sha256)
-    if (row := store.conversions.of(file)) and body:
-        body = _restored(body, file, row, secrets, lambda: False)
-    charset = f"; charset={row.charset}" if row and row.charset else ""
-    head = Head(200, {"content-type": f"{file.type}{charset}"})
-    return None if body is None else Capture(url, head, body, len(body))
-
-
-def _restored(
-    on_disk: bytes,
-    file: SavedFile,
-    row: Conversion,
-    secrets: Secrets,
-    must_stop: Callable[[], bool],
-) -> bytes | None:
-    """Return the bytes that were fetched, or None if it had to stop."""
-    if file.sha256 == row.fetched or not row.undo:
-        return on_disk
-    patch = reworded(row.undo, secrets.reveal) if secrets else row.undo
-    return rewriting.undo(on_disk, patch, must_stop)
 
 
 def _sha256(body: bytes) -> str:

@@ -12,7 +12,7 @@ from sitecomb.errors import OptionError
 from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
 from sitecomb.media import FileType
 from sitecomb.model import Capture, Effect, Need, Place, Row, Task, Write
-from sitecomb.outputs.base import Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.outputs.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import save
@@ -113,6 +113,10 @@ class Files(Output):
         object.__setattr__(self, "opens_listed_pages", self.walk_listed_pages)
         object.__setattr__(self, "asks_about_all", self.recheck)
         object.__setattr__(self, "is_dry", self.dry_run)
+
+    @property
+    def keeps(self) -> Keeps:
+        return Keeps.BODY
 
     @property
     def home(self) -> Path:

@@ -11,6 +11,7 @@ from sitecomb.layout import OWN_FOLDER
 from sitecomb.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.checksums.storage import CheckedStorage
+from sitecomb.outputs.files import copies
 from sitecomb.outputs.mirror import templates
 from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.store.frontier import Record
@@ -76,21 +77,17 @@ class MirrorStorage(CheckedStorage):
                 return
         super().commit(record, outcome, twin)
 
-    def copy_of(self, url: str, sha256: str) -> Callable[[], bytes | None] | None:
-        file = self.store.version_of(url, sha256)
-        return partial(self.store.folder.read, file.path, file.size, file.sha256) if file else None
+    def copy_of(self, url: str, sha256: str) -> Callable[[], Capture | None] | None:
+        if (file := self.store.version_of(url, sha256)) is None:
+            return None
+        row = self.store.conversions.of(file)
+        return partial(copies.read, self.store.folder, file, row, self.secrets if row else None)
 
     def doubts(self) -> list[str]:
         return self.deletion.doubts() if self.deletion else []
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         return self.holds(task, document.sha256)
-
-    def saved_copy(self, task: Task, url: str, document: Document) -> Capture | None:
-        from sitecomb.outputs.mirror.converter import as_fetched
-
-        file = self.store.version_of(task.url, document.sha256)
-        return as_fetched(self.store, file, url, self.secrets) if file else None
 
     def is_needless(self, record: Record, file: SavedFile, place: Place, twin: str | None) -> bool:
         # A page is saved as rendered, and a refresh that fails at that must keep it.
