@@ -2,8 +2,8 @@
 
     python -m benchmarks.changes [redmine] [fossil] [hugo] [--wait SECONDS] [--keep DIR]
 
-Each site is mirrored, refreshed twice, edited, and refreshed twice more. A request is extra if it repeats
-one, or if the pass before did not make it. A row is unexplained if its URL shows no edit.
+Each site is mirrored, refreshed twice, edited, and refreshed twice more. A request is extra if it
+repeats one, or if the pass before did not make it. A row is unexplained if its URL shows no edit.
 
 It needs Debian's redmine, redmine-sqlite, fossil, hugo and nginx, and the right to make a network
 namespace.
