@@ -44,6 +44,10 @@ class Observer:
     def failure(self, url: str, problem: Problem, source: str | None) -> None:
         """A URL is missing from the results. `source` is where it was reached from."""
 
+    def known_failure(self, url: str, problem: Problem, source: str | None) -> None:
+        """Take a failure that the pass before had too, and that leaves the exit code as it is."""
+        self.failure(url, problem, source)
+
     def request(self, log: RequestLog) -> None:
         pass
 

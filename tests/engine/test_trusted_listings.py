@@ -1,11 +1,14 @@
 """A refresh of `get` asks only about what a listing shows to have changed, and hides nothing."""
 
+import json
 import os
 import re
 import time
 
 import pytest
 
+from sitecomb.engine.policy.entries import is_made_on_request
+from sitecomb.model import Head
 from tests.support import file_servers, released
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, Bucket, Folder, change_three, put, tree
@@ -101,7 +104,8 @@ def test_a_second_change_in_the_same_minute_is_found(site, server, root, night):
 
 
 @pytest.mark.parametrize(
-    "mark", [{"Last-Modified": "Mon, 04 May 2020 10:00:00 GMT"}, {"ETag": '"1"'}, {"Age": "900"}]
+    "mark",
+    [{"Last-Modified": "Mon, 04 May 2020 10:00:00 GMT"}, {"ETag": '"1"'}, {"X-Cache": "HIT"}],
 )
 def test_a_stored_or_cached_listing_vouches_for_nothing(mark, site, server, root, night):
     server.freeze()
@@ -110,6 +114,45 @@ def test_a_stored_or_cached_listing_vouches_for_nothing(mark, site, server, root
     edit(root / "d1/f5.dat")
 
     assert night(site.url()) == 35
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_fresh"),
+    [
+        ("age", "900", False),
+        ("age", "0", True),
+        ("x-cache", "Hit from cloudfront", False),
+        ("x-cache", "MISS, HIT", False),
+        ("x-cache", "MISS, MISS", True),
+        ("x-cache-hits", "0, 3", False),
+        ("x-cache-hits", "0, 0", True),
+        ("cf-cache-status", "UPDATING", False),
+        ("cf-cache-status", "DYNAMIC", True),
+        ("cache-status", "Edge; hit; ttl=30", False),
+        ("cache-status", "Edge; fwd=uri-miss; stored", True),
+        ("x-proxy-cache", "something new", False),
+        ("x-served", "TCP_MEM_HIT", False),
+        ("server-timing", "cdn-cache; desc=HIT", False),
+        ("cache-control", "no-cache", True),
+        ("x-powered-by", "Whitelabel", True),
+    ],
+)
+def test_the_marks_of_a_cache(name, value, is_fresh):
+    assert is_made_on_request(Head(200, {name: value})) == is_fresh
+
+
+def test_the_summary_counts_the_files_that_were_not_asked_about(site, server, night, tmp_path):
+    night(site.url())
+    assert "--recheck" not in night.err
+    files_asked(site)
+
+    night(site.url(), "--summary", tmp_path / "run.json")
+
+    spared = 30 - len(files_asked(site))
+    assert f" {spared} taken on a listing's word, with no request (see --recheck)" in night.err
+    assert json.loads((tmp_path / "run.json").read_text())["as_listed"] == spared > 0
+    night(site.url(), "--recheck")
+    assert "listing's word" not in night.err
 
 
 def test_an_index_page_that_has_gone_stale_hides_nothing(root, server, sitecomb, new_nginx):
@@ -208,7 +251,8 @@ def test_a_local_copy_that_is_missing_is_fetched_again(site, server, night, site
     night(site.url())
     (sitecomb.downloads / site.folder / "d1/f1.dat").unlink()
 
-    assert night(site.url()) == 9
+    # It may be the file that is due for a spot check in any case.
+    assert night(site.url()) in (8, 9)
 
 
 def test_recheck_asks_about_every_file_and_downloads_none(site, server, night):

@@ -33,6 +33,7 @@ class Summary:
     queued: int
     stopped_at: str | None = None  # the budget that ended this run early, such as "--max-time"
     checksummed: int = 0  # files that were checked against a checksum file
+    as_listed: int = 0  # files taken on a listing's word, which `recheck` would ask about
     changes: ChangeCounts | None = None  # since the pass before; None until a refresh is complete
     deleted: int = 0  # files that this run removed, with `delete`
     logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
@@ -80,6 +81,7 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         queued=totals.queued,
         stopped_at=ending.budget,
         checksummed=ending.checksummed,
+        as_listed=totals.as_listed,
         changes=None if is_cut else ending.changes,
         deleted=ending.deleted,
         logged_in_with=ending.logged_in_with,

@@ -55,6 +55,10 @@ def report(
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
+    if totals.as_listed:
+        display.note(
+            f"{totals.as_listed:>9,} taken on a listing's word, with no request (see --recheck)"
+        )
     if summary.checksummed:
         display.note(f"{summary.checksummed:>9,} checked against a checksum file")
     if totals.merged:

@@ -48,6 +48,10 @@ class Display(Observer):
             f"{verdict}: {url} ({problem.describe()})" + (f", from {source}" if source else "")
         )
 
+    def known_failure(self, url: str, problem: Problem, source: str | None) -> None:
+        if not self._quiet:
+            self.failure(url, problem, source)
+
     def request(self, log: RequestLog) -> None:
         if self._verbose:
             answer = ", ".join(filter(None, (str(log.status or ""), log.error))) or "no answer"

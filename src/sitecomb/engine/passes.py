@@ -7,9 +7,10 @@ from collections.abc import Collection
 from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
-from sitecomb.engine.policy import gone
+from sitecomb.engine.policy import gone, known_failures
 from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule import long_downloads
 from sitecomb.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
 from sitecomb.net.guard import AddressGuard
 from sitecomb.observer import Observer
@@ -225,17 +226,29 @@ class Pass:
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
         if state.versions and state.get("shape") and not state.get("finished"):
             state.versions.give_up(state.get("shape"))
+        dead = self._handed_on(known_failures.NOTE) | known_failures.dead_links(state)
+        slow = self._handed_on(long_downloads.NOTE) | long_downloads.too_slow(state)
         state.begin_pass(config_hash)
+        state.set(known_failures.NOTE, dead)
+        state.set(long_downloads.NOTE, slow)
         state.set("failed_before", [record.url for record in failed])
         state.set("hiding_before", hiding_before)
         if is_known or (is_same and state.has_documents()):
             state.set("run_kind", RunKind.REFRESH)
         self.discovery.add_seeds()
 
+    def _handed_on(self, note: str) -> dict[str, str]:
+        """Return what a note by URL says of those that this pass has left unsettled."""
+        if self._state.get("finished") or not (known := self._state.get(note)):
+            return {}
+        settled = {record.url for record in self._frontier.find_all(list(known)) if record.reason}
+        return {url: value for url, value in known.items() if url not in settled}
+
     def _is_cheap_to_start_over(self) -> bool:
         """Whether a refresh has done so little that asking again is better than trusting it."""
         is_handed_out = any(output.backpressure for output in self._plan.outputs)
-        if self._state.get("run_kind") != RunKind.REFRESH or self._is_limited or is_handed_out:
+        is_refresh = self._state.get("run_kind") == RunKind.REFRESH and not self._is_limited
+        if is_handed_out or not (is_refresh or long_downloads.has_found_more(self._state)):
             return False
         done = self._frontier.ended_as(*_DONE, limit=_WORTH_RESUMING)
         known = filter(None, (self._state.document(record.url) for record in done))

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from math import inf
 from pathlib import Path
 from time import perf_counter
@@ -12,6 +13,7 @@ from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.parse import redaction
+from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.schedule.budget import Budget
@@ -20,7 +22,7 @@ from sitecomb.engine.schedule.retries import REFUSALS
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.summary import PassTotals, Summary
 from sitecomb.engine.workspace import own_folders
-from sitecomb.model import OUTAGES, Outcome, Problem, Reason, Verdict
+from sitecomb.model import OUTAGES, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.observer import LargeFile, Observer, Progress
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
@@ -92,14 +94,14 @@ class RunStats:
         elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
             parent = self._state.frontier.get(task.parent) if task.parent else None
             source = without_mark(parent.url) if parent else None
-            self.observer.failure(without_mark(task.url), Problem(reason, outcome.detail), source)
+            self._tell_failure(task.url, task.role, Problem(reason, outcome.detail), source)
 
     def revise(self, record: Record, reason: Reason | None) -> None:
         """Count a URL anew that is about to get another reason, or to be queued again."""
         self._count(record.reason, -1)
         self._count(reason, 1)
         if reason:
-            self.observer.failure(record.url, Problem(reason, record.detail), None)
+            self._tell_failure(record.url, record.role, Problem(reason, record.detail), None)
 
     def report(self, scheduler: Scheduler, now: float) -> None:
         """Give the observer the progress, and keep the state's log current."""
@@ -151,6 +153,16 @@ class RunStats:
             deleted=self._state.get("deleted") or 0,
             is_undone=bool(self._state.get("is_undone")),
         )
+
+    def _tell_failure(self, url: str, role: Role, problem: Problem, source: str | None) -> None:
+        is_harmless = role < Role.FORWARDED and not self._plan.job.halt_on_error
+        is_known = is_harmless and self._dead_before.get(url) == problem.reason.name
+        tell = self.observer.known_failure if is_known else self.observer.failure
+        tell(without_mark(url), problem, source)
+
+    @cached_property
+    def _dead_before(self) -> dict[str, str]:
+        return self._state.get(known_failures.NOTE) or {}
 
     def _warn_if_slow(self, host: str, cause: str | None, seconds: float) -> None:
         job = self._plan.job

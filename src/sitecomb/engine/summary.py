@@ -52,6 +52,7 @@ class PassTotals:
     loads_more: str | None = None  # a document whose scripts load what only a browser can find
     entry_page: str | None = None  # the file to open, of a mirror with converted links
     ends_at_nofollow: bool = False  # no page beyond the seeds was read, as they say nofollow
+    as_listed: int = 0  # results that were taken on a listing's word, with no request
 
     @classmethod
     def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
@@ -84,7 +85,8 @@ class PassTotals:
         is_held = (reasons[Reason.NOFOLLOW] and job.outputs != ["check"]) or is_shared
         may_go_on = is_held and job.options.get("depth") != 0
         is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
-        return cls(reasons, seeds, examples, *counts, *notes, is_cut)
+        as_listed = frontier.count_as_listed() if unchanged else 0
+        return cls(reasons, seeds, examples, *counts, *notes, is_cut, as_listed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -163,6 +163,19 @@ class Frontier:
         query = "SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1"
         return self._db.execute(query).fetchone() is not None
 
+    def some_queued(self, limit: int) -> list[str]:
+        """Return that many of the queued URLs, or all of them if there are fewer."""
+        query = "SELECT url FROM urls WHERE verdict = 0 LIMIT ?"
+        return [url for (url,) in self._db.execute(query, (limit,)).fetchall()]
+
+    def unvalidated_from(self, size: int, limit: int) -> list[str]:
+        """Return the largest known files of at least that size that came with no validator."""
+        query = (
+            "SELECT url FROM documents WHERE size >= ? AND family != 'page' "
+            "AND etag IS NULL AND last_modified IS NULL ORDER BY size DESC LIMIT ?"
+        )
+        return [url for (url,) in self._db.execute(query, (size, limit)).fetchall()]
+
     def origins(self) -> set[str]:
         """Those that have a URL that was not left out."""
         query = "SELECT DISTINCT origin FROM urls WHERE verdict != 2"
@@ -245,6 +258,11 @@ class Frontier:
         return int(
             self._db.execute(query, (Reason.RESULT.name, UNCHANGED, AS_LISTED)).fetchone()[0]
         )
+
+    def count_as_listed(self) -> int:
+        """Count the results of this pass that a listing has spared a request."""
+        query = "SELECT count(*) FROM urls WHERE reason = ? AND detail = ?"
+        return int(self._db.execute(query, (Reason.RESULT.name, AS_LISTED)).fetchone()[0])
 
     def vouched_for(self, origin: str, limit: int) -> list[Record]:
         """Return the origin's URLs that a listing has spared a request."""

@@ -113,6 +113,13 @@ class Download(Exchange):
         """Whether a resumed download got well beyond the one before."""
         return self._is_resumed and self.size >= self._offset + _HEADWAY
 
+    @property
+    def unresumable_share(self) -> float | None:
+        is_wanted = self._is_success and self.wanted in (None, Need.BODY)
+        if not is_wanted or (self._resumable and self._may_postpone):
+            return None
+        return self.size / self.total if self.total else 0.0
+
     def on_head(self, head: Head, now: float) -> bool:
         super().on_head(head, now)
         if head.status == 416 and self._offset:
@@ -157,6 +164,10 @@ class Download(Exchange):
             self._page_deadline < inf and perf_counter() > self._page_deadline
         ):
             self.wanted = self._limit_passed()
+            return False
+        if self.cut_off and (problem := self.cut_off()):
+            # An archive would otherwise gain the same useless part every night.
+            self.wanted, self._was_wanted = problem, False
             return False
         if size > _IN_MEMORY:
             self._to_disk()

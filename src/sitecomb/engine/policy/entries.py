@@ -4,6 +4,7 @@ An entry can once an answer has confirmed it: the answer agreed with it, and cam
 further change could leave the entry looking the same.
 """
 
+import re
 from typing import NamedTuple
 
 from sitecomb.model import Document, Facts, Head
@@ -11,6 +12,9 @@ from sitecomb.read import headers
 from sitecomb.selection import WIDEST_ZONE, listed_period
 
 _ZONE_STEP = 900
+# Caches each name their header in their own way, but report in much the same words as RFC 9211.
+_HIT = re.compile(r"(?<![a-z])(?:hit|stale)(?![a-z])")
+_NOT_FROM_CACHE = re.compile(r"(?<![a-z])(?:miss|(?:by)?pass|dynamic|uncacheable)(?![a-z])|^ ?0$")
 
 
 class Entry(NamedTuple):
@@ -64,7 +68,16 @@ class Entry(NamedTuple):
 def is_made_on_request(head: Head) -> bool:
     """Whether a page bears no mark of a stored file or of a cache, either of which can go stale."""
     is_a_file = not head.fields.keys().isdisjoint(("etag", "last-modified"))
-    return not (is_a_file or head.get("age").strip("0"))
+    is_cached = any(_may_mean_cached(name, value) for name, value in head.fields.items())
+    return not (is_a_file or is_cached or head.get("age").strip("0"))
+
+
+def _may_mean_cached(name: str, value: str) -> bool:
+    """Whether a header reports a hit, or is a cache's and does not say that each layer missed."""
+    if "cache" in name and not name.endswith("cache-control"):
+        layers = value.lower().split(",")
+        return any(_HIT.search(layer) or not _NOT_FROM_CACHE.search(layer) for layer in layers)
+    return name.startswith(("x-", "server-timing")) and bool(_HIT.search(value.lower()))
 
 
 def shows_a_change(head: Head, known: Document) -> bool:

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from math import inf
 from typing import Protocol
@@ -62,6 +62,7 @@ class _Lane:
     requests: deque[PendingRequest] = field(default_factory=deque)
     last_turn: int = 0
     unread: int = 0
+    deferred: deque[PendingRequest] = field(default_factory=deque)  # read, and to go after all else
 
 
 class OriginQueue:
@@ -96,20 +97,32 @@ class OriginQueue:
         read_ahead: int,
         highest_rank: float,
         request_for: Callable[[Task, str], PendingRequest],
+        last: Container[str],
     ) -> deque[PendingRequest] | None:
-        """Return the queue whose first request is the best one not yet tried."""
+        """Return the queue whose first request is the best one not yet tried.
+
+        Requests for the URLs in `last` are left to `deferred`.
+        """
         for rank, lane in self._lanes.items():
             if rank > highest_rank or self.host.is_set_aside:
                 break
-            if lane.unread and not lane.requests:
+            while lane.unread and not lane.requests:
                 tasks = frontier.queued(self.name, rank, lane.last_turn, read_ahead)
                 lane.unread = max(1, lane.unread - read_ahead) if len(tasks) == read_ahead else 0
                 self.uncommitted += len(tasks)
                 lane.last_turn = tasks[-1][0] if tasks else lane.last_turn
-                lane.requests.extend(request_for(task, self.name) for _, task in tasks)
+                for _, task in tasks:
+                    into = lane.deferred if task.url in last else lane.requests
+                    into.append(request_for(task, self.name))
             if lane.requests:
                 return lane.requests
         return None
+
+    def deferred(self, highest_rank: float) -> deque[PendingRequest] | None:
+        """Return the best queue of requests that go after all others."""
+        lanes = (lane for rank, lane in self._lanes.items() if rank <= highest_rank)
+        waiting = (lane.deferred for lane in lanes if lane.deferred)
+        return None if self.host.is_set_aside else next(waiting, None)
 
     @property
     def has_unread(self) -> bool:
@@ -118,13 +131,16 @@ class OriginQueue:
 
     def count_untried(self) -> int:
         """Count the tasks that are in memory and not yet tried."""
-        return sum(len(lane.requests) for lane in self._lanes.values())
+        return sum(len(lane.requests) + len(lane.deferred) for lane in self._lanes.values())
 
     def drop_lanes(self) -> dict[int, int]:
         """Leave its tasks to another worker, and return about how many each rank has."""
         self.uncommitted -= self.count_untried()
         lanes, self._lanes = self._lanes, {}
-        return {rank: lane.unread + len(lane.requests) for rank, lane in lanes.items()}
+        return {
+            rank: lane.unread + len(lane.requests) + len(lane.deferred)
+            for rank, lane in lanes.items()
+        }
 
     def add(self, pending: PendingRequest, when: float) -> None:
         """Queue a request ahead of the tasks, for that time."""

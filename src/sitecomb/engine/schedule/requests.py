@@ -109,6 +109,7 @@ class Exchange:
         self.excerpt = bytearray()
         self.received = 0
         self.has_ended = self.must_restart = self.was_held_back = False
+        self.cut_off: Callable[[], Problem | None] | None = None  # asked as a wanted body arrives
         self._keep = keep
         self._patience = limits.PAGE_TIMEOUTS * timeout
 
@@ -128,6 +129,14 @@ class Exchange:
     def sent_at(self) -> float:
         """This is when the request went out, or when it began if it has not."""
         return self._ticket.sent_at or self.started_at
+
+    @property
+    def unresumable_share(self) -> float | None:
+        """This much has arrived of a wanted body that a later run would have to fetch anew.
+
+        It is 0 if the body's length is unknown, and None if there is no such body.
+        """
+        return None
 
     def log(self, now: float) -> RequestLog:
         """Describe it for --verbose."""

@@ -17,6 +17,7 @@ from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.budget import Budget
+from sitecomb.engine.schedule.long_downloads import LOOK_EVERY, LongDownloads
 from sitecomb.engine.schedule.queues import Host, OriginQueue, Permit
 from sitecomb.engine.schedule.referrers import Referrers
 from sitecomb.engine.schedule.requests import Exchange, Handler, Interceptor, PendingRequest
@@ -70,6 +71,7 @@ class Scheduler:
         self._is_held = False
         self._unadmitted: dict[OriginQueue, None] = {}
         self._referrers = Referrers(state.frontier)
+        self._long = LongDownloads(job, state, budget)
         self.retry_policy = retries.RetryPolicy(job.retries)
         # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
         self.handlers: dict[str, Handler] = {}
@@ -135,6 +137,10 @@ class Scheduler:
                     break
             else:
                 pending.handler.take(exchange, now)
+        # Requests leave `active` without an end only when the loop drops them all.
+        for exchange, problem in () if self.active else self._long.dropped(perf_counter()):
+            count(exchange, self._origins[exchange.origin].host.name)
+            exchange.pending.handler.fail(exchange.pending, problem)
         return bool(ended)
 
     def close(self) -> None:
@@ -437,10 +443,15 @@ class Scheduler:
         is_held = self._is_held or queue.is_held or is_full or self._budget.spent
         read_ahead = max(8, min(256, _READ_AHEAD // len(self._origins)))
         ranks = NO_REQUEST if is_held else inf
-        if lane := queue.fresh(self._state.frontier, read_ahead, ranks, self._request_for):
+        last = self._long.last
+        if lane := queue.fresh(self._state.frontier, read_ahead, ranks, self._request_for, last):
             return lane[0], lane.popleft
         if retry_is_due:
             return queue.retry, queue.pop_retry
+        if last and (lane := queue.deferred(ranks)):
+            if self._long.is_time_for_last(self.active):
+                return lane[0], lane.popleft
+            self._wake(queue, now + LOOK_EVERY)
         self._wake(queue, queue.next_try)
         return None, tuple
 
@@ -503,12 +514,14 @@ class Scheduler:
         exchange = pending.handler.start(pending)
         exchange.begin(queue.name, queue.host.pacer, queue.host.is_permitted, self._moved_on)
         self.active[exchange] = None
+        self._long.started(exchange)
         self._fetcher.start(exchange.request, exchange)
 
     def _moved_on(self, exchange: Exchange) -> None:
         if exchange.has_ended:
             del self.active[exchange]
             self._ended.append(exchange)
+            self._long.ended(exchange)
         host = self._origins[exchange.origin].host
         if host.blocked and (exchange.has_ended or host.pacer.opens_at() < inf):
             self._unblock(host)
