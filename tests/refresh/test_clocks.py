@@ -147,6 +147,7 @@ def test_ages_as_each_language_writes_them(language):
         ("Available now", "Available today", HOUR),
         ("version 1", "version 2", 1),
         ("Cook 5 minutes", "Cook 6 minutes", 1),
+        ("Timeout 5 seconds", "Timeout 8 seconds", 1),
         ("Runs 5.2 hours", "Runs 5.3 hours", 1),
         ("Open on Thursday", "Open on Friday", DAY),
     ],
@@ -162,6 +163,7 @@ def test_an_edit_is_left_alone(old, new, elapsed):
         ("opened 3 minutes ago", "closed 1 day ago", ("opened #", "closed #")),
         ("opened a minute ago", "closed 1 day ago", ("opened #", "closed #")),
         ("by Ann 3 minutes ago", "by Ann Lee 1 day ago", ("by Ann #", "by Ann Lee #")),
+        ("is sold 3 minutes ago", "is sold out 1 day ago", ("is sold #", "is sold out #")),
         ("paid 3 days ago", "paid back 4 days ago", ("paid #", "paid back #")),
         ("[3 days](/a) ago", "[4 days](/b) ago", ("[#](/a) ago", "[#](/b) ago")),
         ("23:36 and 10:00", "23:38 and 11:00", ("# and 10:00", "# and 11:00")),
@@ -169,7 +171,7 @@ def test_an_edit_is_left_alone(old, new, elapsed):
     ],
 )
 def test_an_edit_beside_a_clock_stays(old, new, left):
-    for is_stamped in (False, "back" not in new):
+    for is_stamped in (False, True):
         one, other = masked(old, new, NIGHT, is_stamped=is_stamped)
         assert (one.replace(" a #", " #"), other) == left
 

@@ -84,13 +84,14 @@ def _has_aged(old: _Age, new: _Age, elapsed: float, is_stamped: bool) -> bool:
     if not (old.has_number or new.has_number or (old.tense and new.tense)):
         return False
     step = max(old.step, new.step)
-    if not (is_stamped or (old.tense and new.tense)):
+    is_bare = not (is_stamped or (old.tense and new.tense))
+    if is_bare:
         is_precise = all(age.step < age.unit for age in (old, new)) and step <= 4 * elapsed
         is_telling = is_precise or step <= max(elapsed / 8, MINUTE / 10)
         if not (is_telling and old.has_number and new.has_number):
             return False
     # Ranges that barely touch would need both fetches to have come at the turn of a unit.
-    least_overlap = min(elapsed, old.step, new.step) / 20 - _SLACK
+    least_overlap = min(elapsed, old.step, new.step) / 20 - (1 if is_bare else _SLACK)
     for is_rounded_down in (True, False):
         (low, high), (new_low, new_high) = old.bounds(is_rounded_down), new.bounds(is_rounded_down)
         if min(high + elapsed, new_high) - max(low + elapsed, new_low) > least_overlap:
@@ -235,7 +236,8 @@ def _most_hedges(age: _Age, words: list[re.Match[str]]) -> int:
     """Count the words before the age that can be part of it."""
     is_now = age.is_named and age.unit == 1
     most = _MOST_HEDGES if _lacks_number(age) else 2 if age.step <= MINUTE else 1
-    if age.is_enclosed or age.is_named:
+    # Programs give a count of days without a hedge, and a night's edit is most often beside one.
+    if age.is_enclosed or age.is_named or (age.has_number and age.unit == DAY):
         most = is_now
     end = age.start
     for count, word in enumerate(words[:most]):
