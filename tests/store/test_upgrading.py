@@ -1,5 +1,8 @@
-"""Crawls that the released version began or finished, and that this one resumes and refreshes."""
+"""Crawls that a released version began or finished, and that this one resumes and refreshes."""
 
+import re
+import secrets
+import sqlite3
 from collections import Counter
 from contextlib import closing
 from itertools import product
@@ -8,9 +11,12 @@ import pytest
 
 from sitecomb.inspect import source
 from sitecomb.model import Verdict
-from tests.support import archives, cluster, jobs, released
+from tests.support import archives, cluster, edits, jobs, released
 from tests.support.command import Command
 from tests.support.kills import kill_at_request
+from tests.support.released import FORMAT_2, FORMAT_3
+from tests.support.transfers import assert_manifest_is_true
+from tests.support.waiting import wait_until
 
 PAGES = [f"/p{n}.html" for n in range(4)]
 FILES = [f"/f{n}.txt" for n in range(4)]
@@ -48,8 +54,53 @@ CRAWLS = {
 
 
 class Released(Command):
+    """A released version, at work in the folder and on the state of another `Command`."""
+
+    def __init__(self, sitecomb, commit):
+        super().__init__(sitecomb.folder, sitecomb.state)
+        self.commit = commit
+
     def _line(self, arguments, program):
-        return super()._line(arguments, released.program())
+        return super()._line(arguments, released.program(self.commit))
+
+    def kill_at_request(self, line, site, count):
+        assert kill_at_request(self, line, [site], count)
+        self._end_leases()
+
+    def kill_while_holding(self, line, site):
+        """Leave the last page unanswered, and kill the run once it holds two others."""
+        site.gate = lambda handler: handler.path == PAGES[-1] and not handler.stall()
+        process = self.start(*line)
+        wait_until(lambda: self.count_rows("quarantine") >= 2)
+        process.kill()
+        process.communicate()
+        site.gate = None
+        self._end_leases()
+
+    def _end_leases(self):
+        if self.state:
+            with cluster.connect(self.state) as db:
+                # This spares the test the ten seconds in which the lease would run out.
+                db.execute("DELETE FROM leases")
+
+    def count_rows(self, table):
+        query = f"SELECT count(*) FROM {table}"
+        if self.state:
+            with cluster.connect(self.state) as db:
+                return db.execute(query).fetchone()[0]
+        with closing(sqlite3.connect(self.downloads / ".sitecomb/state.db")) as db:
+            return db.execute(query).fetchone()[0]
+
+
+@pytest.fixture
+def commit():
+    return FORMAT_3
+
+
+@pytest.fixture
+def old(sitecomb, commit):
+    with closing(Released(sitecomb, commit)) as old:
+        yield old
 
 
 def downloads(site):
@@ -70,16 +121,20 @@ def finished_paths(site, sitecomb):
 
 
 @pytest.mark.parametrize(
-    ("state_kind", "crawl", "ending"),
+    ("commit", "state_kind", "crawl", "ending"),
     [
-        *product(["sqlite"], CRAWLS, ["kill", "finished"]),
+        *product([FORMAT_2], ["sqlite"], CRAWLS, ["kill", "finished"]),
         # The job has every kind of result but converted links.
-        *product(["postgresql"], ["job", "mirror"], ["kill", "finished"]),
-        *product(["sqlite", "postgresql"], ["job"], ["budget"]),
-        ("sqlite", "mirror", "budget"),
+        *product([FORMAT_2], ["postgresql"], ["job", "mirror"], ["kill", "finished"]),
+        *product([FORMAT_2], ["sqlite", "postgresql"], ["job"], ["budget"]),
+        (FORMAT_2, "sqlite", "mirror", "budget"),
+        # The tests below have the other endings.
+        *product([FORMAT_3], ["sqlite"], ["job"], ["kill", "finished"]),
+        (FORMAT_3, "postgresql", "mirror", "kill"),
+        (FORMAT_3, "postgresql", "job", "budget"),
     ],
 )
-def test_nothing_saved_is_downloaded_again(site, sitecomb, stack, tmp_path, crawl, ending):
+def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, crawl, ending):
     # A chain, so that a page is not asked for until the one before it has been committed.
     for page, file, following in zip(["/", *PAGES], ["/", *FILES], [*PAGES, "/"], strict=True):
         links = f'<a href="{site.url(following)}">on</a> <a href="{file}">file</a>'
@@ -97,13 +152,8 @@ def test_nothing_saved_is_downloaded_again(site, sitecomb, stack, tmp_path, craw
     assert fresh(*line).code == 0
     everything = set(downloads(site))
 
-    old = stack.enter_context(closing(Released(sitecomb.folder, sitecomb.state)))
     if ending == "kill":
-        assert kill_at_request(old, line, [site], 8)
-        if old.state:
-            with cluster.connect(old.state) as db:
-                # This spares the test the ten seconds in which the lease would run out.
-                db.execute("DELETE FROM leases")
+        old.kill_at_request(line, site, 8)
     else:
         old(*line, *(["--max-pages", 3] if ending == "budget" else []))
     saved = finished_paths(site, old) & everything
@@ -121,3 +171,154 @@ def test_nothing_saved_is_downloaded_again(site, sitecomb, stack, tmp_path, craw
     assert downloads(site) == [FILES[0]]
     assert fresh(*line).code == 0
     assert results(sitecomb) == results(fresh)
+
+
+def article(path, line, *links, token=""):
+    """A page in a site's template, with one line that a test edits."""
+    anchors = " ".join(f'<a href="{link}">Read on</a>' for link in links)
+    return (
+        f'<title>About {path}</title><meta name="csrf-token" content="{token}">'
+        '<nav><a href="/">Home</a></nav>'
+        f"<main><h1>About {path}</h1><p>{edits.paragraph(path)}<p>{line}"
+        f"<p>{edits.paragraph(path * 2)}<p>{anchors}</main>"
+        f'<footer>The harbour office<form><input type="hidden" name="t" value="{token}"></form>'
+    )
+
+
+def chain(site, line):
+    """Serve pages that each lead to the next, so that they are committed one at a time."""
+    for page, following in zip(["/", *PAGES], [*PAGES, "/"], strict=True):
+        site.html(page, article(page, line, following))
+
+
+def rows_of(run):
+    """Split what `changes --diff` printed into each path's row, with its diff."""
+    assert run.code == 1, run.err
+    rows = re.split(r"(?m)^(?=(?:new|changed|gone) )", run.out)[1:]
+    return {"/" + row.split()[1].split("/", 3)[3]: row for row in rows}
+
+
+def edited_lines(row):
+    return [line for line in row.splitlines()[3:] if line.startswith(("-", "+"))]
+
+
+def changes(command, *arguments):
+    return command("changes", command.state or "downloads", "--diff", *arguments)
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_edits_that_were_held_at_a_kill_arrive(site, sitecomb, old):
+    chain(site, "Open on Monday.")
+    # With a budget, a short refresh is resumed and not started again.
+    line = ["get", site.url(), "--rate", 0, "--connections", 1, "--max-pages", 99]
+    old(*line)
+    before = old.saved()
+    chain(site, "Open on Friday.")
+    old.kill_while_holding(line, site)
+    assert old.saved() == before
+
+    assert sitecomb(*line).code == 0
+
+    assert sitecomb.saved() == {
+        name: content.replace(b"Monday", b"Friday") for name, content in before.items()
+    }
+    assert_manifest_is_true(sitecomb)
+    found = {path: edited_lines(row) for path, row in rows_of(changes(sitecomb)).items()}
+    assert found == {path: ["-Open on Monday.", "+Open on Friday."] for path in ["/", *PAGES]}
+    assert not list(sitecomb.downloads.glob(".sitecomb/sitecomb-quarantine/*"))
+
+
+def test_error_pages_that_were_held_at_a_kill_replace_nothing(site, sitecomb, old):
+    site.page("/", *PAGES)
+    for page in PAGES:
+        site.html(page, article(page, "Open on Monday."))
+    line = ["get", site.url(), "--rate", 0, "--connections", 1, "--max-pages", 99]
+    old(*line)
+    before = old.saved()
+    for page in PAGES:
+        site.html(page, "<title>Sorry</title><p>Could not connect to the database")
+    old.kill_while_holding(line, site)
+
+    assert (sitecomb(*line).code, sitecomb.saved()) == (3, before)
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_a_pass_that_was_set_aside_is_taken_up(site, other_site, sitecomb, old):
+    chain(site, "Open on Monday.")
+    other_site.file("/other.zip")
+    old.get(site.url(), "--convert-links", "--max-pages", 3)
+    assert old.get(other_site.url("/other.zip")).code == 0
+    assert old.count_rows("parked")
+    saved = {url.removeprefix(site.origin) for url in old.manifest()}
+    site.log.clear()
+
+    run = sitecomb.get(site.url(), "--convert-links")
+
+    assert (run.code, "resuming" in run.err) == (0, True)
+    assert site.requested == [page for page in PAGES if page not in saved] != []
+    assert set(sitecomb.manifest()) == {other_site.url("/other.zip"), *map(site.url, ["/", *PAGES])}
+    assert_manifest_is_true(sitecomb)
+    # The last page that was saved before the upgrade now leads to one that was saved after it.
+    assert b'href="p2.html"' in sitecomb.content(site.url(PAGES[1]))
+
+
+@pytest.mark.parametrize(
+    ("state_kind", "command"),
+    [*product(["sqlite"], ["get", "archive", "text"]), ("postgresql", "get")],
+)
+def test_the_history_spans_the_upgrade(site, sitecomb, old, command):
+    names = ("steady", "early", "late", "again", "reverted", "after", "static", "removed")
+    days = {f"/{name}": "Monday" for name in names}
+
+    def answer(handler):
+        """Every page but one has a new hidden token in each answer."""
+        path = handler.path
+        if path == "/":
+            links = [*days, "/notes.txt"]
+            return handler.reply(article(path, "Welcome.", *links, token=secrets.token_hex(16)))
+        if not days.get(path):
+            return handler.reply("not found", 404)
+        if path == "/static":
+            page = article(path, f"Open on {days[path]}.").encode()
+            return handler.reply_like_a_file_server(page, "text/html")
+        return handler.reply(article(path, f"Open on {days[path]}.", token=secrets.token_hex(16)))
+
+    def crawl(version, edited):
+        days.update(edited)
+        run = version(command, site.url(), "--rate", 0, "--output", "downloads")
+        assert run.code == 0, run.err
+
+    site.fallback = answer
+    site.file("/notes.txt", "The first notes.", "text/plain")
+    since = ("--since", "2000-01-01")
+    crawl(old, {"/added": None})
+    crawl(old, {"/early": "Tuesday", "/again": "Tuesday", "/added": "Monday"})
+    site.file("/notes.txt", "The second notes.", "text/plain")
+    crawl(old, {"/late": "Tuesday", "/reverted": "Tuesday", "/removed": None})
+    history = rows_of(changes(old, *since))
+    assert history.keys() >= {"/early", "/late", "/again", "/reverted", "/added", "/removed"}
+    assert edited_lines(history["/early"]) == ["-Open on Monday.", "+Open on Tuesday."]
+
+    # Reading migrates nothing, so the released version can still read the state afterwards.
+    assert rows_of(changes(sitecomb, *since)) == history
+    assert rows_of(changes(sitecomb)) == rows_of(changes(old))
+
+    crawl(
+        sitecomb,
+        {"/again": "Friday", "/reverted": "Monday"}
+        | dict.fromkeys(["/after", "/static"], "Friday"),
+    )
+
+    since_monday = ["-Open on Monday.", "+Open on Friday."]
+    assert {path: edited_lines(row) for path, row in rows_of(changes(sitecomb)).items()} == {
+        "/again": ["-Open on Tuesday.", "+Open on Friday."],
+        "/reverted": ["-Open on Tuesday.", "+Open on Monday."],
+        "/after": since_monday,
+        "/static": since_monday,
+    }
+    whole = rows_of(changes(sitecomb, *since))
+    for path in ("/again", "/after", "/static"):
+        assert edited_lines(whole.pop(path)) == since_monday
+    assert whole == {
+        path: row for path, row in history.items() if path not in ("/again", "/reverted")
+    }
