@@ -81,6 +81,8 @@ class Fossil(edits.EditableSite):
         checkout.mkdir()
         self._fossil("init", self.repository, "--admin-user", USER, "--project-name", _PROJECT)
         self._fossil("open", self.repository)
+        # Its background worker would outlive the server.
+        self._fossil("settings", "backoffice-disable", "on")
         for name in ("README.md", "gauges.md", "datums.md"):
             (checkout / name).write_text(edits.article(name))
             self._fossil("add", name)
