@@ -19,6 +19,7 @@ from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import options_of
 from sitecomb.outputs import registry
+from sitecomb.outputs.mirror import retention
 
 ROOT = Path(__file__).parents[1]
 OUTPUTS = [registry.output_kind(name) for name in registry.OUTPUTS]
@@ -31,7 +32,8 @@ in [Python](api.md). Times are written `500ms`, `10s` or `1m30s`, and sizes `10M
 bytes. Where a flag can be repeated, its key takes a list.
 
 `python scripts/reference.py` writes this page; edit the definitions, not the page. The flags of
-`status`, `why` and `report` are on [their own page](inspecting.md).
+`status`, `why` and `report` are on [their own page](inspecting.md), and so are those of
+[`restore`](versions.md).
 
 ## Every crawl
 """
@@ -148,8 +150,10 @@ def _hint(field, option):
     words = [word for kind in kinds for word in _ACCEPTED[kind].split(" | ")]
     if choices := choices_in(option.metavar):
         words = ["Literal[" + ", ".join(f'"{word}"' for word in choices) + "]"]
-    elif option.read in (options.duration, options.size):
-        words += ["str", "timedelta"] if option.read is options.duration else ["str"]
+    elif option.read in (options.duration, retention.period):
+        words = ["float", "str", "timedelta"]
+    elif option.read in (options.size, retention.size):
+        words.append("str")
     elif option.read is options.files:
         words = ["str", "PathLike[str]", "list[str | PathLike[str]]"]
     elif field.name == "field":

@@ -10,9 +10,10 @@ from sitecomb.api.summary import Failure, Summary
 from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
 from sitecomb.inspect.changes import Changes, UrlChange, changes
 from sitecomb.inspect.report import BrokenLink, Report, report
+from sitecomb.inspect.restore import LostVersion, Restoration, restore
 from sitecomb.inspect.status import HostStatus, Status, status
 from sitecomb.inspect.verify import Fault, Verification, verify
-from sitecomb.inspect.why import Explanation, why
+from sitecomb.inspect.why import Explanation, UrlVersion, why
 from sitecomb.model import ChangeCounts
 from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.outputs.mirror.dry_run import PlannedFile
@@ -33,6 +34,7 @@ __all__ = [
     "HostStatus",
     "Job",
     "ListedFile",
+    "LostVersion",
     "MapEntry",
     "Match",
     "OptionError",
@@ -43,6 +45,7 @@ __all__ = [
     "PlannedFile",
     "Reader",
     "Report",
+    "Restoration",
     "Results",
     "SavedFile",
     "Server",
@@ -53,6 +56,7 @@ __all__ = [
     "TextRecord",
     "UrlChange",
     "UrlStatus",
+    "UrlVersion",
     "UsageError",
     "Verification",
     "archive",
@@ -65,6 +69,7 @@ __all__ = [
     "list_files",
     "map_site",
     "report",
+    "restore",
     "serve",
     "status",
     "text",

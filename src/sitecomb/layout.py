@@ -29,11 +29,14 @@ class Layout(NamedTuple):
     name: str  # a URL has one file in each: a built-in layout, or a template
     sidecar_path: str | None = None
     converts_links: bool | None = None  # None for files that never have their links converted
+    keeps_versions: bool = False  # without them, what is replaced is only noted
 
     @property
     def of_sidecars(self) -> "Layout | None":
         """Sidecars are owned and published as files are, in a layout of their own."""
-        return Layout(self.name + _SIDECARS + self.sidecar_path) if self.sidecar_path else None
+        if not self.sidecar_path:
+            return None
+        return Layout(self.name + _SIDECARS + self.sidecar_path, keeps_versions=self.keeps_versions)
 
 
 def holds_sidecars(name: str) -> bool:

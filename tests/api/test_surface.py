@@ -37,6 +37,10 @@ PROMISED = {
     "Changes": "after before counts is_complete is_latest rows",
     "ChangeCounts": "new changed gone unchanged unchecked",
     "UrlChange": "url change size_before sha256_before size_after sha256_after diff",
+    "restore": "source urls at output progress",
+    "Restoration": "at bytes files is_complete lost warnings",
+    "LostVersion": "url path reason",
+    "UrlVersion": "fetched_at size sha256",
     "serve": "folder port",
     "Server": "address_of close missing url",
     "Job": "load pages run run_async",
@@ -63,7 +67,7 @@ PROMISED = {
     "HostStatus": "host done queued skipped failed requests refusals bytes paused_for",
     "Explanation": "archives as_robots as_sitemap chain condition depth final folder is_gone "
     "is_old_copy keyword matches nearest outputs path rule scripts size status steps_omitted "
-    "type url",
+    "type url versions",
     "UrlStatus": "url outcome reason detail description parent",
     "Report": "blocked broken broken_count changes has_all_pages matches restarts sizes skipped "
     "status traffic unusable",

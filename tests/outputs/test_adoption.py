@@ -9,6 +9,7 @@ import pytest
 from tests.support import file_servers, needs
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, Folder, put, tree
+from tests.support.versions import now, restored
 
 
 @pytest.fixture
@@ -102,19 +103,20 @@ def test_where_sizes_are_rounded_the_headers_decide(root, sitecomb, stack, tmp_p
 
 
 @pytest.mark.parametrize("later", [3_600, 30 * DAY])
-def test_a_file_that_is_out_of_date_is_neither_adopted_nor_replaced(later, site, root, sitecomb):
+def test_a_file_that_is_out_of_date_becomes_a_version(later, site, root, sitecomb):
     Folder(site, root)
     wget(site.url(), sitecomb.downloads)
     path = root / "d2/f9.dat"
     old, when = path.read_bytes(), path.stat().st_mtime + later
     path.write_bytes(old.replace(b".", b"!"))
+    before = now()
     os.utime(path, (when, when))
 
     run = sitecomb.get(site.url(), "--cut-dirs", 0, "--connections", 1)
 
-    assert sitecomb.content(site.url("/d2/f9.dat")) == path.read_bytes()
-    assert (sitecomb.downloads / "d2/f9.dat").read_bytes() == old
-    assert "kept your d2/f9.dat" in run.err
+    assert sitecomb.saved() == files_in(root)
+    assert restored(sitecomb, before, "/d2/f9.dat") == {"d2/f9.dat": old}
+    assert "replaced d2/f9.dat, an older download" in run.err
 
 
 def test_a_server_that_refuses_head_has_the_file_downloaded(site, root, sitecomb):

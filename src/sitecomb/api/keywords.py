@@ -96,6 +96,8 @@ class _Get(TypedDict, total=False):
     convert_links: bool
     delete: bool
     max_delete: int | None
+    keep_versions: float | str | timedelta
+    keep_versions_size: int | str | None
     dry_run: bool
     path_template: str | None
     sidecar_path: str | None

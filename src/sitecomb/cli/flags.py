@@ -68,6 +68,8 @@ def shown_default(settings: type[Settings], key: str, option: Option) -> str | N
     if not default:
         return None
     default = ",".join(default) if isinstance(default, tuple) else default
+    if isinstance(default, str):
+        return default
     shown = f"{default:g}" if isinstance(default, float) else default
     return f"{shown}{'s' if option.metavar == 'TIME' else ''}"
 

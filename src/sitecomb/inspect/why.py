@@ -12,6 +12,8 @@ from sitecomb.model import Hop, Reason, Role, Verdict
 from sitecomb.net import robots
 from sitecomb.outputs.grep import Found
 from sitecomb.read import links
+from sitecomb.saved import dates
+from sitecomb.saved.lookup import versions_of
 from sitecomb.store.frontier import FAR, Record
 from sitecomb.store.queries import SITEMAP_MARK, UNLINKED_MARK, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
@@ -46,9 +48,17 @@ class Step(NamedTuple):
     url: str
 
 
+class UrlVersion(NamedTuple):
+    """Describes a body that a URL has had, as it was fetched."""
+
+    fetched_at: str  # in UTC, as precise as `restore` needs it to give this version
+    size: int | None
+    sha256: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """Says what a crawl knows of a URL. From `rule` to `matches`, redirects are followed."""
+    """Says what a crawl knows of a URL. From `rule` to `versions`, redirects are followed."""
 
     url: str  # as the crawl spells it
     condition: str  # of the crawl, as in `Status`
@@ -67,6 +77,7 @@ class Explanation:
     outputs: list[str] = field(default_factory=list)
     keyword: str | None = None
     matches: int | None = None
+    versions: list[UrlVersion] = field(default_factory=list)  # those kept, the oldest first
     chain: list[Step] = field(default_factory=list)
     steps_omitted: int = 0  # from the very middle of a long chain
     is_gone: bool = False  # it was a result, and `changes` has found it gone
@@ -86,6 +97,16 @@ class _Explainer:
         self._queries, self._job = StateQueries(snapshot.state), JobInfo.of(snapshot.state)
 
     def explain(self, typed: str) -> Explanation:
+        known = self._explain(typed)
+        url = known.final.url if known.final else known.url
+        # A URL that now redirects may have had versions, and twins share theirs.
+        for each in dict.fromkeys([known.url, url, *(urls.index_pair(url) or ())]):
+            if kept := versions_of(self._snapshot, each):
+                versions = [UrlVersion(dates.naming(*v[:2]), v.size, v.sha256) for v in kept]
+                return replace(known, versions=versions)
+        return known
+
+    def _explain(self, typed: str) -> Explanation:
         meant = lookup.spellings(typed, self._job.seeds, self._queries)
         record = lookup.find(self._frontier, self._queries, meant)
         sitemap = lookup.find(self._frontier, self._queries, [url + SITEMAP_MARK for url in meant])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sitecomb import urls
 from sitecomb.model import RENDERED, Capture, Document, Extract, Hop, Passage, Prose, Task, Text
 from sitecomb.read import documents, headers, links
+from sitecomb.store import staging
 
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
@@ -151,9 +152,7 @@ class Content(NamedTuple):
         content = self._response.body.content if data is None else data
         path = content if isinstance(content, str) else self.new_path()
         if isinstance(content, bytes):
-            # Given a size, `open` does not ask whether the file is a terminal.
-            with open(path, "wb", 4096) as file:
-                file.write(content)
+            staging.write(path, content)
         seconds = headers.timestamp(self._response.capture.head.get("last-modified"))
         if seconds is not None and seconds >= 0:
             # FAT has no date before 1980, and some network shares let none be set.

@@ -117,6 +117,14 @@ class Record:
                 raise DamageError(_CUT_SHORT)
             yield piece
 
+    def finish(self) -> None:
+        """Read on past the record's end, which has gzip test the record's checksum."""
+        for _ in self.pieces():
+            pass
+        self._source.allowance = _HEADER_BYTES
+        while self._source.readline(2).isspace():
+            pass
+
     def _unchunk(self) -> Iterator[bytes]:
         line = self._line()
         if not _CHUNK_SIZE.fullmatch(line):

@@ -1,66 +1,19 @@
 """Finds what was saved for a URL."""
 
 import re
-from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from sitecomb import limits, urls
+from sitecomb.errors import UsageError
+from sitecomb.saved.base import Response, Saved
+from sitecomb.saved.source import Source
 
 PAGES = ("text/html", "application/xhtml+xml")
 # Scripts add the time or a random number to a URL, to get past caches.
 _CACHE_BUSTER = re.compile(r"_=.*|(?:[^=]*=)?(?:1\d{12}|0\.\d{8,})")
-
-
-class Body(NamedTuple):
-    """Gives a body of a known size, from any offset to its end."""
-
-    size: int
-    read_from: Callable[[int], Iterator[bytes]]
-
-    @classmethod
-    def of(cls, content: bytes) -> "Body":
-        return cls(len(content), lambda start: iter([content[start:]]))
-
-    def read(self) -> bytes:
-        return b"".join(self.read_from(0))
-
-
-class Response(NamedTuple):
-    """Holds an answer, whose header names are in lower case."""
-
-    status: int
-    fields: dict[str, str]
-    body: Body = Body.of(b"")
-
-    @property
-    def mime(self) -> str:
-        return self.fields.get("content-type", "").partition(";")[0].strip().lower()
-
-
-class Saved(ABC):
-    """Stands for one saved answer to a URL."""
-
-    url: str
-    mime: str | None
-
-    @abstractmethod
-    def open(self, posted: bytes | None) -> Response | None:
-        """Return the answer to a GET, or to a POST of that body, if this is one and is whole."""
-
-
-class Redirect(Saved):
-    """Stands for a redirect of which only the target is known."""
-
-    mime = None
-
-    def __init__(self, url: str, target: str) -> None:
-        self.url, self._target = url, target
-
-    def open(self, posted: bytes | None) -> Response | None:
-        return Response(302, {"location": self._target}) if posted is None else None
 
 
 class Catalog:
@@ -121,6 +74,22 @@ class Catalog:
             if urls.origin(url) in map(urls.origin, self.urls):
                 return url
         return top
+
+
+def load(given: Path, note: Callable[[str], None]) -> Catalog:
+    """Return the catalog of an output folder, a job's or a state's folder, or an archive file."""
+    source = Source.open(given)
+    saved = source.latest()
+    if source.state_error:
+        note(f"serving without the state: {source.state_error}")
+    for damage in source.archive.damage if source.archive else ():
+        note(damage)
+    if not any(each.mime for each in saved):
+        raise UsageError(
+            f"{given} holds nothing to serve; give the output folder of get, archive or run, "
+            "or a WARC or WACZ file"
+        )
+    return Catalog(saved, source.seeds)
 
 
 def _address(url: str) -> bytes:

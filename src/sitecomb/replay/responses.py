@@ -12,7 +12,8 @@ from typing import NamedTuple
 from sitecomb import limits, media, urls
 from sitecomb.replay import relinking
 from sitecomb.replay.addresses import Addresses
-from sitecomb.replay.catalog import PAGES, Body, Catalog, Response
+from sitecomb.replay.catalog import PAGES, Catalog
+from sitecomb.saved.base import Body, Response
 
 _GUARD = files(__package__).joinpath("guard.js").read_bytes()
 _MARKUP = (*PAGES, media.SVG)

@@ -18,10 +18,10 @@ from sitecomb.config import options
 from sitecomb.errors import OptionError
 from sitecomb.read.coding import CodingError
 from sitecomb.read.warc import DamageError
-from sitecomb.replay import sources
 from sitecomb.replay.addresses import Addresses
-from sitecomb.replay.catalog import Catalog, Response
+from sitecomb.replay.catalog import Catalog, load
 from sitecomb.replay.responses import Request, Responder, plain
+from sitecomb.saved.base import Response
 
 _LOOPBACK = "127.0.0.1"
 # Under any other name, a site on the web could read the results. A tunnel may change the port.
@@ -118,7 +118,7 @@ def start(folder: object, port: object, note: Callable[[str], None]) -> Server:
     path: Path = options.checked("folder", options.path, folder)
     if type(port) is not int or not 0 <= port <= 65_535:
         raise OptionError("port", "expected a whole number from 0 to 65535")
-    return Server(sources.load(path, note), port, note)
+    return Server(load(path, note), port, note)
 
 
 class _Listener(ThreadingTCPServer):

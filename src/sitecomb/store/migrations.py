@@ -111,8 +111,17 @@ STEPS: dict[int, list[Change]] = {
         Execute("CREATE INDEX changes_by_comparison ON changes (comparison)"),
     ],
     4: [
-        # When each file's version was fetched.
-        AddColumn("files", "fetched_at REAL"),
+        # When each file's version was saved or, unless `is_dated`, a time by which it was.
+        AddColumn("files", "saved_at REAL"),
+        AddColumn("files", "is_dated INTEGER"),
+        Execute(
+            "UPDATE files SET saved_at = "
+            "(SELECT json_extract(value, '$.updated') FROM meta WHERE key = 'history')",
+            in_postgres="UPDATE files SET saved_at = "
+            "(SELECT (value::json ->> 'updated')::float8 FROM meta WHERE key = 'history')",
+        ),
+        # The files that are to take the name of a file or folder that `--delete` has removed.
+        AddTable("renames", ("url TEXT NOT NULL", "path TEXT NOT NULL")),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

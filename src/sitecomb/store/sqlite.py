@@ -10,6 +10,7 @@ from pathlib import Path
 from sitecomb.errors import StorageError
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Dialect, Values, marks
+from sitecomb.store.version_files import VersionFiles
 
 _APPLICATION_ID = int.from_bytes(b"comb")
 _KEYS = "".join(
@@ -87,6 +88,7 @@ def locked(folder: Path, *, shared: bool = False) -> Iterator[None]:
 
 @contextmanager
 def connect(folder: Path, *, durable: bool = True) -> Iterator[Connection]:
+    VersionFiles(folder).make_room()
     with closing(Connection(folder / "state.db", isolation_level=None)) as db:
         found = check_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")

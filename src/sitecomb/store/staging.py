@@ -5,16 +5,19 @@ Staged paths are plain strings: a `Path` costs more to build and pickle than the
 
 import ctypes
 import hashlib
+import io
 import itertools
 import json
 import os
 import sys
 import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from sitecomb.store import disk
+from sitecomb.store.version_files import VersionFiles
 
 _WRITE_BACK, _HASHED_AT_ONCE = 32 << 20, 2 << 20
 # From this many files on, syncing their file system once is several times faster than each.
@@ -71,7 +74,7 @@ class Staging:
         part = Path(self.part_path(url))
         # Old bytes go first, so that they never stand beside a newer validator.
         part.unlink(missing_ok=True)
-        part.with_suffix(".json").write_text(json.dumps(partial))
+        write(str(part.with_suffix(".json")), json.dumps(partial).encode())
         self._partials.add(part.stem)
         return str(part)
 
@@ -88,6 +91,39 @@ class Staging:
             self._partials.remove(part.stem)
             part.with_suffix(".json").unlink(missing_ok=True)
             part.unlink(missing_ok=True)
+
+
+def write(path: str, content: bytes) -> None:
+    """Write a staged file. If the disk is full, earlier versions give way."""
+    try:
+        _write(path, content)
+    except OSError:
+        _versions_beside(path).retrying(partial(_write, path, content), len(content))
+
+
+def _write(path: str, content: bytes) -> None:
+    # Given a size, `open` does not ask whether the file is a terminal.
+    with open(path, "wb", 4096) as file:
+        file.write(content)
+
+
+def _versions_beside(staged: str) -> VersionFiles:
+    return VersionFiles(Path(staged).parent.parent)
+
+
+class _GrowingFile(io.FileIO):
+    """A staged file for which earlier versions give way, before the disk is full."""
+
+    def __init__(self, path: str, mode: str) -> None:
+        super().__init__(path, mode)
+        versions = _versions_beside(path)
+        self._versions = versions if versions else None
+
+    def write(self, data: Any, /) -> int:
+        if self._versions is None:
+            return super().write(data)
+        self._versions.make_room(len(data))
+        return self._versions.retrying(partial(super().write, data), len(data))
 
 
 class Spool:
@@ -113,7 +149,7 @@ class Spool:
     def move_to(self, path: str, keeping: int = 0) -> None:
         """Carry on in a file, after the first `keeping` bytes that it already holds."""
         self.path = path
-        self._file = open(path, "r+b" if keeping else "wb", 1 << 18)  # noqa: SIM115
+        self._file = io.BufferedWriter(_GrowingFile(path, "r+" if keeping else "w"), 1 << 18)
         if keeping:
             self._file.truncate(keeping)
             self._file.seek(keeping)

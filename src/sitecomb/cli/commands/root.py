@@ -8,6 +8,7 @@ import click
 from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.commands import inspection
+from sitecomb.cli.commands.restore import restore_command
 from sitecomb.cli.commands.serve import serve_command
 from sitecomb.cli.commands.verify import verify_command
 from sitecomb.cli.completion import completer, completion_command
@@ -144,6 +145,7 @@ sitecomb.add_command(serve_command)
 for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)
 sitecomb.add_command(verify_command)
+sitecomb.add_command(restore_command)
 
 
 @sitecomb.group("as", cls=_Tools, subcommand_metavar="TOOL [ARGS]...")

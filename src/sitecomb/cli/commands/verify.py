@@ -38,7 +38,7 @@ def verify_command(folder: str, style: str, quiet: bool) -> int:
     from sitecomb.cli.inspection.text import json_lines
     from sitecomb.inspect.verify import ARCHIVE_ADVICE, verify
 
-    with _progress_bar(is_wanted=not quiet) as progress:
+    with progress_bar(is_wanted=not quiet) as progress:
         found = verify(folder, progress=progress)
     lines = (
         f"{fault.problem}: {fault.path}" + (f" ({fault.detail})" if fault.detail else "")
@@ -58,7 +58,9 @@ def verify_command(folder: str, style: str, quiet: bool) -> int:
 
 
 @contextmanager
-def _progress_bar(*, is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(
+    *, is_wanted: bool, counts_bytes: bool = True
+) -> Iterator[Callable[[int, int], None] | None]:
     """Show a bar on a terminal, and give the function that moves it."""
     if not (is_wanted and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"):
         yield None
@@ -66,7 +68,8 @@ def _progress_bar(*, is_wanted: bool) -> Iterator[Callable[[int, int], None] | N
     from rich import progress
     from rich.console import Console
 
-    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn()
+    of_bytes = progress.DownloadColumn(), progress.TransferSpeedColumn()
+    columns = progress.BarColumn(), *(of_bytes if counts_bytes else [progress.MofNCompleteColumn()])
     with progress.Progress(
         *columns, progress.TimeRemainingColumn(), console=Console(stderr=True), transient=True
     ) as bar:

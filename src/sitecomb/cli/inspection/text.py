@@ -98,6 +98,7 @@ def why_lines(known: Explanation) -> Iterator[str]:
             yield f"  An earlier pass saved it as {known.path}."
         if known.folder and known.folder.outcome != "done":
             yield f"  The folder above it, {known.folder.url}, is {outcome(known.folder)}."
+        yield from _version_lines(known)
         yield from ("", "The nearest URLs that it knows:") * bool(known.nearest)
         yield from (f"  {near.outcome:<9}{near.url}" for near in known.nearest)
         return
@@ -121,8 +122,17 @@ def why_lines(known: Explanation) -> Iterator[str]:
         "As rules": known.status and known.as_robots,
     }
     yield from (f"  {label:<9}{text}" for label, text in facts.items() if text not in (None, ""))
+    yield from _version_lines(known)
     yield from ("", "How it was reached:") * bool(known.chain)
     for number, step in enumerate(known.chain):
         if known.steps_omitted and number == len(known.chain) // 2:
             yield f"  ... {show_count(known.steps_omitted, 'more step')}"
         yield f"  {step.how:<13}{step.url}"
+
+
+def _version_lines(known: Explanation) -> Iterator[str]:
+    """List the versions, unless the only one is the file that is named above."""
+    if len(known.versions) > bool(known.path or known.archives):
+        yield from ("", "Versions, for sitecomb restore --at:")
+        for fetched_at, size, sha256 in known.versions:
+            yield f"  {fetched_at}  {'' if size is None else show_size(size):>9}  {sha256[:12]}"

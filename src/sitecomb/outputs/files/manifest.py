@@ -104,6 +104,11 @@ def read(path: Path) -> Iterator[tuple[SavedFile, str]]:
             yield from filter(None, map(_parse, manifest))
 
 
+def is_inside(path: str) -> bool:
+    """Whether a path can lead only to a file under the output folder."""
+    return _PATH.fullmatch(path) is not None
+
+
 def _parse(line: bytes) -> tuple[SavedFile, str] | None:
     """None unless sitecomb could have written it. A path must not lead out of the folder."""
     with suppress(ValueError, RecursionError):
@@ -115,7 +120,7 @@ def _parse(line: bytes) -> tuple[SavedFile, str] | None:
                 "sha256": str(sha256),
                 "type": str() | None as mime,
                 **rest,
-            } if _PATH.fullmatch(path) and 0 <= size < 2**63:
+            } if is_inside(path) and 0 <= size < 2**63:
                 # Only `text` makes files of what is named by a path on this machine.
                 is_url = urls.resolve(url, url) == url
                 if not (is_url or (rest.get("layout") == "text" and url.isprintable())):

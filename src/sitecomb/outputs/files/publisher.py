@@ -12,12 +12,15 @@ import os
 import stat
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from time import monotonic
 from typing import NamedTuple
 
 from sitecomb.errors import StorageError
+from sitecomb.layout import OWN_FOLDER
+from sitecomb.outputs.files.history import History, Note
 from sitecomb.store import disk, staging
 from sitecomb.store.database import NO_LIMIT, Database
 
@@ -64,6 +67,16 @@ class Folder:
         except PermissionError:
             return False
 
+    def prune(self, path: str) -> None:
+        """Remove the folders above a path that are empty."""
+        while path := path.rpartition("/")[0]:
+            try:
+                os.rmdir(self.on_disk(path))
+            except FileNotFoundError:
+                continue
+            except OSError:
+                return
+
     def read(self, path: str, size: int, sha256: str) -> bytes | None:
         """Return the file's bytes, if they are still these."""
         return Path(self.on_disk(path)).read_bytes() if self.has_bytes(path, size, sha256) else None
@@ -79,6 +92,14 @@ class Move(NamedTuple):
     staged: str | None  # a name in the staging folder; None deletes `path`
     new: Version | None
     old: Version | None  # our own file that is at `path` now
+    earlier: Note | None = None  # the version that ends with this move
+
+
+def moves_in(batch: str) -> Iterator[Move]:
+    """Yield the moves in a row of the table. Those of format 3 have no notes."""
+    for path, staged, new, old, *notes in json.loads(batch):
+        earlier = Note(*notes[0]) if any(notes) else None
+        yield Move(path, staged, new and Version(*new), old and Version(*old), earlier)
 
 
 class Publisher:
@@ -89,6 +110,8 @@ class Publisher:
         self._owner = worker, output
         self._folder = folder
         self._staged = staged
+        self.history = History(Path(folder.on_disk(OWN_FOLDER)))
+        self._now: float | None = None
         self._unnoted: list[Move] = []
         self._waiting: list[Move] = []
         self._syncing: list[Move] = []
@@ -100,11 +123,18 @@ class Publisher:
     def __len__(self) -> int:
         return len(self._waiting) + len(self._syncing)
 
+    @property
+    def now(self) -> float:
+        """The time of this transaction's moves, to the microsecond that a date can name."""
+        self._now = self._now or round(time.time(), 6)
+        return self._now
+
     def add(self, move: Move) -> None:
         self._unnoted.append(move)
 
     def note(self) -> None:
         """The last step of a transaction that added moves."""
+        self._now = None
         if self._unnoted:
             self.count_noted += len(self._unnoted)
             row = (*self._owner, self.count_noted, json.dumps(self._unnoted))
@@ -124,9 +154,9 @@ class Publisher:
                 self.apply(self._syncing[-1])
                 self._syncing.pop()
             self._strike(self._last_syncing)
-        if self._waiting and not self._syncing and (hurry or monotonic() >= self._next_sync):
+        if self._waiting and not self._syncing and (hurry or time.monotonic() >= self._next_sync):
             self._syncing, self._waiting, self._last_syncing = self._waiting, [], self.count_noted
-            self._next_sync = monotonic() + _SYNC_EVERY
+            self._next_sync = time.monotonic() + _SYNC_EVERY
             self._synced.clear()
             paths = [self._staged.on_disk(move.staged) for move in self._syncing if move.staged]
             threading.Thread(target=self._sync, args=(paths, wake), daemon=True).start()
@@ -144,8 +174,7 @@ class Publisher:
         """Every noted move that has not been struck out, this run's or an earlier one's."""
         query = "SELECT batch FROM moves WHERE worker = ? AND store = ? ORDER BY number"
         for (batch,) in self._db.execute(query, self._owner).fetchall():
-            for path, staged, new, old in json.loads(batch):
-                yield Move(path, staged, new and Version(*new), old and Version(*old))
+            yield from moves_in(batch)
 
     def is_pending(self, path: str) -> bool:
         """Whether this run has yet to put a new file there."""
@@ -162,21 +191,34 @@ class Publisher:
         self._strike(NO_LIMIT)
 
     def apply(self, move: Move) -> None:
+        if move.staged:
+            self._put(move, self._staged.on_disk(move.staged))
+        elif move.old:
+            self._delete(move, move.old)
+        self.history.record(move.earlier)
+
+    def _put(self, move: Move, staged: str) -> None:
         target = self._folder.on_disk(move.path)
-        if move.staged is None:
-            if move.old and self._folder.has_bytes(move.path, *move.old):
-                os.unlink(target)
-            return
-        # A slow sync leaves the user time to take the name, or to edit our file.
-        if os.path.lexists(target) and not (
-            move.old and self._folder.has_bytes(move.path, *move.old)
-        ):
-            raise StorageError(f"{target} changed just as it was to be saved, and is left as it is")
+        if os.path.lexists(target):
+            # A slow sync leaves the user time to take the name, or to edit our file.
+            if not (move.old and self._folder.has_bytes(move.path, *move.old)):
+                raise StorageError(
+                    f"{target} changed just as it was to be saved, and is left as it is"
+                )
+            self.history.keep(move.earlier, target, is_deleted=False)
         try:
-            disk.replace(self._staged.on_disk(move.staged), target)
+            disk.replace(staged, target)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            disk.replace(self._staged.on_disk(move.staged), target)
+            disk.replace(staged, target)
+
+    def _delete(self, move: Move, old: Version) -> None:
+        if self._folder.has_bytes(move.path, *old):
+            target = self._folder.on_disk(move.path)
+            self.history.keep(move.earlier, target, is_deleted=True)
+            with suppress(FileNotFoundError):
+                os.unlink(target)
+        self._folder.prune(move.path)
 
     def _strike(self, up_to: int) -> None:
         query = "DELETE FROM moves WHERE worker = ? AND store = ? AND number <= ?"

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -106,6 +107,10 @@ class FileStorage(Storage):
         is_equal = theirs and self.store.conversions.fetched(theirs) == file.sha256
         return bool(is_equal and not self.store.saved(record.url))
 
+    def takes_over(self, outcome: Outcome, file: SavedFile, place: Place, staged: str) -> bool:
+        """Put the file in the place of another program's download of it, if there is one."""
+        return False
+
     def place_beside(self, record: Record, place: Place, path: str) -> None:
         """Save whatever goes with the file that has just been given this path."""
 
@@ -114,7 +119,7 @@ class FileStorage(Storage):
         return set()
 
     def withdraw(self, url: str) -> None:
-        self.store.remove(url)
+        self.store.remove(url, is_a_version=False)
 
     def end_batch(self) -> None:
         self.store.publisher.note()
@@ -131,6 +136,7 @@ class FileStorage(Storage):
         return len(self.store.publisher)
 
     def finish(self, ending: Ending) -> bool:
+        self.store.publisher.history.forget_old_notes(time.time())
         if self.store.manifest.write(ending.is_interrupted, mismatched=self.mismatched()):
             return True
         ending.observer.note(f"{manifest.NAME} is too long to update now; the next run will")
@@ -146,6 +152,8 @@ class FileStorage(Storage):
         if not self._is_first:
             staged = shutil.move(staged, self.staging.new_path())
         try:
+            if self.takes_over(outcome, file, place, staged):
+                return
             path, in_the_way = self.store.place(file, place, staged)
             staged = ""
             self.place_beside(record, place, path)

@@ -1,9 +1,11 @@
 """The output folder: which URL owns which file.
 
-Only a file whose bytes are still the ones we wrote is ever replaced or deleted.
+Only a file whose bytes are still the ones we wrote is ever replaced or deleted. The one exception
+is another program's download of the same URL, which is then kept for good.
 """
 
 import copy
+import hashlib
 import itertools
 import os
 import stat
@@ -11,19 +13,28 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from sitecomb import urls
 from sitecomb.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
 from sitecomb.model import Place, SavedFile
-from sitecomb.outputs.files import manifest
+from sitecomb.outputs.files import history, manifest
 from sitecomb.outputs.files.conversions import Conversions
+from sitecomb.outputs.files.history import Note
 from sitecomb.outputs.files.manifest import Manifest
 from sitecomb.outputs.files.publisher import BadNameError, Folder, Move, Publisher, Version
+from sitecomb.store import version_files
 from sitecomb.store.state import State
 from sitecomb.store.versions import GONE
 
 _AT_PATH = "WHERE folded_path = ? AND store = ?"
+_IN_LAYOUT = "AND layout = ? AND store = ?"
 _COLUMNS = ", ".join(SavedFile._fields)
+
+
+class _Dates(NamedTuple):
+    saved_at: float
+    is_dated: bool = True  # if not, `saved_at` is only a time by which the file was saved
 
 
 class FileStore:
@@ -49,6 +60,16 @@ class FileStore:
         query = f"SELECT {_COLUMNS} FROM files WHERE url = ? AND layout = ? AND store = ?"
         row = self._db.execute(query, (url, self.layout.name, self._output)).fetchone()
         return SavedFile(*row) if row else None
+
+    def below(self, folder: str) -> list[SavedFile]:
+        """List the files whose URLs start with that of a folder."""
+        query = f"SELECT {_COLUMNS} FROM files WHERE url >= ? AND url < ? {_IN_LAYOUT}"
+        values = folder, folder[:-1] + "0", self.layout.name, self._output
+        return list(map(SavedFile._make, self._db.execute(query, values)))
+
+    def total_size(self) -> int:
+        query = "SELECT coalesce(sum(size), 0) FROM files WHERE store = ?"
+        return int(self._db.execute(query, (self._output,)).fetchone()[0])
 
     def gone(self) -> list[SavedFile]:
         """List the files whose URLs are gone from the site."""
@@ -89,21 +110,61 @@ class FileStore:
         return self.folder.exists(file.path) and self._is_reachable(file.path)
 
     def replace(self, file: SavedFile, new: Version, staged: str) -> None:
-        """Put another version of our own file in its place."""
+        """Put another form of the same version in our own file's place."""
+        self._set_bytes(file.path, new)
         old = Version(file.size, file.sha256)
-        self._record(file._replace(size=new.size, sha256=new.sha256), file.path, staged, old)
+        self.publisher.add(Move(file.path, os.path.basename(staged), new, old))
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
         """The path given, and the path of the user's file that it had to go beside, if any."""
         old = self.saved(file.url)
         if old and self.layout.converts_links and missing_ending(old.path, file.type):
-            # The one case in which a name changes: under this one no browser would open it.
+            # Under this name no browser would open it.
             self._remove(old)
             old = None
         path, in_the_way = self._place(file, old, place, staged)
+        self._note_fetch(file, place)
+        return path, in_the_way
+
+    def take_over(self, file: SavedFile, place: Place, staged: str) -> bool:
+        """Put a download in the place of another program's older one, if that is what has its name.
+
+        wget and rclone give a file the server's date, which has no fraction of a second, and an
+        edit leaves the time of the edit. `staged` must have the server's date too.
+        """
+        path = "/".join((*place.folders, place.name))
+        status = self._stray(path)
+        if not status or status.st_mtime_ns % 10**9 or status.st_mtime_ns >= status.st_ctime_ns:
+            return False
+        old = self.saved(file.url)
+        # An earlier release left such a file its name, and saved the server's beside it.
+        if status.st_mtime > os.stat(staged).st_mtime or (old and self._dates(old).is_dated):
+            return False
+        try:
+            with open(self.folder.on_disk(path), "rb") as stream:
+                theirs = Version(status.st_size, hashlib.file_digest(stream, "sha256").hexdigest())
+        except PermissionError:
+            return False
+        if theirs.sha256 == file.sha256:
+            return False
+        now, layout = self.publisher.now, self.layout.name
+        if old:
+            self._remove(old)
+        note = Note(
+            *(file.url, path, *theirs, file.type, layout, theirs.sha256),
+            saved_at=round(min(status.st_ctime, now - 1e-3), 6),
+            replaced_at=now,
+            successor=file.sha256,
+            name=version_files.name_for(file.url, layout, now, theirs.size),
+            is_foreign=True,
+        )
+        self._record(file, path, staged, _Dates(now), theirs, note)
+        self._note_fetch(file, place)
+        return True
+
+    def _note_fetch(self, file: SavedFile, place: Place) -> None:
         if place.source or not self.conversions.is_empty:
             self.conversions.note_fetch(self.saved(file.url), file.sha256, place.source)
-        return path, in_the_way
 
     def _place(
         self, file: SavedFile, old: SavedFile | None, place: Place, staged: str
@@ -112,59 +173,95 @@ class FileStore:
             # The user may change the folders while we run.
             self._real_folders.clear()
             self._checked_at = time.monotonic()
-        folder = self.folder
+        folder, now = self.folder, _Dates(self.publisher.now)
+        if old and self._place_again(file, old, staged):
+            return old.path, None
         in_the_way = old.path if old else None
-        if old and self._is_reachable(old.path):
-            exists = folder.status(old.path) is not None
-            if exists and self.conversions.fetched(old) == file.sha256 and self._is_intact(old):
-                os.unlink(staged)
-                return old.path, None
-            if not exists or folder.has_bytes(old.path, old.size, old.sha256):
-                self._record(file, old.path, staged, Version(old.size, old.sha256))
-                return old.path, None
-            if self._adopt(file, old.path, staged):
-                return old.path, None
+        if old:
+            self._leave(old, file)
         if old and self.sidecars and (sidecar := self.sidecars.saved(file.url)):
             # It stays with the file that it describes, which is now the user's.
             self._forget(sidecar.path)
         for path in self._candidates(place):
             if self._is_taken(path):
                 continue
-            if not folder.status(path):
-                self._record(file, path, staged, None)
+            if not (status := folder.status(path)):
+                self._record(file, path, staged, now)
                 break
-            if self._adopt(file, path, staged):
+            if folder.has_bytes(path, file.size, file.sha256):
+                # It is taken over, so that a lost state does not double the mirror.
+                self._own(file, path, self.layout.name, now if old else self._as_found(status))
+                os.unlink(staged)
                 break
             in_the_way = in_the_way or path
         return path, in_the_way
 
+    def _place_again(self, file: SavedFile, old: SavedFile, staged: str) -> bool:
+        """Put a file where its URL's last one is, unless the user has changed what is there."""
+        if not self._is_reachable(old.path):
+            return False
+        folder, is_same = self.folder, self.conversions.fetched(old) == file.sha256
+        exists = folder.status(old.path) is not None
+        if exists and is_same and self._is_intact(old):
+            os.unlink(staged)
+        elif not exists or folder.has_bytes(old.path, old.size, old.sha256):
+            note = None if is_same else self._note_of(old, file, may_keep=True)
+            dates = self._dates(old) if is_same else _Dates(self._after(note))
+            self._record(file, old.path, staged, dates, Version(old.size, old.sha256), note)
+        elif folder.has_bytes(old.path, file.size, file.sha256):
+            self._leave(old, file)
+            self._own(file, old.path, self.layout.name, _Dates(self.publisher.now))
+            os.unlink(staged)
+        else:
+            return False
+        return True
+
+    def can_rename(self, file: SavedFile, path: str) -> bool:
+        """Whether the path is free, and the file still has our bytes."""
+        if not self._is_reachable(path) or self._is_taken(path) or self.folder.exists(path):
+            return False
+        return self.is_there(file) and self._is_intact(file)
+
+    def rename(self, file: SavedFile, path: str, staged: str) -> None:
+        """Give a file another path. `staged` is a hard link to it, or a copy."""
+        conversion, dates = self.conversions.of(file), self._dates(file)
+        self._record(file, path, staged, dates)
+        self._remove(file, is_a_version=False)
+        if conversion:
+            self.conversions.save(conversion._replace(path=path, answers=None))
+
     def unclaimed(self, url: str, path: str) -> os.stat_result | None:
         """Return the status of a plain file at the path, if it is no URL's and the URL has none."""
+        status = self._stray(path)
+        return None if status is None or self.saved(url) else status
+
+    def _stray(self, path: str) -> os.stat_result | None:
         try:
             status = self.folder.status(path)
         except BadNameError:
             return None
-        if not (status and stat.S_ISREG(status.st_mode)) or self.saved(url) or self._is_taken(path):
+        if not (status and stat.S_ISREG(status.st_mode)) or self._is_taken(path):
             return None
         return status if self._is_reachable(path) else None
 
     def claim(self, file: SavedFile) -> bool:
         """Take over a file that is in place, and say whether it was still unclaimed."""
-        if is_free := self.unclaimed(file.url, file.path) is not None:
-            self._own(file, file.path, self.layout.name)
-        return is_free
+        if status := self.unclaimed(file.url, file.path):
+            self._own(file, file.path, self.layout.name, self._as_found(status))
+        return status is not None
 
     def reserve(self, url: str, place: Place) -> None:
         """Give the URL a free path ahead of its file, so that other files can link to it."""
         free = (
             p for p in self._candidates(place) if not (self._is_taken(p) or self.folder.status(p))
         )
-        self._own(SavedFile(url, "", 0, "", None), next(free), self.layout.name)
+        blank = SavedFile(url, "", 0, "", None)
+        self._own(blank, next(free), self.layout.name, _Dates(self.publisher.now))
 
-    def remove(self, url: str) -> None:
+    def remove(self, url: str, *, is_a_version: bool = True) -> None:
         """Delete the URL's file, if it has one that the user has not edited."""
         if saved := self.saved(url):
-            self._remove(saved)
+            self._remove(saved, is_a_version=is_a_version)
 
     def merge(self, keep: str, drop: str) -> None:
         """Two URLs are one result: leave one file, under the plainer name, which `keep` owns."""
@@ -188,8 +285,12 @@ class FileStore:
         self.learn_from_manifest()
 
     def learn_from_manifest(self) -> None:
+        query = "SELECT path, sha256 FROM files WHERE store = ?"
+        known = set(self._db.stream(query, (self._output,)))
+        listed = _Dates(self._listed_at / 1e9, is_dated=False)
         for file, layout in manifest.read(self.manifest.path):
-            self._own(file, file.path, layout)
+            dates = self._dates(file) if (file.path, file.sha256) in known else listed
+            self._own(file, file.path, layout, dates)
 
     def recover(self) -> list[str]:
         """Finish the moves of a run that was cut off. Returns the URLs to fetch again."""
@@ -198,8 +299,8 @@ class FileStore:
             owners = self._owners(move.path)
             try:
                 if move.new is None:
-                    if not owners and self._is_reachable(move.path):
-                        self.publisher.apply(move)
+                    is_ours = not owners and self._is_reachable(move.path)
+                    self.publisher.apply(move if is_ours else move._replace(old=None))
                 elif not self._finish(move):
                     lost += owners
             except BadNameError:
@@ -219,37 +320,91 @@ class FileStore:
             self.publisher.apply(move)
             return True
         if is_old and move.old:
-            query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
-            self._db.execute(query, (*move.old, _fold(move.path), self._output))
+            self._take_back(move, move.old)
             return False
+        self.publisher.history.record(move.earlier)
         if there and not is_staged:
             return True
         self._forget(move.path)
         return False
 
-    def _adopt(self, file: SavedFile, path: str, staged: str) -> bool:
-        """Take over a file with the same bytes, so that a lost state does not double the mirror."""
-        if not self.folder.has_bytes(path, file.size, file.sha256):
-            return False
-        self._own(file, path, self.layout.name)
-        os.unlink(staged)
-        return True
+    def _take_back(self, move: Move, old: Version) -> None:
+        """Record the file that a move was to replace, as the new one is lost."""
+        self._set_bytes(move.path, old)
+        if (note := move.earlier) is None:
+            return
+        self.publisher.history.discard(note)
+        if note.is_foreign:
+            self._forget(note.path)
+            return
+        self._own(note.file, note.path, note.layout, _Dates(note.saved_at, note.is_dated))
+        if conversion := self.publisher.history.conversion(note):
+            self.conversions.save(conversion)
 
-    def _record(self, file: SavedFile, path: str, staged: str, old: Version | None) -> None:
-        self._own(file, path, self.layout.name)
+    def _dates(self, file: SavedFile) -> _Dates:
+        query = f"SELECT saved_at, is_dated FROM files {_AT_PATH}"
+        saved_at, is_dated = self._db.execute(query, (_fold(file.path), self._output)).fetchone()
+        return _Dates(saved_at or self._listed_at / 1e9, bool(is_dated))
+
+    def _as_found(self, status: os.stat_result) -> _Dates:
+        return _Dates(min(round(status.st_ctime, 6), self.publisher.now))
+
+    def _after(self, note: Note | None) -> float:
+        return note.replaced_at if note else self.publisher.now
+
+    def _note_of(self, old: SavedFile, new: SavedFile | None, *, may_keep: bool) -> Note | None:
+        """Describe a version that ends now, unless the folder has never shown it."""
+        saved_at, is_dated = self._dates(old)
+        if not old.sha256 or saved_at == self.publisher.now:
+            return None
+        # A clock that was set back must not put a version before the one that it replaces.
+        now = max(self.publisher.now, round(saved_at + 1e-3, 6))
+        conversion, layout = self.conversions.of(old), self.layout.name
+        status = None if is_dated else self.folder.status(old.path)
+        note = Note(
+            *(*old, layout, conversion.fetched if conversion else old.sha256),
+            *(saved_at, now, is_dated, status.st_ctime if status else None),
+            successor=new and new.sha256,
+        )
+        if not (may_keep and self.layout.keeps_versions):
+            return note
+        links = conversion and history.pack(conversion)
+        size = old.size + len(links or "")
+        return note._replace(name=version_files.name_for(old.url, layout, now, size), links=links)
+
+    def _leave(self, old: SavedFile, new: SavedFile) -> None:
+        """Note the end of a version whose file the user has changed."""
+        note = self._note_of(old, new, may_keep=False)
+        self.publisher.add(Move(old.path, None, None, None, note))
+
+    def _record(
+        self,
+        file: SavedFile,
+        path: str,
+        staged: str,
+        dates: _Dates,
+        old: Version | None = None,
+        earlier: Note | None = None,
+    ) -> None:
+        self._own(file, path, self.layout.name, dates)
         new = Version(file.size, file.sha256)
-        self.publisher.add(Move(path, os.path.basename(staged), new, old))
+        self.publisher.add(Move(path, os.path.basename(staged), new, old, earlier))
 
-    def _own(self, file: SavedFile, path: str, layout: str) -> None:
-        row = file.url, path, *file[2:], layout, _fold(path), self._output, None
+    def _own(self, file: SavedFile, path: str, layout: str, dates: _Dates) -> None:
+        row = file.url, path, *file[2:], layout, _fold(path), self._output, *dates
         self._db.replace("files", row)
 
-    def _remove(self, file: SavedFile) -> None:
+    def _set_bytes(self, path: str, version: Version) -> None:
+        query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
+        self._db.execute(query, (*version, _fold(path), self._output))
+
+    def _remove(self, file: SavedFile, *, is_a_version: bool = True) -> None:
+        note = self._note_of(file, None, may_keep=True) if is_a_version else None
         self._forget(file.path)
-        self.publisher.add(Move(file.path, None, None, Version(file.size, file.sha256)))
+        self.publisher.add(Move(file.path, None, None, Version(file.size, file.sha256), note))
         self.conversions.forget(file.path)
         if self.sidecars and (sidecar := self.sidecars.saved(file.url)):
-            self.sidecars._remove(sidecar)
+            self.sidecars._remove(sidecar, is_a_version=is_a_version)
 
     def _forget(self, path: str) -> None:
         self._db.execute(f"DELETE FROM files {_AT_PATH}", (_fold(path), self._output))

@@ -7,30 +7,27 @@ again only when one of its targets has come, gone or moved.
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from pathlib import Path
 
 from sitecomb import limits, media, urls
 from sitecomb.config.secrets import Secrets
 from sitecomb.model import SavedFile, Verdict
 from sitecomb.outputs.base import Ending
-from sitecomb.outputs.files import copies, names
+from sitecomb.outputs.files import copies
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.outputs.mirror.entry_pages import EntryPages
-from sitecomb.read import links, rewriting
-from sitecomb.read.rewriting.edits import reworded
+from sitecomb.outputs.mirror.linker import Linker
+from sitecomb.read import links
+from sitecomb.store import staging
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 from sitecomb.units import printable, show_count, show_size
 
-_REMEMBERED = 20_000
 _UNPUBLISHED = 500
 _WORTH_A_NOTE = 20_000_000  # bytes
-# A target that is not just a URL's path starts with one of these.
-_FOLDER, _CONTENT = "folder ", "content "
 
 
 class Converter:
@@ -41,10 +38,8 @@ class Converter:
     ) -> None:
         self._store, self._state, self._staging = store, state, staging
         self._conversions = store.conversions
-        self._secrets, self._name_of = secrets, ending.name_of
+        self._secrets, self._linker = secrets, _StoredFiles(store, secrets, ending)
         self._observer, self._must_stop = ending.observer, ending.must_stop
-        self._file_of = lru_cache(maxsize=_REMEMBERED)(self._find)
-        self._svg_of = lru_cache(maxsize=8)(self._read_svg)
         self._bytes_read = 0
         self._edited = 0
 
@@ -59,7 +54,9 @@ class Converter:
                 self._update(file, conversion)
             if not self._store.publisher.wait(_UNPUBLISHED, self._must_stop):
                 return False
-        EntryPages(self._store, self._state, self._staging, self._file_of).update(self._must_stop)
+        EntryPages(self._store, self._state, self._staging, self._linker.file_of).update(
+            self._must_stop
+        )
         if self._edited:
             self._observer.note(f"left the links in {show_count(self._edited, 'edited file')}")
         return self._store.publisher.wait(0, self._must_stop)
@@ -88,7 +85,7 @@ class Converter:
         body = copies.unconverted(on_disk, file, old, self._secrets, self._must_stop)
         if body is None:
             return
-        result = self._convert(file, old, body) if converts else (body, None)
+        result = self._linker.convert(file, old, body) if converts else (body, None)
         if result is None:
             return
         body, new = result
@@ -106,7 +103,7 @@ class Converter:
     def _is_current(self, file: SavedFile, old: Conversion) -> bool:
         if file.sha256 != old.written or old.targets is None:
             return False
-        return old.answers == self._answers(links.unpack(old.targets))
+        return old.answers == self._linker.answers(links.unpack(old.targets))
 
     def _read(self, file: SavedFile) -> bytes | None:
         """None unless it is still ours to change."""
@@ -125,87 +122,36 @@ class Converter:
         self._bytes_read += file.size
         return Path(self._store.folder.on_disk(file.path)).read_bytes()
 
-    def _convert(
-        self, file: SavedFile, row: Conversion, body: bytes
-    ) -> tuple[bytes, Conversion] | None:
-        found: dict[str, str | None] = {}
-
-        def locate(url: str, kind: str = "") -> str | None:
-            target = kind + self._secrets.hide_in_url(url, row.base)
-            if target not in found:
-                path = self._answer(target)
-                found[target] = path and names.reference(file.path, path)
-            return found[target]
-
-        def folder(url: str) -> str | None:
-            reference = locate(url, _FOLDER)
-            return reference and (reference.removesuffix("-") or "./")
-
-        def svg(url: str) -> bytes | None:
-            is_saved = locate(url, _CONTENT)
-            return self._svg_of(self._secrets.hide_in_url(url, row.base)) if is_saved else None
-
-        parts = body, file.path, file.type, (row.base, row.charset), locate, self._must_stop
-        result = rewriting.rewrite(*parts, folder=folder, svg=svg)
-        if result is None:
-            return None
-        # The patch quotes the links as they were sent.
-        undo = reworded(result[1], self._secrets.hide_reversibly) if self._secrets else result[1]
-        return result[0], row._replace(
-            written=_sha256(result[0]),
-            undo=undo,
-            targets=links.pack(found),
-            answers=self._answers(found),
-        )
-
     def _stage(self, file: SavedFile, body: bytes) -> str:
         staged, status = self._staging.new_path(), os.stat(self._store.folder.on_disk(file.path))
-        Path(staged).write_bytes(body)
+        staging.write(staged, body)
         os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))
         return staged
 
-    def _answers(self, targets: Iterable[str]) -> str:
-        digest = hashlib.sha256(b"%d" % links.VERSION)
-        for target in targets:
-            if self._must_stop():
-                # No file has this answer, so the next run looks again.
-                return ""
-            digest.update(f"{self._answer(target) or ''}\n".encode())
-        return digest.hexdigest()
 
-    def _answer(self, target: str) -> str | None:
-        """Return a file's path, its digest, or the path that a file `-` would have in a folder."""
-        if target.startswith(_FOLDER):
-            return self._folder_of(target.removeprefix(_FOLDER))
-        file = self._file_of(target.removeprefix(_CONTENT))
-        return file and (
-            self._conversions.fetched(file) if target.startswith(_CONTENT) else file.path
-        )
+class _StoredFiles(Linker):
+    """Finds the targets of links among the files that the folder has now."""
 
-    def _folder_of(self, url: str) -> str | None:
-        layout = self._store.layout.name
-        found = self._conversions.first_below(url, layout) if layout == "tree" else None
-        if found is None:
-            return None
-        steps = urls.path(found[0]).count("/") - urls.path(url).count("/") + 1
-        return "/".join([*found[1].split("/")[:-steps], "-"])
+    def __init__(self, store: FileStore, secrets: Secrets, ending: Ending) -> None:
+        super().__init__(store.layout.name, ending.name_of, secrets, ending.must_stop)
+        self._store, self._conversions = store, store.conversions
 
-    def _read_svg(self, url: str) -> bytes | None:
-        file = self._file_of(url)
-        if not (file and file.type == media.SVG and file.size <= limits.SPRITE_BYTES):
-            return None
+    def saved(self, url: str) -> SavedFile | None:
+        file = self._store.saved(url)
+        return file if file and self._store.folder.exists(file.path) else None
+
+    def redirect(self, url: str) -> str | None:
+        return self._conversions.redirect(url)
+
+    def first_below(self, folder: str) -> tuple[str, str] | None:
+        return self._conversions.first_below(folder, self._store.layout.name)
+
+    def fetched(self, file: SavedFile) -> str:
+        return self._conversions.fetched(file)
+
+    def body(self, file: SavedFile) -> bytes | None:
         capture = copies.read(self._store.folder, file, self._conversions.of(file), self._secrets)
         return capture.body if capture and isinstance(capture.body, bytes) else None
-
-    def _find(self, url: str) -> SavedFile | None:
-        """The file at the end of the URL's redirects, or else the last one along them."""
-        chain = list(dict.fromkeys([url, self._name_of(url) or url]))
-        while len(chain) <= limits.REDIRECTS and (target := self._conversions.redirect(chain[-1])):
-            chain.append(target)
-        # `/a/` and `/a/index.html` stand in for each other.
-        twins = (twin for step in reversed(chain) for twin in urls.index_pair(step) or ())
-        saved = filter(None, map(self._store.saved, (*reversed(chain), *twins)))
-        return next((file for file in saved if self._store.folder.exists(file.path)), None)
 
 
 def _sha256(body: bytes) -> str:

@@ -1,20 +1,20 @@
 """`--delete`: removing the files that the server no longer has.
 
 A file goes only if the server has answered 404 or 410 for it in this pass. Having lost its link is
-not enough, so such a file is asked about first. Each removal is noted and published as a download
-is, so a kill costs nothing, and the file's bytes are checked once more just before it goes.
+not enough, so such a file is asked about first. A file also goes if it has become a folder. Each
+removal is noted and published as a download is, so a kill costs nothing, and the file's bytes are
+checked once more just before it goes.
 """
 
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
 
 from sitecomb import urls
 from sitecomb.model import TAKEN, Reason, SavedFile
 from sitecomb.observer import Observer
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.outputs.mirror.renaming import Renaming
+from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 from sitecomb.units import show_count
 
@@ -24,9 +24,10 @@ _AT_ONCE = 200
 class Deletion:
     """Chooses and removes the files that are gone, once a pass has been compared with the last."""
 
-    def __init__(self, store: FileStore, state: State, most: int | None) -> None:
+    def __init__(self, store: FileStore, state: State, staging: Staging, most: int | None) -> None:
         """`most` is how many may go. Without it, half of the crawl's files may."""
         self._store, self._state, self._most = store, state, most
+        self._renaming = Renaming(store, state, staging)
 
     def doubts(self) -> list[str]:
         """List the URLs to ask the server about. It is spared a flood of requests for nothing."""
@@ -43,7 +44,8 @@ class Deletion:
         denied = {record.url for record in frontier.ended_as(Reason.MISSING)}
         denied.update(record.as_linked or "" for record in frontier.ended_as(Reason.REMOVED))
         files = []
-        for file in (each for each in gone if each.url in denied):
+        going = [each for each in gone if each.url in denied or self._is_now_a_folder(each)]
+        for file in sorted({*going, *self._redirecting_to_folders()}):
             if self._store.folder.has_bytes(file.path, file.size, file.sha256):
                 files.append(file)
             else:
@@ -55,7 +57,23 @@ class Deletion:
         """Delete what `choose` says if the pass is complete. False if it had to stop."""
         if not ending.is_crawled or ending.must_stop():
             return False
-        return self._remove(self.choose(ending.observer), ending.must_stop)
+        is_removed = self._remove(self.choose(ending.observer), ending.must_stop)
+        return is_removed and self._renaming.run(ending.must_stop)
+
+    def _is_now_a_folder(self, file: SavedFile) -> bool:
+        """Whether this pass has read a folder in the place of a file that nothing links to."""
+        folder = self._state.frontier.find(file.url + "/")
+        if folder and folder.reason is Reason.RESULT:
+            return any(self._renaming.displaced_by(file))
+        return bool(folder and folder.reason is Reason.LISTING)
+
+    def _redirecting_to_folders(self) -> Iterator[SavedFile]:
+        """Yield the files whose URLs now lead to a folder that needs their name."""
+        query = "SELECT url FROM urls WHERE reason = ? AND detail = url || '/'"
+        for (url,) in self._state.db.execute(query, (Reason.REDIRECT.name,)).fetchall():
+            file = self._store.saved(url)
+            if file and self._store.is_there(file) and any(self._renaming.displaced_by(file)):
+                yield file
 
     def _remove(self, files: list[SavedFile], must_stop: Callable[[], bool]) -> bool:
         """Delete the files, and the folders that they leave empty. False if it had to stop."""
@@ -65,14 +83,11 @@ class Deletion:
             with self._state.transaction():
                 for file in some:
                     store.remove(file.url)
+                self._renaming.plan(some)
                 store.publisher.note()
             if not store.publisher.wait(0, must_stop):
                 return False
             self._state.set("deleted", start + len(some))
-            folders = {str(each) for file in some for each in PurePosixPath(file.path).parents[:-1]}
-            for folder in sorted(folders, reverse=True):
-                with suppress(OSError):
-                    os.rmdir(store.folder.on_disk(folder))
         return True
 
     def _gone(self) -> list[SavedFile]:

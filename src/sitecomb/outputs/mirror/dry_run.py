@@ -45,6 +45,9 @@ class DryRunStorage(MirrorStorage):
     def open(self) -> None:
         """Leave the staging folder alone, as nothing is staged."""
 
+    def prepare(self, writes: object) -> None:
+        """Make no room, as nothing is written."""
+
     def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
         document = outcome.document
         effect = next((each for each in outcome.effects if each.output == self._name), None)

@@ -16,7 +16,7 @@ from sitecomb.outputs.base import Keeps, Output, OutputSummary, Storage, Writer,
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import save
-from sitecomb.outputs.mirror import templates
+from sitecomb.outputs.mirror import retention, templates
 from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.dry_run import DryRunStorage, DryRunWriter
 from sitecomb.outputs.mirror.storage import ADOPTED, MirrorStorage
@@ -24,7 +24,7 @@ from sitecomb.outputs.result_files import Sink
 from sitecomb.outputs.results import Results
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
-from sitecomb.units import show_count
+from sitecomb.units import parse_duration, show_count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +63,14 @@ class Files(Output):
     )
     max_delete: int | None = option(
         None, options.whole(0), "Remove none if over N would go. [default: half of the files]"
+    )
+    keep_versions: str = option(
+        "90d", retention.period, "Keep what is replaced or deleted for this long; 0 keeps none."
+    )
+    keep_versions_size: int | None = option(
+        None,
+        retention.size,
+        "The most that those versions take. [default: 1GB, or a quarter of the mirror if more]",
     )
     dry_run: bool = option(
         False, options.switch, "Print what would be fetched and deleted, and change nothing."
@@ -126,7 +134,8 @@ class Files(Output):
     def file_layout(self) -> Layout:
         """How its files are named."""
         name = self.layout if self.cut_dirs is None else f"tree, cut by {self.cut_dirs}"
-        return Layout(self.path_template or name, self.sidecar_path, self.convert_links)
+        keeps = parse_duration(self.keep_versions) > 0 and self.keep_versions_size != 0
+        return Layout(self.path_template or name, self.sidecar_path, self.convert_links, keeps)
 
     def place_of(self, url: str, kind: FileType, suggested: str | None) -> Place:
         """Name a file by the layout."""
@@ -150,7 +159,10 @@ class Files(Output):
         is_plain = not (self.path_template or self.sidecar_path or self.convert_links)
         storage.secrets = job.logins.secrets
         storage.plain_place = self._plain_place if is_plain else None
-        storage.deletion = Deletion(storage.store, state, self.max_delete) if self.delete else None
+        deletion = Deletion(storage.store, state, storage.staging, self.max_delete)
+        storage.deletion = deletion if self.delete else None
+        limits = parse_duration(self.keep_versions), self.keep_versions_size
+        storage.retention = retention.Retention(storage.store, *limits)
         return storage
 
     def writer(self, results: Results, sink: Sink) -> Writer:
@@ -191,7 +203,9 @@ class Files(Output):
 
 class _MirrorWriter(Writer):
     def summary(self) -> OutputSummary:
-        return OutputSummary(f"{show_count(self.results.saved(), 'file')} in {self.output.home}")
+        headline = f"{show_count(self.results.saved(), 'file')} in {self.output.home}"
+        notes, warnings = retention.summary(self.results.state, self.output.home)
+        return OutputSummary(headline, warnings, notes=notes)
 
 
 def _source(url: str, capture: Capture) -> tuple[str, str | None]:

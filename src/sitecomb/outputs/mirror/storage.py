@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 from sitecomb import media, urls
@@ -12,8 +13,10 @@ from sitecomb.model import Capture, Document, Outcome, Place, Reason, SavedFile,
 from sitecomb.outputs.base import Ending
 from sitecomb.outputs.checksums.storage import CheckedStorage
 from sitecomb.outputs.files import copies
+from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror import templates
 from sitecomb.outputs.mirror.deletion import Deletion
+from sitecomb.outputs.mirror.retention import Retention
 from sitecomb.store.frontier import Record
 
 ADOPTED = b""  # the content of a write whose file is already in place
@@ -25,6 +28,7 @@ class MirrorStorage(CheckedStorage):
 
     secrets: Secrets
     deletion: Deletion | None
+    retention: Retention
     # Where another program would have saved a URL, if the layout lets such files be adopted.
     plain_place: Callable[[str], Place] | None
 
@@ -47,6 +51,17 @@ class MirrorStorage(CheckedStorage):
     ) -> None:
         super()._place(record, outcome, file, self._as_on_disk(place), staged)
 
+    def takes_over(self, outcome: Outcome, file: SavedFile, place: Place, staged: str) -> bool:
+        is_dated = outcome.document and outcome.document.facts.modified
+        # Sorted by type, a file of the same name may well be another URL's.
+        if not (is_dated and self._had_files and self.store.layout.name.startswith("tree")):
+            return False
+        if self.store.sidecars or not self.store.take_over(file, place, staged):
+            return False
+        path = "/".join((*place.folders, place.name))
+        outcome.remark = f"replaced {path}, an older download; it is kept as a version"
+        return True
+
     def _as_on_disk(self, place: Place) -> Place:
         """Move a place into the folder that wget has made for its host, if there is one."""
         if place.folders and (name := self._wget_folders.get(place.folders[0])):
@@ -67,6 +82,13 @@ class MirrorStorage(CheckedStorage):
     def _had_files(self) -> bool:
         """Whether the folder was in use before. A first run need not look for each file in it."""
         return self._home.is_dir() and any(each.name != OWN_FOLDER for each in self._home.iterdir())
+
+    def take_up(self, dead: Sequence[FileStorage], *, was_used_by_another: bool) -> list[str]:
+        self.retention.make_room()
+        return super().take_up(dead, was_used_by_another=was_used_by_another)
+
+    def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
+        self.retention.make_room()
 
     def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
         for write in outcome.effects:
@@ -104,10 +126,12 @@ class MirrorStorage(CheckedStorage):
 
     def finish(self, ending: Ending) -> bool:
         try:
+            self.retention.make_room()
             is_deleted = self.deletion is None or self.deletion.run(ending)
             is_converted = self.store.conversions.is_empty or self._convert(ending)
         finally:
             is_listed = super().finish(ending)
+            self.retention.trim(self._state, time.time())
         return is_deleted and is_converted and is_listed
 
     def _convert(self, ending: Ending) -> bool:

@@ -7,21 +7,36 @@ import gzip
 import json
 import re
 import struct
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 
-from sitecomb import limits, urls
-from sitecomb.model import REDIRECTS, Capture, Head
+from sitecomb import limits, media, urls
+from sitecomb.model import NO_CONTENT, REDIRECTS, Capture, Head
+from sitecomb.outputs.archive import copies
+from sitecomb.outputs.files import names
 from sitecomb.read import coding, headers, warc
-from sitecomb.replay.catalog import Body, Response, Saved
+from sitecomb.saved.base import (
+    Body,
+    Collection,
+    File,
+    Response,
+    Unavailable,
+    Version,
+    or_unavailable,
+)
+from sitecomb.saved.dating import Passes
 
 NAME = re.compile(r".*\.(?:warc(?:\.gz)?|wacz)", re.IGNORECASE | re.DOTALL)
 _INDEX = re.compile(r".*\.cdxj?(?:\.gz)?", re.IGNORECASE | re.DOTALL)
@@ -31,7 +46,7 @@ _REPLAYED = ("content-type", "content-disposition", "content-language", "refresh
 _ZIP_HEADER = struct.Struct("<26xHH")
 _DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError, AttributeError),
-    *(zlib.error, struct.error, zipfile.BadZipFile, ArchiveLoadFailed),
+    *(zlib.error, struct.error, zipfile.BadZipFile, ArchiveLoadFailed, warc.DamageError),
 )
 
 
@@ -64,8 +79,51 @@ class _Entry(NamedTuple):
     length: int
 
 
-def read(paths: Sequence[Path], note: Callable[[str], None]) -> list[Saved]:
-    """Return the responses in these files, the newest first and errors last."""
+class Archive(Collection):
+    """Holds the responses in some WARC and WACZ files. `damage` says what could not be read."""
+
+    def __init__(self, paths: Sequence[Path], passes: Passes) -> None:
+        self.damage: list[str] = []
+        self._passes, self._newest_first = passes, _responses(paths, self.damage.append)
+
+    def latest(self) -> list["_Archived"]:
+        whole = (each for each in self._newest_first if each.payload)
+        return sorted(whole, key=lambda each: each.status >= 400)
+
+    def at(self, moment: float) -> Iterator[Version]:
+        by_url = dict[str, list[_Archived]]()
+        for each in self._newest_first:
+            by_url.setdefault(urls.identity(each.url), []).append(each)
+        for url in sorted(by_url):
+            found = _answer_at(by_url[url], moment)
+            if found and not self._passes.is_gone(url, found.second, moment):
+                yield found
+
+    def gaps(self, moment: float) -> list[str]:
+        return self.damage
+
+
+def _answer_at(newest_first: list["_Archived"], moment: float) -> "_Archived | None":
+    """Return a URL's last body by then, unless it has since answered that it is gone or moved.
+
+    An error or a download that broke off says nothing of what the URL held.
+    """
+    cut_short = None
+    for each in newest_first:
+        is_gone = each.status in (404, 410, *REDIRECTS)
+        has_body = each.status == 304 or (each.status < 300 and each.status not in NO_CONTENT)
+        if not ((is_gone or has_body) and each.was_fetched_by(moment)) or each.is_post:
+            continue
+        if is_gone:
+            break
+        if not each.is_cut_short:
+            return each
+        cut_short = cut_short or each
+    return cut_short
+
+
+def _responses(paths: Sequence[Path], note: Callable[[str], None]) -> list["_Archived"]:
+    """Return the responses in these files, the newest first."""
     entries: list[_Entry] = []
     # A WACZ holds copies of the WARC files beside it.
     loose = {path.name: _Warc(path) for path in paths if not _is_zip(path)}
@@ -96,8 +154,8 @@ def read(paths: Sequence[Path], note: Callable[[str], None]) -> list[Saved]:
 
     # Of two in one second, the later in the archive is the newer.
     entries.reverse()
-    entries.sort(key=lambda entry: (entry.status < 400, entry.date), reverse=True)
-    return [_Archived(entry, payload) for entry in entries if (payload := payload_of(entry))]
+    entries.sort(key=lambda entry: entry.date, reverse=True)
+    return [_Archived(entry, payload_of(entry)) for entry in entries]
 
 
 def _is_zip(path: Path) -> bool:
@@ -148,7 +206,7 @@ def _listed(name: str, index: IO[bytes], files: dict[str, _Warc]) -> Iterator[_E
 
 
 def _scanned(stream: IO[bytes], file: _Warc) -> Iterator[_Entry]:
-    records = WARCIterator(stream)
+    records, last = WARCIterator(stream), 0
     for record in records:
         field, http = record.rec_headers.get_header, record.http_headers
         target = field("WARC-Target-URI", "")
@@ -164,20 +222,73 @@ def _scanned(stream: IO[bytes], file: _Warc) -> Iterator[_Entry]:
                 field("WARC-Payload-Digest", ""),
                 *(file, records.get_record_offset(), records.get_record_length()),
             )
+        last = records.get_record_offset()
+    # That iterator takes a file that is cut short for one that has ended.
+    stream.seek(last)
+    for own in warc.records(stream):
+        for _ in own.pieces():
+            pass
 
 
-class _Archived(Saved):
+class _Archived(Version):
     """Stands for a response, or for a revisit and the response that has its payload."""
 
-    def __init__(self, entry: _Entry, payload: _Entry) -> None:
-        self._entry, self._payload = entry, payload
-        self.url = entry.url
-        self.mime = (payload.mime or "unk") if payload.status < 300 else None
+    def __init__(self, entry: _Entry, payload: _Entry | None) -> None:
+        self._entry, self.payload = entry, payload
+        self.url, self.status = entry.url, entry.status
+        self.mime = (payload.mime or "unk") if payload and payload.status < 300 else None
+
+    @cached_property
+    def second(self) -> float:
+        """This is when it was fetched, rounded down as in an index."""
+        with suppress(ValueError):
+            moment = datetime.strptime(self._entry.date.ljust(14, "0"), "%Y%m%d%H%M%S")
+            return moment.replace(tzinfo=UTC).timestamp()
+        return -inf
+
+    def was_fetched_by(self, moment: float) -> bool:
+        """Compare its date, of which only the record itself has the fraction of a second."""
+        if self.second <= moment < self.second + 1:
+            with suppress(*_DAMAGE), self._entry.file.record_at(self._entry.offset) as record:
+                return datetime.fromisoformat(record.field("WARC-Date")).timestamp() <= moment
+        return self.second <= moment
+
+    @property
+    def is_post(self) -> bool:
+        with suppress(OSError):
+            return self._posted() is not None
+        return False
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether its record says that it has only a part of the body."""
+        if (payload := self.payload) is not None:
+            with suppress(*_DAMAGE), payload.file.record_at(payload.offset) as record:
+                return bool(record.gap) or payload.status == 206
+        return False
+
+    def as_file(self, moment: float) -> File:
+        if self.payload is None:
+            raise Unavailable("its body is in an archive file that is not here")
+        head = None
+        with suppress(*_DAMAGE), self.payload.file.record_at(self.payload.offset) as record:
+            head = (
+                record.head() if urls.resolve(record.url, record.url) == self.payload.url else None
+            )
+        if head is None:
+            raise Unavailable("its record is damaged")
+        pieces = or_unavailable(_content(self.payload), coding.CodingError, *_DAMAGE)
+        start, suggested = next(pieces, b""), headers.file_name(head)
+        name, content_type = suggested or urls.name(self.url), head.get("content-type")
+        kind = media.identify(content_type, name, start[: coding.PEEK]) or media.UNKNOWN
+        modified = headers.timestamp(head.get("last-modified"))
+        place = names.in_tree(urls.identity(self.url), kind, suggested)
+        return File(place, "tree", kind.mime, modified, chain([start], pieces))
 
     def open(self, posted: bytes | None) -> Response | None:
-        if self._posted() != posted:
+        if self.payload is None or self._posted() != posted:
             return None
-        with self._payload.file.record_at(self._payload.offset) as record:
+        with self.payload.file.record_at(self.payload.offset) as record:
             head, size = record.head(), record.unread
             if head is None or head.status in (206, 304):
                 return None
@@ -189,7 +300,7 @@ class _Archived(Saved):
             target = headers.location(head, self.url)
             return Response(head.status, {"location": target}) if target else None
         fields = {name: head.get(name) for name in _REPLAYED if head.get(name)}
-        body = Body(size, partial(_read, self._payload))
+        body = Body(size, partial(_read, self.payload))
         if coding.declared(head):
             if (decoded := self._decoded(head, body)) is None:
                 fields["content-encoding"] = head.get("content-encoding")
@@ -215,6 +326,25 @@ class _Archived(Saved):
             if len(content) > limits.PAGE_BYTES:
                 return None
         return Body.of(bytes(content))
+
+
+def _content(entry: _Entry) -> Iterator[bytes]:
+    """Yield a record's body without its content coding, or raise if it is not whole."""
+    with entry.file.record_at(entry.offset) as record:
+        head = record.head()
+        assert head
+        if coding.declared(head):
+            # Undoing a coding takes more than one look at the body, which may be large.
+            with tempfile.TemporaryDirectory(prefix="sitecomb") as folder:
+                with open(path := f"{folder}/body", "wb") as file:
+                    file.writelines(record.payload(head))
+                    size = file.tell()
+                yield from copies.decoded(Capture(entry.url, head, path, size))
+        else:
+            yield from record.payload(head)
+        if record.gap:
+            raise Unavailable(f"not archived whole: {record.gap}")
+        record.finish()
 
 
 def _read(entry: _Entry, start: int) -> Iterator[bytes]:
