@@ -17,7 +17,11 @@ _RECORD = re.compile(
 _ORIGIN = re.compile(r"[^/?]*//[^/?]*")
 _RESPELLED = re.compile(rb"%[0-9a-fA-F]{2}|[^!-~]|\$")
 # These mean something else when they are not escaped.
-_ESCAPED = b"/%*$"
+_ESCAPED = b"/%*$?&=;+"
+# Where these divide nothing, an escape makes no difference to them.
+_DATA_IN_A_PATH, _DATA_IN_A_VALUE = (
+    {byte: f"%{byte:02X}" for byte in marks} for marks in (b"&=;+", b"/?=")
+)
 _Pattern = tuple[list[str], int]  # its parts and its rank
 # Looking a slice up in a dict takes as long as `str.find` does for this many characters.
 _LOOKUP = 40
@@ -37,7 +41,8 @@ class Robots:
         self.sitemaps: list[str] = []
         group = self._read(content, token)
         self.crawl_delay = group.crawl_delay
-        self._rules = Wildcards(_ranked(*rule) for rule in group.rules) if group.rules else None
+        patterns = (each for rule in group.rules for each in _ranked(*rule))
+        self._rules = Wildcards(patterns) if group.rules else None
 
     def allows(self, url: str) -> bool:
         if self._rules is None:
@@ -49,7 +54,7 @@ class Robots:
             return True
         spelled = _spelled(path.encode(errors="surrogateescape")).replace("*", "%2A")
         # An odd rank allows, and so does the -1 of no match.
-        return self._rules.best(spelled + "$") % 2 == 1
+        return max(self._rules.best(each + "$") for each in {spelled, _encoded(spelled)}) % 2 == 1
 
     def _read(self, content: bytes, token: str) -> _Group:
         """Note the sitemaps, and return the group that binds us."""
@@ -96,12 +101,26 @@ def _seconds(value: bytes, otherwise: float) -> float:
         return otherwise
 
 
-def _ranked(rule: bytes, allows: bool) -> tuple[str, int]:
-    """Return a rule's pattern and rank. The longest rule wins, and Allow wins a tie."""
+def _ranked(rule: bytes, allows: bool) -> set[tuple[str, int]]:
+    """Return a rule's patterns, with its rank. The longest rule wins, and Allow wins a tie."""
     pattern = _spelled(rule.removesuffix(b"$")) + "$" * rule.endswith(b"$")
     if pattern.startswith(("http://", "https://")):
         pattern = "/" + pattern
-    return pattern, 2 * len(pattern) + allows
+    encoded = _encoded(pattern)
+    return {(each, 2 * len(encoded) + allows) for each in (pattern, encoded)}
+
+
+def _encoded(spelled: str) -> str:
+    """Escape the reserved characters that are only data, as RFC 9309, 2.2.2 asks.
+
+    After a wildcard, nothing shows whether a character is in the path or in the query. So a rule
+    is also compared as it is written, with the URL as it is written.
+    """
+    path, mark, query = spelled.partition("?")
+    start, star, rest = path.partition("*")
+    pairs = (pair.partition("=") for pair in query.split("&"))
+    query = "&".join(name + sign + value.translate(_DATA_IN_A_VALUE) for name, sign, value in pairs)
+    return start.translate(_DATA_IN_A_PATH) + star + rest + mark + query
 
 
 def _spelled(text: bytes) -> str:
