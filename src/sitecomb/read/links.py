@@ -13,7 +13,7 @@ from sitecomb.model import Facts, Hop
 
 # Raise it when new kinds of links are found. A refresh then reads each document again, from its
 # saved copy if there is one, and a mirror is converted again.
-VERSION = 1
+VERSION = 2
 HOPS = {hop.value: hop for hop in Hop}
 _NO_FACTS = Facts()
 
