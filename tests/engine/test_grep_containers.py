@@ -124,3 +124,14 @@ def test_rows_that_the_released_version_kept_hide_nothing(site, sitecomb):
         == sorted(site.url(f"/{n}") for n in files)
     )
     assert {site.requests_for(f"/{name}")[0].status for name in files} == {304}
+
+
+def test_pages_and_plain_texts_that_the_released_version_missed_are_searched_again(site, sitecomb):
+    text = "Прилив начинается утром, и вода поднимается до самого причала. " * 5
+    site.page("/", "a.html", "b.txt")
+    site.file("/a.html", f"<p>{text}".encode("cp1251"), "text/html")
+    site.file("/b.txt", text.encode("cp1251"), "text/plain")
+    line = ["grep", "причала", "-l", site.url(), "--rate", 0, "--state", "state"]
+    assert len(sitecomb(*line, program=released.program()).lines) < 2
+
+    assert sorted(sitecomb(*line).lines) == [site.url("/a.html"), site.url("/b.txt")]

@@ -134,7 +134,7 @@ def finished_paths(site, sitecomb):
         (FORMAT_3, "postgresql", "job", "budget"),
     ],
 )
-def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, crawl, ending):
+def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, commit, crawl, ending):
     # A chain, so that a page is not asked for until the one before it has been committed.
     for page, file, following in zip(["/", *PAGES], ["/", *FILES], [*PAGES, "/"], strict=True):
         links = f'<a href="{site.url(following)}">on</a> <a href="{file}">file</a>'
@@ -162,6 +162,10 @@ def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, crawl,
     site.log.clear()
 
     assert sitecomb(*line).code == 0
+    if commit == FORMAT_2 and crawl in ("grep", "job"):
+        # What its readers found is dropped, by the first pass that starts after the upgrade.
+        assert ending == "finished" or sitecomb(*line).code == 0
+        saved = set()
     assert sorted(downloads(site)) == sorted(everything - saved)
     assert results(sitecomb) == results(fresh)
 

@@ -17,7 +17,7 @@ from sitecomb.config import options
 from sitecomb.config.options import choice, option
 from sitecomb.config.term_lists import read_terms
 from sitecomb.errors import OptionError
-from sitecomb.model import Effect, ExitCode, Extract, Passage, Problem, Reason, Row, Verdict
+from sitecomb.model import Effect, ExitCode, Extract, Passage, Problem, Reason, Verdict
 from sitecomb.outputs.base import OutputSummary, Writer, file_option
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.documents import DocumentOutput, hits_in
@@ -210,14 +210,6 @@ class Grep(DocumentOutput):
     def _find(self) -> "Finder":
         """The finder of a parser process. It cannot be pickled, so no other process keeps one."""
         return self._make_finder()
-
-    def kept_rows(self, content: Content) -> list[Row]:
-        rows = super().kept_rows(content)
-        if rows and (found := Found.of(rows[0].data)).sha256 is None:
-            # Format 2 kept no time, but the server has just vouched for the same bytes.
-            found = found._replace(sha256=content.document.sha256, fetched_at=content.fetched_at)
-            return [Row(self.name, json.dumps(found))]
-        return rows
 
     def entries(self, path: Path) -> Iterator[str]:
         return (_PROVENANCE.sub("", entry) for entry in super().entries(path))

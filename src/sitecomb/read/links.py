@@ -45,5 +45,5 @@ def pack(lines: Iterable[str]) -> bytes:
 
 
 def unpack(packed: bytes) -> list[str]:
-    text = isal_zlib.decompress(packed).decode()
+    text = isal_zlib.decompress(packed).decode() if packed else ""
     return text.split("\n") if text else []

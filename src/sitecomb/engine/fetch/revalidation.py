@@ -65,10 +65,12 @@ class Revalidator:
         return None
 
     def _has_old_links(self, task: Task, document: Document) -> bool:
-        """Whether an earlier version read it, which missed assets that an output now wants."""
+        """Whether an earlier version read it, which missed links that an output now wants."""
         if document.links_version == links.VERSION or document.is_listing:
             return False
         is_wanted = not all(output.takes_only_text for output in self._plan.outputs)
+        # A page's scripts may name further pages.
+        is_wanted = is_wanted or any(".js" in line for line in links.unpack(document.links or b""))
         is_page = self._plan.policy(task.url) is self._plan.pages
         return is_wanted and is_page and self._plan.pages.is_parsed(task, document.type)
 
@@ -103,7 +105,9 @@ class Revalidator:
             if output.keeps_rows and output.need(task):
                 # A new keyword, say, needs the text again.
                 key = output.key_for(task.url, document.type, job.language)
-                if row_key(key, job.only_languages) not in json.loads(document.rows or "{}"):
+                # A document with no variant is of format 2, whose readers missed text.
+                rows = {} if document.variant is None else json.loads(document.rows or "{}")
+                if row_key(key, job.only_languages) not in rows:
                     return None
             storage = self._storages.get(output.name)
             if storage and not storage.can_reuse(task, url, document):
