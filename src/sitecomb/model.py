@@ -29,6 +29,7 @@ class Hop(StrEnum):
     LINK = "L"
     VIEW = "V"  # a link to another view of a page: its history, an old revision, a print layout
     ACTION = "X"  # a link that acts: edit, delete, add to cart
+    BUTTON = "B"  # no way to the URL, but the page's word that a request for it acts
     EMBED = "E"
     FRAME = "M"  # an embed that may be a page or a document, which is stored as both
     REDIRECT = "R"
@@ -300,6 +301,7 @@ class Capture(NamedTuple):
     listed: str | None = None  # as in `Document`
     is_as_listed: bool = False  # its listing shows this very file, so it is no error page
     is_adopted: bool = False  # it is another program's file, in its place in an output's folder
+    is_logged_in: bool = False  # the crawl is, so a page is read for its buttons
     is_unasked: bool = False  # a listing has vouched for that file
     last_version: "LastVersion | None" = None  # if its text is to be compared with one
     unchanged: "Outcome | None" = None  # of a 304, if this is the saved copy, to be read for links

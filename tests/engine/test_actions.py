@@ -10,7 +10,7 @@ from sitecomb import urls
 from sitecomb.engine.parse.applications import RULES
 from sitecomb.engine.parse.signs import mark_actions
 from sitecomb.engine.policy import variants
-from sitecomb.engine.policy.actions import may_change_the_site
+from sitecomb.engine.policy.buttons import sign_in
 from sitecomb.model import Hop
 from sitecomb.read.html import Page
 from tests.support import released
@@ -30,12 +30,6 @@ CONTENT = """
     /attachment.php?id=7 ?download=1 /?action=showTopic&id=7 /?action=view_updates ?print=0
     /docs/15/delete.html /search?q=edit /hotels?star=4 /people?address=7 /docs/commands/add/
     /gallery?print=the-wave /puzzles?diff=hard /docs/3/install/ ?page=2&sort=date ?order=1234
-"""
-CHANGES = """
-    /?action=edit /doku.php?id=a&do=subscribe /posts/7/delete /delete/7 /delete.php?id=7
-    /vote?id=7&how=up /?add-to-cart=7 /?remove_item=ab12 /admin.php?page=x&_wpnonce=1f /cart/clear
-    /notifications/mark-all-read /wp-admin/post-new.php /files.php?action=delete&name=a.pdf
-    /course/mod.php?sesskey=a1&hide=7
 """
 
 
@@ -73,12 +67,6 @@ def test_a_verb_that_may_be_a_topic_needs_nofollow(link):
 @pytest.mark.parametrize("link", CONTENT.split())
 def test_an_article_or_a_file_is_no_action_even_with_nofollow(link):
     assert hop_of(link) == hop_of(link, "rel=nofollow") == Hop.LINK
-    assert not may_change_the_site("http://h/" + link.removeprefix("/"))
-
-
-@pytest.mark.parametrize("path", CHANGES.split())
-def test_a_link_that_may_change_the_site(path):
-    assert may_change_the_site("http://h" + path)
 
 
 PIECES = "/ / ? & = ; % %ff . - 7 2026 01 ٣ ² edit page action id s ab12cd34ef .html .php é"
@@ -99,7 +87,8 @@ def test_any_url_can_be_judged(own, references, generator):
 
     assert [line[1:] for line in marked] == [line[1:] for line in lines]
     assert packed is None or variants.Fingerprint.unpack(packed).content
-    assert may_change_the_site(url + "?&action=delete")
+    assert sign_in(url + "?&action=delete")
+    assert sign_in(url) != ""
 
 
 def test_mediawiki_names_its_special_pages_in_its_own_language():

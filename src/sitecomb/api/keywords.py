@@ -39,6 +39,7 @@ class Options(FilterOptions, total=False):
     min_bytes: int | str | None
     max_bytes: int | str | None
     follow_actions: bool
+    safe: str | Iterable[str]
     ignore_nofollow: bool
     no_trap_rules: bool
     trust_changes: bool

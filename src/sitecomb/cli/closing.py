@@ -11,6 +11,7 @@ from sitecomb.outputs.base import OutputSummary
 from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
+_SHAPES = 12
 
 
 def report(
@@ -55,6 +56,9 @@ def report(
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
             say(f"          and {count - len(examples):,} more")
+        if reason is Reason.UNSAFE:
+            for line in _left_alone(totals):
+                display.note(" " * 10 + line)
     if totals.as_listed:
         display.note(
             f"{totals.as_listed:>9,} taken on a listing's word, with no request (see --recheck)"
@@ -96,6 +100,14 @@ def report(
         display.error("sitecomb: error: no seed could be crawled")
     elif summary.exit_code is ExitCode.INCOMPLETE:
         display.note("Finished, but incomplete.")
+
+
+def _left_alone(totals: PassTotals) -> Iterator[str]:
+    shapes = sorted(totals.buttons.items(), key=lambda each: (-each[1], each[0]))
+    yield from (f"{shape} ({count:,})" for shape, count in shapes[:_SHAPES])
+    if len(shapes) > _SHAPES:
+        yield f"and {show_count(len(shapes) - _SHAPES, 'other shape')}"
+    yield "--safe RE follows those that you know to change nothing"
 
 
 def _hints(totals: PassTotals, job: Job) -> Iterator[str]:

@@ -198,6 +198,10 @@ class Job(Filters):
         "Also follow links such as edit, history, diff, print and reply.",
         is_recent=True,
     )
+    safe: tuple[str, ...] = _pattern(
+        "Links that match change nothing, and are followed while logged in. Repeatable.",
+        is_recent=True,
+    )
     ignore_nofollow: bool = _where(
         False,
         options.switch,

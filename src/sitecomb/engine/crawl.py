@@ -12,6 +12,7 @@ from pathlib import Path
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.engine import sitemaps
+from sitecomb.engine.buttons import ButtonGuard
 from sitecomb.engine.commit.committer import Backlog, Committer
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
@@ -293,6 +294,7 @@ class Crawl:
             scheduler.handlers[""], scheduler.patience = checks, checks.patience
             committer.on_record = checks.commit
         scheduler.interceptors.append(IssuerHandler(job, scheduler, boundary, fetcher.trust))
+        scheduler.guard = ButtonGuard(plan, state, backlog) if job.logins else None
         if form := job.logins.form:
             from sitecomb.engine.login.session import Session
 

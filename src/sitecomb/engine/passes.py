@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
-from sitecomb.engine.policy import gone, known_failures
+from sitecomb.engine.policy import buttons, gone, known_failures
 from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import long_downloads
@@ -72,8 +72,11 @@ class Pass:
             key = parking.key_of(map(self._plan.identity, self._job.seeds))
             parking.park(state, unless=key)
             self.is_resumed = parking.restore(state, key, config_hash)
+        was_unfinished = self.is_resumed
         starts_over = self.is_resumed and self._is_cheap_to_start_over()
-        self.is_resumed &= not starts_over
+        # An earlier version has queued buttons, and has not marked them in the pages that it read.
+        is_unsafe = bool(self._job.logins) and not state.get(buttons.KNOWS_BUTTONS)
+        self.is_resumed &= not (starts_over or is_unsafe)
         if self.is_resumed:
             self._resume()
         else:
@@ -82,6 +85,8 @@ class Pass:
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
         if starts_over:
             self._news = "the last refresh did not get far: starting it again"
+        elif is_unsafe and was_unfinished:
+            self._news = "an earlier version began this logged-in pass: starting it again"
         elif before == config_hash:
             self._news = "refreshing a finished crawl"
         elif before:
@@ -233,6 +238,7 @@ class Pass:
         state.set(long_downloads.NOTE, slow)
         state.set("failed_before", [record.url for record in failed])
         state.set("hiding_before", hiding_before)
+        state.set(buttons.KNOWS_BUTTONS, True)
         if is_known or (is_same and state.has_documents()):
             state.set("run_kind", RunKind.REFRESH)
         self.discovery.add_seeds()

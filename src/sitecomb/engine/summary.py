@@ -1,9 +1,10 @@
 """Says how a run ended, and which exit code follows from that."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sitecomb.engine.policy import buttons
 from sitecomb.engine.policy.script_needs import LOADS_MORE
 from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
@@ -52,6 +53,8 @@ class PassTotals:
     loads_more: str | None = None  # a document whose scripts load what only a browser can find
     entry_page: str | None = None  # the file to open, of a mirror with converted links
     ends_at_nofollow: bool = False  # no page beyond the seeds was read, as they say nofollow
+    # The links that were left alone while logged in, by shape.
+    buttons: Counter[str] = field(default_factory=Counter)
     as_listed: int = 0  # results that were taken on a listing's word, with no request
 
     @classmethod
@@ -86,7 +89,9 @@ class PassTotals:
         may_go_on = is_held and job.options.get("depth") != 0
         is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
         as_listed = frontier.count_as_listed() if unchanged else 0
-        return cls(reasons, seeds, examples, *counts, *notes, is_cut, as_listed)
+        return cls(
+            reasons, seeds, examples, *counts, *notes, is_cut, buttons.shapes(frontier), as_listed
+        )
 
 
 @dataclass(frozen=True, slots=True)

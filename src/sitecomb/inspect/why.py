@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb import urls
+from sitecomb.engine.policy import buttons
 from sitecomb.inspect import lookup, source
 from sitecomb.inspect.settings import rule_for
 from sitecomb.model import Hop, Reason, Role, Verdict
@@ -36,7 +37,6 @@ _RULES = {
     Reason.ROBOTS: "the site's robots.txt; see --ignore-robots",
     Reason.NOFOLLOW: "a robots meta tag or X-Robots-Tag; see --ignore-nofollow",
     Reason.ACTION: "its shape, and the signs on each page that links to it; see --follow-actions",
-    Reason.UNSAFE: "no such link is followed with a login; to take this one, give it as a seed",
     Reason.QUARANTINED: "the check for error pages, at the end of the pass; see --trust-changes",
 }
 
@@ -146,6 +146,8 @@ class _Explainer:
         # With a detail, it was some other robots.txt than the site's.
         if (reason := record.reason) and not (reason is Reason.ROBOTS and record.detail):
             known = replace(known, rule=_RULES.get(reason) or rule_for(reason, options, record.url))
+        if reason is Reason.UNSAFE:
+            known = replace(known, rule=buttons.explain(record.url, record.detail))
         if record.url.endswith(SITEMAP_MARK):
             return known
         document, path = self._state.document(record.url), self._path(record.url)

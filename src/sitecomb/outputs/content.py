@@ -200,6 +200,7 @@ class Content(NamedTuple):
     def references(self) -> list[tuple[Hop, str]]:
         """Return what it links to and embeds, each kind in document order."""
         lines = links.unpack(self.document.links) if self.document.links else []
+        lines = [line for line in lines if line[0] != Hop.BUTTON]
         return [(links.HOPS[line[0]], line[1:].partition("\t")[0]) for line in lines]
 
     def _wanted_prose(self) -> str:

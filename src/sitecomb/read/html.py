@@ -58,6 +58,11 @@ class Page:
             lines = list(dict.fromkeys(lines + page.link_lines()))
         return lines
 
+    @property
+    def frames(self) -> list["Page"]:
+        """These are the pages in its `srcdoc` attributes."""
+        return self._extras.frames
+
     def link_lines_within(self, selector: str) -> list[str]:
         """Return the plain references of the elements that match, and of what they hold."""
         roots = self.tree.select(selector)

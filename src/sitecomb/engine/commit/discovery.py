@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
 from sitecomb import limits, urls
-from sitecomb.engine.policy import guesses
+from sitecomb.engine.policy import buttons, guesses
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan
@@ -197,6 +197,8 @@ class Discovery:
         flags = self._links.flags(page, document)
         offered = set() if document.is_listing else self._offered_from(page, flags)
         lines = list(filterfalse(offered.__contains__, lines))
+        if self._plan.job.logins:
+            buttons.note_marks(self._state, lines)
         if lines and self._has_forgotten and self._links.only_roles_count:
             # Most are repeats after all, and a link can do nothing for what is a page already.
             pages = self._frontier.pages_among([line[1:] for line in lines])

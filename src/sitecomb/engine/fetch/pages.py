@@ -15,7 +15,6 @@ from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.parse.links import add_refresh_link
 from sitecomb.engine.policy import error_pages
-from sitecomb.engine.policy.actions import may_change_the_site
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
@@ -88,6 +87,8 @@ class TaskHandler(Handler):
         """End the request, and give its body to the parsers."""
         assert pending.task
         self.scheduler.finish(pending)
+        if self.plan.job.logins:
+            capture = capture._replace(is_logged_in=True)
         self.backlog.submit(pending.task, capture)
 
     def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
@@ -232,9 +233,6 @@ class PageHandler(TaskHandler):
             return Outcome(task, Reason.LONG_URL, f"it redirects to {target[:200]}")
         if refusal := self.plan.pages.refuses_request(target, task.role):
             return Outcome(task, refusal, f"it redirects to {target}")
-        is_judged = task.role < Role.FORWARDED and not self._stays(task, target)
-        if is_judged and self.plan.job.logins.apply_to(target) and may_change_the_site(target):
-            return Outcome(task, Reason.UNSAFE, f"it redirects to {target}")
         # The task keeps its own URL, so that a file is saved where the user saw it listed.
         self.scheduler.send_on(pending, target, _earliest(head))
         return None

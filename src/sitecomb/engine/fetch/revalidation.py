@@ -71,6 +71,8 @@ class Revalidator:
         is_wanted = not all(output.takes_only_text for output in self._plan.outputs)
         # A page's scripts may name further pages.
         is_wanted = is_wanted or any(".js" in line for line in links.unpack(document.links or b""))
+        # A logged-in crawl must know which of the links are buttons.
+        is_wanted |= bool(self._plan.job.logins)
         is_page = self._plan.policy(task.url) is self._plan.pages
         return is_wanted and is_page and self._plan.pages.is_parsed(task, document.type)
 

@@ -113,7 +113,7 @@ def _mediawiki(page: Page, url: str) -> Rule:
     def rule(link: str) -> Hop | None:
         query = dict(parameters(link))
         if query.get("action", "view") != "view" or not _MEDIAWIKI_VIEWS.isdisjoint(query):
-            return Hop.ACTION if query.get("action") in ("edit", "purge") else Hop.VIEW
+            return Hop.VIEW
         if special.search(unquote(link)):
             return Hop.LINK if link in content else Hop.VIEW
         return None if query else Hop.LINK
@@ -124,8 +124,6 @@ def _mediawiki(page: Page, url: str) -> Rule:
 def _dokuwiki(page: Page, url: str) -> Rule:
     def rule(link: str) -> Hop | None:
         query = dict(parameters(link))
-        if query.get("do") in ("edit", "draft", "draftdel", "revert", "subscribe", "admin"):
-            return Hop.ACTION
         if query.get("do") == "export_code" or "idx" in query:
             # A file that is written into a page, or a folder of the index.
             return Hop.LINK

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from sitecomb import media, urls
-from sitecomb.engine.parse import applications, signs
+from sitecomb.engine.parse import applications, buttons, signs
 from sitecomb.engine.policy import traps, variants
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
@@ -81,7 +81,8 @@ def drawing(document: Document, fetched: Fetched, links_in: tuple[str, ...]) -> 
     lines: list[str] = []
     if _LEAVES_AN_SVG.search(fetched.body.read()):
         parsed, url = fetched.parse(), fetched.capture.url
-        for line in signs.mark_actions(parsed, url, parsed.link_lines()):
+        found = signs.mark_actions(parsed, url, parsed.link_lines())
+        for line in buttons.mark([parsed], url, found) if fetched.capture.is_logged_in else found:
             if line[0] in (Hop.EMBED, Hop.FRAME, Hop.GUESS):
                 lines.append(Hop.GUESS + line[1:])
             elif not links_in:
@@ -135,13 +136,14 @@ def page(
     listing = read_listing(parsed.tree, url, parsed.base)
     if listing and listing.generated:
         return _as_listing(document, listing, url)
-    lines = parsed.link_lines()
+    lines, forms = parsed.link_lines(), [parsed]
     if shell.is_shell(parsed.tree, lines):
         document = document._replace(is_shell=True)
     if capture.rendered is not None:
         # It is saved as it was sent, so it needs what its scripts have taken out of it too.
         sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
         lines = list(dict.fromkeys(lines + sent.link_lines()))
+        forms.append(sent)
     if (target := headers.refresh(capture.head, url)) and Hop.ONWARD + target not in lines:
         lines.append(Hop.ONWARD + target)
     if traps.leads_into_itself(url, "".join(lines)):
@@ -160,6 +162,8 @@ def page(
         ]
     lines = signs.mark_actions(parsed, url, lines)
     document = document._replace(text_hash=variants.fingerprint(url, lines, fetched))
+    if capture.is_logged_in:
+        lines = buttons.mark(forms, url, lines)
     return document._replace(links=links.pack(lines), script_needs=parsed.script_needs().pack())
 
 

@@ -2,6 +2,7 @@
 
 To follow such a link costs a request, and to skip an article loses it. So a word counts by itself
 only where no title can stand, as in `?do=edit`. Anywhere else it needs a sign from the page.
+A logged-in crawl also obeys the stricter rule of `buttons`.
 """
 
 import re
@@ -39,20 +40,14 @@ _VIEW_PAIR = re.compile(
 _SORT_KEY = re.compile(r"sort(?:_?by)?|order(?:_?by)?|share|highlight|rev|revision")
 _SORT_DETAIL_KEY = re.compile(r"(?:sort|order)?_?(?:dir(?:ection)?|order)|asc|desc|nb")
 _INERT_KEY = re.compile(r"lang(?:uage)?|locale|hl|utm_\w+")
-_CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
-_OFF = ("0", "no", "false", "off")
+OFF = ("0", "no", "false", "off")
 _DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 
-_ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
+ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
 _DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
 _VERSION = re.compile(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
-_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
-_OF_AN_ACCOUNT = re.compile(
-    r"(?:my-?)?(?:account|profile|cart|basket|wishlist|settings|notifications|inbox|messages)|admin"
-)
+SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
 _LOGIN_PAGE = re.compile(r"(?:wp-)?(?:login|sign[-_]?(?:in|up)|register)")
-# To open one of these makes a draft or runs an upgrade.
-_WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
 _DOKUWIKI_PIXEL = re.compile(r"/lib/exe/(?:taskrunner|indexer)\.php\?.*")
 
 
@@ -75,30 +70,12 @@ def stand_in(url: str) -> str:
     return _DOKUWIKI_PIXEL.sub("/lib/images/blank.gif", url) if "/lib/exe/" in url else url
 
 
-def may_change_the_site(url: str) -> bool:
-    """Whether the URL alone gives reason to keep a logged-in crawl from asking for it."""
-    pairs = parameters(url)
-    if any(_commands_a_change(key, value) for key, value in pairs):
-        return True
-    if _is_a_file(url):
-        return False
-    if _WORDPRESS_CHANGE.search(url) or any(_CSRF_KEY.fullmatch(k) and v for k, v in pairs):
-        return True
-    *_, above, before, last = "", "", "", *_segments(url)
-    if _is_a_change(before) and _ID.fullmatch(last):
-        return True
-    if not _is_a_change(last):
-        return False
-    has_id = _follows_an_id(url) or any(_ID.fullmatch(value) for _, value in pairs)
-    return has_id or any(map(_OF_AN_ACCOUNT.fullmatch, (above, before)))
-
-
 def is_in_doubt(url: str) -> bool:
     """Whether a page's signs could make an action of this URL. Most URLs fail this cheap test."""
     if "?" in url:
         return True
     last = url.rstrip("/").rpartition("/")[2]
-    return _is_a_change(_SCRIPT.sub("", last)) or bool(_VIEW.match(last) or _NOUN.match(last))
+    return _is_a_change(SCRIPT.sub("", last)) or bool(_VIEW.match(last) or _NOUN.match(last))
 
 
 def acts(url: str, signs: Signs) -> bool:
@@ -115,7 +92,7 @@ def choose_a_view(pairs: Iterable[tuple[str, str]]) -> bool:
     """Whether these parameters can only say how a page is shown, and not which page it is."""
     keys = _COMMAND_KEY, _STYLE_KEY, _SORT_KEY, _SORT_DETAIL_KEY, _INERT_KEY
     return all(
-        any(each.fullmatch(key) for each in keys) and not (key == "order" and _ID.fullmatch(value))
+        any(each.fullmatch(key) for each in keys) and not (key == "order" and ID.fullmatch(value))
         for key, value in pairs
     )
 
@@ -126,10 +103,10 @@ def is_a_view(url: str, signs: Signs) -> bool:
         return False
     pairs = [(key, value.lower()) for key, value in parameters(url)]
     has_subject = sum(not _INERT_KEY.fullmatch(key) for key, _ in pairs) > 1 or not (
-        urls.path(url) == "/" or _SCRIPT.search(urls.path(url))
+        urls.path(url) == "/" or SCRIPT.search(urls.path(url))
     )
     for key, value in pairs:
-        if _VIEW_PAIR.fullmatch(f"{key}={value}") and value not in _OFF:
+        if _VIEW_PAIR.fullmatch(f"{key}={value}") and value not in OFF:
             return True
         if _COMMAND_KEY.fullmatch(key) or _STYLE_KEY.fullmatch(key):
             is_vouched_for = signs.is_nofollow or signs.is_to_itself
@@ -144,7 +121,7 @@ def is_a_view(url: str, signs: Signs) -> bool:
         # One that leads back to the page has a URL of its own for each page.
         return any("/" in value for _, value in pairs)
     if _NOUN.fullmatch(last):
-        return signs.is_nofollow and _follows_an_id(url)
+        return signs.is_nofollow and follows_an_id(urls.path(url))
     return bool(_VIEW.fullmatch(last)) and _path_is_an_action(url, signs)
 
 
@@ -157,7 +134,7 @@ def _commands_a_change(key: str, value: str) -> bool:
         return any(map(_CHANGE.fullmatch, (words[0], words[-1])))
     # As in `?add-to-cart=7`. But `?block=7` or `?star=4` may as well choose what to show.
     if key.startswith(("add", "del", "remove", "edit", "unsubscribe", "mark")) and key != "mark":
-        return _is_a_change(key) and value.lower() not in _OFF
+        return _is_a_change(key) and value.lower() not in OFF
     return False
 
 
@@ -171,17 +148,18 @@ def _is_a_file(url: str) -> bool:
 
 
 def _segments(url: str) -> list[str]:
-    return [each for each in _SCRIPT.sub("", unquote(urls.path(url))).split("/") if each]
+    return [each for each in SCRIPT.sub("", unquote(urls.path(url))).split("/") if each]
 
 
-def _follows_an_id(url: str) -> bool:
+def follows_an_id(path: str) -> bool:
     """Whether it is like `/posts/7/edit`, and not like `/2020/05/edit` or `/docs/3/install`."""
-    *_, before, _ = "", "", *_segments(url)
-    path = urls.path(url)
-    return bool(_ID.fullmatch(before)) and not (_DATE.search(path) or _VERSION.search(path))
+    *_, before, _ = "", "", *filter(None, path.split("/"))
+    return bool(ID.fullmatch(before)) and not (_DATE.search(path) or _VERSION.search(path))
 
 
 def _path_is_an_action(url: str, signs: Signs) -> bool:
-    has_id = _follows_an_id(url) or any(_ID.fullmatch(value) for _, value in parameters(url))
-    is_script = has_id and _SCRIPT.search(urls.path(url)) is not None
+    has_id = follows_an_id(urls.path(url)) or any(
+        ID.fullmatch(value) for _, value in parameters(url)
+    )
+    is_script = has_id and SCRIPT.search(urls.path(url)) is not None
     return has_id + is_script + signs.is_nofollow + signs.is_to_itself >= 2

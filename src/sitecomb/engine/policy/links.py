@@ -7,7 +7,7 @@ That does not depend on their order, so neither does the set of pages crawled.
 from typing import NamedTuple
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.policy import actions, guesses, traps
+from sitecomb.engine.policy import actions, buttons, guesses, traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.model import Document, Facts, Hop, Reason, Role
@@ -17,7 +17,6 @@ from sitecomb.store.frontier import FAR, Record
 
 _MARKED = (Hop.VIEW, Hop.ACTION)
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
-_NAVIGATES = (Hop.LINK, Hop.ONWARD, Hop.REDIRECT, Hop.CHECK)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
 _EMBEDS = (Hop.EMBED, Hop.FRAME)
 _AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK}
@@ -47,7 +46,7 @@ class LinkPolicy:
         self._seeks_pages = not all(output.takes_files for output in plan.outputs)
         self._scope, self._sessions = scope, sessions
         self._limit = plan.job.depth_limit
-        self._logins = plan.job.logins or None
+        self._logged_in = buttons.LoggedInRule(plan.job) if plan.job.logins else None
         self._obeys_nofollow = not (plan.job.ignore_robots or plan.job.ignore_nofollow)
         self.only_roles_count = self._limit is None and not self._rule.reads_pages
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
@@ -69,6 +68,8 @@ class LinkPolicy:
 
     def offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Return a record of the link's target, as if this were the only way to it."""
+        if link.hop is Hop.BUTTON:
+            return None
         if link.hop in _AS_IF_CERTAIN:
             return self._guess(page, link._replace(hop=_AS_IF_CERTAIN[link.hop]), flags)
         if link.hop is Hop.REDIRECT and guesses.is_guess(page):
@@ -77,11 +78,7 @@ class LinkPolicy:
 
     def _guess(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Offer a guess, unless it would only be checked, or count against the crawl unasked."""
-        # An unknown attribute may as well hold the address that a button calls.
-        is_unsafe = self._action(page, link._replace(hop=Hop.LINK)) is Reason.UNSAFE
-        offer = (
-            self._offer(page, link, flags) if self._pages.takes_assets and not is_unsafe else None
-        )
+        offer = self._offer(page, link, flags) if self._pages.takes_assets else None
         least = Role.PAGE if link.hop is Hop.LINK else Role.FILE
         if offer is None or offer.role < least or limits.is_too_long(offer.url):
             return None
@@ -124,7 +121,7 @@ class LinkPolicy:
         link, url = self._identify(link)
         if url not in self._scope:
             return Record(url, Role.OUTSIDE, FAR, parent=source.id)
-        if urls.query(url) and (reason := self._action(source, link)):
+        if reason := self._action(source, link):
             return Record(url, Role.NOFOLLOW, FAR, parent=source.id, reason=reason)
         depths = self._depths((0, FAR), Hop.LINK, url)
         offer = Record(url, Role.PAGE, *depths, parent=source.id)
@@ -159,12 +156,11 @@ class LinkPolicy:
         hop, url = link.hop, link.url
         if hop is Hop.CHECK and actions.stand_in(url) != url:
             hop = Hop.ACTION
-        if self._logins is not None and self._logins.apply_to(url):
+        if (rule := self._logged_in) and rule.applies_to(url):
             is_named = hop is Hop.REDIRECT and page.role >= Role.FORWARDED
-            is_listed = link.facts != _NO_FACTS and not urls.query(url)
-            is_judged = (hop in _NAVIGATES or hop is Hop.VIEW) and not (is_named or is_listed)
-            if hop is Hop.ACTION or (is_judged and actions.may_change_the_site(url)):
-                return Reason.UNSAFE
+            is_listed = hop in _FROM_A_LISTING or (link.facts != _NO_FACTS and not urls.query(url))
+            if hop is Hop.ACTION or (not (is_named or is_listed) and rule.has_sign(url)):
+                return None if rule.is_safe(url) else Reason.UNSAFE
         return Reason.ACTION if hop in _MARKED and not self._job.follow_actions else None
 
     def _identify(self, link: Link) -> tuple[Link, str]:

@@ -152,7 +152,7 @@ class Relay(Handler):
         call = pending.subject
         cause = problem.reason.phrase if problem.reason is Reason.PRIVATE else problem.describe()
         for visit, _ in call.waiting:
-            if problem.reason is Reason.ROBOTS:
+            if problem.reason in (Reason.ROBOTS, Reason.UNSAFE):
                 self._refusals.note(visit, call.key.url, problem.reason.phrase)
             else:
                 visit.blame(f"{shown(call.key.url)}: {cause}")

@@ -1,7 +1,7 @@
 """Defines a request that waits, the handler of its kind, and the exchange that carries it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 from time import perf_counter
@@ -94,6 +94,18 @@ class Interceptor(ABC):
 
     def on_idle(self, origin: str) -> None:  # noqa: B027
         """Act on an origin having no request to make now."""
+
+
+class RequestGuard(ABC):
+    """Has the last word on each request."""
+
+    @abstractmethod
+    def refusal(self, pending: PendingRequest) -> Problem | None:
+        """Say why a request that is about to be sent may not be."""
+
+    @abstractmethod
+    def must_wait(self, pending: PendingRequest, under_way: Iterable["Exchange"]) -> bool:
+        """Whether an origin's next task must wait for other answers. It is soon asked again."""
 
 
 class Exchange:

@@ -20,7 +20,13 @@ from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.long_downloads import LOOK_EVERY, LongDownloads
 from sitecomb.engine.schedule.queues import Host, OriginQueue, Permit
 from sitecomb.engine.schedule.referrers import Referrers
-from sitecomb.engine.schedule.requests import Exchange, Handler, Interceptor, PendingRequest
+from sitecomb.engine.schedule.requests import (
+    Exchange,
+    Handler,
+    Interceptor,
+    PendingRequest,
+    RequestGuard,
+)
 from sitecomb.model import OUTAGES, Problem, Reason, Task
 from sitecomb.net.fetcher import Fetcher, most_transfers
 from sitecomb.net.health import Health
@@ -42,6 +48,7 @@ _PAUSE_WORTH_A_NOTE = 10.0
 # One absurd Retry-After must not shut a host out of every later run.
 _LONGEST_HOLD = 24 * 3_600.0
 _MOST_CHALLENGES = 3
+_ASK_GUARD_EVERY = 0.01
 
 
 class Scheduler:
@@ -76,6 +83,7 @@ class Scheduler:
         # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
         self.handlers: dict[str, Handler] = {}
         self.interceptors: list[Interceptor] = []
+        self.guard: RequestGuard | None = None
         self.on_new_origin: Callable[[str], None] = lambda _origin: None
         # How long an origin may fail or ask for a pause, if less than --retries would allow.
         self.patience: Callable[[str], float] = lambda _origin: inf
@@ -445,7 +453,9 @@ class Scheduler:
         ranks = NO_REQUEST if is_held else inf
         last = self._long.last
         if lane := queue.fresh(self._state.frontier, read_ahead, ranks, self._request_for, last):
-            return lane[0], lane.popleft
+            if not (self.guard and self.guard.must_wait(lane[0], [*self.active, *self._ended])):
+                return lane[0], lane.popleft
+            self._wake(queue, now + _ASK_GUARD_EVERY)
         if retry_is_due:
             return queue.retry, queue.pop_retry
         if last and (lane := queue.deferred(ranks)):
@@ -494,7 +504,7 @@ class Scheduler:
                 take()
                 handler.settle_unsent(pending)
                 return False
-        if problem := problem or queue.given_up:
+        if problem := problem or (self.guard and self.guard.refusal(pending)) or queue.given_up:
             take()
             handler.fail(pending, problem)
         elif pending.outcome:

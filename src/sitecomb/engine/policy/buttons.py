@@ -1,0 +1,209 @@
+"""Says which URLs a logged-in crawl leaves alone, as a request for them may change the site.
+
+A lost page costs less than a deleted record, so a URL in doubt is left and reported. This module
+judges the URL itself. `parse.buttons` reads what a page says of its links, and `engine.buttons`
+has the last word before a request.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from sitecomb import media, urls
+from sitecomb.config.job import Job
+from sitecomb.engine.policy import actions, verbs
+from sitecomb.engine.policy.actions import ID, SCRIPT
+from sitecomb.engine.policy.verbs import words_of
+from sitecomb.model import Hop, Reason
+from sitecomb.selection import Patterns
+from sitecomb.store.frontier import Frontier
+from sitecomb.store.state import State
+
+KNOWS_BUTTONS = "knows_buttons"  # the note of a pass whose links were all judged by this rule
+REDIRECTS_TO = "it redirects to "
+_SAMPLED = 20_000
+
+_COMMAND_KEY = re.compile(
+    r"(?:\w*[_-]|ve|sub|mobile|form)?(?:action|cmd|command)|do|act|op|operation|_method"
+    r"|aktion|acci[oó]n|acao|azione|actie|akcja"
+)
+_READS = re.compile(
+    r"(?:view|show|get|list|display|download)[a-z]*|index|browse|search|details?|page|overview"
+    r"|history|diff|print|raw|export|feed|rss|sitemap|thumb(?:nail)?|image"
+)
+# These hold a command on some sites, and a layout or a record's id on others.
+_MAYBE_COMMAND_KEY = re.compile(r"task|mode|method|func(?:tion)?|fn|event|a")
+# These hold a name, words to look for, a filter, or where to go afterwards.
+_TEXT_KEY = re.compile(
+    r"q|s|id|query|search.*|keywords?|terms?|tags?|title|name|prefix|marker|highlight|next|from"
+    r"|ref.*|(?:back|return|redirect|utm_).*"
+)
+_CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
+_DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
+_OF_AN_ACCOUNT = re.compile(
+    r"(?:my-?)?(?:account|profile|cart|basket|wishlist|settings|notifications|inbox|messages)|admin"
+)
+_OF_A_MANUAL = re.compile(r"/(?:docs?|documentation|manual|guide|reference|help|man)/")
+_NAMES_A_TOPIC = re.compile(r"/wiki/[A-Z][^/]*$|/(?:tags?|tagged|category)/[^/]+/?$")
+_STATIC = re.compile(r"\.[sx]?html?$")
+# To open one of these makes a draft or runs an upgrade, and no word says so.
+_WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_NUMBER = re.compile(r"(?<=/)\d+(?=/|$)")
+
+
+class LoggedInRule:
+    """Applies the rule where the job's login is sent, except to what `--safe` matches."""
+
+    def __init__(self, job: Job) -> None:
+        self._logins, self._safe = job.logins, Patterns(job.safe)
+        folders = (seed.removesuffix("index.html") for seed in job.seeds)
+        self._named = frozenset(folder for folder in folders if folder.endswith("/"))
+
+    def applies_to(self, url: str) -> bool:
+        """Whether a request for the URL would carry the login."""
+        return self._logins.apply_to(url)
+
+    def is_safe(self, url: str) -> bool:
+        """Whether the user has said that the URL changes nothing."""
+        return self._safe.match(url)
+
+    def has_sign(self, url: str) -> bool:
+        """Whether the URL has a sign of a button, other than in a folder that the user named."""
+        if not sign_in(url):
+            return False
+        folders = (url[: slash.end()] for slash in re.finditer("/", url.partition("?")[0]))
+        named = max(filter(self._named.__contains__, folders), key=len, default="")
+        return bool(sign_in(url, named.count("/") - 3 if named else 0))
+
+
+def note_marks(state: State, lines: Iterable[str]) -> None:
+    """Remember, for the rest of the pass, which of a page's links it marks as buttons."""
+    for line in lines:
+        if line[0] == Hop.BUTTON:
+            state.set(_note(line[1:]), True)
+
+
+def is_marked(state: State, url: str) -> bool:
+    """Whether any page of this pass has marked the URL as a button."""
+    return bool(state.get(_note(url)))
+
+
+def _note(url: str) -> str:
+    name = urls.without_tokens(urls.identity(url))
+    return "button " + hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def shapes(frontier: Frontier) -> Counter[str]:
+    """Count the URLs that were left alone by their shapes, such as `action=collapse`."""
+    records = frontier.ended_as(Reason.UNSAFE, limit=_SAMPLED)
+    left = (each.detail.removeprefix(REDIRECTS_TO) or each.url for each in records)
+    return Counter(sign_in(url) or _shape_of(url) for url in left)
+
+
+def explain(url: str, detail: str) -> str:
+    """Say why a URL was left alone, and how to have it followed."""
+    sign = sign_in(detail.removeprefix(REDIRECTS_TO) or url)
+    marked = "a page marks it as a button, by its words or an attribute such as data-confirm"
+    cause = f"its URL has {sign}" if sign else marked
+    return f"{cause}; if it changes nothing, match it with --safe"
+
+
+def sign_in(url: str, named_folders: int = 0) -> str | None:
+    """Return the part of a URL that makes it a button, such as `action=collapse` or `/delete`."""
+    pairs = actions.parameters(url)
+    for key, value in pairs:
+        if sign := _sign_in_parameter(key, value, has_id=_has_id(pairs)):
+            return _printable(sign)
+    path = "/" + unquote(urls.path(url)).split("/", named_folders + 1)[-1]
+    if segment := _command_in_path(path, pairs):
+        return _printable("/" + segment)
+    if found := _WORDPRESS_CHANGE.search(url):
+        return found[0]
+    if media.names_file(urls.name(url)) or _DOWNLOAD.search(url, len(urls.origin(url))):
+        return None
+    # A site gives a token only to the links that it would not have another site request.
+    tokens = (key for key, value in pairs if value and _CSRF_KEY.fullmatch(key))
+    return next((_printable(f"{key}=") for key in tokens), None)
+
+
+def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
+    if _COMMAND_KEY.fullmatch(key):
+        return None if not value or _only_reads(value) else f"{key}={value}"
+    name, words = words_of(key), words_of(value)
+    # As in `?delete=7` or `?add-to-cart=7`. But `?block=7` or `?hide=old` may choose what to show.
+    is_command = verbs.destroys(name) or (verbs.changes(name) and name[0] != "hide")
+    if is_command and value.lower() not in actions.OFF:
+        return f"{key}="
+    # Drupal gives its whole route as q.
+    if _TEXT_KEY.fullmatch(key) and not (key == "q" and "/" in value):
+        return None
+    if "/" in value:
+        segment = _command_in_path("/" + value, [("id", "1")] * has_id)
+        return segment and f"{key}={_NUMBER.sub('N', value)}"
+    is_command = verbs.destroys(words) and verbs.is_short(words)
+    if _MAYBE_COMMAND_KEY.fullmatch(key):
+        is_command |= verbs.may_change(value) and not _only_reads(value)
+    return f"{key}={value}" if is_command or (has_id and verbs.changes(words)) else None
+
+
+def _only_reads(command: str) -> bool:
+    """Whether it is on the short list, as `view`, `showTopic` and `article.view` are."""
+    words = words_of(command.rpartition(".")[2])
+    is_listed = bool(words and _READS.fullmatch(words[0]))
+    return is_listed and not verbs.has_destructive_verb(words_of(command))
+
+
+def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
+    """Return the segment of a path that is a command, and no title."""
+    segments = [each for each in path.split("/") if each]
+    if segments and (media.names_file(segments[-1]) or (_NAMES_A_TOPIC.search(path) and not pairs)):
+        *folders, _ = segments
+        return next((each for each in folders if _destroys(each, is_of_a_record=False)), None)
+    is_of_a_manual = bool(_OF_A_MANUAL.search(path))
+    for number, segment in enumerate(segments):
+        before, after = segments[:number], segments[number + 1 :]
+        name = _STATIC.sub("", SCRIPT.sub("", segment))
+        words = words_of(name)
+        if after:
+            has_id = bool(ID.fullmatch(after[0])) and not _YEAR.fullmatch(after[0])
+            is_of_a_record = has_id and len(after) == 1
+        else:
+            is_of_a_record = has_id = _has_id(pairs) or actions.follows_an_id(path)
+            is_of_a_record |= any(map(_OF_AN_ACCOUNT.fullmatch, before[-2:]))
+        if _STATIC.search(segment) and not (is_of_a_record or pairs):
+            # A manual has a page for each of its commands.
+            is_command = len(words) == 1 and verbs.destroys(words) and not is_of_a_manual
+        elif _destroys(segment, is_of_a_record=has_id and bool(after or pairs)):
+            is_command = True
+        elif is_of_a_record:
+            is_command = verbs.may_change(name)
+        else:
+            is_of_something = bool(before or pairs) and not (after or is_of_a_manual)
+            is_command = is_of_something and verbs.changes(words)
+        if is_command:
+            return segment
+    return None
+
+
+def _destroys(segment: str, *, is_of_a_record: bool) -> bool:
+    name, is_script = SCRIPT.subn("", segment)
+    words = words_of(_STATIC.sub("", name))
+    if is_script:
+        return verbs.has_destructive_verb(words) and (verbs.is_short(words) or "-" not in name)
+    return verbs.destroys(words) and (verbs.is_short(words) or is_of_a_record)
+
+
+def _has_id(pairs: list[tuple[str, str]]) -> bool:
+    return any(ID.fullmatch(value) for key, value in pairs if key != "page")
+
+
+def _shape_of(url: str) -> str:
+    keys = "&".join(dict.fromkeys(f"{key}=" for key, _ in actions.parameters(url)))
+    return _printable(_NUMBER.sub("N", unquote(urls.path(url))) + (keys and "?" + keys))
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text[:80])

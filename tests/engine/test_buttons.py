@@ -1,0 +1,201 @@
+"""A logged-in crawl presses no button, however it comes by the URL, and keeps the content."""
+
+from urllib.parse import quote, unquote
+
+import pytest
+
+import sitecomb as library
+from sitecomb.engine.parse import buttons
+from sitecomb.engine.policy.buttons import sign_in
+from sitecomb.read.html import Page
+from tests.support import edits, needs, released
+from tests.support.noticeboard import BY_URL, COOKIE, FILES, LOGIN, PAGES, Noticeboard
+
+MORE_BUTTONS = """
+    /?action=edit /doku.php?id=a&do=subscribe /delete/7 /vote?id=7&how=up /?remove_item=ab12
+    /admin.php?page=x&_wpnonce=1f /wp-admin/post-new.php /files.php?action=delete&name=a.pdf
+    /course/mod.php?sesskey=a1&hide=7 /?action=getAndDelete /?task=article.trash /posts/7/edit
+    /attachment.php?id=7&type=del /admin_delete_all_old_records.php /wiki/Tides/delete /delete.html
+    /posts/7/DELETE/ /posts/7/delete;jsessionid=1 /Posts/Delete/7 /delete_all_of_its_comments/7
+"""
+MORE_PAGES = """
+    /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login
+    /index.php?title=Delete /doku.php?id=delete /?page=print /?action=history /?page=2&sort=date
+    /file.php?do=download&sectok=1 /attachment.php?id=7 /?action=showTopic&id=7
+    /?task=7 /posts/7/fresh-start /?action=view_updates
+    /hotels?star=4 /people?address=7 /docs/commands/add/ /docs/3/install/ /?task=article.view
+    /?mode=grid /login?next=/posts/7/delete /ships/destroyer /mail/deleted /?action= /?delete=0
+    /questions/123/how-do-i-delete-a-branch /issues?op[status]=o /?list-type=2&prefix=trash/
+"""
+
+
+@pytest.mark.parametrize("path", [*BY_URL, *MORE_BUTTONS.split()])
+def test_a_url_that_may_change_the_site(path):
+    assert sign_in("http://h" + quote(path, "/?&=;"))
+
+
+@pytest.mark.parametrize("path", [*PAGES, *FILES, *MORE_PAGES.split()])
+def test_a_url_that_names_a_page_or_a_file(path):
+    assert sign_in("http://h" + quote(path, "/?&=")) is None
+
+
+@pytest.mark.parametrize(
+    ("markup", "hops"),
+    [
+        ('<a href="/x/7" data-confirm>Go</a><a href="/x/7">Go</a>', "XB"),
+        ('<a href="/x/7" data-method="delete" data-confirm="Sure?">Delete</a>', "X"),
+        ('<a href="/x/7" data-method="delete">Delete</a><a href="/x/7">Seven</a>', "L"),
+        ('<a href="/x/7" onclick="if (confirm()) f.submit(); return false">Delete</a>', "X"),
+        ('<a href="/x/7" data-method="get" data-remote="false" class="confirmed">Go</a>', "L"),
+        ('<a href="/x/7" title="Remove dead code">#7</a>', "L"),
+        ('<a href="/x/7">Delete invoice</a><a href="/x/8">Delete invoice</a>', "XXBB"),
+        ('<a href="/x/7">Cancel</a>', "X"),
+        ('<a href="/#x" data-confirm>Delete</a>', "L"),
+        ("<iframe srcdoc='<a href=/x/7>Delete</a>'></iframe>", "XB"),
+        ('<template><a href="/x/7">Delete</a></template><a href="/x/7">Go</a>', "XB"),
+        ('<map><area href="/x/7" alt="Delete"></map>', "XB"),
+        ('<a href="http://other/x/7">Delete</a>', "LB"),
+    ],
+)
+def test_what_a_page_says_of_a_link(markup, hops):
+    page = Page(markup.encode(), "text/html", "http://h/")
+
+    lines = buttons.mark([page], "http://h/", page.link_lines())
+
+    assert "".join(line[0] for line in lines) == hops
+
+
+@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["archive"], ["check"]])
+def test_an_application_of_plain_links_is_left_as_it_was(site, sitecomb, command):
+    board = Noticeboard(site)
+    before = board.dump()
+
+    run = sitecomb(*command, site.url(), "--rate", 0, *LOGIN)
+
+    assert (run.code, board.dump()["records"]) == (0, before["records"]), run.err
+    assert set(map(unquote, site.requested)) == {"/", "/manage", *PAGES, *FILES}
+    assert f"{len(board.actions)} a link that may change the site" in run.err
+    if command[0] == "get":
+        saved = b"".join(sitecomb.saved().values())
+        assert all(edits.paragraph(path).encode() in saved for path in PAGES)
+
+
+@pytest.fixture
+def board(site):
+    markup = '<a href="/b?action=collapse&id=1">a</a><a href="/b?action=collapse&id=2">b</a>'
+    markup += '<a href="/cards/7/more" data-remote="true">More</a><a href="/cards/7/delete">c</a>'
+    site.html("/", markup).page("/cards/7/more")
+    return site.page("/b?action=collapse&id=1").page("/b?action=collapse&id=2")
+
+
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_the_summary_names_what_was_left_and_safe_lets_it_through(board, sitecomb):
+    run = sitecomb.get(board.url(), *LOGIN)
+
+    assert (run.code, board.requested) == (0, ["/"])
+    for part in ("action=collapse (2)", "/cards/N/more (1)", "/delete (1)", "--safe"):
+        assert part in run.err
+
+    sitecomb.get(board.url(), *LOGIN, "--safe", "action=collapse", "--safe", "/more$")
+
+    assert set(board.requested) == set(board.routes)
+
+
+def test_why_names_the_sign_and_the_option(board, sitecomb):
+    sitecomb.get(board.url(), *LOGIN)
+
+    by_url = sitecomb("why", "downloads", board.url("/b?action=collapse&id=1")).out
+    by_page = sitecomb("why", "downloads", board.url("/cards/7/more")).out
+
+    assert "its URL has action=collapse" in by_url
+    assert "a page marks it as a button" in by_page
+    assert all("--safe" in said for said in (by_url, by_page))
+
+
+def test_safe_in_python(board):
+    list(library.crawl(board.url(), header=f"Cookie: {COOKIE}", safe="/more$", rate=0))
+
+    assert board.requested == ["/", "/cards/7/more"]
+
+
+def test_a_visitor_follows_what_only_a_login_makes_unsafe(board, sitecomb):
+    sitecomb.get(board.url())
+
+    assert {"/b?action=collapse&id=1", "/cards/7/more"} < set(board.requested)
+
+
+def test_a_folder_that_the_user_names_is_no_command(site, sitecomb):
+    site.page("/trash/", "/trash/a", "/trash/a/delete").page("/trash/a")
+
+    sitecomb.get(site.url("/trash/"), *LOGIN)
+
+    assert site.requested == ["/trash/", "/trash/a"]
+
+
+@pytest.mark.parametrize("command", ["get", "check"])
+def test_no_other_way_leads_to_a_button(site, sitecomb, command):
+    site.html(
+        "/",
+        '<img src="/1/delete"><iframe src="/2/delete"></iframe><script src="/?do=3"></script>'
+        '<link rel=stylesheet href="/a.css"><link rel=canonical href="/4/delete">'
+        '<meta http-equiv=refresh content="9; url=/5/delete"><div data-bg="/delete/6.png"></div>'
+        '<a href="/go">a</a><a href="/a.zip">b</a><a href="/b.zip">c</a><a href="/to">d</a>'
+        '<a href="/marked" data-confirm="Sure?">e</a><img src="/marked">',
+        headers={"Refresh": "9; url=/7/delete"},
+    )
+    site.file("/a.css", "a { background: url(/8/delete) }", "text/css")
+    site.redirect("/go", "/9/delete").redirect("/a.zip", "/get?action=burn")
+    site.redirect("/b.zip", "/marked").redirect("/to", "/marked")
+    listed = "".join(f"<url><loc>{site.url(p)}</loc></url>" for p in ("/10/delete", "/marked"))
+    site.file("/sitemap.xml", f"<urlset>{listed}</urlset>", "application/xml")
+    site.robots(f"Sitemap: {site.url('/sitemap.xml')}\nSitemap: {site.url('/11/delete')}")
+
+    sitecomb(command, site.url(), "--rate", 0, "--sitemaps", *LOGIN)
+
+    assert set(site.requested) == {"/", "/a.css", "/go", "/a.zip", "/b.zip", "/to", "/sitemap.xml"}
+
+
+@pytest.mark.parametrize("slow", ["/marks", "/plain"])
+@pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+def test_a_mark_outweighs_a_plain_link_whichever_comes_first(site, sitecomb, slow):
+    site.page("/", "/plain", "/marks").page("/next")
+    site.page("/plain", "/x/7", "/next", delay=0.5 * (slow == "/plain"))
+    site.html("/marks", '<a href="/x/7" data-confirm>Go</a>', delay=0.5 * (slow == "/marks"))
+
+    run = sitecomb.get(site.url(), *LOGIN)
+
+    assert (run.code, set(site.requested)) == (0, {"/", "/plain", "/marks", "/next"})
+
+
+def test_a_rendered_page_presses_no_button(site, sitecomb):
+    needs.program("chromium")
+    script = """
+        fetch("/7/delete"); fetch("/api?action=collapse"); fetch("/api?action=list");
+        document.querySelector("a").removeAttribute("data-confirm");
+        document.write('<a href="/x/8">Delete</a><a href="/made">Made</a>');
+    """
+    site.html("/", f'<a href="/x/7" data-confirm>Go</a><script>{script}</script>').page("/made")
+    site.file("/api?action=list", "[]", "application/json")
+
+    run = sitecomb.get(site.url(), "--render", *LOGIN)
+
+    assert (run.code, set(site.requested)) == (0, {"/", "/api?action=list", "/made"}), run.err
+
+
+@pytest.mark.parametrize(
+    ("command", "first"),
+    [(["get", "--delete"], []), (["get"], ["--max-pages", 2]), (["text", "--state", "state"], [])],
+    ids=["refreshed", "resumed", "text"],
+)
+def test_the_links_that_a_released_version_stored_are_judged_anew(site, sitecomb, command, first):
+    site.page("/", "/a").page("/x/7").page("/7/loeschen")
+    site.html("/a", '<a href="/x/7" data-remote="true">Go</a><a href="/7/loeschen">Go</a>')
+    arguments = *command, site.url(), "--rate", 0, *LOGIN
+    sitecomb(*arguments, *first, program=released.program(released.FORMAT_3))
+    assert "/a" in site.requested
+    site.log.clear()
+
+    run = sitecomb(*arguments)
+
+    assert (run.code, set(site.requested)) == (0, {"/", "/a"}), run.err
+    assert command[0] == "text" or site.requests_for("/a")[0].status == 304
