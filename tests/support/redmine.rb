@@ -57,7 +57,8 @@ def serve(port)
   require "webrick"
   log = File.open("#{HOME}/server.log", "w").tap { |file| file.sync = true }
   Rack::Handler::WEBrick.run(
-    Rails.application,
+    # One request at a time: a thread that waits for SQLite's lock keeps its holder from running.
+    Rack::Lock.new(Rails.application),
     Host: "127.0.0.1", Port: port, Logger: WEBrick::Log.new($stderr, WEBrick::Log::ERROR),
     AccessLog: [[log, WEBrick::AccessLog::COMMON_LOG_FORMAT]]
   ) { |server| trap("TERM") { server.shutdown } }
