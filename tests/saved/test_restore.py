@@ -16,6 +16,7 @@ from sitecomb.store import reader
 from tests.support import released
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, put
+from tests.support.kills import kill_at_request
 from tests.support.versions import kept, now, restore, restored, versions_in_why
 
 NOON = datetime(2026, 1, 31, 12, tzinfo=UTC).timestamp()
@@ -90,6 +91,19 @@ def test_an_archive_gives_its_files_in_each_of_its_forms(site, sitecomb):
 
     loose.write_bytes(loose.read_bytes()[:-900])
     assert restore(sitecomb, second, source=loose)[0].code == 3
+
+
+def test_what_a_killed_archive_has_not_sealed_is_not_passed_over(site, sitecomb):
+    line = "archive", publish(site, a="one"), "--rate", 0, "--format", "warc"
+    sitecomb(*line)
+    first = now()
+    publish(site, a="two", b="new")
+    assert kill_at_request(sitecomb, line, [site], 4)
+
+    run, _ = restore(sitecomb, now(), source="archive")
+
+    assert (run.code, "is still being written" in run.err) == (3, True)
+    assert texts(restored(sitecomb, first, source="archive")) == {"a": "one"}
 
 
 def test_a_converted_mirror_comes_back_with_the_links_that_it_had(site, sitecomb):

@@ -23,6 +23,7 @@ from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 
 from sitecomb import limits, media, urls
+from sitecomb.layout import OWN_FOLDER
 from sitecomb.model import NO_CONTENT, REDIRECTS, Capture, Head
 from sitecomb.outputs.archive import copies
 from sitecomb.outputs.files import names
@@ -84,6 +85,8 @@ class Archive(Collection):
 
     def __init__(self, paths: Sequence[Path], passes: Passes) -> None:
         self.damage: list[str] = []
+        folders = {path.parent / OWN_FOLDER for path in paths}
+        self._growing = [path for folder in folders for path in folder.glob("*.warc.gz.open")]
         self._passes, self._newest_first = passes, _responses(paths, self.damage.append)
 
     def latest(self) -> list["_Archived"]:
@@ -100,7 +103,15 @@ class Archive(Collection):
                 yield found
 
     def gaps(self, moment: float) -> list[str]:
-        return self.damage
+        advice = "is still being written, and was not read; let the crawl end, or run it again"
+        growing = (path for path in self._growing if _was_begun_by(path, moment))
+        return [*self.damage, *(f"{path} {advice}" for path in growing)]
+
+
+def _was_begun_by(path: Path, moment: float) -> bool:
+    with suppress(*_DAMAGE), _Warc(path).record_at(0) as first:
+        return datetime.fromisoformat(first.field("WARC-Date")).timestamp() <= moment
+    return True
 
 
 def _answer_at(newest_first: list["_Archived"], moment: float) -> "_Archived | None":

@@ -32,7 +32,7 @@ def fetched_body(snapshot: Snapshot, url: str, sha256: str) -> bytes | None:
     It is None if no copy is kept, or if the copy has been edited.
     """
     for each in dict.fromkeys([url, *(urls.index_pair(url) or ())]):
-        for version in reversed(_in_mirror(snapshot, each)):
+        for version in reversed(_in_mirror(snapshot, each, are_dated=False)):
             if version.sha256 == sha256 and (body := version.as_fetched()) is not None:
                 return body
         if copy := _archived(snapshot, each, sha256):
@@ -45,7 +45,7 @@ def versions_of(snapshot: Snapshot, url: str) -> list[Kept]:
     """List the URL's versions that are kept, from the oldest to the current one."""
     found = [
         Kept(each.fetched_at, each.until, each.size, each.sha256)
-        for each in _in_mirror(snapshot, url)
+        for each in _in_mirror(snapshot, url, are_dated=True)
         if each.sha256 and each.is_kept
     ]
     found += (each for each in _in_archive(snapshot, url) if not _is_among(each, found))
@@ -62,12 +62,14 @@ def _is_among(version: Kept, others: list[Kept]) -> bool:
     )
 
 
-def _in_mirror(snapshot: Snapshot, url: str) -> list[MirrorVersion]:
+def _in_mirror(snapshot: Snapshot, url: str, *, are_dated: bool) -> list[MirrorVersion]:
     folders = folders_of(snapshot)
     if (folder := folders.get("get") or folders.get("text")) is None:
         return []
     with suppress(OSError):
-        versions = Mirror(folder, Records.of(snapshot, url), only=url).versions()
+        # The history of changes has no index by URL, and a diff needs no dates.
+        records = Records.of(snapshot, url, with_passes=are_dated)
+        versions = Mirror(folder, records, only=url).versions()
         # Markdown is no version of the URL's body, so it counts only where nothing else is kept.
         if "get" in folders or "archive" not in folders:
             return [each for each in versions if not holds_sidecars(each.layout)]

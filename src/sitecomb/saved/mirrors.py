@@ -259,7 +259,7 @@ class Mirror(Collection):
         for row in self._rows:
             # A manifest is out of date after a kill, and a state after another has used the folder.
             ended = notes.get(key := (row.file.url, row.layout), {}).values()
-            if not any(n.sha256 == row.file.sha256 and n.replaced_at > row.saved_at for n in ended):
+            if not any(n.file == row.file and n.replaced_at > row.saved_at for n in ended):
                 rows[key] = row
         # The URL of a file is that of its twin, once the two are equal.
         rows = {(r.file.url, r.layout): r for r in {r.file.path: r for r in rows.values()}.values()}

@@ -47,7 +47,9 @@ class Records:
     passes: Passes
 
     @classmethod
-    def of(cls, snapshot: Snapshot, url: str | None = None) -> "Records":
+    def of(
+        cls, snapshot: Snapshot, url: str | None = None, *, with_passes: bool = True
+    ) -> "Records":
         """Read them. With a URL, read only what concerns its versions."""
         state, job = snapshot.state, JobInfo.of(snapshot.state)
         where, values = ("", ()) if url is None else (" WHERE url = ?", (url,))
@@ -65,7 +67,7 @@ class Records:
             unpublished={name: list(_unpublished(snapshot, name)) for name in _WITH_FILES},
             conversions={row[0]: Conversion(*row) for row in state.db.stream(query, values)},
             redirects=_redirects(snapshot) if url is None else {},
-            passes=Passes.of(state, url),
+            passes=Passes.of(state, url) if with_passes else Passes(),
         )
 
     def output_in(self, folder: Path) -> str | None:

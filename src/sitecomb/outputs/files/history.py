@@ -124,7 +124,7 @@ class History:
 
     def forget_old_notes(self, now: float) -> None:
         """Delete the notes of the URLs that have no version, and have long been left alone."""
-        if not self.files.notes.is_dir():
+        if not os.path.isdir(self.files.notes):
             return
         kept = self.files.keys()
         with os.scandir(self.files.notes) as entries:

@@ -54,7 +54,7 @@ class MirrorStorage(CheckedStorage):
     def takes_over(self, outcome: Outcome, file: SavedFile, place: Place, staged: str) -> bool:
         is_dated = outcome.document and outcome.document.facts.modified
         # Sorted by type, a file of the same name may well be another URL's.
-        if not (is_dated and self._had_files and self.store.layout.name.startswith("tree")):
+        if not (self._had_files and is_dated and self.store.layout.name.startswith("tree")):
             return False
         if self.store.sidecars or not self.store.take_over(file, place, staged):
             return False
