@@ -31,7 +31,7 @@ _COMMAND_KEY = re.compile(
 )
 _READS = re.compile(
     r"(?:view|show|get|list|display|download)[a-z]*|index|browse|search|details?|page|overview"
-    r"|history|diff|print|raw|export|feed|rss|sitemap|thumb(?:nail)?|image"
+    r"|history|revisions|diff|print|raw|export|feed|rss|sitemap|thumb(?:nail)?|image"
 )
 # These hold a command on some sites, and a layout or a record's id on others.
 _MAYBE_COMMAND_KEY = re.compile(r"task|mode|method|func(?:tion)?|fn|event|a")
