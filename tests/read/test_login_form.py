@@ -32,6 +32,18 @@ def find(markup, charset="utf-8"):
             "email=zo%C3%AB&url=&p=p%26w&decoy=",
         ),
         (f"<form id=f>{PAIR}</form><input type=hidden form=f name=t>", "u=zo%C3%AB&p=p%26w&t="),
+        (
+            "<table><form><tr><td><input name=u><tr><td><input type=password name=p></form></table>"
+            "<input name=outside>",
+            "u=zo%C3%AB&p=p%26w",
+        ),
+        (
+            "<style>.x { display: none }</style><form><p class=x><input name=u></p>"
+            f"<div hidden><input type=password name=p></div>{PAIR}<input type=image name=go>",
+            "u=&p=&u=zo%C3%AB&p=p%26w&go.x=0&go.y=0",
+        ),
+        (f"<div style=display:none><form>{PAIR}</form></div>", "u=zo%C3%AB&p=p%26w"),
+        (f"<noscript><form>{PAIR}</form></noscript>", "u=zo%C3%AB&p=p%26w"),
         (f"<form accept-charset=iso-8859-1>{PAIR}", "u=zo%EB&p=p%26w"),
         (
             "<form><input name=a><input type=password name=b><input type=password name=c></form>"

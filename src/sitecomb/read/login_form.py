@@ -1,25 +1,23 @@
 """Finds the login form of a page, and fills it in as a browser would."""
 
-import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from typing import NamedTuple
 
 from turbohtml import Element
 
-from sitecomb import urls
 from sitecomb.config.logins import logs_out
 from sitecomb.config.seeds import Login
-from sitecomb.read import html
+from sitecomb.read import forms, html
 from sitecomb.read.fingerprint import asks_for_password
+from sitecomb.read.forms import Entry, Form
+from sitecomb.read.hidden_fields import HiddenFields
 
 _TARGET = re.compile(
     rb"""(?:href|action)\s*+=\s*+["']?([^"'\s<>]{1,2000}+)""", re.IGNORECASE | re.ASCII
 )
 _NAMES_THE_USER = re.compile(r"user|login|e-?mail|account|^(?:u|log|name)$", re.IGNORECASE)
 _LOGS_IN = re.compile(r"(?:log|sign)[-_ ]?[io]n", re.IGNORECASE)
-_INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _CODE = re.compile(
     rb"""<input\s(?![^<>]{0,500}?type=["']?hidden)[^<>]{0,500}?"""
     rb"""(?:one-time-code|name=["']?[\w-]{0,20}?(?<![a-su-z])(?:otp|[2m]fa))""",
@@ -31,6 +29,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _TYPED = ("text", "email", "tel", "number")
+_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _MOST_FORMS = 50
 
 
@@ -40,38 +39,75 @@ class LoginForm:
 
     action: str | None  # None if it leads to no web address
     is_post: bool
-    is_multipart: bool
+    enctype: str
     encoding: str
-    fields: tuple[tuple[str, str], ...]
-    name_field: str | None  # some sites ask for a password alone
-    password_field: str
+    entries: tuple[Entry, ...]
+    name_field: Element | None  # some sites ask for a password alone
+    password_field: Element
+
+    @property
+    def field_names(self) -> list[str | None]:
+        """These tell it from another form, on any page."""
+        fields = self.name_field, self.password_field
+        return [each.attr("name") for each in fields if each is not None]
 
     def filled_in(self, login: Login) -> tuple[str, bytes]:
         """Return the media type and the body to post."""
         typed = {self.name_field: login.name, self.password_field: login.password}
-        pairs = [
-            (
-                self._encoded(name),
-                self._typed(typed[name]) if name in typed else self._encoded(text),
-            )
-            for name, text in self.fields
-        ]
-        if not self.is_multipart:
-            return "application/x-www-form-urlencoded", urlencode(pairs).encode()
-        boundary = os.urandom(16).hex().encode()
-        part = b'--%b\r\nContent-Disposition: form-data; name="%b"\r\n\r\n%b\r\n'
-        parts = (part % (boundary, name.replace(b'"', b"%22"), value) for name, value in pairs)
-        body = b"".join(parts) + b"--%b--\r\n" % boundary
-        return f"multipart/form-data; boundary={boundary.decode()}", body
 
-    def _encoded(self, text: str) -> bytes:
-        return text.encode(self.encoding, "xmlcharrefreplace")
+        def value(entry: Entry) -> bytes | None:
+            if entry.control is not None and entry.control in typed:
+                return self._as_typed(typed[entry.control], entry.control)
+            is_file = entry.control is not None and forms.type_of(entry.control) == "file"
+            return None if is_file else forms.encode(entry.value, self.encoding)
 
-    def _typed(self, value: bytes) -> bytes:
+        fields = ((forms.encode(each.name, self.encoding), value(each)) for each in self.entries)
+        return forms.serialize(self.enctype, fields)
+
+    def _as_typed(self, value: bytes, field: Element) -> bytes:
         try:
-            return self._encoded(value.decode())
+            text = value.decode()
         except UnicodeDecodeError:
             return value
+        # A site that limits the length has only ever seen that much of a longer password.
+        limit = (field.attr("maxlength") or "").strip()
+        if re.fullmatch("[0-9]{1,6}", limit) and forms.type_of(field) != "number":
+            text = text.encode("utf-16-le")[: 2 * int(limit)].decode("utf-16-le", "ignore")
+        return forms.encode(text, self.encoding)
+
+
+class _Candidate(NamedTuple):
+    """Holds a form in which a person sees one password field."""
+
+    form: Form
+    password: Element
+    fields: list[Element]  # all that the person can type in, with the password
+    signs_of_hiding: int
+
+    @property
+    def is_for_a_new_password(self) -> bool:
+        return "new-password" in (self.password.attr("autocomplete") or "").lower()
+
+    @property
+    def speaks_of_logging_in(self) -> bool:
+        return any(_LOGS_IN.search(each.html) for each in (self.form.element, *self.form.controls))
+
+    def unlikeliness(self) -> tuple[bool, bool, int, int]:
+        """Rank it. A form for signing up asks for more, and does not speak of logging in."""
+        is_new, is_named = self.is_for_a_new_password, self.speaks_of_logging_in
+        return is_new, not is_named, self.signs_of_hiding, abs(len(self.fields) - 2)
+
+    def name_field(self) -> Element | None:
+        place = self.fields.index(self.password)
+        # The nearest before the password comes first.
+        texts = self.fields[:place][::-1] + self.fields[place + 1 :]
+
+        def unlikeliness(control: Element) -> tuple[bool, bool, bool]:
+            is_marked = "username" in (control.attr("autocomplete") or "").lower()
+            is_named = _NAMES_THE_USER.search(control.attr("name") or "")
+            return "readonly" in control.attrs, not is_marked, not is_named
+
+        return min(texts, key=unlikeliness, default=None)
 
 
 def find(body: bytes, content_type: str, url: str) -> LoginForm | None:
@@ -79,36 +115,20 @@ def find(body: bytes, content_type: str, url: str) -> LoginForm | None:
     if not asks_for_password(body):
         return None
     page = html.Page(body, content_type, url)
-    forms = page.tree.select("form")[:_MOST_FORMS]
-    by_id = {form.attr("id"): form for form in forms}
-    for control in page.tree.select("input[form], button[form], select[form], textarea[form]"):
-        owner = by_id.get(control.attr("form"))
-        if owner is not None and control.closest("form") != owner:
-            owner.append(control.extract())
-    candidates = [form for form in forms if len(_passwords(form)) == 1]
-    if not candidates:
+    of_page = page.tree.encoding or "UTF-8"
+    # A form that only a browser without scripts shows is better than none.
+    best = _best(body, of_page, scripting=True) or _best(body, of_page, scripting=False)
+    if best is None or (best.is_for_a_new_password and not best.speaks_of_logging_in):
         return None
-    form = min(candidates, key=_unlikeliness)
-    password = _passwords(form)[0]
-    if _is_new_password(password) and not _LOGS_IN.search(form.html):
-        return None
-    button = next(filter(_submits, form.select("input, button")), None)
-
-    def setting(name: str) -> str:
-        own = button.attr("form" + name) if button is not None else None
-        return (own or form.attr(name) or "").strip()
-
-    fields = list(form.form_data())
-    if button is not None and (name := button.attr("name")):
-        fields.append((name, button.attr("value") or ""))
+    form = best.form
     return LoginForm(
-        urls.resolve(page.base, setting("action")) if setting("action") else url,
-        setting("method").lower() == "post",
-        setting("enctype").lower() == "multipart/form-data",
-        _encoding(form.attr("accept-charset") or "", page.tree.encoding or ""),
-        tuple(fields),
-        _name_field(form, password),
-        password.attr("name") or "",
+        form.action(page.base, url, of_page),
+        form.setting("method").lower() == "post",
+        form.setting("enctype"),
+        encoding := form.encoding(of_page),
+        tuple(form.entries(encoding)),
+        best.name_field(),
+        best.password,
     )
 
 
@@ -128,56 +148,24 @@ def asks_for_code(body: bytes) -> bool:
     return _CODE.search(body) is not None
 
 
-def _type(control: Element) -> str:
-    return (control.attr("type") or ("submit" if control.tag == "button" else "text")).lower()
+def _best(body: bytes, encoding: str, *, scripting: bool) -> _Candidate | None:
+    tree, found = forms.parse(body, encoding, scripting=scripting)
+    hidden = HiddenFields(tree)
+    candidates = (_candidate(form, hidden) for form in found[:_MOST_FORMS])
+    return min(filter(None, candidates), key=_Candidate.unlikeliness, default=None)
 
 
-def _is_shown(control: Element) -> bool:
-    """Whether a person would fill it in. Sites hide some fields to keep browsers from doing so."""
-    is_off = any(name in control.attrs for name in ("hidden", "disabled"))
-    return not (is_off or _INVISIBLE.search(control.attr("style") or ""))
+def _candidate(form: Form, hidden: HiddenFields) -> _Candidate | None:
+    signs = {each: hidden.signs(each) for each in form.controls if _takes_typing(each)}
+    passwords = [each for each in signs if forms.type_of(each) == "password"]
+    least = min((signs[each] for each in passwords), default=0)
+    passwords = [each for each in passwords if signs[each] == least]
+    if len(passwords) != 1:
+        return None
+    return _Candidate(form, passwords[0], [each for each in signs if signs[each] <= least], least)
 
 
-def _inputs(form: Element, *types: str) -> list[Element]:
-    controls = form.select("input[name]")
-    return [each for each in controls if _type(each) in types and _is_shown(each)]
-
-
-def _passwords(form: Element) -> list[Element]:
-    return _inputs(form, "password")
-
-
-def _is_new_password(control: Element) -> bool:
-    return "new-password" in (control.attr("autocomplete") or "").lower()
-
-
-def _submits(control: Element) -> bool:
-    return _type(control) == "submit" and "disabled" not in control.attrs
-
-
-def _unlikeliness(form: Element) -> tuple[bool, bool, int]:
-    """Rank a form. One for signing up asks for more, and does not speak of logging in."""
-    is_new, is_named = _is_new_password(_passwords(form)[0]), _LOGS_IN.search(form.html)
-    return is_new, not is_named, abs(len(_inputs(form, *_TYPED)) - 1)
-
-
-def _name_field(form: Element, password: Element) -> str | None:
-    controls = _inputs(form, "password", *_TYPED)
-    place = controls.index(password)
-    # The nearest before the password comes first.
-    texts = [each for each in controls[:place][::-1] + controls[place:] if each != password]
-
-    def unlikeliness(control: Element) -> tuple[bool, bool]:
-        is_marked = "username" in (control.attr("autocomplete") or "").lower()
-        return not is_marked, not _NAMES_THE_USER.search(control.attr("name") or "")
-
-    return min(texts, key=unlikeliness).attr("name") if texts else None
-
-
-def _encoding(accepted: str, of_page: str) -> str:
-    for label in (*accepted.replace(",", " ").split(), of_page):
-        with suppress(LookupError, ValueError):
-            # A page in UTF-16 posts UTF-8.
-            if "a".encode(label) == b"a":
-                return label
-    return "utf-8"
+def _takes_typing(control: Element) -> bool:
+    is_gone = "hidden" in control.attrs or _UNDISPLAYED.search(control.attr("style") or "")
+    is_field = forms.type_of(control) in ("password", *_TYPED) and bool(control.attr("name"))
+    return is_field and not (is_gone or forms.is_disabled(control))

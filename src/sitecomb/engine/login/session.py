@@ -232,8 +232,7 @@ class Session(Handler, Interceptor):
         if not (own and head and head.status < 300) or answers.is_login_page(url, self._login.url):
             return False
         form = login_form.find(answers.page_of(exchange) or b"", head.get("content-type"), url)
-        fields = form and (form.name_field, form.password_field)
-        return fields == (own.name_field, own.password_field)
+        return form is not None and form.field_names == own.field_names
 
     def _ended(self) -> None:
         """Log in again, and queue the requests that met the ended session."""
