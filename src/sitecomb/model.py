@@ -106,6 +106,7 @@ class Reason(Enum):
     ACTION = (Verdict.SKIPPED, "an action or another view of a page (see --follow-actions)")
     UNSAFE = (Verdict.SKIPPED, "a link that may change the site, met while logged in")
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
+    LEAK = (Verdict.SKIPPED, "a link that would give a secret of the login to another site")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
     NO_SITEMAP = (Verdict.SKIPPED, "tried for a sitemap, and there is none")
     WRONG_GUESS = (Verdict.SKIPPED, "guessed from a script, a form or an attribute, and not there")

@@ -133,10 +133,13 @@ class Selection:
         self._follow, self._skip = Patterns(job.follow), Patterns(job.skip)
         self._priority = [media.usual_extension(word) for word in job.priority]
         self._logins = job.logins or None
+        self._with_secrets = job.logins if job.logins or job.logins.secrets else None
 
     def refuses_request(self, url: str) -> Reason | None:
         if self._skip and self._skip.match(url):
             return Reason.SKIP
+        if self._with_secrets is not None and self._with_secrets.gives_secret_away(url):
+            return Reason.LEAK
         if self._logins is not None and logs_out(url) and self._logins.apply_to(url):
             return Reason.LOGOUT
         if self._follow and not self._follow.match(url):

@@ -147,7 +147,7 @@ def test_netrc_serves_only_seeds_that_it_names(site, other_site, new_site, sitec
 def test_the_nearest_login_wins(site, sitecomb):
     seed = f"http://seed:1@{site.page('/').authority}/"
 
-    sitecomb.list("--ignore-robots", "--user", "flag:1", seed)
+    sitecomb.list("--ignore-robots", "--user", "flag:1", "--auth-no-challenge", seed)
     sitecomb.list("--ignore-robots", "--header", "authorization: Bearer 1", seed)
 
     sent = [request.headers.get_all("Authorization") for request in site.log]

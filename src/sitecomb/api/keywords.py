@@ -62,6 +62,7 @@ class Options(FilterOptions, total=False):
     robots_name: str | None
     header: str | Iterable[str] | Mapping[str, str | Mapping[str, str]]
     user: str | None
+    auth_no_challenge: bool
     login: str | None
     cookies: str | PathLike[str] | None
     proxy: str | None

@@ -38,6 +38,7 @@ class Summary:
     deleted: int = 0  # files that this run removed, with `delete`
     logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
     with_secrets: tuple[str, ...] = field(default=(), repr=False)  # URLs whose bodies hold one
+    login_warnings: tuple[str, ...] = ()  # such as that it was refused, or never asked for
     requests: int
     bytes: int
     seconds: float
@@ -86,6 +87,7 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         deleted=ending.deleted,
         logged_in_with=ending.logged_in_with,
         with_secrets=ending.with_secrets,
+        login_warnings=ending.login_warnings,
         requests=ending.requests,
         bytes=ending.bytes,
         seconds=ending.seconds,

@@ -34,9 +34,10 @@ def report(
     if summary.changes and not (interrupted or summary.error or summary.budget):
         display.note(f"Changes: {summary.changes}")
     display.note(f"Scope: {_scope(job, summary.roots)}")
-    is_refused = summary.error or (job.login and summary.exit_code is ExitCode.STOPPED)
-    if (means := summary.logged_in_with) and not is_refused:
+    if (means := summary.logged_in_with) and summary.exit_code is not ExitCode.STOPPED:
         display.note(f"Logged in with {' and '.join(means)}")
+    for warning in summary.login_warnings:
+        display.error(warning)
     if leaks := summary.with_secrets:
         display.error(
             f"A secret of the login is in the stored body of {leaks[0][:200]}"

@@ -270,10 +270,15 @@ class Job(Filters):
         metavar="NAME:PASSWORD",
         is_secret=True,
     )
+    auth_no_challenge: bool = _other(
+        False,
+        options.switch,
+        "Send a password over plain http too, as Basic, before the site asks for one.",
+    )
     login: str | None = _other(
         None,
         read_login_page,
-        "Fill in the password form of this page, and again if the session ends.",
+        "Log in at this page's password form or prompt, and again if the session ends.",
         metavar="URL",
     )
     cookies: CookieFile | None = _other(
@@ -377,6 +382,7 @@ class Job(Filters):
             cookies=self.cookies if self.seeds else None,
             headers=self.header,
             login_page=self.login,
+            no_challenge=self.auth_no_challenge,
         )
 
     @property

@@ -3,7 +3,8 @@
 import base64
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
@@ -11,13 +12,17 @@ from sitecomb import media, urls
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
 from sitecomb.config.headers import Header, by_origin
-from sitecomb.config.secrets import Secrets, is_secret
+from sitecomb.config.login_answers import LoginAnswers
+from sitecomb.config.secrets import Secrets, is_secret, label_of, labels_in
 from sitecomb.config.seeds import Login, split_seed
 from sitecomb.config.text_file import read_text
 from sitecomb.errors import UsageError
 
 _LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
 _NAMES_A_SESSION = re.compile(r"sess|sid\b", re.IGNORECASE)
+# A shorter one is a filler beside a key, as in KEY:x, and would match `?page=1` and the like.
+_SHORTEST_PASSWORD = 3
+_IS_A_LOGIN = re.compile(r"(?is)(?!https?:)[^:/\[]*:(?!//|\d{1,5}(?:[/?]|\Z)).*")
 _MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
 # A `#` starts a comment only where a keyword is due, so a password may begin with one.
 _ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"|(\S+))|(\S+)'
@@ -64,6 +69,7 @@ class Logins:
         cookies: CookieFile | None,
         headers: Sequence[str],
         login_page: str | None,
+        no_challenge: bool = False,
     ) -> None:
         origins = set(map(urls.origin, seeds))
         self.form = _form_login(login_page, user) if login_page and seeds else None
@@ -89,16 +95,19 @@ class Logins:
         passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
         self._typed = passwords.keys() - self._in_netrc.keys()
-        # Nobody asked for these passwords to be sent, and anyone on the way could read them.
+        # Anyone on the way could read a Basic password, and the site may want Digest or nothing.
         self.wait_for_challenge = {
             origin
-            for origin in self._in_netrc
-            if origin.startswith("http:") and not self.has_authorization(origin)
+            for origin in self.passwords
+            if origin.startswith("http:") and not (no_challenge or self.has_authorization(origin))
         }
         self._cookie_names = {as_sent(cookie.name) for cookie in self.cookies} | {
             name for own in self.headers.values() for name, _ in _cookie_pairs(own)
         }
+        # By the label of a secret's placeholder: whether a URL may be sent that secret.
+        self._recipients: dict[str, Callable[[str], bool]] = {}
         self.secrets = Secrets(dict.fromkeys(self._secret_values()), seeds)
+        self.answers = LoginAnswers()
 
     def __bool__(self) -> bool:
         return bool(self.passwords) or self.has_session
@@ -110,17 +119,31 @@ class Logins:
 
     @property
     def means(self) -> list[str]:
-        """Say how the crawl is logged in, in words that hold no secret."""
+        """Say how the crawl is logged in, in words that hold no secret.
+
+        A login that was refused is left out, and so is a password that no site asked for.
+        """
+        if self.answers.refusal():
+            return []
         names = {h.name for own in self.headers.values() for h in own if _LOGS_IN.match(h.name)}
         means = [f"the header {name}" for name in sorted(names)]
         means += ["a cookie file"] if self.cookies else []
-        means += [f"the form at {self.form.url}"] if self.form else []
-        if not all(map(self.has_authorization, self._typed)):
-            means.append("a password")
-        if not all(map(self.has_authorization, self._in_netrc)):
-            waits = " (sent over plain http only if asked for)" if self.wait_for_challenge else ""
-            means.append(f"a password from .netrc{waits}")
+        if self.form:
+            kind = "password prompt" if self.answers.was_prompted else "form"
+            means.append(f"the {kind} at {self.form.url}")
+        unasked = {urls.site(origin) for origin in self.answers.never_sent()}
+        for words, origins in (
+            ("a password", self._typed),
+            ("a password from .netrc", self._in_netrc),
+        ):
+            if any(not (self.has_authorization(o) or urls.site(o) in unasked) for o in origins):
+                means.append(words)
         return means
+
+    @property
+    def unasked(self) -> list[str]:
+        """List the origins that never asked for the password that the user typed for them."""
+        return [origin for origin in self.answers.never_sent() if origin in self._typed]
 
     @staticmethod
     def basic_token(login: Login) -> str:
@@ -132,6 +155,11 @@ class Logins:
             return True
         return not self._domains.isdisjoint(enclosing(urls.host(url)))
 
+    def gives_secret_away(self, url: str) -> bool:
+        """Whether the URL holds a secret, and leads to a site that the secret is not for."""
+        labels = labels_in(url)
+        return not all(self._recipients.get(label, self.apply_to)(url) for label in labels)
+
     def shares_session(self, url: str) -> bool:
         """Whether a request for this URL may depend on the login through a form."""
         return bool(self.form) and self._is_behind_form(url) and self.may_have_cookies(url)
@@ -141,7 +169,8 @@ class Logins:
         if is_from_login:
             self._cookie_names.add(cookie.name)
         carries_on = cookie.name in self._cookie_names or _NAMES_A_SESSION.search(cookie.name)
-        for source, value in _of_cookie(cookie.domain, cookie.name, cookie.value, cookie.path):
+        found = _of_cookie(cookie.domain, cookie.name, cookie.value, cookie.path)
+        for source, value in self._only_for(partial(self._shares_cookie, cookie.domain), found):
             if carries_on:
                 self.secrets.learn(source, value)
 
@@ -159,26 +188,52 @@ class Logins:
     def _is_behind_form(self, url: str) -> bool:
         return _domain(url) in self._session_domains
 
+    def _shares_cookie(self, domain: str, url: str) -> bool:
+        # A login on another host hands its session on to the seeds.
+        is_in_login = self.form and (urls.origin(url) in self.origins or self.form.may_go_to(url))
+        is_in_domain = domain in enclosing(urls.host(url)) and self.may_have_cookies(url)
+        return bool(is_in_login or is_in_domain)
+
+    def _has_header_for(self, header: Header, url: str) -> bool:
+        return header in self.headers.get(urls.origin(url), ())
+
+    def _has_password_for(self, login: Login, url: str) -> bool:
+        return self.passwords.get(urls.origin(url)) == login
+
+    def _only_for(
+        self, may_have: Callable[[str], bool], secrets: Iterable[tuple[str, str]]
+    ) -> Iterator[tuple[str, str]]:
+        """Pass on secrets with their sources, and note which URLs may be sent them."""
+        for source, value in secrets:
+            self._recipients[label_of(source)] = may_have
+            yield source, value
+
     def _secret_values(self) -> Iterator[tuple[str, str]]:
         """Yield each with its source, in an order that is the same in every process and run."""
         for cookie in self.cookies:
             name, value = as_sent(cookie.name), as_sent(cookie.value)
-            yield from _of_cookie(cookie.domain, name, value, cookie.path)
+            found = _of_cookie(cookie.domain, name, value, cookie.path)
+            yield from self._only_for(partial(self._shares_cookie, cookie.domain), found)
         seen: set[Header | Login] = set()
         for origin, own in sorted(self.headers.items()):
+            host = urls.host(origin)
             new = [header for header in own if header not in seen and header.may_be_secret]
             seen.update(new)
             for name, value in _cookie_pairs(new):
-                yield from _of_cookie(urls.host(origin), name, value, "/")
+                found = _of_cookie(host, name, value, "/")
+                yield from self._only_for(partial(self._shares_cookie, host), found)
             for number, header in enumerate(new):
                 if header.name.lower() != "cookie":
-                    yield from _of_header(urls.host(origin), header, new[:number])
+                    found = _of_header(host, header, new[:number])
+                    yield from self._only_for(partial(self._has_header_for, header), found)
         for origin, login in sorted(self.passwords.items()):
             if login not in seen:
                 seen.add(login)
-                yield from _of_basic(f"password {urls.site(origin)}", self.basic_token(login))
+                found = _of_basic(f"password {urls.site(origin)}", self.basic_token(login))
+                yield from self._only_for(partial(self._has_password_for, login), found)
         if self.form:
-            yield from _of_basic("form", self.basic_token(self.form.login))
+            found = _of_basic("form", self.basic_token(self.form.login))
+            yield from self._only_for(self.form.may_go_to, found)
 
 
 def take_logins(
@@ -202,7 +257,9 @@ def read_user(value: object) -> str:
 
 
 def read_login_page(value: object) -> str:
-    url, login = split_seed(options.text(value))
+    if _IS_A_LOGIN.fullmatch(typed := options.text(value)):
+        raise ValueError("expected the URL of the login page; NAME:PASSWORD goes with --user")
+    url, login = split_seed(typed)
     if login:
         raise ValueError("give the name and password with --user or in .netrc, not in this URL")
     return url
@@ -264,10 +321,10 @@ def _of_basic(source: str, token: str) -> Iterator[tuple[str, str]]:
         name, _, password = base64.b64decode(token).decode("latin-1").partition(":")
     except ValueError:
         return
-    if is_secret("password", password):
+    if len(password) >= _SHORTEST_PASSWORD:
         yield f"{source} password", password
     # Many APIs take their key as the name, with no password to speak of.
-    elif is_secret("", name):
+    if is_secret("", name) and not is_secret("password", password):
         yield f"{source} name", name
 
 

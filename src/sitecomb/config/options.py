@@ -16,7 +16,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sitecomb.errors import OptionError
+from sitecomb.errors import OptionError, without_typed_logins
 from sitecomb.units import parse_duration, parse_moment, parse_size
 
 T = TypeVar("T")
@@ -65,7 +65,8 @@ def checked(key: str, read: Callable[[object], T], value: object) -> T:
     try:
         return read(value)
     except ValueError as error:
-        raise OptionError(key, str(error)) from None
+        given = value if isinstance(value, list | tuple) else [value]
+        raise OptionError(key, without_typed_logins(str(error), map(str, given))) from None
 
 
 def options_of(settings: Any) -> dict[str, Option]:

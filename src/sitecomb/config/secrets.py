@@ -24,6 +24,14 @@ _NAMES_A_SECRET = re.compile(
 _WORDS_OR_SMALL_NUMBER = re.compile(r"[A-Z]?[a-z]{0,11}|[A-Z]{1,11}|\d{1,7}")
 _RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|\d{16}|[A-Za-z]{24}|(?:[a-z][A-Z]+){3}")
 _ENDS_IN_A_WORD = re.compile(r"(?<!%[0-9A-Fa-f])(?<!%25[0-9A-Fa-f])[A-Za-z0-9]\Z")
+_ENDS_IN_A_PARAMETER = re.compile(
+    r"(?:[?&;]|%(?:25){0,2}(?:3F|26))[^\s?&;=]{1,64}(?:=|%(?:25){0,2}3D)\Z", re.IGNORECASE
+)
+_ENDS_A_VALUE = re.compile(r"\Z|[\s&;#\"'<>)\\]|%(?:25){0,2}2[36]")
+_LONGEST_PARAMETER = 80
+_PARAMETER = re.compile(r"[?&;]([^?&;=]+)=([^&;]+)")
+# It stands for a host whose name holds a secret. No such host can exist.
+_NO_HOST = "http://redacted.invalid/"
 _SHORTEST, _SHORTEST_UNNAMED, _UNMISTAKABLE = 6, 12, 16
 _LONGEST_CUT = 200
 _MOST_ENCODINGS = 3
@@ -53,12 +61,35 @@ def is_secret(name: str, value: str) -> bool:
     return len(value) >= _SHORTEST_UNNAMED and not is_address and bool(_RANDOM.search(value))
 
 
+def unknown_key(url: str) -> str | None:
+    """Return the name of a parameter that seems to hold a key for which there is no placeholder."""
+    for name, value in _PARAMETER.findall(url):
+        is_random = len(value) >= _UNMISTAKABLE and re.fullmatch(r"[\w.%+=~-]+", value)
+        if (
+            is_random
+            and _MARK not in value
+            and _NAMES_A_SECRET.search(name)
+            and is_secret("", value)
+        ):
+            return str(name)
+    return None
+
+
+def labels_in(url: str) -> list[str]:
+    """Return the label of each placeholder, which stands for the source of its secret."""
+    return [label for label, _ in _PLACEHOLDER.findall(url)] if _MARK in url else []
+
+
 class Secrets:
-    """Text is taken as headers are: one character for each byte."""
+    """Replaces the secrets in a text with placeholders, and puts them back in a URL.
+
+    Text is taken as headers are: one character for each byte. A password that is a plain word may
+    be in any text by chance, so it counts only as the whole value of a URL's parameter.
+    """
 
     def __init__(self, values: Iterable[tuple[str, str]], seeds: Iterable[str]) -> None:
         """Each value comes after its source, such as a cookie's domain and name."""
-        self._given = [(_label(source), value) for source, value in values]
+        self._given = [(label_of(source), value) for source, value in values]
         # The scope and the state are built on the seeds, so what those spell out must stay.
         self._seeds = _decoded("\n".join(seeds)) if self._given else ""
         self.forget_learned()
@@ -72,7 +103,7 @@ class Secrets:
 
     def learn(self, source: str, value: str) -> None:
         """Take in a value that the site has given to a cookie of the login."""
-        label = _label(source)
+        label = label_of(source)
         if self._values.get(label) != value:
             same = [pair for pair in self.learned if pair[0] == label][1 - _VALUES_KEPT :]
             others = [pair for pair in self.learned if pair[0] != label][-_MOST_LEARNED:]
@@ -86,7 +117,7 @@ class Secrets:
 
     def occur_in(self, text: str) -> bool:
         """Whether `hide` could change it. One call can answer for many lines."""
-        return bool(self) and (_MARK in text or bool(self._found_in(text)))
+        return bool(self and (_MARK in text or self._found_in(text) or self._label_in_host(text)))
 
     def hide(self, text: str) -> str:
         return self._replace(text, self._found_in(text)) if self else text
@@ -105,14 +136,19 @@ class Secrets:
         origin = urls.origin(url)
         rest, inherited = url[len(origin) :], page if page.startswith(origin + "/") else ""
         rest = _spoiled(rest, inherited)
-        found = [bare for bare in self._found_in(rest) if bare not in self._seeds]
-        return origin + self._replace(rest, found)
+        found = [bare for bare in self._found_in(rest) if not self._is_in_a_seed(bare, url)]
+        rest = self._replace(rest, found)
+        if not inherited and (label := self._label_in_host(urls.host(url))):
+            return f"{_NO_HOST}{_MARK}{label}-000{rest}"
+        return origin + rest
 
     def hide_in_json(self, text: str) -> str:
         """Hide also the part of a secret at either end of a string, where an excerpt was cut."""
         text = self.hide(text)
         for label, value in self._by_bare.values():
             placeholder = f"{_MARK}{label}-000"
+            if _is_plain(value):
+                continue
             if value[:_SHORTEST_UNNAMED] in text or value[-_SHORTEST_UNNAMED:] in text:
                 for size in range(min(len(value), _LONGEST_CUT), _SHORTEST_UNNAMED - 1, -1):
                     text = text.replace(value[:size] + '"', placeholder + '"')
@@ -127,14 +163,29 @@ class Secrets:
         return _PLACEHOLDER.sub(self._value_for, url) if _MARK in url else url
 
     def are_in_body(self, pieces: Iterable[bytes]) -> bool:
-        forms = {form for _, value in self._by_bare.values() for form in _forms_in_a_body(value)}
-        overlap, tail = max(map(len, forms), default=1), b""
+        values = {bare: value for bare, (_, value) in self._by_bare.items()}
+        words = [bare for bare, value in values.items() if _is_plain(value)]
+        forms = {form for v in values.values() if not _is_plain(v) for form in _forms_in_a_body(v)}
+        overlap, tail = max([2 * _LONGEST_PARAMETER, *map(len, forms)]), b""
         for piece in pieces:
             window = tail + piece
             if any(form in window for form in forms):
                 return True
+            if words and self._replace(text := window.decode("latin-1"), words) != text:
+                return True
             tail = window[-overlap:]
         return False
+
+    def _is_in_a_seed(self, bare: str, url: str) -> bool:
+        """Whether the user has typed it in a seed on the URL's host, where it cannot be hidden."""
+        return bare in self._seeds and urls.host(url).removeprefix("www.") in self._seeds
+
+    def _label_in_host(self, host: str) -> str | None:
+        """Find a secret in a host's name, which has lost its capitals, and which DNS would see."""
+        for bare, (label, value) in self._by_bare.items():
+            if bare.lower() in host and not _is_plain(value) and bare.lower() not in self._seeds:
+                return label
+        return None
 
     def _index(self) -> None:
         pairs = [*self._given, *self.learned]
@@ -153,8 +204,9 @@ class Secrets:
         for bare in found:
             label, value = self._by_bare[bare]
             parts, end = [], 0
+            is_meant = _is_a_parameters_value if _is_plain(value) else _stands_alone
             for match in _pattern(value).finditer(text):
-                if len(bare) >= _UNMISTAKABLE or _stands_alone(match):
+                if len(bare) >= _UNMISTAKABLE or is_meant(match):
                     number = _spelling_of(value, match[0])
                     parts += [text[end : match.start()], f"{_MARK}{label}-{number:03}"]
                     end = match.end()
@@ -169,7 +221,7 @@ class Secrets:
         return re.sub(r"[^!\"$-~]", lambda m: f"%{ord(m[0]):02X}", _spelled(value, number))
 
 
-def _label(source: str) -> str:
+def label_of(source: str) -> str:
     return hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8]
 
 
@@ -187,6 +239,16 @@ def _unquoted(text: str) -> str:
 def _decoded(text: str) -> str:
     """The form that all spellings of a text share."""
     return _unquoted(text).replace(" ", "+")
+
+
+def _is_plain(value: str) -> bool:
+    return not is_secret("password", value)
+
+
+def _is_a_parameters_value(match: re.Match[str]) -> bool:
+    text, start = match.string, match.start()
+    before = text[max(0, start - _LONGEST_PARAMETER) : start]
+    return bool(_ENDS_A_VALUE.match(text, match.end()) and _ENDS_IN_A_PARAMETER.search(before))
 
 
 def _stands_alone(match: re.Match[str]) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from sitecomb import limits, urls
 from sitecomb.config import text_file, url_lists
-from sitecomb.errors import OptionError, UsageError
+from sitecomb.errors import OptionError, UsageError, without_typed_logins
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
@@ -41,8 +41,7 @@ def split_seed(typed: str) -> tuple[str, Login | None]:
 def _whole_url(spelled: str) -> str:
     match = _AUTHORITY.match(spelled)
     authority = match[1] if match else ""
-    # What stands before an @ may be a password.
-    shown = repr(re.sub(r"(?s)^(\w+://)?.*@", r"\1...@", spelled)[:200])
+    shown = repr(_without_password(spelled)[:200])
     if "@" in authority:
         raise ValueError(f"{shown} is not a URL; one with a login starts with https:// or http://")
     if re.search(r"[\t\n\r]|\shttps?://", spelled):
@@ -67,6 +66,15 @@ def _whole_url(spelled: str) -> str:
     if limits.is_too_long(url):
         raise ValueError(f"{shown} has a host name of over {limits.HOST_LENGTH} characters")
     return url
+
+
+def _without_password(spelled: str) -> str:
+    """Return what an error may quote of a mistyped URL, which may be a login or hold one."""
+    scheme = found[0] if (found := re.match(r"\w+://", spelled)) else ""
+    rest = spelled.removeprefix(scheme)
+    if "@" in rest and scheme:
+        return f"{scheme}...@{rest.rpartition('@')[2]}"
+    return scheme + re.sub(r"(?s)^[^:]*@(?=[^:]*$)", "...@", without_typed_logins(rest, [rest]))
 
 
 def read_seed_list(path: Path | None) -> list[str]:

@@ -12,6 +12,7 @@ from time import perf_counter
 from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
+from sitecomb.engine.login_report import LoginReport
 from sitecomb.engine.parse import redaction
 from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
@@ -137,8 +138,10 @@ class RunStats:
         logins = self._plan.job.logins
         has_secrets = logins or logins.secrets
         with_secrets = redaction.stored_with_secrets(self._state) if has_secrets else ()
+        totals = PassTotals.of(self._state, self._plan.pages.count_reported(self._state.frontier))
+        login = LoginReport.of(self._plan.job, self._state, totals, has_stopped=bool(error))
         return Summary(
-            PassTotals.of(self._state, self._plan.pages.count_reported(self._state.frontier)),
+            totals,
             roots,
             self.requests + self.requests_elsewhere,
             self.budget.bytes + self.bytes_elsewhere,
@@ -146,8 +149,9 @@ class RunStats:
             budget,
             error,
             waits_for_a_site,
-            tuple(logins.means),
+            login.means,
             tuple(with_secrets),
+            login_warnings=login.warnings,
             checksummed=self._state.get("checksummed") or 0,
             changes=None if self._plan.is_dry else self._state.change_counts,
             deleted=self._state.get("deleted") or 0,

@@ -108,6 +108,7 @@ class Summary:
     waits_for_a_site: bool = False  # one went down, and the next run carries on with it
     logged_in_with: tuple[str, ...] = ()
     with_secrets: tuple[str, ...] = ()  # the URLs whose stored bodies hold a secret of the login
+    login_warnings: tuple[str, ...] = ()
     checksummed: int = 0  # files of the pass that were checked against a checksum file
     changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left
     deleted: int = 0  # files that this run removed, as they are gone

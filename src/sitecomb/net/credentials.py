@@ -6,6 +6,7 @@ from urllib.parse import quote
 from sitecomb import urls
 from sitecomb.config.cookies import as_sent
 from sitecomb.config.job import Job
+from sitecomb.config.login_answers import Sent
 from sitecomb.model import REDACTED, Head
 from sitecomb.net.http_auth import Challenge, HttpAuth
 from sitecomb.net.jars import Jar
@@ -22,6 +23,7 @@ class Credentials:
         self._logins = logins = job.logins
         self._secrets = logins.secrets
         self._secrets.forget_learned()
+        logins.answers.clear()
         self._is_logged_in = bool(logins)
         self._jar, self._anonymous_jar = Jar(logins.cookies), Jar([])
         self._has_own = bool(logins.headers)
@@ -43,8 +45,11 @@ class Credentials:
         ]
 
     def address(self, url: str) -> str:
-        """Return the URL as it is sent, with the secrets that it was kept without."""
-        return self._secrets.reveal(url)
+        """Return the URL as it is sent, with the secrets that it was kept without.
+
+        Another site gets the placeholders. A link to it is skipped, but robots.txt may lead there.
+        """
+        return url if self._logins.gives_secret_away(url) else self._secrets.reveal(url)
 
     def challenge_for(self, url: str) -> Challenge | None:
         """Return what a request for this URL is to answer with a password, if anything."""
@@ -89,8 +94,14 @@ class Credentials:
         url = request.url
         if "set-cookie" in head.fields:
             self._take_cookies(request, head.fields["set-cookie"].split("\n"))
-        if (auth := self._auth_for(url)) and auth.calls_for_repeat(url, head, answered):
+        auth = self._auth_for(url)
+        is_repeat = bool(auth and auth.is_repeat(url))
+        if auth and auth.calls_for_repeat(url, head, answered):
             head = head._replace(wants_password=True)
+        elif auth or self._sends_session(request):
+            is_authorized = bool(answered) or self._logins.has_authorization(urls.origin(url))
+            sent = Sent.AUTHORIZATION if is_authorized else Sent.NOTHING if auth else Sent.SESSION
+            self._logins.answers.note(url, head.status, sent, is_repeat=is_repeat)
         if not self._secrets:
             return head
         fields = head.fields
@@ -109,6 +120,12 @@ class Credentials:
         for echo in self._echoes:
             head = echo.sub(rb"\1: " + REDACTED, head)
         return self.hide(head)
+
+    def _sends_session(self, request: Request) -> bool:
+        """Whether it has the user's cookies or token. `--login` judges its own session."""
+        logins = self._logins
+        is_judged = self._is_logged_in and logins.has_session and not logins.form
+        return is_judged and urls.origin(request.url) in logins.origins
 
     def _jar_for(self, url: str) -> Jar:
         # Requests that must not carry the session have a jar of their own. Marking its cookies

@@ -60,12 +60,13 @@ class HttpAuth:
         """Return what a request for this URL is to answer, if it is to have the password."""
         return self._repeats.get(url, self._latest)
 
+    def is_repeat(self, url: str) -> bool:
+        """Whether the request for this URL answers a 401 of its own."""
+        return url in self._repeats
+
     def authorization(self, challenge: Challenge, verb: str, target: str) -> str:
         """Return the value of the Authorization header."""
-        if challenge is BASIC:
-            return f"Basic {Logins.basic_token(self._login)}"
-        challenge.uses += 1
-        return digest(challenge, self._login, verb, target, os.urandom(16).hex())
+        return authorization(challenge, self._login, verb, target)
 
     def calls_for_repeat(self, url: str, head: Head, answered: Challenge | None) -> bool:
         """Take in a response, and say whether the same request could now do better."""
@@ -75,12 +76,10 @@ class HttpAuth:
                 # Only now may others use it, or one of them could spend the nonce first.
                 self._latest, self._is_accepted[answered.get("realm")] = answered, True
             return False
-        offered = list(challenges(head.fields.get("www-authenticate", "basic")))
-        takes_basic = any(each.scheme == "basic" for each in offered)
-        if takes_basic and answered is BASIC:
+        header = head.fields.get("www-authenticate", "basic")
+        if answered is BASIC and _takes_basic(header):
             return False
-        # A server that offers only other schemes would be told the password for nothing.
-        best = _strongest_digest(offered) or (BASIC if takes_basic else None)
+        best = best_challenge(header)
         if best is None:
             return False
         realm = best.get("realm")
@@ -95,6 +94,23 @@ class HttpAuth:
                 return False
         self._repeats[url] = best
         return True
+
+
+def best_challenge(header: str) -> Challenge | None:
+    """Choose from a WWW-Authenticate header. One with only other schemes is told no password."""
+    return _strongest_digest([*challenges(header)]) or (BASIC if _takes_basic(header) else None)
+
+
+def authorization(challenge: Challenge, login: Login, verb: str, target: str) -> str:
+    """Return the value of the Authorization header that answers a challenge."""
+    if challenge is BASIC:
+        return f"Basic {Logins.basic_token(login)}"
+    challenge.uses += 1
+    return digest(challenge, login, verb, target, os.urandom(16).hex())
+
+
+def _takes_basic(header: str) -> bool:
+    return any(each.scheme == "basic" for each in challenges(header))
 
 
 def challenges(header: str) -> Iterator[Challenge]:

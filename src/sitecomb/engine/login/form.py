@@ -1,5 +1,6 @@
 """Makes the requests of one login: for the page, with the filled-in form, and the redirects after.
 
+A page that has no form may ask for the password with a 401, and then set a session's cookie.
 A password that may have been refused is never sent again, as a few tries can lock an account.
 """
 
@@ -9,12 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
-from urllib.parse import parse_qsl
 
 from sitecomb import limits, urls
 from sitecomb.config.job import Job
 from sitecomb.config.logins import FormLogin
-from sitecomb.config.secrets import Secrets, is_secret
 from sitecomb.engine.fetch.request_headers import ACCEPT_PAGE, referer
 from sitecomb.engine.login.answers import LARGEST_PAGE, page_of
 from sitecomb.engine.schedule import retries
@@ -22,6 +21,7 @@ from sitecomb.engine.schedule.budget import Stop
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import REDIRECTS, Head, Problem, Reason
+from sitecomb.net import http_auth
 from sitecomb.net.request import Request
 from sitecomb.read import headers, login_form
 from sitecomb.read.challenge import is_challenge
@@ -40,7 +40,7 @@ class Step(Enum):
     """Says which request of a login is under way."""
 
     PAGE = auto()
-    POST = auto()
+    POST = auto()  # or else the answer to a 401
     LANDING = auto()
 
 
@@ -57,6 +57,7 @@ class _Attempt:
 
     step: Step = Step.PAGE
     page: str | None = None  # the URL that had the form
+    challenge: http_auth.Challenge | None = None  # what a page with no form has asked for
     posts: int = 0
     has_set_cookie: bool = False
 
@@ -110,6 +111,11 @@ class FormHandler(Handler):
         lines = [b"Accept-Encoding: gzip", ACCEPT_PAGE, *referer(pending.url, attempt.page)]
         if attempt.step is not Step.POST:
             return Exchange(pending, Request(pending.url, lines), timeout, LARGEST_PAGE)
+        if attempt.challenge:
+            target = self._job.logins.secrets.reveal(pending.url)[len(urls.origin(pending.url)) :]
+            answer = http_auth.authorization(attempt.challenge, self._login.login, "GET", target)
+            lines.append(f"Authorization: {answer}".encode("latin-1"))
+            return _Post(pending, Request(pending.url, lines, logs_in=True), timeout, LARGEST_PAGE)
         assert self.form
         kind, body = self.form.filled_in(self._login.login)
         lines += [f"Origin: {urls.origin(attempt.page)}".encode(), f"Content-Type: {kind}".encode()]
@@ -158,40 +164,33 @@ class FormHandler(Handler):
         attempt, target = pending.subject, headers.location(head, pending.url)
         if not target or limits.is_too_long(target) or pending.redirects >= limits.REDIRECTS:
             self._give_up(f"it is {Reason.BAD_REDIRECT.phrase}")
-        elif attempt.step is Step.POST and head.status in _KEEP_THE_POST:
+        elif attempt.step is Step.POST and head.status in _KEEP_THE_POST and not attempt.challenge:
             self._post(pending, target)
-        elif attempt.step is not Step.PAGE and self._gives_password_away(target):
-            self._give_up(f"it would pass the password on to {urls.origin(target)}")
+        elif self._job.logins.gives_secret_away(target):
+            self._give_up(f"it would pass a secret of the login on to {urls.origin(target)}")
         else:
             attempt.step = Step.PAGE if attempt.step is Step.PAGE else Step.LANDING
             self._scheduler.send_on(pending, target)
-
-    def _gives_password_away(self, url: str) -> bool:
-        if self._login.may_go_to(url):
-            return False
-        target = self._job.logins.secrets.reveal(url).removeprefix(urls.origin(url))
-        password = self._login.login.password.decode("latin-1")
-        # A plain word may be in any path by chance, so it counts only as a parameter's value.
-        if is_secret("password", password):
-            return Secrets([("password", password)], ()).hide(target) != target
-        return password in (value for _, value in parse_qsl(urls.query(target), encoding="latin-1"))
 
     def _fill_in(self, pending: PendingRequest, head: Head, page: bytes) -> None:
         secrets, url = self._job.logins.secrets, pending.url
         form = login_form.find(page, head.get("content-type"), url)
         offers_logout = self.trusts_logout and login_form.offers_logout(page)
+        challenge = _challenge_of(head) if form is None else None
         if form is None and head.status < 300 and (offers_logout or self.is_password_good):
             # The cookies are still good.
             self._on_success(Landing(url, offers_logout))
-        elif form is None and head.status >= 300:
+        elif form is None and head.status >= 300 and not challenge:
             self._give_up(f"HTTP {head.status}")
-        elif form is None:
+        elif form is None and not challenge:
             self._give_up(f"the page has no password form; if a script makes one, {_INSTEAD}")
         elif not self._login.may_go_to(url):
             self._give_up(
                 f"it redirects to {urls.origin(url)}; if the password is for that site, give "
                 f"--login {url.partition('?')[0][:200]}"
             )
+        elif form is None:
+            self._answer(pending, challenge)
         elif not (form.action and form.is_post):
             self._give_up(
                 f"its form is sent by a script, or with the password in a URL; {_INSTEAD}"
@@ -201,6 +200,12 @@ class FormHandler(Handler):
                 self.trusts_logout = not offers_logout
             self.form, pending.subject.page = form, url
             self._post(pending, secrets.hide_in_url(form.action, url))
+
+    def _answer(self, pending: PendingRequest, challenge: http_auth.Challenge | None) -> None:
+        """Repeat a request with the password that its 401 has asked for."""
+        attempt, self._job.logins.answers.was_prompted = pending.subject, True
+        attempt.step, attempt.posts, attempt.challenge = Step.POST, attempt.posts + 1, challenge
+        self._scheduler.send_on(pending, pending.url)
 
     def _post(self, pending: PendingRequest, url: str) -> None:
         attempt = pending.subject
@@ -221,7 +226,18 @@ class FormHandler(Handler):
         attempt, status = pending.subject, head.status
         is_post = attempt.step is Step.POST
         url = None if is_post or status >= 300 else pending.url
-        if login_form.asks_for_code(page):
+        lacks_session = attempt.challenge and not attempt.has_set_cookie
+        may_answer = (
+            not is_post and attempt.posts < _MOST_POSTS and self._login.may_go_to(pending.url)
+        )
+        if lacks_session and may_answer and (challenge := _challenge_of(head)):
+            # The page has taken the password and redirected, as from /login to /login/.
+            self._answer(pending, challenge)
+        elif lacks_session and status < 300:
+            self._give_up(
+                "it takes the password but begins no session; give --user without --login"
+            )
+        elif login_form.asks_for_code(page):
             self._refused(f"it asks for a one-time code; {_INSTEAD}")
         elif self.trusts_logout and login_form.offers_logout(page):
             self.is_password_good = True
@@ -244,3 +260,8 @@ class FormHandler(Handler):
     def _give_up(self, cause: str) -> None:
         message = self._job.logins.secrets.hide(f"cannot log in at {self._login.url}: {cause}")
         self._stop.error = self._stop.error or message
+
+
+def _challenge_of(head: Head) -> http_auth.Challenge | None:
+    header = head.fields.get("www-authenticate", "") if head.status == 401 else ""
+    return http_auth.best_challenge(header)

@@ -14,7 +14,7 @@ _TURNED_AWAY = (
     *(Reason.FORBIDDEN, Reason.CHALLENGE, Reason.NO_ROBOTS, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
     *(Reason.ROBOTS, Reason.QUARANTINED, Reason.BAD_SITEMAP),
 )
-_ACTIONS = (Reason.ACTION, Reason.UNSAFE, Reason.LOGOUT)
+_ACTIONS = (Reason.ACTION, Reason.UNSAFE, Reason.LOGOUT, Reason.LEAK)
 _ASKED_TO_WAIT = ("the server asked", "robots.txt asks")
 
 

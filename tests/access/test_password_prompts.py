@@ -1,0 +1,158 @@
+"""Sites that ask for a password with a 401, those that never ask, and what the summary claims."""
+
+import json
+from base64 import b64encode
+from urllib.parse import parse_qsl
+
+import pytest
+
+from tests.net.test_digest import Guard
+from tests.net.test_echoes import CORE, assert_nowhere
+from tests.support import namespace, trac, wikis
+
+LOGIN = "me:s3cret-pw"
+RIGHT = "Basic " + b64encode(LOGIN.encode()).decode()
+
+
+def basic(handler):
+    is_right = handler.headers["Authorization"] == RIGHT
+    return not is_right and handler.reply("", 401, headers={"WWW-Authenticate": "Basic"})
+
+
+def authorized(site):
+    return [request.path for request in site.log if request.headers["Authorization"]]
+
+
+def with_a_prompt(site, guard, lasts=10**6):
+    """Make a site whose /login asks for the password and sets a cookie, as all else needs."""
+    sessions = {}
+
+    def gate(handler):
+        if handler.path == "/login":
+            if guard(handler):
+                return True
+            sessions[session := f"{CORE}{len(sessions)}"] = iter(range(lasts))
+            return handler.reply("", 302, headers={"Location": "/", "Set-Cookie": f"id={session}"})
+        session = dict(parse_qsl(handler.headers["Cookie"] or "")).get("id")
+        return next(sessions.get(session, iter(())), None) is None and handler.reply("no", 403)
+
+    site.gate, paths = gate, [f"/p{number}" for number in range(6)]
+    for path in ("/", *paths):
+        site.page(path, *paths, "/logout")
+    return site
+
+
+@pytest.mark.parametrize("seed", ["http://{}/", "http://me:s3cret-pw@{}/"])
+def test_over_http_a_site_that_wants_digest_never_gets_basic(site, sitecomb, seed):
+    digest = Guard()
+    site.page("/", "/in").page("/in").gate = lambda h: h.path == "/in" and digest(h)
+
+    run = sitecomb.get(seed.format(site.authority), "--user", LOGIN)
+
+    schemes = [(request.headers["Authorization"] or "").partition(" ")[0] for request in site.log]
+    assert (run.code, schemes) == (0, ["", "", "", "Digest"])
+    assert "Logged in with a password" in run.err
+
+
+def test_a_site_that_never_asks_is_named_and_can_be_sent_the_password(site, sitecomb):
+    site.page("/")
+
+    waited = sitecomb.get(site.url(), "--user", LOGIN, "-q", "--summary", "summary.json")
+    assert (waited.code, authorized(site), "--auth-no-challenge" in waited.err) == (0, [], True)
+    summary = json.loads((sitecomb.folder / "summary.json").read_text())
+    assert (summary["logged_in_with"], len(summary["login_warnings"])) == ([], 1)
+
+    sent = sitecomb.get(site.url(), "--user", LOGIN, "--auth-no-challenge")
+    assert (authorized(site), "not sent" in sent.err) == (["/robots.txt", "/"], False)
+    assert "Logged in with a password" in sent.err
+
+
+def test_over_https_it_goes_with_the_first_request(new_tls_site, sitecomb, ca_file):
+    site = new_tls_site().page("/")
+
+    sitecomb.get(site.url(), "--user", LOGIN, "--ca-cert", ca_file)
+
+    assert authorized(site) == ["/robots.txt", "/"]
+
+
+@pytest.mark.parametrize(
+    ("login", "is_refused"),
+    [
+        (("--user", LOGIN), False),
+        (("--user", "me:wrong-one"), True),
+        (("--user", "me:wrong-one", "--auth-no-challenge"), True),
+        (("--header", "Authorization: Bearer old"), True),
+    ],
+)
+def test_a_public_front_page_does_not_prove_a_login(site, sitecomb, login, is_refused):
+    site.page("/", "/in", "/staff").page("/in").status("/staff", 403)
+    site.gate = lambda handler: handler.path == "/in" and basic(handler)
+
+    run = sitecomb.get(site.url(), *login)
+
+    assert ("Logged in" not in run.err) == is_refused
+    assert (f"refused at {site.url('/in')} (HTTP 401)" in run.err) == is_refused
+
+
+@pytest.mark.parametrize(
+    "login",
+    [("--user", LOGIN), ("--user", LOGIN, "--auth-no-challenge"), ("--header", "Cookie: id=old")],
+)
+def test_no_login_is_claimed_where_all_is_forbidden(site, sitecomb, login):
+    run = sitecomb.get(with_a_prompt(site, basic).url(), *login)
+
+    assert (run.code, "Logged in" in run.err) == (4, False)
+
+
+@pytest.mark.parametrize("guard", [basic, Guard(1)], ids=["Basic", "Digest"])
+def test_a_login_page_may_prompt_and_then_set_a_cookie(site, sitecomb, guard):
+    with_a_prompt(site, guard, lasts=5)
+
+    run = sitecomb(
+        "archive", "--rate", 0, site.url(), "--login", site.url("/login"), "--user", LOGIN
+    )
+
+    assert (run.code, "7 OK" in run.err, "logging in again" in run.err) == (0, True, True)
+    assert f"Logged in with the password prompt at {site.url('/login')}" in run.err
+    assert set(authorized(site)) == {"/login"}
+    for secret in (CORE, "s3cret-pw", RIGHT[6:]):
+        assert_nowhere(secret, sitecomb, run)
+
+
+def test_a_password_that_the_prompt_refuses_is_sent_once(site, sitecomb):
+    with_a_prompt(site, basic)
+
+    run = sitecomb.get(site.url(), "--login", site.url("/login"), "--user", "me:wrong-one")
+
+    assert (run.code, authorized(site), "Logged in" in run.err) == (4, ["/login"], False)
+    assert "the name or the password was refused (HTTP 401)" in run.err
+
+
+def test_the_prompt_of_another_origin_is_not_answered(site, other_site, sitecomb):
+    site.redirect("/login", with_a_prompt(other_site, basic).url("/login"))
+
+    run = sitecomb.get(site.url(), "--login", site.url("/login"), "--user", LOGIN)
+
+    assert (run.code, authorized(other_site)) == (4, [])
+
+
+def test_a_site_that_wants_the_password_each_time_needs_no_login_page(site, sitecomb):
+    site.redirect("/login", "/").page("/").gate = basic
+
+    run = sitecomb.get(site.url(), "--login", site.url("/login"), "--user", LOGIN)
+
+    assert (run.code, "give --user without --login" in run.err) == (4, True)
+
+
+def test_trac(sitecomb):
+    user = "--user", f"{wikis.USER}:{wikis.PASSWORD}"
+    with namespace.loopback_only(), trac.trac(is_private=True) as site:
+        seed, login = site.url("/wiki/Tides"), ("--login", site.login_url)
+        alone = sitecomb.get(seed, *user, "--depth", 0)
+        wrong = sitecomb.get(seed, *login, "--user", f"{wikis.USER}:wrong-one", "--depth", 0)
+        right = sitecomb.get(seed, *login, *user, "--depth", 0)
+
+    assert [run.code for run in (alone, wrong, right)] == [4, 4, 0], right.err
+    assert ["Logged in" in run.err for run in (alone, wrong, right)] == [False, False, True]
+    assert "give --login" in alone.err
+    assert trac.CONTENT["/wiki/Tides"][:40].encode() in sitecomb.content(seed)
