@@ -330,6 +330,7 @@ class Document(NamedTuple):
     listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
     links_version: int | None = None  # `read.links.VERSION` when the body was read
     script_needs: str | None = None  # packed by `read.script_needs`
+    referrer_policy: str | None = None  # packed by `read.referrer_policy`
 
 
 class RunKind(IntEnum):

@@ -31,7 +31,8 @@ class Recorder:
         body = posted(handler)
         kind, _, boundary = handler.headers["Content-Type"].partition("; boundary=")
         body = body.replace(boundary.encode(), b"BOUNDARY") if boundary else body
-        self.posts.append((handler.path, kind, body))
+        sender = handler.headers["Origin"], handler.headers["Referer"]
+        self.posts.append((handler.path, *sender, kind, body))
         return handler.reply("no", 403)
 
 

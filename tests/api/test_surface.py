@@ -51,8 +51,8 @@ PROMISED = {
     "Page": "assets body depth headers html is_html links main_text markdown pages parent status "
     "text title tree type url",
     "Results": "",
-    "Summary": "as_listed bytes changes checksummed deleted failures is_complete logged_in_with login_warnings "
-    "queued reasons requests seconds stopped_at with_secrets",
+    "Summary": "as_listed bytes changes checksummed deleted failures is_complete logged_in_with "
+    "login_warnings queued reasons requests seconds stopped_at with_secrets",
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",

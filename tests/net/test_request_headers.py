@@ -68,9 +68,7 @@ def test_it_holds_no_secret(site, sitecomb):
 def test_a_host_that_forbids_other_sites_referers_is_asked_with_none(site, other_site, sitecomb):
     guarded(other_site, "/a.png", lambda headers: not headers["Referer"], 403)
     other_site.status("/b.png", 403)
-    pictures = (
-        f"<img referrerpolicy=no-referrer src={other_site.url(p)}>" for p in ("/a.png", "/b.png")
-    )
+    pictures = (f"<img src={other_site.url(path)}>" for path in ("/a.png", "/b.png"))
     site.html("/", "".join(pictures))
 
     sitecomb.get(site.url(), "--external", "assets")

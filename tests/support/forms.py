@@ -102,6 +102,8 @@ class _Maker(random.Random):
             after = ""
         base = self.choice(["", "", "<base href=/base/>"])
         encoding = self.choice(ENCODINGS)
+        policy = self.choice(["no-referrer", "origin", "same-origin", *[""] * 5])
+        base += policy and f"<meta name=referrer content={policy}>"
         in_meta = self.random() < 0.3
         text = (
             f"<!doctype html>{f'<meta charset={encoding}>' * in_meta}<title>Members</title>{base}"

@@ -29,7 +29,11 @@ _OTHER_TYPES = (
     *("hidden", "number", "range", "color", "checkbox", "radio", "file"),
     *("date", "month", "week", "time", "datetime-local", "submit", "image", "reset", "button"),
 )
-_AS_IN_PYTHON = ("UTF-8", "gb18030", "ISO-2022-JP")
+_PYTHON_CODECS = {
+    **dict.fromkeys(("UTF-8", "replacement"), "utf-8"),
+    "gb18030": "gb18030",
+    "ISO-2022-JP": "iso2022_jp",
+}
 # Of the two-byte codes that a browser writes. It reads a few more.
 _LEAD_BYTES = {
     **dict.fromkeys(("EUC-JP", "EUC-KR", "GBK"), range(0x81, 0xFF)),
@@ -144,8 +148,8 @@ def is_disabled(control: Element) -> bool:
 def encode(text: str, encoding: str) -> bytes:
     """Encode a name or a value. A character that the encoding lacks becomes a reference."""
     text = _NEWLINE.sub("\r\n", text)
-    if encoding in _AS_IN_PYTHON:
-        return text.encode(encoding, "xmlcharrefreplace")
+    if encoding in _PYTHON_CODECS:
+        return text.encode(_PYTHON_CODECS[encoding], "xmlcharrefreplace")
     return b"".join(
         each.encode() if each.isascii() else _codes(encoding).get(each, b"&#%d;" % ord(each))
         for each in text
@@ -172,7 +176,7 @@ def _part(name: bytes, value: bytes | None) -> bytes:
 
 
 def _for_output(encoding: str) -> str:
-    return "UTF-8" if encoding.startswith(("UTF-16", "replacement")) else encoding
+    return "UTF-8" if encoding.startswith("UTF-16") else encoding
 
 
 def _codec(encoding: str) -> str:

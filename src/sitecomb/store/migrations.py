@@ -122,6 +122,7 @@ STEPS: dict[int, list[Change]] = {
         ),
         # The files that are to take the name of a file or folder that `--delete` has removed.
         AddTable("renames", ("url TEXT NOT NULL", "path TEXT NOT NULL")),
+        AddColumn("documents", "referrer_policy TEXT"),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+from sitecomb import urls
 from sitecomb.media import FileType
 from sitecomb.model import ChangeCounts, Document, Facts, Reason, Row
 from sitecomb.store.database import NO_LIMIT, Database
@@ -19,6 +20,7 @@ LASTING_NOTES = (
     *("active_at", "outputs", "user", "archive", "folders"),
     *("passes", "salt", "first_visitor", "sessions"),
 )
+_POLICY_NOTE = "referrer policy "
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
 STREAK_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.
@@ -89,6 +91,7 @@ class State:
             listed=row[20],
             links_version=row[21],
             script_needs=row[22],
+            referrer_policy=row[-1],
         )
 
     @property
@@ -118,6 +121,18 @@ class State:
     def link_hash(self, url: str) -> str | None:
         row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
+
+    def referrer_policy(self, url: str) -> tuple[str | None, str | None]:
+        """Return the family of what the URL gave in this pass, and its packed referrer policies."""
+        query = "SELECT family, referrer_policy FROM documents WHERE url = ?"
+        found = (
+            self.get(_POLICY_NOTE + urls.digest(url)) or self.db.execute(query, (url,)).fetchone()
+        )
+        return (found[0], found[1]) if found else (None, None)
+
+    def note_referrer_policy(self, url: str, family: str | None, packed: str | None) -> None:
+        """Keep for this pass those of an answer that is not stored, such as a redirect."""
+        self.set(_POLICY_NOTE + urls.digest(url), [family, packed])
 
     def links_of(self, urls: list[str]) -> Iterator[bytes]:
         """Yield the packed links of those that have some stored."""

@@ -122,6 +122,10 @@ class Discovery:
         else:
             self._frontier.settle(record)
         self._learn(record, outcome)
+        if record.reason is Reason.QUARANTINED and document and document.links:
+            # Its links are followed before it is stored.
+            policy = document.referrer_policy
+            self._state.note_referrer_policy(record.url, document.type.family, policy)
         if is_redirect:
             self._offer_redirect(record, outcome.detail)
             self._break_loop(record)

@@ -381,12 +381,12 @@ class Downloads:
             self._refusing_head.add(download.origin)
             return True
         if status == 403 and _is_referred_from_elsewhere(download) and not is_challenged(download):
-            # The page may well tell browsers to send none, and that is not stored.
+            # Some hosts refuse only what other sites embed.
             download.pending.referrer = None
             return True
         return bool(download.problem and download.has_advanced)
 
 
 def _is_referred_from_elsewhere(download: Download) -> bool:
-    page = download.pending.referrer
+    page = download.pending.referrer.page if download.pending.referrer else None
     return bool(page and download.request.has("referer") and urls.origin(page) != download.origin)

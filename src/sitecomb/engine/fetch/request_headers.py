@@ -4,12 +4,12 @@ from sitecomb import media, urls
 from sitecomb.engine.policy import session_ids
 from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.model import Facts, Role, Task
+from sitecomb.read.referrer_policy import Referrer
 
 # Browsers prefer XML to the rest too, which would change what a storage service lists. For pictures
 # they prefer new formats, which would be saved under the name of an old one.
 ACCEPT_PAGE = b"Accept: text/html,application/xhtml+xml,*/*;q=0.8"
 _ACCEPT_STYLESHEET = b"Accept: text/css,*/*;q=0.1"
-_LONGEST_REFERER = 4_096
 _NO_FACTS = Facts()
 
 
@@ -26,14 +26,7 @@ def accept(url: str, task: Task | None) -> list[bytes]:
     return [] if is_embedded_file else [ACCEPT_PAGE]
 
 
-def referer(url: str, page: str | None) -> list[bytes]:
-    """Return the Referer line, if any, by browsers' default: strict-origin-when-cross-origin.
-
-    The page is named as the state has it, so without its session id, and with placeholders for
-    any secrets.
-    """
-    if not (page and urls.is_web(page)) or (page.startswith("https:") and url.startswith("http:")):
-        return []
-    origin = urls.origin(page) + "/"
-    is_whole = url.startswith(origin) and len(page) <= _LONGEST_REFERER
-    return [b"Referer: " + (page if is_whole else origin).encode()]
+def referer(url: str, referrer: Referrer | None) -> list[bytes]:
+    """Return the Referer line, if the page's policy allows one."""
+    told = referrer and referrer.told_to(url)
+    return [b"Referer: " + told.encode()] if told else []

@@ -70,7 +70,7 @@ class CheckHandler(PageHandler):
 
     def start(self, pending: PendingRequest) -> Exchange:
         assert pending.task
-        if (pending.referrer or "").startswith(NOWHERE + "/"):
+        if pending.referrer and pending.referrer.page.startswith(NOWHERE + "/"):
             pending.referrer = None
         exchange = super().start(pending)
         lines = exchange.request.headers

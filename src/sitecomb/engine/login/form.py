@@ -23,9 +23,10 @@ from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import REDIRECTS, Head, Problem, Reason
 from sitecomb.net import http_auth
 from sitecomb.net.request import Request
-from sitecomb.read import headers, login_form
+from sitecomb.read import headers, html, login_form, referrer_policy
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.login_form import LoginForm
+from sitecomb.read.referrer_policy import DEFAULT, Referrer
 from sitecomb.store.state import State
 
 # A note in the state, by which the other workers of a shared crawl learn not to try.
@@ -56,7 +57,7 @@ class _Attempt:
     """Holds what the requests of one login hand on to each other."""
 
     step: Step = Step.PAGE
-    page: str | None = None  # the URL that had the form
+    page: Referrer | None = None  # that had the form
     challenge: http_auth.Challenge | None = None  # what a page with no form has asked for
     posts: int = 0
     has_set_cookie: bool = False
@@ -118,7 +119,8 @@ class FormHandler(Handler):
             return _Post(pending, Request(pending.url, lines, logs_in=True), timeout, LARGEST_PAGE)
         assert self.form
         kind, body = self.form.filled_in(self._login.login)
-        lines += [f"Origin: {urls.origin(attempt.page)}".encode(), f"Content-Type: {kind}".encode()]
+        origin = urls.origin(attempt.page.page) if attempt.page.told_to(pending.url) else "null"
+        lines += [f"Origin: {origin}".encode(), f"Content-Type: {kind}".encode()]
         request = Request(pending.url, lines, method="POST", body=body, logs_in=True)
         return _Post(pending, request, timeout, LARGEST_PAGE)
 
@@ -198,7 +200,9 @@ class FormHandler(Handler):
         else:
             if self.form is None:
                 self.trusts_logout = not offers_logout
-            self.form, pending.subject.page = form, url
+            parsed = html.Page(page, head.get("content-type"), url)
+            policies = referrer_policy.of_page(parsed, page, head).for_link(form.action)
+            self.form, pending.subject.page = form, Referrer(url, policies or (DEFAULT,))
             self._post(pending, secrets.hide_in_url(form.action, url))
 
     def _answer(self, pending: PendingRequest, challenge: http_auth.Challenge | None) -> None:

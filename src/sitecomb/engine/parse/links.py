@@ -16,6 +16,7 @@ from sitecomb.read import (
     link_limit,
     links,
     playlists,
+    referrer_policy,
     scripts,
     shell,
     site_generators,
@@ -51,6 +52,7 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
 
 def stylesheet(document: Document, fetched: Fetched) -> Document:
     """Return a stylesheet's document with its links."""
+    document = _with_header_policy(document, fetched)
     lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
     lines = applications.mark_spare_icons(fetched.capture.url, lines)
     return document._replace(links=links.pack(lines))
@@ -58,6 +60,7 @@ def stylesheet(document: Document, fetched: Fetched) -> Document:
 
 def script(document: Document, fetched: Fetched) -> Document:
     """Return a script's document with its imports, and with what it needs of its page."""
+    document = _with_header_policy(document, fetched)
     url, found = fetched.capture.url, scripts.Found()
     source = fetched.body.read().decode("utf-8-sig", "replace")
     found.add_script(source)
@@ -131,6 +134,10 @@ def page(
 ) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
+    source = capture.rendered or fetched.body.read()
+    policies = referrer_policy.of_page(parsed, source, capture.head, document.referrer_policy)
+    if (packed := policies.pack()) != document.referrer_policy:
+        document = document._replace(referrer_policy=packed)
     if signs.says_nofollow(parsed, capture.head, robots_token):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
@@ -165,6 +172,11 @@ def page(
     if capture.is_logged_in:
         lines = buttons.mark(forms, url, lines)
     return document._replace(links=links.pack(lines), script_needs=parsed.script_needs().pack())
+
+
+def _with_header_policy(document: Document, fetched: Fetched) -> Document:
+    policies = referrer_policy.of_file(fetched.capture.head, document.referrer_policy)
+    return document._replace(referrer_policy=policies.pack())
 
 
 def _as_listing(document: Document, listing: Listing, url: str) -> Document:

@@ -11,6 +11,7 @@ from sitecomb.net.credentials import LEADING_ON
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.content import Body
 from sitecomb.read import coding, links
+from sitecomb.read.referrer_policy import Policies
 from sitecomb.store.state import State
 
 # A key in `Document.rows`, which outlasts a 304, and the start of a note's key for other bodies.
@@ -26,6 +27,10 @@ def hide_in_links(secrets: Secrets, document: Document | None, capture: Capture)
         return document
     fields = capture.head.fields
     fields.update({name: secrets.hide(fields[name]) for name in LEADING_ON if name in fields})
+    if document.referrer_policy:
+        policies = Policies.unpack(document.referrer_policy)
+        policies = policies.with_links(lambda url: secrets.hide_in_url(url, capture.url))
+        document = document._replace(referrer_policy=policies.pack())
     lines = links.unpack(document.links) if document.links else []
     if not secrets.occur_in("\n".join(lines)):
         return document

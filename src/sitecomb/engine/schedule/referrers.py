@@ -1,33 +1,83 @@
-"""Finds the page that led to each task, for its Referer."""
+"""Finds the page that led to each task, and what that page lets its Referer say."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from sitecomb import limits
 from sitecomb.engine.policy.tasks import kind_of
-from sitecomb.model import Reason, Task
-from sitecomb.store.frontier import Frontier
+from sitecomb.engine.schedule.requests import PendingRequest
+from sitecomb.model import REDIRECTS, Head, Reason, Task
+from sitecomb.read import referrer_policy
+from sitecomb.read.referrer_policy import DEFAULT, Policies, Referrer
+from sitecomb.store.frontier import Record
+from sitecomb.store.state import State
 
 _PAGES_REMEMBERED = 4_096
+_REDIRECT = "redirect"  # in the place of a document's family
+
+
+class _Source(NamedTuple):
+    """Describes the page that a task was reached from, perhaps through redirects."""
+
+    url: str
+    policies: Policies
+    first_redirect: str | None  # the URL that the page links to
+    of_redirects: tuple[str, ...]
 
 
 class Referrers:
-    """Reads a page from the frontier once for all its links, which are queued side by side."""
+    """Reads a page from the state once for all its links, which are queued side by side."""
 
-    def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
-        self._page = lru_cache(maxsize=_PAGES_REMEMBERED)(self._read)
+    def __init__(self, state: State) -> None:
+        self._state, self._frontier = state, state.frontier
+        self._source = lru_cache(maxsize=_PAGES_REMEMBERED)(self._read)
 
-    def of(self, task: Task) -> str | None:
+    def of(self, task: Task) -> Referrer | None:
         """Return the page that links to the task or embeds it, if a page led to it."""
-        return self._page(task.parent) if task.parent else None
+        if not (task.parent and (source := self._source(task.parent))):
+            return None
+        policies = source.policies.for_link(source.first_redirect or task.url) or (DEFAULT,)
+        return Referrer(source.url, policies + source.of_redirects)
 
-    def _read(self, record_id: int) -> str | None:
+    def note(self, pending: PendingRequest, head: Head) -> None:
+        """Take in the policy of a redirect or a 304, neither of which stores a document."""
+        task, referrer = pending.task, pending.referrer
+        if not (task and (policy := referrer_policy.in_header(head))):
+            return
+        if head.status in REDIRECTS and referrer and policy not in referrer.policies:
+            pending.referrer = referrer._replace(policies=(*referrer.policies, policy))
+            self._state.note_referrer_policy(task.url, _REDIRECT, Policies(policy, "", {}).pack())
+        elif head.status == 304:
+            family, known = self._stored(task.url)
+            if policy != known.header:
+                packed = known._replace(header=policy).pack()
+                self._state.note_referrer_policy(task.url, family, packed)
+
+    def _read(self, record_id: int) -> _Source | None:
         # As in a browser, a redirect passes on the page that it was reached from.
+        first, policies = None, list[str]()
         for _ in range(limits.REDIRECTS + 1):
             record = self._frontier.get(record_id)
+            if kind_of(record.url) and record.reason is not Reason.REDIRECT:
+                break
             if record.reason is not Reason.REDIRECT:
-                return None if kind_of(record.url) else record.url
+                return _Source(record.url, self._policies_of(record), first, tuple(policies))
             if not record.parent:
                 break
-            record_id = record.parent
+            family, own = self._stored(record.url)
+            policies += [own.header] if family == _REDIRECT else []
+            first, record_id = record.url, record.parent
         return None
+
+    def _policies_of(self, record: Record) -> Policies:
+        """Return a document's policies. A stylesheet or script that has none has its page's."""
+        for steps in range(limits.REDIRECTS):
+            family, found = self._stored(record.url)
+            if family == "page" or any(found) or not record.parent:
+                return found._replace(by_link={}) if steps else found
+            record = self._frontier.get(record.parent)
+        return Policies.unpack(None)
+
+    def _stored(self, url: str) -> tuple[str | None, Policies]:
+        family, packed = self._state.referrer_policy(url)
+        return family, Policies.unpack(packed)

@@ -12,6 +12,7 @@ from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
 from sitecomb.net.pacing import Pacer
 from sitecomb.net.request import Request
 from sitecomb.observer import RequestLog
+from sitecomb.read.referrer_policy import Referrer
 from sitecomb.units import show_duration
 
 # Reading a short unwanted body is cheaper for both sides than a new connection.
@@ -28,7 +29,7 @@ class PendingRequest:
     subject: Any = None  # what else its handler needs to know
     owner: str = ""  # the origin that it began on; a redirect can take it to another's queue
     is_admitted: bool = False  # by robots.txt, at its present URL
-    referrer: str | None = None  # the page that led to its task
+    referrer: Referrer | None = None  # the page that led to its task
     need: Need = Need.BODY
     tries: int = 0
     restarts: int = 0

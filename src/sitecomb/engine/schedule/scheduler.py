@@ -34,6 +34,7 @@ from sitecomb.net.paces import Pacers
 from sitecomb.net.pacing import ASKED
 from sitecomb.net.robots import LIFETIME, Robots
 from sitecomb.observer import Observer
+from sitecomb.read.referrer_policy import Referrer
 from sitecomb.store.state import Restraint, State
 from sitecomb.units import show_duration
 
@@ -77,7 +78,7 @@ class Scheduler:
         self._ended: list[Exchange] = []
         self._is_held = False
         self._unadmitted: dict[OriginQueue, None] = {}
-        self._referrers = Referrers(state.frontier)
+        self._referrers = Referrers(state)
         self._long = LongDownloads(job, state, budget)
         self.retry_policy = retries.RetryPolicy(job.retries)
         # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
@@ -140,6 +141,8 @@ class Scheduler:
             if exchange.was_held_back or self._answers_challenge(exchange):
                 self.add(pending)
                 continue
+            if exchange.head:
+                self._referrers.note(pending, exchange.head)
             for interceptor in self.interceptors:
                 if interceptor.intercepts(exchange, now):
                     break
@@ -163,7 +166,7 @@ class Scheduler:
         queue.add(pending, when)
         self._wake(queue)
 
-    def task_and_referrer(self, url: str) -> tuple[Task | None, str | None]:
+    def task_and_referrer(self, url: str) -> tuple[Task | None, Referrer | None]:
         """Return the URL's task in this pass and the page that led to it, if it has them."""
         record = self._state.frontier.find(url)
         task = record.task() if record else None
