@@ -177,9 +177,10 @@ def dated(body, date):
         [(), ("--cookies", "cookies.txt")],
         [("--header", "Cookie: id=ann"), ("--header", "Cookie: id=bob")],
         [(), ("--header", "Accept-Language: fr")],
-        [("--user", "ann:first"), ("--user", "bob:second")],
+        [("--auth-no-challenge", "--user", login) for login in ("ann:first", "bob:second")],
+        [("--user", "ann:first"), ("--user", "ann:first", "--auth-no-challenge")],
     ],
-    ids=["cookies", "another member", "language", "password"],
+    ids=["cookies", "another member", "language", "password", "password sent unasked"],
 )
 def test_validators_belong_to_whoever_was_given_them(site, sitecomb, logins):
     (sitecomb.folder / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tid\tann\n")

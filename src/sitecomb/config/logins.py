@@ -121,7 +121,7 @@ class Logins:
     def means(self) -> list[str]:
         """Say how the crawl is logged in, in words that hold no secret.
 
-        A login that was refused is left out, and so is a password that no site asked for.
+        A login that was refused is left out, and so is a typed password that no site asked for.
         """
         if self.answers.refusal():
             return []
@@ -132,12 +132,12 @@ class Logins:
             kind = "password prompt" if self.answers.was_prompted else "form"
             means.append(f"the {kind} at {self.form.url}")
         unasked = {urls.site(origin) for origin in self.answers.never_sent()}
-        for words, origins in (
-            ("a password", self._typed),
-            ("a password from .netrc", self._in_netrc),
-        ):
-            if any(not (self.has_authorization(o) or urls.site(o) in unasked) for o in origins):
-                means.append(words)
+        if any(not (self.has_authorization(o) or urls.site(o) in unasked) for o in self._typed):
+            means.append("a password")
+        if not all(map(self.has_authorization, self._in_netrc)):
+            waits = self.wait_for_challenge & self._in_netrc.keys()
+            condition = " (sent over plain http only if asked for)" if waits else ""
+            means.append(f"a password from .netrc{condition}")
         return means
 
     @property

@@ -145,6 +145,7 @@ def visitor_of(job: Job, state: State) -> str:
     agent = [job.user_agent] if job.user_agent != Job.user_agent else []
     parts = [sorted(job.header), sorted({each[1:] for each in passwords}), sorted(cookies), agent]
     parts += [[logins.form.url, ascii(logins.form.login.name)]] if logins.form else []
+    parts += [["unasked"]] if passwords and job.auth_no_challenge else []
     if not any(parts):
         return ""
     salt = bytes.fromhex(state.get("salt"))
