@@ -38,6 +38,7 @@ class Hop(StrEnum):
     FOLDER = "D"  # a folder that a directory listing names
     CHECK = "C"  # what only a link check asks for, such as a canonical link
     GUESS = "G"  # what a script or an unknown attribute seems to embed
+    NAMED = "N"  # a page that a script's data names, such as an entry of a menu
     SEARCH = "S"  # the page behind a search form, which may not exist without a query
 
 
@@ -72,6 +73,7 @@ class Reason(Enum):
     LISTING = (Verdict.DONE, "read as a directory listing")
     SITEMAP = (Verdict.DONE, "read as a sitemap")
     SITEMAP_NAMES = (Verdict.DONE, "robots.txt, read to find sitemaps")
+    MENU = (Verdict.DONE, "a script, read to find the pages in a menu")
     REDIRECT = (Verdict.DONE, "redirected")
     UNSEARCHED = (Verdict.DONE, "fetched, but unreadable for one output", True)
     UNSEARCHED_LARGE = (Verdict.DONE, "fetched, but too large for one output", True)

@@ -177,13 +177,14 @@ def test_an_older_crawl_is_read_again_from_what_it_saved(site, sitecomb, command
         assert answers == {"/": 304, "/m.js": 304, "/n.js": status, "/a.png": status}
 
 
-def test_the_summary_says_once_that_scripts_may_load_more(site, sitecomb):
+def test_the_summary_says_once_what_scripts_load_that_was_not_found(site, sitecomb):
     for path, link in (("/", "/a"), ("/a", "/")):
         site.html(path, f"<p>Words<a href={link}>on</a><script>fetch(location + '.json')</script>")
 
     runs = [sitecomb.get(site.url()), sitecomb.get(site.url()), sitecomb.list(site.url())]
 
     assert [run.err.count("--render") for run in runs] == [1, 1, 0]
+    assert f"Not saved: *.json, which a script asks for in {site.url()}." in runs[0].err
 
 
 def test_an_entry_page_follows_the_seeds_redirect_from_night_to_night(site, sitecomb):

@@ -128,10 +128,7 @@ def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
         verb = "is empty until its" if totals.shells == 1 else "are empty until their"
         yield f"{show_count(totals.shells, 'page')} {verb} scripts run; try --render."
     elif totals.loads_more:
-        yield (
-            f"Scripts, as in {totals.loads_more[:200]}, may load more than could be found "
-            "without running them; --render runs them."
-        )
+        yield f"Not saved: {totals.loads_more}. --render finds what scripts load."
     if totals.entry_page:
         yield f"To browse the mirror, open {totals.entry_page}"
 

@@ -31,7 +31,7 @@ from sitecomb.engine.link_check.policy import LinkCheckPolicy
 from sitecomb.engine.loop import Loop, Source
 from sitecomb.engine.parse.pool import Parsers, Pool
 from sitecomb.engine.passes import Pass
-from sitecomb.engine.policy import gone, session_ids
+from sitecomb.engine.policy import gone, named_pages, session_ids
 from sitecomb.engine.policy.actions import stand_in
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
@@ -67,6 +67,7 @@ def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
     checks_links = any(output.checks_links for output in outputs)
     pages = (LinkCheckPolicy if checks_links else PagePolicy)(job, outputs, rule)
     kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages), gone.UnlinkedPolicy()]
+    kinds.append(named_pages.MenuPolicy(pages))
     kinds += [sitemaps.SitemapPolicy(pages)] if job.reads_sitemaps else []
     return Plan(job, outputs, pages, kinds)
 
@@ -285,6 +286,7 @@ class Crawl:
             "": pages,
             session_ids.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             gone.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
+            named_pages.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),

@@ -50,7 +50,7 @@ class PassTotals:
     merged: int  # links that differed from a known URL only by a session id
     pages: int  # how many of the results are pages
     reported: Counter[Reason]  # the failures that are an output's result, and so no lack
-    loads_more: str | None = None  # a document whose scripts load what only a browser can find
+    loads_more: str | None = None  # what a script loads that only a browser can find, and where
     entry_page: str | None = None  # the file to open, of a mirror with converted links
     ends_at_nofollow: bool = False  # no page beyond the seeds was read, as they say nofollow
     # The links that were left alone while logged in, by shape.

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from sitecomb import urls
+from sitecomb.read import chunks
 
 # The first branch passes over a line of comment, which may hold an example.
 _STRING = re.compile(
@@ -35,17 +36,33 @@ def references(source: str, url: str) -> tuple[list[str], list[str]]:
     own: list[str] = []
     of_page: list[str] = []
     for path, is_whole in dict.fromkeys(_paths(source)):
-        first, slash, _ = path.removeprefix("/").partition("/")
         if path.startswith("/") and is_whole:
             # An API's addresses may end in `.js` or `.json` too, and a request to one may act.
             if _CONTENT_HASH.search(path) or not path.endswith(("js", "json")):
                 of_page.append(path)
-        elif slash and first in folders:
-            # `assets/a.css` in `/docs/assets/b.js` is below `/docs/`, the bundle's base.
-            own.append("../" * (folders[::-1].index(first) + 1) + path.removeprefix("/"))
-        elif first in (".", "..") and is_whole and _CONTENT_HASH.search(path):
+        elif below := _below_the_base(path, folders):
+            own.append(below)
+        elif path.startswith(("./", "../")) and is_whole and _CONTENT_HASH.search(path):
             own.append(path)
     return own, of_page
+
+
+def chunks_of(source: str, url: str) -> list[str]:
+    """Return the references, by the script's URL, to the files whose names it joins from tables."""
+    names, folders = chunks.names(source), urls.path(url).split("/")[1:-1]
+    base = chunks.base(source) if names else None
+    return [base + name if base else _below_the_base(name, folders) or name for name in names]
+
+
+def _below_the_base(path: str, folders: list[str]) -> str | None:
+    """Resolve a path that starts in one of the script's own folders.
+
+    `assets/a.css` in `/docs/assets/b.js` is below `/docs/`, the bundle's base.
+    """
+    first, slash, _ = path.removeprefix("/").partition("/")
+    if not (slash and first in folders):
+        return None
+    return "../" * (folders[::-1].index(first) + 1) + path.removeprefix("/")
 
 
 def _paths(source: str) -> Iterator[tuple[str, bool]]:

@@ -22,6 +22,7 @@ _SEMICOLON = "\uffff"
 _REFRESH = re.compile(
     r"""\s*[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*))""", re.I
 )
+_LINK = re.compile(r"""<([^<>]*+)>((?:[^,"\n]|"(?:[^"\\]|\\.)*+"?)*+)""")
 _PREFIXES = ("ratelimit-", "x-ratelimit-", "x-rate-limit-")
 NAMES = ("ratelimit", *(prefix + "remaining" for prefix in _PREFIXES))
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
@@ -68,6 +69,19 @@ def refresh(head: Head, url: str) -> str | None:
     found = _REFRESH.match(head.get("refresh"))
     target = _target("".join(found.groups("")), url) if found else None
     return target and target.partition("#")[0]
+
+
+def next_page(head: Head, url: str) -> str | None:
+    """Return where a Link header (RFC 8288) says that the answer goes on."""
+    for given, rest in _LINK.findall(head.fields.get("link", "")):
+        parameters: dict[str, str] = {}
+        for each in _PARAMETER.findall(rest):
+            name, _, value = each.lower().partition("=")
+            parameters.setdefault(name.strip(), value.strip(' \t"'))
+        # With an anchor, the link is about something else.
+        if "next" in parameters.get("rel", "").split() and not parameters.get("anchor"):
+            return _target(given.partition("#")[0], url)
+    return None
 
 
 def _target(given: str, url: str) -> str | None:

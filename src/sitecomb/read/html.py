@@ -11,7 +11,7 @@ from turbohtml import Document, Element, Text
 
 from sitecomb import limits, media, urls
 from sitecomb.model import Hop
-from sitecomb.read import css, lazy, scripts, site_generators
+from sitecomb.read import css, lazy, scripts, shell, site_generators
 from sitecomb.read.references import resolve_all
 from sitecomb.read.script_needs import Needs
 from sitecomb.read.search_forms import search_page
@@ -38,6 +38,7 @@ class Page:
         self.metas: list[Element] = []
         self._body, self._nesting = body, nesting
         self._others: list[Element] = []
+        self._loaded: list[str] = []  # the `src` of each script
         base = None
         for element in self.tree.iter_elements(_GATHERED):
             if (tag := element.tag) == "meta":
@@ -47,7 +48,9 @@ class Page:
             elif tag == "link":
                 if "search" in (element.attr("rel") or "").lower():
                     self._others.append(element)
-            elif tag != "script" or not element.attr("src"):
+            elif tag == "script" and (source := element.attr("src")):
+                self._loaded.append(source)
+            else:
                 self._others.append(element)
         self.base = (base and urls.resolve(url, base)) or url
 
@@ -74,12 +77,25 @@ class Page:
         plain.update(reference for _, reference in self._extras.references)
         return len(plain) + sum(page.count_references() for page in self._extras.frames)
 
-    def script_needs(self) -> Needs:
-        """Return what its inline scripts and import maps leave to be resolved."""
-        found = self._extras.scripts
-        folders = ((name, urls.resolve(self.base, address)) for name, address in found.prefixes)
-        prefixes = [(name, folder) for name, folder in folders if folder]
-        return Needs(prefixes, found.bare, [], found.loads_more)
+    def script_needs(self, url: str, lines: list[str]) -> Needs:
+        """Return what its scripts and import maps leave to be resolved. `lines` are its links."""
+        found, base = self._extras.scripts, self.base
+        data, pages = (each and resolve_all(each, base, None) for each in (found.data, found.pages))
+        menus = []
+        if self._loaded and shell.lacks_menu(self._body, url, lines):
+            loaded = resolve_all((each.partition("#")[0] for each in self._loaded), base, None)
+            menus = [each for each in loaded if urls.site(each) == urls.site(url)]
+        return Needs(self._prefixes(found), found.bare, [], found.unknown, data, pages, menus)
+
+    def _prefixes(self, found: scripts.Found) -> list[tuple[str, str]]:
+        """Return the folders of its import maps, each with the name or the URL that it replaces."""
+        prefixes = []
+        for name, address in found.prefixes:
+            is_name = scripts.is_bare(scripts.Kind.PREFIX, name)
+            prefix = name if is_name else urls.resolve(self.base, name)
+            if prefix and (folder := urls.resolve(self.base, address)):
+                prefixes.append((prefix, folder))
+        return prefixes
 
     @cached_property
     def _extras(self) -> "_Extras":
@@ -97,6 +113,11 @@ class Page:
             for element in self.tree.select(selector):
                 extras.add_attributes(element, names)
         found = extras.scripts
+        if prefixes := self._prefixes(found):
+            certain = resolve_all(found.certain, self.base, None)
+            for url in certain + resolve_all(found.guessed, self.base, None):
+                found.guessed += scripts.mapped(url, prefixes)
+            found.certain = [url for url in certain if not scripts.mapped(url, prefixes)]
         extras.references += zip(repeat(Hop.EMBED), found.certain)
         extras.references += zip(repeat(Hop.GUESS), found.guessed + found.workers)
         return extras

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sitecomb import limits
 from sitecomb.model import Problem, Reason
-from sitecomb.read import bundles, playlists
+from sitecomb.read import bundles, playlists, script_data
 from sitecomb.read.html import Page
 from sitecomb.read.scripts import literals
 
@@ -30,7 +30,8 @@ def excess_in_script(body: bytes, url: str) -> Problem | None:
     def count() -> int:
         source = body.decode("latin-1")
         # An import is often a string of both kinds.
-        return max(sum(map(bool, literals(source))), bundles.count(source))
+        pages = len(script_data.pages(source))
+        return max(sum(map(bool, literals(source))), bundles.count(source), pages)
 
     return _excess(url, len(body), count)
 

@@ -6,10 +6,12 @@ its grammar. That is enough, as a string straight after `from` or `import` can b
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
+
+from sitecomb.read import script_data
 
 _GAP = r"(?:\s++|//[^\n]*+|/\*.*?(?:\*/|\Z))*+"
 _QUOTED = r"""(?:"(?:[^"\\\n]|\\/)*+"|'(?:[^'\\\n]|\\/)*+')"""
@@ -40,12 +42,6 @@ _LITERALS = re.compile(_LITERAL)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}:]', re.DOTALL)
 _WORTH_REMEMBERING = 10_000
 _WORTH_A_SCAN = ("import", "export", "Worker", "addModule")
-_LOADS = re.compile(
-    r"""fetch\s*+\( | XMLHttpRequest | \.(?:ajax|getJSON|getScript)\s*+\( | \.src\s*+=(?!=)
-    | createElement\(\s*+["'`](?:script|link) | document\.write
-    | import\s*+\(\s*+(?!["'`][^"'`$]*+["'`]\s*+[,)])""",
-    re.VERBOSE,
-)
 _RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"""[^!-~]|["'`\\<>$&]""")
 
@@ -79,13 +75,18 @@ class Found:
         self.workers: list[str] = []
         self.bare: list[str] = []
         self.prefixes: list[tuple[str, str]] = []
-        self.loads_more = False
+        self.data: list[str] = []
+        self.pages: list[str] = []
+        self.unknown = ""
 
     def add_script(self, source: str) -> None:
         """Take in JavaScript."""
         if len(source) < _WORTH_REMEMBERING and _is_inert(source):
             return
-        self.loads_more = self.loads_more or bool(_LOADS.search(source))
+        files, other = script_data.requests(source)
+        self.data += files
+        self.pages += script_data.pages(source)
+        self.unknown = self.unknown or other or script_data.computed_name(source)
         for kind, start, end in filter(None, literals(source)):
             text = unescape(source[start:end])
             if is_bare(kind, text):
@@ -115,7 +116,17 @@ class Found:
 @lru_cache(maxsize=256)
 def _is_inert(source: str) -> bool:
     """Whether it names and loads nothing, like most scripts that a site repeats on each page."""
-    return not (_LOADS.search(source) or any(literals(source)))
+    found = *script_data.requests(source), script_data.computed_name(source)
+    return not (any(found) or script_data.pages(source) or any(literals(source)))
+
+
+def mapped(name: str, prefixes: Iterable[tuple[str, str]]) -> list[str]:
+    """Return the URLs that the folders of import maps give to a module's name or URL."""
+    return [
+        folder + name.removeprefix(prefix)
+        for prefix, folder in prefixes
+        if name.startswith(prefix) and not (folder.startswith(prefix) and name.startswith(folder))
+    ]
 
 
 def runs(script_type: str) -> bool:

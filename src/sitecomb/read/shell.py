@@ -1,10 +1,11 @@
-"""Telling a page that is empty until its scripts have run."""
+"""Tells a page that is empty, or has no menu, until its scripts have run."""
 
 import re
 from itertools import islice
 
 from turbohtml import Document, Element, Text
 
+from sitecomb import urls
 from sitecomb.model import Hop
 from sitecomb.read import scripts
 
@@ -19,6 +20,22 @@ _USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
 _MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
 _WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
+_EMPTY_BOX = re.compile(rb"</(?:div|nav|ul|aside)>")
+_MENU_TAG = re.compile(rb"<(?:nav\b|[a-z]++ [^<>]*?(?:nav|menu|toc|sidebar))[^<>]*+>\s*+", re.I)
+# Only so much of a body is looked at for a menu, as every page of a crawl is.
+_TOP = 4_000
+
+
+def lacks_menu(body: bytes, url: str, lines: list[str]) -> bool:
+    """Whether a page links to no other of its site, or starts with an empty place for a menu."""
+    own, itself = Hop.LINK + urls.origin(url) + "/", Hop.LINK + url
+    if not any(line.startswith(own) and line != itself for line in lines):
+        return True
+    top = max(0, body.find(b"<body"))
+    return any(
+        _MENU_TAG.fullmatch(body, body.rfind(b"<", top, end.start()), end.start())
+        for end in _EMPTY_BOX.finditer(body, top, top + _TOP)
+    )
 
 
 def may_be_shell(body: bytes) -> bool:

@@ -24,6 +24,11 @@ def beside_script(source: str, url: str) -> list[str]:
     return []
 
 
+def is_known(source: str) -> bool:
+    """Whether the names that a script puts together are among those that this module gives."""
+    return any(mark in source for mark in ("__VP_HASH_MAP__", "lunr.stemmer.support"))
+
+
 def of_material_page(settings: str, tree: Document) -> list[str]:
     """Return the references that the settings in a page of Material for MkDocs imply."""
     try:

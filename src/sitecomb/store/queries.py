@@ -12,6 +12,7 @@ from sitecomb.model import AS_LISTED, UNCHANGED, Reason, Role, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
 SITEMAP_MARK = "#sitemap"
+MENU_MARK = "#menu"
 UNLINKED_MARK = "#unlinked"
 _ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
 _ENDED = "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent"
@@ -39,7 +40,7 @@ class UrlStatus(NamedTuple):
     @classmethod
     def of(cls, url: str, reason: Reason | None, detail: str, parent: str = "") -> "UrlStatus":
         url, detail, parent = (text.removesuffix(SITEMAP_MARK) for text in (url, detail, parent))
-        url = url.removesuffix(UNLINKED_MARK)
+        url = url.removesuffix(UNLINKED_MARK).removesuffix(MENU_MARK)
         if reason is None:
             return cls(url, "queued", None, "", "queued")
         text = reason.phrase + f" ({detail})" * bool(detail)

@@ -65,7 +65,7 @@ class Discovery:
         self._offered: dict[object, set[str]] = {}
         self._offered_count, self._has_forgotten, self._has_walked = 0, False, False
         self._to_replay: list[int] = []
-        self._scripts = ScriptNeeds(plan, state, lambda ids: self._to_replay.extend(ids))
+        self._scripts = ScriptNeeds(plan, state, scope, lambda ids: self._to_replay.extend(ids))
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
@@ -145,6 +145,7 @@ class Discovery:
 
     def _learn(self, record: Record, outcome: Outcome) -> None:
         """Take in what an answer says of other URLs."""
+        self._scripts.named.learn(record)
         if record.reason is Reason.PROBE:
             self._to_replay += self._sessions.judge(record)
         for other in self._names.learn(outcome):
@@ -185,12 +186,17 @@ class Discovery:
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
         if page.role >= Role.FORWARDED and not document.is_listing:
             self._expander.take_in_folder(page, document)
+        if document.script_needs:
+            menus, named = self._scripts.named_pages(page, document)
+            self._accept(menus)
+            if named:
+                self._offer(*named, first=False)
         lines = links.unpack(document.links) if document.links else []
         if self._plan.policy(page.url) is not self._plan.pages:
             for start in range(0, len(lines) or 1, _LINKS_AT_ONCE):
                 self._offer_own(page, [*map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])])
             return
-        lines += self._scripts.lines_for(page, document)
+        lines = self._scripts.complete(page, document, lines)
         # A page's trap rules weigh all its links together. A plain listing, which may be huge,
         # has no such rule.
         step = _LINKS_AT_ONCE if document.is_listing and not document.text_hash else len(lines)

@@ -65,13 +65,16 @@ def script(document: Document, fetched: Fetched) -> Document:
     source = fetched.body.read().decode("utf-8-sig", "replace")
     found.add_script(source)
     own, of_page = bundles.references(source, url)
-    guessed = found.guessed + own + site_generators.beside_script(source, url)
+    chunks = bundles.chunks_of(source, url)
+    guessed = found.guessed + own + chunks + site_generators.beside_script(source, url)
     hops = dict.fromkeys(resolve_all(guessed, url, None), Hop.GUESS)
     hops |= dict.fromkeys(resolve_all(found.certain, url, None), Hop.EMBED)
     # A path from the root in an import goes by the script's origin, and is found already.
     imported = {*found.certain, *found.guessed}
     of_page = found.workers + [path for path in of_page if path not in imported]
-    needs = Needs([], found.bare, of_page, found.loads_more)
+    is_solved = (chunks and found.unknown == "*.js") or site_generators.is_known(source)
+    unknown = "" if is_solved else found.unknown
+    needs = Needs([], found.bare, of_page, unknown, found.data, found.pages)
     lines = (hop + target for target, hop in hops.items())
     return document._replace(links=links.pack(lines), script_needs=needs.pack())
 
@@ -171,7 +174,8 @@ def page(
     document = document._replace(text_hash=variants.fingerprint(url, lines, fetched))
     if capture.is_logged_in:
         lines = buttons.mark(forms, url, lines)
-    return document._replace(links=links.pack(lines), script_needs=parsed.script_needs().pack())
+    needs = parsed.script_needs(url, lines)
+    return document._replace(links=links.pack(lines), script_needs=needs.pack())
 
 
 def _with_header_policy(document: Document, fetched: Fetched) -> Document:
@@ -214,27 +218,37 @@ def _digest(parts: list[str]) -> str:
 
 
 def with_onward_links_of(stored: Document, document: Document) -> Document:
-    """Keep the target of a Refresh header, which a saved file does not have."""
+    """Keep the targets of the headers, which a saved file does not have."""
     before, lines = (links.unpack(each.links) if each.links else [] for each in (stored, document))
     lines += [line for line in before if line[0] == Hop.ONWARD]
     return document._replace(links=links.pack(dict.fromkeys(lines)))
 
 
 def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
-    """Add the header's target to the outcome's links, as that of a meta refresh would be."""
-    if "refresh" not in head.fields or not (target := headers.refresh(head, url)):
+    """Add where the headers Refresh and `Link: rel="next"` lead to the outcome's links."""
+    if "refresh" not in head.fields and "link" not in head.fields:
         return
-    task, secrets = outcome.task, plan.job.logins.secrets
-    target = secrets.hide_in_url(target, url) if secrets else target
-    if task.role < Role.PAGE or plan.job.seeds_only or plan.pages.is_only_checked(task):
+    task, job = outcome.task, plan.job
+    if task.role < Role.PAGE or job.seeds_only or plan.pages.is_only_checked(task):
         return
     if outcome.reason.verdict is Verdict.FAILED or "#" in task.url:
         return
     document = outcome.document or Document(media.UNKNOWN, Facts())
-    lines = links.unpack(document.links) if document.links else []
-    if Hop.ONWARD + target in lines:
+    found = [(Hop.ONWARD, headers.refresh(head, url))]
+    if document.type.family == "page":
+        # As with `<link rel=next>`, it is a link like any other.
+        found += [] if job.links_in else [(Hop.LINK, headers.next_page(head, url))]
+    elif following := headers.next_page(head, url):
+        found.append((Hop.ONWARD, following))
+        # An API may name a next page for ever, so the trap rules must see what each one holds.
+        digest = document.text_hash or _digest([document.sha256 or url])
+        document = document._replace(text_hash=digest)
+    secrets = job.logins.secrets
+    new = [hop + (secrets.hide_in_url(to, url) if secrets else to) for hop, to in found if to]
+    if not new:
         return
-    nofollow = html.says_nofollow([], head.fields.get("x-robots-tag", ""), plan.job.robots_token)
+    lines = dict.fromkeys(links.unpack(document.links or b"") + new)
+    nofollow = html.says_nofollow([], head.fields.get("x-robots-tag", ""), job.robots_token)
     outcome.document = document._replace(
-        links=links.pack([*lines, Hop.ONWARD + target]), nofollow=document.nofollow or nofollow
+        links=links.pack(lines), nofollow=document.nofollow or nofollow
     )

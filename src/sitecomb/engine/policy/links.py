@@ -19,7 +19,7 @@ _MARKED = (Hop.VIEW, Hop.ACTION)
 _COSTS_DEPTH = (Hop.LINK, Hop.FILE, Hop.FOLDER)
 _FROM_A_LISTING = (Hop.FILE, Hop.FOLDER)
 _EMBEDS = (Hop.EMBED, Hop.FRAME)
-_AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK}
+_AS_IF_CERTAIN = {Hop.GUESS: Hop.EMBED, Hop.SEARCH: Hop.LINK, Hop.NAMED: Hop.LINK}
 _NO_FACTS = Facts()
 
 
@@ -68,6 +68,8 @@ class LinkPolicy:
 
     def offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Return a record of the link's target, as if this were the only way to it."""
+        if link.hop in (Hop.GUESS, Hop.SEARCH) and not self._pages.takes_assets:
+            return None
         if link.hop is Hop.BUTTON:
             return None
         if link.hop in _AS_IF_CERTAIN:
@@ -78,7 +80,7 @@ class LinkPolicy:
 
     def _guess(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         """Offer a guess, unless it would only be checked, or count against the crawl unasked."""
-        offer = self._offer(page, link, flags) if self._pages.takes_assets else None
+        offer = self._offer(page, link, flags)
         least = Role.PAGE if link.hop is Hop.LINK else Role.FILE
         if offer is None or offer.role < least or limits.is_too_long(offer.url):
             return None
