@@ -108,7 +108,8 @@ class Revalidator:
                 # A new keyword, say, needs the text again.
                 key = output.key_for(task.url, document.type, job.language)
                 # A document with no variant is of format 2, whose readers missed text.
-                rows = {} if document.variant is None else json.loads(document.rows or "{}")
+                is_stale = output.takes_only_text and document.variant is None
+                rows = {} if is_stale else json.loads(document.rows or "{}")
                 if row_key(key, job.only_languages) not in rows:
                     return None
             storage = self._storages.get(output.name)
