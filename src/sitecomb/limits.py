@@ -44,11 +44,19 @@ MATCHES_SHOWN = 100_000
 CHECKED_BYTES = 10_000_000
 CHECKED_IMPORTS = 15
 
-# What `changes` can reach back to, the largest body whose text is compared, and the longest diffed.
+# What `changes` can reach back to, and how much of that is for pages that differed only in noise.
 HISTORY_PASSES = 100
 HISTORY_BYTES = 200_000_000
+NOISE_BYTES = 20_000_000
+# The largest body whose text is compared, and the longest text of a document that the state keeps.
 COMPARED_BYTES = 10_000_000
-DIFFED_CHARACTERS = 1_000_000
+STORED_CHARACTERS = 1_000_000
+# The largest earlier version that is read for a diff.
+DIFFED_BYTES = 50_000_000
+# A larger download waits for the review only if it is much smaller than its saved copy.
+HELD_BYTES = 50_000_000
+# What looks like an error page on a part of a site is taken in this pass.
+DOUBTED_PASSES = 3
 
 # The terms of one search, their length together, and the characters on each side of a match.
 TERMS = 100_000

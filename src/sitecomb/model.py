@@ -13,6 +13,7 @@ AS_LISTED = "as listed"  # the detail of a result that its listing vouched for, 
 NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
 UNTRUSTED_NAME = "#"  # ends `as_linked` when a file's name may hide a page
 GUESSED = "#guess"  # in `as_linked`, while nothing but guesses has led to the URL
+MOVED = "moved"  # the `variant` of a document whose URL has since redirected or refused for good
 ENTRY_PAGE = "entry_page"  # the note in the state that names a mirror's file to open
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 # The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
@@ -81,6 +82,7 @@ class Reason(Enum):
     CHECKED = (Verdict.DONE, "checked only, and OK")
     QUARANTINED = (Verdict.DONE, "fetched, but held back in case it is an error page")
     PROBE = (Verdict.DONE, "requested only to test for a session id")
+    ASKED_AGAIN = (Verdict.DONE, "requested again, to tell edits from noise and from faults")
     REMOVED = (Verdict.DONE, "no longer linked, and no longer on the server")
     UNLINKED = (Verdict.DONE, "no longer linked, but perhaps still on the server")
     DUPLICATE = (Verdict.DONE, "left out as an index.html equal to its folder's page")
@@ -122,6 +124,11 @@ class Reason(Enum):
     FORBIDDEN = (Verdict.FAILED, "forbidden")
     NOT_THE_FILE = (Verdict.FAILED, "answered with something else in place of the file", True)
     ERROR_PAGE = (Verdict.FAILED, "answered with an error page (if not, see --trust-changes)", True)
+    NOT_GONE = (
+        Verdict.FAILED,
+        "not found on a site in trouble (if not, see --trust-changes)",
+        True,
+    )
     NEEDS_LOGIN = (Verdict.FAILED, "a login form; the site needs a login (see --login)", True)
     LOGGED_OUT = (Verdict.FAILED, "a login form in place of a page; renew the login", True)
     HTTP_ERROR = (Verdict.FAILED, "answered with an HTTP error", True)
@@ -156,7 +163,7 @@ PASSING = (
     *OUTAGES,
     *(Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_ERROR, Reason.REFUSED, Reason.CHALLENGE),
     *(Reason.NOT_THE_FILE, Reason.ERROR_PAGE, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
-    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP, Reason.GIVEN_UP),
+    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP, Reason.GIVEN_UP, Reason.NOT_GONE),
 )
 
 
@@ -184,8 +191,8 @@ class Problem(NamedTuple):
 
     def describe(self) -> str:
         """The cause in a few words. A size or a status alone does not always say it."""
-        is_terse = (Reason.MAX_BYTES, Reason.CHALLENGE, Reason.HOST_DOWN, Reason.ERROR_PAGE)
-        if self.reason in is_terse and self.detail:
+        is_terse = (Reason.MAX_BYTES, Reason.CHALLENGE, Reason.HOST_DOWN)
+        if self.reason in (*is_terse, Reason.ERROR_PAGE, Reason.NOT_GONE) and self.detail:
             return f"{self.reason.phrase}: {self.detail}"
         return self.detail or self.reason.phrase
 
@@ -306,7 +313,8 @@ class Capture(NamedTuple):
     is_adopted: bool = False  # it is another program's file, in its place in an output's folder
     is_logged_in: bool = False  # the crawl is, so a page is read for its buttons
     is_unasked: bool = False  # a listing has vouched for that file
-    last_version: "LastVersion | None" = None  # if its text is to be compared with one
+    earlier: "Earlier | None" = None  # if it is to be compared with what its URL held
+    is_compared: bool = True  # False once comparing it has cost a parser its life
     unchanged: "Outcome | None" = None  # of a 304, if this is the saved copy, to be read for links
 
 
@@ -327,12 +335,13 @@ class Document(NamedTuple):
     rows: str | None = None  # JSON: the rows that came from its body, by what was asked
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
     is_shell: bool = False  # a page that is empty until its scripts have run
-    sample: bytes | None = None  # packed by `read.fingerprint`
+    times: bytes | None = None  # when it was fetched, packed by `engine.parse.copies`
     variant: str | None = None  # digests of who asked, and of which mirror gave the validators
     listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
     links_version: int | None = None  # `read.links.VERSION` when the body was read
     script_needs: str | None = None  # packed by `read.script_needs`
     referrer_policy: str | None = None  # packed by `read.referrer_policy`
+    copy: bytes | None = None  # the body, packed, if an output keeps only its text
 
 
 class RunKind(IntEnum):
@@ -350,20 +359,36 @@ class Baseline(NamedTuple):
     run: RunKind
 
 
+class Answer(IntEnum):
+    """What kind of answer has come in the place of a stored document. The values are stored."""
+
+    PAGE = 0
+    TEXT = 1
+    BINARY = 2
+    STATUS = 3  # a redirect or a refusal
+
+
 class Change(NamedTuple):
-    """Fingerprints of an answer that is not the stored one, and so may be an error page."""
+    """What an answer has lost, kept and gained, packed by `refresh.phrases`."""
 
-    text: str
-    markup: str
-    is_rewritten: bool = False  # little is left of what the URL held, or it looks improvised
+    answer: Answer
+    earlier: str  # the digest of what its URL held; empty if the URL is new
+    lost: bytes
+    kept: bytes
+    gained: bytes
+    is_blank: bool = False  # nothing for what was full, or a text for what was binary
+    has_shrunk: bool = False  # a page has lost most of its links, or a file most of its size
+    has_validator: bool = False
+    asks_for_password: bool = False
 
 
-class LastVersion(NamedTuple):
-    """What a URL held at the last complete pass."""
+class Earlier(NamedTuple):
+    """What is kept of the body that a URL last gave."""
 
-    sha256: str | None = None
-    document: Document | None = None  # only if its text has still to be worked out
-    copy: Callable[[], Capture | None] | None = None  # see `Storage.copy_of`
+    document: Document
+    read_copy: Callable[[], Capture | None] | None = None  # see `Storage.copy_of`
+    text: bytes | None = None  # its view, packed, if a pass has stored that
+    ended: float | None = None  # the last pass, if the document does not say when it was fetched
 
 
 class VersionText(NamedTuple):

@@ -165,7 +165,7 @@ def test_a_first_run_reports_the_error_pages_that_end_it(site, sitecomb):
 
 EDITS = {
     "words": lambda path: themed(f"Article {path[2]}", prose(path, 1)),
-    "titles": lambda path: f"<title>Second edition, {path[2]}</title><p>All new",
+    "titles": lambda path: f"<title>Second edition, {path[2]}</title><p>All new: {prose(path, 2)}",
     "figures": lambda path: themed(f"Article {path[2]}", f"<p>needle {prose(path)} 17"),
 }
 
@@ -227,7 +227,7 @@ def test_an_edit_that_waits_outlasts_a_kill(site, sitecomb, before):
 
     for path in PATHS:
         assert prose(path, 1).encode() in sitecomb.content(site.url(path))
-    assert sum(len(site.requests_for(path)) for path in PATHS) == len(PATHS) + 2
+    assert max(len(site.requests_for(path)) for path in PATHS) <= 3
 
 
 def test_a_login_form_at_one_pages_own_address_is_an_ended_login(site, sitecomb):

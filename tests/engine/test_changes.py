@@ -81,7 +81,7 @@ def test_files_are_new_changed_or_gone_once(site, sitecomb):
         ("text", "sqlite"),
     ],
 )
-def test_only_the_main_text_of_a_page_counts(site, sitecomb, command):
+def test_an_edit_counts_and_noise_and_the_menu_do_not(site, sitecomb, command):
     line = (*command.split(), site.url(), "--rate", "0", "--output", "downloads")
     texts = blog(site, bees="Bees keep warm.", owls="Owls hunt at 10:00.", newts="Newts swim.")
     sitecomb(*line)
@@ -93,7 +93,7 @@ def test_only_the_main_text_of_a_page_counts(site, sitecomb, command):
     assert "0 new, 1 changed, 0 gone, 3 unchanged" in run.err
     diff = sitecomb("changes", sitecomb.state or "downloads", "--diff").lines
     assert diff[0].startswith(f"changed  {site.url('/owls')}")
-    edits = [each for each in diff[3:] if each[0] in "+-" and "Generated" not in each]
+    edits = [each for each in diff[3:] if each[0] in "+-"]
     assert edits == ["-Owls hunt at 10:00.", "+Owls hunt at 11:00."]
 
     texts["bees"] = ""
@@ -206,10 +206,10 @@ def test_a_page_changes_with_the_files_that_it_links_to(site, sitecomb):
         sitecomb.get(site.url(), "--depth", "0", "--skip", "css")
         return changes_in(sitecomb)
 
-    link_to("/v1.pdf?expires=1", 1)
+    link_to("/v1.pdf", 1)
 
-    assert link_to("/v1.pdf?expires=2", 2) == {}
-    assert link_to("/v2.pdf?expires=2", 2) == {"/": "changed"}
+    assert link_to("/v1.pdf", 2) == {}
+    assert link_to("/v2.pdf", 2) == {"/": "changed"}
     assert f"+[file] {site.url('/v2.pdf')}" in sitecomb("changes", "downloads", "--diff").lines
 
 
@@ -245,7 +245,7 @@ def test_a_page_that_keeps_failing_hides_only_what_it_led_to(site, sitecomb):
     first = changes_in(sitecomb)
     sitecomb.get(site.url(), "--retries", "0")
 
-    assert (first, changes_in(sitecomb)) == ({}, {"/b": "gone"})
+    assert (first, changes_in(sitecomb)) == ({"/": "changed"}, {"/b": "gone"})
 
 
 @pytest.mark.parametrize("narrower", ["--depth 1", "--skip /a/", "--type pdf", "seed", "robots"])

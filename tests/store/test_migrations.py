@@ -127,10 +127,13 @@ def test_an_old_state_is_inspected_as_it_was_and_not_changed(site, old):
 def test_a_reader_sees_the_tables_that_a_migration_would_give(old, site):
     changes = [change for step in migrations.STEPS.values() for change in step]
     tables = {change.table for change in changes if isinstance(change, AddColumn | AddTable)}
+    tables -= {change.table for change in changes if isinstance(change, migrations.DropTable)}
+    names = {each.old: each.new for each in changes if isinstance(each, migrations.RenameColumn)}
 
     def columns(seen):
         queries = (f"WITH t AS (SELECT * FROM {table}) SELECT * FROM t" for table in tables)
-        return [[c[0] for c in seen.state.db.execute(query).description] for query in queries]
+        described = (seen.state.db.execute(query).description for query in queries)
+        return [[names.get(column[0], column[0]) for column in each] for each in described]
 
     before = source.read(where(old), columns)
     old.get(site.url())

@@ -25,7 +25,8 @@ def changes_in(sitecomb, *arguments):
     """Path to kind of change."""
     run = sitecomb("changes", sitecomb.state or "downloads", "--format", "jsonl", *arguments)
     lacks = "could not be checked" in run.err or "is unfinished" in run.err
-    assert run.code == (1 if run.rows else 3 * lacks), run.err
+    has_changed = any(row["change"] != "noise" for row in run.rows)
+    assert run.code == (1 if has_changed else 3 * lacks), run.err
     return {row["url"].removeprefix(urls.origin(row["url"])): row["change"] for row in run.rows}
 
 

@@ -35,6 +35,7 @@ class Summary:
     checksummed: int = 0  # files that were checked against a checksum file
     as_listed: int = 0  # files taken on a listing's word, which `recheck` would ask about
     changes: ChangeCounts | None = None  # since the pass before; None until a refresh is complete
+    noise: int = 0  # how many of the unchanged differ in noise or in the template
     deleted: int = 0  # files that this run removed, with `delete`
     logged_in_with: tuple[str, ...] = ()  # such as "a cookie file"; empty for a visitor
     with_secrets: tuple[str, ...] = field(default=(), repr=False)  # URLs whose bodies hold one
@@ -84,6 +85,7 @@ def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) ->
         checksummed=ending.checksummed,
         as_listed=totals.as_listed,
         changes=None if is_cut else ending.changes,
+        noise=0 if is_cut else ending.noise,
         deleted=ending.deleted,
         logged_in_with=ending.logged_in_with,
         with_secrets=ending.with_secrets,

@@ -33,6 +33,9 @@ def report(
     display.note(f"{_headline(summary, outputs)} ({_cost(summary, job)})")
     if summary.changes and not (interrupted or summary.error or summary.budget):
         display.note(f"Changes: {summary.changes}")
+        if summary.noise:
+            what = f"{'differs' if summary.noise == 1 else 'differ'} only in noise or the template"
+            display.note(f"{summary.noise:>9,} {what} (see changes --all)")
     display.note(f"Scope: {_scope(job, summary.roots)}")
     if (means := summary.logged_in_with) and summary.exit_code is not ExitCode.STOPPED:
         display.note(f"Logged in with {' and '.join(means)}")

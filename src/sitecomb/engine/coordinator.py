@@ -8,10 +8,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import inf
 
-from sitecomb.engine.audit import Audit
+from sitecomb.engine.commit.committer import Committer
+from sitecomb.engine.end_of_pass.audit import Audit
+from sitecomb.engine.end_of_pass.losses import Losses
+from sitecomb.engine.end_of_pass.noise import Noise
+from sitecomb.engine.end_of_pass.review import Review
+from sitecomb.engine.end_of_pass.steps import Context, EndOfPass, FollowUp
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.workspace import Workspace, open_workspace
@@ -26,21 +30,23 @@ class Coordinator:
     workspace: Workspace
     current_pass: Pass
     scheduler: Scheduler
-    review: Review
+    committer: Committer
     stats: RunStats
 
     def __post_init__(self) -> None:
         self.state = self.workspace.state
         self.due = inf  # when `sync` or `is_over` next has something to do
         self.is_dismissed = False
-        storages, discovery = self.workspace.storages, self.current_pass.discovery
-        self.audit = Audit(self.state, storages, discovery, self.stats, self.transaction)
+        parts = self.workspace.storages, self.current_pass, self.committer, self.stats
+        context = Context(self.workspace.plan, self.state, *parts, self.transaction)
+        steps = FollowUp, Review, Losses, Audit, Noise
+        self.end_of_pass = EndOfPass(context, [step(context) for step in steps])
 
     def begin(self) -> None:
         """Resume the pass, or start a new one."""
         with self.transaction():
             self.current_pass.begin(self.workspace.config_hash)
-            self.audit.reset()
+            self.end_of_pass.reset()
             self.stats.count_earlier_runs()
         self.current_pass.sync_address_guard(ask=True)
         self.current_pass.report_start(self.stats.done, self.stats.queued)
@@ -68,15 +74,9 @@ class Coordinator:
 
     def is_over(self) -> bool:
         """Do what is left when no request is under way, and say whether that was nothing."""
-        if self.current_pass.has_follow_up:
-            with self.transaction():
-                self.current_pass.follow_up()
-        elif not self.review.step(self.transaction):
-            if self.state.frontier.has_queued() or not self.audit.is_due:
-                return True
-            self.audit.step()
-        self.due = -inf
-        return False
+        due = None if self.state.frontier.has_queued() else self.end_of_pass.take_turn()
+        self.due = inf if due is None else due
+        return due is None
 
     def claim_finish(self, error: str | None) -> bool:
         """Say whether this run, which has stopped crawling, is the one to finish the outputs."""
@@ -101,10 +101,10 @@ class Backend:
         yield self._workspace
 
     def coordinator(
-        self, current_pass: Pass, scheduler: Scheduler, review: Review, stats: RunStats
+        self, current_pass: Pass, scheduler: Scheduler, committer: Committer, stats: RunStats
     ) -> Coordinator:
         """Make the coordinator of the worker that has just joined."""
-        return Coordinator(self._workspace, current_pass, scheduler, review, stats)
+        return Coordinator(self._workspace, current_pass, scheduler, committer, stats)
 
     def has_begun(self) -> None:
         """Act on the pass having begun."""

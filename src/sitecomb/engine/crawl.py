@@ -20,7 +20,7 @@ from sitecomb.engine.dead_ends import fail_dead_ends
 from sitecomb.engine.dry_run import DryRunBackend, DryRunHandler
 from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.issuers import IssuerHandler
-from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.fetch.pages import PageHandler, VisitorHandler
 from sitecomb.engine.fetch.probes import CookieRestorer, ProbeHandler
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import Revalidator
@@ -30,13 +30,13 @@ from sitecomb.engine.link_check.handler import CheckHandler
 from sitecomb.engine.link_check.policy import LinkCheckPolicy
 from sitecomb.engine.loop import Loop, Source
 from sitecomb.engine.parse.pool import Parsers, Pool
+from sitecomb.engine.parse.second_requests import AGAIN, AS_VISITOR, MARKS, SecondRequestPolicy
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy import gone, named_pages, session_ids
 from sitecomb.engine.policy.actions import stand_in
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import ContentRule, TaskPolicy
-from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.engine.stats import RunStats
@@ -69,7 +69,11 @@ def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
     kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages), gone.UnlinkedPolicy()]
     kinds.append(named_pages.MenuPolicy(pages))
     kinds += [sitemaps.SitemapPolicy(pages)] if job.reads_sitemaps else []
-    return Plan(job, outputs, pages, kinds)
+    second = [SecondRequestPolicy(mark) for mark in MARKS]
+    plan = Plan(job, outputs, pages, [*kinds, *second])
+    for policy in second:
+        policy.plan = plan
+    return plan
 
 
 @contextmanager
@@ -282,11 +286,11 @@ class Crawl:
                 listings=Listings(plan, state, observer),
                 adoption=Adoption(storages.values()),
             )
+        questions = PageHandler(*basics, scope, recorder, cookies, counts_as_page=False)
         scheduler.handlers = {
             "": pages,
-            session_ids.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
-            gone.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
-            named_pages.MARK: PageHandler(*basics, scope, recorder, cookies, counts_as_page=False),
+            **dict.fromkeys((session_ids.MARK, gone.MARK, named_pages.MARK, AGAIN), questions),
+            AS_VISITOR: VisitorHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),
@@ -310,8 +314,9 @@ class Crawl:
             kind = BuildFolder if checks_links else LocalFiles
             source = kind(plan, state, parsers.submit, backlog.deliver)
         current_pass = Pass(plan, state, scope, guard, discovery, observer, storages.values())
-        review = Review(plan, state, committer, discovery, probes, self.stats)
-        self._coordinator = self._backend.coordinator(current_pass, scheduler, review, self.stats)
+        self._coordinator = self._backend.coordinator(
+            current_pass, scheduler, committer, self.stats
+        )
         self._loop = Loop(
             self._coordinator, fetcher, backlog, committer, source, self._stop, job.connections
         )

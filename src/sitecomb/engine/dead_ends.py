@@ -1,7 +1,7 @@
-"""Finds error pages by the result file of an earlier run, where no state knows the site.
+"""Protects the result file of an earlier run, where there is no saved copy to judge a page by.
 
 If the new file has half of the old one's URLs or fewer, the pages at which the crawl ended
-are looked at. Those that look like error pages fail, and the old file stays.
+are looked at. If most are one page, forbidden or not found, they fail and the old file stays.
 """
 
 import re
@@ -11,7 +11,6 @@ from pathlib import Path
 
 from sitecomb import urls
 from sitecomb.config.job import Job
-from sitecomb.engine.policy.error_pages import is_improvised
 from sitecomb.model import Document, Reason, Role, Verdict
 from sitecomb.outputs.base import Output
 from sitecomb.store.frontier import Record
@@ -32,8 +31,8 @@ def fail_dead_ends(job: Job, state: State, output: Output, earlier: Path, draft:
     records = state.frontier.ended_as(*Reason)
     pages = [(each, page) for each in records if (page := _page_of(state, each))]
     copies = Counter(page.sha256 for _, page in pages)
-    suspects = [each for each, page in pages if copies[page.sha256] > 1 and is_improvised(page)]
-    suspects += (each for each in records if each.reason is Reason.FORBIDDEN)
+    suspects = [each for each, page in pages if copies[page.sha256] > 1]
+    suspects += (each for each in records if each.reason in (Reason.FORBIDDEN, Reason.MISSING))
     if len(suspects) < max(2, len(pages) / 2):
         is_cut_off = len(pages) <= 2 and _has_lost_its_links(job, records, before)
         suspects = [each for each, page in pages[:1] if is_cut_off and not page.is_listing]

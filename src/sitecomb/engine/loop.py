@@ -53,16 +53,16 @@ class Loop:
         yield from self._work()
         yield from self._wind_down()
         if self._state.quarantine and not (self._stop or self._state.is_shared):
-            self._coordinator.review.settle_what_is_clear(self._coordinator.transaction)
+            self._coordinator.end_of_pass.settle_what_is_clear()
             yield from self._wind_down()
 
     @property
     def has_work_left(self) -> bool:
-        """Whether any URL is still to be fetched, committed, released or audited."""
+        """Whether any URL is still to be fetched or committed, or any step to be taken."""
         state, is_unread = self._state, self._source and self._source.has_more
-        if is_unread or self._backlog or state.frontier.has_queued() or state.quarantine:
+        if is_unread or self._backlog or state.frontier.has_queued():
             return True
-        return self._coordinator.audit.is_due
+        return self._coordinator.end_of_pass.is_due
 
     def wake(self) -> None:
         """End a wait for the network. It is safe in a signal handler."""

@@ -160,13 +160,14 @@ class Pass:
             unreachable = gone.unreachable(self._plan, state, unreached)
             hidden = len(unreached) - len(unreachable)
             state.set("changes", state.versions.compare(unreachable, hidden))
+            state.set("noise", state.versions.count_noise())
 
     def waits_for_a_site(self) -> bool:
         """Whether one of the seeds' sites went down part-way, so that the next run must resume.
 
         A site that stays down holds the pass up only once, unless there is no other to refresh.
         """
-        down = {origin for origin in self._state.get("down") or () if self._is_own(origin)}
+        down = {origin for origin in self._state.get("down") or () if self.is_own(origin)}
         own = {urls.site(root) for root in self._scope.roots or self._job.seeds}
         if own - {urls.site(origin + "/") for origin in down}:
             down -= set(self._state.get("waited_for") or ())
@@ -276,6 +277,8 @@ class Pass:
         for note in ("down", "changes", "has_confirmed", "deleted", "is_undone"):
             state.set(note, None)
         self._queue_again(OUTAGES if self._is_limited else PASSING)
+        for record in list(self._frontier.find_all(state.quarantine.orphans())):
+            self.discovery.queue_again(record)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:
         while records := self._frontier.ended_as(*reasons, limit=_FAILURES_REMEMBERED):
@@ -287,6 +290,7 @@ class Pass:
         origins = self._state.get("stale_listings") or ()
         return [each for origin in origins for each in self._frontier.vouched_for(origin, limit)]
 
-    def _is_own(self, origin: str) -> bool:
+    def is_own(self, origin: str) -> bool:
+        """Whether it is one of the seeds' sites."""
         seeds = self._job.seeds if self._job.seeds_only else ()
         return self._scope.is_home(origin + "/") or origin in map(urls.origin, seeds)

@@ -154,6 +154,7 @@ class RunStats:
             login_warnings=login.warnings,
             checksummed=self._state.get("checksummed") or 0,
             changes=None if self._plan.is_dry else self._state.change_counts,
+            noise=self._state.get("noise") or 0,
             deleted=self._state.get("deleted") or 0,
             is_undone=bool(self._state.get("is_undone")),
         )

@@ -111,6 +111,7 @@ class Summary:
     login_warnings: tuple[str, ...] = ()
     checksummed: int = 0  # files of the pass that were checked against a checksum file
     changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left
+    noise: int = 0  # how many of the unchanged differ in noise or in the template
     deleted: int = 0  # files that this run removed, as they are gone
     is_undone: bool = False  # an output has declined to do what was asked, and has said why
 

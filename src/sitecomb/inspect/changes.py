@@ -1,10 +1,9 @@
 """Says what has changed on a site between two of the passes that its state remembers."""
 
-import difflib
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import groupby
@@ -16,24 +15,21 @@ from typing import NamedTuple
 from sitecomb.config import options
 from sitecomb.errors import UsageError
 from sitecomb.inspect import source
+from sitecomb.inspect.texts import Pair, Texts
 from sitecomb.model import ChangeCounts
-from sitecomb.store import versions
+from sitecomb.refresh import diffs
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.versions import Comparison, Side, Step
+from sitecomb.store.versions import NOISE, Comparison, Side, Step, digest_of_text
 from sitecomb.units import parse_moment
 
 _NOTHING = Side(None, None, None)
-_CONTEXT = 3
-# Lining two texts up takes the square of their length at worst, so long ones go in parts.
-_LINES_AT_ONCE = 1_000
-_HUNK = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@")
 
 
 class UrlChange(NamedTuple):
     """Says how one URL has changed. A size or a digest is None where there was no body."""
 
     url: str
-    change: str  # new, changed or gone
+    change: str  # new, changed or gone; with `all` also noise
     size_before: int | None
     sha256_before: str | None
     size_after: int | None
@@ -50,6 +46,8 @@ class Changes:
     before: datetime | None  # when the earlier pass ended; None if there has been only one
     after: datetime
     is_latest: bool  # False if a later pass has begun, and is unfinished
+    noise: int = 0  # how many of the unchanged differ in noise, the template or what is ignored
+    as_listed: int = 0  # how many of them the last pass took on a listing's word
 
     @property
     def is_complete(self) -> bool:
@@ -63,25 +61,43 @@ class Changes:
         return len(self.rows)
 
 
-def changes(state: str | Path, *, since: str | date | None = None, diff: bool = False) -> Changes:
+def changes(
+    state: str | Path,
+    *,
+    since: str | date | None = None,
+    diff: bool = False,
+    ignore: str | Iterable[str] = (),
+    all: bool = False,
+) -> Changes:
     """Return what the last complete pass found new, changed or gone.
 
     With `since`, which is a date or an age such as "7d", it is compared with the last pass that
-    had ended by then. With `diff`, each changed page or document has a diff of its text.
+    had ended by then. With `diff`, each changed page or document has a diff of its text. Text
+    that matches a regular expression in `ignore` does not count. With `all`, the pages that differ
+    only in that, in noise or in the site's template have a row too.
     """
     start = (
         None
         if since is None
         else parse_moment(options.checked("since", options.moment, since), time.time())
     )
-    found = source.read(state, lambda snapshot: read_changes(snapshot, start, diff=diff))
+    ignored = [re.compile(each) for each in options.checked("ignore", options.patterns, ignore)]
+    found = source.read(
+        state, lambda snapshot: read_changes(snapshot, start, ignored, diff=diff, with_noise=all)
+    )
     if found is None:
         raise UsageError("no complete pass is recorded yet; run the crawl to its end")
     return found
 
 
 def read_changes(
-    snapshot: Snapshot, since: float | None = None, *, diff: bool = False, most: float = inf
+    snapshot: Snapshot,
+    since: float | None = None,
+    ignored: Sequence[re.Pattern[str]] = (),
+    *,
+    diff: bool = False,
+    with_noise: bool = False,
+    most: float = inf,
 ) -> Changes | None:
     """Return the changes, with at `most` so many rows of a kind. None if no pass is complete."""
     history = snapshot.state.versions
@@ -89,23 +105,33 @@ def read_changes(
         return None
     first, last = _earlier_pass(passes, since), passes[-1]
     by_url = groupby(history.steps(after=first.number), attrgetter("url"))
-    rows, kinds = list[UrlChange](), Counter[str]()
-    for url, change, old, new in filter(None, (_net(list(steps)) for _, steps in by_url)):
+    rows, kinds, texts = list[UrlChange](), Counter[str](), Texts(snapshot)
+    for steps in (list(some) for _, some in by_url):
+        real = [step for step in steps if step.change != NOISE]
+        if (net := _net(real or steps)) is None:
+            continue
+        url, change, old, new, _ = net if real else net._replace(change=NOISE)
+        is_read = change == "changed" and (diff or ignored or len(real) > 1)
+        pair = texts.without_noise(real) if is_read else None
+        if pair and _counts_for_nothing(pair, ignored, is_undone=len(real) > 1 and _is_page(real)):
+            change = NOISE
         kinds[change] += 1
-        if kinds[change] > most:
+        if kinds[change] > most or (change == NOISE and not with_noise):
             continue
         row = UrlChange(url, change, old.size, old.sha256, new.size, new.sha256)
-        if diff and old.text and new.text and len(texts := history.texts([old.text, new.text])) > 1:
-            before, after = (versions.unpack(texts[t]).splitlines() for t in (old.text, new.text))
-            hunks = "\n".join(_hunks(before, after))
+        if diff and (pair := texts.whole(net) if with_noise else pair):
+            hunks = "\n".join(diffs.unified(pair.old, pair.new))
             row = row._replace(diff=hunks and f"--- {url}\n+++ {url}\n{hunks}\n")
         rows.append(row)
+    is_latest = bool(snapshot.state.get("finished"))
     return Changes(
         rows=rows,
         counts=_counts(kinds, last),
         before=None if last.counts is None else _moment(first),
         after=_moment(last),
-        is_latest=bool(snapshot.state.get("finished")),
+        is_latest=is_latest,
+        noise=kinds[NOISE],
+        as_listed=snapshot.state.frontier.count_as_listed() if is_latest else 0,
     )
 
 
@@ -118,6 +144,33 @@ def _earlier_pass(passes: list[Comparison], since: float | None) -> Comparison:
         return passes[0]
     reach = f"{_moment(passes[0]):%Y-%m-%dT%H:%M:%SZ}"
     raise UsageError(f"the history reaches back only to {reach}; give that or a later date")
+
+
+def _counts_for_nothing(pair: Pair, ignored: Sequence[re.Pattern[str]], *, is_undone: bool) -> bool:
+    """Whether all that differs is noise, or text that is ignored.
+
+    Equal texts count for nothing only if an edit `is_undone`, as a file has more than its text.
+    """
+
+    def rest(lines: list[str], marked: Mapping[str, str]) -> list[str]:
+        left = (_less(marked.get(line, line), ignored).split() for line in lines)
+        return [" ".join(words) for words in left if words]
+
+    if pair.old == pair.new:
+        return is_undone
+    # A pattern may need the words that a mark stands for.
+    return any(rest(pair.old, marked) == rest(pair.new, marked) for marked in ({}, pair.marked))
+
+
+def _less(line: str, ignored: Sequence[re.Pattern[str]]) -> str:
+    for pattern in ignored:
+        line = pattern.sub("", line)
+    return line
+
+
+def _is_page(steps: list[Step]) -> bool:
+    """Whether its text decides. A document's digest is made of its bytes."""
+    return steps[-1].new.text != digest_of_text(steps[-1].new.sha256 or "")
 
 
 def _net(steps: list[Step]) -> Step | None:
@@ -144,29 +197,3 @@ def _counts(kinds: Counter[str], last: Comparison) -> ChangeCounts:
 
 def _moment(comparison: Comparison) -> datetime:
     return datetime.fromtimestamp(int(comparison.ended), UTC)
-
-
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    """Yield the lines of a unified diff, after its header."""
-    for (start, stop), (new_start, new_stop) in _parts(old, new):
-        pair = old[start:stop], new[new_start:new_stop]
-        for line in list(difflib.unified_diff(*pair, n=_CONTEXT, lineterm=""))[2:]:
-            if at := _HUNK.fullmatch(line):
-                was, now = int(at[1]) + start, int(at[3]) + new_start
-                yield f"@@ -{was}{at[2] or ''} +{now}{at[4] or ''} @@"
-            else:
-                yield line
-
-
-def _parts(old: list[str], new: list[str]) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    """Cut two texts into short spans that belong together, at lines that both have."""
-    places = {line: number for number, line in enumerate(new)}
-    start = new_start = 0
-    while len(old) - start > _LINES_AT_ONCE:
-        cuts = range(start + _LINES_AT_ONCE, start, -1)
-        pairs = ((cut, places.get(old[cut], -1)) for cut in cuts)
-        near = (pair for pair in pairs if 0 <= pair[1] - new_start <= 20 * _LINES_AT_ONCE)
-        stop, new_stop = next(near, (cuts[0], new_start))
-        yield (start, stop), (new_start, new_stop)
-        start, new_start = stop, new_stop
-    yield (start, len(old)), (new_start, len(new))

@@ -60,6 +60,10 @@ class Credentials:
         """Return the lines to add. The cookies share one, as many servers read no second."""
         url, address = request.url, self.address(request.url)
         cookies, own = self._jar_for(url).for_url(address), self._own(url)
+        if request.is_anonymous:
+            headers = self._logins.headers.get(urls.origin(url), ())
+            secret = {each.name for each in headers if each.may_be_secret}
+            cookies, own = [], [(name, value) for name, value in own if name not in secret]
         if challenge and (auth := self._auth_for(url)):
             target = address[address.index("/", 8) :]
             own.append(("Authorization", auth.authorization(challenge, request.verb, target)))
@@ -92,7 +96,7 @@ class Credentials:
     def receive(self, request: Request, head: Head, answered: Challenge | None) -> Head:
         """Take a response's cookies, and return its head without the secrets that it echoes."""
         url = request.url
-        if "set-cookie" in head.fields:
+        if "set-cookie" in head.fields and not request.is_anonymous:
             self._take_cookies(request, head.fields["set-cookie"].split("\n"))
         auth = self._auth_for(url)
         is_repeat = bool(auth and auth.is_repeat(url))

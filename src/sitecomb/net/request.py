@@ -16,6 +16,7 @@ class Request(NamedTuple):
     body: bytes | None = None
     # It gets a new connection, which cannot have gone stale, and the cookies it earns are secrets.
     logs_in: bool = False
+    is_anonymous: bool = False  # it carries no cookie and no header that may be a secret
 
     @property
     def verb(self) -> str:

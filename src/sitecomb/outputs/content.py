@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb import urls
@@ -34,8 +33,12 @@ class Body(NamedTuple):
     sha256: str
     start: bytes
 
-    def read(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else Path(self.content).read_bytes()
+    def read(self, most: int = -1) -> bytes:
+        """Return the body, or at least so much of its start."""
+        if isinstance(self.content, bytes):
+            return self.content
+        with open(self.content, "rb") as file:
+            return file.read(most)
 
 
 class Fetched:

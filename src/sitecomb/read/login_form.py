@@ -9,10 +9,10 @@ from turbohtml import Element
 from sitecomb.config.logins import logs_out
 from sitecomb.config.seeds import Login
 from sitecomb.read import forms, html
-from sitecomb.read.fingerprint import asks_for_password
 from sitecomb.read.forms import Entry, Form
 from sitecomb.read.hidden_fields import HiddenFields
 
+_PASSWORD_FIELD = re.compile(rb"""\stype\s*+=\s*+["']?password\b""", re.IGNORECASE)
 _TARGET = re.compile(
     rb"""(?:href|action)\s*+=\s*+["']?([^"'\s<>]{1,2000}+)""", re.IGNORECASE | re.ASCII
 )
@@ -130,6 +130,12 @@ def find(body: bytes, content_type: str, url: str) -> LoginForm | None:
         best.name_field(),
         best.password,
     )
+
+
+def asks_for_password(body: bytes) -> bool:
+    """Whether the page has a password field."""
+    # The first test is many times faster.
+    return b"password" in body.lower() and _PASSWORD_FIELD.search(body) is not None
 
 
 def offers_logout(body: bytes) -> bool:

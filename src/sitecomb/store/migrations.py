@@ -24,6 +24,20 @@ class AddColumn(NamedTuple):
     column: str  # a name and a type
 
 
+class RenameColumn(NamedTuple):
+    """Renames a column. Readers of an older state see the old name, so they go by its position."""
+
+    table: str
+    old: str
+    new: str
+
+
+class DropTable(NamedTuple):
+    """Removes a table."""
+
+    table: str
+
+
 class Execute(NamedTuple):
     """Runs SQL, such as an index or an update. Readers of an older state must manage without it."""
 
@@ -31,7 +45,7 @@ class Execute(NamedTuple):
     in_postgres: str | None = None  # if it is spelled differently there
 
 
-Change = AddTable | AddColumn | Execute
+Change = AddTable | AddColumn | RenameColumn | DropTable | Execute
 
 # Each step stands under the format that it leads to. A released step is never edited.
 STEPS: dict[int, list[Change]] = {
@@ -123,6 +137,28 @@ STEPS: dict[int, list[Change]] = {
         # The files that are to take the name of a file or folder that `--delete` has removed.
         AddTable("renames", ("url TEXT NOT NULL", "path TEXT NOT NULL")),
         AddColumn("documents", "referrer_policy TEXT"),
+        # Pages are now judged against their saved copies, and compared by all that they show.
+        Execute("UPDATE documents SET sample = NULL"),
+        RenameColumn("documents", "sample", "times"),
+        AddColumn("documents", "copy BLOB"),
+        Execute("UPDATE versions SET text = NULL; DELETE FROM readings"),
+        DropTable("quarantine"),
+        AddTable(
+            "held",
+            (
+                *("url_id INTEGER PRIMARY KEY", "reason TEXT NOT NULL", "change TEXT NOT NULL"),
+                *("outcome TEXT", "was_fetched_again INTEGER NOT NULL"),
+            ),
+        ),
+        AddColumn("changes", "edits TEXT"),
+        AddTable("edits", ("url TEXT NOT NULL", "text TEXT NOT NULL", "edits TEXT NOT NULL")),
+        AddTable("lessons", ("origin TEXT PRIMARY KEY", "data TEXT NOT NULL")),
+        AddTable("doubts", ("url TEXT NOT NULL", "passes INTEGER", "last INTEGER")),
+        Execute(
+            "CREATE INDEX edits_by_url ON edits (url); CREATE INDEX doubts_by_url ON doubts (url)",
+            in_postgres="CREATE INDEX ON edits USING spgist (url); "
+            "CREATE INDEX ON doubts USING spgist (url)",
+        ),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1
@@ -175,6 +211,10 @@ def _statement(change: Change, postgres: bool) -> str:
             return f"CREATE TABLE {table} ({', '.join(columns)})"
         case AddColumn(table, column):
             return f"ALTER TABLE {table} ADD COLUMN {column}"
+        case RenameColumn(table, old, new):
+            return f"ALTER TABLE {table} RENAME COLUMN {old} TO {new}"
+        case DropTable(table):
+            return f"DROP TABLE {table}"
         case Execute(sql, in_postgres):
             return in_postgres if postgres and in_postgres is not None else sql
 

@@ -1,16 +1,22 @@
-"""The `quarantine` table: answers of this pass that may yet prove to be error pages.
+"""The `held` table: answers of this pass that may yet prove to be error pages.
 
 A row counts only while its URL still has the reason that it was held under. So nothing need be
-deleted when the URL is queued again, and the row remembers that it was.
+deleted when the URL is queued again, and the row remembers that it was. The answer to a second
+request has a row too, which nothing waits for.
 """
 
+import base64
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecomb.model import Change, Reason
+from sitecomb.model import Answer, Change, Reason
 from sitecomb.store.database import Database
 
-_WAITING = "FROM quarantine q CROSS JOIN urls u WHERE u.id = q.url_id AND u.reason = q.reason"
+_WAITING = (
+    "FROM held h CROSS JOIN urls u "
+    f"WHERE u.id = h.url_id AND u.reason = h.reason AND h.reason != '{Reason.ASKED_AGAIN.name}'"
+)
 
 
 class Held(NamedTuple):
@@ -18,7 +24,6 @@ class Held(NamedTuple):
 
     id: int
     url: str
-    change: Change
     was_fetched_again: bool
 
 
@@ -32,29 +37,42 @@ class QuarantineTable:
         return self._db.execute(f"SELECT 1 {_WAITING} LIMIT 1").fetchone() is not None
 
     def __iter__(self) -> Iterator[Held]:
-        columns = "u.id, u.url, q.text, q.markup, q.is_rewritten, q.was_fetched_again"
-        rows = self._db.execute(f"SELECT {columns} {_WAITING} ORDER BY u.id").fetchall()
-        for url_id, url, text, markup, is_rewritten, again in rows:
-            yield Held(url_id, url, Change(text, markup, bool(is_rewritten)), bool(again))
+        query = f"SELECT u.id, u.url, h.was_fetched_again {_WAITING} ORDER BY u.url"
+        rows = self._db.execute(query).fetchall()
+        return (Held(url_id, url, bool(again)) for url_id, url, again in rows)
 
     def add(self, url_id: int, reason: Reason, change: Change, outcome: str | None) -> None:
+        """Hold an answer, in place of any earlier one for its URL."""
+        packed = json.dumps(change, default=lambda data: base64.b64encode(data).decode())
         self._db.write(
-            "INSERT INTO quarantine VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT (url_id) DO UPDATE "
-            "SET reason = excluded.reason, text = excluded.text, markup = excluded.markup, "
-            "is_rewritten = excluded.is_rewritten, outcome = excluded.outcome",
-            (url_id, reason.name, change.text, change.markup, int(change.is_rewritten), outcome),
+            "INSERT INTO held VALUES (?, ?, ?, ?, 0) ON CONFLICT (url_id) DO UPDATE "
+            "SET reason = excluded.reason, change = excluded.change, outcome = excluded.outcome",
+            (url_id, reason.name, packed, outcome),
             key=url_id,
         )
 
+    def change_of(self, url_id: int) -> Change | None:
+        """Return how the URL's answer differs from its stored document, if it has a row."""
+        row = self._db.execute("SELECT change FROM held WHERE url_id = ?", (url_id,)).fetchone()
+        if row is None:
+            return None
+        answer, earlier, lost, kept, gained, *signs = json.loads(row[0])
+        lost, kept, gained = map(base64.b64decode, (lost, kept, gained))
+        return Change(Answer(answer), earlier, lost, kept, gained, *signs)
+
     def outcome(self, url_id: int) -> str | None:
-        """What the answer would have written, as it was packed. A redirect has nothing."""
-        query = "SELECT outcome FROM quarantine WHERE url_id = ?"
-        row = self._db.execute(query, (url_id,)).fetchone()
+        """Return what the answer would have written, as it was packed. A redirect has nothing."""
+        row = self._db.execute("SELECT outcome FROM held WHERE url_id = ?", (url_id,)).fetchone()
         return row[0] if row else None
 
+    def orphans(self) -> list[str]:
+        """List the URLs that are marked as held and have no row, as format 3 leaves them."""
+        query = "SELECT url FROM urls WHERE reason = ? AND id NOT IN (SELECT url_id FROM held)"
+        return [url for (url,) in self._db.execute(query, (Reason.QUARANTINED.name,)).fetchall()]
+
     def note_fetched_again(self, url_id: int) -> None:
-        query = "UPDATE quarantine SET was_fetched_again = 1, outcome = NULL WHERE url_id = ?"
+        query = "UPDATE held SET was_fetched_again = 1, outcome = NULL WHERE url_id = ?"
         self._db.execute(query, (url_id,))
 
     def remove(self, url_id: int) -> None:
-        self._db.execute("DELETE FROM quarantine WHERE url_id = ?", (url_id,))
+        self._db.execute("DELETE FROM held WHERE url_id = ?", (url_id,))

@@ -15,7 +15,7 @@ from sitecomb.store.quarantine import QuarantineTable
 from sitecomb.store.versions import Versions
 
 # `droughts` holds the stale streaks, and `wordings` the text hashes: stored names do not change.
-PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "quarantine")
+PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "held")
 LASTING_NOTES = (
     *("active_at", "outputs", "user", "archive", "folders"),
     *("passes", "salt", "first_visitor", "sessions"),
@@ -86,12 +86,13 @@ class State:
             *(sha256, etag, last_modified, links, bool(is_listing), bool(nofollow)),
             *(row[13], row[14], row[15], row[16]),
             is_shell=bool(row[17]),
-            sample=row[18],
+            times=row[18],
             variant=row[19],
             listed=row[20],
             links_version=row[21],
             script_needs=row[22],
-            referrer_policy=row[-1],
+            referrer_policy=row[23],
+            copy=row[24],
         )
 
     @property
@@ -157,6 +158,10 @@ class State:
 
     def remember(self, url: str, document: Document) -> None:
         self.db.replace("documents", (url, *document.type, *document.facts, *document[2:]))
+
+    def forget(self, url: str) -> None:
+        """Drop the URL's stored document."""
+        self.db.execute("DELETE FROM documents WHERE url = ?", (url,))
 
     def add_result(self, url_id: int, row: Row) -> None:
         self.db.write(

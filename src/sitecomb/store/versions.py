@@ -11,11 +11,15 @@ is given up, each change is recorded once, by the first pass that is finished af
 | `changes` | Each URL that one of those found new, changed or gone |
 | `readings` | Each body whose text was worked out, until its URL's version has moved on |
 | `texts` | Each text that one of the others names by its digest |
+| `edits` | Each page of this pass that has noise, with those of its differences that are not |
+| `lessons` | Each origin on which noise has been looked for |
+| `doubts` | Each URL whose answer has been held back in the last passes, with their number |
 """
 
+import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sitecomb import limits
@@ -34,6 +38,7 @@ _LASTING_TEXT = 50_000  # bytes, packed
 # Rows of these kinds only move a version on. Its bytes differ and its text does not, or it has come
 # and gone between two finished passes.
 _SILENT, _BRIEF = "unchanged", "brief"
+NOISE = "noise"  # the kind of a row whose page differs, and has not been edited
 _FETCHED = "('RESULT', 'UNSEARCHED', 'UNSEARCHED_LARGE')"
 # A pass has not checked a URL that failed so, nor a known one that it was kept from in any way.
 _FAILED = tuple(r.name for r in Reason if r.incomplete and r.verdict is Verdict.FAILED)
@@ -60,20 +65,35 @@ _COMPARE = f"""
 INSERT INTO changes SELECT {_NEXT}, url, CASE
     WHEN is_gone = 1 THEN 'new'
     WHEN old_text IS NOT NULL AND new_text IS NOT NULL
-        THEN CASE WHEN old_text = new_text THEN '{_SILENT}' ELSE 'changed' END
+        THEN CASE WHEN old_text = new_text THEN '{_SILENT}'
+            WHEN edits = '[]' THEN '{NOISE}' ELSE 'changed' END
     WHEN old_sha256 != sha256 OR old_stamp != stamp OR 'redirect' IN (old_stamp, stamp)
         THEN 'changed'
     ELSE '{_SILENT}' END,
-    old_size, old_sha256, old_text, size, sha256, new_text, stamp
+    old_size, old_sha256, old_text, size, sha256, new_text, stamp, edits
 FROM (
     SELECT n.*, coalesce(v.is_gone, 1) AS is_gone, v.size AS old_size, v.sha256 AS old_sha256,
         v.stamp AS old_stamp, coalesce(v.text, ({_READING.format("v")})) AS old_text,
-        r.digest AS new_text
+        r.digest AS new_text, e.edits
     FROM ({{0}}) n LEFT JOIN versions v ON v.url = n.url
     LEFT JOIN readings r ON r.url = n.url AND r.sha256 = n.sha256
+    LEFT JOIN edits e ON e.url = n.url AND e.text = r.digest
     WHERE coalesce(v.sha256, v.stamp, '') != coalesce(n.sha256, n.stamp)
         OR r.digest != coalesce(v.text, '')
 ) different"""
+# A page may vary by itself unless it has been seen the same twice, or its server vouches for it.
+_EDITED = f"""
+SELECT * FROM (
+    SELECT v.url, coalesce(v.text, ({_READING.format("v")})) AS old_text, r.digest AS new_text,
+        CASE WHEN v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1
+            AND change IN ('changed', '{NOISE}')) THEN 1
+        WHEN d.last_modified IS NOT NULL OR d.etag LIKE ? THEN 0
+        WHEN {_NEXT} = 2 OR v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1) THEN 1
+        ELSE 0 END AS may_vary, u.id
+    FROM readings r CROSS JOIN documents d CROSS JOIN versions v CROSS JOIN urls u
+    WHERE d.url = r.url AND d.sha256 = r.sha256 AND v.url = r.url AND v.is_gone = 0
+        AND u.url = r.url AND u.reason IN {_FETCHED}
+) n WHERE old_text != new_text ORDER BY id"""
 _ADD_GONE = f"""
 INSERT INTO changes (comparison, url, change, old_size, old_sha256, old_text)
 SELECT {_NEXT}, url, CASE is_gone WHEN 0 THEN 'gone' ELSE '{_BRIEF}' END, size, sha256, text
@@ -108,6 +128,21 @@ class Step(NamedTuple):
     change: str
     old: Side
     new: Side
+    edits: str | None = None  # as JSON: `refresh.noise.Edit`s, if the page has noise too
+
+
+class Edited(NamedTuple):
+    """A page of this pass whose text differs from the last version's. Both are digests."""
+
+    url: str
+    old: str
+    new: str
+    may_vary: bool
+
+
+def digest_of_text(gist: str) -> str:
+    """Return the name of a page's text or, given a document's SHA-256, of that document's."""
+    return hashlib.sha256(gist.encode(errors="replace")).hexdigest()[:32]
 
 
 def pack(text: str) -> bytes:
@@ -120,30 +155,95 @@ def unpack(packed: bytes) -> str:
     return zstd.decompress(packed).decode()
 
 
+def pack_bytes(body: bytes) -> bytes:
+    """Return a body as it is stored. A first pass does this for every page, so it is quick."""
+    return zstd.compress(body, 1)
+
+
+def unpack_bytes(packed: bytes) -> bytes:
+    """Return a stored body."""
+    return zstd.decompress(packed)
+
+
 class Versions:
     """Reads and writes those tables, in bulk."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._text_bytes = 0  # that this run has stored
 
     def __bool__(self) -> bool:
         return self._db.execute("SELECT 1 FROM comparisons LIMIT 1").fetchone() is not None
 
-    def last(self, url: str) -> Side | None:
-        """Return what the URL held at the last finished pass, naming its text if that is kept."""
-        kept = "SELECT digest FROM texts WHERE digest = text"
-        query = f"SELECT size, sha256, ({kept}) FROM versions WHERE url = ?"
-        row = self._db.execute(query, (url,)).fetchone()
-        return Side(*row) if row else None
+    def last_ended(self) -> float | None:
+        """Return when the last finished pass ended."""
+        ended: float | None = self._db.execute("SELECT max(ended) FROM comparisons").fetchone()[0]
+        return ended
+
+    def text_of(self, url: str, sha256: str) -> bytes | None:
+        """Return the packed text of one of the URL's bodies, if it has been read and is kept."""
+        query = (
+            "SELECT packed FROM texts WHERE digest = coalesce("
+            "(SELECT text FROM versions WHERE url = ? AND sha256 = ?), "
+            "(SELECT digest FROM readings WHERE url = ? AND sha256 = ?))"
+        )
+        row = self._db.execute(query, (url, sha256) * 2).fetchone()
+        return row[0] if row else None
 
     def add_text(self, url: str, text: VersionText) -> None:
         """Remember the text of one of the URL's bodies."""
         self._db.replace("readings", (url, text.sha256, text.digest))
-        self._text_bytes += len(text.packed or b"")
-        if text.packed is not None and self._text_bytes <= limits.HISTORY_BYTES:
+        if text.packed is not None:
             query = "INSERT INTO texts VALUES (?, ?) ON CONFLICT (digest) DO NOTHING"
             self._db.write(query, (text.digest, text.packed), key=text.digest)
+
+    def forget_readings(self, url: str) -> None:
+        """Forget which texts the URL's bodies have had."""
+        self._db.execute("DELETE FROM readings WHERE url = ?", (url,))
+
+    def reading_of(self, url: str) -> str | None:
+        """Return the text of a URL that has only one."""
+        row = self._db.execute("SELECT digest FROM readings WHERE url = ?", (url,)).fetchone()
+        return self.text(row[0]) if row else None
+
+    def edited(self) -> list[Edited]:
+        """List the pages of this pass whose texts differ, in the order in which they were found."""
+        rows = self._db.execute(_EDITED, ('"%',)).fetchall()
+        return [Edited(url, old, new, bool(may_vary)) for url, old, new, may_vary, _ in rows]
+
+    def keep_edits(self, page: Edited, edits: Sequence[object] | None) -> None:
+        """Store the edits of a page, or None if it has no noise."""
+        self._db.execute("DELETE FROM edits WHERE url = ?", (page.url,))
+        if edits is not None:
+            row = page.url, page.new, json.dumps(edits)
+            self._db.execute("INSERT INTO edits VALUES (?, ?, ?)", row)
+
+    def lessons(self, origin: str) -> str | None:
+        """Return what has been learned of the origin's noise."""
+        row = self._db.execute("SELECT data FROM lessons WHERE origin = ?", (origin,)).fetchone()
+        return row[0] if row else None
+
+    def keep_lessons(self, origin: str, data: str) -> None:
+        """Store what has been learned of the origin's noise."""
+        query = "INSERT INTO lessons VALUES (?, ?) ON CONFLICT (origin) DO UPDATE SET data = ?"
+        self._db.execute(query, (origin, data, data))
+
+    def count_doubt(self, url: str) -> int:
+        """Note that this pass doubts the URL's answer, and return how many passes in a row have."""
+        db, number = self._db, self.next_number()
+        row = db.execute("SELECT passes, last FROM doubts WHERE url = ?", (url,)).fetchone()
+        passes = row[0] + (row[1] != number) if row else 1
+        db.execute("DELETE FROM doubts WHERE url = ?", (url,))
+        db.execute("INSERT INTO doubts VALUES (?, ?, ?)", (url, passes, number))
+        return int(passes)
+
+    def next_number(self) -> int:
+        """Return the number that this pass will have among the finished ones."""
+        return self._number(f"SELECT {_NEXT}")
+
+    def count_noise(self) -> int:
+        """Count the pages of this pass that `compare` has found to differ only in noise."""
+        query = f"SELECT count(*) FROM changes WHERE comparison = {_NEXT} AND change = ?"
+        return self._number(query, NOISE)
 
     def is_gone(self, url: str) -> bool:
         """Whether the URL was a result, and the last finished pass that could tell had it gone."""
@@ -201,7 +301,7 @@ class Versions:
 
     def accept(self, shape: str, counts: ChangeCounts | None, ended: float) -> None:
         """Move the versions on to this pass, which has been compared unless it is the first."""
-        db, number, shape = self._db, self._number(f"SELECT {_NEXT}"), shape[:_SHAPE]
+        db, number, shape = self._db, self.next_number(), shape[:_SHAPE]
         own = f"FROM changes WHERE comparison = {number}"
         if counts is None:
             now = f"SELECT n.*, ({_READING.format('n')}), ?, 0 FROM ({_RESULTS}) n"
@@ -220,11 +320,16 @@ class Versions:
             strays = f"SELECT DISTINCT url FROM files WHERE url {db.dialect.one_of}"
             self._watch(shape, strays, json.dumps(list(self._no_longer_listed())))
         db.execute(f"DELETE {own} AND change IN ('{_SILENT}', '{_BRIEF}')")
-        weight = self._number(
-            f"SELECT (SELECT count(*) * {_ROW_BYTES} {own}) + coalesce(sum(length(packed)), 0) "
-            f"FROM texts WHERE digest IN (SELECT old_text {own} UNION SELECT text {own})"
+        db.execute("DELETE FROM edits")
+        db.execute(
+            "DELETE FROM doubts WHERE url IN "
+            "(SELECT url FROM urls WHERE verdict = 1 OR reason IN ('MISSING', 'FORBIDDEN'))"
         )
-        row = number, ended, json.dumps(counts), weight
+        # Noise must not push edits out of the history.
+        noisy_passes = limits.NOISE_BYTES // (self._weight(f"{own} AND change = '{NOISE}'") + 1)
+        query = "DELETE FROM changes WHERE comparison < ? AND change = ?"
+        db.execute(query, (number - min(noisy_passes, limits.HISTORY_PASSES), NOISE))
+        row = number, ended, json.dumps(counts), self._weight(f"{own} AND change != '{NOISE}'")
         db.execute("INSERT INTO comparisons VALUES (?, ?, ?, ?)", row)
         self._trim()
 
@@ -237,16 +342,24 @@ class Versions:
     def steps(self, after: int) -> Iterator[Step]:
         """Yield the changes of the finished passes after that one, by URL and then by pass."""
         rows = self._db.stream(
-            "SELECT url, change, old_size, old_sha256, old_text, size, sha256, text FROM changes "
-            f"WHERE comparison > ? AND comparison < {_NEXT} ORDER BY url, comparison",
+            "SELECT url, change, old_size, old_sha256, old_text, size, sha256, text, edits "
+            f"FROM changes WHERE comparison > ? AND comparison < {_NEXT} ORDER BY url, comparison",
             (after,),
         )
-        return (Step(row[0], row[1], Side(*row[2:5]), Side(*row[5:])) for row in rows)
+        return (Step(row[0], row[1], Side(*row[2:5]), Side(*row[5:8]), row[8]) for row in rows)
 
-    def texts(self, digests: Iterable[str]) -> dict[str, bytes]:
-        """Return those of the texts that are kept, packed."""
-        query = f"SELECT digest, packed FROM texts WHERE digest {self._db.dialect.one_of}"
-        return dict(self._db.execute(query, (json.dumps(list(digests)),)).fetchall())
+    def text(self, digest: str | None) -> str | None:
+        """Return the text that has that digest, if it is kept."""
+        row = self._db.execute("SELECT packed FROM texts WHERE digest = ?", (digest,)).fetchone()
+        return unpack(row[0]) if row else None
+
+    def _weight(self, rows: str) -> int:
+        """Return about how many bytes some rows of `changes` take, with their texts."""
+        own = f"SELECT count(*) * {_ROW_BYTES} + coalesce(sum(length(edits)), 0) {rows}"
+        return self._number(
+            f"SELECT ({own}) + coalesce(sum(length(packed)), 0) "
+            f"FROM texts WHERE digest IN (SELECT old_text {rows} UNION SELECT text {rows})"
+        )
 
     def _watch(self, shape: str, query: str, *values: str) -> None:
         """Give these URLs an empty version if they have none, so that a pass can find them gone."""

@@ -13,6 +13,7 @@ Examples:
   sitecomb changes downloads
   sitecomb changes downloads --diff
   sitecomb changes downloads --since 7d --format csv
+  sitecomb changes downloads --ignore 'Viewed [0-9,]+ times'
 
 DIR is an output folder, or the folder or postgresql:// URL that was given to --state.
 The exit code is 1 if anything has changed. Otherwise it is 3 if some URL could not
@@ -29,6 +30,18 @@ be checked or a later pass is unfinished, and 0 if not.
     help="Compare with the last pass before this date (in UTC) or age, such as 7d.",
 )
 @click.option(
+    "--ignore",
+    metavar="RE",
+    multiple=True,
+    help="Text that matches does not count. Repeatable.",
+)
+@click.option(
+    "--all",
+    "with_noise",
+    is_flag=True,
+    help="Also list the pages that differ only in noise or in the site's template.",
+)
+@click.option(
     "--format",
     "style",
     type=click.Choice(["text", "json", "jsonl", "csv"]),
@@ -37,7 +50,15 @@ be checked or a later pass is unfinished, and 0 if not.
     help="How to print it.",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Print only the changes, and what is unchecked.")
-def changes_command(state: str, diff: bool, since: str | None, style: str, quiet: bool) -> int:
+def changes_command(
+    state: str,
+    diff: bool,
+    since: str | None,
+    ignore: tuple[str, ...],
+    with_noise: bool,
+    style: str,
+    quiet: bool,
+) -> int:
     """List what the last refresh found new, changed or gone."""
     from sitecomb.cli.inspection import changes as formats
     from sitecomb.inspect.changes import changes
@@ -45,13 +66,15 @@ def changes_command(state: str, diff: bool, since: str | None, style: str, quiet
 
     if since is not None:
         options.checked("--since", options.moment, since)
-    found = changes(state, since=since, diff=diff)
+    options.checked("--ignore", options.patterns, ignore)
+    found = changes(state, since=since, diff=diff, ignore=ignore, all=with_noise)
     lines = formats.lines(found, style, diff=diff)
     while some := list(islice(lines, _LINES_AT_ONCE)):
         stdout.write("".join(f"{line}\n" for line in some))
     with stdout.logging():
-        for note in (*[formats.summary(found)] * (not quiet), *formats.gaps(found)):
+        notes = () if quiet else (formats.summary(found), *formats.disregarded(found))
+        for note in (*notes, *formats.gaps(found)):
             click.echo(note, err=True)
-    if found:
+    if any(found.counts[:3]):
         return ExitCode.NOT_AS_HOPED
     return ExitCode.FINISHED if found.is_complete else ExitCode.INCOMPLETE

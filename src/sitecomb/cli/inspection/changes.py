@@ -41,6 +41,16 @@ def summary(found: Changes) -> str:
     return f"{found.counts}, from {show_time(found.before)} to {show_time(found.after)}."
 
 
+def disregarded(found: Changes) -> Iterator[str]:
+    """Say what is counted as unchanged although it differs, or was not asked about."""
+    if found.noise:
+        pages = show_count(found.noise, "page")
+        yield f"Unchanged but for noise, the template or --ignore: {pages}; see --all."
+    if found.as_listed:
+        files = show_count(found.as_listed, "file")
+        yield f"Unchanged by a listing's word, with no request: {files}; see get --recheck."
+
+
 def gaps(found: Changes) -> Iterator[str]:
     """Say why there may be more changes than are listed."""
     if count := found.counts.unchecked:

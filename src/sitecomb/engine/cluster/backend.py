@@ -15,10 +15,10 @@ from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.engine.cluster import recovery
 from sitecomb.engine.cluster.coordinator import ClusterCoordinator
 from sitecomb.engine.cluster.ray_workers import RayWorkers, Work
+from sitecomb.engine.commit.committer import Committer
 from sitecomb.engine.coordinator import Backend, Coordinator
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.review import Review
 from sitecomb.engine.schedule.budget import Stop
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.stats import RunStats
@@ -88,14 +88,14 @@ class ClusterBackend(Backend):
             yield self._workspace
 
     def coordinator(
-        self, current_pass: Pass, scheduler: Scheduler, review: Review, stats: RunStats
+        self, current_pass: Pass, scheduler: Scheduler, committer: Committer, stats: RunStats
     ) -> Coordinator:
         assert self._lease
         return ClusterCoordinator(
             self._workspace,
             current_pass,
             scheduler,
-            review,
+            committer,
             stats,
             lease=self._lease,
             is_first=self._is_first,

@@ -55,7 +55,7 @@ class ClusterCoordinator(Coordinator):
         if self.is_first:
             with self.state.transaction():
                 self.current_pass.begin(self.workspace.config_hash)
-                self.audit.reset()
+                self.end_of_pass.reset()
                 stats.count_earlier_runs()
                 queued = self.current_pass.discovery.queued
                 self._hosts.clear()
@@ -129,23 +129,14 @@ class ClusterCoordinator(Coordinator):
         may_end, self._may_end = self._may_end, False
         if not may_end or self.state.frontier.has_queued():
             return False
-        if self.current_pass.has_follow_up:
-            with self.transaction():
-                self.current_pass.follow_up()
-            self.due = -inf
-            return False
-        if self.state.quarantine:
-            self._review()
-            return False
-        if self.audit.is_due:
-            self._audit()
+        if self.end_of_pass.is_due:
+            self._end_the_pass()
             return False
         self._seal()
         with self.state.transaction():
             if self.ray_workers:
                 self.ray_workers.check(self.state)
-            has_work = self.state.frontier.has_queued() or self.current_pass.has_follow_up
-            if not (has_work or self.state.quarantine):
+            if not (self.state.frontier.has_queued() or self.end_of_pass.is_due):
                 is_finished = self.state.get("finished")
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))
         return self._stage in (Stage.FINISHING, Stage.LEAVING)
@@ -176,18 +167,11 @@ class ClusterCoordinator(Coordinator):
         if self.ray_workers:
             self.ray_workers.dismiss(self.state)
 
-    def _review(self) -> None:
-        """One worker reviews the quarantine, and the others wait for it."""
-        if self._me == min(self._fetching(), default=None):
-            self._move(Stage.CRAWLING)
-            self.review.step(self.transaction)
-            self.due = min(self.due, self._synced_at + _SOON)
-
-    def _audit(self) -> None:
-        """One worker audits the storages, and the others wait for it."""
+    def _end_the_pass(self) -> None:
+        """Have one worker take the steps that end the pass, while the others wait for it."""
         if self._me == min(self._fetching(), default=self._me):
             self._move(Stage.CRAWLING)
-            self.audit.step()
+            self.end_of_pass.take_turn()
             self.due = min(self.due, self._synced_at + _SOON)
 
     def _work_with_the_others(self, now: float) -> None:

@@ -8,22 +8,22 @@ grow.
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 from time import perf_counter
 
 from sitecomb import urls
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.commit.holding import Holding
-from sitecomb.engine.parse import comparison, redaction
+from sitecomb.engine.parse import copies, redaction
 from sitecomb.engine.parse.pool import Parsers
+from sitecomb.engine.parse.second_requests import MARKS
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import without_mark
+from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.budget import Stop
 from sitecomb.model import (
     UNCHANGED,
     Capture,
-    LastVersion,
+    Earlier,
     Outcome,
     Reason,
     Row,
@@ -211,8 +211,8 @@ class Backlog:
         if self.plan.names_parents and task.parent:
             parent = self.state.frontier.get(task.parent)
             capture = capture._replace(parent=without_mark(parent.url))
-        if self._compares_texts and "#" not in task.url:
-            capture = capture._replace(last_version=self._last_version(task.url, capture))
+        if earlier := self._earlier(task, capture):
+            capture = capture._replace(earlier=earlier)
         self.parsers.submit(task, capture)
 
     def deliver(self, outcome: Outcome) -> None:
@@ -224,17 +224,12 @@ class Backlog:
             error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
             self.stop.error = self.stop.error or error
 
-    @cached_property
-    def _compares_texts(self) -> bool:
-        return self.plan.keeps_history and (self.plan.job.render or bool(self.state.versions))
-
-    def _last_version(self, url: str, capture: Capture) -> LastVersion:
-        """Return what a parser needs to tell whether the URL has changed, if its bytes have."""
-        last = self.state.versions.last(url)
-        if last is None or last.sha256 is None or last.text:
-            return LastVersion(last and last.sha256)
-        document = capture.baseline.document if capture.baseline else self.state.document(url)
-        if not (document and document.sha256 == last.sha256 and comparison.is_read(document)):
-            return LastVersion(last.sha256)
-        copies = (storage.copy_of(url, last.sha256) for storage in self.storages)
-        return LastVersion(last.sha256, document, next(filter(None, copies), None))
+    def _earlier(self, task: Task, capture: Capture) -> Earlier | None:
+        """Return what a parser needs to compare the answer with what its URL held."""
+        kind, url = kind_of(task.url), without_mark(task.url)
+        if kind not in MARKS and (kind or not self.plan.keeps_history):
+            return None
+        is_looked_up = capture.baseline and not kind
+        document = capture.baseline.document if capture.baseline and is_looked_up else None
+        document = document if is_looked_up else self.state.document(url)
+        return copies.find(self.state, self.storages, url, document)

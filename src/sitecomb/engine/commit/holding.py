@@ -56,17 +56,16 @@ class Holding:
     def _keep(self, content: bytes | str) -> str:
         """Put the content in a file, and return its name, which ends in its digest."""
         self._folder.mkdir(exist_ok=True)
-        data = content if isinstance(content, bytes) else Path(content).read_bytes()
-        name = f"{os.urandom(6).hex()}-{hashlib.sha256(data).hexdigest()}"
+        name = f"{os.urandom(6).hex()}-{_digest(content)}"
         if isinstance(content, bytes):
-            (self._folder / name).write_bytes(data)
+            (self._folder / name).write_bytes(content)
         else:
             disk.replace(content, self._folder / name)
         return name
 
     def _take_back(self, name: str) -> str:
         path = self._folder / os.path.basename(name)
-        if not name.endswith(hashlib.sha256(path.read_bytes()).hexdigest()):
+        if not name.endswith(_digest(path)):
             raise FileNotFoundError(name)
         disk.replace(path, staged := self._staging.new_path())
         return staged
@@ -76,5 +75,13 @@ def document_in(packed: str) -> Document:
     """Return the document of a packed outcome."""
     kind, facts, *rest = json.loads(packed)[0]
     document = Document(FileType(*kind), Facts(*facts), *rest)
-    links, sample = (text and base64.b64decode(text) for text in (document.links, document.sample))
-    return document._replace(links=links, sample=sample)
+    encoded = document.links, document.times, document.copy
+    links, times, copy = (text and base64.b64decode(text) for text in encoded)
+    return document._replace(links=links, times=times, copy=copy)
+
+
+def _digest(content: bytes | str | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with open(content, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,14 +14,15 @@ from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.parse.links import add_refresh_link
-from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.model import (
+    MOVED,
     REDIRECTS,
     Capture,
+    Change,
     Document,
     Facts,
     Head,
@@ -34,9 +35,11 @@ from sitecomb.model import (
     Task,
 )
 from sitecomb.read import headers
+from sitecomb.refresh import error_pages
 from sitecomb.scope import Scope
 
 _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
+_TEMPORARY = (302, 303, 307)
 _FILES = ("document", "archive", "image", "video", "audio", "program")
 
 
@@ -164,10 +167,7 @@ class PageHandler(TaskHandler):
         if outcome.is_unchanged and outcome.document and download.saved_copy:
             self.parse(pending, download.saved_copy._replace(unchanged=outcome))
             return
-        if outcome.reason in (Reason.REDIRECT, Reason.FORBIDDEN) and download.baseline:
-            is_start = task.role is Role.SEED and not self.plan.job.seeds_only
-            earlier = download.baseline.document
-            outcome.change = error_pages.of_status(pending.url, head, earlier, is_start=is_start)
+        outcome.change = self._doubt_of_status(download, head, outcome)
         if outcome.reason is Reason.REDIRECT and (when := _earliest(head)) > -inf:
             pending.outcome = outcome
             self.scheduler.add(pending, when, pending.owner)
@@ -186,6 +186,22 @@ class PageHandler(TaskHandler):
         else:
             self.recorder.record(remains, outcome.task)
             super().settle(pending, outcome)
+
+    def _doubt_of_status(self, download: Download, head: Head, outcome: Outcome) -> Change | None:
+        """Describe a refusal or a temporary redirect, either of which may stand for every page.
+
+        Where the walk starts, a permanent redirect counts too, as it cuts off all the rest.
+        """
+        earlier = download.baseline.document if download.baseline else None
+        if not (self.plan.keeps_copies and earlier and earlier.sha256) or earlier.variant == MOVED:
+            return None
+        if outcome.reason is Reason.FORBIDDEN:
+            return error_pages.of_status(error_pages.DENIED, earlier.sha256)
+        is_start = download.task.role is Role.SEED and not self.plan.job.seeds_only
+        if outcome.reason is not Reason.REDIRECT or not (is_start or head.status in _TEMPORARY):
+            return None
+        meaning = error_pages.meaning_of_redirect(download.pending.url, outcome.detail)
+        return error_pages.of_status(meaning, earlier.sha256)
 
     def _outcome_of(self, download: Download, head: Head) -> Outcome | None:
         """Judge an answer that has no body for the parsers. None if it has been sent on."""
@@ -256,6 +272,16 @@ class PageHandler(TaskHandler):
             return is_signed and target not in self.scope and media.by_name(name).family != "page"
         has_moved = is_near and target in self.scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
+
+
+@dataclass(eq=False)
+class VisitorHandler(PageHandler):
+    """Asks for a page without the login, to see whether the site heeds it."""
+
+    def start(self, pending: PendingRequest) -> Exchange:
+        exchange = super().start(pending)
+        exchange.request = exchange.request._replace(is_anonymous=True)
+        return exchange
 
 
 def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:

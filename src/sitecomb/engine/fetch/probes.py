@@ -1,4 +1,4 @@
-"""Makes the requests that only learn something of a site, and are no tasks of the frontier."""
+"""Gets a site's own cookies back when a run takes up a pass, since no cookie is ever stored."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

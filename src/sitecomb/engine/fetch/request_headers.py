@@ -1,6 +1,7 @@
 """Chooses the Accept and the Referer of a request, as a browser would. It is pure policy."""
 
 from sitecomb import media, urls
+from sitecomb.engine.parse import second_requests
 from sitecomb.engine.policy import session_ids
 from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.model import Facts, Role, Task
@@ -18,7 +19,7 @@ def accept(url: str, task: Task | None) -> list[bytes]:
     name = urls.name(url)
     if task and (task.role is Role.LISTED or (name and task.facts != _NO_FACTS)):
         return []
-    if task and kind_of(task.url) not in ("", session_ids.MARK):
+    if task and kind_of(task.url) not in ("", session_ids.MARK, *second_requests.MARKS):
         return []
     if media.names_file(name) and not (task and task.is_untrusted):
         return [_ACCEPT_STYLESHEET] if media.extension(name) == "css" else []

@@ -8,10 +8,10 @@ from sitecomb import limits, media, urls
 from sitecomb.config.job import Job
 from sitecomb.engine.link_check import reading
 from sitecomb.engine.parse.links import excess_of_links
-from sitecomb.engine.policy import error_pages
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.policy.tasks import ContentRule
+from sitecomb.engine.policy.wrong_types import wrong_type
 from sitecomb.engine.schedule.requests import SHORT_BODY
 from sitecomb.media import FileType
 from sitecomb.model import (
@@ -94,7 +94,7 @@ class LinkCheckPolicy(PagePolicy):
             # A short body is read in any case, and may be an error page under the file's type.
             return None if size and size <= SHORT_BODY else wanted
         is_short = 0 < (size or 0) <= SHORT_BODY
-        problem = is_short and error_pages.wrong_type(task, Document(kind, Facts()), start, None)
+        problem = is_short and wrong_type(task, Document(kind, Facts()), start, None)
         return problem or wanted
 
     def unwanted(self, reason: Reason) -> Problem:
@@ -116,7 +116,7 @@ class LinkCheckPolicy(PagePolicy):
         if kind.family == "page":
             if is_challenge(fetched.capture.head, content := body.read()):
                 return Outcome(task, Reason.CHALLENGE)
-            if problem := error_pages.wrong_type(task, document, content[:SHORT_BODY], None):
+            if problem := wrong_type(task, document, content[:SHORT_BODY], None):
                 return Outcome(task, *problem)
             anchors = reading.anchors(self.job, fetched, None)
             outcome.effects.append(Row(ANCHORS_ROW, json.dumps(anchors)))

@@ -7,7 +7,6 @@ from sitecomb import media, urls
 from sitecomb.engine.schedule.requests import Exchange
 from sitecomb.model import REDIRECTS
 from sitecomb.read import coding, headers, login_form
-from sitecomb.read.fingerprint import asks_for_password
 
 LARGEST_PAGE = 2_000_000
 _LOGIN_ADDRESS = re.compile(r"(?:log|sign)[-_]?[io]n", re.IGNORECASE)
@@ -52,7 +51,7 @@ def sign_of(exchange: Exchange, login_url: str, *, trusts_logout: bool) -> Sign:
     page = page_of(exchange)
     if page and trusts_logout and login_form.offers_logout(page):
         return Sign.MEMBER
-    if head.status in (401, 403) or (page and asks_for_password(page)):
+    if head.status in (401, 403) or (page and login_form.asks_for_password(page)):
         return Sign.VISITOR
     if head.status >= 400 or "refresh" in head.fields or (page and _REFRESH.search(page)):
         return Sign.ODD

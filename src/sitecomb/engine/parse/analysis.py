@@ -14,14 +14,15 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.parse import closed_pages, comparison, links, redaction
-from sitecomb.engine.policy import error_pages
+from sitecomb.engine.parse import closed_pages, copies, links, redaction
+from sitecomb.engine.parse.comparison import Comparison
+from sitecomb.engine.parse.suspicion import Suspicion
 from sitecomb.engine.policy.pages import page_too_large
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.wrong_types import is_binary, wrong_type
 from sitecomb.model import (
     TAKEN,
     Capture,
-    Change,
     Document,
     Facts,
     Outcome,
@@ -31,11 +32,13 @@ from sitecomb.model import (
     Verdict,
     Write,
 )
+from sitecomb.outputs.base import Keeps
 from sitecomb.outputs.content import Body, Fetched
 from sitecomb.read import coding, containers, headers, shell
 from sitecomb.read.challenge import is_challenge
 from sitecomb.read.links import VERSION
 from sitecomb.read.listings import formats as listing_formats
+from sitecomb.store import versions
 from sitecomb.store.staging import Spool, Staging
 from sitecomb.units import show_size
 
@@ -54,8 +57,8 @@ class Analyser:
         self._staging = staging
         self._secrets = plan.job.logins.secrets
         self._robots_token = plan.job.robots_token
-        self._has_session = plan.job.logins.has_session
-        self._last_page: tuple[bytes | None, bytes | None] | None = None
+        self._suspicion = Suspicion(plan)
+        self._may_copy = plan.keeps_copies and any(o.keeps is Keeps.TEXT for o in plan.outputs)
 
     def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
         """Return each outcome, or the error of the disk that the crawl is to raise in its place."""
@@ -116,9 +119,7 @@ class Analyser:
             outcome = self._conclude(task, read, problem, fetched)
             links.add_refresh_link(self._plan, outcome, as_sent, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
-                outcome.change = self._change(task, outcome.document, fetched)
-                if capture.last_version and outcome.reason in TAKEN:
-                    outcome.texts = comparison.texts(self._plan, task, outcome.document, fetched)
+                self._compare(outcome, outcome.document, fetched)
         else:
             outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
         redaction.hide_in_outcome(self._secrets, outcome, capture, body)
@@ -154,62 +155,59 @@ class Analyser:
         kind = containers.settle(kind, body.content)
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
-        capture, sample = fetched.capture, None
-        if capture.baseline or self._plan.job.trust_changes:
-            is_page = kind.family == "page" and body.size <= limits.PAGE_BYTES
-            page = (capture.rendered or body.read()) if is_page else None
-            sample = error_pages.sample_of(body.start, page, has_session=self._has_session)
-        document = Document(kind, facts, body.sha256, sample=sample, links_version=VERSION)
+        capture = fetched.capture
+        times = copies.pack_times(capture) if self._plan.keeps_history else None
+        document = Document(kind, facts, body.sha256, times=times, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.variant is None:
             return document
         etag = head.get("etag") or None
         return document._replace(etag=etag, last_modified=modified, variant=capture.variant)
 
-    def _change(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
-        """Say how the answer differs from the stored one, if it must go into quarantine."""
-        capture = fetched.capture
-        if capture.baseline is None or capture.is_as_listed:
-            return None
-        if not error_pages.may_be_an_error_page(document):
-            return None
-        body, earlier = capture.rendered or fetched.body.read(), capture.baseline.document
-        if earlier:
-            is_same = (earlier.sha256, earlier.sample) == (document.sha256, document.sample)
-            is_same |= earlier.sha256 == document.sha256 and capture.rendered is None
-            return None if is_same else error_pages.of_body(task.url, document, body, earlier)
-        if document.type.family != "page":
-            return None
-        page = document.sample, document.links
-        is_repeat, self._last_page = self._last_page == page, page
-        # A probe could not confirm what only a browser shows.
-        is_repeat &= capture.rendered is None
-        return error_pages.of_new_page(
-            task.url, document, body, capture.baseline, is_repeat=is_repeat
-        )
+    def _compare(self, outcome: Outcome, document: Document, fetched: Fetched) -> None:
+        """Add to an outcome how it differs from what its URL held, and a copy if it needs one."""
+        task, capture = outcome.task, fetched.capture
+        if "#" in task.url or not capture.is_compared:
+            return
+        comparison = Comparison(self._plan, task, document, fetched)
+        is_read_at_once = capture.rendered is not None and self._plan.keeps_history
+        is_compared = is_read_at_once or (capture.earlier and comparison.differs)
+        if is_compared and outcome.reason in TAKEN:
+            outcome.texts = comparison.texts()
+        outcome.change = self._suspicion.change_of(task, document, comparison, fetched)
+        if self._may_copy and outcome.reason in TAKEN and self._needs_a_copy(outcome, fetched):
+            body = capture.rendered or fetched.body.read()
+            body = self._secrets.hide_bytes(body) if self._secrets else body
+            outcome.document = document._replace(copy=versions.pack_bytes(body))
+
+    def _needs_a_copy(self, outcome: Outcome, fetched: Fetched) -> bool:
+        """Whether it is a text of which some output keeps the words, and none the body."""
+        assert outcome.document
+        takers, body = self._pages.takers(outcome.task, outcome.document), fetched.body
+        if isinstance(takers, Reason) or body.size > limits.COMPARED_BYTES or is_binary(body.start):
+            return False
+        return max(output.keeps for output in takers) is Keeps.TEXT
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Return the outcome of what is not to be read as a page or a file."""
         capture, body = fetched.capture, fetched.body
         if outcome := self._plan.policy(task.url).read(task, document, fetched):
             return outcome
-        earlier = capture.baseline and capture.baseline.document
+        earlier = capture.earlier.document if capture.earlier and self._plan.keeps_copies else None
         is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
         if is_page and is_challenge(capture.head, body.read()):
             return Outcome(task, Reason.CHALLENGE)
         if capture.baseline is None or document.type in listing_formats.TYPES:
             return None
-        start = body.read()[:_HEAD_OF_A_PAGE] if is_page else body.start
-        if problem := error_pages.wrong_type(task, document, start, earlier):
+        start = body.read(_HEAD_OF_A_PAGE)[:_HEAD_OF_A_PAGE] if is_page else body.start
+        if problem := wrong_type(task, document, start, earlier):
             return Outcome(task, *problem)
-        if not is_page:
+        if not (is_page and task.redirects):
             return None
-        page = capture.rendered or body.read()
-        if task.redirects and (reason := error_pages.login_form(self._plan.job, task, page)):
-            return Outcome(task, reason)
-        if reason := error_pages.lost_login(document, page, earlier, has_session=self._has_session):
-            return Outcome(task, reason)
-        return None
+        closed = closed_pages.after_a_redirect(
+            self._plan.job, task, capture.rendered or body.read()
+        )
+        return Outcome(task, closed) if closed else None
 
     def _read(
         self, task: Task, document: Document, fetched: Fetched

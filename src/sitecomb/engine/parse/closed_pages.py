@@ -1,7 +1,8 @@
-"""Tells a refusal that comes with status 200 at a page's own address from the page itself."""
+"""Tells a login form or a refusal that comes with status 200 from the page that was asked for."""
 
 import re
 
+from sitecomb import urls
 from sitecomb.config.job import Job
 from sitecomb.model import Document, Reason, Role, Task
 from sitecomb.outputs.content import Fetched
@@ -13,7 +14,27 @@ _HEADING = re.compile(
     rf"\b(?:{_LOGS_IN}|(?:access|permission) denied|(?:authentication|password) required)\b",
     re.IGNORECASE,
 )
+_SENT_TO_LOG_IN = re.compile(
+    r"(?:log|sign)[-_]?[io]n|auth(?!or(?!i[sz]))|sso|session|anmeld|connexion|inloggen"
+    r"|[?&](?:next|return_?(?:to|url)|redirect(?:_?(?:to|ur[il]))?|destination)=",
+    re.IGNORECASE,
+)
 _MOST_WORDS = 150  # a page with more has something to read beside its form
+
+
+def after_a_redirect(job: Job, task: Task, page: bytes) -> Reason | None:
+    """Say why the page at the end of a redirect is no result, if it is a login form.
+
+    A link may lead a member to one too, and a visitor may meet one for a few closed pages.
+    """
+    if not (_SENT_TO_LOG_IN.search(task.url) and login_form.asks_for_password(page)):
+        return None
+    # A seed may be sent to log in on another host.
+    is_a_seed = task.role >= Role.FORWARDED
+    if job.logins.has_session:
+        return Reason.LOGGED_OUT if is_a_seed or job.logins.apply_to(task.url) else None
+    was_asked_for = any(_SENT_TO_LOG_IN.search(urls.path(seed)) for seed in job.seeds[:100])
+    return Reason.NEEDS_LOGIN if is_a_seed and not was_asked_for else None
 
 
 def refusal(job: Job, task: Task, document: Document, fetched: Fetched) -> Reason | None:

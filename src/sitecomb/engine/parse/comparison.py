@@ -1,191 +1,294 @@
-"""Works out the texts by which two versions of a page or a document are compared.
+"""Compares an answer with what its URL held before, in a parser process.
 
-Finding a page's main text costs several times what saving it does, so a first pass finds none.
-When the bytes of a URL first differ, its old text is read from the copy that an output still has.
-From then on the state has it. Only a rendered page is read at once, as no copy of it is kept.
+It gives two things: the views of both bodies, from which `changes` works, and what the answer has
+lost and gained, by which an error page is known. Reading a view costs several times what saving a
+page does, so a first pass reads none. Only a rendered page is read at once, as no copy of it is
+kept.
 """
 
-import hashlib
+import io
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
-from urllib.parse import unquote
+from functools import cached_property
 
 from sitecomb import limits, media, urls
+from sitecomb.engine.parse import copies
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Capture, Document, Hop, Task, VersionText
-from sitecomb.outputs.content import Content, Fetched
-from sitecomb.read import coding, documents, html, links, volatile
+from sitecomb.engine.policy.wrong_types import is_binary, is_never_text
+from sitecomb.model import Answer, Change, Document, Hop, Row, Task, VersionText
+from sitecomb.outputs.content import Content, Fetched, row_key
+from sitecomb.read import documents, links
+from sitecomb.read.login_form import asks_for_password
+from sitecomb.refresh import phrases
+from sitecomb.refresh.phrases import Phrases
+from sitecomb.refresh.view import BYTES, LINK, View, lines_of
 from sitecomb.store import versions
 
-# Pages link to these as a matter of course.
-_NO_DOWNLOADS = ("css", "js", "rss", "atom")
-_CELL = re.compile(r"[\t\n]")
+_BLANK = re.compile(rb"(?:<[!/]?[\w ]+>|\s)*+")
+# In bytes: the most that a blank answer has, the least that a full one has, and how much of a file
+# is compared.
+_LARGEST_BLANK, _FULL, _START = 200, 1_000, 200_000
+_LINKING = (Hop.LINK, Hop.VIEW, Hop.FILE, Hop.FOLDER)
 
 
-def is_read(document: Document) -> bool:
-    """Whether such a body has a text that is worth comparing."""
-    has_text = document.is_listing or media.promises_text(document.type)
-    return has_text and (document.facts.size or 0) <= limits.COMPARED_BYTES
-
-
-def texts(plan: Plan, task: Task, document: Document, fetched: Fetched) -> list[VersionText]:
-    """Return the text of a body that differs from the last version, and of that if it is needed."""
-    last, found = fetched.capture.last_version, list[VersionText]()
-    if last is None or not is_read(document):
-        return found
-    if last.sha256 in (None, document.sha256) and fetched.capture.rendered is None:
-        return found
-    # Whatever a reader makes of a body, the result itself is good. Its bytes then decide.
-    with suppress(Exception):
-        reader = _Reader(plan, task, document, fetched)
-        new = reader.text_of(document, None)
-        if new is None:
-            return found
-        found.append(reader.version(document, new))
-        if last.document and last.sha256 != document.sha256:
-            copy = last.copy() if last.copy else None
-            old = reader.earlier_text(last.document, copy)
-            found += [] if old is None else [reader.version(last.document, old)]
-    return found
-
-
-class _Reader:
-    """Reads the versions of one URL, all in the same way."""
+class Comparison:
+    """Reads an answer and the earlier body of its URL, each at most once."""
 
     def __init__(self, plan: Plan, task: Task, document: Document, fetched: Fetched) -> None:
         self._plan, self._task, self._document, self._fetched = plan, task, document, fetched
-        self._listed: list[tuple[str, str]] = []  # the new body's links that its text leaves out
+        self._capture, self._earlier = fetched.capture, fetched.capture.earlier
+        self._url = task.url.partition("#")[0]
+        self._choosing = next((output for output in plan.outputs if output.chooses_text), None)
 
-    def text_of(self, document: Document, body: bytes | None) -> str | None:
-        """Return the text of that body, or with None of the one just fetched."""
-        text, capture = self._known_text(document), self._fetched.capture
-        content_type = capture.head.get("content-type")
-        if document.is_listing or (text is not None and not self._has_link_lists(document)):
-            return text
-        if document.type.family != "page":
-            data = self._fetched.body.content if body is None else body
-            read = documents.read_text(data, f"file.{document.type.extension}", content_type)
-            return None if not read or read.gap else "\n".join(p.text for p in read.passages)
-        from sitecomb.read import main_content
-        from sitecomb.read.main_content.link_lists import listed_links
-        from sitecomb.read.markdown import from_html
+    @property
+    def differs(self) -> bool:
+        """Whether the answer may show anything else than the earlier one did."""
+        is_same = self._earlier and self._earlier.document.sha256 == self._document.sha256
+        return not is_same or self._capture.rendered is not None
 
-        tree = self._fetched.take_tree() if body is None else html.parse(body, content_type)
-        listed = listed_links(tree)
-        if text is None:
-            title = main_content.metadata(tree).title or ""
-            main = from_html(main_content.extract(tree), capture.url, in_place=True)
-            text = f"{title}\n{main.text}"
-        shown = set(map(_squeezed, _CELL.split(text)))
-        left_out = [(each.words, each.href) for each in listed if _squeezed(each.line) not in shown]
-        if body is None:
-            self._listed = left_out
-        return "\n".join([text, *(words for words, _ in left_out)])
+    def texts(self) -> list[VersionText]:
+        """Return the views of both bodies, as far as they can be read and are not stored yet."""
+        found, earlier = list[VersionText](), self._earlier
+        # Whatever a reader makes of a body, the result itself is good. Its bytes then decide.
+        with suppress(Exception):
+            if new := self._view(self._document, is_new=True):
+                found.append(self._as_stored(self._document, new))
+            is_wanted = earlier and not earlier.text and earlier.document.sha256
+            if new and earlier and is_wanted and is_wanted != self._document.sha256:
+                old = self._view(earlier.document, is_new=False) or self._earlier_by_rows(new)
+                found += [self._as_stored(earlier.document, old)] if old else []
+        return found
 
-    def earlier_text(self, document: Document, copy: Capture | None) -> str | None:
-        """Return the last version's text, from its body or from what an output has made of it."""
-        if copy:
-            packing = coding.in_transit(copy, urls.name(copy.url))
-            return self.text_of(document, b"".join(coding.pieces(copy.body, packing)))
-        known = self._known_text(document)
-        return known and "\n".join([known, *self._listed_before(document)])
+    def new_text(self) -> list[VersionText]:
+        """Return the view of an answer that no output has been shown."""
+        with suppress(Exception):
+            if self._choosing:
+                self._document = self._with_chosen_row()
+            if view := self._view(self._document, is_new=True):
+                return [self._as_stored(self._document, view)]
+        return []
 
-    def version(self, document: Document, text: str) -> VersionText:
-        """Return a text as it is stored, with a digest that differs only if the URL has changed."""
-        assert document.sha256
-        lines = [line.rstrip() for line in text.splitlines() if line.strip()]
-        if document.is_listing:
-            gist = text
-        elif document.type.family == "page":
-            files = sorted(set(_linked_files(document)))
-            gist = "\n".join([_gist(lines), *files])
-            lines += (f"[file] {url}" for url in files)
-        else:
-            gist = document.sha256
-        digest = hashlib.sha256(gist.encode(errors="replace")).hexdigest()[:32]
-        text = "\n".join(lines)
-        if len(text) > limits.DIFFED_CHARACTERS:
-            return VersionText(document.sha256, digest, None)
-        packed = versions.pack(self._plan.job.logins.secrets.hide(text))
-        return VersionText(document.sha256, digest, packed)
-
-    def _has_link_lists(self, document: Document) -> bool:
-        """Whether it is a page of which the user has not chosen the part to compare."""
-        is_chosen = any(output.chooses_text for output in self._plan.outputs)
-        return document.type.family == "page" and not is_chosen
-
-    def _listed_before(self, earlier: Document) -> Iterator[str]:
-        """Yield what a version with no body listed, going by its links and by the new lists.
-
-        A link that has gone was listed if it stood next to one that is. Only its URL is known.
-        """
-        if not self._listed:
-            return
-        base = self._fetched.parse().base
-        listed = [(words, _steady(urls.resolve(base, href) or "")) for words, href in self._listed]
-        before, now = (
-            [_steady(link.url) for link in _links(each) if link.hop == Hop.LINK]
-            for each in (earlier, self._document)
+    def change(self) -> Change:
+        """Say what the answer has lost and gained."""
+        document, earlier = self._document, self._earlier and self._earlier.document
+        answer, old, new = self._phrases()
+        size, old_size = document.facts.size or 0, (earlier and earlier.facts.size) or 0
+        has_shrunk = old_size >= _FULL and 2 * size < old_size
+        if answer is Answer.PAGE:
+            has_shrunk = 2 * phrases.count_links(old - new) > phrases.count_links(old)
+        gained = new - old
+        if answer is Answer.PAGE and self._new_page and gained:
+            gained &= phrases.of_lines(phrases.without_echo(self._new_page.lines, self._url))
+        return Change(
+            answer,
+            (earlier and earlier.sha256) or "",
+            lost=phrases.pack(old - new),
+            kept=phrases.pack(old & new),
+            gained=phrases.pack(gained),
+            is_blank=self._is_blank(),
+            has_shrunk=has_shrunk,
+            has_validator=bool({"etag", "last-modified"} & self._capture.head.fields.keys()),
+            asks_for_password=answer is Answer.PAGE and asks_for_password(self._markup),
         )
-        added = set(now).difference(before)
-        yield from (words for words, url in listed if url not in added)
-        kinds = dict.fromkeys(now, "other") | {url: "main" for _, url in listed}
-        yield from (url for url in _next_to_main(before, kinds, str) if url not in kinds)
 
-    def _known_text(self, document: Document) -> str | None:
-        """Return the text that needs no body: a listing's rows, or what an output has made."""
+    def may_be_an_error_page(self) -> bool:
+        """Whether an answer that differs from the earlier one has lost more than numbers."""
+        assert self._earlier
+        size, old_size = self._document.facts.size or 0, self._earlier.document.facts.size or 0
+        if size > limits.HELD_BYTES and 2 * size > old_size:
+            return False
+        if self._is_blank():
+            return self._task.facts.size != size
+        if not (self._old_page and self._new_page):
+            return True
+        before, now = set(self._old_page.lines), set(self._new_page.lines)
+        old, new = phrases.of_lines(before - now), phrases.of_lines(now - before)
+        return bool(old - new and phrases.count_lasting(old ^ new))
+
+    def _is_blank(self) -> bool:
+        """Whether nothing has come in the place of a full body, or a text in a binary one's."""
+        if not self._earlier:
+            return False
+        earlier, body = self._earlier.document, self._fetched.body
+        if body.size < _LARGEST_BLANK and _BLANK.fullmatch(body.start):
+            was_full = (earlier.facts.size or 0) >= _FULL or self._was_binary
+            return was_full or bool(self._old_page and self._old_page.lines)
+        return not is_binary(body.start) and self._was_binary
+
+    @property
+    def _was_binary(self) -> bool:
+        assert self._earlier
+        kind = self._earlier.document.type
+        is_promised = is_never_text(kind) and kind.mime != media.SVG
+        return is_promised and (self._old_body is None or is_binary(self._old_body[:_FULL]))
+
+    def _phrases(self) -> tuple[Answer, Phrases, Phrases]:
+        """Return what kind of answer it is, with the phrases of the earlier body and its own."""
+        earlier, body = self._earlier and self._earlier.document, self._fetched.body
+        if self._new_page:
+            answer, new = Answer.PAGE, phrases.of_lines(self._new_page.lines)
+        elif is_binary(body.start):
+            answer, new = Answer.BINARY, phrases.of_a_whole(body.sha256)
+        else:
+            answer, new = Answer.TEXT, _phrases_of_text(body.read(_START))
+        if not earlier:
+            return answer, Phrases(), new
+        if self._old_page:
+            return answer, phrases.of_lines(self._old_page.lines), new
+        if earlier.sha256 == body.sha256 or (earlier.is_listing and answer is not Answer.PAGE):
+            return answer, new, new
+        if self._old_body is not None and not is_binary(self._old_body[:_FULL]):
+            return answer, _phrases_of_text(self._old_body), new
+        # With no copy, as of a listing, its links are all that is known of it.
+        targets = (link.url for link in _links(earlier) if link.hop in _LINKING)
+        old = phrases.of_lines(LINK + urls.without_tokens(url) for url in targets)
+        return answer, old or phrases.of_a_whole(earlier.sha256 or ""), new
+
+    @cached_property
+    def _markup(self) -> bytes:
+        return self._capture.rendered or self._fetched.body.read()
+
+    @cached_property
+    def _old_body(self) -> bytes | None:
+        return copies.body_of(self._earlier) if self._earlier else None
+
+    @cached_property
+    def _new_page(self) -> View | None:
+        if not _is_a_page(self._document):
+            return None
+        from sitecomb.refresh.page_view import view_of
+
+        page = self._fetched.parse()
+        return self._without_secrets(view_of(page.tree, page.base))
+
+    @cached_property
+    def _old_page(self) -> View | None:
+        earlier = self._earlier
+        if not (earlier and _is_a_page(earlier.document)) or earlier.document.is_listing:
+            return None
+        if not self._choosing and (stored := copies.stored_view(earlier)):
+            return stored
+        if self._old_body is None:
+            return None
+        content_type = self._capture.head.get("content-type")
+        view = copies.view_of_page(self._old_body, content_type, self._capture.url)
+        return self._without_secrets(view)
+
+    def _view(self, document: Document, *, is_new: bool) -> View | None:
+        """Return the view by which `changes` compares the new body or the earlier one."""
+        if _is_packed_on_request(document):
+            body = self._fetched.body.read() if is_new else self._old_body
+            return None if body is None else _view_of_members(body)
+        is_plain = not document.facts.modified and not is_binary(self._fetched.body.start)
+        if not (_has_text(document) or (is_plain and _is_small(document))):
+            return None
         if document.is_listing:
-            rows = (" ".join(str(part) for part in _row(link) if part) for link in _links(document))
-            return "\n".join(sorted(rows))
+            rows = ((link.url, link.facts.size, link.facts.modified) for link in _links(document))
+            return View(sorted(" ".join(str(part) for part in row if part) for row in rows))
+        text = self._text_in_rows(document)
+        if document.type.family == "page" and self._choosing and text is not None:
+            view: View | None = View.of_lines(lines_of(text), "text")
+        elif document.type.family == "page":
+            view = self._new_page if is_new else self._old_page
+        else:
+            view = self._view_of_file(document, text, is_new=is_new)
+        if view and not view.times:
+            ended = self._earlier and self._earlier.ended
+            view.times = copies.unpack_times(document.times, None if is_new else ended)
+        return view and self._without_secrets(view)
+
+    def _view_of_file(self, document: Document, text: str | None, *, is_new: bool) -> View | None:
+        if text is None:
+            if (data := self._fetched.body.content if is_new else self._old_body) is None:
+                return None
+            if (text := self._text_of(document, data)) is None:
+                return None
+        if document.facts.modified:
+            return View(lines_of(text))
+        # It has no date, so it is made on request, and may have noise as a page has.
+        return View.of_lines(
+            [*lines_of(text), f"{BYTES}{document.sha256}"], document.type.extension
+        )
+
+    def _text_of(self, document: Document, data: bytes | str) -> str | None:
+        content_type = self._capture.head.get("content-type")
+        name = f"file.{document.type.extension}"
+        if not media.promises_text(document.type):
+            name, content_type = "file.txt", "text/plain"
+        read = documents.read_text(data, name, content_type)
+        return "\n".join(p.text for p in read.passages) if read and not read.gap else None
+
+    def _earlier_by_rows(self, new: View) -> View | None:
+        """Work out the view of a page that has no copy, from how an output's text of it differs."""
+        assert self._earlier
+        before, now = map(self._text_in_rows, (self._earlier.document, self._document))
+        if before is None or now is None:
+            return None
+        view = new.with_edits_undone(lines_of(before), lines_of(now))
+        view.times = copies.unpack_times(self._earlier.document.times, self._earlier.ended)
+        return view
+
+    def _text_in_rows(self, document: Document) -> str | None:
         content = Content(self._task, document, None, self._plan.job.only_languages)
         made = (output.main_text(content) for output in self._plan.outputs)
         return next((text for text in made if text is not None), None)
 
+    def _with_chosen_row(self) -> Document:
+        """Return the document with the row that the output with a selector would make of it."""
+        job, output = self._plan.job, self._choosing
+        assert output
+        task = self._task._replace(url=self._url)
+        content = Content(task, self._document, self._fetched, job.only_languages)
+        row = next(each.data for each in output.effects(content) if isinstance(each, Row))
+        key = row_key(output.cache_key, job.only_languages)
+        return self._document._replace(rows=json.dumps({key: row}))
 
-def _squeezed(line: str) -> str:
-    return "".join(line.split())
+    def _without_secrets(self, view: View) -> View:
+        if secrets := self._plan.job.logins.secrets:
+            view.lines = list(map(secrets.hide, view.lines))
+        return view
+
+    def _as_stored(self, document: Document, view: View) -> VersionText:
+        """Pack a view, with a digest that differs only if a reader would see a difference."""
+        assert document.sha256
+        is_page = document.type.family == "page" or document.is_listing
+        is_all_there_is = is_page or _is_packed_on_request(document)
+        gist = "\n".join(view.lines) if is_all_there_is else document.sha256
+        digest = versions.digest_of_text(gist)
+        is_kept = is_page or sum(map(len, view.lines)) <= limits.STORED_CHARACTERS
+        packed = versions.pack(view.as_stored()) if is_kept else None
+        return VersionText(document.sha256, digest, packed)
 
 
-def _steady(url: str) -> str:
-    return volatile.masked(urls.without_tokens(url))
+def _has_text(document: Document) -> bool:
+    return (document.is_listing or media.promises_text(document.type)) and _is_small(document)
 
 
-def _gist(lines: list[str]) -> str:
-    return " ".join(map(volatile.masked, lines))
+def _is_small(document: Document) -> bool:
+    return (document.facts.size or 0) <= limits.COMPARED_BYTES
 
 
-def _next_to_main(lines: list[str], kinds: dict[str, str], key: Callable[[str], str]) -> list[str]:
-    """Keep the lines whose kind is "main", and the runs of unknown ones that stand next to them."""
-    runs = [(kind, list(run)) for kind, run in groupby(lines, lambda line: kinds.get(key(line)))]
-    return [
-        line
-        for number, (kind, run) in enumerate(runs)
-        if kind != "other" and any(k == "main" for k, _ in runs[max(number - 1, 0) : number + 2])
-        for line in run
-    ]
+def _is_packed_on_request(document: Document) -> bool:
+    """Whether it is a ZIP file with no date, whose members then have the time of the request."""
+    return document.type.extension == "zip" and not document.facts.modified and _is_small(document)
+
+
+def _view_of_members(body: bytes) -> View:
+    import zipfile
+
+    members = zipfile.ZipFile(io.BytesIO(body)).infolist()
+    return View([f"{m.filename!r} {m.file_size} bytes, CRC {m.CRC:08x}" for m in members])
+
+
+def _is_a_page(document: Document) -> bool:
+    return document.type.mime in media.PAGES and _has_text(document)
+
+
+def _phrases_of_text(body: bytes) -> Phrases:
+    return phrases.of_data(body[:_START].decode(errors="replace"))
 
 
 def _links(document: Document) -> Iterator[links.Link]:
     return map(links.Link.from_line, links.unpack(document.links) if document.links else [])
-
-
-def _row(link: links.Link) -> tuple[object, ...]:
-    return link.url, link.facts.size, link.facts.modified
-
-
-def _linked_files(document: Document) -> Iterator[str]:
-    """Yield the files that a page links to, without the signatures and counters in their URLs."""
-    for link in _links(document):
-        if link.hop in (Hop.LINK, Hop.FRAME):
-            address, _, query = urls.without_tokens(link.url).partition("?")
-            if _names_a_download(urls.name(address)):
-                yield address
-            else:
-                named = (pair for pair in query.split("&") if _names_a_download(unquote(pair)))
-                yield from (f"{address}?{pair}" for pair in named)
-
-
-def _names_a_download(name: str) -> bool:
-    return media.names_file(name) and media.by_name(name).extension not in _NO_DOWNLOADS

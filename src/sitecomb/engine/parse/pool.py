@@ -197,9 +197,11 @@ class Pool(Parsers):
             started, child = monotonic(), self._children[slot]
             if replies := self._run(slot, [work], left_out):
                 return replies[0]
-            if work[1].last_version:
+            if work[1].is_compared and (work[1].earlier or work[1].rendered):
                 # Comparing its text may be what failed, and the result can do without that.
-                return self._run_alone(slot, (work[0], work[1]._replace(last_version=None)))
+                return self._run_alone(
+                    slot, (work[0], work[1]._replace(earlier=None, is_compared=False))
+                )
             allowed, member = _deadline([work]) + child.extension, child.member
             if monotonic() - started >= allowed:
                 detail = f"not read within {show_duration(allowed)}"

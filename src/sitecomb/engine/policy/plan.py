@@ -27,6 +27,8 @@ class Plan:
         self.names_parents = any(output.names_parents for output in outputs)
         self.is_dry = any(output.is_dry for output in outputs)
         self.keeps_history = pages.keeps_state and not job.paths
+        # Only then can an answer be judged against what its URL held.
+        self.keeps_copies = self.keeps_history and any(output.keeps for output in outputs)
         self.recorder = next((output for output in outputs if output.records_responses), None)
 
     def policy(self, url: str) -> TaskPolicy:

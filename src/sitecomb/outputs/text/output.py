@@ -13,7 +13,7 @@ from sitecomb.config.options import choice, option
 from sitecomb.errors import OptionError
 from sitecomb.media import FileType
 from sitecomb.model import Effect, Extract, Reason
-from sitecomb.outputs.base import Storage, Writer
+from sitecomb.outputs.base import Keeps, Storage, Writer
 from sitecomb.outputs.content import Content
 from sitecomb.outputs.documents import DocumentOutput
 from sitecomb.outputs.endings import promises_format
@@ -110,6 +110,10 @@ class MainText(DocumentOutput):
 
         ocr = self.ocr_models(content.job_languages)
         return reading.effects(self.name, self._asked, content, ocr)
+
+    @property
+    def keeps(self) -> Keeps:
+        return Keeps.TEXT
 
     @property
     def chooses_text(self) -> bool:

@@ -1,0 +1,71 @@
+"""Chooses, in a parser process, the answers that must wait in quarantine for the review."""
+
+from sitecomb import limits, urls
+from sitecomb.engine.parse.comparison import Comparison
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.wrong_types import title_of
+from sitecomb.model import Change, Document, RunKind, Task
+from sitecomb.outputs.content import Fetched
+from sitecomb.read import links
+from sitecomb.refresh import error_pages
+from sitecomb.refresh.error_pages import Loss
+
+_A_FEW_BYTES = 200
+
+
+class Suspicion:
+    """Remembers the last new page, as on a first run an error page is known by its repeats."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._last: tuple[Task, Document, Fetched, bytes] | None = None
+
+    def change_of(
+        self, task: Task, document: Document, comparison: Comparison, fetched: Fetched
+    ) -> Change | None:
+        """Say what the answer has lost and gained, if it may be an error page."""
+        capture = fetched.capture
+        if capture.baseline is None or capture.is_as_listed or document.is_listing:
+            return None
+        if self._plan.keeps_copies and capture.earlier:
+            is_held = comparison.differs and comparison.may_be_an_error_page()
+            return comparison.change() if is_held else None
+        if document.type.family != "page" or fetched.body.size > limits.COMPARED_BYTES:
+            return None
+        if self._plan.keeps_copies and capture.baseline.run is RunKind.REFRESH:
+            return comparison.change()
+        is_stored_file = "etag" in capture.head.fields or "last-modified" in capture.head.fields
+        return None if is_stored_file else self._as_a_repeat(task, document, fetched)
+
+    def _as_a_repeat(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
+        """Describe a page as new, if it says what the last one did."""
+        if fetched.capture.rendered is not None:
+            return None
+        title = title_of(fetched.body.read())
+        last, self._last = self._last, (task, document, fetched, title)
+        if not (
+            last and last[3] == title and may_be_twins(last[0].url, last[1], task.url, document)
+        ):
+            return None
+        before, change = (self._as_new(*page) for page in (last[:3], (task, document, fetched)))
+        groups = error_pages.group(enumerate(Loss.of(each, set()) for each in (before, change)))
+        # The tree is not to outlive its batch.
+        fetched.page = None
+        return change if len(groups) == 1 or last[1].sha256 == document.sha256 else None
+
+    def _as_new(self, task: Task, document: Document, fetched: Fetched) -> Change:
+        fetched.capture = fetched.capture._replace(earlier=None)
+        return Comparison(self._plan, task, document, fetched).change()
+
+
+def may_be_twins(url: str, page: Document, other_url: str, other: Document) -> bool:
+    """Whether two pages have about one size, and the same links but for those that name them."""
+    if abs((page.facts.size or 0) - (other.facts.size or 0)) > _A_FEW_BYTES:
+        return False
+    return page.links == other.links or _links(url, page) == _links(other_url, other)
+
+
+def _links(url: str, page: Document) -> list[str]:
+    name = urls.name(url)
+    lines = links.unpack(page.links) if page.links else []
+    return [line for line in lines if not (name and name in line.partition("?")[2])]

@@ -1,0 +1,165 @@
+"""Finds the words in which two views differ, and names the place of each. It is pure policy.
+
+The names are what noise is learned and remembered by. So they must be the same on sibling pages,
+and on later nights, whatever the words themselves are.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sitecomb.refresh import clocks
+from sitecomb.refresh.diffs import hunks
+from sitecomb.refresh.view import BYTES, TARGETS, WORD, View, has_digit, without_numbers
+
+MARK = clocks.MASK  # stands for noise in a line
+_TOKEN = re.compile(rf"(?P<word>{WORD.pattern})|\S")
+# A value in a query that is this long is the same kind of thing wherever its link stands.
+_A_TOKEN = 10
+
+_Span = tuple[int, int]
+_Token = re.Match[str]
+
+
+class Run(NamedTuple):
+    """A stretch of a line that differs, as spans of the old line and of the new one."""
+
+    old: _Span
+    new: _Span
+    slot: str  # its place, and the words on either side
+    is_in_query: bool = False
+
+
+@dataclass(slots=True)
+class Difference:
+    """Holds a line that was replaced, removed or added. Its texts have a mark for each clock."""
+
+    old_line: int | None
+    new_line: int | None
+    old: str
+    new: str
+    region: str  # its place, and its kind of line
+    runs: Sequence[Run] = ()  # none if it differs only in clocks
+    envelope: str = ""  # the slot of all its runs together, if little between them is the same
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether no word of the line is left, or it is another link or picture altogether."""
+        if self.new.startswith(TARGETS) and self.runs:
+            return not all(run.is_in_query for run in self.runs)
+        return len(self.runs) == 1 and self.runs[0][:2] == ((0, len(self.old)), (0, len(self.new)))
+
+    def words(self, run: Run) -> tuple[str, str]:
+        """Return what stood in the run, and what stands there now."""
+        return self.old[slice(*run.old)], self.new[slice(*run.new)]
+
+    def without(self, runs: Sequence[Run]) -> tuple[str, str]:
+        """Return both texts with a mark in place of these runs."""
+        old, new = self.old, self.new
+        for run in reversed(runs):
+            old = old[: run.old[0]] + MARK + old[run.old[1] :]
+            new = new[: run.new[0]] + MARK + new[run.new[1] :]
+        return old, new
+
+
+def between(old: View, new: View) -> list[Difference]:
+    """Return the differences of two views that both have boxes."""
+    stamped, found = set(new.stamped), []
+    for before, after in _pairs(old, new):
+        view, line = (old, before) if after is None else (new, after)
+        assert line is not None
+        texts = (
+            "" if before is None else old.lines[before],
+            "" if after is None else new.lines[after],
+        )
+        if all(texts) and not texts[0].startswith(BYTES):
+            texts = clocks.without_clocks(
+                *texts, old.times, new.times, language=new.language, is_stamped=after in stamped
+            )
+        region = f"{view.place(line)}|{_kind(view.lines[line])}"
+        found.append(difference := Difference(before, after, *texts, region))
+        if texts[0] != texts[1]:
+            _find_runs(difference)
+    return found
+
+
+def _pairs(old: View, new: View) -> Iterator[tuple[int | None, int | None]]:
+    """Yield the numbers of the lines that differ, each with the one that has taken its place."""
+
+    def wording(view: View, line: int) -> str:
+        return without_numbers(view.lines[line])
+
+    def region(view: View, line: int) -> str:
+        return view.place(line) + _kind(view.lines[line])
+
+    def kind(view: View, line: int) -> str:
+        return _kind(view.lines[line])
+
+    def pair(
+        before: range, after: range, keys: Sequence[Callable[[View, int], str]]
+    ) -> Iterator[tuple[int | None, int | None]]:
+        is_uneven = len(keys) == 1 and len(before) != len(after)
+        if not (before and after and keys) or is_uneven:
+            yield from ((line, None) for line in before)
+            yield from ((None, line) for line in after)
+            return
+        i = j = 0
+        spans = hunks([keys[0](old, n) for n in before], [keys[0](new, n) for n in after])
+        for i1, i2, j1, j2 in spans:
+            yield from zip(before[i:i1], after[j:j1], strict=True)
+            yield from pair(before[i1:i2], after[j1:j2], keys[1:])
+            i, j = i2, j2
+        yield from zip(before[i:], after[j:], strict=True)
+
+    for i1, i2, j1, j2 in hunks(old.lines, new.lines):
+        yield from pair(range(i1, i2), range(j1, j2), (wording, region, kind))
+
+
+def _find_runs(difference: Difference) -> None:
+    old, new = (list(_TOKEN.finditer(text)) for text in (difference.old, difference.new))
+    spans: list[tuple[int, int, int, int]] = []
+    for span in hunks([token[0] for token in old], [token[0] for token in new]):
+        if spans and not any(token["word"] for token in old[spans[-1][1] : span[0]]):
+            # Only marks lie between the two, as inside a token in Base64.
+            first = spans.pop()
+            span = first[0], span[1], first[2], span[3]
+        spans.append(span)
+    if len(spans) == 1 and not any(t["word"] for t in old[: spans[0][0]] + old[spans[0][1] :]):
+        spans = []
+    runs = [_run(difference, old, new, *span) for span in spans or [(0, len(old), 0, len(new))]]
+    if len(spans) > 1:
+        whole = spans[0][0], spans[-1][1], spans[0][2], spans[-1][3]
+        if 2 * sum(i2 - i1 for i1, i2, _, _ in spans) > whole[1] - whole[0]:
+            difference.envelope = _run(difference, old, new, *whole).slot
+    difference.runs = runs
+
+
+def _run(
+    difference: Difference, old: list[_Token], new: list[_Token], i1: int, i2: int, j1: int, j2: int
+) -> Run:
+    spans = _span(old, i1, i2, difference.old), _span(new, j1, j2, difference.new)
+    texts = difference.old[slice(*spans[0])], difference.new[slice(*spans[1])]
+    left = next((new[j][0] for j in range(j1 - 1, -1, -1) if new[j]["word"]), "")
+    right = next((new[j][0] for j in range(j2, len(new)) if new[j]["word"]), "")
+    left, right = ("0" if has_digit(word) else word for word in (left, right))
+    kind = difference.region.rpartition("|")[2]
+    is_in_query = kind in TARGETS and "?" in difference.new[: spans[1][0]]
+    if is_in_query and min(map(len, texts)) >= _A_TOKEN:
+        return Run(*spans, f"?{left}=", is_in_query)
+    # Words on either side say more of a place than the boxes around its own do.
+    is_text = not kind and (left or right)
+    place = difference.region.rpartition(">")[2] if is_text else difference.region
+    is_one_word = all(len(WORD.sub("w", text).split()) == 1 for text in texts)
+    return Run(*spans, f"{place} {left} {'_' if is_one_word else '…'} {right}", is_in_query)
+
+
+def _span(tokens: list[_Token], first: int, last: int, text: str) -> _Span:
+    """Return where those tokens lie, with the line's ends if they reach them."""
+    start = 0 if first == 0 else tokens[first].start() if first < len(tokens) else len(text)
+    end = len(text) if last == len(tokens) else tokens[last - 1].end() if last > first else start
+    return start, end
+
+
+def _kind(line: str) -> str:
+    return line[: line.index(" ") + 1] if line.startswith((*TARGETS, BYTES)) else ""

@@ -1,0 +1,171 @@
+"""Weighs what answers have lost and gained, to tell error pages from edits. It is pure policy.
+
+An answer is suspect if it has lost most of what was its own, as opposed to the site's template.
+Suspects that held different things and have gained the same are one error page.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from sitecomb import urls
+from sitecomb.model import Answer, Change
+from sitecomb.refresh import phrases
+from sitecomb.refresh.phrases import Phrases
+
+DENIED, NOT_FOUND, FAILED = "denied", "not found", "failed"
+# In phrases: the numbers that an error page may vary, such as a request's id and a time; the most
+# that any notice says; and the least that a page must lose to have been emptied.
+_VARIED, _A_NOTICE, _A_SENTENCE = 8, 60, 8
+_GROUPS_COMPARED = 32
+_NAMES_OF_A_PAGE = 3
+
+
+def of_status(meaning: str, held: str = "") -> Change:
+    """Describe an answer with no content of its own. `held` is a digest of what its URL held."""
+    lost, gained = (phrases.pack(phrases.of_a_whole(each)) for each in (held, meaning))
+    return Change(Answer.STATUS, held, lost, b"", gained)
+
+
+def is_status(change: Change, meaning: str) -> bool:
+    """Whether `of_status` has made the change with that meaning."""
+    return phrases.unpack(change.gained) == phrases.of_a_whole(meaning)
+
+
+def meaning_of_redirect(url: str, target: str) -> str:
+    """Name a redirect's target, less the parameters that say where to send the visitor back to."""
+    address, _, query = target.partition("?")
+    own = unquote(urls.path(url))
+    return " ".join([address, *(p for p in query.split("&") if p and own not in unquote(p))])
+
+
+def template_of(pages: Sequence[Phrases]) -> Phrases:
+    """Return what these different pages of a site share."""
+    counts = Counter(phrase for page in pages for phrase in page)
+    # An index may quote an article, so two pages are enough only on a site that has few.
+    least = 3 if len(pages) > 3 else 2
+    return {phrase for phrase, count in counts.items() if count >= least}
+
+
+@dataclass(slots=True)
+class Loss:
+    """Holds what an answer has lost, kept and gained, apart from the site's template."""
+
+    change: Change
+    lost: Phrases
+    kept: int
+    gained: Phrases
+    has_lost_template: bool
+
+    @classmethod
+    def of(cls, change: Change, template: Phrases) -> "Loss":
+        """Weigh a change. A file has no template, and a page with nothing of its own has none."""
+        lost, kept, gained = map(phrases.unpack, (change.lost, change.kept, change.gained))
+        is_all_template = change.earlier and lost <= template and kept <= template
+        if change.answer is not Answer.PAGE or is_all_template:
+            template = Phrases()
+        own = lost - template
+        # A key that a data file keeps stands for the value beside it too.
+        left = len(kept - template) * (2 if change.answer is Answer.TEXT else 1)
+        return cls(change, own, left, gained - template, len(own) < len(lost))
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it has lost most of what was its own. A new page has nothing to show yet."""
+        return len(self.lost) > self.kept or self.change.is_blank or not self.change.earlier
+
+    @property
+    def is_emptied(self) -> bool:
+        """Whether it has lost most of what was its own, and has little in its place."""
+        has_text = self.change.answer in (Answer.PAGE, Answer.TEXT)
+        least = _A_SENTENCE if self.gained else 1
+        has_lost = has_text and len(self.lost) > self.kept and len(self.lost) >= least
+        return has_lost and 2 * _weight(self.gained) <= len(self.lost)
+
+    @property
+    def looks_logged_out(self) -> bool:
+        """Whether its text has made way for a password field, or gone with some template."""
+        if self.change.asks_for_password:
+            return self.is_suspect and _weight(self.gained) < len(self.lost)
+        return self.is_emptied and self.has_lost_template
+
+    @property
+    def is_worth_a_request(self) -> bool:
+        """Whether a suspect that is like no other may still be an error page."""
+        change = self.change
+        if change.is_blank or change.has_shrunk or change.answer is Answer.STATUS:
+            return True
+        # Scripts make most error pages, and give them no validator.
+        is_a_notice = not change.has_validator and len(self.gained) <= _A_NOTICE
+        return change.answer is Answer.PAGE and (
+            self.is_emptied or is_a_notice or self.looks_logged_out
+        )
+
+    def is_like(self, gained: Phrases) -> bool:
+        """Whether it has gained what another answer has, and next to nothing of its own."""
+        shared, own = phrases.count_lasting(self.gained & gained), _weight(self.gained - gained)
+        most = len(self.lost) / 2 if self.change.earlier else shared / 4
+        return shared >= 2 and own <= min(most, 3 * shared)
+
+    def has_only_part_of(self, gained: Phrases) -> bool:
+        """Whether its news is some of what an error page has gained, such as a link to log in."""
+        shared = phrases.count_lasting(self.gained & gained)
+        return shared > 0 and _weight(self.gained - gained) <= shared
+
+    def is_same_as(self, other: "Loss") -> bool:
+        """Whether two answers for one URL say the same, but for what an error page varies."""
+        if self.change.is_blank or other.change.is_blank:
+            return self.change.is_blank == other.change.is_blank
+        is_close = 2 * _weight(self.gained ^ other.gained) <= len(self.gained | other.gained)
+        return self.is_suspect == other.is_suspect and (is_close or self.is_like(other.gained))
+
+
+@dataclass(slots=True)
+class Group:
+    """Holds suspects that are alike, by their numbers in the frontier."""
+
+    members: list[int]
+    first: Loss | None  # None once no further suspect is compared with it
+    is_error_page: bool = False  # two of them held different things
+
+
+def group(suspects: Iterable[tuple[int, Loss]]) -> list[Group]:
+    """Put each suspect with the first that it is like, among the groups that were last added to."""
+    groups: list[Group] = []
+    recent: list[Group] = []
+    for number, loss in suspects:
+        for each in recent:
+            assert each.first
+            if each.first.change.answer is loss.change.answer and _are_alike(each.first, loss):
+                each.members.append(number)
+                each.is_error_page |= _held_different_things(each.first, loss, len(each.members))
+                each.first = each.first if each.first.change.earlier else loss
+                recent.remove(each)
+                break
+        else:
+            groups.append(each := Group([number], loss))
+        recent.insert(0, each)
+        if len(recent) > _GROUPS_COMPARED:
+            recent.pop().first = None
+    return groups
+
+
+def _are_alike(first: Loss, second: Loss) -> bool:
+    if first.change.is_blank or second.change.is_blank:
+        return first.change.is_blank and second.change.is_blank
+    return first.is_like(second.gained) and second.is_like(first.gained)
+
+
+def _held_different_things(first: Loss, second: Loss, among: int) -> bool:
+    """Two names of one page lose the same words together, but for a token that each may have."""
+    if not (first.change.earlier and second.change.earlier) or first.lost == second.lost:
+        return False
+    both, either = (
+        phrases.count_lasting(each) for each in (first.lost & second.lost, first.lost | second.lost)
+    )
+    return 2 * both < either or among > _NAMES_OF_A_PAGE or first.change.answer is Answer.TEXT
+
+
+def _weight(gained: Phrases) -> int:
+    return len(gained) - min(phrases.count_numbers(gained), _VARIED)

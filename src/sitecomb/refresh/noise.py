@@ -1,0 +1,303 @@
+"""Says which differences of a site's pages are noise, and learns that. It is pure policy.
+
+A difference is noise if it is a clock, if it is an edit of the template, or if it stands in a slot
+that has differed between two requests in a row. All else is an edit.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sitecomb import urls
+from sitecomb.refresh import differences
+from sitecomb.refresh.differences import MARK, Difference, Run
+from sitecomb.refresh.template import Layout, Sample
+from sitecomb.refresh.view import BYTES, WORD, View, has_digit, length, without_numbers
+
+# So a wrong lesson costs a month at most, and a right one a few requests a month.
+_REMEMBERED_PASSES = 30
+_PAGES_TO_BE_SURE = 2
+_MANY = 1 << 30
+_A_SECTION, _A_SENTENCE = 3, 4  # pages, and words
+
+
+class Edit(NamedTuple):
+    """A line that was edited: its numbers in both views, and its texts with a mark for noise."""
+
+    old_line: int | None
+    new_line: int | None
+    old: str
+    new: str
+
+
+class Page:
+    """Holds how one page differs from its last version."""
+
+    def __init__(self, url: str, old: View, new: View) -> None:
+        self.url, self.old, self.new = url, old, new
+        self.differences = differences.between(old, new)
+
+    @property
+    def is_all_clocks(self) -> bool:
+        """Whether no more evidence is needed to call all its differences noise."""
+        return not any(each.runs for each in self.differences)
+
+    def edits(self) -> set[str]:
+        """Name each of its edits, so that the same edit of another page has the same name."""
+        return {_edit(each, run) for each in self.differences for run in each.runs}
+
+    def slots(self) -> set[str]:
+        """Return the slots in which it differs."""
+        return {run.slot for each in self.differences for run in each.runs}
+
+
+@dataclass
+class Lessons:
+    """Holds what second requests have shown of one site, each with the pass that learned it."""
+
+    # By slot: the pass, how often it differs on a page, and digests of the URLs that showed it.
+    noise: dict[str, tuple[int, int, list[str]]] = field(default_factory=dict)
+    # By slot or URL: the pass, and how many second requests have found it steady.
+    steady: dict[str, tuple[int, int]] = field(default_factory=dict)
+    is_known: bool = False  # an earlier pass has looked for the site's noise
+
+    @classmethod
+    def from_stored(cls, stored: str | None, number: int) -> "Lessons":
+        """Return those that still hold in the pass of that number."""
+        if stored is None:
+            return cls()
+        recent = number - _REMEMBERED_PASSES
+        noise, steady = ({k: v for k, v in p.items() if v[0] > recent} for p in json.loads(stored))
+        return cls(noise, steady, is_known=True)
+
+    def as_stored(self) -> str:
+        """Return them as JSON."""
+        return json.dumps([self.noise, self.steady])
+
+    def is_worth_asking(self, slot: str, url: str, *, is_shared: bool) -> bool:
+        """Whether a second request for the URL may show something new of the slot.
+
+        `is_shared` says that other pages differ there too.
+        """
+        of_slot, of_url = (self.steady.get(urls.digest(name), (0, 0))[1] for name in (slot, url))
+        return of_slot < _PAGES_TO_BE_SURE and (is_shared or not of_url)
+
+    def note_steady(self, names: Iterable[str], number: int) -> None:
+        """Count a second request in which these slots, or this URL, have not differed."""
+        for name in map(urls.digest, names):
+            self.steady[name] = number, self.steady.get(name, (0, 0))[1] + 1
+
+    def note_noise(self, slot: str, url: str, count: int, number: int, *, is_sure: bool) -> None:
+        """Note that the slot has differed so many times between two answers for that URL."""
+        _, before, shown_by = self.noise.get(urls.digest(slot), (0, 0, []))
+        shown_by = sorted({*shown_by, urls.digest(url), *["*"] * is_sure})[:_PAGES_TO_BE_SURE]
+        self.noise[urls.digest(slot)] = number, max(count, before), shown_by
+
+    def allowance(self, slot: str, url: str) -> int:
+        """Say how many differences in that slot of that page are noise.
+
+        Noise differs every time. So where a page has it once, a second difference is an edit.
+        """
+        _, count, shown_by = self.noise.get(urls.digest(slot), (0, 0, []))
+        holds = len(shown_by) >= _PAGES_TO_BE_SURE or urls.digest(url) in shown_by
+        return 0 if not holds else _MANY if count > 1 else 1
+
+
+class Site:
+    """Judges the pages of one origin that differ in this pass, once it has counted them all."""
+
+    def __init__(self, pages: int, lessons: Lessons, number: int) -> None:
+        """`pages` counts the origin's pages, changed or not, and `number` names this pass."""
+        self._pages, self.lessons, self._number = pages, lessons, number
+        self.sample = Sample({})
+        self._edits, self.slots = Counter[int](), Counter[str]()
+        self._edits_of: dict[str, set[str]] = {}  # for the pages of the sample
+
+    def count(self, page: Page) -> None:
+        """Take in a page's differences, which are evidence of its siblings'."""
+        edits = page.edits()
+        self._edits.update(map(hash, edits))
+        self.slots.update(page.slots())
+        if page.url in self.sample.pages:
+            self._edits_of[page.url] = edits
+
+    def edits_of(self, page: Page) -> list[Edit] | None:
+        """Return a page's edits, or None if it has no noise and so all its differences are."""
+        left = list(self._unexplained(page))
+        edits = [
+            Edit(d.old_line, d.new_line, *d.without([run for run in d.runs if run not in runs]))
+            for d, runs in left
+        ]
+        has_noise = len(left) < len(page.differences) or any(MARK in each.new for each in edits)
+        return edits if has_noise or not page.differences else None
+
+    def slots_in_doubt(self, page: Page) -> set[str]:
+        """Return the slots of a page's edits that could yet prove to be noise.
+
+        A line that has only come may be noise if others went, or if other pages gained one too.
+        """
+        emptied = {each.region for each in page.differences if not each.new}
+        return {
+            run.slot
+            for each, runs in self._unexplained(page)
+            for run in runs
+            if each.new and (each.old or each.region in emptied or self.slots[run.slot] > 1)
+        }
+
+    def is_worth_asking(self, slot: str, url: str) -> bool:
+        """Whether a second request for the URL may show something new of the slot."""
+        is_shared = self.slots[slot] > 1
+        is_known = self.lessons.allowance(slot, url) > 0
+        return not is_known and self.lessons.is_worth_asking(slot, url, is_shared=is_shared)
+
+    def _unexplained(self, page: Page) -> Iterator[tuple[Difference, list[Run]]]:
+        """Yield each difference that is not all noise, with those of its runs that are not."""
+        layouts, slots = _Layouts(page, self.sample), Counter[str]()
+        left: list[tuple[Difference, list[Run]]] = []
+        for each in page.differences:
+            runs = [run for run in each.runs if not self._is_template(each, run, layouts)]
+            slots.update([*(run.slot for run in each.runs), each.envelope, each.region])
+            left += [(each, runs)] if runs else []
+
+        def is_noise(slot: str) -> bool:
+            return slots[slot] <= self.lessons.allowance(slot, page.url)
+
+        for each, runs in left:
+            # What is seen of a document accounts for its bytes, whether it is noise or not.
+            is_implied = each.new.startswith(BYTES) and len(page.differences) > 1
+            if not (is_implied or is_noise(each.envelope) or is_noise(each.region)) and (
+                runs := [run for run in runs if not is_noise(run.slot)]
+            ):
+                yield each, runs
+
+    def learn(self, page: Page, answers: Sequence[View], *, is_logged_in: bool) -> bool:
+        """Take in further answers for a page, and say whether they show new noise.
+
+        The last of them came straight after the one before it, or after the page's own.
+        """
+        again = Page(page.url, *[page.new, *answers][-2:])
+        if self._has_lost_its_text(again):
+            return False
+        counts = _varying_slots(again)
+        # A whole block may come and go, as one that depends on the pages seen before does.
+        fleeting = page.new.places ^ answers[0].places
+        if is_logged_in:
+            # A login that has just ended would take blocks with it too.
+            fleeting &= page.new.places ^ page.old.places
+        if fleeting and not self._has_lost_its_text(Page(page.url, page.new, answers[0])):
+            regions = (each.region for each in page.differences)
+            counts.update({each: _MANY for each in regions if each.rpartition("|")[0] in fleeting})
+        own = page.slots().union(*((each.envelope, each.region) for each in page.differences))
+        shown = {slot: count for slot, count in counts.items() if slot and slot in own}
+        is_news = any(self.lessons.allowance(slot, "") < count for slot, count in shown.items())
+        for slot, count in shown.items():
+            is_sure = 2 * self.slots[slot] > self._pages
+            self.lessons.note_noise(slot, page.url, count, self._number, is_sure=is_sure)
+        steady = page.slots() - shown.keys()
+        self.lessons.note_steady([*steady, *[page.url] * (not is_news)], self._number)
+        return is_news
+
+    def _has_lost_its_text(self, again: Page) -> bool:
+        """Whether a further answer may be an error page, which says nothing of the real one."""
+        prose = (each.old for each in again.differences if each.is_whole and " " in each.old)
+        own = (line for line in again.old.lines if self.sample.is_own(again.url, line))
+        return 2 * length(prose) > length(own)
+
+    def _is_template(self, difference: Difference, run: Run, layouts: "_Layouts") -> bool:
+        edit = _edit(difference, run)
+        count = self._edits[hash(edit)]
+        is_on_most = count > 1 and 2 * count > self._pages
+        front = next(iter(self.sample.pages), "")
+        is_on_all = is_on_most and count >= _A_SECTION and edit in self._edits_of.get(front, ())
+        # The same word may have been replaced in every page's own text.
+        if is_on_all and difference.new and difference.old:
+            is_on_all = not self.sample.is_own(layouts.page.url, difference.new)
+        if is_on_all or (is_on_most and run.is_in_query):
+            return True
+        if difference.new.startswith(BYTES):
+            return False
+        is_shared = is_on_most or self._is_on_its_section(layouts.page, difference, edit)
+        if not (is_shared or self._is_a_figure_of_the_template(difference, run, layouts)):
+            return False
+        return not layouts.is_content(difference)
+
+    def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
+        """Whether most pages that have the edit's place have the edit, going by the sample."""
+        place, count = difference.region.rpartition("|")[0], self._edits[hash(edit)]
+        if count < _A_SECTION or not (place in page.old.places and place in page.new.places):
+            return False
+        others = [
+            v for url, v in self.sample.pages.items() if edit not in self._edits_of.get(url, ())
+        ]
+        with_the_place = sum(place in view.places for view in others)
+        return bool(others) and count > (self._pages - count) * with_the_place / len(others)
+
+    def _is_a_figure_of_the_template(
+        self, difference: Difference, run: Run, layouts: "_Layouts"
+    ) -> bool:
+        """Whether only a number differs in a line that all pages have, such as the time taken."""
+        if without_numbers(difference.old) != without_numbers(difference.new):
+            return False
+        assert difference.new_line is not None
+        if not self.sample.is_everywhere(layouts.page.new.lines[difference.new_line]):
+            return False
+        words = sum(not has_digit(word) for word in WORD.findall(difference.new))
+        is_widespread = words >= _A_SENTENCE and self.slots[run.slot] >= _A_SECTION
+        return is_widespread or layouts.of_new.is_in_footer(difference.new_line)
+
+
+class _Layouts:
+    """Works out the layouts of a page's two versions, if a difference calls for them."""
+
+    def __init__(self, page: Page, sample: Sample) -> None:
+        self.page, self._sample = page, sample
+
+    def is_content(self, difference: Difference) -> bool:
+        if difference.new_line is not None:
+            return self.of_new.is_content(difference.new_line)
+        assert difference.old_line is not None
+        return self._of_old.is_content(difference.old_line)
+
+    @cached_property
+    def of_new(self) -> Layout:
+        edited = {each.new for each in self.page.differences}
+        return Layout(self.page.new, self._own | set(filter(self._sample.is_rare, edited)))
+
+    @cached_property
+    def _of_old(self) -> Layout:
+        return Layout(self.page.old, self._own)
+
+    @cached_property
+    def _own(self) -> set[str]:
+        kept = set(self.page.old.lines).intersection(self.page.new.lines)
+        return {line for line in kept if self._sample.is_own(self.page.url, line)}
+
+
+def _varying_slots(again: Page) -> Counter[str]:
+    """Count the slots in which two answers in a row differ."""
+    counts = Counter[str]()
+    for each in again.differences:
+        if each.old and each.new:
+            counts.update(run.slot for run in each.runs)
+            counts.update([each.envelope] if _is_rewritten(each) else ())
+    whole = [each for each in again.differences if each.is_whole]
+    lost = Counter(each.region for each in whole if each.old)
+    gained = Counter(each.region for each in whole if each.new)
+    # Lines that only came, or only went, may be a passing fault's.
+    both = ((region, lost[region] + gained[region]) for region in lost.keys() & gained.keys())
+    return counts + Counter({region: count for region, count in both if count > 2})
+
+
+def _is_rewritten(difference: Difference) -> bool:
+    """Whether its runs are one text that happens to share some words with the one before."""
+    return any(" " in text for run in difference.runs for text in difference.words(run))
+
+
+def _edit(difference: Difference, run: Run) -> str:
+    old, new = difference.words(run)
+    # A line that has come or gone may have had a clock in it.
+    is_paired = difference.old and difference.new
+    return f"{old}\n{new}" if is_paired else without_numbers(f"{old}\n{new}")

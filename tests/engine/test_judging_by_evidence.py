@@ -1,0 +1,227 @@
+"""A refresh keeps good copies on a bad night, and lets an honest site's edits arrive."""
+
+import json
+import secrets
+
+import pytest
+
+from tests.engine.test_bad_nights import fail_with
+from tests.support.newspaper import PATHS, Newspaper, words
+from tests.support.nights import changes_in
+from tests.support.transfers import noise
+
+LOGIN = ("--header", "Cookie: id=12345678")
+ON_BOTH = pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
+
+
+@pytest.fixture
+def paper(site):
+    return Newspaper(site)
+
+
+def articles(sitecomb):
+    """The saved files but the front page, which has a new token each night."""
+    return {name: body for name, body in sitecomb.saved().items() if "index" not in name}
+
+
+def fail_from(site, number, answer):
+    site.log.clear()
+    site.gate = lambda handler: len(site.requested) >= number and answer(handler)
+
+
+BAD_PAGES = {
+    "in the template": lambda paper, path: paper.error(),
+    "of 2 MB": lambda paper, path: f"<h1>Back soon</h1><p>{words(0, 300) * 900}",
+    "teasers": lambda paper, path: paper.themed(path, f"<p>{words(path, 12)}…<p>Subscribe now"),
+    "bare teasers": lambda paper, path: paper.themed(path, f"<p>{words(path, 12)}"),
+    "in Japanese": lambda paper, path: paper.themed("エラー", "データベースに接続できません"),
+}
+
+
+@pytest.mark.parametrize("kind", BAD_PAGES)
+def test_what_hits_most_of_a_site_is_never_taken(site, sitecomb, paper, kind):
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    fail_with(site, lambda path: BAD_PAGES[kind](paper, path), PATHS)
+
+    nights = 4 if kind == "in the template" else 1
+    assert [sitecomb.get(site.url()).code for _ in range(nights)] == [3] * nights
+    assert articles(sitecomb) == before
+
+
+def test_files_that_all_become_one_answer_are_kept(site, sitecomb, paper):
+    rows = {f"/{n}.json": json.dumps({"gauge": words(n, 2), "level": n}) for n in range(4)}
+    photos = {f"/{n}.jpg": b"\xff\xd8\xff\0" + noise(9_000 + n) for n in range(3)}
+    paper.add_files(rows, "application/json"), paper.add_files(photos, "image/jpeg")
+    sitecomb.get(site.url())
+    before = {path: sitecomb.content(site.url(path)) for path in paper.files}
+    rows |= {p: json.dumps({"error": "rate limit", "request": secrets.token_hex(8)}) for p in rows}
+    photos |= dict.fromkeys(photos, b"\xff\xd8\xff\0" + noise(600_000))
+
+    assert sitecomb.get(site.url()).code == 3
+    assert {path: sitecomb.content(site.url(path)) for path in paper.files} == before
+
+
+def test_readings_may_all_change_at_once(site, sitecomb, paper):
+    def readings(night):
+        sky = ["clear", "light rain"][night]
+        return {f"/{n}.json": json.dumps({"level": n + night * 9, "sky": sky}) for n in range(20)}
+
+    rows = paper.add_files(readings(0), "application/json")
+    sitecomb.get(site.url())
+    rows |= readings(1)
+
+    assert sitecomb.get(site.url()).code == 0
+    assert changes_in(sitecomb) == dict.fromkeys(rows, "changed")
+
+
+def test_a_servers_default_page_takes_nothing_with_it(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    before = sitecomb.saved()
+    site.routes.clear()
+    site.html("/", f"<title>It works</title><p>{words('welcome', 400)}")
+
+    assert [sitecomb.get(site.url(), "--delete").code for _ in range(3)] == [3, 3, 3]
+    assert (sitecomb.saved(), changes_in(sitecomb)) == (before, {})
+
+
+@ON_BOTH
+def test_nothing_is_gone_while_all_is_not_found(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    names = sitecomb.saved().keys()
+    fail_from(site, 10, lambda handler: handler.reply("", 404))
+
+    run = sitecomb.get(site.url(), "--delete", "--connections", 1)
+
+    assert (run.code, "does not answer as before" in run.err) == (3, True)
+    assert (sitecomb.saved().keys(), changes_in(sitecomb)) == (names, {})
+
+
+def test_a_404_that_passes_deletes_nothing(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    site.log.clear()
+    site.gate = lambda handler: 4 < len(site.requested) < 8 and handler.reply("", 404)
+
+    assert sitecomb.get(site.url(), "--delete", "--connections", 1).code == 0
+    assert (len(sitecomb.saved()), changes_in(sitecomb)) == (13, {})
+
+
+@pytest.mark.parametrize("stay_linked", [True, False])
+def test_an_expired_cookie_deletes_nothing_and_a_good_one_does(site, sitecomb, paper, stay_linked):
+    private, valid = {path: paper.texts[path] for path in PATHS[:4]}, [True]
+
+    def gate(handler):
+        is_member = valid[0] and handler.headers["Cookie"]
+        return handler.path in private and not is_member and handler.reply("", 404)
+
+    site.gate = gate
+    sitecomb.get(site.url(), *LOGIN)
+    valid[0] = False
+    for path in () if stay_linked else private:
+        del paper.texts[path]
+
+    assert [sitecomb.get(site.url(), *LOGIN, "--delete").code for _ in range(3)] == [3, 3, 3]
+    assert len(sitecomb.saved()) == 13
+
+    valid[0] = True
+    paper.texts |= private
+    del site.routes[PATHS[0]], site.routes[PATHS[9]]
+
+    assert sitecomb.get(site.url(), *LOGIN, "--delete").code == 0
+    assert len(sitecomb.saved()) == 11
+
+
+def test_one_page_that_a_made_up_url_gives_too_is_held(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    before = sitecomb.content(site.url(PATHS[3]))
+    site.fallback = lambda handler: handler.reply(paper.themed("Sorry", "There is no such page"))
+    del site.robots("").routes[PATHS[3]]
+
+    run = sitecomb.get(site.url())
+
+    assert (run.code, "a made-up URL" in run.err) == (3, True)
+    assert sitecomb.content(site.url(PATHS[3])) == before
+
+
+@pytest.mark.parametrize("kind", ["bare", "in the template"])
+def test_no_maintenance_page_of_a_first_run_is_saved(site, sitecomb, paper, kind):
+    fail_from(site, 6, lambda h: h.reply("<h1>Back soon" if kind == "bare" else paper.error()))
+
+    run = sitecomb.get(site.url(), "--connections", 1)
+
+    assert (run.code, len(sitecomb.saved()), len(sitecomb.manifest())) == (3, 5, 5)
+    assert "8 answered with an error page" in run.err
+
+
+def test_a_first_run_outlasts_a_short_maintenance(site, sitecomb, paper):
+    site.gate = lambda handler: 4 < len(site.requested) < 9 and handler.reply(paper.error())
+
+    assert sitecomb.get(site.url(), "--connections", 1).code == 0
+    assert [name for name, body in sitecomb.saved().items() if b"database" in body] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "state_kind"), [("get", "sqlite"), ("get", "postgresql"), ("text", "sqlite")]
+)
+def test_pages_that_become_alike_arrive_in_the_third_pass(site, sitecomb, paper, command):
+    result = "downloads" if command == "get" else "corpus.jsonl"
+    state = ("--state", "state") * (command == "text")
+    line = command, site.url(), "--rate", 0, "--output", result, *state
+    sitecomb(*line)
+    paper.texts |= dict.fromkeys(PATHS[:2], "<p>This event is over.")
+
+    runs = [sitecomb(*line) for _ in range(4)]
+
+    assert [run.code for run in runs] == [3, 3, 0, 0]
+    assert ["lasted for 3 passes" in run.err for run in runs] == [False, False, True, False]
+    saved = sitecomb.content(site.url(PATHS[0])) if command == "get" else None
+    assert b"event is over" in (saved or (sitecomb.folder / result).read_bytes())
+
+
+def test_a_doubt_starts_anew_once_the_page_has_been_well(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    codes = []
+    for paths in (PATHS[:2], PATHS[:2], [], PATHS[:2]):
+        fail_with(site, paper.error, paths)
+        codes.append(sitecomb.get(site.url()).code)
+
+    assert codes == [3, 3, 0, 3]
+
+
+def test_check_has_one_verdict_with_or_without_a_state(site, sitecomb, paper):
+    line = "check", site.url(), "--rate", 0
+    paper.menu = []
+    sitecomb(*line, "--state", "state")
+    paper.texts |= dict.fromkeys(PATHS[:2], "<p>This event is over.")
+
+    assert [sitecomb(*line, *state).code for state in ((), ("--state", "state"))] == [0, 0]
+
+
+def test_a_redesign_with_a_login_box_and_daily_news_arrives(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    paper.footer = f"{words('new footer', 30)} <form><input name=a><input type=password></form>"
+    paper.menu = words("new menu", 20).split()
+    for night in range(2):
+        paper.texts["/"] = f"<p>{words(night, 200)}"
+
+        assert sitecomb.get(site.url()).code == 0
+        assert changes_in(sitecomb) == {"/": "changed"}
+
+
+def test_a_page_may_alternate_between_two_headlines(site, sitecomb, paper):
+    headlines = ["<h2>Storm closes the harbour", "<h2>Ferry runs again from Monday"]
+    paper.texts[PATHS[0]] = lambda: headlines[len(site.requests_for(PATHS[0])) % 2]
+
+    assert [sitecomb.get(site.url()).code for _ in range(4)] == [0] * 4
+
+
+@pytest.mark.parametrize(("listed", "codes"), [(0, [0]), (2_000, [3, 3, 0])])
+def test_an_empty_log_arrives_at_once_if_its_listing_agrees(site, sitecomb, listed, codes):
+    names = "a.log", "b.log", "c.log"
+    for name in names:
+        site.file(f"/{name}", words(name, 250), "text/plain")
+    sitecomb.get(site.listing("/", *names, size=2_000).url())
+    site.listing("/", *names, size=listed).file("/a.log", "", "text/plain")
+
+    assert [sitecomb.get(site.url()).code for _ in codes] == codes
+    assert sitecomb.content(site.url("/a.log")) == b""
