@@ -1,6 +1,7 @@
 """A site is edited between runs, and goes wrong during them. No night may make things worse.
 
-SITECOMB_NIGHTS=7,8,9 runs those seeds instead, each for four times as many nights.
+One test runs a job with five outputs. SITECOMB_NIGHTS=7,8,9 gives it those seeds instead, each for
+four times as many nights. The other is a short run of the model in `scripts.nights`.
 """
 
 import itertools
@@ -8,11 +9,13 @@ import json
 import os
 import random
 import shutil
+import sys
 from collections import Counter
 
 import pytest
 import tomli_w
 
+from scripts.nights import nightly
 from tests.support import archives, documents
 from tests.support.command import files_in
 from tests.support.jobs import timeless
@@ -162,3 +165,17 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
     for record in archives.records(sitecomb, "response", "conversion"):
         assert b"Back soon" not in record.payload
         assert b"Log in" not in record.payload
+
+
+def test_a_mirror_agrees_with_the_model_every_night(tmp_path):
+    report = nightly.run(nightly.Options(nights=18, seed=151), tmp_path, sys.stdout)
+
+    assert dict(report.violations) == {}
+    # The seed was chosen for these. After a change to the model, choose one that has them again.
+    wanted = {
+        *("edits: shrink", "edits: make alike", "edits: empty", "edits: remove", "edits: redesign"),
+        *("faults: error in the template", "faults: budget", "faults that hit most of the site"),
+        *("rows of changes expected", "passes with exit 0, compared with the site"),
+        *("versions restored byte for byte", "dropped versions that restore named"),
+    }
+    assert {name for name in wanted if not report.counts[name]} == set()
