@@ -172,6 +172,7 @@ class ChangesCheck:
     def __init__(self, mirror: Mirror, report: Report) -> None:
         self._mirror, self._report = mirror, report
         self._last = report.nights[0]
+        self._listed: dict[str, Answer | None] = dict(self._last.saved)
 
     def __call__(self, night: Night) -> None:
         if not night.summary or not night.summary["changes"]:
@@ -191,20 +192,28 @@ class ChangesCheck:
         if len(rows) < len(run.rows):
             self._report.violation("changes listed a URL twice", run.out, run)
         self._report.counts["passes whose changes were compared"] += 1
-        for path in sorted(rows.keys() | last.saved.keys() | night.saved.keys()):
-            old, new = _result(last, path), _result(night, path)
+        for path in sorted(rows.keys() | self._listed.keys() | night.saved.keys()):
+            old, new = self._listed.get(path), _result(night, path)
             expected, found = _change(old, new), rows.get(path)
+            if expected and not found and self._may_wait(night, path):
+                continue
+            self._listed[path] = new
             self._report.counts["rows of changes expected"] += bool(expected)
             # Two error pages of one kind may differ in more than noise, as teasers do.
             is_open = old and new and old.fault and new.fault and old.sha256 != new.sha256
             if found != expected and not (is_open and found in (None, "changed")):
-                kind = "made up a row" if not expected else "missed a row" if not found else "erred"
-                detail = (
-                    f"{path}: {found}, not {expected}, from {_describe(old)} to {_describe(new)}"
-                )
+                kind = "made up a" if not expected else "missed a" if not found else "gave a wrong"
+                detail = f"{path}: {found or 'no row'}, from {_describe(old)} to {_describe(new)}"
                 if new and isinstance(new.content, Page):
                     detail += f" ({new.content.language.code}, noise: {new.content.noise})"
-                self._report.violation(f"changes {kind}", detail, run)
+                self._report.violation(f"changes {kind} row", detail, run)
+
+    def _may_wait(self, night: Night, path: str) -> bool:
+        """Say whether an abandoned pass made this change, and the present one could not read it."""
+        answers = night.answers_of_pass
+        before = self._report.nights[(answers[0].night if answers else night.number) - 1]
+        is_read = any(answer.path == path and not answer.fault for answer in answers)
+        return not is_read and not _change(_result(before, path), _result(night, path))
 
 
 def _result(night: Night, path: str) -> Answer | None:

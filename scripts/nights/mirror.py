@@ -1,6 +1,7 @@
 """Runs the real commands on one mirror, and reads what they leave on disk."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,9 @@ from scripts.nights.faults import Trouble
 from scripts.nights.server import COOKIE, Server, digest
 from tests.support.command import COMMAND, Run, files_in
 from tests.support.waiting import PATIENCE
+
+# Without bytecode, each of several thousand commands would compile the package anew.
+_ENVIRONMENT = os.environ | {"NETRC": os.devnull, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def date(second: int) -> str:
@@ -64,6 +68,7 @@ class Mirror:
         return subprocess.Popen(
             [*COMMAND, *arguments],
             cwd=self.folder,
+            env=_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
