@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,7 @@ def run(options: Options, folder: Path, out: TextIO) -> Report:
         return Random(f"{options.seed} {purpose}")
 
     site, report = Site(chance("edits")), Report(options.seed, out, options.examples)
-    with closing(Server(site, chance("tokens"))) as server:
+    with closing(Server(site, chance("tokens"))) as server, ThreadPoolExecutor(1) as pool:
         mirror = Mirror(folder, server, options.connections)
         first = _refresh(mirror, server, report, [], Trouble(), None)
         if first.run.code != 0 or first.saved.keys() != site.contents.keys():
@@ -51,9 +52,11 @@ def run(options: Options, folder: Path, out: TextIO) -> Report:
             check_faults(before, night)
             checks.check_exit_code(site, night, report)
             check_arrivals(night)
-            check_changes(night)
+            # These two spend their time waiting for commands that only read.
+            changes = pool.submit(check_changes, night)
             if options.versions:
                 check_versions(night, is_last=number == options.nights)
+            changes.result()
             report.end_night()
             if options.stop and report.violations:
                 break
