@@ -93,6 +93,20 @@ def test_a_plain_word_is_a_secret_only_as_a_parameters_whole_value(text, is_hidd
     assert (secrets.hide(text) != text) == is_hidden
 
 
+@pytest.mark.parametrize(
+    ("seed", "link", "is_hidden"),
+    [
+        ("http://a.test/?p=sesame", "http://a.test/b?p=sesame", False),
+        ("http://a.test/?p=sesame", "http://b.test/b?p=sesame", True),
+        ("http://a.test/sesame/", "http://a.test/sesame/?p=sesame", True),
+    ],
+)
+def test_what_a_seed_spells_out_stays_on_its_own_host(seed, link, is_hidden):
+    secrets = Secrets([("password", "sesame")], [seed])
+
+    assert (secrets.hide_in_url(link, seed) != link) == is_hidden
+
+
 def test_a_one_word_password_is_in_no_file_name(site, sitecomb):
     site.page("/", "/feed?p=sesame", "/sesame/").page("/feed?p=sesame").page("/sesame/")
 

@@ -73,6 +73,12 @@ def test_where_it_is_sent(markup, action):
     assert find(markup).action == action
 
 
+def test_an_xhtml_page_may_close_a_script_in_its_start_tag():
+    body = f"<script src='a.js'/><form>{PAIR}</form>".encode()
+
+    assert login_form.find(body, "application/xhtml+xml", URL).field_names == ["u", "p"]
+
+
 def test_a_multipart_form():
     kind, body = find(f"<form enctype=multipart/form-data>{PAIR}").filled_in(ME)
 

@@ -24,7 +24,7 @@ TYPED_VALUES = {
     "date": ["2024-02-29", "2023-02-29"],
     "time": ["09:30", "25:00"],
     "datetime-local": ["2024-01-02 03:04:00", "no"],
-    "color": ["#AABBCC", "", "nonsense"],
+    "color": ["#AABBCC", "", "nonsense", "#abc"],
     "url": [" http://a.test/ "],
     "search": ["a\nb"],
 }
@@ -49,6 +49,10 @@ LAYOUTS = [
     "{form}{a}<form action=/inner>{b}</form>{after}</form>",
     "<div>{form}{a}</div><!-- </form> --><script>'</form>'</script>{b}</form>{after}",
     "<div>{form}{a}</div><template><form></form></template>{b}</form>{after}",
+    "<p>{form}{a}</p>{b}</form>{after}",
+    "<ul><li>{form}{a}<li>{b}</ul></form>{after}",
+    "<b><div>{form}{a}</b>{b}</div></form>{after}",
+    "<table><tbody>{form}</tbody><tr><td><table><tr><td>{a}</table><td>{b}</table></form>{after}",
     "<b>{form}{a}</b>{b}</form>{after}",
 ]
 OTHER_FORMS = [
@@ -78,7 +82,8 @@ class _Maker(random.Random):
         first = self.tag("input", id="first", name=name, **self.some(0.15, **self.field_extras()))
         extras = self.some(0.15, **self.field_extras())
         second = self.tag("input", id="second", type="password", name=password, **extras)
-        controls = [first, second]
+        is_apart = self.random() < 0.1
+        controls = [first] if is_apart else [first, second]
         others = [self.control(name, password) for _ in range(self.randint(0, 8))]
         # With no button, Enter does nothing in a form that has two fields.
         for each in [*others, *(self.button() for _ in range(self.randint(1, 3)))]:
@@ -100,6 +105,7 @@ class _Maker(random.Random):
         if "</form>" not in markup and "password" in after:
             # It would become part of the login form, and a person could not tell where to type.
             after = ""
+        after += second.replace("<input", "<input form=f") * is_apart
         base = self.choice(["", "", "<base href=/base/>"])
         encoding = self.choice(ENCODINGS)
         policy = self.choice(["no-referrer", "origin", "same-origin", *[""] * 5])
@@ -144,7 +150,7 @@ class _Maker(random.Random):
 
     def button(self):
         own = self.named() | self.some(0.15, formaction=self.action(), formmethod="post")
-        own |= self.some(0.15, formenctype=self.choice(ENCTYPES))
+        own |= self.some(0.15, formenctype=self.choice(ENCTYPES), dirname="way")
         return self.choice(
             [
                 self.tag("input", type=self.choice(["submit", "SUBMIT"]), **own),

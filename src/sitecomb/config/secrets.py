@@ -93,6 +93,10 @@ class Secrets:
         # The scope and the state are built on the seeds, so what those spell out must stay.
         self._seeds = _decoded("\n".join(seeds)) if self._given else ""
         self.forget_learned()
+        in_seeds = filter(self._seeds.__contains__, self._by_bare)
+        self._in_seeds = {
+            bare for bare in in_seeds if self._replace(self._seeds, [bare]) != self._seeds
+        }
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -178,7 +182,7 @@ class Secrets:
 
     def _is_in_a_seed(self, bare: str, url: str) -> bool:
         """Whether the user has typed it in a seed on the URL's host, where it cannot be hidden."""
-        return bare in self._seeds and urls.host(url).removeprefix("www.") in self._seeds
+        return bare in self._in_seeds and urls.host(url).removeprefix("www.") in self._seeds
 
     def _label_in_host(self, host: str) -> str | None:
         """Find a secret in a host's name, which has lost its capitals, and which DNS would see."""

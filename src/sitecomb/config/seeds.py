@@ -41,30 +41,34 @@ def split_seed(typed: str) -> tuple[str, Login | None]:
 def _whole_url(spelled: str) -> str:
     match = _AUTHORITY.match(spelled)
     authority = match[1] if match else ""
-    shown = repr(_without_password(spelled)[:200])
+    typed = spelled
+
+    def refusal(fault: str) -> ValueError:
+        return ValueError(f"{_without_password(typed)[:200]!r} {fault}")
+
     if "@" in authority:
-        raise ValueError(f"{shown} is not a URL; one with a login starts with https:// or http://")
+        raise refusal("is not a URL; one with a login starts with https:// or http://")
     if re.search(r"[\t\n\r]|\shttps?://", spelled):
-        raise ValueError(f"{shown} is not one URL")
+        raise refusal("is not one URL")
     if scheme := _SCHEME.match(spelled):
         if scheme[1].lower() not in ("http", "https"):
-            raise ValueError(f"{shown} is not an http or https URL")
+            raise refusal("is not an http or https URL")
     elif spelled.startswith("//"):
         spelled = "https:" + spelled
     elif spelled.startswith(("/", "\\", "~", ".")):
-        raise ValueError(f"{shown} is a path, not a URL")
+        raise refusal("is a path, not a URL")
     elif re.match(r"https?/", spelled, re.IGNORECASE):
-        raise ValueError(f"{shown} is not a URL: the colon is missing")
+        raise refusal("is not a URL: the colon is missing")
     else:
         spelled = ("http://" if _ADDRESS_OR_PORT.fullmatch(authority) else "https://") + spelled
     url = urls.resolve("about:blank", spelled)
     if url is None or not _HOST_NAME.fullmatch(urls.host(url)):
         advice = "; in a password, write / ? # as %2F %3F %23" if "@" in spelled else ""
-        raise ValueError(f"{shown} is not a URL{advice}")
+        raise refusal(f"is not a URL{advice}")
     if len(url) > limits.URL_LENGTH:
-        raise ValueError(f"{shown} is longer than {limits.URL_LENGTH:,} characters")
+        raise refusal(f"is longer than {limits.URL_LENGTH:,} characters")
     if limits.is_too_long(url):
-        raise ValueError(f"{shown} has a host name of over {limits.HOST_LENGTH} characters")
+        raise refusal(f"has a host name of over {limits.HOST_LENGTH} characters")
     return url
 
 

@@ -94,15 +94,20 @@ class Form(NamedTuple):
         last_checked = {each.attr("name"): each for each in radios}
         for control in self.controls:
             kind, name = type_of(control), control.attr("name") or ""
-            if is_disabled(control) or (kind in ("submit", "image") and control != button):
+            if is_disabled(control) or (kind == "radio" and control != last_checked.get(name)):
                 continue
             if kind == "image":
-                yield from (Entry(f"{name}.{axis}" if name else axis, "0") for axis in "xy")
-            elif name and (kind != "radio" or control == last_checked.get(name)):
-                values = _values(control, kind, encoding)
-                yield from (Entry(name, value, control) for value in values)
+                axes = "xy" if control == button else ""
+                yield from (Entry(f"{name}.{axis}" if name else axis, "0") for axis in axes)
+            elif name:
+                is_sent = kind != "submit" or control == button
+                values = _values(control, kind, encoding) if is_sent else []
+                own = [Entry(name, value, control) for value in values]
                 if _sends_direction(control, kind):
-                    yield Entry(control.attr("dirname") or "", _direction(control))
+                    # Chromium puts that of a button first, and sends it for the others too.
+                    direction = Entry(control.attr("dirname") or "", _direction(control))
+                    own.insert(0 if kind == "submit" else len(own), direction)
+                yield from own
 
 
 def parse(body: bytes, encoding: str, *, scripting: bool) -> tuple[Document, list[Form]]:
@@ -218,6 +223,7 @@ def _values(control: Element, kind: str, encoding: str) -> list[str]:
         return [encoding]
     if kind == "color":
         color = (control.attr("value") or "").lower()
+        color = re.sub(r"\A#(.)(.)(.)\Z", r"#\1\1\2\2\3\3", color)
         return [color if re.fullmatch("#[0-9a-f]{6}", color) else "#000000"]
     alone = Element("form", None, [copy(control)])
     for option in alone.select("option:not([value])"):

@@ -177,14 +177,17 @@ def stylesheet_lines(body: bytes, url: str) -> list[str]:
     return _lines(Element("style", None, [Text(text)]), url, None, extras)
 
 
+def with_end_tags(body: bytes, content_type: str) -> bytes:
+    """Spell out XHTML's `<script/>`, which by HTML's rules would swallow the rest of the page."""
+    return _SELF_CLOSED.sub(rb"<\1\2></\1>", body) if "xhtml" in content_type.lower() else body
+
+
 def parse(body: bytes, content_type: str) -> Document:
     """The parser weighs a byte-order mark, then the header's charset, then a meta tag.
 
     What declares nothing and is not sound UTF-8 is in the encoding that the detector names.
     """
-    if "xhtml" in content_type.lower():
-        # By HTML's rules, `<script/>` would swallow the rest of the page.
-        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+    body = with_end_tags(body, content_type)
     if charset := media.charset(content_type):
         # The HTML standard has an unknown label ignored.
         with suppress(LookupError):

@@ -116,6 +116,7 @@ def find(body: bytes, content_type: str, url: str) -> LoginForm | None:
         return None
     page = html.Page(body, content_type, url)
     of_page = page.tree.encoding or "UTF-8"
+    body = html.with_end_tags(body, content_type)
     # A form that only a browser without scripts shows is better than none.
     best = _best(body, of_page, scripting=True) or _best(body, of_page, scripting=False)
     if best is None or (best.is_for_a_new_password and not best.speaks_of_logging_in):
