@@ -29,6 +29,8 @@ class Run(NamedTuple):
     new: _Span
     slot: str  # its place, and the words on either side
     is_in_query: bool = False
+    is_one_word: bool = False
+    has_context: bool = False  # a word stands on one side, at least
 
 
 @dataclass(slots=True)
@@ -41,7 +43,9 @@ class Difference:
     new: str
     region: str  # its place, and its kind of line
     runs: Sequence[Run] = ()  # none if it differs only in clocks
-    envelope: str = ""  # the slot of all its runs together, if little between them is the same
+    # A wider slot for the whole line: that of all its runs together, if little between them is the
+    # same. Or its box alone, if that has a name, holds nothing else and differs in one word.
+    envelope: str = ""
 
     @property
     def is_whole(self) -> bool:
@@ -81,6 +85,9 @@ def between(old: View, new: View) -> list[Difference]:
         found.append(difference := Difference(before, after, *texts, region))
         if texts[0] != texts[1]:
             _find_runs(difference)
+            [first, *others] = difference.runs
+            if first.is_one_word and not others and view.is_alone_in_a_named_box(line):
+                difference.envelope = f"{region} _"
     return found
 
 
@@ -146,12 +153,13 @@ def _run(
     kind = difference.region.rpartition("|")[2]
     is_in_query = kind in TARGETS and "?" in difference.new[: spans[1][0]]
     if is_in_query and min(map(len, texts)) >= _A_TOKEN:
-        return Run(*spans, f"?{left}=", is_in_query)
+        return Run(*spans, f"?{left}=", is_in_query, is_one_word=True, has_context=True)
     # Words on either side say more of a place than the boxes around its own do.
     is_text = not kind and (left or right)
     place = difference.region.rpartition(">")[2] if is_text else difference.region
     is_one_word = all(len(WORD.sub("w", text).split()) == 1 for text in texts)
-    return Run(*spans, f"{place} {left} {'_' if is_one_word else '…'} {right}", is_in_query)
+    slot = f"{place} {left} {'_' if is_one_word else '…'} {right}"
+    return Run(*spans, slot, is_in_query, is_one_word, bool(is_text))
 
 
 def _span(tokens: list[_Token], first: int, last: int, text: str) -> _Span:

@@ -6,7 +6,7 @@ that has differed between two requests in a row. All else is an edit.
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from sitecomb.refresh.view import BYTES, WORD, View, has_digit, length, without_
 # So a wrong lesson costs a month at most, and a right one a few requests a month.
 _REMEMBERED_PASSES = 30
 _PAGES_TO_BE_SURE = 2
+_A_TOKEN = 8  # characters
 _MANY = 1 << 30
 _A_SECTION, _A_SENTENCE = 3, 4  # pages, and words
 
@@ -77,13 +78,13 @@ class Lessons:
         """Return them as JSON."""
         return json.dumps([self.noise, self.steady])
 
-    def is_worth_asking(self, slot: str, url: str, *, is_shared: bool) -> bool:
+    def is_worth_asking(self, slot: str, url: str, *, is_likely: bool) -> bool:
         """Whether a second request for the URL may show something new of the slot.
 
-        `is_shared` says that other pages differ there too.
+        A URL that has been steady is asked for again only for a slot that `is_likely` noise.
         """
         of_slot, of_url = (self.steady.get(urls.digest(name), (0, 0))[1] for name in (slot, url))
-        return of_slot < _PAGES_TO_BE_SURE and (is_shared or not of_url)
+        return of_slot < _PAGES_TO_BE_SURE and (is_likely or not of_url)
 
     def note_steady(self, names: Iterable[str], number: int) -> None:
         """Count a second request in which these slots, or this URL, have not differed."""
@@ -114,6 +115,8 @@ class Site:
         self._pages, self.lessons, self._number = pages, lessons, number
         self.sample = Sample({})
         self._edits, self.slots = Counter[int](), Counter[str]()
+        # The slots in which one number or token has replaced another, with its length.
+        self._values: dict[str, int] = {}
         self._edits_of: dict[str, set[str]] = {}  # for the pages of the sample
 
     def count(self, page: Page) -> None:
@@ -121,6 +124,9 @@ class Site:
         edits = page.edits()
         self._edits.update(map(hash, edits))
         self.slots.update(page.slots())
+        for each in page.differences:
+            values = (r for r in each.runs if r.is_one_word and all(map(has_digit, each.words(r))))
+            self._values.update((run.slot, len(each.words(run)[1])) for run in values)
         if page.url in self.sample.pages:
             self._edits_of[page.url] = edits
 
@@ -149,9 +155,17 @@ class Site:
 
     def is_worth_asking(self, slot: str, url: str) -> bool:
         """Whether a second request for the URL may show something new of the slot."""
-        is_shared = self.slots[slot] > 1
+        is_likely = self.slots[slot] > 1 or slot in self._values
         is_known = self.lessons.allowance(slot, url) > 0
-        return not is_known and self.lessons.is_worth_asking(slot, url, is_shared=is_shared)
+        return not is_known and self.lessons.is_worth_asking(slot, url, is_likely=is_likely)
+
+    def likelihood(self, slots: Collection[str]) -> float:
+        """Rate a page with these slots in doubt. Noise is on many pages, and mostly a long value.
+
+        An edited text differs in many slots, few of which are like that.
+        """
+        weights = (self.slots[slot] * min(self._values.get(slot, 1), _A_TOKEN) for slot in slots)
+        return sum(weights) / len(slots) if slots else 0.0
 
     def _unexplained(self, page: Page) -> Iterator[tuple[Difference, list[Run]]]:
         """Yield each difference that is not all noise, with those of its runs that are not."""
@@ -193,8 +207,11 @@ class Site:
         own = page.slots().union(*((each.envelope, each.region) for each in page.differences))
         shown = {slot: count for slot, count in counts.items() if slot and slot in own}
         is_news = any(self.lessons.allowance(slot, "") < count for slot, count in shown.items())
+        runs = (run for each in page.differences for run in each.runs)
+        labelled = {run.slot for run in runs if run.is_one_word and run.has_context}
         for slot, count in shown.items():
-            is_sure = 2 * self.slots[slot] > self._pages
+            # Words beside a value tell its slot from others. A bare place needs a second page.
+            is_sure = slot in labelled or 2 * self.slots[slot] > self._pages
             self.lessons.note_noise(slot, page.url, count, self._number, is_sure=is_sure)
         steady = page.slots() - shown.keys()
         self.lessons.note_steady([*steady, *[page.url] * (not is_news)], self._number)
@@ -282,7 +299,7 @@ def _varying_slots(again: Page) -> Counter[str]:
     for each in again.differences:
         if each.old and each.new:
             counts.update(run.slot for run in each.runs)
-            counts.update([each.envelope] if _is_rewritten(each) else ())
+            counts.update([each.envelope] if _is_one_text(each) else ())
     whole = [each for each in again.differences if each.is_whole]
     lost = Counter(each.region for each in whole if each.old)
     gained = Counter(each.region for each in whole if each.new)
@@ -291,9 +308,9 @@ def _varying_slots(again: Page) -> Counter[str]:
     return counts + Counter({region: count for region, count in both if count > 2})
 
 
-def _is_rewritten(difference: Difference) -> bool:
-    """Whether its runs are one text that happens to share some words with the one before."""
-    return any(" " in text for run in difference.runs for text in difference.words(run))
+def _is_one_text(difference: Difference) -> bool:
+    """Whether its runs are one text, which may happen to share words with the one before."""
+    return len(difference.runs) == 1 or not all(run.is_one_word for run in difference.runs)
 
 
 def _edit(difference: Difference, run: Run) -> str:

@@ -93,6 +93,12 @@ class View:
         """Name the place of a line in a way that holds on pages of the same layout."""
         return self._place_of_box(self.box_of[line])
 
+    def is_alone_in_a_named_box(self, line: int) -> bool:
+        """Whether its box has an id or a class, and no other line."""
+        box = self.box_of[line]
+        is_alone = self.box_of[max(line - 1, 0) : line + 2].count(box) == 1
+        return is_alone and any(mark in self.boxes[box].label for mark in "#.")
+
     @cached_property
     def places(self) -> set[str]:
         """The places that have a line."""

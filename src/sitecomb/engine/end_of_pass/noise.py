@@ -114,12 +114,11 @@ class Noise(EndStep):
         return has_learned
 
     def _choose(self, site: Site, untried: dict[Edited, set[str]]) -> Edited | None:
-        """Return the page whose unknown slots most others share. Of equals, the latest fetched."""
+        """Return the page that is likeliest to show noise. Of equals, the latest fetched."""
 
-        def worth(each: Edited) -> int:
-            slots = (slot for slot in untried[each] if site.is_worth_asking(slot, each.url))
-            counts = [site.slots[slot] for slot in slots]
-            return sum(count for count in counts if count > 1 or each.may_vary)
+        def worth(each: Edited) -> float:
+            slots = [slot for slot in untried[each] if site.is_worth_asking(slot, each.url)]
+            return site.likelihood([s for s in slots if each.may_vary or site.slots[s] > 1])
 
         best = max(reversed(untried), key=worth, default=None)
         return best if best and worth(best) else None

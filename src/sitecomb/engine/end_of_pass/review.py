@@ -296,7 +296,7 @@ class Review(EndStep):
         if not evidence:
             return set()
         is_most = any(case.is_site_down for case in cases) or self._is_most(origin, [*evidence])
-        if is_most:
+        if is_most or (self.plan.job.logins.has_session and self._has_lost_template(origin, cases)):
             also = self._with_part_of(origin, cases)
             like = "it has gained what the error pages have"
             evidence = {held: like for held in origin.held if held.url in also} | evidence
@@ -306,6 +306,10 @@ class Review(EndStep):
             )
         is_own = self.context.current_pass.is_own(origin.name)
         return self._verdicts.reject(evidence, is_lasting=is_most and is_own)
+
+    def _has_lost_template(self, origin: _Origin, cases: Sequence[_Case]) -> bool:
+        """Whether the error pages have lost what a member's pages share, as when a login ends."""
+        return any(origin.loss_of(each.members[-1]).has_lost_template for each in cases)
 
     def _with_part_of(self, origin: _Origin, cases: Sequence[_Case]) -> set[str]:
         """Return the URLs whose only news is what these cases have gained, or some of it."""
