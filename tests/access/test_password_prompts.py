@@ -104,6 +104,22 @@ def test_no_login_is_claimed_where_all_is_forbidden(site, sitecomb, login):
     assert (run.code, "Logged in" in run.err) == (4, False)
 
 
+def test_a_refresh_that_asks_as_a_visitor_does_not_take_the_401_for_a_refusal(site, sitecomb):
+    paths = [f"/p{number}" for number in range(4)]
+    site.page("/", *paths).gate = basic
+    line = site.url(), "--delete", "--header", f"Authorization: {RIGHT}"
+    for path in paths:
+        site.page(path)
+    sitecomb.get(*line)
+    for path in paths[1:]:
+        site.status(path, 404)
+
+    run = sitecomb.get(*line)
+
+    assert 401 in [request.status for request in site.log]
+    assert "login was refused" not in run.err
+
+
 @pytest.mark.parametrize("guard", [basic, Guard(1)], ids=["Basic", "Digest"])
 def test_a_login_page_may_prompt_and_then_set_a_cookie(site, sitecomb, guard):
     with_a_prompt(site, guard, lasts=5)

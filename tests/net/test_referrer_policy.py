@@ -115,7 +115,18 @@ def test_so_may_an_edit(site, sitecomb):
     assert sent(site, "Referer")["/a"] is None
 
 
-def test_so_may_a_redirect(site, other_site, sitecomb):
+def test_a_second_request_for_an_edited_page_obeys_its_link_too(site, sitecomb):
+    site.html("/", "<a href=a rel=noreferrer>on</a>")
+    site.route("/a", lambda h: h.reply(f"<title>A</title><p>Words.<p>Visitor {len(site.log)}"))
+    sitecomb.get(site.url())
+
+    sitecomb.get(site.url())
+
+    referers = [request.headers["Referer"] for request in site.requests_for("/a")]
+    assert (len(referers) > 2, set(referers)) == (True, {None})
+
+
+def test_a_redirect_may_bring_a_policy(site, other_site, sitecomb):
     silent = {"Referrer-Policy": "no-referrer"}
     site.page("/", "/old", "/a.zip").redirect("/old", "/new", headers=silent).page("/new")
     site.redirect("/a.zip", other_site.file("/a.zip").url("/a.zip"), headers=silent)

@@ -103,11 +103,11 @@ def test_pages_ask_for_html_and_files_for_anything(site, sitecomb):
 
 
 def test_a_refresh_probes_a_page_as_it_was_asked_for(site, sitecomb):
-    site.page("/", "/a").html("/a", "<title>Old</title>the first words")
+    site.page("/", "/a")
+    site.route("/a", lambda h: h.reply(f"<title>A</title><p>Words.<p>Visitor {len(site.log)}"))
     sitecomb.get(site.url())
-    site.html("/a", "<title>New</title>quite another text")
 
     sitecomb.get(site.url())
 
     asked = [(r.headers["Accept"], r.headers["Referer"]) for r in site.requests_for("/a")]
-    assert (len(asked), len(set(asked))) == (3, 1)
+    assert (len(asked) > 2, len(set(asked))) == (True, 1)

@@ -129,7 +129,7 @@ class Credentials:
         """Whether it has the user's cookies or token. `--login` judges its own session."""
         logins = self._logins
         is_judged = self._is_logged_in and logins.has_session and not logins.form
-        return is_judged and urls.origin(request.url) in logins.origins
+        return is_judged and not request.is_anonymous and urls.origin(request.url) in logins.origins
 
     def _jar_for(self, url: str) -> Jar:
         # Requests that must not carry the session have a jar of their own. Marking its cookies

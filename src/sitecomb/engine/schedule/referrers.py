@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sitecomb import limits
-from sitecomb.engine.policy.tasks import kind_of
+from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.requests import PendingRequest
 from sitecomb.model import REDIRECTS, Head, Reason, Task
 from sitecomb.read import referrer_policy
@@ -36,7 +36,8 @@ class Referrers:
         """Return the page that links to the task or embeds it, if a page led to it."""
         if not (task.parent and (source := self._source(task.parent))):
             return None
-        policies = source.policies.for_link(source.first_redirect or task.url) or (DEFAULT,)
+        link = without_mark(source.first_redirect or task.url)
+        policies = source.policies.for_link(link) or (DEFAULT,)
         return Referrer(source.url, policies + source.of_redirects)
 
     def note(self, pending: PendingRequest, head: Head) -> None:
