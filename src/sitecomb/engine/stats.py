@@ -47,6 +47,7 @@ class RunStats:
     def __init__(self, plan: Plan, state: State, budget: Budget, observer: Observer) -> None:
         self._plan, self._state, self.budget, self.observer = plan, state, budget, observer
         self._has_warned = False
+        self._told_missing: set[int] = set()  # the tasks that are asked for again to be sure
         self._started_at = self._shown_life_at = perf_counter()
         self.done = self.failed = self.queued = self.requests = 0
         # Of the other workers, in a shared crawl.
@@ -90,6 +91,8 @@ class RunStats:
             self.observer.note(outcome.remark)
         if reason.verdict is Verdict.FAILED and self._plan.pages.is_reported(task, reason):
             return
+        if reason is Reason.MISSING and task.id in self._told_missing:
+            return
         if reason is Reason.UNRENDERED:
             self.observer.note(f"not fully rendered: {task.url} ({outcome.detail})")
         elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
@@ -100,6 +103,8 @@ class RunStats:
     def revise(self, record: Record, reason: Reason | None) -> None:
         """Count a URL anew that is about to get another reason, or to be queued again."""
         self._count(record.reason, -1)
+        if reason is None and record.reason is Reason.MISSING:
+            self._told_missing.add(record.id)
         self._count(reason, 1)
         if reason:
             self._tell_failure(record.url, record.role, Problem(reason, record.detail), None)

@@ -5,7 +5,7 @@ Suspects that held different things and have gained the same are one error page.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -121,7 +121,7 @@ class Loss:
         return self.is_suspect == other.is_suspect and (is_close or self.is_like(other.gained))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Group:
     """Holds suspects that are alike, by their numbers in the frontier."""
 
@@ -130,28 +130,34 @@ class Group:
     is_error_page: bool = False  # two of them held different things
 
 
-def group(suspects: Iterable[tuple[int, Loss]]) -> list[Group]:
-    """Put each suspect with the first that it is like, among the groups that were last added to."""
-    groups: list[Group] = []
-    recent: list[Group] = []
-    for number, loss in suspects:
-        for each in recent:
+class Groups:
+    """Puts each suspect with the first that it is like, among the groups last added to."""
+
+    def __init__(self) -> None:
+        self.all: list[Group] = []
+        self._recent: list[Group] = []
+
+    def add(self, number: int, loss: Loss) -> None:
+        """Take in the suspect that has that number."""
+        for each in self._recent:
             assert each.first
-            if each.first.change.answer is loss.change.answer and _are_alike(each.first, loss):
+            if are_alike(each.first, loss):
                 each.members.append(number)
                 each.is_error_page |= _held_different_things(each.first, loss, len(each.members))
                 each.first = each.first if each.first.change.earlier else loss
-                recent.remove(each)
+                self._recent.remove(each)
                 break
         else:
-            groups.append(each := Group([number], loss))
-        recent.insert(0, each)
-        if len(recent) > _GROUPS_COMPARED:
-            recent.pop().first = None
-    return groups
+            self.all.append(each := Group([number], loss))
+        self._recent.insert(0, each)
+        if len(self._recent) > _GROUPS_COMPARED:
+            self._recent.pop().first = None
 
 
-def _are_alike(first: Loss, second: Loss) -> bool:
+def are_alike(first: Loss, second: Loss) -> bool:
+    """Whether two suspects are one answer, but for what an error page varies."""
+    if first.change.answer is not second.change.answer:
+        return False
     if first.change.is_blank or second.change.is_blank:
         return first.change.is_blank and second.change.is_blank
     return first.is_like(second.gained) and second.is_like(first.gained)

@@ -50,19 +50,26 @@ class _Origin:
     def __init__(self, name: str, held: list[Held], review: "Review") -> None:
         self.name, self.held, self._table = name, held, review.state.quarantine
         self._evidence = review.evidence
+        self._places = {each.id: number for number, each in enumerate(held)}
         self._sample: list[Phrases] | None = None
         self.cases: list[_Case] = []
         self.emptied: list[Held] = []
-        self._signs: dict[int, tuple[bool, bool, bool]] = {}  # as in `_Case`, for each suspect
 
     def find_cases(self) -> Work:
         """Group the suspects."""
-        yield None
-        by_id = {each.id: each for each in self.held}
-        for each in error_pages.group(self._suspects()):
-            worth, blank, new = zip(*(self._signs[number] for number in each.members), strict=True)
+        by_id, groups = {each.id: each for each in self.held}, error_pages.Groups()
+        signs: dict[int, tuple[bool, bool, bool]] = {}  # as in `_Case`, for each suspect
+        for held, loss in self.losses():
+            self.emptied += [held] if loss.is_emptied else []
+            if loss.is_suspect:
+                change = loss.change
+                signs[held.id] = loss.is_worth_a_request, change.is_blank, not change.earlier
+                groups.add(held.id, loss)
+            yield None
+        for each in groups.all:
+            worth, blank, new = zip(*(signs[number] for number in each.members), strict=True)
             # The last member is the one that is asked about, so it has a saved copy if any does.
-            numbers = sorted(each.members, key=lambda number: not self._signs[number][2])
+            numbers = sorted(each.members, key=lambda number: not signs[number][2])
             members = [by_id[number] for number in numbers]
             self.cases.append(_Case(members, each.is_error_page, any(worth), any(blank), all(new)))
 
@@ -78,20 +85,12 @@ class _Origin:
 
     def loss_of(self, held: Held, change: Change | None = None) -> Loss:
         """Weigh one answer in quarantine, or another answer as if it stood in that one's place."""
-        start = self.held.index(held) // _COMPARED_TOGETHER * _COMPARED_TOGETHER
+        start = self._places[held.id] // _COMPARED_TOGETHER * _COMPARED_TOGETHER
         some = self.held[start : start + _COMPARED_TOGETHER]
         changes = [self._table.change_of(each.id) for each in some]
         change = change or changes[some.index(held)]
         assert change
         return Loss.of(change, self._template(some, changes))
-
-    def _suspects(self) -> Iterator[tuple[int, Loss]]:
-        for held, loss in self.losses():
-            self.emptied += [held] if loss.is_emptied else []
-            if loss.is_suspect:
-                change = loss.change
-                self._signs[held.id] = loss.is_worth_a_request, change.is_blank, not change.earlier
-                yield held.id, loss
 
     def _template(self, some: list[Held], changes: list[Change | None]) -> Phrases:
         pages = {
@@ -154,7 +153,7 @@ class Review(EndStep):
         """Return the cases that are worth requests: all that are sure, and a few of the rest."""
         sure = [case for case in origin.cases if case.is_error_page or case.is_blank]
         rest = [case for case in reversed(origin.cases) if case.is_worth_a_request]
-        known = [case for case in rest if not (case.is_new or case in sure)]
+        known = [case for case in rest if not (case.is_new or case.is_error_page or case.is_blank)]
         # A lone new page is taken, unless it may be left from a bad night. On a first run, the
         # page that it repeats has been taken already.
         least = 1 if self.context.current_pass.is_resumed or not self._is_refresh else 2

@@ -20,7 +20,6 @@ from sitecomb.engine.policy.wrong_types import is_binary, is_never_text
 from sitecomb.model import Answer, Change, Document, Hop, Row, Task, VersionText
 from sitecomb.outputs.content import Content, Fetched, row_key
 from sitecomb.read import documents, links
-from sitecomb.read.login_form import asks_for_password
 from sitecomb.refresh import phrases
 from sitecomb.refresh.phrases import Phrases
 from sitecomb.refresh.view import BYTES, LINK, View, lines_of
@@ -72,6 +71,8 @@ class Comparison:
 
     def change(self) -> Change:
         """Say what the answer has lost and gained."""
+        from sitecomb.read.login_form import asks_for_password
+
         document, earlier = self._document, self._earlier and self._earlier.document
         answer, old, new = self._phrases()
         size, old_size = document.facts.size or 0, (earlier and earlier.facts.size) or 0

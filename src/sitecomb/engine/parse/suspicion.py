@@ -39,7 +39,8 @@ class Suspicion:
 
     def _as_a_repeat(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
         """Describe a page as new, if it says what the last one did."""
-        if fetched.capture.rendered is not None:
+        # A body on disk is deleted before the next one comes.
+        if fetched.capture.rendered is not None or not isinstance(fetched.body.content, bytes):
             return None
         title = title_of(fetched.body.read())
         last, self._last = self._last, (task, document, fetched, title)
@@ -48,10 +49,10 @@ class Suspicion:
         ):
             return None
         before, change = (self._as_new(*page) for page in (last[:3], (task, document, fetched)))
-        groups = error_pages.group(enumerate(Loss.of(each, set()) for each in (before, change)))
+        are_alike = error_pages.are_alike(Loss.of(before, set()), Loss.of(change, set()))
         # The tree is not to outlive its batch.
         fetched.page = None
-        return change if len(groups) == 1 or last[1].sha256 == document.sha256 else None
+        return change if are_alike or last[1].sha256 == document.sha256 else None
 
     def _as_new(self, task: Task, document: Document, fetched: Fetched) -> Change:
         fetched.capture = fetched.capture._replace(earlier=None)
