@@ -3,7 +3,7 @@
     python -m benchmarks.history [FILES [PAGES]]
 
 A tree of small files is served by nginx. The pages are of the JDK's manual, with a token in each
-answer, so that every refresh must work out every page's main text.
+answer, so that every refresh must compare every page.
 """
 
 import itertools
