@@ -17,6 +17,7 @@ MORE_BUTTONS = """
     /course/mod.php?sesskey=a1&hide=7 /?action=getAndDelete /?task=article.trash /posts/7/edit
     /attachment.php?id=7&type=del /admin_delete_all_old_records.php /wiki/Tides/delete /delete.html
     /posts/7/DELETE/ /posts/7/delete;jsessionid=1 /Posts/Delete/7 /delete_all_of_its_comments/7
+    /posts/my-trip/remove-from-my-reading-list /list?deleteId=7 /list?del_id=7
 """
 MORE_PAGES = """
     /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login
@@ -26,6 +27,7 @@ MORE_PAGES = """
     /hotels?star=4 /people?address=7 /docs/commands/add/ /docs/3/install/ /?task=article.view
     /?mode=grid /login?next=/posts/7/delete /ships/destroyer /mail/deleted /?action= /?delete=0
     /questions/123/how-do-i-delete-a-branch /issues?op[status]=o /?list-type=2&prefix=trash/
+    /wiki/WikiStart?version=1 /archive?year=2020
 """
 
 
@@ -50,6 +52,14 @@ def test_a_url_that_names_a_page_or_a_file(path):
         ('<a href="/x/7" title="Remove dead code">#7</a>', "L"),
         ('<a href="/x/7">Delete invoice</a><a href="/x/8">Delete invoice</a>', "XXBB"),
         ('<a href="/x/7">Cancel</a>', "X"),
+        ('<a href="/rm/a.pdf">Delete</a><a href="/b.pdf">Remove stains</a>', "XLB"),
+        ('<a href="/a/remove-for-good-and-for-ever">Remove</a>', "XB"),
+        ('<a href="/list?page=2" role="button" rel="next">More</a>', "L"),
+        ('<a href="/os#os.remove">remove()</a><a href="/os">os</a>', "L"),
+        ('<a href="/tuning.html">Remove indexes</a><a href="/docs/gc/">Purge logs</a>', "LL"),
+        ('<a href="/docs/7/x">Delete</a><a href="/x/7.html">Delete</a>', "XXBB"),
+        ('<a href="/index/x">X</a><a href="/x/7">X</a>', "LX"),
+        ('<a href="/a.pdf?v=2" role="button">Download</a>', "L"),
         ('<a href="/#x" data-confirm>Delete</a>', "L"),
         ("<iframe srcdoc='<a href=/x/7>Delete</a>'></iframe>", "XB"),
         ('<template><a href="/x/7">Delete</a></template><a href="/x/7">Go</a>', "XB"),
@@ -116,6 +126,15 @@ def test_safe_in_python(board):
     list(library.crawl(board.url(), header=f"Cookie: {COOKIE}", safe="/more$", rate=0))
 
     assert board.requested == ["/", "/cards/7/more"]
+
+
+def test_safe_in_a_job_file(board, sitecomb, tmp_path):
+    options = f'seeds = ["{board.url()}"]\nheader = ["Cookie: {COOKIE}"]\nrate = 0\n'
+    (job := tmp_path / "job.toml").write_text(options + 'safe = ["/more$"]\n[get]\n')
+
+    run = sitecomb("run", job)
+
+    assert (run.code, board.requested) == (0, ["/", "/cards/7/more"]), run.err
 
 
 def test_a_visitor_follows_what_only_a_login_makes_unsafe(board, sitecomb):

@@ -16,6 +16,7 @@ from turbohtml import Element
 
 from sitecomb import media, urls
 from sitecomb.engine.policy import verbs
+from sitecomb.engine.policy.buttons import is_of_a_manual
 from sitecomb.engine.policy.verbs import Words, words_of
 from sitecomb.model import Hop
 from sitecomb.read.html import Page
@@ -40,6 +41,7 @@ class _Anchor(NamedTuple):
     element: Element
     url: str
     words: Words
+    has_fragment: bool
 
 
 def mark(pages: Sequence[Page], url: str, lines: list[str]) -> list[str]:
@@ -62,7 +64,7 @@ def _anchors(page: Page) -> Iterator[_Anchor]:
         address = reference.partition("#")[0].strip()
         if address and element.tag in ("a", "area") and (attribute or "").endswith("href"):
             for url in resolve_all([address], page.base, page.tree.encoding):
-                yield _Anchor(element, url, words_of(element.text.strip()))
+                yield _Anchor(element, url, words_of(element.text.strip()), "#" in reference)
     for frame in page.frames:
         yield from _anchors(frame)
 
@@ -90,24 +92,32 @@ def _by_attributes(anchor: _Anchor) -> _Mark | None:
 
 
 def _by_words(anchor: _Anchor, titled: set[str]) -> _Mark:
-    element, url, words = anchor
-    text = element.text.strip()
-    has_no_words = text in _CROSSES or not any(map(str.isalnum, text))
-    labels = [words, *map(words_of, _descriptions(element) if has_no_words else ())]
-    name = words_of(unquote(url[len(urls.origin(url)) :]))
-    is_file = media.names_file(urls.name(url))
-    mark = _Mark.NONE
-    for label in labels:
-        # Words that only repeat the URL are judged there, where more is known of their place.
-        if is_file or {*label} <= {*name} or (len(label) > 1 and _list_of(url) in titled):
-            continue
-        if verbs.destroys(label) and verbs.is_short(label):
-            return _Mark.BUTTON
-        # "Cancel" and "Close" also lead back to a page, and many words may be its title.
-        if verbs.destroys(label) or verbs.changes(label):
-            mark = _Mark.ACTION
+    """Return the mark that a link has from what it shows."""
+    element, url, words, has_fragment = anchor
+    if is_of_a_manual(url):
+        return _Mark.NONE
+    text, is_file = element.text.strip(), media.names_file(urls.name(url))
+    is_cross = text in _CROSSES and any(map(str.isdigit, url[len(urls.origin(url)) :]))
+    has_no_words = is_cross or not any(map(str.isalnum, text))
     is_button = element.attr("role") == "button" or element.select_one("button") is not None
-    return _Mark.ACTION if (is_button or text in _CROSSES) and not is_file else mark
+    leads_on = is_file or element.attr("rel") in ("next", "prev")
+    mark = _Mark.ACTION if is_cross or (is_button and not leads_on) else _Mark.NONE
+    for label in (words, *map(words_of, _descriptions(element) if has_no_words else ())):
+        if not (verbs.destroys(label) or verbs.changes(label)) or _is_its_name(label, url):
+            continue
+        if len(label) > 1 and (is_file or _list_of(url) in titled):
+            continue
+        if verbs.destroys(label) and verbs.is_short(label) and not has_fragment:
+            return _Mark.BUTTON
+        # "Cancel" may lead back to a page, and other words may be its title or a section's.
+        mark = _Mark.ACTION
+    return mark
+
+
+def _is_its_name(label: Words, url: str) -> bool:
+    """Whether the words only repeat the end of the URL, and so have been judged with it."""
+    name = words_of(unquote(re.split("[/=]", url.rstrip("/"))[-1]))
+    return {*label} <= {*name} and len(name) <= len(label) + 1
 
 
 def _descriptions(element: Element) -> Iterator[str]:
@@ -118,7 +128,7 @@ def _descriptions(element: Element) -> Iterator[str]:
         picture = (each.attr("src") or "").rpartition("/")[2].rpartition(".")[0]
         for name in (picture, *(each.attr("class") or "").split()):
             if verbs.has_destructive_verb(words := words_of(name)) or "del" in words[-1:]:
-                yield "delete it"
+                yield "delete"
 
 
 def _list_of(url: str) -> str | None:

@@ -40,6 +40,7 @@ _TEXT_KEY = re.compile(
     r"q|s|id|query|search.*|keywords?|terms?|tags?|title|name|prefix|marker|highlight|next|from"
     r"|ref.*|(?:back|return|redirect|utm_).*"
 )
+_COUNTS = ("page", "per_page", "offset", "limit", "year", "month", "version")  # and name no record
 _CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
 _DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 _OF_AN_ACCOUNT = re.compile(
@@ -50,6 +51,7 @@ _NAMES_A_TOPIC = re.compile(r"/wiki/[A-Z][^/]*$|/(?:tags?|tagged|category)/[^/]+
 _STATIC = re.compile(r"\.[sx]?html?$")
 # To open one of these makes a draft or runs an upgrade, and no word says so.
 _WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
+_RECORD = re.compile(r"/\d+(?:\.\w+|/[^/.]*/?)?$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"(?<=/)\d+(?=/|$)")
 
@@ -111,6 +113,13 @@ def explain(url: str, detail: str) -> str:
     return f"{cause}; if it changes nothing, match it with --safe"
 
 
+def is_of_a_manual(url: str) -> bool:
+    """Whether it looks like a static page, which an index may call by any of its headings."""
+    path = urls.path(url)
+    is_static = _STATIC.search(path) or _OF_A_MANUAL.search(path)
+    return bool(is_static) and not ("?" in url or _RECORD.search(path))
+
+
 def sign_in(url: str, named_folders: int = 0) -> str | None:
     """Return the part of a URL that makes it a button, such as `action=collapse` or `/delete`."""
     pairs = actions.parameters(url)
@@ -162,7 +171,7 @@ def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
     if segments and (media.names_file(segments[-1]) or (_NAMES_A_TOPIC.search(path) and not pairs)):
         *folders, _ = segments
         return next((each for each in folders if _destroys(each, is_of_a_record=False)), None)
-    is_of_a_manual = bool(_OF_A_MANUAL.search(path))
+    is_in_docs = bool(_OF_A_MANUAL.search(path))
     for number, segment in enumerate(segments):
         before, after = segments[:number], segments[number + 1 :]
         name = _STATIC.sub("", SCRIPT.sub("", segment))
@@ -175,13 +184,13 @@ def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
             is_of_a_record |= any(map(_OF_AN_ACCOUNT.fullmatch, before[-2:]))
         if _STATIC.search(segment) and not (is_of_a_record or pairs):
             # A manual has a page for each of its commands.
-            is_command = len(words) == 1 and verbs.destroys(words) and not is_of_a_manual
+            is_command = len(words) == 1 and verbs.destroys(words) and not is_in_docs
         elif _destroys(segment, is_of_a_record=has_id and bool(after or pairs)):
             is_command = True
         elif is_of_a_record:
             is_command = verbs.may_change(name)
         else:
-            is_of_something = bool(before or pairs) and not (after or is_of_a_manual)
+            is_of_something = bool(before or pairs) and not (after or is_in_docs)
             is_command = is_of_something and verbs.changes(words)
         if is_command:
             return segment
@@ -197,7 +206,7 @@ def _destroys(segment: str, *, is_of_a_record: bool) -> bool:
 
 
 def _has_id(pairs: list[tuple[str, str]]) -> bool:
-    return any(ID.fullmatch(value) for key, value in pairs if key != "page")
+    return any(ID.fullmatch(value) for key, value in pairs if key not in _COUNTS)
 
 
 def _shape_of(url: str) -> str:

@@ -43,7 +43,8 @@ _DESTROYS = _listed(
 )
 # As in `deleteuser` and `userdelete`, but not in `deleted` or `destroyer`.
 _DESTROYS_JOINED = re.compile(
-    r"(?:delete|remove|destroy)[a-z]{3,}|[a-z]{2,}(?:delete|remove)|del(?:user|post|item|file|all)"
+    r"(?:delete|remove|destroy)(?!ing|ers|able)[a-z]{3,}|[a-z]{2,}(?:delete|remove)"
+    r"|del(?:user|post|item|file|all|id|eteid)|removeid"
 )
 # These are other words too, as in "Museo del Prado" or "Clear skies", so they count only alone.
 _CHANGES = _listed(
@@ -67,7 +68,7 @@ _MAY_CHANGE = _listed(
 )
 _FILLERS = _listed(
     "all as to from un read unread done up down now this my the it item post comment reply topic "
-    "thread page file user account order cart basket list wishlist cache"
+    "thread page file user account order cart basket list wishlist cache id"
 )
 _ASKS = _listed("how why what when wie warum pourquoi como hoe jak как 如何 怎么 怎样")
 
@@ -81,7 +82,7 @@ def words_of(phrase: str) -> Words:
 
 def is_short(words: Words) -> bool:
     """Whether there are too few words for most titles."""
-    return len(words) <= _LONGEST_COMMAND
+    return sum(word not in _FILLERS for word in words) <= _LONGEST_COMMAND
 
 
 def has_destructive_verb(words: Words) -> bool:
