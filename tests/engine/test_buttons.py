@@ -17,7 +17,7 @@ MORE_BUTTONS = """
     /course/mod.php?sesskey=a1&hide=7 /?action=getAndDelete /?task=article.trash /posts/7/edit
     /attachment.php?id=7&type=del /admin_delete_all_old_records.php /wiki/Tides/delete /delete.html
     /posts/7/DELETE/ /posts/7/delete;jsessionid=1 /Posts/Delete/7 /delete_all_of_its_comments/7
-    /posts/my-trip/remove-from-my-reading-list /list?deleteId=7 /list?del_id=7
+    /posts/my-trip/remove-from-my-reading-list /list?deleteId=7 /list?del_id=7 /wiki/A/edit
 """
 MORE_PAGES = """
     /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login

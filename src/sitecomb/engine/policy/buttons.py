@@ -190,7 +190,9 @@ def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
         elif is_of_a_record:
             is_command = verbs.may_change(name)
         else:
-            is_of_something = bool(before or pairs) and not (after or is_in_docs)
+            # A title has a capital, or a date above it, as in `/notes/Lock` and `/2020/05/edit`.
+            is_title = (name.istitle() and len(before) < 2) or "".join(before[-1:]).isdecimal()
+            is_of_something = bool(before or pairs) and not (after or is_in_docs or is_title)
             is_command = is_of_something and verbs.changes(words)
         if is_command:
             return segment

@@ -52,9 +52,9 @@ _CHANGES = _listed(
     "undo approve unapprove reject accept decline publish unpublish lock unlock unblock ban unban "
     "unwatch subscribe unsubscribe unfollow like unlike unstar unpin unprotect uninstall unarchive "
     "vote upvote downvote activate deactivate enable disable suspend toggle dismiss hide unhide "
-    "collapse resend regenerate restart reboot shutdown "
+    "collapse resend regenerate restart reboot shutdown edit rename copy duplicate "
     "sperren entsperren freigeben aktivieren deaktivieren zurücksetzen zuruecksetzen stornieren "
-    "kündigen abbestellen veröffentlichen genehmigen ablehnen archivieren "
+    "kündigen abbestellen veröffentlichen genehmigen ablehnen archivieren bearbeiten editar "
     "annuler activer désactiver publier bloquer réinitialiser désabonner approuver archiver "
     "cancelar anular activar desactivar ativar desativar publicar bloquear restablecer aprobar "
     "archivar annulla attiva disattiva pubblica blocca annuleren blokkeren anuluj zablokuj "
@@ -62,7 +62,7 @@ _CHANGES = _listed(
 )
 # These are as often nouns or the names of forms, so they count only beside a record's id.
 _MAY_CHANGE = _listed(
-    "edit add create save submit update upload rename move copy duplicate clone install upgrade "
+    "add create save submit update upload move clone install upgrade "
     "watch follow star pin block protect archive mark flag reply complete done finish resolve "
     "assign join leave confirm send set start stop run retry pay promote demote merge"
 )
