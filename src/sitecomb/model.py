@@ -112,6 +112,8 @@ class Reason(Enum):
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     LEAK = (Verdict.SKIPPED, "a link that would give a secret of the login to another site")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
+    REPEAT = (Verdict.SKIPPED, "left out by a trap rule, as further views of what was read")
+    DEFERRED = (Verdict.SKIPPED, "perhaps only another view, so put off until the rest is read")
     NO_SITEMAP = (Verdict.SKIPPED, "tried for a sitemap, and there is none")
     WRONG_GUESS = (Verdict.SKIPPED, "guessed from a script, a form or an attribute, and not there")
     FOREIGN_SITEMAP = (Verdict.SKIPPED, "named by a sitemap index, off-site (see --external)", True)

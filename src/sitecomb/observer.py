@@ -30,6 +30,7 @@ class Progress(NamedTuple):
     paced_seconds_left: float
     waiting_for: str | None
     large_files: list[LargeFile]
+    growing: tuple[str, ...] = ()  # the parameters that make most of a growing queue
 
 
 class Observer:

@@ -67,6 +67,15 @@ def test_the_panel_shows_counts_bars_and_the_wait_and_ctrl_c_clears_it(terminal,
     assert "Interrupted with 51 URLs still queued" in terminal.screen()
 
 
+def test_the_panel_names_the_parameter_of_a_growing_queue(terminal, site):
+    site.page("/", *(f"/?shade={n}" for n in range(200)))
+
+    terminal.run("get", site.url())
+
+    wait_until(lambda: "Most of the growing queue varies shade." in terminal.screen())
+    assert "--drop-param" in terminal.screen()
+
+
 def test_no_color_keeps_the_panel_and_drops_the_colours(terminal, site):
     site.listing("/", "a.zip", "stuck/").route("/stuck/", lambda handler: handler.stall())
 

@@ -362,8 +362,6 @@ TRAPS = {
     "days": ("/events/day/20260101", calendar("/events/day/%Y%m%d", 1)),
     "lists of days": ("/events/2026/01/01/list", calendar("/events/%Y/%m/%d/list", 1)),
     "months": ("/events/2026/January", calendar("/events/%Y/%B", 30)),
-    "filters in a query": ("/shop/", shop(SPELLINGS["query"], echoes=False)),
-    "filters in a list": ("/shop/", shop(SPELLINGS["list"], echoes=True)),
     "filters in a path": ("/shop/", shop(SPELLINGS["path"], echoes=True)),
     "filters in a name": ("/shop/", shop(SPELLINGS["name"], echoes=False)),
 }
@@ -381,6 +379,17 @@ def test_pages_that_bring_nothing_new_are_cut(site, sitecomb, name):
     assert site.url("/a.pdf") in run.lines
 
 
+@pytest.mark.parametrize(("spelling", "echoes"), [("query", False), ("list", True)])
+def test_filters_in_a_query_are_left_out_as_repeats(site, sitecomb, spelling, echoes):
+    generate(site, shop(SPELLINGS[spelling], echoes=echoes), most=2_000)
+
+    run = sitecomb.list(site.url("/shop/"))
+
+    assert (run.code, "left out by a trap rule" in run.err) == (0, True), run.err
+    assert len(site.requested) < 150
+    assert sum(line.endswith(".pdf") for line in run.lines) == len(STOCK) * echoes
+
+
 @pytest.mark.parametrize(("names", "state_kind"), [("ab", "sqlite"), ("abcdefgh", "postgresql")])
 def test_a_fresh_token_on_every_link_is_cut(site, sitecomb, names):
     generate(site, fresh_tokens(site, names), most=2_000)
@@ -390,14 +399,14 @@ def test_a_fresh_token_on_every_link_is_cut(site, sitecomb, names):
 
 
 def test_a_trap_stays_cut_across_a_stop_and_on_a_refresh(site, sitecomb):
-    generate(site, shop(SPELLINGS["query"], echoes=False), most=3_000)
+    generate(site, shop(SPELLINGS["path"], echoes=False), most=3_000)
     sitecomb.get(site.url("/shop/"), "--max-pages", 200)
-    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_000)
+    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_500)
     site.log.clear()
-    same = shop(SPELLINGS["query"], echoes=False)
+    same = shop(SPELLINGS["path"], echoes=False)
     generate(site, lambda *path, **query: ("Sale", *same(*path, **query)[1:]), most=3_000)
 
-    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_000)
+    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_500)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ class Options(FilterOptions, total=False):
     follow: str | Iterable[str]
     skip: str | Iterable[str]
     skip_file: str | PathLike[str] | None
+    drop_param: str | Iterable[str]
     links_in: str | Iterable[str]
     priority: str | Iterable[str]
     language: str | Iterable[str]

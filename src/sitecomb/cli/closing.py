@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sitecomb.cli import parameters
 from sitecomb.cli.display import Display
 from sitecomb.config.job import Job
 from sitecomb.engine.summary import PassTotals, Summary
@@ -56,6 +57,8 @@ def report(
         examples = totals.examples.get(reason, []) if display.failures_shown[reason] < count else []
         say = display.error if is_error and examples else display.note
         say(f"{count:>9,} {reason.phrase}")
+        if reason is Reason.REPEAT:
+            say(f"          {parameters.repeats(totals.repeats)}")
         for url, detail in examples:
             say(f"          {url[:200]}" + (f" ({detail})" if detail else ""))
         if 0 < len(examples) < count:
@@ -79,6 +82,8 @@ def report(
     if summary.exit_code is not ExitCode.STOPPED:
         for hint in _hints(totals, job):
             display.note(hint)
+    if summary.growing:
+        display.note(parameters.growing_queue(summary.growing))
 
     left = f"{show_count(totals.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sitecomb import urls
+from sitecomb.cli import parameters
 from sitecomb.observer import LargeFile, Progress
 from sitecomb.units import printable, show_duration, show_size
 
@@ -38,6 +39,8 @@ class LivePanel:
         parts: list[RenderableType] = [self._counts(self._history[0], now)]
         if now.waiting_for:
             parts.append(Text(printable(now.waiting_for), "yellow", no_wrap=True))
+        if now.growing:
+            parts.append(Text(parameters.growing_queue(now.growing), "yellow"))
         if now.large_files:
             parts.append(_bars(now.large_files[:_MOST_BARS]))
         self._flush()

@@ -48,6 +48,13 @@ def _languages(value: object) -> tuple[str, ...]:
     return tuple(sorted(set(map(parse_language, words))))
 
 
+def _parameter_names(value: object) -> tuple[str, ...]:
+    for name in (names := options.texts(value)):
+        if not name or not set(name).isdisjoint("?&="):
+            raise ValueError(f"expected a parameter's name alone, such as sort, not {name!r}")
+    return tuple(sorted(set(names)))
+
+
 def _share(value: object) -> float:
     if (share := number(value)) > 1:
         raise ValueError(f"expected a share between 0 and 1, such as 0.5, not {value}")
@@ -144,6 +151,14 @@ class Job(Filters):
         "Add the patterns in this file, one a line, to --skip.",
         metavar="FILE",
         shapes_crawl=False,
+    )
+    drop_param: tuple[str, ...] = _where(
+        (),
+        _parameter_names,
+        "Request links without this query parameter; * is a wildcard. Repeatable.",
+        metavar="NAME",
+        repeatable=True,
+        is_recent=True,
     )
     links_in: tuple[str, ...] = _where(
         (),

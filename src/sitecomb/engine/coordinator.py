@@ -58,6 +58,7 @@ class Coordinator:
         queued = self.current_pass.discovery.queued
         with self.state.transaction():
             yield
+            self.current_pass.discovery.end_batch()
         for (origin, rank), count in queued.items():
             self.scheduler.announce(origin, rank, count)
         self.stats.queued += queued.total()

@@ -69,7 +69,7 @@ class Pass:
         state.versions.withdraw()
         self.is_resumed = before == config_hash and not state.get("finished")
         if not self.is_resumed:
-            key = parking.key_of(map(self._plan.identity, self._job.seeds))
+            key = parking.key_of(map(self._plan.identity_of_seed, self._job.seeds))
             parking.park(state, unless=key)
             self.is_resumed = parking.restore(state, key, config_hash)
         was_unfinished = self.is_resumed

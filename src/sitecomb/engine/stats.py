@@ -17,6 +17,7 @@ from sitecomb.engine.parse import redaction
 from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import without_mark
+from sitecomb.engine.queue_growth import QueueGrowth
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
 from sitecomb.engine.schedule.retries import REFUSALS
@@ -28,6 +29,7 @@ from sitecomb.observer import LargeFile, Observer, Progress
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
 from sitecomb.store.state import State
+from sitecomb.store.variations import Variations
 
 _LARGE = 1_000_000
 _LONG = 60.0
@@ -48,6 +50,7 @@ class RunStats:
         self._plan, self._state, self.budget, self.observer = plan, state, budget, observer
         self._has_warned = False
         self._told_missing: set[int] = set()  # the tasks that are asked for again to be sure
+        self._growth = QueueGrowth(Variations(state.db))
         self._started_at = self._shown_life_at = perf_counter()
         self.done = self.failed = self.queued = self.requests = 0
         # Of the other workers, in a shared crawl.
@@ -132,9 +135,11 @@ class RunStats:
             if isinstance(download, Download) and max(download.size, download.total or 0) > _LARGE
         ]
         size = self.budget.bytes + self.bytes_elsewhere
-        self.observer.progress(
-            Progress(self.done, self.queued, self.failed, size, seconds, left, waiting_for, large)
+        counts, growing = (
+            (self.done, self.queued, self.failed),
+            self._growth.lately(self.queued, now),
         )
+        self.observer.progress(Progress(*counts, size, seconds, left, waiting_for, large, growing))
 
     def summary(
         self, roots: list[str], budget: str | None, error: str | None, *, waits_for_a_site: bool
@@ -162,6 +167,7 @@ class RunStats:
             noise=self._state.get("noise") or 0,
             deleted=self._state.get("deleted") or 0,
             is_undone=bool(self._state.get("is_undone")),
+            growing=self._growth.parameters(self.queued),
         )
 
     def _tell_failure(self, url: str, role: Role, problem: Problem, source: str | None) -> None:

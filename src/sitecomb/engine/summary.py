@@ -12,6 +12,7 @@ from sitecomb.read.targets import NOFOLLOW_ROW
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State
+from sitecomb.store.variations import Variations
 
 _ANSWERED = (
     Reason.UNREADABLE,
@@ -26,7 +27,7 @@ _ANSWERED = (
 )
 # On a refresh, these leave the good copy in place of a seed.
 _KEPT = (Reason.CHALLENGE, Reason.LOGGED_OUT, Reason.NEEDS_LOGIN)
-_EXAMPLES = 10
+_EXAMPLES, _PARAMETERS = 10, 3
 
 
 class Example(NamedTuple):
@@ -56,6 +57,7 @@ class PassTotals:
     # The links that were left alone while logged in, by shape.
     buttons: Counter[str] = field(default_factory=Counter)
     as_listed: int = 0  # results that were taken on a listing's word, with no request
+    repeats: tuple[tuple[str, int], ...] = ()  # the parameters behind most repeats, and how many
 
     @classmethod
     def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
@@ -89,8 +91,10 @@ class PassTotals:
         may_go_on = is_held and job.options.get("depth") != 0
         is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
         as_listed = frontier.count_as_listed() if unchanged else 0
+        repeats = Variations(state.db).behind_repeats(_PARAMETERS) if reasons[Reason.REPEAT] else []
+        shapes = buttons.shapes(frontier)
         return cls(
-            reasons, seeds, examples, *counts, *notes, is_cut, buttons.shapes(frontier), as_listed
+            reasons, seeds, examples, *counts, *notes, is_cut, shapes, as_listed, tuple(repeats)
         )
 
 
@@ -114,6 +118,7 @@ class Summary:
     noise: int = 0  # how many of the unchanged differ in noise or in the template
     deleted: int = 0  # files that this run removed, as they are gone
     is_undone: bool = False  # an output has declined to do what was asked, and has said why
+    growing: tuple[str, ...] = ()  # the parameters that make most of a queue that was growing
 
     @property
     def exit_code(self) -> ExitCode:

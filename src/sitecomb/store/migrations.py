@@ -159,6 +159,15 @@ STEPS: dict[int, list[Change]] = {
             in_postgres="CREATE INDEX ON edits USING spgist (url); "
             "CREATE INDEX ON doubts USING spgist (url)",
         ),
+        AddTable(
+            "variations",
+            (
+                *("url_id INTEGER PRIMARY KEY", "origin TEXT NOT NULL", "stage INTEGER NOT NULL"),
+                *("trial TEXT NOT NULL", "lines TEXT"),
+            ),
+        ),
+        Execute("CREATE INDEX variations_by_stage ON variations (origin, stage)"),
+        AddTable("yields", ("key TEXT PRIMARY KEY", "counts TEXT NOT NULL")),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

@@ -15,7 +15,10 @@ from sitecomb.store.quarantine import QuarantineTable
 from sitecomb.store.versions import Versions
 
 # `droughts` holds the stale streaks, and `wordings` the text hashes: stored names do not change.
-PASS_TABLES = ("urls", "results", "traffic", "roots", "droughts", "wordings", "held")
+PASS_TABLES = (
+    *("urls", "results", "traffic", "roots", "droughts", "wordings", "held"),
+    *("variations", "yields"),
+)
 LASTING_NOTES = (
     *("active_at", "outputs", "user", "archive", "folders"),
     *("passes", "salt", "first_visitor", "sessions"),

@@ -82,6 +82,7 @@ class ClusterCoordinator(Coordinator):
             self.current_pass.catch_up()
             state.frontier.preload(foreseen)
             yield
+            discovery.end_batch()
             own = self._assigner.post_foreign(queued)
             verdicts = [outcome.reason.verdict for outcome in batch]
             done, failed = verdicts.count(Verdict.DONE), verdicts.count(Verdict.FAILED)

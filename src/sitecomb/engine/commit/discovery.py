@@ -9,15 +9,16 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
 from sitecomb import limits, urls
-from sitecomb.engine.policy import buttons, guesses
+from sitecomb.engine.policy import buttons, guesses, page_lines, parameters
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.script_needs import ScriptNeeds
-from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.engine.policy.tasks import kind_of, without_mark
+from sitecomb.engine.policy.session_ids import DROPPED_BY_THE_JOB, SessionIds
+from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of, without_mark
 from sitecomb.engine.policy.traps import TrapRules
+from sitecomb.engine.policy.yields import YieldRule
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
 from sitecomb.observer import Observer
 from sitecomb.read import links
@@ -30,7 +31,9 @@ _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 # What is embedded, or named by a listing, is what its name says.
 _MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.ONWARD)
+_MAY_VARY = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.CHECK)
 _ACTIONS = (Reason.ACTION, Reason.UNSAFE)
+_PUT_OFF = (Reason.DEFERRED, Reason.REPEAT)
 # The verdicts that a better role or depth can overturn.
 _NOT_ADMITTED = (
     Reason.EMBEDDED,
@@ -60,16 +63,20 @@ class Discovery:
         self._links = LinkPolicy(plan, scope, self._sessions)
         self._names = FileNames(plan, state)
         self._traps = None if plan.job.no_trap_rules else TrapRules(state)
+        self._yields = None if plan.job.no_trap_rules else YieldRule(state, self.queue_again)
         self.boundary = Boundary(plan.job, scope, state, self._traps)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}
         self._offered_count, self._has_forgotten, self._has_walked = 0, False, False
         self._to_replay: list[int] = []
+        self._deferred: list[str] = []
         self._scripts = ScriptNeeds(plan, state, scope, lambda ids: self._to_replay.extend(ids))
         self.queued: Counter[tuple[str, int]] = Counter()
 
     def add_seeds(self) -> None:
         """Queue the job's seeds, and the tasks that they call for."""
+        if self._plan.job.drop_param:
+            self._state.set(DROPPED_BY_THE_JOB, self._plan.job.drop_param)
         seeds = list(self._name_seeds().items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
             some = dict(seeds[start : start + _SEEDS_AT_ONCE])
@@ -83,7 +90,7 @@ class Discovery:
         """Give each seed its name in the frontier. Two that the user told apart stay two."""
         spellings: dict[str, list[str]] = {}
         for seed in self._plan.job.seeds:
-            spellings.setdefault(self._plan.identity(seed), []).append(seed)
+            spellings.setdefault(self._plan.identity_of_seed(seed), []).append(seed)
         return {
             url if len(alike) == 1 or seed == url + "?" else seed: seed
             for url, alike in spellings.items()
@@ -126,6 +133,8 @@ class Discovery:
             # Its links are followed before it is stored.
             policy = document.referrer_policy
             self._state.note_referrer_policy(record.url, document.type.family, policy)
+        if self._yields:
+            self._yields.note(record, document)
         if is_redirect:
             self._offer_redirect(record, outcome.detail)
             self._break_loop(record)
@@ -137,6 +146,11 @@ class Discovery:
                 self._has_walked = True
                 self._state.set("has_walked", True)
         self._replay_improved()
+
+    def end_batch(self) -> None:
+        """Queue the deferred URLs whose turn has come, at the end of a transaction."""
+        if self._yields:
+            self._yields.advance()
 
     def queue_again(self, record: Record) -> None:
         """Queue a URL that has a row, if it is admitted."""
@@ -168,12 +182,15 @@ class Discovery:
         self._to_replay += (page.id for page in pages)
         self._replay_improved()
 
-    def _queue(self, record: Record) -> None:
+    def _queue(self, record: Record, *, defer: bool = False) -> None:
         """Queue it, or give it the reason why not. The caller stores it."""
         task, policy = record.task(), self._plan.policy(record.url)
         if reason := policy.admit(task):
             is_action = reason is Reason.NOFOLLOW and record.reason in _ACTIONS
             record.reason, record.detail = record.reason if is_action else reason, ""
+        elif defer and policy.rank(task) != NO_REQUEST:
+            record.reason, record.detail = Reason.DEFERRED, ""
+            self._deferred.append(record.url)
         else:
             self._frontier.enqueue(record, policy.rank(task))
             self.queued[urls.origin(record.url), record.rank] += 1
@@ -208,7 +225,8 @@ class Discovery:
         offered = set() if document.is_listing else self._offered_from(page, flags)
         lines = list(filterfalse(offered.__contains__, lines))
         if self._plan.job.logins:
-            buttons.note_marks(self._state, lines)
+            dropped = self._plan.job.drop_param
+            buttons.note_marks(self._state, [parameters.without(each, dropped) for each in lines])
         if lines and self._has_forgotten and self._links.only_roles_count:
             # Most are repeats after all, and a link can do nothing for what is a page already.
             pages = self._frontier.pages_among([line[1:] for line in lines])
@@ -247,11 +265,29 @@ class Discovery:
             trapped = self._traps.cut(page, document, new, count=first, embeds=embeds)
             for url in trapped:
                 offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
-        offered.update(line for line, url in fresh if url not in trapped and url not in held)
-        self._offered_count += len(fresh)
-        self._add((offer for url, offer in offers.items() if url not in known), linked)
+        varied = self._variations(page, document, fresh) - held
+        self._add((offer for url, offer in offers.items() if url not in known), linked, varied)
         for url, record in known.items():
-            self._merge(record, offers[url], is_linked=url in linked)
+            self._merge(record, offers[url], is_linked=url in linked, defer=url in varied)
+        # Another page may link to these in a way that counts for more.
+        unsettled = trapped | held
+        unsettled.update(
+            url for url in varied if (known.get(url) or offers[url]).reason in _PUT_OFF
+        )
+        offered.update(line for line, url in fresh if url not in unsettled)
+        self._offered_count += len(fresh)
+        if self._yields and self._deferred:
+            self._yields.defer(page, self._deferred)
+            self._deferred.clear()
+
+    def _variations(
+        self, page: Record, document: Document, fresh: list[tuple[str, str]]
+    ) -> set[str]:
+        """Return the targets that are left to the yield rule."""
+        if not (self._yields and page_lines.split(document.text_hash)[1]):
+            return set()
+        varied = {url for _, url in fresh if page_lines.is_variation(page.url, url)}
+        return varied - {url for line, url in fresh if line[0] not in _MAY_VARY}
 
     def _hold(self, page: Record, offers: Iterable[Record]) -> set[str]:
         """Return the URLs that must wait until it is known whether they hold a session id."""
@@ -273,25 +309,35 @@ class Discovery:
         self._offered.clear()
         self._offered_count = 0
 
-    def _add(self, offers: Iterable[Record], linked: Container[str] = ()) -> None:
+    def _add(
+        self, offers: Iterable[Record], linked: Container[str] = (), varied: Container[str] = ()
+    ) -> None:
         records = list(offers)
         for record in records:
             if record.url in linked:
                 self._names.doubt(record)
-            self._queue(record)
+            self._queue(record, defer=record.url in varied)
         self._frontier.add(records)
 
-    def _merge(self, record: Record, offer: Record, *, is_linked: bool) -> None:
+    def _merge(
+        self, record: Record, offer: Record, *, is_linked: bool, defer: bool = False
+    ) -> None:
         before = record.task()
         is_improved = self._links.improve(record, offer)
-        if (is_linked and self._names.doubt(record)) or is_improved:
+        is_improved |= is_linked and self._names.doubt(record)
+        if record.reason in _PUT_OFF:
+            if not defer and offer.role >= Role.FILE:
+                self._queue(record)
+            elif not is_improved:
+                return
+        elif is_improved:
             if record.reason in _NOT_ADMITTED and not record.has_links:
                 is_due = True
             else:
                 is_due = bool(record.reason) and self._is_due_again(record, before)
             if is_due:
                 record.redirects = offer.redirects
-                self._queue(record)
+                self._queue(record, defer=defer and record.reason in _NOT_ADMITTED)
             elif record.has_links:
                 self._to_replay.append(record.id)
         elif record.facts == before.facts:

@@ -5,7 +5,7 @@ import re
 
 from sitecomb import media, urls
 from sitecomb.engine.parse import applications, buttons, signs
-from sitecomb.engine.policy import traps, variants
+from sitecomb.engine.policy import page_lines, traps, variants
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
@@ -171,7 +171,8 @@ def page(
             if line[0] not in _CHOSEN_BY_SELECTORS or line.partition("\t")[0] in chosen
         ]
     lines = signs.mark_actions(parsed, url, lines)
-    document = document._replace(text_hash=variants.fingerprint(url, lines, fetched))
+    digests = variants.fingerprint(url, lines, fetched), page_lines.digest(url, lines, fetched)
+    document = document._replace(text_hash="".join(filter(None, digests)) or None)
     if capture.is_logged_in:
         lines = buttons.mark(forms, url, lines)
     needs = parsed.script_needs(url, lines)

@@ -7,7 +7,7 @@ That does not depend on their order, so neither does the set of pages crawled.
 from typing import NamedTuple
 
 from sitecomb import limits, media, urls
-from sitecomb.engine.policy import actions, buttons, guesses, traps
+from sitecomb.engine.policy import actions, buttons, guesses, parameters, traps
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.model import Document, Facts, Hop, Reason, Role
@@ -166,6 +166,12 @@ class LinkPolicy:
         return Reason.ACTION if hop in _MARKED and not self._job.follow_actions else None
 
     def _identify(self, link: Link) -> tuple[Link, str]:
+        # A server that redirects to a parameter would only do so again.
+        if self._job.drop_param and link.hop is not Hop.REDIRECT:
+            # The parameter may be the only sign of a button, so such a link stays as it is.
+            rule = self._logged_in
+            if not (rule and rule.applies_to(link.url) and rule.has_sign(link.url)):
+                link = link._replace(url=parameters.without(link.url, self._job.drop_param))
         url = self.identity(link.url)
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.

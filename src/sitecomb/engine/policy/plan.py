@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sitecomb import urls
 from sitecomb.config.job import Job
+from sitecomb.engine.policy import parameters
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy, kind_of
 from sitecomb.media import FileType
@@ -41,5 +42,9 @@ class Plan:
         return not isinstance(takers, Reason) and self.recorder in takers
 
     def identity(self, url: str) -> str:
-        """Return the spelling under which this job's frontier knows the URL."""
+        """Return the spelling under which this job's frontier knows a link's target."""
+        return self.identity_of_seed(parameters.without(url, self.job.drop_param))
+
+    def identity_of_seed(self, url: str) -> str:
+        """Return that of a seed, which keeps the parameters that links lose."""
         return urls.identity(url, self.job.keep_empty_query)

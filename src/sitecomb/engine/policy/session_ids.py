@@ -10,9 +10,11 @@ Each such request is a probe: a task that is never a result, with a `Sighting` a
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sitecomb import media, urls
+from sitecomb.engine.policy import parameters
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
 from sitecomb.media import FileType
@@ -26,6 +28,7 @@ MARK = "probe"
 _LARGEST = 5_000_000
 _MOST_TOKENS = 20
 _DROPPED = "sessions"
+DROPPED_BY_THE_JOB = "drop_param"  # a note of the pass, for those who read it without the job
 # One page may differ from itself, by an advertisement say, so others get a chance too.
 _MOST_TRIALS = 3
 _MOST_PROBES = 3
@@ -94,8 +97,14 @@ class SessionIds:
 
     def name_of(self, url: str) -> str | None:
         """Return a link's name in the frontier, or None while a trial is deciding it."""
+        if "?" in url:
+            url = parameters.without(url, self._dropped_by_the_job)
         is_on_trial = any(self._trials(_key(url, name)).probes for name in urls.tokens(url))
         return None if is_on_trial else self.drop_from(urls.identity(url))
+
+    @cached_property
+    def _dropped_by_the_job(self) -> tuple[str, ...]:
+        return tuple(self._state.get(DROPPED_BY_THE_JOB) or ())
 
     def hold(self, page: Record, targets: Iterable[str]) -> tuple[set[str], list[Record]]:
         """Return which of a page's targets must wait for a trial, and the probes to queue."""

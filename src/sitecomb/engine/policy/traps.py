@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.policy import variants
+from sitecomb.engine.policy import page_lines, variants
 from sitecomb.engine.policy.variants import Fingerprint, Kind
 from sitecomb.model import Document, Hop, Role, Task
 from sitecomb.read import links
@@ -132,8 +132,8 @@ class TrapRules:
         `count` is false on a replay. `embeds` says that the page embeds something new.
         """
         cut = set()
-        if document.text_hash:
-            cut = self._cut_if_stale(page, document.text_hash, new, count)
+        if fingerprint := page_lines.split(document.text_hash)[0]:
+            cut = self._cut_if_stale(page, fingerprint, new, count)
             if new and not document.is_listing:
                 cut |= self._cut_if_endless(page.url, new, count, embeds)
         if (

@@ -1,7 +1,7 @@
 """Describes the pages that a program could make without end, so that repeats can be told.
 
 Such a page belongs to a family: the dates of one calendar, the pages of one list, the values of
-one parameter, or the filters of one folder. Its fingerprint has digests of what it says, embeds
+one parameter, or the filters in a path. Its fingerprint has digests of what it says, embeds
 and links to, less what only tells the family's members apart.
 """
 
@@ -134,7 +134,7 @@ def family_of(url: str, has_filters: bool = False) -> Family:
         # A site puts a session's token on the links to all its pages.
         return Family(f"{origin}?{token[1]}", Kind.QUERY)
     if has_filters:
-        return Family(_section(url) + ("?" if query else ""), Kind.FILTERS)
+        return Family(_section(url), Kind.FILTERS)
     if _TOKEN_IN_PATH.search(path):
         return Family(origin, Kind.QUERY)
     names = sorted({pair.partition("=")[0] if "=" in pair else "" for pair in query.split("&")})
@@ -192,11 +192,11 @@ def fingerprint(url: str, lines: list[str], fetched: Fetched) -> str | None:
     targets, carriers = _other_targets(url, family, lines)
     inline = fetched.parse().tree.select("img[src^='data:']")
     targets += [picture.attr("src") or "" for picture in inline]
-    figures = _figures(said, own)
+    figures = figures_in(said, own)
     return Fingerprint([_digest(words + targets)], [_digest(figures + carriers)], []).pack()
 
 
-def _figures(text: str, own: Container[str]) -> list[str]:
+def figures_in(text: str, own: Container[str]) -> list[str]:
     """Return the numbers of a text, less its URL's own and those of a visitor counter."""
     found = [number for number in _NUMBER.finditer(text) if number[0] not in own]
     if len(found) > _FEW_FIGURES:
@@ -242,12 +242,12 @@ def _other_targets(url: str, family: Family, lines: list[str]) -> tuple[list[str
     query, token = urls.query(url), _TOKEN.search(url)
     others, carriers = set(), set()
     for line in lines:
-        link = _TIMESTAMP.sub("", line[1:].partition("\t")[0])
+        link = without_timestamps(line[1:].partition("\t")[0])
         name = urls.name(link)
         is_file = media.names_file(name) and not name.endswith(".ics")
         if token and (is_file or line[0] == _LINK):
             link = re.sub(rf"(?<=[?&]{re.escape(token[1])}=)[^&]*", "", link)
-        if line[0] in (Hop.VIEW, Hop.ACTION) or _repeats(url, line):
+        if line[0] in (Hop.VIEW, Hop.ACTION) or carries_page(url, line):
             continue
         if is_file or line[0] not in (_LINK, Hop.ONWARD):
             others.add(_TOKEN.sub("", link) if is_file else link)
@@ -301,9 +301,8 @@ def _of_a_numbered_page(url: str, lines: list[str], fetched: Fetched) -> str | N
 
 
 def _offers_filters(url: str, lines: list[str]) -> bool:
-    """Whether several of its links add to its URL, or change it in different places."""
-    is_static = url.endswith(".html") and "?" not in url
-    if is_static and url.removesuffix(".html") + "/" not in "".join(lines):
+    """Whether several of its links add to its path, or change it in different places."""
+    if url.endswith(".html") and url.removesuffix(".html") + "/" not in "".join(lines):
         # Most pages of a static site end here.
         return False
     own, added, replaced = _terms(url), 0, set()
@@ -315,7 +314,7 @@ def _offers_filters(url: str, lines: list[str]) -> bool:
             elif len(dropped) == len(terms) == 1:
                 replaced.add(dropped)
     # Any page of a manual links to its neighbours, its other languages and its other versions.
-    return added >= _SEVERAL or len(replaced) >= _SEVERAL + ("?" not in url)
+    return added >= _SEVERAL or len(replaced) > _SEVERAL
 
 
 def _section(url: str) -> str:
@@ -333,8 +332,8 @@ def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
         added = _added_terms(url, line[1:]) if line[0] == _LINK else None
         if added is not None:
             choices.update(added)
-        elif line[0] not in (Hop.VIEW, Hop.ACTION) and not _repeats(url, line):
-            pieces.add(_TIMESTAMP.sub("", line))
+        elif line[0] not in (Hop.VIEW, Hop.ACTION) and not carries_page(url, line):
+            pieces.add(without_timestamps(line))
     echoed.update(_LETTERS.findall(" ".join(choices)))
     for row in lower.splitlines():
         pieces.add(" ".join(word for word in _LETTERS.findall(row) if word not in echoed))
@@ -343,12 +342,17 @@ def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
         _digest(ordered[_MOST_LINES:])
     ]
     own = set(_NUMBER.findall(f"{unquote(url)} {' '.join(choices)}"))
-    figures = _figures(text, own)
+    figures = figures_in(text, own)
     offered = sorted(choices | _terms(url))
     return Fingerprint(content, [_digest(figures)], [_digest([term]) for term in offered])
 
 
-def _repeats(url: str, line: str) -> bool:
+def without_timestamps(link: str) -> str:
+    """Return the link without the times that only keep it out of caches."""
+    return _TIMESTAMP.sub("", link)
+
+
+def carries_page(url: str, line: str) -> bool:
     """Whether it is a link that carries the page's URL, as one to a login form does."""
     if line[0] != _LINK or "?" not in line:
         return False
@@ -365,12 +369,9 @@ def _added_terms(page: str, link: str) -> frozenset[str] | None:
 
 @lru_cache(maxsize=4096)
 def _terms(url: str) -> frozenset[str]:
-    """Return the words and numbers of a URL. Those of a query are prefixed with their name."""
-    path, _, query = _PAGING.sub(lambda m: m[0][0], url[url.index("/", 8) :]).partition("?")
-    terms = _TERM.findall(unquote(path.partition("\t")[0]).lower())
-    for name, _, value in (unquote(pair).lower().partition("=") for pair in query.split("&")):
-        terms += [f"{name}={term}" for term in _TERM.findall(value)]
-    return frozenset(terms)
+    """Return the words and numbers of a URL's path."""
+    path = _PAGING.sub("/", urls.path(url).partition("\t")[0])
+    return frozenset(_TERM.findall(unquote(path).lower()))
 
 
 def _digest(parts: Iterable[str]) -> str:

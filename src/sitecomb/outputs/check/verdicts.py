@@ -31,7 +31,7 @@ class Finding(NamedTuple):
 
 def verdict_on(reason: Reason, detail: str) -> LinkVerdict | None:
     """Return the verdict on a link that ends so. None if it is fine, or the user left it out."""
-    if reason in _TURNED_AWAY or reason in _ACTIONS:
+    if reason in _TURNED_AWAY or reason in _ACTIONS or reason is Reason.REPEAT:
         return "unchecked"
     if reason.verdict is Verdict.SKIPPED:
         return "unchecked" if reason.incomplete else None

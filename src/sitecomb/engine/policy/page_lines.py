@@ -1,0 +1,191 @@
+"""Digests a page line by line, so that the yield rule can tell whether it brings anything new.
+
+A sorted or filtered view always differs from other pages, since it repeats its own query, counts
+its rows and links to further views. Those parts are digested apart from what it has to show.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitecomb import media, urls
+from sitecomb.engine.policy import parameters, variants
+from sitecomb.model import Hop
+from sitecomb.outputs.content import Fetched
+from sitecomb.read.html import Page
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+# Times taken, ages, clocks, request ids, and the counts beside a facet.
+_VOLATILE = re.compile(
+    r"\b(?:\d[\d.,]{0,12} ?(?:ms|sec|seconds)|\d\d:\d\d:\d\d"
+    r"|(?:less than |about |over |almost )?(?:an?|\d+) \w+ ago"
+    r"|(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[\da-f]{16,40})\b|\(\d+\)"
+)
+_MOST_PIECES = 1_000
+_MOST_HEADINGS = 8
+_NUMBERS_OF_AN_ITEM, _TERMS_OF_AN_ITEM = 2, 3
+_LINKS = (Hop.LINK, Hop.ONWARD, Hop.CHECK)
+_SEPARATOR = "|"
+
+
+class PageLines(NamedTuple):
+    """Holds the digests of one page."""
+
+    content: list[str]  # its pictures, its plain links, and the words of its plain lines
+    lines: list[str]  # its plain lines, without their numbers
+    echoes: list[str]  # two for each menu, or line that repeats its query: with and without that
+    figures: list[str]  # its plain lines that have numbers, with them
+    selection: str  # all that it shows, but for numbers and for lines that repeat its query
+    numbers: str
+    whole: str  # all that it shows but for menus and echoes, with its numbers, in any order
+    order: str  # the same, as they stand
+
+    def pack(self) -> str:
+        """Return it as it is stored, behind the page's other digests in `Document.text_hash`."""
+        return "".join(_SEPARATOR + part for part in [*map(" ".join, self[:4]), *self[4:]])
+
+    @classmethod
+    def unpack(cls, packed: str) -> "PageLines":
+        """Read what `pack` wrote."""
+        _, content, lines, echoes, figures, *wholes = packed.split(_SEPARATOR)
+        return cls(content.split(), lines.split(), echoes.split(), figures.split(), *wholes)
+
+
+def split(text_hash: str | None) -> tuple[str, str]:
+    """Return a document's packed fingerprint and its packed lines. Either may be empty."""
+    fingerprint, separator, lines = (text_hash or "").partition(_SEPARATOR)
+    return fingerprint, separator + lines
+
+
+def is_variation(page: str, link: str) -> bool:
+    """Whether a link on this page may only lead to another view of what is known.
+
+    It may if it adds a query to the page's address, or leads from one query to another. A file
+    under another name does not, and neither does the next number of a lone parameter.
+    """
+    if "?" not in link or not _may_vary(page, link):
+        return False
+    if parameters.stem(link) != parameters.stem(page):
+        return "?" in page
+    (start, _, number), (own_start, _, own) = link.rpartition("="), page.rpartition("=")
+    is_step = start == own_start and number.isdecimal() and own.isdecimal()
+    return not is_step or "&" in urls.query(link)
+
+
+def names_export(url: str) -> bool:
+    """Whether the URL is named like a file, and so has no lines to compare."""
+    return media.names_file(urls.name(url))
+
+
+def digest(url: str, links: list[str], fetched: Fetched) -> str:
+    """Return a page's packed lines, or nothing if it neither has a query nor links to one."""
+    if "?" not in url:
+        own = Hop.LINK + parameters.stem(url)
+        if own not in (joined := "\n".join(links)) or "?" not in joined:
+            return ""
+        if not any(line.startswith(own) and is_variation(url, line[1:]) for line in links):
+            return ""
+    parsed = fetched.parse()
+    reading = _Reading(url, " ".join(_labels_of_views(url, parsed)))
+    for row in _VOLATILE.sub(" ", parsed.tree.to_text().lower()).splitlines():
+        reading.add(row)
+    pictures = (each.attr("src") or "" for each in parsed.tree.select("img[src^='data:']"))
+    return reading.digests([*_plain_targets(url, links), *pictures]).pack()
+
+
+class _Reading:
+    """Sorts a page's lines into menus, echoes of its query, and plain lines."""
+
+    def __init__(self, url: str, labels: str) -> None:
+        terms = parameters.terms(url)
+        self._echoed = _words(" ".join(f"{name} {word}" for name, word in terms))
+        self._labels, self._numbered = _words(labels), set(variants.figures_in(labels, ()))
+        # A few numbers may be all that tells two items apart. Many are the choices of filters.
+        own = {word for _, word in terms if word.isdecimal()}
+        is_an_item = len(own) <= _NUMBERS_OF_AN_ITEM and len(terms) <= _TERMS_OF_AN_ITEM
+        self._disregarded = set() if is_an_item else own
+        self._plain: list[str] = []
+        self._menus: dict[str, str] = {}
+        self._echoes: dict[str, str] = {}
+        self._figures: set[str] = set()
+        self._numbers: list[str] = []
+
+    def add(self, row: str) -> None:
+        """Take in the next line."""
+        words, numbers = _LETTERS.findall(row), variants.figures_in(row, self._disregarded)
+        line, rest = " ".join(words), [word for word in words if word not in self._echoed]
+        if numbers:
+            self._numbers.append(" ".join(numbers))
+        if 2 * sum(word in self._labels for word in words) >= len(words) > 0:
+            self._menus[line] = " ".join(word for word in rest if word not in self._labels)
+        elif len(rest) < len(words):
+            self._echoes[line] = " ".join(rest)
+        elif words or numbers:
+            self._plain.append(line)
+            # A number that is a facet's value stands beside its count.
+            if numbers and (words or len(numbers) > 2 or numbers[0] not in self._numbered):
+                self._figures.add(" ".join([line, *numbers]))
+
+    def digests(self, targets: list[str]) -> PageLines:
+        """Digest the lines, and these links and pictures."""
+        lines = set(self._plain)
+        content = {*targets, *(word for line in lines for word in line.split())}
+        pairs = sorted((self._menus | self._echoes).items())[:_MOST_PIECES]
+        # Many lines with a word of the query are the rows that it selects.
+        rows = [*self._echoes] if len(self._echoes) > _MOST_HEADINGS else []
+        shown = [*self._plain, *rows, *targets]
+        selection, numbers = _hash(sorted({*shown, *self._menus})), _hash(sorted(self._numbers))
+        return PageLines(
+            content=_each(content),
+            lines=_each(lines),
+            echoes=[_hash([text]) for pair in pairs for text in pair],
+            figures=_each(self._figures),
+            selection=selection,
+            numbers=numbers,
+            whole=_hash([*sorted(set(shown)), numbers]),
+            order=_hash(shown + self._numbers),
+        )
+
+
+def _labels_of_views(url: str, page: Page) -> Iterator[str]:
+    """Yield the texts of the page's links to its own address with a query."""
+    for anchor in page.tree.select("a[href*='?']"):
+        link = urls.resolve(page.base, anchor.attr("href") or "")
+        if link and parameters.stem(link) == parameters.stem(url):
+            yield anchor.text
+
+
+def _plain_targets(url: str, lines: list[str]) -> Iterator[str]:
+    """Yield what the page embeds and links to, but for variations, which must prove themselves."""
+    address = url.partition("?")[0]
+    for line in lines:
+        link = line[1:].partition("\t")[0]
+        if line[0] in (Hop.VIEW, Hop.ACTION) or link == address:
+            continue
+        if "?" not in link:
+            yield link
+        elif line[0] not in _LINKS or not (
+            _may_vary(url, link) or variants.carries_page(url, line)
+        ):
+            yield variants.without_timestamps(link)
+
+
+def _may_vary(page: str, link: str) -> bool:
+    if urls.origin(link) != urls.origin(page):
+        return False
+    return parameters.stem(link) == parameters.stem(page) or not names_export(link)
+
+
+def _words(text: str) -> set[str]:
+    return set(_LETTERS.findall(text.lower()))
+
+
+def _each(pieces: set[str]) -> list[str]:
+    """Digest the pieces one by one, but for one digest of all that are too many."""
+    ordered = sorted(pieces)
+    rest = [_hash(ordered[_MOST_PIECES:])] if len(ordered) > _MOST_PIECES else []
+    return [_hash([piece]) for piece in ordered[:_MOST_PIECES]] + rest
+
+
+def _hash(parts: Iterable[str]) -> str:
+    return urls.digest("\n".join(parts))[:11]
