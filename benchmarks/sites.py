@@ -19,11 +19,23 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from benchmarks.timing import environment
-from tests.support import cgit, login_apps, namespace, nginx, static_sites, wikis
+from tests.support import (
+    cgit,
+    datasette,
+    doxygen,
+    login_apps,
+    namespace,
+    nginx,
+    redmine,
+    static_sites,
+    trac,
+    wikis,
+)
 from tests.support.command import COMMAND
 from tests.support.site import Site
 
 MOST_REQUESTS, MOST_SECONDS = 1_000, 600
+MOST_SHOWN = 20  # pages of one site that the browser opens
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -33,16 +45,23 @@ class Tool(NamedTuple):
 
 
 class RealSite(NamedTuple):
-    serve: Callable  # gives a context manager, whose value has `url()` and `requested`
+    serve: Callable  # gives a context manager, whose value has `url()` and `log`
     texts: list  # one from each page of content
     files: tuple = ()  # the content of each attachment
     says_nofollow: bool = False
+    most_requests: int = MOST_REQUESTS
 
 
 @contextmanager
 def _built(name):
     with closing(Site()) as site:
         yield static_sites.publish(site, name)
+
+
+@contextmanager
+def _manual():
+    with doxygen.doxygen() as (server, _):
+        yield server
 
 
 def _static(name):
@@ -61,6 +80,12 @@ SITES = {
     "Sphinx": _static("sphinx"),
     "VitePress": _static("vitepress"),
     "Vue": _static("vue"),
+    "Redmine": RealSite(redmine.redmine, redmine.public_texts(), _WIKI[1]),
+    "Trac": RealSite(
+        trac.trac, [text for text in trac.CONTENT.values() if isinstance(text, str)], _WIKI[1]
+    ),
+    "Datasette": RealSite(datasette.datasette, datasette.ROW_TITLES, most_requests=1_500),
+    "Doxygen": RealSite(_manual, doxygen.TEXTS),
 }
 TOOLS = {
     "sitecomb": Tool([*COMMAND, "get", "--convert-links", "--rate", "0"], "--ignore-nofollow"),
@@ -79,12 +104,11 @@ def mirror(site, tool, folder):
     ):
         deadline = time.monotonic() + MOST_SECONDS
         while process.poll() is None:
-            if len(server.requested) > MOST_REQUESTS or time.monotonic() > deadline:
+            if len(server.log) > site.most_requests or time.monotonic() > deadline:
                 process.kill()
-                return f"stopped at {min(len(server.requested), MOST_REQUESTS):,}"
+                return f"stopped at {min(len(server.log), site.most_requests):,}"
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
-        # A `Site` leaves robots.txt out of `requested`, but not out of its log.
         return f"{len(server.log):,}"
 
 
@@ -125,6 +149,7 @@ def measure(browser, site, tool):
             next((page for page in pages if text.encode() in saved[page]), pages[0])
             for text in site.texts
         }
+        shown = sorted(shown)[:MOST_SHOWN]
         # A tool that was stopped has not converted its links.
         failed = "" if requests.startswith("stopped") else failed_loads(browser, root, shown)
         return requests, len(pages), f"{found} of {len(site.texts) + len(site.files)}", failed

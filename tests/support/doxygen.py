@@ -34,6 +34,12 @@ public:
 int height(int reading);
 }
 """
+TEXTS = [
+    "The harbour has been measured since the breakwater was built.",
+    "Heights are counted from the lowest astronomical ebb.",
+    *("Measures the sea.", "Takes a reading.", "Lifts it clear of the water."),
+    "Turns a reading into a height.",
+]
 _SETTINGS = "PROJECT_NAME=Tides\nGENERATE_LATEX=NO\nHAVE_DOT=NO\nQUIET=YES\n"
 
 

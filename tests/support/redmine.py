@@ -128,6 +128,15 @@ def _content():
     return {"user": USER, "password": PASSWORD, "projects": projects}
 
 
+def public_texts():
+    """Return each description, comment and article's first paragraph that a visitor may read."""
+    projects = [project for project in _content()["projects"] if project["is_public"]]
+    issues = [issue for project in projects for issue in project["issues"]]
+    texts = [text for issue in issues for text in (issue["description"], *issue["comments"])]
+    texts += [page["text"].split("\n\n")[1] for project in projects for page in project["pages"]]
+    return list(dict.fromkeys(texts))
+
+
 def _connect(home):
     db = sqlite3.connect(home / "redmine.db")
     db.row_factory = sqlite3.Row

@@ -20,6 +20,7 @@ PermissionSystem(env).grant_permission(user, "TRAC_ADMIN")
 if content["is_private"]:
     env.db_transaction("DELETE FROM permission WHERE username = 'anonymous'")
 
+env.db_transaction("DELETE FROM wiki")  # the stock pages
 for title, text in content["pages"].items():
     page = WikiPage(env, title)
     page.text = text
