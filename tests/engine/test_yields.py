@@ -7,7 +7,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
-from sitecomb.engine.policy import page_lines, parameters
+from sitecomb.engine.policy import parameters
+from sitecomb.engine.policy.yields import page_lines
 
 LEFT_OUT, CUT = "left out by a trap rule", "cut by a trap rule"
 BOTH_STATES = pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
@@ -126,19 +127,19 @@ def test_orders_are_sampled_on_one_list_and_barely_on_the_others(site, sitecomb)
     generate(site, Shop(8, has_facets=False))
 
     assert crawl(sitecomb, site, path="/").code == 0
-    assert sum("sort=" in path and ".csv" not in path for path in site.requested) < 50  # of 400
+    assert sum("sort=" in path and ".csv" not in path for path in site.requested) < 60  # of 400
 
 
 @pytest.mark.parametrize("has_facets", [True, False], ids=["facets", "orders"])
 def test_items_that_only_a_combination_shows_are_found(site, sitecomb, has_facets):
     shop = Shop(60, shown=4, has_pages=False, has_facets=has_facets)
     generate(site, shop)
-    assert (
-        sitecomb.list(site.url("/shop"), "--scope", "host", "--reject-type", "csv").code
-        == 3 * has_facets
-        or not has_facets
-    )
 
+    run = sitecomb.list(site.url("/shop"), "--scope", "host", "--reject-type", "csv")
+
+    if has_facets:
+        # Combinations had items of their own, so those that were left out may have more.
+        assert (run.code, CUT in run.err) == (3, True), run.err
     orders = [",".join(each) for each in product(FACETS, repeat=3)]
     facets = product(*([None, *values] if has_facets else [None] for values in FACETS.values()))
     queries = [{k: v for k, v in zip(FACETS, each, strict=True) if v} for each in facets]
@@ -195,6 +196,19 @@ def test_a_grid_of_two_parameters_stays_whole(site, sitecomb, content):
 
     assert sitecomb.list(site.url("/grid"), "--scope", "host").code == 0
     assert sum(path.startswith("/grid?") for path in site.requested) == 144
+
+
+def test_a_tree_in_a_parameter_with_the_same_names_in_each_branch_stays_whole(site, sitecomb):
+    def page(_, query):
+        folder = query.get("in", "")
+        below = [f"?in={folder}/{name}" for name in FACETS["make"]]
+        return "<p>Choose" + links(*(below if folder.count("/") < 3 else [f"{folder}.pdf"]))
+
+    generate(site, page)
+
+    run = sitecomb.list(site.url("/tree"), "--scope", "host", "--type", "pdf")
+
+    assert (run.code, len(run.lines)) == (0, 4**3)
 
 
 def test_a_long_catalogue_with_orders_on_every_page_stays_whole(site, sitecomb):

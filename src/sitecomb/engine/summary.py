@@ -135,6 +135,8 @@ class Summary:
         if self.error or (missed and not reached):
             return ExitCode.STOPPED
         unreported = self.totals.reasons - self.totals.reported
+        # Only a queue that is not empty leads to another round of the yield rule.
+        missed += 0 if self.totals.queued else unreported[Reason.DEFERRED]
         if missed or self.is_undone or any(reason.incomplete for reason in unreported):
             return ExitCode.INCOMPLETE
         return ExitCode.INCOMPLETE if self.totals.ends_at_nofollow else ExitCode.FINISHED

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from sitecomb.model import Reason
+from sitecomb.model import Reason, Role
 from sitecomb.store.database import Database
 
 _SET = (
@@ -95,7 +95,10 @@ class Variations:
     def candidates(self, origin: str, stage: Stage) -> list[Candidate]:
         """List the URLs at that stage, less those that another link has had requested since."""
         saved = "EXISTS (SELECT 1 FROM documents d WHERE d.url = u.url)"
-        query = f"SELECT u.id, u.url, {saved} {_AT} AND u.reason IN ('DEFERRED', 'REPEAT', 'TRAP')"
+        query = (
+            f"SELECT u.id, u.url, {saved} {_AT} AND u.reason IN ('DEFERRED', 'REPEAT', 'TRAP') "
+            f"AND u.role > {Role.TRAPPED:d}"
+        )
         rows = self._db.execute(query, (origin, stage.value)).fetchall()
         return [Candidate(url_id, url, bool(was_saved)) for url_id, url, was_saved in rows]
 

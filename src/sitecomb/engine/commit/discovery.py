@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
 from sitecomb import limits, urls
-from sitecomb.engine.policy import buttons, guesses, page_lines, parameters
+from sitecomb.engine.policy import buttons, guesses, parameters
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan
@@ -18,7 +18,8 @@ from sitecomb.engine.policy.script_needs import ScriptNeeds
 from sitecomb.engine.policy.session_ids import DROPPED_BY_THE_JOB, SessionIds
 from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of, without_mark
 from sitecomb.engine.policy.traps import TrapRules
-from sitecomb.engine.policy.yields import YieldRule
+from sitecomb.engine.policy.yields import page_lines
+from sitecomb.engine.policy.yields.rule import YieldRule
 from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
 from sitecomb.observer import Observer
 from sitecomb.read import links

@@ -5,8 +5,9 @@ import re
 
 from sitecomb import media, urls
 from sitecomb.engine.parse import applications, buttons, signs
-from sitecomb.engine.policy import page_lines, traps, variants
+from sitecomb.engine.policy import traps, variants
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.yields import page_lines
 from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.outputs.content import Body, Fetched
 from sitecomb.read import (

@@ -14,7 +14,7 @@ from urllib.parse import unquote_plus
 from sitecomb import urls
 
 # A date, a time or a version is one term.
-_WORD = re.compile(r"\d+(?:[-./:]\d+)*(?![^\W_])|[^\W_]+")
+_WORD = re.compile(r"\d+(?:[-.:]\d+)*(?![^\W_])|[^\W_]+")
 _INDEX = re.compile(r"\[\d+\]")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,5}$")
 _MOST_NAMED = 3
@@ -74,7 +74,9 @@ def _name_of(pair: str) -> str:
 @lru_cache(maxsize=4096)
 def _terms_of(pair: str) -> list[Term]:
     name, value = _INDEX.sub("[]", _name_of(pair)), unquote_plus(pair.partition("=")[2])
-    return [Term(name, word) for word in _WORD.findall(value) or [value]]
+    # A path names one thing, though other paths have the same segments.
+    words = [] if "/" in value else _WORD.findall(value)
+    return [Term(name, word) for word in words or [value]]
 
 
 @lru_cache(maxsize=8)

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sitecomb import urls
-from sitecomb.engine.policy import page_lines, variants
+from sitecomb.engine.policy import variants
 from sitecomb.engine.policy.variants import Fingerprint, Kind
+from sitecomb.engine.policy.yields import page_lines
 from sitecomb.model import Document, Hop, Role, Task
 from sitecomb.read import links
 from sitecomb.store.frontier import Record

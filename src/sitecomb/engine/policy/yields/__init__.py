@@ -1,0 +1,15 @@
+"""The yield rule stops varying a parameter once that has stopped bringing anything new.
+
+A link that may be only another view of a page is deferred until its origin's queue is empty. Then a
+round counts what the last samples have brought, and queues the next. Both go in a fixed order, so
+the same site gives the same samples at any speed, after a kill, and on the next night.
+
+| A deferred URL | Is requested |
+|---|---|
+| Has a term that is new at its address | Unless it only gives copies, or barren views offer it |
+| Only combines known terms | While the trial of its least fruitful parameter lasts |
+
+A trial lasts for a few samples, and for longer the later it last brought something. What is left
+when it ends is a repeat. But if combinations have been seen to hold content of their own, the rest
+may too: the trial is then far longer, and what is left is cut as a trap, which fails the run.
+"""

@@ -1,0 +1,109 @@
+"""Works out what each sample has brought, and adds that to the tallies."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+
+from sitecomb.engine.policy import parameters
+from sitecomb.engine.policy.yields.page_lines import PageLines
+from sitecomb.engine.policy.yields.tallies import (
+    Keys,
+    Tallies,
+    Yield,
+    key_of,
+    keys_of_a_view,
+    order_of,
+    page_key,
+)
+from sitecomb.model import OUTAGES, Reason, Verdict
+from sitecomb.store.state import State
+from sitecomb.store.variations import Sample, Variations
+
+_STEPS_TO_A_FIND = 3
+# Fewer new lines of figures may be a clock and a count of rows.
+_NEW_FIGURES = 3
+_NOT_REQUESTED = (Reason.ROBOTS, Reason.TRAP, Reason.UNSAFE, Reason.LOGOUT)
+
+
+class SampleCounter:
+    """Counts the samples of one origin that have ended."""
+
+    def __init__(self, state: State, table: Variations, origin: str, tallies: Tallies) -> None:
+        self._state, self._frontier, self._table = state, state.frontier, table
+        self._origin, self._tallies = origin, tallies
+
+    def count(self) -> bool:
+        """Add what the samples have brought to the tallies. False if the origin is down."""
+        samples = sorted(self._table.samples(self._origin), key=lambda each: order_of(each.url))
+        if any(sample.reason in OUTAGES for sample in samples):
+            return False
+        self._tallies.load(key for sample in samples for key in Keys.of(sample.url).all())
+        changed = set[str]()
+        for sample in samples:
+            if (found := self._yield_of(sample)) is None:
+                continue
+            keys = Keys.of(sample.url).all()
+            keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
+            if found >= Yield.HINT:
+                keys.append(page_key(sample.url))
+            for key in keys:
+                self._tallies[key].add(found)
+            changed.update(keys)
+            if found is Yield.CONTENT:
+                changed.update(self._credit_the_way_to(sample))
+        self._table.set_counts({key: astuple(self._tallies[key]) for key in changed})
+        return True
+
+    def _credit_the_way_to(self, sample: Sample) -> Iterator[str]:
+        """Prolong the trials of the views that have led to a find, and yield their keys."""
+        page = self._frontier.get(sample.id)
+        for _ in range(_STEPS_TO_A_FIND):
+            if page.parent is None or "?" not in (page := self._frontier.get(page.parent)).url:
+                return
+            if key := self._table.trial_of(page.id):
+                self._tallies[key].credit(self._tallies[page_key(page.url)])
+                yield key
+
+    def _yield_of(self, sample: Sample) -> Yield | None:
+        """Say what a sample has brought, or None if it was never requested."""
+        if lines := self._table.take_lines(sample.id):
+            return self._yield_of_page(sample.url, PageLines.unpack(lines))
+        if sample.reason in _NOT_REQUESTED:
+            return None
+        record, document = self._frontier.get(sample.id), self._state.document(sample.url)
+        if sample.reason is Reason.REDIRECT:
+            target = self._frontier.find(record.detail)
+            return Yield.HINT if target and target.parent == record.id else Yield.NOTHING
+        if sample.reason.verdict is Verdict.FAILED or record.parent is None:
+            return Yield.NOTHING
+        # An export has no lines to compare, so it is worth what the page that it hangs from is.
+        is_page = document and (document.type.family == "page" or document.is_listing)
+        parent = self._frontier.get(record.parent).url
+        is_export = not is_page and parameters.stem(parent) == parameters.stem(sample.url)
+        if is_export and not self._tallies[page_key(parent)].samples:
+            return Yield.NOTHING
+        is_new = not (document and document.sha256) or self._unseen([document.sha256])
+        return Yield.HINT if is_new else Yield.NOTHING
+
+    def _yield_of_page(self, url: str, page: PageLines) -> Yield:
+        stem = parameters.stem(url)
+        whole, order = key_of(stem, page.whole), key_of(stem, "in order", page.order)
+        # Two filters that select the same rows count the same. If they do not, figures are content.
+        selection = key_of(stem, *sorted(parameters.names(url)), page.selection)
+        details = key_of(selection, page.numbers)
+        pieces = *page.content, *page.echoes, *page.lines, *page.figures
+        unseen = self._unseen([*pieces, whole, order, selection, details])
+        if not unseen.isdisjoint(page.content):
+            return Yield.CONTENT
+        has_figures = len(unseen.intersection(page.figures)) >= _NEW_FIGURES
+        has_details = details in unseen and selection not in unseen
+        has_echo = any(
+            map(unseen.issuperset, zip(page.echoes[::2], page.echoes[1::2], strict=True))
+        )
+        if has_figures or has_details or has_echo or not unseen.isdisjoint(page.lines):
+            return Yield.HINT
+        if whole in unseen:
+            return Yield.NOTHING
+        return Yield.REORDERED if order in unseen else Yield.COPY
+
+    def _unseen(self, digests: list[str]) -> frozenset[str]:
+        return self._state.add_digests(f"{self._origin}#lines", digests)

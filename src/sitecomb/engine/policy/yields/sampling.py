@@ -1,0 +1,202 @@
+"""Chooses which deferred URLs to request next, and which to leave out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from sitecomb.engine.policy import parameters
+from sitecomb.engine.policy.parameters import Term
+from sitecomb.engine.policy.yields import page_lines
+from sitecomb.engine.policy.yields.tallies import (
+    Keys,
+    Tallies,
+    Tally,
+    key_of,
+    order_of,
+    page_key,
+    view_keys,
+)
+from sitecomb.model import Reason, Verdict
+from sitecomb.store.frontier import Record
+from sitecomb.store.state import State
+from sitecomb.store.variations import Candidate, Stage, Variations
+
+# How many samples a trial has before any has brought something.
+_SAMPLES, _SAMPLES_OF_COPIES, _SAMPLES_IN_DOUBT = 8, 2, 200
+# How many copies show that a term gives nothing else, or that a parameter's values never end.
+_COPIES = 32
+_WALKS = 3  # how many times the known pages of a list the views of one parameter may repeat
+
+
+class _Trial(NamedTuple):
+    """Names the URLs that are sampled together, and left out together."""
+
+    key: str
+    parameter: str
+    least: int  # how many samples may bring nothing
+
+
+class Sampler:
+    """Chooses one round's samples on one origin."""
+
+    def __init__(
+        self,
+        state: State,
+        table: Variations,
+        origin: str,
+        tallies: Tallies,
+        queue: Callable[[Record], None],
+    ) -> None:
+        self._state, self._frontier, self._table = state, state.frontier, table
+        self._origin, self._tallies, self._queue = origin, tallies, queue
+        self._chosen = Counter[str]()  # in this round, by the key of a term, a name or a trial
+        self._has_queued = False
+
+    def choose(self) -> None:
+        """Queue the most promising of the deferred URLs, or else leave them all out."""
+        for candidate, keys in self._candidates(Stage.FRESH):
+            self._try_new_terms(candidate, keys)
+        for stage in (Stage.WAITING, Stage.REFUSED):
+            for candidate, keys in [] if self._has_queued else self._candidates(stage):
+                self._try_combination(candidate, keys, stage)
+        # What an earlier pass has sampled must not go stale, or come and go in the changes.
+        for candidate in [] if self._has_queued else self._saved_and_refused():
+            self._sample(candidate)
+
+    def _candidates(self, stage: Stage) -> list[tuple[Candidate, Keys]]:
+        found = self._table.candidates(self._origin, stage)
+        found.sort(key=lambda each: (not each.was_saved, order_of(each.url)))
+        candidates = [(each, Keys.of(each.url)) for each in found]
+        self._tallies.load(key for _, keys in candidates for key in keys.all())
+        return candidates
+
+    def _saved_and_refused(self) -> Iterable[Candidate]:
+        for candidate in self._table.candidates(self._origin, Stage.REFUSED):
+            document = candidate.was_saved and self._state.document(candidate.url)
+            if document and page_lines.split(document.text_hash)[1]:
+                yield candidate
+
+    def _try_new_terms(self, candidate: Candidate, keys: Keys) -> None:
+        """Request a URL that has a term which is new at its address. Any other must wait."""
+        if not (new := self._new_terms(keys)):
+            self._table.move(self._origin, candidate.id, Stage.WAITING)
+        elif reason := self._refusal(candidate, keys, new):
+            self._refuse(candidate, reason, new[0].name)
+        elif any(self._has_room_for(keys, term) for term in new):
+            self._chosen.update(keys.all())
+            self._sample(candidate)
+
+    def _new_terms(self, keys: Keys) -> list[Term]:
+        return [term for term, key in keys.terms.items() if not self._tallies[key].samples]
+
+    def _refusal(self, candidate: Candidate, keys: Keys, new: list[Term]) -> Reason | None:
+        """Say why these terms are not worth a request, if they are not."""
+        if all(self._gives_copies(candidate.url, keys, term) for term in new):
+            return Reason.REPEAT
+        if any(self._tallies[keys.site_names[term.name]].room(_SAMPLES) > 0 for term in new):
+            return None
+        # A barren parameter's new values are still tried, unless only barren views offer them.
+        parent = self._frontier.get(self._frontier.get(candidate.id).parent or candidate.id)
+        if self._tallies[page_key(parent.url)].finds:
+            return None
+        if self._table.trial_of(parent.id):
+            return Reason.REPEAT
+        is_endless = all(self._is_endless(parent.url, keys, term.name) for term in new)
+        return Reason.TRAP if is_endless else None
+
+    def _gives_copies(self, url: str, keys: Keys, term: Term) -> bool:
+        """Whether other addresses have shown that the term would only give a copy of this one."""
+        site = self._tallies[keys.site_terms[term]]
+        if self._is_an_order(keys, term):
+            # A list that has the same rows in two orders is shown whole, so no order has more.
+            here = self._tallies[keys.names[term.name]]
+            return here.only_reorders and not here.finds and here.copies >= max(2, here.samples - 1)
+        if not site.only_copies or site.copies < _COPIES:
+            return False
+        plain = self._frontier.find(parameters.without(url, (term.name,)))
+        return bool(plain and plain.verdict is Verdict.DONE)
+
+    def _is_an_order(self, keys: Keys, term: Term) -> bool:
+        """Whether the term has given a copy elsewhere, and its parameter reorders lists."""
+        site = self._tallies[keys.site_terms[term]]
+        return bool(site.copies and self._tallies[keys.site_names[term.name]].reordered)
+
+    def _is_endless(self, parent: str, keys: Keys, name: str) -> bool:
+        """Whether value after value has given a copy, and one more such copy offers this one."""
+        here = self._tallies[keys.names[name]]
+        if here.copies < _COPIES or here.room(_COPIES) > 0:
+            return False
+        return name in parameters.names(parent) and not self._tallies[page_key(parent)].samples
+
+    def _has_room_for(self, keys: Keys, term: Term) -> bool:
+        """Whether to try a term now, or to wait for what this round will tell of it."""
+        tallies, chosen = self._tallies, self._chosen
+        site, name = keys.site_terms[term], keys.names[term.name]
+        everywhere = tallies[site_name := keys.site_names[term.name]]
+        if chosen[keys.terms[term]] or chosen[site_name] > max(_COPIES, everywhere.samples):
+            return False
+        if self._is_an_order(keys, term):
+            return chosen[name] <= tallies[name].samples // 2
+        return bool(tallies[site].earned) or chosen[site] <= tallies[site].samples // 2
+
+    def _try_combination(self, candidate: Candidate, keys: Keys, stage: Stage) -> None:
+        """Request a URL whose terms have all been tried, if its trial has not ended."""
+        tallies, url = self._tallies, candidate.url
+        if new := self._new_terms(keys):
+            if not self._refusal(candidate, keys, new):
+                self._sample(candidate)
+            return
+        key, name, least = self._trial_of_pages(url, keys) or self._trial_of_views(url, keys)
+        trial = tallies[key]
+        least += _SAMPLES_IN_DOUBT if trial.is_in_doubt else 0
+        room = trial.room(least)
+        if self._chosen[key] < room:
+            self._chosen[key] += 1
+            self._sample(candidate, key)
+        elif room <= 0 and (stage is not Stage.REFUSED or trial.is_in_doubt):
+            self._refuse(candidate, Reason.TRAP if trial.is_in_doubt else Reason.REPEAT, name)
+
+    def _trial_of_pages(self, url: str, keys: Keys) -> _Trial | None:
+        """Return the trial of a later page of a view that was tried for a term of its own.
+
+        A facet's values share the list's known rows between them, and any others may come last.
+        So they get enough samples to pass all the pages that the list has shown.
+        """
+        for term in keys.terms:
+            pages = self._tallies[keys.names[term.name]].finds
+            rest = [other for other in keys.terms if other.name != term.name]
+            if not (pages and rest and term.word.isdecimal()) or page_lines.names_export(url):
+                continue
+            view, views = view_keys(url, rest)
+            if self._tallies[view].samples:
+                least = _SAMPLES + _WALKS * pages + self._tallies[views].samples
+                return _Trial(key_of("pages", views), rest[-1].name, least)
+        return None
+
+    def _trial_of_views(self, url: str, keys: Keys) -> _Trial:
+        """Return the trial of the URL's least fruitful parameter."""
+        tallies = self._tallies
+        barren = [term.name for term, key in keys.terms.items() if not tallies[key].finds]
+        name = min(barren or keys.names, key=lambda name: (_rate(tallies[keys.names[name]]), name))
+        here = tallies[keys.names[name]]
+        is_a_copy = len(keys.names) == 1 and (here.only_copies or here.only_reorders)
+        least = _SAMPLES_OF_COPIES if is_a_copy or page_lines.names_export(url) else _SAMPLES
+        # Views that are made only of fruitful terms must not wait behind the others.
+        return _Trial(key_of("views", url.partition("?")[0], name, str(bool(barren))), name, least)
+
+    def _sample(self, candidate: Candidate, trial: str = "") -> None:
+        self._table.move(self._origin, candidate.id, Stage.SAMPLED, trial)
+        self._queue(record := self._frontier.get(candidate.id))
+        self._has_queued |= record.reason is None
+
+    def _refuse(self, candidate: Candidate, reason: Reason, name: str) -> None:
+        self._table.move(self._origin, candidate.id, Stage.REFUSED)
+        detail = name if reason is Reason.REPEAT else f"varying {name} has stopped bringing content"
+        record = self._frontier.find(candidate.url)
+        assert record
+        record.reason, record.detail = reason, detail
+        self._frontier.settle(record)
+
+
+def _rate(tally: Tally) -> float:
+    return (tally.finds + tally.hints / 2) / (tally.samples or 1)
