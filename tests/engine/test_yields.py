@@ -122,12 +122,12 @@ def test_an_edit_does_not_change_which_views_are_kept(site, sitecomb):
     assert set(site.requested) <= before
 
 
-def test_orders_are_sampled_on_one_list_and_barely_on_the_others(site, sitecomb):
+def test_a_few_orders_of_each_list_are_requested(site, sitecomb):
     site.page("/", *(f"/list{n}" for n in range(10)))
     generate(site, Shop(8, has_facets=False))
 
     assert crawl(sitecomb, site, path="/").code == 0
-    assert sum("sort=" in path and ".csv" not in path for path in site.requested) < 60  # of 400
+    assert sum("sort=" in path and ".csv" not in path for path in site.requested) < 80  # of 400
 
 
 @pytest.mark.parametrize("has_facets", [True, False], ids=["facets", "orders"])

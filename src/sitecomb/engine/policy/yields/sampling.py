@@ -101,7 +101,7 @@ class Sampler:
             return None
         if self._table.trial_of(parent.id):
             return Reason.REPEAT
-        is_endless = all(self._is_endless(parent.url, keys, term.name) for term in new)
+        is_endless = all(self._is_endless(parent.url, keys, term) for term in new)
         return Reason.TRAP if is_endless else None
 
     def _gives_copies(self, url: str, keys: Keys, term: Term) -> bool:
@@ -121,8 +121,12 @@ class Sampler:
         site = self._tallies[keys.site_terms[term]]
         return bool(site.copies and self._tallies[keys.site_names[term.name]].reordered)
 
-    def _is_endless(self, parent: str, keys: Keys, name: str) -> bool:
+    def _is_endless(self, parent: str, keys: Keys, term: Term) -> bool:
         """Whether value after value has given a copy, and one more such copy offers this one."""
+        name, word = term
+        if "/" in word or not any(map(str.isdigit, word)):
+            # A program counts or hashes. Names and paths are somebody's, and have an end.
+            return False
         here = self._tallies[keys.names[name]]
         if here.copies < _COPIES or here.room(_COPIES) > 0:
             return False
