@@ -199,16 +199,18 @@ def test_a_grid_of_two_parameters_stays_whole(site, sitecomb, content):
 
 
 def test_a_tree_in_a_parameter_with_the_same_names_in_each_branch_stays_whole(site, sitecomb):
-    def page(_, query):
+    def page(path, query):
+        if path != "/tree":
+            return path
         folder = query.get("in", "")
         below = [f"?in={folder}/{name}" for name in FACETS["make"]]
-        return "<p>Choose" + links(*(below if folder.count("/") < 3 else [f"{folder}.pdf"]))
+        return "<p>Choose" + links(*(below if folder.count("/") < 3 else [f"/leaf{folder}"]))
 
     generate(site, page)
 
-    run = sitecomb.list(site.url("/tree"), "--scope", "host", "--type", "pdf")
+    run = sitecomb.list(site.url("/tree"), "--scope", "host")
 
-    assert (run.code, len(run.lines)) == (0, 4**3)
+    assert (run.code, sum("/leaf/" in line for line in run.lines)) == (0, 4**3), run.err
 
 
 def test_a_long_catalogue_with_orders_on_every_page_stays_whole(site, sitecomb):
