@@ -145,3 +145,11 @@ def test_a_links_policy_is_stored_without_its_secret(site, sitecomb):
 
     assert list(sent(site, "Referer").values()) == [None, None]
     assert_nowhere(CORE, sitecomb, run)
+
+
+def test_a_link_keeps_its_policy_when_a_parameter_is_dropped(site, sitecomb):
+    site.html("/", "<a href='a?id=1&skin=2' rel=noreferrer>a</a>").page("/a?id=1")
+
+    sitecomb.get(site.url(), "--drop-param", "skin")
+
+    assert sent(site, "Referer") == {"/": None, "/a?id=1": None}

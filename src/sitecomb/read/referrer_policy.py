@@ -81,7 +81,10 @@ class Policies(NamedTuple):
 
     def with_links(self, rename: Callable[[str], str]) -> "Policies":
         """Return them with each link's URL changed."""
-        return self._replace(by_link={rename(url): own for url, own in self.by_link.items()})
+        renamed: dict[str, list[str]] = {}
+        for url, own in self.by_link.items():
+            renamed.setdefault(rename(url), []).extend(own)
+        return self._replace(by_link=renamed)
 
 
 def in_header(head: Head) -> str:

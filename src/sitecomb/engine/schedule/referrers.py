@@ -1,9 +1,10 @@
 """Finds the page that led to each task, and what that page lets its Referer say."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sitecomb import limits
+from sitecomb.engine.policy import parameters
 from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.requests import PendingRequest
 from sitecomb.model import REDIRECTS, Head, Reason, Task
@@ -28,8 +29,9 @@ class _Source(NamedTuple):
 class Referrers:
     """Reads a page from the state once for all its links, which are queued side by side."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, drop_param: tuple[str, ...]) -> None:
         self._state, self._frontier = state, state.frontier
+        self._drop = partial(parameters.without, patterns=drop_param)
         self._source = lru_cache(maxsize=_PAGES_REMEMBERED)(self._read)
 
     def of(self, task: Task) -> Referrer | None:
@@ -75,7 +77,7 @@ class Referrers:
         for steps in range(limits.REDIRECTS):
             family, found = self._stored(record.url)
             if family == "page" or any(found) or not record.parent:
-                return found._replace(by_link={}) if steps else found
+                return found._replace(by_link={}) if steps else found.with_links(self._drop)
             record = self._frontier.get(record.parent)
         return Policies.unpack(None)
 

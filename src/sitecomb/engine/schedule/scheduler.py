@@ -78,7 +78,7 @@ class Scheduler:
         self._ended: list[Exchange] = []
         self._is_held = False
         self._unadmitted: dict[OriginQueue, None] = {}
-        self._referrers = Referrers(state)
+        self._referrers = Referrers(state, job.drop_param)
         self._long = LongDownloads(job, state, budget)
         self.retry_policy = retries.RetryPolicy(job.retries)
         # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
