@@ -51,6 +51,11 @@ class StaticHost:
         return [name, f"{name}.html", *(f"{name}/{index}" for index in _INDEXES)]
 
 
+def is_markdown(name: str) -> bool:
+    """Whether a path, or a URL with no query, is that of a Markdown file."""
+    return name.lower().endswith((".md", ".markdown"))
+
+
 def shown(url: str) -> str:
     """Return a URL as a user knows it, which is without a host that was made up."""
     return url.removeprefix(NOWHERE) if url.startswith(NOWHERE + "/") else url

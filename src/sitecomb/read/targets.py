@@ -7,7 +7,7 @@ as a canonical link. Those that are not found here too are added from there, so 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from sitecomb import urls
 from sitecomb.model import Hop
-from sitecomb.read import scripts
+from sitecomb.read import scripted_anchors, scripts
 from sitecomb.read.references import resolve_all
 
 if TYPE_CHECKING:
@@ -65,11 +65,12 @@ class Targets:
         self.addresses: set[str] = set()  # the URLs without their fragments
         self.within = 0  # how many others lead to an anchor that the page itself has
         self.renamed: list[str] = []  # the URLs and folders that its import maps replace
+        self.made: list[str] = []  # of a script: the anchors that it makes
 
     def pack(self) -> str:
         """Return the row, which `Stored` reads."""
         lines = json.dumps([*self.lines.values()], separators=(",", ":"), check_circular=False)
-        return json.dumps(Stored(list(self.lines), lines[2:-2], self.within, self.renamed))
+        return json.dumps(Stored([*self.lines], lines[2:-2], self.within, self.renamed, self.made))
 
     @classmethod
     def of(cls, places: Iterable[tuple[str, list[int]]]) -> "Targets":
@@ -110,6 +111,7 @@ class Stored(NamedTuple):
     packed_lines: str
     within: int
     renamed: list[str]
+    made: Sequence[str] = ()
 
     def lines_of(self, wanted: Container[str]) -> Iterator[tuple[str, list[int]]]:
         """Yield these targets with their lines."""
@@ -135,6 +137,10 @@ class Anchors(NamedTuple):
     names: list[str]
     doubt: str  # why a name that is not among them may still work, if it may
     is_markup: bool  # False for a script or a picture that is only labelled as HTML
+    has_scripts: bool = False  # and only then the rest
+    scripts: Sequence[tuple[str, bool]] = ()  # each file's URL, and whether the page waits for it
+    made: Sequence[str] = ()  # by its inline scripts, as `scripted_anchors.made_by` gives them
+    headings: Sequence[str] = ()  # the outlines of those that have no id
 
 
 class Redirect(NamedTuple):
@@ -195,7 +201,9 @@ def of_script(body: bytes, url: str) -> Targets:
         if scripts.is_certain(kind, text) and not scripts.is_bare(kind, text):
             place, line = start, line + source.count("\n", place, start)
             imports[text].append(line)
-    return _resolved({FILE: imports}, url, None)
+    found = _resolved({FILE: imports}, url, None)
+    found.made = scripted_anchors.made_by(source)
+    return found
 
 
 def renamed_in(tree: "Document", base: str) -> list[str]:

@@ -8,7 +8,7 @@ from sitecomb import limits, media, urls
 from sitecomb.config.job import Job
 from sitecomb.engine.link_check import reading
 from sitecomb.engine.parse.links import excess_of_links
-from sitecomb.engine.policy.pages import PagePolicy
+from sitecomb.engine.policy.pages import PagePolicy, page_too_large
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.policy.tasks import ContentRule
 from sitecomb.engine.policy.wrong_types import wrong_type
@@ -31,9 +31,9 @@ from sitecomb.model import (
 )
 from sitecomb.outputs.base import Output
 from sitecomb.outputs.content import Fetched
-from sitecomb.read import links, targets
+from sitecomb.read import links, markdown_files, targets
 from sitecomb.read.challenge import is_challenge
-from sitecomb.read.static_host import NOWHERE, StaticHost
+from sitecomb.read.static_host import NOWHERE, StaticHost, is_markdown
 from sitecomb.read.targets import ANCHORS_ROW, PAGE_ROW, TARGET_ROWS, Targets
 from sitecomb.scope import Scope
 from sitecomb.store import recent
@@ -84,6 +84,8 @@ class LinkCheckPolicy(PagePolicy):
     def wanted(
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
+        if self._is_markdown(task):
+            return page_too_large() if (size or 0) > limits.PAGE_BYTES else Need.BODY
         wanted = self._wanted_by_outputs(task, kind, size, start)
         if not (isinstance(wanted, Problem) and wanted.reason in _NOT_WALKED):
             return wanted
@@ -105,6 +107,8 @@ class LinkCheckPolicy(PagePolicy):
 
     def read(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Take the anchors of a page that is not walked, or what a stylesheet or script loads."""
+        if self._is_markdown(task):
+            return self._read_markdown(task, document, fetched)
         kind, body = document.type, fetched.body
         verdict = self._wanted_by_outputs(task, kind, body.size, body.start)
         if not (isinstance(verdict, Problem) and verdict.reason in _NOT_WALKED):
@@ -221,6 +225,18 @@ class LinkCheckPolicy(PagePolicy):
         found, anchors = read
         outcome = super().conclude(task, self._with_links(document, [], found), fetched)
         outcome.effects += [Row(ANCHORS_ROW, json.dumps(anchors)), Row(PAGE_ROW, found.pack())]
+        return outcome
+
+    def _is_markdown(self, task: Task) -> bool:
+        return bool(self.folder and is_markdown(task.url) and self.folder.holds(task.url))
+
+    def _read_markdown(self, task: Task, document: Document, fetched: Fetched) -> Outcome:
+        """Read a folder's Markdown file, which counts as a page."""
+        assert self.checker
+        found, anchors = markdown_files.read(fetched.body.read(), task.url)
+        outcome = Outcome(task, Reason.RESULT, document=self._with_links(document, [], found))
+        outcome.effects += [Row(ANCHORS_ROW, json.dumps(anchors)), Row(PAGE_ROW, found.pack())]
+        outcome.effects.append(Row(self.checker.name, ""))
         return outcome
 
     def _wanted_by_outputs(

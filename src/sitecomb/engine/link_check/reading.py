@@ -8,7 +8,8 @@ from sitecomb.config.job import Job
 from sitecomb.media import FileType
 from sitecomb.model import Document, Hop
 from sitecomb.outputs.content import Fetched
-from sitecomb.read import html, shell, targets
+from sitecomb.read import html, scripted_anchors, scripts, shell, targets
+from sitecomb.read.references import resolve_all
 from sitecomb.read.targets import Anchors, Targets
 
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe|\xfe\xff")
@@ -17,6 +18,7 @@ _CODE_HOSTS = ("github.com", "gist.github.com", "gitlab.com")
 _NO_SCRIPTS = "the page's scripts were not run"
 # References that the parser does not list are in `data-src`, `image-set(`, a script or a frame.
 _LAZY_OR_SET = re.compile(rb"-s(?:rc|et\()", re.IGNORECASE)
+_PLAIN_HEADINGS = ":is(h1, h2, h3, h4, h5, h6):not([id])"
 _NESTED = re.compile("import|export|srcdoc")
 
 
@@ -66,7 +68,23 @@ def plain_page(fetched: Fetched) -> tuple[Targets, Anchors] | None:
     found = targets.of_page(page.tree, page.base, source, own)
     lines = [Hop.LINK + each[1:] for each in islice(found.lines, 10) if each[0] == targets.LINK]
     doubt = _NO_SCRIPTS if shell.is_shell(page.tree, lines) else ""
-    return found, Anchors(names, doubt, _MARKUP.match(source) is not None)
+    return found, _with_scripts(Anchors(names, doubt, _MARKUP.match(source) is not None), page)
+
+
+def _with_scripts(anchors: Anchors, page: html.Page) -> Anchors:
+    """Add what shows whether the page's scripts make further anchors."""
+    running = [s for s in page.tree.iter_elements("script") if scripts.runs(s.attr("type") or "")]
+    if not running:
+        return anchors
+    files, made = [], []
+    for script in running:
+        if source := script.attr("src"):
+            waits = "async" not in script.attrs and "defer" not in script.attrs
+            files += [(url, waits) for url in resolve_all([source], page.base, None)]
+        else:
+            made += scripted_anchors.made_by(script.text)
+    headings = [scripted_anchors.outline(each.text) for each in page.tree.select(_PLAIN_HEADINGS)]
+    return anchors._replace(has_scripts=True, scripts=files, made=made, headings=headings)
 
 
 def row_for(kind: FileType) -> str | None:
@@ -103,7 +121,13 @@ def anchors(
         if is_shell or (job.render and page.tree.select_one("script")):
             doubt = _NO_SCRIPTS
     is_markup = _MARKUP.match(fetched.body.start) is not None
-    return Anchors(names, doubt, is_markup)
+    found = _with_scripts(Anchors(names, doubt, is_markup), page)
+    secrets = job.logins.secrets
+    if secrets and found.scripts:
+        secrets.adopt(capture.head.learned)
+        hidden = [(secrets.hide_in_url(url, capture.url), waits) for url, waits in found.scripts]
+        return found._replace(scripts=hidden)
+    return found
 
 
 def without_secrets(job: Job, fetched: Fetched, found: Targets) -> Targets:
@@ -122,4 +146,6 @@ def without_secrets(job: Job, fetched: Fetched, found: Targets) -> Targets:
             else target
         )
 
-    return Targets.of((hidden(target), lines) for target, lines in found.lines.items())
+    safe = Targets.of((hidden(target), lines) for target, lines in found.lines.items())
+    safe.made = found.made
+    return safe

@@ -6,7 +6,7 @@ only if it has a fault.
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -15,8 +15,8 @@ from sitecomb import limits, media, urls
 from sitecomb.model import UNUSABLE, Problem, Reason, Role
 from sitecomb.outputs.check.suggestions import Suggestions
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
-from sitecomb.read import links, static_host, targets
-from sitecomb.read.static_host import StaticHost, shown
+from sitecomb.read import links, scripted_anchors, static_host, targets
+from sitecomb.read.static_host import StaticHost, is_markdown, shown
 from sitecomb.read.targets import Anchors, Redirect, Stored, Targets
 from sitecomb.selection import Patterns
 from sitecomb.store.frontier import Record
@@ -50,6 +50,8 @@ class _Answer(NamedTuple):
 
 
 _NOT_REACHED = Fault("unchecked", "the run ended before it was asked for")
+_OUTSIDE = Fault("unchecked", "outside the folder")
+_NO_INDEX = Fault("broken", "the folder has no index.html")
 _RENAMED = Fault("unchecked", "an import map puts another module in its place")
 
 
@@ -74,6 +76,7 @@ class Judge:
         self._faults: dict[str, Fault] = {}
         self._fine: set[str] = set()
         self._anchors = lru_cache(_PAGES_REMEMBERED)(self._read_anchors)
+        self._made_by = lru_cache(_PAGES_REMEMBERED)(self._read_made)
         self._has_results = cache(self._frontier.a_result_on)
         self._loaded: set[str] = set()  # the files that something embeds, and that have answered
         self._renamed: set[str] = set()
@@ -99,6 +102,9 @@ class Judge:
         self.references += len(stored.targets) + stored.within
         doubtful = list(filterfalse(self._fine.__contains__, stored.targets))
         faults = {each: fault for each in doubtful if (fault := self._fault(each))}
+        if self._folder and is_markdown(source):
+            # GitHub lists a folder's files.
+            faults = {each: fault for each, fault in faults.items() if fault is not _NO_INDEX}
         if not faults:
             return
         if self._renamed and self._queries.row(source, targets.SCRIPT_ROW):
@@ -162,7 +168,8 @@ class Judge:
         if kind == targets.MALFORMED:
             if meant := targets.scheme_meant(url):
                 return Fault("broken", "mistyped scheme", meant + url[url.index(":") :])
-            return Fault("broken", "malformed URL")
+            is_above = url.removeprefix("./").startswith("../")  # only Markdown files keep these
+            return _OUTSIDE if is_above else Fault("broken", "malformed URL")
         address, _, fragment = url.partition("#")
         answer = self._answer(address)
         fault = answer.fault
@@ -195,11 +202,55 @@ class Judge:
             return None
         doubt = anchors.doubt if anchors else "the page was not read" * _is_unread(end)
         if doubt:
-            return Fault("unchecked", f"anchor not seen, as {doubt}", is_in_fragment=True)
+            return _unseen(doubt)
         if anchors is None:
             return None
+        if self._folder and is_markdown(end.url) and _works_on_github(address, name, names):
+            return None
         near = self._suggestions.name(name, names)
+        if anchors.has_scripts and (fault := self._left_to_scripts(name, end, bool(near))):
+            return fault
         return Fault("broken", "no such anchor", near and f"#{near}", is_in_fragment=True)
+
+    def _left_to_scripts(self, name: str, page: Record, is_near_miss: bool) -> Fault | None:
+        """Say so if the page's scripts may make the anchor, or interpret it."""
+        anchors, names = self._anchors(page.url)
+        assert anchors
+        if scripted_anchors.is_range(name, names):
+            return _unseen("a script may read it as a range")
+        if scripted_anchors.is_made(name, anchors.made, anchors.headings):
+            return _unseen("a script in the page may make it")
+        is_home = self._folder.holds if self._folder else self._is_walked_site
+        if not is_home(page.url):
+            return None if is_near_miss else _unseen("the page's scripts were not read")
+        for url, is_awaited in anchors.scripts:
+            answer = self._answer(url)
+            if answer.fault is _NOT_REACHED:
+                return _NOT_REACHED
+            if (made := self._made_by(answer.end.url) if answer.end else None) is not None:
+                may_make_it = scripted_anchors.is_made(name, made, anchors.headings)
+            elif (
+                is_near_miss or is_home(url) or (answer.fault and answer.fault.verdict == "broken")
+            ):
+                may_make_it = False
+            else:
+                # It was not read. One that the page does not wait for mostly counts visits.
+                may_make_it = is_awaited or scripted_anchors.outline(name) in anchors.headings
+            if may_make_it:
+                return _unseen(f"{shown(url)} may make it")
+        return None
+
+    def _is_walked_site(self, url: str) -> bool:
+        return urls.site(url) in self._walked_sites
+
+    @cached_property
+    def _walked_sites(self) -> set[str]:
+        return set(map(urls.site, self._queries.having(targets.PAGE_ROW)))
+
+    def _read_made(self, script: str) -> Sequence[str] | None:
+        """Return the anchors that a script makes, or None if it was not read."""
+        row = self._queries.row(script, targets.SCRIPT_ROW)
+        return Stored(*json.loads(row)).made if row else None
 
     def _read_anchors(self, url: str) -> tuple[Anchors | None, set[str]]:
         row = self._queries.row(url, targets.ANCHORS_ROW)
@@ -226,7 +277,7 @@ class Judge:
         if other := next(filter(None, map(self._suggestions.other_case, names)), None):
             return _Answer(Fault("broken", "the file's letter case differs", shown(other)))
         if self._frontier.has_any_below(names[-1].rpartition("/")[0]):
-            return _Answer(Fault("broken", "the folder has no index.html"))
+            return _Answer(_NO_INDEX)
         near = self._suggestions.file(names[0]) or self._suggestions.file(names[1])
         return _Answer(Fault("broken", "no such file", near and shown(near)))
 
@@ -236,7 +287,7 @@ class Judge:
             name = self._name_of(url)
             record = self._frontier.find(name) if name else None
             if self._is_beside_the_folder(url, record):
-                return _Answer(Fault("unchecked", "outside the folder"))
+                return _Answer(_OUTSIDE)
             if name and not record:
                 return _Answer(Fault("unchecked", "it was not requested"))
             if record is None or record.reason in (None, Reason.QUARANTINED):
@@ -272,6 +323,17 @@ def nofollow_notes(state: State) -> list[str]:
     count = sum(page.role is Role.CHECKED for page in pages)
     note = f"checked but not walked, because of nofollow: {show_count(count, 'page')}"
     return [f"{note} (see --ignore-nofollow)"] if count else []
+
+
+def _unseen(cause: str) -> Fault:
+    return Fault("unchecked", f"anchor not seen, as {cause}", is_in_fragment=True)
+
+
+def _works_on_github(address: str, name: str, names: set[str]) -> bool:
+    """Whether GitHub finds this fragment of a Markdown file, though no anchor is spelled so."""
+    is_source = "plain=1" in urls.query(address)  # whose anchors are its lines
+    name = name.removeprefix("user-content-")
+    return is_source or name in names or name.lower() in names
 
 
 def _is_unread(record: Record) -> bool:

@@ -94,9 +94,10 @@ class Check(Output):
         if len(job.paths) > 1 or not os.path.isdir(job.paths[0]):
             raise OptionError("seeds", "give one folder, the top of the site, or else URLs")
         names = (name for _, _, found in os.walk(job.paths[0]) for name in found)
-        if not any(media.by_name(name).family == "page" for name in names):
+        if not any(media.by_name(n).family == "page" or static_host.is_markdown(n) for n in names):
             raise OptionError(
-                "seeds", f"{job.paths[0]} holds no HTML page; has the site been built?"
+                "seeds",
+                f"{job.paths[0]} holds no HTML page or Markdown file; has the site been built?",
             )
         if len(outputs) > 1:
             raise OptionError("seeds", "a folder is checked with no other result beside it")

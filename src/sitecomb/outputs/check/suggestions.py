@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 from urllib.parse import unquote
 
 from sitecomb import urls
@@ -13,7 +13,7 @@ from sitecomb import urls
 # In all, so that a site with a great many faults is not slow to report.
 _MOST_COMPARISONS = 200_000
 _LONGEST_NAME = 200
-_ALIKE = 0.75
+_ALIKE = 75  # in a hundred
 
 
 class Suggestions:
@@ -21,17 +21,26 @@ class Suggestions:
 
     def __init__(self, working: Callable[[], list[str]]) -> None:
         self._working, self._left = working, _MOST_COMPARISONS
+        self._last: tuple[Collection[str], dict[str, str]] = (), {}
 
     def name(self, wanted: str, names: Collection[str]) -> str | None:
         """Return the one name that is nearly the wanted one."""
         if len(names) > self._left or len(wanted) > _LONGEST_NAME:
             return None
         self._left -= len(names)
-        by_spelling = {_loosely(name): name for name in sorted(names)}
+        if names is not self._last[0]:
+            short = (name for name in names if len(name) <= 2 * _LONGEST_NAME)
+            self._last = names, {_loosely(name): name for name in sorted(short)}
+        by_spelling = self._last[1]
         if (spelling := _loosely(wanted)) in by_spelling:
             return by_spelling[spelling]
+        from rapidfuzz import fuzz, process
+
+        alike = process.extract_iter(
+            spelling, by_spelling.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE
+        )
+        close = [each[0] for each in islice(alike, 2)]
         # `part7` is no misspelling of `part1`.
-        close = get_close_matches(spelling, by_spelling, 2, _ALIKE)
         is_obvious = len(close) == 1 and _numbers(close[0]) == _numbers(spelling)
         return by_spelling[close[0]] if is_obvious else None
 
