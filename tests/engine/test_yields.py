@@ -97,7 +97,7 @@ def test_views_end_without_failing_and_are_the_same_after_a_stop_and_each_night(
 
     assert run.code == 0, run.err
     assert LEFT_OUT in run.err
-    assert "nothing new came of varying" in run.err
+    assert run.err.count("nothing new came of varying") == 1
     assert items_in(site) == set(range(30))
     assert len(first := Counter(site.requested)) < 250  # of some 100,000
 

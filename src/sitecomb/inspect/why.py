@@ -37,7 +37,7 @@ _RULES = {
     Reason.ROBOTS: "the site's robots.txt; see --ignore-robots",
     Reason.NOFOLLOW: "a robots meta tag or X-Robots-Tag; see --ignore-nofollow",
     Reason.ACTION: "its shape, and the signs on each page that links to it; see --follow-actions",
-    Reason.REPEAT: "varying that parameter had stopped bringing anything new; see --no-trap-rules",
+    Reason.REPEAT: "other views with that parameter only repeated known pages; see --no-trap-rules",
     Reason.QUARANTINED: "the check for error pages, at the end of the pass; see --trust-changes",
 }
 

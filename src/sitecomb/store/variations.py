@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sitecomb.model import Reason, Role
 from sitecomb.store.database import Database
 
+NOTHING_NEW = "nothing new came of varying "  # and a parameter's name, as the detail of a repeat
 _SET = (
     "INSERT INTO variations VALUES (?, ?, ?, ?, NULL) "
     "ON CONFLICT (url_id) DO UPDATE SET stage = excluded.stage, trial = excluded.trial"
@@ -139,4 +140,5 @@ class Variations:
             "SELECT detail, count(*) FROM urls WHERE reason = 'REPEAT' "
             "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
         )
-        return [(detail, number) for detail, number in self._db.execute(query, (most,)).fetchall()]
+        rows = self._db.execute(query, (most,)).fetchall()
+        return [(detail.removeprefix(NOTHING_NEW), number) for detail, number in rows]

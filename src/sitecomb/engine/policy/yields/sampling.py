@@ -19,7 +19,7 @@ from sitecomb.engine.policy.yields.tallies import (
 from sitecomb.model import Reason, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
-from sitecomb.store.variations import Candidate, Stage, Variations
+from sitecomb.store.variations import NOTHING_NEW, Candidate, Stage, Variations
 
 # How many samples a trial has before any has brought something.
 _SAMPLES, _SAMPLES_OF_COPIES, _SAMPLES_IN_DOUBT = 8, 2, 200
@@ -195,7 +195,8 @@ class Sampler:
 
     def _refuse(self, candidate: Candidate, reason: Reason, name: str) -> None:
         self._table.move(self._origin, candidate.id, Stage.REFUSED)
-        detail = name if reason is Reason.REPEAT else f"varying {name} has stopped bringing content"
+        stopped = f"varying {name} has stopped bringing content"
+        detail = NOTHING_NEW + name if reason is Reason.REPEAT else stopped
         record = self._frontier.find(candidate.url)
         assert record
         record.reason, record.detail = reason, detail
