@@ -81,7 +81,7 @@ def between(old: View, new: View) -> list[Difference]:
             texts = clocks.without_clocks(
                 *texts, old.times, new.times, language=new.language, is_stamped=after in stamped
             )
-        region = f"{view.place(line)}|{_kind(view.lines[line])}"
+        region = region_of(view, line)
         found.append(difference := Difference(before, after, *texts, region))
         if texts[0] != texts[1]:
             _find_runs(difference)
@@ -91,14 +91,16 @@ def between(old: View, new: View) -> list[Difference]:
     return found
 
 
+def region_of(view: View, line: int) -> str:
+    """Name a line's place, and its kind: a text, a link, a picture and so on."""
+    return f"{view.place(line)}|{_kind(view.lines[line])}"
+
+
 def _pairs(old: View, new: View) -> Iterator[tuple[int | None, int | None]]:
     """Yield the numbers of the lines that differ, each with the one that has taken its place."""
 
     def wording(view: View, line: int) -> str:
         return without_numbers(view.lines[line])
-
-    def region(view: View, line: int) -> str:
-        return view.place(line) + _kind(view.lines[line])
 
     def kind(view: View, line: int) -> str:
         return _kind(view.lines[line])
@@ -120,7 +122,7 @@ def _pairs(old: View, new: View) -> Iterator[tuple[int | None, int | None]]:
         yield from zip(before[i:], after[j:], strict=True)
 
     for i1, i2, j1, j2 in hunks(old.lines, new.lines):
-        yield from pair(range(i1, i2), range(j1, j2), (wording, region, kind))
+        yield from pair(range(i1, i2), range(j1, j2), (wording, region_of, kind))
 
 
 def _find_runs(difference: Difference) -> None:
@@ -158,7 +160,9 @@ def _run(
     is_text = not kind and (left or right)
     place = difference.region.rpartition(">")[2] if is_text else difference.region
     is_one_word = all(len(WORD.sub("w", text).split()) == 1 for text in texts)
-    slot = f"{place} {left} {'_' if is_one_word else '…'} {right}"
+    # With no word beside it, a token is told from a key or a digest by its length.
+    size = len(texts[1]) if len(texts[1]) >= _A_TOKEN and not (is_text or kind) else ""
+    slot = f"{place} {left} {f'_{size}' if is_one_word else '…'} {right}"
     return Run(*spans, slot, is_in_query, is_one_word, bool(is_text))
 
 

@@ -17,7 +17,7 @@ from sitecomb.refresh.phrases import Phrases
 DENIED, NOT_FOUND, FAILED = "denied", "not found", "failed"
 # In phrases: the numbers that an error page may vary, such as a request's id and a time; the most
 # that any notice says; and the least that a page must lose to have been emptied.
-_VARIED, _A_NOTICE, _A_SENTENCE = 8, 60, 8
+_VARIED, _A_NOTICE, _A_SENTENCE = 16, 60, 8
 _GROUPS_COMPARED = 32
 _NAMES_OF_A_PAGE = 3
 
@@ -65,29 +65,44 @@ class Loss:
         is_all_template = change.earlier and lost <= template and kept <= template
         if change.answer is not Answer.PAGE or is_all_template:
             template = Phrases()
-        own = lost - template
-        # A key that a data file keeps stands for the value beside it too.
-        left = len(kept - template) * (2 if change.answer is Answer.TEXT else 1)
-        return cls(change, own, left, gained - template, len(own) < len(lost))
+        own, left, gained = lost - template, len(kept - template), gained - template
+        has_lost_template = len(own) < len(lost)
+        if change.answer is Answer.TEXT:
+            # A key that a data file keeps stands for the value beside it too.
+            left = max(2 * left - 1, 0)
+        elif own and len(own) + left <= _VARIED and _is_little_for(gained, lost):
+            # Its siblings have the same text but for a number, so that text is no template.
+            own = lost
+        return cls(change, own, left, gained, has_lost_template)
+
+    @property
+    def has_lost_most(self) -> bool:
+        """Whether it has lost most of what was its own."""
+        return len(self.lost) > self.kept
 
     @property
     def is_suspect(self) -> bool:
-        """Whether it has lost most of what was its own. A new page has nothing to show yet."""
-        return len(self.lost) > self.kept or self.change.is_blank or not self.change.earlier
+        """Whether it is to be compared with the others. A new page has nothing to show yet.
+
+        A teaser, or an error beside a page's own links, may leave over half of it.
+        """
+        if self.has_lost_most or self.change.is_blank or not self.change.earlier:
+            return True
+        is_cut = 2 * len(self.lost) > self.kept and _is_little_for(self.gained, self.lost)
+        return is_cut and phrases.count_lasting(self.gained) >= 2
 
     @property
     def is_emptied(self) -> bool:
         """Whether it has lost most of what was its own, and has little in its place."""
         has_text = self.change.answer in (Answer.PAGE, Answer.TEXT)
-        least = _A_SENTENCE if self.gained else 1
-        has_lost = has_text and len(self.lost) > self.kept and len(self.lost) >= least
-        return has_lost and 2 * _weight(self.gained) <= len(self.lost)
+        is_little = not self.gained or _is_little_for(self.gained, self.lost)
+        return has_text and self.has_lost_most and is_little
 
     @property
     def looks_logged_out(self) -> bool:
         """Whether its text has made way for a password field, or gone with some template."""
         if self.change.asks_for_password:
-            return self.is_suspect and _weight(self.gained) < len(self.lost)
+            return self.has_lost_most and _weight(self.gained) < len(self.lost)
         return self.is_emptied and self.has_lost_template
 
     @property
@@ -97,16 +112,18 @@ class Loss:
         if change.is_blank or change.has_shrunk or change.answer is Answer.STATUS:
             return True
         # Scripts make most error pages, and give them no validator.
-        is_a_notice = not change.has_validator and len(self.gained) <= _A_NOTICE
-        return change.answer is Answer.PAGE and (
-            self.is_emptied or is_a_notice or self.looks_logged_out
-        )
+        is_unvouched = not change.earlier or (self.has_lost_most and not change.has_validator)
+        is_a_notice = is_unvouched and _weight(self.gained) <= _A_NOTICE
+        is_doubtful = self.is_emptied or is_a_notice or self.looks_logged_out
+        return change.answer is Answer.PAGE and is_doubtful
 
     def is_like(self, gained: Phrases) -> bool:
         """Whether it has gained what another answer has, and next to nothing of its own."""
         shared, own = phrases.count_lasting(self.gained & gained), _weight(self.gained - gained)
         most = len(self.lost) / 2 if self.change.earlier else shared / 4
-        return shared >= 2 and own <= min(most, 3 * shared)
+        # A word makes two phrases in a page, and one in a file.
+        least = 1 if self.change.answer is Answer.TEXT else 2
+        return shared >= least and own <= min(most, 3 * shared)
 
     def has_only_part_of(self, gained: Phrases) -> bool:
         """Whether its news is some of what an error page has gained, such as a link to log in."""
@@ -173,5 +190,9 @@ def _held_different_things(first: Loss, second: Loss, among: int) -> bool:
     return 2 * both < either or among > _NAMES_OF_A_PAGE or first.change.answer is Answer.TEXT
 
 
-def _weight(gained: Phrases) -> int:
-    return len(gained) - min(phrases.count_numbers(gained), _VARIED)
+def _is_little_for(gained: Phrases, lost: Phrases) -> bool:
+    return _weight(lost) >= _A_SENTENCE and 2 * _weight(gained) <= _weight(lost)
+
+
+def _weight(some: Phrases) -> int:
+    return len(some) - min(phrases.count_numbers(some), _VARIED)

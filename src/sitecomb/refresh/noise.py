@@ -15,14 +15,25 @@ from sitecomb import urls
 from sitecomb.refresh import differences
 from sitecomb.refresh.differences import MARK, Difference, Run
 from sitecomb.refresh.template import Layout, Sample
-from sitecomb.refresh.view import BYTES, WORD, View, has_digit, length, without_numbers
+from sitecomb.refresh.view import (
+    BYTES,
+    FILE,
+    LINK,
+    TARGETS,
+    WORD,
+    View,
+    has_digit,
+    length,
+    without_numbers,
+)
 
 # So a wrong lesson costs a month at most, and a right one a few requests a month.
 _REMEMBERED_PASSES = 30
 _PAGES_TO_BE_SURE = 2
 _A_TOKEN = 8  # characters
 _MANY = 1 << 30
-_A_SECTION, _A_SENTENCE = 3, 4  # pages, and words
+_A_SECTION, _A_SITE = 3, 5  # pages
+_A_MENU, _A_SENTENCE = 3, 4  # links, and words
 
 
 class Edit(NamedTuple):
@@ -37,14 +48,21 @@ class Edit(NamedTuple):
 class Page:
     """Holds how one page differs from its last version."""
 
-    def __init__(self, url: str, old: View, new: View) -> None:
-        self.url, self.old, self.new = url, old, new
+    def __init__(self, url: str, old: View, new: View, *, was_steady: bool = False) -> None:
+        """`was_steady` says that it has been the same in two passes."""
+        self.url, self.old, self.new, self.was_steady = url, old, new, was_steady
         self.differences = differences.between(old, new)
 
     @property
     def is_all_clocks(self) -> bool:
         """Whether no more evidence is needed to call all its differences noise."""
         return not any(each.runs for each in self.differences)
+
+    @cached_property
+    def menus(self) -> set[str]:
+        """The places that have several links."""
+        links = (n for n, line in enumerate(self.new.lines) if line.startswith((LINK, FILE)))
+        return {place for place, n in Counter(map(self.new.place, links)).items() if n >= _A_MENU}
 
     def edits(self) -> set[str]:
         """Name each of its edits, so that the same edit of another page has the same name."""
@@ -97,14 +115,15 @@ class Lessons:
         shown_by = sorted({*shown_by, urls.digest(url), *["*"] * is_sure})[:_PAGES_TO_BE_SURE]
         self.noise[urls.digest(slot)] = number, max(count, before), shown_by
 
-    def allowance(self, slot: str, url: str) -> int:
+    def allowance(self, slot: str, url: str, *, may_vary: bool = True) -> int:
         """Say how many differences in that slot of that page are noise.
 
-        Noise differs every time. So where a page has it once, a second difference is an edit.
+        Noise differs every time. So where a page has it once, a second difference is an edit. And
+        unless the page `may_vary`, it has no noise but what it has shown itself.
         """
         _, count, shown_by = self.noise.get(urls.digest(slot), (0, 0, []))
-        holds = len(shown_by) >= _PAGES_TO_BE_SURE or urls.digest(url) in shown_by
-        return 0 if not holds else _MANY if count > 1 else 1
+        holds = (may_vary and len(shown_by) >= _PAGES_TO_BE_SURE) or urls.digest(url) in shown_by
+        return count if holds else 0
 
 
 class Site:
@@ -114,7 +133,8 @@ class Site:
         """`pages` counts the origin's pages, changed or not, and `number` names this pass."""
         self._pages, self.lessons, self._number = pages, lessons, number
         self.sample = Sample({})
-        self._edits, self.slots = Counter[int](), Counter[str]()
+        # On how many pages each edit is, each pair of lines, and each slot.
+        self._edits, self._lines, self.slots = Counter[int](), Counter[int](), Counter[str]()
         # The slots in which one number or token has replaced another, with its length.
         self._values: dict[str, int] = {}
         self._edits_of: dict[str, set[str]] = {}  # for the pages of the sample
@@ -123,6 +143,7 @@ class Site:
         """Take in a page's differences, which are evidence of its siblings'."""
         edits = page.edits()
         self._edits.update(map(hash, edits))
+        self._lines.update(set(map(_line, page.differences)))
         self.slots.update(page.slots())
         for each in page.differences:
             values = (r for r in each.runs if r.is_one_word and all(map(has_digit, each.words(r))))
@@ -156,8 +177,7 @@ class Site:
     def is_worth_asking(self, slot: str, url: str) -> bool:
         """Whether a second request for the URL may show something new of the slot."""
         is_likely = self.slots[slot] > 1 or slot in self._values
-        is_known = self.lessons.allowance(slot, url) > 0
-        return not is_known and self.lessons.is_worth_asking(slot, url, is_likely=is_likely)
+        return self.lessons.is_worth_asking(slot, url, is_likely=is_likely)
 
     def likelihood(self, slots: Collection[str]) -> float:
         """Rate a page with these slots in doubt. Noise is on many pages, and mostly a long value.
@@ -176,18 +196,19 @@ class Site:
             slots.update([*(run.slot for run in each.runs), each.envelope, each.region])
             left += [(each, runs)] if runs else []
 
-        def is_noise(slot: str) -> bool:
-            return slots[slot] <= self.lessons.allowance(slot, page.url)
+        def is_noise(slot: str, *, has_context: bool = False) -> bool:
+            may_vary = has_context or not page.was_steady
+            return slots[slot] <= self.lessons.allowance(slot, page.url, may_vary=may_vary)
 
         for each, runs in left:
             # What is seen of a document accounts for its bytes, whether it is noise or not.
             is_implied = each.new.startswith(BYTES) and len(page.differences) > 1
             if not (is_implied or is_noise(each.envelope) or is_noise(each.region)) and (
-                runs := [run for run in runs if not is_noise(run.slot)]
+                runs := [run for run in runs if not is_noise(run.slot, has_context=run.has_context)]
             ):
                 yield each, runs
 
-    def learn(self, page: Page, answers: Sequence[View], *, is_logged_in: bool) -> bool:
+    def learn(self, page: Page, answers: Sequence[View]) -> bool:
         """Take in further answers for a page, and say whether they show new noise.
 
         The last of them came straight after the one before it, or after the page's own.
@@ -197,16 +218,15 @@ class Site:
             return False
         counts = _varying_slots(again)
         # A whole block may come and go, as one that depends on the pages seen before does.
-        fleeting = page.new.places ^ answers[0].places
-        if is_logged_in:
-            # A login that has just ended would take blocks with it too.
-            fleeting &= page.new.places ^ page.old.places
+        fleeting = (page.new.places ^ answers[0].places) & (page.new.places ^ page.old.places)
         if fleeting and not self._has_lost_its_text(Page(page.url, page.new, answers[0])):
             regions = (each.region for each in page.differences)
-            counts.update({each: _MANY for each in regions if each.rpartition("|")[0] in fleeting})
+            counts |= Counter({r: _MANY for r in regions if r.rpartition("|")[0] in fleeting})
         own = page.slots().union(*((each.envelope, each.region) for each in page.differences))
         shown = {slot: count for slot, count in counts.items() if slot and slot in own}
-        is_news = any(self.lessons.allowance(slot, "") < count for slot, count in shown.items())
+        is_news = any(
+            self.lessons.allowance(slot, page.url) < count for slot, count in shown.items()
+        )
         runs = (run for each in page.differences for run in each.runs)
         labelled = {run.slot for run in runs if run.is_one_word and run.has_context}
         for slot, count in shown.items():
@@ -224,31 +244,33 @@ class Site:
         return 2 * length(prose) > length(own)
 
     def _is_template(self, difference: Difference, run: Run, layouts: "_Layouts") -> bool:
-        edit = _edit(difference, run)
+        """Whether most pages have the same edit, in a line that is none of their own."""
+        edit, is_paired = _edit(difference, run), bool(difference.old and difference.new)
         count = self._edits[hash(edit)]
         is_on_most = count > 1 and 2 * count > self._pages
-        front = next(iter(self.sample.pages), "")
-        is_on_all = is_on_most and count >= _A_SECTION and edit in self._edits_of.get(front, ())
-        # The same word may have been replaced in every page's own text.
-        if is_on_all and difference.new and difference.old:
-            is_on_all = not self.sample.is_own(layouts.page.url, difference.new)
-        if is_on_all or (is_on_most and run.is_in_query):
+        if is_on_most and run.is_in_query:
             return True
         if difference.new.startswith(BYTES):
             return False
+        front = next(iter(self.sample.pages), "")
+        is_on_all = is_on_most and count >= _A_SITE and edit in self._edits_of.get(front, ())
+        if is_on_all and not is_paired:
+            return True
         is_shared = is_on_most or self._is_on_its_section(layouts.page, difference, edit)
+        if is_shared and is_paired and self._lines[_line(difference)] < 2:
+            # A title or a trail has the page's own name beside the template's words.
+            is_shared = difference.new.startswith(TARGETS) or layouts.is_landmark(difference)
         if not (is_shared or self._is_a_figure_of_the_template(difference, run, layouts)):
             return False
         return not layouts.is_content(difference)
 
     def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
-        """Whether most pages that have the edit's place have the edit, going by the sample."""
+        """Whether it is in a list of links, and most pages that have this place have the edit."""
         place, count = difference.region.rpartition("|")[0], self._edits[hash(edit)]
-        if count < _A_SECTION or not (place in page.old.places and place in page.new.places):
+        if count < _A_SECTION or place not in page.old.places or place not in page.menus:
             return False
-        others = [
-            v for url, v in self.sample.pages.items() if edit not in self._edits_of.get(url, ())
-        ]
+        sampled = self.sample.pages.items()
+        others = [view for url, view in sampled if edit not in self._edits_of.get(url, ())]
         with_the_place = sum(place in view.places for view in others)
         return bool(others) and count > (self._pages - count) * with_the_place / len(others)
 
@@ -278,6 +300,9 @@ class _Layouts:
         assert difference.old_line is not None
         return self._of_old.is_content(difference.old_line)
 
+    def is_landmark(self, difference: Difference) -> bool:
+        return difference.new_line is not None and self.of_new.is_landmark(difference.new_line)
+
     @cached_property
     def of_new(self) -> Layout:
         edited = {each.new for each in self.page.differences}
@@ -304,13 +329,27 @@ def _varying_slots(again: Page) -> Counter[str]:
     lost = Counter(each.region for each in whole if each.old)
     gained = Counter(each.region for each in whole if each.new)
     # Lines that only came, or only went, may be a passing fault's.
-    both = ((region, lost[region] + gained[region]) for region in lost.keys() & gained.keys())
-    return counts + Counter({region: count for region, count in both if count > 2})
+    both = [region for region in lost.keys() & gained.keys() if lost[region] + gained[region] > 2]
+    counts.update({region: max(lost[region], gained[region]) for region in both})
+    # Where every line of a place varies, as in a list, a sibling may have any number of them.
+    differing = {each.new_line for each in again.differences}
+    lines = (line for line in range(len(again.new.lines)) if line not in differing)
+    steady = {differences.region_of(again.new, line) for line in lines}
+    for each in again.differences:
+        labelled = [run.slot for run in each.runs if run.has_context]
+        bare = [run.slot for run in each.runs] + [each.envelope, each.region]
+        for slot in labelled if each.region in steady else bare:
+            counts[slot] = _MANY if counts[slot] > 1 else counts[slot]
+    return +counts
 
 
 def _is_one_text(difference: Difference) -> bool:
     """Whether its runs are one text, which may happen to share words with the one before."""
     return len(difference.runs) == 1 or not all(run.is_one_word for run in difference.runs)
+
+
+def _line(difference: Difference) -> int:
+    return hash((difference.old, difference.new))
 
 
 def _edit(difference: Difference, run: Run) -> str:

@@ -1,7 +1,7 @@
 """Reads a page's view: its words, controls and pictures, and where its links lead.
 
-What a script or a style may reveal, such as a closed tab, is read too. Missing an edit is worse
-than reporting one that is out of sight.
+What a script or a style may reveal, such as a closed tab, is read too, and marked if its markup
+hides it. Missing an edit is worse than reporting one that is out of sight.
 """
 
 import re
@@ -41,6 +41,7 @@ _TARGETS = {
     "button": (FORM, ("formaction",)),
 }
 _TIMESTAMP = re.compile(r"\d[-./]\d+[-./]\d|\d:\d\d")
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none")
 _REFRESH_TARGET = re.compile(r"""url\s*=\s*["']?([^"']+)""", re.IGNORECASE)
 _LONGEST_TARGET = 2_000
 
@@ -124,6 +125,9 @@ class _Reader:
         elif tag == "meta" and get("http-equiv", "").lower() == "refresh":
             for reference in _REFRESH_TARGET.findall(get("content", "")):
                 self._add_target(LINK, reference)
+        states = [name for name in ("hidden", "disabled", "selected") if name in attributes]
+        states += ["hidden"] if _NOT_DISPLAYED.search(get("style", "")) else []
+        self._pieces += (f" [{state}] " for state in dict.fromkeys(states))
         if _TIMESTAMP.search(get("datetime") or get("title", "")):
             self._is_stamped = True
         kind, names = _TARGETS.get(tag, ("", ()))

@@ -36,6 +36,9 @@ def of_lines(lines: Iterable[str]) -> Phrases:
         elif words := WORD.findall(line, 0, _LONGEST_LINE):
             pairs = map(" ".join, pairwise(["", *words, ""]))
             found.update(_phrase(pair, _NUMBER if has_digit(pair) else _WORDS) for pair in pairs)
+            # A number may be all that tells a page from its siblings, whatever stands beside it.
+            numbers = filter(has_digit, words) if has_digit(line) else ()
+            found.update(_phrase(word + mark, _NUMBER) for word in numbers for mark in "<>")
         if len(found) >= _MOST:
             break
     return found
@@ -44,8 +47,6 @@ def of_lines(lines: Iterable[str]) -> Phrases:
 def of_data(text: str) -> Phrases:
     """Return the phrases of a text file: single words, so that its keys outlast its values."""
     words = WORD.findall(text)[:_MOST]
-    # One word alone, such as "Forbidden", must be enough to share.
-    words += [f"{words[0]} alone"] if len(words) == 1 else []
     return {_phrase(word, _NUMBER if has_digit(word) else _WORDS) for word in words}
 
 

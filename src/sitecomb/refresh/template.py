@@ -53,6 +53,11 @@ class Layout:
         is_bare = not boxes or self._view.boxes[boxes[-1]].label in ("p", "button", "h1", "pre")
         return is_bare or self._weights[boxes[-1]] > 0
 
+    def is_landmark(self, line: int) -> bool:
+        """Whether the markup says that the line is in the title, a menu or a footer."""
+        tags = map(self._tag, self._view.around(line))
+        return any(tag in _AROUND_IT for tag in tags) or self.is_in_footer(line)
+
     def is_in_footer(self, line: int) -> bool:
         """Whether the markup calls a box around the line a footer."""
         return any("footer" in self._view.boxes[box].label for box in self._view.around(line))

@@ -21,6 +21,8 @@ _LETTERS = f"[^\\W_{_UNSPACED}]+"
 WORD = re.compile(
     rf"\d+[-./]\d+[-./]\d+,? \d+(?::\d+)+|[{_UNSPACED}]|{_LETTERS}(?:[-_:.,+]{_LETTERS})*"
 )
+_LEVELS = 3
+_NAMED = re.compile(r"[#.]|(?:main|article|nav|aside|header|footer)\Z")
 _DIGIT = re.compile(r"\d")
 
 
@@ -69,6 +71,11 @@ class View:
         has_bytes = self.boxes and self.lines and self.lines[-1].startswith(BYTES)
         return self.lines[:-1] if has_bytes else self.lines
 
+    @property
+    def title(self) -> list[str]:
+        """The first line, if it is the page's title."""
+        return self.lines[:1] if self.box_of and self.boxes[self.box_of[0]].label == "title" else []
+
     def with_edits_undone(self, before: list[str], now: list[str]) -> "View":
         """Return the view as it would be if the part of it that is `now` were as `before`."""
         rows = list(zip(self.lines, self.box_of, strict=True))
@@ -97,7 +104,7 @@ class View:
         """Whether its box has an id or a class, and no other line."""
         box = self.box_of[line]
         is_alone = self.box_of[max(line - 1, 0) : line + 2].count(box) == 1
-        return is_alone and any(mark in self.boxes[box].label for mark in "#.")
+        return is_alone and "." in self.boxes[box].label.replace("#", ".")
 
     @cached_property
     def places(self) -> set[str]:
@@ -106,8 +113,19 @@ class View:
 
     def _place_of_box(self, box: int) -> str:
         # Labels further out often name the page, as the classes of `body` do.
-        parent = self.boxes[box].parent
-        return ">".join(self.boxes[each].label for each in (self.boxes[parent].parent, parent, box))
+        labels: list[str] = []
+        while box and len(labels) < _LEVELS:
+            labels.append(self.boxes[box].label)
+            box = self.boxes[box].parent
+        # Plain tags, as of a table, are told apart by the nearest named box around them.
+        while box and not any(map(_is_named, labels)):
+            labels += filter(_is_named, [self.boxes[box].label])
+            box = self.boxes[box].parent
+        return ">".join(reversed(labels)) or self.boxes[0].label
+
+
+def _is_named(label: str) -> bool:
+    return _NAMED.search(label) is not None
 
 
 def has_digit(text: str) -> bool:

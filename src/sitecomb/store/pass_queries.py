@@ -5,7 +5,7 @@ from operator import eq
 from typing import NamedTuple
 
 from sitecomb import limits
-from sitecomb.model import Document, Reason, Role
+from sitecomb.model import Reason, Role
 from sitecomb.store.database import Database
 from sitecomb.store.frontier import COLUMNS, Record, record_of
 
@@ -14,19 +14,23 @@ _WELL = (
     "FROM urls u LEFT JOIN documents d ON d.url = u.url WHERE u.url >= ? AND u.url < ? "
     "AND u.reason IN ('RESULT', 'LISTING', 'UNSEARCHED', 'UNSEARCHED_LARGE', 'UNRENDERED')"
 )
-_KNOWN = "FROM versions v WHERE v.url >= ? AND v.url < ? AND v.is_gone = 0"
+_KNOWN = (
+    "FROM versions v LEFT JOIN documents d ON d.url = v.url "
+    "WHERE v.url >= ? AND v.url < ? AND v.is_gone = 0"
+)
 _SHAPE = "substr((SELECT value FROM meta WHERE key = 'shape'), 2, 12)"
 _NEIGHBOURS = 20
-_A_FEW_BYTES = 200
 
 
 class Census(NamedTuple):
     """Counts an origin's URLs by how they have fared. Those in quarantine are in none of these."""
 
     well: int
+    well_pages: int
+    well_listings: int
     missing: int  # the last pass had them, and now they are not found
     unreached: int  # the last pass had them, and nothing has led to them
-    well_pages: int
+    unreached_pages: int
 
 
 class PassQueries:
@@ -38,17 +42,18 @@ class PassQueries:
     def census(self, origin: str) -> Census:
         """Count the origin's URLs."""
         span, execute = _span(origin), self._db.execute
-        is_page = "CASE WHEN d.family = 'page' AND d.is_listing = 0 THEN 1 END"
-        well, pages = execute(f"SELECT count(*), count({is_page}) {_WELL}", span).fetchone()
+        pages = "count(CASE WHEN d.family = 'page' AND d.is_listing = 0 THEN 1 END)"
+        listings = "count(CASE d.is_listing WHEN 1 THEN 1 END)"
+        well = execute(f"SELECT count(*), {pages}, {listings} {_WELL}", span).fetchone()
         in_pass = "SELECT 1 FROM urls u WHERE u.url = v.url"
         missing, unreached = (
-            execute(f"SELECT count(*) {_KNOWN} AND {condition}", span).fetchone()[0]
+            execute(f"SELECT count(*), {pages} {_KNOWN} AND {condition}", span).fetchone()
             for condition in (
                 f"EXISTS ({in_pass} AND u.reason = 'MISSING')",
                 f"v.shape = {_SHAPE} AND NOT EXISTS ({in_pass})",
             )
         )
-        return Census(well, missing, unreached, pages)
+        return Census(well[0], well[1], well[2], missing[0], unreached[0], unreached[1])
 
     def seeds_on(self, origin: str) -> list[Record]:
         """Return some of the origin's seeds and the URLs that they redirect to, in order."""
@@ -97,14 +102,20 @@ class PassQueries:
         )
         return self._spread(query, "d.url", origin, count)
 
-    def of_about_the_size(self, origin: str, page: Document, limit: int) -> list[str]:
-        """List this pass's pages that have no validator and nearly that size, the last first."""
+    def pages_of_a_size(self, origin: str, least: int, most: int, limit: int) -> list[str]:
+        """List this pass's pages that have so many bytes, the last first."""
         query = (
-            f"SELECT u.url {_WELL} AND d.family = 'page' AND d.etag IS NULL "
-            "AND d.last_modified IS NULL AND abs(d.size - ?) <= ? ORDER BY u.id DESC LIMIT ?"
+            f"SELECT u.url {_WELL} AND d.family = 'page' AND d.size BETWEEN ? AND ? "
+            "ORDER BY u.id DESC LIMIT ?"
         )
-        values = *_span(origin), page.facts.size or 0, _A_FEW_BYTES, limit
+        values = *_span(origin), least, most, limit
         return [url for (url,) in self._db.execute(query, values).fetchall()]
+
+    def has_other_values(self, url: str) -> bool:
+        """Whether another known URL differs from this one in its last parameter alone."""
+        start = url.rpartition("=")[0]
+        query = "SELECT 1 FROM documents WHERE url > ? AND url < ? AND url != ? LIMIT 1"
+        return self._db.execute(query, (start + "=", start + ">", url)).fetchone() is not None
 
     def _spread(self, query: str, order: str, origin: str, count: int) -> list[str]:
         span = _span(origin)

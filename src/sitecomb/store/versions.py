@@ -81,15 +81,13 @@ FROM (
     WHERE coalesce(v.sha256, v.stamp, '') != coalesce(n.sha256, n.stamp)
         OR r.digest != coalesce(v.text, '')
 ) different"""
-# A page may vary by itself unless it has been seen the same twice, or its server vouches for it.
+_IN_THE_LAST = f"v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1"
 _EDITED = f"""
 SELECT * FROM (
     SELECT v.url, coalesce(v.text, ({_READING.format("v")})) AS old_text, r.digest AS new_text,
-        CASE WHEN v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1
-            AND change IN ('changed', '{NOISE}')) THEN 1
-        WHEN d.last_modified IS NOT NULL OR d.etag LIKE ? THEN 0
-        WHEN {_NEXT} = 2 OR v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1) THEN 1
-        ELSE 0 END AS may_vary, u.id
+        {_NEXT} > 2 AND NOT {_IN_THE_LAST}) AS was_steady,
+        (d.last_modified IS NOT NULL OR d.etag LIKE ?)
+            AND NOT {_IN_THE_LAST} AND change != 'new') AS is_vouched_for, u.id
     FROM readings r CROSS JOIN documents d CROSS JOIN versions v CROSS JOIN urls u
     WHERE d.url = r.url AND d.sha256 = r.sha256 AND v.url = r.url AND v.is_gone = 0
         AND u.url = r.url AND u.reason IN {_FETCHED}
@@ -137,7 +135,8 @@ class Edited(NamedTuple):
     url: str
     old: str
     new: str
-    may_vary: bool
+    was_steady: bool  # the last pass found no difference in it
+    is_vouched_for: bool  # it has a strong validator, and did not differ in the last pass
 
 
 def digest_of_text(gist: str) -> str:
@@ -208,7 +207,7 @@ class Versions:
     def edited(self) -> list[Edited]:
         """List the pages of this pass whose texts differ, in the order in which they were found."""
         rows = self._db.execute(_EDITED, ('"%',)).fetchall()
-        return [Edited(url, old, new, bool(may_vary)) for url, old, new, may_vary, _ in rows]
+        return [Edited(url, old, new, bool(a), bool(b)) for url, old, new, a, b, _ in rows]
 
     def keep_edits(self, page: Edited, edits: Sequence[object] | None) -> None:
         """Store the edits of a page, or None if it has no noise."""

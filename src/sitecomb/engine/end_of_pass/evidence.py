@@ -109,10 +109,10 @@ def has_answered(record: Record) -> bool:
     return is_read and record.reason not in (Reason.REDIRECT, Reason.QUARANTINED)
 
 
-def made_up_beside(url: str) -> str:
+def made_up_beside(url: str, *, by_query: bool) -> str:
     """Return a URL that no site has, and that the same program would answer."""
     word = "x" + os.urandom(6).hex()
-    if "=" in urls.query(url):
+    if by_query:
         return f"{url.rpartition('=')[0]}={word}"
     address = url.partition("?")[0]
     if address.endswith("/") and urls.path(address) != "/":

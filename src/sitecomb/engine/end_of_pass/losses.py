@@ -10,7 +10,7 @@ from collections.abc import Generator
 from sitecomb import limits, urls
 from sitecomb.engine.end_of_pass.evidence import Evidence
 from sitecomb.engine.end_of_pass.steps import Context, EndStep, Work
-from sitecomb.engine.parse.second_requests import AS_VISITOR
+from sitecomb.engine.parse.second_requests import AGAIN, AS_VISITOR
 from sitecomb.engine.policy import gone
 from sitecomb.model import Answer, Change, Reason, Role, Verdict
 from sitecomb.refresh import error_pages, phrases
@@ -82,8 +82,10 @@ class Losses(EndStep):
         is_logged_in = self._has_a_login_that_expires and self.plan.job.logins.apply_to(lost[0])
         if not is_logged_in or (yield from self._heeds_the_login(origin, lost)):
             return None
+        # A login may stay expired for weeks, so time alone lets no more than one file go.
         with self.context.transaction():
-            passes = self.state.versions.count_doubt(lost[0]) if len(lost) == 1 else 0
+            doubted = lost if len(lost) == 1 or not self._removes else []
+            passes = min(map(self.state.versions.count_doubt, doubted), default=0)
         return _NO_SIGN_OF_THE_LOGIN if passes < limits.DOUBTED_PASSES else None
 
     def _trouble_of(self, origin: str, lost: list[str]) -> Generator[None, None, str | None]:
@@ -121,11 +123,23 @@ class Losses(EndStep):
             [(change, _)] = yield from self._evidence.ask([url], AS_VISITOR)
             if change is None or error_pages.is_status(change, error_pages.FAILED):
                 continue
-            has_lost_a_link = phrases.count_links(phrases.unpack(change.lost)) > 0
             is_emptied = change.lost and Loss.of(change, self._evidence.template(origin)).is_emptied
-            if change.answer is Answer.STATUS or has_lost_a_link or is_emptied:
+            if change.answer is Answer.STATUS or is_emptied:
+                return True
+            if (links := _lost_links(change)) and (yield from self._are_a_members(url, links)):
                 return True
         return False
+
+    def _are_a_members(self, url: str, links: set[int]) -> Generator[None, None, bool]:
+        """Whether the page always has one of these links with the login, and never without."""
+        for mark in (AGAIN, AS_VISITOR, AGAIN):
+            [(change, _)] = yield from self._evidence.ask([url], mark)
+            if not change or change.answer is not Answer.PAGE:
+                return False
+            lost = _lost_links(change)
+            if not (links := links - lost if mark == AGAIN else links & lost):
+                return False
+        return True
 
     def _keep(self, lost: list[str], doubt: str) -> None:
         """Fail these URLs, which keeps them from being gone."""
@@ -139,3 +153,7 @@ class Losses(EndStep):
             self.frontier.add(Record(url, Role.LISTED, 0, reason=Reason.SCOPE) for url in unlinked)
             for record in list(self.frontier.find_all(lost)):
                 self.context.revise(record, Reason.NOT_GONE, f"kept, as {doubt}")
+
+
+def _lost_links(change: Change) -> set[int]:
+    return {each for each in phrases.unpack(change.lost) if phrases.count_links([each])}

@@ -4,6 +4,7 @@ Where clocks, the template and earlier lessons do not settle it, a few pages are
 Those that differ where most others do go first, as what they show holds for their siblings.
 """
 
+import heapq
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator
@@ -21,8 +22,8 @@ from sitecomb.store.versions import Edited
 
 # The requests for an origin: this share of its URLs, or this many on a small site.
 _SHARE, _LEAST = 0.1, 3
-# After the first refresh, the search ends when so many requests in a row have shown nothing.
-_FRUITLESS = 2
+# The search ends when so many pages in a row have shown nothing.
+_FRUITLESS_AT_FIRST, _FRUITLESS = 10, 2
 # Two answers are in a row if this many seconds apart: a clock has ticked, and no editor has worked.
 _TICK, _IN_A_ROW = 1.05, 30.0
 _KEPT_IN_MEMORY = 500  # pages
@@ -96,32 +97,28 @@ class Noise(EndStep):
         self, site: Site, in_doubt: dict[Edited, set[str]], budget: int, *, is_first: bool
     ) -> Generator[float | None, None, bool]:
         """Ask for the most telling pages again, and say whether that has shown any noise."""
-        untried = {each: slots for each, slots in in_doubt.items() if slots}
-        has_learned, fruitless = False, 0
-        while budget > 0 and (is_first or fruitless < _FRUITLESS):
-            if self.context.stats.budget.spent or not (chosen := self._choose(site, untried)):
+        # A page's worth can only fall, so it is worked out anew when its turn comes.
+        waiting = [
+            (-_worth(site, e, slots), -n, e) for n, (e, slots) in enumerate(in_doubt.items())
+        ]
+        heapq.heapify(waiting)
+        has_learned, fruitless, last = False, 0, self._requests + budget
+        most_fruitless = _FRUITLESS_AT_FIRST if is_first else _FRUITLESS
+        while waiting and waiting[0][0] and self._requests < last and fruitless < most_fruitless:
+            known, order, each = heapq.heappop(waiting)
+            page = self._page(each)
+            if not page or self.context.stats.budget.spent:
                 break
-            del untried[chosen]
-            page = self._page(chosen)
-            assert page
-            asked, is_logged_in = self._requests, bool(self.plan.job.logins)
-            answers = yield from self._further_answers(page)
-            budget -= self._requests - asked
-            if answers and site.learn(page, answers, is_logged_in=is_logged_in):
+            if (worth := _worth(site, each, site.slots_in_doubt(page))) < -known:
+                heapq.heappush(waiting, (-worth, order, each))
+                yield None
+            elif (answers := (yield from self._further_answers(page))) and site.learn(
+                page, answers
+            ):
                 has_learned, fruitless = True, 0
             else:
                 fruitless += 1
         return has_learned
-
-    def _choose(self, site: Site, untried: dict[Edited, set[str]]) -> Edited | None:
-        """Return the page that is likeliest to show noise. Of equals, the latest fetched."""
-
-        def worth(each: Edited) -> float:
-            slots = [slot for slot in untried[each] if site.is_worth_asking(slot, each.url)]
-            return site.likelihood([s for s in slots if each.may_vary or site.slots[s] > 1])
-
-        best = max(reversed(untried), key=worth, default=None)
-        return best if best and worth(best) else None
 
     def _further_answers(self, page: Page) -> Generator[float | None, None, list[View]]:
         """Ask for the page again and, if its own answer was too long ago to compare, once more."""
@@ -155,7 +152,18 @@ class Noise(EndStep):
             return self._pages[edited.url]
         views = [self._versions.text(digest) for digest in (edited.old, edited.new)]
         old, new = (View.from_stored(each or "") for each in views)
-        page = Page(edited.url, old, new) if old.boxes and new.boxes else None
+        page = (
+            Page(edited.url, old, new, was_steady=edited.was_steady)
+            if old.boxes and new.boxes
+            else None
+        )
         if len(self._pages) < _KEPT_IN_MEMORY:
             self._pages[edited.url] = page
         return page
+
+
+def _worth(site: Site, page: Edited, slots: set[str]) -> float:
+    """Rate how likely a second request is to show noise in these slots of the page."""
+    unknown = [slot for slot in slots if site.is_worth_asking(slot, page.url)]
+    may_vary = not (page.was_steady or page.is_vouched_for)
+    return site.likelihood([slot for slot in unknown if may_vary or site.slots[slot] > 1])

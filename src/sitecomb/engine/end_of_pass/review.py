@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from sitecomb import urls
 from sitecomb.engine.end_of_pass.evidence import Evidence, made_up_beside
 from sitecomb.engine.end_of_pass.steps import Context, EndStep, Work
-from sitecomb.engine.end_of_pass.verdicts import Verdicts
+from sitecomb.engine.end_of_pass.verdicts import LOGGED_OUT, Verdicts
 from sitecomb.model import Answer, Change, Reason, Role
 from sitecomb.read import links
 from sitecomb.read.links import Link
@@ -54,6 +54,7 @@ class _Origin:
         self._sample: list[Phrases] | None = None
         self.cases: list[_Case] = []
         self.emptied: list[Held] = []
+        self.unvouched: set[str] = set()  # the suspects that have a saved copy, and no validator
 
     def find_cases(self) -> Work:
         """Group the suspects."""
@@ -65,6 +66,8 @@ class _Origin:
                 change = loss.change
                 signs[held.id] = loss.is_worth_a_request, change.is_blank, not change.earlier
                 groups.add(held.id, loss)
+                if change.earlier and not change.has_validator:
+                    self.unvouched.add(held.url)
             yield None
         for each in groups.all:
             worth, blank, new = zip(*(signs[number] for number in each.members), strict=True)
@@ -116,6 +119,7 @@ class Review(EndStep):
         self._verdicts = Verdicts(context, self.evidence)
         self._repeated: set[str] = set()  # the URLs that have given their held answer again
         self._seen_well: set[str] = set()  # those that have given their earlier content instead
+        self._tried_thrice: set[str] = set()
 
     @property
     def is_due(self) -> bool:
@@ -139,7 +143,7 @@ class Review(EndStep):
                 case for case in origin.cases if case.is_error_page or case.is_worth_a_request
             ]
             waiting = {held.url for case in open_cases for held in case.members}
-            waiting |= self._with_part_of(origin, open_cases)
+            waiting |= self._with_part_of(origin, open_cases) | origin.unvouched
             for _ in self._verdicts.release([h for h in origin.held if h.url not in waiting]):
                 pass
 
@@ -181,8 +185,23 @@ class Review(EndStep):
             passed += (each for each in case.members if not each.was_fetched_again)
             self._seen_well.update([held.url] if now and not now.is_suspect else ())
             self._verdicts.queue_twins_again(held, origin.loss_of(held))
+        if passed:
+            # What has spoiled one answer may have spoiled the others that were not asked about.
+            rest = (c for c in origin.cases if c.is_worth_a_request and c not in asked.values())
+            lone = (case.members[0] for case in rest if len(case.members) == 1)
+            passed += (h for h in lone if not (h.was_fetched_again or h.url in self._repeated))
+        passed += self._alternating(origin)
         self._verdicts.queue_again(passed)
         return bool(passed)
+
+    def _alternating(self, origin: _Origin) -> list[Held]:
+        """Return the pages, each once, that take turns between their saved text and another."""
+        found, unsettled = [], self._seen_well - self._tried_thrice
+        for held in origin.held:
+            if held.was_fetched_again and held.url in unsettled:
+                self._tried_thrice.add(held.url)
+                found += [] if origin.loss_of(held).has_lost_template else [held]
+        return found
 
     def _gather_evidence(self, origin: _Origin) -> Work:
         cases = self._open_cases(origin)
@@ -214,7 +233,7 @@ class Review(EndStep):
         if loss.is_emptied and held.url in self._seen_well:
             return "it comes and goes"
         if has_session and loss.looks_logged_out:
-            return "it has lost its text, and looks as it would to a visitor"
+            return LOGGED_OUT
         return ""
 
     def _ask_a_witness(self, origin: _Origin, cases: list[_Case]) -> Work:
@@ -230,19 +249,18 @@ class Review(EndStep):
             if _is_hit_alike(loss, witness):
                 case.evidence = case.evidence or f"{url} gives the same answer"
                 case.is_site_down = was_well
-            elif error_pages.is_status(change, error_pages.NOT_FOUND) and self._is_all_lost(
-                origin, case, was_well=was_well
-            ):
-                case.evidence = case.evidence or f"{url} is not found either"
+            elif change.answer is Answer.STATUS and self._is_all_lost(origin, case, url):
+                case.evidence = case.evidence or f"{url} no longer answers either"
                 case.is_site_down = True
 
-    def _is_all_lost(self, origin: _Origin, case: _Case, *, was_well: bool) -> bool:
+    def _is_all_lost(self, origin: _Origin, case: _Case, witness: str) -> bool:
         """Whether nothing is left of a page, and next to nothing of its site."""
         change = origin.loss_of(case.members[-1]).change
         if change.answer is not Answer.PAGE or 3 * len(change.kept) > len(change.lost):
             return False
-        well, missing, unreached = self.evidence.queries.census(origin.name)[:3]
-        return was_well or 3 * well < missing + unreached
+        census = self.evidence.queries.census(origin.name)
+        was_well = self.frontier.find(witness) is not None
+        return was_well or 3 * census.well < census.missing + census.unreached
 
     def _witness(self, origin: _Origin, suspect: str) -> str | None:
         """Choose a known page. Best is one that the suspect led to, as they may fail together."""
@@ -267,26 +285,23 @@ class Review(EndStep):
         return best and best[1]
 
     def _was_a_page(self, case: _Case) -> bool:
-        change = self.state.quarantine.change_of(case.members[-1].id)
-        return bool(change and change.earlier and change.answer is Answer.PAGE)
+        """Whether it was one, and no seed: some sites answer every URL with their front page."""
+        held = case.members[-1]
+        change, record = self.state.quarantine.change_of(held.id), self.frontier.get(held.id)
+        is_page = change and change.earlier and change.answer is Answer.PAGE
+        return bool(is_page) and record.role < Role.FORWARDED
 
     def _ask_for_a_made_up_url(self, origin: _Origin, cases: list[_Case]) -> Work:
-        url = made_up_beside(cases[0].members[-1].url)
+        url = cases[0].members[-1].url
+        by_query = "=" in urls.query(url) and self.evidence.queries.has_other_values(url)
+        url = made_up_beside(url, by_query=by_query)
         if self.plan.pages.refuses_request(url, Role.FORWARDED):
             return
         [(change, _)] = yield from self.evidence.ask([url])
         for case in cases if change and change.answer is Answer.PAGE else ():
             held = case.members[-1]
-            loss, made_up = origin.loss_of(held), origin.loss_of(held, change)
-            if loss.is_like(made_up.gained) and self._is_known_elsewhere(held):
+            if origin.loss_of(held).is_like(origin.loss_of(held, change).gained):
                 case.evidence = "a made-up URL gives the same answer"
-
-    def _is_known_elsewhere(self, held: Held) -> bool:
-        """Whether it is no front page of a site that answers every URL with its front page."""
-        record = self.frontier.find(held.url)
-        change = self.state.quarantine.change_of(held.id)
-        is_seed = record and record.role >= Role.FORWARDED
-        return not (is_seed and change and change.has_validator)
 
     def _judge(self, origin: _Origin) -> set[str]:
         """Reject the answers that there is evidence against, and return their URLs."""
@@ -295,7 +310,7 @@ class Review(EndStep):
         if not evidence:
             return set()
         is_most = any(case.is_site_down for case in cases) or self._is_most(origin, [*evidence])
-        if is_most or (self.plan.job.logins.has_session and self._has_lost_template(origin, cases)):
+        if is_most:
             also = self._with_part_of(origin, cases)
             like = "it has gained what the error pages have"
             evidence = {held: like for held in origin.held if held.url in also} | evidence
@@ -305,10 +320,6 @@ class Review(EndStep):
             )
         is_own = self.context.current_pass.is_own(origin.name)
         return self._verdicts.reject(evidence, is_lasting=is_most and is_own)
-
-    def _has_lost_template(self, origin: _Origin, cases: Sequence[_Case]) -> bool:
-        """Whether the error pages have lost what a member's pages share, as when a login ends."""
-        return any(origin.loss_of(each.members[-1]).has_lost_template for each in cases)
 
     def _with_part_of(self, origin: _Origin, cases: Sequence[_Case]) -> set[str]:
         """Return the URLs whose only news is what these cases have gained, or some of it."""
@@ -322,10 +333,13 @@ class Review(EndStep):
         pages = sum(change.answer in (Answer.PAGE, Answer.STATUS) for change in changes)
         cuts_off = any(change.has_shrunk or change.answer is Answer.STATUS for change in changes)
         census = self.evidence.queries.census(origin.name)
-        hit = len(changes) + cuts_off * census.unreached
         others = len(origin.held) - len(changes)
-        is_most_pages = pages >= _A_SECTION and pages > census.well_pages + others
-        return hit > census.well + others or is_most_pages
+        # Pages are weighed against pages, however many files hang from them.
+        hit = pages + cuts_off * census.unreached_pages if pages else len(changes)
+        well = census.well_pages + census.well_listings if pages else census.well
+        roles = (self.frontier.get(held.id).role for held in doubted[:_A_SECTION])
+        is_enough = hit >= _A_SECTION or max(roles) >= Role.FORWARDED
+        return is_enough and (hit > well + others or len(changes) > census.well + others)
 
 
 def _alike(case: _Case) -> str:

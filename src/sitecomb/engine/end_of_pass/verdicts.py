@@ -6,13 +6,14 @@ from sitecomb import limits, urls
 from sitecomb.engine.commit.holding import document_in
 from sitecomb.engine.end_of_pass.evidence import Evidence
 from sitecomb.engine.end_of_pass.steps import Context, Work
-from sitecomb.engine.parse.suspicion import may_be_twins
+from sitecomb.engine.parse.suspicion import A_FEW_BYTES, may_be_twins
 from sitecomb.model import MOVED, Outcome, Reason
 from sitecomb.refresh import phrases
 from sitecomb.refresh.error_pages import Loss
 from sitecomb.store.frontier import Record
 from sitecomb.store.quarantine import Held
 
+LOGGED_OUT = "it has lost its text, and looks as it would to a visitor"
 _RELEASED_AT_ONCE = 200
 _TWINS_LOOKED_FOR = 50
 
@@ -85,11 +86,14 @@ class Verdicts:
         if not packed or (self._context.plan.keeps_copies and self._state.versions):
             return
         page, origin = document_in(packed), urls.origin(held.url)
-        for url in self._evidence.queries.of_about_the_size(origin, page, _TWINS_LOOKED_FOR):
+        sizes = (page.facts.size or 0) - A_FEW_BYTES, (page.facts.size or 0) + A_FEW_BYTES
+        for url in self._evidence.queries.pages_of_a_size(origin, *sizes, _TWINS_LOOKED_FOR):
             other, record = self._state.document(url), self._frontier.find(url)
             if not (other and record and may_be_twins(held.url, page, url, other)):
                 continue
-            if view := self._evidence.saved_view(url):
+            if other.etag or other.last_modified:
+                is_twin = False
+            elif view := self._evidence.saved_view(url):
                 shown = phrases.of_lines(phrases.without_echo(view.lines, url))
                 is_twin = loss.is_like(shown)
             else:
@@ -118,7 +122,9 @@ class Verdicts:
             evidence = f"it redirects to {record.detail}; {evidence}"
         elif record.reason is Reason.FORBIDDEN:
             evidence = f"{record.detail}; {evidence}"
-        elif has_session and change and (change.asks_for_password or "visitor" in evidence):
+        elif (
+            has_session and change and (change.asks_for_password or evidence.startswith(LOGGED_OUT))
+        ):
             reason, evidence = Reason.LOGGED_OUT, f"{evidence}; renew the login"
         record.has_links = False
         self._context.revise(record, reason, evidence)

@@ -17,7 +17,7 @@ from sitecomb import limits, media, urls
 from sitecomb.engine.parse import copies
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.wrong_types import is_binary, is_never_text
-from sitecomb.model import Answer, Change, Document, Hop, Row, Task, VersionText
+from sitecomb.model import Answer, Change, Document, Hop, Reason, Row, Task, VersionText
 from sitecomb.outputs.content import Content, Fetched, row_key
 from sitecomb.read import documents, links
 from sitecomb.refresh import phrases
@@ -56,7 +56,7 @@ class Comparison:
                 found.append(self._as_stored(self._document, new))
             is_wanted = earlier and not earlier.text and earlier.document.sha256
             if new and earlier and is_wanted and is_wanted != self._document.sha256:
-                old = self._view(earlier.document, is_new=False) or self._earlier_by_rows(new)
+                old = self._view(earlier.document, is_new=False)
                 found += [self._as_stored(earlier.document, old)] if old else []
         return found
 
@@ -84,7 +84,7 @@ class Comparison:
             gained &= phrases.of_lines(phrases.without_echo(self._new_page.lines, self._url))
         return Change(
             answer,
-            (earlier and earlier.sha256) or "",
+            (earlier and (old or self._old_page) and earlier.sha256) or "",
             lost=phrases.pack(old - new),
             kept=phrases.pack(old & new),
             gained=phrases.pack(gained),
@@ -107,6 +107,16 @@ class Comparison:
         before, now = set(self._old_page.lines), set(self._new_page.lines)
         old, new = phrases.of_lines(before - now), phrases.of_lines(now - before)
         return bool(old - new and phrases.count_lasting(old ^ new))
+
+    def _is_worth_keeping(self, earlier: Document) -> bool:
+        """Whether a body that cannot be read is still there, or led somewhere.
+
+        It is not if the user has deleted or edited its file.
+        """
+        takers = self._plan.pages.takers(self._task._replace(url=self._url), earlier)
+        is_only_walked = isinstance(takers, Reason) or not any(each.keeps for each in takers)
+        is_unread = self._old_body is not None or not _is_small(earlier)
+        return earlier.is_listing or is_only_walked or is_unread or is_never_text(earlier.type)
 
     def _is_blank(self) -> bool:
         """Whether nothing has come in the place of a full body, or a text in a binary one's."""
@@ -137,11 +147,17 @@ class Comparison:
         if not earlier:
             return answer, Phrases(), new
         if self._old_page:
-            return answer, phrases.of_lines(self._old_page.lines), new
+            old = phrases.of_lines(self._old_page.lines)
+            # An error page may well keep the title, which then says nothing for it.
+            title = phrases.of_lines(self._old_page.title) & new
+            rest = phrases.of_lines(self._old_page.lines[1:] if title else ())
+            return answer, old - (title - rest), new - (title - rest)
         if earlier.sha256 == body.sha256 or (earlier.is_listing and answer is not Answer.PAGE):
             return answer, new, new
         if self._old_body is not None and not is_binary(self._old_body[:_FULL]):
             return answer, _phrases_of_text(self._old_body), new
+        if not self._is_worth_keeping(earlier):
+            return answer, Phrases(), new
         # With no copy, as of a listing, its links are all that is known of it.
         targets = (link.url for link in _links(earlier) if link.hop in _LINKING)
         old = phrases.of_lines(LINK + urls.without_tokens(url) for url in targets)
@@ -172,7 +188,7 @@ class Comparison:
         if not self._choosing and (stored := copies.stored_view(earlier)):
             return stored
         if self._old_body is None:
-            return None
+            return self._new_page and self._earlier_by_rows(self._new_page)
         content_type = self._capture.head.get("content-type")
         view = copies.view_of_page(self._old_body, content_type, self._capture.url)
         return self._without_secrets(view)

@@ -10,7 +10,7 @@ from sitecomb.read import links
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.error_pages import Loss
 
-_A_FEW_BYTES = 200
+A_FEW_BYTES = 200
 
 
 class Suspicion:
@@ -19,6 +19,8 @@ class Suspicion:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._last: tuple[Task, Document, Fetched, bytes] | None = None
+        self._last_digest: str | None = None
+        self._repeats = 0
 
     def change_of(
         self, task: Task, document: Document, comparison: Comparison, fetched: Fetched
@@ -34,8 +36,12 @@ class Suspicion:
             return None
         if self._plan.keeps_copies and capture.baseline.run is RunKind.REFRESH:
             return comparison.change()
-        is_stored_file = "etag" in capture.head.fields or "last-modified" in capture.head.fields
-        return None if is_stored_file else self._as_a_repeat(task, document, fetched)
+        if "etag" not in capture.head.fields and "last-modified" not in capture.head.fields:
+            return self._as_a_repeat(task, document, fetched)
+        # A stored page is the same to the byte. It may well have a second name, but not a third.
+        self._repeats = self._repeats + 1 if document.sha256 == self._last_digest else 0
+        self._last_digest = document.sha256
+        return self._as_new(task, document, fetched) if self._repeats > 1 else None
 
     def _as_a_repeat(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
         """Describe a page as new, if it says what the last one did."""
@@ -61,7 +67,7 @@ class Suspicion:
 
 def may_be_twins(url: str, page: Document, other_url: str, other: Document) -> bool:
     """Whether two pages have about one size, and the same links but for those that name them."""
-    if abs((page.facts.size or 0) - (other.facts.size or 0)) > _A_FEW_BYTES:
+    if abs((page.facts.size or 0) - (other.facts.size or 0)) > A_FEW_BYTES:
         return False
     return page.links == other.links or _links(url, page) == _links(other_url, other)
 
