@@ -201,6 +201,8 @@ class ChangesCheck:
             self._report.counts["rows of changes expected"] += bool(expected)
             # Two error pages of one kind may differ in more than noise, as teasers do.
             is_open = old and new and old.fault and new.fault and old.sha256 != new.sha256
+            # A header that greets a visitor is an edit of the template only if most pages have it.
+            is_open = is_open or (old and new and not expected and old.is_member != new.is_member)
             if found != expected and not (is_open and found in (None, "changed")):
                 kind = "made up a" if not expected else "missed a" if not found else "gave a wrong"
                 detail = f"{path}: {found or 'no row'}, from {_describe(old)} to {_describe(new)}"

@@ -31,6 +31,7 @@ class Answer:
     size: int
     content: Page | File | None
     fault: Fault | None
+    is_member: bool  # if not, the page's header asks its reader to sign in
 
     @property
     def edition(self) -> object:
@@ -90,7 +91,9 @@ class Server:
 
         self.was_faulty |= bool(fault) or not is_member
         sha256 = digest(reply.body)
-        answer = Answer(self._night, path, reply.status, sha256, len(reply.body), content, fault)
+        answer = Answer(
+            self._night, path, reply.status, sha256, len(reply.body), content, fault, is_member
+        )
         self.answers.append(answer)
         if reply.status == 200:
             self.sent[path, sha256] = answer

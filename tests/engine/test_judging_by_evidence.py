@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 
 import pytest
 
@@ -75,10 +76,12 @@ def test_readings_may_all_change_at_once(site, sitecomb, paper):
     assert changes_in(sitecomb) == dict.fromkeys(rows, "changed")
 
 
-def test_a_servers_default_page_takes_nothing_with_it(site, sitecomb, paper):
+@pytest.mark.parametrize("status", [404, 403])
+def test_a_servers_default_page_takes_nothing_with_it(site, sitecomb, paper, status):
     sitecomb.get(site.url())
     before = sitecomb.saved()
     site.routes.clear()
+    site.robots("").fallback = lambda handler: handler.reply("", status)
     site.html("/", f"<title>It works</title><p>{words('welcome', 400)}")
 
     assert [sitecomb.get(site.url(), "--delete").code for _ in range(3)] == [3, 3, 3]
@@ -209,7 +212,7 @@ def test_a_redesign_with_a_login_box_and_daily_news_arrives(site, sitecomb, pape
 
 
 def test_a_page_may_alternate_between_two_headlines(site, sitecomb, paper):
-    headlines = ["<h2>Storm closes the harbour", "<h2>Ferry runs again from Monday"]
+    headlines = [f"<h2>Storm closes the harbour: {words(0, 12)}", "<h2>Ferry runs again"]
     paper.texts[PATHS[0]] = lambda: headlines[len(site.requests_for(PATHS[0])) % 2]
 
     assert [sitecomb.get(site.url()).code for _ in range(4)] == [0] * 4
@@ -225,3 +228,90 @@ def test_an_empty_log_arrives_at_once_if_its_listing_agrees(site, sitecomb, list
 
     assert [sitecomb.get(site.url()).code for _ in codes] == codes
     assert sitecomb.content(site.url("/a.log")) == b""
+
+
+def serve(site, bodies):
+    """Serve these bodies with no validator, below a front page. The dictionary stays in use."""
+    types = {"json": "application/json", "txt": "text/plain", "csv": "text/csv"}
+    site.page("/", *bodies)
+    for path in bodies:
+        kind = types.get(path.rpartition(".")[2], "text/html")
+        site.route(path, lambda handler, kind=kind: handler.reply(bodies[handler.path], type=kind))
+    return bodies
+
+
+def item(number, text):
+    return f"<title>Item {number}</title><h1>Shop</h1><main>{text}</main>"
+
+
+# By name: the ending of the URLs, what each holds before and after, and the exit code.
+SECOND_NIGHTS = {
+    "a teaser of nearly half": (
+        "html",
+        lambda n: item(n, f"<p>{words(n, 41)}<p>{words(-n - 1, 39)}"),
+        lambda n: item(n, f"<p>{words(n, 41)}<p>Subscribe or log in"),
+        3,
+    ),
+    "an error for texts that differ by a number": (
+        "html",
+        lambda n: item(n, f"This is the text of item {n}. {words(0, 60)}"),
+        lambda n: item(n, "Could not connect to the database"),
+        3,
+    ),
+    "an error in the same envelope": (
+        "json",
+        lambda n: json.dumps({"status": "ok", "id": n, "value": 100 + n}),
+        lambda n: json.dumps({"status": "error", "message": "no database", "id": f"a{n}f0"}),
+        3,
+    ),
+    "an error of one word": ("txt", lambda n: words(n, 6), lambda n: "Error 503", 3),
+    "numbered pages that are reworded": (
+        "html",
+        lambda n: f"<p>Old page {n} text",
+        lambda n: f"<p>Updated article {n} body",
+        0,
+    ),
+    "new readings": (
+        "csv",
+        lambda n: "level" + "".join(f"\n{n}.{k}" for k in range(12)),
+        lambda n: "level" + "".join(f"\n{n + 10}.{k}" for k in range(12)),
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("night", SECOND_NIGHTS)
+def test_small_answers_are_told_apart(site, sitecomb, night):
+    ending, before, after, code = SECOND_NIGHTS[night]
+    bodies = serve(site, {f"/i{n}.{ending}": before(n) for n in range(6)})
+    sitecomb.get(site.url())
+    bodies |= {f"/i{n}.{ending}": after(n) for n in range(6)}
+
+    assert sitecomb.get(site.url()).code == code
+    assert sitecomb.content(site.url(f"/i2.{ending}")) == (before if code else after)(2).encode()
+
+
+def test_files_that_the_user_has_removed_come_back(site, sitecomb):
+    bodies = serve(site, {f"/{n}.html": item(n, f"<!-- a -->Item {n} is here") for n in range(6)})
+    sitecomb.get(site.url())
+    shutil.rmtree(sitecomb.downloads / site.folder)
+    bodies |= {path: body.replace("-- a", "-- b") for path, body in bodies.items()}
+
+    assert (sitecomb.get(site.url()).code, len(sitecomb.saved())) == (0, 7)
+
+
+def test_a_link_that_rotates_is_no_sign_of_the_login(site, sitecomb, paper):
+    front = paper.texts["/"]
+    paper.texts["/"] = lambda: f"{front}<a href=https://ads.example/{next(paper.numbers)}>Ad</a>"
+    sitecomb.get(site.url(), *LOGIN, "--skip", "example")
+    fail_with(site, lambda _: "", PATHS[:3], status=404)
+
+    run = sitecomb.get(site.url(), *LOGIN, "--skip", "example", "--delete")
+
+    assert (run.code, len(sitecomb.saved())) == (3, 13)
+
+
+def test_a_stored_maintenance_page_is_found_out_on_a_first_run(site, sitecomb, paper):
+    fail_from(site, 6, lambda h: h.reply_like_a_file_server(b"<p>Back soon", "text/html") or True)
+
+    assert (sitecomb.get(site.url(), "--connections", 1).code, len(sitecomb.saved())) == (3, 5)

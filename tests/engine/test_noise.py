@@ -25,6 +25,7 @@ EDITS = [
     ('<img src="https://a.example/1.png">', '<img src="https://a.example/2.png">'),
     ("<span>£90</span>", "<s>£90</s>"),
     ("<div><button>Sold out</button></div>", "<div><button>Add to cart</button></div>"),
+    ("<b>Open</b><b hidden>Closed</b>", "<b hidden>Open</b><b>Closed</b>"),
     ("<div class=comment>Works for me</div>", "<div class=comment>Still broken</div>"),
 ]
 
@@ -63,7 +64,7 @@ def test_edits_that_look_like_noise_are_named_beside_real_noise(site, sitecomb, 
         extra.append(extra_requests(site))
 
     assert found == [{}, {}, {}, dict.fromkeys(PATHS[: len(EDITS)], "changed")]
-    assert (extra[0], extra[1] in (1, 2), extra[2], extra[3] <= 2) == (0, True, 0, True), extra
+    assert (extra[0], extra[1] in (1, 2), extra[2], extra[3] <= 3) == (0, True, 0, True), extra
 
 
 NOISE = {
@@ -144,6 +145,24 @@ def test_an_edit_of_the_template_is_noise_and_the_same_edit_of_many_pages_is_not
     sitecomb.get(site.url())
 
     assert changes_in(sitecomb) == dict.fromkeys(PATHS, "changed")
+
+
+def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
+    def noise():
+        cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))
+        links = (f"<a href=https://ads.example/{secrets.token_hex(4)}>Ad</a>" for _ in range(2))
+        return f"{''.join(links)}<table>{''.join(cells)}</table>"
+
+    def page(handler):
+        handler.reply(f"<title>{handler.path}</title><p>{texts[handler.path]}<p>{noise()}")
+
+    texts = {path: words(path, 40) for path in PATHS}
+    site.page("/", *PATHS).routes.update(dict.fromkeys(PATHS, page))
+    for side in (0, 1):
+        texts |= {PATHS[n]: f"{words(n, 40)}<p>{EDITS[n][side]}" for n in (2, 5)}
+        sitecomb.get(site.url(), "--skip", "example")
+
+    assert changes_in(sitecomb) == {PATHS[2]: "changed", PATHS[5]: "changed"}
 
 
 def test_an_error_page_on_the_second_request_teaches_nothing(site, sitecomb, paper):

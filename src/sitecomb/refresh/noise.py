@@ -23,6 +23,7 @@ from sitecomb.refresh.view import (
     WORD,
     View,
     has_digit,
+    is_named,
     length,
     without_numbers,
 )
@@ -203,7 +204,11 @@ class Site:
         for each, runs in left:
             # What is seen of a document accounts for its bytes, whether it is noise or not.
             is_implied = each.new.startswith(BYTES) and len(page.differences) > 1
-            if not (is_implied or is_noise(each.envelope) or is_noise(each.region)) and (
+            if not (
+                is_implied
+                or is_noise(each.envelope, has_context=runs[0].has_context)
+                or is_noise(each.region)
+            ) and (
                 runs := [run for run in runs if not is_noise(run.slot, has_context=run.has_context)]
             ):
                 yield each, runs
@@ -331,14 +336,15 @@ def _varying_slots(again: Page) -> Counter[str]:
     # Lines that only came, or only went, may be a passing fault's.
     both = [region for region in lost.keys() & gained.keys() if lost[region] + gained[region] > 2]
     counts.update({region: max(lost[region], gained[region]) for region in both})
-    # Where every line of a place varies, as in a list, a sibling may have any number of them.
+    # Where every line of a named place varies, a sibling may have any number of them.
     differing = {each.new_line for each in again.differences}
     lines = (line for line in range(len(again.new.lines)) if line not in differing)
     steady = {differences.region_of(again.new, line) for line in lines}
     for each in again.differences:
         labelled = [run.slot for run in each.runs if run.has_context]
         bare = [run.slot for run in each.runs] + [each.envelope, each.region]
-        for slot in labelled if each.region in steady else bare:
+        is_a_list = each.region not in steady and is_named(each.region.rpartition("|")[0])
+        for slot in bare if is_a_list else labelled:
             counts[slot] = _MANY if counts[slot] > 1 else counts[slot]
     return +counts
 

@@ -22,7 +22,7 @@ WORD = re.compile(
     rf"\d+[-./]\d+[-./]\d+,? \d+(?::\d+)+|[{_UNSPACED}]|{_LETTERS}(?:[-_:.,+]{_LETTERS})*"
 )
 _LEVELS = 3
-_NAMED = re.compile(r"[#.]|(?:main|article|nav|aside|header|footer)\Z")
+_NAMED = re.compile(r"[#.]|(?:main|article|nav|aside|header|footer)(?:>|\Z)")
 _DIGIT = re.compile(r"\d")
 
 
@@ -118,14 +118,15 @@ class View:
             labels.append(self.boxes[box].label)
             box = self.boxes[box].parent
         # Plain tags, as of a table, are told apart by the nearest named box around them.
-        while box and not any(map(_is_named, labels)):
-            labels += filter(_is_named, [self.boxes[box].label])
+        while box and not any(map(is_named, labels)):
+            labels += filter(is_named, [self.boxes[box].label])
             box = self.boxes[box].parent
         return ">".join(reversed(labels)) or self.boxes[0].label
 
 
-def _is_named(label: str) -> bool:
-    return _NAMED.search(label) is not None
+def is_named(place: str) -> bool:
+    """Whether a place has a box with an id or a class, or one that marks a part of the page."""
+    return _NAMED.search(place) is not None
 
 
 def has_digit(text: str) -> bool:

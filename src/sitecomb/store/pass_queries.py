@@ -5,7 +5,7 @@ from operator import eq
 from typing import NamedTuple
 
 from sitecomb import limits
-from sitecomb.model import Reason, Role
+from sitecomb.model import AS_LISTED, Reason, Role
 from sitecomb.store.database import Database
 from sitecomb.store.frontier import COLUMNS, Record, record_of
 
@@ -74,10 +74,11 @@ class PassQueries:
         return [url for (url,) in self._db.execute(query).fetchall()]
 
     def nearest_result(self, url: str, unless: str = "") -> str | None:
-        """Return a small result of this pass that lies as near to the URL as any."""
+        """Return a small result that this pass has requested, and that lies as near to the URL as any."""
         first, last = _span("/".join(url.split("/", 3)[:3]))
         query = (
             f"SELECT u.url, d.size {_WELL} AND d.is_listing = 0 AND d.size <= ? AND u.url != ? "
+            f"AND u.detail != '{AS_LISTED}' "
             f"ORDER BY u.url {{}} LIMIT {_NEIGHBOURS}"
         )
         rows = [
