@@ -57,6 +57,7 @@ class Loss:
     kept: int
     gained: Phrases
     has_lost_template: bool
+    distinct: Phrases  # what it has lost that its siblings never had
 
     @classmethod
     def of(cls, change: Change, template: Phrases) -> "Loss":
@@ -66,14 +67,14 @@ class Loss:
         if change.answer is not Answer.PAGE or is_all_template:
             template = Phrases()
         own, left, gained = lost - template, len(kept - template), gained - template
-        has_lost_template = len(own) < len(lost)
+        has_lost_template, distinct = len(own) < len(lost), own
         if change.answer is Answer.TEXT:
             # A key that a data file keeps stands for the value beside it too.
             left = max(2 * left - 1, 0)
         elif own and len(own) + left <= _VARIED and _is_little_for(gained, lost):
             # Its siblings have the same text but for a number, so that text is no template.
             own = lost
-        return cls(change, own, left, gained, has_lost_template)
+        return cls(change, own, left, gained, has_lost_template, distinct)
 
     @property
     def has_lost_most(self) -> bool:
@@ -182,11 +183,10 @@ def are_alike(first: Loss, second: Loss) -> bool:
 
 def _held_different_things(first: Loss, second: Loss, among: int) -> bool:
     """Two names of one page lose the same words together, but for a token that each may have."""
-    if not (first.change.earlier and second.change.earlier) or first.lost == second.lost:
+    if not (first.change.earlier and second.change.earlier) or first.distinct == second.distinct:
         return False
-    both, either = (
-        phrases.count_lasting(each) for each in (first.lost & second.lost, first.lost | second.lost)
-    )
+    both = phrases.count_lasting(first.distinct & second.distinct)
+    either = phrases.count_lasting(first.distinct | second.distinct)
     return 2 * both < either or among > _NAMES_OF_A_PAGE or first.change.answer is Answer.TEXT
 
 

@@ -197,20 +197,19 @@ class Site:
             slots.update([*(run.slot for run in each.runs), each.envelope, each.region])
             left += [(each, runs)] if runs else []
 
-        def is_noise(slot: str, *, has_context: bool = False) -> bool:
-            may_vary = has_context or not page.was_steady
+        def is_noise(slot: str, is_distinct: bool) -> bool:
+            may_vary = is_distinct or not page.was_steady
             return slots[slot] <= self.lessons.allowance(slot, page.url, may_vary=may_vary)
 
         for each, runs in left:
             # What is seen of a document accounts for its bytes, whether it is noise or not.
             is_implied = each.new.startswith(BYTES) and len(page.differences) > 1
-            if not (
-                is_implied
-                or is_noise(each.envelope, has_context=runs[0].has_context)
-                or is_noise(each.region)
-            ) and (
-                runs := [run for run in runs if not is_noise(run.slot, has_context=run.has_context)]
-            ):
+            has_a_name = "." in each.region.rpartition(">")[2].replace("#", ".")
+            is_all_noise = is_noise(each.region, has_a_name) or is_noise(
+                each.envelope, has_a_name or runs[0].has_context
+            )
+            runs = [run for run in runs if not is_noise(run.slot, has_a_name or run.has_context)]
+            if runs and not (is_implied or is_all_noise):
                 yield each, runs
 
     def learn(self, page: Page, answers: Sequence[View]) -> bool:

@@ -74,7 +74,7 @@ class PassQueries:
         return [url for (url,) in self._db.execute(query).fetchall()]
 
     def nearest_result(self, url: str, unless: str = "") -> str | None:
-        """Return a small result that this pass has requested, and that lies as near to the URL as any."""
+        """Return a small result near the URL, of those that this pass has requested."""
         first, last = _span("/".join(url.split("/", 3)[:3]))
         query = (
             f"SELECT u.url, d.size {_WELL} AND d.is_listing = 0 AND d.size <= ? AND u.url != ? "

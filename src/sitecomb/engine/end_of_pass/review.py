@@ -29,6 +29,7 @@ _ASKED_ABOUT = 5
 _COMPARED_TOGETHER = 16
 _CANDIDATES = 200
 _A_SECTION = 3
+_MADE_UP = "a made-up URL gives the same answer"
 
 
 @dataclass(eq=False)
@@ -215,7 +216,7 @@ class Review(EndStep):
             # The rest of the answers must show that they are no part of this.
             return
         yield from self._ask_a_witness(origin, cases)
-        lone = [case for case in cases if not case.evidence and self._was_a_page(case)]
+        lone = [case for case in cases if not case.evidence and self._was_a_page(origin, case)]
         if lone:
             yield from self._ask_for_a_made_up_url(origin, lone)
 
@@ -284,12 +285,11 @@ class Review(EndStep):
                 best = rank, url
         return best and best[1]
 
-    def _was_a_page(self, case: _Case) -> bool:
-        """Whether it was one, and no seed: some sites answer every URL with their front page."""
-        held = case.members[-1]
-        change, record = self.state.quarantine.change_of(held.id), self.frontier.get(held.id)
-        is_page = change and change.earlier and change.answer is Answer.PAGE
-        return bool(is_page) and record.role < Role.FORWARDED
+    def _was_a_page(self, origin: _Origin, case: _Case) -> bool:
+        """Whether it was one. A seed must have shrunk, as some sites answer any URL with it."""
+        loss, record = origin.loss_of(held := case.members[-1]), self.frontier.get(held.id)
+        is_page = bool(loss.change.earlier) and loss.change.answer is Answer.PAGE
+        return is_page and (record.role < Role.FORWARDED or len(loss.gained) < len(loss.lost))
 
     def _ask_for_a_made_up_url(self, origin: _Origin, cases: list[_Case]) -> Work:
         url = cases[0].members[-1].url
@@ -301,7 +301,7 @@ class Review(EndStep):
         for case in cases if change and change.answer is Answer.PAGE else ():
             held = case.members[-1]
             if origin.loss_of(held).is_like(origin.loss_of(held, change).gained):
-                case.evidence = "a made-up URL gives the same answer"
+                case.evidence = _MADE_UP
 
     def _judge(self, origin: _Origin) -> set[str]:
         """Reject the answers that there is evidence against, and return their URLs."""
@@ -319,7 +319,8 @@ class Review(EndStep):
                 held := case.members[-1], origin.loss_of(held), case.evidence
             )
         is_own = self.context.current_pass.is_own(origin.name)
-        return self._verdicts.reject(evidence, is_lasting=is_most and is_own)
+        is_lasting = is_most and is_own and any(case.evidence != _MADE_UP for case in cases)
+        return self._verdicts.reject(evidence, is_lasting=is_lasting)
 
     def _with_part_of(self, origin: _Origin, cases: Sequence[_Case]) -> set[str]:
         """Return the URLs whose only news is what these cases have gained, or some of it."""

@@ -13,7 +13,7 @@ from sitecomb.engine.fetch import recording
 from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
-from sitecomb.engine.parse.links import add_refresh_link
+from sitecomb.engine.parse.links import add_header_links
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
@@ -163,7 +163,7 @@ class PageHandler(TaskHandler):
         if (outcome := self._outcome_of(download, head)) is None:
             return
         if outcome.reason is not Reason.REDIRECT:
-            add_refresh_link(self.plan, outcome, head, pending.url)
+            add_header_links(self.plan, outcome, head, pending.url)
         if outcome.is_unchanged and outcome.document and download.saved_copy:
             self.parse(pending, download.saved_copy._replace(unchanged=outcome))
             return

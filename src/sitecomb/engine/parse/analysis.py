@@ -117,7 +117,7 @@ class Analyser:
                 for _ in fetched.prepare(self._pages.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
-            links.add_refresh_link(self._plan, outcome, as_sent, capture.url)
+            links.add_header_links(self._plan, outcome, as_sent, capture.url)
             if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
                 self._compare(outcome, outcome.document, fetched)
         else:

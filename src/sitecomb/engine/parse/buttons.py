@@ -32,12 +32,16 @@ _LAST_ID = re.compile(r"^([^?]*/|[^?]*\?\w+=)\d+/?$")
 
 
 class _Mark(IntEnum):
+    """Says what a page's markup makes of a link. Higher is less safe to follow."""
+
     NONE = 0
     ACTION = 1
     BUTTON = 2
 
 
 class _Anchor(NamedTuple):
+    """Holds one link of a page."""
+
     element: Element
     url: str
     words: Words

@@ -226,7 +226,7 @@ def with_onward_links_of(stored: Document, document: Document) -> Document:
     return document._replace(links=links.pack(dict.fromkeys(lines)))
 
 
-def add_refresh_link(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
+def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
     """Add where the headers Refresh and `Link: rel="next"` lead to the outcome's links."""
     if "refresh" not in head.fields and "link" not in head.fields:
         return
