@@ -395,7 +395,7 @@ def test_a_fresh_token_on_every_link_is_cut(site, sitecomb, names):
     generate(site, fresh_tokens(site, names), most=2_000)
 
     assert_ended(sitecomb.list(site.url()), site, within=1_500)
-    assert {path[1] for path in site.requested[1:]} == set(names)
+    assert {path[1] for path in site.requested if path != "/"} == set(names)
 
 
 def test_a_trap_stays_cut_across_a_stop_and_on_a_refresh(site, sitecomb):

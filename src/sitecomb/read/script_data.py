@@ -88,6 +88,9 @@ def _menu_entries(source: str) -> Iterator[re.Match[str]]:
 
 
 def _may_be_a_page(reference: str) -> bool:
+    if reference.endswith("="):
+        # The script has a value to add.
+        return False
     is_web = reference.startswith(("http", "//")) or not _ELSEWHERE.match(reference)
     return is_web and not media.names_file(reference.partition("?")[0].rpartition("/")[2])
 
