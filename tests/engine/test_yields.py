@@ -9,6 +9,7 @@ import pytest
 
 from sitecomb.engine.policy import parameters
 from sitecomb.engine.policy.yields import page_lines
+from tests.support.command import patched
 
 LEFT_OUT, CUT = "left out by a trap rule", "cut by a trap rule"
 BOTH_STATES = pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
@@ -120,6 +121,21 @@ def test_an_edit_does_not_change_which_views_are_kept(site, sitecomb):
     rows = sitecomb("changes", "downloads", "--format", "jsonl").rows
     assert {row["change"] for row in rows} == {"changed"}
     assert set(site.requested) <= before
+
+
+def test_views_of_a_crawl_without_the_rule_are_not_gone_or_missed_once_it_applies(site, sitecomb):
+    generate(site, Shop(8, has_facets=False))
+    unruly = patched(
+        "from sitecomb.engine.policy.yields import page_lines\n"
+        "page_lines.is_variation = lambda *_: False"
+    )
+    sitecomb.get(site.url("/shop"), "--scope", "host", program=unruly)
+    first = len(site.requested)
+
+    assert crawl(sitecomb, site, "--delete").code == 0
+    changes = sitecomb("changes", "downloads", "--format", "jsonl")
+    assert (changes.code, changes.rows) == (0, []), changes.err
+    assert len(sitecomb.manifest()) == first
 
 
 def test_a_few_orders_of_each_list_are_requested(site, sitecomb):

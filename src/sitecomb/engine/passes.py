@@ -156,7 +156,7 @@ class Pass:
         state = self._state
         if self._plan.keeps_history and state.versions:
             state.versions.withdraw()
-            unreached = state.versions.unreached(state.get("shape"))
+            unreached = gone.unreached(self._plan, state)
             unreachable = gone.unreachable(self._plan, state, unreached)
             hidden = len(unreached) - len(unreachable)
             state.set("changes", state.versions.compare(unreachable, hidden))

@@ -8,6 +8,8 @@ one broken page would keep anything from ever being gone.
 
 from collections.abc import Collection, Iterable, Iterator
 
+from sitecomb import urls
+from sitecomb.engine.policy import parameters
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy, kind_of, without_mark
 from sitecomb.media import UNKNOWN, FileType
@@ -51,6 +53,28 @@ class UnlinkedPolicy(TaskPolicy):
 def task_for(url: str) -> Record:
     """Return the task that asks whether the server still has the URL."""
     return Record(url + UNLINKED_MARK, Role.LISTED, 0, as_linked=url)
+
+
+def unreached(plan: Plan, state: State) -> list[str]:
+    """List what the last pass found and this one has not, but for views that it has not sampled.
+
+    Those are neither gone nor missed: only repeats lead to them, or they combine the same terms.
+    """
+    found = state.versions.unreached(state.get("shape"))
+    if not any("?" in url for url in found):
+        return found
+    repeats = [record.url for record in state.frontier.ended_as(Reason.REPEAT)]
+    behind = _led_to(plan, state, repeats)
+    terms = {term for url in repeats for term in _terms_at(url)}
+    return [
+        url
+        for url in found
+        if not (urls.query(url) and (url in behind or terms.issuperset(_terms_at(url))))
+    ]
+
+
+def _terms_at(url: str) -> list[tuple[str, parameters.Term]]:
+    return [(parameters.stem(url), term) for term in parameters.terms(url)]
 
 
 def unreachable(plan: Plan, state: State, unreached: list[str]) -> list[str]:

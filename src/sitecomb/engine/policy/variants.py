@@ -268,6 +268,11 @@ def _is_far(page: str, link: str) -> bool:
     return bool(own and other and abs(int(own[1]) - int(other[1])) > _NEAR)
 
 
+def is_paging(name: str) -> bool:
+    """Whether a parameter is named like the number of a list's page."""
+    return _PAGING.fullmatch(f"?{name}=1") is not None
+
+
 def is_a_later_page(url: str) -> bool:
     """Whether it is a list's second page, or one after that."""
     paging = _PAGING.search(url, url.index("/", 8))

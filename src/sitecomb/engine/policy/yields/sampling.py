@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from sitecomb.engine.policy import parameters
+from sitecomb.engine.policy import parameters, variants
 from sitecomb.engine.policy.parameters import Term
 from sitecomb.engine.policy.yields import page_lines
 from sitecomb.engine.policy.yields.tallies import (
@@ -169,7 +169,11 @@ class Sampler:
         for term in keys.terms:
             pages = self._tallies[keys.names[term.name]].finds
             rest = [other for other in keys.terms if other.name != term.name]
-            if not (pages and rest and term.word.isdecimal()) or page_lines.names_export(url):
+            # A page size is a number too, and brings something once.
+            is_paged = term.word.isdecimal() and pages >= (
+                1 if variants.is_paging(term.name) else 2
+            )
+            if not (is_paged and rest) or page_lines.names_export(url):
                 continue
             view, views = view_keys(url, rest)
             if self._tallies[view].samples:
