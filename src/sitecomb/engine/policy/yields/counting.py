@@ -79,10 +79,16 @@ class SampleCounter:
         is_page = document and (document.type.family == "page" or document.is_listing)
         parent = self._frontier.get(record.parent).url
         is_export = not is_page and parameters.stem(parent) == parameters.stem(sample.url)
-        if is_export and not self._tallies[page_key(parent)].samples:
+        if is_export and not self._is_worth_exporting(parent):
             return Yield.NOTHING
         is_new = not (document and document.sha256) or self._unseen([document.sha256])
         return Yield.HINT if is_new else Yield.NOTHING
+
+    def _is_worth_exporting(self, url: str) -> bool:
+        """Whether the page had content, or a hint where most have one, as in tables of figures."""
+        page, names = self._tallies[page_key(url)], Keys.of(url).names.values()
+        is_usual = any(2 * self._tallies[key].hints > self._tallies[key].samples for key in names)
+        return bool(page.finds or (page.hints and (is_usual or not names)))
 
     def _yield_of_page(self, url: str, page: PageLines) -> Yield:
         stem = parameters.stem(url)

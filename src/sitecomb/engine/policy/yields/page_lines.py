@@ -122,8 +122,8 @@ class _Reading:
             self._echoes[line] = " ".join(rest)
         elif words or numbers:
             self._plain.append(line)
-            # A number that is a facet's value stands beside its count.
-            if numbers and (words or len(numbers) > 2 or numbers[0] not in self._numbered):
+            # A number or a date that is a facet's value stands before its count.
+            if numbers and (words or not self._numbered.issuperset(numbers[:-1] or numbers)):
                 self._figures.add(" ".join([line, *numbers]))
 
     def digests(self, targets: list[str]) -> PageLines:
