@@ -18,6 +18,11 @@ MORE_BUTTONS = """
     /attachment.php?id=7&type=del /admin_delete_all_old_records.php /wiki/Tides/delete /delete.html
     /posts/7/DELETE/ /posts/7/delete;jsessionid=1 /Posts/Delete/7 /delete_all_of_its_comments/7
     /posts/my-trip/remove-from-my-reading-list /list?deleteId=7 /list?del_id=7 /wiki/A/edit
+    /posts/7/toggle-visibility /users/7/reset-password /orders/7/mark-as-shipped /reset /ban/ann
+    /admin/clear-logs /cart/add/blue-mug /posts/7/vote/up /users/ann/follow /posts/7/delete.json
+    /delete-post-7.html /files/del/a.pdf /delprod.php?id=7 /del_img.php?f=a /beitragloeschen.php
+    /article/7/suppression /post/7/ta-bort /?action=list_clear /?action=image_crop /?do[save]=1
+    /?hide=7 /?set_theme=dark /?page=users&sub=del&name=ann
 """
 MORE_PAGES = """
     /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login
@@ -27,7 +32,9 @@ MORE_PAGES = """
     /hotels?star=4 /people?address=7 /docs/commands/add/ /docs/3/install/ /?task=article.view
     /?mode=grid /login?next=/posts/7/delete /ships/destroyer /mail/deleted /?action= /?delete=0
     /questions/123/how-do-i-delete-a-branch /issues?op[status]=o /?list-type=2&prefix=trash/
-    /wiki/WikiStart?version=1 /archive?year=2020
+    /wiki/WikiStart?version=1 /archive?year=2020 /delivery.php /js/delete.js?v=12 /?hide=old
+    /?aktion=anzeigen&id=7 /?do=export_code /?action=page_view /?set=7 /posts/7/comments.json
+    /posts/7/start-of-a-long-journey /users/ann/posts /news/2020/05/set-sail
 """
 
 
@@ -64,6 +71,24 @@ def test_a_url_that_names_a_page_or_a_file(path):
         ("<iframe srcdoc='<a href=/x/7>Delete</a>'></iframe>", "XB"),
         ('<template><a href="/x/7">Delete</a></template><a href="/x/7">Go</a>', "XB"),
         ('<map><area href="/x/7" alt="Delete"></map>', "XB"),
+        ('<a href="/x/7">Click here to delete your account</a>', "X"),
+        ('<a href="/x/7/ways-to-remove-rust">Five good ways to remove rust</a>', "L"),
+        ('<a href="/x/7">Leave group</a><a href="/y?id=7">Mark as paid</a>', "XX"),
+        ('<a href="/x/7">Delete post</a><a href="/x/8">A b</a><a href="/x/9">C d</a>', "XLLB"),
+        ('<a href="/x/7">[x]</a><a href="/x/abc">&times;</a><a href="/a.html">Delete</a>', "XXX"),
+        ('<a href="/x/7" class="btn-delete">Go</a>', "XB"),
+        ('<a href="/x/7" class="remove-underline" onclick="a.classList.remove(1)">Go</a>', "L"),
+        ('<a href="/x/7" aria-label="Delete post">Go</a>', "XB"),
+        ('<a href="/x/7"><svg><use href="#icon-trash"/></svg></a>', "XB"),
+        ('<a href="/x/7"><i class="fa fa-times"></i></a>', "XB"),
+        ('<a href="/x/7"><img src="/times-square.jpg"></a>', "LE"),
+        ('<a href="/x/7" onclick="return areYouSure()">Go</a>', "XB"),
+        ('<a href="/x/7" data-toggle="confirmation">Go</a>', "XB"),
+        ('<b onclick="return confirm()"><a href="/x/7">Go</a></b>', "XB"),
+        ('<a href="/x/7"><b onclick="return confirm()">Go</b></a>', "XB"),
+        ('<a href="/x/7" class="btn" role="button">View details</a>', "L"),
+        ('<a href="/t?f=2&t=7">Add search</a><a href="/t?f=2&t=8">Slow start</a>', "LL"),
+        ('<a href="/x/7"><img src="/7@2x.png" alt="Start line"></a>', "LE"),
         ('<a href="http://other/x/7">Delete</a>', "LB"),
     ],
 )

@@ -16,7 +16,7 @@ from turbohtml import Element
 
 from sitecomb import media, urls
 from sitecomb.engine.policy import verbs
-from sitecomb.engine.policy.buttons import is_of_a_manual
+from sitecomb.engine.policy.buttons import is_of_a_manual, names_a_record
 from sitecomb.engine.policy.verbs import Words, words_of
 from sitecomb.model import Hop
 from sitecomb.read.html import Page
@@ -24,11 +24,24 @@ from sitecomb.read.references import resolve_all
 
 _METHOD = re.compile(r"(?:.*-)?method")
 _HTMX_METHOD = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
-_CALLS_IT = re.compile(r".*confirm.*|data-(?:remote|ajax)")
+_CALLS_IT = re.compile(r".*confirm.*|data-(?:remote|ajax|post|[cx]srf.*)")
+_HANDLERS = ("on", "@", "x-on", "v-on", "ng-click", "wire:click")
+# The functions that a handler calls, but for the methods of the DOM, such as `classList.remove`.
+_CALLED = re.compile(r"(?<![\w.])(?:window\.)?(\w+)\s*\(")
+_ASKS = frozenset(("ask", "sure", "prompt"))
+# These name the script or the dialog that takes the click.
+_NAMES_A_SCRIPT = re.compile(r"data-(?:.*-)?(?:action|controller|toggle|target|behaviou?r)")
+_NAMES_AN_ICON = re.compile(r"class|id|src|(?:xlink:)?href|icon|data-(?:icon|feather|lucide)")
+_ICONS = frozenset(("del", "drop", "times", "x", "xmark", "bin"))
+_OF_ANY_ICON = frozenset(words_of("b bi fa fas far solid icon only btn circle png gif svg"))
+_A_CONTROL = re.compile(r"[-_](?:link|btn|button|icon|alt)$")
+_ONLY_SHOWS = frozenset(("view", "read", "show", "learn", "more", "details", "next", "previous"))
 _SUBMITS = re.compile(r"submit\s*\(|\bpost\w*\s*\(", re.IGNORECASE)
-_BUTTON_CLASS = re.compile(r"(?<![a-z])(?:confirm(?:ation)?|(?:btn|button|is)-danger)(?![a-z])")
-_CROSSES = frozenset("xX\N{MULTIPLICATION SIGN}✕✖✗✘❌")
-_LAST_ID = re.compile(r"^([^?]*/|[^?]*\?\w+=)\d+/?$")
+_BUTTON_CLASS = re.compile(r"\b(?:confirm(?:ation)?|(?:btn|button|is|outline) danger|use ajax)\b")
+_CROSSES = frozenset("\N{MULTIPLICATION SIGN}✕✖✗✘❌")
+_AROUND_A_CROSS = "[]() \N{VARIATION SELECTOR-16}"
+_MOST_PARTS = 8  # of a link, that are looked at
+_ID = re.compile(r"(?<=[/=])\d+(?=/?$|&)")
 
 
 class _Mark(IntEnum):
@@ -76,40 +89,65 @@ def _anchors(page: Page) -> Iterator[_Anchor]:
 def _by_attributes(anchor: _Anchor) -> _Mark | None:
     """Return the mark that a link has from what a script is to do with it, if it has one."""
     element, method, calls_it = anchor.element, "get", False
-    for name in element.attrs:
-        value = (element.attr(name) or "").strip().lower()
+    for name, written in _attributes(element):
+        value = written.lower()
         if found := _HTMX_METHOD.fullmatch(name):
             method = found[1]
         elif _METHOD.fullmatch(name) and value in ("post", "put", "patch", "delete"):
             method = value
         elif _CALLS_IT.fullmatch(name):
             calls_it |= value != "false"
-        elif name.startswith(("on", "@", "x-on", "v-on", "ng-click")):
-            calls_it |= "confirm" in value
+        elif name.startswith(_HANDLERS):
+            called = words_of(" ".join(_CALLED.findall(written)))
+            calls_it |= "confirm" in value or not _ASKS.isdisjoint(called)
+            calls_it |= verbs.has_destructive_verb(called)
             method = "submit" if _SUBMITS.search(value) else method
+        elif _NAMES_A_SCRIPT.fullmatch(name):
+            calls_it |= "confirm" in value or verbs.is_bare(words_of(written))
         elif name == "class":
-            calls_it |= bool(_BUTTON_CLASS.search(value))
+            calls_it |= any(_BUTTON_CLASS.search(" ".join(words_of(n))) for n in written.split())
     if method != "get":
         # The other methods are sent to the address of the record itself.
         return _Mark.BUTTON if method == "post" or "?" in anchor.url else _Mark.ACTION
     return _Mark.BUTTON if calls_it else None
 
 
+def _attributes(link: Element) -> Iterator[tuple[str, str]]:
+    """Yield the link's attributes, and those that catch a click on its parts or on its parent."""
+    for name in link.attrs:
+        yield name, (link.attr(name) or "").strip()
+    for each in (link.parent, *link.select("*")[:_MOST_PARTS]):
+        if isinstance(each, Element):
+            for name in each.attrs:
+                if name == "onclick" or name.endswith("-confirm"):
+                    yield name, (each.attr(name) or "").strip()
+
+
 def _by_words(anchor: _Anchor, titled: set[str]) -> _Mark:
     """Return the mark that a link has from what it shows."""
     element, url, words, has_fragment = anchor
     if is_of_a_manual(url):
-        return _Mark.NONE
+        is_unexplained = not (has_fragment or verbs.has_destructive_verb(words_of(unquote(url))))
+        is_command = is_unexplained and len(words) == 1 and verbs.destroys(words)
+        return _Mark.ACTION if is_command else _Mark.NONE
     text, is_file = element.text.strip(), media.names_file(urls.name(url))
-    is_cross = text in _CROSSES and any(map(str.isdigit, url[len(urls.origin(url)) :]))
+    sign = text.strip(_AROUND_A_CROSS)
+    is_cross = sign in _CROSSES or (sign in ("x", "X") and names_a_record(url))
     has_no_words = is_cross or not any(map(str.isalnum, text))
     is_button = element.attr("role") == "button" or element.select_one("button") is not None
     leads_on = is_file or element.attr("rel") in ("next", "prev")
+    leads_on |= not _ONLY_SHOWS.isdisjoint(words[:1])
     mark = _Mark.ACTION if is_cross or (is_button and not leads_on) else _Mark.NONE
-    for label in (words, *map(words_of, _descriptions(element) if has_no_words else ())):
-        if not (verbs.destroys(label) or verbs.changes(label)) or _is_its_name(label, url):
+    # Beside words, a tooltip may be the title of the record.
+    described = map(words_of, _descriptions(element, has_no_words=has_no_words))
+    for label in (words, *(each for each in described if has_no_words or verbs.is_bare(each))):
+        # A photograph's caption says more than the tooltip of an icon.
+        is_caption = label != words and len(label) > 1
+        is_command = verbs.destroys(label) or verbs.changes(label)
+        if not (is_command if is_caption else _may_command(label, url)) or _is_its_name(label, url):
             continue
-        if len(label) > 1 and (is_file or _list_of(url) in titled):
+        may_be_title = len(label) > 1 and not (verbs.is_bare(label) or verbs.changes(label))
+        if may_be_title and (is_file or _list_of(url) in titled):
             continue
         if verbs.destroys(label) and verbs.is_short(label) and not has_fragment:
             return _Mark.BUTTON
@@ -118,27 +156,54 @@ def _by_words(anchor: _Anchor, titled: set[str]) -> _Mark:
     return mark
 
 
+def _may_command(label: Words, url: str) -> bool:
+    """Whether the words are a command. Less is enough where the URL has an id and no title."""
+    if verbs.destroys(label) or verbs.changes(label):
+        return True
+    has_verb = verbs.begins_with_a_verb(label) or verbs.has_destructive_verb(label)
+    if not has_verb or verbs.is_a_question(label) or not names_a_record(url):
+        return False
+    return len({*label} & {*_name_of(url)}) < 2
+
+
+def _name_of(url: str) -> Words:
+    return words_of(unquote(re.split("[/=]", url.rstrip("/"))[-1]))
+
+
 def _is_its_name(label: Words, url: str) -> bool:
     """Whether the words only repeat the end of the URL, and so have been judged with it."""
-    name = words_of(unquote(re.split("[/=]", url.rstrip("/"))[-1]))
+    name = _name_of(url)
     return {*label} <= {*name} and len(name) <= len(label) + 1
 
 
-def _descriptions(element: Element) -> Iterator[str]:
-    """Yield what stands for the words of a link that has only an icon."""
-    for each in (element, *element.select("*")[:8]):
-        for name in ("title", "aria-label", "alt"):
-            yield each.attr(name) or ""
-        picture = (each.attr("src") or "").rpartition("/")[2].rpartition(".")[0]
-        for name in (picture, *(each.attr("class") or "").split()):
-            if verbs.has_destructive_verb(words := words_of(name)) or "del" in words[-1:]:
-                yield "delete"
+def _descriptions(element: Element, *, has_no_words: bool) -> Iterator[str]:
+    """Yield what a link's tooltips, icons and classes say of it."""
+    for each in (element, *element.select("*")[:_MOST_PARTS]):
+        for name in each.attrs:
+            value = each.attr(name) or ""
+            if name in ("title", "aria-label", "alt", "value"):
+                yield value
+            elif name in ("class", "id") and not has_no_words:
+                # Not so `remove-underline`.
+                ends = (words_of(_A_CONTROL.sub("", word))[-1:] for word in value.split())
+                yield from ("delete" for end in ends if verbs.has_destructive_verb(end))
+            elif has_no_words and _NAMES_AN_ICON.fullmatch(name) and each.tag + name != "ahref":
+                # In a file's name, an x is more often part of its size.
+                named = re.sub(r"\d*x\b", "", value.rpartition("/")[2]) if name == "src" else value
+                if _is_an_icon_for_deleting(words_of(named)):
+                    yield "delete"
+
+
+def _is_an_icon_for_deleting(words: Words) -> bool:
+    """Whether a class or a file's name is that of such an icon, and not a photograph's caption."""
+    rest = tuple(word for word in words if word not in _OF_ANY_ICON)
+    return verbs.has_destructive_verb(words) or (len(rest) == 1 and rest[0] in _ICONS)
 
 
 def _list_of(url: str) -> str | None:
     """Return what the URL has in common with those of the other records of its kind."""
-    found = _LAST_ID.match(url)
-    return found and found[1]
+    kind, ids = _ID.subn("", url)
+    return kind if ids else None
 
 
 def _lists_of_titles(anchors: list[_Anchor]) -> set[str]:
@@ -147,9 +212,10 @@ def _lists_of_titles(anchors: list[_Anchor]) -> set[str]:
     A ticket called "Remove dead code" is then one more title. Buttons all say much the same.
     """
     labels: defaultdict[str, set[Words]] = defaultdict(set)
+    with_a_title = set()
     for anchor in anchors:
         if len(anchor.words) > 1 and (kind := _list_of(anchor.url)):
             labels[kind].add(anchor.words)
-    return {
-        kind for kind, found in labels.items() if 3 * sum(map(verbs.destroys, found)) <= len(found)
-    }
+            if not _may_command(anchor.words, anchor.url):
+                with_a_title.add(kind)
+    return {k for k in with_a_title if 3 * sum(map(verbs.destroys, labels[k])) <= len(labels[k])}

@@ -26,12 +26,16 @@ REDIRECTS_TO = "it redirects to "
 _SAMPLED = 20_000
 
 _COMMAND_KEY = re.compile(
-    r"(?:\w*[_-]|ve|sub|mobile|form)?(?:action|cmd|command)|do|act|op|operation|_method"
-    r"|aktion|acci[oó]n|acao|azione|actie|akcja"
+    r"(?:(?:\w*[_-]|ve|sub|mobile|form)?(?:action|cmd|command)|do)(?:\[.*\])?|act|op|operation"
+    r"|_method|aktion|acci[oó]n|acao|azione|actie|akcja"
 )
 _READS = re.compile(
-    r"(?:view|show|get|list|display|download)[a-z]*|index|browse|search|details?|page|overview"
-    r"|history|revisions|diff|print|raw|export|feed|rss|sitemap|thumb(?:nail)?|image"
+    r"(?:view|show|get|list|display|download)[a-z]*|browse|search|print|export|preview"
+    r"|(?:an)?zeigen|voir|afficher|ver|mostrar"
+)
+# These name what is shown. Before another word, as in `image_crop`, they name what is changed.
+_SHOWN = re.compile(
+    r"index|details?|page|overview|history|revisions|diff|raw|feed|rss|sitemap|thumb(?:nail)?|image"
 )
 # These hold a command on some sites, and a layout or a record's id on others.
 _MAYBE_COMMAND_KEY = re.compile(r"task|mode|method|func(?:tion)?|fn|event|a")
@@ -40,19 +44,25 @@ _TEXT_KEY = re.compile(
     r"q|s|id|query|search.*|keywords?|terms?|tags?|title|name|prefix|marker|highlight|next|from"
     r"|ref.*|(?:back|return|redirect|utm_).*"
 )
-_COUNTS = ("page", "per_page", "offset", "limit", "year", "month", "version")  # and name no record
+# These name no record.
+_COUNTS = ("page", "per_page", "offset", "start", "limit", "year", "month", "version")
 _CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
 _DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 _OF_AN_ACCOUNT = re.compile(
     r"(?:my-?)?(?:account|profile|cart|basket|wishlist|settings|notifications|inbox|messages)|admin"
 )
+_COLLECTIONS = ("users", "members", "posts", "projects", "groups", "issues", "tickets", "tasks")
 _OF_A_MANUAL = re.compile(r"/(?:docs?|documentation|manual|guide|reference|help|man)/")
 _NAMES_A_TOPIC = re.compile(r"/wiki/[A-Z][^/]*$|/(?:tags?|tagged|category)/[^/]+/?$")
+# Rails answers a command in these formats too, as in `/posts/7/delete.json`.
+_FORMAT = re.compile(r"\.(?:json|js|xml)$")
+_SHORT_FOR_DELETE = re.compile(r"(?:del(?!ay|eg|et|iv|ic|ta|ux)|rm|kill)[a-z]{3,}")
 _STATIC = re.compile(r"\.[sx]?html?$")
 # To open one of these makes a draft or runs an upgrade, and no word says so.
 _WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
 _RECORD = re.compile(r"/\d+(?:\.\w+|/[^/.]*/?)?$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_DATED = re.compile(rf"/{_YEAR.pattern}(?:/|$)")
 _NUMBER = re.compile(r"(?<=/)\d+(?=/|$)")
 
 
@@ -143,7 +153,10 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
         return None if not value or _only_reads(value) else f"{key}={value}"
     name, words = words_of(key), words_of(value)
     # As in `?delete=7` or `?add-to-cart=7`. But `?block=7` or `?hide=old` may choose what to show.
-    is_command = verbs.destroys(name) or (verbs.changes(name) and name[0] != "hide")
+    is_command = verbs.destroys(name) or verbs.changes(name)
+    if name[:1] == ("hide",):
+        is_command = name == ("hide",) and value != "1" and bool(ID.fullmatch(value))
+    is_command |= name[:1] == ("set",) and name[1:] not in ((), ("id",), ("filter",))
     if is_command and value.lower() not in actions.OFF:
         return f"{key}="
     # Drupal gives its whole route as q.
@@ -152,7 +165,7 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
     if "/" in value:
         segment = _command_in_path("/" + value, [("id", "1")] * has_id)
         return segment and f"{key}={_NUMBER.sub('N', value)}"
-    is_command = verbs.destroys(words) and verbs.is_short(words)
+    is_command = (verbs.destroys(words) and verbs.is_short(words)) or value == "del"
     if _MAYBE_COMMAND_KEY.fullmatch(key):
         is_command |= verbs.may_change(value) and not _only_reads(value)
     return f"{key}={value}" if is_command or (has_id and verbs.changes(words)) else None
@@ -161,16 +174,21 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
 def _only_reads(command: str) -> bool:
     """Whether it is on the short list, as `view`, `showTopic` and `article.view` are."""
     words = words_of(command.rpartition(".")[2])
-    is_listed = bool(words and _READS.fullmatch(words[0]))
-    return is_listed and not verbs.has_destructive_verb(words_of(command))
+    is_listed = all(_READS.fullmatch(word) or _SHOWN.fullmatch(word) for word in words)
+    is_listed = bool(words and (is_listed or _READS.fullmatch(words[0])))
+    return is_listed and not verbs.has_changing_verb(words_of(command))
 
 
 def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
     """Return the segment of a path that is a command, and no title."""
+    if actions.follows_an_id(path) or "id" in dict(pairs):
+        bare = _FORMAT.sub("", path)
+        path = bare if verbs.has_changing_verb(words_of(bare.rpartition("/")[2])) else path
     segments = [each for each in path.split("/") if each]
     if segments and (media.names_file(segments[-1]) or (_NAMES_A_TOPIC.search(path) and not pairs)):
         *folders, _ = segments
-        return next((each for each in folders if _destroys(each, is_of_a_record=False)), None)
+        found = (each for each in folders if each == "del" or _destroys(each, is_of_a_record=False))
+        return next(found, None)
     is_in_docs = bool(_OF_A_MANUAL.search(path))
     for number, segment in enumerate(segments):
         before, after = segments[:number], segments[number + 1 :]
@@ -179,12 +197,15 @@ def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
         if after:
             has_id = bool(ID.fullmatch(after[0])) and not _YEAR.fullmatch(after[0])
             is_of_a_record = has_id and len(after) == 1
+            # As in `/posts/7/vote/up` and `/cart/add/blue-mug`.
+            is_of_a_record |= len(after) == 1 and len(words) == 1 and _end_in_a_record(before)
         else:
             is_of_a_record = has_id = _has_id(pairs) or actions.follows_an_id(path)
             is_of_a_record |= any(map(_OF_AN_ACCOUNT.fullmatch, before[-2:]))
         if _STATIC.search(segment) and not (is_of_a_record or pairs):
             # A manual has a page for each of its commands.
-            is_command = len(words) == 1 and verbs.destroys(words) and not is_in_docs
+            is_about_one = len(words) == 1 or name[-1:].isdecimal()
+            is_command = is_about_one and verbs.is_bare(words) and not is_in_docs
         elif _destroys(segment, is_of_a_record=has_id and bool(after or pairs)):
             is_command = True
         elif is_of_a_record:
@@ -192,19 +213,35 @@ def _command_in_path(path: str, pairs: list[tuple[str, str]]) -> str | None:
         else:
             # A title has a capital, or a date above it, as in `/notes/Lock` and `/2020/05/edit`.
             is_title = (name.istitle() and len(before) < 2) or "".join(before[-1:]).isdecimal()
-            is_of_something = bool(before or pairs) and not (after or is_in_docs or is_title)
-            is_command = is_of_something and verbs.changes(words)
+            is_command = verbs.changes(words) and not (len(after) > 2 or is_in_docs or is_title)
+            # As in `/users/ann/follow`: a collection, one of its members, and what to do with it.
+            if len(before) > 1 and before[-2] in _COLLECTIONS and not (after or is_in_docs):
+                is_command |= verbs.may_change(name) and not is_title
         if is_command:
             return segment
     return None
+
+
+def _end_in_a_record(segments: list[str]) -> bool:
+    is_numbered = actions.follows_an_id("/".join(["", *segments, "x"]))
+    return is_numbered or "".join(segments[-1:]) in ("cart", "basket", "wishlist")
 
 
 def _destroys(segment: str, *, is_of_a_record: bool) -> bool:
     name, is_script = SCRIPT.subn("", segment)
     words = words_of(_STATIC.sub("", name))
     if is_script:
-        return verbs.has_destructive_verb(words) and (verbs.is_short(words) or "-" not in name)
+        has_verb = verbs.has_destructive_verb(words) or "del" in words
+        has_verb |= bool(_SHORT_FOR_DELETE.fullmatch(name))
+        return has_verb and (verbs.is_short(words) or "-" not in name)
     return verbs.destroys(words) and (verbs.is_short(words) or is_of_a_record)
+
+
+def names_a_record(url: str) -> bool:
+    """Whether the URL has an id, other than a year or the number of a list's page."""
+    path = urls.path(url)
+    is_numbered = _NUMBER.search(path) and not (_DATED.search(path) or "/page/" in path)
+    return bool(is_numbered) or _has_id(actions.parameters(url))
 
 
 def _has_id(pairs: list[tuple[str, str]]) -> bool:
