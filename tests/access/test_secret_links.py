@@ -39,6 +39,18 @@ def test_another_host_is_not_sent_a_secret(site, other_site, sitecomb, command, 
     assert_nowhere(secret, sitecomb, run)
 
 
+@pytest.mark.parametrize(
+    ("password", "path"),
+    [("sesame", "/sesame/a.png"), ("sesame", "/a.png?as=ann:sesame"), ("größe9", "/?p=gr%F6%DFe9")],
+)
+def test_nor_is_it_sent_in_another_place_or_charset(site, other_site, sitecomb, password, path):
+    site.html("/", f'<img src="{other_site.url(path)}">')
+
+    run = sitecomb("check", "--rate", 0, site.url(), "--user", f"ann:{password}")
+
+    assert (run.code, other_site.requested, f"1 {SKIPPED}" in run.err) == (0, [], True)
+
+
 def test_nor_is_another_port_sent_the_password_of_a_form(site, new_site, sitecomb):
     members, other = Members(site, pages=0), new_site()
     members.page("/", other.url(f"/{quote(PASSWORD)}/a.zip"))

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
@@ -323,6 +324,11 @@ def _of_basic(source: str, token: str) -> Iterator[tuple[str, str]]:
         return
     if len(password) >= _SHORTEST_PASSWORD:
         yield f"{source} password", password
+    with suppress(UnicodeError):
+        # A page in Latin-1 spells its links in that, where the password was sent in UTF-8.
+        in_latin_1 = password.encode("latin-1").decode().encode("latin-1").decode("latin-1")
+        if len(password) > len(in_latin_1) >= _SHORTEST_PASSWORD:
+            yield f"{source} password in Latin-1", in_latin_1
     # Many APIs take their key as the name, with no password to speak of.
     if is_secret("", name) and not is_secret("password", password):
         yield f"{source} name", name

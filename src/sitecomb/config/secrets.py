@@ -84,7 +84,8 @@ class Secrets:
     """Replaces the secrets in a text with placeholders, and puts them back in a URL.
 
     Text is taken as headers are: one character for each byte. A password that is a plain word may
-    be in any text by chance, so it counts only as the whole value of a URL's parameter.
+    be in any text by chance, so it counts only as the whole value of a URL's parameter, or as a
+    word in a URL of another site.
     """
 
     def __init__(self, values: Iterable[tuple[str, str]], seeds: Iterable[str]) -> None:
@@ -141,7 +142,8 @@ class Secrets:
         rest, inherited = url[len(origin) :], page if page.startswith(origin + "/") else ""
         rest = _spoiled(rest, inherited)
         found = [bare for bare in self._found_in(rest) if not self._is_in_a_seed(bare, url)]
-        rest = self._replace(rest, found)
+        is_foreign = not inherited and urls.site(url).removeprefix("www.") + "/" not in self._seeds
+        rest = self._replace(rest, found, is_foreign=is_foreign)
         if not inherited and (label := self._label_in_host(urls.host(url))):
             return f"{_NO_HOST}{_MARK}{label}-000{rest}"
         return origin + rest
@@ -204,11 +206,12 @@ class Secrets:
         decoded = _decoded(text)
         return [bare for bare, (_, raw) in self._by_bare.items() if bare in decoded or raw in text]
 
-    def _replace(self, text: str, found: list[str]) -> str:
+    def _replace(self, text: str, found: list[str], *, is_foreign: bool = False) -> str:
         for bare in found:
             label, value = self._by_bare[bare]
             parts, end = [], 0
-            is_meant = _is_a_parameters_value if _is_plain(value) else _stands_alone
+            may_be_chance = _is_plain(value) and not (is_foreign and len(value) >= _SHORTEST)
+            is_meant = _is_a_parameters_value if may_be_chance else _stands_alone
             for match in _pattern(value).finditer(text):
                 if len(bare) >= _UNMISTAKABLE or is_meant(match):
                     number = _spelling_of(value, match[0])
