@@ -41,7 +41,7 @@ _SORT_KEY = re.compile(r"sort(?:_?by)?|order(?:_?by)?|share|highlight|rev|revisi
 _SORT_DETAIL_KEY = re.compile(r"(?:sort|order)?_?(?:dir(?:ection)?|order)|asc|desc|nb")
 _INERT_KEY = re.compile(r"lang(?:uage)?|locale|hl|utm_\w+")
 OFF = ("0", "no", "false", "off")
-_DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
+DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 
 ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
 _DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
@@ -144,7 +144,7 @@ def _is_a_change(name: str) -> bool:
 
 def _is_a_file(url: str) -> bool:
     target = url[url.index("/", 8) :]
-    return media.names_file(urls.name(url)) or _DOWNLOAD.search(target) is not None
+    return media.names_file(urls.name(url)) or DOWNLOAD.search(target) is not None
 
 
 def _segments(url: str) -> list[str]:

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from sitecomb import media, urls
 from sitecomb.config.job import Job
 from sitecomb.engine.policy import actions, verbs
-from sitecomb.engine.policy.actions import ID, SCRIPT
+from sitecomb.engine.policy.actions import DOWNLOAD, ID, SCRIPT
 from sitecomb.engine.policy.verbs import words_of
 from sitecomb.model import Hop, Reason
 from sitecomb.selection import Patterns
@@ -47,7 +47,6 @@ _TEXT_KEY = re.compile(
 # These name no record.
 _COUNTS = ("page", "per_page", "offset", "start", "limit", "year", "month", "version")
 _CSRF_KEY = re.compile(r"\w*(?:csrf|xsrf|nonce)\w*|sectok|sesskey|authenticity_token|form_?key")
-_DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 _OF_AN_ACCOUNT = re.compile(
     r"(?:my-?)?(?:account|profile|cart|basket|wishlist|settings|notifications|inbox|messages)|admin"
 )
@@ -141,7 +140,7 @@ def sign_in(url: str, named_folders: int = 0) -> str | None:
         return _printable("/" + segment)
     if found := _WORDPRESS_CHANGE.search(url):
         return found[0]
-    if media.names_file(urls.name(url)) or _DOWNLOAD.search(url, len(urls.origin(url))):
+    if media.names_file(urls.name(url)) or DOWNLOAD.search(url, len(urls.origin(url))):
         return None
     # A site gives a token only to the links that it would not have another site request.
     tokens = (key for key, value in pairs if value and _CSRF_KEY.fullmatch(key))
