@@ -315,3 +315,15 @@ def test_a_stored_maintenance_page_is_found_out_on_a_first_run(site, sitecomb, p
     fail_from(site, 6, lambda h: h.reply_like_a_file_server(b"<p>Back soon", "text/html") or True)
 
     assert (sitecomb.get(site.url(), "--connections", 1).code, len(sitecomb.saved())) == (3, 5)
+
+
+def test_a_password_that_was_never_sent_deletes_nothing(site, sitecomb, paper):
+    site.gate = lambda handler: (
+        handler.path in PATHS[:3]
+        and not handler.headers["Authorization"]
+        and handler.reply("", 404)
+    )
+    line = site.url(), "--user", "ann:correct-horse"
+    sitecomb.get(*line, "--auth-no-challenge")
+
+    assert (sitecomb.get(*line, "--delete").code, len(sitecomb.saved())) == (3, 13)

@@ -20,7 +20,6 @@ from sitecomb.store.queries import UNLINKED_MARK
 
 _A_FEW = 10
 _SHOWN_TO_A_VISITOR = 5
-_NO_SIGN_OF_THE_LOGIN = "the site answers as it does without the login, which may have ended"
 
 
 class Losses(EndStep):
@@ -80,13 +79,17 @@ class Losses(EndStep):
         if doubt := (yield from self._trouble_of(origin, lost)):
             return doubt
         is_logged_in = self._has_a_login_that_expires and self.plan.job.logins.apply_to(lost[0])
-        if not is_logged_in or (yield from self._heeds_the_login(origin, lost)):
+        if origin in self.plan.job.logins.unasked:
+            doubt = "the site has not asked for the password, and may hide pages from a visitor"
+        elif is_logged_in and not (yield from self._heeds_the_login(origin, lost)):
+            doubt = "the site answers as it does without the login, which may have ended"
+        else:
             return None
         # A login may stay expired for weeks, so time alone lets no more than one file go.
         with self.context.transaction():
             doubted = lost if len(lost) == 1 or not self._removes else []
             passes = min(map(self.state.versions.count_doubt, doubted), default=0)
-        return _NO_SIGN_OF_THE_LOGIN if passes < limits.DOUBTED_PASSES else None
+        return doubt if passes < limits.DOUBTED_PASSES else None
 
     def _trouble_of(self, origin: str, lost: list[str]) -> Generator[None, None, str | None]:
         """Say what is wrong with the site now, if anything is."""
