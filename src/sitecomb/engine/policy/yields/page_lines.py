@@ -114,8 +114,9 @@ class _Reading:
         """Take in the next line."""
         words, numbers = _LETTERS.findall(row), variants.figures_in(row, self._disregarded)
         line, rest = " ".join(words), [word for word in words if word not in self._echoed]
-        if numbers:
-            self._numbers.append(" ".join(numbers))
+        # What follows a table may run into its last row, which is another in each order.
+        is_a_row = len(numbers) > _TERMS_OF_AN_ITEM
+        self._numbers += numbers if is_a_row or not numbers else [" ".join(numbers)]
         if 2 * sum(word in self._labels for word in words) >= len(words) > 0:
             self._menus[line] = " ".join(word for word in rest if word not in self._labels)
         elif len(rest) < len(words):
