@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.engine.test_bad_nights import fail_with
+from tests.support import documents
 from tests.support.newspaper import PATHS, Newspaper, words
 from tests.support.nights import changes_in
 from tests.support.transfers import noise
@@ -327,3 +328,19 @@ def test_a_password_that_was_never_sent_deletes_nothing(site, sitecomb, paper):
     sitecomb.get(*line, "--auth-no-challenge")
 
     assert (sitecomb.get(*line, "--delete").code, len(sitecomb.saved())) == (3, 13)
+
+
+def test_two_names_of_one_export_may_get_the_same_bytes(site, sitecomb):
+    stamps = {"/a.pdf": "1", "/b.pdf": "2"}
+    site.page("/", *stamps)
+    for path in stamps:
+        site.route(
+            path,
+            lambda h: h.reply(
+                documents.pdf(words(0, 9)) + f"%{stamps[h.path]}".encode(), type="application/pdf"
+            ),
+        )
+    sitecomb.get(site.url())
+    stamps |= dict.fromkeys(stamps, "3")
+
+    assert sitecomb.get(site.url()).code == 0

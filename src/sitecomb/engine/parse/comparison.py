@@ -39,6 +39,7 @@ class Comparison:
         self._plan, self._task, self._document, self._fetched = plan, task, document, fetched
         self._capture, self._earlier = fetched.capture, fetched.capture.earlier
         self._url = task.url.partition("#")[0]
+        self._views: dict[bool, View | None] = {}  # by whether it is the new one
         self._choosing = next((output for output in plan.outputs if output.chooses_text), None)
 
     @property
@@ -138,6 +139,8 @@ class Comparison:
     def _phrases(self) -> tuple[Answer, Phrases, Phrases]:
         """Return what kind of answer it is, with the phrases of the earlier body and its own."""
         earlier, body = self._earlier and self._earlier.document, self._fetched.body
+        if earlier and is_binary(body.start) and (pair := self._texts_of_documents(earlier)):
+            return Answer.TEXT, *pair
         if self._new_page:
             answer, new = Answer.PAGE, phrases.of_lines(self._new_page.lines)
         elif is_binary(body.start):
@@ -162,6 +165,17 @@ class Comparison:
         targets = (link.url for link in _links(earlier) if link.hop in _LINKING)
         old = phrases.of_lines(LINK + urls.without_tokens(url) for url in targets)
         return answer, old or phrases.of_a_whole(earlier.sha256 or ""), new
+
+    def _texts_of_documents(self, earlier: Document) -> tuple[Phrases, Phrases] | None:
+        """Return the phrases of two documents that are made on request, whose bytes say nothing."""
+        if earlier.facts.modified or earlier.type != self._document.type or not self._earlier:
+            return None
+        with suppress(Exception):
+            new = self._view(self._document, is_new=True)
+            old = copies.stored_view(self._earlier) or self._view(earlier, is_new=False)
+            if old and new and old.shown and new.shown:
+                return phrases.of_data("\n".join(old.shown)), phrases.of_data("\n".join(new.shown))
+        return None
 
     @cached_property
     def _markup(self) -> bytes:
@@ -195,6 +209,11 @@ class Comparison:
 
     def _view(self, document: Document, *, is_new: bool) -> View | None:
         """Return the view by which `changes` compares the new body or the earlier one."""
+        if is_new not in self._views:
+            self._views[is_new] = self._read_view(document, is_new=is_new)
+        return self._views[is_new]
+
+    def _read_view(self, document: Document, *, is_new: bool) -> View | None:
         if _is_packed_on_request(document):
             body = self._fetched.body.read() if is_new else self._old_body
             return None if body is None else _view_of_members(body)
