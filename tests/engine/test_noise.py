@@ -147,6 +147,17 @@ def test_an_edit_of_the_template_is_noise_and_the_same_edit_of_many_pages_is_not
     assert changes_in(sitecomb) == dict.fromkeys(PATHS, "changed")
 
 
+def test_a_page_that_missed_a_pass_shows_no_edit_of_the_template(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    paper.menu.append("Shop")
+    site.gate = lambda handler: handler.path == PATHS[0] and handler.reply("", 500)
+    sitecomb.get(site.url(), "--retries", 0)
+    site.gate = None
+    sitecomb.get(site.url())
+
+    assert changes_in(sitecomb, "--all") == {PATHS[0]: "noise"}
+
+
 def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
     def noise():
         cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))

@@ -28,10 +28,11 @@ from sitecomb.refresh.view import (
     without_numbers,
 )
 
-# So a wrong lesson costs a month at most, and a right one a few requests a month.
+# So a wrong lesson costs two months at most, and a right one a few requests a month.
 _REMEMBERED_PASSES = 30
 _PAGES_TO_BE_SURE = 2
 _A_TOKEN = 8  # characters
+_TEMPLATE_EDITS = 5_000
 _MANY = 1 << 30
 _A_SECTION, _A_SITE = 3, 5  # pages
 _A_MENU, _A_SENTENCE = 3, 4  # links, and words
@@ -82,6 +83,7 @@ class Lessons:
     noise: dict[str, tuple[int, int, list[str]]] = field(default_factory=dict)
     # By slot or URL: the pass, and how many second requests have found it steady.
     steady: dict[str, tuple[int, int]] = field(default_factory=dict)
+    template: dict[str, tuple[int]] = field(default_factory=dict)  # by edit: the pass
     is_known: bool = False  # an earlier pass has looked for the site's noise
 
     @classmethod
@@ -89,13 +91,18 @@ class Lessons:
         """Return those that still hold in the pass of that number."""
         if stored is None:
             return cls()
-        recent = number - _REMEMBERED_PASSES
-        noise, steady = ({k: v for k, v in p.items() if v[0] > recent} for p in json.loads(stored))
-        return cls(noise, steady, is_known=True)
+
+        def holds(digest: str, learned: int) -> bool:
+            # Not all at once, as one pass could not learn them all again.
+            return number - learned < _REMEMBERED_PASSES + int(digest, 16) % _REMEMBERED_PASSES
+
+        parts = ({k: v for k, v in p.items() if holds(k, v[0])} for p in json.loads(stored))
+        noise, steady, template = parts
+        return cls(noise, steady, template, is_known=True)
 
     def as_stored(self) -> str:
         """Return them as JSON."""
-        return json.dumps([self.noise, self.steady])
+        return json.dumps([self.noise, self.steady, self.template])
 
     def is_worth_asking(self, slot: str, url: str, *, is_likely: bool) -> bool:
         """Whether a second request for the URL may show something new of the slot.
@@ -104,6 +111,15 @@ class Lessons:
         """
         of_slot, of_url = (self.steady.get(urls.digest(name), (0, 0))[1] for name in (slot, url))
         return of_slot < _PAGES_TO_BE_SURE and (is_likely or not of_url)
+
+    def note_template(self, edit: str, number: int) -> None:
+        """Note that most pages have had this edit."""
+        if len(self.template) < _TEMPLATE_EDITS:
+            self.template[urls.digest(edit)] = (number,)
+
+    def is_of_the_template(self, edit: str) -> bool:
+        """Whether most pages have had this edit, in this pass or a recent one."""
+        return bool(self.template) and urls.digest(edit) in self.template
 
     def note_steady(self, names: Iterable[str], number: int) -> None:
         """Count a second request in which these slots, or this URL, have not differed."""
@@ -259,14 +275,20 @@ class Site:
         front = next(iter(self.sample.pages), "")
         is_on_all = is_on_most and count >= _A_SITE and edit in self._edits_of.get(front, ())
         if is_on_all and not is_paired:
+            self.lessons.note_template(edit, self._number)
             return True
         is_shared = is_on_most or self._is_on_its_section(layouts.page, difference, edit)
+        # A page that has missed a pass shows the template's edit later than the rest.
+        is_late = not is_shared and self.lessons.is_of_the_template(edit)
         if is_shared and is_paired and self._lines[_line(difference)] < 2:
             # A title or a trail has the page's own name beside the template's words.
             is_shared = difference.new.startswith(TARGETS) or layouts.is_landmark(difference)
-        if not (is_shared or self._is_a_figure_of_the_template(difference, run, layouts)):
+        is_figure = not is_shared and self._is_a_figure_of_the_template(difference, run, layouts)
+        if not (is_shared or is_late or is_figure) or layouts.is_content(difference):
             return False
-        return not layouts.is_content(difference)
+        if is_shared:
+            self.lessons.note_template(edit, self._number)
+        return True
 
     def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
         """Whether it is in a list of links, and most pages that have this place have the edit."""

@@ -81,13 +81,13 @@ FROM (
     WHERE coalesce(v.sha256, v.stamp, '') != coalesce(n.sha256, n.stamp)
         OR r.digest != coalesce(v.text, '')
 ) different"""
-_IN_THE_LAST = f"v.url IN (SELECT url FROM changes WHERE comparison = {_NEXT} - 1"
+_SINCE = "v.url IN (SELECT url FROM changes WHERE comparison >= ?"
 _EDITED = f"""
 SELECT * FROM (
     SELECT v.url, coalesce(v.text, ({_READING.format("v")})) AS old_text, r.digest AS new_text,
-        {_NEXT} > 2 AND NOT {_IN_THE_LAST}) AS was_steady,
+        NOT {_SINCE}) AS was_steady,
         (d.last_modified IS NOT NULL OR d.etag LIKE ?)
-            AND NOT {_IN_THE_LAST} AND change != 'new') AS is_vouched_for, u.id
+            AND NOT {_SINCE} AND change != 'new') AS is_vouched_for, u.id
     FROM readings r CROSS JOIN documents d CROSS JOIN versions v CROSS JOIN urls u
     WHERE d.url = r.url AND d.sha256 = r.sha256 AND v.url = r.url AND v.is_gone = 0
         AND u.url = r.url AND u.reason IN {_FETCHED}
@@ -135,7 +135,7 @@ class Edited(NamedTuple):
     url: str
     old: str
     new: str
-    was_steady: bool  # the last pass found no difference in it
+    was_steady: bool  # the last whole pass found no difference in it, nor has any since
     is_vouched_for: bool  # it has a strong validator, and did not differ in the last pass
 
 
@@ -206,8 +206,13 @@ class Versions:
 
     def edited(self) -> list[Edited]:
         """List the pages of this pass whose texts differ, in the order in which they were found."""
-        rows = self._db.execute(_EDITED, ('"%',)).fetchall()
-        return [Edited(url, old, new, bool(a), bool(b)) for url, old, new, a, b, _ in rows]
+        # A pass that has left URLs unchecked does not show that they were steady.
+        whole = (each for each in self.comparisons() if each.counts and not each.counts.unchecked)
+        since = max((each.number for each in whole), default=0)
+        rows = self._db.execute(_EDITED, (since, '"%', since)).fetchall()
+        return [
+            Edited(url, old, new, bool(since and a), bool(b)) for url, old, new, a, b, _ in rows
+        ]
 
     def keep_edits(self, page: Edited, edits: Sequence[object] | None) -> None:
         """Store the edits of a page, or None if it has no noise."""

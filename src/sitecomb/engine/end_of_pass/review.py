@@ -157,7 +157,10 @@ class Review(EndStep):
     def _open_cases(self, origin: _Origin) -> list[_Case]:
         """Return the cases that are worth requests: all that are sure, and a few of the rest."""
         sure = [case for case in origin.cases if case.is_error_page or case.is_blank]
-        rest = [case for case in reversed(origin.cases) if case.is_worth_a_request]
+        # What an earlier run has left waiting may be from a bad night.
+        left = origin.unvouched if self.context.current_pass.is_resumed else ()
+        cases = reversed(origin.cases)
+        rest = [case for case in cases if case.is_worth_a_request or case.members[-1].url in left]
         known = [case for case in rest if not (case.is_new or case.is_error_page or case.is_blank)]
         # A lone new page is taken, unless it may be left from a bad night. On a first run, the
         # page that it repeats has been taken already.
