@@ -104,7 +104,9 @@ class Loss:
         """Whether its text has made way for a password field, or gone with some template."""
         if self.change.asks_for_password:
             return self.has_lost_most and _weight(self.gained) < len(self.lost)
-        return self.is_emptied and self.has_lost_template
+        # A redesign takes template too, and brings much.
+        is_little = _weight(phrases.unpack(self.change.gained)) <= _A_NOTICE / 2
+        return self.is_emptied and self.has_lost_template and is_little
 
     @property
     def is_worth_a_request(self) -> bool:
