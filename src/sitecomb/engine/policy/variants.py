@@ -361,7 +361,8 @@ def carries_page(url: str, line: str) -> bool:
     """Whether it is a link that carries the page's URL, as one to a login form does."""
     if line[0] != _LINK or "?" not in line:
         return False
-    return unquote(url[url.index("/", 8) :]) in unquote(urls.query(line))
+    own, query = url[url.index("/", 8) :], unquote(urls.query(line))
+    return own in query or unquote(own) in query
 
 
 def _added_terms(page: str, link: str) -> frozenset[str] | None:

@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 
-from sitecomb.engine.policy import parameters
+from sitecomb.engine.policy import parameters, variants
+from sitecomb.engine.policy.yields import views
 from sitecomb.engine.policy.yields.page_lines import PageLines
 from sitecomb.engine.policy.yields.tallies import (
     Keys,
     Tallies,
     Yield,
+    item_key,
     key_of,
     keys_of_a_view,
     order_of,
     page_key,
 )
-from sitecomb.model import OUTAGES, Reason, Verdict
+from sitecomb.model import OUTAGES, Hop, Reason, Verdict
 from sitecomb.store.state import State
 from sitecomb.store.variations import Sample, Variations
 
 _STEPS_TO_A_FIND = 3
+# Any view may have one link that is made for it alone, as to its SQL.
+_ITEMS_OF_A_LIST = 2
 # Fewer new lines of figures may be a clock and a count of rows.
 _NEW_FIGURES = 3
 _NOT_REQUESTED = (Reason.ROBOTS, Reason.TRAP, Reason.UNSAFE, Reason.LOGOUT)
@@ -39,9 +43,15 @@ class SampleCounter:
         self._tallies.load(key for sample in samples for key in Keys.of(sample.url).all())
         changed = set[str]()
         for sample in samples:
-            if (found := self._yield_of(sample)) is None:
+            packed = self._table.take_lines(sample.id)
+            page = PageLines.unpack(packed) if packed else None
+            found = self._yield_of_page(sample.url, page) if page else self._yield_of_other(sample)
+            if found is None:
                 continue
             keys = Keys.of(sample.url).all()
+            is_view = page is not None and not page.text
+            if not is_view and found not in (Yield.REORDERED, Yield.NOTHING):
+                keys.append(item_key(sample.url))
             keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
             if found >= Yield.HINT:
                 keys.append(page_key(sample.url))
@@ -50,6 +60,8 @@ class SampleCounter:
             changed.update(keys)
             if found is Yield.CONTENT:
                 changed.update(self._credit_the_way_to(sample))
+            if found >= Yield.HINT and not is_view and sample.reason is not Reason.REDIRECT:
+                changed.update(self._credit_the_list_of(sample))
         self._table.set_counts({key: astuple(self._tallies[key]) for key in changed})
         return True
 
@@ -63,10 +75,34 @@ class SampleCounter:
                 self._tallies[key].credit(self._tallies[page_key(page.url)])
                 yield key
 
-    def _yield_of(self, sample: Sample) -> Yield | None:
-        """Say what a sample has brought, or None if it was never requested."""
-        if lines := self._table.take_lines(sample.id):
-            return self._yield_of_page(sample.url, PageLines.unpack(lines))
+    def _credit_the_list_of(self, item: Sample) -> list[str]:
+        """Count a link to a new item as a find of the page that has it, and return the keys.
+
+        A link without a query is a find at once. One with a query is when it has been followed.
+        """
+        if (parent := self._frontier.get(item.id).parent) is None:
+            return []
+        url, tallies = self._frontier.get(parent).url, self._tallies
+        own = tallies[page_key(url)]
+        if "?" not in url or own.finds or variants.carries_page(url, Hop.LINK + item.url):
+            return []
+        changed = []
+        if not tallies[item_key(url)].samples:
+            if views.keeps_query(url, item.url):
+                return []
+            names = sorted(parameters.names(item.url))
+            changed.append(alike := key_of("items", url, parameters.stem(item.url), *names))
+            tallies[alike].add(Yield.HINT)
+            if tallies[alike].samples < _ITEMS_OF_A_LIST:
+                return changed
+        keys = [*Keys.of(url).all(), *filter(None, [self._table.trial_of(parent)])]
+        for key in keys:
+            tallies[key].credit(own)
+        own.add(Yield.CONTENT)
+        return [*changed, *keys, page_key(url)]
+
+    def _yield_of_other(self, sample: Sample) -> Yield | None:
+        """Say what a sample without lines has brought, or None if it was never requested."""
         if sample.reason in _NOT_REQUESTED:
             return None
         record, document = self._frontier.get(sample.id), self._state.document(sample.url)
@@ -78,14 +114,16 @@ class SampleCounter:
         # An export has no lines to compare, so it is worth what the page that it hangs from is.
         is_page = document and (document.type.family == "page" or document.is_listing)
         parent = self._frontier.get(record.parent).url
-        is_export = not is_page and parameters.stem(parent) == parameters.stem(sample.url)
+        is_export = not is_page and views.may_export(parent, sample.url)
         if is_export and not self._is_worth_exporting(parent):
             return Yield.NOTHING
         is_new = not (document and document.sha256) or self._unseen([document.sha256])
         return Yield.HINT if is_new else Yield.NOTHING
 
     def _is_worth_exporting(self, url: str) -> bool:
-        """Whether the page had content, or a hint where most have one, as in tables of figures."""
+        """Whether the page is an item, or had content, or a hint where most have one."""
+        if "?" in url and self._tallies[item_key(url)].samples:
+            return True
         page, names = self._tallies[page_key(url)], Keys.of(url).names.values()
         is_usual = any(2 * self._tallies[key].hints > self._tallies[key].samples for key in names)
         return bool(page.finds or (page.hints and (is_usual or not names)))
@@ -97,7 +135,8 @@ class SampleCounter:
         selection = key_of(stem, *sorted(parameters.names(url)), page.selection)
         details = key_of(selection, page.numbers)
         pieces = *page.content, *page.echoes, *page.lines, *page.figures
-        unseen = self._unseen([*pieces, whole, order, selection, details])
+        text, heading = key_of(stem, "text", page.text), key_of(stem, "heading", page.heading)
+        unseen = self._unseen([*pieces, whole, order, selection, details, text, heading])
         if not unseen.isdisjoint(page.content):
             return Yield.CONTENT
         has_figures = len(unseen.intersection(page.figures)) >= _NEW_FIGURES
@@ -106,6 +145,9 @@ class SampleCounter:
             map(unseen.issuperset, zip(page.echoes[::2], page.echoes[1::2], strict=True))
         )
         if has_figures or has_details or has_echo or not unseen.isdisjoint(page.lines):
+            return Yield.HINT
+        # An item may say no more than its query does.
+        if page.text and text in unseen and (heading in unseen or whole not in unseen):
             return Yield.HINT
         if whole in unseen:
             return Yield.NOTHING

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from sitecomb import media, urls
 from sitecomb.engine.policy import parameters, variants
+from sitecomb.engine.policy.yields import views
 from sitecomb.model import Hop
 from sitecomb.outputs.content import Fetched
 from sitecomb.read.html import Page
 
-_LETTERS = re.compile(r"[^\W\d_]+")
+_LETTERS, _TOKENS = re.compile(r"[^\W\d_]+"), re.compile(r"[^\W\d_]+|\d+")
 # Times taken, ages, clocks, request ids, and the counts beside a facet.
 _VOLATILE = re.compile(
     r"\b(?:\d[\d.,]{0,12} ?(?:ms|sec|seconds)|\d\d:\d\d:\d\d"
@@ -39,6 +40,8 @@ class PageLines(NamedTuple):
     numbers: str
     whole: str  # all that it shows but for menus and echoes, with its numbers, in any order
     order: str  # the same, as they stand
+    text: str  # all its lines with nothing left out, in any order; empty for a view
+    heading: str  # those of them that repeat a word or a number of its query
 
     def pack(self) -> str:
         """Return it as it is stored, behind the page's other digests in `Document.text_hash`."""
@@ -86,7 +89,9 @@ def digest(url: str, links: list[str], fetched: Fetched) -> str:
         if not any(line.startswith(own) and is_variation(url, line[1:]) for line in links):
             return ""
     parsed = fetched.parse()
-    reading = _Reading(url, " ".join(_labels_of_views(url, parsed)))
+    labels = list(_labels_of_views(url, parsed))
+    is_view = views.is_view(url, (link for link, _ in labels))
+    reading = _Reading(url, " ".join(label for _, label in labels), is_view=is_view)
     for row in _VOLATILE.sub(" ", parsed.tree.to_text().lower()).splitlines():
         reading.add(row)
     pictures = (each.attr("src") or "" for each in parsed.tree.select("img[src^='data:']"))
@@ -96,8 +101,11 @@ def digest(url: str, links: list[str], fetched: Fetched) -> str:
 class _Reading:
     """Sorts a page's lines into menus, echoes of its query, and plain lines."""
 
-    def __init__(self, url: str, labels: str) -> None:
+    def __init__(self, url: str, labels: str, *, is_view: bool) -> None:
         terms = parameters.terms(url)
+        self._is_view = is_view
+        self._values, self._offered = _tokens(" ".join(word for _, word in terms)), _tokens(labels)
+        self._rows: list[str] = []
         self._echoed = _words(" ".join(f"{name} {word}" for name, word in terms))
         self._labels, self._numbered = _words(labels), set(variants.figures_in(labels, ()))
         # A few numbers may be all that tells two items apart. Many are the choices of filters.
@@ -112,6 +120,7 @@ class _Reading:
 
     def add(self, row: str) -> None:
         """Take in the next line."""
+        self._rows.append(" ".join(row.split()))
         words, numbers = _LETTERS.findall(row), variants.figures_in(row, self._disregarded)
         line, rest = " ".join(words), [word for word in words if word not in self._echoed]
         # What follows a table may run into its last row, which is another in each order.
@@ -145,15 +154,21 @@ class _Reading:
             numbers=numbers,
             whole=_hash([*sorted(set(shown)), numbers]),
             order=_hash(shown + self._numbers),
+            text="" if self._is_view else _hash(sorted(self._rows)),
+            heading="" if self._is_view else _hash(sorted(filter(self._is_heading, self._rows))),
         )
 
+    def _is_heading(self, row: str) -> bool:
+        tokens = _tokens(row)
+        return not (tokens.isdisjoint(self._values) or tokens <= self._offered)
 
-def _labels_of_views(url: str, page: Page) -> Iterator[str]:
-    """Yield the texts of the page's links to its own address with a query."""
+
+def _labels_of_views(url: str, page: Page) -> Iterator[tuple[str, str]]:
+    """Yield the page's links to its own address with a query, each with its text."""
     for anchor in page.tree.select("a[href*='?']"):
         link = urls.resolve(page.base, anchor.attr("href") or "")
         if link and parameters.stem(link) == parameters.stem(url):
-            yield anchor.text
+            yield link, anchor.text
 
 
 def _plain_targets(url: str, lines: list[str]) -> Iterator[str]:
@@ -179,6 +194,10 @@ def _may_vary(page: str, link: str) -> bool:
 
 def _words(text: str) -> set[str]:
     return set(_LETTERS.findall(text.lower()))
+
+
+def _tokens(text: str) -> set[str]:
+    return {token.lstrip("0") for token in _TOKENS.findall(text.lower())}
 
 
 def _each(pieces: set[str]) -> list[str]:

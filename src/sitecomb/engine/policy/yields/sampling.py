@@ -11,12 +11,13 @@ from sitecomb.engine.policy.yields.tallies import (
     Keys,
     Tallies,
     Tally,
+    item_key,
     key_of,
     order_of,
     page_key,
     view_keys,
 )
-from sitecomb.model import Reason, Verdict
+from sitecomb.model import Hop, Reason, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 from sitecomb.store.variations import NOTHING_NEW, Candidate, Stage, Variations
@@ -96,13 +97,18 @@ class Sampler:
         if any(self._tallies[keys.site_names[term.name]].room(_SAMPLES) > 0 for term in new):
             return None
         # A barren parameter's new values are still tried, unless only barren views offer them.
-        parent = self._frontier.get(self._frontier.get(candidate.id).parent or candidate.id)
+        parent = self._parent_of(candidate)
         if self._tallies[page_key(parent.url)].finds:
             return None
-        if self._table.trial_of(parent.id):
+        if self._table.trial_of(parent.id) and not self._tallies[item_key(parent.url)].samples:
+            return Reason.REPEAT
+        if "?" in parent.url and variants.carries_page(parent.url, Hop.LINK + candidate.url):
             return Reason.REPEAT
         is_endless = all(self._is_endless(parent.url, keys, term) for term in new)
         return Reason.TRAP if is_endless else None
+
+    def _parent_of(self, candidate: Candidate) -> Record:
+        return self._frontier.get(self._frontier.get(candidate.id).parent or candidate.id)
 
     def _gives_copies(self, url: str, keys: Keys, term: Term) -> bool:
         """Whether other addresses have shown that the term would only give a copy of this one."""
@@ -154,11 +160,18 @@ class Sampler:
         trial = tallies[key]
         least += _SAMPLES_IN_DOUBT if trial.is_in_doubt else 0
         room = trial.room(least)
-        if self._chosen[key] < room:
+        if self._chosen[key] < room or (room <= 0 and self._is_listed(candidate, stage)):
             self._chosen[key] += 1
             self._sample(candidate, key)
         elif room <= 0 and (stage is not Stage.REFUSED or trial.is_in_doubt):
             self._refuse(candidate, Reason.TRAP if trial.is_in_doubt else Reason.REPEAT, name)
+
+    def _is_listed(self, candidate: Candidate, stage: Stage) -> bool:
+        """Whether a page that is no view, and had news, offers it. Such links do not multiply."""
+        if stage is Stage.REFUSED:
+            return False
+        page = self._tallies[item_key(self._parent_of(candidate).url)]
+        return bool(page.hints or page.finds)
 
     def _trial_of_pages(self, url: str, keys: Keys) -> _Trial | None:
         """Return the trial of a later page of a view that was tried for a term of its own.

@@ -25,7 +25,7 @@ class Yield(IntEnum):
     COPY = 0  # just what another page at its address has
     REORDERED = 1  # the same, in another order
     NOTHING = 2  # another selection of what is known
-    HINT = 3  # new figures, or a new line that has known words or repeats its query
+    HINT = 3  # new figures, a new line that has known words or repeats its query, or a new item
     CONTENT = 4  # a new word, picture or link
 
 
@@ -124,6 +124,11 @@ class Keys(NamedTuple):
 def page_key(url: str) -> str:
     """Return the key of a tally that has a sample if this page has brought anything."""
     return key_of("page", url)
+
+
+def item_key(url: str) -> str:
+    """Return the key of a tally that has a sample if this page is no view, and no selection."""
+    return key_of("item", url)
 
 
 def keys_of_a_view(url: str) -> list[str]:
