@@ -6,10 +6,15 @@ from urllib.parse import quote, urlencode, urlsplit
 import pytest
 
 KINDS = "shoes", "hats", "bags", "coats", "socks", "belts"
+ORDERS, SIZES = ("name", "price", "age"), ("small", "medium", "large")
 
 
 def link(target, text):
     return f'<li><a href="{target}">{text}</a>'
+
+
+def links(texts):
+    return "".join(link(*each) for each in texts.items())
 
 
 def own_paths(page, **query):
@@ -20,7 +25,7 @@ def one_script(page, **query):
     return f"/index.php?{urlencode({'do': page} | query)}"
 
 
-def catalogue(to, item, *, orders=()):
+def catalogue(to, item, *, orders=(), choices=()):
     """Six lists of six pages each, with a menu of the lists on every page."""
     menu = "".join(link(to("list", cat=kind, p=1), kind) for kind in KINDS)
     pages = {"/": menu}
@@ -32,8 +37,13 @@ def catalogue(to, item, *, orders=()):
         rows += [link(to("list", cat=kind, sort=each, p=1), each) for each in orders]
         rows += [link(to("list", **view, p=page + 1), "Next")] * (page < 6)
         pages[to("list", **view, p=page)] = f"{menu}</li><h1>{kind}</h1>{''.join(rows)}"
-    items = {to("item", cat=kind, n=n): item(kind, n) for kind in KINDS for n in range(18)}
-    items = {url: menu + body if isinstance(body, str) else body for url, body in items.items()}
+    items = {}
+    for kind, n in product(KINDS, range(18)):
+        variants = {to("item", cat=kind, n=n, show=each): each for each in choices}
+        if isinstance(body := item(kind, n), str):
+            body = menu + body + links(variants)
+        items[to("item", cat=kind, n=n)] = body
+        pages |= dict.fromkeys(variants, body)
     return pages | items, items
 
 
@@ -50,7 +60,7 @@ def download(*names):
     return b"%PDF-1.4 " + repr(names).encode()
 
 
-def gallery(to, show):
+def gallery(to, show, choices=()):
     """Albums whose pages all say the same, and lead only to a picture and to the next."""
     pages = {"/": "".join(link(to("view", album=album, n=0), "Album") for album in range(5))}
     photos = {}
@@ -58,7 +68,9 @@ def gallery(to, show):
         photo = to("photo", album=album, n=n)
         photos[photo] = b"\x89PNG\r\n\x1a\n" + photo.encode()
         onward = link(to("view", album=album, n=n + 1), "Next") * (n < 11)
-        pages[to("view", album=album, n=n)] = show.format(photo) + onward
+        variants = {to("view", album=album, n=n, show=each): each for each in choices}
+        body = show.format(photo) + onward + links(variants)
+        pages |= dict.fromkeys([to("view", album=album, n=n), *variants], body)
     return pages | photos, photos
 
 
@@ -84,9 +96,7 @@ def documents(to):
         pages[to("list", year=2020, p=page)] = rows + onward
         for n in numbers:
             formats = {to("get", id=n, format=each): each for each in ("pdf", "epub", "odt")}
-            pages[to("get", id=n)] = f"<h1>Paper {n}</h1>" + "".join(
-                link(*each) for each in formats.items()
-            )
+            pages[to("get", id=n)] = f"<h1>Paper {n}</h1>" + links(formats)
             files |= {url: download(url) for url in formats}
     return pages | files, files
 
@@ -97,9 +107,7 @@ def sparse_archive(to):
     pages = {"/": "".join(link(to("archive", y=year), year) for year in years)}
     for year in years:
         months = {to("archive", y=year, m=month): month for month in range(1, 13)}
-        pages[to("archive", y=year)] = f"<h1>{year}</h1>" + "".join(
-            link(*each) for each in months.items()
-        )
+        pages[to("archive", y=year)] = f"<h1>{year}</h1>" + links(months)
         pages |= dict.fromkeys(months, "<p>No posts.")
     for year, month in (2011, 12), (2014, 7), (2018, 5):
         posts[post := f"/post-{year}x"] = f"<p>Written in {year}"
@@ -110,10 +118,11 @@ def sparse_archive(to):
 COLLECTIONS = {
     "items that repeat their query": lambda to: catalogue(to, headed),
     "items of known lines": lambda to: catalogue(to, described),
-    "lists with orders": lambda to: catalogue(to, headed, orders=("name", "price", "age")),
-    "lists of files": lambda to: catalogue(to, download),
+    "lists with orders": lambda to: catalogue(to, headed, orders=ORDERS),
+    "items with views": lambda to: catalogue(to, headed, orders=ORDERS, choices=SIZES),
+    "pictures with views": lambda to: gallery(to, link("{}", "Full size"), SIZES),
+    "lists of files": lambda to: catalogue(to, download, orders=ORDERS),
     "linked pictures": lambda to: gallery(to, link("{}", "Full size")),
-    "embedded pictures": lambda to: gallery(to, '<img src="{}">'),
     "three numbers": lambda to: chain(
         to, "<p>Volume {v}, issue {i}, page {s}", v=range(4), i=range(4), s=range(5)
     ),

@@ -8,6 +8,7 @@ the same site gives the same samples at any speed, after a kill, and on the next
 |---|---|
 | Has a term that is new at its address | Unless it only gives copies, or barren views offer it |
 | Only combines known terms | While the trial of its least fruitful parameter lasts |
+| Combines them, on a page that has news and is no view | Always |
 
 A trial lasts for a few samples, and for longer the later it last brought something. What is left
 when it ends is a repeat. But if combinations have been seen to hold content of their own, the rest

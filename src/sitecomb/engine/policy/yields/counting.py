@@ -25,6 +25,7 @@ _STEPS_TO_A_FIND = 3
 _ITEMS_OF_A_LIST = 2
 # Fewer new lines of figures may be a clock and a count of rows.
 _NEW_FIGURES = 3
+_SHOWN = ("image", "video", "audio")
 _NOT_REQUESTED = (Reason.ROBOTS, Reason.TRAP, Reason.UNSAFE, Reason.LOGOUT)
 
 
@@ -45,11 +46,16 @@ class SampleCounter:
         for sample in samples:
             packed = self._table.take_lines(sample.id)
             page = PageLines.unpack(packed) if packed else None
-            found = self._yield_of_page(sample.url, page) if page else self._yield_of_other(sample)
+            is_view = page is not None and page.is_view
+            # An item has views of its own if it comes in several languages or sizes.
+            may_be_item = not is_view or self._is_entered(sample)
+            if page:
+                found: Yield | None = self._yield_of_page(sample.url, page, may_be_item)
+            else:
+                found = self._yield_of_other(sample)
             if found is None:
                 continue
             keys = Keys.of(sample.url).all()
-            is_view = page is not None and not page.text
             if not is_view and found not in (Yield.REORDERED, Yield.NOTHING):
                 keys.append(item_key(sample.url))
             keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
@@ -60,10 +66,19 @@ class SampleCounter:
             changed.update(keys)
             if found is Yield.CONTENT:
                 changed.update(self._credit_the_way_to(sample))
-            if found >= Yield.HINT and not is_view and sample.reason is not Reason.REDIRECT:
+            if found >= Yield.HINT and may_be_item:
                 changed.update(self._credit_the_list_of(sample))
         self._table.set_counts({key: astuple(self._tallies[key]) for key in changed})
         return True
+
+    def _is_entered(self, sample: Sample) -> bool:
+        """Whether the link that led to it was on another kind of page."""
+        parent = self._frontier.get(sample.id).parent
+        return parent is not None and views.leads_away(self._frontier.get(parent).url, sample.url)
+
+    def _is_picture(self, url: str) -> bool:
+        document = self._state.document(url)
+        return document is not None and document.type.family in _SHOWN
 
     def _credit_the_way_to(self, sample: Sample) -> Iterator[str]:
         """Prolong the trials of the views that have led to a find, and yield their keys."""
@@ -87,7 +102,7 @@ class SampleCounter:
         if "?" not in url or own.finds or variants.carries_page(url, Hop.LINK + item.url):
             return []
         changed = []
-        if not tallies[item_key(url)].samples:
+        if not (tallies[item_key(url)].samples or self._is_picture(item.url)):
             if views.keeps_query(url, item.url):
                 return []
             names = sorted(parameters.names(item.url))
@@ -114,7 +129,9 @@ class SampleCounter:
         # An export has no lines to compare, so it is worth what the page that it hangs from is.
         is_page = document and (document.type.family == "page" or document.is_listing)
         parent = self._frontier.get(record.parent).url
-        is_export = not is_page and views.may_export(parent, sample.url)
+        is_export = not (
+            is_page or views.leads_away(parent, sample.url) or self._is_picture(sample.url)
+        )
         if is_export and not self._is_worth_exporting(parent):
             return Yield.NOTHING
         is_new = not (document and document.sha256) or self._unseen([document.sha256])
@@ -128,7 +145,7 @@ class SampleCounter:
         is_usual = any(2 * self._tallies[key].hints > self._tallies[key].samples for key in names)
         return bool(page.finds or (page.hints and (is_usual or not names)))
 
-    def _yield_of_page(self, url: str, page: PageLines) -> Yield:
+    def _yield_of_page(self, url: str, page: PageLines, may_be_item: bool) -> Yield:
         stem = parameters.stem(url)
         whole, order = key_of(stem, page.whole), key_of(stem, "in order", page.order)
         # Two filters that select the same rows count the same. If they do not, figures are content.
@@ -147,7 +164,7 @@ class SampleCounter:
         if has_figures or has_details or has_echo or not unseen.isdisjoint(page.lines):
             return Yield.HINT
         # An item may say no more than its query does.
-        if page.text and text in unseen and (heading in unseen or whole not in unseen):
+        if may_be_item and text in unseen and (heading in unseen or whole not in unseen):
             return Yield.HINT
         if whole in unseen:
             return Yield.NOTHING

@@ -40,18 +40,20 @@ class PageLines(NamedTuple):
     numbers: str
     whole: str  # all that it shows but for menus and echoes, with its numbers, in any order
     order: str  # the same, as they stand
-    text: str  # all its lines with nothing left out, in any order; empty for a view
+    text: str  # all its lines with nothing left out, in any order
     heading: str  # those of them that repeat a word or a number of its query
+    is_view: bool  # whether it offers ways to sort or filter itself
 
     def pack(self) -> str:
         """Return it as it is stored, behind the page's other digests in `Document.text_hash`."""
-        return "".join(_SEPARATOR + part for part in [*map(" ".join, self[:4]), *self[4:]])
+        parts = *map(" ".join, self[:4]), *self[4:-1], "v" * self.is_view
+        return "".join(_SEPARATOR + part for part in parts)
 
     @classmethod
     def unpack(cls, packed: str) -> "PageLines":
         """Read what `pack` wrote."""
-        _, content, lines, echoes, figures, *wholes = packed.split(_SEPARATOR)
-        return cls(content.split(), lines.split(), echoes.split(), figures.split(), *wholes)
+        _, *parts, mark = packed.split(_SEPARATOR)
+        return cls._make([*map(str.split, parts[:4]), *parts[4:], bool(mark)])
 
 
 def split(text_hash: str | None) -> tuple[str, str]:
@@ -154,8 +156,9 @@ class _Reading:
             numbers=numbers,
             whole=_hash([*sorted(set(shown)), numbers]),
             order=_hash(shown + self._numbers),
-            text="" if self._is_view else _hash(sorted(self._rows)),
-            heading="" if self._is_view else _hash(sorted(filter(self._is_heading, self._rows))),
+            text=_hash(sorted(self._rows)),
+            heading=_hash(sorted(filter(self._is_heading, self._rows))),
+            is_view=self._is_view,
         )
 
     def _is_heading(self, row: str) -> bool:

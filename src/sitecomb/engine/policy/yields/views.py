@@ -34,14 +34,22 @@ def is_view(url: str, links: Iterable[str]) -> bool:
     return len(choices) >= _CHOICES_OF_A_VIEW
 
 
-def keeps_query(page: str, link: str) -> bool:
-    """Whether the link has every term of the page's query."""
-    return set(parameters.terms(page)) <= set(parameters.terms(link))
+def leads_away(page: str, link: str) -> bool:
+    """Whether a link leads to another kind of page, as from a list to one of its items.
 
-
-def may_export(page: str, link: str) -> bool:
-    """Whether a file may be the page in another format. One with a number of its own is not."""
+    Behind one script, such a link has another word for one parameter, and a number in a new one.
+    """
     if parameters.stem(page) != parameters.stem(link):
-        return False
-    added = set(parameters.terms(link)) - set(parameters.terms(page))
-    return keeps_query(page, link) or not any(term.word.isdecimal() for term in added)
+        return True
+    own, terms = set(parameters.terms(page)), set(parameters.terms(link))
+    names, added = {name for name, _ in own}, terms - own
+    replaced = {name for name, word in own - terms if not word.isdecimal()}
+    return any(name in replaced for name, _ in added) and any(
+        word.isdecimal() and name not in names for name, word in added
+    )
+
+
+def keeps_query(page: str, link: str) -> bool:
+    """Whether the link has every term of the page's query, and no number of its own."""
+    own, terms = set(parameters.terms(page)), set(parameters.terms(link))
+    return own <= terms and not any(term.word.isdecimal() for term in terms - own)
