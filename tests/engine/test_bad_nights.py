@@ -10,6 +10,7 @@ import pytest
 from tests.support import archives, documents
 from tests.support.jobs import write_job
 from tests.support.kills import kill_at_request
+from tests.support.newspaper import words
 from tests.support.transfers import assert_manifest_is_true, noise
 
 WORDS = ["tide", "river", "station", "gauge", "flood", "level", "report", "basin", "delta", "storm"]
@@ -165,7 +166,7 @@ def test_a_first_run_reports_the_error_pages_that_end_it(site, sitecomb):
 
 EDITS = {
     "words": lambda path: themed(f"Article {path[2]}", prose(path, 1)),
-    "titles": lambda path: f"<title>Second edition, {path[2]}</title><p>All new: {prose(path, 2)}",
+    "titles": lambda path: f"<title>Second edition, {path[2]}</title><p>All new: {words(path, 9)}",
     "figures": lambda path: themed(f"Article {path[2]}", f"<p>needle {prose(path)} 17"),
 }
 

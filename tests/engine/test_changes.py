@@ -377,7 +377,7 @@ def test_a_reader_that_crashes_on_the_comparison_costs_no_file(site, sitecomb, t
     )
 
     assert (run.code, sitecomb.content(site.url("/a.txt"))) == (0, b"two")
-    assert len(sitecomb("changes", "downloads", "--diff").lines) == 1
+    assert sitecomb("changes", "downloads", "--diff").lines[-2:] == ["-one", "+two"]
 
 
 def test_the_diff_of_a_long_text_is_short_and_applies(site, sitecomb, tmp_path):

@@ -109,7 +109,8 @@ def test_what_holds_no_text_is_not_downloaded(sitecomb, site):
         handler.wfile.write(b"\0\0\0\x18ftypmp42" + bytes(5000))
         handler.stall()
 
-    site.html("/", "<img src=avatar><script src=a.js></script><link rel=stylesheet href=s.css>")
+    embeds = "<img src=avatar><script src=a.js></script><link rel=stylesheet href=s.css>"
+    site.html("/", f"{embeds}<a href=more>More</a>")
     site.page("/more", "a.png", "b.7z", "c.rar", "d.mp4", "e.exe", "stream")
     site.route("/stream", endless_video)
 

@@ -20,7 +20,7 @@ from sitecomb.engine.dead_ends import fail_dead_ends
 from sitecomb.engine.dry_run import DryRunBackend, DryRunHandler
 from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.issuers import IssuerHandler
-from sitecomb.engine.fetch.pages import PageHandler, VisitorHandler
+from sitecomb.engine.fetch.pages import PageHandler, SecondRequestHandler, VisitorHandler
 from sitecomb.engine.fetch.probes import CookieRestorer, ProbeHandler
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import Revalidator
@@ -289,7 +289,8 @@ class Crawl:
         questions = PageHandler(*basics, scope, recorder, cookies, counts_as_page=False)
         scheduler.handlers = {
             "": pages,
-            **dict.fromkeys((session_ids.MARK, gone.MARK, named_pages.MARK, AGAIN), questions),
+            **dict.fromkeys((session_ids.MARK, gone.MARK, named_pages.MARK), questions),
+            AGAIN: SecondRequestHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             AS_VISITOR: VisitorHandler(*basics, scope, recorder, cookies, counts_as_page=False),
             sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),

@@ -220,7 +220,7 @@ class Site:
         for each, runs in left:
             # What is seen of a document accounts for its bytes, whether it is noise or not.
             is_implied = each.new.startswith(BYTES) and len(page.differences) > 1
-            has_a_name = "." in each.region.rpartition(">")[2].replace("#", ".")
+            has_a_name = _is_in_a_named_box(each)
             is_all_noise = is_noise(each.region, has_a_name) or is_noise(
                 each.envelope, has_a_name or runs[0].has_context
             )
@@ -237,11 +237,9 @@ class Site:
         if self._has_lost_its_text(again):
             return False
         counts = _varying_slots(again)
-        # A whole block may come and go, as one that depends on the pages seen before does.
-        fleeting = (page.new.places ^ answers[0].places) & (page.new.places ^ page.old.places)
-        if fleeting and not self._has_lost_its_text(Page(page.url, page.new, answers[0])):
-            regions = (each.region for each in page.differences)
-            counts |= Counter({r: _MANY for r in regions if r.rpartition("|")[0] in fleeting})
+        places = self._places_that_vary(page, answers[0])
+        regions = (each.region for each in page.differences)
+        counts |= Counter({each: _MANY for each in regions if each.rpartition("|")[0] in places})
         own = page.slots().union(*((each.envelope, each.region) for each in page.differences))
         shown = {slot: count for slot, count in counts.items() if slot and slot in own}
         is_news = any(
@@ -256,6 +254,22 @@ class Site:
         steady = page.slots() - shown.keys()
         self.lessons.note_steady([*steady, *[page.url] * (not is_news)], self._number)
         return is_news
+
+    def _places_that_vary(self, page: Page, answer: View) -> set[str]:
+        """Return the places that depend on the session, such as a trail of the pages seen before.
+
+        Such a block comes and goes, or stands outside the content and differs in many words.
+        """
+        again = Page(page.url, page.new, answer)
+        if self._has_lost_its_text(again):
+            return set()
+        places = (page.new.places ^ answer.places) & (page.new.places ^ page.old.places)
+        layouts = _Layouts(again, self.sample)
+        for each in again.differences:
+            is_reworded = each.old and each.new and not all(run.is_one_word for run in each.runs)
+            if is_reworded and _is_in_a_named_box(each) and not layouts.is_content(each):
+                places.add(each.region.rpartition("|")[0])
+        return places
 
     def _has_lost_its_text(self, again: Page) -> bool:
         """Whether a further answer may be an error page, which says nothing of the real one."""
@@ -351,6 +365,8 @@ def _varying_slots(again: Page) -> Counter[str]:
         if each.old and each.new:
             counts.update(run.slot for run in each.runs)
             counts.update([each.envelope] if _is_one_text(each) else ())
+            # A line that is all an age may have been a word such as "now" before.
+            counts.update([each.region] if each.old == each.new == MARK else ())
     whole = [each for each in again.differences if each.is_whole]
     lost = Counter(each.region for each in whole if each.old)
     gained = Counter(each.region for each in whole if each.new)
@@ -373,6 +389,10 @@ def _varying_slots(again: Page) -> Counter[str]:
 def _is_one_text(difference: Difference) -> bool:
     """Whether its runs are one text, which may happen to share words with the one before."""
     return len(difference.runs) == 1 or not all(run.is_one_word for run in difference.runs)
+
+
+def _is_in_a_named_box(difference: Difference) -> bool:
+    return "." in difference.region.rpartition(">")[2].replace("#", ".")
 
 
 def _line(difference: Difference) -> int:

@@ -47,6 +47,8 @@ class Layout:
         for tag in map(self._tag, boxes):
             if tag in _CONTENT or tag in _AROUND_IT:
                 return tag in _CONTENT
+        if len(boxes) > 1 and self._tag(boxes[0]) == "li" and self._is_a_menu(line, boxes):
+            return False
         if root := self._root:
             return root in boxes
         # Nothing wraps the content, so the template is in boxes of its own beside it.
@@ -61,6 +63,13 @@ class Layout:
     def is_in_footer(self, line: int) -> bool:
         """Whether the markup calls a box around the line a footer."""
         return any("footer" in self._view.boxes[box].label for box in self._view.around(line))
+
+    def _is_a_menu(self, line: int, boxes: list[int]) -> bool:
+        """Whether an item of a list is a link, and the list has a name."""
+        view = self._view
+        near = zip(view.lines[line : line + 2], view.box_of[line : line + 2], strict=True)
+        is_a_link = any(text.startswith(TARGETS) and box == boxes[0] for text, box in near)
+        return is_a_link and view.boxes[boxes[1]].label != self._tag(boxes[1])
 
     @cached_property
     def _weights(self) -> Counter[int]:

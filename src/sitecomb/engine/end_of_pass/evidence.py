@@ -21,7 +21,7 @@ _LARGEST_SAMPLED = 1_000_000  # bytes; they are read in the crawl's own process
 
 
 class SecondAnswer(NamedTuple):
-    """Holds what a second request gave. With no change, the body was too large to read."""
+    """Holds what a second request gave. With no change, it was a 304 or too large to read."""
 
     change: Change | None
     view: View | None

@@ -187,7 +187,7 @@ class Review(EndStep):
                 self._repeated.add(held.url)
                 continue
             passed += (each for each in case.members if not each.was_fetched_again)
-            self._seen_well.update([held.url] if now and not now.is_suspect else ())
+            self._seen_well.update(() if now and now.is_suspect else [held.url])
             self._verdicts.queue_twins_again(held, origin.loss_of(held))
         if passed:
             # What has spoiled one answer may have spoiled the others that were not asked about.

@@ -13,8 +13,10 @@ from sitecomb.engine.fetch import recording
 from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.revalidation import conditions
 from sitecomb.engine.parse.links import add_header_links
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
@@ -272,6 +274,19 @@ class PageHandler(TaskHandler):
             return is_signed and target not in self.scope and media.by_name(name).family != "page"
         has_moved = is_near and target in self.scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
+
+
+@dataclass(eq=False)
+class SecondRequestHandler(PageHandler):
+    """Asks for a URL again. A 304 is enough to show that it gives the stored document."""
+
+    def start(self, pending: PendingRequest) -> Exchange:
+        download = self.downloads.start(pending)
+        known = self.backlog.state.document(without_mark(download.task.url))
+        if known and not (pending.is_redirected or download.request.has("range")):
+            download.known = known
+            download.request.headers.extend(conditions(known))
+        return download
 
 
 @dataclass(eq=False)
