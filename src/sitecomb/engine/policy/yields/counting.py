@@ -72,8 +72,8 @@ class SampleCounter:
         return True
 
     def _is_entered(self, sample: Sample) -> bool:
-        """Whether the link that led to it was on another kind of page."""
-        parent = self._frontier.get(sample.id).parent
+        """Whether the link to it has an item's query, and was on another kind of page."""
+        parent = self._frontier.get(sample.id).parent if views.may_name_item(sample.url) else None
         return parent is not None and views.leads_away(self._frontier.get(parent).url, sample.url)
 
     def _is_picture(self, url: str) -> bool:

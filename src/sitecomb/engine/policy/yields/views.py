@@ -14,10 +14,15 @@ _CHOICES_OF_A_VIEW = 3
 _MOST_PARAMETERS_OF_AN_ITEM = 5
 
 
+def may_name_item(url: str) -> bool:
+    """Whether the query is as simple as an item's: it has few parameters, and no list in one."""
+    query = unquote(urls.query(url))
+    return "," not in query and query.count("&") < _MOST_PARAMETERS_OF_AN_ITEM
+
+
 def is_view(url: str, links: Iterable[str]) -> bool:
     """Whether the page is a view, given its links to its own address with a query."""
-    query = unquote(urls.query(url))
-    if "," in query or query.count("&") >= _MOST_PARAMETERS_OF_AN_ITEM:
+    if not may_name_item(url):
         return True
     own, names = set(parameters.terms(url)), set(parameters.names(url))
     words = {term for term in own if not term.word.isdecimal()}
