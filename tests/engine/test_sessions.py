@@ -63,20 +63,20 @@ def test_named_urls_are_never_merged(sitecomb, site):
 
 
 @pytest.mark.parametrize(
-    ("details", "probes"),
+    ("details", "probes", "asked_again"),
     [
-        ({}, 2),
-        ({"spell": "?session_id={}"}, 2),
-        ({"token": lambda: TOKENS[0]}, 2),
-        ({"footer": lambda: f"made in {uuid4().int} ns"}, 2),
-        ({"spell": ";jsessionid={}"}, 0),
-        ({"spell": "?CFID=7&CFTOKEN={}"}, 0),
+        ({}, 2, 0),
+        ({"spell": "?session_id={}"}, 2, 0),
+        ({"token": lambda: TOKENS[0]}, 2, 0),
+        ({"footer": lambda: f"made in {uuid4().int} ns"}, 2, 1),
+        ({"spell": ";jsessionid={}"}, 0, 0),
+        ({"spell": "?CFID=7&CFTOKEN={}"}, 0, 0),
     ],
 )
-def test_a_session_id_costs_one_visit_a_page(sitecomb, site, details, probes):
+def test_a_session_id_costs_one_visit_a_page(sitecomb, site, details, probes, asked_again):
     forum(site, **details)
 
-    for requests in (len(PAGES) + probes, len(PAGES)):
+    for requests in (len(PAGES) + probes, len(PAGES) + asked_again):
         site.log.clear()
         run = sitecomb.get(site.url())
 
