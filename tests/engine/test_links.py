@@ -37,7 +37,7 @@ def test_what_is_no_link_is_passed_over_and_the_rest_is_followed(site, other_sit
         <a href="http://example.com]">a</a><a href="mailto:a@example.org">b</a>
         <a href="javascript:go('/js')">c</a><a href="tel:1">d</a><img src="data:image/gif,GIF">
         <form action="/send"><button formaction="/delete">go</button></form>
-        <!-- <a href="/comment"> --><script>document.write('<a href="/script">')</script>
+        <!-- <a href="/comment"> --><script>go("/script")</script>
         <meta name="description" content="/about"><a href="/good" ping="/ping">e</a>""",
     )
 

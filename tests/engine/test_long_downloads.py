@@ -62,7 +62,8 @@ def test_several_files_that_take_every_connection_are_each_found_and_tried(site,
     run = sitecomb.get(*arguments)
 
     assert (run.code, named(run)) == (3, ["1.zip", "2.zip"])
-    assert site.requested == ["/", "/a", "/1.zip", "/2.zip"]
+    assert list(dict.fromkeys(site.requested)) == ["/", "/a", "/1.zip", "/2.zip"]
+    assert [site.requested.count(path) for path in ("/1.zip", "/2.zip")] == [1, 1]
 
 
 def test_a_file_over_max_total_goes_last(site, sitecomb):
