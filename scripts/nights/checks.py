@@ -192,6 +192,7 @@ class ChangesCheck:
         if len(rows) < len(run.rows):
             self._report.violation("changes listed a URL twice", run.out, run)
         self._report.counts["passes whose changes were compared"] += 1
+        may_know_the_noise = any(each.is_clean for each in self._report.nights[1:])
         for path in sorted(rows.keys() | self._listed.keys() | night.saved.keys()):
             old, new = self._listed.get(path), _result(night, path)
             expected, found = _change(old, new), rows.get(path)
@@ -203,6 +204,8 @@ class ChangesCheck:
             is_open = old and new and old.fault and new.fault and old.sha256 != new.sha256
             # A header that greets a visitor is an edit of the template only if most pages have it.
             is_open = is_open or (old and new and not expected and old.is_member != new.is_member)
+            # A site's tokens are learned by second requests, which a failing site does not answer.
+            is_open = is_open or (old and new and not expected and not may_know_the_noise)
             if found != expected and not (is_open and found in (None, "changed")):
                 kind = "made up a" if not expected else "missed a" if not found else "gave a wrong"
                 detail = f"{path}: {found or 'no row'}, from {_describe(old)} to {_describe(new)}"

@@ -344,3 +344,22 @@ def test_two_names_of_one_export_may_get_the_same_bytes(site, sitecomb):
     stamps |= dict.fromkeys(stamps, "3")
 
     assert sitecomb.get(site.url()).code == 0
+
+
+def test_a_new_page_that_meets_a_passing_fault_twice_is_not_saved(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    paper.add_files({"/new.html": paper.themed("/new.html", f"<p>{words(99, 80)}")}, "text/html")
+    left = dict.fromkeys(PATHS[:3], 1) | {"/new.html": 2}
+
+    def gate(handler):
+        if not left.get(handler.path):
+            return False
+        left[handler.path] -= 1
+        return handler.reply(f"<h1>Back soon</h1><p>Reference {secrets.randbelow(9000) + 1000}")
+
+    site.gate = gate
+
+    assert sitecomb.get(site.url()).code in (0, 3)
+    assert not any(b"Back soon" in body for body in sitecomb.saved().values())
+    assert sitecomb.get(site.url()).code == 0
+    assert words(99, 80).encode() in sitecomb.content(site.url("/new.html"))

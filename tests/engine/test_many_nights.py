@@ -79,13 +79,18 @@ class Model:
         self.site.file(f"/{name}", body, type)
 
 
+def members_only(handler):
+    is_let_in = handler.headers.get("Cookie") == COOKIE or handler.path == "/robots.txt"
+    return not is_let_in and handler.reply("Members only", status=403)
+
+
 def gate_for(trouble, chance):
     """Each trouble starts at some request of the run. Only flaky pages come and go."""
     requests, start = itertools.count(), chance.choice([0, chance.randint(1, 10)])
 
     def gate(handler):
         if (number := next(requests)) < start:
-            return False
+            return members_only(handler)
         if trouble == "down":
             return handler.hang_up()
         if handler.path == "/robots.txt":
@@ -134,6 +139,7 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
         assert mapped == [url for url in found["urls.txt"] if not url.endswith(".pdf")], night
         assert (crawl / "grep.json").read_text().count('"url"') > len(found["urls.txt"]) - 1, night
 
+    site.gate = members_only
     assert sitecomb(*command).code == 0
     for number in range(ROUNDS):
         for trouble in chance.sample(TROUBLES, len(TROUBLES)):
@@ -145,7 +151,7 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
             else:
                 budget = ("--max-pages", chance.randint(1, 8)) if trouble == "budget" else ()
                 codes[trouble, sitecomb(*command, *budget).code] += 1
-            site.gate = None
+            site.gate = members_only
             check((number, trouble))
 
         model.edit()

@@ -293,7 +293,9 @@ class Site:
             return True
         is_shared = is_on_most or self._is_on_its_section(layouts.page, difference, edit)
         # A page that has missed a pass shows the template's edit later than the rest.
-        is_late = not is_shared and self.lessons.is_of_the_template(edit)
+        is_late = not is_shared and (
+            self.lessons.is_of_the_template(edit) or self._is_replaced_elsewhere(difference)
+        )
         if is_shared and is_paired and self._lines[_line(difference)] < 2:
             # A title or a trail has the page's own name beside the template's words.
             is_shared = difference.new.startswith(TARGETS) or layouts.is_landmark(difference)
@@ -303,6 +305,14 @@ class Site:
         if is_shared:
             self.lessons.note_template(edit, self._number)
         return True
+
+    def _is_replaced_elsewhere(self, difference: Difference) -> bool:
+        """Whether most pages have lost the old line and gained the new one, in separate places."""
+        old, new = map(without_numbers, (difference.old, difference.new))
+        return bool(old and new and old != new) and all(
+            self.lessons.is_of_the_template(edit) or 2 * self._edits[hash(edit)] > self._pages
+            for edit in (f"{old}\n", f"\n{new}")
+        )
 
     def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
         """Whether it is in a list of links, and most pages that have this place have the edit."""

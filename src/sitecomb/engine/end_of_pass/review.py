@@ -121,6 +121,7 @@ class Review(EndStep):
         self._repeated: set[str] = set()  # the URLs that have given their held answer again
         self._seen_well: set[str] = set()  # those that have given their earlier content instead
         self._tried_thrice: set[str] = set()
+        self._faults = defaultdict[str, list[Loss]](list)  # by origin: what those gave at first
 
     @property
     def is_due(self) -> bool:
@@ -156,17 +157,28 @@ class Review(EndStep):
 
     def _open_cases(self, origin: _Origin) -> list[_Case]:
         """Return the cases that are worth requests: all that are sure, and a few of the rest."""
-        sure = [case for case in origin.cases if case.is_error_page or case.is_blank]
+        sure = dict.fromkeys(
+            case
+            for case in origin.cases
+            if case.is_error_page or case.is_blank or self._has_been_a_fault(origin, case)
+        )
         # What an earlier run has left waiting may be from a bad night.
         left = origin.unvouched if self.context.current_pass.is_resumed else ()
         cases = reversed(origin.cases)
         rest = [case for case in cases if case.is_worth_a_request or case.members[-1].url in left]
-        known = [case for case in rest if not (case.is_new or case.is_error_page or case.is_blank)]
+        rest = [case for case in rest if case not in sure]
+        known = [case for case in rest if not case.is_new]
         # A lone new page is taken, unless it may be left from a bad night. On a first run, the
         # page that it repeats has been taken already.
         least = 1 if self.context.current_pass.is_resumed or not self._is_refresh else 2
         new = sorted((c for c in rest if c.is_new and len(c.members) >= least), key=_size)
-        return sure + known[:_ASKED_ABOUT] + new[-(_ASKED_ABOUT if self._is_refresh else 1) :]
+        return [*sure, *known[:_ASKED_ABOUT], *new[-(_ASKED_ABOUT if self._is_refresh else 1) :]]
+
+    def _has_been_a_fault(self, origin: _Origin, case: _Case) -> bool:
+        """Whether a URL has given this answer in this pass, and its earlier content after it."""
+        faults = self._faults[origin.name][:_ASKED_ABOUT] if case.is_worth_a_request else []
+        loss = origin.loss_of(case.members[-1]) if faults else None
+        return bool(loss and any(error_pages.are_alike(each, loss) for each in faults))
 
     @property
     def _is_refresh(self) -> bool:
@@ -187,7 +199,9 @@ class Review(EndStep):
                 self._repeated.add(held.url)
                 continue
             passed += (each for each in case.members if not each.was_fetched_again)
-            self._seen_well.update(() if now and now.is_suspect else [held.url])
+            if not (now and now.is_suspect):
+                self._seen_well.add(held.url)
+                self._faults[origin.name] += [origin.loss_of(held)] * case.is_error_page
             self._verdicts.queue_twins_again(held, origin.loss_of(held))
         if passed:
             # What has spoiled one answer may have spoiled the others that were not asked about.
@@ -234,7 +248,9 @@ class Review(EndStep):
             return _alike(case)
         if loss.change.is_blank:
             return "next to nothing came in its place"
-        if loss.is_emptied and held.url in self._seen_well:
+        if (loss.is_emptied and held.url in self._seen_well) or self._has_been_a_fault(
+            origin, case
+        ):
             return "it comes and goes"
         if has_session and loss.looks_logged_out:
             return LOGGED_OUT
