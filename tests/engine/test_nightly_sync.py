@@ -93,7 +93,7 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
     chance = random.Random(seed)
     server, home = Server(site, chance, has_dates=seed > 1), sitecomb.downloads / site.folder
     sitecomb.get(site.url(), *OPTIONS)
-    known, theirs, kills = dict(server.files), {}, 0
+    known, theirs, kills, seen_gone = dict(server.files), {}, 0, set()
 
     def on_disk():
         return {f"/{path}": body for path, body in sitecomb.saved(site.folder).items()}
@@ -125,17 +125,22 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
         files = on_disk()
         assert theirs.items() <= files.items()
         assert not [url for url in server.files if url in before and before[url] not in files]
-        if not is_complete:
-            continue
         listed = {p: body for p, body in server.files.items() if p not in server.unlisted}
+        if not is_complete:
+            seen_gone |= {path for path in known.keys() - listed.keys() if not server.hides(path)}
+            continue
         expected = {
             path: "gone" if path not in listed else "changed" if path in known else "new"
             for path in known.keys() | listed.keys()
             if not server.hides(path) and known.get(path) != listed.get(path)
         }
-        assert changes_in(sitecomb) == expected
+        found = changes_in(sitecomb)
+        # A folder that fails is judged by its last listing, which a killed run may have read.
+        late = {path: "gone" for path in seen_gone & found.keys() if server.hides(path)}
+        expected, seen_gone = expected | late, seen_gone - late.keys()
+        assert found == expected
         known = {p: body for p, body in (known | dict.fromkeys(expected)).items() if body}
-        known |= {path: listed[path] for path in expected if path in listed}
+        known |= {path: listed[path] for path in expected.keys() - late.keys() if path in listed}
         lines = {url.removeprefix(site.origin): line for url, line in sitecomb.manifest().items()}
         for path, line in lines.items():
             is_edited = "/" + line["path"].partition("/")[2] in theirs
