@@ -363,3 +363,14 @@ def test_a_new_page_that_meets_a_passing_fault_twice_is_not_saved(site, sitecomb
     assert not any(b"Back soon" in body for body in sitecomb.saved().values())
     assert sitecomb.get(site.url()).code == 0
     assert words(99, 80).encode() in sitecomb.content(site.url("/new.html"))
+
+
+def test_a_page_that_was_saved_empty_takes_no_error_page(site, sitecomb, paper):
+    fail_with(site, lambda _: "", PATHS[-1:])
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    fail_with(site, paper.error, PATHS)
+
+    assert b"" in before.values()
+    assert sitecomb.get(site.url()).code == 3
+    assert articles(sitecomb) == before

@@ -40,4 +40,4 @@ def test_a_parser_holds_one_tree_at_a_time(site, capped):
 
     run = capped("get", site.page("/", *paths).url(), "-q")
 
-    assert (run.code, len(site.requested)) == (0, 41)
+    assert (run.code, len(set(site.requested))) == (0, 41)

@@ -63,7 +63,7 @@ class Loss:
     def of(cls, change: Change, template: Phrases) -> "Loss":
         """Weigh a change. A file has no template, and a page with nothing of its own has none."""
         lost, kept, gained = map(phrases.unpack, (change.lost, change.kept, change.gained))
-        is_all_template = change.earlier and lost <= template and kept <= template
+        is_all_template = (lost or kept) and lost <= template and kept <= template
         if change.answer is not Answer.PAGE or is_all_template:
             template = Phrases()
         own, left, gained = lost - template, len(kept - template), gained - template
