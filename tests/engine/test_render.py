@@ -143,4 +143,6 @@ def test_a_long_queue_of_pages_is_rendered_to_its_end(site, sitecomb):
     run = search(sitecomb, "needle", site.url())
 
     assert sorted(run.lines) == [*map(site.url, paths[::10])]
-    assert sorted(site.requested) == sorted(site.routes)
+    assert set(site.requested) == set(site.routes)
+    # The shells are one answer, so one of them and a witness are requested again.
+    assert len(site.requested) <= len(site.routes) + 2
