@@ -374,3 +374,13 @@ def test_a_page_that_was_saved_empty_takes_no_error_page(site, sitecomb, paper):
     assert b"" in before.values()
     assert sitecomb.get(site.url()).code == 3
     assert articles(sitecomb) == before
+
+
+def test_an_unfinished_pass_marks_no_file_as_gone(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
+
+    sitecomb.get(site.url(), "--max-pages", 4)
+
+    assert 404 in {request.status for request in site.log}
+    assert [url for url, line in sitecomb.manifest().items() if line.get("gone")] == []

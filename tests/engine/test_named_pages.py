@@ -31,6 +31,7 @@ def test_a_doxygen_manual_is_whole(sitecomb, settings):
     wanted = set(map(server.url, pages))
     assert (saved.code, wanted - set(sitecomb.manifest())) == (0, set())
     assert (found.code, set(found.lines)) == (0, wanted)
+    assert server.url("/search/close.svg") in sitecomb.manifest()
     # Only the tree loads scripts by computed names.
     assert ("--render" in saved.err) is bool(settings)
 

@@ -56,8 +56,9 @@ def test_a_script_can_neither_log_out_nor_borrow_the_login(site, other_site, sit
     own = ["/account", {"headers": {"Authorization": "Bearer guest"}}]
     scripted(site, "/", fetching(["/logout"], own))
     scripted(other_site, "/", fetching([site.url("/private")]))
+    seeds = f"http://me:pw@{site.authority}/", other_site.url()
 
-    run = search(sitecomb, "needle", f"http://me:pw@{site.authority}/", other_site.url())
+    run = search(sitecomb, "needle", *seeds, "--auth-no-challenge")
 
     assert (len(run.lines), site.requested) == (2, ["/", "/account"])
     assert site.log[-1].headers.get_all("Authorization") == ["Basic bWU6cHc="]

@@ -21,6 +21,9 @@ def beside_script(source: str, url: str) -> list[str]:
     if path.endswith("/search/worker.js") and "search_index.json" in source:
         # The search of MkDocs' own themes.
         return ["lunr.js", "search_index.json"]
+    if path.endswith("/search/search.js") and "'/nomatches'" in source:
+        # The icons of Doxygen's search box.
+        return ["close.svg", "mag_sel.svg"]
     return []
 
 

@@ -97,10 +97,12 @@ INSERT INTO changes (comparison, url, change, old_size, old_sha256, old_text)
 SELECT {_NEXT}, url, CASE is_gone WHEN 0 THEN 'gone' ELSE '{_BRIEF}' END, size, sha256, text
 FROM versions v WHERE coalesce(is_gone, 0) = 0 AND """
 # The URLs that are gone as this pass stands, whether an earlier one found that or this one has.
+# A 404 is not confirmed until the queue is empty.
 GONE = f"""
 SELECT url FROM versions v WHERE is_gone = 1 AND NOT EXISTS ({_IN_PASS} AND u.verdict = 1)
 UNION SELECT url FROM changes WHERE comparison = {_NEXT} AND change IN ('gone', '{_BRIEF}')
-UNION SELECT url FROM urls WHERE reason = 'MISSING'"""
+UNION SELECT url FROM urls WHERE reason = 'MISSING'
+AND NOT EXISTS (SELECT 1 FROM urls WHERE verdict = 0)"""
 
 
 class Comparison(NamedTuple):
