@@ -384,3 +384,16 @@ def test_an_unfinished_pass_marks_no_file_as_gone(site, sitecomb, paper):
 
     assert 404 in {request.status for request in site.log}
     assert [url for url, line in sitecomb.manifest().items() if line.get("gone")] == []
+
+
+def test_a_lone_picture_is_kept_while_most_of_its_site_fails(site, sitecomb, paper):
+    photos = paper.add_files({"/a.jpg": b"\xff\xd8\xff\0" + noise(9_000)}, "image/jpeg")
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    photos["/a.jpg"] = b"\xff\xd8\xff\0" + noise(9_001)[::-1]
+    fail_with(site, paper.error, PATHS)
+
+    assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)
+    site.gate = None
+    assert sitecomb.get(site.url()).code == 0
+    assert sitecomb.content(site.url("/a.jpg")) == photos["/a.jpg"]

@@ -333,6 +333,11 @@ class Review(EndStep):
             also = self._with_part_of(origin, cases)
             like = "it has gained what the error pages have"
             evidence = {held: like for held in origin.held if held.url in also} | evidence
+            # A picture that stands in for others has nothing in common with an error page.
+            files = (h for h, loss in origin.losses() if _is_a_replaced_file(loss))
+            evidence = (
+                dict.fromkeys(files, "it was replaced while most of the site failed") | evidence
+            )
         for case in cases:
             self._verdicts.reject_twins(
                 held := case.members[-1], origin.loss_of(held), case.evidence
@@ -364,6 +369,10 @@ class Review(EndStep):
 
 def _alike(case: _Case) -> str:
     return f"{show_count(len(case.members), 'URL')} gave the same answer"
+
+
+def _is_a_replaced_file(loss: Loss) -> bool:
+    return loss.change.answer is Answer.BINARY and bool(loss.change.earlier) and loss.is_suspect
 
 
 def _size(case: _Case) -> int:

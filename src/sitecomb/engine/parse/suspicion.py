@@ -19,7 +19,7 @@ class Suspicion:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._last: tuple[Task, Document, Fetched, bytes] | None = None
-        self._last_digest: str | None = None
+        self._last_stored: tuple[str, str | None] | None = None  # its origin and digest
         self._repeats = 0
 
     def change_of(
@@ -39,8 +39,9 @@ class Suspicion:
         if "etag" not in capture.head.fields and "last-modified" not in capture.head.fields:
             return self._as_a_repeat(task, document, fetched)
         # A stored page is the same to the byte. It may well have a second name, but not a third.
-        self._repeats = self._repeats + 1 if document.sha256 == self._last_digest else 0
-        self._last_digest = document.sha256
+        stored = urls.origin(task.url), document.sha256
+        self._repeats = self._repeats + 1 if stored == self._last_stored else 0
+        self._last_stored = stored
         return self._as_new(task, document, fetched) if self._repeats > 1 else None
 
     def _as_a_repeat(self, task: Task, document: Document, fetched: Fetched) -> Change | None:
@@ -66,8 +67,10 @@ class Suspicion:
 
 
 def may_be_twins(url: str, page: Document, other_url: str, other: Document) -> bool:
-    """Whether two pages have about one size, and the same links but for those that name them."""
+    """Whether a site's two pages have about one size, and one set of links but for their names."""
     if abs((page.facts.size or 0) - (other.facts.size or 0)) > A_FEW_BYTES:
+        return False
+    if urls.origin(url) != urls.origin(other_url):
         return False
     return page.links == other.links or _links(url, page) == _links(other_url, other)
 
