@@ -192,7 +192,6 @@ class ChangesCheck:
         if len(rows) < len(run.rows):
             self._report.violation("changes listed a URL twice", run.out, run)
         self._report.counts["passes whose changes were compared"] += 1
-        may_know_the_noise = any(each.is_clean for each in self._report.nights[1:])
         for path in sorted(rows.keys() | self._listed.keys() | night.saved.keys()):
             old, new = self._listed.get(path), _result(night, path)
             expected, found = _change(old, new), rows.get(path)
@@ -200,25 +199,42 @@ class ChangesCheck:
                 continue
             self._listed[path] = new
             self._report.counts["rows of changes expected"] += bool(expected)
-            # Two error pages of one kind may differ in more than noise, as teasers do.
-            is_open = old and new and old.fault and new.fault and old.sha256 != new.sha256
-            # A header that greets a visitor is an edit of the template only if most pages have it.
-            is_open = is_open or (old and new and not expected and old.is_member != new.is_member)
-            # A site's tokens are learned by second requests, which a failing site does not answer.
-            is_open = is_open or (old and new and not expected and not may_know_the_noise)
-            if found != expected and not (is_open and found in (None, "changed")):
+            if found == expected:
+                continue
+            if old and new and found in (None, "changed") and (why := self._doubt(night, old, new)):
+                self._report.counts[f"allowed: {'a' if found else 'no'} row, {why}"] += 1
+            else:
                 kind = "made up a" if not expected else "missed a" if not found else "gave a wrong"
                 detail = f"{path}: {found or 'no row'}, from {_describe(old)} to {_describe(new)}"
                 if new and isinstance(new.content, Page):
                     detail += f" ({new.content.language.code}, noise: {new.content.noise})"
                 self._report.violation(f"changes {kind} row", detail, run)
 
+    def _doubt(self, night: Night, old: Answer, new: Answer) -> str | None:
+        """Say why no crawler could tell whether these two answers differ in more than noise."""
+        if old.fault and new.fault and old.sha256 != new.sha256:
+            return "between two error pages"
+        if old.edition != new.edition:
+            return None
+        if old.is_member != new.is_member:
+            # That is an edit of the template only if most pages have it.
+            return "for a header that greets a visitor"
+        if not any(each.is_clean for each in self._report.nights[1:]):
+            # Tokens are learned by second requests, which a failing site does not answer.
+            return "before the first clean refresh"
+        read = {each.path for each in night.answers_of_pass if isinstance(each.content, Page)}
+        if old.template != new.template and len(read) < 2:
+            return "for an edit of the template that one page alone has shown"
+        return None
+
     def _may_wait(self, night: Night, path: str) -> bool:
         """Say whether an abandoned pass made this change, and the present one could not read it."""
-        answers = night.answers_of_pass
+        answers, result = night.answers_of_pass, _result(night, path)
         before = self._report.nights[(answers[0].night if answers else night.number) - 1]
         is_read = any(answer.path == path and not answer.fault for answer in answers)
-        return not is_read and not _change(_result(before, path), _result(night, path))
+        # What a killed run has fetched may get its name only in the next.
+        is_earlier = result and result.night <= before.number
+        return not is_read and (is_earlier or not _change(_result(before, path), result))
 
 
 def _result(night: Night, path: str) -> Answer | None:

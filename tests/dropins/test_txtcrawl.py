@@ -50,7 +50,7 @@ def test_two_levels_on_any_host_make_one_file_and_a_log(sitecomb, configure, sit
     expected = {site.url(): "Hello\n", other_site.url(): "Page /\na link\n"}
     assert texts(sitecomb.folder / "out.gz") == expected
     assert (sitecomb.folder / "out.gz.LOG").read_text() == site.url("/gone") + "\n"
-    assert (site.requested, other_site.requested) == (["/", "/gone", "/paper.pdf"], ["/"])
+    assert (sorted(site.requested), other_site.requested) == (["/", "/gone", "/paper.pdf"], ["/"])
 
 
 def test_with_no_name_it_takes_the_time(sitecomb, configure, site):

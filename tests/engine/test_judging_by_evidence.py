@@ -397,3 +397,62 @@ def test_a_lone_picture_is_kept_while_most_of_its_site_fails(site, sitecomb, pap
     site.gate = None
     assert sitecomb.get(site.url()).code == 0
     assert sitecomb.content(site.url("/a.jpg")) == photos["/a.jpg"]
+
+
+def test_a_budget_that_ends_with_the_walk_marks_no_file_as_gone(site, sitecomb, paper):
+    paper.texts[PATHS[0]] += '<a href="/minutes">Minutes</a>'
+    site.page("/minutes")
+    sitecomb.get(site.url())
+    site.gate = lambda handler: handler.path == PATHS[0] and handler.reply("", 404)
+
+    run = sitecomb.get(site.url(), "--delete", "--max-pages", 13)
+
+    assert "Stopped at --max-pages" in run.err
+    assert [url for url, line in sitecomb.manifest().items() if line.get("gone")] == []
+
+
+def test_dead_links_to_most_of_a_site_are_gone_only_on_the_users_word(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    site.gate = lambda handler: handler.path in PATHS[3:] and handler.reply("", 404)
+
+    assert [sitecomb.get(site.url()).code for _ in range(3)] == [3, 3, 3]
+    assert changes_in(sitecomb) == {}
+    assert sitecomb.get(site.url(), "--trust-changes").code == 0
+    assert changes_in(sitecomb) == dict.fromkeys(PATHS[3:], "gone")
+
+
+def test_new_urls_take_no_error_while_most_of_their_site_fails(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    paper.add_files({"/a.jpg": b"\xff\xd8\xff\0" + noise(9_000)}, "image/jpeg")
+    paper.add_files({"/a.json": "[]"}, "application/json")
+    error, hit = json.dumps({"error": "the database is down"}), [*PATHS, "/a.json"]
+    site.gate = lambda handler: (
+        handler.path in hit and handler.reply(error, type="application/json")
+    )
+
+    assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)
+    site.gate = None
+    assert sitecomb.get(site.url()).code == 0
+    assert changes_in(sitecomb) == {"/a.jpg": "new", "/a.json": "new"}
+
+
+def test_a_page_that_was_bare_takes_no_teaser(site, sitecomb, paper):
+    paper.texts[PATHS[0]] = ""
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    fail_with(site, lambda path: BAD_PAGES["teasers"](paper, path), PATHS)
+
+    assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)
+
+
+@pytest.mark.parametrize("login", [(), LOGIN])
+def test_a_new_menu_casts_no_doubt_on_pages_with_no_text_of_their_own(site, sitecomb, paper, login):
+    paper.footer = lambda: f"Request {secrets.token_hex(4)}0"
+    paper.menu += ["Opening hours", "Who we are", "Getting here", "Tickets and prices"]
+    fail_with(site, lambda _: paper.themed("Notice", "<p>This event is over."), PATHS[:4])
+    sitecomb.get(site.url(), *login, "--trust-changes")
+    paper.menu[2:] = ["Shop"]
+
+    assert sitecomb.get(site.url(), *login).code == 0
+    assert changes_in(sitecomb) == {}

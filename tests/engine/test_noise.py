@@ -158,6 +158,17 @@ def test_a_page_that_missed_a_pass_shows_no_edit_of_the_template(site, sitecomb,
     assert changes_in(sitecomb, "--all") == {PATHS[0]: "noise"}
 
 
+def test_a_page_may_miss_several_edits_of_the_template(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    site.gate = lambda handler: handler.path == PATHS[0] and handler.reply("", 500)
+    for paper.footer in ("The lifeboat station", "Made by volunteers"):
+        sitecomb.get(site.url(), "--retries", 0)
+    site.gate = None
+    sitecomb.get(site.url())
+
+    assert changes_in(sitecomb, "--all") == {PATHS[0]: "noise"}
+
+
 def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
     def noise():
         cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))

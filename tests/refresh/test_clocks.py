@@ -75,6 +75,8 @@ def test_dates_and_times_as_each_language_writes_them(language):
     [
         ("Posted 3 minutes ago.", "Posted 1 day ago.", DAY, "Posted #."),
         ("5 minutes ago", "6 minutes ago", 1, "#"),
+        ("88秒前に投稿", "1分前に投稿", 2, "#に投稿"),
+        ("44 days ago", "1 month ago", DAY, "#"),
         ("vor 5 Stunden", "vor 1 Tag", DAY, "#"),
         ("Von Ann vor weniger als 1 Minute", "Von Ann vor etwa 1 Stunde", HOUR, "Von Ann #"),
         ("il y a 2 jours", "il y a 3 jours", DAY, "#"),
@@ -138,6 +140,7 @@ def test_ages_as_each_language_writes_them(language):
         ("3 days ago", "2 days ago", DAY),
         ("3 days ago", "5 days ago", NIGHT),
         ("3 days ago", "1 hour ago", DAY),
+        ("90 days ago", "1 month ago", DAY),
         ("3 hours ago", "4 hours ago", DAY),
         ("1 minute ago", "less than a minute ago", 1),
         ("Delivery in 3 days", "Delivery in 4 days", DAY),

@@ -223,7 +223,7 @@ def _new_folder(folder: Path) -> Iterator[_Writer]:
         with sqlite.connect(draft, durable=False) as db:
             yield (writer := _Writer(root, State(db), staging))
             writer.store.publisher.wait(0)
-            writer.store.manifest.write(lambda: False)
+            writer.store.manifest.write(lambda: False, is_crawled=True)
         for name in sorted(os.listdir(root), key=lambda name: name == manifest.NAME):
             disk.replace(root / name, folder / name)
     except (OSError, sqlite3.DatabaseError) as error:

@@ -5,7 +5,7 @@ Suspects that held different things and have gained the same are one error page.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -48,6 +48,16 @@ def template_of(pages: Sequence[Phrases]) -> Phrases:
     return {phrase for phrase, count in counts.items() if count >= least}
 
 
+def edits_of(template: Phrases, changes: Iterable[Change]) -> Phrases:
+    """Return what a template has lost and gained, on the pages that have kept their own text."""
+    edits = Phrases()
+    for change in changes:
+        lost, kept = map(phrases.unpack, (change.lost, change.kept))
+        if change.answer is Answer.PAGE and len(kept - template) > _VARIED + len(lost - template):
+            edits |= lost & template | phrases.unpack(change.gained)
+    return edits
+
+
 @dataclass(slots=True)
 class Loss:
     """Holds what an answer has lost, kept and gained, apart from the site's template."""
@@ -60,20 +70,32 @@ class Loss:
     distinct: Phrases  # what it has lost that its siblings never had
 
     @classmethod
-    def of(cls, change: Change, template: Phrases) -> "Loss":
-        """Weigh a change. A file has no template, and a page with nothing of its own has none."""
+    def of(cls, change: Change, template: Phrases, edits: Set[int] = frozenset()) -> "Loss":
+        """Weigh a change. A file has no template, and a page with nothing of its own has none.
+
+        `edits` is what `edits_of` has found for the template.
+        """
         lost, kept, gained = map(phrases.unpack, (change.lost, change.kept, change.gained))
+        is_page = change.answer is Answer.PAGE
+        if (
+            is_page
+            and change.earlier
+            and edits
+            and not phrases.count_lasting((lost | gained) - edits)
+        ):
+            # Only numbers differ besides, and they may be all that the page has of its own.
+            return cls(change, Phrases(), len(kept), Phrases(), False, Phrases())
         is_all_template = (lost or kept) and lost <= template and kept <= template
-        if change.answer is not Answer.PAGE or is_all_template:
+        if not is_page or is_all_template:
             template = Phrases()
         own, left, gained = lost - template, len(kept - template), gained - template
         has_lost_template, distinct = len(own) < len(lost), own
         if change.answer is Answer.TEXT:
             # A key that a data file keeps stands for the value beside it too.
             left = max(2 * left - 1, 0)
-        elif own and len(own) + left <= _VARIED and _is_little_for(gained, lost):
+        elif own and len(own) + left <= _VARIED and _is_little_for(gained, lost - edits):
             # Its siblings have the same text but for a number, so that text is no template.
-            own = lost
+            own = lost - edits
         return cls(change, own, left, gained, has_lost_template, distinct)
 
     @property
@@ -128,10 +150,11 @@ class Loss:
         least = 1 if self.change.answer is Answer.TEXT else 2
         return shared >= least and own <= min(most, 3 * shared)
 
-    def has_only_part_of(self, gained: Phrases) -> bool:
-        """Whether its news is some of what an error page has gained, such as a link to log in."""
+    def has_part_of(self, gained: Phrases) -> bool:
+        """Whether it has gained most of what an error page has, or some of it and little else."""
         shared = phrases.count_lasting(self.gained & gained)
-        return shared > 0 and _weight(self.gained - gained) <= shared
+        is_most_of_it = 2 * shared >= phrases.count_lasting(gained)
+        return shared > 0 and (is_most_of_it or _weight(self.gained - gained) <= shared)
 
     def is_same_as(self, other: "Loss") -> bool:
         """Whether two answers for one URL say the same, but for what an error page varies."""

@@ -66,6 +66,11 @@ class Page:
         links = (n for n, line in enumerate(self.new.lines) if line.startswith((LINK, FILE)))
         return {place for place, n in Counter(map(self.new.place, links)).items() if n >= _A_MENU}
 
+    @cached_property
+    def kept(self) -> set[str]:
+        """The lines that both versions have, wherever they stand."""
+        return set(self.old.lines).intersection(self.new.lines)
+
     def edits(self) -> set[str]:
         """Name each of its edits, so that the same edit of another page has the same name."""
         return {_edit(each, run) for each in self.differences for run in each.runs}
@@ -112,10 +117,10 @@ class Lessons:
         of_slot, of_url = (self.steady.get(urls.digest(name), (0, 0))[1] for name in (slot, url))
         return of_slot < _PAGES_TO_BE_SURE and (is_likely or not of_url)
 
-    def note_template(self, edit: str, number: int) -> None:
-        """Note that most pages have had this edit."""
+    def note_template(self, edits: Iterable[str], number: int) -> None:
+        """Note that most pages have had these edits."""
         if len(self.template) < _TEMPLATE_EDITS:
-            self.template[urls.digest(edit)] = (number,)
+            self.template.update((urls.digest(edit), (number,)) for edit in edits)
 
     def is_of_the_template(self, edit: str) -> bool:
         """Whether most pages have had this edit, in this pass or a recent one."""
@@ -161,6 +166,7 @@ class Site:
         edits = page.edits()
         self._edits.update(map(hash, edits))
         self._lines.update(set(map(_line, page.differences)))
+        self._edits.update({hash(side) for each in page.differences for side in _sides(each)})
         self.slots.update(page.slots())
         for each in page.differences:
             values = (r for r in each.runs if r.is_one_word and all(map(has_digit, each.words(r))))
@@ -289,12 +295,13 @@ class Site:
         front = next(iter(self.sample.pages), "")
         is_on_all = is_on_most and count >= _A_SITE and edit in self._edits_of.get(front, ())
         if is_on_all and not is_paired:
-            self.lessons.note_template(edit, self._number)
+            self.lessons.note_template([edit, *_sides(difference)], self._number)
             return True
         is_shared = is_on_most or self._is_on_its_section(layouts.page, difference, edit)
         # A page that has missed a pass shows the template's edit later than the rest.
         is_late = not is_shared and (
-            self.lessons.is_of_the_template(edit) or self._is_replaced_elsewhere(difference)
+            self.lessons.is_of_the_template(edit)
+            or self._has_the_lines_of_the_template(difference, layouts.page)
         )
         if is_shared and is_paired and self._lines[_line(difference)] < 2:
             # A title or a trail has the page's own name beside the template's words.
@@ -303,16 +310,23 @@ class Site:
         if not (is_shared or is_late or is_figure) or layouts.is_content(difference):
             return False
         if is_shared:
-            self.lessons.note_template(edit, self._number)
+            self.lessons.note_template([edit, *_sides(difference)], self._number)
         return True
 
-    def _is_replaced_elsewhere(self, difference: Difference) -> bool:
-        """Whether most pages have lost the old line and gained the new one, in separate places."""
-        old, new = map(without_numbers, (difference.old, difference.new))
-        return bool(old and new and old != new) and all(
-            self.lessons.is_of_the_template(edit) or 2 * self._edits[hash(edit)] > self._pages
-            for edit in (f"{old}\n", f"\n{new}")
-        )
+    def _has_the_lines_of_the_template(self, difference: Difference, page: Page) -> bool:
+        """Whether most pages have lost its old line and gained its new one, in whichever passes.
+
+        A line that other pages have too may also have moved.
+        """
+
+        def is_shown(side: str) -> bool:
+            count, line = self._edits[hash(side)], side[1:]
+            is_on_most = count > 1 and 2 * count > self._pages
+            has_moved = line in page.kept and not self.sample.is_own(page.url, line)
+            return is_on_most or has_moved or self.lessons.is_of_the_template(side)
+
+        sides = _sides(difference)
+        return bool(sides) and all(map(is_shown, sides))
 
     def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
         """Whether it is in a list of links, and most pages that have this place have the edit."""
@@ -364,8 +378,7 @@ class _Layouts:
 
     @cached_property
     def _own(self) -> set[str]:
-        kept = set(self.page.old.lines).intersection(self.page.new.lines)
-        return {line for line in kept if self._sample.is_own(self.page.url, line)}
+        return {line for line in self.page.kept if self._sample.is_own(self.page.url, line)}
 
 
 def _varying_slots(again: Page) -> Counter[str]:
@@ -407,6 +420,12 @@ def _is_in_a_named_box(difference: Difference) -> bool:
 
 def _line(difference: Difference) -> int:
     return hash((difference.old, difference.new))
+
+
+def _sides(difference: Difference) -> list[str]:
+    """Name the loss of the old line and the gain of the new one, if they differ in their words."""
+    old, new = map(without_numbers, (difference.old, difference.new))
+    return [sign + line for sign, line in (("-", old), ("+", new)) if line and old != new]
 
 
 def _edit(difference: Difference, run: Run) -> str:

@@ -96,13 +96,13 @@ _ADD_GONE = f"""
 INSERT INTO changes (comparison, url, change, old_size, old_sha256, old_text)
 SELECT {_NEXT}, url, CASE is_gone WHEN 0 THEN 'gone' ELSE '{_BRIEF}' END, size, sha256, text
 FROM versions v WHERE coalesce(is_gone, 0) = 0 AND """
-# The URLs that are gone as this pass stands, whether an earlier one found that or this one has.
-# A 404 is not confirmed until the queue is empty.
-GONE = f"""
-SELECT url FROM versions v WHERE is_gone = 1 AND NOT EXISTS ({_IN_PASS} AND u.verdict = 1)
+# The URLs that an earlier pass has found gone, and that have not come back.
+GONE_BEFORE = f"""
+SELECT url FROM versions v WHERE is_gone = 1 AND NOT EXISTS ({_IN_PASS} AND u.verdict = 1)"""
+# Those, and the ones that this pass has not found. Until it ends, that may be for a bad night.
+GONE = f"""{GONE_BEFORE}
 UNION SELECT url FROM changes WHERE comparison = {_NEXT} AND change IN ('gone', '{_BRIEF}')
-UNION SELECT url FROM urls WHERE reason = 'MISSING'
-AND NOT EXISTS (SELECT 1 FROM urls WHERE verdict = 0)"""
+UNION SELECT url FROM urls WHERE reason = 'MISSING'"""
 
 
 class Comparison(NamedTuple):

@@ -101,8 +101,9 @@ class Losses(EndStep):
         if not seed and any(self.state.document(each.url) for each in failed):
             return "the seed does not answer as before"
         other = self._queries.nearest_result(lost[0], unless=seed.url if seed else "")
-        if not other and census.missing > max(census.well, 1):
-            return "no other URL of the site is found"
+        # What a site removes on purpose loses its links too.
+        if census.missing > max(census.well, 2 if other else 1):
+            return "most of the site's URLs are not found"
         witnesses = [url for url in (seed.url if seed else None, other) if url]
         answers = yield from self._evidence.ask(witnesses)
         for url, (change, _) in zip(witnesses, answers, strict=True):

@@ -9,106 +9,25 @@ taken in the third pass in a row, as it is then more likely what the site means 
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
 
 from sitecomb import urls
 from sitecomb.engine.end_of_pass.evidence import Evidence, made_up_beside
 from sitecomb.engine.end_of_pass.steps import Context, EndStep, Work
+from sitecomb.engine.end_of_pass.suspects import Case, Suspects
 from sitecomb.engine.end_of_pass.verdicts import LOGGED_OUT, Verdicts
-from sitecomb.model import Answer, Change, Reason, Role
+from sitecomb.model import Answer, Reason, Role
 from sitecomb.read import links
 from sitecomb.read.links import Link
-from sitecomb.refresh import error_pages, phrases
+from sitecomb.refresh import error_pages
 from sitecomb.refresh.error_pages import Loss
-from sitecomb.refresh.phrases import Phrases
 from sitecomb.store.quarantine import Held
 from sitecomb.units import show_count
 
 # Many rewritten pages that all differ are edits, and asking about each would double the pass.
 _ASKED_ABOUT = 5
-_COMPARED_TOGETHER = 16
 _CANDIDATES = 200
 _A_SECTION = 3
 _MADE_UP = "a made-up URL gives the same answer"
-
-
-@dataclass(eq=False)
-class _Case:
-    """Holds suspects that are alike, and what is known against them."""
-
-    members: list[Held]
-    is_error_page: bool  # the members show that by themselves
-    is_worth_a_request: bool = True
-    is_blank: bool = False
-    is_new: bool = False  # none of them has a saved copy
-    evidence: str = ""
-    is_site_down: bool = False  # a URL that was well in this pass is hit too now
-
-
-class _Origin:
-    """Holds one origin's answers in quarantine, and weighs them against its template."""
-
-    def __init__(self, name: str, held: list[Held], review: "Review") -> None:
-        self.name, self.held, self._table = name, held, review.state.quarantine
-        self._evidence = review.evidence
-        self._places = {each.id: number for number, each in enumerate(held)}
-        self._sample: list[Phrases] | None = None
-        self.cases: list[_Case] = []
-        self.emptied: list[Held] = []
-        self.unvouched: set[str] = set()  # the suspects that have a saved copy, and no validator
-
-    def find_cases(self) -> Work:
-        """Group the suspects."""
-        by_id, groups = {each.id: each for each in self.held}, error_pages.Groups()
-        signs: dict[int, tuple[bool, bool, bool]] = {}  # as in `_Case`, for each suspect
-        for held, loss in self.losses():
-            self.emptied += [held] if loss.is_emptied else []
-            if loss.is_suspect:
-                change = loss.change
-                signs[held.id] = loss.is_worth_a_request, change.is_blank, not change.earlier
-                groups.add(held.id, loss)
-                if change.earlier and not change.has_validator:
-                    self.unvouched.add(held.url)
-            yield None
-        for each in groups.all:
-            worth, blank, new = zip(*(signs[number] for number in each.members), strict=True)
-            # The last member is the one that is asked about, so it has a saved copy if any does.
-            numbers = sorted(each.members, key=lambda number: not signs[number][2])
-            members = [by_id[number] for number in numbers]
-            self.cases.append(_Case(members, each.is_error_page, any(worth), any(blank), all(new)))
-
-    def losses(self) -> Iterator[tuple[Held, Loss]]:
-        """Weigh each answer. Neighbours by URL show the template of their part of the site."""
-        for start in range(0, len(self.held), _COMPARED_TOGETHER):
-            some = self.held[start : start + _COMPARED_TOGETHER]
-            changes = [self._table.change_of(each.id) for each in some]
-            template = self._template(some, changes)
-            for held, change in zip(some, changes, strict=True):
-                if change:
-                    yield held, Loss.of(change, template)
-
-    def loss_of(self, held: Held, change: Change | None = None) -> Loss:
-        """Weigh one answer in quarantine, or another answer as if it stood in that one's place."""
-        start = self._places[held.id] // _COMPARED_TOGETHER * _COMPARED_TOGETHER
-        some = self.held[start : start + _COMPARED_TOGETHER]
-        changes = [self._table.change_of(each.id) for each in some]
-        change = change or changes[some.index(held)]
-        assert change
-        return Loss.of(change, self._template(some, changes))
-
-    def _template(self, some: list[Held], changes: list[Change | None]) -> Phrases:
-        pages = {
-            change.earlier: phrases.unpack(change.lost) | phrases.unpack(change.kept)
-            for change in changes
-            if change and change.answer is Answer.PAGE and change.earlier
-        }
-        if not any(change and change.answer is Answer.PAGE for change in changes):
-            return Phrases()
-        if self._sample is None:
-            views = self._evidence.sample(self.name).values()
-            self._sample = [phrases.of_lines(view.lines) for view in views]
-        different = {frozenset(each) for each in (*pages.values(), *self._sample)}
-        return error_pages.template_of(list(map(set, different)))
 
 
 class Review(EndStep):
@@ -145,17 +64,20 @@ class Review(EndStep):
                 case for case in origin.cases if case.is_error_page or case.is_worth_a_request
             ]
             waiting = {held.url for case in open_cases for held in case.members}
-            waiting |= self._with_part_of(origin, open_cases) | origin.unvouched
+            waiting |= {held.url for held in self._hit_with(origin, open_cases)} | origin.unvouched
             for _ in self._verdicts.release([h for h in origin.held if h.url not in waiting]):
                 pass
 
-    def _origins(self) -> Iterator[_Origin]:
+    def _origins(self) -> Iterator[Suspects]:
         by_origin = defaultdict[str, list[Held]](list)
         for held in self.state.quarantine:
             by_origin[urls.origin(held.url)].append(held)
-        return (_Origin(name, held, self) for name, held in by_origin.items())
+        return (
+            Suspects(name, held, self.state.quarantine, self.evidence)
+            for name, held in by_origin.items()
+        )
 
-    def _open_cases(self, origin: _Origin) -> list[_Case]:
+    def _open_cases(self, origin: Suspects) -> list[Case]:
         """Return the cases that are worth requests: all that are sure, and a few of the rest."""
         sure = dict.fromkeys(
             case
@@ -174,7 +96,7 @@ class Review(EndStep):
         new = sorted((c for c in rest if c.is_new and len(c.members) >= least), key=_size)
         return [*sure, *known[:_ASKED_ABOUT], *new[-(_ASKED_ABOUT if self._is_refresh else 1) :]]
 
-    def _has_been_a_fault(self, origin: _Origin, case: _Case) -> bool:
+    def _has_been_a_fault(self, origin: Suspects, case: Case) -> bool:
         """Whether a URL has given this answer in this pass, and its earlier content after it."""
         faults = self._faults[origin.name][:_ASKED_ABOUT] if case.is_worth_a_request else []
         loss = origin.loss_of(case.members[-1]) if faults else None
@@ -184,7 +106,7 @@ class Review(EndStep):
     def _is_refresh(self) -> bool:
         return self.plan.keeps_copies and bool(self.state.versions)
 
-    def _retry_what_has_passed(self, origin: _Origin) -> Generator[None, None, bool]:
+    def _retry_what_has_passed(self, origin: Suspects) -> Generator[None, None, bool]:
         """Queue again the cases of which one URL now gives another answer, and say if any was."""
         asked = {}
         for case in self._open_cases(origin):
@@ -212,7 +134,7 @@ class Review(EndStep):
         self._verdicts.queue_again(passed)
         return bool(passed)
 
-    def _alternating(self, origin: _Origin) -> list[Held]:
+    def _alternating(self, origin: Suspects) -> list[Held]:
         """Return the pages, each once, that take turns between their saved text and another."""
         found, unsettled = [], self._seen_well - self._tried_thrice
         for held in origin.held:
@@ -221,12 +143,12 @@ class Review(EndStep):
                 found += [] if origin.loss_of(held).has_lost_template else [held]
         return found
 
-    def _gather_evidence(self, origin: _Origin) -> Work:
+    def _gather_evidence(self, origin: Suspects) -> Work:
         cases = self._open_cases(origin)
         for case in cases:
             case.evidence = self._evidence_within(origin, case)
         if len(origin.emptied) > 1 and self._is_most(origin, origin.emptied):
-            cases.append(_Case(origin.emptied, True, evidence="most pages have lost their text"))
+            cases.append(Case(origin.emptied, True, evidence="most pages have lost their text"))
             origin.cases.append(cases[-1])
         doubted = [held for case in cases if case.evidence for held in case.members]
         if not cases or (doubted and self._is_most(origin, doubted)):
@@ -237,7 +159,7 @@ class Review(EndStep):
         if lone:
             yield from self._ask_for_a_made_up_url(origin, lone)
 
-    def _evidence_within(self, origin: _Origin, case: _Case) -> str:
+    def _evidence_within(self, origin: Suspects, case: Case) -> str:
         held = case.members[-1]
         loss, has_session = origin.loss_of(held), self.plan.job.logins.has_session
         if error_pages.is_status(loss.change, error_pages.DENIED):
@@ -253,10 +175,11 @@ class Review(EndStep):
         ):
             return "it comes and goes"
         if has_session and loss.looks_logged_out:
-            return LOGGED_OUT
+            is_of_the_site = loss.change.kept or loss.change.asks_for_password
+            return LOGGED_OUT if is_of_the_site else "nothing is left of the page"
         return ""
 
-    def _ask_a_witness(self, origin: _Origin, cases: list[_Case]) -> Work:
+    def _ask_a_witness(self, origin: Suspects, cases: list[Case]) -> Work:
         if not (url := self._witness(origin, cases[0].members[-1].url)):
             return
         [(change, _)] = yield from self.evidence.ask([url])
@@ -273,7 +196,7 @@ class Review(EndStep):
                 case.evidence = case.evidence or f"{url} no longer answers either"
                 case.is_site_down = True
 
-    def _is_all_lost(self, origin: _Origin, case: _Case, witness: str) -> bool:
+    def _is_all_lost(self, origin: Suspects, case: Case, witness: str) -> bool:
         """Whether nothing is left of a page, and next to nothing of its site."""
         change = origin.loss_of(case.members[-1]).change
         if change.answer is not Answer.PAGE or 3 * len(change.kept) > len(change.lost):
@@ -282,7 +205,7 @@ class Review(EndStep):
         was_well = self.frontier.find(witness) is not None
         return was_well or 3 * census.well < census.missing + census.unreached
 
-    def _witness(self, origin: _Origin, suspect: str) -> str | None:
+    def _witness(self, origin: Suspects, suspect: str) -> str | None:
         """Choose a known page. Best is one that the suspect led to, as they may fail together."""
         held, best = {each.url for each in origin.held}, None
         own = self.state.document(suspect)
@@ -304,13 +227,13 @@ class Review(EndStep):
                 best = rank, url
         return best and best[1]
 
-    def _was_a_page(self, origin: _Origin, case: _Case) -> bool:
+    def _was_a_page(self, origin: Suspects, case: Case) -> bool:
         """Whether it was one. A seed must have shrunk, as some sites answer any URL with it."""
         loss, record = origin.loss_of(held := case.members[-1]), self.frontier.get(held.id)
         is_page = bool(loss.change.earlier) and loss.change.answer is Answer.PAGE
         return is_page and (record.role < Role.FORWARDED or len(loss.gained) < len(loss.lost))
 
-    def _ask_for_a_made_up_url(self, origin: _Origin, cases: list[_Case]) -> Work:
+    def _ask_for_a_made_up_url(self, origin: Suspects, cases: list[Case]) -> Work:
         url = cases[0].members[-1].url
         by_query = "=" in urls.query(url) and self.evidence.queries.has_other_values(url)
         url = made_up_beside(url, by_query=by_query)
@@ -322,7 +245,7 @@ class Review(EndStep):
             if origin.loss_of(held).is_like(origin.loss_of(held, change).gained):
                 case.evidence = _MADE_UP
 
-    def _judge(self, origin: _Origin) -> set[str]:
+    def _judge(self, origin: Suspects) -> set[str]:
         """Reject the answers that there is evidence against, and return their URLs."""
         cases = [case for case in origin.cases if case.evidence]
         evidence = {held: case.evidence for case in reversed(cases) for held in case.members}
@@ -330,14 +253,7 @@ class Review(EndStep):
             return set()
         is_most = any(case.is_site_down for case in cases) or self._is_most(origin, [*evidence])
         if is_most:
-            also = self._with_part_of(origin, cases)
-            like = "it has gained what the error pages have"
-            evidence = {held: like for held in origin.held if held.url in also} | evidence
-            # A picture that stands in for others has nothing in common with an error page.
-            files = (h for h, loss in origin.losses() if _is_a_replaced_file(loss))
-            evidence = (
-                dict.fromkeys(files, "it was replaced while most of the site failed") | evidence
-            )
+            evidence = self._hit_with(origin, cases) | evidence
         for case in cases:
             self._verdicts.reject_twins(
                 held := case.members[-1], origin.loss_of(held), case.evidence
@@ -346,13 +262,19 @@ class Review(EndStep):
         is_lasting = is_most and is_own and any(case.evidence != _MADE_UP for case in cases)
         return self._verdicts.reject(evidence, is_lasting=is_lasting)
 
-    def _with_part_of(self, origin: _Origin, cases: Sequence[_Case]) -> set[str]:
-        """Return the URLs whose only news is what these cases have gained, or some of it."""
+    def _hit_with(self, origin: Suspects, cases: Sequence[Case]) -> dict[Held, str]:
+        """Return the answers that the fault behind these cases may have spoiled, and why."""
         gains = [origin.loss_of(case.members[-1]).gained for case in cases[:_ASKED_ABOUT]]
-        losses = origin.losses() if gains else ()
-        return {held.url for held, loss in losses if any(map(loss.has_only_part_of, gains))}
+        found = {}
+        for held, loss in origin.losses() if gains else ():
+            if loss.change.answer is Answer.BINARY and loss.is_suspect:
+                # A picture that stands in for others has nothing in common with an error page.
+                found[held] = "it came while most of the site failed"
+            elif any(map(loss.has_part_of, gains)):
+                found[held] = "it has gained what the error pages have"
+        return found
 
-    def _is_most(self, origin: _Origin, doubted: Sequence[Held]) -> bool:
+    def _is_most(self, origin: Suspects, doubted: Sequence[Held]) -> bool:
         """Whether these answers, with what they have cut off, are over half of their site."""
         changes = [c for held in doubted if (c := self.state.quarantine.change_of(held.id))]
         pages = sum(change.answer in (Answer.PAGE, Answer.STATUS) for change in changes)
@@ -367,15 +289,11 @@ class Review(EndStep):
         return is_enough and (hit > well + others or len(changes) > census.well + others)
 
 
-def _alike(case: _Case) -> str:
+def _alike(case: Case) -> str:
     return f"{show_count(len(case.members), 'URL')} gave the same answer"
 
 
-def _is_a_replaced_file(loss: Loss) -> bool:
-    return loss.change.answer is Answer.BINARY and bool(loss.change.earlier) and loss.is_suspect
-
-
-def _size(case: _Case) -> int:
+def _size(case: Case) -> int:
     return len(case.members)
 
 

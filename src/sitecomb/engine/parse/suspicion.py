@@ -32,11 +32,16 @@ class Suspicion:
         if self._plan.keeps_copies and capture.earlier:
             is_held = comparison.differs and comparison.may_be_an_error_page()
             return comparison.change() if is_held else None
-        if document.type.family != "page" or fetched.body.size > limits.COMPARED_BYTES:
+        if fetched.body.size > limits.COMPARED_BYTES:
             return None
+        is_page, fields = document.type.family == "page", capture.head.fields
+        has_validator = "etag" in fields or "last-modified" in fields
         if self._plan.keeps_copies and capture.baseline.run is RunKind.REFRESH:
-            return comparison.change()
-        if "etag" not in capture.head.fields and "last-modified" not in capture.head.fields:
+            # Scripts make the errors that stand in for files, and give them no validator.
+            return comparison.change() if is_page or not has_validator else None
+        if not is_page:
+            return None
+        if not has_validator:
             return self._as_a_repeat(task, document, fetched)
         # A stored page is the same to the byte. It may well have a second name, but not a third.
         stored = urls.origin(task.url), document.sha256
@@ -67,7 +72,10 @@ class Suspicion:
 
 
 def may_be_twins(url: str, page: Document, other_url: str, other: Document) -> bool:
-    """Whether a site's two pages have about one size, and one set of links but for their names."""
+    """Whether two pages of one site are about as large, and have the same links.
+
+    A link whose query repeats its own page's name, as one to log in and return does, is left out.
+    """
     if abs((page.facts.size or 0) - (other.facts.size or 0)) > A_FEW_BYTES:
         return False
     if urls.origin(url) != urls.origin(other_url):

@@ -14,7 +14,7 @@ from sitecomb.model import Reason, SavedFile
 from sitecomb.outputs.files.publisher import Folder, Publisher, Version
 from sitecomb.store import disk
 from sitecomb.store.database import Database
-from sitecomb.store.versions import GONE
+from sitecomb.store.versions import GONE, GONE_BEFORE
 
 NAME = "manifest.jsonl"
 _NEVER = r"/\\\x00" + (":" if sys.platform == "win32" else "")
@@ -45,15 +45,21 @@ class Manifest:
             return status is not None
         return status.st_size > 0 and next(read(self.path), None) is None
 
-    def write(self, is_pressed: Callable[[], bool], *, mismatched: Container[str] = ()) -> bool:
-        """False if it is too long to write while pressed, and is left as a kill would leave it."""
+    def write(
+        self, is_pressed: Callable[[], bool], *, is_crawled: bool, mismatched: Container[str] = ()
+    ) -> bool:
+        """Write it, unless that takes too long while pressed, and say whether it was written.
+
+        Only a pass that `is_crawled` to its end marks further files as gone.
+        """
         patience = _PATIENCE
         # What stands at each path whose record is ahead of the disk, or behind it.
         actual = dict[str, Version | None].fromkeys(self._deleted())
         for move in self._publisher.unfinished():
             if self._publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
-        query = f"SELECT path FROM files WHERE url IN ({GONE}) AND store = ?"
+        urls = GONE if is_crawled else GONE_BEFORE
+        query = f"SELECT path FROM files WHERE url IN ({urls}) AND store = ?"
         gone = {path for (path,) in self._db.stream(query, (self._output,))}
         with self._draft.open("w", encoding="utf-8", newline="\n") as draft:
             # The database writes JSON several times faster than Python.

@@ -137,7 +137,9 @@ class FileStorage(Storage):
 
     def finish(self, ending: Ending) -> bool:
         self.store.publisher.history.forget_old_notes(time.time())
-        if self.store.manifest.write(ending.is_interrupted, mismatched=self.mismatched()):
+        if self.store.manifest.write(
+            ending.is_interrupted, is_crawled=ending.is_crawled, mismatched=self.mismatched()
+        ):
             return True
         ending.observer.note(f"{manifest.NAME} is too long to update now; the next run will")
         return False

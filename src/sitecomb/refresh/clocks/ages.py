@@ -77,7 +77,8 @@ def _has_aged(old: _Age, new: _Age, elapsed: float, is_stamped: bool) -> bool:
         if not (is_stamped and old.tense == new.tense):
             return False
         old, new = new, old
-    if new.seconds < old.seconds or not new.seconds:
+    # A larger unit may be rounded down to less, as when "30 hours" becomes "1 day".
+    if (new.seconds < old.seconds and new.unit <= old.unit) or not new.seconds:
         return False
     if old.unit == new.unit and not (new.has_number or new.is_named):
         return False
