@@ -219,12 +219,15 @@ class ChangesCheck:
         if old.is_member != new.is_member:
             # That is an edit of the template only if most pages have it.
             return "for a header that greets a visitor"
-        if not any(each.is_clean for each in self._report.nights[1:]):
-            # Tokens are learned by second requests, which a failing site does not answer.
-            return "before the first clean refresh"
-        read = {each.path for each in night.answers_of_pass if isinstance(each.content, Page)}
-        if old.template != new.template and len(read) < 2:
-            return "for an edit of the template that one page alone has shown"
+        asked, pages, is_denied = set(), {}, False
+        for each in night.answers_of_pass:
+            is_denied |= bool(each.fault) and each.path in asked
+            asked.add(each.path)
+            if each.path.endswith((".html", "/")):
+                pages[each.path] = bool(each.fault)
+        # Noise is shown by second requests and by sibling pages. In doubt, a page has changed.
+        if is_denied or 2 * sum(pages.values()) > len(pages):
+            return "for noise, while a fault spoiled second requests or most pages"
         return None
 
     def _may_wait(self, night: Night, path: str) -> bool:

@@ -10,7 +10,7 @@ from random import Random
 from scripts.nights.content import File, Page
 from scripts.nights.faults import LOST_LOGINS, Fault, Reply, Trouble, not_found
 from scripts.nights.site import Site
-from scripts.nights.template import Noise, Template
+from scripts.nights.template import Noise
 from tests.support import site as sockets
 
 COOKIE = ("session", "5f1c0b7e9a2d4c68b3e7")
@@ -31,7 +31,6 @@ class Answer:
     size: int
     content: Page | File | None
     fault: Fault | None
-    template: Template
     is_member: bool  # if not, the page's header asks its reader to sign in
 
     @property
@@ -92,8 +91,9 @@ class Server:
 
         self.was_faulty |= bool(fault) or not is_member
         sha256 = digest(reply.body)
-        sent = reply.status, sha256, len(reply.body)
-        answer = Answer(self._night, path, *sent, content, fault, self._site.template, is_member)
+        answer = Answer(
+            self._night, path, reply.status, sha256, len(reply.body), content, fault, is_member
+        )
         self.answers.append(answer)
         if reply.status == 200:
             self.sent[path, sha256] = answer

@@ -78,6 +78,10 @@ class Losses(EndStep):
                 return None
         if doubt := (yield from self._trouble_of(origin, lost)):
             return doubt
+        census = self._queries.census(origin)
+        if census.missing > max(census.well, 2):
+            # What a site removes on purpose loses its links too.
+            return "most of the site's URLs are not found"
         is_logged_in = self._has_a_login_that_expires and self.plan.job.logins.apply_to(lost[0])
         if origin in self.plan.job.logins.unasked:
             doubt = "the site has not asked for the password, and may hide pages from a visitor"
@@ -101,9 +105,8 @@ class Losses(EndStep):
         if not seed and any(self.state.document(each.url) for each in failed):
             return "the seed does not answer as before"
         other = self._queries.nearest_result(lost[0], unless=seed.url if seed else "")
-        # What a site removes on purpose loses its links too.
-        if census.missing > max(census.well, 2 if other else 1):
-            return "most of the site's URLs are not found"
+        if not other and census.missing > max(census.well, 1):
+            return "no other URL of the site is found"
         witnesses = [url for url in (seed.url if seed else None, other) if url]
         answers = yield from self._evidence.ask(witnesses)
         for url, (change, _) in zip(witnesses, answers, strict=True):
