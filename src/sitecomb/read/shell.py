@@ -20,8 +20,8 @@ _USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
 _MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
 _WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
-_EMPTY_BOX = re.compile(rb"</(?:div|nav|ul|aside)>")
-_MENU_TAG = re.compile(rb"<(?:nav\b|[a-z]++ [^<>]*?(?:nav|menu|toc|sidebar))[^<>]*+>\s*+", re.I)
+_EMPTY_BOX = re.compile(rb"<((?:div|nav|ul|aside)\b[^<>]*+)>\s*+</(?:div|nav|ul|aside)>")
+_MENU_NAME = re.compile(rb"nav|menu|toc|sidebar", re.IGNORECASE)
 # Only so much of a body is looked at for a menu, as every page of a crawl is.
 _TOP = 4_000
 
@@ -32,10 +32,7 @@ def lacks_menu(body: bytes, url: str, lines: list[str]) -> bool:
     if not any(line.startswith(own) and line != itself for line in lines):
         return True
     top = max(0, body.find(b"<body"))
-    return any(
-        _MENU_TAG.fullmatch(body, body.rfind(b"<", top, end.start()), end.start())
-        for end in _EMPTY_BOX.finditer(body, top, top + _TOP)
-    )
+    return any(map(_MENU_NAME.search, _EMPTY_BOX.findall(body, top, top + _TOP)))
 
 
 def may_be_shell(body: bytes) -> bool:
