@@ -36,7 +36,9 @@ class Answer:
     @property
     def edition(self) -> object:
         """A value that is equal for answers that differ only in their template and noise."""
-        return (self.fault.kind, self.fault.wording) if self.fault else self.content
+        if not self.fault:
+            return self.content
+        return self.fault.kind, self.fault.wording if "error" in self.fault.kind else 0
 
 
 class Server:

@@ -169,6 +169,18 @@ def test_a_page_may_miss_several_edits_of_the_template(site, sitecomb, paper):
     assert changes_in(sitecomb, "--all") == {PATHS[0]: "noise"}
 
 
+def test_the_template_may_be_edited_in_the_middle_of_a_pass(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    sitecomb.get(site.url(), "--max-pages", 9, "--connections", 1)
+    paper.menu[1] = "Who we are"
+    paper.texts[PATHS[-1]] += "<p>Closed on Mondays"
+
+    assert "resuming" in sitecomb.get(site.url(), "--max-pages", 50).err
+    assert changes_in(sitecomb) == {PATHS[-1]: "changed"}
+    sitecomb.get(site.url())
+    assert changes_in(sitecomb) == {}
+
+
 def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
     def noise():
         cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))

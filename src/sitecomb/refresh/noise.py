@@ -197,6 +197,22 @@ class Site:
             if each.new and (each.old or each.region in emptied or self.slots[run.slot] > 1)
         }
 
+    def has_an_edit_outside_its_content(self, page: Page) -> bool:
+        """Whether one of the page's edits stands where the template's would."""
+        layouts = _Layouts(page, self.sample)
+        return not all(layouts.is_content(each) for each, _ in self._unexplained(page))
+
+    def learn_late_edits(self, again: Page) -> bool:
+        """Take in how a page has changed since this pass read it, and say whether that is news.
+
+        What it shares with other pages was edited in the template while the pass went on.
+        """
+        sides = (side for each in again.differences for side in _sides(each))
+        edits = () if self._has_lost_its_text(again) else (*again.edits(), *sides)
+        shared = [edit for edit in edits if self._edits[hash(edit)]]
+        self.lessons.note_template(shared, self._number)
+        return bool(shared)
+
     def is_worth_asking(self, slot: str, url: str) -> bool:
         """Whether a second request for the URL may show something new of the slot."""
         is_likely = self.slots[slot] > 1 or slot in self._values

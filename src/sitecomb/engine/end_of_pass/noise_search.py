@@ -6,7 +6,7 @@ Those that differ where most others do go first, as what they show holds for the
 
 import heapq
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 from sitecomb.engine.end_of_pass.evidence import Evidence
@@ -24,7 +24,7 @@ _SHARE, _LEAST = 0.1, 3
 _FRUITLESS_AT_FIRST, _FRUITLESS = 10, 2
 # Two answers are in a row if this many seconds apart: a clock has ticked, and no editor has worked.
 _TICK, _IN_A_ROW = 1.05, 30.0
-_KEPT_IN_MEMORY = 500  # pages
+_KEPT_IN_MEMORY, _LOOKED_AT_FOR_LATE_EDITS = 500, 20  # pages
 _WRITTEN_AT_ONCE = 200
 
 
@@ -52,6 +52,8 @@ class NoiseSearch:
             site.count(page)
             yield None
         in_doubt = yield from self._record(site, edited)
+        if (yield from self._learn_late_edits(site, in_doubt)):
+            in_doubt = yield from self._record(site, list(in_doubt))
         budget = max(_LEAST, int(_SHARE * census.well))
         if (yield from self._learn(site, in_doubt, budget, is_first=not lessons.is_known)):
             yield from self._record(site, list(in_doubt))
@@ -75,6 +77,26 @@ class NoiseSearch:
                 for each, edits in found.items():
                     self._versions.keep_edits(each, edits)
         return in_doubt
+
+    def _learn_late_edits(
+        self, site: Site, in_doubt: Iterable[Edited]
+    ) -> Generator[None, None, bool]:
+        """Ask for the front page again, if the template may have been edited since it was read."""
+        if not site.sample.pages or self.context.stats.budget.spent:
+            return False
+        url, view = next(iter(site.sample.pages.items()))
+        is_recent = time.time() - self._fetched_at(url) <= _IN_A_ROW
+        if is_recent and not self.context.current_pass.is_resumed:
+            return False
+        last = list(in_doubt)[-_LOOKED_AT_FOR_LATE_EDITS:]
+        if not any(map(site.has_an_edit_outside_its_content, self._read(last))):
+            return False
+        [(_, again)] = yield from self._evidence.ask([url])
+        return bool(again and again.boxes and site.learn_late_edits(Page(url, view, again)))
+
+    def _fetched_at(self, url: str) -> float:
+        document = self.state.document(url)
+        return copies.unpack_times(document and document.times, 1)[0]
 
     def _learn(
         self, site: Site, in_doubt: dict[Edited, set[str]], budget: int, *, is_first: bool
@@ -105,8 +127,7 @@ class NoiseSearch:
 
     def _further_answers(self, page: Page) -> Generator[float | None, None, list[View]]:
         """Ask for the page again and, if its own answer was too long ago to compare, once more."""
-        document = self.state.document(page.url)
-        fetched_at = copies.unpack_times(document and document.times, 1)[0]
+        fetched_at = self._fetched_at(page.url)
         if not (second := (yield from self._ask_after(page, fetched_at))):
             return []
         if time.time() - fetched_at <= _IN_A_ROW or second.lines == page.new.lines:
