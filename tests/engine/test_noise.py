@@ -181,6 +181,18 @@ def test_the_template_may_be_edited_in_the_middle_of_a_pass(site, sitecomb, pape
     assert changes_in(sitecomb) == {}
 
 
+def test_edited_links_do_not_end_the_search_for_a_new_token(site, sitecomb, paper):
+    plain = dict(paper.texts)
+    for night in range(3):
+        link = f'<a href="https://a.example/1000000{night // 2}">More</a>'
+        paper.texts |= {path: plain[path] + link for path in PATHS[1:3]}
+        if night == 1:
+            paper.texts[PATHS[0]] = lambda: f"{plain[PATHS[0]]}<p>Case {secrets.token_hex(5)}0"
+        sitecomb.get(site.url())
+
+    assert changes_in(sitecomb) == dict.fromkeys(PATHS[1:3], "changed")
+
+
 def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
     def noise():
         cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))

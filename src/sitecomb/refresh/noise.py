@@ -31,7 +31,7 @@ from sitecomb.refresh.view import (
 # So a wrong lesson costs two months at most, and a right one a few requests a month.
 _REMEMBERED_PASSES = 30
 _PAGES_TO_BE_SURE = 2
-_A_TOKEN = 8  # characters
+A_TOKEN = 8  # characters, and so the likelihood of a page that differs in one token alone
 _TEMPLATE_EDITS = 5_000
 _MANY = 1 << 30
 _A_SECTION, _A_SITE = 3, 5  # pages
@@ -223,7 +223,7 @@ class Site:
 
         An edited text differs in many slots, few of which are like that.
         """
-        weights = (self.slots[slot] * min(self._values.get(slot, 1), _A_TOKEN) for slot in slots)
+        weights = (self.slots[slot] * min(self._values.get(slot, 1), A_TOKEN) for slot in slots)
         return sum(weights) / len(slots) if slots else 0.0
 
     def _unexplained(self, page: Page) -> Iterator[tuple[Difference, list[Run]]]:
