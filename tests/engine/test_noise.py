@@ -129,6 +129,30 @@ def test_clocks_and_ages_cost_no_request(site, sitecomb, paper):
     assert changes_in(sitecomb, "--all") == dict.fromkeys(PATHS, "noise")
 
 
+REWORDED = [
+    ("by Ann {about 1 year} ago", "by Ann {over 1 year} ago", "noise"),
+    ("by Ann {over 1 year} ago", "by Ann {almost 2 years} ago", "noise"),
+    ("by Ann {about 2 months} ago", "by Ann {2 months} ago", "noise"),
+    ("il y a {environ un an}", "il y a {plus d'un an}", "noise"),
+    ("{約1年}前に追加", "{1年以上}前に追加", "noise"),
+    ("{около 1 года} назад", "{больше 1 года} назад", "noise"),
+    ("open {about 1 year}", "closed {over 1 year}", "changed"),
+    ("{about 1 year} ago", "{over 5 years} ago", "changed"),
+    ("{Year in review}", "{Year in pictures}", "changed"),
+]
+
+
+def test_an_old_age_may_be_put_in_other_words(site, sitecomb, paper):
+    plain, rows = dict(paper.texts), dict(zip(PATHS, REWORDED, strict=False))
+    for side in (0, 1):
+        for path, row in rows.items():
+            line = row[side].replace("{", '<a title="03/01/2020 10:00">').replace("}", "</a>")
+            paper.texts[path] = f"{plain[path]}<p>{line}"
+        sitecomb.get(site.url())
+
+    assert changes_in(sitecomb, "--all") == {path: row[2] for path, row in rows.items()}
+
+
 def test_an_edit_of_the_template_is_noise_and_the_same_edit_of_many_pages_is_not(
     site, sitecomb, paper
 ):

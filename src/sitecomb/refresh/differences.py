@@ -69,7 +69,7 @@ class Difference:
 
 def between(old: View, new: View) -> list[Difference]:
     """Return the differences of two views that both have boxes."""
-    stamped, found = set(new.stamped), []
+    old_stamps, new_stamps, found = _stamps_by_line(old), _stamps_by_line(new), []
     for before, after in _pairs(old, new):
         view, line = (old, before) if after is None else (new, after)
         assert line is not None
@@ -78,8 +78,11 @@ def between(old: View, new: View) -> list[Difference]:
             "" if after is None else new.lines[after],
         )
         if all(texts) and not texts[0].startswith(BYTES):
+            was, now = old_stamps.get(before, {}), new_stamps.get(after, {})
+            wordings = [(was[moment], now[moment]) for moment in now if moment in was]
+            texts = clocks.without_reworded_ages(*texts, wordings, new.language)
             texts = clocks.without_clocks(
-                *texts, old.times, new.times, language=new.language, is_stamped=after in stamped
+                *texts, old.times, new.times, language=new.language, is_stamped=bool(now)
             )
         region = region_of(view, line)
         found.append(difference := Difference(before, after, *texts, region))
@@ -94,6 +97,13 @@ def between(old: View, new: View) -> list[Difference]:
 def region_of(view: View, line: int) -> str:
     """Name a line's place, and its kind: a text, a link, a picture and so on."""
     return f"{view.place(line)}|{_kind(view.lines[line])}"
+
+
+def _stamps_by_line(view: View) -> dict[int | None, dict[str, str]]:
+    found: dict[int | None, dict[str, str]] = {}
+    for line, moment, words in view.stamps:
+        found.setdefault(line, {})[moment] = words
+    return found
 
 
 def _pairs(old: View, new: View) -> Iterator[tuple[int | None, int | None]]:

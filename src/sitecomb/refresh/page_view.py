@@ -43,7 +43,7 @@ _TARGETS = {
 _TIMESTAMP = re.compile(r"\d[-./]\d+[-./]\d|\d:\d\d")
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none")
 _REFRESH_TARGET = re.compile(r"""url\s*=\s*["']?([^"']+)""", re.IGNORECASE)
-_LONGEST_TARGET = 2_000
+_LONGEST_TARGET, _LONGEST_STAMP, _STAMPS_OF_A_LINE = 2_000, 40, 4
 
 
 def view_of(tree: Document, base: str) -> View:
@@ -60,7 +60,7 @@ class _Reader:
         self._box = self._depth_in_pre = 0
         self._pieces: list[str] = []
         self._targets: list[str] = []
-        self._is_stamped = False
+        self._stamps: list[tuple[str, str]] = []
         self._columns: dict[int, int] = {}  # by row
 
     def read(self, tree: Document) -> View:
@@ -94,6 +94,10 @@ class _Reader:
             self._pieces.append("~~")
         if attributes:
             self._read_attributes(tag, attributes)
+            if _TIMESTAMP.search(
+                moment := attributes.get("datetime") or attributes.get("title", "")
+            ):
+                self._stamps.append((moment[:_LONGEST_STAMP], _few_words(element)))
         return is_block, is_pre, is_struck
 
     def _leave(self, is_block: bool, is_pre: bool, is_struck: bool) -> None:
@@ -128,8 +132,6 @@ class _Reader:
         states = [name for name in ("hidden", "disabled", "selected") if name in attributes]
         states += ["hidden"] if _NOT_DISPLAYED.search(get("style", "")) else []
         self._pieces += (f" [{state}] " for state in dict.fromkeys(states))
-        if _TIMESTAMP.search(get("datetime") or get("title", "")):
-            self._is_stamped = True
         kind, names = _TARGETS.get(tag, ("", ()))
         for name in names:
             self._add_target(kind, get(name, ""))
@@ -160,11 +162,19 @@ class _Reader:
             lines = [line.rstrip() for line in text.splitlines() if line.strip()]
         else:
             lines = [" ".join(words)] if (words := text.split()) else []
-        if self._is_stamped:
-            view.stamped += range(len(view.lines), len(view.lines) + len(lines))
+        for line in range(len(view.lines), len(view.lines) + len(lines)):
+            view.stamps += ((line, *stamp) for stamp in self._stamps[:_STAMPS_OF_A_LINE])
         view.lines += lines + self._targets
         view.box_of += [self._box] * (len(lines) + len(self._targets))
-        self._pieces, self._targets, self._is_stamped = [], [], False
+        self._pieces, self._targets, self._stamps = [], [], []
+
+
+def _few_words(element: Element) -> str:
+    """Return the element's text, if it holds a short one and nothing else."""
+    match element.children:
+        case [Text() as text] if len(words := " ".join(text.data.split())) <= _LONGEST_STAMP:
+            return words
+    return ""
 
 
 def _shown_by_input(attributes: dict[str, str]) -> str:

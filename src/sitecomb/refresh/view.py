@@ -40,7 +40,8 @@ class View:
     lines: list[str]
     boxes: list[Box] = field(default_factory=list)
     box_of: list[int] = field(default_factory=list)  # for each line
-    stamped: list[int] = field(default_factory=list)  # the lines whose markup gives a time
+    # Each element whose markup gives a time: its line, that time, and its words if they are few.
+    stamps: list[tuple[int, str, str]] = field(default_factory=list)
     language: str = ""
     times: list[float] = field(default_factory=list)  # of the fetch, by our clock and the server's
 
@@ -62,7 +63,7 @@ class View:
     def as_stored(self) -> str:
         """Return the text, and after a NUL all else."""
         text = "\n".join(self.lines).replace("\0", "\ufffd")
-        rest = self.boxes, self.box_of, self.stamped, self.language, self.times
+        rest = self.boxes, self.box_of, self.stamps, self.language, self.times
         return f"{text}\0{json.dumps(rest, separators=(',', ':'))}" if self.boxes else text
 
     @property
