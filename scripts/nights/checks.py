@@ -182,7 +182,7 @@ class ChangesCheck:
         last, self._last = self._last, night
         between = self._report.nights[last.number + 1 : night.number]
         # A run may have finished its pass just before it was killed.
-        since = ("--since", date(last.second)) * any(old.was_killed for old in between)
+        since = ("--since", date(last.second - 1)) * any(old.was_killed for old in between)
         run = self._mirror.ask("changes", "--format", "jsonl", *since)
         is_whole = night.is_clean and night.run.code == 0
         quiet_codes = (0,) if is_whole else (0, 3)

@@ -116,20 +116,9 @@ class VersionCheck:
             self._report.violation("versions exceed the size limit", f"{size:,} bytes")
 
     def _restore(self, number: int) -> tuple[list[tuple[str | None, str]], Run]:
-        """Restore a night. Return pairs of a violation and its detail, or of None and a count.
-
-        A date such as 03:15:07 may mean that instant or the whole of that second. The next run
-        starts in the second after a night, so the one reading needs `second` and the other the
-        second before it. Either will do, if it gives the whole night.
-        """
-        second = self._report.nights[number].second
-        first = self._restore_at(number, second)
-        if any(kind for kind, _ in first[0]):
-            other = self._restore_at(number, second - 1)
-            return min(first, other, key=lambda tried: sum(bool(kind) for kind, _ in tried[0]))
-        return first
-
-    def _restore_at(self, number: int, second: int) -> tuple[list[tuple[str | None, str]], Run]:
+        """Restore a night. Return pairs of a violation and its detail, or of None and a count."""
+        # A date takes in the whole of its second, and the next run starts in the one after.
+        second = self._report.nights[number].second - 1
         output = self._mirror.folder / f"restored-{number}"
         run = self._mirror.ask("restore", "--at", date(second), "--output", output.name)
         found, manifest = self._mirror.digests(output), self._mirror.manifest(output)

@@ -456,3 +456,38 @@ def test_a_new_menu_casts_no_doubt_on_pages_with_no_text_of_their_own(site, site
 
     assert sitecomb.get(site.url(), *login).code == 0
     assert changes_in(sitecomb) == {}
+
+
+def test_a_witness_of_a_404_is_a_file_of_the_same_kind(site, sitecomb, paper):
+    paper.add_files({"/a.php": "A", "/m.txt": "B", "/m1.php": "C", "/m2.php": "D"}, "text/plain")
+    sitecomb.get(site.url())
+    site.log.clear()
+
+    def gate(handler):
+        has_failed = "/m1.php" in site.requested and handler.path.endswith(".php")
+        return has_failed and handler.reply("", 404)
+
+    site.gate = gate
+
+    assert sitecomb.get(site.url(), "--delete", "--connections", 1).code == 3
+    assert len(sitecomb.saved()) == 17
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper, failures):
+    rows = [{"name": words(n, 4), "visits": n} for n in range(8)]
+    paper.add_files({"/a.json": json.dumps(rows)}, "application/json")
+    sitecomb.get(site.url())
+    errors = [json.dumps({"error": "try again later", "id": n}) for n in range(failures)]
+    site.gate = lambda handler: (
+        handler.path == "/a.json"
+        and errors
+        and handler.reply(errors.pop(), type="application/json")
+    )
+
+    sitecomb.get(site.url())
+
+    is_taken = b"later" in sitecomb.content(site.url("/a.json"))
+    assert (is_taken, changes_in(sitecomb)) == [(False, {}), (True, {"/a.json": "changed"})][
+        failures - 1
+    ]

@@ -137,6 +137,8 @@ class Loss:
         if change.is_blank or change.has_shrunk or change.answer is Answer.STATUS:
             return True
         # Scripts make most error pages, and give them no validator.
+        if change.answer is Answer.TEXT:
+            return self.is_emptied and not change.has_validator
         is_unvouched = not change.earlier or (self.has_lost_most and not change.has_validator)
         is_a_notice = is_unvouched and _weight(self.gained) <= _A_NOTICE
         is_doubtful = self.is_emptied or is_a_notice or self.looks_logged_out

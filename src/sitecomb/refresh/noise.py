@@ -208,7 +208,7 @@ class Site:
         What it shares with other pages was edited in the template while the pass went on.
         """
         sides = (side for each in again.differences for side in _sides(each))
-        edits = () if self._has_lost_its_text(again) else (*again.edits(), *sides)
+        edits = () if self._is_another_text(again) else (*again.edits(), *sides)
         shared = [edit for edit in edits if self._edits[hash(edit)]]
         self.lessons.note_template(shared, self._number)
         return bool(shared)
@@ -256,7 +256,7 @@ class Site:
         The last of them came straight after the one before it, or after the page's own.
         """
         again = Page(page.url, *[page.new, *answers][-2:])
-        if self._has_lost_its_text(again):
+        if self._is_another_text(again):
             return False
         counts = _varying_slots(again)
         places = self._places_that_vary(page, answers[0])
@@ -283,7 +283,7 @@ class Site:
         Such a block comes and goes, or stands outside the content and differs in many words.
         """
         again = Page(page.url, page.new, answer)
-        if self._has_lost_its_text(again):
+        if self._is_another_text(again):
             return set()
         places = (page.new.places ^ answer.places) & (page.new.places ^ page.old.places)
         layouts = _Layouts(again, self.sample)
@@ -293,11 +293,15 @@ class Site:
                 places.add(each.region.rpartition("|")[0])
         return places
 
-    def _has_lost_its_text(self, again: Page) -> bool:
-        """Whether a further answer may be an error page, which says nothing of the real one."""
-        prose = (each.old for each in again.differences if each.is_whole and " " in each.old)
-        own = (line for line in again.old.lines if self.sample.is_own(again.url, line))
-        return 2 * length(prose) > length(own)
+    def _is_another_text(self, again: Page) -> bool:
+        """Whether one of two answers may be an error page, which says nothing of the real one."""
+        runs = [each.words(run) for each in again.differences for run in each.runs]
+        for side, view in enumerate((again.old, again.new)):
+            prose = (words[side] for words in runs if " " in words[side].strip())
+            own = (line for line in view.lines if self.sample.is_own(again.url, line))
+            if 2 * length(prose) > length(own):
+                return True
+        return False
 
     def _is_template(self, difference: Difference, run: Run, layouts: "_Layouts") -> bool:
         """Whether most pages have the same edit, in a line that is none of their own."""

@@ -4,7 +4,7 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-from sitecomb import limits
+from sitecomb import limits, media, urls
 from sitecomb.model import AS_LISTED, Reason, Role
 from sitecomb.store.database import Database
 from sitecomb.store.frontier import COLUMNS, Record, record_of
@@ -74,7 +74,10 @@ class PassQueries:
         return [url for (url,) in self._db.execute(query).fetchall()]
 
     def nearest_result(self, url: str, unless: str = "") -> str | None:
-        """Return a small result near the URL, of those that this pass has requested."""
+        """Return a small result near the URL, of those that this pass has requested.
+
+        One with the same ending goes first, as the same program is likely to answer for it.
+        """
         first, last = _span("/".join(url.split("/", 3)[:3]))
         query = (
             f"SELECT u.url, d.size {_WELL} AND d.is_listing = 0 AND d.size <= ? AND u.url != ? "
@@ -86,7 +89,12 @@ class PassQueries:
             for span, order in (((first, url), "DESC"), ((url, last), "ASC"))
             for row in self._db.execute(query.format(order), (*span, limits.COMPARED_BYTES, unless))
         ]
-        best = max(rows, key=lambda row: (_shared(url, row[0]), -row[1]), default=None)
+        ending = _ending(url)
+        best = max(
+            rows,
+            key=lambda row: (_ending(row[0]) == ending, _shared(url, row[0]), -row[1]),
+            default=None,
+        )
         return best[0] if best else None
 
     def spread_of_results(self, origin: str, count: int) -> list[str]:
@@ -125,6 +133,10 @@ class PassQueries:
         wanted = {int((number + 0.5) * step) for number in range(count)}
         rows = self._db.stream(f"{query} ORDER BY {order}", span)
         return [url for number, (url,) in enumerate(rows) if number in wanted]
+
+
+def _ending(url: str) -> str:
+    return media.extension(urls.name(url))
 
 
 def _shared(url: str, other: str) -> int:
