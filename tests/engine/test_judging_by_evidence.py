@@ -473,12 +473,12 @@ def test_a_witness_of_a_404_is_a_file_of_the_same_kind(site, sitecomb, paper):
     assert len(sitecomb.saved()) == 17
 
 
-@pytest.mark.parametrize("failures", [1, 2])
-def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper, failures):
+@pytest.mark.parametrize(("length", "changes"), [(3, {}), (40, {"/a.json": "changed"})])
+def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper, length, changes):
     rows = [{"name": words(n, 4), "visits": n} for n in range(8)]
     paper.add_files({"/a.json": json.dumps(rows)}, "application/json")
     sitecomb.get(site.url())
-    errors = [json.dumps({"error": "try again later", "id": n}) for n in range(failures)]
+    errors = [json.dumps({"error": words("error", length)})]
     site.gate = lambda handler: (
         handler.path == "/a.json"
         and errors
@@ -487,7 +487,5 @@ def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper
 
     sitecomb.get(site.url())
 
-    is_taken = b"later" in sitecomb.content(site.url("/a.json"))
-    assert (is_taken, changes_in(sitecomb)) == [(False, {}), (True, {"/a.json": "changed"})][
-        failures - 1
-    ]
+    is_taken = b"error" in sitecomb.content(site.url("/a.json"))
+    assert (changes_in(sitecomb), is_taken) == (changes, bool(changes))
