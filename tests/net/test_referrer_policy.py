@@ -59,7 +59,7 @@ def test_what_each_policy_tells(policy, told):
 def test_where_a_policy_is_stated(header, markup, policies):
     source, head = markup.encode(), Head(200, {"referrer-policy": header})
 
-    found = referrer_policy.of_page(html.Page(source, "text/html", PAGE), source, head)
+    found = referrer_policy.of_page(html.Page(source, "text/html", PAGE), head)
 
     assert found.for_link(ORIGIN + "t") == tuple(policies.split())
 

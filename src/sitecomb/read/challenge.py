@@ -11,6 +11,7 @@ _TITLE = re.compile(
     rb"|Vercel Security Checkpoint)\s*</title>",
     re.IGNORECASE,
 )
+_ANY_TITLE = re.compile(rb"<title", re.IGNORECASE)
 _SCRIPT = re.compile(
     rb"challenge-platform|_cf_chl|/_fs-ch-|anubis_challenge|within\.website/x/|ddos-guard/"
     rb"|_Incapsula_Resource|reeseSkipExpirationCheck|vercel/security"
@@ -30,7 +31,7 @@ _CONTENT = re.compile(
 def is_challenge(head: Head, body: bytes) -> bool:
     if head.get("cf-mitigated").lower() == "challenge" or head.get("x-amzn-waf-action"):
         return True
-    if _TITLE.search(body, 0, 4096):
+    if (title := _ANY_TITLE.search(body, 0, 4096)) and _TITLE.match(body, title.start(), 4096):
         return head.status >= 400 or _SCRIPT.search(body) is not None
     if len(body) > _LARGEST_BARE:
         return False

@@ -36,7 +36,7 @@ _OLD_NAMES = {
     "origin-when-crossorigin": "origin-when-cross-origin",
 }
 _LONGEST_REFERER = 4_096
-_WITH_THEIR_OWN = "[referrerpolicy], a[rel~=noreferrer i], area[rel~=noreferrer i]"
+_WITH_A_POLICY = "[referrerpolicy], [rel~=noreferrer i], meta[name*=referrer i]"
 
 
 class Referrer(NamedTuple):
@@ -100,17 +100,14 @@ def of_file(head: Head, earlier: str | None = None) -> Policies:
     return Policies(in_header(head) or Policies.unpack(earlier).header, "", {})
 
 
-def of_page(page: Page, source: bytes, head: Head, earlier: str | None = None) -> Policies:
+def of_page(page: Page, head: Head, earlier: str | None = None) -> Policies:
     """Return the policies of a page's header, its meta tag and its links."""
     found, encoding = of_file(head, earlier), page.tree.encoding or ""
-    # Most pages have no word of it, and need no search of their tree.
-    if not (b"eferrer" in source or b"EFERRER" in source or encoding.startswith("UTF-16")):
-        return found
-    for meta in page.metas:
-        name = _word(meta, "content")
-        if _word(meta, "name") == "referrer" and (name := _OLD_NAMES.get(name, name)) in _TELLS:
-            found = found._replace(meta=name)
-    for element in page.tree.select(_WITH_THEIR_OWN):
+    for element in page.tree.select(_WITH_A_POLICY):
+        if element.tag == "meta" and _word(element, "name") == "referrer":
+            name = _word(element, "content")
+            if (name := _OLD_NAMES.get(name, name)) in _TELLS:
+                found = found._replace(meta=name)
         is_silent = element.tag in ("a", "area") and "noreferrer" in _word(element, "rel").split()
         policy = "no-referrer" if is_silent else _word(element, "referrerpolicy")
         if policy in _TELLS:

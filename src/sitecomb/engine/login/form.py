@@ -201,7 +201,7 @@ class FormHandler(Handler):
             if self.form is None:
                 self.trusts_logout = not offers_logout
             parsed = html.Page(page, head.get("content-type"), url)
-            policies = referrer_policy.of_page(parsed, page, head).for_link(form.action)
+            policies = referrer_policy.of_page(parsed, head).for_link(form.action)
             self.form, pending.subject.page = form, Referrer(url, policies or (DEFAULT,))
             self._post(pending, secrets.hide_in_url(form.action, url))
 

@@ -138,8 +138,7 @@ def page(
 ) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
-    source = capture.rendered or fetched.body.read()
-    policies = referrer_policy.of_page(parsed, source, capture.head, document.referrer_policy)
+    policies = referrer_policy.of_page(parsed, capture.head, document.referrer_policy)
     if (packed := policies.pack()) != document.referrer_policy:
         document = document._replace(referrer_policy=packed)
     if signs.says_nofollow(parsed, capture.head, robots_token):
