@@ -158,7 +158,8 @@ class Logins:
 
     def gives_secret_away(self, url: str) -> bool:
         """Whether the URL holds a secret, and leads to a site that the secret is not for."""
-        labels = labels_in(url)
+        if not (labels := labels_in(url)):
+            return False
         return not all(self._recipients.get(label, self.apply_to)(url) for label in labels)
 
     def shares_session(self, url: str) -> bool:

@@ -67,9 +67,10 @@ class Entry(NamedTuple):
 
 def is_made_on_request(head: Head) -> bool:
     """Whether a page bears no mark of a stored file or of a cache, either of which can go stale."""
-    is_a_file = not head.fields.keys().isdisjoint(("etag", "last-modified"))
-    is_cached = any(_may_mean_cached(name, value) for name, value in head.fields.items())
-    return not (is_a_file or is_cached or head.get("age").strip("0"))
+    fields = head.fields
+    if "etag" in fields or "last-modified" in fields or head.get("age").strip("0"):
+        return False
+    return not any(_may_mean_cached(name, value) for name, value in fields.items())
 
 
 def _may_mean_cached(name: str, value: str) -> bool:
