@@ -81,7 +81,7 @@ class Reason(Enum):
     UNRENDERED = (Verdict.DONE, "read, but not fully rendered", True)
     CHECKED = (Verdict.DONE, "checked only, and OK")
     QUARANTINED = (Verdict.DONE, "fetched, but held back in case it is an error page")
-    PROBE = (Verdict.DONE, "requested only to test for a session id")
+    PROBE = (Verdict.DONE, "requested only to test for a session id or for noise")
     ASKED_AGAIN = (Verdict.DONE, "requested again, to tell edits from noise and from faults")
     REMOVED = (Verdict.DONE, "no longer linked, and no longer on the server")
     UNLINKED = (Verdict.DONE, "no longer linked, but perhaps still on the server")

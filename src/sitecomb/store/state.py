@@ -204,15 +204,19 @@ class State:
 
     def add_digests(self, family: str, digests: Collection[str]) -> frozenset[str]:
         """Note that a page of the family has these digests, and return those that are new."""
-        # PostgreSQL indexes only this column, and many families share a digest.
-        prefix = f"{zlib.crc32(family.encode()):x} "
-        new = {prefix + each for each in digests}
+        new, prefix = frozenset(digests) - self.known_digests(family, digests), _prefix_of(family)
+        rows = [(family, prefix + each) for each in new]
+        self.db.write_all("INSERT INTO wordings VALUES (?, ?)", rows)
+        return new
+
+    def known_digests(self, family: str, digests: Collection[str]) -> frozenset[str]:
+        """Return those of the digests that a page of the family has had."""
+        prefix = _prefix_of(family)
         query = (
             f"SELECT wording FROM wordings WHERE wording {self.db.dialect.one_of} AND family = ?"
         )
-        new -= {each for (each,) in self.db.execute(query, (json.dumps([*new]), family))}
-        self.db.write_all("INSERT INTO wordings VALUES (?, ?)", [(family, each) for each in new])
-        return frozenset(each.removeprefix(prefix) for each in new)
+        rows = self.db.execute(query, (json.dumps([prefix + each for each in digests]), family))
+        return frozenset(each.removeprefix(prefix) for (each,) in rows)
 
     def holds(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""
@@ -240,3 +244,8 @@ class State:
             (host, delay),
             key=host,
         )
+
+
+def _prefix_of(family: str) -> str:
+    # PostgreSQL indexes only the digest's column, and many families share a digest.
+    return f"{zlib.crc32(family.encode()):x} "

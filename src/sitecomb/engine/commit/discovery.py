@@ -64,7 +64,8 @@ class Discovery:
         self._links = LinkPolicy(plan, scope, self._sessions)
         self._names = FileNames(plan, state)
         self._traps = None if plan.job.no_trap_rules else TrapRules(state)
-        self._yields = None if plan.job.no_trap_rules else YieldRule(state, self.queue_again)
+        has_rule = not plan.job.no_trap_rules
+        self._yields = YieldRule(state, self.queue_again, self.accept) if has_rule else None
         self.boundary = Boundary(plan.job, scope, state, self._traps)
         # Nearly every link repeats one already offered from a like page, and can be passed over.
         self._offered: dict[object, set[str]] = {}

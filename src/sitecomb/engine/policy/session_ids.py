@@ -207,6 +207,9 @@ class ProbePolicy(TaskPolicy):
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         if fetched is None:
             return Outcome(task, Reason.PROBE)
+        if not _parameter_of(task.url):
+            # The yield rule has asked, and compares the lines.
+            return Outcome(task, Reason.PROBE, document.text_hash or "")
         if document.type.family != "page":
             content = document.sha256 or ""
             return Outcome(task, Reason.PROBE, json.dumps(Sighting("", content, content, [], 0)))

@@ -8,9 +8,10 @@ the same site gives the same samples at any speed, after a kill, and on the next
 |---|---|
 | Has a term that is new at its address | Unless it only gives copies, or barren views offer it |
 | Only combines known terms | While the trial of its least fruitful parameter lasts |
-| Combines them, on a page that has news and is no view | Always |
+| Combines them, on a page with content of its own | Unless it adds an order, or only gives copies |
 
 A trial lasts for a few samples, and for longer the later it last brought something. What is left
-when it ends is a repeat. But if combinations have been seen to hold content of their own, the rest
-may too: the trial is then far longer, and what is left is cut as a trap, which fails the run.
+when it ends is a repeat, unless there is doubt: its samples had content of their own, combinations
+have shown rows that their wider views lack, or the parameters have mostly given one blank page. The
+trial is then far longer, and what is left is cut as a trap, which fails the run.
 """

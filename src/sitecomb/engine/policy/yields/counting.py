@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import lru_cache
+from itertools import islice, takewhile
 
 from sitecomb.engine.policy import parameters, variants
-from sitecomb.engine.policy.yields import views
+from sitecomb.engine.policy.yields import page_lines, views
+from sitecomb.engine.policy.yields.evidence import Evidence
+from sitecomb.engine.policy.yields.noise import Noise
 from sitecomb.engine.policy.yields.page_lines import PageLines
 from sitecomb.engine.policy.yields.tallies import (
     Keys,
@@ -17,10 +21,12 @@ from sitecomb.engine.policy.yields.tallies import (
     page_key,
 )
 from sitecomb.model import OUTAGES, Hop, Reason, Verdict
+from sitecomb.read import links
+from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 from sitecomb.store.variations import Sample, Variations
 
-_STEPS_TO_A_FIND = 3
+_STEPS_TO_A_FIND, _LONGEST_TRAIL = 3, 8
 # Any view may have one link that is made for it alone, as to its SQL.
 _ITEMS_OF_A_LIST = 2
 # Fewer new lines of figures may be a clock and a count of rows.
@@ -35,6 +41,9 @@ class SampleCounter:
     def __init__(self, state: State, table: Variations, origin: str, tallies: Tallies) -> None:
         self._state, self._frontier, self._table = state, state.frontier, table
         self._origin, self._tallies = origin, tallies
+        self._noise = Noise(state)
+        self._evidence = Evidence(state, origin, tallies, self._noise)
+        self._links_of = lru_cache(maxsize=16)(self._stored_links)
 
     def count(self) -> bool:
         """Add what the samples have brought to the tallies. False if the origin is down."""
@@ -42,50 +51,101 @@ class SampleCounter:
         if any(sample.reason in OUTAGES for sample in samples):
             return False
         self._tallies.load(key for sample in samples for key in Keys.of(sample.url).all())
-        changed = set[str]()
-        for sample in samples:
-            packed = self._table.take_lines(sample.id)
-            page = PageLines.unpack(packed) if packed else None
-            is_view = page is not None and page.is_view
-            # An item has views of its own if it comes in several languages or sizes.
-            may_be_item = not is_view or self._is_entered(sample)
-            if page:
-                found: Yield | None = self._yield_of_page(sample.url, page, may_be_item)
-            else:
-                found = self._yield_of_other(sample)
-            if found is None:
-                continue
-            keys = Keys.of(sample.url).all()
-            if not is_view and found not in (Yield.REORDERED, Yield.NOTHING):
-                keys.append(item_key(sample.url))
-            keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
-            if found >= Yield.HINT:
-                keys.append(page_key(sample.url))
-            for key in keys:
-                self._tallies[key].add(found)
-            changed.update(keys)
-            if found is Yield.CONTENT:
-                changed.update(self._credit_the_way_to(sample))
-            if found >= Yield.HINT and may_be_item:
-                changed.update(self._credit_the_list_of(sample))
+        changed = {key for sample in samples for key in self._count(sample)}
+        changed |= self._evidence.close()
         self._table.set_counts({key: astuple(self._tallies[key]) for key in changed})
         return True
 
-    def _is_entered(self, sample: Sample) -> bool:
-        """Whether the link to it has an item's query, and was on another kind of page."""
-        parent = self._frontier.get(sample.id).parent if views.may_name_item(sample.url) else None
-        return parent is not None and views.leads_away(self._frontier.get(parent).url, sample.url)
+    def _count(self, sample: Sample) -> list[str]:
+        """Count one sample, and return the keys of the tallies that have changed."""
+        page = self._page_of(sample)
+        is_view = page is not None and page.is_view
+        may_be_item = self._may_be_item(sample, is_view=is_view)
+        found = self._weigh(sample, page, may_be_item) if page else self._yield_of_other(sample)
+        if found is None:
+            return []
+        keys = Keys.of(sample.url).all()
+        if may_be_item and not is_view and found not in (Yield.REORDERED, Yield.NOTHING):
+            keys.append(item_key(sample.url))
+        keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
+        if found >= Yield.HINT:
+            keys.append(page_key(sample.url))
+        for key in keys:
+            self._tallies[key].add(found)
+        if found >= Yield.CONTENT:
+            keys += self._credit_the_way_to(sample)
+        if found >= Yield.HINT and may_be_item:
+            keys += self._credit_the_list_of(sample)
+        return keys
+
+    def _page_of(self, sample: Sample) -> PageLines | None:
+        page = page_lines.of(self._table.take_lines(sample.id))
+        if page and page.kind is views.Kind.GRID and self._comes_from_a_view(sample):
+            return page._replace(kind=views.Kind.VIEW)
+        return page
+
+    def _weigh(self, sample: Sample, page: PageLines, may_be_item: bool) -> Yield:
+        """Say what a page has brought, and keep it as evidence."""
+        page = self._without_noise(sample.url, page)
+        news = self._unseen(page.content)
+        found = self._yield_of_page(sample.url, page, news, may_be_item)
+        # A copy may only say "No results", which no wider view does.
+        if sample.trial and Yield.COPY < found < Yield.CONTENT:
+            trail = (each.url for each in self._trail(sample))
+            self._evidence.count_strays(sample.url, page, trail)
+        if page.is_view and found is Yield.CONTENT:
+            self._noise.suspect(sample.url)
+        self._evidence.add(sample.url, page, news)
+        return found
+
+    def _may_be_item(self, sample: Sample, *, is_view: bool) -> bool:
+        """Whether it may be an item, and not another view of the page that links to it."""
+        if (parent := self._frontier.get(sample.id).parent) is None:
+            return not is_view
+        url = self._frontier.get(parent).url
+        # An item has views of its own if it comes in several languages or sizes.
+        if is_view and not views.leads_away(url, sample.url):
+            return False
+        return not (
+            views.may_be_made_for(url, sample.url)
+            and views.is_alone(sample.url, self._links_of(url))
+        )
+
+    def _comes_from_a_view(self, sample: Sample) -> bool:
+        stem = parameters.stem(sample.url)
+        trail = takewhile(lambda page: parameters.stem(page.url) == stem, self._trail(sample))
+        documents = filter(None, (self._state.document(page.url) for page in trail))
+        return any((page := page_lines.of(each.text_hash)) and page.is_view for each in documents)
+
+    def _stored_links(self, url: str) -> list[str]:
+        document = self._state.document(url)
+        lines = links.unpack(document.links) if document and document.links else []
+        return [line[1:].partition("\t")[0] for line in lines]
+
+    def _without_noise(self, url: str, page: PageLines) -> PageLines:
+        """Return the page less its new lines, if a second request has changed as many."""
+        if page.is_view and (most := self._noise.lines_at(url)):
+            family = f"{self._origin}#lines"
+            lines = self._state.known_digests(family, page.lines)
+            if len(page.lines) - len(lines) <= most:
+                page = page.reduced_to(lines, self._state.known_digests(family, page.words))
+        return page
 
     def _is_picture(self, url: str) -> bool:
         document = self._state.document(url)
         return document is not None and document.type.family in _SHOWN
 
-    def _credit_the_way_to(self, sample: Sample) -> Iterator[str]:
-        """Prolong the trials of the views that have led to a find, and yield their keys."""
+    def _trail(self, sample: Sample) -> Iterator[Record]:
+        """Yield the pages with a query that have led to it, the nearest first."""
         page = self._frontier.get(sample.id)
-        for _ in range(_STEPS_TO_A_FIND):
+        for _ in range(_LONGEST_TRAIL):
             if page.parent is None or "?" not in (page := self._frontier.get(page.parent)).url:
                 return
+            yield page
+
+    def _credit_the_way_to(self, sample: Sample) -> Iterator[str]:
+        """Prolong the trials of the views that have led to a find, and yield their keys."""
+        for page in islice(self._trail(sample), _STEPS_TO_A_FIND):
             if key := self._table.trial_of(page.id):
                 self._tallies[key].credit(self._tallies[page_key(page.url)])
                 yield key
@@ -145,17 +205,19 @@ class SampleCounter:
         is_usual = any(2 * self._tallies[key].hints > self._tallies[key].samples for key in names)
         return bool(page.finds or (page.hints and (is_usual or not names)))
 
-    def _yield_of_page(self, url: str, page: PageLines, may_be_item: bool) -> Yield:
+    def _yield_of_page(
+        self, url: str, page: PageLines, news: frozenset[str], may_be_item: bool
+    ) -> Yield:
         stem = parameters.stem(url)
         whole, order = key_of(stem, page.whole), key_of(stem, "in order", page.order)
         # Two filters that select the same rows count the same. If they do not, figures are content.
         selection = key_of(stem, *sorted(parameters.names(url)), page.selection)
         details = key_of(selection, page.numbers)
-        pieces = *page.content, *page.echoes, *page.lines, *page.figures
+        pieces = *page.echoes, *page.lines, *page.figures
         text, heading = key_of(stem, "text", page.text), key_of(stem, "heading", page.heading)
         unseen = self._unseen([*pieces, whole, order, selection, details, text, heading])
-        if not unseen.isdisjoint(page.content):
-            return Yield.CONTENT
+        if news:
+            return Yield.CONTENT if news.isdisjoint(page.targets) else Yield.TARGET
         has_figures = len(unseen.intersection(page.figures)) >= _NEW_FIGURES
         has_details = details in unseen and selection not in unseen
         has_echo = any(

@@ -5,7 +5,7 @@ its rows and links to further views. Those parts are digested apart from what it
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb import media, urls
@@ -27,39 +27,69 @@ _MOST_HEADINGS = 8
 _NUMBERS_OF_AN_ITEM, _TERMS_OF_AN_ITEM = 2, 3
 _LINKS = (Hop.LINK, Hop.ONWARD, Hop.CHECK)
 _SEPARATOR = "|"
+UNFILTERED = "-"  # the key of all the lists of a site that have no query but their page's number
 
 
 class PageLines(NamedTuple):
     """Holds the digests of one page."""
 
-    content: list[str]  # its pictures, its plain links, and the words of its plain lines
+    targets: list[str]  # its pictures and its plain links
+    words: list[str]  # of its plain lines
     lines: list[str]  # its plain lines, without their numbers
     echoes: list[str]  # two for each menu, or line that repeats its query: with and without that
     figures: list[str]  # its plain lines that have numbers, with them
+    lists: list[str]  # the key of the list that it is a page of, and then those of wider lists
     selection: str  # all that it shows, but for numbers and for lines that repeat its query
     numbers: str
     whole: str  # all that it shows but for menus and echoes, with its numbers, in any order
     order: str  # the same, as they stand
     text: str  # all its lines with nothing left out, in any order
     heading: str  # those of them that repeat a word or a number of its query
-    is_view: bool  # whether it offers ways to sort or filter itself
+    kind: views.Kind
+
+    @property
+    def content(self) -> list[str]:
+        """Its targets and its words."""
+        return self.targets + self.words
+
+    @property
+    def is_view(self) -> bool:
+        """Whether it offers ways to sort or filter itself."""
+        return self.kind is views.Kind.VIEW
+
+    def starts_list(self, url: str) -> bool:
+        """Whether the URL, which is its own, has no page number."""
+        return self.lists[:1] == [list_key(url, parameters.terms(url))]
+
+    def reduced_to(self, lines: Collection[str], words: Collection[str]) -> "PageLines":
+        """Return it as if it had only these of its plain lines and words."""
+        shown = _hash(sorted([*self.targets, *lines]))
+        whole = _hash([shown, self.numbers])
+        reduced = self._replace(lines=sorted(lines), words=sorted(words))
+        return reduced._replace(selection=shown, whole=whole, order=whole)
 
     def pack(self) -> str:
         """Return it as it is stored, behind the page's other digests in `Document.text_hash`."""
-        parts = *map(" ".join, self[:4]), *self[4:-1], "v" * self.is_view
+        parts = *map(" ".join, self[:6]), *self[6:]
         return "".join(_SEPARATOR + part for part in parts)
 
     @classmethod
     def unpack(cls, packed: str) -> "PageLines":
         """Read what `pack` wrote."""
-        _, *parts, mark = packed.split(_SEPARATOR)
-        return cls._make([*map(str.split, parts[:4]), *parts[4:], bool(mark)])
+        _, *parts, kind = packed.split(_SEPARATOR)
+        return cls._make([*map(str.split, parts[:6]), *parts[6:], views.Kind(kind)])
 
 
 def split(text_hash: str | None) -> tuple[str, str]:
     """Return a document's packed fingerprint and its packed lines. Either may be empty."""
     fingerprint, separator, lines = (text_hash or "").partition(_SEPARATOR)
     return fingerprint, separator + lines
+
+
+def of(text_hash: str | None) -> PageLines | None:
+    """Return a document's lines, if it has any."""
+    packed = split(text_hash)[1]
+    return PageLines.unpack(packed) if packed else None
 
 
 def is_variation(page: str, link: str) -> bool:
@@ -92,20 +122,27 @@ def digest(url: str, links: list[str], fetched: Fetched) -> str:
             return ""
     parsed = fetched.parse()
     labels = list(_labels_of_views(url, parsed))
-    is_view = views.is_view(url, (link for link, _ in labels))
-    reading = _Reading(url, " ".join(label for _, label in labels), is_view=is_view)
+    offered = [link for link, _ in labels]
+    reading = _Reading(url, " ".join(label for _, label in labels), views.kind_of(url, offered))
     for row in _VOLATILE.sub(" ", parsed.tree.to_text().lower()).splitlines():
         reading.add(row)
     pictures = (each.attr("src") or "" for each in parsed.tree.select("img[src^='data:']"))
-    return reading.digests([*_plain_targets(url, links), *pictures]).pack()
+    lists = [list_key(url, terms) for terms in views.lists_of(url, offered)]
+    return reading.digests([*_plain_targets(url, links), *pictures], lists).pack()
+
+
+def list_key(url: str, terms: Iterable[parameters.Term]) -> str:
+    """Return the key of the list that has these terms at the URL's address."""
+    chosen = sorted(map("=".join, terms))
+    return _hash([parameters.stem(url), *chosen]) if chosen else UNFILTERED
 
 
 class _Reading:
     """Sorts a page's lines into menus, echoes of its query, and plain lines."""
 
-    def __init__(self, url: str, labels: str, *, is_view: bool) -> None:
+    def __init__(self, url: str, labels: str, kind: views.Kind) -> None:
         terms = parameters.terms(url)
-        self._is_view = is_view
+        self._kind = kind
         self._values, self._offered = _tokens(" ".join(word for _, word in terms)), _tokens(labels)
         self._rows: list[str] = []
         self._echoed = _words(" ".join(f"{name} {word}" for name, word in terms))
@@ -123,7 +160,9 @@ class _Reading:
     def add(self, row: str) -> None:
         """Take in the next line."""
         self._rows.append(" ".join(row.split()))
-        words, numbers = _LETTERS.findall(row), variants.figures_in(row, self._disregarded)
+        # A menu has the same numbers whichever of them is chosen.
+        chosen = set() if _tokens(row) <= self._offered else self._disregarded
+        words, numbers = _LETTERS.findall(row), variants.figures_in(row, chosen)
         line, rest = " ".join(words), [word for word in words if word not in self._echoed]
         # What follows a table may run into its last row, which is another in each order.
         is_a_row = len(numbers) > _TERMS_OF_AN_ITEM
@@ -138,27 +177,28 @@ class _Reading:
             if numbers and (words or not self._numbered.issuperset(numbers[:-1] or numbers)):
                 self._figures.add(" ".join([line, *numbers]))
 
-    def digests(self, targets: list[str]) -> PageLines:
+    def digests(self, targets: list[str], lists: list[str]) -> PageLines:
         """Digest the lines, and these links and pictures."""
         lines = set(self._plain)
-        content = {*targets, *(word for line in lines for word in line.split())}
         pairs = sorted((self._menus | self._echoes).items())[:_MOST_PIECES]
         # Many lines with a word of the query are the rows that it selects.
         rows = [*self._echoes] if len(self._echoes) > _MOST_HEADINGS else []
         shown = [*self._plain, *rows, *targets]
         selection, numbers = _hash(sorted({*shown, *self._menus})), _hash(sorted(self._numbers))
         return PageLines(
-            content=_each(content),
+            targets=_each(set(targets)),
+            words=_each({word for line in lines for word in line.split()}),
             lines=_each(lines),
             echoes=[_hash([text]) for pair in pairs for text in pair],
             figures=_each(self._figures),
+            lists=lists,
             selection=selection,
             numbers=numbers,
             whole=_hash([*sorted(set(shown)), numbers]),
             order=_hash(shown + self._numbers),
             text=_hash(sorted(self._rows)),
             heading=_hash(sorted(filter(self._is_heading, self._rows))),
-            is_view=self._is_view,
+            kind=self._kind,
         )
 
     def _is_heading(self, row: str) -> bool:

@@ -7,9 +7,7 @@ from sitecomb import urls
 from sitecomb.engine.policy.yields import page_lines
 from sitecomb.engine.policy.yields.counting import SampleCounter
 from sitecomb.engine.policy.yields.sampling import Sampler
-from sitecomb.engine.policy.yields.tallies import (
-    Tallies,
-)
+from sitecomb.engine.policy.yields.tallies import Tallies
 from sitecomb.model import Document
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
@@ -22,7 +20,11 @@ _MOST_UNCOUNTED = 1_000
 class YieldRule:
     """Defers the links that may only vary a page, and decides on them in rounds."""
 
-    def __init__(self, state: State, queue: Callable[[Record], None]) -> None:
+    def __init__(
+        self, state: State, queue: Callable[[Record], None], accept: Callable[[list[Record]], None]
+    ) -> None:
+        """`queue` takes a URL that has a row, and `accept` tasks that have none."""
+        self._accept = accept
         self._state, self._queue, self._table = state, queue, Variations(state.db)
         self._is_in_use = state.is_shared or bool(self._table)
         self._touched: set[str] = set()
@@ -54,4 +56,4 @@ class YieldRule:
                 del self._uncounted[origin]
                 state, table, tallies = self._state, self._table, Tallies(self._table)
                 if SampleCounter(state, table, origin, tallies).count() and is_due:
-                    Sampler(state, table, origin, tallies, self._queue).choose()
+                    Sampler(state, table, origin, tallies, self._queue, self._accept).choose()

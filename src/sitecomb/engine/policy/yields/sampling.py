@@ -1,12 +1,17 @@
 """Chooses which deferred URLs to request next, and which to leave out."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from sitecomb.engine.policy import parameters, variants
 from sitecomb.engine.policy.parameters import Term
 from sitecomb.engine.policy.yields import page_lines
+from sitecomb.engine.policy.yields.lists import Lists
+from sitecomb.engine.policy.yields.noise import Noise
 from sitecomb.engine.policy.yields.tallies import (
     Keys,
     Tallies,
@@ -15,6 +20,9 @@ from sitecomb.engine.policy.yields.tallies import (
     key_of,
     order_of,
     page_key,
+    paging_key,
+    strays_key,
+    variety_key,
     view_keys,
 )
 from sitecomb.model import Hop, Reason, Verdict
@@ -35,6 +43,7 @@ class _Trial(NamedTuple):
     key: str
     parameter: str
     least: int  # how many samples may bring nothing
+    is_unproven: bool = False  # whether, even if they do, the rest may be more than repeats
 
 
 class Sampler:
@@ -47,22 +56,39 @@ class Sampler:
         origin: str,
         tallies: Tallies,
         queue: Callable[[Record], None],
+        accept: Callable[[list[Record]], None],
     ) -> None:
         self._state, self._frontier, self._table = state, state.frontier, table
         self._origin, self._tallies, self._queue = origin, tallies, queue
         self._chosen = Counter[str]()  # in this round, by the key of a term, a name or a trial
-        self._has_queued = False
+        self._accept, self._noise, self._has_queued = accept, Noise(state), False
+        self._has_rows_of_its_own = cache(Lists(state, origin).has_rows_of_its_own)
 
     def choose(self) -> None:
         """Queue the most promising of the deferred URLs, or else leave them all out."""
         for candidate, keys in self._candidates(Stage.FRESH):
             self._try_new_terms(candidate, keys)
         for stage in (Stage.WAITING, Stage.REFUSED):
-            for candidate, keys in [] if self._has_queued else self._candidates(stage):
-                self._try_combination(candidate, keys, stage)
+            waiting = [] if self._has_queued else self._candidates(stage)
+            self._ask_twice(candidate.url for candidate, _ in waiting)
+            # A list is walked to its end first, so that its rows are no news in narrower views.
+            for _, group in groupby(sorted(waiting, key=self._turn), key=self._turn):
+                for candidate, keys in [] if self._has_queued else group:
+                    self._try_combination(candidate, keys, stage)
         # What an earlier pass has sampled must not go stale, or come and go in the changes.
         for candidate in [] if self._has_queued else self._saved_and_refused():
             self._sample(candidate)
+
+    def _ask_twice(self, waiting: Iterable[str]) -> None:
+        """Queue a second request for each of their addresses whose news may have been noise."""
+        addresses = sorted({parameters.stem(url): url for url in waiting}.values())
+        if probes := [*filter(None, map(self._noise.probe, addresses))]:
+            self._accept(probes)
+            self._has_queued = True
+
+    def _turn(self, waiting: tuple[Candidate, Keys]) -> float:
+        candidate, keys = waiting
+        return len(keys.names) if self._trial_of_pages(candidate.url, keys) else math.inf
 
     def _candidates(self, stage: Stage) -> list[tuple[Candidate, Keys]]:
         found = self._table.candidates(self._origin, stage)
@@ -100,7 +126,8 @@ class Sampler:
         parent = self._parent_of(candidate)
         if self._tallies[page_key(parent.url)].finds:
             return None
-        if self._table.trial_of(parent.id) and not self._tallies[item_key(parent.url)].samples:
+        is_barren = self._table.trial_of(parent.id) and not self._is_blank(candidate.url, keys)
+        if is_barren and not self._tallies[item_key(parent.url)].samples:
             return Reason.REPEAT
         if "?" in parent.url and variants.carries_page(parent.url, Hop.LINK + candidate.url):
             return Reason.REPEAT
@@ -119,8 +146,11 @@ class Sampler:
             return here.only_reorders and not here.finds and here.copies >= max(2, here.samples - 1)
         if not site.only_copies or site.copies < _COPIES:
             return False
-        plain = self._frontier.find(parameters.without(url, (term.name,)))
-        return bool(plain and plain.verdict is Verdict.DONE)
+        return self._is_done(parameters.without(url, (term.name,)))
+
+    def _is_done(self, url: str) -> bool:
+        record = self._frontier.find(url)
+        return bool(record and record.verdict is Verdict.DONE)
 
     def _is_an_order(self, keys: Keys, term: Term) -> bool:
         """Whether the term has given a copy elsewhere, and its parameter reorders lists."""
@@ -156,22 +186,47 @@ class Sampler:
             if not self._refusal(candidate, keys, new):
                 self._sample(candidate)
             return
-        key, name, least = self._trial_of_pages(url, keys) or self._trial_of_views(url, keys)
-        trial = tallies[key]
-        least += _SAMPLES_IN_DOUBT if trial.is_in_doubt else 0
-        room = trial.room(least)
-        if self._chosen[key] < room or (room <= 0 and self._is_listed(candidate, stage)):
+        trial = self._trial_of_pages(url, keys) or self._trial_of_views(url, keys)
+        key, is_in_doubt = trial.key, trial.is_unproven or tallies[trial.key].is_in_doubt
+        room = tallies[key].room(trial.least + _SAMPLES_IN_DOUBT * is_in_doubt)
+        if self._chosen[key] < room or (room <= 0 and self._is_listed(candidate, keys, stage)):
             self._chosen[key] += 1
             self._sample(candidate, key)
-        elif room <= 0 and (stage is not Stage.REFUSED or trial.is_in_doubt):
-            self._refuse(candidate, Reason.TRAP if trial.is_in_doubt else Reason.REPEAT, name)
+        elif room <= 0 and (stage is not Stage.REFUSED or is_in_doubt):
+            self._refuse(candidate, Reason.TRAP if is_in_doubt else Reason.REPEAT, trial.parameter)
 
-    def _is_listed(self, candidate: Candidate, stage: Stage) -> bool:
-        """Whether a page that is no view, and had news, offers it. Such links do not multiply."""
+    def _is_listed(self, candidate: Candidate, keys: Keys, stage: Stage) -> bool:
+        """Whether a page with content of its own offers it. Such links do not multiply."""
         if stage is Stage.REFUSED:
             return False
-        page = self._tallies[item_key(self._parent_of(candidate).url)]
-        return bool(page.hints or page.finds)
+        parent = self._parent_of(candidate).url
+        if (item := self._tallies[item_key(parent)]).hints or item.finds:
+            return True
+        if not self._tallies[page_key(parent)].finds or page_lines.names_export(candidate.url):
+            return False
+        added = keys.terms.keys() - parameters.terms(parent)
+        if all(self._only_repeats(keys, term) for term in added):
+            return False
+        return self._has_rows_of_its_own(parent)
+
+    def _only_repeats(self, keys: Keys, term: Term) -> bool:
+        """Whether the term is an order, or has given a copy of page after page."""
+        site = self._tallies[keys.site_terms[term]]
+        return self._is_an_order(keys, term) or (site.only_copies and site.copies >= _COPIES)
+
+    def _is_blank(self, url: str, keys: Keys) -> bool:
+        """Whether its parameters have mostly given one page, which says nothing of the others."""
+        tallies = self._tallies
+        varied = {
+            term.name
+            for term, key in keys.terms.items()
+            if tallies[key].samples < tallies[keys.names[term.name]].samples
+        }
+        is_noisy = bool(self._noise.lines_at(url))
+        seen = [tallies[variety_key(url, name, is_noisy)] for name in varied or keys.names]
+        is_tried = any(each.samples for each in seen) and not any(each.finds for each in seen)
+        # The orders of an empty table are blank too, but they vary a page that has been read.
+        return is_tried and (len(keys.names) > 1 or not self._is_done(url.partition("?")[0]))
 
     def _trial_of_pages(self, url: str, keys: Keys) -> _Trial | None:
         """Return the trial of a later page of a view that was tried for a term of its own.
@@ -179,14 +234,11 @@ class Sampler:
         A facet's values share the list's known rows between them, and any others may come last.
         So they get enough samples to pass all the pages that the list has shown.
         """
-        for term in keys.terms:
+        has_finds = any(self._tallies[key].finds for key in keys.names.values())
+        for term in keys.terms if has_finds and not page_lines.names_export(url) else ():
             pages = self._tallies[keys.names[term.name]].finds
             rest = [other for other in keys.terms if other.name != term.name]
-            # A page size is a number too, and brings something once.
-            is_paged = term.word.isdecimal() and pages >= (
-                1 if variants.is_paging(term.name) else 2
-            )
-            if not (is_paged and rest) or page_lines.names_export(url):
+            if not (rest and self._numbers_pages(url, term, pages)):
                 continue
             view, views = view_keys(url, rest)
             if self._tallies[view].samples:
@@ -194,16 +246,28 @@ class Sampler:
                 return _Trial(key_of("pages", views), rest[-1].name, least)
         return None
 
+    def _numbers_pages(self, url: str, term: Term, finds: int) -> bool:
+        if not term.word.isdecimal():
+            return False
+        if variants.is_paging(term.name) or self._tallies[paging_key(url, term.name)].samples:
+            return True
+        # A page size is a number too, and brings something once.
+        return finds > 1 and not self._tallies[paging_key(url)].samples
+
     def _trial_of_views(self, url: str, keys: Keys) -> _Trial:
         """Return the trial of the URL's least fruitful parameter."""
         tallies = self._tallies
         barren = [term.name for term, key in keys.terms.items() if not tallies[key].finds]
         name = min(barren or keys.names, key=lambda name: (_rate(tallies[keys.names[name]]), name))
+        address, is_export = url.partition("?")[0], page_lines.names_export(url)
+        if not is_export and self._is_blank(url, keys):
+            return _Trial(key_of("blank views", address), name, _SAMPLES, is_unproven=True)
         here = tallies[keys.names[name]]
         is_a_copy = len(keys.names) == 1 and (here.only_copies or here.only_reorders)
-        least = _SAMPLES_OF_COPIES if is_a_copy or page_lines.names_export(url) else _SAMPLES
+        least = _SAMPLES_OF_COPIES if is_a_copy or is_export else _SAMPLES
         # Views that are made only of fruitful terms must not wait behind the others.
-        return _Trial(key_of("views", url.partition("?")[0], name, str(bool(barren))), name, least)
+        key = key_of("views", address, name, str(bool(barren)))
+        return _Trial(key, name, least, not is_export and tallies[strays_key(url)].is_in_doubt)
 
     def _sample(self, candidate: Candidate, trial: str = "") -> None:
         self._table.move(self._origin, candidate.id, Stage.SAMPLED, trial)

@@ -13,7 +13,7 @@ from sitecomb.store.variations import Variations
 
 # A trial goes on for this many times as long as it took to bring the last find, or the last hint.
 _PATIENCE, _PATIENCE_WITH_HINTS = 3, 1
-# One page with content of its own may be a notice, or an edit that was made during the crawl.
+# One page with words of its own may be a notice, such as "No results".
 _FINDS_FOR_DOUBT = 2
 # A counter or a random number makes a hint of every page.
 _MOST_HINTS = 10_000
@@ -26,7 +26,8 @@ class Yield(IntEnum):
     REORDERED = 1  # the same, in another order
     NOTHING = 2  # another selection of what is known
     HINT = 3  # new figures, a new line that has known words or repeats its query, or a new item
-    CONTENT = 4  # a new word, picture or link
+    CONTENT = 4  # a new word
+    TARGET = 5  # a new link or picture
 
 
 @dataclass(slots=True)
@@ -38,6 +39,7 @@ class Tally:
     reordered: int = 0
     hints: int = 0
     finds: int = 0
+    targets: int = 0  # the finds that were links or pictures
     earned: int = 0  # how many samples its hints and finds have paid for
 
     def add(self, found: Yield) -> None:
@@ -46,8 +48,9 @@ class Tally:
         self.copies += found <= Yield.REORDERED
         self.reordered += found is Yield.REORDERED
         self.hints += found is Yield.HINT
-        self.finds += found is Yield.CONTENT
-        if found is Yield.CONTENT:
+        self.finds += found >= Yield.CONTENT
+        self.targets += found is Yield.TARGET
+        if found >= Yield.CONTENT:
             self._prolong(_PATIENCE)
         elif found is Yield.HINT and self.hints <= _MOST_HINTS:
             self._prolong(_PATIENCE_WITH_HINTS)
@@ -72,12 +75,12 @@ class Tally:
     @property
     def only_reorders(self) -> bool:
         """Whether it has shown the same rows in two orders, and no content but a heading."""
-        return bool(self.reordered) and not self.is_in_doubt
+        return bool(self.reordered) and self.finds < _FINDS_FOR_DOUBT
 
     @property
     def is_in_doubt(self) -> bool:
         """Whether what a trial leaves out may be more than repeats."""
-        return self.finds >= _FINDS_FOR_DOUBT or self.hints > _MOST_HINTS
+        return self.targets > 0 or self.finds >= _FINDS_FOR_DOUBT or self.hints > _MOST_HINTS
 
 
 class Tallies(dict[str, Tally]):
@@ -129,6 +132,25 @@ def page_key(url: str) -> str:
 def item_key(url: str) -> str:
     """Return the key of a tally that has a sample if this page is no view, and no selection."""
     return key_of("item", url)
+
+
+def paging_key(url: str, name: str = "") -> str:
+    """Return the key of a tally that has a sample if the parameter, or any, numbers pages here."""
+    return key_of("paging", parameters.stem(url), name)
+
+
+def strays_key(url: str) -> str:
+    """Return the key of the tally whose finds are combinations with rows that wider views lack."""
+    return key_of("strays", parameters.stem(url))
+
+
+def variety_key(url: str, name: str, is_noisy: bool) -> str:
+    """Return the key of a tally that has a find once the parameter has shown a variety of pages.
+
+    Until then its samples have mostly been one page, such as "No posts", which proves nothing.
+    Where noise has been found, the count starts again.
+    """
+    return key_of("variety", urls.origin(url), name, str(is_noisy))
 
 
 def keys_of_a_view(url: str) -> list[str]:
