@@ -40,7 +40,10 @@ def test_the_one_old_post_of_an_empty_archive_is_found(site, sitecomb, start, la
 
 
 def test_blank_combinations_that_are_too_many_to_try_fail_the_run(site, sitecomb):
-    generate(site, lambda _, query: "<p>Nothing here" + menu(query, FACETS | {"in": MONTHS}))
+    def page(_, query):
+        return ("<p>Nothing here" if query else "<p>Choose") + menu(query, FACETS | {"in": MONTHS})
+
+    generate(site, page)
 
     run = crawl(sitecomb, site)
 

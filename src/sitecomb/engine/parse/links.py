@@ -139,8 +139,7 @@ def page(
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
     policies = referrer_policy.of_page(parsed, capture.head, document.referrer_policy)
-    if (packed := policies.pack()) != document.referrer_policy:
-        document = document._replace(referrer_policy=packed)
+    document = _with_policies(document, policies)
     if signs.says_nofollow(parsed, capture.head, robots_token):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
@@ -181,7 +180,13 @@ def page(
 
 def _with_header_policy(document: Document, fetched: Fetched) -> Document:
     policies = referrer_policy.of_file(fetched.capture.head, document.referrer_policy)
-    return document._replace(referrer_policy=policies.pack())
+    return _with_policies(document, policies)
+
+
+def _with_policies(document: Document, policies: referrer_policy.Policies) -> Document:
+    packed = policies.pack()
+    is_same = packed == document.referrer_policy
+    return document if is_same else document._replace(referrer_policy=packed)
 
 
 def _as_listing(document: Document, listing: Listing, url: str) -> Document:
@@ -241,9 +246,7 @@ def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
         found += [] if job.links_in else [(Hop.LINK, headers.next_page(head, url))]
     elif following := headers.next_page(head, url):
         found.append((Hop.ONWARD, following))
-        # An API may name a next page for ever, so the trap rules must see what each one holds.
-        digest = document.text_hash or _digest([document.sha256 or url])
-        document = document._replace(text_hash=digest)
+        document = _as_one_of_a_series(document, url)
     secrets = job.logins.secrets
     new = [hop + (secrets.hide_in_url(to, url) if secrets else to) for hop, to in found if to]
     if not new:
@@ -253,3 +256,8 @@ def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
     outcome.document = document._replace(
         links=links.pack(lines), nofollow=document.nofollow or nofollow
     )
+
+
+def _as_one_of_a_series(document: Document, url: str) -> Document:
+    """Give an API's answer a hash for the trap rules, as it may name a next page for ever."""
+    return document._replace(text_hash=document.text_hash or _digest([document.sha256 or url]))

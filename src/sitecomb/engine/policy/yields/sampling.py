@@ -61,8 +61,10 @@ class Sampler:
         self._state, self._frontier, self._table = state, state.frontier, table
         self._origin, self._tallies, self._queue = origin, tallies, queue
         self._chosen = Counter[str]()  # in this round, by the key of a term, a name or a trial
+        self._waiting = Counter[str]()  # how many URLs each address has at the current stage
         self._accept, self._noise, self._has_queued = accept, Noise(state), False
         self._has_rows_of_its_own = cache(Lists(state, origin).has_rows_of_its_own)
+        self._ignores_query = cache(self._compare_with_plain)
 
     def choose(self) -> None:
         """Queue the most promising of the deferred URLs, or else leave them all out."""
@@ -70,6 +72,7 @@ class Sampler:
             self._try_new_terms(candidate, keys)
         for stage in (Stage.WAITING, Stage.REFUSED):
             waiting = [] if self._has_queued else self._candidates(stage)
+            self._waiting = Counter(parameters.stem(candidate.url) for candidate, _ in waiting)
             self._ask_twice(candidate.url for candidate, _ in waiting)
             # A list is walked to its end first, so that its rows are no news in narrower views.
             for _, group in groupby(sorted(waiting, key=self._turn), key=self._turn):
@@ -126,7 +129,7 @@ class Sampler:
         parent = self._parent_of(candidate)
         if self._tallies[page_key(parent.url)].finds:
             return None
-        is_barren = self._table.trial_of(parent.id) and not self._is_blank(candidate.url, keys)
+        is_barren = self._table.trial_of(parent.id) and not self._is_blank(candidate, keys)
         if is_barren and not self._tallies[item_key(parent.url)].samples:
             return Reason.REPEAT
         if "?" in parent.url and variants.carries_page(parent.url, Hop.LINK + candidate.url):
@@ -186,7 +189,7 @@ class Sampler:
             if not self._refusal(candidate, keys, new):
                 self._sample(candidate)
             return
-        trial = self._trial_of_pages(url, keys) or self._trial_of_views(url, keys)
+        trial = self._trial_of_pages(url, keys) or self._trial_of_views(candidate, keys)
         key, is_in_doubt = trial.key, trial.is_unproven or tallies[trial.key].is_in_doubt
         room = tallies[key].room(trial.least + _SAMPLES_IN_DOUBT * is_in_doubt)
         if self._chosen[key] < room or (room <= 0 and self._is_listed(candidate, keys, stage)):
@@ -214,9 +217,9 @@ class Sampler:
         site = self._tallies[keys.site_terms[term]]
         return self._is_an_order(keys, term) or (site.only_copies and site.copies >= _COPIES)
 
-    def _is_blank(self, url: str, keys: Keys) -> bool:
+    def _is_blank(self, candidate: Candidate, keys: Keys) -> bool:
         """Whether its parameters have mostly given one page, which says nothing of the others."""
-        tallies = self._tallies
+        tallies, url = self._tallies, candidate.url
         varied = {
             term.name
             for term, key in keys.terms.items()
@@ -224,9 +227,19 @@ class Sampler:
         }
         is_noisy = bool(self._noise.lines_at(url))
         seen = [tallies[variety_key(url, name, is_noisy)] for name in varied or keys.names]
-        is_tried = any(each.samples for each in seen) and not any(each.finds for each in seen)
+        if any(each.finds for each in seen) or not any(each.samples for each in seen):
+            return False
         # The orders of an empty table are blank too, but they vary a page that has been read.
-        return is_tried and (len(keys.names) > 1 or not self._is_done(url.partition("?")[0]))
+        if len(keys.names) == 1:
+            return not self._is_done(url.partition("?")[0])
+        is_few = self._waiting[parameters.stem(url)] <= _SAMPLES_IN_DOUBT
+        return is_few or not self._ignores_query(self._parent_of(candidate).url)
+
+    def _compare_with_plain(self, url: str) -> bool:
+        """Whether the page is a copy of the one without a query, as where a script filters it."""
+        documents = map(self._state.document, (url, url.partition("?")[0]))
+        own, plain = (document and page_lines.of(document.text_hash) for document in documents)
+        return bool(own and plain and own.whole == plain.whole)
 
     def _trial_of_pages(self, url: str, keys: Keys) -> _Trial | None:
         """Return the trial of a later page of a view that was tried for a term of its own.
@@ -254,13 +267,13 @@ class Sampler:
         # A page size is a number too, and brings something once.
         return finds > 1 and not self._tallies[paging_key(url)].samples
 
-    def _trial_of_views(self, url: str, keys: Keys) -> _Trial:
+    def _trial_of_views(self, candidate: Candidate, keys: Keys) -> _Trial:
         """Return the trial of the URL's least fruitful parameter."""
-        tallies = self._tallies
+        tallies, url = self._tallies, candidate.url
         barren = [term.name for term, key in keys.terms.items() if not tallies[key].finds]
         name = min(barren or keys.names, key=lambda name: (_rate(tallies[keys.names[name]]), name))
         address, is_export = url.partition("?")[0], page_lines.names_export(url)
-        if not is_export and self._is_blank(url, keys):
+        if not is_export and self._is_blank(candidate, keys):
             return _Trial(key_of("blank views", address), name, _SAMPLES, is_unproven=True)
         here = tallies[keys.names[name]]
         is_a_copy = len(keys.names) == 1 and (here.only_copies or here.only_reorders)
