@@ -22,7 +22,8 @@ MORE_BUTTONS = """
     /admin/clear-logs /cart/add/blue-mug /posts/7/vote/up /users/ann/follow /posts/7/delete.json
     /delete-post-7.html /files/del/a.pdf /delprod.php?id=7 /del_img.php?f=a /beitragloeschen.php
     /article/7/suppression /post/7/ta-bort /?action=list_clear /?action=image_crop /?do[save]=1
-    /?hide=7 /?set_theme=dark /?page=users&sub=del&name=ann
+    /?hide=7 /?set_theme=dark /?page=users&sub=del&name=ann /?done=7 /todo?complete=7
+    /posts/7/status/closed /orders/7/set-state/paid/
 """
 MORE_PAGES = """
     /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login
@@ -34,7 +35,8 @@ MORE_PAGES = """
     /questions/123/how-do-i-delete-a-branch /issues?op[status]=o /?list-type=2&prefix=trash/
     /wiki/WikiStart?version=1 /archive?year=2020 /delivery.php /js/delete.js?v=12 /?hide=old
     /?aktion=anzeigen&id=7 /?do=export_code /?action=page_view /?set=7 /posts/7/comments.json
-    /posts/7/start-of-a-long-journey /users/ann/posts /news/2020/05/set-sail
+    /posts/7/start-of-a-long-journey /users/ann/posts /news/2020/05/set-sail /?start=20 /?done=0
+    /ann/status/7 /posts/status/closed /posts/7/status /2020/05/state/ohio /?archive=202005
 """
 
 

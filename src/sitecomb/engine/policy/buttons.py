@@ -59,6 +59,10 @@ _SHORT_FOR_DELETE = re.compile(r"(?:del(?!ay|eg|et|iv|ic|ta|ux)|rm|kill)[a-z]{3,
 _STATIC = re.compile(r"\.[sx]?html?$")
 # To open one of these makes a draft or runs an upgrade, and no word says so.
 _WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
+# As in `/posts/7/status/closed`.
+_SETS_A_STATE = re.compile(r"(?<=\d)/(?:set[-_]?)?(?:status|state)/[^/.]+/?$")
+# As the names of parameters, these place a page in a list or choose what it shows.
+_CHOOSES = frozenset(words_of("start stop run set star block archive flag reply pin upload"))
 _RECORD = re.compile(r"/\d+(?:\.\w+|/[^/.]*/?)?$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATED = re.compile(rf"/{_YEAR.pattern}(?:/|$)")
@@ -138,6 +142,8 @@ def sign_in(url: str, named_folders: int = 0) -> str | None:
     path = "/" + unquote(urls.path(url)).split("/", named_folders + 1)[-1]
     if segment := _command_in_path(path, pairs):
         return _printable("/" + segment)
+    if (state := _SETS_A_STATE.search(path)) and _end_in_a_record(path[: state.start()].split("/")):
+        return _printable(state[0])
     if found := _WORDPRESS_CHANGE.search(url):
         return found[0]
     if media.names_file(urls.name(url)) or DOWNLOAD.search(url, len(urls.origin(url))):
@@ -156,6 +162,8 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
     if name[:1] == ("hide",):
         is_command = name == ("hide",) and value != "1" and bool(ID.fullmatch(value))
     is_command |= name[:1] == ("set",) and name[1:] not in ((), ("id",), ("filter",))
+    # As in `?done=7`.
+    is_command |= len(name) == 1 and _CHOOSES.isdisjoint(name) and _is_done_to(name, value)
     if is_command and value.lower() not in actions.OFF:
         return f"{key}="
     # Drupal gives its whole route as q.
@@ -168,6 +176,10 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
     if _MAYBE_COMMAND_KEY.fullmatch(key):
         is_command |= verbs.may_change(value) and not _only_reads(value)
     return f"{key}={value}" if is_command or (has_id and verbs.changes(words)) else None
+
+
+def _is_done_to(verb: verbs.Words, value: str) -> bool:
+    return verbs.begins_with_a_verb(verb) and bool(ID.fullmatch(value))
 
 
 def _only_reads(command: str) -> bool:
