@@ -489,3 +489,26 @@ def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper
 
     is_taken = b"error" in sitecomb.content(site.url("/a.json"))
     assert (changes_in(sitecomb), is_taken) == (changes, bool(changes))
+
+
+def test_stylesheets_that_still_answer_do_not_make_up_for_the_pages(site, sitecomb, paper):
+    sheets = paper.add_files({f"/{n}.css": f".a{n} {{ top: 0 }}" for n in range(20)}, "text/css")
+    paper.account = "".join(f'<link rel="stylesheet" href="{path}">' for path in sheets)
+    paper.files.clear()
+    sitecomb.get(site.url(), "--delete")
+    before = sitecomb.saved()
+    site.html("/", paper.themed("Front page", "<p>Nothing was found."))
+    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
+
+    assert (sitecomb.get(site.url(), "--delete").code, sitecomb.saved()) == (3, before)
+
+
+@pytest.mark.parametrize("notice", ["", "<p>Could not connect to the database. Try again later."])
+def test_pages_of_figures_are_kept_when_all_lose_them(site, sitecomb, paper, notice):
+    for n, path in enumerate(PATHS):
+        paper.texts[path] = "".join(f"<p>{n}.{day:02} {n * day}:30" for day in range(28))
+    sitecomb.get(site.url())
+    before = articles(sitecomb)
+    paper.texts |= dict.fromkeys(PATHS, notice) | {"/": paper.texts["/"] + notice}
+
+    assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)

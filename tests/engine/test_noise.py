@@ -130,27 +130,61 @@ def test_clocks_and_ages_cost_no_request(site, sitecomb, paper):
 
 
 REWORDED = [
-    ("by Ann {about 1 year} ago", "by Ann {over 1 year} ago", "noise"),
-    ("by Ann {over 1 year} ago", "by Ann {almost 2 years} ago", "noise"),
-    ("by Ann {about 2 months} ago", "by Ann {2 months} ago", "noise"),
-    ("il y a {environ un an}", "il y a {plus d'un an}", "noise"),
-    ("{約1年}前に追加", "{1年以上}前に追加", "noise"),
-    ("{около 1 года} назад", "{больше 1 года} назад", "noise"),
-    ("open {about 1 year}", "closed {over 1 year}", "changed"),
-    ("{about 1 year} ago", "{over 5 years} ago", "changed"),
-    ("{Year in review}", "{Year in pictures}", "changed"),
+    (456, "by Ann {about 1 year} ago", "by Ann {over 1 year} ago", "noise"),
+    (640, "by Ann {over 1 year} ago", "by Ann {almost 2 years} ago", "noise"),
+    (60, "by Ann {about 2 months} ago", "by Ann {2 months} ago", "noise"),
+    (456, "il y a {environ un an}", "il y a {plus d'un an}", "noise"),
+    (456, "{約1年}前に追加", "{1年以上}前に追加", "noise"),
+    (456, "{около 1 года} назад", "{больше 1 года} назад", "noise"),
+    (456, "open {about 1 year}", "closed {over 1 year}", "changed"),
+    (456, "{about 1 year} ago", "{over 5 years} ago", "changed"),
+    (456, "{Year in review}", "{Year in pictures}", "changed"),
+    (300, "{3 months free}", "{3 months half price}", "changed"),
+    (300, "Warranty {1 year}", "Warranty {2 years}", "changed"),
 ]
 
 
 def test_an_old_age_may_be_put_in_other_words(site, sitecomb, paper):
     plain, rows = dict(paper.texts), dict(zip(PATHS, REWORDED, strict=False))
+    today = time.time()
     for side in (0, 1):
-        for path, row in rows.items():
-            line = row[side].replace("{", '<a title="03/01/2020 10:00">').replace("}", "</a>")
+        for path, (days, *lines, _) in rows.items():
+            order = "%m/%d/%Y" if "Ann" in lines[0] else "%Y-%m-%d"
+            stamp = time.strftime(f"{order} 10:00", time.gmtime(today - days * 86_400))
+            line = lines[side].replace("{", f'<a title="{stamp}">').replace("}", "</a>")
             paper.texts[path] = f"{plain[path]}<p>{line}"
         sitecomb.get(site.url())
 
-    assert changes_in(sitecomb, "--all") == {path: row[2] for path, row in rows.items()}
+    assert changes_in(sitecomb, "--all") == {path: row[-1] for path, row in rows.items()}
+
+
+def test_a_status_beside_the_content_is_an_edit_though_the_menu_has_its_words(
+    site, sitecomb, paper
+):
+    paper.menu += ["In stock", "Sold out"]
+    plain = dict(paper.texts)
+    for status in ("In stock", "Sold out"):
+        paper.texts |= {path: f"{plain[path]}<aside><p>In stock</aside>" for path in PATHS}
+        paper.texts[PATHS[3]] = f"{plain[PATHS[3]]}<aside><p>{status}</aside>"
+        sitecomb.get(site.url())
+
+    assert changes_in(sitecomb) == {PATHS[3]: "changed"}
+
+
+def test_an_edit_in_the_middle_of_a_pass_may_show_on_the_front_page_too(site, sitecomb, paper):
+    plain = dict(paper.texts)
+
+    def announce(status):
+        paper.texts["/"] = f"{plain['/']}<table><tr><td>Route 12<td>{status}</table>"
+        paper.texts[PATHS[-1]] = f"{plain[PATHS[-1]]}<aside><p>{status}</aside>"
+
+    announce("Running")
+    sitecomb.get(site.url())
+    sitecomb.get(site.url(), "--max-pages", 9, "--connections", 1)
+    announce("Cancelled")
+
+    assert "resuming" in sitecomb.get(site.url(), "--max-pages", 50).err
+    assert changes_in(sitecomb) == {PATHS[-1]: "changed"}
 
 
 def test_an_edit_of_the_template_is_noise_and_the_same_edit_of_many_pages_is_not(

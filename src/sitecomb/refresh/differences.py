@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitecomb.refresh import clocks
+from sitecomb.refresh.clocks.stamps import is_its_age
 from sitecomb.refresh.diffs import hunks
 from sitecomb.refresh.view import BYTES, TARGETS, WORD, View, has_digit, without_numbers
 
@@ -78,12 +79,8 @@ def between(old: View, new: View) -> list[Difference]:
             "" if after is None else new.lines[after],
         )
         if all(texts) and not texts[0].startswith(BYTES):
-            was, now = old_stamps.get(before, {}), new_stamps.get(after, {})
-            wordings = [(was[moment], now[moment]) for moment in now if moment in was]
-            texts = clocks.without_reworded_ages(*texts, wordings, new.language)
-            texts = clocks.without_clocks(
-                *texts, old.times, new.times, language=new.language, is_stamped=bool(now)
-            )
+            stamps = old_stamps.get(before, {}), new_stamps.get(after, {})
+            texts = _without_times(texts, old, new, *stamps)
         region = region_of(view, line)
         found.append(difference := Difference(before, after, *texts, region))
         if texts[0] != texts[1]:
@@ -97,6 +94,22 @@ def between(old: View, new: View) -> list[Difference]:
 def region_of(view: View, line: int) -> str:
     """Name a line's place, and its kind: a text, a link, a picture and so on."""
     return f"{view.place(line)}|{_kind(view.lines[line])}"
+
+
+def _without_times(
+    texts: tuple[str, str], old: View, new: View, was: dict[str, str], now: dict[str, str]
+) -> tuple[str, str]:
+    """Mark the clocks and ages in a pair of lines. `was` and `now` map their stamps to words."""
+    is_stamped = False
+    for stamp, words in now.items():
+        is_an_age = is_its_age(stamp, words, new.times[-1], new.language) if new.times else None
+        is_stamped |= is_an_age is not False
+        earlier = was.get(stamp, words) if is_an_age and old.times else words
+        if earlier != words and is_its_age(stamp, earlier, old.times[-1], new.language):
+            texts = texts[0].replace(earlier, MARK, 1), texts[1].replace(words, MARK, 1)
+    return clocks.without_clocks(
+        *texts, old.times, new.times, language=new.language, is_stamped=is_stamped
+    )
 
 
 def _stamps_by_line(view: View) -> dict[int | None, dict[str, str]]:

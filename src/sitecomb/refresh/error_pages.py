@@ -77,13 +77,8 @@ class Loss:
         """
         lost, kept, gained = map(phrases.unpack, (change.lost, change.kept, change.gained))
         is_page = change.answer is Answer.PAGE
-        if (
-            is_page
-            and change.earlier
-            and edits
-            and not phrases.count_lasting((lost | gained) - edits)
-        ):
-            # Only numbers differ besides, and they may be all that the page has of its own.
+        if is_page and change.earlier and edits and _are_only_new_numbers(lost, gained, edits):
+            # A token may be all that the page has of its own.
             return cls(change, Phrases(), len(kept), Phrases(), False, Phrases())
         is_all_template = (lost or kept) and lost <= template and kept <= template
         if not is_page or is_all_template:
@@ -215,6 +210,12 @@ def _held_different_things(first: Loss, second: Loss, among: int) -> bool:
     both = phrases.count_lasting(first.distinct & second.distinct)
     either = phrases.count_lasting(first.distinct | second.distinct)
     return 2 * both < either or among > _NAMES_OF_A_PAGE or first.change.answer is Answer.TEXT
+
+
+def _are_only_new_numbers(lost: Phrases, gained: Phrases, edits: Set[int]) -> bool:
+    """Whether, but for those edits, numbers alone have gone, and as many have come."""
+    is_replaced = phrases.count_numbers(gained) >= phrases.count_numbers(lost - edits)
+    return is_replaced and not phrases.count_lasting((lost | gained) - edits)
 
 
 def _is_little_for(gained: Phrases, lost: Phrases) -> bool:

@@ -31,7 +31,7 @@ from sitecomb.refresh.view import (
 # So a wrong lesson costs two months at most, and a right one a few requests a month.
 _REMEMBERED_PASSES = 30
 _PAGES_TO_BE_SURE = 2
-A_TOKEN = 8  # characters, and so the likelihood of a page that differs in one token alone
+_A_TOKEN = 8  # characters
 _TEMPLATE_EDITS = 5_000
 _MANY = 1 << 30
 _A_SECTION, _A_SITE = 3, 5  # pages
@@ -67,9 +67,10 @@ class Page:
         return {place for place, n in Counter(map(self.new.place, links)).items() if n >= _A_MENU}
 
     @cached_property
-    def kept(self) -> set[str]:
-        """The lines that both versions have, wherever they stand."""
-        return set(self.old.lines).intersection(self.new.lines)
+    def moved(self) -> set[str]:
+        """The lines that have gone from one place and come in another."""
+        gone = {each.old for each in self.differences if not each.new}
+        return gone.intersection(each.new for each in self.differences if not each.old)
 
     def edits(self) -> set[str]:
         """Name each of its edits, so that the same edit of another page has the same name."""
@@ -159,6 +160,7 @@ class Site:
         self._edits, self._lines, self.slots = Counter[int](), Counter[int](), Counter[str]()
         # The slots in which one number or token has replaced another, with its length.
         self._values: dict[str, int] = {}
+        self._placed = set[int]()  # each pair of lines, with its place
         self._edits_of: dict[str, set[str]] = {}  # for the pages of the sample
 
     def count(self, page: Page) -> None:
@@ -166,6 +168,7 @@ class Site:
         edits = page.edits()
         self._edits.update(map(hash, edits))
         self._lines.update(set(map(_line, page.differences)))
+        self._placed.update(map(_placed_line, page.differences))
         self._edits.update({hash(side) for each in page.differences for side in _sides(each)})
         self.slots.update(page.slots())
         for each in page.differences:
@@ -205,12 +208,18 @@ class Site:
     def learn_late_edits(self, again: Page) -> bool:
         """Take in how a page has changed since this pass read it, and say whether that is news.
 
-        What it shares with other pages was edited in the template while the pass went on.
+        What other pages have in the same place, outside its content, was edited in the template
+        while the pass went on.
         """
-        sides = (side for each in again.differences for side in _sides(each))
-        edits = () if self._is_another_text(again) else (*again.edits(), *sides)
-        shared = [edit for edit in edits if self._edits[hash(edit)]]
-        self.lessons.note_template(shared, self._number)
+        layouts = _Layouts(again, self.sample)
+        shared = [
+            each
+            for each in (() if self._is_another_text(again) else again.differences)
+            if _placed_line(each) in self._placed and not layouts.is_content(each)
+        ]
+        for each in shared:
+            edits = (_edit(each, run) for run in each.runs)
+            self.lessons.note_template([*edits, *_sides(each)], self._number)
         return bool(shared)
 
     def is_worth_asking(self, slot: str, url: str) -> bool:
@@ -223,7 +232,7 @@ class Site:
 
         An edited text differs in many slots, few of which are like that.
         """
-        weights = (self.slots[slot] * min(self._values.get(slot, 1), A_TOKEN) for slot in slots)
+        weights = (self.slots[slot] * min(self._values.get(slot, 1), _A_TOKEN) for slot in slots)
         return sum(weights) / len(slots) if slots else 0.0
 
     def _unexplained(self, page: Page) -> Iterator[tuple[Difference, list[Run]]]:
@@ -342,7 +351,7 @@ class Site:
         def is_shown(side: str) -> bool:
             count, line = self._edits[hash(side)], side[1:]
             is_on_most = count > 1 and 2 * count > self._pages
-            has_moved = line in page.kept and not self.sample.is_own(page.url, line)
+            has_moved = line in page.moved and not self.sample.is_own(page.url, line)
             return is_on_most or has_moved or self.lessons.is_of_the_template(side)
 
         sides = _sides(difference)
@@ -398,7 +407,8 @@ class _Layouts:
 
     @cached_property
     def _own(self) -> set[str]:
-        return {line for line in self.page.kept if self._sample.is_own(self.page.url, line)}
+        kept = set(self.page.old.lines).intersection(self.page.new.lines)
+        return {line for line in kept if self._sample.is_own(self.page.url, line)}
 
 
 def _varying_slots(again: Page) -> Counter[str]:
@@ -440,6 +450,10 @@ def _is_in_a_named_box(difference: Difference) -> bool:
 
 def _line(difference: Difference) -> int:
     return hash((difference.old, difference.new))
+
+
+def _placed_line(difference: Difference) -> int:
+    return hash((difference.region, difference.old, difference.new))
 
 
 def _sides(difference: Difference) -> list[str]:

@@ -29,8 +29,16 @@ class Census(NamedTuple):
     well_pages: int
     well_listings: int
     missing: int  # the last pass had them, and now they are not found
+    missing_pages: int
     unreached: int  # the last pass had them, and nothing has led to them
     unreached_pages: int
+
+    def is_most(self, count: int, pages: int) -> bool:
+        """Whether so many URLs outnumber those that are well, or so many pages the pages.
+
+        However many pictures and stylesheets still answer, they do not make up for the pages.
+        """
+        return count > max(self.well, 2) or pages > max(self.well_pages + self.well_listings, 2)
 
 
 class PassQueries:
@@ -53,7 +61,7 @@ class PassQueries:
                 f"v.shape = {_SHAPE} AND NOT EXISTS ({in_pass})",
             )
         )
-        return Census(well[0], well[1], well[2], missing[0], unreached[0], unreached[1])
+        return Census(*well, *missing, *unreached)
 
     def seeds_on(self, origin: str) -> list[Record]:
         """Return some of the origin's seeds and the URLs that they redirect to, in order."""

@@ -79,7 +79,7 @@ class Losses(EndStep):
         if doubt := (yield from self._trouble_of(origin, lost)):
             return doubt
         census = self._queries.census(origin)
-        if census.missing > max(census.well, 2):
+        if census.is_most(census.missing, census.missing_pages):
             # What a site removes on purpose loses its links too.
             return "most of the site's URLs are not found"
         is_logged_in = self._has_a_login_that_expires and self.plan.job.logins.apply_to(lost[0])

@@ -13,15 +13,15 @@ from sitecomb.engine.end_of_pass.evidence import Evidence
 from sitecomb.engine.end_of_pass.steps import Context, Work
 from sitecomb.engine.parse import copies
 from sitecomb.engine.parse.second_requests import AGAIN, AS_VISITOR
-from sitecomb.refresh.noise import A_TOKEN, Lessons, Page, Site
+from sitecomb.refresh.noise import Lessons, Page, Site
 from sitecomb.refresh.template import Sample
 from sitecomb.refresh.view import View
 from sitecomb.store.versions import Edited
 
 # The requests for an origin: this share of its URLs, or this many on a small site.
 _SHARE, _LEAST = 0.1, 3
-# The search ends when so many of the less likely pages in a row have shown nothing.
-_FRUITLESS_AT_FIRST, _FRUITLESS = 10, 2
+# The search ends when so many pages in a row have shown nothing.
+_FRUITLESS_AT_FIRST, _FRUITLESS = 10, 3
 # Two answers are in a row if this many seconds apart: a clock has ticked, and no editor has worked.
 _TICK, _IN_A_ROW = 1.05, 30.0
 _KEPT_IN_MEMORY, _LOOKED_AT_FOR_LATE_EDITS = 500, 20  # pages
@@ -122,8 +122,7 @@ class NoiseSearch:
             ):
                 has_learned, fruitless = True, 0
             else:
-                # A few edited links or keys must not hide a token that waits behind them.
-                fruitless += worth < A_TOKEN
+                fruitless += 1
         return has_learned
 
     def _further_answers(self, page: Page) -> Generator[float | None, None, list[View]]:

@@ -197,13 +197,16 @@ class Review(EndStep):
                 case.is_site_down = True
 
     def _is_all_lost(self, origin: Suspects, case: Case, witness: str) -> bool:
-        """Whether nothing is left of a page, and next to nothing of its site."""
-        change = origin.loss_of(case.members[-1]).change
-        if change.answer is not Answer.PAGE or 3 * len(change.kept) > len(change.lost):
+        """Whether next to nothing is left of a page, and most of its site is lost with it."""
+        loss = origin.loss_of(case.members[-1])
+        is_replaced = 3 * len(loss.change.kept) <= len(loss.change.lost)
+        if loss.change.answer is not Answer.PAGE or not (is_replaced or loss.is_emptied):
             return False
         census = self.evidence.queries.census(origin.name)
+        lost = census.missing + census.unreached
+        is_most = census.is_most(lost, census.missing_pages + census.unreached_pages)
         was_well = self.frontier.find(witness) is not None
-        return was_well or 3 * census.well < census.missing + census.unreached
+        return is_most or (is_replaced and (was_well or 3 * census.well < lost))
 
     def _witness(self, origin: Suspects, suspect: str) -> str | None:
         """Choose a known page. Best is one that the suspect led to, as they may fail together."""

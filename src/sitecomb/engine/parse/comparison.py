@@ -96,7 +96,7 @@ class Comparison:
         )
 
     def may_be_an_error_page(self) -> bool:
-        """Whether an answer that differs from the earlier one does so in more than numbers."""
+        """Whether an answer that differs from the earlier one has more than new numbers."""
         assert self._earlier
         size, old_size = self._document.facts.size or 0, self._earlier.document.facts.size or 0
         if size > limits.HELD_BYTES and 2 * size > old_size:
@@ -107,7 +107,7 @@ class Comparison:
             return True
         before, now = set(self._old_page.lines), set(self._new_page.lines)
         old, new = phrases.of_lines(before - now), phrases.of_lines(now - before)
-        return phrases.count_lasting(old ^ new) > 0
+        return phrases.count_lasting(old ^ new) > 0 or len(old) > 2 * len(new)
 
     def _is_worth_keeping(self, earlier: Document) -> bool:
         """Whether a body that cannot be read is still there, or led somewhere.

@@ -3,14 +3,14 @@
 from sitecomb import limits, urls
 from sitecomb.engine.parse.comparison import Comparison
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.wrong_types import title_of
+from sitecomb.engine.policy.wrong_types import is_binary, title_of
 from sitecomb.model import Change, Document, RunKind, Task
 from sitecomb.outputs.content import Fetched
 from sitecomb.read import links
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.error_pages import Loss
 
-A_FEW_BYTES = 200
+A_FEW_BYTES, _A_NOTICE = 200, 2_000
 
 
 class Suspicion:
@@ -37,8 +37,9 @@ class Suspicion:
         is_page, fields = document.type.family == "page", capture.head.fields
         has_validator = "etag" in fields or "last-modified" in fields
         if self._plan.keeps_copies and capture.baseline.run is RunKind.REFRESH:
-            # Scripts make the errors that stand in for files, and give them no validator.
-            return comparison.change() if is_page or not has_validator else None
+            # Scripts make the notices and pictures that stand in for files, with no validator.
+            may_stand_in = fetched.body.size <= _A_NOTICE or is_binary(fetched.body.start)
+            return comparison.change() if is_page or (may_stand_in and not has_validator) else None
         if not is_page:
             return None
         if not has_validator:

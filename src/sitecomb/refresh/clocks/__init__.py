@@ -5,13 +5,13 @@ Looking like a time is not enough. A span counts only if it agrees with the time
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sitecomb.refresh.clocks import ages, times
 from sitecomb.refresh.clocks.lines import MASK, Line
 from sitecomb.refresh.clocks.names import vocabularies
 
-__all__ = ["MASK", "without_clocks", "without_reworded_ages"]
+__all__ = ["MASK", "without_clocks"]
 
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -45,19 +45,4 @@ def without_clocks(
         before, after = Line(old, known), Line(new, known)
     if found := list(ages.find(before, after, clocks, is_stamped=is_stamped)):
         return before.masked(f[0] for f in found), after.masked(f[1] for f in found)
-    return old, new
-
-
-def without_reworded_ages(
-    old: str, new: str, wordings: Iterable[tuple[str, str]], language: str
-) -> tuple[str, str]:
-    """Return both lines with `MASK` for each long age that is now put in other words.
-
-    `wordings` pairs the texts of those elements whose markup gives the same time in both lines.
-    """
-    for before, after in wordings:
-        if before and after and before != after:
-            known = vocabularies(language, True)
-            if ages.is_reworded(Line(before, known), Line(after, known)):
-                old, new = old.replace(before, MASK, 1), new.replace(after, MASK, 1)
     return old, new

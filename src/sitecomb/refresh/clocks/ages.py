@@ -70,24 +70,6 @@ def find(old: Line, new: Line, clocks: Clocks, *, is_stamped: bool) -> Iterator[
                 break
 
 
-def is_reworded(old: Line, new: Line) -> bool:
-    """Whether both are as many months or years, or the next count, in a few words.
-
-    "About 1 year" becomes "over 1 year", then "almost 2 years", and no clock says on which day.
-    """
-
-    def counts(line: Line) -> set[tuple[int, int]]:
-        number = re.search(r"\d{1,3}", line.text)
-        # With no digit, a capital is more likely a title's, as in "Year in review".
-        is_plain = number or line.original[:1].islower()
-        names = line.names if is_plain and line.text.count(" ") <= _MOST_HEDGES + 1 else ()
-        units = (each.unit for name in names for each in name.of(Kind.UNIT))
-        return {(unit, int(number[0]) if number else 1) for unit in units if unit > 7 * DAY}
-
-    later = counts(new)
-    return any((unit, count + step) in later for unit, count in counts(old) for step in (0, 1))
-
-
 def _has_aged(old: _Age, new: _Age, elapsed: float, is_stamped: bool) -> bool:
     """Whether the two differ by the time elapsed, and that is unlikely to be chance."""
     if -1 in (old.tense, new.tense):
