@@ -23,7 +23,8 @@ MORE_BUTTONS = """
     /delete-post-7.html /files/del/a.pdf /delprod.php?id=7 /del_img.php?f=a /beitragloeschen.php
     /article/7/suppression /post/7/ta-bort /?action=list_clear /?action=image_crop /?do[save]=1
     /?hide=7 /?set_theme=dark /?page=users&sub=del&name=ann /?done=7 /todo?complete=7
-    /posts/7/status/closed /orders/7/set-state/paid/
+    /posts/7/status/closed /orders/7/set-state/paid/ /issue7?@action=retire /?:action=burn
+    /?tx_news[action]=burn /?shop.cmd=burn
 """
 MORE_PAGES = """
     /wiki/Edit /wiki/HowToDeleteAFile /docs/delete.html /docs/15/delete.html /2020/05/edit/ /login
@@ -37,6 +38,7 @@ MORE_PAGES = """
     /?aktion=anzeigen&id=7 /?do=export_code /?action=page_view /?set=7 /posts/7/comments.json
     /posts/7/start-of-a-long-journey /users/ann/posts /news/2020/05/set-sail /?start=20 /?done=0
     /ann/status/7 /posts/status/closed /posts/7/status /2020/05/state/ohio /?archive=202005
+    /issue?@action=export_csv /?tx_news[action]=detail /?transaction=7
 """
 
 
@@ -136,6 +138,13 @@ def test_the_summary_names_what_was_left_and_safe_lets_it_through(board, sitecom
     sitecomb.get(board.url(), *LOGIN, "--safe", "action=collapse", "--safe", "/more$")
 
     assert set(board.requested) == set(board.routes)
+
+
+@pytest.mark.parametrize("pattern", ["", "/more$|", "("])
+def test_a_slip_in_safe_is_refused_before_any_request(board, sitecomb, pattern):
+    run = sitecomb.get(board.url(), *LOGIN, "--safe", pattern)
+
+    assert (run.code, f"--safe: '{pattern}'" in run.err, board.log) == (2, True, [])
 
 
 def test_why_names_the_sign_and_the_option(board, sitecomb):

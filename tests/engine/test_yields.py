@@ -284,8 +284,9 @@ def test_dropped_parameters_are_not_requested_and_links_lead_to_what_was(site, s
     assert b"http://" not in sitecomb.content(site.url("/?sort=a"))
 
 
-def test_drop_param_wants_a_name(site, sitecomb):
-    run = crawl(sitecomb, site, "--drop-param", "sort=name")
+@pytest.mark.parametrize("name", ["sort=name", "sort,order"])
+def test_drop_param_wants_a_name(site, sitecomb, name):
+    run = crawl(sitecomb, site, "--drop-param", name)
 
     assert (run.code, "name alone" in run.err, site.log) == (2, True, [])
 

@@ -50,9 +50,20 @@ def _languages(value: object) -> tuple[str, ...]:
 
 def _parameter_names(value: object) -> tuple[str, ...]:
     for name in (names := options.texts(value)):
-        if not name or not set(name).isdisjoint("?&="):
-            raise ValueError(f"expected a parameter's name alone, such as sort, not {name!r}")
+        if not name or not set(name).isdisjoint("?&=,"):
+            advice = "; repeat the option for each name" * ("," in name)
+            raise ValueError(
+                f"expected a parameter's name alone, such as sort, not {name!r}{advice}"
+            )
     return tuple(sorted(set(names)))
+
+
+def _safe_patterns(value: object) -> tuple[str, ...]:
+    for pattern in (found := patterns(value)):
+        # An unset shell variable, or a stray `|`, must not have every button pressed.
+        if pattern != ".*" and re.search(pattern, ""):
+            raise ValueError(f"'{pattern}' matches every link; if that is meant, give '.*'")
+    return found
 
 
 def _share(value: object) -> float:
@@ -213,8 +224,12 @@ class Job(Filters):
         "Also follow links such as edit, history, diff, print and reply.",
         is_recent=True,
     )
-    safe: tuple[str, ...] = _pattern(
+    safe: tuple[str, ...] = _where(
+        (),
+        _safe_patterns,
         "Links that match change nothing, and are followed while logged in. Repeatable.",
+        metavar="RE",
+        repeatable=True,
         is_recent=True,
     )
     ignore_nofollow: bool = _where(

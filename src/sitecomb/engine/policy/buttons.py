@@ -29,6 +29,8 @@ _COMMAND_KEY = re.compile(
     r"(?:(?:\w*[_-]|ve|sub|mobile|form)?(?:action|cmd|command)|do)(?:\[.*\])?|act|op|operation"
     r"|_method|aktion|acci[oó]n|acao|azione|actie|akcja"
 )
+# As in `@action`, `shop.action` and `tx_news[action]`.
+_NAMESPACE = re.compile(r"^.*[^\w\]-]|\]$")
 _READS = re.compile(
     r"(?:view|show|get|list|display|download)[a-z]*|browse|search|print|export|preview"
     r"|(?:an)?zeigen|voir|afficher|ver|mostrar"
@@ -154,7 +156,7 @@ def sign_in(url: str, named_folders: int = 0) -> str | None:
 
 
 def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
-    if _COMMAND_KEY.fullmatch(key):
+    if _COMMAND_KEY.fullmatch(key) or _COMMAND_KEY.fullmatch(_NAMESPACE.sub("", key)):
         return None if not value or _only_reads(value) else f"{key}={value}"
     name, words = words_of(key), words_of(value)
     # As in `?delete=7` or `?add-to-cart=7`. But `?block=7` or `?hide=old` may choose what to show.
