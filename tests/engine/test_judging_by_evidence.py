@@ -512,3 +512,12 @@ def test_pages_of_figures_are_kept_when_all_lose_them(site, sitecomb, paper, not
     paper.texts |= dict.fromkeys(PATHS, notice) | {"/": paper.texts["/"] + notice}
 
     assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)
+
+
+def test_a_front_page_is_not_replaced_by_data_while_all_else_is_not_found(site, sitecomb, paper):
+    sitecomb.get(site.url())
+    before = sitecomb.saved()
+    site.route("/", lambda handler: handler.reply('{"error": "no route"}', type="application/json"))
+    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
+
+    assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)
