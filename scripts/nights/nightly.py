@@ -84,9 +84,8 @@ def _refresh(
     )
     report.nights.append(night)
 
-    # With no budget, a small refresh that stopped early starts again, and so with its seed.
-    starts_again = not trouble.budget and [answer.path for answer in answers[:1]] == ["/"]
-    night.is_resumed = bool(before) and not before.is_finished and not starts_again
+    # A small refresh that stopped early may start again, and a killed one may have finished.
+    night.is_resumed = bool(before) and not before.is_finished and "resuming: " in run.err
     night.answers_of_pass = (before.answers_of_pass if night.is_resumed else []) + answers
 
     if "Traceback" in run.err or (run.code not in (0, 3, 4) if summary else not trouble.kill):

@@ -521,3 +521,18 @@ def test_a_front_page_is_not_replaced_by_data_while_all_else_is_not_found(site, 
     site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
 
     assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)
+
+
+def test_what_fails_with_the_login_too_does_not_show_that_it_is_heeded(site, sitecomb, paper):
+    sitecomb.get(site.url(), *LOGIN)
+    site.log.clear()
+
+    def gate(handler):
+        has_failed = any("Cookie" not in request.headers for request in site.log[2:])
+        is_down = has_failed and handler.path != "/" and handler.reply(paper.error())
+        return is_down or (handler.path == PATHS[0] and handler.reply("", 404))
+
+    site.gate = gate
+
+    assert sitecomb.get(site.url(), *LOGIN, "--delete", "--connections", 1).code == 3
+    assert len(sitecomb.saved()) == 13

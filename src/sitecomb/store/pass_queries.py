@@ -81,10 +81,10 @@ class PassQueries:
         )
         return [url for (url,) in self._db.execute(query).fetchall()]
 
-    def nearest_result(self, url: str, unless: str = "") -> str | None:
-        """Return a small result near the URL, of those that this pass has requested.
+    def nearest_results(self, url: str, unless: str = "") -> list[str]:
+        """Return the small result nearest to the URL, of those that this pass has requested.
 
-        One with the same ending goes first, as the same program is likely to answer for it.
+        If that has another ending, add the nearest with the same, which the same program may serve.
         """
         first, last = _span("/".join(url.split("/", 3)[:3]))
         query = (
@@ -97,13 +97,9 @@ class PassQueries:
             for span, order in (((first, url), "DESC"), ((url, last), "ASC"))
             for row in self._db.execute(query.format(order), (*span, limits.COMPARED_BYTES, unless))
         ]
-        ending = _ending(url)
-        best = max(
-            rows,
-            key=lambda row: (_ending(row[0]) == ending, _shared(url, row[0]), -row[1]),
-            default=None,
-        )
-        return best[0] if best else None
+        rows.sort(key=lambda row: (-_shared(url, row[0]), row[1]))
+        alike = [row for row in rows if _ending(row[0]) == _ending(url)]
+        return list(dict.fromkeys(row[0] for row in rows[:1] + alike[:1]))
 
     def spread_of_results(self, origin: str, count: int) -> list[str]:
         """Return so many small results of this pass, evenly spread over the origin."""

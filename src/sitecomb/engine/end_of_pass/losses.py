@@ -104,10 +104,10 @@ class Losses(EndStep):
         failed = (each for each in self._queries.seeds_on(origin) if each.verdict is Verdict.FAILED)
         if not seed and any(self.state.document(each.url) for each in failed):
             return "the seed does not answer as before"
-        other = self._queries.nearest_result(lost[0], unless=seed.url if seed else "")
-        if not other and census.missing > max(census.well, 1):
+        others = self._queries.nearest_results(lost[0], unless=seed.url if seed else "")
+        if not others and census.missing > max(census.well, 1):
             return "no other URL of the site is found"
-        witnesses = [url for url in (seed.url if seed else None, other) if url]
+        witnesses = [url for url in (seed.url if seed else None, *others) if url]
         answers = yield from self._evidence.ask(witnesses)
         for url, (change, _) in zip(witnesses, answers, strict=True):
             if change and not self._is_as_before(origin, change):
@@ -124,7 +124,7 @@ class Losses(EndStep):
     def _heeds_the_login(self, origin: str, lost: list[str]) -> Generator[None, None, bool]:
         """Whether some URL that works with the login gives a visitor less."""
         seed = self._evidence.working_seed(origin)
-        near = self._queries.nearest_result(lost[0]), seed.url if seed else None
+        near = *self._queries.nearest_results(lost[0])[:1], seed.url if seed else None
         spread = self._queries.spread_of_results(origin, _SHOWN_TO_A_VISITOR)
         for url in filter(None, dict.fromkeys([*near, *spread])):
             [(change, _)] = yield from self._evidence.ask([url], AS_VISITOR)
@@ -132,7 +132,9 @@ class Losses(EndStep):
                 continue
             is_emptied = change.lost and Loss.of(change, self._evidence.template(origin)).is_emptied
             if change.answer is Answer.STATUS or is_emptied:
-                return True
+                # The login may have ended, or the site have failed, since the URL last worked.
+                [(again, _)] = yield from self._evidence.ask([url])
+                return again is None or self._is_as_before(origin, again)
             if (links := _lost_links(change)) and (yield from self._are_a_members(url, links)):
                 return True
         return False

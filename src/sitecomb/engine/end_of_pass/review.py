@@ -197,7 +197,7 @@ class Review(EndStep):
                 case.is_site_down = True
 
     def _is_all_lost(self, origin: Suspects, case: Case, witness: str) -> bool:
-        """Whether next to nothing is left of what a URL held, and most of its site is lost with it."""
+        """Whether next to nothing is left of what a URL held, and most of its site is lost too."""
         loss = origin.loss_of(case.members[-1])
         is_replaced = 3 * len(loss.change.kept) <= len(loss.change.lost)
         if loss.change.answer is Answer.STATUS or not (is_replaced or loss.is_emptied):
