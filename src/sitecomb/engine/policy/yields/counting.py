@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice
 
 from sitecomb.engine.policy import parameters, variants
 from sitecomb.engine.policy.yields import page_lines, views
@@ -67,6 +67,8 @@ class SampleCounter:
         keys = Keys.of(sample.url).all()
         if may_be_item and not is_view and found not in (Yield.REORDERED, Yield.NOTHING):
             keys.append(item_key(sample.url))
+        if is_view:
+            keys.append(key_of("is a view", sample.url))
         keys += [sample.trial] if sample.trial else keys_of_a_view(sample.url)
         if found >= Yield.HINT:
             keys.append(page_key(sample.url))
@@ -112,10 +114,10 @@ class SampleCounter:
         )
 
     def _comes_from_a_view(self, sample: Sample) -> bool:
-        stem = parameters.stem(sample.url)
-        trail = takewhile(lambda page: parameters.stem(page.url) == stem, self._trail(sample))
-        documents = filter(None, (self._state.document(page.url) for page in trail))
-        return any((page := page_lines.of(each.text_hash)) and page.is_view for each in documents)
+        parent = next(self._trail(sample), None)
+        if not parent or parameters.stem(parent.url) != parameters.stem(sample.url):
+            return False
+        return self._tallies[key_of("is a view", parent.url)].samples > 0
 
     def _stored_links(self, url: str) -> list[str]:
         document = self._state.document(url)
