@@ -72,6 +72,11 @@ class Page:
         gone = {each.old for each in self.differences if not each.new}
         return gone.intersection(each.new for each in self.differences if not each.old)
 
+    @cached_property
+    def lost_blocks(self) -> set[str]:
+        """The named places that it no longer has."""
+        return set(filter(is_named, self.old.places - self.new.places))
+
     def edits(self) -> set[str]:
         """Name each of its edits, so that the same edit of another page has the same name."""
         return {_edit(each, run) for each in self.differences for run in each.runs}
@@ -191,13 +196,15 @@ class Site:
         """Return the slots of a page's edits that could yet prove to be noise.
 
         A line that has only come may be noise if others went, or if other pages gained one too.
+        One that has only gone may be if its whole block has.
         """
         emptied = {each.region for each in page.differences if not each.new}
         return {
             run.slot
             for each, runs in self._unexplained(page)
             for run in runs
-            if each.new and (each.old or each.region in emptied or self.slots[run.slot] > 1)
+            if (each.new and (each.old or each.region in emptied or self.slots[run.slot] > 1))
+            or (not each.new and each.region.rpartition("|")[0] in page.lost_blocks)
         }
 
     def has_an_edit_outside_its_content(self, page: Page) -> bool:

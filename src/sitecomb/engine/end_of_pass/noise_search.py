@@ -139,9 +139,11 @@ class NoiseSearch:
         while 0 < (wait := last + _TICK - time.time()) <= _TICK:
             yield wait
         self._requests += 1
-        [(_, view)] = yield from self._evidence.ask([page.url], self._mark)
+        # A block that has gone may be one that comes with a session, as this one has grown since.
+        mark = AGAIN if page.lost_blocks else self._mark
+        [(_, view)] = yield from self._evidence.ask([page.url], mark)
         is_the_page = view and view.boxes and 2 * len(view.lines) > len(page.new.lines)
-        if not is_the_page and self._mark == AS_VISITOR:
+        if not is_the_page and mark == AS_VISITOR:
             # The site turns away a request that lacks the cookies which it has set.
             self._mark = AGAIN
             return (yield from self._ask_after(page, 0))
