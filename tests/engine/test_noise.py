@@ -107,18 +107,20 @@ def test_a_block_that_comes_with_the_session_is_noise(site, sitecomb, paper):
         assert changes_in(sitecomb) == {}
 
 
-def test_a_block_that_comes_later_in_this_session_than_in_the_last_is_noise(site, sitecomb, paper):
+def test_a_block_that_depends_on_the_page_before_is_noise(site, sitecomb, paper):
     def page(handler):
-        has_list = handler.headers["Cookie"] and len(site.requested) > delay
+        is_after_the_list = site.requested[-2:-1] == ["/"] and len(site.requested) > 13
+        has_list = handler.headers["Cookie"] and (is_after_the_list or not night)
+        has_list = has_list and handler.path in PATHS[:2]
         block = "<div class=trail>Back to your list</div>" * bool(has_list)
         handler.reply(paper.page(handler.path) + block, headers={"Set-Cookie": "visit=1"})
 
     site.routes = dict.fromkeys(site.routes, page)
-    for delay in (0, 4):  # noqa: B007
+    for night in (0, 1):  # noqa: B007
         site.log.clear()
         sitecomb.get(site.url(), "--connections", 1)
 
-    assert changes_in(sitecomb, "--all") == dict.fromkeys(PATHS[:3], "noise")
+    assert changes_in(sitecomb, "--all") == dict.fromkeys(PATHS[:2], "noise")
 
 
 def test_clocks_and_ages_cost_no_request(site, sitecomb, paper):

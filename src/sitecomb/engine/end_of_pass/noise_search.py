@@ -138,9 +138,12 @@ class NoiseSearch:
     def _ask_after(self, page: Page, last: float) -> Generator[float | None, None, View | None]:
         while 0 < (wait := last + _TICK - time.time()) <= _TICK:
             yield wait
+        mark = self._mark
+        if page.lost_blocks and (above := self._linking_to(page.url)):
+            # A block such as "previous, next" may show only in a session that has seen that page.
+            self._requests += 1
+            yield from self._evidence.ask([above], mark := AGAIN)
         self._requests += 1
-        # A block that has gone may be one that comes with a session, as this one has grown since.
-        mark = AGAIN if page.lost_blocks else self._mark
         [(_, view)] = yield from self._evidence.ask([page.url], mark)
         is_the_page = view and view.boxes and 2 * len(view.lines) > len(page.new.lines)
         if not is_the_page and mark == AS_VISITOR:
@@ -148,6 +151,11 @@ class NoiseSearch:
             self._mark = AGAIN
             return (yield from self._ask_after(page, 0))
         return view if view and view.boxes else None
+
+    def _linking_to(self, url: str) -> str | None:
+        record = self.state.frontier.find(url)
+        above = self.state.frontier.get(record.parent).url if record and record.parent else None
+        return above if above and "#" not in above else None
 
     def _read(self, edited: list[Edited]) -> Iterator[Page]:
         return filter(None, map(self._page, edited))
