@@ -267,6 +267,25 @@ def test_edited_links_do_not_end_the_search_for_a_new_token(site, sitecomb, pape
     assert changes_in(sitecomb) == dict.fromkeys(PATHS[1:3], "changed")
 
 
+def test_pages_that_were_deleted_long_ago_do_not_stand_for_the_template(site, sitecomb, paper):
+    old = [f"/{letter}{n}" for letter in "agtz" for n in range(30)]
+    for path in old:
+        paper.texts[path] = f"<p>{words(path, 20)}"
+        site.route(path, site.routes["/"])
+    sitecomb.get(site.url())
+    for path in old:
+        del paper.texts[path], site.routes[path]
+    sitecomb.get(site.url(), "--delete", "--max-delete", 200, "--trust-changes")
+    sitecomb.get(site.url())
+    paper.footer += f"<p>{words('notice', 60)}"
+    site.gate = lambda handler: handler.path in PATHS[4:] and handler.reply("", 500)
+    sitecomb.get(site.url(), "--retries", 0)
+    site.gate = None
+    sitecomb.get(site.url())
+
+    assert (len(sitecomb.saved()), changes_in(sitecomb)) == (13, {})
+
+
 def test_noise_in_a_bare_place_hides_no_edit_in_another_like_it(site, sitecomb, paper):
     def noise():
         cells = (f"<tr><td>{name}<td>{secrets.token_hex(8)}" for name in ("Request", "Node"))

@@ -107,11 +107,12 @@ class PassQueries:
         return self._spread(query, "u.url", origin, count)
 
     def spread_of_pages(self, origin: str, count: int) -> list[str]:
-        """Return so many pages that have a stored document, evenly spread over the origin."""
+        """Return so many stored pages that the site still has, evenly spread over the origin."""
         query = (
             "SELECT d.url FROM documents d WHERE d.url >= ? AND d.url < ? AND d.family = 'page' "
-            "AND d.is_listing = 0 AND NOT EXISTS "
-            "(SELECT 1 FROM versions v WHERE v.url = d.url AND v.is_gone = 1)"
+            "AND d.is_listing = 0 AND (EXISTS "
+            "(SELECT 1 FROM versions v WHERE v.url = d.url AND v.is_gone = 0) OR EXISTS "
+            "(SELECT 1 FROM urls u WHERE u.url = d.url AND u.verdict = 1))"
         )
         return self._spread(query, "d.url", origin, count)
 
