@@ -52,6 +52,21 @@ def test_a_year_that_links_to_the_next_ends_and_the_rest_is_crawled(site, siteco
     assert site.url("/a.pdf") in run.lines
 
 
+def test_its_own_exports_do_not_keep_a_calendar_alive(site, sitecomb):
+    def chart(handler):
+        if ".pdf" in handler.path:
+            return handler.reply("%PDF-1.4", type="application/pdf")
+        month = int(handler.path.rpartition("=")[2])
+        links = (f"chart?month={month + 1}", f"chart.pdf?month={month}")
+        return handler.reply("".join(f'<a href="/{link}">More</a>' for link in links))
+
+    site.robots("").fallback = chart
+
+    run = sitecomb.list(site.url("/chart?month=1"), "--scope", "host", "--max-pages", 1_000)
+
+    assert_ended(run, site, within=500)
+
+
 def test_a_login_link_that_carries_the_page_does_not_keep_a_calendar_alive(site, sitecomb):
     def page(path, year="", **_):
         back = quote(f"/cal?year={year}", safe="")

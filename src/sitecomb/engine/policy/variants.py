@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecomb import media, urls
+from sitecomb.engine.policy import parameters
 from sitecomb.model import Hop
 from sitecomb.outputs.content import Fetched
 
@@ -244,7 +245,10 @@ def _other_targets(url: str, family: Family, lines: list[str]) -> tuple[list[str
     for line in lines:
         link = without_timestamps(line[1:].partition("\t")[0])
         name = urls.name(link)
-        is_file = media.names_file(name) and not name.endswith(".ics")
+        # A calendar's own exports have another date in each link, and are no content.
+        is_own = family.kind is Kind.DATE and parameters.stem(link) == parameters.stem(url)
+        is_export = name.endswith(".ics") or (is_own and line[0] == _LINK)
+        is_file = media.names_file(name) and not is_export
         if token and (is_file or line[0] == _LINK):
             link = re.sub(rf"(?<=[?&]{re.escape(token[1])}=)[^&]*", "", link)
         if line[0] in (Hop.VIEW, Hop.ACTION) or carries_page(url, line):
