@@ -192,3 +192,23 @@ def test_a_new_word_on_every_request_hides_no_content(site, sitecomb, text):
     generate(site, page)
 
     assert (crawl(sitecomb, site).code, len(set(site.requested))) == (0, 15 * 13)
+
+
+def test_a_list_is_read_before_a_view_leaves_its_filter_in_the_session(site, sitecomb):
+    session = {}
+
+    def page(path, query):
+        if path == "/shop":
+            return links("/all.atom?who=me&state=open", "/all")
+        if path.startswith("/item/"):
+            return word(path.removeprefix("/item/"))
+        session.update({name: value for name, value in query.items() if name != "page"})
+        start = 10 * int(query.get("page", 1))
+        rows = "<p>No items" if session else links(*(f"/item/{start + n}" for n in range(10)))
+        return rows + links(*(f"/all?who={who}" for who in "abcdefgh"), "/all?page=2")
+
+    generate(site, page)
+
+    run = sitecomb.get(site.url("/shop"), "--scope", "host", "--connections", 1)
+
+    assert (run.code, items_in(site)) == (0, set(range(10, 30)))

@@ -286,10 +286,12 @@ class Discovery:
         self, page: Record, document: Document, fresh: list[tuple[str, str]]
     ) -> set[str]:
         """Return the targets that are left to the yield rule."""
-        if not (self._yields and page_lines.split(document.text_hash)[1]):
+        if not self._yields:
             return set()
-        varied = {url for _, url in fresh if page_lines.is_variation(page.url, url)}
-        return varied - {url for line, url in fresh if line[0] not in _MAY_VARY}
+        varied = {url for _, url in fresh if page_lines.is_a_filtered_feed(page.url, url)}
+        if page_lines.split(document.text_hash)[1]:
+            varied.update(url for _, url in fresh if page_lines.is_variation(page.url, url))
+        return varied and varied - {url for line, url in fresh if line[0] not in _MAY_VARY}
 
     def _hold(self, page: Record, offers: Iterable[Record]) -> set[str]:
         """Return the URLs that must wait until it is known whether they hold a session id."""

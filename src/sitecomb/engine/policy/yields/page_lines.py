@@ -96,15 +96,27 @@ def is_variation(page: str, link: str) -> bool:
     """Whether a link on this page may only lead to another view of what is known.
 
     It may if it adds a query to the page's address, or leads from one query to another. A file
-    under another name does not, and neither does the next number of a lone parameter.
+    under another name does not, and neither does the next number of a lone parameter. Nor does a
+    plain list's next page, which must be read before a view has left its filter in the session.
     """
     if "?" not in link or not _may_vary(page, link):
         return False
     if parameters.stem(link) != parameters.stem(page):
         return "?" in page
+    if "?" not in page and "&" not in link and variants.is_paging(parameters.names(link)[0]):
+        return False
     (start, _, number), (own_start, _, own) = link.rpartition("="), page.rpartition("=")
     is_step = start == own_start and number.isdecimal() and own.isdecimal()
     return not is_step or "&" in urls.query(link)
+
+
+def is_a_filtered_feed(page: str, link: str) -> bool:
+    """Whether a link leads to a feed of the page's site, with several parameters.
+
+    A site may keep that filter in the session, so the feed must wait until its lists are read.
+    """
+    is_feed = "&" in link and urls.name(link).endswith((".atom", ".rss"))
+    return is_feed and urls.origin(link) == urls.origin(page)
 
 
 def names_export(url: str) -> bool:
