@@ -113,7 +113,7 @@ class Page:
             for element in self.tree.select(selector):
                 extras.add_attributes(element, names)
         found = extras.scripts
-        if prefixes := self._prefixes(found):
+        if found.prefixes and (prefixes := self._prefixes(found)):
             certain = resolve_all(found.certain, self.base, None)
             for url in certain + resolve_all(found.guessed, self.base, None):
                 found.guessed += scripts.mapped(url, prefixes)

@@ -128,9 +128,8 @@ def digest(url: str, links: list[str], fetched: Fetched) -> str:
     """Return a page's packed lines, or nothing if it neither has a query nor links to one."""
     if "?" not in url:
         own = Hop.LINK + parameters.stem(url)
-        if own not in (joined := "\n".join(links)) or "?" not in joined:
-            return ""
-        if not any(line.startswith(own) and is_variation(url, line[1:]) for line in links):
+        asking = [line for line in links if "?" in line]
+        if not any(line.startswith(own) and is_variation(url, line[1:]) for line in asking):
             return ""
     parsed = fetched.parse()
     labels = list(_labels_of_views(url, parsed))
