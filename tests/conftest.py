@@ -30,6 +30,9 @@ os.environ["NETRC"] = os.devnull
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A shell starts a background job with Ctrl-C ignored, which our children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So does `nohup` with a hang-up. A handler of our own is not inherited.
+if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 LONGEST_TEST = 300
 ON_BOTH_STATES = (
