@@ -111,7 +111,7 @@ def test_a_refresh_that_asks_as_a_visitor_does_not_take_the_401_for_a_refusal(si
     for path in paths:
         site.page(path)
     sitecomb.get(*line)
-    for path in paths[1:]:
+    for path in paths[2:]:
         site.status(path, 404)
 
     run = sitecomb.get(*line)

@@ -32,6 +32,8 @@ class Case:
 
 
 class _Neighbours(NamedTuple):
+    """Holds the answers of neighbouring URLs, and what they show of their template."""
+
     changes: dict[Held, Change]
     template: Phrases
     edits: Phrases  # of the template
