@@ -20,7 +20,7 @@ _USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
 _MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
 _WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
-_EMPTY_BOX = re.compile(rb"<((?:div|nav|ul|aside)\b[^<>]*+)>\s*+</(?:div|nav|ul|aside)>")
+_EMPTY_BOX = re.compile(rb"<((?i:div|nav|ul|aside)\b[^<>]*+)>\s*+</(?i:div|nav|ul|aside)>")
 _MENU_NAME = re.compile(rb"nav|menu|toc|sidebar", re.IGNORECASE)
 # Only so much of a body is looked at for a menu, as every page of a crawl is.
 _TOP = 4_000
