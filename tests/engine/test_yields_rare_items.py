@@ -212,3 +212,9 @@ def test_a_list_is_read_before_a_view_leaves_its_filter_in_the_session(site, sit
     run = sitecomb.get(site.url("/shop"), "--scope", "host", "--connections", 1)
 
     assert (run.code, items_in(site)) == (0, set(range(10, 30)))
+
+
+def test_a_link_with_an_empty_query_hides_no_other(site, sitecomb):
+    site.page("/", "?", "/a").page("/a")
+
+    assert (sitecomb.get(site.url()).code, "/a" in site.requested) == (0, True)

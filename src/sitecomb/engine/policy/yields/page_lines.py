@@ -103,7 +103,7 @@ def is_variation(page: str, link: str) -> bool:
         return False
     if parameters.stem(link) != parameters.stem(page):
         return "?" in page
-    if "?" not in page and "&" not in link and variants.is_paging(parameters.names(link)[0]):
+    if "?" not in page and "&" not in link and any(map(variants.is_paging, parameters.names(link))):
         return False
     (start, _, number), (own_start, _, own) = link.rpartition("="), page.rpartition("=")
     is_step = start == own_start and number.isdecimal() and own.isdecimal()
