@@ -16,7 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from sitecomb.read.main_content import extract, metadata
+from sitecomb.extract.main_content import extract, metadata
 from tests.support.extraction import (
     HELD_OUT,
     MANUALS,

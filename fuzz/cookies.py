@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from fuzz.support import as_windows_saves, saved
+from sitecomb.common.errors import UsageError
 from sitecomb.config import cookies
-from sitecomb.errors import UsageError
 
 SEEDS = [
     b"# Netscape HTTP Cookie File\n#HttpOnly_.a.test\tTRUE\t/\tFALSE\t0\tid\t7\n"

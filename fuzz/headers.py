@@ -4,8 +4,8 @@ from datetime import datetime
 from math import isfinite
 
 from fuzz.support import assert_is_canonical
-from sitecomb.model import Head
-from sitecomb.read import headers
+from sitecomb.common.model import Head
+from sitecomb.net import headers
 
 SEEDS = [
     b"Sunday, 06-Nov-94 08:49:37 GMT",

@@ -3,13 +3,12 @@
 from datetime import datetime
 
 from fuzz.support import assert_is_canonical
-from sitecomb import urls
-from sitecomb.model import Facts, Hop
-from sitecomb.read import html
-from sitecomb.read.links import Link
-from sitecomb.read.listings.autoindex import read_autoindex
-from sitecomb.read.listings.bucket import read_bucket, read_container
-from sitecomb.read.listings.reading import read_listing
+from sitecomb.common import urls
+from sitecomb.common.model import Facts, Hop
+from sitecomb.links import Link, html
+from sitecomb.listings.autoindex import read_autoindex
+from sitecomb.listings.bucket import read_bucket, read_container
+from sitecomb.listings.reading import read_listing
 
 URL = "http://files.test/pub/"
 _HEAD = b"<title>Index of /pub/</title><h1>Index of /pub/</h1>"

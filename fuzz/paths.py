@@ -3,11 +3,11 @@
 import re
 from pathlib import PureWindowsPath
 
-from sitecomb import media, urls
-from sitecomb.model import Head
+from sitecomb.common import media, urls
+from sitecomb.common.model import Head
+from sitecomb.net import headers
 from sitecomb.outputs.files import names
 from sitecomb.outputs.mirror import templates
-from sitecomb.read import headers
 
 # A link, then its Content-Type and its Content-Disposition.
 SEEDS = [

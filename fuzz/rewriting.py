@@ -1,6 +1,7 @@
 """Link conversion: it can be undone exactly, and changes nothing of what the page says."""
 
-from sitecomb.read import html, rewriting
+from sitecomb import rewrite
+from sitecomb.links import html
 
 URL = "http://site.test/a/page"
 SEEDS = [
@@ -26,8 +27,8 @@ FOUND = [
 
 def check(data):
     mime = "text/css" if data.startswith(b"@") else "text/html"
-    new, patch = rewriting.rewrite(data, "page", mime, (URL, None), _locate, lambda: False)
-    assert rewriting.undo(new, patch, lambda: False) == data
+    new, patch = rewrite.rewrite(data, "page", mime, (URL, None), _locate, lambda: False)
+    assert rewrite.undo(new, patch, lambda: False) == data
     if mime == "text/html":
         # A guess at an undeclared encoding may change with the bytes that links lose.
         served_as = f"text/html; charset={html.parse(data, mime).encoding}"

@@ -4,9 +4,9 @@ import ast
 import warnings
 
 from fuzz.support import as_windows_saves, saved
+from sitecomb.common.errors import UsageError
 from sitecomb.dropins.blackwidow import BlackWidow
 from sitecomb.dropins.script import read_literals
-from sitecomb.errors import UsageError
 
 SEEDS = [
     b'# -*- coding: utf-8 -*-\nseed_urls = """\nhttp://a.test/\n"""\nmax_depth = -1\nprint "go"\n',

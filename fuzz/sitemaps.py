@@ -1,7 +1,7 @@
 """Sitemaps: real URLs, and the same ones wherever the stream is cut into pieces."""
 
 from fuzz.support import assert_is_canonical
-from sitecomb.read.sitemap import read_sitemap
+from sitecomb.features.sitemaps.sitemap import read_sitemap
 
 URL = "http://site.test/sitemap.xml"
 SEEDS = [

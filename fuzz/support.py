@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 
 def assert_is_canonical(url):

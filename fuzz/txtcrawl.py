@@ -4,8 +4,8 @@ from contextlib import chdir
 from pathlib import Path
 
 from fuzz.support import as_windows_saves, assert_is_canonical, saved
+from sitecomb.common.errors import UsageError
 from sitecomb.dropins.txtcrawl import TxtCrawl
-from sitecomb.errors import UsageError
 
 # The job, then `---` and the seeds.
 SEEDS = [

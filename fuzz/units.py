@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from math import isclose, isfinite
 
-from sitecomb import units
+from sitecomb.common import units
 
 SEEDS = [b"500ms", b"1h 30m .5s", b"7", b"10MB", b"1.5 GiB"]
 WORDS = ["ms", "s", "m", "h", "d", "kb", "ib", "t", ".", " ", "-", "e9", "inf", "٣", "K", "²"]

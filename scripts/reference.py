@@ -18,7 +18,7 @@ from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import options_of
-from sitecomb.outputs import registry
+from sitecomb.jobs import registry
 from sitecomb.outputs.mirror import retention
 
 ROOT = Path(__file__).parents[1]

@@ -19,12 +19,12 @@ import lightgbm
 import numpy as np
 from scipy import optimize, sparse, special
 
-from sitecomb.read.main_content import cleaning, extract, forest
-from sitecomb.read.main_content.blocks import INHERITANCE, split
-from sitecomb.read.main_content.features import Features
-from sitecomb.read.main_content.hints import hints_of
-from sitecomb.read.main_content.model import FILE, Model
-from sitecomb.read.main_content.names import Vocabulary, words_of
+from sitecomb.extract.main_content import cleaning, extract, forest
+from sitecomb.extract.main_content.blocks import INHERITANCE, split
+from sitecomb.extract.main_content.features import Features
+from sitecomb.extract.main_content.hints import hints_of
+from sitecomb.extract.main_content.model import FILE, Model
+from sitecomb.extract.main_content.names import Vocabulary, words_of
 from tests.support.extraction import HELD_OUT, f1, labelled_pages, text_of, tree_of, words
 
 # A word gets a weight only if this many sites use it, and only if it is in the list of plain words,

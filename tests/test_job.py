@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 
+from sitecomb.common.errors import OptionError
 from sitecomb.config.job import Job
 from sitecomb.config.seeds import parse_seed
-from sitecomb.errors import OptionError
 
 
 @pytest.mark.parametrize(

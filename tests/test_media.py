@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb import media
+from sitecomb.common import media
 
 BYTES = "application/octet-stream"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from sitecomb.config.job import Job
-from sitecomb.scope import Scope
+from sitecomb.rules.scope import Scope
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.units import parse_duration, parse_size, printable, show_duration, show_size
+from sitecomb.common.units import parse_duration, parse_size, printable, show_duration, show_size
 
 
 @pytest.mark.parametrize(

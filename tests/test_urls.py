@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from sitecomb import urls
-from sitecomb.read.references import resolve_all
+from sitecomb.common import urls
+from sitecomb.links.references import resolve_all
 from tests.support import needs
 
 

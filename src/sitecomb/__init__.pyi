@@ -7,16 +7,16 @@ from sitecomb.api.readers import Reader
 from sitecomb.api.records import Output
 from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile, TextRecord
 from sitecomb.api.summary import Failure, Summary
-from sitecomb.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
+from sitecomb.common.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
+from sitecomb.common.model import ChangeCounts
 from sitecomb.inspect.changes import Changes, UrlChange, changes
 from sitecomb.inspect.report import BrokenLink, Report, report
 from sitecomb.inspect.restore import LostVersion, Restoration, restore
 from sitecomb.inspect.status import HostStatus, Status, status
 from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, UrlVersion, why
-from sitecomb.model import ChangeCounts
 from sitecomb.outputs.check.verdicts import Finding
-from sitecomb.outputs.mirror.dry_run import PlannedFile
+from sitecomb.outputs.mirror.dry_run.results import PlannedFile
 from sitecomb.replay.server import Server, serve
 from sitecomb.store.queries import UrlStatus
 

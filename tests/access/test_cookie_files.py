@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config.job import Job
-from sitecomb.errors import UsageError
 
 CLEAN = (
     "# Netscape HTTP Cookie File\n\n"

@@ -1,9 +1,9 @@
 import pytest
 
+from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
 from sitecomb.config.logins import logs_out
-from sitecomb.model import Reason
-from sitecomb.selection import Selection
+from sitecomb.rules.selection import Selection
 
 COMMANDS = """
     /logout /logout/ /Account/LogOff /users/sign_out /log-out.php /logout.do /logout/4f9c

@@ -6,10 +6,10 @@ import pytest
 
 import sitecomb as library
 from sitecomb.cli.commands.root import dispatch
+from sitecomb.common.errors import without_typed_logins
 from sitecomb.config.job import Job
 from sitecomb.config.options import options_of
-from sitecomb.errors import without_typed_logins
-from sitecomb.outputs.registry import OUTPUTS, output_kind
+from sitecomb.jobs.registry import OUTPUTS, output_kind
 
 LOGINS = [
     *("ann:Hunter2x", "ann@a.test:Hunter2x", "ann:p@Hunter2x", "ann:Hunter2x@p", "ann:12/Hunter2x"),

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb.engine.cluster.hosts import correction
+from sitecomb.features.cluster.hosts import correction
 
 
 @given(st.lists(st.integers(0, 3_000), min_size=1, max_size=8), st.integers(0, 3_000))

@@ -1,7 +1,7 @@
 import pytest
 
+from sitecomb.common.errors import UsageError
 from sitecomb.dropins.script import read_literals
-from sitecomb.errors import UsageError
 
 NAMES = ["seed_urls", "max_depth", "request_headers"]
 PYTHON_2 = r'''#!/usr/bin/env python

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb import urls
-from sitecomb.engine.parse.applications import RULES
-from sitecomb.engine.parse.signs import mark_actions
-from sitecomb.engine.policy import variants
-from sitecomb.engine.policy.buttons import sign_in
-from sitecomb.model import Hop
-from sitecomb.read.html import Page
+from sitecomb.common import urls
+from sitecomb.common.model import Hop
+from sitecomb.features.logged_in.buttons import sign_in
+from sitecomb.links.html import Page
+from sitecomb.rules import variants
+from sitecomb.rules.applications import RULES
+from sitecomb.rules.signs import mark_actions
 from tests.support import released
 
 SKIPPED = "an action or another view of a page"

@@ -5,9 +5,9 @@ from urllib.parse import quote, unquote
 import pytest
 
 import sitecomb as library
-from sitecomb.engine.parse import buttons
-from sitecomb.engine.policy.buttons import sign_in
-from sitecomb.read.html import Page
+from sitecomb.features.logged_in import marks as buttons
+from sitecomb.features.logged_in.buttons import sign_in
+from sitecomb.links.html import Page
 from tests.support import edits, needs, released
 from tests.support.noticeboard import BY_URL, COOKIE, FILES, LOGIN, PAGES, Noticeboard
 

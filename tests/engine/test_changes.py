@@ -331,7 +331,7 @@ def test_since_gives_what_the_changes_come_to(site, sitecomb):
 
 
 def test_the_history_is_bounded_and_says_how_far_it_reaches(site, sitecomb):
-    short = patched("import sitecomb.limits as limits\nlimits.HISTORY_PASSES = 2")
+    short = patched("import sitecomb.common.limits as limits\nlimits.HISTORY_PASSES = 2")
     for number in range(5):
         sitecomb.get(site.file("/a.txt", f"version {number}").url("/a.txt"), program=short)
         time.sleep(number == 2)
@@ -367,7 +367,7 @@ def test_every_format_keeps_a_sites_text_as_text(site, sitecomb):
 
 def test_a_reader_that_crashes_on_the_comparison_costs_no_file(site, sitecomb, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, sitecomb.read.documents as d\nd.read_text = lambda *_: os._exit(1)"
+        "import os, sitecomb.documents as d\nd.read_text = lambda *_: os._exit(1)"
     )
     path = os.pathsep.join([str(tmp_path), *sys.path])
     sitecomb.get(site.file("/a.txt", "one").url("/a.txt"))

@@ -7,8 +7,8 @@ import zlib
 import brotli
 import pytest
 
-from sitecomb.model import Head
-from sitecomb.read import coding
+from sitecomb.common.model import Head
+from sitecomb.net import coding
 from tests.support import needs
 from tests.support.transfers import get_in_order, noise
 

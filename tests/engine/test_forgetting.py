@@ -5,7 +5,7 @@ import pytest
 from sitecomb.config.job import Job
 from sitecomb.engine.commit import discovery
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.observer import Observer
+from sitecomb.engine.observer import Observer
 from sitecomb.outputs.mirror.output import Files
 
 

@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from sitecomb import limits
+from sitecomb.common import limits
+from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.model import Reason
-from sitecomb.observer import Observer
-from sitecomb.outputs.grep import Grep
+from sitecomb.engine.observer import Observer
+from sitecomb.outputs.grep.output import Grep
 from tests.support import documents
 from tests.support.command import files_in
 

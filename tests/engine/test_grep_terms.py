@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 import sitecomb as api
-from sitecomb import limits
+from sitecomb.common import limits
 
 BOTH = b"Minutes. Jan KOWALSKI met Anna Nowak. Annabel was away."
 ONE = b"Only Anna came."

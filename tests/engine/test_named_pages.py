@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from sitecomb.model import Head
-from sitecomb.read import headers
+from sitecomb.common.model import Head
+from sitecomb.net import headers
 from tests.support import released
 from tests.support.doxygen import doxygen
 

@@ -5,11 +5,11 @@ import sys
 import psutil
 import pytest
 
-from sitecomb import limits
+from sitecomb.common import limits
+from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.model import Reason
-from sitecomb.observer import Observer
+from sitecomb.engine.observer import Observer
 from tests.support.command import COMMAND, files_in
 from tests.support.documents import zipped
 from tests.support.faulty import FaultyFiles, FaultyGrep

@@ -1,7 +1,7 @@
 import pytest
 
-from sitecomb.model import Head
-from sitecomb.read import headers
+from sitecomb.common.model import Head
+from sitecomb.net import headers
 
 ONWARD = {"Refresh": "0; url=/home.html"}
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sitecomb.engine.render import rules
+from sitecomb.features.render import rules
 from tests.support import archives, needs
 from tests.support.browser import code, fetching, scripted, search
 from tests.support.site import Handler

@@ -8,9 +8,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from sitecomb.engine.render.tabs import Cache, Key, Response
-from sitecomb.model import Capture, Head
-from sitecomb.net.browser.messages import Reply
+from sitecomb.common.model import Capture, Head
+from sitecomb.features.render.browser.messages import Reply
+from sitecomb.features.render.tabs import Cache, Key, Response
 from tests.support import needs
 from tests.support.browser import browser_among, descendants, scripted, survivors
 from tests.support.waiting import wait_until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitecomb.read import html, shell
+from sitecomb.links import html, shell
 from tests.support import needs
 from tests.support.prose import ENGLISH
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from sitecomb import jobfile
-from sitecomb.errors import UsageError
+from sitecomb.common.errors import UsageError
+from sitecomb.jobs import jobfile
 
 SEEDS = 'seeds = ["http://localhost/"]\n'
 

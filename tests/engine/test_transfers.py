@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from sitecomb.read import coding
+from sitecomb.net import coding
 from tests.support.transfers import (
     BINARY,
     assert_manifest_is_true,

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
 
-from sitecomb.engine.policy import variants
+from sitecomb.rules import variants
 from tests.support.command import patched
 
 CUT = "cut by a trap rule"

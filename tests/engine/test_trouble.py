@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from sitecomb.model import Reason
+from sitecomb.common.model import Reason
 from tests.support.simulation import HANG, RESET, Simulation
 from tests.support.traffic import failing_first, gaps, with_files
 

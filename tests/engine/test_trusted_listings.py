@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from sitecomb.engine.policy.entries import is_made_on_request
-from sitecomb.model import Head
+from sitecomb.common.model import Head
+from sitecomb.outputs.mirror.sync.entries import is_made_on_request
 from tests.support import file_servers, released
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, Bucket, Folder, change_three, put, tree

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
-from sitecomb.engine.policy import parameters
-from sitecomb.engine.policy.yields import page_lines
+from sitecomb.rules import parameters
+from sitecomb.rules.yields import page_lines
 from tests.support.command import patched
 
 LEFT_OUT, CUT = "left out by a trap rule", "cut by a trap rule"
@@ -126,8 +126,7 @@ def test_an_edit_does_not_change_which_views_are_kept(site, sitecomb):
 def test_views_of_a_crawl_without_the_rule_are_not_gone_or_missed_once_it_applies(site, sitecomb):
     generate(site, Shop(8, has_facets=False))
     unruly = patched(
-        "from sitecomb.engine.policy.yields import page_lines\n"
-        "page_lines.is_variation = lambda *_: False"
+        "from sitecomb.rules.yields import page_lines\npage_lines.is_variation = lambda *_: False"
     )
     sitecomb.get(site.url("/shop"), "--scope", "host", program=unruly)
     first = len(site.requested)

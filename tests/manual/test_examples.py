@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb.model import Reason
+from sitecomb.common.model import Reason
 from tests.support import needs
 
 ROOT = Path(__file__).parents[2]

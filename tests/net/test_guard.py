@@ -2,12 +2,12 @@
 
 import pytest
 
+from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.model import Reason
+from sitecomb.engine.observer import Observer
 from sitecomb.net import guard
 from sitecomb.net.guard import AddressGuard, is_private
-from sitecomb.observer import Observer
 from sitecomb.outputs.mirror.output import Files
 from tests.support.traffic import with_files
 

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
+from sitecomb.engine.observer import Observer
 from sitecomb.net import guard
-from sitecomb.observer import Observer
 from sitecomb.outputs.mirror.output import Files
 from tests.support import proxies
 from tests.support.traffic import with_files

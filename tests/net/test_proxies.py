@@ -2,9 +2,9 @@
 
 import pytest
 
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.model import Head
 from sitecomb.config.proxy import parse_proxy
-from sitecomb.errors import CrawlError
-from sitecomb.model import Head
 from sitecomb.net.routes import Route, Routes
 from tests.support.archives import archive, assert_readers_accept, by_path, records
 from tests.support.nginx import free_port

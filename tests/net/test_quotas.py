@@ -4,7 +4,7 @@ from math import ceil
 
 import pytest
 
-from sitecomb.model import Reason
+from sitecomb.common.model import Reason
 from tests.support.simulation import Simulation
 
 DATE, UNIX = "Sun, 09 Sep 2001 01:46:40 GMT", 1_000_000_000

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sitecomb.model import Head
-from sitecomb.read import html, referrer_policy
-from sitecomb.read.referrer_policy import Referrer
+from sitecomb.common.model import Head
+from sitecomb.links import html, referrer_policy
+from sitecomb.links.referrer_policy import Referrer
 from tests.net.test_echoes import BEARER, CORE, TOKEN, assert_nowhere
 from tests.net.test_request_headers import sent
 from tests.support.site import etag

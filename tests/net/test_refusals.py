@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from sitecomb.model import Reason
+from sitecomb.common.model import Reason
 from tests.support.command import patched
 from tests.support.limiters import Bucket, FixedWindow, SlidingWindow
 from tests.support.simulation import RESET, Simulation

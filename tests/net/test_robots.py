@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb import limits
+from sitecomb.common import limits
 from sitecomb.net.robots import Robots
 from tests.support import needs
 from tests.support.traffic import with_files

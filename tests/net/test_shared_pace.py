@@ -5,8 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from sitecomb import crawl
+from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
-from sitecomb.model import Reason
 from sitecomb.net.paces import Paces
 from sitecomb.net.pacing import Heartbeat
 from tests.support.limiters import Bucket

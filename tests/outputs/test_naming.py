@@ -5,10 +5,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sitecomb import media, urls
-from sitecomb.model import Head
+from sitecomb.common import media, urls
+from sitecomb.common.model import Head
+from sitecomb.net import headers
 from sitecomb.outputs.files import names
-from sitecomb.read import headers
 
 AWKWARD = [
     *("/", "..", ".", " ", "%2e", "%2F", "%5C", "\\", "%00", "%0A", "%E9", "%ED%A0%80", "?", ":"),

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from sitecomb.read import checksums
+from sitecomb.outputs.mirror.checksums import formats as checksums
 from tests.support import needs
 
 BODY = b"content"

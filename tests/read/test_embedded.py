@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb import urls
-from sitecomb.read import playlists, rewriting, scripts
-from sitecomb.read.html import Page, stylesheet_lines
+from sitecomb import rewrite
+from sitecomb.common import urls
+from sitecomb.links import playlists, scripts
+from sitecomb.links.html import Page, stylesheet_lines
 
 SITE = "http://site.test"
 URL = f"{SITE}/dir/page"
@@ -26,8 +27,8 @@ def locate(url):
 
 def rewritten(text, mime="text/html", svg=None):
     parts = text.encode(), "name", mime, (URL, None), locate, lambda: False
-    new, patch = rewriting.rewrite(*parts, folder=locate, svg=lambda _: svg)
-    assert rewriting.undo(new, patch, lambda: False) == text.encode()
+    new, patch = rewrite.rewrite(*parts, folder=locate, svg=lambda _: svg)
+    assert rewrite.undo(new, patch, lambda: False) == text.encode()
     return new.decode()
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from sitecomb.read.html import Page, stylesheet_lines
+from sitecomb.links.html import Page, stylesheet_lines
 from tests.support import needs
 
 URL = "http://h.test/d/page"

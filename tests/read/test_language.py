@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sitecomb.config.languages import parse_language
-from sitecomb.read.language import judge
-from sitecomb.read.text import PageText
+from sitecomb.documents.text import PageText
+from sitecomb.extract.language import judge
 from tests.support import needs
 from tests.support.prose import ARABIC, CHINESE, ENGLISH, FRENCH, GERMAN, JAPANESE, RUSSIAN
 

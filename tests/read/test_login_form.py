@@ -3,7 +3,7 @@ from email import message_from_bytes
 import pytest
 
 from sitecomb.config.seeds import Login
-from sitecomb.read import login_form
+from sitecomb.rules import login_form
 
 URL = "https://a.test/in/page?x=1"
 ME = Login("zoë".encode(), b"p&w")

@@ -4,7 +4,7 @@ from statistics import mean
 
 import pytest
 
-from sitecomb.read.main_content import Metadata, drop_invisible, extract, forest, metadata
+from sitecomb.extract.main_content import Metadata, drop_invisible, extract, forest, metadata
 from tests.support import needs
 from tests.support.extraction import (
     HELD_OUT,

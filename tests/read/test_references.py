@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitecomb import urls
-from sitecomb.read.references import resolve_all
+from sitecomb.common import urls
+from sitecomb.links.references import resolve_all
 
 PIECES = ["a", "b.c", "_", "-", ".", "..", "../", "./", "/", "//", "?", "%2e", ":", "@", "\\", "é"]
 PIECES += [" ", "\t", "\n", "\0", "http:", "http://", "https://h", "data:", "../" * 15]

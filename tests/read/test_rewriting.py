@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb.read import html, rewriting
+from sitecomb import rewrite
+from sitecomb.links import html
 
 SITE = "http://site.test"
 
@@ -14,8 +15,8 @@ def locate(url):
 
 def rewritten(body, mime="text/html", charset=None, name="page.html"):
     origin = f"{SITE}/dir/page", charset
-    new, patch = rewriting.rewrite(body, name, mime, origin, locate, lambda: False)
-    assert rewriting.undo(new, patch, lambda: False) == body
+    new, patch = rewrite.rewrite(body, name, mime, origin, locate, lambda: False)
+    assert rewrite.undo(new, patch, lambda: False) == body
     return new
 
 
@@ -170,6 +171,6 @@ def test_any_source_comes_back_whole_and_keeps_its_text(pieces, mime):
 
 def test_it_stops_when_asked():
     assert (
-        rewriting.rewrite(b"<a href=a>", "a", "text/html", (f"{SITE}/", None), locate, lambda: True)
+        rewrite.rewrite(b"<a href=a>", "a", "text/html", (f"{SITE}/", None), locate, lambda: True)
         is None
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.read import bundles, script_data, shell
+from sitecomb.links import bundles, script_data, shell
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from sitecomb.read.sitemap import MOST_BYTES, MOST_ENTRIES, read_sitemap
+from sitecomb.features.sitemaps.sitemap import MOST_BYTES, MOST_ENTRIES, read_sitemap
 
 BASE = "https://example.org/maps/sitemap.xml"
 A, B = "https://example.org/a?x=1&y=2", "https://example.org/caf%C3%A9"

@@ -1,7 +1,7 @@
 import pytest
 import turbohtml
 
-from sitecomb.read.text import page_parts
+from sitecomb.documents.text import page_parts
 
 
 def text_of(html):

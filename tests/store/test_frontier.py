@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from sitecomb.common.model import Facts, Reason, Role
 from sitecomb.config.cluster import read_state
-from sitecomb.model import Facts, Reason, Role
 from sitecomb.store import sqlite
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.frontier import Record

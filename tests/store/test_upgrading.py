@@ -9,8 +9,8 @@ from itertools import product
 
 import pytest
 
+from sitecomb.common.model import Verdict
 from sitecomb.inspect import source
-from sitecomb.model import Verdict
 from tests.support import archives, cluster, edits, jobs, released
 from tests.support.command import Command
 from tests.support.kills import kill_at_request

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 from publicsuffixlist import PublicSuffixList
 
-from sitecomb.read.html import parse
-from sitecomb.read.text import page_parts
+from sitecomb.documents.text import page_parts
+from sitecomb.links.html import parse
 
 PARTS = 4
 HELD_OUT = 0  # the part on which nothing is trained or tuned

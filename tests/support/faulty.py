@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from sitecomb.outputs.grep import Grep
+from sitecomb.outputs.grep.output import Grep
 from sitecomb.outputs.mirror.output import Files
 
 

@@ -2,7 +2,7 @@
 
 import turbohtml
 
-from sitecomb.read.listings.reading import read_listing
+from sitecomb.listings.reading import read_listing
 
 SITE = "http://files.test"
 PUB = SITE + "/pub/"

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sitecomb import urls
+from sitecomb.common import urls
 from tests.support.command import patched
 
 _FILLER = "They live near the old mill, where the river bends and the meadow begins. " * 3

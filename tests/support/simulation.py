@@ -10,19 +10,19 @@ from math import inf
 from typing import NamedTuple
 from unittest.mock import Mock, patch
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Baseline, Head, Problem, Reason, Role, RunKind, Task
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import make_plan
 from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.pages import PageHandler
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
+from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.tasks import ORDINARY
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
-from sitecomb.model import Baseline, Head, Problem, Reason, Role, RunKind, Task
 from sitecomb.net.paces import Paces
-from sitecomb.observer import Observer
 from sitecomb.outputs.mirror.output import Files
 
 ORIGIN = "http://simulated.test"

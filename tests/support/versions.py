@@ -4,7 +4,7 @@ import itertools
 from datetime import UTC, datetime
 
 import sitecomb as library
-from sitecomb.plain import plain
+from sitecomb.api.plain import plain
 from tests.support.command import files_in, patched
 
 _NUMBERS = itertools.count()

@@ -14,21 +14,21 @@ from sitecomb.api.run import Run
 from sitecomb.api.settings import JOB_KEYS, Seeds, Source, as_in_a_file, listed, sources_in, urls_in
 from sitecomb.api.summary import Summary
 from sitecomb.api.watcher import Watcher
+from sitecomb.common.errors import OptionError
 from sitecomb.config import job as engine
 from sitecomb.config.options import options_of
 from sitecomb.engine.crawl import Crawl
-from sitecomb.errors import OptionError
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.results import Results as Rows
+from sitecomb.jobs.registry import job_for
 from sitecomb.outputs.archive.output import Archive
-from sitecomb.outputs.base import Output
 from sitecomb.outputs.check.output import Check, Findings
 from sitecomb.outputs.check.verdicts import Finding
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.mirror.dry_run import PlannedFile, planned_files
+from sitecomb.outputs.grep.output import Grep
+from sitecomb.outputs.mirror.dry_run.results import PlannedFile, planned_files
 from sitecomb.outputs.mirror.output import Files
-from sitecomb.outputs.registry import job_for
-from sitecomb.outputs.results import Results as Rows
 from sitecomb.outputs.site_map import SiteMap
 from sitecomb.outputs.text.output import MainText
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from sitecomb.errors import OptionError, UsageError
+from sitecomb.common.errors import OptionError, UsageError
 
 T = TypeVar("T")
 

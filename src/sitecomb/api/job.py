@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self, Unpack, cast
 
-from sitecomb import jobfile
 from sitecomb.api.keywords import JobOptions, Options
 from sitecomb.api.pages import PageRows, Pages
 from sitecomb.api.readers import Reader, Readers, ReadingGrep, snapshot
@@ -23,14 +22,15 @@ from sitecomb.api.settings import (
     urls_in,
 )
 from sitecomb.api.summary import Summary
+from sitecomb.common.errors import OptionError, UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import job as engine
 from sitecomb.config.options import checked, folder
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.layout import OWN_FOLDER
-from sitecomb.local.archives import is_archive
-from sitecomb.outputs import base
-from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.registry import OUTPUTS, check_apart, job_for, places_of
+from sitecomb.engine.output import base
+from sitecomb.features.local.archives import is_archive
+from sitecomb.jobs import jobfile
+from sitecomb.jobs.registry import OUTPUTS, check_apart, job_for, places_of
+from sitecomb.outputs.grep.output import Grep
 
 
 class Job:

@@ -11,11 +11,11 @@ from isal import isal_zlib
 from turbohtml import Document, Element
 from turbohtml import Text as TextNode
 
-from sitecomb import urls
-from sitecomb.model import RENDERED, Hop, Text
-from sitecomb.outputs.content import Content
+from sitecomb.common import urls
+from sitecomb.common.model import RENDERED, Hop, Text
+from sitecomb.engine.output.content import Content
+from sitecomb.links import html
 from sitecomb.outputs.site_map import assets_among, links_among
-from sitecomb.read import html
 
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication")
 # A PDF has these for a hyphen that ends a line, and for glyphs with no known meaning.
@@ -78,8 +78,8 @@ class Page:
 
     @cached_property
     def _content(self) -> tuple[str, str, list[str]]:
+        from sitecomb.extract import main_content, markdown
         from sitecomb.outputs.text.reading import base_of, with_paths
-        from sitecomb.read import main_content, markdown
 
         if self._own_pages is not None:
             lines = [Element("p", None, [TextNode(line)]) for line in self.text.splitlines()]

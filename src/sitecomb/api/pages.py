@@ -20,12 +20,12 @@ from sitecomb.api.run import Run, wait, wait_async
 from sitecomb.api.summary import Summary
 from sitecomb.api.taking import PageTaker
 from sitecomb.api.watcher import Watcher
+from sitecomb.common.errors import UsageError
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import Crawl
-from sitecomb.errors import UsageError
-from sitecomb.observer import Progress
-from sitecomb.outputs.base import Backpressure, Output
-from sitecomb.outputs.results import Results
+from sitecomb.engine.observer import Progress
+from sitecomb.engine.output.base import Backpressure, Output
+from sitecomb.engine.output.results import Results
 from sitecomb.store.state import Result
 
 PAGES_AHEAD = 128

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sitecomb import media, urls
 from sitecomb.api.code import Code, CodeError, UnfitError, check_function
+from sitecomb.common import media, urls
+from sitecomb.common.errors import OptionError
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Effect, Need, Passage, Reason, Task, Text
 from sitecomb.config.job import Filters
-from sitecomb.errors import OptionError
-from sitecomb.media import FileType
-from sitecomb.model import Effect, Need, Passage, Reason, Task, Text
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.content import Content
-from sitecomb.outputs.grep import Grep
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.content import Content
+from sitecomb.outputs.grep.output import Grep
 
 
 class Reader:

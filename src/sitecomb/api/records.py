@@ -15,14 +15,14 @@ from sitecomb.api.page import Page
 from sitecomb.api.readers import Readers
 from sitecomb.api.settings import as_in_a_file, path_of
 from sitecomb.api.taking import PageTaker
+from sitecomb.common.errors import OptionError
+from sitecomb.common.units import show_count
 from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import options_of
-from sitecomb.errors import OptionError
-from sitecomb.outputs.base import OutputSummary, Writer
+from sitecomb.engine.output.base import OutputSummary, Writer
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.formats import inert, json_array
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
-from sitecomb.units import show_count
 
 Record = Mapping[str, Any]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
-from sitecomb.outputs import results as engine
+from sitecomb.engine.output import results as engine
 from sitecomb.outputs.file_list import Item
 from sitecomb.outputs.files import manifest
-from sitecomb.outputs.grep import Found, Grep
+from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import BrokenTargets, Entry, SiteMap, judge_for
 from sitecomb.outputs.text.records import COLUMNS, Corpus

@@ -11,12 +11,12 @@ from concurrent import futures
 from sitecomb.api.summary import Summary
 from sitecomb.api.summary_file import INTERRUPTED, Closing, summary_file
 from sitecomb.api.watcher import Watcher
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.units import printable
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import open_crawl
-from sitecomb.errors import CrawlError
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.registry import write_empty_results
-from sitecomb.units import printable
+from sitecomb.engine.output.base import Output
+from sitecomb.jobs.registry import write_empty_results
 
 # Windows does not break a wait for Ctrl-C.
 _NAP = 0.2

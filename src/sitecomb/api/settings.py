@@ -6,11 +6,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sitecomb.common.errors import OptionError
 from sitecomb.config.job import Job
 from sitecomb.config.options import checked, nearest, options_of, path, texts
 from sitecomb.config.seeds import read_seed_list
-from sitecomb.errors import OptionError
-from sitecomb.outputs.registry import OUTPUTS
+from sitecomb.jobs.registry import OUTPUTS
 
 T = TypeVar("T")
 Source = str | os.PathLike[str]

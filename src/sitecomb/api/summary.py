@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sitecomb.common.model import ChangeCounts, ExitCode, Problem, Reason, Verdict
 from sitecomb.engine import summary as engine
-from sitecomb.model import ChangeCounts, ExitCode, Problem, Reason, Verdict
-from sitecomb.outputs.results import Results
+from sitecomb.engine.output.results import Results
 
 # The engine's names for what one output lacks and another has. They speak of `grep`, though the
 # output may be the user's own.

@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sitecomb.api.plain import plain
 from sitecomb.api.summary import Summary, error_of, of_an_empty_job, summarise
+from sitecomb.common.errors import SitecombError, StorageError, UsageError, without_passwords
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.common.model import ExitCode
 from sitecomb.config.job import Job
 from sitecomb.engine import summary as engine
-from sitecomb.errors import SitecombError, StorageError, UsageError, without_passwords
-from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import ExitCode
-from sitecomb.outputs.base import Output
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.result_files import check_writable, replacing
+from sitecomb.engine.output.results import Results
+from sitecomb.jobs.registry import places_of
 from sitecomb.outputs.files import manifest
-from sitecomb.outputs.registry import places_of
-from sitecomb.outputs.result_files import check_writable, replacing
-from sitecomb.outputs.results import Results
-from sitecomb.plain import plain
 from sitecomb.store.reader import is_part_of_a_state
 
 INTERRUPTED = 130

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sitecomb import limits, urls
 from sitecomb.api.code import CodeError
 from sitecomb.api.page import Page, page_of
 from sitecomb.api.readers import Readers, Reading
+from sitecomb.common import limits, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Effect, Extract, Problem, Reason, Row
 from sitecomb.config.job import Filters, Job
-from sitecomb.media import FileType
-from sitecomb.model import Effect, Extract, Problem, Reason, Row
-from sitecomb.outputs.content import Content
+from sitecomb.engine.output.content import Content
 from sitecomb.outputs.documents import gaps_in, holds_no_text
 
 

@@ -4,11 +4,11 @@ import logging
 from collections import Counter
 
 from sitecomb.api.summary import as_if_alone
+from sitecomb.common.model import Problem, Reason
+from sitecomb.common.units import printable
 from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.observer import Observer, RequestLog
 from sitecomb.engine.summary import Summary
-from sitecomb.model import Problem, Reason
-from sitecomb.observer import Observer, RequestLog
-from sitecomb.units import printable
 
 # It is given no handler, so that Python shows its warnings even if logging is not configured.
 _log = logging.getLogger("sitecomb")

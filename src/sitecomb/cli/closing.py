@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from sitecomb.cli import parameters
 from sitecomb.cli.display import Display
+from sitecomb.common.model import ExitCode, Reason
+from sitecomb.common.units import show_count, show_duration, show_size
 from sitecomb.config.job import Job
+from sitecomb.engine.output.base import OutputSummary
 from sitecomb.engine.summary import PassTotals, Summary
 from sitecomb.inspect.settings import and_more, show_scope, show_seeds_only
-from sitecomb.model import ExitCode, Reason
-from sitecomb.outputs.base import OutputSummary
-from sitecomb.units import show_count, show_duration, show_size
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
 _SHAPES = 12

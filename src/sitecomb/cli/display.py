@@ -8,11 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sitecomb.cli import stdout
-from sitecomb.errors import StorageError
-from sitecomb.model import Problem, Reason, Verdict
-from sitecomb.observer import Observer, Progress, RequestLog
-from sitecomb.outputs.result_files import Sink
-from sitecomb.units import printable, show_size
+from sitecomb.common.errors import StorageError
+from sitecomb.common.model import Problem, Reason, Verdict
+from sitecomb.common.units import printable, show_size
+from sitecomb.engine.observer import Observer, Progress, RequestLog
+from sitecomb.engine.output.result_files import Sink
 
 if TYPE_CHECKING:
     from sitecomb.cli.live import LivePanel

@@ -10,7 +10,7 @@ from sitecomb.cli.completion import completer
 from sitecomb.cli.wget_flags import with_advice
 from sitecomb.config.job import Job
 from sitecomb.config.options import Option, Settings, options_of
-from sitecomb.outputs.registry import OUTPUTS, output_kind
+from sitecomb.jobs.registry import OUTPUTS, output_kind
 
 _URLS_HELP = (
     "Seeds, one a line or as CSV or JSON; - is stdin. Without --depth, get and text take exactly "

@@ -8,10 +8,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sitecomb import urls
 from sitecomb.cli import parameters
-from sitecomb.observer import LargeFile, Progress
-from sitecomb.units import printable, show_duration, show_size
+from sitecomb.common import urls
+from sitecomb.common.units import printable, show_duration, show_size
+from sitecomb.engine.observer import LargeFile, Progress
 
 _MOST_BARS = 8
 _SAMPLES = 25

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from sitecomb.units import printable
+from sitecomb.common.units import printable
 
 _LONGEST_NAME = 40
 

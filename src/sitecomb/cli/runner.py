@@ -12,10 +12,10 @@ from sitecomb.cli.display import Display
 from sitecomb.cli.stdout import ReaderGone
 from sitecomb.config.job import Job
 from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.outputs.base import Output, Writer
-from sitecomb.outputs.registry import targets_of, write_empty_results
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
+from sitecomb.engine.output.base import Output, Writer
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
+from sitecomb.jobs.registry import targets_of, write_empty_results
 from sitecomb.store.database import LeaseLost
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TextIO
 
 import click
 
-from sitecomb.errors import StorageError, without_passwords
-from sitecomb.units import printable
+from sitecomb.common.errors import StorageError, without_passwords
+from sitecomb.common.units import printable
 
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.text_file import read_text
-from sitecomb.errors import UsageError
 
 _DOMAINS_SHOWN = 3
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.seeds import parse_seed
-from sitecomb.errors import UsageError
 
 # Brackets, because `localhost:8080 X-Key: 1` is already a header named localhost.
 _HEADER = re.compile(

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from sitecomb import __version__
+from sitecomb.common.errors import OptionError
+from sitecomb.common.units import parse_moment
 from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl, read_ray_address, read_state
 from sitecomb.config.cookies import CookieFile, read_cookies
@@ -25,8 +27,6 @@ from sitecomb.config.options import (
 from sitecomb.config.pattern_file import read_pattern_file
 from sitecomb.config.proxy import read_proxy, without_login
 from sitecomb.config.seeds import Login
-from sitecomb.errors import OptionError
-from sitecomb.units import parse_moment
 
 
 def _file_types(value: object) -> tuple[str, ...]:

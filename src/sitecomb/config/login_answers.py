@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 
 class Sent(Enum):

@@ -9,7 +9,8 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
 from sitecomb.config.headers import Header, by_origin
@@ -17,7 +18,6 @@ from sitecomb.config.login_answers import LoginAnswers
 from sitecomb.config.secrets import Secrets, is_secret, label_of, labels_in
 from sitecomb.config.seeds import Login, split_seed
 from sitecomb.config.text_file import read_text
-from sitecomb.errors import UsageError
 
 _LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
 _NAMES_A_SESSION = re.compile(r"sess|sid\b", re.IGNORECASE)

@@ -16,8 +16,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sitecomb.errors import OptionError, without_typed_logins
-from sitecomb.units import parse_duration, parse_moment, parse_size
+from sitecomb.common.errors import OptionError, without_typed_logins
+from sitecomb.common.units import parse_duration, parse_moment, parse_size
 
 T = TypeVar("T")
 

@@ -2,9 +2,9 @@
 
 import re
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.text_file import read_text
-from sitecomb.errors import UsageError
 
 _PASTED_URL = re.compile(r"https?://[^\\]*[?+()\[][^\\]*")
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 _MARK = "REDACTED-"
 _PLACEHOLDER = re.compile(_MARK + r"([0-9a-f]{8})-(\d{3})")

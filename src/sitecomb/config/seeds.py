@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from sitecomb import limits, urls
+from sitecomb.common import limits, urls
+from sitecomb.common.errors import OptionError, UsageError, without_typed_logins
 from sitecomb.config import text_file, url_lists
-from sitecomb.errors import OptionError, UsageError, without_typed_logins
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")

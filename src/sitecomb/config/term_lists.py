@@ -8,8 +8,8 @@ import io
 import re
 from pathlib import Path
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config import text_file
-from sitecomb.errors import UsageError
 
 _SAMPLE = 1_000  # lines that the layout is judged by
 _TITLE_ROWS = 6

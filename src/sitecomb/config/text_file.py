@@ -4,9 +4,9 @@ import re
 import sys
 from pathlib import Path
 
-from sitecomb import limits
-from sitecomb.errors import UsageError
-from sitecomb.units import show_size
+from sitecomb.common import limits
+from sitecomb.common.errors import UsageError
+from sitecomb.common.units import show_size
 
 # ZIP (.xlsx, .ods, .docx), the older Office files, and gzip.
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")

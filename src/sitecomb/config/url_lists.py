@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from sitecomb import media
+from sitecomb.common import media
 
 _DELIMITERS = "\t;,"
 # How many rows the layout is judged by.

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
-from sitecomb import jobfile
+from sitecomb.common.errors import OptionError, UsageError
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, option
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.outputs.base import Output
+from sitecomb.engine.output.base import Output
+from sitecomb.jobs import jobfile
 
 # To these tools a timeout of 0 is none at all.
 NO_TIMEOUT = 86_400.0

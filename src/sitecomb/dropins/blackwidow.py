@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, option, options_of, whole
 from sitecomb.config.seeds import parse_seed_list
 from sitecomb.dropins.base import Tool, Translation, naming_options, truth
 from sitecomb.dropins.script import read_literals
-from sitecomb.errors import UsageError
 from sitecomb.outputs.mirror.output import Files
 
 # A job that may go to any host needs a depth, or it is given 1.

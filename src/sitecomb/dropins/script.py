@@ -13,8 +13,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config.text_file import read_bytes
-from sitecomb.errors import UsageError
 
 _MOST_BYTES = 10_000_000
 

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from sitecomb.common.errors import OptionError, UsageError
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, nearest, option, options_of, whole
 from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import Tool, Translation, naming_options, timeout_of
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.jobfile import read_path, read_table
+from sitecomb.jobs.jobfile import read_path, read_table
 from sitecomb.outputs.archive.output import Archive
 
 _key = partial(option, group="Keys of the file")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, whole
 from sitecomb.dropins.base import Tool, Translation, assume_http, naming_options, own, timeout_of
-from sitecomb.errors import UsageError
-from sitecomb.outputs.grep import Grep
-from sitecomb.outputs.matching.fuzzy import count_letters
+from sitecomb.outputs.grep.matching.fuzzy import count_letters
+from sitecomb.outputs.grep.output import Grep
 
 _SHORT_KEYWORD = 4
 

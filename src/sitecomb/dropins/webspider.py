@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb import __version__
+from sitecomb.common.errors import UsageError
+from sitecomb.common.units import parse_duration
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import whole
 from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, naming_options, own
-from sitecomb.errors import UsageError
-from sitecomb.outputs.base import Output
+from sitecomb.engine.output.base import Output
+from sitecomb.jobs.registry import check_apart, places_of
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.mirror.output import Files
-from sitecomb.outputs.registry import check_apart, places_of
-from sitecomb.units import parse_duration
 
 _ROBOT = "WebSpider"
 _SHORTEST = 0.001

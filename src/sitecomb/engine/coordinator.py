@@ -8,19 +8,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import inf
 
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.model import Outcome
 from sitecomb.engine.commit.committer import Committer
-from sitecomb.engine.end_of_pass.audit import Audit
-from sitecomb.engine.end_of_pass.losses import Losses
-from sitecomb.engine.end_of_pass.noise import Noise
-from sitecomb.engine.end_of_pass.review import Review
-from sitecomb.engine.end_of_pass.steps import Context, EndOfPass, FollowUp
+from sitecomb.engine.end_of_pass import Context, EndOfPass, FollowUp
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.workspace import Workspace, open_workspace
-from sitecomb.errors import CrawlError
-from sitecomb.model import Outcome
+from sitecomb.outputs.mirror.checksums.audit import Audit
+from sitecomb.refresh.losses import Losses
+from sitecomb.refresh.noise_step import Noise
+from sitecomb.refresh.review import Review
 
 
 @dataclass(eq=False)

@@ -9,15 +9,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from sitecomb.common.errors import Abandoned, CrawlError, StorageError
+from sitecomb.common.model import ExitCode
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
-from sitecomb.engine import sitemaps
-from sitecomb.engine.buttons import ButtonGuard
 from sitecomb.engine.commit.committer import Backlog, Committer
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.coordinator import Backend
-from sitecomb.engine.dead_ends import fail_dead_ends
-from sitecomb.engine.dry_run import DryRunBackend, DryRunHandler
 from sitecomb.engine.fetch.download import Downloads
 from sitecomb.engine.fetch.issuers import IssuerHandler
 from sitecomb.engine.fetch.pages import PageHandler, SecondRequestHandler, VisitorHandler
@@ -25,15 +23,14 @@ from sitecomb.engine.fetch.probes import CookieRestorer, ProbeHandler
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import Revalidator
 from sitecomb.engine.fetch.robots import CanaryHandler, RobotsHandler
-from sitecomb.engine.languages import LanguageRule
-from sitecomb.engine.link_check.handler import CheckHandler
-from sitecomb.engine.link_check.policy import LinkCheckPolicy
 from sitecomb.engine.loop import Loop, Source
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.output.base import Ending, Output, OutputSummary, Writer
+from sitecomb.engine.output.result_files import Sink, check_writable, file_sink
+from sitecomb.engine.output.results import Results
 from sitecomb.engine.parse.pool import Parsers, Pool
-from sitecomb.engine.parse.second_requests import AGAIN, AS_VISITOR, MARKS, SecondRequestPolicy
 from sitecomb.engine.passes import Pass
-from sitecomb.engine.policy import gone, named_pages, session_ids
-from sitecomb.engine.policy.actions import stand_in
+from sitecomb.engine.policy import named_pages, session_ids
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import ContentRule, TaskPolicy
@@ -41,20 +38,24 @@ from sitecomb.engine.schedule.budget import Budget, Stop
 from sitecomb.engine.schedule.scheduler import CANARY, ROBOTS, Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.summary import Summary
-from sitecomb.engine.sync.adoption import Adoption
-from sitecomb.engine.sync.handler import SyncHandler
-from sitecomb.engine.sync.listings import Listings
 from sitecomb.engine.workspace import Workspace, storage_errors
-from sitecomb.errors import Abandoned, CrawlError, StorageError
-from sitecomb.model import ExitCode
+from sitecomb.features.languages import LanguageRule
+from sitecomb.features.logged_in.guard import ButtonGuard
+from sitecomb.features.sitemaps import tasks as sitemaps
+from sitecomb.jobs.registry import targets_of
 from sitecomb.net.fetcher import Fetcher
 from sitecomb.net.guard import AddressGuard
-from sitecomb.observer import Observer
-from sitecomb.outputs.base import Ending, Output, OutputSummary, Writer
-from sitecomb.outputs.registry import targets_of
-from sitecomb.outputs.result_files import Sink, check_writable, file_sink
-from sitecomb.outputs.results import Results
-from sitecomb.scope import Scope
+from sitecomb.outputs.check.handler import CheckHandler
+from sitecomb.outputs.check.policy import LinkCheckPolicy
+from sitecomb.outputs.mirror.dry_run.backend import DryRunBackend, DryRunHandler
+from sitecomb.outputs.mirror.sync.adoption import Adoption
+from sitecomb.outputs.mirror.sync.handler import SyncHandler
+from sitecomb.outputs.mirror.sync.listings import Listings
+from sitecomb.refresh import gone
+from sitecomb.refresh.dead_ends import fail_dead_ends
+from sitecomb.refresh.second_requests import AGAIN, AS_VISITOR, MARKS, SecondRequestPolicy
+from sitecomb.rules.actions import stand_in
+from sitecomb.rules.scope import Scope
 from sitecomb.store import parking
 from sitecomb.store.database import LeaseLost, require_postgres
 
@@ -232,7 +233,7 @@ class Crawl:
         if not isinstance(self.plan.job.state, DatabaseUrl):
             return Backend(self.plan, stack)
         require_postgres()
-        from sitecomb.engine.cluster.backend import ClusterBackend
+        from sitecomb.features.cluster.backend import ClusterBackend
 
         return ClusterBackend(self.plan, self._observer, self._stop, stack, leader, work_for)
 
@@ -261,8 +262,8 @@ class Crawl:
         parsers: Parsers = stack.enter_context(closing(Pool(plan, staging.folder, fetcher.wake)))
         folder = plan.pages.folder if isinstance(plan.pages, LinkCheckPolicy) else None
         if job.render and (folder or not (job.paths or job.ray)):
-            from sitecomb.engine.link_check.folder_host import reply_from
-            from sitecomb.engine.render.renderer import Renderer
+            from sitecomb.features.render.renderer import Renderer
+            from sitecomb.outputs.check.folder_host import reply_from
 
             local = partial(reply_from, folder, state.frontier) if folder else None
             renderer = Renderer(
@@ -303,14 +304,14 @@ class Crawl:
         scheduler.interceptors.append(IssuerHandler(job, scheduler, boundary, fetcher.trust))
         scheduler.guard = ButtonGuard(plan, state, backlog) if job.logins else None
         if form := job.logins.form:
-            from sitecomb.engine.login.session import Session
+            from sitecomb.features.login.session import Session
 
             session = Session(job, form, state, scheduler, self._stop, observer)
             scheduler.interceptors.append(stack.enter_context(closing(session)))
 
         source: Source | None = None
         if job.paths:
-            from sitecomb.engine.local import BuildFolder, LocalFiles
+            from sitecomb.features.local.source import BuildFolder, LocalFiles
 
             kind = BuildFolder if checks_links else LocalFiles
             source = kind(plan, state, parsers.submit, backlog.deliver)

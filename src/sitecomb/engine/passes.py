@@ -4,23 +4,25 @@ import os
 import time
 from collections.abc import Collection
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
+from sitecomb.common.units import show_duration
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.fetch.revalidation import visitor_of
-from sitecomb.engine.policy import buttons, gone, known_failures
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.output.base import Storage
+from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import long_downloads
-from sitecomb.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
+from sitecomb.features.logged_in import buttons
 from sitecomb.net.guard import AddressGuard
-from sitecomb.observer import Observer
-from sitecomb.outputs.base import Storage
-from sitecomb.scope import Scope
+from sitecomb.refresh import gone
+from sitecomb.rules.scope import Scope
 from sitecomb.store import parking
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import History
 from sitecomb.store.state import State
-from sitecomb.units import show_duration
 
 _REPLAYS_A_TURN = 100
 _HOLD_WORTH_A_NOTE = 5.0

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from sitecomb.engine.policy import parameters
+from sitecomb.rules import parameters
 from sitecomb.store.variations import Variations
 
 _LONG = 50  # URLs

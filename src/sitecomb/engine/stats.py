@@ -9,10 +9,11 @@ from math import inf
 from pathlib import Path
 from time import perf_counter
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import OUTAGES, Outcome, Problem, Reason, Role, Verdict
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
-from sitecomb.engine.login_report import LoginReport
+from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.parse import redaction
 from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
@@ -24,8 +25,7 @@ from sitecomb.engine.schedule.retries import REFUSALS
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.summary import PassTotals, Summary
 from sitecomb.engine.workspace import own_folders
-from sitecomb.model import OUTAGES, Outcome, Problem, Reason, Role, Verdict
-from sitecomb.observer import LargeFile, Observer, Progress
+from sitecomb.features.logged_in.report import LoginReport
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
 from sitecomb.store.state import State

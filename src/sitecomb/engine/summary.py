@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecomb.engine.policy import buttons
+from sitecomb.common.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.engine.policy.script_needs import LOADS_MORE
 from sitecomb.engine.policy.tasks import without_mark
-from sitecomb.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
-from sitecomb.read.targets import NOFOLLOW_ROW
+from sitecomb.features.logged_in import buttons
+from sitecomb.outputs.check.targets import NOFOLLOW_ROW
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State

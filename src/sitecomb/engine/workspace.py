@@ -11,9 +11,9 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from sitecomb.common.errors import StorageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.errors import StorageError
-from sitecomb.layout import OWN_FOLDER
 from sitecomb.store import sqlite
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging, mark_of

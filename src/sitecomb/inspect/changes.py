@@ -12,15 +12,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.common.errors import UsageError
+from sitecomb.common.model import ChangeCounts
+from sitecomb.common.units import parse_moment
 from sitecomb.config import options
-from sitecomb.errors import UsageError
 from sitecomb.inspect import source
 from sitecomb.inspect.texts import Pair, Texts
-from sitecomb.model import ChangeCounts
 from sitecomb.refresh import diffs
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.versions import NOISE, Comparison, Side, Step, digest_of_text
-from sitecomb.units import parse_moment
 
 _NOTHING = Side(None, None, None)
 

@@ -4,9 +4,9 @@ import difflib
 import re
 from urllib.parse import unquote, unquote_to_bytes
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import UsageError
 from sitecomb.config.seeds import parse_seed
-from sitecomb.errors import UsageError
 from sitecomb.store.frontier import Frontier, Record
 from sitecomb.store.queries import StateQueries
 

@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import limits, urls
+from sitecomb import links
+from sitecomb.common import limits, urls
+from sitecomb.common.model import UNUSABLE, Reason, Verdict
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.inspect import source
 from sitecomb.inspect.changes import Changes, read_changes
 from sitecomb.inspect.settings import rule_for
 from sitecomb.inspect.sizes import Sizes
 from sitecomb.inspect.status import Status, read_status
-from sitecomb.model import UNUSABLE, Reason, Verdict
+from sitecomb.outputs.check import targets
 from sitecomb.outputs.check.formats import Groups
 from sitecomb.outputs.check.judge import Judge
 from sitecomb.outputs.check.verdicts import verdict_on
-from sitecomb.outputs.grep import Found
-from sitecomb.read import links, targets
+from sitecomb.outputs.grep.output import Found
 from sitecomb.store.queries import Interval, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.run_log import History, JobInfo

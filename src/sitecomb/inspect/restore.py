@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import StorageError, UsageError
+from sitecomb.common.layout import DRAFT, Layout
+from sitecomb.common.model import SavedFile
 from sitecomb.config import options
 from sitecomb.config.cluster import read_state
 from sitecomb.config.seeds import parse_seed
-from sitecomb.errors import StorageError, UsageError
 from sitecomb.inspect import source as states
-from sitecomb.layout import DRAFT, Layout
-from sitecomb.model import SavedFile
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import BadNameError
 from sitecomb.outputs.files.store import FileStore

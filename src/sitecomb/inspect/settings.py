@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sitecomb import media, urls
-from sitecomb.model import Reason
-from sitecomb.selection import Patterns
-from sitecomb.units import show_count, show_size
+from sitecomb.common import media, urls
+from sitecomb.common.model import Reason
+from sitecomb.common.units import show_count, show_size
+from sitecomb.rules.selection import Patterns
 
 _SCOPES = {"tree": "the tree at", "host": "the host of", "domain": "the domain of"}
 _ROOTS_SHOWN = 3

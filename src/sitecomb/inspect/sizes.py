@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
 
 # Past this many folders, the deepest are merged into their parents, which bounds memory.
 _MOST_FOLDERS = 20_000

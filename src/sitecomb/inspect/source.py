@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from sitecomb.common.errors import UsageError
 from sitecomb.config.cluster import read_state
-from sitecomb.errors import UsageError
 from sitecomb.store import reader
 from sitecomb.store.database import require_postgres
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Reason, Verdict
 from sitecomb.inspect import source
 from sitecomb.inspect.settings import show_scope, show_seeds_only
-from sitecomb.model import Reason, Verdict
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.reader import Snapshot, WorkerInfo
 from sitecomb.store.run_log import History, JobInfo

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from sitecomb import limits, media
+from sitecomb.common import limits, media
 from sitecomb.refresh.view import View, lines_of
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.versions import Side, Step
@@ -67,7 +67,7 @@ class Texts:
             return None
         if kind.family == "page" or (side.size or 0) > limits.DIFFED_BYTES:
             return None
-        from sitecomb.read import documents
+        from sitecomb import documents
         from sitecomb.saved.lookup import fetched_body
 
         # A document that cannot be read has no diff, and its row stands.

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.common.errors import UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import options
-from sitecomb.errors import UsageError
-from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import Folder
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
-from sitecomb.engine.policy import buttons
+from sitecomb import links
+from sitecomb.common import urls
+from sitecomb.common.model import Hop, Reason, Role, Verdict
+from sitecomb.features.logged_in import buttons
 from sitecomb.inspect import lookup, source
 from sitecomb.inspect.settings import rule_for
-from sitecomb.model import Hop, Reason, Role, Verdict
 from sitecomb.net import robots
-from sitecomb.outputs.grep import Found
-from sitecomb.read import links
+from sitecomb.outputs.grep.output import Found
 from sitecomb.saved import dates
 from sitecomb.saved.lookup import versions_of
 from sitecomb.store.frontier import FAR, Record

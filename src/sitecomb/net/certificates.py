@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from cryptography.x509.oid import AuthorityInformationAccessOID
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 _MOST_READ = 20
 _READERS = (

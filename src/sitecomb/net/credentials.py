@@ -3,11 +3,11 @@
 import re
 from urllib.parse import quote
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import REDACTED, Head
 from sitecomb.config.cookies import as_sent
 from sitecomb.config.job import Job
 from sitecomb.config.login_answers import Sent
-from sitecomb.model import REDACTED, Head
 from sitecomb.net.http_auth import Challenge, HttpAuth
 from sitecomb.net.jars import Jar
 from sitecomb.net.request import Request

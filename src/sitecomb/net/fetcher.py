@@ -18,9 +18,9 @@ from time import perf_counter
 import pycurl
 from pycurl import CSELECT_IN, CSELECT_OUT, POLL_IN, POLL_OUT
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Problem, Reason
 from sitecomb.config.job import Job
-from sitecomb.model import Problem, Reason
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.pacing import Bandwidth

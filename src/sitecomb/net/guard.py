@@ -7,7 +7,7 @@ differently the second time gains nothing.
 import ipaddress
 from collections.abc import Iterable
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 

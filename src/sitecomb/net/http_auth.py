@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sitecomb.common.model import Head
 from sitecomb.config.logins import Logins
 from sitecomb.config.seeds import Login
-from sitecomb.model import Head
 
 # A parameter with its value, or else a word, which names a scheme.
 _PART = re.compile(r'([\w*-]+)(?:[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*+)"|([^\s,]*)))?')

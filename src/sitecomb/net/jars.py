@@ -9,9 +9,8 @@ from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
-from sitecomb import urls
+from sitecomb.common import urls
 from sitecomb.config.cookies import Cookie, as_sent, enclosing
-from sitecomb.scope import registrable_domain
 
 # As in browsers. Neither applies to the user's own cookies.
 _LARGEST, _MOST_FOR_A_DOMAIN = 4096, 180
@@ -98,7 +97,7 @@ def _parse(url: str, line: str, alias: str | None) -> Cookie | None:
     if alias and domain in _enclosing(alias) and domain not in _enclosing(host):
         domain = ""
     if domain not in ("", host) and not (
-        domain in _enclosing(host) and len(domain) >= len(registrable_domain(host))
+        domain in _enclosing(host) and len(domain) >= len(urls.registrable_domain(host))
     ):
         return None
     if not path.startswith("/"):

@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
+from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
 from sitecomb.net.throttle import Throttle
-from sitecomb.units import show_duration
 
 # Clocks and networks jitter, and a limiter set to exactly our rate would notice.
 _MARGIN = 1.005

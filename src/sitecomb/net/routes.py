@@ -12,10 +12,10 @@ from math import inf
 
 import pycurl
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import CrawlError, UsageError
+from sitecomb.common.model import Head, Problem, Reason
 from sitecomb.config.proxy import DIRECT, Proxy, parse_proxy
-from sitecomb.errors import CrawlError, UsageError
-from sitecomb.model import Head, Problem, Reason
 
 # Less than it takes to give a host up, so that the queue is still there for the next run.
 _LEAST_PATIENCE, _MOST_PATIENCE = 5.0, 900.0

@@ -12,17 +12,17 @@ from typing import Any, Protocol
 
 import pycurl
 
-from sitecomb import limits, urls
+from sitecomb.common import limits, urls
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.model import REDACTED, Head, Problem, Reason, Wire
+from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
-from sitecomb.errors import CrawlError
-from sitecomb.model import REDACTED, Head, Problem, Reason, Wire
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.pacing import Bandwidth
 from sitecomb.net.request import HANDSHAKE, Request
 from sitecomb.net.routes import Route, go_through
 from sitecomb.net.trust import Trust
-from sitecomb.units import show_duration
 
 _SECRET = re.compile(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNORECASE)
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pycurl
 
+from sitecomb.common.model import Problem, Reason
 from sitecomb.config.job import Job
-from sitecomb.model import Problem, Reason
 
 # Debian, Arch and Alpine; Fedora, new and old; SUSE; the BSDs.
 _SYSTEM_FILES = (

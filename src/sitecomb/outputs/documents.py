@@ -7,16 +7,26 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from sitecomb import limits, media, urls
+from sitecomb import documents
+from sitecomb.common import limits, media, urls
+from sitecomb.common.errors import OptionError
+from sitecomb.common.media import FileType
+from sitecomb.common.model import (
+    NOT_UNPACKED,
+    Effect,
+    Need,
+    Passage,
+    Problem,
+    Reason,
+    Row,
+    Task,
+    Text,
+)
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import option
-from sitecomb.errors import OptionError
-from sitecomb.media import FileType
-from sitecomb.model import NOT_UNPACKED, Effect, Need, Passage, Problem, Reason, Row, Task, Text
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.content import Content
-from sitecomb.read import documents
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.content import Content
 
 # A match's start and end, and then whatever else tells it from another, such as its term.
 HitT = TypeVar("HitT", bound=tuple[Any, ...])
@@ -73,7 +83,7 @@ class DocumentOutput(Output):
         """Return the models that Tesseract is to use, or nothing without `ocr`."""
         if not self.ocr:
             return ""
-        from sitecomb.read.documents.ocr import models_for
+        from sitecomb.documents.ocr import models_for
 
         return models_for(languages or ("eng",))
 

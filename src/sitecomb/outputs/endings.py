@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sitecomb.common.errors import OptionError
 from sitecomb.config import options
-from sitecomb.errors import OptionError
-from sitecomb.outputs.base import Output
+from sitecomb.engine.output.base import Output
 
 _FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 # A file with one of these endings would be opened by a program that cannot read what we write.

@@ -7,16 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.common.model import Effect, Facts, Need, Row, Task
+from sitecomb.common.units import show_count
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import Effect, Facts, Need, Row, Task
-from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
-from sitecomb.outputs.content import Content
+from sitecomb.engine.output.base import Output, OutputSummary, Writer, file_option
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.formats import csv_line, draw_tree, json_array
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
 from sitecomb.store.state import Result
-from sitecomb.units import show_count
 
 
 class Item(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from sitecomb import urls
-from sitecomb.model import Facts
-from sitecomb.units import printable, show_count, show_size
+from sitecomb.common import urls
+from sitecomb.common.model import Facts
+from sitecomb.common.units import printable, show_count, show_size
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 _NUMBER = re.compile(r" *[+-](?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Effect, ExitCode, Hop, Row
+from sitecomb.common.units import show_count
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
-from sitecomb.model import Effect, ExitCode, Hop, Row
-from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
+from sitecomb.engine.output.base import Output, OutputSummary, Writer, file_option
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.check.judge import Judge, nofollow_notes
-from sitecomb.outputs.content import Content
+from sitecomb.outputs.check.targets import FILE, address_of
 from sitecomb.outputs.formats import csv_line
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
-from sitecomb.read.targets import FILE, address_of
-from sitecomb.units import show_count
 
 _NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.CHECK, Hop.GUESS, Hop.SEARCH)
 

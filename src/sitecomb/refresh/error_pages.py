@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from sitecomb import urls
-from sitecomb.model import Answer, Change
+from sitecomb.common import urls
+from sitecomb.common.model import Answer, Change
 from sitecomb.refresh import phrases
 from sitecomb.refresh.phrases import Phrases
 

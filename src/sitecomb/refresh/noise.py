@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
 from sitecomb.refresh import differences
 from sitecomb.refresh.differences import MARK, Difference, Run
 from sitecomb.refresh.template import Layout, Sample

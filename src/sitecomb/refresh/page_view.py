@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from turbohtml import Document, Element, Node, Text
 
-from sitecomb import media, urls
-from sitecomb.read import css, lazy
+from sitecomb.common import media, urls
+from sitecomb.links import css, lazy
 from sitecomb.refresh.view import EMBEDDED, FILE, FORM, LINK, PICTURE, Box, View, has_digit
 
 _UNSHOWN = frozenset(("script", "style", "template", "noembed", "noframes", "datalist", "metadata"))

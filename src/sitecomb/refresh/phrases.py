@@ -10,7 +10,7 @@ from itertools import pairwise
 from urllib.parse import unquote
 from zlib import crc32
 
-from sitecomb import urls
+from sitecomb.common import urls
 from sitecomb.refresh.view import FILE, LINK, TARGETS, WORD, has_digit
 
 _WORDS, _NUMBER, _LINK = range(3)

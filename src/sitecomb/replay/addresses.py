@@ -7,7 +7,7 @@ everything from its own origin and the browser can be told to refuse the rest.
 import re
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 PREFIX = "/_sitecomb/"
 _ELSEWHERE = re.compile(rf"{PREFIX}(https?)/(.+)")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from sitecomb import limits, urls
-from sitecomb.errors import UsageError
+from sitecomb.common import limits, urls
+from sitecomb.common.errors import UsageError
 from sitecomb.saved.base import Response, Saved
 from sitecomb.saved.source import Source
 

@@ -7,7 +7,7 @@ replaced, so this also works where a script adds the rest. The text of a page is
 import re
 from collections.abc import Collection
 
-from sitecomb import urls
+from sitecomb.common import urls
 from sitecomb.replay.addresses import PREFIX, Addresses
 
 GUARD = f"{PREFIX}guard.js"

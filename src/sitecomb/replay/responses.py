@@ -9,7 +9,7 @@ from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
-from sitecomb import limits, media, urls
+from sitecomb.common import limits, media, urls
 from sitecomb.replay import relinking
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import PAGES, Catalog

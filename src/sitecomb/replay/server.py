@@ -13,15 +13,15 @@ from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Self
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.errors import OptionError
 from sitecomb.config import options
-from sitecomb.errors import OptionError
-from sitecomb.read.coding import CodingError
-from sitecomb.read.warc import DamageError
+from sitecomb.net.coding import CodingError
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import Catalog, load
 from sitecomb.replay.responses import Request, Responder, plain
 from sitecomb.saved.base import Response
+from sitecomb.saved.warc import DamageError
 
 _LOOPBACK = "127.0.0.1"
 # Under any other name, a site on the web could read the results. A tunnel may change the port.

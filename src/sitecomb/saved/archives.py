@@ -22,12 +22,13 @@ from typing import IO, NamedTuple
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 
-from sitecomb import limits, media, urls
-from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import NO_CONTENT, REDIRECTS, Capture, Head
+from sitecomb.common import limits, media, urls
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.common.model import NO_CONTENT, REDIRECTS, Capture, Head
+from sitecomb.net import coding, headers
 from sitecomb.outputs.archive import copies
 from sitecomb.outputs.files import names
-from sitecomb.read import coding, headers, warc
+from sitecomb.saved import warc
 from sitecomb.saved.base import (
     Body,
     Collection,

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.model import Place
+from sitecomb.common.model import Place
 
 _PIECE = 1 << 18
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from sitecomb.common.errors import UsageError
+from sitecomb.common.units import parse_moment
 from sitecomb.config import options
-from sitecomb.errors import UsageError
-from sitecomb.units import parse_moment
 
 PREVIOUS = "previous"
 _FRACTION = re.compile(r":?\d\d[.,]\d")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from sitecomb import media
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.common import media
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.saved.base import (
     Body,
     Collection,

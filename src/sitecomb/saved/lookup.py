@@ -6,12 +6,12 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
-from sitecomb import urls
-from sitecomb.layout import holds_sidecars
-from sitecomb.model import Capture
+from sitecomb.common import urls
+from sitecomb.common.layout import holds_sidecars
+from sitecomb.common.model import Capture
+from sitecomb.net import coding
 from sitecomb.outputs.archive import copies
 from sitecomb.outputs.archive.index import WarcIndex
-from sitecomb.read import coding
 from sitecomb.saved.mirrors import Mirror, MirrorVersion
 from sitecomb.saved.records import Records, folders_of
 from sitecomb.store.reader import Snapshot

@@ -11,15 +11,15 @@ from math import inf
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
 
-from sitecomb import limits, media, urls
-from sitecomb.layout import CONVERTIBLE, OWN_FOLDER, holds_sidecars
-from sitecomb.model import SavedFile
+from sitecomb import links, rewrite
+from sitecomb.common import limits, media, urls
+from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, holds_sidecars
+from sitecomb.common.model import SavedFile
 from sitecomb.outputs.files import copies, manifest, names
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.history import History, Note
 from sitecomb.outputs.files.publisher import Folder
 from sitecomb.outputs.mirror import entry_pages
-from sitecomb.read import links, rewriting
 from sitecomb.saved.base import (
     Body,
     Collection,
@@ -216,7 +216,7 @@ class Mirror(Collection):
         if conversion and conversion.charset:
             kind += f"; charset={conversion.charset}"
         if conversion and conversion.undo and conversion.written == _sha256(body):
-            body = rewriting.undo(body, conversion.undo, lambda: False) or b""
+            body = rewrite.undo(body, conversion.undo, lambda: False) or b""
         elif self._records is None or (conversion and conversion.fetched != _sha256(body)):
             body = self._with_urls(file, body)
         return Response(200, {"content-type": kind}, Body.of(body))
@@ -356,7 +356,7 @@ class Mirror(Collection):
             return urls.resolve(below.url, "./" + "../" * below.path.count("/", len(path)))
 
         parts = body, file.path, file.type, (_ROOT + quote(file.path), None), locate, lambda: False
-        result = rewriting.rewrite(*parts, folder=folder)
+        result = rewrite.rewrite(*parts, folder=folder)
         return result[0] if result and has_moved and _ROOT.encode() not in result[0] else body
 
     def _file_at(self, url: str) -> SavedFile | None:

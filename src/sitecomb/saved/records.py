@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
-from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import Reason, SavedFile
+from sitecomb.common import urls
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.common.model import Reason, SavedFile
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Move, moves_in

@@ -7,9 +7,9 @@ import bisect
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import SavedFile
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import SavedFile
 from sitecomb.outputs.mirror.linker import Linker
 
 

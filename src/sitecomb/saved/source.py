@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sitecomb.errors import UsageError
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.common.errors import UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.saved import archives
 from sitecomb.saved.archives import Archive
 from sitecomb.saved.base import Collection, Redirect, Saved

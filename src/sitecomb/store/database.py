@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from sitecomb.errors import StorageError, UsageError
+from sitecomb.common.errors import StorageError, UsageError
 
 NO_LIMIT = 1 << 62
 

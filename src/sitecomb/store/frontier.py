@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sitecomb import limits, model, urls
-from sitecomb.model import AS_LISTED, UNCHANGED, Facts, Reason, Role, Task, Verdict
+from sitecomb.common import limits, model, urls
+from sitecomb.common.model import AS_LISTED, UNCHANGED, Facts, Reason, Role, Task, Verdict
 from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached

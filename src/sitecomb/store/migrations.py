@@ -7,7 +7,7 @@ once. Commands that only read do not migrate: they query `views` in place of the
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecomb.errors import StorageError
+from sitecomb.common.errors import StorageError
 
 
 class AddTable(NamedTuple):

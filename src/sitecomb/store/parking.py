@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
-from sitecomb.model import Role
+from sitecomb.common.model import Role
 from sitecomb.store.database import marks
 from sitecomb.store.state import LASTING_NOTES, PASS_TABLES, State
 

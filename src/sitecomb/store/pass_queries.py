@@ -4,8 +4,8 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-from sitecomb import limits, media, urls
-from sitecomb.model import AS_LISTED, Reason, Role
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import AS_LISTED, Reason, Role
 from sitecomb.store.database import Database
 from sitecomb.store.frontier import COLUMNS, Record, record_of
 

@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecomb.model import Answer, Change, Reason
+from sitecomb.common.model import Answer, Change, Reason
 from sitecomb.store.database import Database
 
 _WAITING = (

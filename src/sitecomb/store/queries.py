@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitecomb.model import AS_LISTED, UNCHANGED, Reason, Role, Verdict
+from sitecomb.common.model import AS_LISTED, UNCHANGED, Reason, Role, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
 SITEMAP_MARK = "#sitemap"

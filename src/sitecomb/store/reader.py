@@ -14,8 +14,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sitecomb.errors import StorageError, UsageError
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.common.errors import StorageError, UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.store import migrations, sqlite
 from sitecomb.store.run_log import History
 from sitecomb.store.state import State

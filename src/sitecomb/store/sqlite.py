@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
-from sitecomb.errors import StorageError
+from sitecomb.common.errors import StorageError
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Dialect, Values, marks
 from sitecomb.store.version_files import VersionFiles

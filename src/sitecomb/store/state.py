@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from sitecomb import urls
-from sitecomb.media import FileType
-from sitecomb.model import ChangeCounts, Document, Facts, Reason, Row
+from sitecomb.common import urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import ChangeCounts, Document, Facts, Reason, Row
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.store.quarantine import QuarantineTable

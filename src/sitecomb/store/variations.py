@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from sitecomb.model import Reason, Role
+from sitecomb.common.model import Reason, Role
 from sitecomb.store.database import Database
 
 NOTHING_NEW = "nothing new came of varying "  # and a parameter's name, as the detail of a repeat

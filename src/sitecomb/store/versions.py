@@ -22,8 +22,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sitecomb import limits
-from sitecomb.model import ChangeCounts, Reason, Verdict, VersionText
+from sitecomb.common import limits
+from sitecomb.common.model import ChangeCounts, Reason, Verdict, VersionText
 from sitecomb.store.database import Database
 
 if sys.version_info >= (3, 14):

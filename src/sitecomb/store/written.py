@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecomb.layout import DRAFT, numbered
+from sitecomb.common.layout import DRAFT, numbered
 from sitecomb.store import disk
 from sitecomb.store.state import State
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.read import markdown_files
+from sitecomb.outputs.check import markdown_files
 
 README = """---
 title: "[a](front-matter.md)"

@@ -1,4 +1,4 @@
-from sitecomb.outputs.matching.excerpts import excerpt
+from sitecomb.outputs.grep.matching.excerpts import excerpt
 
 
 def around(before, match, after):

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.outputs.matching import make_matcher
+from sitecomb.outputs.grep.matching import make_matcher
 
 MODES = ["default", "exact", "fuzzy", "regex"]
 

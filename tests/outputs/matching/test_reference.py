@@ -8,7 +8,7 @@ from itertools import product
 
 import pytest
 
-from sitecomb.outputs.matching import make_matcher
+from sitecomb.outputs.grep.matching import make_matcher
 
 SCRIPTS = {
     "latin": "abcAéß",

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from sitecomb.outputs.matching import literals, make_matcher, near_matches
-from sitecomb.outputs.matching.terms import make_finder
+from sitecomb.outputs.grep.matching import literals, make_matcher, near_matches
+from sitecomb.outputs.grep.matching.terms import make_finder
 
 MODES = ["default", "exact", "fuzzy", "regex"]
 # Few letters, so that terms overlap, repeat and nearly match.

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from sitecomb.outputs.matching import make_matcher
-from sitecomb.read.documents import may_hold_text, read_text
+from sitecomb.documents import may_hold_text, read_text
+from sitecomb.outputs.grep.matching import make_matcher
 from tests.support import needs
 
 

@@ -5,7 +5,7 @@ import binascii
 
 import pytest
 
-from sitecomb.read.documents import read_text
+from sitecomb.documents import read_text
 from tests.support.documents import zipped
 
 HEAD = b"From: ann@example.org\nSubject: Hi\n"

@@ -14,10 +14,10 @@ from functools import partial
 
 import pytest
 
-from sitecomb import limits
-from sitecomb.read.documents import compression, may_hold_text, read_text
-from sitecomb.read.documents.compression import zstd
-from sitecomb.read.markdown import from_document
+from sitecomb.common import limits
+from sitecomb.documents import compression, may_hold_text, read_text
+from sitecomb.documents.compression import zstd
+from sitecomb.extract.markdown import from_document
 from tests.support import documents as make
 from tests.support.documents import mailed, pdf, tarred, zipped
 

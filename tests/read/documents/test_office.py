@@ -1,8 +1,8 @@
 import struct
 
-from sitecomb.model import Passage, Text
-from sitecomb.read.documents import read_text
-from sitecomb.read.documents.ppt_records import slide_extras
+from sitecomb.common.model import Passage, Text
+from sitecomb.documents import read_text
+from sitecomb.documents.ppt_records import slide_extras
 from tests.support.documents import Markup, compound, docx, pptx, with_members, xls, xlsx
 
 

@@ -1,5 +1,5 @@
-from sitecomb.model import Passage, Text
-from sitecomb.read.documents import read_text
+from sitecomb.common.model import Passage, Text
+from sitecomb.documents import read_text
 from tests.support.documents import Markup, epub, odt, opendocument, with_members
 
 

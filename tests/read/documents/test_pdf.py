@@ -1,7 +1,7 @@
 import pytest
 
-from sitecomb.model import Passage, Text
-from sitecomb.read.documents import read_text
+from sitecomb.common.model import Passage, Text
+from sitecomb.documents import read_text
 from tests.support.documents import SCAN, locked_pdf, pdf
 
 HEBREW = dict(zip("ABCDEF", "אבגדהו", strict=True))

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from sitecomb import limits
-from sitecomb.model import Passage, Text
-from sitecomb.read.documents import may_hold_text, read_text
+from sitecomb.common import limits
+from sitecomb.common.model import Passage, Text
+from sitecomb.documents import may_hold_text, read_text
 from tests.support.documents import docx, epub, odt, pdf, pptx, rtf, xlsx
 
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю.\r\n"
@@ -122,7 +122,7 @@ def test_a_member_that_lies_about_its_size_is_measured(monkeypatch):
 
 def test_a_pdf_loads_no_other_library():
     script = (
-        "import sys; from sitecomb.read.documents import read_text;"
+        "import sys; from sitecomb.documents import read_text;"
         "assert read_text(sys.stdin.buffer.read(), '', '').passages;"
         "assert not {'turbohtml', 'office_oxide', 'isal'} & set(sys.modules)"
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.read.documents import read_text
+from sitecomb.documents import read_text
 from tests.support.documents import rtf
 
 FONTS = r"{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial Cyr;}{\f2\fcharset128 Mincho;}}"

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecomb.documents import read_text
+from sitecomb.documents.number_formats import formatter
 from sitecomb.outputs.documents import hits_in
-from sitecomb.outputs.matching import make_matcher
-from sitecomb.read.documents import read_text
-from sitecomb.read.documents.number_formats import formatter
+from sitecomb.outputs.grep.matching import make_matcher
 from tests.support.documents import Formatted, Markup, opendocument, with_members, xls, xlsx
 
 ACCOUNTS = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
@@ -143,5 +143,5 @@ def test_a_text_or_a_cell_that_is_repeated_without_end_is_refused():
         opendocument("spreadsheet", f"<table:table>{row}</table:table>"),
     ):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("sitecomb.limits.UNPACKED_BYTES", 1_000_000)
+            patch.setattr("sitecomb.common.limits.UNPACKED_BYTES", 1_000_000)
             assert read_text(content, "", "").is_too_large

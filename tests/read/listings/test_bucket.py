@@ -2,9 +2,9 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from sitecomb import urls
-from sitecomb.read.listings.bucket import read_bucket
-from sitecomb.read.listings.reading import Entry
+from sitecomb.common import urls
+from sitecomb.listings.bucket import read_bucket
+from sitecomb.listings.reading import Entry
 
 ROOT = "http://store.test/"
 

@@ -1,8 +1,8 @@
 import pytest
 import turbohtml
 
-from sitecomb import urls
-from sitecomb.read.listings.reading import Entry, read_listing
+from sitecomb.common import urls
+from sitecomb.listings.reading import Entry, read_listing
 from tests.support.listings import MENU, PUB, SITE, WHEN, index, line, link, names, pre, read, table
 
 README = (

@@ -3,7 +3,7 @@ import time
 import pytest
 import turbohtml
 
-from sitecomb.read.listings.reading import read_listing
+from sitecomb.listings.reading import read_listing
 from tests.support.listings import PUB, index, line, link, pre, table
 
 SHAPES = {

@@ -3,7 +3,7 @@
 import turbohtml
 from markdown_it import MarkdownIt
 
-from sitecomb.read.markdown import from_html
+from sitecomb.extract.markdown import from_html
 
 BASE = "https://example.org/docs/page.html"
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

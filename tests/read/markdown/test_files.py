@@ -2,7 +2,7 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sitecomb.read.markdown import front_matter, relink
+from sitecomb.extract.markdown import front_matter, relink
 from tests.read.markdown.parsing import read_back, rendered
 
 URL = "https://example.org/a"

@@ -3,8 +3,8 @@ from email.message import EmailMessage
 
 import pytest
 
-from sitecomb import limits
-from sitecomb.read.markdown import from_document
+from sitecomb.common import limits
+from sitecomb.extract.markdown import from_document
 from tests.read.markdown.parsing import fences, read_back, rows, tokens
 from tests.support import documents as make
 

@@ -5,7 +5,7 @@ import turbohtml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitecomb.read.markdown import from_html
+from sitecomb.extract.markdown import from_html
 from tests.read.markdown.parsing import BASE, fences, read_back, rendered, rows, tokens
 
 CODE = "\n  if a:\n\n\tb = '```'  \n[x](y) \\_ <b>"

@@ -61,8 +61,8 @@ def changes_command(
 ) -> int:
     """List what the last refresh found new, changed or gone."""
     from sitecomb.cli.inspection import changes as formats
+    from sitecomb.common.model import ExitCode
     from sitecomb.inspect.changes import changes
-    from sitecomb.model import ExitCode
 
     if since is not None:
         options.checked("--since", options.moment, since)

@@ -7,25 +7,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sitecomb import media
 from sitecomb.cli import stdout
 from sitecomb.cli.display import Display
 from sitecomb.cli.flags import flag_name
 from sitecomb.cli.runner import run
+from sitecomb.common import media
+from sitecomb.common.errors import OptionError, UsageError
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, checked, options_of
 from sitecomb.config.seeds import read_seed_list
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.outputs.base import Output
+from sitecomb.engine.output.base import Output
+from sitecomb.jobs.registry import job_for, output_kind
 from sitecomb.outputs.endings import with_format
-from sitecomb.outputs.registry import job_for, output_kind
 
 _HOST = re.compile(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
 
 
 def run_command(name: str, values: dict[str, Any]) -> int:
     if name == "run":
-        from sitecomb import jobfile
+        from sitecomb.jobs import jobfile
 
         # Read now, so that a fault in one is not blamed on the file.
         with _naming_flags():
@@ -62,7 +62,7 @@ def _keyword_and_seeds(values: dict[str, Any]) -> tuple[dict[str, Any], Sequence
 
 def _run(job: Job, outputs: Sequence[Output], values: dict[str, Any]) -> int:
     if values["print_job"]:
-        from sitecomb import jobfile
+        from sitecomb.jobs import jobfile
 
         stdout.write(jobfile.dump(job, outputs))
         return 0

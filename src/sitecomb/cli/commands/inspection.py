@@ -7,9 +7,9 @@ import click
 
 from sitecomb.cli import stdout
 from sitecomb.cli.commands.changes import changes_command
+from sitecomb.common.errors import UsageError
+from sitecomb.common.units import printable
 from sitecomb.config import options
-from sitecomb.errors import UsageError
-from sitecomb.units import printable
 
 _DIR = "DIR is an output folder, or the folder or postgresql:// URL that was given to --state."
 _STATUS_EXAMPLES = f"""\b
@@ -84,8 +84,8 @@ def why_command(state: str, url: str, style: str) -> int:
 def report_command(state: str, output: Path | None) -> int:
     """Write one offline HTML page about a crawl."""
     from sitecomb.cli.inspection.report import ReportPage
+    from sitecomb.engine.output.result_files import check_writable, replacing
     from sitecomb.inspect.report import report
-    from sitecomb.outputs.result_files import check_writable, replacing
     from sitecomb.store.reader import is_part_of_a_state
 
     if output is None and sys.stdout.isatty():

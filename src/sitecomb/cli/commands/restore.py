@@ -6,8 +6,8 @@ from sitecomb.cli import stdout
 from sitecomb.cli.commands.inspection import text_or_json
 from sitecomb.cli.commands.verify import progress_bar
 from sitecomb.cli.completion import completer
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.units import printable, show_count, show_size
+from sitecomb.common.errors import OptionError, UsageError
+from sitecomb.common.units import printable, show_count, show_size
 
 _EXAMPLES = """\b
 Examples:
@@ -47,8 +47,8 @@ def restore_command(
 ) -> int:
     """Write the files as they were at a date into a new folder."""
     from sitecomb.cli.inspection.text import json_lines, show_time
+    from sitecomb.common.model import ExitCode
     from sitecomb.inspect.restore import restore
-    from sitecomb.model import ExitCode
 
     try:
         with progress_bar(is_wanted=not quiet, counts_bytes=False) as progress:

@@ -13,7 +13,7 @@ from sitecomb.cli.commands.serve import serve_command
 from sitecomb.cli.commands.verify import verify_command
 from sitecomb.cli.completion import completer, completion_command
 from sitecomb.cli.flags import AdvisingCommand, CrawlCommand
-from sitecomb.errors import SitecombError, UsageError
+from sitecomb.common.errors import SitecombError, UsageError
 
 _EXAMPLES = """\b
 Examples:

@@ -5,8 +5,8 @@ import time
 import click
 
 from sitecomb.cli import stdout
-from sitecomb.errors import OptionError, UsageError
-from sitecomb.units import printable
+from sitecomb.common.errors import OptionError, UsageError
+from sitecomb.common.units import printable
 
 _EXAMPLES = """\b
 Examples:

@@ -11,7 +11,7 @@ import click
 from sitecomb.cli import stdout
 from sitecomb.cli.commands.inspection import text_or_json
 from sitecomb.cli.completion import completer
-from sitecomb.units import printable, show_count, show_size
+from sitecomb.common.units import printable, show_count, show_size
 
 _EXAMPLES = """\b
 Examples:

@@ -13,6 +13,7 @@ from sitecomb.cli import stdout
 from sitecomb.cli.completion import completer
 from sitecomb.cli.dropins.running import Wording, spellings
 from sitecomb.cli.flags import PRINT_JOB_HELP, describe
+from sitecomb.common.errors import OptionError, SitecombError, UsageError
 from sitecomb.config.options import Option, Settings, options_of
 from sitecomb.dropins.base import ADDED, Tool, truth
 from sitecomb.dropins.blackwidow import BlackWidow
@@ -20,7 +21,6 @@ from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
 from sitecomb.dropins.webspider import WebSpider
-from sitecomb.errors import OptionError, SitecombError, UsageError
 
 TOOLS: dict[str, type[Tool]] = {
     tool.name: tool for tool in (WebSpider, WebGrep, GCrawler, TxtCrawl, BlackWidow)

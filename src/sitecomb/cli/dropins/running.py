@@ -10,25 +10,25 @@ from contextlib import ExitStack, redirect_stderr
 from copy import copy
 from functools import partial
 
-from sitecomb import media, urls
 from sitecomb.cli.display import Display
 from sitecomb.cli.flags import flag_name
 from sitecomb.cli.runner import run
+from sitecomb.common import media, urls
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.model import ExitCode, Reason, Verdict
+from sitecomb.common.units import printable, show_count
 from sitecomb.config.options import options_of
 from sitecomb.dropins import webgrep
 from sitecomb.dropins.base import Tool, Translation
 from sitecomb.dropins.gcrawler import GCrawler
 from sitecomb.dropins.txtcrawl import TxtCrawl
 from sitecomb.dropins.webgrep import WebGrep
-from sitecomb.errors import CrawlError
-from sitecomb.model import ExitCode, Reason, Verdict
+from sitecomb.engine.output.base import Output, OutputSummary, Writer
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.archive.output import Archive
-from sitecomb.outputs.base import Output, OutputSummary, Writer
 from sitecomb.outputs.file_list import FileList
-from sitecomb.outputs.grep import Found, Grep
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
-from sitecomb.units import printable, show_count
+from sitecomb.outputs.grep.output import Found, Grep
 
 _FLAG = re.compile(r"(?<!\S)--[a-z][a-z-]*")
 # A clause that only points at a flag, so that the message is whole without it.

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 from sitecomb.cli.inspection.text import show_time
+from sitecomb.common.units import printable, show_count, show_size
 from sitecomb.inspect.changes import Changes, UrlChange
 from sitecomb.outputs.formats import csv_line, inert, json_array
-from sitecomb.units import printable, show_count, show_size
 
 
 def lines(found: Changes, style: str, *, diff: bool) -> Iterator[str]:

@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterator
 
 from sitecomb.cli.inspection.markup import Markup, tag
+from sitecomb.common.units import show_count, show_duration
 from sitecomb.inspect.report import Traffic, round_seconds
-from sitecomb.units import show_count, show_duration
 
 _FEWEST_BARS = 12
 _HEIGHT = 100

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from urllib.parse import unquote
 
-from sitecomb.units import printable
+from sitecomb.common.units import printable
 
 _LONGEST_TEXT = 400
 _LONGEST_LABEL = 140

@@ -5,17 +5,18 @@ import hashlib
 from collections.abc import Iterator
 from importlib.resources import files
 
-from sitecomb import __version__, urls
+from sitecomb import __version__
 from sitecomb.cli.inspection import changes
 from sitecomb.cli.inspection.chart import chart
 from sitecomb.cli.inspection.markup import Content, Markup, decoded, link, more, table, tag
 from sitecomb.cli.inspection.text import HOST_COLUMNS, headline, host_cells, show_time, time_taken
+from sitecomb.common import urls
+from sitecomb.common.model import Reason
+from sitecomb.common.units import show_count, show_size
 from sitecomb.inspect.report import Report, UrlGroup
 from sitecomb.inspect.settings import and_more
 from sitecomb.inspect.sizes import Total
-from sitecomb.model import Reason
 from sitecomb.store.queries import UrlStatus
-from sitecomb.units import show_count, show_size
 
 _HOSTS, _TOTALS = 15, 10
 

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from sitecomb.api.plain import plain
+from sitecomb.common.model import Reason
+from sitecomb.common.units import show_count, show_duration, show_size
 from sitecomb.inspect.settings import and_more
 from sitecomb.inspect.status import HostStatus, Status
 from sitecomb.inspect.why import Explanation
-from sitecomb.model import Reason
-from sitecomb.plain import plain
 from sitecomb.store.queries import UrlStatus
-from sitecomb.units import show_count, show_duration, show_size
 
 HOST_COLUMNS = ("Host", "Done", "Queued", "Skipped", "Failed", "Requests", "Refusals", "Received")
 _HOSTS_SHOWN = 20

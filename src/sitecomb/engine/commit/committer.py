@@ -11,16 +11,8 @@ from dataclasses import dataclass
 from math import inf
 from time import perf_counter
 
-from sitecomb import urls
-from sitecomb.engine.commit.discovery import Discovery
-from sitecomb.engine.commit.holding import Holding
-from sitecomb.engine.parse import copies, redaction
-from sitecomb.engine.parse.pool import Parsers
-from sitecomb.engine.parse.second_requests import MARKS
-from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import kind_of, without_mark
-from sitecomb.engine.schedule.budget import Stop
-from sitecomb.model import (
+from sitecomb.common import urls
+from sitecomb.common.model import (
     UNCHANGED,
     Capture,
     Earlier,
@@ -31,7 +23,16 @@ from sitecomb.model import (
     Verdict,
     Write,
 )
-from sitecomb.outputs.base import Storage
+from sitecomb.engine.commit.discovery import Discovery
+from sitecomb.engine.commit.holding import Holding
+from sitecomb.engine.output.base import Storage
+from sitecomb.engine.parse import redaction
+from sitecomb.engine.parse.pool import Parsers
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import kind_of, without_mark
+from sitecomb.engine.schedule.budget import Stop
+from sitecomb.refresh import copies
+from sitecomb.refresh.second_requests import MARKS
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State

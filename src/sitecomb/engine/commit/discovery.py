@@ -8,8 +8,11 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
 
-from sitecomb import limits, urls
-from sitecomb.engine.policy import buttons, guesses, parameters
+from sitecomb import links
+from sitecomb.common import limits, urls
+from sitecomb.common.model import Document, Hop, Outcome, Reason, Role, Task
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan
@@ -17,14 +20,13 @@ from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.script_needs import ScriptNeeds
 from sitecomb.engine.policy.session_ids import DROPPED_BY_THE_JOB, SessionIds
 from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of, without_mark
-from sitecomb.engine.policy.traps import TrapRules
-from sitecomb.engine.policy.yields import page_lines
-from sitecomb.engine.policy.yields.rule import YieldRule
-from sitecomb.model import Document, Hop, Outcome, Reason, Role, Task
-from sitecomb.observer import Observer
-from sitecomb.read import links
-from sitecomb.read.links import Link
-from sitecomb.scope import Scope
+from sitecomb.features.logged_in import buttons
+from sitecomb.links import Link
+from sitecomb.rules import parameters
+from sitecomb.rules.scope import Scope
+from sitecomb.rules.traps import TrapRules
+from sitecomb.rules.yields import page_lines
+from sitecomb.rules.yields.rule import YieldRule
 from sitecomb.store.frontier import FAR, Record
 from sitecomb.store.state import State
 

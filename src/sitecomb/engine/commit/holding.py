@@ -11,8 +11,8 @@ import os
 import shutil
 from pathlib import Path
 
-from sitecomb.media import FileType
-from sitecomb.model import Document, Facts, Outcome, Reason, Row, Task, Write
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Document, Facts, Outcome, Reason, Row, Task, Write
 from sitecomb.store import disk
 from sitecomb.store.staging import Staging
 

@@ -6,7 +6,10 @@ from pathlib import Path
 from time import perf_counter
 from urllib.parse import quote
 
-from sitecomb import limits, media, urls
+from sitecomb.common import limits, media, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import NO_CONTENT, Capture, Document, Facts, Head, Need, Problem, Reason
+from sitecomb.common.units import show_duration
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.fetch.revalidation import Revalidator, conditions
@@ -15,21 +18,9 @@ from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, PendingRequest, truncation
 from sitecomb.engine.schedule.retries import REFUSALS, is_challenged
-from sitecomb.media import FileType
-from sitecomb.model import (
-    NO_CONTENT,
-    Capture,
-    Document,
-    Facts,
-    Head,
-    Need,
-    Problem,
-    Reason,
-)
+from sitecomb.net import coding, headers
 from sitecomb.net.request import Request
-from sitecomb.read import coding, headers
 from sitecomb.store.staging import BackgroundDigest, Partial, Spool, Staging
-from sitecomb.units import show_duration
 
 _LARGE = 16 << 20
 _IN_MEMORY = 1 << 20

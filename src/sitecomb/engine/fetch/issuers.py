@@ -9,17 +9,17 @@ from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from sitecomb import limits, urls
+from sitecomb.common import limits, urls
+from sitecomb.common.model import REDIRECTS, Problem, Reason
 from sitecomb.config.job import Job
+from sitecomb.engine.observer import RequestLog
 from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, Interceptor, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.model import REDIRECTS, Problem, Reason
+from sitecomb.net import headers
 from sitecomb.net.request import HANDSHAKE, Request
 from sitecomb.net.trust import Trust
-from sitecomb.observer import RequestLog
-from sitecomb.read import headers
 
 if TYPE_CHECKING:
     from sitecomb.net.certificates import Certificate

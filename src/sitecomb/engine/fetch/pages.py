@@ -7,20 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 
-from sitecomb import limits, media, urls
-from sitecomb.engine.commit.committer import Backlog
-from sitecomb.engine.fetch import recording
-from sitecomb.engine.fetch.download import Download, Downloads
-from sitecomb.engine.fetch.probes import CookieRestorer
-from sitecomb.engine.fetch.recording import Recorder
-from sitecomb.engine.fetch.revalidation import conditions
-from sitecomb.engine.parse.links import add_header_links
-from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import without_mark
-from sitecomb.engine.schedule import retries
-from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
-from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.model import (
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import (
     MOVED,
     REDIRECTS,
     Capture,
@@ -36,9 +24,21 @@ from sitecomb.model import (
     Row,
     Task,
 )
-from sitecomb.read import headers
+from sitecomb.engine.commit.committer import Backlog
+from sitecomb.engine.fetch import recording
+from sitecomb.engine.fetch.download import Download, Downloads
+from sitecomb.engine.fetch.probes import CookieRestorer
+from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.fetch.revalidation import conditions
+from sitecomb.engine.parse.links import add_header_links
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.policy.tasks import without_mark
+from sitecomb.engine.schedule import retries
+from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
+from sitecomb.engine.schedule.scheduler import Scheduler
+from sitecomb.net import headers
 from sitecomb.refresh import error_pages
-from sitecomb.scope import Scope
+from sitecomb.rules.scope import Scope
 
 _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
 _TEMPORARY = (302, 303, 307)

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Capture, Head, Problem
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.model import Capture, Head, Problem
 from sitecomb.net.request import Request
-from sitecomb.scope import registrable_domain
 from sitecomb.store.state import State
 
 _MOST_COOKIE_URLS = 5  # for one domain
@@ -76,7 +75,7 @@ class CookieRestorer:
 
     def note(self, url: str, head: Head) -> bool:
         """Remember the URL if it is the first to set one of its cookies, and say whether it is."""
-        sources = self._sources.setdefault(domain := registrable_domain(urls.host(url)), {})
+        sources = self._sources.setdefault(domain := urls.registrable_domain(urls.host(url)), {})
         names = {line.partition("=")[0].strip() for line in head.fields["set-cookie"].split("\n")}
         if names <= sources.keys() or len(set(sources.values())) >= _MOST_COOKIE_URLS:
             return url in sources.values()
@@ -89,7 +88,7 @@ class CookieRestorer:
         """Hold an origin that is new to this run until its domain's cookies are back."""
         if not self._state.get("has_cookies"):
             return
-        domain = registrable_domain(urls.host(origin + "/"))
+        domain = urls.registrable_domain(urls.host(origin + "/"))
         known = domain not in self._sources and self._state.get(f"cookies of {domain}")
         if known or domain in self._waiting:
             self._waiting.setdefault(domain, []).append(origin)

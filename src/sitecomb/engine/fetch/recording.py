@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from sitecomb.common.model import Capture, Role, Task, Write
+from sitecomb.engine.output.base import Storage
 from sitecomb.engine.parse.redaction import record_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest
-from sitecomb.model import Capture, Role, Task, Write
-from sitecomb.outputs.base import Storage
 from sitecomb.store.staging import Staging
 
 

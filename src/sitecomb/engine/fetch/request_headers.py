@@ -1,11 +1,11 @@
 """Chooses the Accept and the Referer of a request, as a browser would. It is pure policy."""
 
-from sitecomb import media, urls
-from sitecomb.engine.parse import second_requests
+from sitecomb.common import media, urls
+from sitecomb.common.model import Facts, Role, Task
 from sitecomb.engine.policy import session_ids
 from sitecomb.engine.policy.tasks import kind_of
-from sitecomb.model import Facts, Role, Task
-from sitecomb.read.referrer_policy import Referrer
+from sitecomb.links.referrer_policy import Referrer
+from sitecomb.refresh import second_requests
 
 # Browsers prefer XML to the rest too, which would change what a storage service lists. For pictures
 # they prefer new formats, which would be saved under the name of an old one.

@@ -5,12 +5,12 @@ import json
 from collections.abc import Mapping
 from functools import cached_property
 
+from sitecomb import links
+from sitecomb.common.model import Baseline, Capture, Document, Reason, RunKind, Task
 from sitecomb.config.job import Job
+from sitecomb.engine.output.base import Storage
+from sitecomb.engine.output.content import row_key
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Baseline, Capture, Document, Reason, RunKind, Task
-from sitecomb.outputs.base import Storage
-from sitecomb.outputs.content import row_key
-from sitecomb.read import links
 from sitecomb.store.state import State
 
 # A larger saved copy is not read in the loop, and the document is downloaded instead.

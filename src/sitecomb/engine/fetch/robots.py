@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from time import perf_counter
 
-from sitecomb import limits, urls
+from sitecomb.common import limits, urls
+from sitecomb.common.model import REDIRECTS, Head, Problem, Reason
 from sitecomb.config.job import Job
 from sitecomb.engine.fetch.recording import Recorder
+from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.model import REDIRECTS, Head, Problem, Reason
-from sitecomb.net import robots
+from sitecomb.net import coding, headers, robots
 from sitecomb.net.request import Request
-from sitecomb.observer import Observer
-from sitecomb.read import coding, headers
 from sitecomb.store.state import State
 
 _AS_IT_IS = [b"Accept-Encoding: identity"]

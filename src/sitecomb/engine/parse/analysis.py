@@ -13,14 +13,8 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
-from sitecomb import limits, media, urls
-from sitecomb.engine.parse import closed_pages, copies, links, redaction
-from sitecomb.engine.parse.comparison import Comparison
-from sitecomb.engine.parse.suspicion import Suspicion
-from sitecomb.engine.policy.pages import page_too_large
-from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.wrong_types import is_binary, wrong_type
-from sitecomb.model import (
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import (
     TAKEN,
     Capture,
     Document,
@@ -32,15 +26,24 @@ from sitecomb.model import (
     Verdict,
     Write,
 )
-from sitecomb.outputs.base import Keeps
-from sitecomb.outputs.content import Body, Fetched
-from sitecomb.read import coding, containers, headers, shell
-from sitecomb.read.challenge import is_challenge
-from sitecomb.read.links import VERSION
-from sitecomb.read.listings import formats as listing_formats
+from sitecomb.common.units import show_size
+from sitecomb.documents import containers
+from sitecomb.engine.output.base import Keeps
+from sitecomb.engine.output.content import Body, Fetched
+from sitecomb.engine.parse import links, redaction
+from sitecomb.engine.policy.pages import page_too_large
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.links import VERSION, shell
+from sitecomb.listings import formats as listing_formats
+from sitecomb.net import coding, headers
+from sitecomb.refresh import copies
+from sitecomb.refresh.comparison import Comparison
+from sitecomb.refresh.suspicion import Suspicion
+from sitecomb.rules import closed_pages
+from sitecomb.rules.challenge import is_challenge
+from sitecomb.rules.wrong_types import is_binary, wrong_type
 from sitecomb.store import versions
 from sitecomb.store.staging import Spool, Staging
-from sitecomb.units import show_size
 
 # A larger body waits for no other: a batch of compressed ones may unpack to much more.
 _SMALL = 100_000

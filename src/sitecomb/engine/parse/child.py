@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
-from sitecomb.subprocesses import start_module
+from sitecomb.engine.parse.subprocesses import start_module
 
 PIPE_BYTES = 1 << 20
 # glibc would give each large tree's memory back to the system, and fault it in again for the next.

@@ -3,31 +3,41 @@
 import hashlib
 import re
 
-from sitecomb import media, urls
-from sitecomb.engine.parse import applications, buttons, signs
-from sitecomb.engine.policy import traps, variants
+from sitecomb import links
+from sitecomb.common import media, urls
+from sitecomb.common.model import (
+    Document,
+    Facts,
+    Head,
+    Hop,
+    Outcome,
+    Problem,
+    Reason,
+    Role,
+    Verdict,
+)
+from sitecomb.engine.output.content import Body, Fetched
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.yields import page_lines
-from sitecomb.model import Document, Facts, Head, Hop, Outcome, Problem, Reason, Role, Verdict
-from sitecomb.outputs.content import Body, Fetched
-from sitecomb.read import (
+from sitecomb.features.logged_in import marks as buttons
+from sitecomb.links import (
     bundles,
-    headers,
     html,
     link_limit,
-    links,
     playlists,
     referrer_policy,
     scripts,
     shell,
     site_generators,
 )
-from sitecomb.read.listings import formats
-from sitecomb.read.listings.autoindex import read_autoindex
-from sitecomb.read.listings.bucket import is_malformed, read_bucket, read_container
-from sitecomb.read.listings.reading import Entry, Listing, read_listing
-from sitecomb.read.references import resolve_all
-from sitecomb.read.script_needs import Needs
+from sitecomb.links.references import resolve_all
+from sitecomb.links.script_needs import Needs
+from sitecomb.listings import formats
+from sitecomb.listings.autoindex import read_autoindex
+from sitecomb.listings.bucket import is_malformed, read_bucket, read_container
+from sitecomb.listings.reading import Entry, Listing, read_listing
+from sitecomb.net import headers
+from sitecomb.rules import applications, signs, traps, variants
+from sitecomb.rules.yields import page_lines
 
 _CHOSEN_BY_SELECTORS = (Hop.LINK, Hop.SEARCH)
 # Most SVG files refer only to their own parts, and need not be parsed.

@@ -12,13 +12,13 @@ from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 
-from sitecomb import limits
+from sitecomb.common import limits
+from sitecomb.common.errors import CrawlError
+from sitecomb.common.model import Capture, Outcome, Reason, Task
+from sitecomb.common.units import show_duration
+from sitecomb.documents.progress import MemberPath
 from sitecomb.engine.parse.child import PIPE_BYTES, Child, new_child
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.errors import CrawlError
-from sitecomb.model import Capture, Outcome, Reason, Task
-from sitecomb.read.documents.progress import MemberPath
-from sitecomb.units import show_duration
 
 _Work = tuple[Task, Capture]
 

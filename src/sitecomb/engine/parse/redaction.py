@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sitecomb import limits, urls
+from sitecomb import links
+from sitecomb.common import limits, urls
+from sitecomb.common.model import Capture, Document, Outcome, Row, Write
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import Capture, Document, Outcome, Row, Write
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.content import Body
+from sitecomb.links.referrer_policy import Policies
+from sitecomb.net import coding
 from sitecomb.net.credentials import LEADING_ON
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.content import Body
-from sitecomb.read import coding, links
-from sitecomb.read.referrer_policy import Policies
 from sitecomb.store.state import State
 
 # A key in `Document.rows`, which outlasts a 304, and the start of a note's key for other bodies.

@@ -14,12 +14,11 @@ from pathlib import Path
 from time import monotonic
 from typing import BinaryIO
 
-from sitecomb import limits
+from sitecomb.common import limits
+from sitecomb.common.model import Outcome
+from sitecomb.documents import deadline, progress
 from sitecomb.engine.parse.analysis import Analyser
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Outcome
-from sitecomb.read import deadline
-from sitecomb.read.documents import progress
 from sitecomb.store.staging import Staging
 
 # The pool still has the task, and a tuple is pickled several times faster than an object.

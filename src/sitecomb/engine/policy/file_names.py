@@ -5,10 +5,10 @@ served by one program, so the first link with each extension in it is requested 
 its answer stands for the others.
 """
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.engine.policy.pages import BY_NAME_ALONE
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 

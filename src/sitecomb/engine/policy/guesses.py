@@ -6,8 +6,8 @@ While it has the mark, an answer that shows it to be wrong is no failure and no 
 
 from collections.abc import Collection
 
-from sitecomb import urls
-from sitecomb.model import GUESSED, UNUSABLE, Outcome, Reason, Role, Verdict
+from sitecomb.common import urls
+from sitecomb.common.model import GUESSED, UNUSABLE, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 
 _WRONG = (

@@ -1,6 +1,6 @@
 """Remembers which links were dead in the pass before, so that a quiet run need not repeat them."""
 
-from sitecomb.model import Reason, Role
+from sitecomb.common.model import Reason, Role
 from sitecomb.store.state import State
 
 NOTE = "dead_before"  # of a pass: the name of each such URL's reason

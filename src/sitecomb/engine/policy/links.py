@@ -6,13 +6,15 @@ That does not depend on their order, so neither does the set of pages crawled.
 
 from typing import NamedTuple
 
-from sitecomb import limits, media, urls
-from sitecomb.engine.policy import actions, buttons, guesses, parameters, traps
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import Document, Facts, Hop, Reason, Role
+from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.model import Document, Facts, Hop, Reason, Role
-from sitecomb.read.links import Link
-from sitecomb.scope import Scope
+from sitecomb.features.logged_in import buttons
+from sitecomb.links import Link
+from sitecomb.rules import actions, parameters, traps
+from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import FAR, Record
 
 _MARKED = (Hop.VIEW, Hop.ACTION)

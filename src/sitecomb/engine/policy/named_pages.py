@@ -10,19 +10,19 @@ queued under its URL with `#menu` after it, and is never a result.
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-from sitecomb import limits, media, urls
+from sitecomb import links
+from sitecomb.common import limits, media, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Document, Head, Hop, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
-from sitecomb.media import FileType
-from sitecomb.model import Document, Head, Hop, Need, Outcome, Problem, Reason, Role, Task
-from sitecomb.outputs.content import Fetched
-from sitecomb.read import links, script_data
-from sitecomb.read.links import Link
-from sitecomb.read.references import resolve_all
-from sitecomb.read.script_needs import Needs
-from sitecomb.scope import Scope
+from sitecomb.links import Link, script_data
+from sitecomb.links.references import resolve_all
+from sitecomb.links.script_needs import Needs
+from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import MENU_MARK
 from sitecomb.store.state import State

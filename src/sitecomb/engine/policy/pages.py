@@ -9,19 +9,10 @@ from collections import Counter
 from collections.abc import Sequence
 from math import inf
 
-from sitecomb import limits, media, urls
-from sitecomb.config.job import Job
-from sitecomb.engine.policy import guesses
-from sitecomb.engine.policy.routing import OutputRouter
-from sitecomb.engine.policy.tasks import (
-    NO_REQUEST,
-    ORDINARY,
-    REDIRECTED,
-    ContentRule,
-    TaskPolicy,
-)
-from sitecomb.media import FileType
-from sitecomb.model import (
+from sitecomb import documents
+from sitecomb.common import limits, media, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import (
     AS_LISTED,
     NOT_UNPACKED,
     Document,
@@ -38,15 +29,26 @@ from sitecomb.model import (
     Task,
     Verdict,
 )
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.content import Content, Fetched, row_key
-from sitecomb.read import containers, documents, headers
-from sitecomb.read.listings import formats as listing_formats
-from sitecomb.scope import Scope
-from sitecomb.selection import Bounds, Selection
+from sitecomb.common.units import show_size
+from sitecomb.config.job import Job
+from sitecomb.documents import containers
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.content import Content, Fetched, row_key
+from sitecomb.engine.policy import guesses
+from sitecomb.engine.policy.routing import OutputRouter
+from sitecomb.engine.policy.tasks import (
+    NO_REQUEST,
+    ORDINARY,
+    REDIRECTED,
+    ContentRule,
+    TaskPolicy,
+)
+from sitecomb.listings import formats as listing_formats
+from sitecomb.net import headers
+from sitecomb.rules.scope import Scope
+from sitecomb.rules.selection import Bounds, Selection
 from sitecomb.store.frontier import Frontier, Record
 from sitecomb.store.state import State
-from sitecomb.units import show_size
 
 HAS_RECALLED = "has_recalled"  # the note in the state that calls for `PagePolicy.take_back`
 BY_NAME_ALONE = "by its name, as the server would not give it"

@@ -2,19 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Document, Facts, Reason, Task
 from sitecomb.config.job import Job
-from sitecomb.engine.policy import parameters
+from sitecomb.engine.output.base import Output
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy, kind_of
-from sitecomb.media import FileType
-from sitecomb.model import (
-    Document,
-    Facts,
-    Reason,
-    Task,
-)
-from sitecomb.outputs.base import Output
+from sitecomb.rules import parameters
 
 
 class Plan:
@@ -30,7 +25,9 @@ class Plan:
         self.keeps_history = pages.keeps_state and not job.paths
         # Only then can an answer be judged against what its URL held.
         self.keeps_copies = self.keeps_history and any(output.keeps for output in outputs)
-        self.recorder = next((output for output in outputs if output.records_responses), None)
+        self.recorder: Output | None = next(
+            (output for output in outputs if output.records_responses), None
+        )
 
     def policy(self, url: str) -> TaskPolicy:
         """Return the policy for a URL of the frontier."""

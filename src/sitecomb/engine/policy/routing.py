@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Reason, Role, Task
 from sitecomb.config.job import Job
-from sitecomb.media import FileType
-from sitecomb.model import (
-    Reason,
-    Role,
-    Task,
-)
-from sitecomb.outputs.base import Output
-from sitecomb.selection import Filter
+from sitecomb.engine.output.base import Output
+from sitecomb.rules.selection import Filter
 
 
 class OutputRouter:

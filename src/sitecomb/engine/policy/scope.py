@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.model import Document, Problem, Reason, Role, Task
 from sitecomb.config.job import Job
+from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import kind_of
-from sitecomb.engine.policy.traps import TrapRules
-from sitecomb.model import Document, Problem, Reason, Role, Task
-from sitecomb.observer import Observer
-from sitecomb.scope import Scope
+from sitecomb.rules.scope import Scope
+from sitecomb.rules.traps import TrapRules
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 

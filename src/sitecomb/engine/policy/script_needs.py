@@ -7,14 +7,14 @@ counts for the whole crawl, whichever comes first, the map or the script.
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.model import Document, Hop
 from sitecomb.engine.policy.named_pages import NamedPages
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.model import Document, Hop
-from sitecomb.read import scripts
-from sitecomb.read.references import resolve_all
-from sitecomb.read.script_needs import Needs
-from sitecomb.scope import Scope
+from sitecomb.links import scripts
+from sitecomb.links.references import resolve_all
+from sitecomb.links.script_needs import Needs
+from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 

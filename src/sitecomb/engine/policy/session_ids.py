@@ -13,14 +13,14 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecomb import media, urls
-from sitecomb.engine.policy import parameters
+from sitecomb import links
+from sitecomb.common import media, urls
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
-from sitecomb.media import FileType
-from sitecomb.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
-from sitecomb.outputs.content import Fetched
-from sitecomb.read import links
+from sitecomb.rules import parameters
 from sitecomb.store.frontier import MERGED, Record
 from sitecomb.store.state import State
 

@@ -3,21 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
-from sitecomb.media import FileType
-from sitecomb.model import (
-    Document,
-    Head,
-    Need,
-    Outcome,
-    Problem,
-    Reason,
-    Role,
-    Task,
-)
-from sitecomb.outputs.base import Output
-from sitecomb.outputs.content import Fetched
-from sitecomb.read.links import Link
-from sitecomb.scope import Scope
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.content import Fetched
+from sitecomb.links import Link
+from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import Record
 
 # Queues are served lowest rank first.

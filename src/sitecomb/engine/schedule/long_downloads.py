@@ -10,12 +10,12 @@ from functools import cached_property, partial
 from math import inf
 from time import perf_counter
 
+from sitecomb.common.model import Problem, Reason
+from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
-from sitecomb.model import Problem, Reason
 from sitecomb.store.state import State
-from sitecomb.units import show_duration
 
 NOTE = "too_slow"  # of a pass: the URLs that were too slow before it, each with its failure
 LOOK_EVERY = 0.25  # seconds between looks at whether the rest is done

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Protocol
 
+from sitecomb.common.model import Problem, Task
 from sitecomb.engine.schedule.requests import PendingRequest
-from sitecomb.model import Problem, Task
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import Pacer
 from sitecomb.net.robots import Robots

@@ -3,13 +3,13 @@
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from sitecomb import limits
-from sitecomb.engine.policy import parameters
+from sitecomb.common import limits
+from sitecomb.common.model import REDIRECTS, Head, Reason, Task
 from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.requests import PendingRequest
-from sitecomb.model import REDIRECTS, Head, Reason, Task
-from sitecomb.read import referrer_policy
-from sitecomb.read.referrer_policy import DEFAULT, Policies, Referrer
+from sitecomb.links import referrer_policy
+from sitecomb.links.referrer_policy import DEFAULT, Policies, Referrer
+from sitecomb.rules import parameters
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 

@@ -7,13 +7,13 @@ from math import inf
 from time import perf_counter
 from typing import Any
 
-from sitecomb import limits, urls
-from sitecomb.model import Capture, Head, Need, Outcome, Problem, Reason, Task
+from sitecomb.common import limits, urls
+from sitecomb.common.model import Capture, Head, Need, Outcome, Problem, Reason, Task
+from sitecomb.common.units import show_duration
+from sitecomb.engine.observer import RequestLog
+from sitecomb.links.referrer_policy import Referrer
 from sitecomb.net.pacing import Pacer
 from sitecomb.net.request import Request
-from sitecomb.observer import RequestLog
-from sitecomb.read.referrer_policy import Referrer
-from sitecomb.units import show_duration
 
 # Reading a short unwanted body is cheaper for both sides than a new connection.
 SHORT_BODY = 32_000

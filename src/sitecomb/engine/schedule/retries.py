@@ -6,13 +6,13 @@ It is pure policy. The scheduler applies it.
 import time
 from typing import NamedTuple
 
-from sitecomb import limits
+from sitecomb.common import limits
+from sitecomb.common.model import Head, Problem, Reason
 from sitecomb.engine.schedule.requests import SHORT_BODY, Exchange, PendingRequest
-from sitecomb.model import Head, Problem, Reason
+from sitecomb.net import coding, headers
 from sitecomb.net.health import Health
 from sitecomb.net.pacing import ASKED, Pacer, backoff
-from sitecomb.read import coding, headers
-from sitecomb.read.challenge import is_challenge
+from sitecomb.rules.challenge import is_challenge
 
 REFUSALS = (429, 502, 503)
 # No further try could help, for any URL of the origin.

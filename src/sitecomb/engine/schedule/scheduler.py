@@ -11,8 +11,11 @@ from collections.abc import Callable
 from math import inf
 from time import perf_counter
 
-from sitecomb import limits, urls
+from sitecomb.common import limits, urls
+from sitecomb.common.model import OUTAGES, Problem, Reason, Task
+from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
+from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of
 from sitecomb.engine.schedule import retries
@@ -27,16 +30,13 @@ from sitecomb.engine.schedule.requests import (
     PendingRequest,
     RequestGuard,
 )
-from sitecomb.model import OUTAGES, Problem, Reason, Task
+from sitecomb.links.referrer_policy import Referrer
 from sitecomb.net.fetcher import Fetcher, most_transfers
 from sitecomb.net.health import Health
 from sitecomb.net.paces import Pacers
 from sitecomb.net.pacing import ASKED
 from sitecomb.net.robots import LIFETIME, Robots
-from sitecomb.observer import Observer
-from sitecomb.read.referrer_policy import Referrer
 from sitecomb.store.state import Restraint, State
-from sitecomb.units import show_duration
 
 ROBOTS, CANARY = "robots.txt", "canary"  # the kinds of request that the scheduler itself makes
 _READ_AHEAD = 20_000  # tasks held in memory over all origins; the rest wait in the frontier

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sitecomb import urls
-from sitecomb.model import Capture
+from sitecomb.common import urls
+from sitecomb.common.model import Capture
+from sitecomb.net import coding, headers
 from sitecomb.outputs.archive.index import Filed
-from sitecomb.read import coding, headers
 
 
 def read(folder: Path, filed: Filed) -> Capture | None:
@@ -30,7 +30,7 @@ def decoded_size(folder: Path, filed: Filed) -> int | None:
 
 
 def _read(folder: Path, filed: Filed, *, wants_plain_body: bool) -> Capture | None:
-    from sitecomb.read import warc
+    from sitecomb.saved import warc
 
     with suppress(OSError, warc.DamageError), open(folder / filed.file, "rb") as file:
         file.seek(filed.offset)

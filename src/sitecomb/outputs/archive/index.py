@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from sitecomb import urls
-from sitecomb.model import Problem, Reason, Verdict
+from sitecomb.common import urls
+from sitecomb.common.model import Problem, Reason, Verdict
 from sitecomb.store.database import marks
 from sitecomb.store.state import State
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from sitecomb.common.errors import OptionError
+from sitecomb.common.model import Capture, Effect, Extract, Row, Write
+from sitecomb.common.units import show_count
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
-from sitecomb.errors import OptionError
-from sitecomb.model import Capture, Effect, Extract, Row, Write
+from sitecomb.engine.output.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.archive.index import Append
-from sitecomb.outputs.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
-from sitecomb.outputs.content import Content
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
-from sitecomb.units import show_count
 
 _LONGEST_TITLE = 200
 

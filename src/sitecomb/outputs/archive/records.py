@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from operator import itemgetter
 
-from sitecomb import __version__, limits, urls
+from sitecomb import __version__
+from sitecomb.common import limits, urls
+from sitecomb.common.model import NO_CONTENT, RENDERED, Capture, Document, Head, Prose, Wire
 from sitecomb.config.job import Job
-from sitecomb.model import NO_CONTENT, RENDERED, Capture, Document, Head, Prose, Wire
 from sitecomb.outputs.archive import warc
 from sitecomb.outputs.archive.index import Append, Entry, Series, search_key
 

@@ -18,11 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecomb import urls
-from sitecomb.errors import Abandoned, StorageError
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.common import urls
+from sitecomb.common.errors import Abandoned, StorageError
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.engine.output.base import Storage
 from sitecomb.outputs.archive.index import Append, Series, WarcIndex, Written
-from sitecomb.outputs.base import Storage
 from sitecomb.store import disk
 from sitecomb.store.state import State
 

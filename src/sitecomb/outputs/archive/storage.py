@@ -8,15 +8,15 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+from sitecomb.common.errors import Abandoned
+from sitecomb.common.layout import PARTIAL
+from sitecomb.common.model import Capture, Document, Task, Write
 from sitecomb.config.job import Job
-from sitecomb.errors import Abandoned
-from sitecomb.layout import PARTIAL
-from sitecomb.model import Capture, Document, Task, Write
+from sitecomb.engine.output.base import Ending
+from sitecomb.net import coding
 from sitecomb.outputs.archive import copies, index, records
 from sitecomb.outputs.archive.index import Append, Entry, Series
 from sitecomb.outputs.archive.segments import Segments
-from sitecomb.outputs.base import Ending
-from sitecomb.read import coding
 from sitecomb.store import written
 from sitecomb.store.state import State
 

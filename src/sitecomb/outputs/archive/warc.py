@@ -12,8 +12,8 @@ from http import HTTPStatus
 
 from isal import isal_zlib
 
-from sitecomb.model import REDACTED
-from sitecomb.read import coding
+from sitecomb.common.model import REDACTED
+from sitecomb.net import coding
 
 _SECRET = frozenset(
     (b"set-cookie", b"set-cookie2", b"cookie", b"authorization", b"proxy-authorization")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from html import escape
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.units import printable, show_count
 from sitecomb.outputs.check.judge import Fault
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict
-from sitecomb.units import printable, show_count
 
 # A fault that is named more often than this is in a template, and is fixed in one place.
 _PLACES_SHOWN = 3

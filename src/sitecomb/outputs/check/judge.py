@@ -11,18 +11,19 @@ from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecomb import limits, media, urls
-from sitecomb.model import UNUSABLE, Problem, Reason, Role
+from sitecomb import links
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import UNUSABLE, Problem, Reason, Role
+from sitecomb.common.units import show_count
+from sitecomb.outputs.check import scripted_anchors, static_host, targets
+from sitecomb.outputs.check.static_host import StaticHost, is_markdown, shown
 from sitecomb.outputs.check.suggestions import Suggestions
+from sitecomb.outputs.check.targets import Anchors, Redirect, Stored, Targets
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
-from sitecomb.read import links, scripted_anchors, static_host, targets
-from sitecomb.read.static_host import StaticHost, is_markdown, shown
-from sitecomb.read.targets import Anchors, Redirect, Stored, Targets
-from sitecomb.selection import Patterns
+from sitecomb.rules.selection import Patterns
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
-from sitecomb.units import show_count
 
 _REMEMBERED = 200_000
 _PAGES_REMEMBERED = 2_000

@@ -7,26 +7,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.errors import OptionError
+from sitecomb.common.model import Effect, ExitCode, Reason, Row
+from sitecomb.common.units import parse_duration, show_count, show_duration
 from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option, shown_as
 from sitecomb.config.seeds import parse_seed
-from sitecomb.errors import OptionError
-from sitecomb.model import Effect, ExitCode, Reason, Row
-from sitecomb.outputs.base import Output, OutputSummary, Writer, file_option
-from sitecomb.outputs.check import formats
+from sitecomb.engine.output.base import Output, OutputSummary, Writer, file_option
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
+from sitecomb.outputs.check import formats, static_host, targets
 from sitecomb.outputs.check.judge import Judge, nofollow_notes
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict
-from sitecomb.outputs.content import Content
 from sitecomb.outputs.formats import json_array
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
-from sitecomb.read import static_host, targets
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
-from sitecomb.units import parse_duration, show_count, show_duration
 
 _UNCHECKED_SHOWN = 10
 

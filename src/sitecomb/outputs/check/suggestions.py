@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from urllib.parse import unquote
 
-from sitecomb import urls
+from sitecomb.common import urls
 
 # In all, so that a site with a great many faults is not slow to report.
 _MOST_COMPARISONS = 200_000

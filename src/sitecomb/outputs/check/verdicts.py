@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from sitecomb.model import UNUSABLE, Reason, Verdict
+from sitecomb.common.model import UNUSABLE, Reason, Verdict
 
 LinkVerdict = Literal["broken", "unchecked", "moved"]
 

@@ -8,8 +8,8 @@ its two, so nothing need be undone here when a move is lost.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecomb.layout import Layout
-from sitecomb.model import Reason, Role, SavedFile
+from sitecomb.common.layout import Layout
+from sitecomb.common.model import Reason, Role, SavedFile
 from sitecomb.store.database import NO_LIMIT
 from sitecomb.store.state import State
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from sitecomb.common.model import Capture, Head, SavedFile
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import Capture, Head, SavedFile
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Folder
 
@@ -30,8 +30,8 @@ def unconverted(
     """Return a converted file with the links that it was fetched with. None if it had to stop."""
     if file.sha256 == row.fetched or not row.undo:
         return on_disk
-    from sitecomb.read import rewriting
-    from sitecomb.read.rewriting.edits import reworded
+    from sitecomb import rewrite
+    from sitecomb.rewrite.edits import reworded
 
     patch = reworded(row.undo, secrets.reveal) if secrets else row.undo
-    return rewriting.undo(on_disk, patch, must_stop)
+    return rewrite.undo(on_disk, patch, must_stop)

@@ -15,7 +15,7 @@ from math import inf, isfinite
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.model import SavedFile
+from sitecomb.common.model import SavedFile
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.store import disk, version_files
 from sitecomb.store.version_files import LINKS, VersionFiles

@@ -8,9 +8,9 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sitecomb import urls
-from sitecomb.layout import BUILT_IN, holds_sidecars
-from sitecomb.model import Reason, SavedFile
+from sitecomb.common import urls
+from sitecomb.common.layout import BUILT_IN, holds_sidecars
+from sitecomb.common.model import Reason, SavedFile
 from sitecomb.outputs.files.publisher import Folder, Publisher, Version
 from sitecomb.store import disk
 from sitecomb.store.database import Database

@@ -8,10 +8,10 @@ import re
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from sitecomb import media, urls
-from sitecomb.layout import missing_ending
-from sitecomb.media import FileType
-from sitecomb.model import Place
+from sitecomb.common import media, urls
+from sitecomb.common.layout import missing_ending
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Place
 
 _NAME_BYTES = 255
 # macOS allows 1,024 bytes for the output folder, these folders and the name together.

@@ -18,8 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.errors import StorageError
-from sitecomb.layout import OWN_FOLDER
+from sitecomb.common.errors import StorageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.outputs.files.history import History, Note
 from sitecomb.store import disk, staging
 from sitecomb.store.database import NO_LIMIT, Database

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sitecomb import urls
-from sitecomb.errors import StorageError
-from sitecomb.layout import OWN_FOLDER, Layout
-from sitecomb.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
-from sitecomb.outputs.base import Ending, Storage
-from sitecomb.outputs.content import Content
+from sitecomb.common import urls
+from sitecomb.common.errors import StorageError
+from sitecomb.common.layout import OWN_FOLDER, Layout
+from sitecomb.common.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
+from sitecomb.engine.output.base import Ending, Storage
+from sitecomb.engine.output.content import Content
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import BadNameError
 from sitecomb.outputs.files.store import FileStore

@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
-from sitecomb.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
-from sitecomb.model import Place, SavedFile
+from sitecomb.common import urls
+from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
+from sitecomb.common.model import Place, SavedFile
 from sitecomb.outputs.files import history, manifest
 from sitecomb.outputs.files.conversions import Conversions
 from sitecomb.outputs.files.history import Note

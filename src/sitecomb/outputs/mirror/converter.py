@@ -10,21 +10,21 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb import limits, media, urls
+from sitecomb import links
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import SavedFile, Verdict
+from sitecomb.common.units import printable, show_count, show_size
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import SavedFile, Verdict
-from sitecomb.outputs.base import Ending
+from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files import copies
 from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.outputs.mirror.entry_pages import EntryPages
 from sitecomb.outputs.mirror.linker import Linker
-from sitecomb.read import links
 from sitecomb.store import staging
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
-from sitecomb.units import printable, show_count, show_size
 
 _UNPUBLISHED = 500
 _WORTH_A_NOTE = 20_000_000  # bytes

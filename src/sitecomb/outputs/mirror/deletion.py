@@ -8,15 +8,15 @@ checked once more just before it goes.
 
 from collections.abc import Callable, Iterator
 
-from sitecomb import urls
-from sitecomb.model import TAKEN, Reason, SavedFile
-from sitecomb.observer import Observer
-from sitecomb.outputs.base import Ending
+from sitecomb.common import urls
+from sitecomb.common.model import TAKEN, Reason, SavedFile
+from sitecomb.common.units import show_count
+from sitecomb.engine.observer import Observer
+from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.outputs.mirror.renaming import Renaming
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
-from sitecomb.units import show_count
 
 _AT_ONCE = 200
 

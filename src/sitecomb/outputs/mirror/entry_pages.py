@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitecomb import media
-from sitecomb.layout import BUILT_IN
-from sitecomb.model import ENTRY_PAGE, SavedFile
+from sitecomb.common import media
+from sitecomb.common.layout import BUILT_IN
+from sitecomb.common.model import ENTRY_PAGE, SavedFile
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.staging import Staging

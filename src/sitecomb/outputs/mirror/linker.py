@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from sitecomb import limits, media, urls
+from sitecomb import links, rewrite
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import SavedFile
 from sitecomb.config.secrets import Secrets
-from sitecomb.model import SavedFile
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.conversions import Conversion
-from sitecomb.read import links, rewriting
-from sitecomb.read.rewriting.edits import reworded
+from sitecomb.rewrite.edits import reworded
 
 _REMEMBERED = 20_000
 # A target that is not just a URL's path starts with one of these.
@@ -75,7 +75,7 @@ class Linker(ABC):
             return self._svg_of(self._secrets.hide_in_url(url, row.base)) if is_saved else None
 
         parts = body, file.path, file.type, (row.base, row.charset), locate, self._must_stop
-        result = rewriting.rewrite(*parts, folder=folder, svg=svg)
+        result = rewrite.rewrite(*parts, folder=folder, svg=svg)
         if result is None:
             return None
         # The patch quotes the links as they were sent.

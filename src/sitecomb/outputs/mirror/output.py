@@ -4,27 +4,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.errors import OptionError
+from sitecomb.common.layout import BUILT_IN, CONVERTIBLE, Layout
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Capture, Effect, Need, Place, Row, Task, Write
+from sitecomb.common.units import parse_duration, show_count
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
-from sitecomb.errors import OptionError
-from sitecomb.layout import BUILT_IN, CONVERTIBLE, Layout
-from sitecomb.media import FileType
-from sitecomb.model import Capture, Effect, Need, Place, Row, Task, Write
-from sitecomb.outputs.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
-from sitecomb.outputs.content import Content
+from sitecomb.engine.output.base import Keeps, Output, OutputSummary, Storage, Writer, folder_option
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import save
 from sitecomb.outputs.mirror import retention, templates
 from sitecomb.outputs.mirror.deletion import Deletion
-from sitecomb.outputs.mirror.dry_run import DryRunStorage, DryRunWriter
+from sitecomb.outputs.mirror.dry_run.results import DryRunStorage, DryRunWriter
 from sitecomb.outputs.mirror.storage import ADOPTED, MirrorStorage
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
-from sitecomb.units import parse_duration, show_count
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 
-from sitecomb import urls
-from sitecomb.model import SavedFile
+from sitecomb.common import urls
+from sitecomb.common.model import SavedFile
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.common.units import parse_duration, parse_size, show_count, show_size
 from sitecomb.config.options import shown_as
-from sitecomb.layout import OWN_FOLDER
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.state import State
 from sitecomb.store.version_files import Usage, VersionFiles
-from sitecomb.units import parse_duration, parse_size, show_count, show_size
 
 _LEAST_DEFAULT_SIZE = 1_000_000_000
 _USAGE = "earlier_versions"  # the state's note of what they take, for the summary

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.common.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.config.secrets import Secrets
-from sitecomb.layout import OWN_FOLDER
-from sitecomb.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
-from sitecomb.outputs.base import Ending
-from sitecomb.outputs.checksums.storage import CheckedStorage
+from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files import copies
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror import templates
+from sitecomb.outputs.mirror.checksums.storage import CheckedStorage
 from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.retention import Retention
 from sitecomb.store.frontier import Record

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from sitecomb import limits, media, urls
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import Place, Reason, SavedFile
+from sitecomb.common.units import printable
 from sitecomb.config import options
-from sitecomb.model import Place, Reason, SavedFile
-from sitecomb.outputs.content import Content
+from sitecomb.engine.output.content import Content
 from sitecomb.outputs.files import names
 from sitecomb.store.frontier import Frontier, Record
-from sitecomb.units import printable
 
 _OF_A_PATH = ("host", "site", "path", "name", "ext", "url_md5", "sha256", "time")
 _OF_A_SIDECAR_PATH = (*_OF_A_PATH, "file", "file_name")

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
 
-from sitecomb import media, urls
+from sitecomb.common import media, urls
+from sitecomb.common.model import TAKEN, Place, SavedFile
 from sitecomb.config.job import Job
-from sitecomb.model import TAKEN, Place, SavedFile
-from sitecomb.outputs.base import Ending
+from sitecomb.engine.output.base import Ending
+from sitecomb.engine.output.results import Results
+from sitecomb.extract.markdown.links import relink
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import FileStorage
-from sitecomb.outputs.results import Results
 from sitecomb.outputs.text.records import Corpus, Record
 from sitecomb.outputs.text.writers import as_markdown
-from sitecomb.read.markdown.links import relink
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 

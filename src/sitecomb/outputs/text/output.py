@@ -7,18 +7,18 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from sitecomb.common.errors import OptionError
+from sitecomb.common.media import FileType
+from sitecomb.common.model import Effect, Extract, Reason
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
-from sitecomb.errors import OptionError
-from sitecomb.media import FileType
-from sitecomb.model import Effect, Extract, Reason
-from sitecomb.outputs.base import Keeps, Storage, Writer
-from sitecomb.outputs.content import Content
+from sitecomb.engine.output.base import Keeps, Storage, Writer
+from sitecomb.engine.output.content import Content
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.documents import DocumentOutput
 from sitecomb.outputs.endings import promises_format
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
 from sitecomb.outputs.text import records, writers
 from sitecomb.outputs.text.fields import Field, Selectors, read_fields
 from sitecomb.store.staging import Staging

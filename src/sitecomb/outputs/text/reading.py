@@ -13,19 +13,19 @@ from urllib.parse import quote
 
 from turbohtml import Document, Element
 
-from sitecomb import urls
+from sitecomb.common import urls
+from sitecomb.common.model import Effect, Problem, Reason, Row
 from sitecomb.config.languages import parse_language
-from sitecomb.model import Effect, Problem, Reason, Row
-from sitecomb.outputs.content import Content
+from sitecomb.documents.text import PageText
+from sitecomb.engine.output.content import Content
+from sitecomb.extract import language, main_content
+from sitecomb.extract.main_content import Metadata
+from sitecomb.extract.main_content.cleaning import body_of, drop_hidden
+from sitecomb.extract.markdown import Rendered, from_document, from_html, relink
+from sitecomb.extract.markdown.characters import one_line
 from sitecomb.outputs.documents import unread
 from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import pack
-from sitecomb.read import language, main_content
-from sitecomb.read.main_content import Metadata
-from sitecomb.read.main_content.cleaning import body_of, drop_hidden
-from sitecomb.read.markdown import Rendered, from_document, from_html, relink
-from sitecomb.read.markdown.characters import one_line
-from sitecomb.read.text import PageText
 
 # Links are resolved as URLs, so a file on this machine is given one for the while.
 _LOCAL = "http://file.invalid"

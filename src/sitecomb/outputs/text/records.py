@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sitecomb import urls
-from sitecomb.model import Reason
-from sitecomb.outputs.results import Results
+from sitecomb.common import urls
+from sitecomb.common.model import Reason
+from sitecomb.engine.output.results import Results
 
 if sys.version_info >= (3, 14):
     from compression import zstd

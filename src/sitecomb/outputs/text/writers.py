@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sitecomb.model import ExitCode
-from sitecomb.outputs.base import Output, OutputSummary, Writer
-from sitecomb.outputs.result_files import Sink
-from sitecomb.outputs.results import Results
+from sitecomb.common.model import ExitCode
+from sitecomb.common.units import show_count
+from sitecomb.engine.output.base import Output, OutputSummary, Writer
+from sitecomb.engine.output.result_files import Sink
+from sitecomb.engine.output.results import Results
 from sitecomb.outputs.text.fields import Field, Selectors
 from sitecomb.outputs.text.records import Corpus
-from sitecomb.units import show_count
 
 _EXAMPLES = 3
 
 
 def as_markdown(values: Mapping[str, Any]) -> str:
     """Return a record as Markdown, with its other fields as front matter."""
-    from sitecomb.read.markdown.yaml_header import front_matter
+    from sitecomb.extract.markdown.yaml_header import front_matter
 
     fields = {name: value for name, value in values.items() if name not in ("markdown", "text")}
     return f"{front_matter(fields)}{values['markdown']}\n"

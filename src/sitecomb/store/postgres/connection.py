@@ -17,8 +17,8 @@ from typing import Any
 
 import psycopg
 
+from sitecomb.common.errors import StorageError
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.errors import StorageError
 from sitecomb.store.database import Dialect, LeaseLost, Rows, Values, marks
 from sitecomb.store.postgres import server
 

@@ -13,8 +13,8 @@ from time import perf_counter, sleep
 
 import psycopg
 
+from sitecomb.common.errors import SitecombError
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.errors import SitecombError
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.migrations import FORMAT_VERSION
 from sitecomb.store.postgres import server

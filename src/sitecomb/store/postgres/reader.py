@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.errors import StorageError, UsageError
 from sitecomb.store.postgres import schema
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.workers import WorkerRegistry

@@ -2,8 +2,8 @@
 
 import re
 
+from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.errors import StorageError, UsageError
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Database
 from sitecomb.store.migrations import FORMAT_VERSION, OLDEST_FORMAT

@@ -10,8 +10,8 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8Dumper, IntLoader
 
+from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.config.cluster import DatabaseUrl
-from sitecomb.errors import StorageError, UsageError
 from sitecomb.store.database import LeaseLost
 
 Session = psycopg.Connection[Any]

@@ -7,8 +7,8 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb import urls
-from sitecomb.model import Role, Task
+from sitecomb.common import urls
+from sitecomb.common.model import Role, Task
 from sitecomb.store.database import LeaseLost, marks
 from sitecomb.store.frontier import COLUMNS, Frontier, Record, record_of, values_of
 from sitecomb.store.postgres.connection import Connection

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitecomb import urls
+from sitecomb.common import urls
 from sitecomb.store.database import Database
 from sitecomb.store.postgres.connection import Connection
 

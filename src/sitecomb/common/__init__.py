@@ -1,0 +1,1 @@
+"""Holds the values and helpers that every other package uses: URLs, file types, limits, errors."""

@@ -1,0 +1,176 @@
+"""Resolving links, and deciding when two URLs are one.
+
+URLs travel as strings in the URL standard's serialisation. That form is regular enough to take
+apart with `str` methods, which is several times cheaper than keeping a parsed object for each.
+"""
+
+import hashlib
+import re
+from collections.abc import Collection
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from ada_url import join_url
+
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
+_SESSION_IN_QUERY = re.compile(
+    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid)=.*", re.IGNORECASE
+)
+# These names also stand for real things, so even with such a value they only may be session ids.
+_TOKEN = re.compile(r"[?&](sid|sess_?id|session(?:_?id)?)=([\w,-]{16,})(?=&|\Z)", re.IGNORECASE)
+# ColdFusion's session is the two together.
+_COLDFUSION = {"cfid", "cftoken"}
+# These tell analytics where a visitor came from. Short names such as `ref` also pick content.
+_TRACKING = re.compile(
+    r"""(?<![^?&])(?: (?:utm|mtm|hsa)_\w+ | pk_(?:campaign|kwd|keyword|source|medium|content)
+    | (?:fb|g|d|ms|y|ys|tw|tt)cl(?:id|kid) | gclsrc | [gw]braid | gad_(?:source|campaignid)
+    | srsltid | igsh(?:id)? | mibextid | li_fat_id | mc_[ce]id | mkt_tok | _g[al]
+    | _hs(?:enc|mi) | __hs(?:tc|sc|fp) | hsctatracking | vero_(?:id|conv) | oly_(?:anon|enc)_id
+    )(?![^=&])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SIGNATURE = re.compile(r"(?:^|[&_-])(?:sig|signature|hmac)=", re.IGNORECASE)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The http(s) URL that `reference` names, without fragment, user or password."""
+    try:
+        url = join_url(base, reference).partition("#")[0]
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return url
+
+
+def is_web(name: str) -> bool:
+    """Whether a result is named by a URL, and not by a path on this machine."""
+    return name.startswith(("http://", "https://"))
+
+
+def identity(url: str, keep_empty_query: bool = False) -> str:
+    """Return the URL without an empty query, tracking, and what can only be a session id."""
+    if "?" not in url and ";" not in url:
+        return url
+    return without_tracking(without_session(url, keep_empty_query))
+
+
+def without_tracking(url: str) -> str:
+    """Return the URL without parameters such as `utm_source`, unless a signature may cover them."""
+    address, _, query = url.partition("?")
+    if not (query and _TRACKING.search(query)) or _SIGNATURE.search(query):
+        return url
+    query = "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
+    return f"{address}?{query}" if query else address
+
+
+def without_session(url: str, keep_empty_query: bool = False) -> str:
+    """Return the URL without an empty query, and without what can only be a session id."""
+    if "?" not in url and ";" not in url:
+        return url
+    address, _, query = url.partition("?")
+    address = _SESSION_IN_PATH.sub("", address)
+    if keep_empty_query and not query and url.endswith("?"):
+        return address + "?"
+    query = "&".join(pair for pair in query.split("&") if not _SESSION_IN_QUERY.fullmatch(pair))
+    url = f"{address}?{query}" if query else address
+    if "cftoken=" in query.lower() and set(map(_name_of, query.split("&"))) >= _COLDFUSION:
+        return without(url, _COLDFUSION)
+    return url
+
+
+def tokens(url: str) -> dict[str, str]:
+    """Return the parameters that may be session ids, by their names in lower case."""
+    if "?" not in url:
+        return {}
+    return {name.lower(): value for name, value in _TOKEN.findall(url, url.index("?"))}
+
+
+def without(url: str, names: Collection[str]) -> str:
+    """Return the URL without these parameters, whose names are given in lower case."""
+    if not names:
+        return url
+    address, _, query = url.partition("?")
+    query = "&".join(pair for pair in query.split("&") if _name_of(pair) not in names)
+    return f"{address}?{query}" if query else address
+
+
+def without_tokens(url: str) -> str:
+    """Return the URL without all that is, or may be, a session id."""
+    return without(identity(url), tokens(url))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _name_of(pair: str) -> str:
+    return pair.partition("=")[0].lower()
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port: what one robots.txt governs."""
+    return url[: url.index("/", 8)]
+
+
+def site(url: str) -> str:
+    """Host and port. http and https on their usual ports are one site."""
+    return url.split("/", 3)[2]
+
+
+def host(url: str) -> str:
+    """The host name or address alone, which is what gets paced."""
+    authority = site(url)
+    if authority.startswith("["):
+        return authority[1 : authority.index("]")]
+    return authority.partition(":")[0]
+
+
+def port(url: str) -> int:
+    _, colon, stated = site(url).rpartition(":")
+    return int(stated) if colon and stated.isdecimal() else 443 if url.startswith("https:") else 80
+
+
+def path(url: str) -> str:
+    return url[url.index("/", 8) :].partition("?")[0]
+
+
+def query(url: str) -> str:
+    return url.partition("?")[2]
+
+
+@lru_cache(maxsize=1024)
+def name(url: str) -> str:
+    """The decoded last segment of the path; empty for a folder."""
+    return unquote(url.partition("?")[0].rpartition("/")[2])
+
+
+def folder(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def index_pair(url: str) -> tuple[str, str] | None:
+    """`/a/` and `/a/index.html`, given either."""
+    if not url.endswith(("/", "/index.html")) or "?" in url:
+        return None
+    return folder(url), folder(url) + "index.html"
+
+
+@lru_cache(maxsize=4096)
+def registrable_domain(host: str) -> str:
+    """Return the part of a host name that someone can register, such as `example.co.uk`."""
+    if ":" in host or host.rpartition(".")[2].isdigit():
+        return host
+    return _suffix_list().privatesuffix(host) or host
+
+
+@cache
+def _suffix_list() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -1,0 +1,1 @@
+"""Defines what the engine asks of an output, and what it shows to one."""

@@ -1,0 +1,1 @@
+"""Finds a page's main content and its languages, and writes Markdown."""

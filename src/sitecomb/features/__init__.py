@@ -1,0 +1,1 @@
+"""Each feature plugs into the engine when the job asks for it. `jobs.registry` lists them."""

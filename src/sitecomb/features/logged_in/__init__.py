@@ -1,0 +1,1 @@
+"""Keeps a crawl that has a login, of whatever kind, from changing the site."""

@@ -1,0 +1,1 @@
+"""`--sitemaps` adds the pages that a site's sitemaps name."""

@@ -1,0 +1,1 @@
+"""`grep` searches pages and documents."""

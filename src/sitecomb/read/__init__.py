@@ -1,1 +1,0 @@
-"""Reading what servers send: pure functions from bytes to links and facts."""

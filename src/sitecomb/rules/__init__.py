@@ -1,0 +1,1 @@
+"""Judges URLs and pages by what sites are like: scope, traps, actions and login pages."""

@@ -1,0 +1,63 @@
+"""Tells a login form or a refusal that comes with status 200 from the page that was asked for."""
+
+import re
+
+from sitecomb.common import urls
+from sitecomb.common.model import Document, Reason, Role, Task
+from sitecomb.config.job import Job
+from sitecomb.engine.output.content import Fetched
+from sitecomb.rules import login_form
+
+_LOGS_IN = r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|connexion|inloggen"
+_LOGIN_ADDRESS = re.compile(_LOGS_IN, re.IGNORECASE)
+_HEADING = re.compile(
+    rf"\b(?:{_LOGS_IN}|(?:access|permission) denied|(?:authentication|password) required)\b",
+    re.IGNORECASE,
+)
+_SENT_TO_LOG_IN = re.compile(
+    r"(?:log|sign)[-_]?[io]n|auth(?!or(?!i[sz]))|sso|session|anmeld|connexion|inloggen"
+    r"|[?&](?:next|return_?(?:to|url)|redirect(?:_?(?:to|ur[il]))?|destination)=",
+    re.IGNORECASE,
+)
+_MOST_WORDS = 150  # a page with more has something to read beside its form
+
+
+def after_a_redirect(job: Job, task: Task, page: bytes) -> Reason | None:
+    """Say why the page at the end of a redirect is no result, if it is a login form.
+
+    A link may lead a member to one too, and a visitor may meet one for a few closed pages.
+    """
+    if not (_SENT_TO_LOG_IN.search(task.url) and login_form.asks_for_password(page)):
+        return None
+    # A seed may be sent to log in on another host.
+    is_a_seed = task.role >= Role.FORWARDED
+    if job.logins.has_session:
+        return Reason.LOGGED_OUT if is_a_seed or job.logins.apply_to(task.url) else None
+    was_asked_for = any(_SENT_TO_LOG_IN.search(urls.path(seed)) for seed in job.seeds[:100])
+    return Reason.NEEDS_LOGIN if is_a_seed and not was_asked_for else None
+
+
+def refusal(job: Job, task: Task, document: Document, fetched: Fetched) -> Reason | None:
+    """Say why the page is no result, if it only turns its reader away."""
+    is_seed = task.role >= Role.FORWARDED
+    # DokuWiki's refusals all say nofollow, so an ordinary page costs nothing here.
+    may_be = document.nofollow or (is_seed and not job.seeds_only)
+    if not may_be or document.type.family != "page" or job.trust_changes or job.paths:
+        return None
+    body, url = fetched.capture.rendered or fetched.body.read(), fetched.capture.url
+    is_denied = b"mode_denied" in body and fetched.parse().tree.select(".dokuwiki.mode_denied")
+    if not (is_denied or is_seed) or _LOGIN_ADDRESS.search(url, url.find("/", 8)):
+        return None
+    if not login_form.find(body, fetched.capture.head.get("content-type"), url):
+        return Reason.FORBIDDEN if is_denied else None
+    if not (is_denied or _is_only_a_form(fetched)):
+        return None
+    if job.logins.has_session:
+        return Reason.LOGGED_OUT
+    return Reason.NEEDS_LOGIN if is_seed else Reason.FORBIDDEN
+
+
+def _is_only_a_form(fetched: Fetched) -> bool:
+    tree = fetched.parse().tree
+    is_named = any(_HEADING.search(each.text) for each in tree.select("title, h1"))
+    return is_named and len(tree.to_text().split()) <= _MOST_WORDS

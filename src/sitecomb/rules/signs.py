@@ -1,0 +1,94 @@
+"""Marks the links of a page that act or only show another view, by the signs that it gives.
+
+The marks are stored with the links, and do not depend on the job: `LinkPolicy` says what they mean.
+A target is skipped only if every link to it is marked.
+"""
+
+from functools import cached_property
+
+from sitecomb.common import urls
+from sitecomb.common.model import Head, Hop
+from sitecomb.links import html
+from sitecomb.links.html import Page
+from sitecomb.rules import actions, applications
+from sitecomb.rules.applications import targets
+
+_LINK = Hop.LINK.value
+_ASKS_FIRST = "a[data-confirm], a[data-turbo-confirm], a[onclick*='confirm(']"
+
+
+def says_nofollow(page: Page, head: Head, token: str) -> bool:
+    """Whether the site asks that the page's links not be followed."""
+    header = head.fields.get("x-robots-tag", "")
+    if not html.says_nofollow(page.metas, header, token):
+        return False
+    delay = applications.indexing_delay(page, head)
+    return not delay or html.says_nofollow([m for m in page.metas if m != delay], header, token)
+
+
+def mark_actions(page: Page, url: str, lines: list[str]) -> list[str]:
+    """Return the page's lines, with the hop of each such link on its own site replaced."""
+    generator = applications.generator_of(page)
+    rule = applications.RULES[generator](page, url) if generator else None
+    if rule:
+        # These applications search on the server, so a mirror has no use for the page.
+        lines = [line for line in lines if line[0] != Hop.SEARCH]
+    if generator == "dokuwiki":
+        lines = applications.dokuwiki_embeds(page, lines)
+    # Most links of most pages are ruled out by this, which is far cheaper than what follows.
+    doubtful = lines if rule else [line for line in lines if line[-5:] != ".html" or "?" in line]
+    signs, site, marked = _PageSigns(page, url), urls.site(url), {}
+    for line in doubtful:
+        # A tab comes before what a listing says of its file.
+        if line[0] == _LINK and "\t" not in line and urls.site(link := line[1:]) == site:
+            hop = rule(link) if rule else None
+            if hop is None and actions.is_in_doubt(link):
+                hop = signs.hop(link)
+            if hop and hop is not Hop.LINK:
+                marked[line] = hop + link
+    return [marked.get(line, line) for line in lines] if marked else lines
+
+
+class _PageSigns:
+    """Reads each sign from the tree when a link first calls for it."""
+
+    def __init__(self, page: Page, url: str) -> None:
+        self._page, self._url = page, url
+
+    def hop(self, link: str) -> Hop:
+        """Return the hop that the link has by its shape and the page's signs."""
+        signs = actions.Signs(link in self._nofollow, self._is_to_itself(link), self._is_a_view)
+        if actions.acts(link, signs):
+            return Hop.ACTION
+        return Hop.VIEW if actions.is_a_view(link, signs) else Hop.LINK
+
+    def _is_to_itself(self, link: str) -> bool:
+        address, pairs = link.partition("?")[0], set(actions.parameters(link))
+        above = address.rstrip("/").rpartition("/")[0]
+        return any(
+            (own_pairs < pairs and actions.choose_a_view(pairs - own_pairs))
+            if address == own
+            else above == own.rstrip("/") != urls.origin(own)
+            for own, own_pairs in self._own
+        )
+
+    @cached_property
+    def _own(self) -> list[tuple[str, set[tuple[str, str]]]]:
+        both = (self._url, *self._canonical)
+        return [(url.partition("?")[0], set(actions.parameters(url))) for url in both]
+
+    @cached_property
+    def _canonical(self) -> list[str]:
+        return targets(self._page, "link[rel~=canonical i]")[:1]
+
+    @cached_property
+    def _nofollow(self) -> set[str]:
+        return set(targets(self._page, f"a[rel~=nofollow i], {_ASKS_FIRST}"))
+
+    @cached_property
+    def _is_a_view(self) -> bool:
+        robots = (
+            meta for meta in self._page.metas if (meta.attr("name") or "").lower() == "robots"
+        )
+        is_noindex = any("noindex" in (meta.attr("content") or "").lower() for meta in robots)
+        return is_noindex or any(url != self._url for url in self._canonical)
