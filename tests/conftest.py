@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from sitecomb.net import paces
 from tests.support import needs, nginx, postgres
 from tests.support.command import Command
+from tests.support.preloaded import Launcher
 from tests.support.site import Site
 from tests.support.traffic import tls
 
@@ -46,6 +47,17 @@ ON_BOTH_STATES = (
     "test_kill_at_the_end",
     "test_many_nights",
 )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="start a new interpreter for each command")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _launcher(pytestconfig):
+    with closing(Launcher()) as launcher:
+        Command.launcher = None if pytestconfig.getoption("cold") else launcher
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -33,6 +33,8 @@ class Run:
 class Command:
     """`get` and `list` lift the pace unless the test gives a --rate of its own."""
 
+    launcher = None  # see `preloaded`
+
     def __init__(self, folder, state=None):
         self.folder = folder
         self.downloads = folder / "downloads"
@@ -56,14 +58,14 @@ class Command:
         return [*line, "--state", self.state] if is_free else line
 
     def __call__(self, *arguments, program=COMMAND, timeout=PATIENCE, **details):
-        done = subprocess.run(
-            self._line(arguments, program),
-            cwd=self.folder,
-            capture_output=True,
-            timeout=timeout,
-            **({} if "input" in details else {"stdin": subprocess.DEVNULL}),
-            **details,
-        )
+        line, launcher = self._line(arguments, program), self.launcher
+        if program is COMMAND and details.keys() <= {"input"} and launcher and launcher.is_usable:
+            done = launcher.run(line[len(COMMAND) :], self.folder, timeout, **details)
+        else:
+            details = details if "input" in details else {"stdin": subprocess.DEVNULL} | details
+            done = subprocess.run(
+                line, cwd=self.folder, capture_output=True, timeout=timeout, **details
+            )
         run = Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
         assert "Traceback" not in run.err, run.err
         return run
