@@ -6,7 +6,7 @@ import pytest
 
 from sitecomb.common.model import Facts, Reason, Role
 from sitecomb.config.cluster import read_state
-from sitecomb.store import sqlite
+from sitecomb.store import notes, sqlite
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.frontier import Record
 from sitecomb.store.postgres import schema
@@ -116,14 +116,14 @@ def test_a_transaction_that_fails_leaves_nothing(state):
     def fail():
         with state.transaction():
             state.frontier.add([Record(SITE + "/a", Role.PAGE, 1)])
-            state.set("seen", True)
+            state.set(notes.HAS_WALKED, True)
             assert state.frontier.has_queued()
             raise OSError
 
     with pytest.raises(OSError, match=r"^$"):
         fail()
 
-    assert (state.frontier.find(SITE + "/a"), state.get("seen")) == (None, None)
+    assert (state.frontier.find(SITE + "/a"), state.get(notes.HAS_WALKED)) == (None, False)
 
 
 def test_a_worker_without_its_lease_cannot_commit(stack, database):

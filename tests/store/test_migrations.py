@@ -128,12 +128,16 @@ def test_a_reader_sees_the_tables_that_a_migration_would_give(old, site):
     changes = [change for step in migrations.STEPS.values() for change in step]
     tables = {change.table for change in changes if isinstance(change, AddColumn | AddTable)}
     tables -= {change.table for change in changes if isinstance(change, migrations.DropTable)}
-    names = {each.old: each.new for each in changes if isinstance(each, migrations.RenameColumn)}
+    renames = (each for each in changes if isinstance(each, migrations.RenameColumn))
+    names = {(each.table, each.old): each.new for each in renames}
 
     def columns(seen):
-        queries = (f"WITH t AS (SELECT * FROM {table}) SELECT * FROM t" for table in tables)
-        described = (seen.state.db.execute(query).description for query in queries)
-        return [[names.get(column[0], column[0]) for column in each] for each in described]
+        query = "WITH t AS (SELECT * FROM {}) SELECT * FROM t"
+        return [
+            names.get((table, column[0]), column[0])
+            for table in tables
+            for column in seen.state.db.execute(query.format(table)).description
+        ]
 
     before = source.read(where(old), columns)
     old.get(site.url())

@@ -134,7 +134,7 @@ def finished_paths(site, sitecomb):
         (FORMAT_3, "postgresql", "job", "budget"),
     ],
 )
-def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, commit, crawl, ending):
+def test_no_saved_file_is_downloaded_again(site, sitecomb, old, tmp_path, commit, crawl, ending):
     # A chain, so that a page is not asked for until the one before it has been committed.
     for page, file, following in zip(["/", *PAGES], ["/", *FILES], [*PAGES, "/"], strict=True):
         links = f'<a href="{site.url(following)}">on</a> <a href="{file}">file</a>'
@@ -162,11 +162,14 @@ def test_nothing_saved_is_downloaded_again(site, sitecomb, old, tmp_path, commit
     site.log.clear()
 
     assert sitecomb(*line).code == 0
-    if commit == FORMAT_2 and crawl in ("grep", "job"):
-        # What its readers found is dropped, by the first pass that starts after the upgrade.
-        assert ending == "finished" or sitecomb(*line).code == 0
-        saved = set()
-    assert sorted(downloads(site)) == sorted(everything - saved)
+    if ending != "finished":
+        assert not saved & set(sent := downloads(site))
+        assert everything - saved <= set(sent)
+        assert results(sitecomb) == results(fresh)
+        assert sitecomb(*line).code == 0
+    # The first pass that starts after the upgrade reads again what has links, or had a bad reader.
+    is_misread = commit == FORMAT_2 and crawl in ("grep", "job")
+    assert set(downloads(site)) == saved - {"/robots.txt", *(() if is_misread else FILES)}
     assert results(sitecomb) == results(fresh)
 
     # The next refresh brings an edit, and nothing else.
@@ -326,3 +329,31 @@ def test_the_history_spans_the_upgrade(site, sitecomb, old, command):
     assert whole == {
         path: row for path, row in history.items() if path not in ("/again", "/reverted")
     }
+
+
+@pytest.mark.parametrize(
+    ("state_kind", "is_set_aside"), [("sqlite", False), ("sqlite", True), ("postgresql", False)]
+)
+def test_queued_guesses_samples_and_sitemaps_keep_their_meaning(
+    site, other_site, sitecomb, old, is_set_aside
+):
+    site.html("/", '<img data-whole="/guess.png"><a href="/wiki/Node.js">a</a>')
+    site.robots(f"Sitemap: {site.url('/index.xml')}")
+    entry = (
+        '<{0} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><{1}><loc>{2}</loc></{1}></{0}>'
+    )
+    site.file("/index.xml", entry.format("sitemapindex", "sitemap", site.url("/map.xml")))
+    site.file("/map.xml", entry.format("urlset", "url", site.url("/mapped.html")))
+    site.page("/wiki/Node.js", "/behind.html").page("/behind.html").page("/mapped.html")
+    line = [site.url(), "--sitemaps", "--type", "html,png", "--connections", 1]
+    old.get(*line, "--max-pages", 1)
+    assert not {"/guess.png", "/wiki/Node.js", "/map.xml"} & set(site.requested)
+    if is_set_aside:
+        old.get(other_site.file("/other.zip").url("/other.zip"))
+
+    run = sitecomb.get(*line)
+
+    assert (run.code, "resuming" in run.err) == (0, True)
+    assert "/guess.png" in site.requested
+    assert "guess.png" not in run.err
+    assert {site.url("/behind.html"), site.url("/mapped.html")} <= sitecomb.manifest().keys()

@@ -59,7 +59,8 @@ class Command:
 
     def __call__(self, *arguments, program=COMMAND, timeout=PATIENCE, **details):
         line, launcher = self._line(arguments, program), self.launcher
-        if program is COMMAND and details.keys() <= {"input"} and launcher and launcher.is_usable:
+        is_plain = line[: len(COMMAND)] == COMMAND and details.keys() <= {"input"}
+        if is_plain and launcher and launcher.is_usable:
             done = launcher.run(line[len(COMMAND) :], self.folder, timeout, **details)
         else:
             details = details if "input" in details else {"stdin": subprocess.DEVNULL} | details

@@ -76,9 +76,9 @@ class Simulation:
         state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
-        state.get = state.frontier.a_result_on = lambda _key: None
+        state.get, state.frontier.a_result_on = lambda note: note.empty(), lambda _origin: None
         memory = Mock(baseline=lambda _task: Baseline(None, RunKind.FIRST))
-        memory.recall = memory.saved_copy = lambda *_, **__: None
+        memory.recall = lambda *_, **__: None
         budget, recorder = Budget(job, 0.0), Recorder(plan, {}, staging, None)
         downloads = Downloads(plan, staging, budget, memory, recorder)
         boundary = Mock(refusal=lambda *_: None)

@@ -106,7 +106,7 @@ def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
 
 def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:
     for result in results.by_url():
-        if (found := Found.of_result(result, results)).total:
+        if (found := Found.of(result.data)).total:
             hit = Hit(result.url, found.total, [])
             hit.counts = {grep.terms[term]: count for term, count in found.counts}
             hit.sha256, hit.fetched_at = found.sha256, found.fetched_at

@@ -11,10 +11,6 @@ from sitecomb.common.media import FileType
 UNCHANGED = "unchanged"  # the detail of a result for which the server answered 304
 AS_LISTED = "as listed"  # the detail of a result that its listing vouched for, with no request
 NOT_UNPACKED = "an archive, whose files are not searched"  # the detail of an unread archive
-UNTRUSTED_NAME = "#"  # ends `as_linked` when a file's name may hide a page
-GUESSED = "#guess"  # in `as_linked`, while nothing but guesses has led to the URL
-MOVED = "moved"  # the `variant` of a document whose URL has since redirected or refused for good
-ENTRY_PAGE = "entry_page"  # the note in the state that names a mirror's file to open
 REDACTED = b"[redacted]"  # in an archive, in place of a secret
 # The type of `Capture.rendered`. It outranks a meta tag, which names the encoding as sent.
 RENDERED = "text/html; charset=utf-8"
@@ -58,6 +54,23 @@ class Role(IntEnum):
     PAGE = 9  # walked
     FORWARDED = 10  # walked wherever it is, because a seed redirects to it
     SEED = 11
+
+
+class TaskKind(StrEnum):
+    """Says why a URL is requested. The values are stored."""
+
+    PAGE = ""  # a page or a file, which may be a result
+    SITEMAP = "sitemap"
+    MENU = "menu"  # a script, for the pages that it names
+    PROBE = "probe"  # to learn whether a parameter is a session id
+    RESAMPLE = "resample"  # a view once more, to learn how many of its lines always differ
+    UNLINKED = "unlinked"  # to learn whether the server still has a file
+    AGAIN = "again"  # as evidence, at the end of a pass
+    AS_VISITOR = "visitor"  # the same, without the login or any cookie
+
+    def name_of(self, url: str) -> str:
+        """Return the frontier's name for such a task, which one URL may have several of."""
+        return f"{url}#{self}" if self else url
 
 
 class Verdict(IntEnum):
@@ -228,7 +241,7 @@ class Task(NamedTuple):
     """A queued URL."""
 
     id: int
-    url: str
+    url: str  # its name in the frontier: see `TaskKind.name_of`
     role: Role
     redirects: int = 0  # in the chain that led here
     as_linked: str | None = None  # the spelling to request, where a session id makes it differ
@@ -237,21 +250,14 @@ class Task(NamedTuple):
     depth_away: int = 0
     parent: int | None = None
     clean: tuple[int, int] = (0, 0)
+    kind: TaskKind = TaskKind.PAGE
+    is_guess: bool = False  # nothing but guesses has led to the URL
+    is_untrusted: bool = False  # it is to be requested as a page might be, whatever its name says
 
     @property
     def spelling(self) -> str:
         """The URL to request."""
-        return self.as_linked.partition("#")[0] if self.as_linked else self.url
-
-    @property
-    def is_untrusted(self) -> bool:
-        """Whether the URL is to be requested as a page might be, whatever its name says."""
-        return bool(self.as_linked and self.as_linked.endswith(UNTRUSTED_NAME))
-
-    @property
-    def is_guess(self) -> bool:
-        """Whether nothing but guesses has led to the URL."""
-        return GUESSED in (self.as_linked or "")
+        return self.as_linked or self.url
 
     def is_at(self, url: str) -> bool:
         """Whether the URL is the task's own, but for what may be a session id."""
@@ -291,6 +297,14 @@ class Head(NamedTuple):
         return int(declared) if declared.isdecimal() and len(declared) < 19 else None
 
 
+class RequestContext(NamedTuple):
+    """Holds digests of who asked and where. A response's validators hold only for the same."""
+
+    visitor: str = ""  # the login, the headers and --links-in
+    mirror: str | None = None  # the address that a file's URL was sent on to
+    mirror_query: str | None = None
+
+
 class Capture(NamedTuple):
     """A response, with the body as it was sent: in memory, or the path of a large one."""
 
@@ -306,7 +320,7 @@ class Capture(NamedTuple):
     rendered: bytes | None = None  # with --render: the page's HTML after its scripts, in UTF-8
     seconds: float = 0.0  # from the request to the end of the body
     baseline: "Baseline | None" = None  # None where nothing is compared, as for a local file
-    variant: str | None = ""  # as in `Document`; None if no validator may be kept
+    context: RequestContext | None = RequestContext()  # None if no validator may be kept
     sha256: str | None = None  # of a large body as it was sent
     date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
     parent: str | None = None  # the URL that led to it, if an output asks
@@ -317,7 +331,6 @@ class Capture(NamedTuple):
     is_unasked: bool = False  # a listing has vouched for that file
     earlier: "Earlier | None" = None  # if it is to be compared with what its URL held
     is_compared: bool = True  # False once comparing it has cost a parser its life
-    unchanged: "Outcome | None" = None  # of a 304, if this is the saved copy, to be read for links
 
 
 class Document(NamedTuple):
@@ -338,12 +351,16 @@ class Document(NamedTuple):
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
     is_shell: bool = False  # a page that is empty until its scripts have run
     times: bytes | None = None  # when it was fetched, packed by `engine.parse.copies`
-    variant: str | None = None  # digests of who asked, and of which mirror gave the validators
+    visitor: str | None = None  # as in `RequestContext`
     listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
     links_version: int | None = None  # `read.links.VERSION` when the body was read
     script_needs: str | None = None  # packed by `read.script_needs`
     referrer_policy: str | None = None  # packed by `read.referrer_policy`
     copy: bytes | None = None  # the body, packed, if an output keeps only its text
+    mirror: str | None = None  # as in `RequestContext`
+    mirror_query: str | None = None
+    has_moved: bool = False  # its URL has since redirected or refused for good
+    has_secret: bool = False  # a body that an output has stored holds a secret of the login
 
 
 class RunKind(IntEnum):
@@ -488,7 +505,6 @@ class Outcome:
     remark: str = ""  # for the user, once it is committed
     change: Change | None = None  # if it must wait in quarantine
     texts: Sequence[VersionText] = ()  # of this body and the last, where they differ
-    is_reread: bool = False  # it is unchanged, but its links were read anew from the saved copy
 
     def keeps(self, path: str) -> bool:
         """Whether one of its writes has taken over that staged file."""

@@ -59,6 +59,11 @@ def identity(url: str, keep_empty_query: bool = False) -> str:
     return without_tracking(without_session(url, keep_empty_query))
 
 
+def without_fragment(name: str) -> str:
+    """Return the URL that a name in the frontier stands for. A local file's name stays whole."""
+    return name.partition("#")[0] if name.startswith(("http://", "https://")) else name
+
+
 def without_tracking(url: str) -> str:
     """Return the URL without parameters such as `utm_source`, unless a signature may cover them."""
     address, _, query = url.partition("?")

@@ -35,7 +35,7 @@ class Option:
     repeatable: bool = False
     # Whether changing it changes what is crawled, and so starts a new pass.
     shapes_crawl: bool = False
-    # Format 2 had no such option, so it counts only when given, and stored passes still match.
+    # Stored passes began without this option. It counts only when given, so that they still match.
     is_recent: bool = False
     # Then its value is never printed or stored.
     is_secret: bool = False

@@ -46,7 +46,6 @@ class Coordinator:
         """Resume the pass, or start a new one."""
         with self.transaction():
             self.current_pass.begin(self.workspace.config_hash)
-            self.end_of_pass.reset()
             self.stats.count_earlier_runs()
         self.current_pass.sync_address_guard(ask=True)
         self.current_pass.report_start(self.stats.done, self.stats.queued)

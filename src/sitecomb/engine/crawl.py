@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from sitecomb.common.errors import Abandoned, CrawlError, StorageError
-from sitecomb.common.model import ExitCode
+from sitecomb.common.model import ExitCode, TaskKind
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.engine.commit.committer import Backlog, Committer
@@ -53,7 +53,7 @@ from sitecomb.outputs.mirror.sync.handler import SyncHandler
 from sitecomb.outputs.mirror.sync.listings import Listings
 from sitecomb.refresh import gone
 from sitecomb.refresh.dead_ends import fail_dead_ends
-from sitecomb.refresh.second_requests import AGAIN, AS_VISITOR, MARKS, SecondRequestPolicy
+from sitecomb.refresh.second_requests import SECOND_REQUESTS, SecondRequestPolicy
 from sitecomb.rules.actions import stand_in
 from sitecomb.rules.scope import Scope
 from sitecomb.store import parking
@@ -68,9 +68,9 @@ def make_plan(job: Job, outputs: Sequence[Output]) -> Plan:
     checks_links = any(output.checks_links for output in outputs)
     pages = (LinkCheckPolicy if checks_links else PagePolicy)(job, outputs, rule)
     kinds: list[TaskPolicy] = [session_ids.ProbePolicy(pages), gone.UnlinkedPolicy()]
-    kinds.append(named_pages.MenuPolicy(pages))
+    kinds += [named_pages.MenuPolicy(pages), session_ids.ResamplePolicy(pages)]
     kinds += [sitemaps.SitemapPolicy(pages)] if job.reads_sitemaps else []
-    second = [SecondRequestPolicy(mark) for mark in MARKS]
+    second = [SecondRequestPolicy(kind) for kind in SECOND_REQUESTS]
     plan = Plan(job, outputs, pages, [*kinds, *second])
     for policy in second:
         policy.plan = plan
@@ -290,10 +290,16 @@ class Crawl:
         questions = PageHandler(*basics, scope, recorder, cookies, counts_as_page=False)
         scheduler.handlers = {
             "": pages,
-            **dict.fromkeys((session_ids.MARK, gone.MARK, named_pages.MARK), questions),
-            AGAIN: SecondRequestHandler(*basics, scope, recorder, cookies, counts_as_page=False),
-            AS_VISITOR: VisitorHandler(*basics, scope, recorder, cookies, counts_as_page=False),
-            sitemaps.MARK: sitemaps.SitemapHandler(*basics, boundary),
+            **dict.fromkeys(
+                (TaskKind.PROBE, TaskKind.RESAMPLE, TaskKind.UNLINKED, TaskKind.MENU), questions
+            ),
+            TaskKind.AGAIN: SecondRequestHandler(
+                *basics, scope, recorder, cookies, counts_as_page=False
+            ),
+            TaskKind.AS_VISITOR: VisitorHandler(
+                *basics, scope, recorder, cookies, counts_as_page=False
+            ),
+            TaskKind.SITEMAP: sitemaps.SitemapHandler(*basics, boundary),
             ROBOTS: RobotsHandler(job, state, scheduler, boundary, recorder, observer),
             CANARY: CanaryHandler(job, scheduler),
         }

@@ -12,12 +12,12 @@ from sitecomb.engine.output.base import Storage
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.stats import RunStats
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
 # The loop shows progress, and looks for a reason to stop, between turns of about this long.
 _TURN = 0.1
-_DONE = "steps_done"
 
 # A step yields often, outside any transaction: None, or the seconds for which it has to wait.
 Work = Iterator[float | None]
@@ -70,11 +70,11 @@ class EndStep(ABC):
     @property
     def is_done(self) -> bool:
         """Whether `note_done` has been called in this run, by any worker."""
-        return type(self).__name__ in (self.state.get(_DONE) or ())
+        return type(self).__name__ in self.state.get(notes.STEPS_DONE)
 
     def note_done(self) -> None:
         """Remember, within a transaction, that this run needs the step no more."""
-        self.state.set(_DONE, [*(self.state.get(_DONE) or ()), type(self).__name__])
+        self.state.set(notes.STEPS_DONE, [*self.state.get(notes.STEPS_DONE), type(self).__name__])
 
 
 class FollowUp(EndStep):
@@ -96,10 +96,6 @@ class EndOfPass:
     def __init__(self, context: Context, steps: Sequence[EndStep]) -> None:
         self._state, self._storages, self._steps = context.state, context.storages, steps
         self._under_way: dict[EndStep, Work] = {}
-
-    def reset(self) -> None:
-        """Make every step due again, within a transaction, as a run that begins may fetch more."""
-        self._state.set(_DONE, None)
 
     @property
     def is_due(self) -> bool:

@@ -8,20 +8,16 @@ from sitecomb.common import urls
 from sitecomb.common.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
 from sitecomb.common.units import show_duration
 from sitecomb.engine.commit.discovery import Discovery
-from sitecomb.engine.fetch.revalidation import visitor_of
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.output.base import Storage
 from sitecomb.engine.policy import known_failures
-from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import long_downloads
-from sitecomb.features.logged_in import buttons
 from sitecomb.net.guard import AddressGuard
 from sitecomb.refresh import gone
 from sitecomb.rules.scope import Scope
-from sitecomb.store import parking
+from sitecomb.store import notes, parking
 from sitecomb.store.frontier import Record
-from sitecomb.store.run_log import History
 from sitecomb.store.state import State
 
 _REPLAYS_A_TURN = 100
@@ -56,20 +52,14 @@ class Pass:
     def begin(self, config_hash: str) -> None:
         """Start or resume in a transaction. `Discovery.queued` then holds all the work."""
         state, discovery = self._state, self.discovery
-        before = state.get("shape")
+        before = state.get(notes.CONFIG_HASH)
         if self._job.paths:
             # Files on this machine are read afresh each time, so no pass over them is resumed.
-            before, config_hash = None, os.urandom(16).hex()
-        if state.get("salt") is None:
-            state.set("salt", os.urandom(16).hex())
-            # Format 2 did not record who asked. Its hash shows only whether they were logged in.
-            visitor = visitor_of(self._job, state) if before == config_hash else ""
-            state.set("first_visitor", visitor)
-        if state.get("finished") and not state.versions and self._plan.keeps_history:
-            # A state of format 2 has no history, but its last pass is still there to start one.
-            self._accept(ended=History.of(state).updated or time.time())
+            before, config_hash = "", os.urandom(16).hex()
+        if not state.get(notes.SALT):
+            state.set(notes.SALT, os.urandom(16).hex())
         state.versions.withdraw()
-        self.is_resumed = before == config_hash and not state.get("finished")
+        self.is_resumed = before == config_hash and not state.get(notes.IS_FINISHED)
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity_of_seed, self._job.seeds))
             parking.park(state, unless=key)
@@ -77,7 +67,7 @@ class Pass:
         was_unfinished = self.is_resumed
         starts_over = self.is_resumed and self._is_cheap_to_start_over()
         # An earlier version has queued buttons, and has not marked them in the pages that it read.
-        is_unsafe = bool(self._job.logins) and not state.get(buttons.KNOWS_BUTTONS)
+        is_unsafe = bool(self._job.logins) and not state.get(notes.BUTTONS_ARE_MARKED)
         self.is_resumed &= not (starts_over or is_unsafe)
         if self.is_resumed:
             self._resume()
@@ -113,9 +103,9 @@ class Pass:
     def sync_address_guard(self, *, ask: bool = False) -> None:
         """Open the address guard for the whole pass, once a seed proves to be on a private one."""
         if self._guard.is_open and not self._knows_private:
-            self._state.set("seed_is_private", True)
+            self._state.set(notes.SEED_IS_PRIVATE, True)
         elif ask and not self._guard.is_open:
-            self._guard.is_open = bool(self._state.get("seed_is_private"))
+            self._guard.is_open = bool(self._state.get(notes.SEED_IS_PRIVATE))
         self._knows_private = self._guard.is_open
 
     @property
@@ -136,17 +126,17 @@ class Pass:
         if trusted := self._wrongly_trusted(_FAILURES_REMEMBERED):
             for record in trusted:
                 self.discovery.queue_again(record)
-        elif (after := state.get("replay_after")) is not None:
+        elif (after := state.get(notes.REPLAY_AFTER)) is not None:
             pages = self._frontier.with_links(after, _REPLAYS_A_TURN)
             # First, as the replay itself may widen the scope and call for another.
-            state.set("replay_after", pages[-1].id if pages else None)
+            state.set(notes.REPLAY_AFTER, pages[-1].id if pages else None)
             self.discovery.replay(pages)
         elif self._must_take_back:
-            state.set(HAS_RECALLED, False)
+            state.set(notes.HAS_RECALLED, False)
             for record in self._plan.pages.take_back(state):
                 self.discovery.queue_again(record)
         elif self._must_confirm:
-            state.set("has_confirmed", True)
+            state.set(notes.STEPS_DONE, [*state.get(notes.STEPS_DONE), "Unlinked"])
             if not self.waits_for_a_site():
                 self.compare()
                 doubts = (url for storage in self._storages for url in storage.doubts())
@@ -161,24 +151,27 @@ class Pass:
             unreached = gone.unreached(self._plan, state)
             unreachable = gone.unreachable(self._plan, state, unreached)
             hidden = len(unreached) - len(unreachable)
-            state.set("changes", state.versions.compare(unreachable, hidden))
-            state.set("noise", state.versions.count_noise())
+            state.set(
+                notes.CHANGE_COUNTS,
+                [*counts] if (counts := state.versions.compare(unreachable, hidden)) else [],
+            )
+            state.set(notes.NOISY_PAGES, state.versions.count_noise())
 
     def waits_for_a_site(self) -> bool:
         """Whether one of the seeds' sites went down part-way, so that the next run must resume.
 
         A site that stays down holds the pass up only once, unless there is no other to refresh.
         """
-        down = {origin for origin in self._state.get("down") or () if self.is_own(origin)}
+        down = {origin for origin in self._state.get(notes.DOWN) if self.is_own(origin)}
         own = {urls.site(root) for root in self._scope.roots or self._job.seeds}
         if own - {urls.site(origin + "/") for origin in down}:
-            down -= set(self._state.get("waited_for") or ())
+            down -= set(self._state.get(notes.WAITED_FOR))
         has_results = any(map(self._frontier.a_result_on, down))
         return has_results and bool(self._frontier.ended_as(*OUTAGES, limit=1))
 
     def may_lack_results(self) -> bool:
         """Whether a failure that may pass could have hidden what an earlier pass found."""
-        excused = set(self._state.get("failed_before") or ())
+        excused = set(self._state.get(notes.FAILED_BEFORE))
         return any(
             not self._plan.pages.is_only_checked(record.task())
             and (record.url not in excused or self._state.document(record.url))
@@ -189,16 +182,16 @@ class Pass:
         """Record whether the pass is finished and what is to be retried, within a transaction."""
         state = self._state
         if self.waits_for_a_site():
-            state.set("waited_for", [*(state.get("waited_for") or ()), *state.get("down")])
+            state.set(notes.WAITED_FOR, [*state.get(notes.WAITED_FOR), *state.get(notes.DOWN)])
             self._queue_again(OUTAGES)
         is_open = self._must_replay or self._wrongly_trusted(1)
-        state.set("finished", is_finished := is_finished and not is_open)
+        state.set(notes.IS_FINISHED, is_finished := is_finished and not is_open)
         if is_finished and self._plan.keeps_history:
             self._accept(ended=time.time())
 
     @property
     def _must_replay(self) -> bool:
-        return self._state.get("replay_after") is not None
+        return self._state.get(notes.REPLAY_AFTER) is not None
 
     @property
     def _is_walked(self) -> bool:
@@ -207,12 +200,14 @@ class Pass:
 
     @property
     def _must_take_back(self) -> bool:
-        return bool(self._state.get(HAS_RECALLED)) and self._is_walked
+        return bool(self._state.get(notes.HAS_RECALLED)) and self._is_walked
 
     @property
     def _must_confirm(self) -> bool:
         removes_gone = any(output.removes_gone for output in self._plan.outputs)
-        return removes_gone and not self._state.get("has_confirmed") and self._is_walked
+        return (
+            removes_gone and "Unlinked" not in self._state.get(notes.STEPS_DONE) and self._is_walked
+        )
 
     def _accept(self, ended: float) -> None:
         """Make this pass the one that the next is compared with."""
@@ -220,7 +215,9 @@ class Pass:
             # It has read nothing, so it says nothing of what the site held.
             return
         self._state.learn_redirects()
-        self._state.versions.accept(self._state.get("shape"), self._state.change_counts, ended)
+        self._state.versions.accept(
+            self._state.get(notes.CONFIG_HASH), self._state.change_counts, ended
+        )
 
     def _start(self, config_hash: str, *, is_same: bool) -> None:
         state, seeds = self._state, self._job.seeds
@@ -229,26 +226,28 @@ class Pass:
         failed = self._frontier.ended_as(*lasting, limit=_FAILURES_REMEMBERED)
         hiding = self._frontier.ended_as(*gone.HIDING, limit=_FAILURES_REMEMBERED)
         hiding_before = (
-            [each.url for each in hiding] if state.get("finished") else state.get("hiding_before")
+            [each.url for each in hiding]
+            if state.get(notes.IS_FINISHED)
+            else state.get(notes.HIDING_BEFORE)
         )
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
-        if state.versions and state.get("shape") and not state.get("finished"):
-            state.versions.give_up(state.get("shape"))
-        dead = self._handed_on(known_failures.NOTE) | known_failures.dead_links(state)
-        slow = self._handed_on(long_downloads.NOTE) | long_downloads.too_slow(state)
+        if state.versions and state.get(notes.CONFIG_HASH) and not state.get(notes.IS_FINISHED):
+            state.versions.give_up(state.get(notes.CONFIG_HASH))
+        dead = self._handed_on(notes.DEAD_BEFORE) | known_failures.dead_links(state)
+        slow = self._handed_on(notes.TOO_SLOW_BEFORE) | long_downloads.too_slow(state)
         state.begin_pass(config_hash)
-        state.set(known_failures.NOTE, dead)
-        state.set(long_downloads.NOTE, slow)
-        state.set("failed_before", [record.url for record in failed])
-        state.set("hiding_before", hiding_before)
-        state.set(buttons.KNOWS_BUTTONS, True)
+        state.set(notes.DEAD_BEFORE, dead)
+        state.set(notes.TOO_SLOW_BEFORE, slow)
+        state.set(notes.FAILED_BEFORE, [record.url for record in failed])
+        state.set(notes.HIDING_BEFORE, hiding_before)
+        state.set(notes.BUTTONS_ARE_MARKED, True)
         if is_known or (is_same and state.has_documents()):
-            state.set("run_kind", RunKind.REFRESH)
+            state.set(notes.RUN_KIND, RunKind.REFRESH)
         self.discovery.add_seeds()
 
-    def _handed_on(self, note: str) -> dict[str, str]:
+    def _handed_on(self, note: notes.Note[dict[str, str]]) -> dict[str, str]:
         """Return what a note by URL says of those that this pass has left unsettled."""
-        if self._state.get("finished") or not (known := self._state.get(note)):
+        if self._state.get(notes.IS_FINISHED) or not (known := self._state.get(note)):
             return {}
         settled = {record.url for record in self._frontier.find_all(list(known)) if record.reason}
         return {url: value for url, value in known.items() if url not in settled}
@@ -256,7 +255,7 @@ class Pass:
     def _is_cheap_to_start_over(self) -> bool:
         """Whether a refresh has done so little that asking again is better than trusting it."""
         is_handed_out = any(output.backpressure for output in self._plan.outputs)
-        is_refresh = self._state.get("run_kind") == RunKind.REFRESH and not self._is_limited
+        is_refresh = self._state.get(notes.RUN_KIND) == RunKind.REFRESH and not self._is_limited
         if is_handed_out or not (is_refresh or long_downloads.has_found_more(self._state)):
             return False
         done = self._frontier.ended_as(*_DONE, limit=_WORTH_RESUMING)
@@ -275,12 +274,9 @@ class Pass:
         state = self._state
         self.catch_up()
         self.discovery.readmit_external()
-        state.set("run_kind", state.get("run_kind") or RunKind.RESUMED)
-        for note in ("down", "changes", "has_confirmed", "deleted", "is_undone"):
-            state.set(note, None)
+        state.set(notes.RUN_KIND, state.get(notes.RUN_KIND) or RunKind.RESUMED)
+        state.begin_run()
         self._queue_again(OUTAGES if self._is_limited else PASSING)
-        for record in list(self._frontier.find_all(state.quarantine.orphans())):
-            self.discovery.queue_again(record)
 
     def _queue_again(self, reasons: tuple[Reason, ...]) -> None:
         while records := self._frontier.ended_as(*reasons, limit=_FAILURES_REMEMBERED):
@@ -289,7 +285,7 @@ class Pass:
                 self._frontier.save(record)
 
     def _wrongly_trusted(self, limit: int) -> list[Record]:
-        origins = self._state.get("stale_listings") or ()
+        origins = self._state.get(notes.STALE_LISTINGS)
         return [each for origin in origins for each in self._frontier.vouched_for(origin, limit)]
 
     def is_own(self, origin: str) -> bool:

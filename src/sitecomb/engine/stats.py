@@ -15,9 +15,7 @@ from sitecomb.config.job import Job
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.observer import LargeFile, Observer, Progress
 from sitecomb.engine.parse import redaction
-from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.queue_growth import QueueGrowth
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
@@ -26,6 +24,7 @@ from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.summary import PassTotals, Summary
 from sitecomb.engine.workspace import own_folders
 from sitecomb.features.logged_in.report import LoginReport
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
 from sitecomb.store.state import State
@@ -69,7 +68,7 @@ class RunStats:
 
     def close_log(self, cause: str | None) -> None:
         """Log how the run ended: by that cause, by a budget, or at the end of its pass."""
-        self._state.set("active_at", time.time())
+        self._state.set(notes.ACTIVE_AT, time.time())
         now = perf_counter()
         self._log.write(now, cause or self.budget.ended_by(now) or "end")
 
@@ -100,7 +99,7 @@ class RunStats:
             self.observer.note(f"not fully rendered: {task.url} ({outcome.detail})")
         elif (reason.verdict is Verdict.FAILED or reason in _PASSED_OVER) and reason not in OUTAGES:
             parent = self._state.frontier.get(task.parent) if task.parent else None
-            source = without_mark(parent.url) if parent else None
+            source = urls.without_fragment(parent.url) if parent else None
             self._tell_failure(task.url, task.role, Problem(reason, outcome.detail), source)
 
     def revise(self, record: Record, reason: Reason | None) -> None:
@@ -118,7 +117,7 @@ class RunStats:
             self._log.write(now)
         if now - self._shown_life_at > _SHOW_LIFE_EVERY:
             self._shown_life_at = now
-            self._state.set("active_at", time.time())
+            self._state.set(notes.ACTIVE_AT, time.time())
         seconds, left, waiting_for = now - self._started_at, 0.0, None
         for host in scheduler.hosts.values():
             pacer = host.pacer
@@ -162,11 +161,11 @@ class RunStats:
             login.means,
             tuple(with_secrets),
             login_warnings=login.warnings,
-            checksummed=self._state.get("checksummed") or 0,
+            checksummed=self._state.get(notes.CHECKSUMMED),
             changes=None if self._plan.is_dry else self._state.change_counts,
-            noise=self._state.get("noise") or 0,
-            deleted=self._state.get("deleted") or 0,
-            is_undone=bool(self._state.get("is_undone")),
+            noise=self._state.get(notes.NOISY_PAGES),
+            deleted=self._state.get(notes.DELETED),
+            is_undone=bool(self._state.get(notes.DELETION_REFUSED)),
             growing=self._growth.parameters(self.queued),
         )
 
@@ -174,11 +173,11 @@ class RunStats:
         is_harmless = role < Role.FORWARDED and not self._plan.job.halt_on_error
         is_known = is_harmless and self._dead_before.get(url) == problem.reason.name
         tell = self.observer.known_failure if is_known else self.observer.failure
-        tell(without_mark(url), problem, source)
+        tell(urls.without_fragment(url), problem, source)
 
     @cached_property
     def _dead_before(self) -> dict[str, str]:
-        return self._state.get(known_failures.NOTE) or {}
+        return self._state.get(notes.DEAD_BEFORE)
 
     def _warn_if_slow(self, host: str, cause: str | None, seconds: float) -> None:
         job = self._plan.job

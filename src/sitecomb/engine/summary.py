@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecomb.common.model import ENTRY_PAGE, ChangeCounts, ExitCode, Reason, RunKind, Verdict
-from sitecomb.engine.policy.script_needs import LOADS_MORE
-from sitecomb.engine.policy.tasks import without_mark
+from sitecomb.common import urls
+from sitecomb.common.model import ChangeCounts, ExitCode, Reason, RunKind, Verdict
 from sitecomb.features.logged_in import buttons
 from sitecomb.outputs.check.targets import NOFOLLOW_ROW
+from sitecomb.store import notes
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State
@@ -62,7 +62,7 @@ class PassTotals:
     @classmethod
     def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
         """Read the totals from the state."""
-        frontier, is_refresh = state.frontier, state.get("run_kind") == RunKind.REFRESH
+        frontier, is_refresh = state.frontier, state.get(notes.RUN_KIND) == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
         for reason, named, number in frontier.tally():
             everything[reason] += number
@@ -71,7 +71,7 @@ class PassTotals:
         reasons = Counter({reason: everything[reason] for reason in Reason if everything[reason]})
         examples = {
             reason: [
-                Example(without_mark(record.url), record.detail)
+                Example(urls.without_fragment(record.url), record.detail)
                 for record in frontier.ended_as(reason, limit=_EXAMPLES)
             ]
             for reason in reasons
@@ -80,10 +80,10 @@ class PassTotals:
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()
-        queued, merged = everything[None], frontier.count_merged()
+        queued, merged = everything[None], state.get(notes.MERGED_LINKS)
         pages = StateQueries(state).count_pages()
         counts = queued, unchanged, shells, is_refresh, merged, pages, reported
-        notes = state.get(LOADS_MORE), state.get(ENTRY_PAGE)
+        hints = state.get(notes.LOADS_MORE) or None, state.get(notes.ENTRY_PAGE)
         # A link check has done its work on a nofollow page, but an output beside it has not.
         job, queries = JobInfo.of(state), StateQueries(state)
         is_shared = len(job.outputs) > 1 and queries.having(NOFOLLOW_ROW)
@@ -94,7 +94,7 @@ class PassTotals:
         repeats = Variations(state.db).behind_repeats(_PARAMETERS) if reasons[Reason.REPEAT] else []
         shapes = buttons.shapes(frontier)
         return cls(
-            reasons, seeds, examples, *counts, *notes, is_cut, shapes, as_listed, tuple(repeats)
+            reasons, seeds, examples, *counts, *hints, is_cut, shapes, as_listed, tuple(repeats)
         )
 
 

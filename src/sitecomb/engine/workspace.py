@@ -14,7 +14,7 @@ from pathlib import Path
 from sitecomb.common.errors import StorageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.store import sqlite
+from sitecomb.store import notes, sqlite
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging, mark_of
 from sitecomb.store.state import State
@@ -56,7 +56,7 @@ class Workspace:
             token = os.urandom(16)
             for folder in own:
                 (folder / "user").write_bytes(token)
-            state.set("user", token.hex())
+            state.set(notes.FOLDER_TOKEN, token.hex())
         # In this transaction, or a kill before the crawl begins would lose them for good.
         queue_again(state, lost)
 
@@ -100,8 +100,8 @@ def open_workspace(plan: Plan) -> Iterator[Workspace]:
         state = State(stack.enter_context(sqlite.connect(folder, durable=kept is not None)))
         workspace = stack.enter_context(closing(Workspace(plan, state, state.worker, folder)))
         with state.transaction():
-            workspace.was_just_used = time.time() - (state.get("active_at") or 0) < _RECENT
-            state.set("active_at", time.time())
+            workspace.was_just_used = time.time() - state.get(notes.ACTIVE_AT) < _RECENT
+            state.set(notes.ACTIVE_AT, time.time())
             workspace.take_up()
         workspace.open()
         yield workspace
@@ -130,7 +130,7 @@ def marks_of(plan: Plan) -> list[str]:
 def was_last_used_by(state: State, own_folder: Path) -> bool:
     """Whether this state was the last to use the output folder."""
     path = own_folder / "user"
-    return path.exists() and path.read_bytes().hex() == state.get("user")
+    return path.exists() and path.read_bytes().hex() == state.get(notes.FOLDER_TOKEN)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from sitecomb.config import options
 from sitecomb.inspect import source
 from sitecomb.inspect.texts import Pair, Texts
 from sitecomb.refresh import diffs
+from sitecomb.store import notes
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.versions import NOISE, Comparison, Side, Step, digest_of_text
 
@@ -123,7 +124,7 @@ def read_changes(
             hunks = "\n".join(diffs.unified(pair.old, pair.new))
             row = row._replace(diff=hunks and f"--- {url}\n+++ {url}\n{hunks}\n")
         rows.append(row)
-    is_latest = bool(snapshot.state.get("finished"))
+    is_latest = snapshot.state.get(notes.IS_FINISHED)
     return Changes(
         rows=rows,
         counts=_counts(kinds, last),

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from sitecomb import links
 from sitecomb.common import urls
-from sitecomb.common.model import Hop, Reason, Role, Verdict
+from sitecomb.common.model import Hop, Reason, Role, TaskKind, Verdict
 from sitecomb.features.logged_in import buttons
 from sitecomb.inspect import lookup, source
 from sitecomb.inspect.settings import rule_for
-from sitecomb.net import robots
 from sitecomb.outputs.grep.output import Found
 from sitecomb.saved import dates
 from sitecomb.saved.lookup import versions_of
+from sitecomb.store import notes
 from sitecomb.store.frontier import FAR, Record
-from sitecomb.store.queries import SITEMAP_MARK, UNLINKED_MARK, StateQueries, UrlStatus
+from sitecomb.store.queries import StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.run_log import JobInfo
 
@@ -110,10 +110,12 @@ class _Explainer:
     def _explain(self, typed: str) -> Explanation:
         meant = lookup.spellings(typed, self._job.seeds, self._queries)
         record = lookup.find(self._frontier, self._queries, meant)
-        sitemap = lookup.find(self._frontier, self._queries, [url + SITEMAP_MARK for url in meant])
+        sitemap = lookup.find(
+            self._frontier, self._queries, [*map(TaskKind.SITEMAP.name_of, meant)]
+        )
         known = Explanation(url=meant[0], condition=self._snapshot.condition)
         for url in (url for url in reversed(meant) if url == urls.origin(url) + "/robots.txt"):
-            if outcome := self._state.get(robots.NOTE + urls.origin(url)):
+            if outcome := self._state.get(notes.ROBOTS_OUTCOME.of(urls.origin(url))):
                 known = replace(known, url=url, as_robots=outcome)
         if record and sitemap:
             known = replace(known, as_sitemap=_status(sitemap))
@@ -132,7 +134,7 @@ class _Explainer:
 
     def _as_gone(self, known: Explanation, url: str) -> Explanation:
         """Explain a URL that nothing links to any more. `--delete` may have asked about it."""
-        asked, path = self._frontier.find(url + UNLINKED_MARK), self._path(url)
+        asked, path = self._frontier.find(TaskKind.UNLINKED.name_of(url)), self._path(url)
         status = _status(asked) if asked else None
         return replace(
             known, url=url, status=status, is_gone=True, path=path, is_old_copy=bool(path)
@@ -149,7 +151,7 @@ class _Explainer:
             known = replace(known, rule=_RULES.get(reason) or rule_for(reason, options, record.url))
         if reason is Reason.UNSAFE:
             known = replace(known, rule=buttons.explain(record.url, record.detail))
-        if record.url.endswith(SITEMAP_MARK):
+        if record.kind is TaskKind.SITEMAP:
             return known
         document, path = self._state.document(record.url), self._path(record.url)
         if reason is Reason.DUPLICATE:
@@ -193,7 +195,7 @@ class _Explainer:
             seen[record.id] = None
         ids = list(reversed(seen))
         omitted = range(_ENDS_KEPT, len(ids) - _ENDS_KEPT)
-        start = "--sitemaps" if record.url.endswith(SITEMAP_MARK) else "from"
+        start = "--sitemaps" if record.kind is TaskKind.SITEMAP else "from"
         chain = [Step("seed" if record.role is Role.SEED else start, _status(record).url)]
         for number in (number for number in range(1, len(ids)) if number not in omitted):
             parent, child = map(self._frontier.get, ids[number - 1 : number + 1])
@@ -203,10 +205,10 @@ class _Explainer:
     def _hop(self, parent: Record, child: Record) -> str:
         if parent.reason is Reason.REDIRECT:
             return "redirects to"
-        if child.url.endswith(SITEMAP_MARK):
+        if child.kind is TaskKind.SITEMAP:
             # A sitemap that nothing named need not exist, so it is only checked.
             return "by default" if child.role is Role.CHECKED else "names"
-        if parent.url.endswith(SITEMAP_MARK):
+        if parent.kind is TaskKind.SITEMAP:
             return "lists"
         document = self._state.document(parent.url)
         for line in links.unpack(document.links) if document and document.links else ():

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from math import inf
 
 LIFETIME = 24 * 3_600.0
-NOTE = "robots.txt of "  # with an origin, the key of a note in the state
 # A missing colon and the usual misspellings are forgiven, as their meaning is plain.
 _RECORD = re.compile(
     rb"\s*+(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>di[as]{1,3}l{1,2}[ao]w)"

@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sitecomb.common import media, urls
-from sitecomb.common.model import Change, Reason, Role, Verdict
+from sitecomb.common.model import Change, Reason, Role, TaskKind, Verdict
 from sitecomb.engine.end_of_pass import Context
 from sitecomb.refresh import copies, error_pages, phrases
 from sitecomb.refresh.phrases import Phrases
-from sitecomb.refresh.second_requests import AGAIN
 from sitecomb.refresh.view import View
 from sitecomb.store.frontier import Record
 from sitecomb.store.pass_queries import PassQueries
@@ -34,10 +33,10 @@ class Evidence:
         self.queries = PassQueries(context.state.db)
 
     def ask(
-        self, wanted: Sequence[str], mark: str = AGAIN
+        self, wanted: Sequence[str], kind: TaskKind = TaskKind.AGAIN
     ) -> Generator[None, None, list[SecondAnswer]]:
         """Request these URLs as this pass has, and compare each answer with the stored document."""
-        names = [f"{url}#{mark}" for url in wanted]
+        names = list(map(kind.name_of, wanted))
         with self._context.transaction():
             for url, name in dict(zip(wanted, names, strict=True)).items():
                 self._state.versions.forget_readings(name)
@@ -45,7 +44,7 @@ class Evidence:
                     self._state.quarantine.remove(record.id)
                     self._context.queue_again(record)
                 else:
-                    self._context.current_pass.discovery.accept([self._task_for(url, name)])
+                    self._context.current_pass.discovery.accept([self._task_for(url, kind)])
         yield
         return list(map(self._answer, names))
 
@@ -87,12 +86,12 @@ class Evidence:
                 return copies.view_of_page(body, document.type.mime or "", url)
         return None
 
-    def _task_for(self, url: str, name: str) -> Record:
-        record = self._frontier.find(url)
-        if record is None:
-            return Record(name, Role.PAGE, 0, as_linked=url)
-        role, spelling = min(record.role, Role.PAGE), record.task().spelling
-        return Record(name, role, 0, parent=record.parent, as_linked=spelling, facts=record.facts)
+    def _task_for(self, url: str, kind: TaskKind) -> Record:
+        task = Record.for_task(kind, url, Role.PAGE)
+        if record := self._frontier.find(url):
+            task.role, task.parent = min(record.role, Role.PAGE), record.parent
+            task.as_linked, task.facts = record.task().spelling, record.facts
+        return task
 
     def _answer(self, name: str) -> SecondAnswer:
         record = self._frontier.find(name)

@@ -20,17 +20,17 @@ from sitecomb.common.model import (
     Reason,
     Role,
     Task,
+    TaskKind,
     Verdict,
 )
 from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import TaskPolicy, kind_of, without_mark
+from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.rules import parameters
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
-from sitecomb.store.queries import SITEMAP_MARK, UNLINKED_MARK
 from sitecomb.store.state import State
 
-MARK = kind_of(UNLINKED_MARK)
 # After these, what is stored of a page or a listing is only a part of its links.
 _READ_IN_PART = (Reason.UNREADABLE, Reason.TOO_LARGE, Reason.UNRENDERED, Reason.BAD_SITEMAP)
 HIDING = (
@@ -42,7 +42,7 @@ HIDING = (
 class UnlinkedPolicy(TaskPolicy):
     """Asks whether the server still has a file that nothing links to. Its body is never read."""
 
-    mark = MARK
+    kind = TaskKind.UNLINKED
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType:
         return UNKNOWN
@@ -62,7 +62,7 @@ class UnlinkedPolicy(TaskPolicy):
 
 def task_for(url: str) -> Record:
     """Return the task that asks whether the server still has the URL."""
-    return Record(url + UNLINKED_MARK, Role.LISTED, 0, as_linked=url)
+    return Record.for_task(TaskKind.UNLINKED, url, Role.LISTED)
 
 
 def unreached(plan: Plan, state: State) -> list[str]:
@@ -70,7 +70,7 @@ def unreached(plan: Plan, state: State) -> list[str]:
 
     Those are neither gone nor missed: only repeats lead to them, or they combine the same terms.
     """
-    found = state.versions.unreached(state.get("shape"))
+    found = state.versions.unreached(state.get(notes.CONFIG_HASH))
     if not any("?" in url for url in found):
         return found
     repeats = [record.url for record in state.frontier.ended_as(Reason.REPEAT)]
@@ -89,7 +89,7 @@ def _terms_at(url: str) -> list[tuple[str, parameters.Term]]:
 
 def unreachable(plan: Plan, state: State, unreached: list[str]) -> list[str]:
     """Return those of the URLs that nothing can have hidden from this pass."""
-    excused = set(state.get("hiding_before") or ())
+    excused = set(state.get(notes.HIDING_BEFORE))
     if not unreached or any(
         _may_lead_anywhere(plan, state, record, excused)
         for record in state.frontier.ended_as(*HIDING)
@@ -100,8 +100,8 @@ def unreachable(plan: Plan, state: State, unreached: list[str]) -> list[str]:
 
 
 def _may_lead_anywhere(plan: Plan, state: State, failed: Record, excused: Collection[str]) -> bool:
-    is_sitemap = failed.url.endswith(SITEMAP_MARK)
-    if kind_of(failed.url) and not is_sitemap:
+    is_sitemap = failed.kind is TaskKind.SITEMAP
+    if failed.kind and not is_sitemap:
         return False
     if document := state.document(failed.url):
         has_links = is_sitemap or document.is_listing or document.type.family == "page"
@@ -142,10 +142,14 @@ def _led_to(plan: Plan, state: State, starts: Iterable[str]) -> set[str]:
         lines = (line for packed in state.links_of(waiting) for line in links.unpack(packed))
         targets = {plan.identity(links.Link.from_line(line).url) for line in lines}
         targets.update(state.redirects_of(waiting))
-        if any(url.endswith(SITEMAP_MARK) for url in waiting):
-            targets.update([without_mark(url) + SITEMAP_MARK for url in targets])
+        if any(url == _as_a_sitemap(url) for url in waiting):
+            targets.update([*map(_as_a_sitemap, targets)])
         targets -= found
         targets -= {record.url for record in state.frontier.find_all(list(targets))}
         found |= targets
         waiting = list(targets)
     return found
+
+
+def _as_a_sitemap(url: str) -> str:
+    return TaskKind.SITEMAP.name_of(urls.without_fragment(url))

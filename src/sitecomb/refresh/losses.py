@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Generator
 
 from sitecomb.common import limits, urls
-from sitecomb.common.model import Answer, Change, Reason, Role, Verdict
+from sitecomb.common.model import Answer, Change, Reason, Role, TaskKind, Verdict
 from sitecomb.engine.end_of_pass import Context, EndStep, Work
 from sitecomb.refresh import error_pages, gone, phrases
 from sitecomb.refresh.error_pages import Loss
 from sitecomb.refresh.evidence import Evidence
-from sitecomb.refresh.second_requests import AGAIN, AS_VISITOR
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
-from sitecomb.store.queries import UNLINKED_MARK
 
 _A_FEW = 10
 _SHOWN_TO_A_VISITOR = 5
@@ -48,9 +47,9 @@ class Losses(EndStep):
         """List the URLs that this pass would newly call gone, or whose files it would remove."""
         found = self._queries.newly_missing(or_saved=self._removes)
         removed = self.frontier.ended_as(Reason.REMOVED)
-        found += (record.url.removesuffix(UNLINKED_MARK) for record in removed)
+        found += (urls.without_fragment(record.url) for record in removed)
         if found or self._has_a_login_that_expires:
-            unreached = self.state.versions.unreached(self.state.get("shape"))
+            unreached = self.state.versions.unreached(self.state.get(notes.CONFIG_HASH))
             found += gone.unreachable(self.plan, self.state, unreached)
         by_origin = defaultdict[str, list[str]](list)
         for url in sorted(set(found)):
@@ -126,7 +125,7 @@ class Losses(EndStep):
         near = *self._queries.nearest_results(lost[0])[:1], seed.url if seed else None
         spread = self._queries.spread_of_results(origin, _SHOWN_TO_A_VISITOR)
         for url in filter(None, dict.fromkeys([*near, *spread])):
-            [(change, _)] = yield from self._evidence.ask([url], AS_VISITOR)
+            [(change, _)] = yield from self._evidence.ask([url], TaskKind.AS_VISITOR)
             if change is None or error_pages.is_status(change, error_pages.FAILED):
                 continue
             is_emptied = change.lost and Loss.of(change, self._evidence.template(origin)).is_emptied
@@ -140,12 +139,12 @@ class Losses(EndStep):
 
     def _are_a_members(self, url: str, links: set[int]) -> Generator[None, None, bool]:
         """Whether the page always has one of these links with the login, and never without."""
-        for mark in (AGAIN, AS_VISITOR, AGAIN):
-            [(change, _)] = yield from self._evidence.ask([url], mark)
+        for kind in (TaskKind.AGAIN, TaskKind.AS_VISITOR, TaskKind.AGAIN):
+            [(change, _)] = yield from self._evidence.ask([url], kind)
             if not change or change.answer is not Answer.PAGE:
                 return False
             lost = _lost_links(change)
-            if not (links := links - lost if mark == AGAIN else links & lost):
+            if not (links := links - lost if kind == TaskKind.AGAIN else links & lost):
                 return False
         return True
 
@@ -153,7 +152,7 @@ class Losses(EndStep):
         """Fail these URLs, which keeps them from being gone."""
         with self.context.transaction():
             records = {record.url: record for record in self.frontier.find_all(lost)}
-            asked = self.frontier.find_all([url + UNLINKED_MARK for url in lost])
+            asked = self.frontier.find_all(list(map(TaskKind.UNLINKED.name_of, lost)))
             for record in list(asked):
                 record.reason, record.detail = Reason.UNLINKED, ""
                 self.frontier.settle(record)

@@ -9,11 +9,11 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
+from sitecomb.common.model import TaskKind
 from sitecomb.engine.end_of_pass import Context, Work
 from sitecomb.refresh import copies
 from sitecomb.refresh.evidence import Evidence
 from sitecomb.refresh.noise import Lessons, Page, Site
-from sitecomb.refresh.second_requests import AGAIN, AS_VISITOR
 from sitecomb.refresh.template import Sample
 from sitecomb.refresh.view import View
 from sitecomb.store.versions import Edited
@@ -37,7 +37,11 @@ class NoiseSearch:
         self._pages: dict[str, Page | None] = {}
         self._requests = 0
         # Each night has a session of its own, so a request outside this one shows most.
-        self._mark = AGAIN if context.plan.job.logins or context.plan.job.header else AS_VISITOR
+        self._kind = (
+            TaskKind.AGAIN
+            if context.plan.job.logins or context.plan.job.header
+            else TaskKind.AS_VISITOR
+        )
 
     def run(self, origin: str, edited: list[Edited]) -> Work:
         """Judge those pages, and remember what second requests have shown."""
@@ -138,17 +142,17 @@ class NoiseSearch:
     def _ask_after(self, page: Page, last: float) -> Generator[float | None, None, View | None]:
         while 0 < (wait := last + _TICK - time.time()) <= _TICK:
             yield wait
-        mark = self._mark
+        kind = self._kind
         if page.lost_blocks and (above := self._linking_to(page.url)):
             # A block such as "previous, next" may show only in a session that has seen that page.
             self._requests += 1
-            yield from self._evidence.ask([above], mark := AGAIN)
+            yield from self._evidence.ask([above], kind := TaskKind.AGAIN)
         self._requests += 1
-        [(_, view)] = yield from self._evidence.ask([page.url], mark)
+        [(_, view)] = yield from self._evidence.ask([page.url], kind)
         is_the_page = view and view.boxes and 2 * len(view.lines) > len(page.new.lines)
-        if not is_the_page and mark == AS_VISITOR:
+        if not is_the_page and kind == TaskKind.AS_VISITOR:
             # The site turns away a request that lacks the cookies which it has set.
-            self._mark = AGAIN
+            self._kind = TaskKind.AGAIN
             return (yield from self._ask_after(page, 0))
         return view if view and view.boxes else None
 

@@ -2,14 +2,14 @@
 
 from sitecomb.common import limits
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Task
+from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Task, TaskKind
 from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.comparison import Comparison
 
-MARKS = AGAIN, AS_VISITOR = "again", "visitor"  # the second is sent without the login or any cookie
+SECOND_REQUESTS = TaskKind.AGAIN, TaskKind.AS_VISITOR
 _MEANINGS = {Reason.MISSING: error_pages.NOT_FOUND, Reason.FORBIDDEN: error_pages.DENIED}
 
 
@@ -17,9 +17,10 @@ class SecondRequestPolicy(TaskPolicy):
     """Compares the answer with the URL's stored document. No answer fails the crawl."""
 
     plan: Plan
+    asks_as_a_browser = True
 
-    def __init__(self, mark: str) -> None:
-        self.mark = mark
+    def __init__(self, kind: TaskKind) -> None:
+        self.kind = kind
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
         return self.plan.pages.identify(task, head, start)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from sitecomb.common import limits, urls
-from sitecomb.common.model import MOVED, Outcome, Reason
+from sitecomb.common.model import Outcome, Reason
 from sitecomb.engine.commit.holding import document_in
 from sitecomb.engine.end_of_pass import Context, Work
 from sitecomb.refresh import phrases
@@ -151,7 +151,7 @@ class Verdicts:
             for held in moved:
                 # Its redirect or refusal is real, and is not doubted again.
                 if document := self._state.document(held.url):
-                    document = document._replace(etag=None, last_modified=None, variant=MOVED)
+                    document = document._replace(etag=None, last_modified=None, has_moved=True)
                     self._state.remember(held.url, document)
             for held in set(group).difference(lost):
                 self._table.remove(held.id)

@@ -10,6 +10,7 @@ from sitecomb.common.model import Document, Hop, Role, Task
 from sitecomb.rules import variants
 from sitecomb.rules.variants import Fingerprint, Kind
 from sitecomb.rules.yields import page_lines
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
@@ -149,7 +150,7 @@ class TrapRules:
 
     def has_cut(self, task: Task) -> bool:
         """Whether a queued URL lies in a trap that has been found since it was queued."""
-        if not (self._found and task.parent and task.role is Role.PAGE) or "#" in task.url:
+        if not (self._found and task.parent and task.role is Role.PAGE) or task.kind:
             return False
         if self._last_parent[0] != task.parent:
             self._last_parent = task.parent, self._branch_at(task.parent)
@@ -157,7 +158,7 @@ class TrapRules:
         return bool(branch and branch.family in self._found and branch.onward([task.url]))
 
     def _branch_at(self, page_id: int | None) -> _Branch | None:
-        note = self._state.get(f"branch {page_id}")
+        note = self._state.get(notes.TRAP_BRANCH.of(page_id))
         return _Branch(*note) if note else None
 
     def _cut_if_stale(
@@ -178,7 +179,7 @@ class TrapRules:
             above = self._branch_at(page.parent) if found.choices else None
             inherited = above.choices if above else []
             branch = _Branch(page.url, family.name, is_stale, found.choices, inherited)
-            self._state.set(f"branch {page.id}", branch)
+            self._state.set(notes.TRAP_BRANCH.of(page.id), [*branch])
             onward = branch.onward(new)
         if not streak.is_a_trap:
             leads_on = bool(onward or (new and figures))

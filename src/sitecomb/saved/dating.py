@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
 Span = tuple[float, float]
@@ -51,7 +52,7 @@ class Passes:
             "SELECT url FROM documents d WHERE NOT EXISTS "
             f"(SELECT 1 FROM versions v WHERE v.url = d.url AND v.sha256 = d.sha256){only}"
         )
-        rows = () if state.get("finished") else state.db.stream(query, values)
+        rows = () if state.get(notes.IS_FINISHED) else state.db.stream(query, values)
         return cls(list(ends.values()), events, frozenset(each for (each,) in rows))
 
     def date(

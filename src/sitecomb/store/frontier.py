@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitecomb.common import limits, model, urls
-from sitecomb.common.model import AS_LISTED, UNCHANGED, Facts, Reason, Role, Task, Verdict
+from sitecomb.common.model import AS_LISTED, UNCHANGED, Facts, Reason, Role, Task, TaskKind, Verdict
 from sitecomb.store.database import NO_LIMIT, Database, marks
 
 FAR = 1 << 30  # the depth of what has not been reached
-MERGED = "merged"  # the note that counts links which only a session id set apart
 LOCAL = "local"  # the origin of files on disk
 TAKEN = str(tuple(reason.name for reason in model.TAKEN))  # as SQL
 COLUMNS = (
     "url, role, depth, depth_away, parent, redirects, as_linked, size, size_exact, modified, "
-    "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away"
+    "reason, detail, has_links, rank, turn, clean_depth, clean_depth_away, "
+    "kind, is_guess, is_untrusted"
 )
 _SELECT = f"SELECT id, {COLUMNS} FROM urls"
 _WIDTH = COLUMNS.count(",") + 1
@@ -26,12 +26,16 @@ _ROLES = tuple(Role)
 _ENDINGS: dict[Reason | None, tuple[int, str | None]] = {None: (0, None)}
 _ENDINGS |= {reason: (int(reason.verdict), reason.name) for reason in Reason}
 _REASONS = {name: reason for reason, (_, name) in _ENDINGS.items()}
+_KINDS = {kind.value or None: kind for kind in TaskKind}
+_STORED_KINDS = {kind: value for value, kind in _KINDS.items()}
 _NO_FACTS = Facts()
 _LOOKUPS_AT_ONCE = 500
 
 
 @dataclass(slots=True)
 class Record:
+    """Holds one row of the frontier: a `Task`, and how it has ended."""
+
     url: str
     role: Role
     depth: int
@@ -49,13 +53,24 @@ class Record:
     id: int = 0
     # With --language, the same two depths along paths whose last page had such text.
     clean: tuple[int, int] = (FAR, FAR)
+    kind: TaskKind = TaskKind.PAGE
+    is_guess: bool = False
+    is_untrusted: bool = False
 
     @classmethod
     def of(cls, task: Task) -> "Record":
-        number, url, role, redirects, as_linked, facts, depth, away, parent, clean = task
+        number, url, role, redirects, as_linked, facts, depth, away, parent, clean = task[:10]
         record = cls(url, role, depth, away, parent, redirects, as_linked, facts)
         record.id, record.clean = number, clean
+        record.kind, record.is_guess, record.is_untrusted = task[10:]
         return record
+
+    @classmethod
+    def for_task(
+        cls, kind: TaskKind, url: str, role: Role, depth: int = 0, parent: int | None = None
+    ) -> "Record":
+        """Return the record of a task that is no page. Unless it is changed, `url` is requested."""
+        return cls(kind.name_of(url), role, depth, parent=parent, as_linked=url, kind=kind)
 
     @property
     def verdict(self) -> Verdict:
@@ -65,6 +80,7 @@ class Record:
         return Task(
             self.id, self.url, self.role, self.redirects, self.as_linked, self.facts,
             self.depth, self.depth_away, self.parent, self.clean,
+            self.kind, self.is_guess, self.is_untrusted,
         )  # fmt: skip
 
 
@@ -75,6 +91,8 @@ class Tally(NamedTuple):
 
 
 class Frontier:
+    """Reads and writes the records of the current pass."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._changed: set[int] = set()
@@ -155,10 +173,6 @@ class Frontier:
         query = f"{_SELECT} WHERE url >= ? AND url < ? ORDER BY id"
         return map(record_of, self._db.execute(query, (folder, folder[:-1] + "0")))
 
-    def count_merged(self) -> int:
-        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (MERGED,)).fetchone()
-        return int(row[0]) if row else 0
-
     def has_queued(self) -> bool:
         query = "SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1"
         return self._db.execute(query).fetchone() is not None
@@ -190,7 +204,8 @@ class Frontier:
         """The next tasks of one queue, each with its turn."""
         rows = self._db.execute(
             "SELECT turn, id, url, role, redirects, as_linked, size, size_exact, modified, "
-            "depth, depth_away, parent, clean_depth, clean_depth_away FROM urls "
+            "depth, depth_away, parent, clean_depth, clean_depth_away, "
+            "kind, is_guess, is_untrusted FROM urls "
             "WHERE verdict = 0 AND origin = ? AND rank = ? AND turn > ? "
             "ORDER BY turn LIMIT ?",
             (origin, rank, after_turn, limit),
@@ -284,7 +299,8 @@ def values_of(r: Record) -> tuple[Any, ...]:
     return (
         r.url, int(r.role), r.depth, r.depth_away, r.parent, r.redirects, r.as_linked,
         size, int(exact), modified, reason, r.detail, int(r.has_links), r.rank, r.turn,
-        r.clean[0], r.clean[1], verdict,
+        r.clean[0], r.clean[1], _STORED_KINDS[r.kind], int(r.is_guess), int(r.is_untrusted),
+        verdict,
     )  # fmt: skip
 
 
@@ -295,7 +311,10 @@ def _facts(size: int | None, is_exact: int, modified: str | None) -> Facts:
 
 def _task(r: tuple[Any, ...]) -> Task:
     facts = _facts(r[6], r[7], r[8])
-    return Task(r[1], r[2], _ROLES[r[3]], r[4], r[5], facts, r[9], r[10], r[11], r[12:])
+    return Task(
+        r[1], r[2], _ROLES[r[3]], r[4], r[5], facts, r[9], r[10], r[11], r[12:14],
+        _KINDS[r[14]], bool(r[15]), bool(r[16]),
+    )  # fmt: skip
 
 
 def record_of(row: tuple[Any, ...]) -> Record:
@@ -304,5 +323,5 @@ def record_of(row: tuple[Any, ...]) -> Record:
     return Record(
         url, _ROLES[role], depth, away, parent, redirects, as_linked,
         _facts(size, exact, modified), _REASONS[reason], detail, bool(has_links),
-        rank, turn, row_id, row[16:],
+        rank, turn, row_id, row[16:18], _KINDS[row[18]], bool(row[19]), bool(row[20]),
     )  # fmt: skip

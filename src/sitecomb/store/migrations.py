@@ -4,10 +4,14 @@ A new state is made as `schema.TABLES` and then migrated like an old one, so eac
 once. Commands that only read do not migrate: they query `views` in place of the changed tables.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from sitecomb.common.errors import StorageError
+from sitecomb.store import notes
+from sitecomb.store.database import Database
+from sitecomb.store.state import State
 
 
 class AddTable(NamedTuple):
@@ -18,10 +22,16 @@ class AddTable(NamedTuple):
 
 
 class AddColumn(NamedTuple):
-    """Adds a nullable column at the end of a table, which readers of an older state see as NULL."""
+    """Adds a nullable column at the end of a table, which is NULL in the rows that it has.
+
+    Given a condition and a value in SQL, those that meet it get the value. Readers of an older
+    state see the same.
+    """
 
     table: str
     column: str  # a name and a type
+    where: str = ""
+    value: str = "1"
 
 
 class RenameColumn(NamedTuple):
@@ -45,7 +55,63 @@ class Execute(NamedTuple):
     in_postgres: str | None = None  # if it is spelled differently there
 
 
-Change = AddTable | AddColumn | RenameColumn | DropTable | Execute
+class Convert(NamedTuple):
+    """Changes what SQL cannot. It runs after all the SQL, so the tables have their present form."""
+
+    run: Callable[[Database], None]
+
+
+Change = AddTable | AddColumn | RenameColumn | DropTable | Execute | Convert
+
+# Until format 4, these were written after a `#`, the first in `url` and the others in `as_linked`.
+_KINDS = ("sitemap", "probe", "unlinked")
+_GUESS, _UNTRUSTED = "#guess", "#"
+
+
+def _start_history(db: Database) -> None:
+    """Make the finished pass of a state that has no history the first in it."""
+    state = State(db)
+    has_read = db.execute("SELECT 1 FROM urls WHERE verdict = 1 LIMIT 1").fetchone()
+    if has_read and state.get(notes.IS_FINISHED):
+        ended = state.get(notes.RUNS).get("updated") or db.now()
+        state.learn_redirects()
+        state.versions.accept(state.get(notes.CONFIG_HASH), None, ended)
+
+
+def _complete_grep_rows(db: Database) -> None:
+    """Add the count of its one term and its digest to each row that `grep` made in format 2."""
+    rows = db.execute(
+        "SELECT r.id, r.data, d.sha256 FROM results r JOIN urls u ON u.id = r.url_id "
+        "LEFT JOIN documents d ON d.url = u.url WHERE r.output = 'grep' AND r.data LIKE '%]]'"
+    )
+    for number, data, sha256 in rows.fetchall():
+        if len(fields := json.loads(data)) == 2:
+            data = json.dumps([*fields, [(0, fields[0])], sha256])
+            db.execute("UPDATE results SET data = ? WHERE id = ?", (data, number))
+
+
+def _convert_parked_urls(db: Database) -> None:
+    """Do for the passes that are set aside what format 4 does for the `urls` table."""
+    parts = db.execute("SELECT seeds, data FROM parked WHERE name = 'urls'").fetchall()
+    db.execute("DELETE FROM parked WHERE name = 'urls'")
+    for seeds, data in parts:
+        rows = json.loads(data)
+        for row in rows:
+            kind, linked = row[1].partition("#")[2], row[8] or ""
+            row[8] = linked.partition("#")[0] or None
+            row += [kind if kind in _KINDS else None, int(_GUESS in linked)]
+            row.append(int(linked.endswith(_UNTRUSTED)))
+            if row[13] == "QUARANTINED":
+                row[12:16] = 0, None, "", 0
+        db.execute("INSERT INTO parked VALUES (?, 'urls', ?)", (seeds, json.dumps(rows)))
+
+
+def job_info(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the description of a job in its present form. Readers need it too."""
+    # Format 2 has a key for each of two folders.
+    old = {"get": stored.pop("files", None), "archive": stored.pop("archive", None)}
+    return {"folders": {name: path for name, path in old.items() if path}} | stored
+
 
 # Each step stands under the format that it leads to. A released step is never edited.
 STEPS: dict[int, list[Change]] = {
@@ -123,6 +189,7 @@ STEPS: dict[int, list[Change]] = {
         ),
         Execute("CREATE INDEX gone ON versions (is_gone) WHERE is_gone = 1"),
         Execute("CREATE INDEX changes_by_comparison ON changes (comparison)"),
+        Convert(_start_history),
     ],
     4: [
         # When each file's version was saved or, unless `is_dated`, a time by which it was.
@@ -168,6 +235,66 @@ STEPS: dict[int, list[Change]] = {
         ),
         Execute("CREATE INDEX variations_by_stage ON variations (origin, stage)"),
         AddTable("yields", ("key TEXT PRIMARY KEY", "counts TEXT NOT NULL")),
+        # What waited in the old quarantine is fetched again.
+        Execute(
+            "UPDATE urls SET verdict = 0, reason = NULL, detail = '', has_links = 0 "
+            "WHERE reason = 'QUARANTINED'"
+        ),
+        # What was written into other values gets columns of its own.
+        AddColumn(
+            "urls",
+            "kind TEXT",
+            where="url LIKE 'http%#%'",
+            value="CASE " + "".join(f"WHEN url LIKE '%#{k}' THEN '{k}' " for k in _KINDS) + "END",
+        ),
+        AddColumn("urls", "is_guess INTEGER", where=f"as_linked LIKE '%{_GUESS}%'"),
+        AddColumn("urls", "is_untrusted INTEGER", where=f"as_linked LIKE '%{_UNTRUSTED}'"),
+        Execute(
+            f"UPDATE urls SET as_linked = replace(replace(as_linked, '{_GUESS}', ''), '#', '') "
+            "WHERE as_linked LIKE '%#%'"
+        ),
+        Convert(_convert_parked_urls),
+        # A variant was the visitor, followed for a mirror by two digests of 12 characters.
+        AddColumn(
+            "documents",
+            "mirror TEXT",
+            where="variant LIKE '% %'",
+            value="substr(variant, length(variant) - 24, 12)",
+        ),
+        AddColumn(
+            "documents",
+            "mirror_query TEXT",
+            where="variant LIKE '% %'",
+            value="substr(variant, length(variant) - 11)",
+        ),
+        AddColumn("documents", "has_moved INTEGER", where="variant = 'moved'"),
+        AddColumn("documents", "has_secret INTEGER", where="rows LIKE '%\"holds a secret\": %'"),
+        # Format 2 has no variant. Its readers missed text, and an archive's row holds none.
+        Execute(
+            "UPDATE documents SET rows = NULL WHERE variant IS NULL "
+            "AND (rows LIKE '%grep%' OR rows NOT LIKE '%archive%') "
+            "AND (extension = 'txt' OR family = 'page')"
+        ),
+        Convert(_complete_grep_rows),
+        Execute(
+            "UPDATE documents SET variant = CASE WHEN variant IS NULL THEN coalesce("
+            "(SELECT replace(value, '\"', '') FROM meta WHERE key = 'first_visitor'), '') "
+            "WHEN has_moved = 1 THEN '' ELSE substr(variant, 1, length(variant) - 26) END "
+            "WHERE variant IS NULL OR has_moved = 1 OR mirror IS NOT NULL"
+        ),
+        RenameColumn("documents", "variant", "visitor"),
+        RenameColumn("documents", "outline", "link_hash"),
+        RenameColumn("documents", "wording", "text_hash"),
+        RenameColumn("droughts", "wordless", "stale"),
+        RenameColumn("droughts", "linkless", "wordless"),
+        RenameColumn("wordings", "wording", "digest"),
+        Execute("ALTER TABLE droughts RENAME TO streaks; ALTER TABLE wordings RENAME TO digests"),
+        Execute("UPDATE parked SET name = 'streaks' WHERE name = 'droughts'"),
+        Execute("UPDATE parked SET name = 'digests' WHERE name = 'wordings'"),
+        Execute(
+            "INSERT INTO meta SELECT 'passes', value FROM meta WHERE key = 'pass' "
+            "AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'passes')"
+        ),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1
@@ -190,7 +317,15 @@ def check_version(found: int, where: object) -> None:
 
 def script(found: int, *, postgres: bool = False) -> str:
     """Return the SQL that brings a state of this format up to date, with SQLite's type names."""
-    return "".join(f"{_statement(change, postgres)};\n" for change in _changes_since(found))
+    changes = (each for each in _changes_since(found) if not isinstance(each, Convert))
+    return "".join(f"{_statement(change, postgres)};\n" for change in changes)
+
+
+def convert(db: Database, found: int) -> None:
+    """Finish the migration from this format, after its script and in the same transaction."""
+    for change in _changes_since(found):
+        if isinstance(change, Convert):
+            change.run(db)
 
 
 def views(found: int, schema: str) -> dict[str, str]:
@@ -203,9 +338,11 @@ def views(found: int, schema: str) -> dict[str, str]:
         match change:
             case AddTable(table, columns):
                 queries[table] = f"SELECT {', '.join(map(_null, columns))} WHERE 1 = 0"
-            case AddColumn(table, column):
+            case AddColumn(table, column, where, value):
                 source = f"({queries[table]})" if table in queries else f"{schema}.{table}"
-                queries[table] = f"SELECT *, {_null(column)} FROM {source} AS {table}"
+                added = f"CASE WHEN {where} THEN {value} END AS {column.split()[0]}"
+                added = added if where else _null(column)
+                queries[table] = f"SELECT *, {added} FROM {source} AS {table}"
     return queries
 
 
@@ -214,12 +351,15 @@ def _changes_since(found: int) -> Iterator[Change]:
         yield from STEPS[version]
 
 
-def _statement(change: Change, postgres: bool) -> str:
+def _statement(
+    change: AddTable | AddColumn | RenameColumn | DropTable | Execute, postgres: bool
+) -> str:
     match change:
         case AddTable(table, columns):
             return f"CREATE TABLE {table} ({', '.join(columns)})"
-        case AddColumn(table, column):
-            return f"ALTER TABLE {table} ADD COLUMN {column}"
+        case AddColumn(table, column, where, value):
+            fill = f"; UPDATE {table} SET {column.split()[0]} = {value} WHERE {where}"
+            return f"ALTER TABLE {table} ADD COLUMN {column}{fill if where else ''}"
         case RenameColumn(table, old, new):
             return f"ALTER TABLE {table} RENAME COLUMN {old} TO {new}"
         case DropTable(table):

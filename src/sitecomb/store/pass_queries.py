@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import AS_LISTED, Reason, Role
+from sitecomb.store import notes
 from sitecomb.store.database import Database
 from sitecomb.store.frontier import COLUMNS, Record, record_of
 
@@ -18,7 +19,7 @@ _KNOWN = (
     "FROM versions v LEFT JOIN documents d ON d.url = v.url "
     "WHERE v.url >= ? AND v.url < ? AND v.is_gone = 0"
 )
-_SHAPE = "substr((SELECT value FROM meta WHERE key = 'shape'), 2, 12)"
+_SHAPE = f"substr({notes.CONFIG_HASH.sql}, 2, 12)"
 _NEIGHBOURS = 20
 
 

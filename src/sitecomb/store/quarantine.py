@@ -65,11 +65,6 @@ class QuarantineTable:
         row = self._db.execute("SELECT outcome FROM held WHERE url_id = ?", (url_id,)).fetchone()
         return row[0] if row else None
 
-    def orphans(self) -> list[str]:
-        """List the URLs that are marked as held and have no row, as format 3 leaves them."""
-        query = "SELECT url FROM urls WHERE reason = ? AND id NOT IN (SELECT url_id FROM held)"
-        return [url for (url,) in self._db.execute(query, (Reason.QUARANTINED.name,)).fetchall()]
-
     def note_fetched_again(self, url_id: int) -> None:
         query = "UPDATE held SET was_fetched_again = 1, outcome = NULL WHERE url_id = ?"
         self._db.execute(query, (url_id,))

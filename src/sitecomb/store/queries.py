@@ -1,19 +1,16 @@
 """Puts the questions of `status`, `why`, `report` and the summary to a state. None writes.
 
-A row whose URL has a fragment is the crawl's own request: a sitemap or a session id probe. No
-answer here passes one off as a URL of the site.
+A task that is no page is the crawl's own request, such as a session id probe. No answer here
+passes one off as a URL of the site.
 """
 
 import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitecomb.common.model import AS_LISTED, UNCHANGED, Reason, Role, Verdict
+from sitecomb.common.model import AS_LISTED, UNCHANGED, Reason, Role, TaskKind, Verdict
 from sitecomb.store.state import IS_A_RESULT, State
 
-SITEMAP_MARK = "#sitemap"
-MENU_MARK = "#menu"
-UNLINKED_MARK = "#unlinked"
 _ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
 _ENDED = "SELECT u.url, u.reason, u.detail, p.url FROM urls u LEFT JOIN urls p ON p.id = u.parent"
 
@@ -39,8 +36,8 @@ class UrlStatus(NamedTuple):
 
     @classmethod
     def of(cls, url: str, reason: Reason | None, detail: str, parent: str = "") -> "UrlStatus":
-        url, detail, parent = (text.removesuffix(SITEMAP_MARK) for text in (url, detail, parent))
-        url = url.removesuffix(UNLINKED_MARK).removesuffix(MENU_MARK)
+        url, parent = _address(url), _address(parent)
+        detail = _address(detail) if reason is Reason.REDIRECT else detail
         if reason is None:
             return cls(url, "queued", None, "", "queued")
         text = reason.phrase + f" ({detail})" * bool(detail)
@@ -120,7 +117,7 @@ class StateQueries:
             "AND u.has_links = 1 AND u.reason NOT IN ('REDIRECT', 'DUPLICATE') "
             "AND d.links IS NOT NULL ORDER BY u.id"
         )
-        return ((url.removesuffix(SITEMAP_MARK), packed) for url, packed in rows)
+        return ((_address(url), packed) for url, packed in rows)
 
     def count(self, output: str) -> int:
         rows: int = self._ask(f"SELECT count(*) {_ROWS}", (output,)).fetchone()[0]
@@ -205,3 +202,10 @@ class StateQueries:
         query = "SELECT url FROM urls WHERE url > ? AND url < ? AND "
         query += f"{self._dialect.position}(url, '%') > 0"
         return (url for (url,) in self._stream(query, (origin + "/", origin + "0")))
+
+
+def _address(name: str) -> str:
+    """Return the URL of the site that a task was for, or its name if it was a probe."""
+    for kind in (TaskKind.SITEMAP, TaskKind.MENU, TaskKind.UNLINKED):
+        name = name.removesuffix(kind.name_of(""))
+    return name

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.common.layout import OWN_FOLDER
-from sitecomb.store import migrations, sqlite
+from sitecomb.store import migrations, notes, sqlite
 from sitecomb.store.run_log import History
 from sitecomb.store.state import State
 
@@ -44,7 +44,7 @@ class Snapshot(NamedTuple):
 
     @property
     def condition(self) -> str:
-        if self.is_running or self.state.get("finished"):
+        if self.is_running or self.state.get(notes.IS_FINISHED):
             return "running" if self.is_running else "finished"
         return "stopped" if History.of(self.state).ending else "killed"
 

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from math import inf
 from typing import Any
 
+from sitecomb.store import migrations, notes
 from sitecomb.store.state import State
 
 _RESTARTS_KEPT = 50
@@ -37,11 +38,7 @@ class JobInfo:
 
     @classmethod
     def of(cls, state: State) -> "JobInfo":
-        values = state.get("brief") or {}
-        # Format 2 has a key for each of two folders.
-        old = {"get": values.pop("files", None), "archive": values.pop("archive", None)}
-        values.setdefault("folders", {name: path for name, path in old.items() if path})
-        return cls(**values)
+        return cls(**migrations.job_info(state.get(notes.JOB)))
 
 
 @dataclass(slots=True)
@@ -55,7 +52,7 @@ class History:
 
     @classmethod
     def of(cls, state: State) -> "History":
-        return cls(**state.get("history") or {})
+        return cls(**state.get(notes.RUNS))
 
 
 @dataclass(slots=True)
@@ -83,7 +80,7 @@ class RunLog:
             history.restarts = [*history.restarts, history.seconds][-_RESTARTS_KEPT:]
         history.started = history.started or time.time()
         history.runs += 1
-        self._state.set("brief", asdict(job_info))
+        self._state.set(notes.JOB, asdict(job_info))
         self.write(now)
 
     def count(self, host: str, sent_at: float, gap: float, size: int, is_refusal: bool) -> None:
@@ -106,6 +103,6 @@ class RunLog:
         ]
         with self._state.transaction():
             self._state.db.write_all(_ADD_TRAFFIC, rows)
-            self._state.set("history", asdict(history))
+            self._state.set(notes.RUNS, asdict(history))
         self._unwritten.clear()
         self.written_at = now

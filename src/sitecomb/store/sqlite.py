@@ -116,9 +116,11 @@ def check_format(db: sqlite3.Connection, folder: Path) -> int | None:
     return found
 
 
-def _migrate(db: sqlite3.Connection, found: int | None) -> None:
+def _migrate(db: Connection, found: int | None) -> None:
     """Create or update the tables in one transaction. The folder's lock keeps other writers out."""
     script = migrations.script(found) if found else _SCHEMA
-    db.executescript(
-        f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {migrations.FORMAT_VERSION}; COMMIT;"
-    )
+    with db:
+        db.executescript(
+            f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {migrations.FORMAT_VERSION};"
+        )
+        migrations.convert(db, found or migrations.FORMAT_VERSION)

@@ -4,28 +4,26 @@ import json
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sitecomb.common import urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import ChangeCounts, Document, Facts, Reason, Row
+from sitecomb.store import notes
 from sitecomb.store.database import NO_LIMIT, Database
 from sitecomb.store.frontier import TAKEN, Frontier
 from sitecomb.store.quarantine import QuarantineTable
 from sitecomb.store.versions import Versions
 
-# `droughts` holds the stale streaks, and `wordings` the text hashes: stored names do not change.
+T = TypeVar("T")
+
 PASS_TABLES = (
-    *("urls", "results", "traffic", "roots", "droughts", "wordings", "held"),
+    *("urls", "results", "traffic", "roots", "streaks", "digests", "held"),
     *("variations", "yields"),
 )
-LASTING_NOTES = (
-    *("active_at", "outputs", "user", "archive", "folders"),
-    *("passes", "salt", "first_visitor", "sessions"),
-)
-_POLICY_NOTE = "referrer policy "
+LASTING_NOTES = notes.keys(notes.Lifetime.STATE)
 _ORDERS = {"found": "r.id", "url": "u.url", "count": "{count} DESC, u.url"}
-STREAK_OF = "SELECT linkless, wordless FROM droughts WHERE family = ?"
+STREAK_OF = "SELECT wordless, stale FROM streaks WHERE family = ?"
 # A row outlives its verdict while the URL is queued again, and if it was read in part.
 IS_A_RESULT = f"u.id = r.url_id AND r.output = ? AND coalesce(u.reason, 'RESULT') IN {TAKEN}"
 
@@ -43,6 +41,8 @@ class Restraint(NamedTuple):
 
 
 class State:
+    """Reads and writes a crawl's state, in either database."""
+
     is_shared = False
     # Whose files and moves are meant. Only the workers of a shared state have other numbers.
     worker = 0
@@ -56,22 +56,34 @@ class State:
     def transaction(self) -> AbstractContextManager[None]:
         return self.db.transaction()
 
-    def get(self, key: str) -> Any:
-        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+    def get(self, note: notes.Note[T]) -> T:
+        """Return the note's value, or its empty one."""
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (note.key,)).fetchone()
+        value: T | None = json.loads(row[0]) if row else None
+        return note.empty() if value is None else value
 
-    def set(self, key: str, value: object) -> None:
+    def set(self, note: notes.Note[T], value: T) -> None:
         query = (
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
         )
-        self.db.write(query, (key, json.dumps(value)), key)
+        self.db.write(query, (note.key, json.dumps(value)), note.key)
 
-    def begin_pass(self, shape: str) -> None:
-        number = (self.get("passes") or self.get("pass") or 0) + 1
+    def subjects(self, family: notes.Family[Any]) -> list[str]:
+        """List the subjects that have a note of this family."""
+        rows = self.db.execute("SELECT key FROM meta WHERE key LIKE ?", (family.prefix + "%",))
+        return [key.removeprefix(family.prefix) for (key,) in rows]
+
+    def begin_run(self) -> None:
+        """Drop the notes that last for one run."""
+        self.db.execute(f"DELETE FROM meta WHERE key IN {notes.keys(notes.Lifetime.RUN)}")
+
+    def begin_pass(self, config_hash: str) -> None:
+        """Empty the frontier and all else that lasts for one pass, and number the next."""
+        number = self.get(notes.PASSES) + 1
         self.clear_pass()
-        self.set("passes", number)
-        self.set("pass", number)
-        self.set("shape", shape)
+        self.set(notes.PASSES, number)
+        self.set(notes.PASS, number)
+        self.set(notes.CONFIG_HASH, config_hash)
 
     def clear_pass(self) -> None:
         for table in PASS_TABLES:
@@ -90,27 +102,35 @@ class State:
             *(row[13], row[14], row[15], row[16]),
             is_shell=bool(row[17]),
             times=row[18],
-            variant=row[19],
+            visitor=row[19],
             listed=row[20],
             links_version=row[21],
             script_needs=row[22],
             referrer_policy=row[23],
             copy=row[24],
+            mirror=row[25],
+            mirror_query=row[26],
+            has_moved=bool(row[27]),
+            has_secret=bool(row[28]),
         )
 
     @property
     def is_in_first_pass(self) -> bool:
         """If so, nothing that is stored can spare a request, and need not be looked up."""
-        return self.is_shared and self.get("pass") == 1 and not self.get("finished")
+        return self.is_shared and self.get(notes.PASS) == 1 and not self.get(notes.IS_FINISHED)
 
     @property
     def change_counts(self) -> ChangeCounts | None:
         """How this pass compares with the last complete one, once it has no URL left."""
-        counts = self.get("changes")
+        counts = self.get(notes.CHANGE_COUNTS)
         return ChangeCounts(*counts) if counts else None
 
     def has_documents(self) -> bool:
         return self.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is not None
+
+    def documents_with_secrets(self) -> list[str]:
+        """List the URLs whose stored bodies hold a secret of a login."""
+        return [url for (url,) in self.db.execute("SELECT url FROM documents WHERE has_secret = 1")]
 
     def has_moves(self, output: str) -> bool:
         """Whether any worker has committed a file of this output that it has yet to publish."""
@@ -123,20 +143,21 @@ class State:
         return [url for (url,) in self.db.execute(query, (origin + "/", origin + "0", limit))]
 
     def link_hash(self, url: str) -> str | None:
-        row = self.db.execute("SELECT outline FROM documents WHERE url = ?", (url,)).fetchone()
+        row = self.db.execute("SELECT link_hash FROM documents WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
 
     def referrer_policy(self, url: str) -> tuple[str | None, str | None]:
         """Return the family of what the URL gave in this pass, and its packed referrer policies."""
         query = "SELECT family, referrer_policy FROM documents WHERE url = ?"
         found = (
-            self.get(_POLICY_NOTE + urls.digest(url)) or self.db.execute(query, (url,)).fetchone()
+            self.get(notes.REFERRER_POLICY.of(urls.digest(url)))
+            or self.db.execute(query, (url,)).fetchone()
         )
         return (found[0], found[1]) if found else (None, None)
 
     def note_referrer_policy(self, url: str, family: str | None, packed: str | None) -> None:
         """Keep for this pass those of an answer that is not stored, such as a redirect."""
-        self.set(_POLICY_NOTE + urls.digest(url), [family, packed])
+        self.set(notes.REFERRER_POLICY.of(urls.digest(url)), [family, packed])
 
     def links_of(self, urls: list[str]) -> Iterator[bytes]:
         """Yield the packed links of those that have some stored."""
@@ -200,21 +221,19 @@ class State:
         return tuple(self.db.execute(STREAK_OF, (family,)).fetchone() or ())
 
     def set_streak(self, family: str, streak: tuple[int, ...]) -> None:
-        self.db.replace("droughts", (family, *streak))
+        self.db.replace("streaks", (family, *streak))
 
     def add_digests(self, family: str, digests: Collection[str]) -> frozenset[str]:
         """Note that a page of the family has these digests, and return those that are new."""
         new, prefix = frozenset(digests) - self.known_digests(family, digests), _prefix_of(family)
         rows = [(family, prefix + each) for each in new]
-        self.db.write_all("INSERT INTO wordings VALUES (?, ?)", rows)
+        self.db.write_all("INSERT INTO digests VALUES (?, ?)", rows)
         return new
 
     def known_digests(self, family: str, digests: Collection[str]) -> frozenset[str]:
         """Return those of the digests that a page of the family has had."""
         prefix = _prefix_of(family)
-        query = (
-            f"SELECT wording FROM wordings WHERE wording {self.db.dialect.one_of} AND family = ?"
-        )
+        query = f"SELECT digest FROM digests WHERE digest {self.db.dialect.one_of} AND family = ?"
         rows = self.db.execute(query, (json.dumps([prefix + each for each in digests]), family))
         return frozenset(each.removeprefix(prefix) for (each,) in rows)
 

@@ -29,10 +29,9 @@ from sitecomb.engine.output.base import Storage
 from sitecomb.engine.parse import redaction
 from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.budget import Stop
 from sitecomb.refresh import copies
-from sitecomb.refresh.second_requests import MARKS
+from sitecomb.refresh.second_requests import SECOND_REQUESTS
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -112,7 +111,7 @@ class Committer:
                 self._hold(outcome, packed)
             # Each kind of work is quicker in a row than in turn with the others.
             for outcome in batch:
-                is_news = outcome.is_reread or not (outcome.is_unchanged or outcome.change)
+                is_news = not (outcome.is_unchanged or outcome.change)
                 if (document := outcome.document) and document.sha256 and is_news:
                     self._state.remember(outcome.task.url, document)
                 for text in outcome.texts:
@@ -211,14 +210,14 @@ class Backlog:
         """Give a response to the parsers."""
         if self.plan.names_parents and task.parent:
             parent = self.state.frontier.get(task.parent)
-            capture = capture._replace(parent=without_mark(parent.url))
+            capture = capture._replace(parent=urls.without_fragment(parent.url))
         if earlier := self._earlier(task, capture):
             capture = capture._replace(earlier=earlier)
         self.parsers.submit(task, capture)
 
     def deliver(self, outcome: Outcome) -> None:
         """Give an outcome to the committer."""
-        outcome = self.plan.policy(outcome.task.url).settle(outcome)
+        outcome = self.plan.policy(outcome.task.kind).settle(outcome)
         self.committer.add(outcome)
         if self.plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
             cause = outcome.detail or outcome.reason.phrase
@@ -227,8 +226,8 @@ class Backlog:
 
     def _earlier(self, task: Task, capture: Capture) -> Earlier | None:
         """Return what a parser needs to compare the answer with what its URL held."""
-        kind, url = kind_of(task.url), without_mark(task.url)
-        if kind not in MARKS and (kind or not self.plan.keeps_history):
+        kind, url = task.kind, urls.without_fragment(task.url)
+        if kind not in SECOND_REQUESTS and (kind or not self.plan.keeps_history):
             return None
         is_looked_up = capture.baseline and not kind
         document = capture.baseline.document if capture.baseline and is_looked_up else None

@@ -10,16 +10,15 @@ from itertools import filterfalse, islice
 
 from sitecomb import links
 from sitecomb.common import limits, urls
-from sitecomb.common.model import Document, Hop, Outcome, Reason, Role, Task
+from sitecomb.common.model import Document, Hop, Outcome, Reason, Role, Task, TaskKind
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.file_names import FileNames
 from sitecomb.engine.policy.links import LinkPolicy, PageFlags, respelling
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.script_needs import ScriptNeeds
-from sitecomb.engine.policy.session_ids import DROPPED_BY_THE_JOB, SessionIds
-from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of, without_mark
+from sitecomb.engine.policy.session_ids import SessionIds
+from sitecomb.engine.policy.tasks import NO_REQUEST
 from sitecomb.features.logged_in import buttons
 from sitecomb.links import Link
 from sitecomb.rules import parameters
@@ -27,6 +26,7 @@ from sitecomb.rules.scope import Scope
 from sitecomb.rules.traps import TrapRules
 from sitecomb.rules.yields import page_lines
 from sitecomb.rules.yields.rule import YieldRule
+from sitecomb.store import notes
 from sitecomb.store.frontier import FAR, Record
 from sitecomb.store.state import State
 
@@ -80,7 +80,7 @@ class Discovery:
     def add_seeds(self) -> None:
         """Queue the job's seeds, and the tasks that they call for."""
         if self._plan.job.drop_param:
-            self._state.set(DROPPED_BY_THE_JOB, self._plan.job.drop_param)
+            self._state.set(notes.DROPPED_PARAMETERS, [*self._plan.job.drop_param])
         seeds = list(self._name_seeds().items())
         for start in range(0, len(seeds), _SEEDS_AT_ONCE):
             some = dict(seeds[start : start + _SEEDS_AT_ONCE])
@@ -118,8 +118,7 @@ class Discovery:
         traps = self._traps
         record.has_links = is_redirect or bool(document and document.links)
         if is_redirect:
-            mark = kind_of(record.url)
-            record.detail = self._links.identity(outcome.detail) + (mark and f"#{mark}")
+            record.detail = record.kind.name_of(self._links.identity(outcome.detail))
         elif traps and document and (twin := traps.repeated_listing(record.url, document)):
             record.reason, record.detail = Reason.TRAP, f"it repeats {twin}"
             record.has_links = False
@@ -148,7 +147,7 @@ class Discovery:
             self._follow(record, document, first=True)
             if not self._has_walked:
                 self._has_walked = True
-                self._state.set("has_walked", True)
+                self._state.set(notes.HAS_WALKED, True)
         self._replay_improved()
 
     def end_batch(self) -> None:
@@ -164,7 +163,7 @@ class Discovery:
     def _learn(self, record: Record, outcome: Outcome) -> None:
         """Take in what an answer says of other URLs."""
         self._scripts.named.learn(record)
-        if record.reason is Reason.PROBE:
+        if record.kind is TaskKind.PROBE:
             self._to_replay += self._sessions.judge(record)
         for other in self._names.learn(outcome):
             if other.reason:
@@ -188,7 +187,7 @@ class Discovery:
 
     def _queue(self, record: Record, *, defer: bool = False) -> None:
         """Queue it, or give it the reason why not. The caller stores it."""
-        task, policy = record.task(), self._plan.policy(record.url)
+        task, policy = record.task(), self._plan.policy(record.kind)
         if reason := policy.admit(task):
             is_action = reason is Reason.NOFOLLOW and record.reason in _ACTIONS
             record.reason, record.detail = record.reason if is_action else reason, ""
@@ -202,7 +201,7 @@ class Discovery:
     def _is_due_again(self, record: Record, before: Task) -> bool:
         if record.reason is Reason.EXTERNAL:
             return self.boundary.allows(record.detail)
-        return self._plan.policy(record.url).is_due_again(record, before)
+        return self._plan.policy(record.kind).is_due_again(record, before)
 
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
         if page.role >= Role.FORWARDED and not document.is_listing:
@@ -213,7 +212,7 @@ class Discovery:
             if named:
                 self._offer(*named, first=False)
         lines = links.unpack(document.links) if document.links else []
-        if self._plan.policy(page.url) is not self._plan.pages:
+        if page.kind:
             for start in range(0, len(lines) or 1, _LINKS_AT_ONCE):
                 self._offer_own(page, [*map(Link.from_line, lines[start : start + _LINKS_AT_ONCE])])
             return
@@ -247,7 +246,7 @@ class Discovery:
             if offer := self._links.offer(page, link := Link.from_line(line), flags):
                 if link.hop in _MAY_LEAD_TO_A_PAGE:
                     linked.add(offer.url)
-                if offer.as_linked and not guesses.is_guess(offer):
+                if offer.as_linked and not offer.is_guess:
                     respelled.append(offer.url)
                 fresh.append((line, offer.url))
                 if (other := offers.setdefault(offer.url, offer)) is not offer:
@@ -378,8 +377,8 @@ class Discovery:
             self._expander.follow(source.url, source.detail)
             if self._scope.is_home(source.detail):
                 self._add_tasks_for([source.detail])
-        link = Link(Hop.REDIRECT, without_mark(target))
-        if self._plan.policy(source.url) is not self._plan.pages:
+        link = Link(Hop.REDIRECT, urls.without_fragment(target))
+        if source.kind:
             self._offer_own(source, [link])
         elif (offer := self._links.offer(source, link, PageFlags())) and not self._hold(
             source, [offer]
@@ -394,7 +393,7 @@ class Discovery:
 
     def _offer_own(self, source: Record, found: list[Link]) -> None:
         """Follow the links of a task that is no page, as the policy of its kind says."""
-        offers = self._plan.policy(source.url).offers(source, found, self._scope)
+        offers = self._plan.policy(source.kind).offers(source, found, self._scope)
         self._accept(
             each if isinstance(each, Record) else self._links.offer_as_from_a_seed(source, each)
             for each in offers

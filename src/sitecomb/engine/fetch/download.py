@@ -8,7 +8,17 @@ from urllib.parse import quote
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.media import FileType
-from sitecomb.common.model import NO_CONTENT, Capture, Document, Facts, Head, Need, Problem, Reason
+from sitecomb.common.model import (
+    NO_CONTENT,
+    Capture,
+    Document,
+    Facts,
+    Head,
+    Need,
+    Problem,
+    Reason,
+    RequestContext,
+)
 from sitecomb.common.units import show_duration
 from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.request_headers import accept, referer
@@ -47,16 +57,15 @@ class Download(Exchange):
     ) -> None:
         assert pending.task
         self.task = task = pending.task
-        self.policy, self._pages = plan.policy(task.url), plan.pages
+        self.policy, self._pages = plan.policy(task.kind), plan.pages
         self._job, self._staging, self._budget = plan.job, staging, budget
         self._is_recorded = bool(recorder)
         self.original = recorder.original(task.name_for(pending.url)) if recorder else None
         baseline = revalidator.baseline(task)
         self.baseline = None if plan.job.trust_changes else baseline
-        self.variant: str | None = revalidator.variant(task, pending.url)
+        self.context: RequestContext | None = revalidator.context(task, pending.url)
         self.known: Document | None = None
         self.listed: str | None = None  # as in `Document`
-        self.saved_copy = revalidator.saved_copy(task, pending.url, baseline.document)
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
         self.wanted: Need | Problem | None = None
@@ -85,10 +94,10 @@ class Download(Exchange):
         if self._earlier and self._offset:
             lines += [f"Range: bytes={self._offset}-", f"If-Range: {self._earlier.validator}"]
         else:
-            has_copy = self.saved_copy is not None
-            self.known = revalidator.recall(task, pending.url, baseline.document, has_copy=has_copy)
+            self.known = revalidator.recall(task, pending.url, baseline.document)
         fields = [line.encode("latin-1") for line in lines]
-        fields += accept(task.url, task) + referer(pending.url, pending.referrer)
+        fields += accept(task.url, task) if self.policy.asks_as_a_browser else ()
+        fields += referer(pending.url, pending.referrer)
         fields += conditions(self.known) if self.known else ()
         request = Request(pending.url, fields, use_head)
         keep = _IN_MEMORY if self._is_recorded else SHORT_BODY
@@ -201,7 +210,7 @@ class Download(Exchange):
             original=self.original,
             seconds=took,
             baseline=self.baseline,
-            variant=self.variant,
+            context=self.context,
             sha256=self._digest.finish() if self._digest else None,
         )
 

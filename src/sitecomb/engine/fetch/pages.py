@@ -9,7 +9,6 @@ from math import inf
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import (
-    MOVED,
     REDIRECTS,
     Capture,
     Change,
@@ -32,7 +31,6 @@ from sitecomb.engine.fetch.recording import Recorder
 from sitecomb.engine.fetch.revalidation import conditions
 from sitecomb.engine.parse.links import add_header_links
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import without_mark
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
@@ -113,7 +111,7 @@ class PageHandler(TaskHandler):
 
     def needs_request(self, pending: PendingRequest) -> bool:
         assert pending.task
-        pending.need = self.plan.policy(pending.task.url).need(pending.task)
+        pending.need = self.plan.policy(pending.task.kind).need(pending.task)
         if pending.need is Need.BODY and not pending.is_started:
             pending.subject = self.backlog.parsers.cached(pending.url)
         return pending.need is not Need.NOTHING and pending.subject is None
@@ -158,7 +156,7 @@ class PageHandler(TaskHandler):
             is_page = download.kind and download.kind.family == "page"
             if self.cookies.note(task.url, head) and is_page:
                 # A 304 would not set the cookie for the next pass.
-                download.variant = None
+                download.context = None
         if wanted is Need.BODY and not retries.is_challenged(download):
             self.parse(pending, self.capture_of(download))
             return
@@ -166,9 +164,6 @@ class PageHandler(TaskHandler):
             return
         if outcome.reason is not Reason.REDIRECT:
             add_header_links(self.plan, outcome, head, pending.url)
-        if outcome.is_unchanged and outcome.document and download.saved_copy:
-            self.parse(pending, download.saved_copy._replace(unchanged=outcome))
-            return
         outcome.change = self._doubt_of_status(download, head, outcome)
         if outcome.reason is Reason.REDIRECT and (when := _earliest(head)) > -inf:
             pending.outcome = outcome
@@ -195,7 +190,7 @@ class PageHandler(TaskHandler):
         Where the walk starts, a permanent redirect counts too, as it cuts off all the rest.
         """
         earlier = download.baseline.document if download.baseline else None
-        if not (self.plan.keeps_copies and earlier and earlier.sha256) or earlier.variant == MOVED:
+        if not (self.plan.keeps_copies and earlier and earlier.sha256) or earlier.has_moved:
             return None
         if outcome.reason is Reason.FORBIDDEN:
             return error_pages.of_status(error_pages.DENIED, earlier.sha256)
@@ -282,7 +277,7 @@ class SecondRequestHandler(PageHandler):
 
     def start(self, pending: PendingRequest) -> Exchange:
         download = self.downloads.start(pending)
-        known = self.backlog.state.document(without_mark(download.task.url))
+        known = self.backlog.state.document(urls.without_fragment(download.task.url))
         if known and not (pending.is_redirected or download.request.has("range")):
             download.known = known
             download.request.headers.extend(conditions(known))

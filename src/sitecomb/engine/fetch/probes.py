@@ -11,6 +11,7 @@ from sitecomb.engine.fetch.request_headers import accept, referer
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.net.request import Request
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
 _MOST_COOKIE_URLS = 5  # for one domain
@@ -80,16 +81,16 @@ class CookieRestorer:
         if names <= sources.keys() or len(set(sources.values())) >= _MOST_COOKIE_URLS:
             return url in sources.values()
         sources |= dict.fromkeys(names - sources.keys(), url)
-        self._state.set("has_cookies", True)
-        self._state.set(f"cookies of {domain}", list(dict.fromkeys(sources.values())))
+        self._state.set(notes.HAS_COOKIES, True)
+        self._state.set(notes.COOKIE_SOURCES.of(domain), list(dict.fromkeys(sources.values())))
         return True
 
     def prepare(self, origin: str) -> None:
         """Hold an origin that is new to this run until its domain's cookies are back."""
-        if not self._state.get("has_cookies"):
+        if not self._state.get(notes.HAS_COOKIES):
             return
         domain = urls.registrable_domain(urls.host(origin + "/"))
-        known = domain not in self._sources and self._state.get(f"cookies of {domain}")
+        known = domain not in self._sources and self._state.get(notes.COOKIE_SOURCES.of(domain))
         if known or domain in self._waiting:
             self._waiting.setdefault(domain, []).append(origin)
             self._scheduler.hold(True, origin)

@@ -2,10 +2,7 @@
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Facts, Role, Task
-from sitecomb.engine.policy import session_ids
-from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.links.referrer_policy import Referrer
-from sitecomb.refresh import second_requests
 
 # Browsers prefer XML to the rest too, which would change what a storage service lists. For pictures
 # they prefer new formats, which would be saved under the name of an old one.
@@ -18,8 +15,6 @@ def accept(url: str, task: Task | None) -> list[bytes]:
     """Return the Accept line of a page or a stylesheet. All else has libcurl's `*/*`."""
     name = urls.name(url)
     if task and (task.role is Role.LISTED or (name and task.facts != _NO_FACTS)):
-        return []
-    if task and kind_of(task.url) not in ("", session_ids.MARK, *second_requests.MARKS):
         return []
     if media.names_file(name) and not (task and task.is_untrusted):
         return [_ACCEPT_STYLESHEET] if media.extension(name) == "css" else []

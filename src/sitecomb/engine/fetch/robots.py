@@ -14,6 +14,7 @@ from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.net import coding, headers, robots
 from sitecomb.net.request import Request
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
 _AS_IT_IS = [b"Accept-Encoding: identity"]
@@ -90,7 +91,7 @@ class RobotsHandler(Handler):
 
     def _note(self, pending: PendingRequest, outcome: str) -> None:
         """Store how the request ended for `why`, as the frontier has no row for it."""
-        self.state.set(robots.NOTE + pending.owner, outcome)
+        self.state.set(notes.ROBOTS_OUTCOME.of(pending.owner), outcome)
 
 
 class CanaryHandler(Handler):

@@ -58,11 +58,6 @@ class Results:
             for record in self._frontier.find_all(list(handled)):
                 self.state.add_result(record.id, Row(self._name, ""))
 
-    def sha256(self, url: str) -> str | None:
-        """Return the digest of the body that is stored for a URL."""
-        document = self.state.document(url)
-        return document and document.sha256
-
     def is_result(self, url: str) -> bool:
         record = self._frontier.find(url)
         return bool(record and record.reason in _WHOLE)

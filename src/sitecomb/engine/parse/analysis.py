@@ -102,12 +102,10 @@ class Analyser:
 
     def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
         """Analyse one capture, yielding the size of what it holds between steps."""
-        body = decode(task, capture, self._staging, self._plan.policy(task.url).unpacks_files)
+        body = decode(task, capture, self._staging, self._plan.policy(task.kind).unpacks_files)
         if isinstance(body, Problem):
             return Outcome(task, *body)
         fetched = Fetched(capture, body, self._staging.new_path)
-        if capture.unchanged:
-            return self._reread(capture.unchanged, fetched)
         size = body.size + len(capture.rendered or b"")
         document = self._identify(task, fetched)
         outcome = self._screen(task, document, fetched)
@@ -132,20 +130,6 @@ class Analyser:
             os.unlink(decoded)
         return outcome
 
-    def _reread(self, unchanged: Outcome, fetched: Fetched) -> Outcome:
-        """Return the outcome of a 304, with the links that this version finds in the saved copy."""
-        task, stored = unchanged.task, unchanged.document
-        assert stored
-        read, problem = self._read(task, stored._replace(links_version=VERSION), fetched)
-        if isinstance(decoded := fetched.body.content, str):
-            os.unlink(decoded)
-        if problem or not (read := self._without_secrets(read, fetched.capture)):
-            return unchanged
-        outcome = self._pages.conclude(task, links.with_onward_links_of(stored, read), None)
-        outcome.effects += [effect for effect in unchanged.effects if isinstance(effect, Write)]
-        outcome.is_unchanged = outcome.is_reread = True
-        return outcome
-
     def _without_secrets(self, document: Document | None, capture: Capture) -> Document | None:
         document = redaction.hide_in_links(self._secrets, document, capture)
         if document and document.script_needs and self._secrets:
@@ -154,7 +138,7 @@ class Analyser:
 
     def _identify(self, task: Task, fetched: Fetched) -> Document:
         head, body = fetched.capture.head, fetched.body
-        kind = self._plan.policy(task.url).identify(task, head, body.start) or media.UNKNOWN
+        kind = self._plan.policy(task.kind).identify(task, head, body.start) or media.UNKNOWN
         kind = containers.settle(kind, body.content)
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
@@ -162,15 +146,18 @@ class Analyser:
         times = copies.pack_times(capture) if self._plan.keeps_history else None
         document = Document(kind, facts, body.sha256, times=times, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
-        if capture.rendered is not None or capture.variant is None:
+        if capture.rendered is not None or capture.context is None:
             return document
         etag = head.get("etag") or None
-        return document._replace(etag=etag, last_modified=modified, variant=capture.variant)
+        visitor, mirror, query = capture.context
+        return document._replace(
+            etag=etag, last_modified=modified, visitor=visitor, mirror=mirror, mirror_query=query
+        )
 
     def _compare(self, outcome: Outcome, document: Document, fetched: Fetched) -> None:
         """Add to an outcome how it differs from what its URL held, and a copy if it needs one."""
         task, capture = outcome.task, fetched.capture
-        if "#" in task.url or not capture.is_compared:
+        if task.kind or not capture.is_compared:
             return
         comparison = Comparison(self._plan, task, document, fetched)
         is_read_at_once = capture.rendered is not None and self._plan.keeps_history
@@ -194,7 +181,7 @@ class Analyser:
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Return the outcome of what is not to be read as a page or a file."""
         capture, body = fetched.capture, fetched.body
-        if outcome := self._plan.policy(task.url).read(task, document, fetched):
+        if outcome := self._plan.policy(task.kind).read(task, document, fetched):
             return outcome
         earlier = capture.earlier.document if capture.earlier and self._plan.keeps_copies else None
         is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
@@ -249,7 +236,7 @@ class Analyser:
             closed := closed_pages.refusal(self._plan.job, task, document, fetched)
         ):
             return Outcome(task, closed)
-        outcome = self._plan.policy(task.url).conclude(task, document, fetched)
+        outcome = self._plan.policy(task.kind).conclude(task, document, fetched)
         if problem:
             outcome.reason, outcome.detail = problem
         return outcome
@@ -262,7 +249,7 @@ class Analyser:
     def _record_unread(self, capture: Capture, outcome: Outcome) -> None:
         """Record what was cut short or cannot be decoded, as it is still what the server said."""
         task, output = outcome.task, self._plan.recorder
-        policy, effects = self._plan.policy(task.url), outcome.effects
+        policy, effects = self._plan.policy(task.kind), outcome.effects
         if not output or any(isinstance(e, Write) and e.output == output.name for e in effects):
             return
         kind = policy.identify(task, capture.head, b"") or media.UNKNOWN

@@ -233,13 +233,6 @@ def _digest(parts: list[str]) -> str:
     return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-def with_onward_links_of(stored: Document, document: Document) -> Document:
-    """Keep the targets of the headers, which a saved file does not have."""
-    before, lines = (links.unpack(each.links) if each.links else [] for each in (stored, document))
-    lines += [line for line in before if line[0] == Hop.ONWARD]
-    return document._replace(links=links.pack(dict.fromkeys(lines)))
-
-
 def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
     """Add where the headers Refresh and `Link: rel="next"` lead to the outcome's links."""
     if "refresh" not in head.fields and "link" not in head.fields:
@@ -247,7 +240,7 @@ def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
     task, job = outcome.task, plan.job
     if task.role < Role.PAGE or job.seeds_only or plan.pages.is_only_checked(task):
         return
-    if outcome.reason.verdict is Verdict.FAILED or "#" in task.url:
+    if outcome.reason.verdict is Verdict.FAILED or task.kind:
         return
     document = outcome.document or Document(media.UNKNOWN, Facts())
     found = [(Hop.ONWARD, headers.refresh(head, url))]

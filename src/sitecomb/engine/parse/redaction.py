@@ -13,10 +13,9 @@ from sitecomb.engine.output.content import Body
 from sitecomb.links.referrer_policy import Policies
 from sitecomb.net import coding
 from sitecomb.net.credentials import LEADING_ON
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
-# A key in `Document.rows`, which outlasts a 304, and the start of a note's key for other bodies.
-_HOLDS_A_SECRET = "holds a secret"
 # An output whose rows are packed may keep the whole body in them.
 _JSON_STARTS = ("[", "{", '"')
 
@@ -59,12 +58,15 @@ def hide_in_outcome(secrets: Secrets, outcome: Outcome, capture: Capture, body: 
         rows = {
             key: secrets.hide_in_json(row) for key, row in json.loads(document.rows or "{}").items()
         }
-        if is_stored and (
-            secrets.are_in_body(coding.pieces(body.content, None))
-            or secrets.are_in_body([capture.rendered or b""])
-        ):
-            rows[_HOLDS_A_SECRET] = ""
-        outcome.document = document._replace(rows=json.dumps(rows) if rows else None)
+        has_secret = document.has_secret or (
+            is_stored
+            and (
+                secrets.are_in_body(coding.pieces(body.content, None))
+                or secrets.are_in_body([capture.rendered or b""])
+            )
+        )
+        kept = json.dumps(rows) if rows else None
+        outcome.document = document._replace(rows=kept, has_secret=has_secret)
 
 
 def record_of(
@@ -89,15 +91,12 @@ def record_of(
 def note_write(state: State, write: Write) -> None:
     """Remember that such a record holds a secret."""
     if write.secret_at:
-        state.set(f"{_HOLDS_A_SECRET} {write.secret_at}", True)
+        state.set(notes.RECORD_HAS_SECRET.of(write.secret_at), True)
 
 
 def stored_with_secrets(state: State) -> list[str]:
     """List the URLs whose stored bodies hold a secret."""
-    query = "SELECT url FROM documents WHERE rows LIKE ?"
-    found = {url for (url,) in state.db.execute(query, (f'%"{_HOLDS_A_SECRET}": ""%',))}
-    notes = state.db.execute("SELECT key FROM meta WHERE key LIKE ?", (f"{_HOLDS_A_SECRET} %",))
-    return sorted(found | {key.rpartition(" ")[2] for (key,) in notes})
+    return sorted({*state.documents_with_secrets(), *state.subjects(notes.RECORD_HAS_SECRET)})
 
 
 def _start_of(pieces: Iterator[bytes], size_as_sent: int) -> Iterator[bytes]:

@@ -6,9 +6,10 @@ its answer stands for the others.
 """
 
 from sitecomb.common import media, urls
-from sitecomb.common.model import UNTRUSTED_NAME, Facts, Need, Outcome, Reason, Role, Verdict
+from sitecomb.common.model import Facts, Need, Outcome, Reason, Role, Verdict
 from sitecomb.engine.policy.pages import BY_NAME_ALONE
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
@@ -34,60 +35,63 @@ class FileNames:
 
     def doubt(self, record: Record) -> bool:
         """Mark the target of an ordinary link if it needs a request, and return whether it does."""
-        if not media.names_file(urls.name(record.url)) or "#" in record.url:
+        if not media.names_file(urls.name(record.url)) or record.kind:
             return False
         group = _group(record.url)
         if group in self._hold_files or not self._is_judged_by_name(record):
             return False
-        known = self._state.get(group)
+        known = self._state.get(notes.FILE_NAME_SAMPLES.of(group))
         if known == _FILES:
             self._hold_files.add(group)
         elif known is None:
-            self._state.set(group, {"failed": 0})
-        # A link check requests it in any case.
+            self._state.set(notes.FILE_NAME_SAMPLES.of(group), {"failed": 0})
+        # A policy with a least need requests it in any case.
         if known in (None, _ASK_ALL) or self._pages.least_need:
-            record.as_linked = _marked(record)
-        return record.task().is_untrusted
+            record.is_untrusted = True
+        return record.is_untrusted
 
     def learn(self, outcome: Outcome) -> list[Record]:
         """Take in a sample's answer, and return the URLs that now need a request, marked."""
         if not outcome.task.is_untrusted:
             return []
         url = outcome.task.url
-        known = self._state.get(group := _group(url))
+        known = self._state.get(notes.FILE_NAME_SAMPLES.of(group := _group(url)))
         is_page = _is_page(outcome)
         if known == _ASK_ALL or (known == _FILES and not is_page):
             return []
         if is_page is False:
-            self._state.set(group, _FILES)
+            self._state.set(notes.FILE_NAME_SAMPLES.of(group), _FILES)
             return []
         others = [
             record
             for record in self._state.frontier.in_folder(urls.folder(url))
             if _group(record.url) == group and self._is_judged_by_name(record)
         ]
-        if is_page or not known or known["failed"] >= _MOST_FAILED_SAMPLES:
-            self._state.set(group, _ASK_ALL)
+        if is_page or not isinstance(known, dict) or known["failed"] >= _MOST_FAILED_SAMPLES:
+            self._state.set(notes.FILE_NAME_SAMPLES.of(group), _ASK_ALL)
         else:
             # With no other to ask yet, the next link to be found is the sample.
             others = others[:1]
-            self._state.set(group, {"failed": known["failed"] + 1} if others else None)
+            self._state.set(
+                notes.FILE_NAME_SAMPLES.of(group),
+                {"failed": known["failed"] + 1} if others else None,
+            )
         for record in others:
-            record.as_linked = _marked(record)
+            record.is_untrusted = True
         return others
 
     def _is_judged_by_name(self, record: Record) -> bool:
         """Whether its name is all that keeps it from being read."""
         if record.role not in (Role.PAGE, Role.FILE) or record.facts != Facts():
             return False
-        if record.task().is_untrusted or record.has_links or record.reason in _ASKED:
+        if record.is_untrusted or record.has_links or record.reason in _ASKED:
             return False
         if record.verdict is Verdict.FAILED:
             return False
         task = record.task()
         if self._pages.admit(task) is None and self._pages.need(task) is Need.BODY:
             return False
-        return self._pages.admit(task._replace(as_linked=_marked(record))) is None
+        return self._pages.admit(task._replace(is_untrusted=True)) is None
 
 
 def _is_page(outcome: Outcome) -> bool | None:
@@ -105,12 +109,8 @@ def _is_page(outcome: Outcome) -> bool | None:
     return False if is_file else None
 
 
-def _marked(record: Record) -> str:
-    return (record.as_linked or record.url) + UNTRUSTED_NAME
-
-
 def _group(url: str) -> str:
     """Name the URLs that one sample speaks for. A wiki's `File:` is a folder of a kind."""
     name = urls.name(url)
     prefix = name[: name.find(":") + 1] if name.partition(":")[0].isalpha() else ""
-    return f"names {urls.digest(urls.folder(url) + prefix)} {media.extension(name)}"
+    return f"{urls.digest(urls.folder(url) + prefix)} {media.extension(name)}"

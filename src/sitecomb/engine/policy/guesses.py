@@ -7,7 +7,7 @@ While it has the mark, an answer that shows it to be wrong is no failure and no 
 from collections.abc import Collection
 
 from sitecomb.common import urls
-from sitecomb.common.model import GUESSED, UNUSABLE, Outcome, Reason, Role, Verdict
+from sitecomb.common.model import UNUSABLE, Outcome, Reason, Role, Verdict
 from sitecomb.store.frontier import Record
 
 _WRONG = (
@@ -16,29 +16,19 @@ _WRONG = (
 )
 
 
-def is_guess(record: Record) -> bool:
-    """Whether nothing but guesses has led to it."""
-    return GUESSED in (record.as_linked or "")
-
-
-def mark(offer: Record) -> None:
-    """Make the offer a guess."""
-    offer.as_linked = (offer.as_linked or offer.url) + GUESSED
-
-
 def confirms(offer: Record, record: Record) -> bool:
     """Whether the offer shows that a page really refers to what was a guess."""
-    return is_guess(record) and offer.role >= Role.CHECKED and not is_guess(offer)
+    return record.is_guess and offer.role >= Role.CHECKED and not offer.is_guess
 
 
-def merged_spelling(record: Record, offer: Record) -> str | None:
-    """Return `as_linked` for a record that is about to take in the offer."""
+def merge(record: Record, offer: Record) -> None:
+    """Take in the offer's spelling and whether it is a guess, before its role."""
     if confirms(offer, record):
-        spelling = (record.as_linked or "").replace(GUESSED, "")
-        return None if spelling == record.url else spelling
-    if is_guess(offer):
-        return record.as_linked if record.role >= Role.CHECKED else offer.as_linked
-    return record.as_linked or offer.as_linked
+        record.is_guess = False
+    elif not offer.is_guess:
+        record.as_linked = record.as_linked or offer.as_linked
+    elif record.role < Role.CHECKED:
+        record.as_linked, record.is_guess = offer.as_linked, True
 
 
 def excuse(outcome: Outcome, seed_hosts: Collection[str]) -> Outcome:

@@ -3,7 +3,6 @@
 from sitecomb.common.model import Reason, Role
 from sitecomb.store.state import State
 
-NOTE = "dead_before"  # of a pass: the name of each such URL's reason
 # These get a line of their own, and leave the exit code as it is unless the URL is a seed.
 HARMLESS = (Reason.MISSING, Reason.FORBIDDEN, Reason.MAX_BYTES)
 _MOST = 50_000

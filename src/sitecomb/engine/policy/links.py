@@ -76,7 +76,7 @@ class LinkPolicy:
             return None
         if link.hop in _AS_IF_CERTAIN:
             return self._guess(page, link._replace(hop=_AS_IF_CERTAIN[link.hop]), flags)
-        if link.hop is Hop.REDIRECT and guesses.is_guess(page):
+        if link.hop is Hop.REDIRECT and page.is_guess:
             return self._guess(page, link, flags)
         return self._offer(page, link, flags)
 
@@ -88,7 +88,7 @@ class LinkPolicy:
             return None
         if link.hop is Hop.EMBED or page.role < Role.PAGE:
             offer.role = min(offer.role, Role.ASSET)
-        guesses.mark(offer)
+        offer.is_guess = True
         return offer
 
     def _offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
@@ -142,11 +142,11 @@ class LinkPolicy:
         nearer = offer.depth < record.depth or offer.depth_away < record.depth_away
         cleaner = offer.clean[0] < record.clean[0] or offer.clean[1] < record.clean[1]
         # With no limit on depth, all that matters of it is whether there is a clean path at all.
-        is_limited = self._limit is not None or "#" in record.url
+        is_limited = self._limit is not None or bool(record.kind)
         counts = (nearer or cleaner) if is_limited else cleaner and min(record.clean) >= FAR
         if offer.role <= record.role and not (counts or guesses.confirms(offer, record)):
             return False
-        record.as_linked = guesses.merged_spelling(record, offer)
+        guesses.merge(record, offer)
         record.clean = min(record.clean[0], offer.clean[0]), min(record.clean[1], offer.clean[1])
         if nearer:
             record.parent = offer.parent

@@ -4,7 +4,7 @@ A script's names are guesses, and may go by its page's URL or else by its own. S
 requested as samples, and the rest follow, as links of that page, once a sample is a page.
 
 A crawl that takes no scripts reads those of a page that lacks its menu, and no others. Each is
-queued under its URL with `#menu` after it, and is never a result.
+a task of its own kind, and is never a result.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -13,23 +13,31 @@ from functools import lru_cache
 from sitecomb import links
 from sitecomb.common import limits, media, urls
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Head, Hop, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.common.model import (
+    Document,
+    Head,
+    Hop,
+    Need,
+    Outcome,
+    Problem,
+    Reason,
+    Role,
+    Task,
+    TaskKind,
+)
 from sitecomb.engine.output.content import Fetched
-from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
+from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.links import Link, script_data
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.rules.scope import Scope
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
-from sitecomb.store.queries import MENU_MARK
 from sitecomb.store.state import State
 
-MARK = MENU_MARK.removeprefix("#")
 _SCRIPT = media.by_name("menu.js")
-_HAS_SAMPLES = "has_samples"
 _MOST_WAITING = 100  # documents, for one sample
 _REMEMBERED = 4_096
 
@@ -37,14 +45,14 @@ _REMEMBERED = 4_096
 class MenuPolicy(TaskPolicy):
     """Reads a script for the pages that it names, and for nothing else."""
 
-    mark = MARK
+    kind = TaskKind.MENU
 
     def __init__(self, pages: PagePolicy) -> None:
         self._pages = pages
 
     def admit(self, task: Task) -> Reason | None:
         # A pattern for --follow describes pages, and would seldom think of their menu.
-        refusal = self._pages.refuses_request(without_mark(task.url), Role.FORWARDED)
+        refusal = self._pages.refuses_request(urls.without_fragment(task.url), Role.FORWARDED)
         return refusal or (Reason.LONG_URL if limits.is_too_long(task.url) else None)
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType:
@@ -81,10 +89,9 @@ class MenuPolicy(TaskPolicy):
 
 
 def _menu_task(source: Record, url: str) -> Record:
-    name = urls.identity(url) + MENU_MARK
-    task = Record(name, Role.ASSET, source.depth, source.depth_away, source.id, as_linked=url)
-    task.clean = source.clean
-    guesses.mark(task)
+    task = Record.for_task(TaskKind.MENU, urls.identity(url), Role.ASSET, source.depth, source.id)
+    task.as_linked, task.depth_away, task.clean = url, source.depth_away, source.clean
+    task.is_guess = True
     return task
 
 
@@ -96,7 +103,7 @@ class NamedPages:
     ) -> None:
         """`replay` has the links of those records followed again."""
         self._plan, self._state, self._scope, self._replay = plan, state, scope, replay
-        self._has_samples = bool(state.get(_HAS_SAMPLES))
+        self._has_samples = state.get(notes.HAS_NAMED_SAMPLES)
         self._is_read = lru_cache(_REMEMBERED)(self._is_read_as_an_asset)
 
     def menu_tasks(self, page: Record, needs: Needs) -> list[Record]:
@@ -122,8 +129,8 @@ class NamedPages:
 
     def learn(self, record: Record) -> None:
         """Take in how a URL has ended, which may be a sample."""
-        if self._has_samples or guesses.is_guess(record):
-            self._replay(self._state.get(_note(record.url)) or ())
+        if self._has_samples or record.is_guess:
+            self._replay(self._state.get(_note(record.url)))
 
     def _wanted(self, names: list[str], base: str) -> Iterator[str]:
         logins = self._plan.job.logins
@@ -150,12 +157,12 @@ class NamedPages:
         if any(map(self._is_a_page, records)):
             return found, False
         for note in map(_note, names):
-            waiting = self._state.get(note) or []
+            waiting = self._state.get(note)
             if source.id not in waiting and len(waiting) < _MOST_WAITING:
                 self._state.set(note, [*waiting, source.id])
         if not self._has_samples:
             self._has_samples = True
-            self._state.set(_HAS_SAMPLES, True)
+            self._state.set(notes.HAS_NAMED_SAMPLES, True)
         ended = [each for each in records if each.reason not in (None, Reason.QUARANTINED)]
         return samples, len(ended) == len(names)
 
@@ -173,5 +180,5 @@ def _one_step_on(page: Record) -> Task:
     return page.task()._replace(depth=page.depth + 1, depth_away=page.depth_away + 1)
 
 
-def _note(url: str) -> str:
-    return f"sample {urls.digest(url)}"
+def _note(url: str) -> notes.Note[list[int]]:
+    return notes.AWAITING_SAMPLE.of(urls.digest(url))

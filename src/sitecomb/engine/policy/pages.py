@@ -50,7 +50,6 @@ from sitecomb.rules.selection import Bounds, Selection
 from sitecomb.store.frontier import Frontier, Record
 from sitecomb.store.state import State
 
-HAS_RECALLED = "has_recalled"  # the note in the state that calls for `PagePolicy.take_back`
 BY_NAME_ALONE = "by its name, as the server would not give it"
 _REFUSING_ROLES = {
     Role.EMBEDDED: Reason.EMBEDDED,
@@ -65,6 +64,7 @@ _AMONG_OTHERS = {Reason.UNREADABLE: Reason.UNSEARCHED, Reason.TOO_LARGE: Reason.
 class PagePolicy(TaskPolicy):
     """Says what is wanted of pages and files, by the filters, the outputs and the size limits."""
 
+    asks_as_a_browser = True
     least_need = Need.NOTHING  # of a URL that is admitted
     trusts_head = True  # whether a HEAD request may stand for a GET
 
@@ -260,7 +260,7 @@ class PagePolicy(TaskPolicy):
             return guesses.excuse(outcome, self._seed_hosts)
         if outcome.reason not in (Reason.MISSING, Reason.FORBIDDEN) or not task.is_untrusted:
             return outcome
-        trusted = task._replace(as_linked=None)
+        trusted = task._replace(is_untrusted=False)
         if refusal := self.admit(trusted):
             return Outcome(task, refusal, BY_NAME_ALONE)
         if self.need(trusted) is Need.NOTHING:
@@ -280,8 +280,8 @@ class PagePolicy(TaskPolicy):
             kind = media.by_name(urls.name(record.url)) if is_read else media.UNKNOWN
             return bool(kind.mime and not kind.family) or self.rule.is_due_again(record, before)
         if record.reason is Reason.WRONG_GUESS:
-            return not record.task().is_guess or record.role > before.role
-        if record.task().is_untrusted and not before.is_untrusted:
+            return not record.is_guess or record.role > before.role
+        if record.is_untrusted and not before.is_untrusted:
             return True
         if record.verdict is Verdict.FAILED:
             return False

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from sitecomb.common import urls
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Facts, Reason, Task
+from sitecomb.common.model import Document, Facts, Reason, Task, TaskKind
 from sitecomb.config.job import Job
 from sitecomb.engine.output.base import Output
 from sitecomb.engine.policy.pages import PagePolicy
-from sitecomb.engine.policy.tasks import TaskPolicy, kind_of
+from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.rules import parameters
 
 
@@ -19,7 +19,7 @@ class Plan:
         self, job: Job, outputs: Sequence[Output], pages: PagePolicy, others: Iterable[TaskPolicy]
     ) -> None:
         self.job, self.outputs, self.pages = job, outputs, pages
-        self.others = {policy.mark: policy for policy in others}
+        self.others = {policy.kind: policy for policy in others}
         self.names_parents = any(output.names_parents for output in outputs)
         self.is_dry = any(output.is_dry for output in outputs)
         self.keeps_history = pages.keeps_state and not job.paths
@@ -29,13 +29,13 @@ class Plan:
             (output for output in outputs if output.records_responses), None
         )
 
-    def policy(self, url: str) -> TaskPolicy:
-        """Return the policy for a URL of the frontier."""
-        return self.others.get(kind_of(url), self.pages) if "#" in url else self.pages
+    def policy(self, kind: TaskKind) -> TaskPolicy:
+        """Return the policy for tasks of that kind."""
+        return self.others[kind] if kind else self.pages
 
     def is_recorded(self, task: Task, kind: FileType) -> bool:
         """Whether the filters let the output that records responses have such a URL."""
-        takers = self.policy(task.url).takers(task, Document(kind, Facts()))
+        takers = self.policy(task.kind).takers(task, Document(kind, Facts()))
         return not isinstance(takers, Reason) and self.recorder in takers
 
     def identity(self, url: str) -> str:

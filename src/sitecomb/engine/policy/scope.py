@@ -8,9 +8,9 @@ from sitecomb.common.model import Document, Problem, Reason, Role, Task
 from sitecomb.config.job import Job
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.rules.scope import Scope
 from sitecomb.rules.traps import TrapRules
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
@@ -53,9 +53,9 @@ class ScopeExpander:
         if not self.scope.add(root):
             return False
         self.state.add_root(root)
-        if self.state.get("has_walked"):
+        if self.state.get(notes.HAS_WALKED):
             # Pages already walked may link into the new root.
-            self.state.set("replay_after", 0)
+            self.state.set(notes.REPLAY_AFTER, 0)
             self.forget_offers()
         return True
 
@@ -80,7 +80,7 @@ class Boundary:
         """Whether the URL's site may be contacted."""
         if not self._is_closed or urls.site(url) in self._seed_sites or url in self._scope:
             return True
-        return self._scope.is_home(url) or bool(self._state.get(_key(url)))
+        return self._scope.is_home(url) or self._state.get(_note(url))
 
     def refusal(self, task: Task | None, url: str, robots_elsewhere: str | None) -> Problem | None:
         """Say why the URL may not be requested. A seed is followed wherever it leads.
@@ -95,7 +95,7 @@ class Boundary:
         if not self.allows(url):
             # The rest of a mirror's URL may be a signature.
             return Problem(Reason.EXTERNAL, urls.origin(url) + "/")
-        if robots_elsewhere and task and kind_of(task.url):
+        if robots_elsewhere and task and task.kind:
             # A sitemap goes ahead of the seed, and is queued again if the seed redirects there too.
             return Problem(Reason.EXTERNAL, robots_elsewhere)
         if robots_elsewhere:
@@ -107,9 +107,9 @@ class Boundary:
         """Take in the site that a seed redirects to, and return whether it was off limits."""
         was_allowed = self.allows(target)
         # Noted in any case, as the crawl may be resumed with the option.
-        self._state.set(_key(target), True)
+        self._state.set(_note(target), True)
         return not was_allowed
 
 
-def _key(url: str) -> str:
-    return f"seed site {urls.site(url)}"
+def _note(url: str) -> notes.Note[bool]:
+    return notes.IS_SEED_SITE.of(urls.site(url))

@@ -5,7 +5,6 @@ counts for the whole crawl, whichever comes first, the map or the script.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Document, Hop
@@ -15,12 +14,10 @@ from sitecomb.links import scripts
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.rules.scope import Scope
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
-# The note that says what a script asks for that cannot be found without a browser, and which one.
-LOADS_MORE = "not_found_in_scripts"
-_MOVED = "moved_imports"  # the note with the URLs of folders that import maps replace
 # For the names with one first segment. An ordinary site has one folder, and a few importers.
 _MOST_FOLDERS, _MOST_IMPORTERS = 20, 1_000
 _LONGEST_CHAIN = 50
@@ -43,7 +40,11 @@ class ScriptNeeds:
         """Return all the links of a page or a script, and note what others may need of it."""
         if not self._is_wanted:
             return lines
-        if lines and document.type.mime in media.SCRIPTS and (moved := self._state.get(_MOVED)):
+        if (
+            lines
+            and document.type.mime in media.SCRIPTS
+            and (moved := self._state.get(notes.MOVED_IMPORTS))
+        ):
             lines = [each for line in lines for each in _as_mapped(line, moved)]
         if not document.script_needs:
             return lines
@@ -60,7 +61,7 @@ class ScriptNeeds:
         if self._must_tell and (unknown := needs.unknown or (is_wary and needs.data[0])):
             self._must_tell = False
             told = f"{unknown[:100]}, which a script asks for in {record.url[:200]}"
-            self._state.set(LOADS_MORE, self._state.get(LOADS_MORE) or told)
+            self._state.set(notes.LOADS_MORE, self._state.get(notes.LOADS_MORE) or told)
         return lines
 
     def named_pages(
@@ -80,9 +81,9 @@ class ScriptNeeds:
         return tasks, (page, linking, self.named.lines_for(record, page, needs))
 
     def _add_moved(self, old: str, folder: str) -> None:
-        moved = self._state.get(_MOVED) or []
+        moved = self._state.get(notes.MOVED_IMPORTS)
         if [old, folder] not in moved and len(moved) < _MOST_FOLDERS:
-            self._state.set(_MOVED, [*moved, [old, folder]])
+            self._state.set(notes.MOVED_IMPORTS, [*moved, [old, folder]])
             self._replay(
                 {each.parent for each in self._state.frontier.in_folder(old) if each.parent}
             )
@@ -109,9 +110,9 @@ class ScriptNeeds:
             found += (url for name in names for url in scripts.mapped(name, note["prefixes"]))
         return found
 
-    def _note(self, name: str) -> tuple[str, dict[str, list[Any]]]:
-        key = f"imports {urls.digest(name.partition('/')[0])}"
-        return key, self._state.get(key) or {"prefixes": [], "importers": []}
+    def _note(self, name: str) -> tuple[notes.Note[notes.Imports], notes.Imports]:
+        key = notes.IMPORTS.of(urls.digest(name.partition("/")[0]))
+        return key, self._state.get(key)
 
     def _page_of(self, record: Record) -> tuple[Record, Document | None]:
         """Return the page that led to a script, with no document if there is no such page."""

@@ -16,19 +16,27 @@ from typing import NamedTuple
 from sitecomb import links
 from sitecomb.common import media, urls
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.common.model import (
+    Document,
+    Head,
+    Need,
+    Outcome,
+    Problem,
+    Reason,
+    Role,
+    Task,
+    TaskKind,
+)
 from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.pages import PagePolicy
-from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
+from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.rules import parameters
-from sitecomb.store.frontier import MERGED, Record
+from sitecomb.store import notes
+from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
-MARK = "probe"
 _LARGEST = 5_000_000
 _MOST_TOKENS = 20
-_DROPPED = "sessions"
-DROPPED_BY_THE_JOB = "drop_param"  # a note of the pass, for those who read it without the job
 # One page may differ from itself, by an advertisement say, so others get a chance too.
 _MOST_TRIALS = 3
 _MOST_PROBES = 3
@@ -45,7 +53,7 @@ class Sighting(NamedTuple):
 
 
 def _parameter_of(probe: str) -> str:
-    return urls.query(without_mark(probe))
+    return urls.query(urls.without_fragment(probe))
 
 
 def show_a_session(
@@ -104,7 +112,7 @@ class SessionIds:
 
     @cached_property
     def _dropped_by_the_job(self) -> tuple[str, ...]:
-        return tuple(self._state.get(DROPPED_BY_THE_JOB) or ())
+        return tuple(self._state.get(notes.DROPPED_PARAMETERS))
 
     def hold(self, page: Record, targets: Iterable[str]) -> tuple[set[str], list[Record]]:
         """Return which of a page's targets must wait for a trial, and the probes to queue."""
@@ -124,7 +132,7 @@ class SessionIds:
             if trials.probes:
                 held.update(found)
                 trials.waiting.append(page.id)
-                self._state.set(f"trials {key}", asdict(trials))
+                self._state.set(notes.SESSION_TRIALS.of(key), asdict(trials))
         return held, probes
 
     def judge(self, probe: Record) -> list[int]:
@@ -140,23 +148,23 @@ class SessionIds:
             trials.asked,
             is_widespread=trials.is_widespread,
         ):
-            self._state.set(_DROPPED, [*(self._state.get(_DROPPED) or ()), key])
-        self._state.set(f"trials {key}", asdict(_Trials(trials.addresses)))
+            self._state.set(notes.SESSION_IDS, [*(self._state.get(notes.SESSION_IDS)), key])
+        self._state.set(notes.SESSION_TRIALS.of(key), asdict(_Trials(trials.addresses)))
         return trials.waiting
 
     def count_merged(self, links: int) -> None:
         """Count links that differed from a known URL only by a session id."""
         if links:
-            self._state.set(MERGED, (self._state.get(MERGED) or 0) + links)
+            self._state.set(notes.MERGED_LINKS, (self._state.get(notes.MERGED_LINKS)) + links)
 
     def _is_dropped(self, key: str) -> bool:
         if key not in self._dropped and key not in self._kept:
             # Another worker may have ended the trial.
-            self._dropped.update(self._state.get(_DROPPED) or ())
+            self._dropped.update(self._state.get(notes.SESSION_IDS))
         return key in self._dropped
 
     def _trials(self, key: str) -> _Trials:
-        return _Trials(**self._state.get(f"trials {key}") or {})
+        return _Trials(**self._state.get(notes.SESSION_TRIALS.of(key)))
 
 
 def _begin(trials: _Trials, name: str, carriers: list[str], page: Record) -> list[Record]:
@@ -174,9 +182,9 @@ def _begin(trials: _Trials, name: str, carriers: list[str], page: Record) -> lis
     trials.is_widespread = len(spellings) > 1
     trials.asked = [urls.digest(t) if (t := urls.tokens(url).get(name)) else None for url in asked]
     prefix = f"{urls.origin(address)}/{len(trials.addresses)}"
-    trials.probes = [f"{prefix}-{number}?{name}#{MARK}" for number in range(len(asked))]
+    trials.probes = [TaskKind.PROBE.name_of(f"{prefix}-{n}?{name}") for n in range(len(asked))]
     return [
-        Record(probe, Role.PAGE, 0, parent=page.id, as_linked=url)
+        Record(probe, Role.PAGE, 0, parent=page.id, as_linked=url, kind=TaskKind.PROBE)
         for probe, url in zip(trials.probes, asked, strict=True)
     ]
 
@@ -188,7 +196,8 @@ def _key(url: str, name: str) -> str:
 class ProbePolicy(TaskPolicy):
     """Reads a probe's answer into a `Sighting`. A probe that fails is no failure of the crawl."""
 
-    mark = MARK
+    kind = TaskKind.PROBE
+    asks_as_a_browser = True
 
     def __init__(self, pages: PagePolicy) -> None:
         self._pages = pages
@@ -207,9 +216,6 @@ class ProbePolicy(TaskPolicy):
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         if fetched is None:
             return Outcome(task, Reason.PROBE)
-        if not _parameter_of(task.url):
-            # The yield rule has asked, and compares the lines.
-            return Outcome(task, Reason.PROBE, document.text_hash or "")
         if document.type.family != "page":
             content = document.sha256 or ""
             return Outcome(task, Reason.PROBE, json.dumps(Sighting("", content, content, [], 0)))
@@ -226,3 +232,12 @@ class ProbePolicy(TaskPolicy):
             len(set(map(urls.without_tokens, carriers))),
         )
         return Outcome(task, Reason.PROBE, json.dumps(sighting))
+
+
+class ResamplePolicy(ProbePolicy):
+    """Reads a view's second answer for the yield rule, which compares its lines with the first."""
+
+    kind = TaskKind.RESAMPLE
+
+    def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
+        return Outcome(task, Reason.PROBE, (fetched and document.text_hash) or "")

@@ -1,10 +1,20 @@
-"""Defines what a policy says of one kind of task, and how a task shows its kind."""
+"""Defines what a policy says of one kind of task."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Role, Task
+from sitecomb.common.model import (
+    Document,
+    Head,
+    Need,
+    Outcome,
+    Problem,
+    Reason,
+    Role,
+    Task,
+    TaskKind,
+)
 from sitecomb.engine.output.base import Output
 from sitecomb.engine.output.content import Fetched
 from sitecomb.links import Link
@@ -15,20 +25,11 @@ from sitecomb.store.frontier import Record
 NO_REQUEST, REDIRECTED, ORDINARY = 0, 1, 2
 
 
-def kind_of(url: str) -> str:
-    """Return the kind of a task. Any but a page has its kind in the place of a fragment."""
-    return url.partition("#")[2]
-
-
-def without_mark(url: str) -> str:
-    """Return a task's URL as the site knows it."""
-    return url.partition("#")[0] if url.startswith(("http://", "https://")) else url
-
-
 class TaskPolicy(ABC):
     """Says what is wanted of one kind of task. The defaults suit a kind that is never a result."""
 
-    mark = ""
+    kind = TaskKind.PAGE
+    asks_as_a_browser = False  # with the Accept header of a page or a stylesheet
     unpacks_files = False  # a `.gz` is wanted for what it says, and not as a file
 
     def admit(self, task: Task) -> Reason | None:

@@ -15,9 +15,9 @@ from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
-NOTE = "too_slow"  # of a pass: the URLs that were too slow before it, each with its failure
 LOOK_EVERY = 0.25  # seconds between looks at whether the rest is done
 _CAUSE = "it cannot be resumed, and does not finish within --max-time"
 _MOST = 200
@@ -33,7 +33,7 @@ def too_slow(state: State) -> dict[str, str]:
 
 def has_found_more(state: State) -> bool:
     """Whether this pass has lost a run to a download that a new pass would leave until last."""
-    return bool(too_slow(state).keys() - (state.get(NOTE) or {}).keys())
+    return bool(too_slow(state).keys() - state.get(notes.TOO_SLOW_BEFORE).keys())
 
 
 class LongDownloads:
@@ -88,7 +88,7 @@ class LongDownloads:
 
     @cached_property
     def _slow(self) -> dict[str, str]:
-        return (self._state.get(NOTE) or {}) if self._time else {}
+        return (self._state.get(notes.TOO_SLOW_BEFORE)) if self._time else {}
 
     def _cut_off(self, exchange: Exchange, until: float) -> Problem | None:
         now, share = perf_counter(), exchange.unresumable_share

@@ -3,9 +3,8 @@
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from sitecomb.common import limits
+from sitecomb.common import limits, urls
 from sitecomb.common.model import REDIRECTS, Head, Reason, Task
-from sitecomb.engine.policy.tasks import kind_of, without_mark
 from sitecomb.engine.schedule.requests import PendingRequest
 from sitecomb.links import referrer_policy
 from sitecomb.links.referrer_policy import DEFAULT, Policies, Referrer
@@ -38,7 +37,7 @@ class Referrers:
         """Return the page that links to the task or embeds it, if a page led to it."""
         if not (task.parent and (source := self._source(task.parent))):
             return None
-        link = without_mark(source.first_redirect or task.url)
+        link = urls.without_fragment(source.first_redirect or task.url)
         policies = source.policies.for_link(link) or (DEFAULT,)
         return Referrer(source.url, policies + source.of_redirects)
 
@@ -61,7 +60,7 @@ class Referrers:
         first, policies = None, list[str]()
         for _ in range(limits.REDIRECTS + 1):
             record = self._frontier.get(record_id)
-            if kind_of(record.url) and record.reason is not Reason.REDIRECT:
+            if record.kind and record.reason is not Reason.REDIRECT:
                 break
             if record.reason is not Reason.REDIRECT:
                 return _Source(record.url, self._policies_of(record), first, tuple(policies))

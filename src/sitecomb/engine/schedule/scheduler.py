@@ -17,7 +17,7 @@ from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.scope import Boundary
-from sitecomb.engine.policy.tasks import NO_REQUEST, kind_of
+from sitecomb.engine.policy.tasks import NO_REQUEST
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.long_downloads import LOOK_EVERY, LongDownloads
@@ -36,6 +36,7 @@ from sitecomb.net.health import Health
 from sitecomb.net.paces import Pacers
 from sitecomb.net.pacing import ASKED
 from sitecomb.net.robots import LIFETIME, Robots
+from sitecomb.store import notes
 from sitecomb.store.state import Restraint, State
 
 ROBOTS, CANARY = "robots.txt", "canary"  # the kinds of request that the scheduler itself makes
@@ -81,7 +82,7 @@ class Scheduler:
         self._referrers = Referrers(state, job.drop_param)
         self._long = LongDownloads(job, state, budget)
         self.retry_policy = retries.RetryPolicy(job.retries)
-        # By kind: the mark of a task's URL, which is empty for a page, or one of the two above.
+        # By kind: a `TaskKind`, or one of the two above.
         self.handlers: dict[str, Handler] = {}
         self.interceptors: list[Interceptor] = []
         self.guard: RequestGuard | None = None
@@ -314,7 +315,7 @@ class Scheduler:
         queue = self._origins[origin]
         queue.given_up, queue.given_up_at, queue.awaits_robots = problem, perf_counter(), False
         if problem.reason in OUTAGES:
-            self._state.set("down", [*(self._state.get("down") or [])[-_OUTAGES_NOTED:], origin])
+            self._state.set(notes.DOWN, [*(self._state.get(notes.DOWN))[-_OUTAGES_NOTED:], origin])
         for pending, _ in queue.parked or ():
             queue.add(pending, -inf)
         queue.parked = None
@@ -469,7 +470,7 @@ class Scheduler:
         return None, tuple
 
     def _request_for(self, task: Task, origin: str) -> PendingRequest:
-        handler = self.handlers.get(kind_of(task.url)) or self.handlers[""]
+        handler = self.handlers[task.kind]
         referrer = self._referrers.of(task)
         return PendingRequest(task.spelling, handler, task, None, origin, referrer=referrer)
 

@@ -25,7 +25,7 @@ from sitecomb.engine.workspace import Workspace, marks_of, own_folders, was_last
 from sitecomb.features.cluster import recovery
 from sitecomb.features.cluster.coordinator import ClusterCoordinator
 from sitecomb.features.cluster.ray_workers import RayWorkers, Work
-from sitecomb.store import sqlite
+from sitecomb.store import notes, sqlite
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres import lease, schema
 from sitecomb.store.postgres.connection import Connection
@@ -106,7 +106,7 @@ class ClusterBackend(Backend):
     def has_begun(self) -> None:
         if self._pass is None and self._ray_workers:
             self._ray_workers.launch()
-        self._pass = self.state.get("pass")
+        self._pass = self.state.get(notes.PASS)
 
     def has_lost_lease(self, error: CrawlError) -> bool:
         """Ask the database too, as a worker may find its files gone before it hears of that."""
@@ -138,19 +138,19 @@ class ClusterBackend(Backend):
         stages = {w.stage for w in self._workers.everyone() if w.is_alive} - {Stage.WAITING}
         if stages & {Stage.OPENING, Stage.FINISHING}:
             return None
-        if self._pass is not None and state.get("pass") != self._pass:
+        if self._pass is not None and state.get(notes.PASS) != self._pass:
             raise CrawlError("the crawl has ended without this worker, and another has begun")
         # Whoever comes back, or was sent for, must not start a refresh.
         if self._pass is None and not self._leader:
             if not stages:
                 return Stage.OPENING
-            if stages == {Stage.LEAVING} or state.get("finished"):
+            if stages == {Stage.LEAVING} or state.get(notes.IS_FINISHED):
                 return None
-        if state.get("shape") == self._workspace.config_hash:
+        if state.get(notes.CONFIG_HASH) == self._workspace.config_hash:
             return Stage.CRAWLING
         if is_patient and not self._leader:
             return None
-        if state.get("folders") != marks_of(self._plan):
+        if state.get(notes.SHARED_FOLDERS) != marks_of(self._plan):
             raise CrawlError(
                 f"this worker does not see the output folder of the others in {self._url}; "
                 "mount one folder on every machine, and give it as --output"
@@ -168,7 +168,7 @@ class ClusterBackend(Backend):
                 with sqlite.locked(folder):
                     pass
         with state.transaction():
-            state.set("folders", marks_of(plan))
+            state.set(notes.SHARED_FOLDERS, marks_of(plan))
             dead = [worker.id for worker in self._workers.everyone() if not worker.is_alive]
             self._workspace.take_up([recovery.workspace_of(plan, state, w) for w in dead])
 

@@ -12,6 +12,7 @@ from sitecomb.engine.coordinator import Coordinator
 from sitecomb.features.cluster.hosts import HostAssigner, Permits
 from sitecomb.features.cluster.ray_workers import RayWorkers
 from sitecomb.features.cluster.recovery import Recovery, recover
+from sitecomb.store import notes
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres.lease import Lease
 from sitecomb.store.postgres.state import SharedState, Totals
@@ -55,7 +56,6 @@ class ClusterCoordinator(Coordinator):
         if self.is_first:
             with self.state.transaction():
                 self.current_pass.begin(self.workspace.config_hash)
-                self.end_of_pass.reset()
                 stats.count_earlier_runs()
                 queued = self.current_pass.discovery.queued
                 self._hosts.clear()
@@ -138,7 +138,7 @@ class ClusterCoordinator(Coordinator):
             if self.ray_workers:
                 self.ray_workers.check(self.state)
             if not (self.state.frontier.has_queued() or self.end_of_pass.is_due):
-                is_finished = self.state.get("finished")
+                is_finished = self.state.get(notes.IS_FINISHED)
                 self._move(Stage.LEAVING if is_finished else self._next(_PASSIVE, Stage.DONE))
         return self._stage in (Stage.FINISHING, Stage.LEAVING)
 
@@ -152,7 +152,7 @@ class ClusterCoordinator(Coordinator):
                 if error and self.leader:
                     RayWorkers.halt(self.state, self.leader, error)
                 stage = self._next((Stage.WAITING, Stage.LEAVING), Stage.LEAVING)
-                stage = Stage.LEAVING if self.state.get("finished") else stage
+                stage = Stage.LEAVING if self.state.get(notes.IS_FINISHED) else stage
                 self._move(stage)
                 if stage is Stage.LEAVING:
                     # Those who go on must find its files in place.

@@ -21,6 +21,7 @@ from sitecomb.config.options import Settings
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.output.base import Output
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.store import notes
 from sitecomb.store.postgres.workers import WorkerRegistry
 from sitecomb.store.state import State
 
@@ -86,7 +87,7 @@ class RayWorkers:
 
     def dismiss(self, state: State) -> None:
         """Wait for the workers to commit and seal, since only the last can finish the outputs."""
-        state.set(f"dismissed {self._token}", True)
+        state.set(notes.IS_DISMISSED.of(self._token), True)
         deadline = time.monotonic() + _TO_LEAVE
         while self._running and time.monotonic() < deadline:
             _, self._running = self._ray.wait(
@@ -98,18 +99,18 @@ class RayWorkers:
 
     def check(self, state: State) -> None:
         """Raise the error at which a worker halted, as Ray itself may tell of it too late."""
-        if error := state.get(f"halted {self._token}"):
+        if error := state.get(notes.HALTED_AT.of(self._token)):
             raise CrawlError(error)
 
     @staticmethod
     def halt(state: State, token: str, error: str) -> None:
         """Leave a worker's error in the state, for its leader to raise."""
-        state.set(f"halted {token}", _located(error))
+        state.set(notes.HALTED_AT.of(token), _located(error))
 
     @staticmethod
     def has_dismissed(state: State, token: str) -> bool:
         """Whether the leader with this token has told its workers to leave."""
-        return bool(state.get(f"dismissed {token}"))
+        return state.get(notes.IS_DISMISSED.of(token))
 
     def close(self) -> None:
         """Cancel the workers that still run, and end a connection to Ray that was made here."""

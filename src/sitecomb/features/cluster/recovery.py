@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from sitecomb.common import urls
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.workspace import Workspace, queue_again
+from sitecomb.store import notes
 from sitecomb.store.postgres.state import SharedState, Totals
 from sitecomb.store.postgres.workers import Hosts, Worker, WorkerRegistry
 
@@ -64,7 +65,7 @@ def recover(plan: Plan, state: SharedState, worker: int) -> Workspace:
     """Free a worker's hosts, finish its moves and queue its lost writes, within a transaction."""
     workspace, hosts = workspace_of(plan, state, worker), Hosts(state.db, worker)
     # The files of a finished crawl are all in place, and may have been taken away since.
-    storages = () if state.get("finished") else workspace.storages.values()
+    storages = () if state.get(notes.IS_FINISHED) else workspace.storages.values()
     again = queue_again(state, [url for storage in storages for url in storage.recover()])
     hosts.post(Counter((urls.origin(record.url), record.rank) for record in again))
     hosts.release_all()

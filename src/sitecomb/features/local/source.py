@@ -18,6 +18,7 @@ from sitecomb.jobs.registry import places_of
 from sitecomb.net import coding, headers
 from sitecomb.outputs.check import static_host
 from sitecomb.rules.selection import Patterns
+from sitecomb.store import notes
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 
@@ -156,7 +157,7 @@ class BuildFolder(LocalFiles):
             assert unread.error
             raise CrawlError(f"cannot read {job.paths[0] / unread.path}: {unread.error.strerror}")
         with self._state.transaction():
-            self._state.set(static_host.NOTE, [host.folder, host.base])
+            self._state.set(notes.BUILD_FOLDER, [host.folder, host.base])
             names = enumerate(host.url_of(file.path) for file in files)
             self._state.frontier.add((Record(url, Role.PAGE, 0, turn=n) for n, url in names), LOCAL)
         self._tasks = iter(self._state.frontier.queued(LOCAL, 0, -1, len(files)))

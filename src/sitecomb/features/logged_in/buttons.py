@@ -19,10 +19,10 @@ from sitecomb.features.logged_in.verbs import words_of
 from sitecomb.rules import actions
 from sitecomb.rules.actions import DOWNLOAD, ID, SCRIPT
 from sitecomb.rules.selection import Patterns
+from sitecomb.store import notes
 from sitecomb.store.frontier import Frontier
 from sitecomb.store.state import State
 
-KNOWS_BUTTONS = "knows_buttons"  # the note of a pass whose links were all judged by this rule
 REDIRECTS_TO = "it redirects to "
 _SAMPLED = 20_000
 
@@ -106,12 +106,12 @@ def note_marks(state: State, lines: Iterable[str]) -> None:
 
 def is_marked(state: State, url: str) -> bool:
     """Whether any page of this pass has marked the URL as a button."""
-    return bool(state.get(_note(url)))
+    return state.get(_note(url))
 
 
-def _note(url: str) -> str:
+def _note(url: str) -> notes.Note[bool]:
     name = urls.without_tokens(urls.identity(url))
-    return "button " + hashlib.sha256(name.encode()).hexdigest()[:32]
+    return notes.IS_BUTTON.of(hashlib.sha256(name.encode()).hexdigest()[:32])
 
 
 def shapes(frontier: Frontier) -> Counter[str]:

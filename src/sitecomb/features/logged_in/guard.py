@@ -7,14 +7,14 @@ one depth before it goes deeper, and a mark counts whichever of them has answere
 from collections.abc import Iterable
 
 from sitecomb.common import urls
-from sitecomb.common.model import Problem, Reason, Role, Verdict
+from sitecomb.common.model import Problem, Reason, Role, TaskKind, Verdict
 from sitecomb.engine.commit.committer import Backlog
-from sitecomb.engine.policy import session_ids
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.engine.policy.tasks import kind_of
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest, RequestGuard
 from sitecomb.features.logged_in import buttons
 from sitecomb.store.state import State
+
+_FROM_LINKS = (TaskKind.PAGE, TaskKind.PROBE, TaskKind.RESAMPLE)
 
 
 class ButtonGuard(RequestGuard):
@@ -33,7 +33,7 @@ class ButtonGuard(RequestGuard):
             is_exempt = task.role >= Role.FORWARDED
             is_elsewhere = pending.is_redirected and not task.is_at(url)
             # `LinkPolicy` has judged the others, and knew which of them a listing names.
-            is_unjudged = is_elsewhere or kind_of(task.url) not in ("", session_ids.MARK)
+            is_unjudged = is_elsewhere or task.kind not in _FROM_LINKS
         else:
             # A probe, or a browser's request. To repeat one of this pass does no new harm.
             record = self._state.frontier.find(urls.identity(url))

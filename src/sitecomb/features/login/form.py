@@ -28,10 +28,10 @@ from sitecomb.net.request import Request
 from sitecomb.rules import login_form
 from sitecomb.rules.challenge import is_challenge
 from sitecomb.rules.login_form import LoginForm
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
 # A note in the state, by which the other workers of a shared crawl learn not to try.
-_REFUSAL = "login refused"
 _KEEP_THE_POST = (307, 308)
 _MOST_POSTS = 3
 _FAILURE = re.compile(r"(?:^|[&=_])(?:error|fail|invalid|denied)", re.IGNORECASE)
@@ -93,7 +93,7 @@ class FormHandler(Handler):
     ) -> None:
         self._job, self._login, self._state = job, login, state
         self._scheduler, self._stop, self._on_success = scheduler, stop, on_success
-        self._earlier_refusal = state.get(_REFUSAL)
+        self._earlier_refusal = state.get(notes.LOGIN_REFUSAL)
         self.form: LoginForm | None = None
         self.trusts_logout = True  # whether only a member is shown a link to log out
         self.is_password_good = False  # a session has been seen to work
@@ -104,7 +104,7 @@ class FormHandler(Handler):
 
     def is_wanted(self, pending: PendingRequest) -> bool:
         is_post = pending.subject.step is Step.POST
-        if is_post and self._state.get(_REFUSAL) not in (None, self._earlier_refusal):
+        if is_post and self._state.get(notes.LOGIN_REFUSAL) not in (None, self._earlier_refusal):
             self._give_up("it has just failed for another worker")
         return not self._stop
 
@@ -259,7 +259,7 @@ class FormHandler(Handler):
             self._on_success(Landing(url, False))
 
     def _refused(self, cause: str) -> None:
-        self._state.set(_REFUSAL, os.urandom(8).hex())
+        self._state.set(notes.LOGIN_REFUSAL, os.urandom(8).hex())
         self._give_up(cause)
 
     def _give_up(self, cause: str) -> None:

@@ -98,7 +98,7 @@ class Renderer(Parsers):
         return len(self._parsers) + bool(self._queue or self._open)
 
     def submit(self, task: Task, capture: Capture) -> None:
-        is_only_checked = self._plan.policy(task.url).is_only_checked(task)
+        is_only_checked = self._plan.policy(task.kind).is_only_checked(task)
         if capture.verdict or is_only_checked or not self._is_page(task, capture):
             self._parsers.submit(task, capture)
         elif not self._is_left:
@@ -130,7 +130,7 @@ class Renderer(Parsers):
 
     def _is_page(self, task: Task, capture: Capture) -> bool:
         start = coding.peek(next(coding.pieces(capture.body, None), b""), capture.head)
-        kind = self._plan.policy(task.url).identify(task, capture.head, start) or media.UNKNOWN
+        kind = self._plan.policy(task.kind).identify(task, capture.head, start) or media.UNKNOWN
         # A bucket's listing and a sitemap count as pages too.
         return kind.extension in ("html", "xhtml")
 

@@ -2,8 +2,8 @@
 
     robots.txt ─names─▶ index ─names─▶ sitemap ─lists─▶ URLs at depth 1
 
-Each file on that way is queued under its URL with `#sitemap` after it, so a page's link to the
-same file is a task of its own. Such a task's depth counts the files that led to it, and its role
+Each file on that way is a task of this kind, so a page's link to the same file is another
+task. Such a task's depth counts the files that led to it, and its role
 says whether it must exist. No trap rule applies, as a sitemap has an end.
 """
 
@@ -26,6 +26,7 @@ from sitecomb.common.model import (
     Reason,
     Role,
     Task,
+    TaskKind,
     Verdict,
 )
 from sitecomb.engine.fetch.download import Download
@@ -34,16 +35,15 @@ from sitecomb.engine.fetch.robots import may_follow
 from sitecomb.engine.output.content import Body, Fetched
 from sitecomb.engine.policy.pages import PagePolicy, page_too_large
 from sitecomb.engine.policy.scope import Boundary
-from sitecomb.engine.policy.tasks import TaskPolicy, without_mark
+from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.engine.schedule.retries import is_challenged
 from sitecomb.links import Link
 from sitecomb.net import coding, headers
 from sitecomb.net.robots import Robots
 from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import FAR, Record
-from sitecomb.store.queries import SITEMAP_MARK
 
-MARK = SITEMAP_MARK.removeprefix("#")
+_KIND = TaskKind.SITEMAP
 GUESSED, _NAMED = Role.CHECKED, Role.LISTED
 # Like a page, it is read whole within a limit on size and time.
 _TYPE = FileType("sitemap", None, "page")
@@ -56,7 +56,7 @@ _INDEXED = 1_000_000
 class SitemapPolicy(TaskPolicy):
     """Says which sitemaps are read, reads them, and offers what they name."""
 
-    mark = MARK
+    kind = _KIND
     unpacks_files = True
 
     def __init__(self, pages: PagePolicy) -> None:
@@ -64,7 +64,7 @@ class SitemapPolicy(TaskPolicy):
 
     def admit(self, task: Task) -> Reason | None:
         # A pattern for --follow describes pages, and would seldom think of their sitemap.
-        refusal = self._pages.refuses_request(without_mark(task.url), Role.FORWARDED)
+        refusal = self._pages.refuses_request(urls.without_fragment(task.url), Role.FORWARDED)
         if refusal and task.depth:
             return refusal
         if task.role is Role.OUTSIDE:
@@ -119,12 +119,12 @@ class SitemapPolicy(TaskPolicy):
     def tasks_for_seed(self, seed: str) -> Iterable[Record]:
         # A seed that is itself a sitemap stands for those of its site.
         url = seed if media.names_sitemap(urls.name(seed)) else urls.origin(seed) + "/robots.txt"
-        return [Record(f"{url}#{MARK}", _NAMED, 0, as_linked=url)]
+        return [Record.for_task(_KIND, url, _NAMED)]
 
     def offers(self, source: Record, found: list[Link], scope: Scope) -> Iterator[Record | Link]:
         if not found and _is_robots(source.url):
             guess = urls.origin(source.url) + "/sitemap.xml"
-            yield Record(f"{guess}#{MARK}", GUESSED, 1, parent=source.id, as_linked=guess)
+            yield Record.for_task(_KIND, guess, GUESSED, 1, source.id)
         for link in found:
             yield link if link.hop is Hop.LINK else self._offer(source, link, scope)
 
@@ -132,7 +132,8 @@ class SitemapPolicy(TaskPolicy):
         url = urls.identity(link.url, self._job.keep_empty_query)
         if len(url) > limits.URL_LENGTH:
             link = Link(link.hop, url := url[: limits.URL_LENGTH] + "/")
-        offer = Record(f"{url}#{MARK}", source.role, source.depth, FAR, source.id, 0, link.url)
+        offer = Record.for_task(_KIND, url, source.role, source.depth, source.id)
+        offer.as_linked = link.url
         # Only robots.txt can vouch for a sitemap on another site.
         is_near = urls.site(url) == urls.site(source.url) or scope.is_home(url) or url in scope
         if link.hop is Hop.REDIRECT:
@@ -188,7 +189,7 @@ class SitemapHandler(TaskHandler):
 
 
 def _is_robots(url: str) -> bool:
-    return url == f"{urls.origin(url)}/robots.txt#{MARK}"
+    return url == _KIND.name_of(f"{urls.origin(url)}/robots.txt")
 
 
 def _missed(task: Task, problem: Problem) -> Outcome:

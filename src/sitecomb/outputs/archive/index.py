@@ -10,6 +10,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from sitecomb.common import urls
 from sitecomb.common.model import Problem, Reason, Verdict
+from sitecomb.store import notes
 from sitecomb.store.database import marks
 from sitecomb.store.state import State
 
@@ -56,7 +57,7 @@ class Append(NamedTuple):
 
 _ENTRY = ", ".join(Entry._fields)
 _WIDTH = len(Entry._fields)
-_THIS_PASS = "(SELECT value FROM meta WHERE key = 'pass')"
+_THIS_PASS = notes.PASS.sql
 _INSERT = (
     f"INSERT INTO records ({_ENTRY}, segment, start, length, stop, task, pass) "
     f"VALUES ({marks(_WIDTH + 6)})"

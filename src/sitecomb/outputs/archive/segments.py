@@ -23,7 +23,7 @@ from sitecomb.common.errors import Abandoned, StorageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.engine.output.base import Storage
 from sitecomb.outputs.archive.index import Append, Series, WarcIndex, Written
-from sitecomb.store import disk
+from sitecomb.store import disk, notes
 from sitecomb.store.state import State
 
 FULL = 1_000_000_000
@@ -70,9 +70,9 @@ class Segments(Storage):
 
     def recover(self, *, everyones: bool = False) -> list[str]:
         """Forget the records that are gone or spoiled. Returns URLs to fetch again."""
-        if not self._state.get("archive"):
+        if not self._state.get(notes.ARCHIVE_ID):
             # In each name, it keeps these files apart from those of any other state.
-            self._state.set("archive", os.urandom(3).hex())
+            self._state.set(notes.ARCHIVE_ID, os.urandom(3).hex())
         lost = []
         query = "SELECT number, name, size, synced FROM segments WHERE worker = ? OR ? = 1"
         for number, name, size, synced in self._db.execute(
@@ -149,7 +149,7 @@ class Segments(Storage):
                 self._draft(name).unlink()
         if not self._state.is_shared:
             # A power cut can take a file's row with it.
-            ending = f"*-{self._state.get('archive')}.*.open"
+            ending = f"*-{self._state.get(notes.ARCHIVE_ID)}.*.open"
             for draft in (self._folder / OWN_FOLDER).glob(ending):
                 draft.unlink()
 
@@ -204,7 +204,7 @@ class Segments(Storage):
 
     def _begin(self, series: Series) -> _Segment:
         stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime())
-        ending = f"{self._state.get('archive')}.{series.value}"
+        ending = f"{self._state.get(notes.ARCHIVE_ID)}.{series.value}"
         with self._state.transaction():
             number, serial = self._db.execute(
                 "SELECT coalesce(max(number) + 1, 1), "

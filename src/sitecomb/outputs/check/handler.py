@@ -11,13 +11,13 @@ from sitecomb.common.model import REDIRECTS, Head, Outcome, Problem, Reason, Rol
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.pages import PageHandler
 from sitecomb.engine.fetch.request_headers import ACCEPT_PAGE
-from sitecomb.engine.policy.pages import HAS_RECALLED
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest
 from sitecomb.net import headers
 from sitecomb.outputs.check import targets
 from sitecomb.outputs.check.policy import LinkCheckPolicy
 from sitecomb.outputs.check.recent import RecentAnswers
 from sitecomb.outputs.check.static_host import NOWHERE
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
@@ -112,7 +112,7 @@ class CheckHandler(PageHandler):
         is_good = outcome.reason in (Reason.CHECKED, Reason.REDIRECT)
         is_new = targets.RECALLED_ROW not in rows
         if not is_new:
-            self.state.set(HAS_RECALLED, True)
+            self.state.set(notes.HAS_RECALLED, True)
         if self._is_kept_back_by_nofollow(outcome):
             self.state.add_result(task.id, Row(targets.NOFOLLOW_ROW, ""))
         if self._recent and is_good and is_new and self._may_be_recalled(task):

@@ -15,12 +15,13 @@ from sitecomb import links
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import UNUSABLE, Problem, Reason, Role
 from sitecomb.common.units import show_count
-from sitecomb.outputs.check import scripted_anchors, static_host, targets
+from sitecomb.outputs.check import scripted_anchors, targets
 from sitecomb.outputs.check.static_host import StaticHost, is_markdown, shown
 from sitecomb.outputs.check.suggestions import Suggestions
 from sitecomb.outputs.check.targets import Anchors, Redirect, Stored, Targets
 from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
 from sitecomb.rules.selection import Patterns
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.state import State
@@ -70,7 +71,7 @@ class Judge:
         """`name_of` gives a link's name in the frontier, or None while that is undecided."""
         self._state, self._frontier, self._queries = state, state.frontier, StateQueries(state)
         self._name_of, self._skip, self._lists_redirects = name_of, Patterns(skip), lists_redirects
-        note = state.get(static_host.NOTE)
+        note = state.get(notes.BUILD_FOLDER)
         self._folder = StaticHost(*note) if note else None
         self._suggestions = Suggestions(partial(self._queries.answering, _REMEMBERED))
         self._answers: dict[str, _Answer] = {}

@@ -170,7 +170,7 @@ class LinkCheckPolicy(PagePolicy):
         return document.links is None or not _kept(document).keys().isdisjoint(_ROWS)
 
     def is_due_again(self, record: Record, before: Task) -> bool:
-        is_doubted = record.task().is_untrusted and not before.is_untrusted
+        is_doubted = record.is_untrusted and not before.is_untrusted
         if record.reason is Reason.CHECKED and not is_doubted:
             return self.is_only_checked(before) and not self.is_only_checked(record.task())
         return super().is_due_again(record, before)
@@ -186,7 +186,7 @@ class LinkCheckPolicy(PagePolicy):
         return Role.CHECKED if is_near or is_asset or self._checks_any_host else role
 
     def is_reported(self, task: Task, reason: Reason) -> bool:
-        if not self.checker or task.role >= Role.FORWARDED or "#" in task.url:
+        if not self.checker or task.role >= Role.FORWARDED or task.kind:
             return False
         if self.folder and self.folder.holds(task.url):
             return reason is Reason.NOT_THE_FILE

@@ -11,7 +11,6 @@ from sitecomb.common import urls
 
 # It stands for the host of a folder that has no --base-url. No such name can exist.
 NOWHERE = "https://folder.invalid"
-NOTE = "build folder"  # the key under which the state has the two arguments of `StaticHost`
 _INDEXES = ("index.html", "index.htm")
 
 

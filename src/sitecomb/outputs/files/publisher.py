@@ -96,7 +96,7 @@ class Move(NamedTuple):
 
 
 def moves_in(batch: str) -> Iterator[Move]:
-    """Yield the moves in a row of the table. Those of format 3 have no notes."""
+    """Yield the moves in a row of the table. The last field of each may be missing."""
     for path, staged, new, old, *notes in json.loads(batch):
         earlier = Note(*notes[0]) if any(notes) else None
         yield Move(path, staged, new and Version(*new), old and Version(*old), earlier)

@@ -16,6 +16,7 @@ from sitecomb.engine.output.content import Content
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import BadNameError
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging, mark_of
 from sitecomb.store.state import State
@@ -53,7 +54,7 @@ class FileStorage(Storage):
         self.store = FileStore(state, worker, output, home, layout or Layout(output), folder)
 
     def take_up(self, dead: Sequence["FileStorage"], *, was_used_by_another: bool) -> list[str]:
-        store, marks = self.store, self._state.get("outputs") or {}
+        store, marks = self.store, self._state.get(notes.OUTPUT_MARKS)
         if store.manifest.is_foreign():
             raise StorageError(
                 f"{self._home / manifest.NAME} was not written by sitecomb; "
@@ -61,7 +62,7 @@ class FileStorage(Storage):
             )
         if marks.get(self._name) != (mark := mark_of(self._home / OWN_FOLDER)):
             store.take_stock()
-            self._state.set("outputs", marks | {self._name: mark})
+            self._state.set(notes.OUTPUT_MARKS, marks | {self._name: mark})
         lost = [url for each in (*dead, self) for url in each.recover()]
         if was_used_by_another:
             store.learn_from_manifest()

@@ -52,10 +52,7 @@ class Match(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A document's matches. `total` counts those beyond the ones kept, too.
-
-    A row of state format 2 has only the first two fields, and only one term.
-    """
+    """A document's matches. `total` counts those beyond the ones kept, too."""
 
     total: int
     matches: list[Match]
@@ -66,14 +63,7 @@ class Found(NamedTuple):
     @classmethod
     def of(cls, data: str) -> "Found":
         total, matches, *rest = json.loads(data)
-        return cls(total, [Match(*match) for match in matches], *rest or [[(0, total)]])
-
-    @classmethod
-    def of_result(cls, result: Result, results: Results) -> "Found":
-        """Read a row, with its digest even if it was made before rows had one."""
-        found = cls.of(result.data)
-        is_lacking = found.total and not found.sha256
-        return found._replace(sha256=results.sha256(result.url)) if is_lacking else found
+        return cls(total, [Match(*match) for match in matches], *rest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -299,7 +289,7 @@ class GrepWriter(Writer):
         )
 
     def _count(self, result: Result) -> Found:
-        found = Found.of_result(result, self.results)
+        found = Found.of(result.data)
         self._searched += 1
         self._matching += found.total > 0
         self._matches += found.total
@@ -324,7 +314,7 @@ class GrepWriter(Writer):
             unsearched=self.results.problems(UNSEARCHED),
             counts=self._counts,
         )
-        ranked = ((row.url, Found.of_result(row, self.results)) for row in self.results.by_count())
+        ranked = ((row.url, Found.of(row.data)) for row in self.results.by_count())
         self.sink.write(report(self.output, search, (r for r in ranked if r[1].total)))
 
 

@@ -15,6 +15,7 @@ from sitecomb.engine.observer import Observer
 from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.outputs.mirror.renaming import Renaming
+from sitecomb.store import notes
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -87,7 +88,7 @@ class Deletion:
                 store.publisher.note()
             if not store.publisher.wait(0, must_stop):
                 return False
-            self._state.set("deleted", start + len(some))
+            self._state.set(notes.DELETED, start + len(some))
         return True
 
     def _gone(self) -> list[SavedFile]:
@@ -120,7 +121,7 @@ class Deletion:
             return 0
         if state.change_counts is None:
             return (len(gone) + state.frontier.count_saved("get")) // 2
-        return (len(gone) + state.versions.count_remaining(state.get("shape"))) // 2
+        return (len(gone) + state.versions.count_remaining(state.get(notes.CONFIG_HASH))) // 2
 
     def _refuse(self, count: int, observer: Observer) -> list[SavedFile]:
         """Say that so many files are too many to delete, and return none."""
@@ -129,5 +130,5 @@ class Deletion:
         observer.error(
             f"Deleted nothing: {files} would go, over {limit}; --max-delete {count} allows it"
         )
-        self._state.set("is_undone", True)
+        self._state.set(notes.DELETION_REFUSED, True)
         return []

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from sitecomb.common import media
 from sitecomb.common.layout import BUILT_IN
-from sitecomb.common.model import ENTRY_PAGE, SavedFile
+from sitecomb.common.model import SavedFile
 from sitecomb.outputs.files import names
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.store import notes
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -49,7 +50,7 @@ class EntryPages:
             path = (self._update(seed, page) if is_redirect else None) or (page and page.path)
             first = first or (path if page and not self._is_entry_page(page) else None)
         with self.state.transaction():
-            self.state.set(ENTRY_PAGE, first and str(Path(self.store.folder.on_disk(first))))
+            self.state.set(notes.ENTRY_PAGE, first and str(Path(self.store.folder.on_disk(first))))
 
     def _update(self, seed: str, target: SavedFile | None) -> str | None:
         """Return the path of the seed's entry page, if it has one."""

@@ -8,11 +8,11 @@ from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.units import parse_duration, parse_size, show_count, show_size
 from sitecomb.config.options import shown_as
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.store import notes
 from sitecomb.store.state import State
 from sitecomb.store.version_files import Usage, VersionFiles
 
 _LEAST_DEFAULT_SIZE = 1_000_000_000
-_USAGE = "earlier_versions"  # the state's note of what they take, for the summary
 
 
 @shown_as("TIME")
@@ -53,17 +53,17 @@ class Retention:
         if most is None:
             most = max(_LEAST_DEFAULT_SIZE, self.store.total_size() // 4)
         usage = files.trim(now - self.seconds if self.seconds else float("inf"), most)
-        state.set(_USAGE, [most, *usage])
+        state.set(notes.VERSIONS_USAGE, [most, *usage])
 
 
 def summary(state: State, home: Path) -> tuple[list[str], list[str]]:
     """Return the summary's notes on the versions, and its warnings."""
-    most, *counts = state.get(_USAGE) or [0] * (1 + len(Usage._fields))
-    usage, notes, warnings = Usage(*counts), [], []
+    most, *counts = state.get(notes.VERSIONS_USAGE) or [0] * (1 + len(Usage._fields))
+    usage, lines, warnings = Usage(*counts), [], []
     if usage.versions:
-        notes.append(f"Earlier versions: {usage.versions:,} kept, {show_size(usage.bytes)}")
+        lines.append(f"Earlier versions: {usage.versions:,} kept, {show_size(usage.bytes)}")
     if usage.over_size:
-        notes.append(
+        lines.append(
             f"{show_count(usage.over_size, 'earlier version')} had to go early, "
             f"to stay within {show_size(most)}; see --keep-versions-size"
         )
@@ -71,9 +71,9 @@ def summary(state: State, home: Path) -> tuple[list[str], list[str]]:
         count = show_count(usage.for_room, "earlier version")
         warnings.append(f"{count} had to go early, as the disk is full")
     if usage.foreign:
-        notes.append(
+        lines.append(
             f"Replaced downloads of another program: {usage.foreign:,} kept, "
             f"{show_size(usage.foreign_bytes)}, until you delete them from "
             f"{VersionFiles(home / OWN_FOLDER).foreign}"
         )
-    return notes, warnings
+    return lines, warnings

@@ -4,10 +4,10 @@ A tip of the day or a random quotation would otherwise make news of every combin
 """
 
 from sitecomb.common import urls
-from sitecomb.common.model import Role
-from sitecomb.engine.policy import session_ids
+from sitecomb.common.model import Role, TaskKind
 from sitecomb.rules import parameters
 from sitecomb.rules.yields import page_lines
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
@@ -27,7 +27,7 @@ class Noise:
     def suspect(self, url: str) -> None:
         """Note a view that had new words, and no new link or picture."""
         if len(suspects := self._suspects(url)) < _SUSPECTS:
-            self._state.set(_probe_of(url), [*suspects, url])
+            self._state.set(notes.NOISY_VIEWS.of(_probe_of(url)), [*suspects, url])
 
     def probe(self, url: str) -> Record | None:
         """Return the second request that the URL's address calls for, unless it has been made."""
@@ -35,7 +35,8 @@ class Noise:
         if len(suspects) < _SUSPECTS or frontier.find(name := _probe_of(url)):
             return None
         view = frontier.find(suspects[0])
-        return view and Record(name, Role.PAGE, 0, parent=view.id, as_linked=view.url)
+        kind = TaskKind.RESAMPLE
+        return view and Record(name, Role.PAGE, 0, parent=view.id, as_linked=view.url, kind=kind)
 
     def lines_at(self, url: str) -> int:
         """Return how many new lines on a view at the URL's address mean nothing."""
@@ -53,8 +54,8 @@ class Noise:
         return differing if differing <= _MOST_LINES else 0
 
     def _suspects(self, url: str) -> list[str]:
-        return self._state.get(_probe_of(url)) or []
+        return self._state.get(notes.NOISY_VIEWS.of(_probe_of(url)))
 
 
 def _probe_of(url: str) -> str:
-    return f"{urls.origin(url)}/{urls.digest(parameters.stem(url))}#{session_ids.MARK}"
+    return TaskKind.RESAMPLE.name_of(f"{urls.origin(url)}/{urls.digest(parameters.stem(url))}")

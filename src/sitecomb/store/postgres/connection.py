@@ -35,7 +35,7 @@ _REPLACED = {
     "checksums": {"url": [0]},
     "conversions": {"path": [0]},
     "documents": {"url": [0]},
-    "droughts": {"family": [0]},
+    "streaks": {"family": [0]},
     "files": {"url, layout, store": [0, 5, 7], "folded_path, store": [6, 7]},
     "readings": {"url, sha256": [0, 1]},
 }

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.config.cluster import DatabaseUrl
+from sitecomb.store import notes
 from sitecomb.store.postgres import schema
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.workers import WorkerRegistry
@@ -23,7 +24,7 @@ def read(url: DatabaseUrl, query: Callable[[Snapshot], T]) -> T:
         with closing(Connection(url, writes=False)) as db, db.snapshot():
             schema.open_for_reading(db, url)
             state, registry = State(db), WorkerRegistry(db)
-            if state.get("pass") is None:
+            if not state.get(notes.PASS):
                 raise UsageError(f"the crawl state in {url} is empty: no crawl has begun in it")
             workers = [
                 WorkerInfo(

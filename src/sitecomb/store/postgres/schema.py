@@ -95,6 +95,7 @@ def _migrate(db: Database, url: DatabaseUrl, found: int) -> None:
     if db.execute("SELECT 1 FROM leases").fetchone():
         raise _in_use(url)
     db.execute(_with_own_types(migrations.script(found, postgres=True) + _SET_FORMAT))
+    migrations.convert(db, found)
 
 
 def _in_use(url: DatabaseUrl) -> StorageError:

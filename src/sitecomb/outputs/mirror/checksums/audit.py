@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from sitecomb.common.model import Outcome
 from sitecomb.engine.end_of_pass import EndStep, Work
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 
 
@@ -26,7 +27,7 @@ class Audit(EndStep):
         for storage in self.context.storages.values():
             checked += yield from storage.audit(self)
         with self.transaction():
-            self.state.set("checksummed", checked)
+            self.state.set(notes.CHECKSUMMED, checked)
             if not self._has_queued:
                 self.note_done()
 

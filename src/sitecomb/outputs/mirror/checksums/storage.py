@@ -19,7 +19,7 @@ from sitecomb.engine.output.base import Auditor, Ending
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror.checksums.comparison import Comparison, Mismatch, batches, digest_of
 from sitecomb.outputs.mirror.checksums.table import ChecksumTable, Entry, Status
-from sitecomb.store import disk
+from sitecomb.store import disk, notes
 from sitecomb.store.frontier import Record
 
 _HELD_FOLDER = "sitecomb-unchecked"
@@ -32,14 +32,14 @@ class CheckedStorage(FileStorage):
         """Deny having a file that is to be fetched again, which makes the request unconditional."""
         may_be_listed = self._has_checked_files or self._state.is_shared
         again = may_be_listed and self._table.get(task.url).fetched_again_in
-        return not (again and again == self._state.get("pass")) and super().holds(task, sha256)
+        return not (again and again == self._state.get(notes.PASS)) and super().holds(task, sha256)
 
     def needs_audit(self) -> bool:
         table = self._table
         return bool(table.held() or table.bad() or table.checksum_files())
 
     def audit(self, auditor: Auditor) -> Generator[None, None, int]:
-        table, number = self._table, self._state.get("pass")
+        table, number = self._table, self._state.get(notes.PASS)
         comparison = Comparison(table, self._locate, auditor.transaction)
         yield from comparison.run()
         mismatches, again = comparison.mismatches, set[str]()

@@ -10,9 +10,8 @@ from sitecomb.engine.output.base import Ending, OutputSummary, Writer
 from sitecomb.engine.output.results import Results
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror.storage import MirrorStorage
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
-
-_TO_DELETE = "to_delete"  # the state's note of those files
 
 
 class PlannedFile(NamedTuple):
@@ -30,7 +29,7 @@ def planned_files(results: Results) -> Iterator[PlannedFile]:
     for result in results.by_url():
         if result.data:
             yield PlannedFile("fetch", result.url, *json.loads(result.data))
-    for url, size, path in results.state.get(_TO_DELETE) or ():
+    for url, size, path in results.state.get(notes.WOULD_DELETE):
         yield PlannedFile("delete", url, size, True, path)
 
 
@@ -68,7 +67,9 @@ class DryRunStorage(MirrorStorage):
     def finish(self, ending: Ending) -> bool:
         if self.deletion and ending.is_crawled:
             files = self.deletion.choose(ending.observer)
-            self._state.set(_TO_DELETE, [(file.url, file.size, file.path) for file in files])
+            self._state.set(
+                notes.WOULD_DELETE, [(file.url, file.size, file.path) for file in files]
+            )
         return True
 
 

@@ -39,9 +39,9 @@ class SyncHandler(PageHandler):
             return True
         if trusted and self.adoption.is_vouched_for(task, trusted, candidate):
             capture = candidate.capture(pending.url, candidate.head_as_downloaded())
-            variant = self.revalidator.variant(task, pending.url)
+            context = self.revalidator.context(task, pending.url)
             pending.subject = capture._replace(
-                variant=variant, listed=trusted.text, is_unasked=True
+                context=context, listed=trusted.text, is_unasked=True
             )
             return False
         pending.need, pending.subject = Need.HEADERS, candidate
@@ -59,7 +59,7 @@ class SyncHandler(PageHandler):
             if entry := self.listings.entry(task):
                 self.adoption.learn(task, entry, candidate)
             capture = candidate.capture(pending.url, head)
-            self.parse(pending, capture._replace(variant=download.variant, listed=download.listed))
+            self.parse(pending, capture._replace(context=download.context, listed=download.listed))
         else:
             pending.need = Need.BODY
             self.scheduler.add(pending)

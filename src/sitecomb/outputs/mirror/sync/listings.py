@@ -13,6 +13,7 @@ from sitecomb.common.model import Document, Head, Hop, Task, Verdict
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.outputs.mirror.sync.entries import Entry, is_made_on_request, shows_a_change
+from sitecomb.store import notes
 from sitecomb.store.state import State
 
 _READ_AT = "read at "  # starts `listed` for a listing that was made on request
@@ -53,7 +54,7 @@ class Listings:
         if self._state.is_shared and monotonic() > self._look_again_at:
             self._is_stale, self._look_again_at = {}, monotonic() + 1
         if (origin := urls.origin(task.url)) not in self._is_stale:
-            self._is_stale[origin] = origin in (self._state.get("stale_listings") or ())
+            self._is_stale[origin] = origin in (self._state.get(notes.STALE_LISTINGS))
         return not self._is_stale[origin]
 
     def is_spot_check(self, task: Task) -> bool:
@@ -83,7 +84,9 @@ class Listings:
         origin = urls.origin(url)
         self._is_stale[origin] = True
         with self._state.transaction():
-            self._state.set("stale_listings", [*(self._state.get("stale_listings") or ()), origin])
+            self._state.set(
+                notes.STALE_LISTINGS, [*(self._state.get(notes.STALE_LISTINGS)), origin]
+            )
         self._observer.note(
             f"{url} has changed and its listing does not show it: asking about every file there"
         )
@@ -102,7 +105,7 @@ class Listings:
         """Choose the next few files in an order that new files do not shift, so each has a turn."""
         count = -(-len(lines) // _FILES_A_SPOT_CHECK)
         order = sorted(lines, key=lambda url: crc32(url.encode()))
-        start = self._state.get("pass") * count % len(order)
+        start = self._state.get(notes.PASS) * count % len(order)
         turns = order[start:] + order[:start]
         return set(islice((url for url in turns if self._is_confirmed(url, lines[url])), count))
 
