@@ -222,7 +222,7 @@ def _typeset(text):
     return f"BT /F 12 Tf 14 TL 72 720 Td {lines}ET"
 
 
-def _relations(*targets):
+def relations(*targets):
     listed = "".join(
         f'<Relationship Id="r{index}" Type="{RELATIONS}/{kind}" Target="{target}"/>'
         for index, (kind, target) in enumerate(targets)
@@ -238,7 +238,7 @@ def _ooxml(main, kind, members):
         f'<Override PartName="/{main}" '
         f'ContentType="application/vnd.openxmlformats-officedocument.{kind}.main+xml"/></Types>'
     )
-    root = _relations(("officeDocument", main))
+    root = relations(("officeDocument", main))
     return zipped({"[Content_Types].xml": types, "_rels/.rels": root, **members})
 
 
@@ -263,14 +263,14 @@ def docx(*paragraphs, header="", footer="", footnote="", comment="", box=""):
         "footnotes": ("footnotes", f'<w:footnote w:id="1">{paragraph(footnote)}</w:footnote>'),
         "comments": ("comments", remark if comment else ""),
     }
-    relations = _relations(*((kind, f"{kind}.xml") for kind in parts))
+    related = relations(*((kind, f"{kind}.xml") for kind in parts))
     body = "".join(map(paragraph, paragraphs))
     parts["document"] = ("document", f"<w:body>{body}{anchors}</w:body>")
     members = {
         f"word/{name}.xml": f"<w:{root} {OOXML_NAMES}>{content}</w:{root}>"
         for name, (root, content) in parts.items()
     }
-    members["word/_rels/document.xml.rels"] = relations
+    members["word/_rels/document.xml.rels"] = related
     return _ooxml("word/document.xml", "wordprocessingml.document", members)
 
 
@@ -300,9 +300,9 @@ def xlsx(sheets, comment=None):
     )
     members["xl/workbook.xml"] = f"<workbook {names}><sheets>{listed}</sheets></workbook>"
     targets = (("worksheet", f"{index}.xml") for index in range(len(sheets)))
-    members["xl/_rels/workbook.xml.rels"] = _relations(*targets)
+    members["xl/_rels/workbook.xml.rels"] = relations(*targets)
     if comment:
-        members["xl/_rels/0.xml.rels"] = _relations(("comments", "comments1.xml"))
+        members["xl/_rels/0.xml.rels"] = relations(("comments", "comments1.xml"))
         members["xl/comments1.xml"] = (
             f"<comments {names}><authors><author>Ann</author></authors><commentList>"
             f'<comment ref="A1" authorId="0"><text><t>{escape(comment)}</t></text><commentPr>'
@@ -355,10 +355,10 @@ def pptx(*slides, notes="", master=""):
         "ppt/presentation.xml": (
             f"<p:presentation {OOXML_NAMES}><p:sldIdLst>{listed}</p:sldIdLst></p:presentation>"
         ),
-        "ppt/_rels/presentation.xml.rels": _relations(
+        "ppt/_rels/presentation.xml.rels": relations(
             *(("slide", name) for name in names), ("slideMaster", "master.xml")
         ),
-        f"ppt/_rels/{names[0]}.rels": _relations(("notesSlide", "notes.xml")),
+        f"ppt/_rels/{names[0]}.rels": relations(("notesSlide", "notes.xml")),
         "ppt/notes.xml": page("notes", notes),
         "ppt/master.xml": page("sldMaster", master, prompt),
     }

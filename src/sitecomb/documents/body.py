@@ -1,4 +1,4 @@
-"""A file's content: the bytes themselves, or the path of a large file."""
+"""Reads a file's body, which is the bytes themselves or the path of a large file."""
 
 import io
 import os
@@ -7,34 +7,45 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
-from sitecomb.documents.passages import Allowance, failing
+from sitecomb.documents.allowance import Allowance
 
 Body = bytes | str
 PIECE = 1 << 16
 
 
 def opened(body: Body) -> BinaryIO:
+    """Open the body as a binary file."""
     return io.BytesIO(body) if isinstance(body, bytes) else open(body, "rb")
 
 
 def size(body: Body) -> int:
+    """Return the number of bytes."""
     return len(body) if isinstance(body, bytes) else os.path.getsize(body)
 
 
 def first(body: Body, count: int) -> bytes:
+    """Return that many bytes from the start."""
     with opened(body) as stream:
         return stream.read(count)
 
 
 def last(body: Body, count: int) -> bytes:
+    """Return that many bytes from the end."""
     with opened(body) as stream:
         stream.seek(max(0, size(body) - count))
         return stream.read()
 
 
 def pieces_of(body: Body, length: int = PIECE) -> Iterator[bytes]:
+    """Yield all the bytes, in pieces of that length."""
     with opened(body) as stream:
         yield from iter(partial(stream.read, length), b"")
+
+
+def failing(error: Exception) -> Iterator[bytes]:
+    """Return pieces that raise as soon as they are asked for."""
+    yield from ()
+    raise error
 
 
 def peek(pieces: Iterator[bytes], count: int) -> tuple[bytes, Iterator[bytes]]:
@@ -54,6 +65,7 @@ def peek(pieces: Iterator[bytes], count: int) -> tuple[bytes, Iterator[bytes]]:
 
 
 def whole(body: Body) -> bytes:
+    """Return all the bytes, unless they are over the limit on unpacked size."""
     Allowance().check(size(body))
     with opened(body) as stream:
         return stream.read()

@@ -1,15 +1,16 @@
-"""Telling which format a ZIP or an OLE compound file is, from its table of contents."""
+"""Tells the real type of a zip or an OLE compound file, from its table of contents."""
 
 import io
 import re
+from typing import BinaryIO
 
 from sitecomb.common import media
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Need, Problem
+from sitecomb.documents import formats
 
-_OFFICE_FOLDERS = {"word": "doc", "xl": "xls", "ppt": "ppt"}
-_STREAMS = {"worddocument": "doc", "workbook": "xls", "book": "xls", "powerpoint document": "ppt"}
-_INSTALLER = "000C1084-0000-0000-C000-000000000046"
+# The class of a Windows Installer package, 000C1084-0000-0000-C000-000000000046, as it is stored.
+_INSTALLER = bytes.fromhex("84100c0000000000c000000000000046")
 _TELLING_START = re.compile(
     rb"\A\xd0\xcf|\[Content_Types\]|mimetype|AndroidManifest|(META-INF|_rels|docProps|word|xl|ppt)/"
 )
@@ -35,37 +36,33 @@ def settle(kind: FileType, content: bytes | str) -> FileType:
         except MemoryError:
             raise
         except Exception:
-            # Both libraries raise errors of many kinds on a damaged file, which is still a file.
+            # A damaged file raises errors of many kinds, and is still a file.
             found = None
     possible = media.possible_types(kind)
     return found if found and found in possible else possible[0]
 
 
-def _in_zip(file: io.BufferedIOBase) -> FileType | None:
+def _in_zip(file: BinaryIO) -> FileType | None:
     import zipfile
 
     with zipfile.ZipFile(file) as archive:
-        names = {name.replace("\\", "/").lower() for name in archive.namelist()}
+        names = set(map(formats.normal_name, archive.namelist()))
         if "mimetype" in archive.namelist():
             with archive.open("mimetype") as member:
                 return media.identify(member.read(100).decode("latin-1"), "", None)
-    if "[content_types].xml" in names:
-        folders = {name.partition("/")[0] for name in names}
-        for folder, stem in _OFFICE_FOLDERS.items():
-            if folder in folders:
-                has_macros = f"{folder}/vbaproject.bin" in names
-                return media.by_name(f".{stem}{'m' if has_macros else 'x'}")
+    if (kind := formats.format_in_zip(names)) and (extension := kind.value.extension):
+        has_macros = any(name.partition("/")[2] == "vbaproject.bin" for name in names)
+        return media.by_name(f".{extension[:-1]}m" if has_macros else f".{extension}")
     if "androidmanifest.xml" in names:
         return media.by_name(".apk")
     return media.by_name(".jar") if "meta-inf/manifest.mf" in names else None
 
 
-def _in_compound_file(file: io.BufferedIOBase) -> FileType | None:
-    import olefile
+def _in_compound_file(file: BinaryIO) -> FileType | None:
+    from sitecomb.documents.compound_file import CompoundFile
 
-    with olefile.OleFileIO(file) as storage:
-        if storage.root.clsid == _INSTALLER:
-            return media.by_name(".msi")
-        # Only the top level counts: a sheet that is embedded in a letter lies deeper.
-        endings = (ending for stream, ending in _STREAMS.items() if storage.exists(stream))
-        return next((media.by_name(f".{ending}") for ending in endings), None)
+    compound = CompoundFile(file)
+    if compound.class_id == _INSTALLER:
+        return media.by_name(".msi")
+    kind = formats.format_in_compound(compound.streams)
+    return media.by_name(f".{kind.value.extension}") if kind else None

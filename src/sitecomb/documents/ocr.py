@@ -1,22 +1,18 @@
 """Reads the words in a picture with Tesseract, which runs as a process for each page."""
 
 import os
-import struct
 import subprocess
-from contextlib import suppress
 from functools import cache
 
 from sitecomb.common import limits
-from sitecomb.common.model import Text
 from sitecomb.common.units import show_duration
 from sitecomb.config.languages import NAMES
 from sitecomb.documents import deadline
-from sitecomb.documents.passages import UnreadableError, quoted, recognised
+from sitecomb.documents.gaps import UnreadableError, quoted
 
 _PROGRAM = "tesseract"
 # Tesseract's models, where their names are not the languages' codes.
 _MODELS = {"cmn": ("chi_sim", "chi_tra"), "nob": ("nor",), "pes": ("fas",), "tgl": ("fil", "tgl")}
-_TIFF_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
 
 
 def models_for(languages: tuple[str, ...]) -> str:
@@ -32,16 +28,6 @@ def models_for(languages: tuple[str, ...]) -> str:
             )
         models += found
     return "+".join(models)
-
-
-def read_picture(picture: bytes, models: str) -> Text:
-    """Return the text of a picture file. A TIFF may have many pages."""
-    count = _count_pages(picture)
-    pages = recognise_words(picture, models, pages=count).removesuffix("\f").split("\f")
-    if count == 1:
-        return Text([recognised("\n".join(pages))])
-    passages = [recognised(text, n) for n, text in enumerate(pages, 1)]
-    return Text(passages, None if len(pages) >= count else f"OCR failed on page {len(pages) + 1}")
 
 
 def recognise_words(picture: bytes, models: str, *, dpi: int = 0, pages: int = 1) -> str:
@@ -94,19 +80,3 @@ def _installed() -> frozenset[str]:
             f"Tesseract does not work ({quoted(done.stderr.decode(errors='replace'))})"
         )
     return frozenset(done.stdout.decode(errors="replace").split())
-
-
-def _count_pages(picture: bytes) -> int:
-    """Follow a TIFF's chain of directories. Any other picture has one page."""
-    seen: set[int] = set()
-    if order := _TIFF_ORDERS.get(picture[:4]):
-        with suppress(struct.error):
-            link = 4
-            while (
-                start := struct.unpack_from(f"{order}I", picture, link)[0]
-            ) and start not in seen:
-                seen.add(start)
-                if len(seen) > limits.TIFF_PAGES:
-                    raise UnreadableError(f"a TIFF of over {limits.TIFF_PAGES:,} pages")
-                link = start + 2 + 12 * struct.unpack_from(f"{order}H", picture, start)[0]
-    return len(seen) or 1

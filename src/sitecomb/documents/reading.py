@@ -6,20 +6,22 @@ a time, in memory: none is ever written to disk.
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from sitecomb.common import limits, media
 from sitecomb.common.model import NOT_UNPACKED, Passage, Text
 from sitecomb.common.units import printable
 from sitecomb.documents import deadline, formats, progress
-from sitecomb.documents.body import Body, first, peek, pieces_of, whole
+from sitecomb.documents.allowance import Allowance
+from sitecomb.documents.body import Body, first, peek
+from sitecomb.documents.files import InputFile, Member
 from sitecomb.documents.formats import START, Format
-from sitecomb.documents.passages import Allowance, Member, TooManyError, damaged, failure, too_large
+from sitecomb.documents.gaps import Gap, TooManyError, damaged, gap_of
+from sitecomb.documents.progress import MemberPath
+from sitecomb.documents.structure import Part, Properties, has_text
 
-# These wrap no lines, and a lone line end would let a match run from one cell into the next.
-_IN_PARAGRAPHS = (Format.RTF, Format.ZIP, Format.COMPOUND, Format.FLAT_OPENDOCUMENT)
-_LINE_END = re.compile(r"\n+")
 # Word and Excel open plain text under these names, and exporters rely on it.
 _MAY_BE_PLAIN = ("doc", "xls", "rtf")
 # Documents and databases for which there is no reader.
@@ -36,40 +38,41 @@ _GAPS_SHOWN = 50
 _SECONDS_A_MEMBER = 0.1
 
 
-class File(NamedTuple):
-    """A file to read: the one that was fetched, or one inside it."""
+class _Position(NamedTuple):
+    """Where a file lies within the one that was fetched."""
 
-    body: Body
-    name: str
-    content_type: str
-    path: tuple[str, ...] = ()  # the names of the members that lead to it
+    path: MemberPath = ()  # the names of the members that lead to it
     depth: int = 0
     document: int = 0  # the number of the member that it is, or is attached to
     is_attached: bool = False  # to a message or a document, at whatever depth
 
 
-class Part(NamedTuple):
-    """Some of a file's own text, or why some is missing. A file's parts come together."""
+class _Found(NamedTuple):
+    """Something that a reader has yielded, with the file that it is about."""
 
-    file: File
-    format: Format
-    text: Text
+    file: InputFile
+    position: _Position
+    item: Part | Properties | Gap
 
 
 class Extraction:
     """Reads a file with all that it holds, once, and remembers what could not be read.
+
+    Call either `passages` or `structures`. The attributes are complete when that has ended.
 
     A `str` body is a path. Bad content never raises; a path that cannot be opened does. `ocr` names
     Tesseract's models, if scans and pictures are to be read.
     """
 
     def __init__(self, body: Body, name: str, content_type: str, ocr: str = "") -> None:
-        self._file, self._ocr = File(body, name, content_type), ocr
-        self._allowance = Allowance()
+        self._file = InputFile(body, name, content_type, Allowance(), ocr)
         self._members = self._gap_count = 0
         self._gaps: list[str] = []
-        self.has_parts = self.has_text = self.is_too_large = False
-        self.title = ""
+        self.properties = Properties()
+        self.has_parts = False  # some reader took the file or a member, if only to report a gap
+        self.has_text = False
+        self.is_document = False  # the file is one itself, unlike an archive or a picture
+        self.is_too_large = False
 
     @property
     def gap(self) -> str | None:
@@ -78,108 +81,134 @@ class Extraction:
         return "; ".join(self._gaps + [f"and {more:,} more"] * bool(more)) or None
 
     def passages(self) -> Iterator[Passage]:
-        """Yield the text, with places that start with the path of the member."""
-        for file, _, text in self.parts():
-            path = self._shown(file.path)
-            for passage in text.passages:
-                place = ", ".join(filter(None, [path, passage.place]))
-                yield passage._replace(place=place, document=file.document) if path else passage
+        """Yield the plain text, with places that start with the path of the member."""
+        for _, position, part in self._parts(self._file):
+            passage = part.passage()
+            if not passage.text or passage.text.isspace():
+                continue
+            self.has_text = True
+            if position.path:
+                place = ", ".join(filter(None, [self._shown(position.path), passage.place]))
+                passage = passage._replace(place=place, document=position.document)
+            yield passage
 
-    def parts(self) -> Iterator[Part]:
-        """Yield the text of each file, with places within that file."""
+    def structures(self) -> Iterator[tuple[MemberPath, list[Part]]]:
+        """Yield the path and the parts, with their layout, of each file that has text to show."""
+        found = self._parts(self._file._replace(with_layout=True))
+        for (file, position), group in groupby(found, lambda each: each[:2]):
+            # A page saved as MHTML, or zipped, carries its styles and scripts along.
+            named = media.identify(file.content_type, file.name, None) or media.UNKNOWN
+            if position.path and named.extension in ("css", "js"):
+                continue
+            parts = [part for _, _, part in group]
+            # The end of a file shows only when the next has begun, which must not be blamed.
+            with progress.reading(position.path):
+                if any(has_text(part.blocks) for part in parts):
+                    self.has_text = True
+                    yield position.path, parts
+
+    def _parts(self, fetched: InputFile) -> Iterator[tuple[InputFile, _Position, Part]]:
+        """Yield the parts of all the files, and take note of their gaps and properties."""
         try:
-            for part in self._read(self._file):
-                yield self._noted(part)
+            for file, position, item in self._read(fetched, _Position()):
+                self.has_parts = True
+                if isinstance(item, Part):
+                    yield file, position, item
+                elif isinstance(item, Gap):
+                    self._add_gap(position.path, item)
+                elif not position.path:
+                    pairs = zip(self.properties, item, strict=True)
+                    self.properties = Properties(*(known or new for known, new in pairs))
         except TooManyError as error:
             # It comes first, as it matters most and the list of gaps is cut.
             self._gaps.insert(0, str(error))
             self._gap_count += 1
             self.has_parts = self.is_too_large = True
 
-    def _shown(self, path: tuple[str, ...]) -> str:
+    def _shown(self, path: MemberPath) -> str:
         names = (self._file.name or "download", *path) if path else ()
         return "!/".join(printable(name[-_LONGEST_NAME:]) for name in names)
 
-    def _noted(self, part: Part) -> Part:
-        text = part.text._replace(passages=[p for p in part.text.passages if p.text.strip()])
-        self.has_parts = True
-        self.has_text |= bool(text.passages)
-        self.is_too_large |= text.is_too_large
-        if not part.file.path:
-            self.title = self.title or text.title
-        gap = text.gap and ": ".join(filter(None, [self._shown(part.file.path), text.gap]))
-        if gap and gap not in self._gaps:
+    def _add_gap(self, path: MemberPath, gap: Gap) -> None:
+        self.is_too_large |= gap.is_too_large
+        line = ": ".join(filter(None, [self._shown(path), gap.reason]))
+        if line not in self._gaps:
             self._gap_count += 1
-            self._gaps += [gap] * (len(self._gaps) < _GAPS_SHOWN)
-        return part._replace(text=text)
+            self._gaps += [line] * (len(self._gaps) < _GAPS_SHOWN)
 
-    def _read(self, file: File) -> Iterator[Part]:
+    def _read(self, file: InputFile, position: _Position) -> Iterator[_Found]:
         start = first(file.body, START)
-        promised = formats.promised_format(file.name, file.content_type)
-        kind = _format_of(file, start, promised)
+        promised = formats.promised_extension(file.name, file.content_type)
+        kind = _format_of(file, start, promised, is_inside=bool(position.depth))
         is_read = False
         try:
-            for item in _contents(kind, file, self._allowance, self._ocr):
+            for item in kind.read(file):
                 is_read = True
                 if isinstance(item, Member):
-                    yield from self._read_member(file, item)
+                    yield from self._read_member(file, position, item)
                 else:
-                    yield Part(file, kind, _in_paragraphs(item) if kind in _IN_PARAGRAPHS else item)
+                    self.is_document |= not position.path and kind is not Format.PICTURE
+                    yield _Found(file, position, item)
         except (ImportError, TooManyError):
             raise
         except Exception as error:  # parsers meet hostile bytes with errors of every class
-            yield Part(file, kind, failure(error))
+            yield _Found(file, position, gap_of(error))
         else:
             if not start:
-                gap = promised and damaged("the file is empty")
+                gap = damaged("the file is empty") if promised else None
             else:
-                gap = _broken_promise(file, kind, promised, is_read)
+                gap = _broken_promise(file.name, bool(position.path), kind, promised, is_read)
             if gap:
-                yield Part(file, kind, Text([], gap))
+                yield _Found(file, position, gap)
 
-    def _read_member(self, holder: File, member: Member) -> Iterator[Part]:
+    def _read_member(self, holder: InputFile, outer: _Position, member: Member) -> Iterator[_Found]:
         self._members += 1
         if self._members > limits.MEMBERS:
             raise TooManyError
         deadline.extend(_SECONDS_A_MEMBER)
         name = member.name.rpartition("/")[2]
-        path = holder.path if member.is_layer else (*holder.path, member.name)
+        path = outer.path if member.is_layer else (*outer.path, member.name)
         content_type = holder.content_type if member.is_layer else member.content_type
-        is_attached = holder.is_attached or not (member.stands_alone or member.is_layer)
-        document = holder.document if is_attached or member.is_layer else self._members
-        file = File(b"", name, content_type, path, holder.depth + 1, document, is_attached)
+        is_attached = outer.is_attached or not (member.stands_alone or member.is_layer)
+        document = outer.document if is_attached or member.is_layer else self._members
+        file = holder._replace(body=b"", name=name, content_type=content_type)
+        position = _Position(path, outer.depth + 1, document, is_attached)
         with progress.reading(path):
-            yield from self._read_unpacked(file, member)
+            yield from self._read_unpacked(file, position, member)
 
-    def _read_unpacked(self, file: File, member: Member) -> Iterator[Part]:
-        if file.depth > limits.NESTING:
-            lost: Text | None = too_large(f"nested over {limits.NESTING} deep")
-        elif file.path in progress.left_out:
-            lost = Text([], progress.left_out[file.path])
+    def _read_unpacked(
+        self, file: InputFile, position: _Position, member: Member
+    ) -> Iterator[_Found]:
+        if position.depth > limits.NESTING:
+            lost: Gap | None = Gap(f"nested over {limits.NESTING} deep", is_too_large=True)
+        elif position.path in progress.left_out:
+            lost = Gap(progress.left_out[position.path])
         else:
             body, lost = self._unpack(member)
             file = file._replace(body=body)
         is_read = False
         if file.body or not lost:
-            for part in self._read(file):
+            for found in self._read(file, position):
                 is_read = True
-                # What is cut short is bound to seem damaged too.
-                is_own = lost and part.file is file
-                yield part._replace(text=part.text._replace(gap=None)) if is_own else part
+                if lost and found.file is file and isinstance(found.item, Gap):
+                    # What is cut short is bound to seem damaged too.
+                    self.is_too_large |= found.item.is_too_large
+                else:
+                    yield found
         if lost or (member.is_document and not is_read):
-            yield Part(file, Format.UNKNOWN, lost or Text([], "no text is read from this file"))
+            yield _Found(file, position, lost or Gap("no text is read from this file"))
 
-    def _unpack(self, member: Member) -> tuple[bytes, Text | None]:
+    def _unpack(self, member: Member) -> tuple[bytes, Gap | None]:
         """Return as much of a member as is of use, and why the rest is missing if it is."""
         content = io.BytesIO()
         try:
             start, pieces = peek(member.pieces, START)
             kind = formats.recognise(start)
             if kind in (Format.FOREIGN, Format.CLOSED) or (
-                kind is Format.PICTURE and not self._ocr
+                kind is Format.PICTURE and not self._file.ocr
             ):
                 return start, None
-            self._allowance.check(member.size - len(start))
+            self._file.allowance.check(member.size - len(start))
             for piece in pieces:
                 # One of no known format is only checked, as damage may be what made it so.
                 if kind is not Format.UNKNOWN or content.tell() < START:
@@ -187,104 +216,47 @@ class Extraction:
         except ImportError:
             raise
         except Exception as error:
-            lost = failure(error)
+            lost = gap_of(error)
             return b"" if lost.is_too_large else content.getvalue(), lost
         return content.getvalue(), None
 
 
 def read_text(body: Body, name: str, content_type: str, ocr: str = "") -> Text | None:
-    """Return all the text of a file at once, or None when it holds none that we read."""
+    """Return all the text of a file at once, or None when it holds none that is read here."""
     extraction = Extraction(body, name, content_type, ocr)
     passages = list(extraction.passages())
-    text = Text(passages, extraction.gap, extraction.is_too_large, extraction.title)
+    text = Text(passages, extraction.gap, extraction.is_too_large, extraction.properties.title)
     return text if extraction.has_parts else None
 
 
-def _format_of(file: File, start: bytes, promised: str | None) -> Format:
+def _format_of(file: InputFile, start: bytes, promised: str | None, *, is_inside: bool) -> Format:
     is_mail = formats.promises_mail(file.name, file.content_type)
     kind = formats.recognise(start, promised, is_mail=is_mail)
     # A page may start with anything. One that is fetched by itself never comes here.
     is_page = media.by_name(file.name).family == "page" or "text/html" in file.content_type.lower()
-    return Format.HTML if file.depth and is_page and kind is Format.PLAIN else kind
+    return Format.HTML if is_inside and is_page and kind is Format.PLAIN else kind
 
 
-def _in_paragraphs(text: Text) -> Text:
-    # The rows of a sheet are laid out already.
-    apart = [
-        p if p.values else p._replace(text=_LINE_END.sub("\n\n", p.text)) for p in text.passages
-    ]
-    return text._replace(passages=apart)
-
-
-def _broken_promise(file: File, kind: Format, promised: str | None, is_read: bool) -> str | None:
-    """Say what is missed, if the file's name or format announces more than was read."""
-    ending, named = media.extension(file.name), media.by_name(file.name)
+def _broken_promise(
+    name: str, is_member: bool, kind: Format, promised: str | None, is_read: bool
+) -> Gap | None:
+    """Return what is missed, if the file's name or format announces more than was read."""
+    ending, named = media.extension(name), media.by_name(name)
     if kind is Format.CLOSED or (not is_read and media.is_closed(named)):
-        return NOT_UNPACKED
-    if file.path and ending == "warc":
-        return "a WARC file, whose records are not decoded here"
+        return Gap(NOT_UNPACKED)
+    if is_member and ending == "warc":
+        return Gap("a WARC file, whose records are not decoded here")
     if is_read:
         is_text = kind in (Format.PLAIN, Format.MAIL) and promised not in _MAY_BE_PLAIN
-        is_false = promised and is_text and not _LEFTOVER.match(file.name)
+        is_false = promised and is_text and not _LEFTOVER.match(name)
         return damaged(f"not a valid .{promised} file") if is_false else None
-    if kind in _ARCHIVES or _LEFTOVER.match(file.name):
+    if kind in _ARCHIVES or _LEFTOVER.match(name):
         return None
     if kind in (Format.COMPOUND, Format.UNKNOWN) and ending in _UNREAD_NAMES:
-        return f"no text is read from a .{ending} file"
+        return Gap(f"no text is read from a .{ending} file")
     is_junk = kind is Format.UNKNOWN and ending in _PLAIN_NAMES
     if is_junk or named.family == "archive" or (promised and kind is not Format.PICTURE):
         return damaged(f"not a valid .{promised or ending} file")
-    if file.path and media.promises_text(named):
-        return f"no text could be read from this .{ending}"
+    if is_member and media.promises_text(named):
+        return Gap(f"no text could be read from this .{ending}")
     return None
-
-
-def _contents(kind: Format, file: File, allowance: Allowance, ocr: str) -> Iterable[Text | Member]:
-    body, name, content_type = file.body, file.name, file.content_type
-    match kind:
-        case Format.PDF:
-            from sitecomb.documents.pdf import read_pdf
-
-            return read_pdf(body, allowance, ocr)
-        case Format.RTF:
-            from sitecomb.documents.rtf import read_rtf
-
-            return [read_rtf(whole(body))]
-        case Format.ZIP:
-            from sitecomb.documents.zipped import read_zipped
-
-            promised = formats.promised_format(name, content_type)
-            return read_zipped(body, promised, allowance, reads_pictures=bool(ocr))
-        case Format.TAR:
-            from sitecomb.documents.tar import read_tar
-
-            return read_tar(pieces_of(body))
-        case Format.COMPRESSED:
-            from sitecomb.documents.compression import read_compressed
-
-            return read_compressed(body, name, allowance)
-        case Format.COMPOUND:
-            from sitecomb.documents.office import read_compound
-
-            return read_compound(whole(body), allowance)
-        case Format.FLAT_OPENDOCUMENT:
-            from sitecomb.documents.opendocument import read_flat
-
-            return read_flat(body, allowance)
-        case Format.HTML:
-            from sitecomb.documents.plain import read_html
-
-            return [read_html(whole(body), content_type)]
-        case Format.PLAIN:
-            from sitecomb.documents.plain import read_plain
-
-            return [read_plain(whole(body), name, content_type)]
-        case Format.MAIL:
-            from sitecomb.documents.mail import read_mail
-
-            return read_mail(whole(body), content_type)
-        case Format.PICTURE if ocr:
-            from sitecomb.documents.ocr import read_picture
-
-            return [read_picture(whole(body), ocr)]
-    return []

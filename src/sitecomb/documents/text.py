@@ -1,4 +1,4 @@
-"""The words of a page, as a browser would run them together.
+"""Gives the words of an HTML page, as a browser would run them together.
 
 A blank line parts blocks, cells and list items. A single line end is a `<br>`, is in a `<pre>`, or
 follows a hyphen that ends a line of the source.
@@ -11,7 +11,7 @@ to the few elements that it renders plainly.
 import re
 from typing import NamedTuple
 
-from turbohtml import Document, Element, Text
+from turbohtml import Document, Element, Text, parse
 
 _PLAIN_BLOCKS = ("div", "p", "li", "dd", "dt", "section", "h1", "h2", "h3", "h4", "h5", "h6", "hr")
 _OTHER_BLOCKS = frozenset(
@@ -39,17 +39,20 @@ _KEPT_LINE_END = "\ufdd0"
 
 
 class PageText(NamedTuple):
+    """The text of an HTML page."""
+
     title: str
     summaries: list[str]  # the description and keywords
     body: str
 
     @property
     def searchable(self) -> str:
+        """All of the text, with the title and the summaries first."""
         return "\n\n".join(filter(None, [self.title, *self.summaries, self.body]))
 
 
 def page_parts(document: Document) -> PageText:
-    """The tree is of no use afterwards."""
+    """Return a page's text. This changes the tree, which is of no use afterwards."""
     out_of_flow = _simplify(document)
     body = document.to_text()
     may_wrap_at_hyphen = _HYPHEN_AND_SPACE.search(body) and _WRAP_AT_HYPHEN.search(document.text)
@@ -62,8 +65,13 @@ def page_parts(document: Document) -> PageText:
     return PageText(title, summaries, "\n\n".join(filter(None, [body, *readings])))
 
 
+def html_text(markup: str) -> str:
+    """Return all the text of a page that is given as markup."""
+    return page_parts(parse(markup, positions=False)).searchable
+
+
 def _simplify(document: Document) -> list[Element]:
-    """Leaves only plain blocks, `<pre>` and `<br>`, and returns what is read out of its place."""
+    """Leave only plain blocks, `<pre>` and `<br>`, and return what is read out of its place."""
     out_of_flow = []
     preformatted = []
     for element in list(document.iter_elements(_NOTABLE)):
@@ -86,7 +94,7 @@ def _simplify(document: Document) -> list[Element]:
 
 
 def _spell_out_line_ends(pre: Element) -> None:
-    """The renderer copies the text of a `<pre>` and ignores the elements in it."""
+    """Turn the elements in a `<pre>` into line ends, as the renderer would ignore them."""
     for inner in list(pre.iter_elements()):
         if inner.tag != "br" and _is_mid_line(inner):
             inner.insert_before(Text("\n"))
@@ -120,7 +128,7 @@ def _has_wide_text(text: str) -> bool:
 
 
 def _mend_wraps(document: Document) -> None:
-    """A line end in the source is no space in Chinese or Japanese, nor always after a hyphen."""
+    """Drop the source's line ends within Chinese or Japanese, and mark those after a hyphen."""
     for root in document.iter_elements("html"):
         root.normalize()
     for node in list(document.descendants):

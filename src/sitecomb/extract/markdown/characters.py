@@ -1,4 +1,4 @@
-"""Removing control codes, which a terminal would obey and which serve here as placeholders."""
+"""Removes control codes, which a terminal would obey and which serve here as placeholders."""
 
 import re
 

@@ -1,11 +1,11 @@
-"""Code blocks, which leave the tree before it is rendered and return untouched afterwards."""
+"""Takes code blocks out of a tree before it is rendered, and puts them back untouched."""
 
 import re
 from itertools import islice
-from typing import NamedTuple
 
 from turbohtml import Element, Text
 
+from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import CODE_MARK
 
 _LINES = ("br", "div", "p", "li", "tr", "pre")
@@ -22,17 +22,6 @@ _NO_LANGUAGE = ("default", "none", "plain", "plaintext", "nohighlight", "undefin
 _TICKS = re.compile(r"```+")
 _PLACEHOLDER = re.compile(f"{CODE_MARK}([0-9]+){CODE_MARK}")
 _LIST_MARKER = re.compile(r"[^>]")
-
-
-class CodeBlock(NamedTuple):
-    code: str
-    language: str
-
-    def fenced(self, containers: str) -> str:
-        """Return the block as it follows the markers of the lists and quotes that hold it."""
-        fence = "`" + max(_TICKS.findall(self.code), key=len, default="``")
-        block = f"{fence}{self.language}\n{self.code}\n{fence}"
-        return block.replace("\n", "\n" + _LIST_MARKER.sub(" ", containers))
 
 
 def take_code_blocks(root: Element) -> list[CodeBlock]:
@@ -59,9 +48,16 @@ def put_back(rendered: str, blocks: list[CodeBlock], *, is_fenced: bool) -> str:
         taken = blocks[int(found[1])]
         if not is_fenced:
             return taken.code
-        return taken.fenced(rendered[rendered.rfind("\n", 0, found.start()) + 1 : found.start()])
+        return _fenced(taken, rendered[rendered.rfind("\n", 0, found.start()) + 1 : found.start()])
 
     return _PLACEHOLDER.sub(block, rendered) if blocks else rendered
+
+
+def _fenced(block: CodeBlock, containers: str) -> str:
+    """Return the block as it follows the markers of the lists and quotes that hold it."""
+    fence = "`" + max(_TICKS.findall(block.code), key=len, default="``")
+    fenced = f"{fence}{block.language}\n{block.code}\n{fence}"
+    return fenced.replace("\n", "\n" + _LIST_MARKER.sub(" ", containers))
 
 
 def _code(pre: Element) -> str:

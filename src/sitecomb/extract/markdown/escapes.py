@@ -1,4 +1,4 @@
-"""Correcting the renderer's backslashes, which are many more than a parser needs."""
+"""Corrects the renderer's backslashes, which are many more than a parser needs."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The targets of links and pictures: making them absolute, and pointing them at local files."""
+"""Makes the targets of links and pictures absolute, and points them at local files."""
 
 import re
 from collections.abc import Callable

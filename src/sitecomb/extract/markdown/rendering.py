@@ -1,4 +1,4 @@
-"""Markdown and plain text from a tree of HTML.
+"""Writes a tree of HTML as Markdown and as plain text.
 
 Walking every node in Python would cost several times the parse, so turbohtml's renderers do the
 writing. They fall back on raw HTML for whatever Markdown cannot express; `tree` sees to it that

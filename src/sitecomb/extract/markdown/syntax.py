@@ -1,4 +1,4 @@
-"""Patterns for reading the Markdown that this package writes."""
+"""Has the patterns for reading the Markdown that this package writes."""
 
 # The markers of the lists and quotes that hold a line.
 CONTAINERS = r"(?:[ >]|- |\d{1,9}[.)] )*+"

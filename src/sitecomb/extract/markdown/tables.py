@@ -1,4 +1,4 @@
-"""Tables, each made either a plain grid of one-line cells or a run of ordinary blocks."""
+"""Makes each table either a plain grid of one-line cells or a run of ordinary blocks."""
 
 from turbohtml import Element, Text
 

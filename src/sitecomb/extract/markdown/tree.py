@@ -1,11 +1,12 @@
-"""Reducing a tree to the elements, and the nesting of them, that Markdown can express."""
+"""Reduces a tree to the elements, and the nesting of them, that Markdown can express."""
 
 import re
 
 from turbohtml import Element, Text
 
+from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import remove_controls
-from sitecomb.extract.markdown.code_blocks import CodeBlock, take_code_blocks
+from sitecomb.extract.markdown.code_blocks import take_code_blocks
 from sitecomb.extract.markdown.links import resolve_links, resolve_pictures
 from sitecomb.extract.markdown.tables import simplify_tables
 

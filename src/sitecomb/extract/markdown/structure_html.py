@@ -1,0 +1,118 @@
+"""Writes a document's blocks as HTML, which `rendering` then treats as it does a page."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+from itertools import groupby
+from typing import assert_never
+
+from sitecomb.documents.structure import (
+    Block,
+    CodeBlock,
+    Grid,
+    Heading,
+    Html,
+    ItemList,
+    Lines,
+    Note,
+    Paragraph,
+    Picture,
+    SearchOnly,
+    Span,
+    Style,
+    Table,
+    ThematicBreak,
+)
+
+_TAGS = {Style.BOLD: "strong", Style.ITALIC: "em", Style.STRUCK: "del", Style.SUPERSCRIPT: "sup"}
+
+
+def html_of(blocks: Iterable[Block]) -> str:
+    """Return the blocks as HTML, with all their notes at the end."""
+    notes: list[Note] = []
+    pieces = list(_blocks(blocks, notes))
+    # A note may add notes of its own to the list.
+    for note in notes:
+        if note.label:
+            pieces.append(f"<p><strong>{escape(note.label)}:</strong></p>")
+        pieces += _blocks(note.blocks, notes)
+    return "".join(pieces)
+
+
+def _blocks(blocks: Iterable[Block], notes: list[Note]) -> Iterator[str]:
+    """Yield the HTML in pieces, and add the notes that are met to `notes`."""
+    for kind, run in groupby(blocks, type):
+        if kind is Grid:
+            yield _grid(block for block in run if isinstance(block, Grid))
+        else:
+            for block in run:
+                yield from _block(block, notes)
+
+
+def _block(block: Block, notes: list[Note]) -> Iterator[str]:
+    match block:
+        case Paragraph():
+            yield f"<p>{_inline(block.spans)}</p>"
+        case Heading():
+            level = min(max(block.level, 1), 6)
+            yield f"<h{level}>{_inline(block.spans)}</h{level}>"
+        case ItemList():
+            yield "<ul>" if block.first_number is None else f'<ol start="{block.first_number}">'
+            for item in block.items:
+                yield "<li>"
+                yield from _blocks(item, notes)
+                yield "</li>"
+            yield "</ul>" if block.first_number is None else "</ol>"
+        case Table():
+            yield from _table(block, notes)
+        case Grid():
+            yield _grid([block])
+        case CodeBlock():
+            yield f'<pre data-language="{escape(block.language)}">\n{escape(block.code)}</pre>'
+        case Note():
+            notes.append(block)
+        case Picture():
+            yield f"<p>{escape(block.description)}</p>"
+        case ThematicBreak():
+            yield "<hr>"
+        case Html():
+            yield block.markup
+        case Lines():
+            yield from (f"<p>{escape(line)}</p>" for line in block.text.splitlines() if line)
+        case SearchOnly():
+            pass
+        case _:
+            assert_never(block)
+
+
+def _inline(spans: Iterable[Span]) -> str:
+    """Return spans as HTML. An editor cuts text at will, so like neighbours are joined."""
+    pieces = []
+    for link, linked in groupby(spans, lambda span: span.link):
+        pieces.append(f'<a href="{escape(link)}">' if link else "")
+        for styles, run in groupby(linked, lambda span: span.styles):
+            markup = escape("".join(span.text for span in run)).replace("\n", "<br>")
+            for style in styles:
+                markup = f"<{_TAGS[style]}>{markup}</{_TAGS[style]}>"
+            pieces.append(markup)
+        pieces.append("</a>" if link else "")
+    return "".join(pieces)
+
+
+def _table(table: Table, notes: list[Note]) -> Iterator[str]:
+    yield "<table>"
+    for index, row in enumerate(table.rows):
+        tag = "th" if table.has_header and not index else "td"
+        yield "<tr>"
+        for cell in row:
+            is_merged = cell.columns > 1 or cell.rows > 1
+            extent = f' colspan="{cell.columns}" rowspan="{cell.rows}"' if is_merged else ""
+            yield f"<{tag}{extent}>{''.join(_blocks(cell.blocks, notes))}</{tag}>"
+        yield "</tr>"
+    yield "</table>"
+
+
+def _grid(grids: Iterable[Grid]) -> str:
+    """Return one table with the rows of all the grids."""
+    rows = (row for grid in grids for row in grid.rows() if any(row))
+    markup = "".join("<tr><td>" + "<td>".join(map(escape, row)) for row in rows)
+    return f"<table>{markup.replace('<td>', '<th>', 1)}</table>"
