@@ -119,7 +119,7 @@ def test_a_slow_scan_outlasts_the_deadline_and_a_hung_page_costs_itself(
     sitecomb, tmp_path, picture
 ):
     (sitecomb.folder / "a.pdf").write_bytes(pdf_of_pictures(picture, picture))
-    limits = "from sitecomb import limits; limits.PARSE_SECONDS = 5; limits.OCR_SECONDS = 6"
+    limits = "from sitecomb.common import limits as L; L.PARSE_SECONDS = 5; L.OCR_SECONDS = 6"
     (tmp_path / "sitecustomize.py").write_text(limits)
     hangs_once = (
         "import os, time\n"

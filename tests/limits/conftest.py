@@ -22,7 +22,7 @@ def capped(sitecomb, tmp_path):
         environment = dict(os.environ)
         if lowered:
             # Python runs this as it starts, so the parser processes get the values too.
-            code = f"from sitecomb import limits; vars(limits).update({lowered})"
+            code = f"from sitecomb.common import limits; vars(limits).update({lowered})"
             (tmp_path / "sitecustomize.py").write_text(code)
             paths = [str(tmp_path), os.environ.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
