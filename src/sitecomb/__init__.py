@@ -30,7 +30,7 @@ _HOMES = {
     "inspect.verify": ("Fault", "Verification", "verify"),
     "inspect.why": ("Explanation", "UrlVersion", "why"),
     "common.model": ("ChangeCounts",),
-    "outputs.check.verdicts": ("Finding",),
+    "outputs.check.finding": ("Finding",),
     "outputs.mirror.dry_run.results": ("PlannedFile",),
     "replay.server": ("Server", "serve"),
     "store.queries": ("UrlStatus",),

@@ -15,7 +15,7 @@ from sitecomb.inspect.restore import LostVersion, Restoration, restore
 from sitecomb.inspect.status import HostStatus, Status, status
 from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, UrlVersion, why
-from sitecomb.outputs.check.verdicts import Finding
+from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.mirror.dry_run.results import PlannedFile
 from sitecomb.replay.server import Server, serve
 from sitecomb.store.queries import UrlStatus

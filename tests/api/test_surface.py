@@ -153,7 +153,7 @@ def test_the_import_is_light_and_a_crawl_changes_nothing_global(site, script):
             return handlers, [(logger.level, logger.handlers[:]) for logger in loggers]
 
         print([name for name in sys.modules if name.startswith("sitecomb.")])
-        import sitecomb.cli.commands.root, sitecomb.engine.parse.worker
+        import sitecomb.cli.commands.root, sitecomb.engine.parse.process
         print([name for name in sys.modules if name.startswith(("sitecomb.api", "cloudpickle"))])
         before = state()
         for page in sitecomb.crawl(sys.argv[1], rate=0):

@@ -4,8 +4,8 @@ import pytest
 
 from sitecomb.config.job import Job
 from sitecomb.engine.commit import discovery
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.outputs.mirror.output import Files
 
 

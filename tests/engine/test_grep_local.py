@@ -5,8 +5,8 @@ import pytest
 from sitecomb.common import limits
 from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.outputs.grep.output import Grep
 from tests.support import documents
 from tests.support.command import files_in

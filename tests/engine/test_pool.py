@@ -8,8 +8,8 @@ import pytest
 from sitecomb.common import limits
 from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from tests.support.command import COMMAND, files_in
 from tests.support.documents import zipped
 from tests.support.faulty import FaultyFiles, FaultyGrep

@@ -4,8 +4,8 @@ import pytest
 
 from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.net import guard
 from sitecomb.net.guard import AddressGuard, is_private
 from sitecomb.outputs.mirror.output import Files

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.net import guard
 from sitecomb.outputs.mirror.output import Files
 from tests.support import proxies

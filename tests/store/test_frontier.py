@@ -94,7 +94,7 @@ def test_a_verdict_keeps_a_standing_that_improved_while_the_task_was_out(state):
         record = state.frontier.current(task)
         assert record.depth == 0
         record.reason, record.detail, record.depth = Reason.MISSING, "HTTP 404", 5
-        state.frontier.settle(record)
+        state.frontier.save_ending(record)
         assert state.frontier.get(task.id).reason is Reason.MISSING
 
     stored = state.frontier.find(task.url)

@@ -7,8 +7,8 @@ import pytest
 
 from sitecomb.common.errors import StorageError
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.observer import Observer
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.files.publisher import Folder, Move, Publisher, Version
 from sitecomb.outputs.mirror.output import Files

@@ -101,7 +101,7 @@ class _ForkedParser:
     """Stands for the `Popen` of the first parser, which starts before the command has a thread."""
 
     def __init__(self, *_):
-        from sitecomb.engine.parse import child, subprocesses, worker
+        from sitecomb.engine.parse import child, process, subprocesses
 
         child.start_module = subprocesses.start_module
         (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
@@ -112,7 +112,7 @@ class _ForkedParser:
             os.close(stdin)
             os.close(stdout)
             try:
-                worker.main()
+                process.main()
             finally:
                 os._exit(1)
         os.close(requests)

@@ -72,8 +72,8 @@ class Simulation:
 
     def _run(self):
         job, observer = self._job, Observer()
-        plan = make_plan(job, [Files()])
-        state = Mock(is_shared=False, restraints=lambda _hosts: {}, hold=lambda *_: None)
+        plan = make_plan(job, [Files()], [])
+        state = Mock(is_shared=False, restraints=lambda _hosts: {}, note_wait=lambda *_: None)
         state.frontier.queued = lambda _origin, _rank, after, n: self._tasks[after : after + n]
         staging = Mock(partial=lambda _url: None, drop_partial=lambda _url: None)
         state.get, state.frontier.a_result_on = lambda note: note.empty(), lambda _origin: None

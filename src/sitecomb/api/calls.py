@@ -22,8 +22,7 @@ from sitecomb.engine.output.base import Output
 from sitecomb.engine.output.results import Results as Rows
 from sitecomb.jobs.registry import job_for
 from sitecomb.outputs.archive.output import Archive
-from sitecomb.outputs.check.output import Check, Findings
-from sitecomb.outputs.check.verdicts import Finding
+from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.endings import with_format
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.grep.output import Grep
@@ -99,6 +98,8 @@ def check(
     seeds: Source | Iterable[Source], **options: Unpack[keywords.CheckCall]
 ) -> Results[Finding]:
     """Every broken reference, with its page and line. A `Path` is a build folder."""
+    from sitecomb.outputs.check.output import Check, Findings
+
     job, output = _build(Check, options, *sources_in("check", seeds))
     return _collect(job, output, partial(Findings, output))
 

@@ -27,9 +27,10 @@ from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import job as engine
 from sitecomb.config.options import checked, folder
 from sitecomb.engine.output import base
+from sitecomb.engine.output.base import places_of
 from sitecomb.features.local.archives import is_archive
 from sitecomb.jobs import jobfile
-from sitecomb.jobs.registry import OUTPUTS, check_apart, job_for, places_of
+from sitecomb.jobs.registry import OUTPUTS, check_apart, job_for
 from sitecomb.outputs.grep.output import Grep
 
 

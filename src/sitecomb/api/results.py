@@ -10,7 +10,7 @@ from sitecomb.outputs.file_list import Item
 from sitecomb.outputs.files import manifest
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
-from sitecomb.outputs.site_map import BrokenTargets, Entry, SiteMap, judge_for
+from sitecomb.outputs.site_map import MappedPage, SiteMap
 from sitecomb.outputs.text.records import COLUMNS, Corpus
 
 T = TypeVar("T")
@@ -123,8 +123,8 @@ def text_records(results: engine.Results) -> Iterator[TextRecord]:
 
 
 def map_entries(site_map: SiteMap, results: engine.Results) -> Iterator[MapEntry]:
-    judge = judge_for(results)
+    checker = site_map.checker(results)
     for result in results.by_url():
-        url, assets, links = Entry.of(result.url, result.data)
-        broken = BrokenTargets(judge, url).reasons() if site_map.check else {}
+        url, assets, links = MappedPage.of(result.url, result.data)
+        broken = checker.targets_of(url).reasons() if checker else {}
         yield MapEntry(url, assets, links if site_map.links else [], broken)

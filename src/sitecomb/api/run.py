@@ -14,8 +14,8 @@ from sitecomb.api.watcher import Watcher
 from sitecomb.common.errors import CrawlError
 from sitecomb.common.units import printable
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import open_crawl
 from sitecomb.engine.output.base import Output
+from sitecomb.jobs.crawls import open_crawl
 from sitecomb.jobs.registry import write_empty_results
 
 # Windows does not break a wait for Ctrl-C.

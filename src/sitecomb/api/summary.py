@@ -52,7 +52,7 @@ def of_an_empty_job() -> Summary:
     )
 
 
-def error_of(ending: engine.Summary) -> str | None:
+def error_of(ending: engine.RunSummary) -> str | None:
     """Say why the run could make no result, if it could not."""
     if ending.error or ending.exit_code is not ExitCode.STOPPED:
         return ending.error
@@ -66,7 +66,7 @@ def error_of(ending: engine.Summary) -> str | None:
     return "no seed could be crawled" + next(causes, "")
 
 
-def summarise(ending: engine.Summary, results: Results, *, was_stopped: bool) -> Summary:
+def summarise(ending: engine.RunSummary, results: Results, *, was_stopped: bool) -> Summary:
     totals = ending.totals
     lost = [r for r in totals.reasons if r.incomplete or r.verdict is Verdict.FAILED]
     is_cut = was_stopped or ending.budget or totals.queued

@@ -15,10 +15,9 @@ from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import ExitCode
 from sitecomb.config.job import Job
 from sitecomb.engine import summary as engine
-from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.base import Output, places_of
 from sitecomb.engine.output.result_files import check_writable, replacing
 from sitecomb.engine.output.results import Results
-from sitecomb.jobs.registry import places_of
 from sitecomb.outputs.files import manifest
 from sitecomb.store.reader import is_part_of_a_state
 
@@ -33,7 +32,7 @@ class Closing:
     exit_code: int | None = None
     error: str | None = None
 
-    def sum_up(self, ending: engine.Summary, results: Results, *, was_stopped: bool) -> None:
+    def sum_up(self, ending: engine.RunSummary, results: Results, *, was_stopped: bool) -> None:
         """Take the summary of a crawl, while its state is still open."""
         self.summary = summarise(ending, results, was_stopped=was_stopped)
         self.error = error_of(ending)

@@ -1,9 +1,9 @@
 """What the outputs that hand a `Page` to the user's code have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sitecomb.api.code import CodeError
 from sitecomb.api.page import Page, page_of
@@ -12,22 +12,25 @@ from sitecomb.common import limits, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Effect, Extract, Problem, Reason, Row
 from sitecomb.config.job import Filters, Job
+from sitecomb.engine.output.base import LocalInput
 from sitecomb.engine.output.content import Content
 from sitecomb.outputs.documents import gaps_in, holds_no_text
+
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
 
 
 @dataclass(frozen=True, kw_only=True)
 class PageTaker(Reading):
     """It takes what `grep` would search, unless the user has named the types."""
 
-    takes_local_files = True
+    local_input = LocalInput.FILES
     keeps_rows = True
-    names_parents = True
     extract = Extract.TEXT
     most_bytes = limits.SEARCHED_BYTES
 
     takes_listings: bool = True
-    takes_assets: bool
+    takes_assets: bool = False
     takes_only_text: bool
 
     @staticmethod
@@ -41,6 +44,11 @@ class PageTaker(Reading):
             "takes_assets": has_types,
             "takes_only_text": not (has_types or readers),
         }
+
+    def features(self) -> Sequence["Feature"]:
+        from sitecomb.api.parents import Parents
+
+        return [Parents()]
 
     def refuses(self, kind: FileType, name: str) -> Reason | None:
         is_wanted = self.takes_assets or self.reader_for(kind, name)

@@ -8,7 +8,7 @@ from sitecomb.common.model import Problem, Reason
 from sitecomb.common.units import printable
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Observer, RequestLog
-from sitecomb.engine.summary import Summary
+from sitecomb.engine.summary import RunSummary
 
 # It is given no handler, so that Python shows its warnings even if logging is not configured.
 _log = logging.getLogger("sitecomb")
@@ -47,7 +47,7 @@ class Watcher(Observer):
         if _log.isEnabledFor(logging.DEBUG):
             _log.debug("%s", printable(f"{log.method} {log.url} {log.status or log.error}"))
 
-    def tell_the_rest(self, summary: Summary) -> None:
+    def tell_the_rest(self, summary: RunSummary) -> None:
         """What is missing and was not told URL by URL, such as a whole host."""
         totals = summary.totals
         for reason, examples in totals.examples.items():

@@ -8,7 +8,7 @@ from sitecomb.common.model import ExitCode, Reason
 from sitecomb.common.units import show_count, show_duration, show_size
 from sitecomb.config.job import Job
 from sitecomb.engine.output.base import OutputSummary
-from sitecomb.engine.summary import PassTotals, Summary
+from sitecomb.engine.summary import PassTotals, RunSummary
 from sitecomb.inspect.settings import and_more, show_scope, show_seeds_only
 
 _FILTERS = (Reason.ACCEPT, Reason.REJECT, Reason.TYPE, Reason.REJECT_TYPE, Reason.LANGUAGE)
@@ -16,7 +16,7 @@ _SHAPES = 12
 
 
 def report(
-    summary: Summary,
+    summary: RunSummary,
     job: Job,
     display: Display,
     outputs: Sequence[OutputSummary],
@@ -141,7 +141,7 @@ def _hints(totals: PassTotals, job: Job) -> Iterator[str]:
         yield f"To browse the mirror, open {totals.entry_page}"
 
 
-def _headline(summary: Summary, outputs: Sequence[OutputSummary]) -> str:
+def _headline(summary: RunSummary, outputs: Sequence[OutputSummary]) -> str:
     reasons = summary.totals.reasons
     filters = [reason for reason in _FILTERS if reasons[reason]]
     if not reasons[Reason.RESULT] and filters:
@@ -152,7 +152,7 @@ def _headline(summary: Summary, outputs: Sequence[OutputSummary]) -> str:
     return outputs[-1].headline + "".join(f", {n:,} {name}" for name, n in counts.items() if n)
 
 
-def _cost(summary: Summary, job: Job) -> str:
+def _cost(summary: RunSummary, job: Job) -> str:
     requests = show_count(summary.requests, "request") + ", "
     requests = "" if job.paths and not summary.requests else requests
     return f"{requests}{show_size(summary.bytes)}, {show_duration(summary.seconds)}"

@@ -76,7 +76,7 @@ def shown_default(settings: type[Settings], key: str, option: Option) -> str | N
 
 def _crawl_params(name: str | None) -> Iterator[click.Parameter]:
     if name in OUTPUTS:
-        local = completer("FILE" if output_kind(name).takes_local_files else None)
+        local = completer("FILE" if output_kind(name).local_input else None)
         yield click.Argument(["seeds"], nargs=-1, metavar="URL...", shell_complete=local)
         yield from _flags(output_kind(name))
         yield _Flag(["--urls"], "Where", metavar="FILE", multiple=True, help=_URLS_HELP)

@@ -11,11 +11,12 @@ from sitecomb.cli.closing import report
 from sitecomb.cli.display import Display
 from sitecomb.cli.stdout import ReaderGone
 from sitecomb.config.job import Job
-from sitecomb.engine.crawl import Crawl, open_crawl
-from sitecomb.engine.output.base import Output, Writer
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.output.base import Output, Writer, targets_of
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.jobs.registry import targets_of, write_empty_results
+from sitecomb.jobs.crawls import open_crawl
+from sitecomb.jobs.registry import write_empty_results
 from sitecomb.store.database import LeaseLost
 
 if TYPE_CHECKING:

@@ -41,7 +41,7 @@ SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
 # A link check reads a page that it does not walk, or a stylesheet, up to this size. It opens
 # stylesheets and scripts through this many imports and redirects.
-CHECKED_BYTES = 10_000_000
+STATUS_ONLY_BYTES = 10_000_000
 CHECKED_IMPORTS = 15
 
 # What `changes` can reach back to, and how much of that is for pages that differed only in noise.

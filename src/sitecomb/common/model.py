@@ -33,7 +33,7 @@ class Hop(StrEnum):
     ONWARD = "O"  # more of the same page: a listing's next part, a meta refresh
     FILE = "F"  # a file that a directory listing names
     FOLDER = "D"  # a folder that a directory listing names
-    CHECK = "C"  # what only a link check asks for, such as a canonical link
+    MENTION = "C"  # a URL that is named and never walked, such as a canonical link
     GUESS = "G"  # what a script or an unknown attribute seems to embed
     NAMED = "N"  # a page that a script's data names, such as an entry of a menu
     SEARCH = "S"  # the page behind a search form, which may not exist without a query
@@ -47,7 +47,7 @@ class Role(IntEnum):
     NOFOLLOW = 2  # also what only an action link leads to
     STRAY = 3  # reached only through pages in other languages
     TRAPPED = 4
-    CHECKED = 5  # asked for, only to see that it answers
+    STATUS_ONLY = 5  # asked for, only to see that it answers
     FILE = 6  # out of scope: taken unless it turns out to be a page
     LISTED = 7  # taken, and not opened
     ASSET = 8  # taken, with what it embeds
@@ -324,11 +324,8 @@ class Capture(NamedTuple):
     sha256: str | None = None  # of a large body as it was sent
     date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
     parent: str | None = None  # the URL that led to it, if an output asks
-    listed: str | None = None  # as in `Document`
-    is_as_listed: bool = False  # its listing shows this very file, so it is no error page
+    is_vouched_for: bool = False  # its listing shows this very file, so it is no error page
     is_adopted: bool = False  # it is another program's file, in its place in an output's folder
-    is_logged_in: bool = False  # the crawl is, so a page is read for its buttons
-    is_unasked: bool = False  # a listing has vouched for that file
     earlier: "Earlier | None" = None  # if it is to be compared with what its URL held
     is_compared: bool = True  # False once comparing it has cost a parser its life
 
@@ -341,7 +338,7 @@ class Document(NamedTuple):
     sha256: str | None = None  # None unless the body was read
     etag: str | None = None
     last_modified: str | None = None
-    links: bytes | None = None  # packed by `read.links`; None unless the body was parsed
+    links: bytes | None = None  # packed by `links.pack`; None unless the body was parsed
     is_listing: bool = False
     nofollow: bool = False
     # Digests for the trap rules, kept only where one could apply: of its links, and of its words.
@@ -350,12 +347,12 @@ class Document(NamedTuple):
     rows: str | None = None  # JSON: the rows that came from its body, by what was asked
     languages: str | None = None  # JSON: the weights of `Prose`, if --language judged it
     is_shell: bool = False  # a page that is empty until its scripts have run
-    times: bytes | None = None  # when it was fetched, packed by `engine.parse.copies`
+    times: bytes | None = None  # when it was fetched, packed by `engine.parse.fetch_times`
     visitor: str | None = None  # as in `RequestContext`
     listed: str | None = None  # its entry in a listing, or when it was read if it is a listing
-    links_version: int | None = None  # `read.links.VERSION` when the body was read
-    script_needs: str | None = None  # packed by `read.script_needs`
-    referrer_policy: str | None = None  # packed by `read.referrer_policy`
+    links_version: int | None = None  # `links.VERSION` when the body was read
+    script_needs: str | None = None  # packed by `links.script_needs`
+    referrer_policy: str | None = None  # packed by `links.referrer_policy`
     copy: bytes | None = None  # the body, packed, if an output keeps only its text
     mirror: str | None = None  # as in `RequestContext`
     mirror_query: str | None = None

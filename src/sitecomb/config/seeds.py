@@ -101,7 +101,7 @@ def parse_seed_list(text: str, source: str, *, is_named_csv: bool = False) -> li
         raise ValueError(f"{source}: {error}") from None
 
 
-def _listed_seed(entry: url_lists.Entry) -> str:
+def _listed_seed(entry: url_lists.ListedUrl) -> str:
     try:
         url, login = split_seed(entry.url)
     except ValueError as error:

@@ -34,7 +34,7 @@ _HOST_FIRST = re.compile(
 _OUR_CELLS = re.compile(r",\d*,(true|false),|,(asset|link|broken),\"?http|,,,$|,,.+,$|,page \d+$")
 
 
-class Entry(NamedTuple):
+class ListedUrl(NamedTuple):
     line: int
     url: str
 
@@ -52,7 +52,7 @@ class ListError(ValueError):
         super().__init__(f"line {line}: {problem}")
 
 
-def entries(text: str, *, is_named_csv: bool = False) -> Iterator[Entry]:
+def entries(text: str, *, is_named_csv: bool = False) -> Iterator[ListedUrl]:
     """Yield each URL as it is spelled, with its line. Blank lines and comments are passed over."""
     if _JSON.match(text):
         return _from_json(text)
@@ -66,10 +66,10 @@ def entries(text: str, *, is_named_csv: bool = False) -> Iterator[Entry]:
     rows = [_Row(number, [cell]) for number, line in enumerate(lines, 1) if (cell := _whole(line))]
     if is_named_csv or any(map(_is_heading, rows[:_SAMPLE])):
         return _from_sheet(rows)
-    return (Entry(line, cells[0]) for line, cells in rows)
+    return (ListedUrl(line, cells[0]) for line, cells in rows)
 
 
-def _from_json(text: str) -> Iterator[Entry]:
+def _from_json(text: str) -> Iterator[ListedUrl]:
     """Read one value after another, which covers JSON Lines and what a filter left of an array."""
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
@@ -87,7 +87,7 @@ def _from_json(text: str) -> Iterator[Entry]:
                 item = next((item[key] for key in item if key.lower() == "url"), None)
             if not isinstance(item, str):
                 raise ListError(line, 'expected URLs, or objects that each have a "url"')
-            yield Entry(line, item)
+            yield ListedUrl(line, item)
 
 
 def _whole(line: str) -> str:
@@ -185,7 +185,7 @@ def _may_go_on(cells: Sequence[str]) -> bool:
     return bool(re.match(r"\w+=", cells[1])) or (is_cut_in_name and not _SCHEME.match(cells[-1]))
 
 
-def _from_sheet(rows: Sequence[_Row]) -> Iterator[Entry]:
+def _from_sheet(rows: Sequence[_Row]) -> Iterator[ListedUrl]:
     if not rows:
         return
     heading = next((row for row in rows[:_SAMPLE] if _headed_url(row)), None)
@@ -211,7 +211,7 @@ def _from_sheet(rows: Sequence[_Row]) -> Iterator[Entry]:
             raise ListError(row.line, f"column {column + 1} holds something that is not a URL")
         if cell:
             found = True
-            yield Entry(row.line, cell)
+            yield ListedUrl(row.line, cell)
     if below and not found:
         raise ListError(below[0], f"column {column + 1}, which should hold the URLs, is empty")
 

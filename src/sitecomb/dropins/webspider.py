@@ -13,8 +13,8 @@ from sitecomb.config.job import Job
 from sitecomb.config.options import whole
 from sitecomb.config.seeds import read_seed_list
 from sitecomb.dropins.base import NO_TIMEOUT, Tool, Translation, naming_options, own
-from sitecomb.engine.output.base import Output
-from sitecomb.jobs.registry import check_apart, places_of
+from sitecomb.engine.output.base import Output, places_of
+from sitecomb.jobs.registry import check_apart
 from sitecomb.outputs.file_list import FileList
 from sitecomb.outputs.mirror.output import Files
 

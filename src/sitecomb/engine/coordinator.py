@@ -11,16 +11,12 @@ from math import inf
 from sitecomb.common.errors import CrawlError
 from sitecomb.common.model import Outcome
 from sitecomb.engine.commit.committer import Committer
-from sitecomb.engine.end_of_pass import Context, EndOfPass, FollowUp
+from sitecomb.engine.end_of_pass import EndOfPass, StepContext
 from sitecomb.engine.passes import Pass
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.engine.stats import RunStats
 from sitecomb.engine.workspace import Workspace, open_workspace
-from sitecomb.outputs.mirror.checksums.audit import Audit
-from sitecomb.refresh.losses import Losses
-from sitecomb.refresh.noise_step import Noise
-from sitecomb.refresh.review import Review
 
 
 @dataclass(eq=False)
@@ -38,9 +34,8 @@ class Coordinator:
         self.due = inf  # when `sync` or `is_over` next has something to do
         self.is_dismissed = False
         parts = self.workspace.storages, self.current_pass, self.committer, self.stats
-        context = Context(self.workspace.plan, self.state, *parts, self.transaction)
-        steps = FollowUp, Review, Losses, Audit, Noise
-        self.end_of_pass = EndOfPass(context, [step(context) for step in steps])
+        context = StepContext(self.workspace.plan, self.state, *parts, self.transaction)
+        self.end_of_pass: EndOfPass = EndOfPass(context)
 
     def begin(self) -> None:
         """Resume the pass, or start a new one."""
@@ -85,7 +80,7 @@ class Coordinator:
     def end(self, *, is_finished: bool) -> None:
         """Record how the pass stands. Only the run that has finished the outputs does."""
         with self.state.transaction():
-            self.current_pass.end(is_finished=is_finished)
+            self.current_pass.end(is_finished=is_finished and self.end_of_pass.is_walked)
 
 
 class Backend:

@@ -19,7 +19,7 @@ _TICK = 0.2
 _WIND_DOWN = 1.0
 
 
-class Source(Protocol):
+class Feeder(Protocol):
     """Gives the parsers bodies that need no request, such as files on disk."""
 
     has_more: bool
@@ -37,7 +37,7 @@ class Loop:
         fetcher: Fetcher,
         backlog: Backlog,
         committer: Committer,
-        source: Source | None,
+        feeder: Feeder | None,
         stop: Stop,
         connections: int,
     ) -> None:
@@ -45,7 +45,7 @@ class Loop:
         self._backlog, self._parsers, self._committer = backlog, backlog.parsers, committer
         self._scheduler, self._stats = coordinator.scheduler, coordinator.stats
         self._state, self._storages = coordinator.state, coordinator.workspace.storages.values()
-        self._source, self._connections = source, connections
+        self._feeder, self._connections = feeder, connections
         self._is_stopping = False
 
     def run(self) -> Iterator[None]:
@@ -53,13 +53,13 @@ class Loop:
         yield from self._work()
         yield from self._wind_down()
         if self._state.quarantine and not (self._stop or self._state.is_shared):
-            self._coordinator.end_of_pass.settle_what_is_clear()
+            self._coordinator.end_of_pass.run_offline()
             yield from self._wind_down()
 
     @property
     def has_work_left(self) -> bool:
         """Whether any URL is still to be fetched or committed, or any step to be taken."""
-        state, is_unread = self._state, self._source and self._source.has_more
+        state, is_unread = self._state, self._feeder and self._feeder.has_more
         if is_unread or self._backlog or state.frontier.has_queued():
             return True
         return self._coordinator.end_of_pass.is_due
@@ -94,9 +94,9 @@ class Loop:
             if self._must_stop:
                 return
             due = scheduler.dispatch(backlog.has_room)
-            is_due = self._source and self._source.has_more and not scheduler.is_held
-            if self._source and is_due and backlog.has_room() and not budget.spent:
-                self._stats.queued += self._source.feed(budget)
+            is_due = self._feeder and self._feeder.has_more and not scheduler.is_paused
+            if self._feeder and is_due and backlog.has_room() and not budget.spent:
+                self._stats.queued += self._feeder.feed(budget)
             elif scheduler.is_idle and not backlog and coordinator.is_over():
                 return
             else:

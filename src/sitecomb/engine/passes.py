@@ -1,30 +1,55 @@
 """Decides where a run takes up the work, and whether it has ended its pass over the site."""
 
 import os
-import time
-from collections.abc import Collection
+from pathlib import Path
+from typing import Any
 
 from sitecomb.common import urls
-from sitecomb.common.model import OUTAGES, PASSING, Reason, Role, RunKind, Verdict
+from sitecomb.common.model import OUTAGES, PASSING, Reason, RunKind, Verdict
 from sitecomb.common.units import show_duration
 from sitecomb.engine.commit.discovery import Discovery
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.output.base import Storage
+from sitecomb.engine.output.base import Output
 from sitecomb.engine.policy import known_failures
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import long_downloads
 from sitecomb.net.guard import AddressGuard
-from sitecomb.refresh import gone
 from sitecomb.rules.scope import Scope
 from sitecomb.store import notes, parking
-from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
 
-_REPLAYS_A_TURN = 100
 _HOLD_WORTH_A_NOTE = 5.0
 _FAILURES_REMEMBERED = 1_000
 _WORTH_RESUMING = 120  # URLs, which take a minute at the default pace
 _DONE = [reason for reason in Reason if reason.verdict is Verdict.DONE]
+
+
+NewNotes = dict[notes.Note[Any], Any]
+
+
+class PassListener:
+    """Lets a feature act when a pass begins or ends. The methods do nothing here."""
+
+    def before_run(self) -> None:
+        """Act before a run resumes a pass or starts one, in the same transaction."""
+
+    def objection_to_resuming(self) -> str | None:
+        """Say why an unfinished pass must be started again, if it must."""
+        return None
+
+    def before_new_pass(self) -> NewNotes:
+        """Look at the last pass before it is cleared, and return the notes that the next gets."""
+        return {}
+
+    def compare(self) -> None:
+        """Compare the pass with the one before, in a transaction. It may be called again."""
+
+    def doubts_result_file(self, output: Output, earlier: Path, draft: Path) -> bool:
+        """Whether the draft must not replace an earlier result file. If so, it has failed a URL."""
+        return False
+
+    def after_finishing(self) -> None:
+        """Act on a finished pass, in the transaction that records it as one."""
 
 
 class Pass:
@@ -38,9 +63,8 @@ class Pass:
         guard: AddressGuard,
         discovery: Discovery,
         observer: Observer,
-        storages: Collection[Storage],
     ) -> None:
-        self._storages = storages
+        self.listeners: list[PassListener] = []
         self._plan, self._job, self._observer = plan, plan.job, observer
         self._state, self._frontier = state, state.frontier
         self._scope, self.roots, self.discovery = scope, scope.roots, discovery
@@ -58,27 +82,23 @@ class Pass:
             before, config_hash = "", os.urandom(16).hex()
         if not state.get(notes.SALT):
             state.set(notes.SALT, os.urandom(16).hex())
-        state.versions.withdraw()
+        for listener in self.listeners:
+            listener.before_run()
         self.is_resumed = before == config_hash and not state.get(notes.IS_FINISHED)
         if not self.is_resumed:
             key = parking.key_of(map(self._plan.identity_of_seed, self._job.seeds))
             parking.park(state, unless=key)
             self.is_resumed = parking.restore(state, key, config_hash)
-        was_unfinished = self.is_resumed
-        starts_over = self.is_resumed and self._is_cheap_to_start_over()
-        # An earlier version has queued buttons, and has not marked them in the pages that it read.
-        is_unsafe = bool(self._job.logins) and not state.get(notes.BUTTONS_ARE_MARKED)
-        self.is_resumed &= not (starts_over or is_unsafe)
+        objection = self._objection_to_resuming() if self.is_resumed else None
+        self.is_resumed &= not objection
         if self.is_resumed:
             self._resume()
         else:
             self._start(config_hash, is_same=before == config_hash)
         discovery.queued.clear()
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
-        if starts_over:
-            self._news = "the last refresh did not get far: starting it again"
-        elif is_unsafe and was_unfinished:
-            self._news = "an earlier version began this logged-in pass: starting it again"
+        if objection:
+            self._news = f"{objection}: starting it again"
         elif before == config_hash:
             self._news = "refreshing a finished crawl"
         elif before:
@@ -89,7 +109,7 @@ class Pass:
         news = f"resuming: {done:,} done, {queued:,} queued" if self.is_resumed else self._news
         if news:
             self._observer.note(news)
-        for host, seconds in self._state.holds().items():
+        for host, seconds in self._state.waits().items():
             if seconds >= _HOLD_WORTH_A_NOTE:
                 self._observer.note(f"{host}: server asked for {show_duration(seconds)} more")
 
@@ -108,54 +128,10 @@ class Pass:
             self._guard.is_open = bool(self._state.get(notes.SEED_IS_PRIVATE))
         self._knows_private = self._guard.is_open
 
-    @property
-    def has_follow_up(self) -> bool:
-        """Whether `follow_up` may find more URLs, now that no request is under way."""
-        is_in_doubt = bool(self._wrongly_trusted(1)) or self._must_take_back
-        return self._must_replay or self._must_confirm or is_in_doubt
-
-    def follow_up(self) -> None:
-        """Queue what the end of the walk calls for, within a transaction.
-
-        Files are queued again if their listing has proved stale, and stored links are followed
-        again if a seed's redirect has widened the scope. A link check asks again where a recalled
-        answer makes a link broken. Last of all, the server is asked about what an output would
-        remove because nothing links to it.
-        """
-        state = self._state
-        if trusted := self._wrongly_trusted(_FAILURES_REMEMBERED):
-            for record in trusted:
-                self.discovery.queue_again(record)
-        elif (after := state.get(notes.REPLAY_AFTER)) is not None:
-            pages = self._frontier.with_links(after, _REPLAYS_A_TURN)
-            # First, as the replay itself may widen the scope and call for another.
-            state.set(notes.REPLAY_AFTER, pages[-1].id if pages else None)
-            self.discovery.replay(pages)
-        elif self._must_take_back:
-            state.set(notes.HAS_RECALLED, False)
-            for record in self._plan.pages.take_back(state):
-                self.discovery.queue_again(record)
-        elif self._must_confirm:
-            state.set(notes.STEPS_DONE, [*state.get(notes.STEPS_DONE), "Unlinked"])
-            if not self.waits_for_a_site():
-                self.compare()
-                doubts = (url for storage in self._storages for url in storage.doubts())
-                refuses = self._plan.pages.refuses_request
-                self.discovery.accept(gone.task_for(u) for u in doubts if not refuses(u, Role.FILE))
-
     def compare(self) -> None:
-        """Find what the pass has changed, within a transaction, once it has no URL left."""
-        state = self._state
-        if self._plan.keeps_history and state.versions:
-            state.versions.withdraw()
-            unreached = gone.unreached(self._plan, state)
-            unreachable = gone.unreachable(self._plan, state, unreached)
-            hidden = len(unreached) - len(unreachable)
-            state.set(
-                notes.CHANGE_COUNTS,
-                [*counts] if (counts := state.versions.compare(unreachable, hidden)) else [],
-            )
-            state.set(notes.NOISY_PAGES, state.versions.count_noise())
+        """Have the pass compared with the one before, in a transaction, once no URL is left."""
+        for listener in self.listeners:
+            listener.compare()
 
     def waits_for_a_site(self) -> bool:
         """Whether one of the seeds' sites went down part-way, so that the next run must resume.
@@ -173,7 +149,7 @@ class Pass:
         """Whether a failure that may pass could have hidden what an earlier pass found."""
         excused = set(self._state.get(notes.FAILED_BEFORE))
         return any(
-            not self._plan.pages.is_only_checked(record.task())
+            not self._plan.pages.is_status_only(record.task())
             and (record.url not in excused or self._state.document(record.url))
             for record in self._frontier.ended_as(*PASSING, limit=2 * _FAILURES_REMEMBERED)
         )
@@ -184,63 +160,25 @@ class Pass:
         if self.waits_for_a_site():
             state.set(notes.WAITED_FOR, [*state.get(notes.WAITED_FOR), *state.get(notes.DOWN)])
             self._queue_again(OUTAGES)
-        is_open = self._must_replay or self._wrongly_trusted(1)
-        state.set(notes.IS_FINISHED, is_finished := is_finished and not is_open)
-        if is_finished and self._plan.keeps_history:
-            self._accept(ended=time.time())
-
-    @property
-    def _must_replay(self) -> bool:
-        return self._state.get(notes.REPLAY_AFTER) is not None
-
-    @property
-    def _is_walked(self) -> bool:
-        """Whether no URL is queued or in quarantine."""
-        return not (self._state.quarantine or self._frontier.has_queued())
-
-    @property
-    def _must_take_back(self) -> bool:
-        return bool(self._state.get(notes.HAS_RECALLED)) and self._is_walked
-
-    @property
-    def _must_confirm(self) -> bool:
-        removes_gone = any(output.removes_gone for output in self._plan.outputs)
-        return (
-            removes_gone and "Unlinked" not in self._state.get(notes.STEPS_DONE) and self._is_walked
-        )
-
-    def _accept(self, ended: float) -> None:
-        """Make this pass the one that the next is compared with."""
-        if not (self._state.versions or self._frontier.ended_as(*_DONE, limit=1)):
-            # It has read nothing, so it says nothing of what the site held.
-            return
-        self._state.learn_redirects()
-        self._state.versions.accept(
-            self._state.get(notes.CONFIG_HASH), self._state.change_counts, ended
-        )
+        state.set(notes.IS_FINISHED, is_finished)
+        for listener in self.listeners if is_finished else ():
+            listener.after_finishing()
 
     def _start(self, config_hash: str, *, is_same: bool) -> None:
         state, seeds = self._state, self._job.seeds
         # A link that is always broken hides nothing, and must not hold result files back for ever.
         lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
         failed = self._frontier.ended_as(*lasting, limit=_FAILURES_REMEMBERED)
-        hiding = self._frontier.ended_as(*gone.HIDING, limit=_FAILURES_REMEMBERED)
-        hiding_before = (
-            [each.url for each in hiding]
-            if state.get(notes.IS_FINISHED)
-            else state.get(notes.HIDING_BEFORE)
-        )
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
-        if state.versions and state.get(notes.CONFIG_HASH) and not state.get(notes.IS_FINISHED):
-            state.versions.give_up(state.get(notes.CONFIG_HASH))
         dead = self._handed_on(notes.DEAD_BEFORE) | known_failures.dead_links(state)
         slow = self._handed_on(notes.TOO_SLOW_BEFORE) | long_downloads.too_slow(state)
+        new_notes: NewNotes = {notes.DEAD_BEFORE: dead, notes.TOO_SLOW_BEFORE: slow}
+        new_notes[notes.FAILED_BEFORE] = [record.url for record in failed]
+        for listener in self.listeners:
+            new_notes |= listener.before_new_pass()
         state.begin_pass(config_hash)
-        state.set(notes.DEAD_BEFORE, dead)
-        state.set(notes.TOO_SLOW_BEFORE, slow)
-        state.set(notes.FAILED_BEFORE, [record.url for record in failed])
-        state.set(notes.HIDING_BEFORE, hiding_before)
-        state.set(notes.BUTTONS_ARE_MARKED, True)
+        for note, value in new_notes.items():
+            state.set(note, value)
         if is_known or (is_same and state.has_documents()):
             state.set(notes.RUN_KIND, RunKind.REFRESH)
         self.discovery.add_seeds()
@@ -251,6 +189,11 @@ class Pass:
             return {}
         settled = {record.url for record in self._frontier.find_all(list(known)) if record.reason}
         return {url: value for url, value in known.items() if url not in settled}
+
+    def _objection_to_resuming(self) -> str | None:
+        if self._is_cheap_to_start_over():
+            return "the last refresh did not get far"
+        return next(filter(None, (each.objection_to_resuming() for each in self.listeners)), None)
 
     def _is_cheap_to_start_over(self) -> bool:
         """Whether a refresh has done so little that asking again is better than trusting it."""
@@ -283,10 +226,6 @@ class Pass:
             for record in records:
                 self._frontier.enqueue(record, record.rank)
                 self._frontier.save(record)
-
-    def _wrongly_trusted(self, limit: int) -> list[Record]:
-        origins = self._state.get(notes.STALE_LISTINGS)
-        return [each for origin in origins for each in self._frontier.vouched_for(origin, limit)]
 
     def is_own(self, origin: str) -> bool:
         """Whether it is one of the seeds' sites."""

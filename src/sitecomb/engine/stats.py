@@ -21,9 +21,8 @@ from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange
 from sitecomb.engine.schedule.retries import REFUSALS
 from sitecomb.engine.schedule.scheduler import Scheduler
-from sitecomb.engine.summary import PassTotals, Summary
+from sitecomb.engine.summary import PassTotals, RunSummary
 from sitecomb.engine.workspace import own_folders
-from sitecomb.features.logged_in.report import LoginReport
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.run_log import JobInfo, RunLog
@@ -142,15 +141,13 @@ class RunStats:
 
     def summary(
         self, roots: list[str], budget: str | None, error: str | None, *, waits_for_a_site: bool
-    ) -> Summary:
+    ) -> RunSummary:
         """Sum up the pass so far, and the cost of this run."""
         logins = self._plan.job.logins
         has_secrets = logins or logins.secrets
         with_secrets = redaction.stored_with_secrets(self._state) if has_secrets else ()
-        totals = PassTotals.of(self._state, self._plan.pages.count_reported(self._state.frontier))
-        login = LoginReport.of(self._plan.job, self._state, totals, has_stopped=bool(error))
-        return Summary(
-            totals,
+        return RunSummary(
+            PassTotals.of(self._plan, self._state),
             roots,
             self.requests + self.requests_elsewhere,
             self.budget.bytes + self.bytes_elsewhere,
@@ -158,14 +155,7 @@ class RunStats:
             budget,
             error,
             waits_for_a_site,
-            login.means,
-            tuple(with_secrets),
-            login_warnings=login.warnings,
-            checksummed=self._state.get(notes.CHECKSUMMED),
-            changes=None if self._plan.is_dry else self._state.change_counts,
-            noise=self._state.get(notes.NOISY_PAGES),
-            deleted=self._state.get(notes.DELETED),
-            is_undone=bool(self._state.get(notes.DELETION_REFUSED)),
+            with_secrets=tuple(with_secrets),
             growing=self._growth.parameters(self.queued),
         )
 

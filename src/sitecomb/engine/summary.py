@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.common.model import ChangeCounts, ExitCode, Reason, RunKind, Verdict
-from sitecomb.features.logged_in import buttons
-from sitecomb.outputs.check.targets import NOFOLLOW_ROW
+from sitecomb.config.job import Job
+from sitecomb.engine.policy.plan import Plan
 from sitecomb.store import notes
 from sitecomb.store.queries import StateQueries
-from sitecomb.store.run_log import JobInfo
 from sitecomb.store.state import State
 from sitecomb.store.variations import Variations
 
@@ -37,7 +36,7 @@ class Example(NamedTuple):
     detail: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PassTotals:
     """Counts the whole pass so far, earlier runs of it included."""
 
@@ -52,16 +51,18 @@ class PassTotals:
     pages: int  # how many of the results are pages
     reported: Counter[Reason]  # the failures that are an output's result, and so no lack
     loads_more: str | None = None  # what a script loads that only a browser can find, and where
-    entry_page: str | None = None  # the file to open, of a mirror with converted links
     ends_at_nofollow: bool = False  # no page beyond the seeds was read, as they say nofollow
-    # The links that were left alone while logged in, by shape.
-    buttons: Counter[str] = field(default_factory=Counter)
-    as_listed: int = 0  # results that were taken on a listing's word, with no request
     repeats: tuple[tuple[str, int], ...] = ()  # the parameters behind most repeats, and how many
 
+    # Features fill these in.
+    entry_page: str | None = None  # the file to open, of a mirror with converted links
+    buttons: Counter[str] = field(default_factory=Counter)  # links left alone, by shape
+    as_listed: int = 0  # results that were taken on a listing's word, with no request
+
     @classmethod
-    def of(cls, state: State, reported: Counter[Reason]) -> "PassTotals":
+    def of(cls, plan: Plan, state: State) -> "PassTotals":
         """Read the totals from the state."""
+        reported = plan.pages.count_reported(state.frontier)
         frontier, is_refresh = state.frontier, state.get(notes.RUN_KIND) == RunKind.REFRESH
         everything, seeds = Counter[Reason | None](), Counter[Reason | None]()
         for reason, named, number in frontier.tally():
@@ -83,23 +84,14 @@ class PassTotals:
         queued, merged = everything[None], state.get(notes.MERGED_LINKS)
         pages = StateQueries(state).count_pages()
         counts = queued, unchanged, shells, is_refresh, merged, pages, reported
-        hints = state.get(notes.LOADS_MORE) or None, state.get(notes.ENTRY_PAGE)
-        # A link check has done its work on a nofollow page, but an output beside it has not.
-        job, queries = JobInfo.of(state), StateQueries(state)
-        is_shared = len(job.outputs) > 1 and queries.having(NOFOLLOW_ROW)
-        is_held = (reasons[Reason.NOFOLLOW] and job.outputs != ["check"]) or is_shared
-        may_go_on = is_held and job.options.get("depth") != 0
-        is_cut = bool(may_go_on and not queued and not frontier.has_read_beyond_the_seeds())
-        as_listed = frontier.count_as_listed() if unchanged else 0
+        loads_more = state.get(notes.LOADS_MORE) or None
+        is_cut = bool(reasons[Reason.NOFOLLOW]) and ends_at_the_seeds(plan.job, state)
         repeats = Variations(state.db).behind_repeats(_PARAMETERS) if reasons[Reason.REPEAT] else []
-        shapes = buttons.shapes(frontier)
-        return cls(
-            reasons, seeds, examples, *counts, *hints, is_cut, shapes, as_listed, tuple(repeats)
-        )
+        return cls(reasons, seeds, examples, *counts, loads_more, is_cut, tuple(repeats))
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+@dataclass(slots=True)
+class RunSummary:
     """Holds the totals of the pass, the cost of this run, and why it ended."""
 
     totals: PassTotals
@@ -110,15 +102,17 @@ class Summary:
     budget: str | None  # the option that ended the run early
     error: str | None  # why the crawl had to stop
     waits_for_a_site: bool = False  # one went down, and the next run carries on with it
-    logged_in_with: tuple[str, ...] = ()
     with_secrets: tuple[str, ...] = ()  # the URLs whose stored bodies hold a secret of the login
+    growing: tuple[str, ...] = ()  # the parameters that make most of a queue that was growing
+
+    # Features fill these in.
+    logged_in_with: tuple[str, ...] = ()
     login_warnings: tuple[str, ...] = ()
     checksummed: int = 0  # files of the pass that were checked against a checksum file
     changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left
     noise: int = 0  # how many of the unchanged differ in noise or in the template
     deleted: int = 0  # files that this run removed, as they are gone
     is_undone: bool = False  # an output has declined to do what was asked, and has said why
-    growing: tuple[str, ...] = ()  # the parameters that make most of a queue that was growing
 
     @property
     def exit_code(self) -> ExitCode:
@@ -140,6 +134,14 @@ class Summary:
         if missed or self.is_undone or any(reason.incomplete for reason in unreported):
             return ExitCode.INCOMPLETE
         return ExitCode.INCOMPLETE if self.totals.ends_at_nofollow else ExitCode.FINISHED
+
+
+def ends_at_the_seeds(job: Job, state: State) -> bool:
+    """Whether a pass that was to go further has ended with no page read but its seeds."""
+    frontier = state.frontier
+    return not (
+        job.depth_limit == 0 or frontier.has_queued() or frontier.has_read_beyond_the_seeds()
+    )
 
 
 def _is_a_miss(reason: Reason) -> bool:

@@ -32,10 +32,13 @@ _CANNOT_WRITE = {
 class Workspace:
     """Holds one worker's staging folder, and the storage of each output that has one."""
 
-    def __init__(self, plan: Plan, state: State, worker: int, spare: Path) -> None:
-        """`spare` is a folder for staging, if no output has one."""
+    def __init__(
+        self, plan: Plan, state: State, worker: int, spare: Path, *, is_read_only: bool = False
+    ) -> None:
+        """`spare` is a folder for staging, if no output has one or theirs may not be written to."""
         self.plan, self.state, self.worker = plan, state, worker
-        home = spare if plan.is_dry else next(iter(own_folders(plan)), spare)
+        self._is_read_only = is_read_only
+        home = spare if is_read_only else next(iter(own_folders(plan)), spare)
         self.staging = Staging(home / f"sitecomb-staging{f'-{worker}' if worker else ''}")
         made = {o.name: o.storage(plan.job, state, worker, self.staging) for o in plan.outputs}
         self.storages = {name: storage for name, storage in made.items() if storage}
@@ -79,7 +82,7 @@ class Workspace:
     @property
     def config_hash(self) -> str:
         """This is a digest of all that decides what is crawled, and into which folders."""
-        plan, marks = self.plan, marks_of(self.plan)
+        plan, marks = self.plan, marks_of(self.plan, may_create=not self._is_read_only)
         saved = "".join(marks[: sum(output.saves_files for output in plan.outputs)]) or None
         outputs = {output.name: output.crawl_config() for output in plan.outputs}
         parts = [plan.job.crawl_config(), outputs, marks if self.state.is_shared else saved]
@@ -122,9 +125,9 @@ def own_folders(plan: Plan) -> list[Path]:
     return list(dict.fromkeys(output.home / OWN_FOLDER for output in outputs if output.home))
 
 
-def marks_of(plan: Plan) -> list[str]:
+def marks_of(plan: Plan, *, may_create: bool = True) -> list[str]:
     """Return the token of each of those folders."""
-    return [mark_of(folder, may_create=not plan.is_dry) for folder in own_folders(plan)]
+    return [mark_of(folder, may_create=may_create) for folder in own_folders(plan)]
 
 
 def was_last_used_by(state: State, own_folder: Path) -> bool:

@@ -16,14 +16,11 @@ from sitecomb.inspect.changes import Changes, read_changes
 from sitecomb.inspect.settings import rule_for
 from sitecomb.inspect.sizes import Sizes
 from sitecomb.inspect.status import Status, read_status
-from sitecomb.outputs.check import targets
-from sitecomb.outputs.check.formats import Groups
-from sitecomb.outputs.check.judge import Judge
-from sitecomb.outputs.check.verdicts import verdict_on
 from sitecomb.outputs.grep.output import Found
+from sitecomb.rules.link_verdicts import verdict_on
 from sitecomb.store.queries import Interval, StateQueries, UrlStatus
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.run_log import History, JobInfo
+from sitecomb.store.run_log import JobInfo, RunHistory
 from sitecomb.store.state import State
 
 _HOSTS, _DOCUMENTS, _LISTED, _EXAMPLES, _INTERVALS = 3, 25, 50, 3, 120
@@ -112,7 +109,7 @@ def _read_report(snapshot: Snapshot) -> Report:
         changes=_changes(snapshot),
         sizes=Sizes.of(queries.sizes()),
         traffic=[_traffic(queries, h.host, status) for h in status.hosts[:_HOSTS] if h.requests],
-        restarts=History.of(snapshot.state).restarts,
+        restarts=RunHistory.of(snapshot.state).restarts,
         matches=_matches(queries) if "grep" in status.outputs else None,
         broken=ranked[:_LISTED],
         broken_count=broken.total + len(others),
@@ -157,10 +154,12 @@ def _failures(queries: StateQueries) -> tuple[UrlGroup, UrlGroup]:
 
 def _other_faults(state: State, status: Status, skip: Sequence[str]) -> list[BrokenLink]:
     """Return what a link check found broken though no URL failed, such as a missing anchor."""
-    output = next((name for name in ("check", "map") if name in status.outputs), None)
-    if not (output and StateQueries(state).count(targets.PAGE_ROW)):
+    if not StateQueries(state).has_own_rows():
         return []
-    groups = Groups()
+    from sitecomb.outputs.check.formats import Groups
+    from sitecomb.outputs.check.judge import Judge
+
+    groups, output = Groups(), "check" if "check" in status.outputs else "map"
     for finding, fault in Judge(state, SessionIds(state).name_of, skip).everything(output):
         groups.add(finding, fault)
     return [

@@ -12,7 +12,7 @@ from sitecomb.inspect import source
 from sitecomb.inspect.settings import show_scope, show_seeds_only
 from sitecomb.store.queries import StateQueries
 from sitecomb.store.reader import Snapshot, WorkerInfo
-from sitecomb.store.run_log import History, JobInfo
+from sitecomb.store.run_log import JobInfo, RunHistory
 
 _OUTCOMES = (Verdict.DONE, Verdict.QUEUED, Verdict.SKIPPED, Verdict.FAILED)
 
@@ -63,14 +63,14 @@ def status(state: str | Path) -> Status:
 
 def read_status(snapshot: Snapshot) -> Status:
     state, queries = snapshot.state, StateQueries(snapshot.state)
-    job, history, condition = JobInfo.of(state), History.of(state), snapshot.condition
+    job, history, condition = JobInfo.of(state), RunHistory.of(state), snapshot.condition
     reasons = Counter[Reason | None]()
     by_host: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
     for origin, reason, number in queries.tally():
         name = urls.host(origin + "/") if urls.is_web(origin) else origin
         by_host[name][reason.verdict if reason else Verdict.QUEUED] += number
         reasons[reason] += number
-    loads, holds = queries.loads(), state.holds()
+    loads, holds = queries.loads(), state.waits()
     hosts = []
     for name in {*by_host, *loads}:
         counts = [*(by_host[name][outcome] for outcome in _OUTCOMES), *loads.get(name, (0, 0, 0))]

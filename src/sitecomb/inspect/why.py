@@ -207,7 +207,7 @@ class _Explainer:
             return "redirects to"
         if child.kind is TaskKind.SITEMAP:
             # A sitemap that nothing named need not exist, so it is only checked.
-            return "by default" if child.role is Role.CHECKED else "names"
+            return "by default" if child.role is Role.STATUS_ONLY else "names"
         if parent.kind is TaskKind.SITEMAP:
             return "lists"
         document = self._state.document(parent.url)

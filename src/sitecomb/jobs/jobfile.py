@@ -19,7 +19,7 @@ from sitecomb.config.options import Settings, checked, nearest, options_of
 from sitecomb.config.seeds import read_seed_list
 from sitecomb.config.text_file import read_text
 from sitecomb.engine.output.base import Output
-from sitecomb.jobs.registry import OUTPUTS, job_for, output_kind
+from sitecomb.jobs.registry import OUTPUTS, job_for, output_kind, takes_a_site_folder
 from sitecomb.outputs.endings import promises_format, with_format
 from sitecomb.outputs.grep.output import Grep
 
@@ -49,7 +49,7 @@ def dump(job: Job, outputs: Sequence[Output]) -> str:
     """Paths are made absolute, so that it means the same wherever it is saved."""
     import tomli_w
 
-    if job.paths and not any(output.checks_links for output in outputs):
+    if job.paths and not takes_a_site_folder(outputs):
         raise UsageError("a job file takes URLs, not local files")
     folder = next((output.home for output in outputs if output.home), Path(_DEFAULT_FOLDER))
     if job.state_folder and job.state_folder.name == OWN_FOLDER:

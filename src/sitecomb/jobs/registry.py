@@ -1,16 +1,17 @@
-"""The registry of outputs, and how every front end puts a job together with them."""
+"""Lists the outputs and the features, and puts a job together with its outputs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from sitecomb.common.errors import OptionError
 from sitecomb.common.model import ExitCode
+from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.engine.observer import Observer
-from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.base import LocalInput, Output, places_of, targets_of
 from sitecomb.engine.output.result_files import Sink, check_writable, replacing
 
 # By the name of the command and of the job file's table. A command imports only its own.
@@ -23,13 +24,34 @@ OUTPUTS = {
     "check": "sitecomb.outputs.check.output:Check",
     "archive": "sitecomb.outputs.archive.output:Archive",
 }
+# Each is imported only if the job asks for it. They are installed in this order.
+FEATURES: dict[str, Callable[[Job], object]] = {
+    "sitecomb.refresh.feature:Refresh": lambda job: True,
+    "sitecomb.features.cluster.feature:Cluster": lambda job: isinstance(job.state, DatabaseUrl),
+    "sitecomb.features.languages.feature:Languages": lambda job: job.language,
+    "sitecomb.features.sitemaps.feature:Sitemaps": lambda job: job.reads_sitemaps,
+    "sitecomb.features.logged_in.feature:LoggedIn": lambda job: job.logins,
+    "sitecomb.features.login.feature:FormLogin": lambda job: job.logins.form,
+    "sitecomb.features.render.feature:Rendering": lambda job: job.render,
+    "sitecomb.features.local.feature:Local": lambda job: job.paths,
+}
+
+
+def imported(name: str) -> Any:
+    """Import the class that is named as `module:member`."""
+    module, _, member = name.partition(":")
+    return getattr(import_module(module), member)
 
 
 def output_kind(name: str) -> type[Output]:
     """Import the output of that name."""
-    module, _, member = OUTPUTS[name].partition(":")
-    kind: type[Output] = getattr(import_module(module), member)
+    kind: type[Output] = imported(OUTPUTS[name])
     return kind
+
+
+def takes_a_site_folder(outputs: Iterable[Output]) -> bool:
+    """Whether a local path is a site to one of them, so that the job is a crawl like any other."""
+    return any(output.local_input is LocalInput.SITE for output in outputs)
 
 
 def job_for(outputs: Sequence[Output], **values: Any) -> Job:
@@ -39,11 +61,11 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
         values = {**output.job_defaults, **values}
     job, places = Job(**values), places_of(outputs)
     check_apart(places)
-    if job.paths and job.state and not any(output.reports_failures for output in outputs):
+    if job.paths and job.state and not takes_a_site_folder(outputs):
         raise OptionError("state", "local files are read afresh each time, with no state")
     for output in outputs:
         output.check_job(job, outputs)
-        if job.paths and not output.takes_local_files:
+        if job.paths and not output.local_input:
             raise OptionError("seeds", f"{output.name} takes URLs, not files on this machine")
     for place in places:
         if os.path.realpath(place) in map(os.path.realpath, job.paths):
@@ -51,18 +73,9 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
     return job
 
 
-def places_of(outputs: Iterable[Output]) -> list[Path]:
-    return list(filter(None, (output.home or output.result_file for output in outputs)))
-
-
 def check_apart(places: Sequence[Path]) -> None:
     if len(set(map(os.path.realpath, places))) < len(places):
         raise OptionError("output", "two results would be written to the same place")
-
-
-def targets_of(outputs: Iterable[Output]) -> list[Path]:
-    """Return the files that results are written to. `-` is standard output, and none of them."""
-    return [file for output in outputs if (file := output.result_file) and file != Path("-")]
 
 
 def write_empty_results(

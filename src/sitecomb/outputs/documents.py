@@ -25,7 +25,7 @@ from sitecomb.common.model import (
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import option
-from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.base import LocalInput, Output
 from sitecomb.engine.output.content import Content
 
 # A match's start and end, and then whatever else tells it from another, such as its term.
@@ -45,9 +45,8 @@ _CELL_END = re.compile(r"\t|\n\n")
 class DocumentOutput(Output):
     """An output that wants the text of pages, of documents and of the files packed in them."""
 
-    takes_assets = False
     takes_only_text = True
-    takes_local_files = True
+    local_input = LocalInput.FILES
     names_archives = True
     keeps_rows = True
     most_bytes = limits.SEARCHED_BYTES
@@ -62,10 +61,10 @@ class DocumentOutput(Output):
         is_recent=True,
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    @property
+    def takes_assets(self) -> bool:
         # A scan is as often shown in a page as linked from it.
-        object.__setattr__(self, "takes_assets", self.ocr)
+        return self.ocr
 
     def key_for(self, url: str, kind: FileType, languages: tuple[str, ...]) -> str:
         is_plain = kind.extension == "txt" and url.endswith(".txt")

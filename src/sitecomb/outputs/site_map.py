@@ -1,11 +1,10 @@
 """`map`: one row for each page, with what it embeds and links to."""
 
 import json
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.common.model import Effect, ExitCode, Hop, Row
@@ -16,20 +15,22 @@ from sitecomb.engine.output.base import Output, OutputSummary, Writer, file_opti
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.check.judge import Judge, nofollow_notes
-from sitecomb.outputs.check.targets import FILE, address_of
 from sitecomb.outputs.formats import csv_line
 
-_NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.CHECK, Hop.GUESS, Hop.SEARCH)
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
+    from sitecomb.outputs.check.by_page import BrokenTargets, PageChecker
+
+_NOT_LINKS = (Hop.EMBED, Hop.FRAME, Hop.MENTION, Hop.GUESS, Hop.SEARCH)
 
 
-class Entry(NamedTuple):
+class MappedPage(NamedTuple):
     url: str
     assets: list[str]
     links: list[str]
 
     @classmethod
-    def of(cls, url: str, data: str) -> "Entry":
+    def of(cls, url: str, data: str) -> "MappedPage":
         return cls(url, *json.loads(data))
 
 
@@ -54,9 +55,20 @@ class SiteMap(Output):
         shapes_crawl=True,
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "checks_links", self.check)
+    def features(self) -> Sequence["Feature"]:
+        if not self.check:
+            return []
+        from sitecomb.outputs.check.feature import LinkCheck
+
+        return [LinkCheck()]
+
+    def checker(self, results: Results) -> "PageChecker | None":
+        """With `check`, return what finds the broken targets of each page."""
+        if not self.check:
+            return None
+        from sitecomb.outputs.check.by_page import PageChecker
+
+        return PageChecker(results)
 
     def writer(self, results: Results, sink: Sink) -> Writer:
         return MapWriter(self, results, sink)
@@ -73,7 +85,7 @@ class SiteMap(Output):
     def header(self) -> list[str]:
         return [csv_line(("url", "kind", "target", "reason"))] if self.format == "csv" else []
 
-    def lines(self, entry: Entry, broken: dict[str, str]) -> Iterator[str]:
+    def lines(self, entry: MappedPage, broken: dict[str, str]) -> Iterator[str]:
         """One JSON object, or the page's CSV rows. `broken` maps targets to reasons."""
         links = entry.links if self.links else []
         if self.format == "csv":
@@ -98,42 +110,6 @@ def links_among(references: Iterable[tuple[Hop, str]]) -> list[str]:
     return list(dict.fromkeys(links))
 
 
-class BrokenTargets:
-    """Finds what is broken on one page, or in the stylesheets and scripts that it loads."""
-
-    def __init__(self, judge: Judge, page: str) -> None:
-        self._judge = judge
-        self._sources = {page: None}
-        self._unsettled = deque(judge.targets_of(page))
-        self._assets = {address_of(each) for each in self._unsettled if each[0] == FILE}
-
-    def are_known(self, *, final: bool) -> bool:
-        """Whether every target has its verdict, or will get no other."""
-        while self._unsettled and (final or self._judge.is_settled(self._unsettled[0])):
-            source = self._judge.source_at(self._unsettled.popleft())
-            if source and source not in self._sources:
-                self._sources[source] = None
-                self._unsettled += self._judge.targets_of(source)
-        return not self._unsettled
-
-    def reasons(self) -> dict[str, str]:
-        """Return why each is broken. A URL keeps its fragment only if the fault lies there."""
-        self.are_known(final=True)
-        found = {}
-        for source in self._sources:
-            for finding, fault in self._judge.findings_on(source):
-                address = urls.identity(finding.url.partition("#")[0])
-                if finding.verdict == "broken":
-                    found[finding.url if fault.is_in_fragment else address] = finding.reason
-        # As in an entry, the assets come first.
-        return dict(sorted(found.items(), key=lambda each: each[0] not in self._assets))
-
-
-def judge_for(results: Results) -> Judge:
-    """Return the judge of a crawl's links."""
-    return Judge(results.state, results.name_of, results.job.skip)
-
-
 class MapWriter(Writer):
     """Writes each page as soon as all its targets have verdicts."""
 
@@ -142,9 +118,9 @@ class MapWriter(Writer):
     def __init__(self, output: SiteMap, results: Results, sink: Sink) -> None:
         super().__init__(output, results, sink)
         # A page that waits for its targets holds up those behind it, which stay in the state.
-        self._waiting: Entry | None = None
+        self._waiting: MappedPage | None = None
         self._targets: BrokenTargets | None = None
-        self._judge = judge_for(results) if output.check else None
+        self._checker = output.checker(results)
         self._count = 0
         # For each broken target: why, the first page that has it, and how many do.
         self._broken: dict[str, tuple[str, str, int]] = {}
@@ -169,7 +145,7 @@ class MapWriter(Writer):
             for url, (reason, first, count) in sorted(self._broken.items())
         ]
         code = ExitCode.NOT_AS_HOPED if self._broken else ExitCode.FINISHED
-        for note in nofollow_notes(self.results.state) if self.output.check else ():
+        for note in self._checker.notes() if self._checker else ():
             self.results.observer.note(note)
         return OutputSummary(headline, details, code)
 
@@ -179,15 +155,15 @@ class MapWriter(Writer):
             if self._waiting is None:
                 if (result := next(new, None)) is None:
                     return
-                self._waiting = Entry.of(result.url, result.data)
-                self._targets = BrokenTargets(self._judge, result.url) if self._judge else None
+                self._waiting = MappedPage.of(result.url, result.data)
+                self._targets = self._checker.targets_of(result.url) if self._checker else None
             if self._targets and not self._targets.are_known(final=final):
                 return
             entry, self._waiting = self._waiting, None
             self._count += 1
             yield from self.output.lines(entry, self._broken_on(entry))
 
-    def _broken_on(self, entry: Entry) -> dict[str, str]:
+    def _broken_on(self, entry: MappedPage) -> dict[str, str]:
         reasons = self._targets.reasons() if self._targets else {}
         for target, reason in reasons.items():
             _, first, count = self._broken.get(target, (reason, entry.url, 0))

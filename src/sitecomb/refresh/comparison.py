@@ -16,8 +16,10 @@ from functools import cached_property
 from sitecomb import documents, links
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Answer, Change, Document, Hop, Reason, Row, Task, VersionText
-from sitecomb.engine.output.content import Content, Fetched, row_key
+from sitecomb.engine.output.content import Content, row_key
+from sitecomb.engine.parse import fetch_times
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.extract.fetched import Fetched
 from sitecomb.refresh import copies, phrases
 from sitecomb.refresh.phrases import Phrases
 from sitecomb.refresh.view import BYTES, LINK, View, lines_of
@@ -231,7 +233,7 @@ class Comparison:
             view = self._view_of_file(document, text, is_new=is_new)
         if view and not view.times:
             ended = self._earlier and self._earlier.ended
-            view.times = copies.unpack_times(document.times, None if is_new else ended)
+            view.times = fetch_times.unpack(document.times, None if is_new else ended)
         return view and self._without_secrets(view)
 
     def _view_of_file(self, document: Document, text: str | None, *, is_new: bool) -> View | None:
@@ -262,7 +264,7 @@ class Comparison:
         if before is None or now is None:
             return None
         view = new.with_edits_undone(lines_of(before), lines_of(now))
-        view.times = copies.unpack_times(self._earlier.document.times, self._earlier.ended)
+        view.times = fetch_times.unpack(self._earlier.document.times, self._earlier.ended)
         return view
 
     def _text_in_rows(self, document: Document) -> str | None:

@@ -1,19 +1,33 @@
 """Reads what a URL held before: from an output's saved copy, or from the one in the state."""
 
-import struct
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 from sitecomb.common import limits, urls
-from sitecomb.common.model import Capture, Document, Earlier
+from sitecomb.common.model import Capture, Document, Earlier, Task, TaskKind
 from sitecomb.engine.output.base import Storage
-from sitecomb.net import coding, headers
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.net import coding
 from sitecomb.refresh.view import View
 from sitecomb.store import versions
 from sitecomb.store.state import State
 
-_OUR_CLOCK = struct.Struct("<d")
+
+def attach(
+    plan: Plan, state: State, storages: Iterable[Storage], task: Task, capture: Capture
+) -> Capture:
+    """Give a response what a parser needs to compare it with what its URL held."""
+    if task.kind not in (TaskKind.AGAIN, TaskKind.AS_VISITOR) and (
+        task.kind or not plan.keeps_history
+    ):
+        return capture
+    url = urls.without_fragment(task.url)
+    is_looked_up = capture.baseline and not task.kind
+    document = (
+        capture.baseline.document if capture.baseline and is_looked_up else state.document(url)
+    )
+    earlier = find(state, storages, url, document)
+    return capture._replace(earlier=earlier) if earlier else capture
 
 
 def find(
@@ -52,16 +66,3 @@ def view_of_page(page: bytes, content_type: str, url: str) -> View:
 
     parsed = Page(page, content_type, url)
     return view_of(parsed.tree, parsed.base)
-
-
-def pack_times(capture: Capture) -> bytes:
-    """Return when an answer came, as `Document.times` holds it."""
-    return _OUR_CLOCK.pack(time.time()) + capture.head.get("date")[:40].encode("latin-1")
-
-
-def unpack_times(packed: bytes | None, otherwise: float | None = None) -> list[float]:
-    """Return when an answer came by our clock and by the server's, or nothing if it is unknown."""
-    if not packed:
-        return [otherwise] * 2 if otherwise else []
-    (ours,) = _OUR_CLOCK.unpack_from(packed)
-    return [ours, headers.timestamp(packed[_OUR_CLOCK.size :].decode("latin-1")) or ours]

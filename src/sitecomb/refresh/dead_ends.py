@@ -40,7 +40,7 @@ def fail_dead_ends(job: Job, state: State, output: Output, earlier: Path, draft:
         for record in suspects:
             record.reason = Reason.ERROR_PAGE
             record.detail = f"most of the URLs in {earlier} are no longer found"
-            state.frontier.settle(record)
+            state.frontier.save_ending(record)
     return bool(suspects)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Change, Reason, Role, TaskKind, Verdict
-from sitecomb.engine.end_of_pass import Context
+from sitecomb.engine.end_of_pass import StepContext
 from sitecomb.refresh import copies, error_pages, phrases
 from sitecomb.refresh.phrases import Phrases
 from sitecomb.refresh.view import View
@@ -28,7 +28,7 @@ class SecondAnswer(NamedTuple):
 class Evidence:
     """Asks for URLs again, and reads saved pages."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: StepContext) -> None:
         self._context, self._state, self._frontier = context, context.state, context.state.frontier
         self.queries = PassQueries(context.state.db)
 

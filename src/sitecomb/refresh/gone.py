@@ -23,9 +23,9 @@ from sitecomb.common.model import (
     TaskKind,
     Verdict,
 )
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
@@ -53,7 +53,7 @@ class UnlinkedPolicy(TaskPolicy):
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         return Outcome(task, Reason.UNLINKED)
 
-    def settle(self, outcome: Outcome) -> Outcome:
+    def amend(self, outcome: Outcome) -> Outcome:
         if outcome.reason is Reason.MISSING:
             return Outcome(outcome.task, Reason.REMOVED, outcome.detail)
         is_unanswered = outcome.reason in PASSING

@@ -9,7 +9,7 @@ from collections.abc import Generator
 
 from sitecomb.common import limits, urls
 from sitecomb.common.model import Answer, Change, Reason, Role, TaskKind, Verdict
-from sitecomb.engine.end_of_pass import Context, EndStep, Work
+from sitecomb.engine.end_of_pass import EndStep, Phase, StepContext, Work
 from sitecomb.refresh import error_pages, gone, phrases
 from sitecomb.refresh.error_pages import Loss
 from sitecomb.refresh.evidence import Evidence
@@ -23,11 +23,13 @@ _SHOWN_TO_A_VISITOR = 5
 class Losses(EndStep):
     """Fails the URLs that seem gone while their site is not well, so that their files stay."""
 
-    def __init__(self, context: Context) -> None:
+    phase = Phase.CONFIRM
+
+    def __init__(self, context: StepContext) -> None:
         super().__init__(context)
         self._evidence = Evidence(context)
         self._queries = self._evidence.queries
-        self._removes = any(output.removes_gone for output in self.plan.outputs)
+        self._removes = any(storage.removes_gone for storage in context.storages.values())
 
     @property
     def is_due(self) -> bool:
@@ -155,7 +157,7 @@ class Losses(EndStep):
             asked = self.frontier.find_all(list(map(TaskKind.UNLINKED.name_of, lost)))
             for record in list(asked):
                 record.reason, record.detail = Reason.UNLINKED, ""
-                self.frontier.settle(record)
+                self.frontier.save_ending(record)
             unlinked = [url for url in lost if url not in records]
             self.frontier.add(Record(url, Role.LISTED, 0, reason=Reason.SCOPE) for url in unlinked)
             for record in list(self.frontier.find_all(lost)):

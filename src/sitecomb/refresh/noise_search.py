@@ -10,8 +10,8 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 from sitecomb.common.model import TaskKind
-from sitecomb.engine.end_of_pass import Context, Work
-from sitecomb.refresh import copies
+from sitecomb.engine.end_of_pass import StepContext, Work
+from sitecomb.engine.parse import fetch_times
 from sitecomb.refresh.evidence import Evidence
 from sitecomb.refresh.noise import Lessons, Page, Site
 from sitecomb.refresh.template import Sample
@@ -31,7 +31,7 @@ _WRITTEN_AT_ONCE = 200
 class NoiseSearch:
     """Writes down, for each page of one origin that differs, which of its differences are edits."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: StepContext) -> None:
         self.context, self.state = context, context.state
         self._evidence, self._versions = Evidence(context), context.state.versions
         self._pages: dict[str, Page | None] = {}
@@ -100,7 +100,7 @@ class NoiseSearch:
 
     def _fetched_at(self, url: str) -> float:
         document = self.state.document(url)
-        return copies.unpack_times(document and document.times, 1)[0]
+        return fetch_times.unpack(document and document.times, 1)[0]
 
     def _learn(
         self, site: Site, in_doubt: dict[Edited, set[str]], budget: int, *, is_first: bool

@@ -3,17 +3,18 @@
 from collections import defaultdict
 
 from sitecomb.common import urls
-from sitecomb.engine.end_of_pass import EndStep, Work
+from sitecomb.engine.end_of_pass import EndStep, Phase, Work
 from sitecomb.store.versions import Edited
 
 
 class Noise(EndStep):
     """Tells the pages that have been edited from those that differ only in noise."""
 
+    phase = Phase.COMPARE
+
     @property
     def is_due(self) -> bool:
-        is_kept = self.plan.keeps_history and not self.plan.is_dry
-        return is_kept and not self.is_done and bool(self.state.versions)
+        return self.plan.keeps_history and not self.is_done and bool(self.state.versions)
 
     def run(self) -> Work:
         by_origin = defaultdict[str, list[Edited]](list)

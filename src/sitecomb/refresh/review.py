@@ -14,7 +14,7 @@ from sitecomb import links
 from sitecomb.common import urls
 from sitecomb.common.model import Answer, Reason, Role
 from sitecomb.common.units import show_count
-from sitecomb.engine.end_of_pass import Context, EndStep, Work
+from sitecomb.engine.end_of_pass import EndStep, Phase, StepContext, Work
 from sitecomb.links import Link
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.error_pages import Loss
@@ -33,7 +33,9 @@ _MADE_UP = "a made-up URL gives the same answer"
 class Review(EndStep):
     """Releases, rejects or queues again each answer in quarantine."""
 
-    def __init__(self, context: Context) -> None:
+    phase = Phase.REVIEW
+
+    def __init__(self, context: StepContext) -> None:
         super().__init__(context)
         self.evidence = Evidence(context)
         self._verdicts = Verdicts(context, self.evidence)
@@ -56,7 +58,7 @@ class Review(EndStep):
             rejected = self._judge(origin)
             yield from self._verdicts.release([h for h in origin.held if h.url not in rejected])
 
-    def settle_what_is_clear(self) -> None:
+    def run_offline(self) -> None:
         for origin in self._origins():
             for _ in origin.find_cases():
                 pass

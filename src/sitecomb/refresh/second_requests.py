@@ -3,9 +3,9 @@
 from sitecomb.common import limits
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Document, Head, Need, Outcome, Problem, Reason, Task, TaskKind
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.comparison import Comparison
 
@@ -16,11 +16,10 @@ _MEANINGS = {Reason.MISSING: error_pages.NOT_FOUND, Reason.FORBIDDEN: error_page
 class SecondRequestPolicy(TaskPolicy):
     """Compares the answer with the URL's stored document. No answer fails the crawl."""
 
-    plan: Plan
     asks_as_a_browser = True
 
-    def __init__(self, kind: TaskKind) -> None:
-        self.kind = kind
+    def __init__(self, plan: Plan, kind: TaskKind) -> None:
+        self.plan, self.kind = plan, kind
 
     def identify(self, task: Task, head: Head, start: bytes | None) -> FileType | None:
         return self.plan.pages.identify(task, head, start)
@@ -38,7 +37,7 @@ class SecondRequestPolicy(TaskPolicy):
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         return Outcome(task, Reason.ASKED_AGAIN)
 
-    def settle(self, outcome: Outcome) -> Outcome:
+    def amend(self, outcome: Outcome) -> Outcome:
         task, reason = outcome.task, outcome.reason
         if reason is Reason.ASKED_AGAIN:
             return outcome

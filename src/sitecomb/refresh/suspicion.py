@@ -3,8 +3,8 @@
 from sitecomb import links
 from sitecomb.common import limits, urls
 from sitecomb.common.model import Change, Document, RunKind, Task
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.extract.fetched import Fetched
 from sitecomb.refresh import error_pages
 from sitecomb.refresh.comparison import Comparison
 from sitecomb.refresh.error_pages import Loss
@@ -27,7 +27,7 @@ class Suspicion:
     ) -> Change | None:
         """Say what the answer has lost and gained, if it may be an error page."""
         capture = fetched.capture
-        if capture.baseline is None or capture.is_as_listed or document.is_listing:
+        if capture.baseline is None or capture.is_vouched_for or document.is_listing:
             return None
         if self._plan.keeps_copies and capture.earlier:
             is_held = comparison.differs and comparison.may_be_an_error_page()

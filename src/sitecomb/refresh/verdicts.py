@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sitecomb.common import limits, urls
 from sitecomb.common.model import Outcome, Reason
-from sitecomb.engine.commit.holding import document_in
-from sitecomb.engine.end_of_pass import Context, Work
+from sitecomb.engine.commit.held_outcomes import document_in
+from sitecomb.engine.end_of_pass import StepContext, Work
 from sitecomb.refresh import phrases
 from sitecomb.refresh.error_pages import Loss
 from sitecomb.refresh.evidence import Evidence
@@ -21,7 +21,7 @@ _TWINS_LOOKED_FOR = 50
 class Verdicts:
     """Takes answers out of the quarantine, each kind in a transaction of its own."""
 
-    def __init__(self, context: Context, evidence: Evidence) -> None:
+    def __init__(self, context: StepContext, evidence: Evidence) -> None:
         self._context, self._evidence = context, evidence
         self._state, self._frontier = context.state, context.state.frontier
         self._table = context.state.quarantine
@@ -138,7 +138,7 @@ class Verdicts:
         for held in group:
             if (packed := self._table.outcome(held.id)) is None:
                 moved.append(held)
-            elif outcome := context.committer.holding.unpack(
+            elif outcome := context.committer.held.unpack(
                 self._frontier.get(held.id).task(), packed
             ):
                 outcomes.append(outcome)

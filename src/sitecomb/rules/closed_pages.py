@@ -5,7 +5,7 @@ import re
 from sitecomb.common import urls
 from sitecomb.common.model import Document, Reason, Role, Task
 from sitecomb.config.job import Job
-from sitecomb.engine.output.content import Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import login_form
 
 _LOGS_IN = r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|connexion|inloggen"

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
-from sitecomb.engine.output.content import Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters
 
 _MONTHS = (

@@ -13,7 +13,7 @@ from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.outputs.files.publisher import Move, moves_in
 from sitecomb.saved.dating import Passes
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.run_log import History, JobInfo
+from sitecomb.store.run_log import JobInfo, RunHistory
 
 _WITH_FILES = ("get", "text")
 
@@ -53,7 +53,7 @@ class Records:
         """Read them. With a URL, read only what concerns its versions."""
         state, job = snapshot.state, JobInfo.of(snapshot.state)
         where, values = ("", ()) if url is None else (" WHERE url = ?", (url,))
-        files, last_run = dict[str, list[FileRow]](), History.of(state).updated or 0.0
+        files, last_run = dict[str, list[FileRow]](), RunHistory.of(state).updated or 0.0
         query = "SELECT url, path, size, sha256, type, layout, saved_at, is_dated, store FROM files"
         for *file, layout, saved_at, is_dated, store in state.db.stream(query + where, values):
             row = FileRow(SavedFile(*file), layout, saved_at or last_run, bool(is_dated))

@@ -119,7 +119,7 @@ class Frontier:
             self._changed.add(record.id)
         self._db.execute(f"{_UPDATE} WHERE id = ?", (*values_of(record)[1:], record.id))
 
-    def settle(self, record: Record) -> None:
+    def save_ending(self, record: Record) -> None:
         """Store how it ended, and nothing else."""
         assert record.reason
         self._db.execute(

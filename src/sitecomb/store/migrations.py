@@ -272,8 +272,7 @@ STEPS: dict[int, list[Change]] = {
         # Format 2 has no variant. Its readers missed text, and an archive's row holds none.
         Execute(
             "UPDATE documents SET rows = NULL WHERE variant IS NULL "
-            "AND (rows LIKE '%grep%' OR rows NOT LIKE '%archive%') "
-            "AND (extension = 'txt' OR family = 'page')"
+            "AND (rows LIKE '%grep%' OR rows NOT LIKE '%archive%')"
         ),
         Convert(_complete_grep_rows),
         Execute(
@@ -297,6 +296,8 @@ STEPS: dict[int, list[Change]] = {
         ),
     ],
 }
+# In an output's hidden folder. Format 3 held downloads there until their checksums were known.
+ABANDONED_FOLDERS = ("sitecomb-unchecked",)
 OLDEST_FORMAT = min(STEPS) - 1
 FORMAT_VERSION = max(STEPS)
 

@@ -86,7 +86,7 @@ CONFIG_HASH: Note[str] = _note("shape", str)  # of all that decides what it craw
 IS_FINISHED: Note[bool] = _note("finished", bool)
 RUN_KIND: Note[int] = _note("run_kind", int)
 JOB: Note[dict[str, Any]] = _note("brief", dict)  # see `run_log.JobInfo`
-RUNS: Note[dict[str, Any]] = _note("history", dict)  # see `run_log.History`
+RUNS: Note[dict[str, Any]] = _note("history", dict)  # see `run_log.RunHistory`
 STEPS_DONE: Note[list[str]] = _note("steps_done", list, _RUN)
 DROPPED_PARAMETERS: Note[list[str]] = _note("drop_param", list)  # for readers without the job
 

@@ -137,9 +137,13 @@ class StateQueries:
             yield url, self._ask("SELECT data FROM results WHERE id = ?", (row,)).fetchone()[0]
 
     def rows_of(self, url_id: int) -> dict[str, str]:
-        """Return a URL's rows by output. Those of a link check's own making are left out."""
+        """Return a URL's rows by output. Those that a policy makes for itself are left out."""
         rows = self._ask("SELECT output, data FROM results WHERE url_id = ?", (url_id,))
         return {output: data for output, data in rows if not output.startswith("#")}
+
+    def has_own_rows(self) -> bool:
+        """Whether a policy has made any row for itself, as that of a link check does."""
+        return bool(self._ask("SELECT 1 FROM results WHERE output LIKE '#%' LIMIT 1").fetchone())
 
     def row(self, url: str, name: str) -> str | None:
         """Return a URL's row of that name, however the URL has ended."""

@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.store import migrations, notes, sqlite
-from sitecomb.store.run_log import History
+from sitecomb.store.run_log import RunHistory
 from sitecomb.store.state import State
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Snapshot(NamedTuple):
     def condition(self) -> str:
         if self.is_running or self.state.get(notes.IS_FINISHED):
             return "running" if self.is_running else "finished"
-        return "stopped" if History.of(self.state).ending else "killed"
+        return "stopped" if RunHistory.of(self.state).ending else "killed"
 
 
 def read(given: Path, query: Callable[[Snapshot], T]) -> T:

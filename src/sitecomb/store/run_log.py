@@ -42,7 +42,7 @@ class JobInfo:
 
 
 @dataclass(slots=True)
-class History:
+class RunHistory:
     started: float | None = None  # by the system's clock, as `updated` is
     updated: float | None = None
     seconds: float = 0.0
@@ -51,7 +51,7 @@ class History:
     ending: str | None = None  # None while the last run goes on, and if it was killed
 
     @classmethod
-    def of(cls, state: State) -> "History":
+    def of(cls, state: State) -> "RunHistory":
         return cls(**state.get(notes.RUNS))
 
 
@@ -68,7 +68,7 @@ class RunLog:
 
     def __init__(self, state: State, now: float) -> None:
         self._state = state
-        self._history = History.of(state)
+        self._history = RunHistory.of(state)
         self._zero = now - self._history.seconds
         self._unwritten: dict[tuple[str, int], _Second] = {}
         self.written_at = now

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from sitecomb.store import disk
+from sitecomb.store.holding import HoldingArea
 from sitecomb.store.version_files import VersionFiles
 
 _WRITE_BACK, _HASHED_AT_ONCE = 32 << 20, 2 << 20
@@ -34,7 +35,7 @@ class Partial(NamedTuple):
 
 class Staging:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.holding = folder, HoldingArea(folder.parent)
         # A parser orphaned by `kill -9` may still be writing while the next run starts.
         self._prefix = str(folder / os.urandom(6).hex())
         self._numbers = itertools.count()

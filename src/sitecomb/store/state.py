@@ -237,7 +237,7 @@ class State:
         rows = self.db.execute(query, (json.dumps([prefix + each for each in digests]), family))
         return frozenset(each.removeprefix(prefix) for (each,) in rows)
 
-    def holds(self) -> dict[str, float]:
+    def waits(self) -> dict[str, float]:
         """Seconds for which each host has still asked to be left alone."""
         now, query = self.db.now(), "SELECT host, until FROM holds WHERE until > ?"
         return {host: until - now for host, until in self.db.execute(query, (now,))}
@@ -248,7 +248,7 @@ class State:
         now, rows = self.db.now(), self.db.execute(query, (json.dumps(list(hosts)),))
         return {host: Restraint(until - now, delay) for host, until, delay in rows}
 
-    def hold(self, host: str, seconds: float) -> None:
+    def note_wait(self, host: str, seconds: float) -> None:
         self.db.write(
             "INSERT INTO holds VALUES (?, ?, 0) "
             "ON CONFLICT (host) DO UPDATE SET until = excluded.until",

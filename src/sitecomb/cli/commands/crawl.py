@@ -36,7 +36,7 @@ def run_command(name: str, values: dict[str, Any]) -> int:
         keyword, seeds = _keyword_and_seeds(values) if name == "grep" else ({}, seeds)
         output = kind(**with_format(kind, _typed(kind, values)), **keyword)
         settings = _given(Job, values)
-        if kind.takes_local_files:
+        if kind.local_input:
             paths = [argument for argument in seeds if _is_path(argument)]
             seeds = [argument for argument in seeds if argument not in paths]
             settings["paths"] = tuple(map(Path, paths))

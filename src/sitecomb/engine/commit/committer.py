@@ -7,7 +7,7 @@ grow.
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from time import perf_counter
 
@@ -15,7 +15,6 @@ from sitecomb.common import urls
 from sitecomb.common.model import (
     UNCHANGED,
     Capture,
-    Earlier,
     Outcome,
     Reason,
     Row,
@@ -24,14 +23,12 @@ from sitecomb.common.model import (
     Write,
 )
 from sitecomb.engine.commit.discovery import Discovery
-from sitecomb.engine.commit.holding import Holding
+from sitecomb.engine.commit.held_outcomes import HeldOutcomes
 from sitecomb.engine.output.base import Storage
 from sitecomb.engine.parse import redaction
 from sitecomb.engine.parse.pool import Parsers
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Stop
-from sitecomb.refresh import copies
-from sitecomb.refresh.second_requests import SECOND_REQUESTS
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -56,8 +53,8 @@ class Committer:
         self._staging, self._storages, self._discovery = staging, storages, discovery
         self._waiting: list[Outcome] = []
         self._writes: list[tuple[Write, Task | None]] = []
-        self.holding = Holding(staging)
-        self.on_record: Callable[[Outcome], None] = lambda _outcome: None  # in its transaction
+        self.held = HeldOutcomes(staging)
+        self.on_record: list[Callable[[Outcome], None]] = []  # called in its transaction
         # Until when the batch may grow, if there are other requests to make in the meantime.
         self.due = inf
         self.has_redirect = False  # whose target goes ahead of all that is queued
@@ -99,7 +96,7 @@ class Committer:
 
     def commit_these(self, batch: list[Outcome], transaction: AbstractContextManager[None]) -> None:
         """Commit these outcomes. Those that come with a change go into quarantine."""
-        held = [(o, self.holding.pack(o) if o.document else None) for o in batch if o.change]
+        held = [(o, self.held.pack(o) if o.document else None) for o in batch if o.change]
         writes, self._writes = self._writes, []
         writes += [(e, o.task) for o in batch for e in o.effects if isinstance(e, Write)]
         for name, storage in self._storages.items():
@@ -133,12 +130,13 @@ class Committer:
 
     def _record(self, outcome: Outcome) -> tuple[Record, Outcome] | None:
         """Store the verdict, links and rows, and return what the storages are still to be given."""
-        self.on_record(outcome)
+        for hook in self.on_record:
+            hook(outcome)
         record = self._frontier.current(outcome.task)
         record.reason, record.detail = outcome.reason, outcome.detail
         if outcome.is_unchanged and outcome.reason is Reason.RESULT:
             record.detail = outcome.detail or UNCHANGED
-        self._discovery.settle(record, outcome)
+        self._discovery.take_in(record, outcome)
         if not outcome.document:
             return None
         for effect in outcome.effects:
@@ -156,7 +154,7 @@ class Committer:
             storage.commit(record, outcome, twin)
         if outcome.reason is not reason:
             record.reason, record.detail = outcome.reason, outcome.detail
-            self._frontier.settle(record)
+            self._frontier.save_ending(record)
 
     def _equal_twin(
         self, record: Record, outcome: Outcome, folder_url: str, index_url: str
@@ -170,7 +168,7 @@ class Committer:
             return None
         if first.sha256 == second.sha256:
             index.reason = Reason.DUPLICATE
-            self._frontier.settle(index)
+            self._frontier.save_ending(index)
             return folder_url if record.id == index.id else index_url
         had_no_body = record.id == folder.id or outcome.is_unchanged
         if had_no_body and any(storage.lacks(index_url) for storage in self._storages.values()):
@@ -188,7 +186,9 @@ class Backlog:
     committer: Committer
     storages: Collection[Storage]
     stop: Stop
-    state: State
+    # Features add to these: each may add to a response, or to an outcome before it is committed.
+    before_parsing: list[Callable[[Task, Capture], Capture]] = field(default_factory=list)
+    on_outcome: list[Callable[[Outcome], None]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.uncommitted) or any(storage.unpublished for storage in self.storages)
@@ -208,28 +208,17 @@ class Backlog:
 
     def submit(self, task: Task, capture: Capture) -> None:
         """Give a response to the parsers."""
-        if self.plan.names_parents and task.parent:
-            parent = self.state.frontier.get(task.parent)
-            capture = capture._replace(parent=urls.without_fragment(parent.url))
-        if earlier := self._earlier(task, capture):
-            capture = capture._replace(earlier=earlier)
+        for hook in self.before_parsing:
+            capture = hook(task, capture)
         self.parsers.submit(task, capture)
 
     def deliver(self, outcome: Outcome) -> None:
         """Give an outcome to the committer."""
-        outcome = self.plan.policy(outcome.task.kind).settle(outcome)
+        outcome = self.plan.policies[outcome.task.kind].amend(outcome)
+        for hook in self.on_outcome:
+            hook(outcome)
         self.committer.add(outcome)
         if self.plan.job.halt_on_error and outcome.reason.verdict is Verdict.FAILED:
             cause = outcome.detail or outcome.reason.phrase
             error = f"--halt-on-error: {outcome.task.url} failed ({cause})"
             self.stop.error = self.stop.error or error
-
-    def _earlier(self, task: Task, capture: Capture) -> Earlier | None:
-        """Return what a parser needs to compare the answer with what its URL held."""
-        kind, url = task.kind, urls.without_fragment(task.url)
-        if kind not in SECOND_REQUESTS and (kind or not self.plan.keeps_history):
-            return None
-        is_looked_up = capture.baseline and not kind
-        document = capture.baseline.document if capture.baseline and is_looked_up else None
-        document = document if is_looked_up else self.state.document(url)
-        return copies.find(self.state, self.storages, url, document)

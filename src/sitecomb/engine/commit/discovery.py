@@ -19,9 +19,7 @@ from sitecomb.engine.policy.scope import Boundary, ScopeExpander
 from sitecomb.engine.policy.script_needs import ScriptNeeds
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.engine.policy.tasks import NO_REQUEST
-from sitecomb.features.logged_in import buttons
 from sitecomb.links import Link
-from sitecomb.rules import parameters
 from sitecomb.rules.scope import Scope
 from sitecomb.rules.traps import TrapRules
 from sitecomb.rules.yields import page_lines
@@ -34,7 +32,7 @@ _REMEMBERED_LINES = 100_000
 _SEEDS_AT_ONCE = _LINKS_AT_ONCE = 5_000
 # What is embedded, or named by a listing, is what its name says.
 _MAY_LEAD_TO_A_PAGE = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.ONWARD)
-_MAY_VARY = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.CHECK)
+_MAY_VARY = (Hop.LINK, Hop.VIEW, Hop.ACTION, Hop.MENTION)
 _ACTIONS = (Reason.ACTION, Reason.UNSAFE)
 _PUT_OFF = (Reason.DEFERRED, Reason.REPEAT)
 # The verdicts that a better role or depth can overturn.
@@ -112,7 +110,7 @@ class Discovery:
         targets = (Link.from_line(line).url for line in islice(lines, _LINKS_AT_ONCE))
         return {*map(self._plan.identity, targets), *(outcome.task.url for outcome in batch)}
 
-    def settle(self, record: Record, outcome: Outcome) -> None:
+    def take_in(self, record: Record, outcome: Outcome) -> None:
         """Store how a URL has ended, and follow its redirect or its links."""
         document, is_redirect = outcome.document, outcome.reason is Reason.REDIRECT
         traps = self._traps
@@ -130,7 +128,7 @@ class Discovery:
             self._frontier.save(record)
             self.forget_offers()
         else:
-            self._frontier.settle(record)
+            self._frontier.save_ending(record)
         self._learn(record, outcome)
         if record.reason is Reason.QUARANTINED and document and document.links:
             # Its links are followed before it is stored.
@@ -187,7 +185,7 @@ class Discovery:
 
     def _queue(self, record: Record, *, defer: bool = False) -> None:
         """Queue it, or give it the reason why not. The caller stores it."""
-        task, policy = record.task(), self._plan.policy(record.kind)
+        task, policy = record.task(), self._plan.policies[record.kind]
         if reason := policy.admit(task):
             is_action = reason is Reason.NOFOLLOW and record.reason in _ACTIONS
             record.reason, record.detail = record.reason if is_action else reason, ""
@@ -201,7 +199,7 @@ class Discovery:
     def _is_due_again(self, record: Record, before: Task) -> bool:
         if record.reason is Reason.EXTERNAL:
             return self.boundary.allows(record.detail)
-        return self._plan.policy(record.kind).is_due_again(record, before)
+        return self._plan.policies[record.kind].is_due_again(record, before)
 
     def _follow(self, page: Record, document: Document, *, first: bool) -> None:
         if page.role >= Role.FORWARDED and not document.is_listing:
@@ -227,9 +225,8 @@ class Discovery:
         flags = self._links.flags(page, document)
         offered = set() if document.is_listing else self._offered_from(page, flags)
         lines = list(filterfalse(offered.__contains__, lines))
-        if self._plan.job.logins:
-            dropped = self._plan.job.drop_param
-            buttons.note_marks(self._state, [parameters.without(each, dropped) for each in lines])
+        if self._plan.safety:
+            self._plan.safety.remember(self._state, lines)
         if lines and self._has_forgotten and self._links.only_roles_count:
             # Most are repeats after all, and a link can do nothing for what is a page already.
             pages = self._frontier.pages_among([line[1:] for line in lines])
@@ -253,8 +250,10 @@ class Discovery:
                     self._links.improve(other, offer)
         found = self._frontier.find_all(list(offers))
         known = {record.url: record for record in found}
-        if held := self._hold(page, (o for url, o in offers.items() if url not in known)):
-            offers = {url: offer for url, offer in offers.items() if url not in held}
+        if waiting := self._awaiting_trial(
+            page, (o for url, o in offers.items() if url not in known)
+        ):
+            offers = {url: offer for url, offer in offers.items() if url not in waiting}
         if respelled:
             self._sessions.count_merged(len(respelled) - len({*respelled} - known.keys()))
         trapped: set[str] = set()
@@ -268,12 +267,12 @@ class Discovery:
             trapped = self._traps.cut(page, document, new, count=first, embeds=embeds)
             for url in trapped:
                 offers[url] = Record(url, Role.TRAPPED, FAR, parent=page.id)
-        varied = self._variations(page, document, fresh) - held
+        varied = self._variations(page, document, fresh) - waiting
         self._add((offer for url, offer in offers.items() if url not in known), linked, varied)
         for url, record in known.items():
             self._merge(record, offers[url], is_linked=url in linked, defer=url in varied)
         # Another page may link to these in a way that counts for more.
-        unsettled = trapped | held
+        unsettled = trapped | waiting
         unsettled.update(
             url for url in varied if (known.get(url) or offers[url]).reason in _PUT_OFF
         )
@@ -294,14 +293,14 @@ class Discovery:
             varied.update(url for _, url in fresh if page_lines.is_variation(page.url, url))
         return varied and varied - {url for line, url in fresh if line[0] not in _MAY_VARY}
 
-    def _hold(self, page: Record, offers: Iterable[Record]) -> set[str]:
+    def _awaiting_trial(self, page: Record, offers: Iterable[Record]) -> set[str]:
         """Return the URLs that must wait until it is known whether they hold a session id."""
         doubted = [
             o.url for o in offers if urls.tokens(o.url) and not self._plan.pages.admit(o.task())
         ]
-        held, probes = self._sessions.hold(page, doubted)
+        waiting, probes = self._sessions.put_on_trial(page, doubted)
         self._add(probes)
-        return held
+        return waiting
 
     def _offered_from(self, page: Record, flags: PageFlags) -> set[str]:
         if self._offered_count > _REMEMBERED_LINES:
@@ -367,7 +366,7 @@ class Discovery:
         target = source.detail
         if (known_as := self._sessions.drop_from(target)) != target:
             source.detail = known_as
-            self._frontier.settle(source)
+            self._frontier.save_ending(source)
         self._offer_redirect(source, target)
 
     def _offer_redirect(self, source: Record, target: str) -> None:
@@ -380,20 +379,20 @@ class Discovery:
         link = Link(Hop.REDIRECT, urls.without_fragment(target))
         if source.kind:
             self._offer_own(source, [link])
-        elif (offer := self._links.offer(source, link, PageFlags())) and not self._hold(
+        elif (offer := self._links.offer(source, link, PageFlags())) and not self._awaiting_trial(
             source, [offer]
         ):
             self._accept([offer])
 
     def _add_tasks_for(self, seeds: Iterable[str]) -> None:
-        others = self._plan.others.values()
+        policies = self._plan.policies.values()
         self._accept(
-            task for seed in seeds for each in others for task in each.tasks_for_seed(seed)
+            task for seed in seeds for each in policies for task in each.tasks_for_seed(seed)
         )
 
     def _offer_own(self, source: Record, found: list[Link]) -> None:
         """Follow the links of a task that is no page, as the policy of its kind says."""
-        offers = self._plan.policy(source.kind).offers(source, found, self._scope)
+        offers = self._plan.policies[source.kind].offers(source, found, self._scope)
         self._accept(
             each if isinstance(each, Record) else self._links.offer_as_from_a_seed(source, each)
             for each in offers

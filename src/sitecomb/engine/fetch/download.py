@@ -57,7 +57,7 @@ class Download(Exchange):
     ) -> None:
         assert pending.task
         self.task = task = pending.task
-        self.policy, self._pages = plan.policy(task.kind), plan.pages
+        self.policy, self._pages = plan.policies[task.kind], plan.pages
         self._job, self._staging, self._budget = plan.job, staging, budget
         self._is_recorded = bool(recorder)
         self.original = recorder.original(task.name_for(pending.url)) if recorder else None
@@ -65,7 +65,6 @@ class Download(Exchange):
         self.baseline = None if plan.job.trust_changes else baseline
         self.context: RequestContext | None = revalidator.context(task, pending.url)
         self.known: Document | None = None
-        self.listed: str | None = None  # as in `Document`
         self.kind: FileType | None = None
         # The decision after the headers; None until it is made.
         self.wanted: Need | Problem | None = None
@@ -285,8 +284,8 @@ class Download(Exchange):
     def _limit_page(self) -> None:
         if self.total is None:
             self._most = min(self._most, limits.PAGE_BYTES)
-        if self.policy.is_only_checked(self.task):
-            self._most = min(self._most, limits.CHECKED_BYTES)
+        if self.policy.is_status_only(self.task):
+            self._most = min(self._most, limits.STATUS_ONLY_BYTES)
             self._page_deadline = perf_counter() + self._job.timeout
         elif not self._job.bandwidth:
             allowed = limits.PAGE_TIMEOUTS * self._job.timeout
@@ -352,7 +351,6 @@ class Downloads:
         revalidator: Revalidator,
         recorder: Recorder,
     ) -> None:
-        self._trusts_head = plan.pages.trusts_head
         self._start = partial(
             Download,
             plan=plan,
@@ -365,10 +363,8 @@ class Downloads:
 
     def start(self, pending: PendingRequest) -> Download:
         """Return the exchange for a task."""
-        use_head = pending.need is Need.HEADERS and self._trusts_head
-        return self._start(
-            pending, use_head=use_head and urls.origin(pending.url) not in self._refusing_head
-        )
+        use_head = pending.use_head and urls.origin(pending.url) not in self._refusing_head
+        return self._start(pending, use_head=use_head)
 
     def goes_on(self, download: Download) -> bool:
         """Whether it is to be repeated with no try lost.

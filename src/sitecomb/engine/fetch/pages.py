@@ -3,7 +3,7 @@
 import re
 import time
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import inf
 
@@ -11,7 +11,6 @@ from sitecomb.common import limits, media, urls
 from sitecomb.common.model import (
     REDIRECTS,
     Capture,
-    Change,
     Document,
     Facts,
     Head,
@@ -26,20 +25,18 @@ from sitecomb.common.model import (
 from sitecomb.engine.commit.committer import Backlog
 from sitecomb.engine.fetch import recording
 from sitecomb.engine.fetch.download import Download, Downloads
+from sitecomb.engine.fetch.hooks import FetchHook
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
-from sitecomb.engine.fetch.revalidation import conditions
 from sitecomb.engine.parse.links import add_header_links
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.net import headers
-from sitecomb.refresh import error_pages
 from sitecomb.rules.scope import Scope
 
 _VERDICTS = {401: Reason.FORBIDDEN, 403: Reason.FORBIDDEN, 404: Reason.MISSING, 410: Reason.MISSING}
-_TEMPORARY = (302, 303, 307)
 _FILES = ("document", "archive", "image", "video", "audio", "program")
 
 
@@ -70,7 +67,7 @@ class TaskHandler(Handler):
 
     def fail(self, pending: PendingRequest, problem: Problem) -> None:
         assert pending.task
-        self.settle(pending, Outcome(pending.task, *problem))
+        self.end_with(pending, Outcome(pending.task, *problem))
 
     def failure_of(self, download: Download) -> Problem | None:
         """Say what went wrong, if another try could go better."""
@@ -84,17 +81,15 @@ class TaskHandler(Handler):
 
     @abstractmethod
     def answered(self, download: Download, head: Head) -> None:
-        """Act on a proper answer: call `settle` or `parse`, or have the request sent on."""
+        """Act on a proper answer: call `end_with` or `parse`, or have the request sent on."""
 
     def parse(self, pending: PendingRequest, capture: Capture) -> None:
         """End the request, and give its body to the parsers."""
         assert pending.task
         self.scheduler.finish(pending)
-        if self.plan.job.logins:
-            capture = capture._replace(is_logged_in=True)
         self.backlog.submit(pending.task, capture)
 
-    def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
+    def end_with(self, pending: PendingRequest, outcome: Outcome) -> None:
         """End the request with an outcome that needs no parser."""
         self.scheduler.finish(pending, is_redirect=outcome.reason is Reason.REDIRECT)
         self.backlog.deliver(outcome)
@@ -108,22 +103,51 @@ class PageHandler(TaskHandler):
     recorder: Recorder
     cookies: CookieRestorer
     counts_as_page: bool = True
+    hooks: list[FetchHook] = field(default_factory=list)
+
+    def is_wanted(self, pending: PendingRequest) -> bool:
+        for hook in () if pending.is_admitted or pending.is_started else self.hooks:
+            if outcome := hook.recall(pending):
+                self.end_with(pending, outcome)
+                return False
+        return True
 
     def needs_request(self, pending: PendingRequest) -> bool:
         assert pending.task
-        pending.need = self.plan.policy(pending.task.kind).need(pending.task)
+        pending.need = self.plan.policies[pending.task.kind].need(pending.task)
+        pending.use_head = pending.need is Need.HEADERS and self.plan.pages.trusts_head
         if pending.need is Need.BODY and not pending.is_started:
-            pending.subject = self.backlog.parsers.cached(pending.url)
-        return pending.need is not Need.NOTHING and pending.subject is None
+            pending.capture = self.backlog.parsers.cached(pending.url)
+        if pending.need is Need.NOTHING or pending.capture:
+            return False
+        return not any(hook.spares_request(pending) for hook in self.hooks)
 
-    def settle_unsent(self, pending: PendingRequest) -> None:
+    def end_unsent(self, pending: PendingRequest) -> None:
         task = pending.task
         assert task
-        if pending.subject:
-            self.parse(pending, pending.subject)
+        if pending.capture:
+            self.parse(pending, pending.capture)
         else:
             document = _unfetched(media.by_name(urls.name(task.url)))
-            self.settle(pending, pending.outcome or self.plan.pages.conclude(task, document, None))
+            self.end_with(
+                pending, pending.outcome or self.plan.pages.conclude(task, document, None)
+            )
+
+    def start(self, pending: PendingRequest) -> Exchange:
+        download = self.downloads.start(pending)
+        for hook in self.hooks:
+            hook.prepare(download)
+        return download
+
+    def take(self, exchange: Exchange, now: float) -> None:
+        assert isinstance(exchange, Download)
+        for hook in self.hooks:
+            if outcome := hook.excuse(exchange):
+                exchange.abandon()
+                self.scheduler.succeeded(exchange, now)
+                self.end_with(exchange.pending, outcome)
+                return
+        super().take(exchange, now)
 
     def failure_of(self, download: Download) -> Problem | None:
         problem, pending, head = retries.failure_of(download), download.pending, download.head
@@ -136,7 +160,7 @@ class PageHandler(TaskHandler):
         if has_tries and self.recorder.wants_it_whole(download):
             problem = problem or download.problem
         task = download.task
-        is_wanted = not (download.request.headers_only or download.policy.is_only_checked(task))
+        is_wanted = not (download.request.headers_only or download.policy.is_status_only(task))
         if head.status in REDIRECTS and not problem:
             # A replay needs it, whatever the filters say.
             self.recorder.record(download.remains() if is_wanted else None, task)
@@ -151,6 +175,9 @@ class PageHandler(TaskHandler):
         return problem
 
     def answered(self, download: Download, head: Head) -> None:
+        for hook in self.hooks:
+            if hook.takes_answer(download, head):
+                return
         pending, task, wanted = download.pending, download.task, download.wanted
         if "set-cookie" in head.fields and not pending.is_redirected:
             is_page = download.kind and download.kind.family == "page"
@@ -158,47 +185,28 @@ class PageHandler(TaskHandler):
                 # A 304 would not set the cookie for the next pass.
                 download.context = None
         if wanted is Need.BODY and not retries.is_challenged(download):
-            self.parse(pending, self.capture_of(download))
+            self.parse(pending, download.capture())
             return
         if (outcome := self._outcome_of(download, head)) is None:
             return
         if outcome.reason is not Reason.REDIRECT:
             add_header_links(self.plan, outcome, head, pending.url)
-        outcome.change = self._doubt_of_status(download, head, outcome)
+        for hook in self.hooks:
+            hook.amend(download, head, outcome)
         if outcome.reason is Reason.REDIRECT and (when := _earliest(head)) > -inf:
             pending.outcome = outcome
             self.scheduler.add(pending, when, pending.owner)
         else:
-            self.settle(pending, outcome)
+            self.end_with(pending, outcome)
 
-    def capture_of(self, download: Download) -> Capture:
-        """Return the response of a finished download, for the parsers."""
-        return download.capture()
-
-    def settle(self, pending: PendingRequest, outcome: Outcome) -> None:
+    def end_with(self, pending: PendingRequest, outcome: Outcome) -> None:
         remains = pending.remains
         if remains and isinstance(remains.body, str):
             # Too large to record here, so a parser does it and gives the same verdict.
             self.parse(pending, remains._replace(verdict=Problem(outcome.reason, outcome.detail)))
         else:
             self.recorder.record(remains, outcome.task)
-            super().settle(pending, outcome)
-
-    def _doubt_of_status(self, download: Download, head: Head, outcome: Outcome) -> Change | None:
-        """Describe a refusal or a temporary redirect, either of which may stand for every page.
-
-        Where the walk starts, a permanent redirect counts too, as it cuts off all the rest.
-        """
-        earlier = download.baseline.document if download.baseline else None
-        if not (self.plan.keeps_copies and earlier and earlier.sha256) or earlier.has_moved:
-            return None
-        if outcome.reason is Reason.FORBIDDEN:
-            return error_pages.of_status(error_pages.DENIED, earlier.sha256)
-        is_start = download.task.role is Role.SEED and not self.plan.job.seeds_only
-        if outcome.reason is not Reason.REDIRECT or not (is_start or head.status in _TEMPORARY):
-            return None
-        meaning = error_pages.meaning_of_redirect(download.pending.url, outcome.detail)
-        return error_pages.of_status(meaning, earlier.sha256)
+            super().end_with(pending, outcome)
 
     def _outcome_of(self, download: Download, head: Head) -> Outcome | None:
         """Judge an answer that has no body for the parsers. None if it has been sent on."""
@@ -269,29 +277,6 @@ class PageHandler(TaskHandler):
             return is_signed and target not in self.scope and media.by_name(name).family != "page"
         has_moved = is_near and target in self.scope
         return bool(new_name) and not (has_moved and media.names_file(new_name))
-
-
-@dataclass(eq=False)
-class SecondRequestHandler(PageHandler):
-    """Asks for a URL again. A 304 is enough to show that it gives the stored document."""
-
-    def start(self, pending: PendingRequest) -> Exchange:
-        download = self.downloads.start(pending)
-        known = self.backlog.state.document(urls.without_fragment(download.task.url))
-        if known and not (pending.is_redirected or download.request.has("range")):
-            download.known = known
-            download.request.headers.extend(conditions(known))
-        return download
-
-
-@dataclass(eq=False)
-class VisitorHandler(PageHandler):
-    """Asks for a page without the login, to see whether the site heeds it."""
-
-    def start(self, pending: PendingRequest) -> Exchange:
-        exchange = super().start(pending)
-        exchange.request = exchange.request._replace(is_anonymous=True)
-        return exchange
 
 
 def _redirected(task: Task, target: str, *, is_page: bool) -> Outcome:

@@ -93,7 +93,7 @@ class CookieRestorer:
         known = domain not in self._sources and self._state.get(notes.COOKIE_SOURCES.of(domain))
         if known or domain in self._waiting:
             self._waiting.setdefault(domain, []).append(origin)
-            self._scheduler.hold(True, origin)
+            self._scheduler.set_paused(True, origin)
         if known:
             self._sources[domain] = {url: url for url in known}
             self._fetch(domain, known)
@@ -102,4 +102,4 @@ class CookieRestorer:
         if left:
             self._probes.send(left[0], partial(self._fetch, domain, left[1:]))
         for origin in () if left else self._waiting.pop(domain):
-            self._scheduler.hold(False, origin)
+            self._scheduler.set_paused(False, origin)

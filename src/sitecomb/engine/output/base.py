@@ -1,23 +1,22 @@
 """The interface between the engine and an output.
 
-An output has up to three parts:
+An output has up to four parts:
 
 - `Output` holds the options and answers pure questions. It is copied to the parser processes,
   where `effects` turns each result into rows and writes.
 - `Storage` owns what the output keeps on disk. It commits the writes with the crawl's transaction.
 - `Writer` turns the committed rows into lines of a result file, and sums the output up.
+- A `Feature` changes the crawl itself, with a policy, a shortcut or a step at the end of a pass.
 """
 
 import json
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from sitecomb.common.media import FileType
 from sitecomb.common.model import (
@@ -45,6 +44,9 @@ from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
+
 
 class Keeps(IntEnum):
     """What an output keeps of a result from pass to pass. Higher includes lower."""
@@ -52,6 +54,14 @@ class Keeps(IntEnum):
     NOTHING = 0
     TEXT = 1
     BODY = 2
+
+
+class LocalInput(IntEnum):
+    """What an output can take from this machine, in the place of URLs."""
+
+    NONE = 0
+    FILES = 1  # files, folders and archives, which are read afresh each time
+    SITE = 2  # one folder that stands for a site, whose links to other hosts are requested
 
 
 class Ending(NamedTuple):
@@ -65,25 +75,13 @@ class Ending(NamedTuple):
     name_of: Callable[[str], str | None]  # a link's name in the frontier
 
 
-class Auditor(Protocol):
-    """Lets a storage act on what it finds when it checks its files at the end of a pass."""
-
-    @property
-    def transaction(self) -> Callable[[], AbstractContextManager[None]]:
-        """This opens a transaction, which the other methods need."""
-
-    def queue_again(self, record: Record) -> None:
-        """Have a URL fetched again. The audit is then repeated."""
-
-    def revise(self, record: Record, outcome: Outcome) -> None:
-        """Give a URL that has ended this outcome instead."""
-
-
 class Storage:
     """What an output keeps on disk. The methods are in the order of a run, and do nothing here.
 
     A write is committed with its URL and made visible afterwards, so that a kill loses nothing.
     """
+
+    removes_gone = False  # it deletes what the site no longer has
 
     def take_up(self, dead: Sequence[Any], *, was_used_by_another: bool) -> list[str]:
         """Match the state to the folder, in a transaction, and return the URLs to fetch again.
@@ -102,13 +100,6 @@ class Storage:
     def lacks(self, url: str) -> bool:
         """Whether it should have a copy of its own of this result, and has none."""
         return False
-
-    def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
-        """Return the path and status of another program's file that stands in the URL's place.
-
-        If it proves to be the server's, `effects` is shown it as an adopted capture.
-        """
-        return None
 
     def last_record(self, url: str) -> Any:
         """What `Output.record` is to be told of the URL's last response, as `Capture.original`."""
@@ -150,19 +141,6 @@ class Storage:
     def unpublished(self) -> int:
         """How many of those are not visible yet."""
         return 0
-
-    def needs_audit(self) -> bool:
-        """Whether it has files to check before the pass can end."""
-        return False
-
-    def audit(self, auditor: Auditor) -> Generator[None, None, int]:
-        """Check those files, yielding often and outside any transaction, and return how many."""
-        yield
-        return 0
-
-    def doubts(self) -> list[str]:
-        """With `removes_gone`: list the unlinked URLs that the server is to be asked about."""
-        return []
 
     def seal(self) -> None:
         """Give final names to the files that were still growing."""
@@ -236,27 +214,11 @@ class Output(Settings, ABC):
     # What has no annotation is no field, though a subclass may make it one.
     name = ""
     takes_files = True
-    takes_assets = True  # images, styles and scripts that pages embed
     takes_only_text = False
-    takes_listings = False
-    takes_local_files = False  # files and archives on this machine may stand for a site
-    opens_listed_pages = True  # HTML files in a directory listing are worth a request for links
-    checks_links = False  # it wants an answer from what pages link to, even beyond the scope
-    reports_failures = False  # the links that fail are its result, on whichever host
-    base_url = ""  # where a folder that it checks will be published
-    max_cache_age = 0.0  # the seconds for which another host's good answer stands
+    local_input = LocalInput.NONE
     names_archives = False  # it reports the archives that it cannot read
     keeps_rows = False  # it makes a row or a file from the body, and must have seen it for a 304
-    has_large_rows = False  # they would fill any cache of the state
-    names_parents = False  # it needs `Capture.parent`
     saves_files = False  # its storage renames staged files into `home`
-    syncs = False  # a listing, or a file that is already on disk, may spare it a request
-    asks_about_all = False  # no listing may
-    is_dry = False  # it only says what it would do, so the crawl must change nothing on disk
-    removes_gone = False  # its storage deletes what the site no longer has
-    keeps_exchanges = False  # it needs each response's `Wire`
-    records_responses = False  # it wants responses as they were sent, results or not
-    extract = Extract.NOTHING  # what `effects` asks of a page; asking for more costs a second parse
     code_when_empty = ExitCode.FINISHED  # for a job with no seeds
     # The largest body that it takes unless --max-bytes says otherwise.
     most_bytes: ClassVar[int | None] = None
@@ -277,6 +239,31 @@ class Output(Settings, ABC):
     def key_for(self, url: str, kind: FileType, languages: tuple[str, ...]) -> str:
         """Return that key for one result, in a job with these languages."""
         return self.cache_key
+
+    @property
+    def takes_assets(self) -> bool:
+        """Whether it takes the images, styles and scripts that pages embed."""
+        return True
+
+    @property
+    def takes_listings(self) -> bool:
+        """Whether a directory listing is a result, beside the files that it names."""
+        return False
+
+    @property
+    def opens_listed_pages(self) -> bool:
+        """Whether the HTML files in a directory listing are worth a request for their links."""
+        return True
+
+    @property
+    def records_responses(self) -> bool:
+        """Whether it wants responses as they were sent, results or not: see `record`."""
+        return False
+
+    @property
+    def extract(self) -> Extract:
+        """What `effects` asks of a page. Asking for more costs a second parse."""
+        return Extract.NOTHING
 
     @property
     def is_choosy(self) -> bool:
@@ -311,10 +298,6 @@ class Output(Settings, ABC):
 
     def check_place(self) -> None:
         """Raise an OptionError if its result cannot go where the finished job sends it."""
-
-    def doubted(self, job: Job, state: State, name_of: Callable[[str], str | None]) -> set[str]:
-        """Return the URLs whose answers lead to a failure that it reports."""
-        return set()
 
     def check_job(self, job: Job, outputs: Sequence["Output"]) -> None:
         """Raise an OptionError if it cannot run in that job, beside these outputs, or here."""
@@ -360,6 +343,10 @@ class Output(Settings, ABC):
         """
         raise NotImplementedError
 
+    def features(self) -> Sequence["Feature"]:
+        """Return what it adds to the crawl. Import them here, as the parsers need none."""
+        return ()
+
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
         """Make the storage for one worker's writes, if it has any."""
         return None
@@ -380,3 +367,13 @@ class Output(Settings, ABC):
         """Yield what a result file lists, by which to tell whether a later one has lost any."""
         with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
             yield from (line.strip("[], \r\n") for line in file)
+
+
+def places_of(outputs: Iterable[Output]) -> list[Path]:
+    """Return the folders and the result files of these outputs."""
+    return list(filter(None, (output.home or output.result_file for output in outputs)))
+
+
+def targets_of(outputs: Iterable[Output]) -> list[Path]:
+    """Return the files that results are written to. `-` is standard output, and none of them."""
+    return [file for output in outputs if (file := output.result_file) and file != Path("-")]

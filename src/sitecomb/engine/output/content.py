@@ -2,111 +2,30 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sitecomb import documents, links
 from sitecomb.common import urls
 from sitecomb.common.model import (
-    RENDERED,
     Capture,
     Document,
-    Extract,
     Hop,
     Passage,
     Prose,
     Task,
     Text,
 )
+from sitecomb.extract.fetched import Fetched
 from sitecomb.net import headers
 from sitecomb.store import staging
-
-if TYPE_CHECKING:
-    from turbohtml import Document as Tree
-
-    from sitecomb.documents.text import PageText
-    from sitecomb.links.html import Page
 
 
 def row_key(cache_key: str, languages: tuple[str, ...] | None) -> str:
     """A kept row answers its output's question, asked of the text in these languages."""
     return cache_key + ",".join(languages or ())
-
-
-class Body(NamedTuple):
-    """Decoded: in memory, or the path of a large one."""
-
-    content: bytes | str
-    size: int
-    sha256: str
-    start: bytes
-
-    def read(self, most: int = -1) -> bytes:
-        """Return the body, or at least so much of its start."""
-        if isinstance(self.content, bytes):
-            return self.content
-        with open(self.content, "rb") as file:
-            return file.read(most)
-
-
-class Fetched:
-    """A body in a parser process. The parsers are imported late, as no other process needs them."""
-
-    def __init__(self, capture: Capture, body: Body, new_path: Callable[[], str]) -> None:
-        self.capture = capture
-        self.body = body
-        self.new_path = new_path
-        self.page: Page | None = None  # if its links have been read
-
-    def parse(self) -> "Page":
-        """As its scripts left it, if it was rendered."""
-        if self.page is None:
-            from sitecomb.links.html import Page
-
-            self.page = Page(*self._markup(), self.capture.url)
-        return self.page
-
-    def take_tree(self) -> "Tree":
-        """Return a tree that the caller may change. Whoever asks next gets a new one."""
-        from sitecomb.links import html
-
-        page, self.page = self.page, None
-        return page.tree if page else html.parse(*self._markup())
-
-    @cached_property
-    def page_text(self) -> "PageText":
-        from sitecomb.documents import text
-
-        return text.page_parts(self.take_tree())
-
-    @cached_property
-    def prose(self) -> Prose:
-        from sitecomb.extract import language
-
-        return language.judge(self.page_text)
-
-    def prepare(self, extract: Extract) -> Iterator[None]:
-        """Work that much out ahead of the outputs, pausing after each step.
-
-        No tree is kept over a pause, as even a small page can make a large one.
-        """
-        if extract is Extract.TREE:
-            return
-        if extract >= Extract.TEXT:
-            _ = self.page_text
-        self.page = None
-        yield
-        if extract is Extract.PROSE:
-            _ = self.prose
-            yield
-
-    def _markup(self) -> tuple[bytes, str]:
-        if self.capture.rendered is not None:
-            return self.capture.rendered, RENDERED
-        return self.body.read(), self.capture.head.get("content-type")
 
 
 class Content(NamedTuple):

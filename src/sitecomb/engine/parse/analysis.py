@@ -15,7 +15,6 @@ from contextlib import closing
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import (
-    TAKEN,
     Capture,
     Document,
     Facts,
@@ -28,21 +27,16 @@ from sitecomb.common.model import (
 )
 from sitecomb.common.units import show_size
 from sitecomb.documents import containers
-from sitecomb.engine.output.base import Keeps
-from sitecomb.engine.output.content import Body, Fetched
-from sitecomb.engine.parse import links, redaction
+from sitecomb.engine.parse import fetch_times, links, redaction
 from sitecomb.engine.policy.pages import page_too_large
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.extract.fetched import Body, Fetched
 from sitecomb.links import VERSION, shell
 from sitecomb.listings import formats as listing_formats
 from sitecomb.net import coding, headers
-from sitecomb.refresh import copies
-from sitecomb.refresh.comparison import Comparison
-from sitecomb.refresh.suspicion import Suspicion
 from sitecomb.rules import closed_pages
 from sitecomb.rules.challenge import is_challenge
-from sitecomb.rules.wrong_types import is_binary, wrong_type
-from sitecomb.store import versions
+from sitecomb.rules.wrong_types import wrong_type
 from sitecomb.store.staging import Spool, Staging
 
 # A larger body waits for no other: a batch of compressed ones may unpack to much more.
@@ -59,9 +53,6 @@ class Analyser:
         self._plan, self._pages = plan, plan.pages
         self._staging = staging
         self._secrets = plan.job.logins.secrets
-        self._robots_token = plan.job.robots_token
-        self._suspicion = Suspicion(plan)
-        self._may_copy = plan.keeps_copies and any(o.keeps is Keeps.TEXT for o in plan.outputs)
 
     def __call__(self, batch: Sequence[tuple[Task, Capture]]) -> list[Outcome | OSError]:
         """Return each outcome, or the error of the disk that the crawl is to raise in its place."""
@@ -102,7 +93,7 @@ class Analyser:
 
     def _steps(self, task: Task, capture: Capture) -> Generator[int, None, Outcome]:
         """Analyse one capture, yielding the size of what it holds between steps."""
-        body = decode(task, capture, self._staging, self._plan.policy(task.kind).unpacks_files)
+        body = decode(task, capture, self._staging, self._plan.policies[task.kind].unpacks_files)
         if isinstance(body, Problem):
             return Outcome(task, *body)
         fetched = Fetched(capture, body, self._staging.new_path)
@@ -119,8 +110,9 @@ class Analyser:
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
             links.add_header_links(self._plan, outcome, as_sent, capture.url)
-            if outcome.document and outcome.reason.verdict is not Verdict.FAILED:
-                self._compare(outcome, outcome.document, fetched)
+            if not task.kind and outcome.reason.verdict is not Verdict.FAILED:
+                for hook in self._plan.after_parsing:
+                    hook(outcome, fetched)
         else:
             outcome.document = redaction.hide_in_links(self._secrets, outcome.document, capture)
         redaction.hide_in_outcome(self._secrets, outcome, capture, body)
@@ -138,12 +130,12 @@ class Analyser:
 
     def _identify(self, task: Task, fetched: Fetched) -> Document:
         head, body = fetched.capture.head, fetched.body
-        kind = self._plan.policy(task.kind).identify(task, head, body.start) or media.UNKNOWN
+        kind = self._plan.policies[task.kind].identify(task, head, body.start) or media.UNKNOWN
         kind = containers.settle(kind, body.content)
         modified = head.get("last-modified") or None
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         capture = fetched.capture
-        times = copies.pack_times(capture) if self._plan.keeps_history else None
+        times = fetch_times.pack(head) if self._plan.keeps_history else None
         document = Document(kind, facts, body.sha256, times=times, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
         if capture.rendered is not None or capture.context is None:
@@ -154,34 +146,10 @@ class Analyser:
             etag=etag, last_modified=modified, visitor=visitor, mirror=mirror, mirror_query=query
         )
 
-    def _compare(self, outcome: Outcome, document: Document, fetched: Fetched) -> None:
-        """Add to an outcome how it differs from what its URL held, and a copy if it needs one."""
-        task, capture = outcome.task, fetched.capture
-        if task.kind or not capture.is_compared:
-            return
-        comparison = Comparison(self._plan, task, document, fetched)
-        is_read_at_once = capture.rendered is not None and self._plan.keeps_history
-        is_compared = is_read_at_once or (capture.earlier and comparison.differs)
-        if is_compared and outcome.reason in TAKEN:
-            outcome.texts = comparison.texts()
-        outcome.change = self._suspicion.change_of(task, document, comparison, fetched)
-        if self._may_copy and outcome.reason in TAKEN and self._needs_a_copy(outcome, fetched):
-            body = capture.rendered or fetched.body.read()
-            body = self._secrets.hide_bytes(body) if self._secrets else body
-            outcome.document = document._replace(copy=versions.pack_bytes(body))
-
-    def _needs_a_copy(self, outcome: Outcome, fetched: Fetched) -> bool:
-        """Whether it is a text of which some output keeps the words, and none the body."""
-        assert outcome.document
-        takers, body = self._pages.takers(outcome.task, outcome.document), fetched.body
-        if isinstance(takers, Reason) or body.size > limits.COMPARED_BYTES or is_binary(body.start):
-            return False
-        return max(output.keeps for output in takers) is Keeps.TEXT
-
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Return the outcome of what is not to be read as a page or a file."""
         capture, body = fetched.capture, fetched.body
-        if outcome := self._plan.policy(task.kind).read(task, document, fetched):
+        if outcome := self._plan.policies[task.kind].read(task, document, fetched):
             return outcome
         earlier = capture.earlier.document if capture.earlier and self._plan.keeps_copies else None
         is_page = document.type.family == "page" and body.size <= limits.PAGE_BYTES
@@ -219,9 +187,9 @@ class Analyser:
         elif kind.mime in media.PLAYLISTS:
             document = links.playlist(document, fetched)
         elif kind.mime == media.SVG:
-            document = links.drawing(document, fetched, self._plan.job.links_in)
+            document = links.drawing(document, fetched, self._plan)
         else:
-            document = links.page(document, fetched, self._robots_token, self._plan.job.links_in)
+            document = links.page(document, fetched, self._plan)
         if kind.family == "page" and not document.is_listing:
             document = self._pages.rule.describe(document, fetched)
         return document, problem
@@ -236,7 +204,7 @@ class Analyser:
             closed := closed_pages.refusal(self._plan.job, task, document, fetched)
         ):
             return Outcome(task, closed)
-        outcome = self._plan.policy(task.kind).conclude(task, document, fetched)
+        outcome = self._plan.policies[task.kind].conclude(task, document, fetched)
         if problem:
             outcome.reason, outcome.detail = problem
         return outcome
@@ -249,7 +217,7 @@ class Analyser:
     def _record_unread(self, capture: Capture, outcome: Outcome) -> None:
         """Record what was cut short or cannot be decoded, as it is still what the server said."""
         task, output = outcome.task, self._plan.recorder
-        policy, effects = self._plan.policy(task.kind), outcome.effects
+        policy, effects = self._plan.policies[task.kind], outcome.effects
         if not output or any(isinstance(e, Write) and e.output == output.name for e in effects):
             return
         kind = policy.identify(task, capture.head, b"") or media.UNKNOWN

@@ -24,8 +24,10 @@ _started_early: list["Child"] = []
 class Child:
     """Runs one parser process."""
 
-    def __init__(self) -> None:
-        self._process = start_module("sitecomb.engine.parse.worker", {**_KEEP_MEMORY, **os.environ})
+    def __init__(self, *preloaded: str) -> None:
+        self._process = start_module(
+            "sitecomb.engine.parse.process", {**_KEEP_MEMORY, **os.environ}, *preloaded
+        )
         self.extension = 0.0  # the seconds by which it has moved the last message's deadline
         self.member: tuple[str, ...] = ()  # the path of the member that it was last reading
         self.member_since = 0.0
@@ -70,11 +72,11 @@ def new_child() -> Child:
 
 
 @contextmanager
-def head_start() -> Iterator[None]:
-    """Have the next child load its modules while this process loads its own."""
+def head_start(*modules: str) -> Iterator[None]:
+    """Have the next child load its modules, and these, while this process loads its own."""
     # The pool will meet the same error, and report it.
     with suppress(OSError):
-        _started_early.append(Child())
+        _started_early.append(Child(*modules))
     try:
         yield
     finally:

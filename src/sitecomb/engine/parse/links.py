@@ -16,9 +16,8 @@ from sitecomb.common.model import (
     Role,
     Verdict,
 )
-from sitecomb.engine.output.content import Body, Fetched
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.features.logged_in import marks as buttons
+from sitecomb.extract.fetched import Body, Fetched
 from sitecomb.links import (
     bundles,
     html,
@@ -90,7 +89,7 @@ def script(document: Document, fetched: Fetched) -> Document:
     return document._replace(links=links.pack(lines), script_needs=needs.pack())
 
 
-def drawing(document: Document, fetched: Fetched, links_in: tuple[str, ...]) -> Document:
+def drawing(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return an SVG file's document with its links.
 
     What it embeds is a guess, as editors leave the paths of their author's disk in it.
@@ -99,10 +98,10 @@ def drawing(document: Document, fetched: Fetched, links_in: tuple[str, ...]) -> 
     if _LEAVES_AN_SVG.search(fetched.body.read()):
         parsed, url = fetched.parse(), fetched.capture.url
         found = signs.mark_actions(parsed, url, parsed.link_lines())
-        for line in buttons.mark([parsed], url, found) if fetched.capture.is_logged_in else found:
+        for line in plan.safety.mark([parsed], url, found) if plan.safety else found:
             if line[0] in (Hop.EMBED, Hop.FRAME, Hop.GUESS):
                 lines.append(Hop.GUESS + line[1:])
-            elif not links_in:
+            elif not plan.job.links_in:
                 lines.append(line)
     return document._replace(links=links.pack(dict.fromkeys(lines)))
 
@@ -143,14 +142,12 @@ def _read_data_listing(body: Body, url: str) -> Listing | None:
     return listing
 
 
-def page(
-    document: Document, fetched: Fetched, robots_token: str, links_in: tuple[str, ...]
-) -> Document:
+def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
     policies = referrer_policy.of_page(parsed, capture.head, document.referrer_policy)
     document = _with_policies(document, policies)
-    if signs.says_nofollow(parsed, capture.head, robots_token):
+    if signs.says_nofollow(parsed, capture.head, plan.job.robots_token):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
     if listing and listing.generated:
@@ -172,7 +169,7 @@ def page(
         document = document._replace(link_hash=_digest(others))
     if listing:
         lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
-    if links_in:
+    if links_in := plan.job.links_in:
         chosen = set(parsed.link_lines_within(", ".join(links_in)))
         lines = [
             line
@@ -182,8 +179,8 @@ def page(
     lines = signs.mark_actions(parsed, url, lines)
     digests = variants.fingerprint(url, lines, fetched), page_lines.digest(url, lines, fetched)
     document = document._replace(text_hash="".join(filter(None, digests)) or None)
-    if capture.is_logged_in:
-        lines = buttons.mark(forms, url, lines)
+    if plan.safety:
+        lines = plan.safety.mark(forms, url, lines)
     needs = parsed.script_needs(url, lines)
     return document._replace(links=links.pack(lines), script_needs=needs.pack())
 
@@ -238,7 +235,7 @@ def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None
     if "refresh" not in head.fields and "link" not in head.fields:
         return
     task, job = outcome.task, plan.job
-    if task.role < Role.PAGE or job.seeds_only or plan.pages.is_only_checked(task):
+    if task.role < Role.PAGE or job.seeds_only or plan.pages.is_status_only(task):
         return
     if outcome.reason.verdict is Verdict.FAILED or task.kind:
         return

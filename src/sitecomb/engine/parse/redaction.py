@@ -9,7 +9,7 @@ from sitecomb.common import limits, urls
 from sitecomb.common.model import Capture, Document, Outcome, Row, Write
 from sitecomb.config.secrets import Secrets
 from sitecomb.engine.output.base import Output
-from sitecomb.engine.output.content import Body
+from sitecomb.extract.fetched import Body
 from sitecomb.links.referrer_policy import Policies
 from sitecomb.net import coding
 from sitecomb.net.credentials import LEADING_ON

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 
 def start_module(
-    name: str, environment: Mapping[str, str], *, stderr: int | None = None
+    name: str, environment: Mapping[str, str], *arguments: str, stderr: int | None = None
 ) -> subprocess.Popen[bytes]:
-    """It imports what this process can. A group of its own keeps the terminal's Ctrl-C from it."""
+    """Start the module with our import path, out of reach of the terminal's Ctrl-C."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", name],
+        [sys.executable, "-P", "-m", name, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=stderr,

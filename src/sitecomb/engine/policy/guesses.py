@@ -18,7 +18,7 @@ _WRONG = (
 
 def confirms(offer: Record, record: Record) -> bool:
     """Whether the offer shows that a page really refers to what was a guess."""
-    return record.is_guess and offer.role >= Role.CHECKED and not offer.is_guess
+    return record.is_guess and offer.role >= Role.STATUS_ONLY and not offer.is_guess
 
 
 def merge(record: Record, offer: Record) -> None:
@@ -27,7 +27,7 @@ def merge(record: Record, offer: Record) -> None:
         record.is_guess = False
     elif not offer.is_guess:
         record.as_linked = record.as_linked or offer.as_linked
-    elif record.role < Role.CHECKED:
+    elif record.role < Role.STATUS_ONLY:
         record.as_linked, record.is_guess = offer.as_linked, True
 
 

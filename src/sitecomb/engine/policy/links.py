@@ -11,7 +11,6 @@ from sitecomb.common.model import Document, Facts, Hop, Reason, Role
 from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.features.logged_in import buttons
 from sitecomb.links import Link
 from sitecomb.rules import actions, parameters, traps
 from sitecomb.rules.scope import Scope
@@ -48,7 +47,7 @@ class LinkPolicy:
         self._seeks_pages = not all(output.takes_files for output in plan.outputs)
         self._scope, self._sessions = scope, sessions
         self._limit = plan.job.depth_limit
-        self._logged_in = buttons.LoggedInRule(plan.job) if plan.job.logins else None
+        self._safety = plan.safety
         self._obeys_nofollow = not (plan.job.ignore_robots or plan.job.ignore_nofollow)
         self.only_roles_count = self._limit is None and not self._rule.reads_pages
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
@@ -94,7 +93,7 @@ class LinkPolicy:
     def _offer(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
         nofollow, hop = flags.nofollow, Hop.LINK if link.hop in _MARKED else link.hop
         is_followed = page.role >= Role.PAGE or hop in _EMBEDS or hop is Hop.REDIRECT
-        is_followed &= hop is not Hop.CHECK
+        is_followed &= hop is not Hop.MENTION
         if not (is_followed or self._pages.least_need):
             return None
         link, url = self._identify(link)
@@ -114,9 +113,9 @@ class LinkPolicy:
             offer.depth, offer.depth_away = depths = self._depths(start, hop, url)
             if self._rule.reads_pages and not strays:
                 offer.clean = self._depths(page.clean, hop, url) if hop is Hop.REDIRECT else depths
-        if role >= Role.CHECKED:
+        if role >= Role.STATUS_ONLY:
             offer.as_linked = respelling(link.url, url)
-            is_chained = hop is Hop.REDIRECT or page.role is Role.CHECKED
+            is_chained = hop is Hop.REDIRECT or page.role is Role.STATUS_ONLY
             offer.redirects = page.redirects + 1 if is_chained else 0
         return offer
 
@@ -158,22 +157,23 @@ class LinkPolicy:
     def _action(self, page: Record, link: Link) -> Reason | None:
         """Say why the link is left out as an action, if it is."""
         hop, url = link.hop, link.url
-        if hop is Hop.CHECK and actions.stand_in(url) != url:
+        if hop is Hop.MENTION and actions.stand_in(url) != url:
             hop = Hop.ACTION
-        if (rule := self._logged_in) and rule.applies_to(url):
-            is_named = hop is Hop.REDIRECT and page.role >= Role.FORWARDED
-            is_listed = hop in _FROM_A_LISTING or (link.facts != _NO_FACTS and not urls.query(url))
-            if hop is Hop.ACTION or (not (is_named or is_listed) and rule.has_sign(url)):
-                return None if rule.is_safe(url) else Reason.UNSAFE
+        if (
+            self._safety
+            and (may := self._safety.may_follow(page, link._replace(hop=hop))) is not None
+        ):
+            return None if may else Reason.UNSAFE
         return Reason.ACTION if hop in _MARKED and not self._job.follow_actions else None
 
     def _identify(self, link: Link) -> tuple[Link, str]:
         # A server that redirects to a parameter would only do so again.
-        if self._job.drop_param and link.hop is not Hop.REDIRECT:
-            # The parameter may be the only sign of a button, so such a link stays as it is.
-            rule = self._logged_in
-            if not (rule and rule.applies_to(link.url) and rule.has_sign(link.url)):
-                link = link._replace(url=parameters.without(link.url, self._job.drop_param))
+        if (
+            self._job.drop_param
+            and link.hop is not Hop.REDIRECT
+            and not (self._safety and self._safety.needs_all_parameters(link.url))
+        ):
+            link = link._replace(url=parameters.without(link.url, self._job.drop_param))
         url = self.identity(link.url)
         if len(url) > limits.URL_LENGTH:
             # Enough to report it by. The slash keeps it a URL when the cut falls in its host.
@@ -207,7 +207,7 @@ class LinkPolicy:
         return role if may_be_page else Role.LISTED
 
     def _redirect_role(self, source: Record, url: str) -> Role:
-        if source.role is Role.CHECKED:
+        if source.role is Role.STATUS_ONLY:
             return Role.OUTSIDE
         if source.role >= Role.FORWARDED:
             return Role.FORWARDED

@@ -25,10 +25,10 @@ from sitecomb.common.model import (
     Task,
     TaskKind,
 )
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.tasks import TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.links import Link, script_data
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
@@ -77,8 +77,8 @@ class MenuPolicy(TaskPolicy):
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
         return Outcome(task, Reason.MENU, document=document)
 
-    def settle(self, outcome: Outcome) -> Outcome:
-        return self._pages.settle(outcome)
+    def amend(self, outcome: Outcome) -> Outcome:
+        return self._pages.amend(outcome)
 
     def offers(self, source: Record, found: list[Link], scope: Scope) -> Iterator[Record]:
         for redirect in found:

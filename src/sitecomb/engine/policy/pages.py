@@ -13,7 +13,6 @@ from sitecomb import documents
 from sitecomb.common import limits, media, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import (
-    AS_LISTED,
     NOT_UNPACKED,
     Document,
     Extract,
@@ -33,22 +32,17 @@ from sitecomb.common.units import show_size
 from sitecomb.config.job import Job
 from sitecomb.documents import containers
 from sitecomb.engine.output.base import Output
-from sitecomb.engine.output.content import Content, Fetched, row_key
+from sitecomb.engine.output.content import Content, row_key
 from sitecomb.engine.policy import guesses
+from sitecomb.engine.policy.extensions import ContentRule
 from sitecomb.engine.policy.routing import OutputRouter
-from sitecomb.engine.policy.tasks import (
-    NO_REQUEST,
-    ORDINARY,
-    REDIRECTED,
-    ContentRule,
-    TaskPolicy,
-)
+from sitecomb.engine.policy.tasks import NO_REQUEST, ORDINARY, REDIRECTED, TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.listings import formats as listing_formats
 from sitecomb.net import headers
 from sitecomb.rules.scope import Scope
 from sitecomb.rules.selection import Bounds, Selection
 from sitecomb.store.frontier import Frontier, Record
-from sitecomb.store.state import State
 
 BY_NAME_ALONE = "by its name, as the server would not give it"
 _REFUSING_ROLES = {
@@ -68,8 +62,8 @@ class PagePolicy(TaskPolicy):
     least_need = Need.NOTHING  # of a URL that is admitted
     trusts_head = True  # whether a HEAD request may stand for a GET
 
-    def __init__(self, job: Job, outputs: Sequence[Output], rule: ContentRule) -> None:
-        self.job, self.outputs, self.rule = job, outputs, rule
+    def __init__(self, job: Job, outputs: Sequence[Output]) -> None:
+        self.job, self.outputs, self.rule = job, outputs, ContentRule()
         self.takes_assets = any(output.takes_assets for output in outputs)
         # Only then is an SVG file read: a list would need a request for each icon.
         self._saves_assets = any(
@@ -106,7 +100,7 @@ class PagePolicy(TaskPolicy):
             return Reason.SCOPE
         if task.role is not Role.SEED and (refusal := self.refuses_request(task.url, task.role)):
             return refusal
-        if task.role < Role.CHECKED:
+        if task.role < Role.STATUS_ONLY:
             return _REFUSING_ROLES[task.role]
         return Reason.LONG_URL if limits.is_too_long(task.url) else None
 
@@ -198,8 +192,6 @@ class PagePolicy(TaskPolicy):
         return Problem(reason)
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:
-        if fetched and fetched.capture.listed:
-            document = document._replace(listed=fetched.capture.listed)
         size = document.facts.size or task.facts.size
         wanted = self.wanted(task, document.type, size, fetched.body.start if fetched else b"")
         if isinstance(wanted, Problem):
@@ -207,8 +199,7 @@ class PagePolicy(TaskPolicy):
         takers = self.takers(task, document)
         if isinstance(takers, Reason):
             return Outcome(task, takers, document=document)
-        detail = AS_LISTED if fetched and fetched.capture.is_unasked else ""
-        outcome = Outcome(task, Reason.RESULT, detail, document)
+        outcome = Outcome(task, Reason.RESULT, "", document)
         languages = self.job.only_languages
         hide = self.job.logins.secrets.hide
         content = Content(task, document, fetched, languages, hide, job_languages=self.job.language)
@@ -253,8 +244,11 @@ class PagePolicy(TaskPolicy):
         takers = self.takers(task, document)
         return Extract.NOTHING if isinstance(takers, Reason) else max(o.extract for o in takers)
 
-    def settle(self, outcome: Outcome) -> Outcome:
-        """Judge a dead sample by its name, so that no result depends on which was sampled."""
+    def amend(self, outcome: Outcome) -> Outcome:
+        """Excuse a wrong guess, and classify a sampled link that is dead by its file extension.
+
+        Its unsampled siblings are classified so too, and no result may depend on which was asked.
+        """
         task = outcome.task
         if task.is_guess:
             return guesses.excuse(outcome, self._seed_hosts)
@@ -270,7 +264,7 @@ class PagePolicy(TaskPolicy):
         return outcome
 
     def needs_no_file(self, task: Task) -> bool:
-        return not self.takes_files or self.is_only_checked(task)
+        return not self.takes_files or self.is_status_only(task)
 
     def is_due_again(self, record: Record, before: Task) -> bool:
         # A script, say, that was fetched as an asset and is linked to as well.
@@ -308,10 +302,6 @@ class PagePolicy(TaskPolicy):
     def count_reported(self, frontier: Frontier) -> Counter[Reason]:
         """Count such failures."""
         return Counter()
-
-    def take_back(self, state: State) -> list[Record]:
-        """Drop the answers of earlier runs that now need a request, and return their records."""
-        return []
 
     def too_big(self, size: int | None) -> Problem | None:
         """Say why a body of that size is too large for every output, if it is."""

@@ -1,41 +1,44 @@
 """Holds a job together with its outputs and policies. It is pure, and the parsers share it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 
 from sitecomb.common import urls
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Document, Facts, Reason, Task, TaskKind
-from sitecomb.config.job import Job
+from sitecomb.common.model import Document, Facts, Outcome, Reason, Task, TaskKind
 from sitecomb.engine.output.base import Output
+from sitecomb.engine.policy.extensions import LocalSite, SafetyRule
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters
 
 
 class Plan:
-    """Holds a job, its outputs, and the policy for each kind of task."""
+    """Holds a job, its outputs, the policy for each kind of task, and the rules of its features."""
 
-    def __init__(
-        self, job: Job, outputs: Sequence[Output], pages: PagePolicy, others: Iterable[TaskPolicy]
-    ) -> None:
+    def __init__(self, pages: PagePolicy) -> None:
+        job, outputs = pages.job, pages.outputs
         self.job, self.outputs, self.pages = job, outputs, pages
-        self.others = {policy.kind: policy for policy in others}
-        self.names_parents = any(output.names_parents for output in outputs)
-        self.is_dry = any(output.is_dry for output in outputs)
+        self.policies: dict[TaskKind, TaskPolicy] = {TaskKind.PAGE: pages}
         self.keeps_history = pages.keeps_state and not job.paths
         # Only then can an answer be judged against what its URL held.
         self.keeps_copies = self.keeps_history and any(output.keeps for output in outputs)
-        self.recorder: Output | None = next(
-            (output for output in outputs if output.records_responses), None
-        )
+        self.recorder: Output | None = next((o for o in outputs if o.records_responses), None)
 
-    def policy(self, kind: TaskKind) -> TaskPolicy:
-        """Return the policy for tasks of that kind."""
-        return self.others[kind] if kind else self.pages
+        # Features set these.
+        self.keeps_exchanges: bool = False  # each response is to come with its `Wire`
+        self.safety: SafetyRule | None = None
+        self.local_site: LocalSite | None = None
+        # Each may add to the outcome of a page or a file that has been read, in the parser.
+        self.after_parsing: list[Callable[[Outcome, Fetched], None]] = []
+
+    def add(self, *policies: TaskPolicy) -> None:
+        """Let the crawl have tasks of these policies' kinds."""
+        self.policies.update({policy.kind: policy for policy in policies})
 
     def is_recorded(self, task: Task, kind: FileType) -> bool:
         """Whether the filters let the output that records responses have such a URL."""
-        takers = self.policy(task.kind).takers(task, Document(kind, Facts()))
+        takers = self.policies[task.kind].takers(task, Document(kind, Facts()))
         return not isinstance(takers, Reason) and self.recorder in takers
 
     def identity(self, url: str) -> str:

@@ -27,9 +27,9 @@ from sitecomb.common.model import (
     Task,
     TaskKind,
 )
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy
+from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
@@ -86,7 +86,7 @@ class _Trials:
     probes: list[str] = field(default_factory=list)
     asked: list[str | None] = field(default_factory=list)  # a digest of each probe's token
     is_widespread: bool = False
-    waiting: list[int] = field(default_factory=list)  # the pages whose links are held
+    waiting: list[int] = field(default_factory=list)  # the pages whose links wait
 
 
 class SessionIds:
@@ -114,13 +114,13 @@ class SessionIds:
     def _dropped_by_the_job(self) -> tuple[str, ...]:
         return tuple(self._state.get(notes.DROPPED_PARAMETERS))
 
-    def hold(self, page: Record, targets: Iterable[str]) -> tuple[set[str], list[Record]]:
+    def put_on_trial(self, page: Record, targets: Iterable[str]) -> tuple[set[str], list[Record]]:
         """Return which of a page's targets must wait for a trial, and the probes to queue."""
         carriers: dict[tuple[str, str], list[str]] = {}
         for url in targets:
             for name in urls.tokens(url):
                 carriers.setdefault((_key(url, name), name), []).append(url)
-        held, probes = set[str](), list[Record]()
+        waiting, probes = set[str](), list[Record]()
         for (key, name), found in carriers.items():
             if key in self._kept:
                 continue
@@ -130,10 +130,10 @@ class SessionIds:
             elif not trials.probes:
                 probes += _begin(trials, name, found, page)
             if trials.probes:
-                held.update(found)
+                waiting.update(found)
                 trials.waiting.append(page.id)
                 self._state.set(notes.SESSION_TRIALS.of(key), asdict(trials))
-        return held, probes
+        return waiting, probes
 
     def judge(self, probe: Record) -> list[int]:
         """End the probe's trial if all have answered, and return the pages that waited for it."""
@@ -210,7 +210,7 @@ class ProbePolicy(TaskPolicy):
     ) -> Need | Problem:
         return Problem(Reason.PROBE) if (size or 0) > _LARGEST else Need.BODY
 
-    def settle(self, outcome: Outcome) -> Outcome:
+    def amend(self, outcome: Outcome) -> Outcome:
         return outcome if outcome.reason is Reason.PROBE else Outcome(outcome.task, Reason.PROBE)
 
     def conclude(self, task: Task, document: Document, fetched: Fetched | None) -> Outcome:

@@ -11,12 +11,11 @@ from sitecomb.common.model import (
     Outcome,
     Problem,
     Reason,
-    Role,
     Task,
     TaskKind,
 )
 from sitecomb.engine.output.base import Output
-from sitecomb.engine.output.content import Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.links import Link
 from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import Record
@@ -70,11 +69,11 @@ class TaskPolicy(ABC):
         """Return the outputs of which this is a result, or why it is of none."""
         return Reason.CHECKED
 
-    def settle(self, outcome: Outcome) -> Outcome:
+    def amend(self, outcome: Outcome) -> Outcome:
         """Return the outcome as it is to be committed."""
         return outcome
 
-    def is_only_checked(self, task: Task) -> bool:
+    def is_status_only(self, task: Task) -> bool:
         """Whether nothing is wanted of the URL but that it answers."""
         return False
 
@@ -93,33 +92,3 @@ class TaskPolicy(ABC):
     def offers(self, source: Record, found: list[Link], scope: Scope) -> Iterable[Record | Link]:
         """Yield what its links lead to: further tasks, or links that count as a seed's would."""
         return ()
-
-
-class ContentRule:
-    """Judges pages by their text. This base class lets every page through."""
-
-    reads_pages = False
-
-    def describe(self, document: Document, fetched: Fetched) -> Document:
-        """Add to a page's document what the rule needs to know of it."""
-        return document
-
-    def can_judge(self, document: Document) -> bool:
-        """Whether a stored document has that."""
-        return True
-
-    def refusal(self, role: Role, document: Document) -> Reason | None:
-        """Say why the page is no result, if it is not."""
-        return None
-
-    def strays(self, role: Role, document: Document) -> bool:
-        """Whether the page is so far from what is wanted that its links count for less."""
-        return False
-
-    def is_dead_end(self, page: Record) -> bool:
-        """Whether the links of such a page count for nothing."""
-        return False
-
-    def is_due_again(self, record: Record, before: Task) -> bool:
-        """Whether a page that it refused would now pass."""
-        return False

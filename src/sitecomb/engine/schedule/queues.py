@@ -74,7 +74,7 @@ class OriginQueue:
         self.robots: Robots | None = None
         self.robots_expire = -inf
         self.robots_elsewhere: str | None = None  # where --external none forbade following it
-        self.awaits_robots = self.is_held = False
+        self.awaits_robots = self.is_paused = False
         self.given_up: Problem | None = None
         self.given_up_at = -inf
         # Requests out of tries, kept until the canary says whose fault that was.

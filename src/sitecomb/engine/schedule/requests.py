@@ -31,6 +31,7 @@ class PendingRequest:
     is_admitted: bool = False  # by robots.txt, at its present URL
     referrer: Referrer | None = None  # the page that led to its task
     need: Need = Need.BODY
+    use_head: bool = False
     tries: int = 0
     restarts: int = 0
     redirects: int = 0
@@ -40,7 +41,9 @@ class PendingRequest:
     is_redirected: bool = False  # sent on by a redirect without becoming a task of its own
     outlived_outage: bool = False
     remains: Capture | None = None  # of a failed try, should it prove the last
-    outcome: Outcome | None = None  # a redirect that is not to be followed yet
+    # Either of these ends it with no further request, once it is due.
+    outcome: Outcome | None = None
+    capture: Capture | None = None
 
     def __post_init__(self) -> None:
         self.owner = self.owner or urls.origin(self.url)
@@ -59,10 +62,10 @@ class Handler(ABC):
         return True
 
     def needs_request(self, pending: PendingRequest) -> bool:
-        """Whether it must go to the network. If not, `settle_unsent` is called in its place."""
+        """Whether it must go to the network. If not, `end_unsent` is called in its place."""
         return True
 
-    def settle_unsent(self, pending: PendingRequest) -> None:
+    def end_unsent(self, pending: PendingRequest) -> None:
         """End a request that needs no network."""
         raise NotImplementedError
 

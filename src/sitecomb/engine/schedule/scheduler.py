@@ -77,7 +77,7 @@ class Scheduler:
         self._agenda: list[tuple[float, int, OriginQueue]] = []
         self._order = itertools.count()
         self._ended: list[Exchange] = []
-        self._is_held = False
+        self._is_paused = False
         self._unadmitted: dict[OriginQueue, None] = {}
         self._referrers = Referrers(state, job.drop_param)
         self._long = LongDownloads(job, state, budget)
@@ -85,7 +85,7 @@ class Scheduler:
         # By kind: a `TaskKind`, or one of the two above.
         self.handlers: dict[str, Handler] = {}
         self.interceptors: list[Interceptor] = []
-        self.guard: RequestGuard | None = None
+        self.guards: list[RequestGuard] = []
         self.on_new_origin: Callable[[str], None] = lambda _origin: None
         # How long an origin may fail or ask for a pause, if less than --retries would allow.
         self.patience: Callable[[str], float] = lambda _origin: inf
@@ -198,7 +198,7 @@ class Scheduler:
         was_paused = pacer.paused_until > now
         if exchange.head and retries.slow_down(pacer, exchange.sent_at, exchange.head, now):
             pause = pacer.paused_until - now
-            self._state.hold(host.name, min(pause, _LONGEST_HOLD))
+            self._state.note_wait(host.name, min(pause, _LONGEST_HOLD))
             if not was_paused and _PAUSE_WORTH_A_NOTE <= pause <= limits.LONGEST_RETRY_AFTER:
                 self._observer.note(f"{host.name}: {pacer.explain(now)}")
 
@@ -322,18 +322,18 @@ class Scheduler:
         self._wake(queue)
 
     @property
-    def is_held(self) -> bool:
+    def is_paused(self) -> bool:
         """Whether no further task is to start, on any origin."""
-        return self._is_held
+        return self._is_paused
 
-    def hold(self, is_held: bool, origin: str | None = None) -> None:
+    def set_paused(self, is_paused: bool, origin: str | None = None) -> None:
         """Start on no further task, of one origin or of any, or go on again."""
         if origin:
-            self._origins[origin].is_held = is_held
+            self._origins[origin].is_paused = is_paused
             self._wake(self._origins[origin])
-        elif self._is_held != is_held:
-            self._is_held = is_held
-            for queue in () if is_held else self._origins.values():
+        elif self._is_paused != is_paused:
+            self._is_paused = is_paused
+            for queue in () if is_paused else self._origins.values():
                 self._wake(queue)
 
     def ask_interceptors_again(self) -> None:
@@ -452,12 +452,12 @@ class Scheduler:
             return queue.retry, queue.pop_retry
         # Redirected tasks hold their origin's connections, or signed links would expire in a queue.
         is_full = queue.redirected >= self._job.connections
-        is_held = self._is_held or queue.is_held or is_full or self._budget.spent
+        is_paused = self._is_paused or queue.is_paused or is_full or self._budget.spent
         read_ahead = max(8, min(256, _READ_AHEAD // len(self._origins)))
-        ranks = NO_REQUEST if is_held else inf
+        ranks = NO_REQUEST if is_paused else inf
         last = self._long.last
         if lane := queue.fresh(self._state.frontier, read_ahead, ranks, self._request_for, last):
-            if not (self.guard and self.guard.must_wait(lane[0], [*self.active, *self._ended])):
+            if not (self.guards and self._must_wait(lane[0])):
                 return lane[0], lane.popleft
             self._wake(queue, now + _ASK_GUARD_EVERY)
         if retry_is_due:
@@ -468,6 +468,12 @@ class Scheduler:
             self._wake(queue, now + LOOK_EVERY)
         self._wake(queue, queue.next_try)
         return None, tuple
+
+    def _must_wait(self, pending: PendingRequest) -> bool:
+        return any(each.must_wait(pending, [*self.active, *self._ended]) for each in self.guards)
+
+    def _refusal(self, pending: PendingRequest) -> Problem | None:
+        return next(filter(None, (each.refusal(pending) for each in self.guards)), None)
 
     def _request_for(self, task: Task, origin: str) -> PendingRequest:
         handler = self.handlers[task.kind]
@@ -506,14 +512,18 @@ class Scheduler:
             pending.is_admitted = not problem and bool(queue.robots or self._job.ignore_robots)
             if pending.is_admitted and not handler.needs_request(pending):
                 take()
-                handler.settle_unsent(pending)
+                handler.end_unsent(pending)
                 return False
-        if problem := problem or (self.guard and self.guard.refusal(pending)) or queue.given_up:
+        if (
+            problem := problem
+            or (self._refusal(pending) if self.guards else None)
+            or queue.given_up
+        ):
             take()
             handler.fail(pending, problem)
         elif pending.outcome:
             take()
-            handler.settle_unsent(pending)
+            handler.end_unsent(pending)
         return not (problem or pending.outcome)
 
     def _dequeued(self, pending: PendingRequest) -> None:

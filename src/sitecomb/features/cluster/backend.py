@@ -24,7 +24,7 @@ from sitecomb.engine.stats import RunStats
 from sitecomb.engine.workspace import Workspace, marks_of, own_folders, was_last_used_by
 from sitecomb.features.cluster import recovery
 from sitecomb.features.cluster.coordinator import ClusterCoordinator
-from sitecomb.features.cluster.ray_workers import RayWorkers, Work
+from sitecomb.features.cluster.ray_workers import RayWork, RayWorkers
 from sitecomb.store import notes, sqlite
 from sitecomb.store.database import LeaseLost
 from sitecomb.store.postgres import lease, schema
@@ -48,7 +48,7 @@ class ClusterBackend(Backend):
         stop: Stop,
         stack: ExitStack,
         leader: str | None,
-        work: Work,
+        work: RayWork,
     ) -> None:
         url = plan.job.state
         assert isinstance(url, DatabaseUrl)

@@ -163,7 +163,7 @@ class ClusterCoordinator(Coordinator):
     def end(self, *, is_finished: bool) -> None:
         """Also release the others, who would have written the outputs had this worker died."""
         with self.state.transaction():
-            self.current_pass.end(is_finished=is_finished)
+            self.current_pass.end(is_finished=is_finished and self.end_of_pass.is_walked)
             self._move(Stage.LEAVING)
         if self.ray_workers:
             self.ray_workers.dismiss(self.state)
@@ -180,7 +180,7 @@ class ClusterCoordinator(Coordinator):
             self._assigner.balance(now)
         if self._stage is Stage.DONE and self._assigner.has_work:
             self._move(Stage.CRAWLING)
-        self._permits.settle(now)
+        self._permits.renew(now)
         if self.leader:
             self.is_dismissed = RayWorkers.has_dismissed(self.state, self.leader)
 

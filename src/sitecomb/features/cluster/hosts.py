@@ -167,7 +167,7 @@ class Permits:
         """Whether a request waits for a permit that has not been asked for."""
         return any(map(self._is_new, self._scheduler.unpermitted))
 
-    def settle(self, now: float) -> None:
+    def renew(self, now: float) -> None:
         """Return the permits that others wait for, ask for new ones, and use those granted."""
         scheduler, hosts = self._scheduler, self._scheduler.hosts
         for name in self._terms.keys() & self._hosts.awaited():
@@ -196,7 +196,7 @@ class Permits:
             for name in returned:
                 pacer = self._scheduler.hosts[name].pacer
                 if silence := max(pacer.paused_until - now, pacer.memory):
-                    self._state.hold(name, silence)
+                    self._state.note_wait(name, silence)
             self._hosts.step_out(returned)
             self._hosts.line_up(needed)
             return self._hosts.take_granted()

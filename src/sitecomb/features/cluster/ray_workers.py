@@ -26,7 +26,7 @@ from sitecomb.store.postgres.workers import WorkerRegistry
 from sitecomb.store.state import State
 
 _Ending = tuple[str | None, str | None]  # the error and the budget at which a worker stopped
-Work = Callable[[str, Job, Sequence[Output]], _Ending]
+RayWork = Callable[[str, Job, Sequence[Output]], _Ending]
 S = TypeVar("S", bound=Settings)
 
 _TO_CONNECT = 5.0
@@ -39,7 +39,7 @@ _DIVIDED = ("max_pages", "max_total", "bandwidth")
 class RayWorkers:
     """Starts, watches and dismisses a leader's workers on Ray."""
 
-    def __init__(self, plan: Plan, observer: Observer, crawl: Work) -> None:
+    def __init__(self, plan: Plan, observer: Observer, crawl: RayWork) -> None:
         self._crawl = crawl
         assert plan.job.ray
         self._plan, self._observer = plan, observer
@@ -120,7 +120,7 @@ class RayWorkers:
             self._ray.shutdown()
 
 
-def work(crawl: Work, job: Job, outputs: Sequence[Output], leader: str) -> _Ending:
+def work(crawl: RayWork, job: Job, outputs: Sequence[Output], leader: str) -> _Ending:
     """Run one worker, on a machine of Ray's choice."""
     try:
         error, budget = crawl(leader, job, outputs)

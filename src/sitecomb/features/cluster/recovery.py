@@ -15,7 +15,7 @@ from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.workspace import Workspace, queue_again
 from sitecomb.store import notes
 from sitecomb.store.postgres.state import SharedState, Totals
-from sitecomb.store.postgres.workers import Hosts, Worker, WorkerRegistry
+from sitecomb.store.postgres.workers import Hosts, WorkerRegistry, WorkerRow
 
 
 class Recovery:
@@ -25,7 +25,7 @@ class Recovery:
         self._plan, self._state = plan, state
         self._under_way: dict[int, tuple[Workspace, Future[None]]] = {}
 
-    def advance(self, everyone: Sequence[Worker]) -> list[Worker]:
+    def advance(self, everyone: Sequence[WorkerRow]) -> list[WorkerRow]:
         """Go on with each recovery, and return the dead workers whose recovery has just begun."""
         dead = [w for w in everyone if not w.is_alive and w.id not in self._under_way]
         for worker in dead:

@@ -7,18 +7,14 @@ from email.utils import formatdate
 from itertools import islice
 
 from sitecomb.common import urls
-from sitecomb.common.errors import CrawlError
 from sitecomb.common.model import Capture, Facts, Head, Outcome, Problem, Reason, Role, Task
 from sitecomb.common.units import printable
+from sitecomb.engine.output.base import places_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.features.local.archives import Archived, Archives, is_archive
-from sitecomb.features.local.folders import LocalFile, Walk, published
-from sitecomb.jobs.registry import places_of
+from sitecomb.features.local.folders import LocalFile, Walk
 from sitecomb.net import coding, headers
-from sitecomb.outputs.check import static_host
-from sitecomb.rules.selection import Patterns
-from sitecomb.store import notes
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 
@@ -141,31 +137,3 @@ class LocalFiles:
         is_chunked = head.get("transfer-encoding")
         wanted = self._plan.pages.wanted(task, kind, None if is_chunked else size, start)
         return wanted if isinstance(wanted, Problem) else None
-
-
-class BuildFolder(LocalFiles):
-    """Passes on a folder's files under the URLs that they will be published at."""
-
-    def _find_sources(self) -> Iterator[LocalFile]:
-        """Enter every file before any is read, so that a run cut short calls none missing."""
-        job, outputs = self._plan.job, self._plan.outputs
-        host = static_host.StaticHost(str(job.paths[0]), outputs[0].base_url)
-        self._skip = Patterns(job.skip)
-        own = [*places_of(outputs), *filter(None, [job.state_folder])]
-        files = list(published(job.paths[0], own))
-        if unread := next((file for file in files if file.error), None):
-            assert unread.error
-            raise CrawlError(f"cannot read {job.paths[0] / unread.path}: {unread.error.strerror}")
-        with self._state.transaction():
-            self._state.set(notes.BUILD_FOLDER, [host.folder, host.base])
-            names = enumerate(host.url_of(file.path) for file in files)
-            self._state.frontier.add((Record(url, Role.PAGE, 0, turn=n) for n, url in names), LOCAL)
-        self._tasks = iter(self._state.frontier.queued(LOCAL, 0, -1, len(files)))
-        for file in files:
-            yield LocalFile(os.path.join(host.folder, file.path), None)
-
-    def _enter(self, source: LocalFile | Archived) -> Task | None:
-        return next(self._tasks)[1]
-
-    def _admit(self, task: Task) -> Reason | None:
-        return Reason.SKIP if self._skip.match(static_host.shown(task.url)) else None

@@ -8,20 +8,16 @@ has the last word before a request.
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
 from urllib.parse import unquote
 
 from sitecomb.common import media, urls
-from sitecomb.common.model import Hop, Reason
-from sitecomb.config.job import Job
+from sitecomb.common.model import Reason
 from sitecomb.features.logged_in import verbs
 from sitecomb.features.logged_in.verbs import words_of
 from sitecomb.rules import actions
 from sitecomb.rules.actions import DOWNLOAD, ID, SCRIPT
-from sitecomb.rules.selection import Patterns
 from sitecomb.store import notes
 from sitecomb.store.frontier import Frontier
-from sitecomb.store.state import State
 
 REDIRECTS_TO = "it redirects to "
 _SAMPLED = 20_000
@@ -72,44 +68,8 @@ _DATED = re.compile(rf"/{_YEAR.pattern}(?:/|$)")
 _NUMBER = re.compile(r"(?<=/)\d+(?=/|$)")
 
 
-class LoggedInRule:
-    """Applies the rule where the job's login is sent, except to what `--safe` matches."""
-
-    def __init__(self, job: Job) -> None:
-        self._logins, self._safe = job.logins, Patterns(job.safe)
-        folders = (seed.removesuffix("index.html") for seed in job.seeds)
-        self._named = frozenset(folder for folder in folders if folder.endswith("/"))
-
-    def applies_to(self, url: str) -> bool:
-        """Whether a request for the URL would carry the login."""
-        return self._logins.apply_to(url)
-
-    def is_safe(self, url: str) -> bool:
-        """Whether the user has said that the URL changes nothing."""
-        return self._safe.match(url)
-
-    def has_sign(self, url: str) -> bool:
-        """Whether the URL has a sign of a button, other than in a folder that the user named."""
-        if not sign_in(url):
-            return False
-        folders = (url[: slash.end()] for slash in re.finditer("/", url.partition("?")[0]))
-        named = max(filter(self._named.__contains__, folders), key=len, default="")
-        return bool(sign_in(url, named.count("/") - 3 if named else 0))
-
-
-def note_marks(state: State, lines: Iterable[str]) -> None:
-    """Remember, for the rest of the pass, which of a page's links it marks as buttons."""
-    for line in lines:
-        if line[0] == Hop.BUTTON:
-            state.set(_note(line[1:]), True)
-
-
-def is_marked(state: State, url: str) -> bool:
-    """Whether any page of this pass has marked the URL as a button."""
-    return state.get(_note(url))
-
-
-def _note(url: str) -> notes.Note[bool]:
+def note_of(url: str) -> notes.Note[bool]:
+    """Return the note that says whether a page of this pass has marked the URL as a button."""
     name = urls.without_tokens(urls.identity(url))
     return notes.IS_BUTTON.of(hashlib.sha256(name.encode()).hexdigest()[:32])
 

@@ -12,6 +12,7 @@ from sitecomb.engine.commit.committer import Backlog
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.requests import Exchange, PendingRequest, RequestGuard
 from sitecomb.features.logged_in import buttons
+from sitecomb.features.logged_in.rule import LoggedInRule
 from sitecomb.store.state import State
 
 _FROM_LINKS = (TaskKind.PAGE, TaskKind.PROBE, TaskKind.RESAMPLE)
@@ -22,7 +23,7 @@ class ButtonGuard(RequestGuard):
 
     def __init__(self, plan: Plan, state: State, backlog: Backlog) -> None:
         self._pages, self._state, self._backlog = plan.pages, state, backlog
-        self._rule = buttons.LoggedInRule(plan.job)
+        self._rule = LoggedInRule(plan.job)
         self._depths: dict[str, int] = {}  # by origin, the greatest that has been begun
 
     def refusal(self, pending: PendingRequest) -> Problem | None:
@@ -42,7 +43,7 @@ class ButtonGuard(RequestGuard):
             )
             is_elsewhere, is_unjudged = False, True
         if is_exempt or not (
-            (is_unjudged and rule.has_sign(url)) or buttons.is_marked(self._state, url)
+            (is_unjudged and rule.has_sign(url)) or self._state.get(buttons.note_of(url))
         ):
             return None
         return Problem(Reason.UNSAFE, buttons.REDIRECTS_TO + url if is_elsewhere else "")

@@ -25,7 +25,7 @@ from sitecomb.net.request import Request
 
 MOST_BYTES = 30_000_000
 # Given a URL and a limit on size, it returns the answer if that needs no request.
-LocalAnswers = Callable[[str, int], Reply | None]
+LocalAnswers = Callable[[str, int], tuple[int, list[tuple[str, str]], bytes] | None]
 _WORTH_A_RETRY = (Reason.NETWORK, Reason.TIMEOUT, Reason.REFUSED, Reason.HTTP_ERROR)
 
 
@@ -78,8 +78,8 @@ class Relay(Handler):
         """Refuse a page's request, answer it from a cache, or queue it."""
         url = urls.resolve(visit.capture.url, ask.url)
         url = url and self._job.logins.secrets.hide_in_url(url, visit.capture.url)
-        if url and self._local and (reply := self._local(url, self._most_bytes)):
-            self._answer(visit, ask.id, url, reply)
+        if url and self._local and (found := self._local(url, self._most_bytes)):
+            self._answer(visit, ask.id, url, Reply(*found))
             return
         if url is None or self._refusals.refuses(visit, ask, url):
             self._send(Answer(visit.tab, ask.id, None))

@@ -98,8 +98,8 @@ class Renderer(Parsers):
         return len(self._parsers) + bool(self._queue or self._open)
 
     def submit(self, task: Task, capture: Capture) -> None:
-        is_only_checked = self._plan.policy(task.kind).is_only_checked(task)
-        if capture.verdict or is_only_checked or not self._is_page(task, capture):
+        is_status_only = self._plan.policies[task.kind].is_status_only(task)
+        if capture.verdict or is_status_only or not self._is_page(task, capture):
             self._parsers.submit(task, capture)
         elif not self._is_left:
             self._queue.append(Visit(next(self._tabs), task, capture))
@@ -130,7 +130,7 @@ class Renderer(Parsers):
 
     def _is_page(self, task: Task, capture: Capture) -> bool:
         start = coding.peek(next(coding.pieces(capture.body, None), b""), capture.head)
-        kind = self._plan.policy(task.kind).identify(task, capture.head, start) or media.UNKNOWN
+        kind = self._plan.policies[task.kind].identify(task, capture.head, start) or media.UNKNOWN
         # A bucket's listing and a sitemap count as pages too.
         return kind.extension in ("html", "xhtml")
 
@@ -151,7 +151,7 @@ class Renderer(Parsers):
         self._hold_if_behind()
 
     def _hold_if_behind(self) -> None:
-        self._scheduler.hold(len(self._queue) >= _BACKLOG)
+        self._scheduler.set_paused(len(self._queue) >= _BACKLOG)
 
     def _has_a_tab_for(self, visit: Visit) -> bool:
         is_alone = visit.is_suspect or any(other.is_suspect for other in self._open.values())

@@ -32,11 +32,11 @@ from sitecomb.common.model import (
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.pages import TaskHandler
 from sitecomb.engine.fetch.robots import may_follow
-from sitecomb.engine.output.content import Body, Fetched
 from sitecomb.engine.policy.pages import PagePolicy, page_too_large
 from sitecomb.engine.policy.scope import Boundary
 from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.engine.schedule.retries import is_challenged
+from sitecomb.extract.fetched import Body, Fetched
 from sitecomb.links import Link
 from sitecomb.net import coding, headers
 from sitecomb.net.robots import Robots
@@ -44,7 +44,7 @@ from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import FAR, Record
 
 _KIND = TaskKind.SITEMAP
-GUESSED, _NAMED = Role.CHECKED, Role.LISTED
+GUESSED, _NAMED = Role.STATUS_ONLY, Role.LISTED
 # Like a page, it is read whole within a limit on size and time.
 _TYPE = FileType("sitemap", None, "page")
 # The protocol has one level of index. Sites use a few, and only a program makes more.
@@ -157,7 +157,7 @@ class SitemapHandler(TaskHandler):
             super().retry(download, problem, now)
         else:
             self.scheduler.heed(download, now)
-            self.settle(pending, _without_robots(task, problem))
+            self.end_with(pending, _without_robots(task, problem))
 
     def answered(self, download: Download, head: Head) -> None:
         pending, task, wanted = download.pending, download.task, download.wanted
@@ -185,7 +185,7 @@ class SitemapHandler(TaskHandler):
         else:
             reason = Reason.CHALLENGE if is_challenged(download) else Reason.HTTP_ERROR
             outcome = _missed(task, Problem(reason, f"HTTP {head.status}"))
-        self.settle(pending, outcome)
+        self.end_with(pending, outcome)
 
 
 def _is_robots(url: str) -> bool:

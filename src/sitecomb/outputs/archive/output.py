@@ -1,9 +1,9 @@
 """The options of `archive`, and what it wants of the engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from sitecomb.common.errors import OptionError
 from sitecomb.common.model import Capture, Effect, Extract, Row, Write
@@ -18,6 +18,9 @@ from sitecomb.engine.output.results import Results
 from sitecomb.outputs.archive.index import Append
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
+
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
 
 _LONGEST_TITLE = 200
 
@@ -39,7 +42,6 @@ class Archive(Output):
     name = "archive"
     takes_listings = True
     keeps_rows = True
-    keeps_exchanges = True
 
     # Or pages would replay without their images and styles.
     job_defaults: ClassVar = {"external": "assets"}
@@ -66,10 +68,13 @@ class Archive(Output):
         if self.wet_file and self.format != ("wet",):
             raise OptionError("wet_file", 'it needs format = "wet"')
 
-        object.__setattr__(self, "records_responses", self.format != ("wet",))
-        object.__setattr__(
-            self, "extract", Extract.PROSE if self.format != ("warc",) else Extract.NOTHING
-        )
+    @property
+    def records_responses(self) -> bool:
+        return self.format != ("wet",)
+
+    @property
+    def extract(self) -> Extract:
+        return Extract.PROSE if self.format != ("warc",) else Extract.NOTHING
 
     @property
     def keeps(self) -> Keeps:
@@ -78,6 +83,11 @@ class Archive(Output):
     @property
     def home(self) -> Path:
         return self.output
+
+    def features(self) -> Sequence["Feature"]:
+        from sitecomb.outputs.archive.feature import Exchanges
+
+        return [Exchanges()]
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage:
         from sitecomb.outputs.archive.storage import ArchiveStorage

@@ -6,8 +6,9 @@ from html import escape
 
 from sitecomb.common import urls
 from sitecomb.common.units import printable, show_count
+from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.check.judge import Fault
-from sitecomb.outputs.check.verdicts import Finding, LinkVerdict
+from sitecomb.rules.link_verdicts import LinkVerdict
 
 # A fault that is named more often than this is in a template, and is fixed in one place.
 _PLACES_SHOWN = 3

@@ -16,10 +16,11 @@ from sitecomb.common import limits, media, urls
 from sitecomb.common.model import UNUSABLE, Problem, Reason, Role
 from sitecomb.common.units import show_count
 from sitecomb.outputs.check import scripted_anchors, targets
+from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.check.static_host import StaticHost, is_markdown, shown
 from sitecomb.outputs.check.suggestions import Suggestions
 from sitecomb.outputs.check.targets import Anchors, Redirect, Stored, Targets
-from sitecomb.outputs.check.verdicts import Finding, LinkVerdict, verdict_on
+from sitecomb.rules.link_verdicts import LinkVerdict, verdict_on
 from sitecomb.rules.selection import Patterns
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
@@ -322,7 +323,7 @@ class Judge:
 def nofollow_notes(state: State) -> list[str]:
     """Say how many pages nofollow has kept from being walked, if any."""
     pages = state.frontier.find_all(StateQueries(state).having(targets.NOFOLLOW_ROW))
-    count = sum(page.role is Role.CHECKED for page in pages)
+    count = sum(page.role is Role.STATUS_ONLY for page in pages)
     note = f"checked but not walked, because of nofollow: {show_count(count, 'page')}"
     return [f"{note} (see --ignore-nofollow)"] if count else []
 

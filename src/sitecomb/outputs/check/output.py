@@ -3,9 +3,10 @@
 import json
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sitecomb.common import media, urls
 from sitecomb.common.errors import OptionError
@@ -16,16 +17,19 @@ from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option, shown_as
 from sitecomb.config.seeds import parse_seed
-from sitecomb.engine.output.base import Output, OutputSummary, Writer, file_option
+from sitecomb.engine.output.base import LocalInput, Output, OutputSummary, Writer, file_option
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
 from sitecomb.outputs.check import formats, static_host, targets
+from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.check.judge import Judge, nofollow_notes
-from sitecomb.outputs.check.verdicts import Finding, LinkVerdict
 from sitecomb.outputs.formats import json_array
+from sitecomb.rules.link_verdicts import LinkVerdict
 from sitecomb.store.queries import StateQueries
-from sitecomb.store.state import State
+
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
 
 _UNCHECKED_SHOWN = 10
 
@@ -46,12 +50,12 @@ def _age(value: object) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Check(Output):
-    """Holds the options of `check`. The engine's link check makes the rows that it reads."""
+    """Holds the options of `check`. Its feature, `LinkCheck`, makes the rows that it reads."""
 
     name = "check"
-    checks_links = reports_failures = takes_listings = takes_local_files = True
+    local_input = LocalInput.SITE
+    takes_listings = True
     takes_files = takes_assets = False
-    has_large_rows = True
 
     output: Path | None = file_option()
     format: str = option(
@@ -103,10 +107,11 @@ class Check(Output):
         if isinstance(job.state, DatabaseUrl):
             raise OptionError("state", "a folder is read on one machine, so give a folder for it")
 
-    def doubted(self, job: Job, state: State, name_of: Callable[[str], str | None]) -> set[str]:
-        judge = Judge(state, name_of, job.skip)
-        deque(judge.everything(self.name), maxlen=0)
-        return judge.doubted
+    def features(self) -> Sequence["Feature"]:
+        from sitecomb.outputs.check.feature import LinkCheck
+        from sitecomb.outputs.large_rows import LargeRows
+
+        return [LinkCheck(), LargeRows()]
 
     def effects(self, content: Content) -> Iterable[Effect]:
         yield Row(self.name, "")

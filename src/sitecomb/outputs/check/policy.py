@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 from sitecomb import links
 from sitecomb.common import limits, media, urls
@@ -24,21 +25,17 @@ from sitecomb.common.model import (
 )
 from sitecomb.config.job import Job
 from sitecomb.engine.output.base import Output
-from sitecomb.engine.output.content import Fetched
 from sitecomb.engine.parse.links import excess_of_links
 from sitecomb.engine.policy.pages import PagePolicy, page_too_large
-from sitecomb.engine.policy.session_ids import SessionIds
-from sitecomb.engine.policy.tasks import ContentRule
 from sitecomb.engine.schedule.requests import SHORT_BODY
-from sitecomb.outputs.check import markdown_files, reading, recent, targets
+from sitecomb.extract.fetched import Fetched
+from sitecomb.outputs.check import markdown_files, reading, targets
 from sitecomb.outputs.check.static_host import NOWHERE, StaticHost, is_markdown
 from sitecomb.outputs.check.targets import ANCHORS_ROW, PAGE_ROW, TARGET_ROWS, Targets
 from sitecomb.rules.challenge import is_challenge
 from sitecomb.rules.scope import Scope
 from sitecomb.rules.wrong_types import wrong_type
 from sitecomb.store.frontier import Frontier, Record
-from sitecomb.store.queries import StateQueries
-from sitecomb.store.state import State
 
 # A link that ends so gets its verdict, and says nothing of the crawl as a whole.
 _ABOUT_THE_LINK = (
@@ -51,6 +48,21 @@ _HELD_BACK = (Hop.VIEW, Hop.ACTION)
 _NOT_WALKED = (Reason.CHECKED, Reason.SCOPE)
 
 
+@runtime_checkable
+class CheckOptions(Protocol):
+    """Describes the output whose result is the links that fail. `map --check` is not one."""
+
+    name: str
+
+    @property
+    def base_url(self) -> str:
+        """Where a folder that it checks will be published."""
+
+    @property
+    def max_cache_age(self) -> float:
+        """The seconds for which another host's good answer stands."""
+
+
 class LinkCheckPolicy(PagePolicy):
     """Admits every target that may be requested, and checks those that are wanted no further."""
 
@@ -58,27 +70,27 @@ class LinkCheckPolicy(PagePolicy):
     # Servers get HEAD wrong too often for it to call a link broken.
     trusts_head = False
 
-    def __init__(self, job: Job, outputs: Sequence[Output], rule: ContentRule) -> None:
-        super().__init__(job, outputs, rule)
-        self.checker = next((output for output in outputs if output.reports_failures), None)
-        self.is_alone = bool(self.checker) and len(outputs) == 1
-        self.folder = None
-        if self.checker and job.paths:
-            self.folder = StaticHost(str(job.paths[0]), self.checker.base_url)
+    def __init__(self, job: Job, outputs: Sequence[Output]) -> None:
+        super().__init__(job, outputs)
+        self.options = options = next((o for o in outputs if isinstance(o, CheckOptions)), None)
+        self.is_alone = bool(options) and len(outputs) == 1
+        self.folder = (
+            StaticHost(str(job.paths[0]), options.base_url) if options and job.paths else None
+        )
         # With --external none, `Boundary` refuses them, and a resumed run can take that back.
         self._checks_any_host = job.external == "files" or (
-            bool(self.checker) and job.external != "assets"
+            bool(self.options) and job.external != "assets"
         )
 
     def admit(self, task: Task) -> Reason | None:
         return self.bars(task)
 
-    def is_only_checked(self, task: Task) -> bool:
+    def is_status_only(self, task: Task) -> bool:
         is_file = not self.takes_files and not self.may_be_page(task)
-        return task.role is Role.CHECKED or is_file or self.is_too_deep(task)
+        return task.role is Role.STATUS_ONLY or is_file or self.is_too_deep(task)
 
     def need(self, task: Task) -> Need:
-        return Need.HEADERS if self.is_only_checked(task) else super().need(task)
+        return Need.HEADERS if self.is_status_only(task) else super().need(task)
 
     def wanted(
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
@@ -165,14 +177,14 @@ class LinkCheckPolicy(PagePolicy):
         return outcome
 
     def can_reuse(self, task: Task, document: Document) -> bool:
-        if self.is_only_checked(task) or (document.links is None and not self.takes_files):
+        if self.is_status_only(task) or (document.links is None and not self.takes_files):
             return False
         return document.links is None or not _kept(document).keys().isdisjoint(_ROWS)
 
     def is_due_again(self, record: Record, before: Task) -> bool:
         is_doubted = record.is_untrusted and not before.is_untrusted
         if record.reason is Reason.CHECKED and not is_doubted:
-            return self.is_only_checked(before) and not self.is_only_checked(record.task())
+            return self.is_status_only(before) and not self.is_status_only(record.task())
         return super().is_due_again(record, before)
 
     def role_beyond(
@@ -180,21 +192,21 @@ class LinkCheckPolicy(PagePolicy):
     ) -> Role:
         if hop not in targets.KINDS and hop is not Hop.REDIRECT:
             return role
-        is_styled = hop is Hop.CHECK and page.role is Role.CHECKED
+        is_styled = hop is Hop.MENTION and page.role is Role.STATUS_ONLY
         is_asset = self.job.external == "assets" and (is_styled or hop in (Hop.EMBED, Hop.FRAME))
         is_near = urls.site(url) == urls.site(page.url) or url in scope
-        return Role.CHECKED if is_near or is_asset or self._checks_any_host else role
+        return Role.STATUS_ONLY if is_near or is_asset or self._checks_any_host else role
 
     def is_reported(self, task: Task, reason: Reason) -> bool:
-        if not self.checker or task.role >= Role.FORWARDED or task.kind:
+        if not self.options or task.role >= Role.FORWARDED or task.kind:
             return False
         if self.folder and self.folder.holds(task.url):
             return reason is Reason.NOT_THE_FILE
-        return self.is_only_checked(task) or (self.is_alone and reason in _ABOUT_THE_LINK)
+        return self.is_status_only(task) or (self.is_alone and reason in _ABOUT_THE_LINK)
 
     def count_reported(self, frontier: Frontier) -> Counter[Reason]:
         found = Counter[Reason]()
-        for record in frontier.ended_as(*_MISSES) if self.checker else ():
+        for record in frontier.ended_as(*_MISSES) if self.options else ():
             assert record.reason
             # A site that went down part-way has hidden pages. One that never answered is a link.
             is_dead = self.is_alone and record.reason in OUTAGES and record.role is Role.PAGE
@@ -204,18 +216,11 @@ class LinkCheckPolicy(PagePolicy):
                 found[record.reason] += 1
         return found
 
-    def take_back(self, state: State) -> list[Record]:
-        # A page may have gained the anchor since, and a redirect may now lead elsewhere.
-        assert self.checker
-        doubted = self.checker.doubted(self.job, state, SessionIds(state).name_of)
-        recalled = doubted.intersection(StateQueries(state).having(targets.RECALLED_ROW))
-        records = list(state.frontier.find_all(sorted(recalled)))
-        recent.forget(state.db, records)
-        return records
-
     def _read_plain_file(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:
         """Read a folder's page for its targets alone, if it can be. No link of it is walked."""
-        is_small_page = document.type.family == "page" and fetched.body.size <= limits.CHECKED_BYTES
+        is_small_page = (
+            document.type.family == "page" and fetched.body.size <= limits.STATUS_ONLY_BYTES
+        )
         is_plain_job = not (self.job.links_in or self.job.render or self.rule.reads_pages)
         if not (self.folder and is_small_page and is_plain_job):
             return None
@@ -231,17 +236,17 @@ class LinkCheckPolicy(PagePolicy):
 
     def _read_markdown(self, task: Task, document: Document, fetched: Fetched) -> Outcome:
         """Read a folder's Markdown file, which counts as a page."""
-        assert self.checker
+        assert self.options
         found, anchors = markdown_files.read(fetched.body.read(), task.url)
         outcome = Outcome(task, Reason.RESULT, document=self._with_links(document, [], found))
         outcome.effects += [Row(ANCHORS_ROW, json.dumps(anchors)), Row(PAGE_ROW, found.pack())]
-        outcome.effects.append(Row(self.checker.name, ""))
+        outcome.effects.append(Row(self.options.name, ""))
         return outcome
 
     def _wanted_by_outputs(
         self, task: Task, kind: FileType, size: int | None, start: bytes | None
     ) -> Need | Problem | None:
-        if self.is_only_checked(task):
+        if self.is_status_only(task):
             return Problem(Reason.CHECKED)
         return super().wanted(task, kind, size, start)
 
@@ -265,7 +270,7 @@ class LinkCheckPolicy(PagePolicy):
             )
         }
         return document._replace(
-            links=links.pack([*lines, *(Hop.CHECK + url for url in sorted(addresses))])
+            links=links.pack([*lines, *(Hop.MENTION + url for url in sorted(addresses))])
         )
 
 
@@ -277,4 +282,4 @@ def _kept(document: Document) -> dict[str, str]:
 def _is_within_limits(task: Task, kind: FileType, size: int) -> bool:
     """Whether it is small enough to read, and no part of an endless chain of imports."""
     is_near = not reading.row_for(kind) or task.redirects < limits.CHECKED_IMPORTS
-    return is_near and size <= limits.CHECKED_BYTES
+    return is_near and size <= limits.STATUS_ONLY_BYTES

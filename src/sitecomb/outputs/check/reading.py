@@ -7,7 +7,7 @@ from sitecomb.common import media, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Document, Hop
 from sitecomb.config.job import Job
-from sitecomb.engine.output.content import Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.links import html, scripts, shell
 from sitecomb.links.references import resolve_all
 from sitecomb.outputs.check import scripted_anchors, targets

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # A target is one of these marks, and then its URL with any fragment, or its text if it has no URL.
 LINK, FILE, MALFORMED = "L", "E", "X"  # a file is embedded, and must not be a page
 KINDS = dict.fromkeys((Hop.LINK, Hop.ONWARD, Hop.FRAME, Hop.FILE, Hop.FOLDER), LINK)
-KINDS |= {Hop.EMBED: FILE, Hop.CHECK: LINK}
+KINDS |= {Hop.EMBED: FILE, Hop.MENTION: LINK}
 
 # The rows that a link check adds to the results. No output has such a name.
 TARGET_ROWS = PAGE_ROW, STYLES_ROW, SCRIPT_ROW = "#targets", "#styles", "#imports"

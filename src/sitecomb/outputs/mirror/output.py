@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sitecomb.common import media, urls
 from sitecomb.common.errors import OptionError
@@ -26,12 +27,15 @@ from sitecomb.outputs.mirror.storage import ADOPTED, MirrorStorage
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
+
 
 @dataclass(frozen=True, kw_only=True)
 class Files(Output):
     name = "get"
 
-    saves_files = syncs = True
+    saves_files = True
     usual_name = "files"
     shown_options = ("layout",)
 
@@ -115,12 +119,14 @@ class Files(Output):
         if self.max_delete is not None and not self.delete:
             raise OptionError("max_delete", "it limits deleting, which is off; add --delete")
 
-        object.__setattr__(self, "removes_gone", self.delete)
+    @property
+    def takes_listings(self) -> bool:
         # From disk, listings are the way from a folder to its files.
-        object.__setattr__(self, "takes_listings", self.convert_links)
-        object.__setattr__(self, "opens_listed_pages", self.walk_listed_pages)
-        object.__setattr__(self, "asks_about_all", self.recheck)
-        object.__setattr__(self, "is_dry", self.dry_run)
+        return self.convert_links
+
+    @property
+    def opens_listed_pages(self) -> bool:
+        return self.walk_listed_pages
 
     @property
     def keeps(self) -> Keeps:
@@ -153,6 +159,17 @@ class Files(Output):
     def need(self, task: Task) -> Need:
         return Need.HEADERS if self.dry_run else Need.BODY
 
+    def features(self) -> Sequence["Feature"]:
+        from sitecomb.outputs.mirror.feature import Mirror
+        from sitecomb.outputs.mirror.sync.feature import Sync
+
+        features = [Mirror(self.name), Sync(self.name, recheck=self.recheck)]
+        if self.dry_run:
+            from sitecomb.outputs.mirror.dry_run.feature import DryRun
+
+            features.append(DryRun())
+        return features
+
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage:
         kind = DryRunStorage if self.dry_run else MirrorStorage
         storage = kind(self.name, self.output, state, worker, staging, self.file_layout)
@@ -161,6 +178,7 @@ class Files(Output):
         storage.plain_place = self._plain_place if is_plain else None
         deletion = Deletion(storage.store, state, storage.staging, self.max_delete)
         storage.deletion = deletion if self.delete else None
+        storage.removes_gone = self.delete
         limits = parse_duration(self.keep_versions), self.keep_versions_size
         storage.retention = retention.Retention(storage.store, *limits)
         return storage

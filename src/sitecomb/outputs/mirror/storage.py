@@ -33,6 +33,7 @@ class MirrorStorage(CheckedStorage):
     plain_place: Callable[[str], Place] | None
 
     def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
+        """Return the path and status of another program's file that stands in the URL's place."""
         if not (self.plain_place and self._had_files):
             return None
         # A page's request would cost as much as the question, and wget may have rewritten it.
@@ -104,9 +105,6 @@ class MirrorStorage(CheckedStorage):
             return None
         row = self.store.conversions.of(file)
         return partial(copies.read, self.store.folder, file, row, self.secrets if row else None)
-
-    def doubts(self) -> list[str]:
-        return self.deletion.doubts() if self.deletion else []
 
     def can_reuse(self, task: Task, url: str, document: Document) -> bool:
         return self.holds(task, document.sha256)

@@ -1,11 +1,12 @@
 """The options of `text`, and what it wants of a crawl."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sitecomb.common.errors import OptionError
 from sitecomb.common.media import FileType
@@ -24,6 +25,9 @@ from sitecomb.outputs.text.fields import Field, Selectors, read_fields
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
+if TYPE_CHECKING:
+    from sitecomb.engine.feature import Feature
+
 _FORMATS = {
     **dict.fromkeys((".md", ".markdown", ".txt"), "markdown"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
@@ -39,7 +43,6 @@ class MainText(DocumentOutput):
     """The main content of each page and document, as one record."""
 
     name = "text"
-    has_large_rows = True
     extract = Extract.TREE
     shown_options = ("select", "drop")
 
@@ -122,6 +125,11 @@ class MainText(DocumentOutput):
     def main_text(self, content: Content) -> str | None:
         row = content.kept(self.cache_key)
         return records.text_in(row) if row else None
+
+    def features(self) -> Sequence["Feature"]:
+        from sitecomb.outputs.large_rows import LargeRows
+
+        return [LargeRows()]
 
     def storage(self, job: Job, state: State, worker: int, staging: Staging) -> Storage | None:
         if self.home is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
-from sitecomb.engine.output.content import Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.links.html import Page
 from sitecomb.rules import parameters, variants
 from sitecomb.rules.yields import views
@@ -25,7 +25,7 @@ _VOLATILE = re.compile(
 _MOST_PIECES = 1_000
 _MOST_HEADINGS = 8
 _NUMBERS_OF_AN_ITEM, _TERMS_OF_AN_ITEM = 2, 3
-_LINKS = (Hop.LINK, Hop.ONWARD, Hop.CHECK)
+_LINKS = (Hop.LINK, Hop.ONWARD, Hop.MENTION)
 _SEPARATOR = "|"
 UNFILTERED = "-"  # the key of all the lists of a site that have no query but their page's number
 

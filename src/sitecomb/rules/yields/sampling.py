@@ -294,7 +294,7 @@ class Sampler:
         record = self._frontier.find(candidate.url)
         assert record
         record.reason, record.detail = reason, detail
-        self._frontier.settle(record)
+        self._frontier.save_ending(record)
 
 
 def _rate(tally: Tally) -> float:

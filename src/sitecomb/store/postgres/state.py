@@ -69,7 +69,7 @@ class SharedFrontier(Frontier):
         row = (*values_of(record), urls.origin(record.url), record.id)
         self._connection.write(_UPSERT, row, key=record.id)
 
-    def settle(self, record: Record) -> None:
+    def save_ending(self, record: Record) -> None:
         stored = self.find(record.url)
         assert stored
         stored.reason, stored.detail = record.reason, record.detail

@@ -24,7 +24,7 @@ class Stage(StrEnum):
     LEAVING = "leaving"  # it only reads its results
 
 
-class Worker(NamedTuple):
+class WorkerRow(NamedTuple):
     id: int
     machine: str
     fetches: bool
@@ -41,12 +41,12 @@ class WorkerRegistry:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def everyone(self) -> list[Worker]:
+    def everyone(self) -> list[WorkerRow]:
         rows = self._db.execute(
             "SELECT id, machine, fetches = 1, stage, worker IS NOT NULL, busy "
             "FROM workers LEFT JOIN leases ON worker = id ORDER BY id"
         )
-        return [Worker(*row)._replace(stage=Stage(row[3])) for row in rows]
+        return [WorkerRow(*row)._replace(stage=Stage(row[3])) for row in rows]
 
     def has_lapsed(self, worker: int) -> bool:
         """Whether its lease has run out, even if no other worker is there to take it away."""

@@ -17,7 +17,7 @@ from sitecomb.common import urls
 from sitecomb.common.model import PASSING, TAKEN, Reason
 from sitecomb.outputs.mirror.checksums import formats as checksums
 from sitecomb.outputs.mirror.checksums.formats import Checksum
-from sitecomb.outputs.mirror.checksums.table import ChecksumTable, Entry
+from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumTable
 
 _AT_ONCE = 500
 _PIECE = 1 << 20
@@ -46,7 +46,7 @@ class Comparison:
     def __init__(
         self,
         table: ChecksumTable,
-        locate: Callable[[Entry], str | None],
+        locate: Callable[[CheckedFile], str | None],
         transaction: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """`locate` gives the path at which the bytes that the server last sent should be."""
@@ -86,7 +86,7 @@ class Comparison:
                     url = known.get(name) or known.get(name.replace("\\", "/").rstrip())
                     yield _Claim(url, source, checksum) if url else None
 
-    def _read(self, entry: Entry) -> Iterator[Checksum]:
+    def _read(self, entry: CheckedFile) -> Iterator[Checksum]:
         path = self._locate(entry._replace(fetched=entry.file.sha256))
         assert path
         with suppress(*_UNREADABLE), open(path, "rb") as file:

@@ -7,22 +7,20 @@ back. The new copy waits, and not the old one, so a kill at any moment leaves th
 
 import hashlib
 import json
-import os
-import shutil
 from collections.abc import Generator
 from functools import cached_property
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Outcome, Place, Reason, SavedFile, Task
-from sitecomb.engine.output.base import Auditor, Ending
+from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror.checksums.comparison import Comparison, Mismatch, batches, digest_of
-from sitecomb.outputs.mirror.checksums.table import ChecksumTable, Entry, Status
-from sitecomb.store import disk, notes
+from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumTable, Status
+from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 
-_HELD_FOLDER = "sitecomb-unchecked"
+if TYPE_CHECKING:
+    from sitecomb.engine.end_of_pass import StepContext
 
 
 class CheckedStorage(FileStorage):
@@ -35,12 +33,14 @@ class CheckedStorage(FileStorage):
         return not (again and again == self._state.get(notes.PASS)) and super().holds(task, sha256)
 
     def needs_audit(self) -> bool:
+        """Whether it has files to check before the pass can end."""
         table = self._table
         return bool(table.held() or table.bad() or table.checksum_files())
 
-    def audit(self, auditor: Auditor) -> Generator[None, None, int]:
+    def audit(self, context: "StepContext") -> Generator[None, None, tuple[int, bool]]:
+        """Check the files, yielding often. Return how many, and whether any is queued again."""
         table, number = self._table, self._state.get(notes.PASS)
-        comparison = Comparison(table, self._locate, auditor.transaction)
+        comparison = Comparison(table, self._locate, context.transaction)
         yield from comparison.run()
         mismatches, again = comparison.mismatches, set[str]()
         for some in batches(sorted({*comparison.new, *mismatches, *table.held(), *table.bad()})):
@@ -48,7 +48,7 @@ class CheckedStorage(FileStorage):
             for url, entry in entries.items():
                 if url not in mismatches and (yield from self._has_lost_download(entry)):
                     mismatches[url] = Mismatch(url, "the download was lost before its check")
-            with auditor.transaction():
+            with context.transaction():
                 for url in some:
                     known, mismatch = entries.get(url), mismatches.get(url)
                     status = known.status if known else table.get(url)
@@ -58,12 +58,11 @@ class CheckedStorage(FileStorage):
                     if mismatch and status.fetched_again_in != number:
                         again |= {url, mismatch.source}
                     else:
-                        self._conclude(auditor, status, known, mismatch)
+                        self._conclude(context, status, known, mismatch)
                     table.save(status)
                 self.end_batch()
             yield
-        self._fetch_again(auditor, again, number)
-        return len(comparison.checked)
+        return len(comparison.checked), self._fetch_again(context, again, number)
 
     def finish(self, ending: Ending) -> bool:
         if ending.is_crawled and (left_out := self._table.filtered_out()):
@@ -93,8 +92,7 @@ class CheckedStorage(FileStorage):
         if not (status and is_as_sent and self._would_replace_a_good_copy(status, file)):
             super()._place(record, outcome, file, place, staged)
             return
-        os.makedirs(os.path.dirname(path := self._held_path(file.url)), exist_ok=True)
-        shutil.move(self._seal(staged), path)
+        self.staging.holding.put(_name_of(file.url), self._seal(staged))
         status.held = json.dumps([file, place])
         self._table.save(status)
 
@@ -103,11 +101,7 @@ class CheckedStorage(FileStorage):
         old = status.is_good and status.judged != file.sha256 and store.saved(file.url)
         return bool(old and store.conversions.fetched(old) == status.judged and store.is_there(old))
 
-    def _held_path(self, url: str) -> str:
-        name = hashlib.sha256(url.encode()).hexdigest()[:32]
-        return str(self._home / OWN_FOLDER / _HELD_FOLDER / name)
-
-    def _held(self, entry: Entry) -> tuple[SavedFile, Place] | None:
+    def _held(self, entry: CheckedFile) -> tuple[SavedFile, Place] | None:
         """Return the download that waits, unless a later one has been saved since."""
         if entry.status.held:
             facts, place = json.loads(entry.status.held)
@@ -116,19 +110,23 @@ class CheckedStorage(FileStorage):
                 return file, Place(*place)
         return None
 
-    def _locate(self, entry: Entry) -> str | None:
+    def _locate(self, entry: CheckedFile) -> str | None:
         if entry.file.sha256 == entry.fetched:
             return self.store.folder.on_disk(entry.file.path)
-        return self._held_path(entry.file.url) if self._held(entry) else None
+        return self.staging.holding.path(_name_of(entry.file.url)) if self._held(entry) else None
 
-    def _has_lost_download(self, entry: Entry) -> Generator[None, None, bool]:
+    def _has_lost_download(self, entry: CheckedFile) -> Generator[None, None, bool]:
         """Whether a held file is missing or spoiled. It is not synced, so a power cut can do it."""
         if not (entry.is_result and (held := self._held(entry))):
             return False
         return not (yield from digest_of(self._locate(entry), "sha256", held[0].sha256))
 
     def _conclude(
-        self, auditor: Auditor, status: Status, entry: Entry | None, mismatch: Mismatch | None
+        self,
+        context: "StepContext",
+        status: Status,
+        entry: CheckedFile | None,
+        mismatch: Mismatch | None,
     ) -> None:
         """Fail a URL that has had its second try, or else save its download if that was held."""
         held = self._held(entry) if entry and entry.is_result else None
@@ -138,20 +136,34 @@ class CheckedStorage(FileStorage):
                 outcome.reason = Reason.MISMATCH
                 outcome.detail = mismatch.detail + ("; the earlier copy is kept" if held else "")
             elif held:
-                disk.replace(self._held_path(status.url), staged := self.staging.new_path())
+                self.staging.holding.release(
+                    _name_of(status.url), staged := self.staging.new_path()
+                )
                 super()._place(record, outcome, *held, staged)
-            auditor.revise(record, outcome)
+            if outcome.remark:
+                context.stats.observer.note(outcome.remark)
+            if outcome.reason is not record.reason:
+                context.revise(record, outcome.reason, outcome.detail)
         if status.held:
-            Path(self._held_path(status.url)).unlink(missing_ok=True)
+            self.staging.holding.discard(_name_of(status.url))
             status.held = None
 
-    def _fetch_again(self, auditor: Auditor, wanted: set[str], number: int) -> None:
-        """Queue these URLs in one transaction, so that a file never goes without its checksum."""
-        if wanted:
-            self._has_checked_files = True
-            with auditor.transaction():
-                for record in list(self._state.frontier.find_all(sorted(wanted))):
-                    status = self._table.get(record.url)
-                    status.fetched_again_in = number
-                    self._table.save(status)
-                    auditor.queue_again(record)
+    def _fetch_again(self, context: "StepContext", wanted: set[str], number: int) -> bool:
+        """Queue these URLs in one transaction, so that a file never goes without its checksum.
+
+        Return whether the pass has any of them.
+        """
+        with context.transaction():
+            records = list(self._state.frontier.find_all(sorted(wanted)))
+            for record in records:
+                self._has_checked_files = True
+                status = self._table.get(record.url)
+                status.fetched_again_in = number
+                self._table.save(status)
+                context.queue_again(record)
+        return bool(records)
+
+
+def _name_of(url: str) -> str:
+    """Return the name of the URL's download in the holding area."""
+    return hashlib.sha256(url.encode()).hexdigest()[:32]

@@ -33,7 +33,7 @@ class Status:
     held: str | None = None  # JSON: the place and facts of a download that waits to be checked
 
 
-class Entry(NamedTuple):
+class CheckedFile(NamedTuple):
     """Joins a saved file with what this pass has made of its URL."""
 
     file: SavedFile
@@ -101,7 +101,7 @@ class ChecksumTable:
         rows = self._db.stream(query, (folder, folder[:-1] + "0", *self._owner))
         return (url for (url,) in rows)
 
-    def entries(self, wanted: Collection[str]) -> dict[str, Entry]:
+    def entries(self, wanted: Collection[str]) -> dict[str, CheckedFile]:
         """Look up those of these URLs that have a saved file and are part of this pass."""
         query = (
             f"SELECT f.url, f.path, f.size, f.sha256, f.type, u.reason, d.sha256, {_COLUMNS} "
@@ -130,6 +130,6 @@ class ChecksumTable:
         return [url for (url,) in self._db.execute(query)]
 
 
-def _entry(row: Sequence[Any]) -> Entry:
+def _entry(row: Sequence[Any]) -> CheckedFile:
     reason = Reason[row[5]] if row[5] else None
-    return Entry(SavedFile(*row[:5]), reason, row[6], Status(row[0], *row[7:]))
+    return CheckedFile(SavedFile(*row[:5]), reason, row[6], Status(row[0], *row[7:]))

@@ -61,9 +61,6 @@ class DryRunStorage(MirrorStorage):
             record.id, Row(self._name, json.dumps(facts[:2]) if is_fetched else "")
         )
 
-    def needs_audit(self) -> bool:
-        return False
-
     def finish(self, ending: Ending) -> bool:
         if self.deletion and ending.is_crawled:
             files = self.deletion.choose(ending.observer)

@@ -1,15 +1,14 @@
 """Recognises a file that another program has downloaded, by its size and its date."""
 
 import os
-from collections.abc import Iterable
 from email.utils import formatdate
 from typing import NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.common.model import Capture, Head, Task
-from sitecomb.engine.output.base import Storage
 from sitecomb.net import coding, headers
-from sitecomb.outputs.mirror.sync.entries import Entry
+from sitecomb.outputs.mirror.storage import MirrorStorage
+from sitecomb.outputs.mirror.sync.entries import ListedEntry
 
 
 class Candidate(NamedTuple):
@@ -42,17 +41,16 @@ class Candidate(NamedTuple):
 class Adoption:
     """Finds candidates, and says when a listing is evidence enough for one."""
 
-    def __init__(self, storages: Iterable[Storage]) -> None:
-        self._storages = list(storages)
+    def __init__(self, storage: MirrorStorage) -> None:
+        self._storage = storage
         # A file that is an hour out of date looks like one listed in another time zone. So the
         # zone comes from an answer, for each month, as summer time changes it.
         self._zones: dict[tuple[str, str], int | None] = {}
         self._checked_listings: set[int | None] = set()
 
-    def candidate(self, task: Task, entry: Entry | None) -> Candidate | None:
+    def candidate(self, task: Task, entry: ListedEntry | None) -> Candidate | None:
         """Return the file at the task's place, unless its entry shows that it is another."""
-        found = next(filter(None, (each.unclaimed(task.url) for each in self._storages)), None)
-        if found is None:
+        if (found := self._storage.unclaimed(task.url)) is None:
             return None
         candidate = Candidate(*found)
         if entry and entry.facts.size_exact and entry.facts.size != candidate.status.st_size:
@@ -60,7 +58,7 @@ class Adoption:
         is_another = entry and entry.facts.modified and entry.zone(candidate.modified) is None
         return None if is_another else candidate
 
-    def is_vouched_for(self, task: Task, entry: Entry, candidate: Candidate) -> bool:
+    def is_vouched_for(self, task: Task, entry: ListedEntry, candidate: Candidate) -> bool:
         """Whether the entry shows that it is the server's file, with no request."""
         zone, size = self._zones.get(_month(task, entry)), candidate.status.st_size
         return (
@@ -70,11 +68,11 @@ class Adoption:
             and entry.judge(candidate.head_as_downloaded(), size) == entry.text
         )
 
-    def learn(self, task: Task, entry: Entry, candidate: Candidate) -> None:
+    def learn(self, task: Task, entry: ListedEntry, candidate: Candidate) -> None:
         """Note that an answer has agreed with both the entry and the file."""
         self._zones[_month(task, entry)] = entry.zone(candidate.modified)
         self._checked_listings.add(task.parent)
 
 
-def _month(task: Task, entry: Entry) -> tuple[str, str]:
+def _month(task: Task, entry: ListedEntry) -> tuple[str, str]:
     return urls.origin(task.url), (entry.facts.modified or "")[:7]

@@ -17,7 +17,7 @@ _HIT = re.compile(r"(?<![a-z])(?:hit|stale)(?![a-z])")
 _NOT_FROM_CACHE = re.compile(r"(?<![a-z])(?:miss|(?:by)?pass|dynamic|uncacheable)(?![a-z])|^ ?0$")
 
 
-class Entry(NamedTuple):
+class ListedEntry(NamedTuple):
     """Holds what a listing says of one file."""
 
     facts: Facts

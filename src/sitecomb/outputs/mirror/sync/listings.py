@@ -12,7 +12,7 @@ from sitecomb.common import urls
 from sitecomb.common.model import Document, Head, Hop, Task, Verdict
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.outputs.mirror.sync.entries import Entry, is_made_on_request, shows_a_change
+from sitecomb.outputs.mirror.sync.entries import ListedEntry, is_made_on_request, shows_a_change
 from sitecomb.store import notes
 from sitecomb.store.state import State
 
@@ -41,7 +41,7 @@ class Listings:
         self._is_stale: dict[str, bool] = {}
         self._look_again_at = 0.0
 
-    def entry(self, task: Task) -> Entry | None:
+    def entry(self, task: Task) -> ListedEntry | None:
         """Return the task's entry, if a listing that was made on request has just named it."""
         if task.parent is None or task.facts.size is None or urls.index_pair(task.url):
             return None
@@ -80,7 +80,7 @@ class Listings:
         return listed
 
     def _distrust(self, url: str) -> None:
-        """Note that the origin's listings are stale. `Pass` then queues what they vouched for."""
+        """Note that the origin's listings are stale. What they vouched for is asked later."""
         origin = urls.origin(url)
         self._is_stale[origin] = True
         with self._state.transaction():
@@ -115,6 +115,6 @@ class Listings:
         return bool(is_wanted and document and document.listed == _entry(line).text)
 
 
-def _entry(line: str) -> Entry:
+def _entry(line: str) -> ListedEntry:
     link = links.Link.from_line(line)
-    return Entry(link.facts, link.etag)
+    return ListedEntry(link.facts, link.etag)

@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache, partial
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from time import monotonic
@@ -112,4 +113,6 @@ def _nowhere() -> int:
 
 
 if __name__ == "__main__":
+    for module in sys.argv[1:]:
+        import_module(module)
     main()

@@ -1,28 +1,23 @@
 """Takes an outcome's effects out of the crawl for a while, in a form that outlasts a kill.
 
-Rows go into the state. Writes go into files beside the staging folder. Those are not synced:
-one that is missing or spoiled costs a request, and no good copy.
+Rows go into the state, and writes into the holding area.
 """
 
 import base64
 import hashlib
 import json
 import os
-import shutil
-from pathlib import Path
 
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Document, Facts, Outcome, Reason, Row, Task, Write
-from sitecomb.store import disk
 from sitecomb.store.staging import Staging
 
 
-class Holding:
+class HeldOutcomes:
     """Packs outcomes for the quarantine, and unpacks those that are released."""
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
-        self._folder = staging.folder.with_name("sitecomb-quarantine")
 
     def pack(self, outcome: Outcome) -> str:
         """Strip the outcome of its effects, and return all that `unpack` needs."""
@@ -49,25 +44,15 @@ class Holding:
             return None
         return outcome
 
-    def clear(self) -> None:
-        """Delete the files of all that was held."""
-        shutil.rmtree(self._folder, ignore_errors=True)
-
     def _keep(self, content: bytes | str) -> str:
-        """Put the content in a file, and return its name, which ends in its digest."""
-        self._folder.mkdir(exist_ok=True)
-        name = f"{os.urandom(6).hex()}-{_digest(content)}"
-        if isinstance(content, bytes):
-            (self._folder / name).write_bytes(content)
-        else:
-            disk.replace(content, self._folder / name)
+        """Hold the content, and return its name, which ends in its digest."""
+        self._staging.holding.put(name := f"{os.urandom(6).hex()}-{_digest(content)}", content)
         return name
 
     def _take_back(self, name: str) -> str:
-        path = self._folder / os.path.basename(name)
-        if not name.endswith(_digest(path)):
+        if not name.endswith(_digest(self._staging.holding.path(name))):
             raise FileNotFoundError(name)
-        disk.replace(path, staged := self._staging.new_path())
+        self._staging.holding.release(name, staged := self._staging.new_path())
         return staged
 
 
@@ -80,7 +65,7 @@ def document_in(packed: str) -> Document:
     return document._replace(links=links, times=times, copy=copy)
 
 
-def _digest(content: bytes | str | Path) -> str:
+def _digest(content: bytes | str) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()
     with open(content, "rb") as file:

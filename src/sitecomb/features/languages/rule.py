@@ -4,8 +4,8 @@ import json
 
 from sitecomb.common.model import Document, Reason, Role, Task
 from sitecomb.config.job import Job
-from sitecomb.engine.output.content import Fetched
-from sitecomb.engine.policy.tasks import ContentRule
+from sitecomb.engine.policy.extensions import ContentRule
+from sitecomb.extract.fetched import Fetched
 from sitecomb.store.frontier import FAR, Record
 
 

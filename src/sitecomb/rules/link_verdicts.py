@@ -1,7 +1,7 @@
 """Says what the way in which a URL ended means for a link to it."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from sitecomb.common.model import UNUSABLE, Reason, Verdict
 
@@ -16,17 +16,6 @@ _TURNED_AWAY = (
 )
 _ACTIONS = (Reason.ACTION, Reason.UNSAFE, Reason.LOGOUT, Reason.LEAK)
 _ASKED_TO_WAIT = ("the server asked", "robots.txt asks")
-
-
-class Finding(NamedTuple):
-    """Names a reference that is broken, could not be checked, or has moved for good."""
-
-    page: str  # a URL, or the path of a file in a folder
-    line: int | None  # None if the source does not show it, as when a script made the link
-    url: str  # as resolved, with its fragment; a malformed one is as it was written
-    reason: str
-    verdict: LinkVerdict
-    suggestion: str | None  # the nearest anchor or file that exists, if one is obvious
 
 
 def verdict_on(reason: Reason, detail: str) -> LinkVerdict | None:

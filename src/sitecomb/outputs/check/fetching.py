@@ -1,22 +1,23 @@
-"""Handles a link check's requests, and spares other hosts those that were answered recently."""
+"""Takes part in a link check's requests, and spares other hosts those answered recently."""
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from math import inf
 
 from sitecomb.common import limits
 from sitecomb.common.model import REDIRECTS, Head, Outcome, Problem, Reason, Role, Row, Task
 from sitecomb.engine.fetch.download import Download
-from sitecomb.engine.fetch.pages import PageHandler
+from sitecomb.engine.fetch.hooks import FetchHook
 from sitecomb.engine.fetch.request_headers import ACCEPT_PAGE
-from sitecomb.engine.schedule.requests import Exchange, PendingRequest
+from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.requests import PendingRequest
 from sitecomb.net import headers
 from sitecomb.outputs.check import targets
 from sitecomb.outputs.check.policy import LinkCheckPolicy
 from sitecomb.outputs.check.recent import RecentAnswers
 from sitecomb.outputs.check.static_host import NOWHERE
+from sitecomb.rules.scope import Scope
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 from sitecomb.store.queries import StateQueries
@@ -28,19 +29,14 @@ _REDIRECTS_RECALLED = 5
 _PAGES_REMEMBERED = 256
 
 
-@dataclass(eq=False, kw_only=True)
-class CheckHandler(PageHandler):
-    """Handles pages and files as ever, and notes what a verdict needs beyond their outcomes."""
+class CheckHook(FetchHook):
+    """Notes what a verdict needs beyond the outcomes, and recalls other hosts' recent answers."""
 
-    state: State
-    # By task, until it is committed.
-    _rows: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
-
-    def __post_init__(self) -> None:
-        assert isinstance(self.plan.pages, LinkCheckPolicy)
-        self._policy, job = self.plan.pages, self.plan.job
-        checker = self._policy.checker
-        max_age = checker.max_cache_age if checker and job.state else 0.0
+    def __init__(self, plan: Plan, policy: LinkCheckPolicy, state: State, scope: Scope) -> None:
+        self.plan, self._policy, self.state, self.scope = plan, policy, state, scope
+        self._rows = defaultdict[int, dict[str, str]](dict)  # by task, until it is committed
+        job = plan.job
+        max_age = policy.options.max_cache_age if policy.options and job.state else 0.0
         is_used = max_age and job.external != "none"
         self._recent = RecentAnswers(self.state.db, max_age) if is_used else None
         self._embeds = lru_cache(_PAGES_REMEMBERED)(self._read_embeds)
@@ -50,49 +46,40 @@ class CheckHandler(PageHandler):
         is_outside = self._is_outside(origin + "/") and origin + "/" not in self.scope
         return self.plan.job.timeout if is_outside and self._policy.is_alone else inf
 
-    def is_wanted(self, pending: PendingRequest) -> bool:
-        # This is asked before robots.txt is, so a host whose links are all known hears nothing.
+    def recall(self, pending: PendingRequest) -> Outcome | None:
         task = pending.task
         assert task
-        if pending.is_admitted or pending.is_started or task.redirects >= _REDIRECTS_RECALLED:
-            return True
-        if not (self._recent and self._may_be_recalled(task)):
-            return True
-        if (answer := self._recent.recall(task.url)) is None:
-            return True
+        if not self._recent or task.redirects >= _REDIRECTS_RECALLED:
+            return None
+        if not (answer := self._may_be_recalled(task) and self._recent.recall(task.url)):
+            return None
         reason, detail, rows = json.loads(answer)
         self._rows[task.id] = rows | {targets.RECALLED_ROW: ""}
         outcome = Outcome(task, Reason[reason], detail)
         if stored := targets.stored(rows.get):
             found = targets.Targets.of((each, []) for each in stored.targets)
             outcome.document = self._policy.file_with(found)
-        self.settle(pending, outcome)
-        return False
+        return outcome
 
-    def start(self, pending: PendingRequest) -> Exchange:
-        assert pending.task
+    def prepare(self, download: Download) -> None:
+        pending, lines = download.pending, download.request.headers
         if pending.referrer and pending.referrer.page.startswith(NOWHERE + "/"):
             pending.referrer = None
-        exchange = super().start(pending)
-        lines = exchange.request.headers
-        if ACCEPT_PAGE in lines and pending.task.role is Role.CHECKED and self._is_embed(pending):
+            lines[:] = [line for line in lines if not line.startswith(b"Referer:")]
+        is_status_only = download.task.role is Role.STATUS_ONLY
+        if ACCEPT_PAGE in lines and is_status_only and self._is_embed(pending):
             # Picture hosts would answer with a page about the picture.
             lines.remove(ACCEPT_PAGE)
-        return exchange
 
-    def take(self, exchange: Exchange, now: float) -> None:
-        assert isinstance(exchange, Download)
-        head, wanted, task = exchange.head, exchange.wanted, exchange.task
-        is_cut = exchange.problem or (isinstance(wanted, Problem) and wanted[0] is Reason.TIMEOUT)
-        if is_cut and head and head.status == 200 and self._policy.is_only_checked(task):
+    def excuse(self, download: Download) -> Outcome | None:
+        head, wanted, task = download.head, download.wanted, download.task
+        is_cut = download.problem or (isinstance(wanted, Problem) and wanted[0] is Reason.TIMEOUT)
+        if is_cut and head and head.status == 200 and self._policy.is_status_only(task):
             # It has answered, and its body was wanted only for what more it could tell.
-            exchange.abandon()
-            self.scheduler.succeeded(exchange, now)
-            self.settle(exchange.pending, Outcome(task, Reason.CHECKED, targets.NOT_READ))
-        else:
-            super().take(exchange, now)
+            return Outcome(task, Reason.CHECKED, targets.NOT_READ)
+        return None
 
-    def answered(self, download: Download, head: Head) -> None:
+    def takes_answer(self, download: Download, head: Head) -> bool:
         pending = download.pending
         if head.status in REDIRECTS and (target := headers.location(head, pending.url)):
             redirect = targets.Redirect(
@@ -102,7 +89,7 @@ class CheckHandler(PageHandler):
                 # Where a temporary one leads may be signed, and is not needed.
                 redirect = redirect if redirect.is_permanent else redirect._replace(target="")
                 self._rows[download.task.id][targets.REDIRECT_ROW] = json.dumps(redirect)
-        super().answered(download, head)
+        return False
 
     def commit(self, outcome: Outcome) -> None:
         """Store the notes on an outcome, and remember a good one, in its transaction."""
@@ -121,7 +108,7 @@ class CheckHandler(PageHandler):
 
     def _is_kept_back_by_nofollow(self, outcome: Outcome) -> bool:
         task, document, job = outcome.task, outcome.document, self.plan.job
-        is_page = task.role is Role.CHECKED and document and document.type.family == "page"
+        is_page = task.role is Role.STATUS_ONLY and document and document.type.family == "page"
         if not is_page or job.ignore_nofollow or job.ignore_robots or task.url not in self.scope:
             return False
         page = self._source_of(task)[0]
@@ -149,7 +136,7 @@ class CheckHandler(PageHandler):
         return {self.plan.identity(targets.address_of(each)) for each in named}
 
     def _may_be_recalled(self, task: Task) -> bool:
-        return self._is_outside(task.url) and self._policy.is_only_checked(task)
+        return self._is_outside(task.url) and self._policy.is_status_only(task)
 
     def _is_outside(self, url: str) -> bool:
         folder = self._policy.folder

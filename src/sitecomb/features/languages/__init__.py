@@ -1,0 +1,1 @@
+"""`--language` keeps a crawl to the pages that are in some languages."""
