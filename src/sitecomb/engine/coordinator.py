@@ -1,6 +1,6 @@
 """Holds what a run does differently when it has the crawl to itself and when it shares it.
 
-These are the classes for a run alone. `engine.cluster` has their subclasses.
+These are the classes for a run alone. `features.cluster` has their subclasses.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class Coordinator:
 
     def __post_init__(self) -> None:
         self.state = self.workspace.state
-        self.due = inf  # when `sync` or `is_over` next has something to do
+        self.due = inf  # when `keep_in_touch` or `is_over` next has something to do
         self.is_dismissed = False
         parts = self.workspace.storages, self.current_pass, self.committer, self.stats
         context = StepContext(self.workspace.plan, self.state, *parts, self.transaction)
@@ -42,7 +42,7 @@ class Coordinator:
         with self.transaction():
             self.current_pass.begin(self.workspace.config_hash)
             self.stats.count_earlier_runs()
-        self.current_pass.sync_address_guard(ask=True)
+        self.current_pass.update_address_guard(ask=True)
         self.current_pass.report_start(self.stats.done, self.stats.queued)
         self.stats.open_log(self.current_pass.roots, is_new_run=True)
 
@@ -62,7 +62,7 @@ class Coordinator:
         """Whether a batch that is ready may be committed now."""
         return True
 
-    def sync(self, now: float) -> bool:
+    def keep_in_touch(self, now: float) -> bool:
         """Keep in touch with the other workers, and say whether they have committed anything."""
         self.due = inf
         return False

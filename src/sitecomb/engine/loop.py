@@ -84,7 +84,7 @@ class Loop:
             if (now := perf_counter()) >= next_tick:
                 next_tick = now + _TICK
                 self._tick(now)
-            has_news = coordinator.sync(now)
+            has_news = coordinator.keep_in_touch(now)
             if scheduler.hand_out_answers(self._stats.count_request) and self._has_long_queue:
                 # The servers can work on these while we commit.
                 scheduler.dispatch(backlog.has_room)
@@ -138,7 +138,7 @@ class Loop:
         for exchange in self._scheduler.active:
             if now - exchange.started_at > _TICK:
                 exchange.checkpoint()
-        self._coordinator.current_pass.sync_address_guard()
+        self._coordinator.current_pass.update_address_guard()
         self._stats.report(self._scheduler, now)
 
     @property

@@ -120,7 +120,7 @@ class Pass:
             if self._scope.add(root):
                 self.discovery.forget_offers()
 
-    def sync_address_guard(self, *, ask: bool = False) -> None:
+    def update_address_guard(self, *, ask: bool = False) -> None:
         """Open the address guard for the whole pass, once a seed proves to be on a private one."""
         if self._guard.is_open and not self._knows_private:
             self._state.set(notes.SEED_IS_PRIVATE, True)

@@ -11,8 +11,8 @@ from isal import isal_zlib
 
 from sitecomb.common.model import Facts, Hop
 
-# Raise it when new kinds of links are found. A refresh then reads each document again, from its
-# saved copy if there is one, and a mirror is converted again.
+# Raise it when new kinds of links are found. A refresh then downloads each document that has
+# links once more, and a mirror is converted again.
 VERSION = 2
 HOPS = {hop.value: hop for hop in Hop}
 _NO_FACTS = Facts()

@@ -1,7 +1,12 @@
 """The changes that lead from each released format of the state to the next.
 
 A new state is made as `schema.TABLES` and then migrated like an old one, so each change is written
-once. Commands that only read do not migrate: they query `views` in place of the changed tables.
+once. A crawl migrates its state as it opens it, in one transaction, and refuses a newer one
+untouched. Commands that only read do not migrate, and query `views` in place of changed tables.
+
+Any change to the tables, the keys of notes, the stored names of reasons and kinds, the numbers of
+roles or the packed links needs a step here. For the same options, each `crawl_config` and
+`cache_key` must keep its value too, or stored passes would start over and kept rows be lost.
 """
 
 import json

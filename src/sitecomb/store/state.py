@@ -1,4 +1,7 @@
-"""A crawl's state beside its frontier: passes, remembered documents, results and holds."""
+"""Holds a crawl's state beside its frontier: notes, stored documents, rows and hosts' waits.
+
+`PASS_TABLES` are emptied when a pass begins. All other tables last as long as the state.
+"""
 
 import json
 import zlib

@@ -80,7 +80,7 @@ class LinkPolicy:
         return self._offer(page, link, flags)
 
     def _guess(self, page: Record, link: Link, flags: PageFlags) -> Record | None:
-        """Offer a guess, unless it would only be checked, or count against the crawl unasked."""
+        """Offer a guess, unless it would not be taken, or would count against the crawl unasked."""
         offer = self._offer(page, link, flags)
         least = Role.PAGE if link.hop is Hop.LINK else Role.FILE
         if offer is None or offer.role < least or limits.is_too_long(offer.url):

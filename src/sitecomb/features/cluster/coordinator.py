@@ -68,7 +68,7 @@ class ClusterCoordinator(Coordinator):
             self.current_pass.catch_up()
             others = len(self._fetching() - {self._me})
             stats.observer.note(f"joining {show_count(others, 'worker')} in {self.state.db.url}")
-        self.current_pass.sync_address_guard(ask=True)
+        self.current_pass.update_address_guard(ask=True)
         self._show(self.state.read_totals())
         stats.open_log(self.current_pass.roots, is_new_run=self.is_first)
         self._move(Stage.CRAWLING)
@@ -77,7 +77,7 @@ class ClusterCoordinator(Coordinator):
     def transaction(self, batch: Sequence[Outcome] = ()) -> Iterator[None]:
         state, discovery = self.state, self.current_pass.discovery
         queued, foreseen = discovery.queued, discovery.foresee(batch)
-        self.current_pass.sync_address_guard()
+        self.current_pass.update_address_guard()
         with state.transaction():
             self.current_pass.catch_up()
             state.frontier.preload(foreseen)
@@ -99,7 +99,7 @@ class ClusterCoordinator(Coordinator):
         is_due = perf_counter() >= self._committed_at + self._growth
         return is_due or is_full or self.scheduler.is_starved
 
-    def sync(self, now: float) -> bool:
+    def keep_in_touch(self, now: float) -> bool:
         if self._permits.has_new_needs:
             self.due = min(self.due, self._synced_at + _SOON)
         if now < self.due:
@@ -113,7 +113,7 @@ class ClusterCoordinator(Coordinator):
         if self._me == min((w.id for w in everyone if w.is_at_work), default=None):
             for worker in self._recovery.advance(everyone):
                 self.stats.observer.note(f"taking over from worker {worker.id} on {worker.machine}")
-        self.current_pass.sync_address_guard(ask=True)
+        self.current_pass.update_address_guard(ask=True)
         if self.ray_workers:
             self.is_dismissed = self.ray_workers.has_gone() and self.state.frontier.has_queued()
             self.stats.budget.spent_elsewhere = self.ray_workers.budget
