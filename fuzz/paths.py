@@ -6,8 +6,8 @@ from pathlib import PureWindowsPath
 from sitecomb.common import media, urls
 from sitecomb.common.model import Head
 from sitecomb.net import headers
-from sitecomb.outputs.files import names
 from sitecomb.outputs.mirror import templates
+from sitecomb.store.files import names
 
 # A link, then its Content-Type and its Content-Disposition.
 SEEDS = [

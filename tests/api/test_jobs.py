@@ -50,9 +50,19 @@ def test_get_gives_each_file_once_in_the_layout_asked_for(small, options, path):
 def test_grep_searches_a_site_or_a_folder(small, tmp_path):
     (tmp_path / "local.txt").write_text("low tide")
 
-    hits = api.grep("high TIDE", small.url(), rate=0)
+    (hit,) = api.grep("high TIDE", small.url(), rate=0)
 
-    assert hits == [(small.url("/n.txt"), 1, [("High tide", "High tide", None, None)])]
+    assert (hit.url, hit.total, hit.counts) == (small.url("/n.txt"), 1, {"high TIDE": 1})
+    assert hit.matches == [
+        api.Match(
+            text="High tide",
+            snippet="High tide",
+            page=None,
+            place=None,
+            term="high TIDE",
+            ocr=False,
+        )
+    ]
     assert [hit.url for hit in api.grep("tide", Path("local.txt"))] == ["local.txt"]
 
 

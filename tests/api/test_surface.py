@@ -56,8 +56,8 @@ PROMISED = {
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",
-    "Hit": "url total matches",
-    "Match": "text snippet page place",
+    "Hit": "counts fetched_at matches sha256 total url",
+    "Match": "ocr page place snippet term text",
     "TextRecord": "url aliases type fetched_at sha256 title author published language markdown "
     "text fields",
     "Finding": "page line url reason verdict suggestion",

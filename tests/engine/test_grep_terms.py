@@ -141,13 +141,13 @@ def test_a_printed_job_holds_the_terms(minutes, sitecomb):
     assert lines == [f"{minutes.url('/both.txt')}: {words}" for words in ("KOWALSKI", "Nowak")]
 
 
-def test_python_takes_a_list_or_a_file_and_its_tuples_keep_their_length(minutes, tmp_path):
+def test_python_takes_a_list_or_a_file(minutes, tmp_path):
     (tmp_path / "names.txt").write_text("nowak\nkowalski\n")
 
     (hit,) = api.grep(["nowak", "kowalski"], minutes.url(), all=True, context=0, rate=0)
 
-    assert hit == (minutes.url("/both.txt"), 2, hit.matches)
-    assert hit.matches == [("KOWALSKI", "KOWALSKI", None, None), ("Nowak", "Nowak", None, None)]
+    assert (hit.url, hit.total) == (minutes.url("/both.txt"), 2)
+    assert [match.snippet for match in hit.matches] == ["KOWALSKI", "Nowak"]
     assert [match.term for match in hit.matches] == ["kowalski", "nowak"]
     assert (hit.counts, hit.sha256) == (
         {"nowak": 1, "kowalski": 1},

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sitecomb.common import media, urls
 from sitecomb.common.model import Head
 from sitecomb.net import headers
-from sitecomb.outputs.files import names
+from sitecomb.store.files import names
 
 AWKWARD = [
     *("/", "..", ".", " ", "%2e", "%2F", "%5C", "\\", "%00", "%0A", "%E9", "%ED%A0%80", "?", ":"),

@@ -10,8 +10,8 @@ import time
 import pytest
 
 import sitecomb as library
-from sitecomb.outputs.files.history import History, Note
 from sitecomb.outputs.mirror.output import Files
+from sitecomb.store.files.history import VersionHistory, VersionNote
 from sitecomb.store.version_files import VersionFiles, name_for
 from tests.support import cluster
 from tests.support.command import patched
@@ -136,9 +136,9 @@ def test_versions_expire_and_their_notes_later(site, sitecomb, root):
 
 
 def test_the_notes_of_a_url_stay_short_and_cover_all_its_time(tmp_path):
-    history = History(tmp_path)
+    history = VersionHistory(tmp_path)
     for night in range(500):
-        history.record(Note("u", "a", 1, "0" * 64, None, "tree", "0" * 64, night, night + 1))
+        history.record(VersionNote("u", "a", 1, "0" * 64, None, "tree", "0" * 64, night, night + 1))
 
     notes = list(history.notes("u"))
 

@@ -11,7 +11,7 @@ import pytest
 
 import sitecomb as library
 from sitecomb.saved import dates
-from sitecomb.saved.lookup import fetched_body
+from sitecomb.saved.source import Source
 from sitecomb.store import reader
 from tests.support import released
 from tests.support.command import files_in
@@ -29,6 +29,10 @@ def publish(site, **files):
     for name, text in files.items():
         site.file(f"/d/{name}.txt", text)
     return site.url()
+
+
+def fetched_body(snapshot, url, sha256):
+    return Source.of_url(snapshot, url).body(url, sha256)
 
 
 def texts(files):

@@ -44,7 +44,7 @@ def killed_while_deleting(count):
     """The command as a `program` that dies once it has deleted that many files."""
     return patched(f"""
 import os, itertools
-from sitecomb.outputs.files.publisher import Publisher
+from sitecomb.store.files.publisher import Publisher
 apply, numbers = Publisher.apply, itertools.count()
 def dying(self, move):
     if move.staged is None and next(numbers) == {count}:

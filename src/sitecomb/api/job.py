@@ -28,10 +28,10 @@ from sitecomb.config import job as engine
 from sitecomb.config.options import checked, folder
 from sitecomb.engine.output import base
 from sitecomb.engine.output.base import places_of
-from sitecomb.features.local.archives import is_archive
 from sitecomb.jobs import jobfile
 from sitecomb.jobs.registry import OUTPUTS, check_apart, job_for
 from sitecomb.outputs.grep.output import Grep
+from sitecomb.saved.kinds import FileKind, kind_of
 
 
 class Job:
@@ -123,10 +123,10 @@ class Job:
 
 
 def _sources(seeds: Seeds | Iterable[Source]) -> tuple[list[str], tuple[Path, ...]]:
-    """Part URLs from local files. A lone `Path` lists URLs, unless it is a folder or an archive."""
+    """Part URLs from local files. A lone `Path` lists URLs, unless it holds documents."""
     if isinstance(seeds, os.PathLike):
         place = path_of("seeds", seeds)
-        is_local = os.path.isdir(place) or is_archive(str(place))
+        is_local = os.path.isdir(place) or kind_of(str(place)) is not FileKind.DOCUMENT
     elif isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes | Mapping):
         seeds = list(seeds)
         is_local = any(isinstance(each, os.PathLike) for each in seeds)

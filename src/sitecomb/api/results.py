@@ -1,17 +1,18 @@
 """The results as Python values, read from a crawl's state before it closes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
 from sitecomb.engine.output import results as engine
 from sitecomb.outputs.file_list import Item
-from sitecomb.outputs.files import manifest
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
 from sitecomb.outputs.text.records import COLUMNS, Corpus
+from sitecomb.store.files import manifest
 
 T = TypeVar("T")
 
@@ -40,32 +41,28 @@ class SavedFile(NamedTuple):
     type: str | None
 
 
-class _Match(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Match:
+    """Describes one place where a term was found."""
+
     text: str
     snippet: str  # with the words around it
     page: int | None
     place: str | None  # for people: "page 3", "sheet Budget"
+    term: str
+    ocr: bool
 
 
-class Match(_Match):
-    """One match. Programs unpack it into four, so these are no items of it."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """Describes a document that matches."""
 
-    term: str = ""
-    ocr: bool = False
-
-
-class _Hit(NamedTuple):
     url: str
     total: int
     matches: list[Match]
-
-
-class Hit(_Hit):
-    """A document that matches. Programs unpack it into three, so these are no items of it."""
-
     counts: dict[str, int]  # of each term that it has
-    sha256: str | None = None
-    fetched_at: str | None = None
+    sha256: str | None
+    fetched_at: str | None
 
 
 class TextRecord(NamedTuple):
@@ -107,13 +104,25 @@ def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
 def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:
     for result in results.by_url():
         if (found := Found.of(result.data)).total:
-            hit = Hit(result.url, found.total, [])
-            hit.counts = {grep.terms[term]: count for term, count in found.counts}
-            hit.sha256, hit.fetched_at = found.sha256, found.fetched_at
-            for each in found.matches:
-                hit.matches.append(match := Match(each.words, each.snippet, each.page, each.place))
-                match.term, match.ocr = grep.terms[each.term], each.is_ocr
-            yield hit
+            matches = [
+                Match(
+                    text=each.words,
+                    snippet=each.snippet,
+                    page=each.page,
+                    place=each.place,
+                    term=grep.terms[each.term],
+                    ocr=each.is_ocr,
+                )
+                for each in found.matches
+            ]
+            yield Hit(
+                url=result.url,
+                total=found.total,
+                matches=matches,
+                counts={grep.terms[term]: count for term, count in found.counts},
+                sha256=found.sha256,
+                fetched_at=found.fetched_at,
+            )
 
 
 def text_records(results: engine.Results) -> Iterator[TextRecord]:

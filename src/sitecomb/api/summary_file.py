@@ -18,7 +18,7 @@ from sitecomb.engine import summary as engine
 from sitecomb.engine.output.base import Output, places_of
 from sitecomb.engine.output.result_files import check_writable, replacing
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.files import manifest
+from sitecomb.store.files import manifest
 from sitecomb.store.reader import is_part_of_a_state
 
 INTERRUPTED = 130

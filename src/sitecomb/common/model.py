@@ -321,7 +321,8 @@ class Capture(NamedTuple):
     seconds: float = 0.0  # from the request to the end of the body
     baseline: "Baseline | None" = None  # None where nothing is compared, as for a local file
     context: RequestContext | None = RequestContext()  # None if no validator may be kept
-    sha256: str | None = None  # of a large body as it was sent
+    sha256: str | None = None  # of a large body as it was sent, or of what `read_as` stands for
+    read_as: str | None = None  # the body's own type, if it is only the text of the document
     date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
     parent: str | None = None  # the URL that led to it, if an output asks
     is_vouched_for: bool = False  # its listing shows this very file, so it is no error page
@@ -514,3 +515,4 @@ class SavedFile(NamedTuple):
     size: int
     sha256: str
     type: str | None
+    headers: str | None = None  # see `saved.representation.pack`; None if they are not on record

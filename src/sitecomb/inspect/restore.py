@@ -22,14 +22,14 @@ from sitecomb.config import options
 from sitecomb.config.cluster import read_state
 from sitecomb.config.seeds import parse_seed
 from sitecomb.inspect import source as states
-from sitecomb.outputs.files import manifest
-from sitecomb.outputs.files.publisher import BadNameError
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.saved import dates
-from sitecomb.saved.base import File, Unavailable, Version, place_at
-from sitecomb.saved.records import Records
+from sitecomb.saved.base import RestoredFile, Unavailable, Version, place_at
 from sitecomb.saved.source import Source
+from sitecomb.saved.state_facts import StateFacts
 from sitecomb.store import disk, sqlite
+from sitecomb.store.files import manifest
+from sitecomb.store.files.publisher import BadNameError
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -119,7 +119,7 @@ def _open(given: str | os.PathLike[str]) -> Source:
     place = options.checked("source", read_state, given)
     if isinstance(place, Path):
         return Source.open(place)
-    return Source.of(states.read(str(given), Records.of))
+    return Source.of(states.read(str(given), StateFacts.of))
 
 
 def _matcher(typed: str) -> Callable[[str], bool]:
@@ -188,13 +188,13 @@ class _Writer:
             return f"cannot be saved: {error}"
         return ""
 
-    def _write(self, url: str, file: File, sha256: str | None = None) -> None:
+    def _write(self, url: str, file: RestoredFile, sha256: str | None = None) -> None:
         digest, staged = hashlib.sha256(), self._staging.new_path()
         with open(staged, "wb") as stream:
             for piece in file.pieces:
                 digest.update(piece)
                 stream.write(piece)
-            saved = SavedFile(url, "", stream.tell(), digest.hexdigest(), file.type)
+            saved = SavedFile(url, "", stream.tell(), digest.hexdigest(), file.type, file.headers)
         if sha256 not in (None, saved.sha256):
             raise Unavailable("another version")
         if file.modified is not None:

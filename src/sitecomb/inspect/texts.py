@@ -68,11 +68,11 @@ class Texts:
         if kind.family == "page" or (side.size or 0) > limits.DIFFED_BYTES:
             return None
         from sitecomb import documents
-        from sitecomb.saved.lookup import fetched_body
+        from sitecomb.saved.source import Source
 
         # A document that cannot be read has no diff, and its row stands.
         with suppress(Exception):
-            body = fetched_body(self._snapshot, url, side.sha256)
+            body = Source.of_url(self._snapshot, url, is_dated=False).body(url, side.sha256)
             read = body and documents.read_text(body, f"file.{kind.extension}", kind.mime or "")
             if read and not read.gap:
                 return lines_of("\n".join(passage.text for passage in read.passages))

@@ -17,8 +17,8 @@ from typing import NamedTuple
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import options
-from sitecomb.outputs.files import manifest
-from sitecomb.outputs.files.publisher import Folder
+from sitecomb.store.files import manifest
+from sitecomb.store.files.publisher import Folder
 
 ARCHIVE_ADVICE = "its records carry their own digests, which `warcio check` tests"
 _ARCHIVES = (".warc.gz", ".wet.gz", ".wacz")

@@ -13,7 +13,7 @@ from sitecomb.inspect import lookup, source
 from sitecomb.inspect.settings import rule_for
 from sitecomb.outputs.grep.output import Found
 from sitecomb.saved import dates
-from sitecomb.saved.lookup import versions_of
+from sitecomb.saved.source import Source
 from sitecomb.store import notes
 from sitecomb.store.frontier import FAR, Record
 from sitecomb.store.queries import StateQueries, UrlStatus
@@ -102,7 +102,7 @@ class _Explainer:
         url = known.final.url if known.final else known.url
         # A URL that now redirects may have had versions, and twins share theirs.
         for each in dict.fromkeys([known.url, url, *(urls.index_pair(url) or ())]):
-            if kept := versions_of(self._snapshot, each):
+            if kept := Source.of_url(self._snapshot, each).versions(each):
                 versions = [UrlVersion(dates.naming(*v[:2]), v.size, v.sha256) for v in kept]
                 return replace(known, versions=versions)
         return known

@@ -10,10 +10,12 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from sitecomb.common import limits, media, urls
+from sitecomb.common.model import Capture, Head
+from sitecomb.net import coding
 from sitecomb.replay import relinking
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import PAGES, Catalog
-from sitecomb.saved.base import Body, Response
+from sitecomb.saved.base import Response, StoredBody
 
 _GUARD = files(__package__).joinpath("guard.js").read_bytes()
 _MARKUP = (*PAGES, media.SVG)
@@ -45,7 +47,7 @@ class Responder:
     def answer(self, request: Request, addresses: Addresses) -> Response:
         """Return what was saved for the request, or a page that says it was not."""
         if request.target == relinking.GUARD:
-            return Response(200, {"content-type": "text/javascript"}, Body.of(_GUARD))
+            return Response(200, {"content-type": "text/javascript"}, StoredBody.of(_GUARD))
         if request.destination == "serviceworker":
             # It would outlive the server, and answer for whatever has the port next.
             return Response(200, {"content-type": "text/javascript"})
@@ -86,13 +88,14 @@ class Responder:
         if "refresh" in fields:
             fields["refresh"] = relinker.in_header(fields["refresh"])
         is_text = mime.startswith("text/") or mime in _MARKUP or _CODE.fullmatch(mime)
-        if not is_text or response.body.size > limits.PAGE_BYTES or "content-encoding" in fields:
+        if not is_text or (body := _unpacked(response, destination)) is None:
             return response._replace(fields=fields)
-        body = response.body.read()
-        if mime == "text/html" and body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            body, fields["content-type"] = body.decode("utf-16", "replace").encode(), mime
+        fields.pop("content-encoding", None)
+        if mime == "text/html" and (codec := _wide_codec(body, fields["content-type"])):
+            body = body.decode(codec, "replace").encode()
+            fields["content-type"] = f"{mime}; charset=utf-8"
         if not media.charset(fields["content-type"]) and _is_utf8(body):
-            # `get` does not keep the header's charset, and a browser never guesses this one.
+            # The header's charset may not be on record, and a browser never guesses this one.
             fields["content-type"] = f"{mime}; charset=utf-8"
         if mime in _MARKUP:
             body = relinker.in_markup(body)
@@ -102,7 +105,7 @@ class Responder:
             body = relinker.in_code(body)
         if mime == "text/html" and destination in _WINDOWS:
             body = relinking.guarded(body)
-        return Response(response.status, fields, Body.of(body))
+        return Response(response.status, fields, StoredBody.of(body))
 
     def _not_saved(self, url: str, request: Request, addresses: Addresses) -> Response:
         start, is_root = self._catalog.start, request.target == "/"
@@ -127,14 +130,38 @@ class Responder:
             page += "<p>and more" * (len(below) > _MOST_LISTED)
         status = 200 if below and (is_root or url == start) else 404
         return Response(
-            status, {"content-type": "text/html; charset=utf-8"}, Body.of(page.encode())
+            status, {"content-type": "text/html; charset=utf-8"}, StoredBody.of(page.encode())
         )
 
 
 def plain(status: int, text: str) -> Response:
     """Return an answer of the server's own."""
-    body = Body.of(f"{text}\n".encode(errors="replace"))
+    body = StoredBody.of(f"{text}\n".encode(errors="replace"))
     return Response(status, {"content-type": "text/plain; charset=utf-8"}, body)
+
+
+def _unpacked(response: Response, destination: str) -> bytes | None:
+    """Return a body for relinking, if it can be held. Only a browser gets a packed file opened."""
+    if response.body.size > limits.PAGE_BYTES:
+        return None
+    if "content-encoding" not in response.fields:
+        return response.body.read()
+    if destination:
+        capture = Capture("", Head(200, response.fields), response.body.read(), response.body.size)
+        with suppress(coding.CodingError):
+            body = coding.start_of(capture, limits.PAGE_BYTES + 1)
+            return body if len(body) <= limits.PAGE_BYTES else None
+    return None
+
+
+def _wide_codec(body: bytes, content_type: str) -> str | None:
+    """Return the codec of a page in UTF-16, whose markup cannot be changed as ASCII."""
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    label = (media.charset(content_type) or "").lower()
+    if label.startswith("utf-16") and not body.startswith(codecs.BOM_UTF8):
+        return "utf-16-be" if label == "utf-16be" else "utf-16-le"
+    return None
 
 
 def _is_utf8(body: bytes) -> bool:

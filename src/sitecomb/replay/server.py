@@ -20,8 +20,8 @@ from sitecomb.net.coding import CodingError
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import Catalog, load
 from sitecomb.replay.responses import Request, Responder, plain
+from sitecomb.saved.archive.warc import DamageError
 from sitecomb.saved.base import Response
-from sitecomb.saved.warc import DamageError
 
 _LOOPBACK = "127.0.0.1"
 # Under any other name, a site on the web could read the results. A tunnel may change the port.

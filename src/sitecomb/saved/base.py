@@ -11,14 +11,14 @@ from sitecomb.common.model import Place
 _PIECE = 1 << 18
 
 
-class Body(NamedTuple):
+class StoredBody(NamedTuple):
     """Gives a body of a known size, from any offset to its end."""
 
     size: int
     read_from: Callable[[int], Iterator[bytes]]
 
     @classmethod
-    def of(cls, content: bytes) -> "Body":
+    def of(cls, content: bytes) -> "StoredBody":
         return cls(len(content), lambda start: iter([content[start:]]))
 
     def read(self) -> bytes:
@@ -30,7 +30,7 @@ class Response(NamedTuple):
 
     status: int
     fields: dict[str, str]
-    body: Body = Body.of(b"")
+    body: StoredBody = StoredBody.of(b"")
 
     @property
     def mime(self) -> str:
@@ -64,7 +64,7 @@ class Unavailable(Exception):
     """A version's bytes cannot be had. The message says why."""
 
 
-class File(NamedTuple):
+class RestoredFile(NamedTuple):
     """Holds a version as a file: its name in a folder, and its content."""
 
     place: Place
@@ -72,6 +72,16 @@ class File(NamedTuple):
     type: str | None
     modified: float | None
     pieces: Iterator[bytes]  # they may raise `Unavailable`, even after the last
+    headers: str | None = None  # as in `SavedFile`
+
+
+class KeptVersion(NamedTuple):
+    """Describes a version that can be restored. The size and digest are of the body as fetched."""
+
+    fetched_at: float
+    until: float
+    size: int | None
+    sha256: str
 
 
 class Version(Saved):
@@ -81,7 +91,7 @@ class Version(Saved):
     sha256: str | None = None  # of the body as it was fetched, where that is known unread
 
     @abstractmethod
-    def as_file(self, moment: float) -> File:
+    def as_file(self, moment: float) -> RestoredFile:
         """Return it as the file that it was at that moment, or raise `Unavailable`."""
 
 
@@ -99,6 +109,14 @@ class Collection(ABC):
     def gaps(self, moment: float) -> list[str]:
         """Say why there may have been more at that moment than `at` gives."""
         return []
+
+    def versions(self, url: str) -> list[KeptVersion]:
+        """List the URL's versions that are kept, from the oldest on."""
+        return []
+
+    def body(self, url: str, sha256: str) -> bytes | None:
+        """Return the URL's body that has this digest, if an unedited copy of it is kept."""
+        return None
 
 
 def place_at(path: str) -> Place:

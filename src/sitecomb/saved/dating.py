@@ -1,7 +1,8 @@
-"""Dates the files that were saved before versions were kept, by the history of their changes.
+"""Dates a file that has no date of its own, by the history of its URL's changes.
 
-Of such a file it is known only that it was there by some time. The history can show that it was
-there long before, and that the URL held other things earlier, which are not kept.
+Of such a file, as of one that a new state has learned from a manifest, it is known only that it
+was there by some time. The history can show that it was there long before, and that the URL held
+other things earlier, which are not kept.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from math import inf
 from typing import NamedTuple
 
 from sitecomb.store import notes
+from sitecomb.store.database import marks
 from sitecomb.store.state import State
 
 Span = tuple[float, float]
@@ -35,9 +37,9 @@ class Passes:
     uncompared: frozenset[str] = frozenset()  # URLs that have changed since the last of them
 
     @classmethod
-    def of(cls, state: State, url: str | None = None) -> "Passes":
-        """Read those of a state. With a URL, read only its changes."""
-        only, values = ("", ()) if url is None else (" AND url = ?", (url,))
+    def of(cls, state: State, urls: Sequence[str] = ()) -> "Passes":
+        """Read those of a state. Given URLs, read only their changes."""
+        only, values = f" AND url IN ({marks(len(urls))})" if urls else "", tuple(urls)
         ends = {each.number: each.ended for each in state.versions.comparisons()}
         times = {number: (ends[before], ends[number]) for before, number in pairwise(ends)}
         query = (

@@ -8,10 +8,10 @@ from pathlib import Path
 from sitecomb.common import media
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.saved.base import (
-    Body,
     Collection,
-    File,
     Response,
+    RestoredFile,
+    StoredBody,
     Unavailable,
     Version,
     or_unavailable,
@@ -51,12 +51,12 @@ class _PlainFile(Version):
         self.url, self.mime = f"/{self.path}", media.by_name(on_disk.name).mime
 
     def open(self, posted: bytes | None) -> Response | None:
-        body = Body(self._status.st_size, partial(read_file, self._on_disk))
+        body = StoredBody(self._status.st_size, partial(read_file, self._on_disk))
         fields = {"content-type": self.mime or "application/octet-stream"}
         return Response(200, fields, body) if posted is None else None
 
-    def as_file(self, moment: float) -> File:
+    def as_file(self, moment: float) -> RestoredFile:
         if (modified := self._status.st_mtime) > moment:
             raise Unavailable("written after that date, in a folder that keeps no versions")
         pieces = or_unavailable(read_file(self._on_disk))
-        return File(place_at(self.path), "plain", self.mime, modified, pieces)
+        return RestoredFile(place_at(self.path), "plain", self.mime, modified, pieces)

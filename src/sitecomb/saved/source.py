@@ -1,85 +1,187 @@
-"""Finds the results in what the user names, and the state that goes with them."""
+"""Gives all that is saved in what the user names: its URLs, versions, headers and bodies."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
-from sitecomb.saved import archives
-from sitecomb.saved.archives import Archive
-from sitecomb.saved.base import Collection, Redirect, Saved
+from sitecomb.saved.base import Collection, KeptVersion, Redirect, Saved
 from sitecomb.saved.dating import Passes
 from sitecomb.saved.folders import PlainFolder
-from sitecomb.saved.mirrors import Mirror
-from sitecomb.saved.records import Records
+from sitecomb.saved.items import Item, Wishes
+from sitecomb.saved.kinds import FileKind, kind_of
+from sitecomb.saved.state_facts import StateFacts, holds_state
+from sitecomb.saved.walk import LocalFile, Walk
 from sitecomb.store import reader
+
+if TYPE_CHECKING:
+    from sitecomb.saved.archive.reader import ArchiveReader
+    from sitecomb.saved.mirror.reader import MirrorReader
 
 # Where a job puts the results of `get`, `archive` and `text`, under its own folder.
 _USUAL_NAMES = ("files", "archive", "text")
 
 
 class Source:
-    """Holds all that is saved in the folder of an output, a job or a state, or in an archive."""
+    """Holds the mirrors, archives, corpora and plain files at some paths.
 
-    def __init__(self, paths: list[Path], records: Records | None) -> None:
-        """`paths` are folders and archive files. `open` finds them."""
-        self.paths = [path for path in dict.fromkeys(paths) if path.exists()]
-        self.seeds = records.seeds if records else []
-        self.passes = records.passes if records else Passes()
-        self.has_state = records is not None
+    `documents` reads each once, in bounded memory. The other methods go straight to a URL, for
+    which they first list what there is. Nothing is read, or imported, before it is needed.
+    """
+
+    def __init__(self, paths: Sequence[Path], facts: StateFacts | None = None) -> None:
+        """Take just these folders and files. `open` also finds what goes with one."""
+        self.paths, self._facts = list(dict.fromkeys(paths)), facts
+        self.seeds = facts.seeds if facts else []
+        self.passes = facts.passes if facts else Passes()
+        self.has_state = facts is not None
         self.state_error: str | None = None
-        self._redirects = records.redirects if records else {}
-        self.mirrors: list[Mirror] = []
-        packages = [path for path in self.paths if not path.is_dir()]
-        for folder in filter(Path.is_dir, self.paths):
-            self.mirrors += filter(None, [mirror := Mirror(folder, records)])
-            # An archive that `get` downloaded is a file like any other.
-            names = filter(archives.NAME.fullmatch, sorted(os.listdir(folder)))
-            packages += filter(Path.is_file, (folder / n for n in names if not mirror.has(n)))
-        self.archive = Archive(packages, self.passes) if packages else None
 
     @classmethod
     def open(cls, given: Path) -> "Source":
-        """Read what the path names. If its state cannot be read, `state_error` says why."""
+        """Take an output's, a job's or a state's folder, or an archive file.
+
+        If its state cannot be read, `state_error` says why.
+        """
         with _reading(given):
             if not given.is_dir():
                 given.stat()
-                return cls([given], None)
+                return cls([given])
             given, errors = given.resolve(), list[str]()
             folders = [given, *(given / name for name in _USUAL_NAMES)]
-            if records := _records_in(given, errors):
-                folders += records.folders.values()
-            elif (of_job := _records_in(given.parent, errors)) and given in of_job.folders.values():
-                records = of_job
-            source = cls(folders, records)
+            if facts := _facts_in(given, errors):
+                folders += facts.folders.values()
+            elif (of_job := _facts_in(given.parent, errors)) and given in of_job.folders.values():
+                facts = of_job
+            source = cls(list(filter(Path.exists, folders)), facts)
             source.state_error = next(iter(errors), None)
             return source
 
     @classmethod
-    def of(cls, records: Records) -> "Source":
-        """Read the folders that a state names."""
-        with _reading("the crawl's output"):
-            return cls(list(records.folders.values()), records)
+    def of(cls, facts: StateFacts) -> "Source":
+        """Take the folders that a state names."""
+        return cls(list(filter(os.path.exists, facts.folders.values())), facts)
+
+    @classmethod
+    def of_url(cls, snapshot: reader.Snapshot, url: str, *, is_dated: bool = True) -> "Source":
+        """Take only what a crawl has saved of one URL and its twin, which its state finds at once.
+
+        The history of changes has no index by URL, so leave it out where dates do not matter.
+        """
+        return cls.of(StateFacts.of(snapshot, urls.index_pair(url) or [url], with_passes=is_dated))
+
+    def documents(
+        self, wishes: Wishes, left_out: Sequence[Path] = ()
+    ) -> Iterator[LocalFile | Item | None]:
+        """Yield every file below the paths, and then what the archives and corpora hold.
+
+        A file is read only when it is asked to be. None is a pause, in which Ctrl-C can be heard.
+        """
+        packed = {FileKind.ARCHIVE: list[str](), FileKind.CORPUS: list[str]()}
+        for file in Walk(left_out).over(self.paths):
+            if file.error or (kind := kind_of(file.path)) is FileKind.DOCUMENT:
+                yield file
+            else:
+                packed[kind].append(file.path)
+        if packed[FileKind.ARCHIVE]:
+            from sitecomb.saved.archive.captures import Captures
+
+            # It is kept, as large bodies wait in its temporary folder.
+            self._captures = Captures(wishes)
+            yield from self._captures.read(packed[FileKind.ARCHIVE])
+        for path in packed[FileKind.CORPUS]:
+            from sitecomb.saved import corpus
+
+            yield from corpus.read(path, wishes)
 
     def latest(self) -> list[Saved]:
         """Return the answers for a visitor today. Of several for a URL, the best is first."""
         files = [each for mirror in self.mirrors for each in mirror.latest()]
-        redirects = [Redirect(*pair) for pair in self._redirects.items()]
-        # An archive has the headers too, and a file stays when its URL has become a redirect. Of
+        redirects = (
+            [Redirect(*pair) for pair in self._facts.redirects.items()] if self._facts else []
+        )
+        # An archive has all the headers, and a file stays when its URL has become a redirect. Of
         # URLs that differ by a cache buster, the last has the latest time.
         return [*(self.archive.latest() if self.archive else ()), *redirects, *reversed(files)]
 
+    def versions(self, url: str) -> list[KeptVersion]:
+        """List the URL's versions that are kept, from the oldest to the current one."""
+        found: list[KeptVersion] = []
+        for collection in self._keepers():
+            with suppress(OSError):
+                found += [each for each in collection.versions(url) if not _is_among(each, found)]
+        in_order = sorted(found, key=lambda each: each[:2])
+        runs = (list(run) for _, run in groupby(in_order, lambda each: each.sha256))
+        return [run[0]._replace(until=run[-1].until) for run in runs]
+
+    def body(self, url: str, sha256: str) -> bytes | None:
+        """Return the body with that digest of the URL or its twin, as `get` would save it.
+
+        It is None if no copy is kept, or if the copy has been edited.
+        """
+        for each in dict.fromkeys([url, *(urls.index_pair(url) or ())]):
+            for collection in self._keepers():
+                with suppress(OSError):
+                    if (body := collection.body(each, sha256)) is not None:
+                        return body
+        return None
+
     def collection(self) -> Collection | None:
         """Return the one that is most like the site's files: a mirror, an archive, or Markdown."""
-        mirrors = sorted(self.mirrors, key=lambda mirror: mirror.is_text)
-        if mirrors and not (mirrors[0].is_text and self.archive):
-            return mirrors[0]
-        if self.archive or not self.paths:
-            return self.archive
+        if (keepers := self._keepers()) or not self.paths:
+            return keepers[0] if keepers else None
         is_ours = any((self.paths[0] / name).exists() for name in (OWN_FOLDER, "state.db"))
         return None if is_ours or self.passes.ends else PlainFolder(self.paths[0])
+
+    @cached_property
+    def mirrors(self) -> list["MirrorReader"]:
+        """These are the folders that `get` or `text` has filled."""
+        return list(filter(None, self._folders.values()))
+
+    @cached_property
+    def archive(self) -> "ArchiveReader | None":
+        """This holds the responses of all its WARC and WACZ files."""
+        from sitecomb.saved.archive import locations
+        from sitecomb.saved.archive.reader import ArchiveReader
+
+        if self._facts and self._facts.only:
+            folder = self._facts.folders.get("archive")
+            found = [locations.Location.of(folder, each) for each in self._facts.archived if folder]
+            return ArchiveReader(found, self.passes) if found else None
+        files = [path for path in self.paths if path not in self._folders]
+        with _reading("the archive"):
+            for folder, mirror in self._folders.items():
+                # An archive that `get` downloaded is a file like any other.
+                names = filter(locations.NAME.fullmatch, sorted(os.listdir(folder)))
+                files += filter(Path.is_file, (folder / n for n in names if not mirror.file_at(n)))
+            return ArchiveReader.of(files, self.passes) if files else None
+
+    @cached_property
+    def _folders(self) -> dict[Path, "MirrorReader"]:
+        from sitecomb.saved.mirror.reader import MirrorReader
+
+        with _reading("the crawl's output"):
+            return {path: MirrorReader(path, self._facts) for path in self.paths if path.is_dir()}
+
+    def _keepers(self) -> list[Collection]:
+        """List the first mirror and the archive. Markdown counts only if there is nothing else."""
+        files = [mirror for mirror in self.mirrors if not mirror.is_text]
+        return [*files[:1], *filter(None, [self.archive])] or [*self.mirrors[:1]]
+
+
+def _is_among(version: KeptVersion, others: list[KeptVersion]) -> bool:
+    return any(
+        each.sha256 == version.sha256
+        and each.fetched_at < version.until
+        and version.fetched_at < each.until
+        for each in others
+    )
 
 
 @contextmanager
@@ -90,11 +192,9 @@ def _reading(given: object) -> Iterator[None]:
         raise UsageError(f"cannot read {error.filename or given}: {error.strerror}") from None
 
 
-def _records_in(folder: Path, errors: list[str]) -> Records | None:
-    if not any(os.path.isfile(place / "state.db") for place in (folder / OWN_FOLDER, folder)):
-        return None
+def _facts_in(folder: Path, errors: list[str]) -> StateFacts | None:
     try:
-        return reader.read(folder, Records.of)
+        return reader.read(folder, StateFacts.of) if holds_state(folder) else None
     except UsageError as error:
         errors.append(str(error))
         return None

@@ -299,6 +299,7 @@ STEPS: dict[int, list[Change]] = {
             "INSERT INTO meta SELECT 'passes', value FROM meta WHERE key = 'pass' "
             "AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'passes')"
         ),
+        AddColumn("files", "headers TEXT"),
     ],
 }
 # In an output's hidden folder. Format 3 held downloads there until their checksums were known.

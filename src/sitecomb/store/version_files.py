@@ -2,7 +2,7 @@
 
 A file's name says whose version it is, when it was replaced and what it takes. So the limits need
 no state: no file can escape them, and any process can make room on a disk too full for a commit.
-`outputs/files/history.py` puts the files here, and notes what they were.
+`store/files/history.py` puts the files here, and notes what they were.
 """
 
 import errno

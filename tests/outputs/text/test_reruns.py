@@ -43,7 +43,7 @@ def test_a_kill_while_the_folder_is_filled_costs_no_request(book, sitecomb, text
     text(book.url(), "-o", "unbroken")
     dying = patched(f"""
 import itertools, os
-from sitecomb.outputs.files.publisher import Publisher
+from sitecomb.store.files.publisher import Publisher
 from sitecomb.outputs.text.folder import TextFolder
 real, calls = {step}, itertools.count()
 {step} = lambda *given: os._exit(9) if next(calls) == 10 else real(*given)

@@ -117,6 +117,8 @@ class Content(NamedTuple):
 
     def file(self) -> tuple[bytes | str, str, str]:
         """Return the body or the path of a large one, the file's name, and its stated type."""
+        if read_as := self._response.capture.read_as:
+            return self._response.body.content, "", read_as
         name = self.suggested_name or urls.name(self.url)
         return self._response.body.content, name, self._response.capture.head.get("content-type")
 

@@ -229,7 +229,8 @@ class Analyser:
 def decode(task: Task, capture: Capture, staging: Staging, unpacks: bool) -> Body | Problem:
     """Undo a body's content coding and hash it. `unpacks` also opens a `.gz` file."""
     if isinstance(sent := capture.body, bytes) and not coding.declared(capture.head):
-        return Body(sent, len(sent), hashlib.sha256(sent).hexdigest(), sent[: coding.PEEK])
+        sha256 = capture.sha256 or hashlib.sha256(sent).hexdigest()
+        return Body(sent, len(sent), sha256, sent[: coding.PEEK])
     digest, size, start = hashlib.sha256(), 0, b""
     most = max(limits.PAGE_BYTES, limits.EXPANSION * capture.size)
     problem = None

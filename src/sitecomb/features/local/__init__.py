@@ -1,1 +1,1 @@
-"""Finds what there is to search in files, folders and archives on this machine."""
+"""Lets a job read what is on this machine in place of a site."""

@@ -4,17 +4,18 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from email.utils import formatdate
+from io import BytesIO
 from itertools import islice
 
 from sitecomb.common import urls
 from sitecomb.common.model import Capture, Facts, Head, Outcome, Problem, Reason, Role, Task
-from sitecomb.common.units import printable
 from sitecomb.engine.output.base import places_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
-from sitecomb.features.local.archives import Archived, Archives, is_archive
-from sitecomb.features.local.folders import LocalFile, Walk
 from sitecomb.net import coding, headers
+from sitecomb.saved.items import Item
+from sitecomb.saved.source import Source
+from sitecomb.saved.walk import LocalFile
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
 
@@ -24,7 +25,7 @@ _IN_MEMORY = 200_000
 
 
 class LocalFiles:
-    """Gives each local file or archived capture a row in the frontier, and passes it on."""
+    """Gives each document of a `Source` a row in the frontier, and passes it to the parsers."""
 
     def __init__(
         self,
@@ -37,7 +38,10 @@ class LocalFiles:
         self._state = state
         self._analyse = analyse
         self._deliver = deliver
-        self._archives: Archives | None = None
+        # It is kept, as the parsers read large bodies from its temporary folder.
+        self._source = Source(plan.job.paths)
+        self.too_big = plan.pages.too_big
+        self.wants_links = any(output.name != "grep" for output in plan.outputs)
         self._sources = self._find_sources()
         self.has_more = bool(plan.job.paths)
 
@@ -46,7 +50,7 @@ class LocalFiles:
         sources, size = [], 0
         for source in islice(self._sources, 1 if budget.is_limited else _AT_ONCE):
             sources.append(source)
-            size += source.size if isinstance(source, Archived) else 0
+            size += source.size if isinstance(source, Item) else 0
             if size > _BYTES_AT_ONCE:
                 break
         self.has_more = bool(sources)
@@ -57,31 +61,19 @@ class LocalFiles:
                 self._pass_on(task, source, budget)
         return sum(task is not None for task, _ in tasks)
 
-    def _find_sources(self) -> Iterator[LocalFile | Archived | None]:
-        """Yield files, then captures. None marks a pause, in which Ctrl-C can be heard."""
-        archives = []
-        for file in Walk(places_of(self._plan.outputs)).over(self._plan.job.paths):
-            if file.error or not is_archive(file.path):
-                yield file
-            else:
-                archives.append(file.path)
-        if archives:
-            # It is kept, as the parsers read from its temporary folder.
-            self._archives = Archives(self._refuses_record, self._plan.pages.too_big)
-            yield from self._archives.read(archives)
+    def refuses(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
+        """Say why the job does not want a record of an archive or a corpus."""
+        task = Task(0, url, Role.LISTED)
+        if reason := self._plan.pages.admit(task):
+            return Problem(reason)
+        return self._refuses_body(task, head, coding.peek(start, head), size)
 
-    def _enter(self, source: LocalFile | Archived) -> Task | None:
+    def _find_sources(self) -> Iterator[LocalFile | Item | None]:
+        yield from self._source.documents(self, places_of(self._plan.outputs))
+
+    def _enter(self, source: LocalFile | Item) -> Task | None:
         """Give it a row in the frontier, unless it has been met before."""
-        frontier = self._state.frontier
-        if isinstance(source, Archived):
-            url, names = source.url, source.names()
-        elif source.saved:
-            # Another folder may hold another version of the same URL.
-            url = source.saved.url
-            names = iter([url, f"{url}#{printable(source.path)}"])
-        else:
-            # In a file's name, `?` starts no query.
-            url, names = printable(source.path).replace("?", "%3F"), iter([printable(source.path)])
+        frontier, url, names = self._state.frontier, source.url, source.names()
         name = next((name for name in names if not frontier.find(name)), None)
         if name is None:
             return None
@@ -91,9 +83,9 @@ class LocalFiles:
         # Filters are to see the URL itself. But only first captures pair up as `/` and its index.
         return record.task() if urls.index_pair(url) else record.task()._replace(url=url)
 
-    def _pass_on(self, task: Task, source: LocalFile | Archived, budget: Budget) -> None:
+    def _pass_on(self, task: Task, source: LocalFile | Item, budget: Budget) -> None:
         try:
-            capture = source.content if isinstance(source, Archived) else self._read(task, source)
+            capture = source.content if isinstance(source, Item) else self._read(task, source)
         except OSError as error:
             capture = Problem(Reason.UNREADABLE, error.strerror or str(error))
         if isinstance(capture, Problem):
@@ -113,22 +105,19 @@ class LocalFiles:
             return Problem(refusal)
         if not stat.S_ISREG(status.st_mode):
             return Problem(Reason.UNREADABLE, "not a regular file")
-        head = Head(200, {"content-type": (file.saved and file.saved.type) or ""})
-        with open(file.path, "rb") as stream:
-            start = stream.read(coding.PEEK)
-            if problem := self._refuses_body(task, head, start, status.st_size):
+        capture = file.read(wants_links=self.wants_links)._replace(url=task.url)
+        if capture.head.status != 200:
+            return Problem(Reason.NO_TEXT)
+        head, body = capture.head, capture.body
+        with BytesIO(body) if isinstance(body, bytes) else open(body, "rb") as stream:
+            start = stream.read(coding.peek_size(head))
+            if problem := self._refuses_body(task, head, coding.peek(start, head), capture.size):
                 return problem
-            body = file.path if status.st_size > _IN_MEMORY else start + stream.read()
-        return Capture(task.url, head, body, status.st_size, is_borrowed=True, date="")
+            is_small = capture.size <= _IN_MEMORY
+            return capture._replace(body=start + stream.read()) if is_small else capture
 
     def _admit(self, task: Task) -> Reason | None:
         return self._plan.pages.admit(task)
-
-    def _refuses_record(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
-        task = Task(0, url, Role.LISTED)
-        if reason := self._plan.pages.admit(task):
-            return Problem(reason)
-        return self._refuses_body(task, head, coding.peek(start, head), size)
 
     def _refuses_body(self, task: Task, head: Head, start: bytes, size: int) -> Problem | None:
         kind = self._plan.pages.identify(task, head, start)

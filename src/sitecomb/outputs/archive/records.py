@@ -10,7 +10,8 @@ from sitecomb.common import limits, urls
 from sitecomb.common.model import NO_CONTENT, RENDERED, Capture, Document, Head, Prose, Wire
 from sitecomb.config.job import Job
 from sitecomb.outputs.archive import warc
-from sitecomb.outputs.archive.index import Append, Entry, Series, search_key
+from sitecomb.outputs.archive.index import Append, Series, search_key
+from sitecomb.store.warc_index import RecordFacts
 
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _RESPONSE = "application/http; msgtype=response"
@@ -87,7 +88,7 @@ def has_text(document: Document) -> bool:
     return document.type.family == "page" and not document.is_listing and is_readable
 
 
-def not_modified(url: str, head: Head, original: Entry) -> Append:
+def not_modified(url: str, head: Head, original: RecordFacts) -> Append:
     """The 304 itself is left out: pywb would replay it, and show an empty page."""
     assert head.wire
     entry = _entry(url, head.wire, "whole", original.digest)._replace(
@@ -99,13 +100,13 @@ def not_modified(url: str, head: Head, original: Entry) -> Append:
 
 
 def conversion(
-    capture: Capture, prose: Prose, response: Entry | None, source: str | None
+    capture: Capture, prose: Prose, response: RecordFacts | None, source: str | None
 ) -> Append:
     """A page's text, with the fields that Common Crawl gives it, in the same order."""
     assert capture.head.wire
     text = "\n".join([*map(itemgetter(0), prose.paragraphs), ""])
     block = text.encode(errors="replace")
-    entry = Entry(
+    entry = RecordFacts(
         urls.identity(capture.url),
         capture.url,
         "text",
@@ -123,15 +124,15 @@ def conversion(
     return Append(Series.WET, member, len(member), entry)
 
 
-def rendering(html: bytes, response: Entry) -> Append:
+def rendering(html: bytes, response: RecordFacts) -> Append:
     """A page as its scripts left it."""
     url, target, date = response.url, response.target, response.date
-    entry = Entry(url, target, "rendered", warc.new_id(), date, warc.digest(html))
+    entry = RecordFacts(url, target, "rendered", warc.new_id(), date, warc.digest(html))
     member = warc.record(_converted(entry, response) | {"Content-Type": RENDERED}, html)
     return Append(Series.WARC, member, len(member), entry._replace(source=response.source))
 
 
-def _converted(entry: Entry, response: Entry | None) -> warc.Fields:
+def _converted(entry: RecordFacts, response: RecordFacts | None) -> warc.Fields:
     return {
         "WARC-Type": "conversion",
         "WARC-Target-URI": entry.target,
@@ -149,12 +150,12 @@ def _kind(capture: Capture) -> str:
     return "failure" if capture.truncated or status >= 400 or status in NO_CONTENT else "whole"
 
 
-def _entry(url: str, wire: Wire, kind: str, digest: str) -> Entry:
+def _entry(url: str, wire: Wire, kind: str, digest: str) -> RecordFacts:
     date = warc.date(wire.began)
-    return Entry(urls.identity(url), url, kind, warc.new_id(), date, digest, search_key(url))
+    return RecordFacts(urls.identity(url), url, kind, warc.new_id(), date, digest, search_key(url))
 
 
-def _fields(kind: str, entry: Entry, wire: Wire) -> warc.Fields:
+def _fields(kind: str, entry: RecordFacts, wire: Wire) -> warc.Fields:
     return {
         "WARC-Type": kind,
         "WARC-Target-URI": entry.target,
@@ -166,7 +167,7 @@ def _fields(kind: str, entry: Entry, wire: Wire) -> warc.Fields:
     }
 
 
-def _revisit(profile: str, original: Entry) -> warc.Fields:
+def _revisit(profile: str, original: RecordFacts) -> warc.Fields:
     return {
         "WARC-Type": "revisit",
         "WARC-Profile": _PROFILES + profile,
@@ -176,7 +177,7 @@ def _revisit(profile: str, original: Entry) -> warc.Fields:
     }
 
 
-def _request(response: Entry, wire: Wire) -> bytes:
+def _request(response: RecordFacts, wire: Wire) -> bytes:
     fields = _fields("request", response, wire) | {
         "WARC-Record-ID": warc.new_id(),
         "WARC-Payload-Digest": None,

@@ -22,9 +22,10 @@ from sitecomb.common import urls
 from sitecomb.common.errors import Abandoned, StorageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.engine.output.base import Storage
-from sitecomb.outputs.archive.index import Append, Series, WarcIndex, Written
+from sitecomb.outputs.archive.index import Append, Series
 from sitecomb.store import disk, notes
 from sitecomb.store.state import State
+from sitecomb.store.warc_index import WarcIndex, WrittenRecord
 
 FULL = 1_000_000_000
 _SYNC_EVERY = 1.0
@@ -51,7 +52,7 @@ class Segments(Storage):
         self._state, self._db = state, state.db
         self._worker = worker
         self._folder = folder
-        self._unnoted: list[Written] = []
+        self._unnoted: list[WrittenRecord] = []
         self._preface = preface
         self._open: dict[Series, _Segment] = {}
         self._next_sync = time.monotonic() + _SYNC_EVERY
@@ -110,7 +111,7 @@ class Segments(Storage):
                 else:
                     self._copy(members, segment)
                 place = (segment.number, start, length, segment.size)
-                self._unnoted.append(Written(entry, *place, task))
+                self._unnoted.append(WrittenRecord(entry, *place, task))
             if isinstance(members, str):
                 os.unlink(members)
         self._flush()

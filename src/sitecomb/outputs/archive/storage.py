@@ -14,11 +14,12 @@ from sitecomb.common.model import Capture, Document, Task, Write
 from sitecomb.config.job import Job
 from sitecomb.engine.output.base import Ending
 from sitecomb.net import coding
-from sitecomb.outputs.archive import copies, index, records
-from sitecomb.outputs.archive.index import Append, Entry, Series
+from sitecomb.outputs.archive import index, records
+from sitecomb.outputs.archive.index import Append, Series
 from sitecomb.outputs.archive.segments import Segments
 from sitecomb.store import written
 from sitecomb.store.state import State
+from sitecomb.store.warc_index import RecordFacts
 
 
 class ArchiveStorage(Segments):
@@ -43,17 +44,19 @@ class ArchiveStorage(Segments):
         original = self.index.original(url)
         return self._formats == ("wet",) or bool(original and original.source == document.sha256)
 
-    def last_record(self, url: str) -> Entry | None:
+    def last_record(self, url: str) -> RecordFacts | None:
         return self.index.original(url)
 
     def copy_of(self, url: str, sha256: str) -> Callable[[], Capture | None] | None:
-        filed = self.index.copy_of(url, sha256)
-        return filed and partial(copies.read, self._folder, filed)
+        from sitecomb.saved.archive import copies
+
+        same = [filed for filed in self.index.bodies_of(url) if filed.entry.source == sha256]
+        return partial(copies.read, self._folder, same[-1]) if same else None
 
     def prepare(self, writes: Sequence[tuple[Write, Task | None]]) -> None:
         appends = []
         for (_, members, (series, length, fields), _), task in writes:
-            entry = Entry(*fields)
+            entry = RecordFacts(*fields)
             entry = entry._replace(url=task.name_for(entry.target)) if task else entry
             appends.append((Append(Series(series), members, length, entry), task and task.id))
         self.write(appends)

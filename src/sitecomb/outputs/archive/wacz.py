@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb import __version__
-from sitecomb.outputs.archive.index import Entry
+from sitecomb.store.warc_index import RecordFacts
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
 
@@ -21,7 +21,7 @@ def write(
     title: str,
     warcs: Sequence[tuple[Path, Iterable[bytes]]],
     index: Iterable[bytes],
-    pages: Iterable[Entry],
+    pages: Iterable[RecordFacts],
 ) -> None:
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     with zipfile.ZipFile(file, "w") as package:
@@ -79,7 +79,7 @@ def _add(
     }
 
 
-def _page_lines(pages: Iterable[Entry]) -> Iterator[bytes]:
+def _page_lines(pages: Iterable[RecordFacts]) -> Iterator[bytes]:
     yield json.dumps(_PAGES_HEADER).encode() + b"\n"
     for page in pages:
         line = {

@@ -1,21 +1,22 @@
 """Reads a build folder as the site that it will be: for the parsers, and for a browser."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common import media, urls
 from sitecomb.common.errors import CrawlError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Capture, Outcome, Reason, Role, Task
 from sitecomb.engine.output.base import places_of
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.features.local.archives import Archived
-from sitecomb.features.local.folders import LocalFile, published
 from sitecomb.features.local.source import LocalFiles
 from sitecomb.outputs.check import static_host
 from sitecomb.outputs.check.static_host import NOWHERE, StaticHost
 from sitecomb.rules.selection import Patterns
+from sitecomb.saved.items import Item
+from sitecomb.saved.walk import LocalFile
 from sitecomb.store import notes
 from sitecomb.store.frontier import LOCAL, Frontier, Record
 from sitecomb.store.state import State
@@ -40,7 +41,7 @@ class BuildFolder(LocalFiles):
         job, outputs, host = self._plan.job, self._plan.outputs, self._host
         self._skip = Patterns(job.skip)
         own = [*places_of(outputs), *filter(None, [job.state_folder])]
-        files = list(published(job.paths[0], own))
+        files = list(_published(job.paths[0], own))
         if unread := next((file for file in files if file.error), None):
             assert unread.error
             raise CrawlError(f"cannot read {job.paths[0] / unread.path}: {unread.error.strerror}")
@@ -52,7 +53,7 @@ class BuildFolder(LocalFiles):
         for file in files:
             yield LocalFile(os.path.join(host.folder, file.path), None)
 
-    def _enter(self, source: LocalFile | Archived) -> Task | None:
+    def _enter(self, source: LocalFile | Item) -> Task | None:
         return next(self._tasks)[1]
 
     def _admit(self, task: Task) -> Reason | None:
@@ -81,3 +82,32 @@ class FolderSite(NamedTuple):
             return 200, [("content-type", mime)], path.read_bytes()
         except OSError:
             return 403, [], b""
+
+
+def _published(top: Path, results: Sequence[Path]) -> Iterator[LocalFile]:
+    """Yield the files that a static host would serve from the folder, by their paths within it.
+
+    A symbolic link gives its folder a second set of URLs, unless that folder is above the link.
+    """
+    left_out = set(map(os.path.realpath, results))
+    pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(top),))]
+    while pending:
+        folder, above = pending.pop()
+        try:
+            with os.scandir(top / folder) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError as error:
+            yield LocalFile(folder, None, error)
+            continue
+        for entry in entries:
+            real = (
+                os.path.realpath(entry)
+                if entry.is_symlink()
+                else os.path.join(above[-1], entry.name)
+            )
+            if entry.name in (OWN_FOLDER, ".git") or real in left_out or real in above:
+                continue
+            if os.path.isdir(real) if entry.is_symlink() else entry.is_dir():
+                pending.append((os.path.join(folder, entry.name), (*above, real)))
+            elif not entry.is_symlink() or os.path.exists(real):
+                yield LocalFile(os.path.join(folder, entry.name), None)

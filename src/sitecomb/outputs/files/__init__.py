@@ -1,1 +1,1 @@
-"""A folder of files with a manifest, for any output that saves one file for each URL."""
+"""Fills a folder, for any output that saves a file for each URL. `store.files` has its formats."""

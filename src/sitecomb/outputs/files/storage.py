@@ -1,4 +1,4 @@
-"""The storage of an output that saves a file for each URL."""
+"""Stores the results of an output that saves a file for each URL."""
 
 import hashlib
 import os
@@ -10,16 +10,19 @@ from pathlib import Path
 from sitecomb.common import urls
 from sitecomb.common.errors import StorageError
 from sitecomb.common.layout import OWN_FOLDER, Layout
-from sitecomb.common.model import Document, Outcome, Place, Reason, SavedFile, Task, Write
+from sitecomb.common.model import RENDERED, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.engine.output.base import Ending, Storage
 from sitecomb.engine.output.content import Content
-from sitecomb.outputs.files import manifest
-from sitecomb.outputs.files.publisher import BadNameError
 from sitecomb.outputs.files.store import FileStore
+from sitecomb.saved import representation
 from sitecomb.store import notes
+from sitecomb.store.files import manifest
+from sitecomb.store.files.publisher import BadNameError
 from sitecomb.store.frontier import Record
 from sitecomb.store.staging import Staging, mark_of
 from sitecomb.store.state import State
+
+_SCANNED = 1_000_000  # bytes
 
 
 def save(
@@ -30,7 +33,21 @@ def save(
     size, sha256 = document.facts.size or 0, document.sha256
     if data is not None:
         size, sha256 = len(data), hashlib.sha256(data).hexdigest()
-    return Write(output, content.stage(data), (place, size, sha256, mime))
+    headers = representation.pack(_headers_for(content, data, size), mime)
+    return Write(output, content.stage(data), (place, size, sha256, mime, headers))
+
+
+def _headers_for(content: Content, data: bytes | None, size: int) -> dict[str, str]:
+    """Return the headers that a reader of the file will need."""
+    capture = content.capture
+    if capture is None or data is not None:
+        return {"content-type": RENDERED} if capture and data is capture.rendered else {}
+    fields = representation.headers_of(capture)
+    is_utf8 = fields.get("content-type", "").lower().endswith("charset=utf-8")
+    # ASCII reads the same without it.
+    if is_utf8 and size <= _SCANNED and content.body().isascii():
+        del fields["content-type"]
+    return {name: content.hide(value) for name, value in fields.items()}
 
 
 class FileStorage(Storage):

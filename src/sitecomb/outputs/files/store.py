@@ -1,4 +1,4 @@
-"""The output folder: which URL owns which file.
+"""Decides which URL owns which file of an output folder.
 
 Only a file whose bytes are still the ones we wrote is ever replaced or deleted. The one exception
 is another program's download of the same URL, which is then kept for good.
@@ -15,20 +15,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.common import urls
+from sitecomb.common import limits, urls
 from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
 from sitecomb.common.model import Place, SavedFile
-from sitecomb.outputs.files import history, manifest
-from sitecomb.outputs.files.conversions import Conversions
-from sitecomb.outputs.files.history import Note
-from sitecomb.outputs.files.manifest import Manifest
-from sitecomb.outputs.files.publisher import BadNameError, Folder, Move, Publisher, Version
 from sitecomb.store import version_files
+from sitecomb.store.files import history, manifest
+from sitecomb.store.files.conversions import Conversions
+from sitecomb.store.files.history import VersionNote
+from sitecomb.store.files.manifest import Manifest
+from sitecomb.store.files.publisher import BadNameError, Fingerprint, Folder, Move, Publisher
 from sitecomb.store.state import State
 from sitecomb.store.versions import GONE
 
 _AT_PATH = "WHERE folded_path = ? AND store = ?"
 _IN_LAYOUT = "AND layout = ? AND store = ?"
+_SAMPLED = 50_000  # characters
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -38,6 +39,8 @@ class _Dates(NamedTuple):
 
 
 class FileStore:
+    """Keeps the `files` table of one output, and queues the moves that bring its folder in line."""
+
     def __init__(
         self, state: State, worker: int, output: str, root: Path, layout: Layout, staging: Path
     ) -> None:
@@ -95,7 +98,19 @@ class FileStore:
             return False
         sidecar = self.sidecars and self.sidecars.saved(url)
         has_sidecar = not self.sidecars or bool(sidecar and self.folder.exists(sidecar.path))
-        return has_sidecar and self._is_intact(saved)
+        return has_sidecar and self._is_intact(saved) and not self._lacks_its_charset(saved)
+
+    def _lacks_its_charset(self, file: SavedFile) -> bool:
+        """Whether it is a text that only its headers explain, and those are not on record."""
+        is_text = (file.type or "").startswith("text/") and file.size <= limits.COMPARED_BYTES
+        if file.headers is not None or not is_text:
+            return False
+        try:
+            with open(self.folder.on_disk(file.path), encoding="utf-8") as text:
+                text.read(_SAMPLED)
+        except (OSError, UnicodeDecodeError) as error:
+            return isinstance(error, UnicodeDecodeError)
+        return False
 
     def _is_intact(self, file: SavedFile) -> bool:
         """Whether it still has our bytes. It is read only if it is newer than the manifest."""
@@ -106,17 +121,17 @@ class FileStore:
         return is_pending or self.folder.has_bytes(file.path, file.size, file.sha256)
 
     def is_there(self, file: SavedFile) -> bool:
-        """And behind no symbolic link, so that it may be replaced."""
+        """Whether it exists behind no symbolic link, so that it may be replaced."""
         return self.folder.exists(file.path) and self._is_reachable(file.path)
 
-    def replace(self, file: SavedFile, new: Version, staged: str) -> None:
+    def replace(self, file: SavedFile, new: Fingerprint, staged: str) -> None:
         """Put another form of the same version in our own file's place."""
         self._set_bytes(file.path, new)
-        old = Version(file.size, file.sha256)
+        old = Fingerprint(file.size, file.sha256)
         self.publisher.add(Move(file.path, os.path.basename(staged), new, old))
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
-        """The path given, and the path of the user's file that it had to go beside, if any."""
+        """Give a file its path. Return that, and the path of any user's file that had the name."""
         old = self.saved(file.url)
         if old and self.layout.converts_links and missing_ending(old.path, file.type):
             # Under this name no browser would open it.
@@ -137,12 +152,14 @@ class FileStore:
         if not status or status.st_mtime_ns % 10**9 or status.st_mtime_ns >= status.st_ctime_ns:
             return False
         old = self.saved(file.url)
-        # An earlier release left such a file its name, and saved the server's beside it.
+        # Once we have saved a dated file beside it, it counts as the user's.
         if status.st_mtime > os.stat(staged).st_mtime or (old and self._dates(old).is_dated):
             return False
         try:
             with open(self.folder.on_disk(path), "rb") as stream:
-                theirs = Version(status.st_size, hashlib.file_digest(stream, "sha256").hexdigest())
+                theirs = Fingerprint(
+                    status.st_size, hashlib.file_digest(stream, "sha256").hexdigest()
+                )
         except PermissionError:
             return False
         if theirs.sha256 == file.sha256:
@@ -150,7 +167,7 @@ class FileStore:
         now, layout = self.publisher.now, self.layout.name
         if old:
             self._remove(old)
-        note = Note(
+        note = VersionNote(
             *(file.url, path, *theirs, file.type, layout, theirs.sha256),
             saved_at=round(min(status.st_ctime, now - 1e-3), 6),
             replaced_at=now,
@@ -203,11 +220,14 @@ class FileStore:
         folder, is_same = self.folder, self.conversions.fetched(old) == file.sha256
         exists = folder.status(old.path) is not None
         if exists and is_same and self._is_intact(old):
+            if file.headers != old.headers:
+                query = f"UPDATE files SET headers = ? {_AT_PATH}"
+                self._db.execute(query, (file.headers, _fold(old.path), self._output))
             os.unlink(staged)
         elif not exists or folder.has_bytes(old.path, old.size, old.sha256):
             note = None if is_same else self._note_of(old, file, may_keep=True)
             dates = self._dates(old) if is_same else _Dates(self._after(note))
-            self._record(file, old.path, staged, dates, Version(old.size, old.sha256), note)
+            self._record(file, old.path, staged, dates, Fingerprint(old.size, old.sha256), note)
         elif folder.has_bytes(old.path, file.size, file.sha256):
             self._leave(old, file)
             self._own(file, old.path, self.layout.name, _Dates(self.publisher.now))
@@ -310,7 +330,7 @@ class FileStore:
         return lost
 
     def _finish(self, move: Move) -> bool:
-        """False if the file must be fetched again."""
+        """Finish one move, and return False if its file must be fetched again."""
         there, is_staged = self.folder.status(move.path), self.publisher.is_staged(move)
         if there and not is_staged and move.old in (None, move.new):
             return True
@@ -328,7 +348,7 @@ class FileStore:
         self._forget(move.path)
         return False
 
-    def _take_back(self, move: Move, old: Version) -> None:
+    def _take_back(self, move: Move, old: Fingerprint) -> None:
         """Record the file that a move was to replace, as the new one is lost."""
         self._set_bytes(move.path, old)
         if (note := move.earlier) is None:
@@ -349,10 +369,12 @@ class FileStore:
     def _as_found(self, status: os.stat_result) -> _Dates:
         return _Dates(min(round(status.st_ctime, 6), self.publisher.now))
 
-    def _after(self, note: Note | None) -> float:
+    def _after(self, note: VersionNote | None) -> float:
         return note.replaced_at if note else self.publisher.now
 
-    def _note_of(self, old: SavedFile, new: SavedFile | None, *, may_keep: bool) -> Note | None:
+    def _note_of(
+        self, old: SavedFile, new: SavedFile | None, *, may_keep: bool
+    ) -> VersionNote | None:
         """Describe a version that ends now, unless the folder has never shown it."""
         saved_at, is_dated = self._dates(old)
         if not old.sha256 or saved_at == self.publisher.now:
@@ -361,10 +383,11 @@ class FileStore:
         now = max(self.publisher.now, round(saved_at + 1e-3, 6))
         conversion, layout = self.conversions.of(old), self.layout.name
         status = None if is_dated else self.folder.status(old.path)
-        note = Note(
-            *(*old, layout, conversion.fetched if conversion else old.sha256),
+        note = VersionNote(
+            *(*old[:5], layout, conversion.fetched if conversion else old.sha256),
             *(saved_at, now, is_dated, status.st_ctime if status else None),
             successor=new and new.sha256,
+            headers=old.headers,
         )
         if not (may_keep and self.layout.keeps_versions):
             return note
@@ -383,25 +406,25 @@ class FileStore:
         path: str,
         staged: str,
         dates: _Dates,
-        old: Version | None = None,
-        earlier: Note | None = None,
+        old: Fingerprint | None = None,
+        earlier: VersionNote | None = None,
     ) -> None:
         self._own(file, path, self.layout.name, dates)
-        new = Version(file.size, file.sha256)
+        new = Fingerprint(file.size, file.sha256)
         self.publisher.add(Move(path, os.path.basename(staged), new, old, earlier))
 
     def _own(self, file: SavedFile, path: str, layout: str, dates: _Dates) -> None:
-        row = file.url, path, *file[2:], layout, _fold(path), self._output, *dates
-        self._db.replace("files", row)
+        facts = file.url, path, file.size, file.sha256, file.type, layout, _fold(path)
+        self._db.replace("files", (*facts, self._output, *dates, file.headers))
 
-    def _set_bytes(self, path: str, version: Version) -> None:
+    def _set_bytes(self, path: str, version: Fingerprint) -> None:
         query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
         self._db.execute(query, (*version, _fold(path), self._output))
 
     def _remove(self, file: SavedFile, *, is_a_version: bool = True) -> None:
         note = self._note_of(file, None, may_keep=True) if is_a_version else None
         self._forget(file.path)
-        self.publisher.add(Move(file.path, None, None, Version(file.size, file.sha256), note))
+        self.publisher.add(Move(file.path, None, None, Fingerprint(file.size, file.sha256), note))
         self.conversions.forget(file.path)
         if self.sidecars and (sidecar := self.sidecars.saved(file.url)):
             self.sidecars._remove(sidecar, is_a_version=is_a_version)
@@ -441,7 +464,7 @@ class FileStore:
         return True
 
     def _is_taken(self, path: str) -> bool:
-        """By another URL's file or folder, on a system that ignores case too."""
+        """Whether another URL's file or folder has the path, on a system that ignores case too."""
         folded = _fold(path)
         if folded in (OWN_FOLDER, manifest.NAME):
             return True

@@ -16,13 +16,13 @@ from sitecomb.common.model import SavedFile, Verdict
 from sitecomb.common.units import printable, show_count, show_size
 from sitecomb.config.secrets import Secrets
 from sitecomb.engine.output.base import Ending
-from sitecomb.outputs.files import copies
-from sitecomb.outputs.files.conversions import Conversion
-from sitecomb.outputs.files.publisher import Version
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.outputs.mirror.entry_pages import EntryPages
-from sitecomb.outputs.mirror.linker import Linker
+from sitecomb.saved.mirror import copies
+from sitecomb.saved.mirror.link_converter import LinkConverter
 from sitecomb.store import staging
+from sitecomb.store.files.conversions import Conversion
+from sitecomb.store.files.publisher import Fingerprint
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -96,7 +96,7 @@ class Converter:
             else:
                 self._conversions.forget(file.path)
             if staged:
-                version = Version(len(body), (new and new.written) or _sha256(body))
+                version = Fingerprint(len(body), (new and new.written) or _sha256(body))
                 self._store.replace(file, version, staged)
                 self._store.publisher.note()
 
@@ -129,7 +129,7 @@ class Converter:
         return staged
 
 
-class _StoredFiles(Linker):
+class _StoredFiles(LinkConverter):
     """Finds the targets of links among the files that the folder has now."""
 
     def __init__(self, store: FileStore, secrets: Secrets, ending: Ending) -> None:

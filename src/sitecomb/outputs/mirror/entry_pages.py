@@ -1,7 +1,6 @@
 """Gives a mirror a page at the place of each seed that redirects, and says which file to open."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,23 +8,13 @@ from pathlib import Path
 from sitecomb.common import media
 from sitecomb.common.layout import BUILT_IN
 from sitecomb.common.model import SavedFile
-from sitecomb.outputs.files import names
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store import notes
+from sitecomb.store.files import entry_page, names
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
-_START = '<!doctype html><meta charset="utf-8"><meta name="generator" content="sitecomb">\n'
-_REST = (
-    '<meta http-equiv="refresh" content="0; url={0}"><title>Moved</title><a href="{0}">{0}</a>\n'
-)
 _LARGEST = 20_000
-_TARGET = re.compile(re.escape(_START + _REST.partition("{0}")[0]).encode() + rb'([^"]*)"')
-
-
-def target_of(body: bytes) -> str | None:
-    """Return the reference to the file that an entry page leads to, if the body is one's."""
-    return found[1].decode(errors="replace") if (found := _TARGET.match(body)) else None
 
 
 @dataclass(eq=False)
@@ -70,7 +59,7 @@ class EntryPages:
                     store.reserve(seed, place)
                 own = store.saved(seed)
                 assert own
-                body = (_START + _REST.format(names.reference(own.path, target.path))).encode()
+                body = entry_page.leading_to(names.reference(own.path, target.path))
                 Path(staged := self.staging.new_path()).write_bytes(body)
                 file = SavedFile(seed, "", len(body), hashlib.sha256(body).hexdigest(), "text/html")
                 path, _ = store.place(file, place, staged)
@@ -83,4 +72,4 @@ class EntryPages:
         folder = self.store.folder
         if file.size > _LARGEST or not folder.has_bytes(file.path, file.size, file.sha256):
             return False
-        return target_of(Path(folder.on_disk(file.path)).read_bytes()) is not None
+        return entry_page.target_of(Path(folder.on_disk(file.path)).read_bytes()) is not None

@@ -18,12 +18,12 @@ from sitecomb.engine.output.base import Keeps, Output, OutputSummary, Storage, W
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import save
 from sitecomb.outputs.mirror import retention, templates
 from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.dry_run.results import DryRunStorage, DryRunWriter
 from sitecomb.outputs.mirror.storage import ADOPTED, MirrorStorage
+from sitecomb.store.files import names
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 

@@ -11,7 +11,6 @@ from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.config.secrets import Secrets
 from sitecomb.engine.output.base import Ending
-from sitecomb.outputs.files import copies
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror import templates
 from sitecomb.outputs.mirror.checksums.storage import CheckedStorage
@@ -101,6 +100,8 @@ class MirrorStorage(CheckedStorage):
         super().commit(record, outcome, twin)
 
     def copy_of(self, url: str, sha256: str) -> Callable[[], Capture | None] | None:
+        from sitecomb.saved.mirror import copies
+
         if (file := self.store.version_of(url, sha256)) is None:
             return None
         row = self.store.conversions.of(file)

@@ -12,7 +12,7 @@ from sitecomb.common.model import Place, Reason, SavedFile
 from sitecomb.common.units import printable
 from sitecomb.config import options
 from sitecomb.engine.output.content import Content
-from sitecomb.outputs.files import names
+from sitecomb.store.files import names
 from sitecomb.store.frontier import Frontier, Record
 
 _OF_A_PATH = ("host", "site", "path", "name", "ext", "url_md5", "sha256", "time")

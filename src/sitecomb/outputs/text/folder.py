@@ -20,10 +20,10 @@ from sitecomb.config.job import Job
 from sitecomb.engine.output.base import Ending
 from sitecomb.engine.output.results import Results
 from sitecomb.extract.markdown.links import relink
-from sitecomb.outputs.files import names
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.text.records import Corpus, Record
 from sitecomb.outputs.text.writers import as_markdown
+from sitecomb.store.files import names
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 

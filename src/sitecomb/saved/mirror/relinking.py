@@ -10,7 +10,7 @@ from typing import Protocol
 from sitecomb.common import urls
 from sitecomb.common.model import SavedFile
 from sitecomb.config.secrets import Secrets
-from sitecomb.outputs.mirror.linker import Linker
+from sitecomb.saved.mirror.link_converter import LinkConverter
 
 
 class _Version(Protocol):
@@ -20,7 +20,7 @@ class _Version(Protocol):
     def as_fetched(self) -> bytes | None: ...
 
 
-class LinkerAt(Linker):
+class LinkConverterAt(LinkConverter):
     """Finds the targets of links among the files that a mirror had at one moment."""
 
     def __init__(

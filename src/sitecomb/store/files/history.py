@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common.model import SavedFile
-from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.store import disk, version_files
+from sitecomb.store.files.conversions import Conversion
 from sitecomb.store.version_files import LINKS, VersionFiles
 
 _NOTED_FOR = 400 * 86_400  # seconds after a URL's last change, once it has no version left
@@ -26,7 +26,7 @@ _CHECKED_EVERY = 16_384  # bytes of one URL's notes
 _FORGOTTEN = "forgotten"
 
 
-class Note(NamedTuple):
+class VersionNote(NamedTuple):
     """Describes a file that has been replaced or deleted."""
 
     url: str
@@ -45,24 +45,25 @@ class Note(NamedTuple):
     name: str | None = None  # among the version files, if it was to be kept
     is_foreign: bool = False  # another program saved it
     links: str | None = None  # its `Conversion`, packed, until it is in a file of its own
+    headers: str | None = None
 
     @property
     def file(self) -> SavedFile:
-        return SavedFile(*self[:5])
+        return SavedFile(self.url, self.path, self.size, self.sha256, self.type, self.headers)
 
 
-class History:
+class VersionHistory:
     """Reads and writes the versions and notes of one output folder. Each write can be repeated."""
 
     def __init__(self, own_folder: Path) -> None:
         self.files = VersionFiles(own_folder)
         self._is_created = False
 
-    def path_of(self, note: Note) -> Path | None:
+    def path_of(self, note: VersionNote) -> Path | None:
         """Return where a version is, if it is still kept."""
         return self.files.path(note.name, is_foreign=note.is_foreign) if note.name else None
 
-    def keep(self, note: Note | None, source: str, *, is_deleted: bool) -> None:
+    def keep(self, note: VersionNote | None, source: str, *, is_deleted: bool) -> None:
         """Give a file that is about to go its name as a version, if it is to have one.
 
         One that is replaced has both names for a moment, so the folder never lacks it.
@@ -77,12 +78,12 @@ class History:
         if is_deleted or not os.path.lexists(path):
             self.files.retrying(partial(disk.replace, source, path))
 
-    def discard(self, note: Note | None) -> None:
+    def discard(self, note: VersionNote | None) -> None:
         """Undo `keep` for a file that has stayed after all."""
         if note and (path := self.path_of(note)):
             path.unlink(missing_ok=True)
 
-    def record(self, note: Note | None) -> None:
+    def record(self, note: VersionNote | None) -> None:
         """Write the note of a file that has left the folder."""
         if note is None:
             return
@@ -98,7 +99,7 @@ class History:
         if self._write(notes, line, os.O_APPEND) % _CHECKED_EVERY < len(line):
             self._shorten(notes)
 
-    def notes(self, url: str | None = None) -> Iterator[Note]:
+    def notes(self, url: str | None = None) -> Iterator[VersionNote]:
         """Yield the notes of one URL or of all, each URL's from the oldest on."""
         if url is not None:
             yield from _read(self.files.notes / version_files.key_of(url))
@@ -106,7 +107,7 @@ class History:
             for name in os.listdir(self.files.notes):
                 yield from _read(self.files.notes / name)
 
-    def conversion(self, note: Note) -> Conversion | None:
+    def conversion(self, note: VersionNote) -> Conversion | None:
         """Return what is known of a version's converted links."""
         with suppress(OSError, ValueError, TypeError):
             packed = note.links or Path(f"{self.path_of(note)}{LINKS}").read_text()
@@ -143,7 +144,7 @@ class History:
 
     def _shorten(self, path: Path) -> None:
         """Join the oldest notes of versions that are not kept."""
-        notes, lost = _read(path), dict[str, list[Note]]()
+        notes, lost = _read(path), dict[str, list[VersionNote]]()
         for note in notes:
             if not ((kept := self.path_of(note)) and kept.exists()):
                 lost.setdefault(note.layout, []).append(note)
@@ -172,12 +173,12 @@ def pack(conversion: Conversion) -> str:
     return json.dumps(conversion, default=lambda data: base64.b64encode(data).decode())
 
 
-def _line(note: Note) -> str:
+def _line(note: VersionNote) -> str:
     # The line break comes first, so that a line that was cut short spoils no other.
     return "\n" + json.dumps({key: each for key, each in note._asdict().items() if key != "links"})
 
 
-def _read(path: Path) -> list[Note]:
+def _read(path: Path) -> list[VersionNote]:
     try:
         lines = path.read_bytes().splitlines()
     except FileNotFoundError:
@@ -185,7 +186,7 @@ def _read(path: Path) -> list[Note]:
     notes = []
     for line in dict.fromkeys(lines):
         with suppress(ValueError, TypeError):
-            note = Note(**json.loads(line))
+            note = VersionNote(**json.loads(line))
             texts, times = (note.url, note.path, note.layout), (note.saved_at, note.replaced_at)
             if all(isinstance(each, str) for each in texts) and all(map(isfinite, times)):
                 notes.append(note)

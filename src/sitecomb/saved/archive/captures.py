@@ -1,87 +1,40 @@
-"""Reads the captures in WARC, WET and WACZ files, and passes each on once."""
+"""Streams the captures in WARC, WET and WACZ files, each once, in memory that does not grow."""
 
 import hashlib
 import itertools
 import math
 import os
-import re
 import shutil
 import tempfile
 import time
 import weakref
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO
 
 from sitecomb.common import urls
 from sitecomb.common.model import Capture, Head, Problem, Reason
 from sitecomb.common.units import printable
 from sitecomb.net import coding
+from sitecomb.saved.archive import warc
+from sitecomb.saved.archive.packages import ZIP_DAMAGE, is_package, packages_in
+from sitecomb.saved.archive.warc import WarcRecord
+from sitecomb.saved.items import PAGE, Item, Items, Wishes, as_a_page
 from sitecomb.store.captures import CaptureDates, CapturesMet
 from sitecomb.store.staging import Spool
 
-if TYPE_CHECKING:
-    from sitecomb.saved.warc import Record
-
-_START = re.compile(rb"\s*WARC/\d\.\d+\r?\n")
-_NAME = re.compile(r".*\.(?:warc|wet)(?:\.gz|\.zst)?|.*\.wacz", re.IGNORECASE | re.DOTALL)
-_COMPANION = re.compile(r".*\.cdxj?(?:\.gz)?|failed\.log", re.IGNORECASE | re.DOTALL)
 # What crawlers record of their own work.
 _NOT_CONTENT = ("metadata:", "dns:", "urn:pageinfo:", "urn:text:", "urn:textfinal:")
-_AS_A_PAGE = Head(200, {"content-type": "text/html; charset=utf-8"})
 _IN_MEMORY = 4 << 20
 _MOST_ON_DISK = 4
 _SEARCHED = "searched"
 _RENDERED = "rendered "
 
 
-class Archived(NamedTuple):
-    url: str
-    date: str
-    content: Capture | Problem
-    is_outdated: bool = False
-
-    @property
-    def size(self) -> int:
-        return self.content.size if isinstance(self.content, Capture) else 0
-
-    def names(self) -> Iterator[str]:
-        """Yield the URL if this is its newest capture, then what tells it from the others."""
-        if not self.is_outdated:
-            yield self.url
-        if self.date:
-            yield f"{self.url}#{self.date}"
-        yield from (f"{self.url}#{self.date}~{number}" for number in itertools.count(2))
-
-
-# None is a pause in a long stretch of reading.
-_Stream = Iterator[Archived | None]
-# Says why a capture is not wanted, by its URL, head, first bytes and size.
-_Refuses = Callable[[str, Head, bytes, int], Problem | None]
-
-
-def is_archive(path: str) -> bool:
-    """Whether its bytes show an archive. One that only has the name counts too, as damaged."""
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                start = file.read(coding.PEEK)
-            start = coding.peek(start, Head(200, {"content-encoding": "gzip"}))
-            is_text = len(start) > len("WARC/1.0\r\n") and b"\0" not in start
-            return bool(_START.match(start) or (not is_text and _NAME.fullmatch(path)))
-    return False
-
-
-def companions(names: Sequence[str]) -> list[str]:
-    """List the indexes and logs in a folder of archives, which only repeat their URLs."""
-    return list(filter(_COMPANION.fullmatch, names)) if any(map(_NAME.fullmatch, names)) else []
-
-
-class _Pass(ABC):
-    """One reading of the archives, which picks the records that are captures."""
+class _Reading(ABC):
+    """Reads the archives through once, and picks the records that are captures."""
 
     def __init__(self, dates: CaptureDates) -> None:
         self._dates = dates
@@ -90,8 +43,8 @@ class _Pass(ABC):
         self._is_last_round = False
         weakref.finalize(self, self._met.close)
 
-    def read(self, paths: Sequence[str]) -> _Stream:
-        """WET files go last, as a page's text is wanted only if no WARC holds the page."""
+    def read(self, paths: Sequence[str]) -> Items:
+        """Read the files. WET files go last, as a text is wanted only if no WARC has its page."""
         for path in paths:
             yield from self._read_file(path)
         self._is_last_round = True
@@ -99,47 +52,41 @@ class _Pass(ABC):
             yield from self._read_file(path)
 
     @abstractmethod
-    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
-        """Deal with a capture. `place` names its record alike in every pass."""
+    def _take_payload(self, record: WarcRecord, place: str, url: str, head: Head) -> Items:
+        """Deal with a capture. `place` names its record alike in each reading."""
 
-    def _take_revisit(self, record: "Record", url: str) -> None:  # noqa: B027
+    def _take_revisit(self, record: WarcRecord, url: str) -> None:  # noqa: B027
         """Note that the URL had another record's content. That is searched where it is stored."""
 
-    def _read_file(self, path: str) -> _Stream:
+    def _read_file(self, path: str) -> Items:
         try:
+            if is_package(path):
+                yield from self._read_wacz(path)
+                return
             with open(path, "rb") as file:
-                is_zip = file.read(2) == b"PK"
-                file.seek(0)
-                if is_zip:
-                    yield from self._read_wacz(path, file)
-                elif not (yield from self._read_warc(path, file, may_wait=not self._is_last_round)):
+                if not (yield from self._read_warc(path, file, may_wait=not self._is_last_round)):
                     self._put_off.append(path)
         except OSError as error:
-            yield _unreadable(path, error.strerror or str(error))
+            yield Item.unreadable(path, error.strerror or str(error))
 
-    def _read_wacz(self, path: str, file: IO[bytes]) -> _Stream:
-        import zipfile
-
-        try:
-            with zipfile.ZipFile(file) as package:
-                members = [m for m in package.infolist() if _NAME.fullmatch(m.filename)]
-                if not members:
-                    yield _unreadable(path, "it holds no WARC file")
-                for member in members:
-                    twin = os.path.join(os.path.dirname(path), member.filename.rpartition("/")[2])
-                    if self._met.has(printable(os.path.abspath(twin)), str(member.file_size)):
-                        continue
-                    with package.open(member) as stream:
-                        yield from self._read_warc(f"{path}/{member.filename}", stream)
-        except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError, zlib.error) as error:
-            yield _unreadable(path, f"not a sound WACZ file ({error})")
+    def _read_wacz(self, path: str) -> Items:
+        for package in packages_in(path):
+            if package.damage:
+                yield Item.unreadable(package.path, package.damage)
+            for member in package.warcs:
+                twin = os.path.abspath(os.path.join(os.path.dirname(path), member.name))
+                if self._met.has(printable(twin), str(member.size)):
+                    continue
+                try:
+                    with member.open() as stream:
+                        yield from self._read_warc(member.path, stream)
+                except ZIP_DAMAGE as error:
+                    yield Item.unreadable(package.path, f"not a sound WACZ file ({error})")
 
     def _read_warc(
         self, path: str, file: IO[bytes], *, may_wait: bool = False
-    ) -> Generator[Archived | None, None, bool]:
-        """False if it proves to be a WET file, and may wait."""
-        from sitecomb.saved import warc
-
+    ) -> Generator[Item | None, None, bool]:
+        """Read one file, or return False if it proves to be a WET file and may wait."""
         count = 0
         try:
             for record in warc.records(file):
@@ -152,12 +99,12 @@ class _Pass(ABC):
             if not count:
                 raise warc.DamageError("it holds no record")
         except warc.DamageError as error:
-            yield _unreadable(path, f"{error}; not searched beyond record {count:,}")
+            yield Item.unreadable(path, f"{error}; not searched beyond record {count:,}")
         else:
             self._met.add(printable(os.path.abspath(path)), str(file.tell()))
         return True
 
-    def _take(self, record: "Record", place: str) -> _Stream:
+    def _take(self, record: WarcRecord, place: str) -> Items:
         url, date = printable(record.url), printable(record.field("WARC-Date"))
         own_id = record.field("WARC-Record-ID")
         if record.type == "revisit":
@@ -180,17 +127,17 @@ class _Pass(ABC):
         head = record.head()
         if head is None:
             problem = Problem(Reason.UNREADABLE, "its record is no HTTP response")
-            yield Archived(url, date, problem, self._dates.is_outdated(url, place))
+            yield Item(url, date, problem, self._dates.is_outdated(url, place))
         elif 200 <= head.status < 300 and head.status not in (204, 205):
             for mark in () if is_conversion else (own_id, date, _SEARCHED):
                 self._met.add(url, mark)
             yield from self._take_payload(record, place, url, head)
 
 
-class _Dating(_Pass):
-    """The first pass, which learns what each URL held last."""
+class _Dating(_Reading):
+    """Learns what each URL held last, before any capture is passed on."""
 
-    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
+    def _take_payload(self, record: WarcRecord, place: str, url: str, head: Head) -> Items:
         digest = hashlib.sha256()
         for piece in record.payload(head):
             digest.update(piece)
@@ -198,35 +145,36 @@ class _Dating(_Pass):
         names = _fields(record, "WARC-Record-ID", "WARC-Payload-Digest", "WARC-Date")
         self._dates.add(url, place, _time(record), digest.hexdigest(), names)
 
-    def _take_revisit(self, record: "Record", url: str) -> None:
+    def _take_revisit(self, record: WarcRecord, url: str) -> None:
         names = _fields(record, "WARC-Refers-To-Date", "WARC-Payload-Digest", "WARC-Refers-To")
         self._dates.add_revisit(url, _time(record), names)
 
 
-class Archives(_Pass):
-    """The captures to search, each marked if a newer one differs from it."""
+class Captures(_Reading):
+    """Yields the captures that are wanted, each marked if a newer one differs from it.
 
-    def __init__(self, refuses: _Refuses, too_big: Callable[[int], Problem | None]) -> None:
+    A large body is a temporary file, which its taker must delete. Only a few exist at a time.
+    """
+
+    def __init__(self, wishes: Wishes) -> None:
         super().__init__(CaptureDates())
-        self._refuses, self._too_big = refuses, too_big
+        self._refuses, self._too_big = wishes.refuses, wishes.too_big
         self._folder = tempfile.mkdtemp(prefix="sitecomb-")
         self._numbers = itertools.count()
         self._on_disk: list[str] = []
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         weakref.finalize(self, self._dates.close)
 
-    def read(self, paths: Sequence[str]) -> _Stream:
+    def read(self, paths: Sequence[str]) -> Items:
         # A match is printed as it is found, so its name must be settled by then.
         yield from (None for _ in _Dating(self._dates).read(paths))
         yield from super().read(paths)
 
-    def _take_payload(self, record: "Record", place: str, url: str, head: Head) -> _Stream:
-        from sitecomb.saved import warc
-
+    def _take_payload(self, record: WarcRecord, place: str, url: str, head: Head) -> Items:
         date, is_old = printable(record.field("WARC-Date")), self._dates.is_outdated(url, place)
         size, pieces = record.unread, record.payload(head)
         if _is_conversion_to("text/plain", record):
-            head, pieces = _AS_A_PAGE, _as_a_page(pieces)
+            head, pieces = PAGE, as_a_page(pieces)
         enough = coding.peek_size(head)
         digest, refusal, damage = hashlib.sha256(), None, None
         with closing(Spool()) as spool:
@@ -257,26 +205,26 @@ class Archives(_Pass):
             self._on_disk.append(spool.path)
         if is_new and (refusal or spool.size or not record.gap):
             content = refusal or Capture(url, head, spool.close(), spool.size, date=date)
-            yield Archived(url, date, content, is_old)
+            yield Item(url, date, content, is_old)
         if is_new and record.gap and not refusal:
             name = f"the rest of {url}" if spool.size else url
-            yield Archived(name, date, Problem(Reason.UNREADABLE, printable(record.gap)), is_old)
+            yield Item(name, date, Problem(Reason.UNREADABLE, printable(record.gap)), is_old)
         if damage:
             raise damage
 
-    def _wait_for_room(self) -> _Stream:
-        """Unpacking outruns the parsers, which delete each file when they have read it."""
+    def _wait_for_room(self) -> Items:
+        """Pause until some of the large bodies have been deleted."""
         while len(self._on_disk) >= _MOST_ON_DISK:
             time.sleep(0.002)
             self._on_disk = list(filter(os.path.exists, self._on_disk))
             yield None
 
 
-def _fields(record: "Record", *names: str) -> list[str]:
+def _fields(record: WarcRecord, *names: str) -> list[str]:
     return [printable(record.field(name)) for name in names]
 
 
-def _time(record: "Record") -> float:
+def _time(record: WarcRecord) -> float:
     """Return when it was captured. A record with no valid date is older than all others."""
     try:
         date = datetime.fromisoformat(record.field("WARC-Date"))
@@ -285,19 +233,9 @@ def _time(record: "Record") -> float:
     return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
 
 
-def _is_rendering(record: "Record") -> bool:
+def _is_rendering(record: WarcRecord) -> bool:
     return _is_conversion_to("text/html", record)
 
 
-def _is_conversion_to(mime: str, record: "Record") -> bool:
+def _is_conversion_to(mime: str, record: WarcRecord) -> bool:
     return record.type == "conversion" and record.field("Content-Type").lower().startswith(mime)
-
-
-def _as_a_page(text: Iterator[bytes]) -> Iterator[bytes]:
-    """A WET record is a page, for --language and --type, whatever its URL ends in."""
-    yield b"<pre>\n"
-    yield from (piece.replace(b"&", b"&amp;").replace(b"<", b"&lt;") for piece in text)
-
-
-def _unreadable(path: str, why: str) -> Archived:
-    return Archived(printable(path), "", Problem(Reason.UNREADABLE, printable(why)))

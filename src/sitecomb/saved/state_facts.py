@@ -1,21 +1,32 @@
 """Takes from a crawl's state what it adds to the saved results, so that the state can be closed."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common import urls
+from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Reason, SavedFile
-from sitecomb.outputs.files import manifest
-from sitecomb.outputs.files.conversions import Conversion
-from sitecomb.outputs.files.publisher import Move, moves_in
 from sitecomb.saved.dating import Passes
+from sitecomb.store import reader
+from sitecomb.store.database import marks
+from sitecomb.store.files import manifest
+from sitecomb.store.files.conversions import Conversion
+from sitecomb.store.files.publisher import Move, moves_in
 from sitecomb.store.reader import Snapshot
 from sitecomb.store.run_log import JobInfo, RunHistory
+from sitecomb.store.warc_index import FiledRecord, WarcIndex
 
 _WITH_FILES = ("get", "text")
+_CONVERSIONS = f"SELECT {', '.join(Conversion._fields)} FROM conversions"
+_CONVERSIONS_AT_ONCE = 50
+
+# Gives the row of the file at a path, if its links are converted.
+ConversionLookup = Callable[[str], Conversion | None]
 
 
 class FileRow(NamedTuple):
@@ -35,7 +46,7 @@ class Unpublished(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Records:
+class StateFacts:
     """Holds what a state says of all its URLs, or of some."""
 
     seeds: list[str]
@@ -45,34 +56,75 @@ class Records:
     conversions: dict[str, Conversion]
     redirects: dict[str, str]
     passes: Passes
+    only: Sequence[str] = ()  # the URLs that were read, if not all
+    archived: Sequence[FiledRecord] = ()  # the records that hold their bodies
 
     @classmethod
     def of(
-        cls, snapshot: Snapshot, url: str | None = None, *, with_passes: bool = True
-    ) -> "Records":
-        """Read them. With a URL, read only what concerns its versions."""
+        cls, snapshot: Snapshot, only: Sequence[str] = (), *, with_passes: bool = True
+    ) -> "StateFacts":
+        """Read them. Given URLs, read only what concerns their versions."""
         state, job = snapshot.state, JobInfo.of(snapshot.state)
-        where, values = ("", ()) if url is None else (" WHERE url = ?", (url,))
+        where, values = f" WHERE url IN ({marks(len(only))})" if only else "", tuple(only)
         files, last_run = dict[str, list[FileRow]](), RunHistory.of(state).updated or 0.0
-        query = "SELECT url, path, size, sha256, type, layout, saved_at, is_dated, store FROM files"
+        query = (
+            f"SELECT {', '.join(SavedFile._fields)}, layout, saved_at, is_dated, store FROM files"
+        )
         for *file, layout, saved_at, is_dated, store in state.db.stream(query + where, values):
             row = FileRow(SavedFile(*file), layout, saved_at or last_run, bool(is_dated))
             files.setdefault(store or "get", []).append(row)
         of_files = where and f" WHERE path IN (SELECT path FROM files{where})"
-        query = f"SELECT {', '.join(Conversion._fields)} FROM conversions{of_files}"
+        query = _CONVERSIONS + of_files
         return cls(
             seeds=list(filter(urls.is_web, job.seeds)),
             folders=folders_of(snapshot),
             files=files,
             unpublished={name: list(_unpublished(snapshot, name)) for name in _WITH_FILES},
             conversions={row[0]: Conversion(*row) for row in state.db.stream(query, values)},
-            redirects=_redirects(snapshot) if url is None else {},
-            passes=Passes.of(state, url) if with_passes else Passes(),
+            redirects={} if only else _redirects(snapshot),
+            passes=Passes.of(state, only) if with_passes else Passes(),
+            only=only,
+            archived=[filed for url in only for filed in WarcIndex(state).bodies_of(url)],
         )
 
     def output_in(self, folder: Path) -> str | None:
         """Return the name of the output whose files are in that folder."""
         return next((name for name in _WITH_FILES if self.folders.get(name) == folder), None)
+
+
+class StoredConversions:
+    """Looks conversions up a few at a time, for a walk that meets the files nearly in order."""
+
+    def __init__(self, state_folder: Path) -> None:
+        self._folder = state_folder
+        self._read_from("")
+
+    @classmethod
+    def of(cls, mirror: Path) -> "StoredConversions | None":
+        """Find the state of a mirror, in its own folder or in its job's, if that can be read."""
+        mirror = mirror.resolve()
+        for folder in filter(holds_state, (mirror, mirror.parent)):
+            with suppress(UsageError):
+                if reader.read(folder, folders_of).get("get") == mirror:
+                    return cls(folder)
+        return None
+
+    def __call__(self, path: str) -> Conversion | None:
+        if path < self._first or (self._last is not None and path > self._last):
+            self._read_from(path)
+        return self._rows.get(path)
+
+    def _read_from(self, path: str) -> None:
+        query = f"{_CONVERSIONS} WHERE path >= ? ORDER BY path LIMIT {_CONVERSIONS_AT_ONCE}"
+        rows = reader.read(self._folder, lambda s: s.state.db.execute(query, (path,)).fetchall())
+        self._rows = {row[0]: Conversion(*row) for row in rows}
+        self._first: str = path
+        self._last: str | None = rows[-1][0] if len(rows) == _CONVERSIONS_AT_ONCE else None
+
+
+def holds_state(folder: Path) -> bool:
+    """Whether it is the folder of a state, or an output's that has one."""
+    return any(os.path.isfile(place / "state.db") for place in (folder / OWN_FOLDER, folder))
 
 
 def folders_of(snapshot: Snapshot) -> dict[str, Path]:

@@ -7,24 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from math import inf
 from pathlib import Path
-from urllib.parse import quote, unquote, urljoin
 
-from sitecomb import links, rewrite
-from sitecomb.common import limits, media, urls
+from sitecomb import links
+from sitecomb.common import media, urls
 from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, holds_sidecars
-from sitecomb.common.model import SavedFile
-from sitecomb.outputs.files import copies, manifest, names
-from sitecomb.outputs.files.conversions import Conversion
-from sitecomb.outputs.files.history import History, Note
-from sitecomb.outputs.files.publisher import Folder
-from sitecomb.outputs.mirror import entry_pages
+from sitecomb.common.model import Capture, SavedFile
 from sitecomb.saved.base import (
-    Body,
     Collection,
-    File,
+    KeptVersion,
     Response,
+    RestoredFile,
+    StoredBody,
     Unavailable,
     Version,
     or_unavailable,
@@ -32,23 +28,26 @@ from sitecomb.saved.base import (
     read_file,
 )
 from sitecomb.saved.dating import Passes, Span
-from sitecomb.saved.records import FileRow, Records
-from sitecomb.saved.relinking import LinkerAt
-
-# Stands for the output folder while references between its files are resolved.
-_ROOT = "http://mirror.invalid/"
+from sitecomb.saved.items import MARKDOWN
+from sitecomb.saved.mirror import copies
+from sitecomb.saved.mirror.relinking import LinkConverterAt
+from sitecomb.saved.state_facts import ConversionLookup, FileRow, StateFacts
+from sitecomb.store.files import manifest
+from sitecomb.store.files.conversions import Conversion
+from sitecomb.store.files.history import VersionHistory, VersionNote
+from sitecomb.store.files.publisher import Folder
 
 
 @dataclass(eq=False)
 class MirrorVersion(Version):
     """Stands for a file in the folder, now or once. Of one long gone, only the URL may be known."""
 
-    mirror: "Mirror"
+    mirror: "MirrorReader"
     file: SavedFile
     layout: str
     fetched_at: float
     until: float = inf
-    note: Note | None = None
+    note: VersionNote | None = None
 
     def __post_init__(self) -> None:
         self.url, self.path = self.file.url, self.file.path or None
@@ -86,12 +85,14 @@ class MirrorVersion(Version):
             return body if body is not None and _sha256(body) == self.sha256 else None
         return None
 
-    def as_file(self, moment: float) -> File:
+    def as_file(self, moment: float) -> RestoredFile:
         path = self._copy()
         relinked = self._relinked(moment)
         pieces = self._pieces(path) if relinked is None else iter([relinked])
         place = place_at(self.file.path)
-        return File(place, self.layout, self.file.type, os.path.getmtime(path), pieces)
+        return RestoredFile(
+            place, self.layout, self.file.type, os.path.getmtime(path), pieces, self.file.headers
+        )
 
     def _copy(self) -> str:
         """Return the path of a file that should have its bytes."""
@@ -124,50 +125,74 @@ class MirrorVersion(Version):
         row = self.conversion
         if not (row and row.targets and row.written == self.file.sha256):
             return None
-        targets, then = links.unpack(row.targets), self.mirror.linker_at(self.layout, moment)
+        targets, then = links.unpack(row.targets), self.mirror.converter_at(self.layout, moment)
         if (answers := then.answers(targets)) == row.answers:
             return None
         # The crawl knew more names for a URL than can be told here, so that is not proof enough.
-        if answers == self.mirror.linker_at(self.layout, self.until).answers(targets):
+        if answers == self.mirror.converter_at(self.layout, self.until).answers(targets):
             return None
         body = self.as_fetched()
         result = None if body is None else then.convert(self.file, row, body)
         return result[0] if result else None
 
 
-class Mirror(Collection):
-    """Reads one output folder, or what it has of `only` one URL."""
+class MirrorReader(Collection):
+    """Reads one output folder, from its manifest and from what a state says of it."""
 
-    def __init__(self, root: Path, records: Records | None, only: str | None = None) -> None:
-        self._root, self._only = Path(os.path.realpath(root)), only
-        self._folder, self._history = Folder(self._root), History(self._root / OWN_FOLDER)
-        output = records.output_in(root) if records else None
-        self._records = records if output else None
-        self._passes = self._records.passes if self._records else Passes()
-        self._unpublished = records.unpublished[output] if records and output else []
-        self._rows = list(self._listed()) if only is None else []
-        self._rows += records.files.get(output, ()) if records and output else ()
+    def __init__(
+        self, root: Path, facts: StateFacts | None, conversions: ConversionLookup | None = None
+    ) -> None:
+        """`conversions` stands in for the facts, where they would take too much memory."""
+        self._root, self._only = Path(os.path.realpath(root)), facts.only if facts else ()
+        self._folder, self._history = Folder(self._root), VersionHistory(self._root / OWN_FOLDER)
+        output = facts.output_in(root) if facts else None
+        self._facts = facts if output else None
+        self._conversions = self._facts.conversions.get if self._facts else conversions
+        self._passes = self._facts.passes if self._facts else Passes()
+        self._unpublished = facts.unpublished[output] if facts and output else []
+        self._rows = [] if self._only else list(self._listed())
+        self._rows += facts.files.get(output, ()) if facts and output else ()
         # A file of `text` has its name before it is written.
         self._rows = [row for row in self._rows if row.file.sha256 and _is_inside(row.file.path)]
-        self._files = {row.file.path: row.file for row in self._rows}
+        self._siblings = copies.Siblings({row.file.path: row.file for row in self._rows})
+        self._sidecars = {row.file.path for row in self._rows if holds_sidecars(row.layout)}
         self.is_text = all(row.layout == "text" for row in self._rows) and output != "get"
-        self.linker_at = lru_cache(maxsize=4)(self._linker_at)
+        self.converter_at = lru_cache(maxsize=4)(self._converter_at)
 
     def __bool__(self) -> bool:
         return bool(self._rows) or os.path.isdir(self._history.files.folder)
 
-    def has(self, path: str) -> bool:
-        """Whether that is the path of one of its files."""
-        return path in self._files
+    @property
+    def has_files(self) -> bool:
+        return bool(self._rows)
+
+    def file_at(self, path: str) -> SavedFile | None:
+        """Return its file at that path within the folder, if it has one."""
+        return self._siblings.files.get(path)
+
+    def is_sidecar(self, path: str) -> bool:
+        """Whether the file at that path only describes another."""
+        return path in self._sidecars
 
     def latest(self) -> Iterator[MirrorVersion]:
         for row in {row.file.path: row for row in self._rows}.values():
             if row.layout != "text" and not holds_sidecars(row.layout):
                 yield MirrorVersion(self, row.file, row.layout, row.saved_at)
 
-    def versions(self) -> list[MirrorVersion]:
-        """List every version that it knows of, each file's from the oldest on."""
-        return [version for series in self._series.values() for version in series]
+    def versions(self, url: str) -> list[KeptVersion]:
+        return [
+            KeptVersion(each.fetched_at, each.until, each.size, each.sha256)
+            for each in self._versions_of(url)
+            if each.sha256 and each.is_kept
+        ]
+
+    def body(self, url: str, sha256: str) -> bytes | None:
+        same = (each for each in reversed(self._versions_of(url)) if each.sha256 == sha256)
+        return next((body for each in same if (body := each.as_fetched()) is not None), None)
+
+    def _versions_of(self, url: str) -> list[MirrorVersion]:
+        keys = (key for key in self._series if key[0] == url and not holds_sidecars(key[1]))
+        return [version for key in keys for version in self._series[key]]
 
     def at(self, moment: float) -> Iterator[MirrorVersion]:
         return filter(None, (_current(series, moment) for series in self._series.values()))
@@ -183,7 +208,7 @@ class Mirror(Collection):
         if version.note:
             is_converted = version.file.type in CONVERTIBLE
             return self._history.conversion(version.note) if is_converted else None
-        row = self._records and self._records.conversions.get(version.file.path)
+        row = self._conversion_at(version.file.path)
         return row if row and version.file.sha256 in (row.fetched, row.written) else None
 
     def copies_of(self, version: MirrorVersion, *, is_own: bool = False) -> list[str]:
@@ -204,22 +229,31 @@ class Mirror(Collection):
         found = [self._in_folder(file.path)] if is_current else self.copies_of(version)
         if (path := next(iter(found), None)) is None:
             return None
-        kind, size = file.type or "application/octet-stream", os.path.getsize(path)
-        if kind not in CONVERTIBLE or size > limits.PAGE_BYTES:
-            return Response(200, {"content-type": kind}, Body(size, partial(read_file, path)))
-        body = Path(path).read_bytes()
-        if reference := entry_pages.target_of(body):
-            target = self._file_at(urljoin(_ROOT + quote(file.path), reference))
-            return target and Response(302, {"location": target.url})
-        rows = self._records.conversions if self._records else {}
-        conversion = rows.get(file.path) if is_current else version.conversion
-        if conversion and conversion.charset:
-            kind += f"; charset={conversion.charset}"
-        if conversion and conversion.undo and conversion.written == _sha256(body):
-            body = rewrite.undo(body, conversion.undo, lambda: False) or b""
-        elif self._records is None or (conversion and conversion.fetched != _sha256(body)):
-            body = self._with_urls(file, body)
-        return Response(200, {"content-type": kind}, Body.of(body))
+        row = self._conversion_at(file.path) if is_current else version.conversion
+        _, head, body, size, *_ = self._response(file, path, row, wants_links=True)
+        if head.status != 200:
+            return Response(head.status, head.fields) if head.fields else None
+        fields = {"content-type": "application/octet-stream"} | head.fields
+        if isinstance(body, bytes):
+            return Response(200, fields, StoredBody.of(body))
+        return Response(200, fields, StoredBody(size, partial(read_file, body)))
+
+    def read(self, file: SavedFile, path: str, *, wants_links: bool) -> Capture:
+        """Return the response that one of its current files stands for, given where that is."""
+        row = self._conversion_at(file.path) if file.type in CONVERTIBLE else None
+        capture = self._response(file, path, row, wants_links=wants_links)
+        # Its URL may end in `.pdf`, and the file is still Markdown.
+        return capture._replace(read_as=MARKDOWN) if self.is_text else capture
+
+    def _response(
+        self, file: SavedFile, path: str, row: Conversion | None, *, wants_links: bool
+    ) -> Capture:
+        # Where the state is at hand, a file that has no row was never converted.
+        may_guess = wants_links and (row is not None or self._conversions is None)
+        return copies.response_of(file, path, row, self._siblings, may_guess=may_guess)
+
+    def _conversion_at(self, path: str) -> Conversion | None:
+        return self._conversions(path) if self._conversions else None
 
     def _listed(self) -> Iterator[FileRow]:
         path = self._root / manifest.NAME
@@ -251,15 +285,17 @@ class Mirror(Collection):
     def _series(self) -> dict[tuple[str, str], list[MirrorVersion]]:
         """This holds the versions of each URL in each layout, from the oldest on."""
         pending = (each.move.earlier for each in self._unpublished if each.move.earlier)
-        notes = dict[tuple[str, str], dict[float, Note]]()
-        for note in (*self._history.notes(self._only), *pending):
-            if self._only in (None, note.url) and _is_inside(note.path):
+        notes = dict[tuple[str, str], dict[float, VersionNote]]()
+        history = self._history
+        written = chain(*map(history.notes, self._only)) if self._only else history.notes()
+        for note in (*written, *pending):
+            if (not self._only or note.url in self._only) and _is_inside(note.path):
                 notes.setdefault((note.url, note.layout), {})[note.saved_at] = note
         rows = {}
         for row in self._rows:
             # A manifest is out of date after a kill, and a state after another has used the folder.
             ended = notes.get(key := (row.file.url, row.layout), {}).values()
-            if not any(n.file == row.file and n.replaced_at > row.saved_at for n in ended):
+            if not any(n.file[:5] == row.file[:5] and n.replaced_at > row.saved_at for n in ended):
                 rows[key] = row
         # The URL of a file is that of its twin, once the two are equal.
         rows = {(r.file.url, r.layout): r for r in {r.file.path: r for r in rows.values()}.values()}
@@ -273,7 +309,7 @@ class Mirror(Collection):
             self._add_deleted(series, by=max(undated))
         return series
 
-    def _timeline(self, notes: list[Note], row: FileRow | None) -> Iterator[MirrorVersion]:
+    def _timeline(self, notes: list[VersionNote], row: FileRow | None) -> Iterator[MirrorVersion]:
         last = None
         for note in sorted(notes, key=lambda note: note.saved_at):
             version = MirrorVersion(
@@ -288,7 +324,7 @@ class Mirror(Collection):
             yield from [version] if row.is_dated else self._dated(version, last, changed_at)
 
     def _dated(
-        self, version: MirrorVersion, last: Note | None, changed_at: float | None
+        self, version: MirrorVersion, last: VersionNote | None, changed_at: float | None
     ) -> Iterator[MirrorVersion]:
         """Date a version of which only a time by which it was saved is known.
 
@@ -312,55 +348,24 @@ class Mirror(Collection):
         yield version
 
     def _add_deleted(self, series: dict[tuple[str, str], list[MirrorVersion]], by: float) -> None:
-        """Add the files that were deleted before versions were kept."""
+        """Add the files that have no note, and that the history shows were deleted by that time."""
         known = {url for (url, _), each in series.items() if each[0].fetched_at <= by}
         for url in self._passes.events:
             if known.isdisjoint(urls.index_pair(url) or [url]):
                 file, spans = SavedFile(url, "", 0, "", None), self._passes.deleted(url, by=by)
                 series[url, ""] = [MirrorVersion(self, file, "", *span) for span in spans]
 
-    def _linker_at(self, layout: str, moment: float) -> LinkerAt:
+    def _converter_at(self, layout: str, moment: float) -> LinkConverterAt:
         def version_of(url: str) -> MirrorVersion | None:
             return _current(self._series.get((url, layout), []), moment)
 
-        return LinkerAt(
-            layout, self._urls, version_of, self._records.redirects if self._records else {}
+        return LinkConverterAt(
+            layout, self._urls, version_of, self._facts.redirects if self._facts else {}
         )
 
     @cached_property
     def _urls(self) -> list[str]:
         return sorted({url for url, _ in self._series})
-
-    def _with_urls(self, file: SavedFile, body: bytes) -> bytes:
-        """Turn converted links back into URLs, for want of the patch that would undo them.
-
-        A file counts as converted if each of its relative references names a file of the mirror.
-        """
-        has_moved = False
-
-        def locate(url: str) -> str | None:
-            nonlocal has_moved
-            if (target := self._file_at(url)) is None:
-                return None
-            meant = urls.resolve(file.url, names.reference(file.path, target.path))
-            has_moved |= meant not in (target.url, *(urls.index_pair(target.url) or ()))
-            return target.url
-
-        def folder(url: str) -> str | None:
-            path = unquote(url.removeprefix(_ROOT))
-            below = next(
-                (each for each in self._files.values() if each.path.startswith(path)), None
-            )
-            if below is None or not url.startswith(_ROOT):
-                return None
-            return urls.resolve(below.url, "./" + "../" * below.path.count("/", len(path)))
-
-        parts = body, file.path, file.type, (_ROOT + quote(file.path), None), locate, lambda: False
-        result = rewrite.rewrite(*parts, folder=folder)
-        return result[0] if result and has_moved and _ROOT.encode() not in result[0] else body
-
-    def _file_at(self, url: str) -> SavedFile | None:
-        return self._files.get(unquote(url.removeprefix(_ROOT)))
 
 
 def _current(series: list[MirrorVersion], moment: float) -> MirrorVersion | None:

@@ -1,4 +1,4 @@
-"""What is known of each file whose links are converted, and the redirects to them.
+"""Keeps what is known of each file whose links are converted, and the redirects to them.
 
 `files` describes a file as it is on disk. A row here adds the version that was fetched, and a
 patch back to it in place of a second copy. The row counts only while the file's digest is one of
@@ -17,6 +17,8 @@ _AT_ONCE = 100
 
 
 class Conversion(NamedTuple):
+    """Relates a file whose links are converted to the body that was fetched."""
+
     path: str
     fetched: str  # the digest
     base: str
@@ -31,6 +33,8 @@ _COLUMNS = ", ".join(Conversion._fields)
 
 
 class Conversions:
+    """Reads and writes the `conversions` table."""
+
     def __init__(self, state: State, layout: Layout) -> None:
         self._db, self._is_shared = state.db, state.is_shared
         query = "SELECT 1 FROM conversions LIMIT 1"
@@ -45,14 +49,14 @@ class Conversions:
         return Conversion(*row) if row else None
 
     def fetched(self, file: SavedFile) -> str:
-        """The digest of the file as the server sent it."""
+        """Return the digest of the file as the server sent it."""
         conversion = self.of(file)
         return conversion.fetched if conversion else file.sha256
 
     def note_fetch(
         self, file: SavedFile | None, sha256: str, source: tuple[str, str | None] | None
     ) -> None:
-        """That version was fetched, and `file` now stands for it, converted already or not."""
+        """Record that `file` now stands for the body with that digest, converted yet or not."""
         assert file
         known = self.of(file)
         if known is None or known.fetched != sha256:
@@ -70,9 +74,9 @@ class Conversions:
             self._db.execute("DELETE FROM conversions WHERE path = ?", (path,))
 
     def files(self, layout: str) -> Iterator[SavedFile]:
-        """Those with a row. They are read a few at a time, so the caller may change rows."""
+        """Yield the files that have a row, a few at a time, so that the caller may change rows."""
         query = (
-            "SELECT f.url, f.path, f.size, f.sha256, f.type FROM files f "
+            "SELECT f.url, f.path, f.size, f.sha256, f.type, f.headers FROM files f "
             "WHERE f.store = 'get' AND f.layout = ? AND f.url > ? "
             "AND EXISTS (SELECT 1 FROM conversions c WHERE c.path = f.path) ORDER BY f.url LIMIT ?"
         )

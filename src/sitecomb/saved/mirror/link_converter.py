@@ -9,16 +9,16 @@ from sitecomb import links, rewrite
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import SavedFile
 from sitecomb.config.secrets import Secrets
-from sitecomb.outputs.files import names
-from sitecomb.outputs.files.conversions import Conversion
 from sitecomb.rewrite.edits import reworded
+from sitecomb.store.files import names
+from sitecomb.store.files.conversions import Conversion
 
 _REMEMBERED = 20_000
 # A target that is not just a URL's path starts with one of these.
 _FOLDER, _CONTENT = "folder ", "content "
 
 
-class Linker(ABC):
+class LinkConverter(ABC):
     """Converts links. A subclass says which files there are, now or at an earlier date."""
 
     def __init__(

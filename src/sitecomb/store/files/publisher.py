@@ -1,4 +1,4 @@
-"""Giving staged files their final names, once they are committed and on the disk itself.
+"""Gives staged files their final names, once they are committed and on the disk itself.
 
 Each move is noted in the transaction that records its file, and struck out when it is done, so a
 later run can finish it. The sync comes after that transaction and runs in a thread: before it, a
@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 from sitecomb.common.errors import StorageError
 from sitecomb.common.layout import OWN_FOLDER
-from sitecomb.outputs.files.history import History, Note
 from sitecomb.store import disk, staging
 from sitecomb.store.database import NO_LIMIT, Database
+from sitecomb.store.files.history import VersionHistory, VersionNote
 
 _BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 # A sync costs about the same for one file as for hundreds.
@@ -34,6 +34,8 @@ class BadNameError(OSError):
 
 
 class Folder:
+    """Finds files on disk by their paths in a manifest."""
+
     def __init__(self, root: Path) -> None:
         self._root = os.path.abspath(root) if sys.platform == "win32" else os.fspath(root)
 
@@ -47,7 +49,7 @@ class Folder:
         return os.path.lexists(self.on_disk(path))
 
     def status(self, path: str) -> os.stat_result | None:
-        """Of a symbolic link itself, never of its target."""
+        """Return a file's status. A symbolic link gives its own, and never its target's."""
         try:
             return os.lstat(self.on_disk(path))
         except (FileNotFoundError, NotADirectoryError):
@@ -82,27 +84,33 @@ class Folder:
         return Path(self.on_disk(path)).read_bytes() if self.has_bytes(path, size, sha256) else None
 
 
-class Version(NamedTuple):
+class Fingerprint(NamedTuple):
+    """Identifies the bytes of a file."""
+
     size: int
     sha256: str
 
 
 class Move(NamedTuple):
+    """Describes one change to the folder: a file is added, replaced or deleted."""
+
     path: str
     staged: str | None  # a name in the staging folder; None deletes `path`
-    new: Version | None
-    old: Version | None  # our own file that is at `path` now
-    earlier: Note | None = None  # the version that ends with this move
+    new: Fingerprint | None
+    old: Fingerprint | None  # our own file that is at `path` now
+    earlier: VersionNote | None = None  # the version that ends with this move
 
 
 def moves_in(batch: str) -> Iterator[Move]:
     """Yield the moves in a row of the table. The last field of each may be missing."""
     for path, staged, new, old, *notes in json.loads(batch):
-        earlier = Note(*notes[0]) if any(notes) else None
-        yield Move(path, staged, new and Version(*new), old and Version(*old), earlier)
+        earlier = VersionNote(*notes[0]) if any(notes) else None
+        yield Move(path, staged, new and Fingerprint(*new), old and Fingerprint(*old), earlier)
 
 
 class Publisher:
+    """Notes one worker's moves in the state, and makes them once their files are synced."""
+
     def __init__(
         self, db: Database, worker: int, output: str, folder: Folder, staged: Folder
     ) -> None:
@@ -110,7 +118,7 @@ class Publisher:
         self._owner = worker, output
         self._folder = folder
         self._staged = staged
-        self.history = History(Path(folder.on_disk(OWN_FOLDER)))
+        self.history = VersionHistory(Path(folder.on_disk(OWN_FOLDER)))
         self._now: float | None = None
         self._unnoted: list[Move] = []
         self._waiting: list[Move] = []
@@ -133,7 +141,7 @@ class Publisher:
         self._unnoted.append(move)
 
     def note(self) -> None:
-        """The last step of a transaction that added moves."""
+        """Write the added moves to the state, as the last step of a transaction."""
         self._now = None
         if self._unnoted:
             self.count_noted += len(self._unnoted)
@@ -171,7 +179,7 @@ class Publisher:
         return False
 
     def unfinished(self) -> Iterator[Move]:
-        """Every noted move that has not been struck out, this run's or an earlier one's."""
+        """Yield each noted move that has not been struck out, this run's or an earlier one's."""
         query = "SELECT batch FROM moves WHERE worker = ? AND store = ? ORDER BY number"
         for (batch,) in self._db.execute(query, self._owner).fetchall():
             yield from moves_in(batch)
@@ -184,7 +192,7 @@ class Publisher:
         return bool(move.staged and self._staged.status(move.staged))
 
     def is_intact(self, move: Move) -> bool:
-        """A power cut can spoil a file that was committed and not yet synced."""
+        """Whether the staged file has its bytes. A power cut can spoil one that is not synced."""
         return bool(move.staged and move.new and self._staged.has_bytes(move.staged, *move.new))
 
     def strike_all(self) -> None:
@@ -212,7 +220,7 @@ class Publisher:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             disk.replace(staged, target)
 
-    def _delete(self, move: Move, old: Version) -> None:
+    def _delete(self, move: Move, old: Fingerprint) -> None:
         if self._folder.has_bytes(move.path, *old):
             target = self._folder.on_disk(move.path)
             self.history.keep(move.earlier, target, is_deleted=True)

@@ -1,4 +1,4 @@
-"""From a URL to a path that works on Linux, macOS and Windows, changed only where it must be.
+"""Turns a URL into a path that works on Linux, macOS and Windows, changed only where it must be.
 
 Two URLs may ask for the same name here. The file store, which knows what is taken, decides.
 """
@@ -38,7 +38,7 @@ def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
 
 
 def at(path: str, url: str) -> Place:
-    """A path that the user's template gave. A colon in it is theirs, and stays."""
+    """Return the place for a path that the user's template gave. A colon in it stays."""
     *folders, name = (
         ":".join(map(_portable, segment.split(":"))) for segment in path.split("/") if segment
     )
@@ -48,7 +48,7 @@ def at(path: str, url: str) -> Place:
 
 
 def for_browsers(place: Place, url: str, kind: FileType) -> Place:
-    """With the ending that a browser needs to open it from disk."""
+    """Add the ending that a browser needs to open the file from disk."""
     name, spare = place.name, place.spare_name
     if ending := missing_ending(name, kind.mime):
         name = _fit(name, ending, url)
@@ -56,7 +56,7 @@ def for_browsers(place: Place, url: str, kind: FileType) -> Place:
 
 
 def reference(source: str, target: str) -> str:
-    """From one saved file to another, in characters that mean the same in every syntax."""
+    """Return the link from one saved file to another, in characters that suit every syntax."""
     folders, steps = source.split("/")[:-1], target.split("/")
     shared = 0
     while shared < min(len(folders), len(steps) - 1) and folders[shared] == steps[shared]:

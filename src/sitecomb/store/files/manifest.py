@@ -1,4 +1,4 @@
-"""The manifest: a line for each saved file. Anyone may have edited it since it was written."""
+"""Writes and reads the manifest: a line for each saved file, which anyone may have edited."""
 
 import json
 import re
@@ -6,25 +6,31 @@ import stat
 import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from sitecomb.common import urls
 from sitecomb.common.layout import BUILT_IN, holds_sidecars
 from sitecomb.common.model import Reason, SavedFile
-from sitecomb.outputs.files.publisher import Folder, Publisher, Version
 from sitecomb.store import disk
 from sitecomb.store.database import Database
+from sitecomb.store.files.publisher import Fingerprint, Folder, Publisher
 from sitecomb.store.versions import GONE, GONE_BEFORE
 
 NAME = "manifest.jsonl"
+# Other headers describe the connection, or would make a browser act on the live site's behalf.
+HEADERS = ("content-type", "content-encoding", "content-disposition", "content-language", "refresh")
 _NEVER = r"/\\\x00" + (":" if sys.platform == "win32" else "")
 _SEGMENT = f"[^{_NEVER}]*[^{_NEVER}. ]"
 _PATH = re.compile(f"{_SEGMENT}(/{_SEGMENT})*")
+_HEADER_VALUE = re.compile(r"[^\n\u0100-\U0010ffff]+")
 _LONGEST_LINE = 100_000
 _PATIENCE = 250_000  # lines, which take under a second
 
 
 class Manifest:
+    """Writes one output's manifest from the `files` table."""
+
     def __init__(
         self,
         db: Database,
@@ -54,7 +60,7 @@ class Manifest:
         """
         patience = _PATIENCE
         # What stands at each path whose record is ahead of the disk, or behind it.
-        actual = dict[str, Version | None].fromkeys(self._deleted())
+        actual = dict[str, Fingerprint | None].fromkeys(self._deleted())
         for move in self._publisher.unfinished():
             if self._publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)
@@ -65,12 +71,15 @@ class Manifest:
             # The database writes JSON several times faster than Python.
             as_json = self._db.dialect.manifest_line
             query = (
-                f"SELECT path, layout, {as_json} FROM files WHERE store = ? ORDER BY url, layout"
+                f"SELECT path, layout, headers, {as_json} FROM files "
+                "WHERE store = ? ORDER BY url, layout"
             )
-            for path, layout, line in self._db.stream(query, (self._output,)):
+            for path, layout, headers, line in self._db.stream(query, (self._output,)):
                 if (patience := patience - is_pressed()) < 0:
                     return False
                 text = line if layout in BUILT_IN else _with_layout(line, layout)
+                if headers:
+                    text = f'{text.removesuffix("}")},"headers":{headers}}}'
                 if path in mismatched:
                     text = text.removesuffix("}") + ',"mismatch":true}'
                 if path in gone:
@@ -85,7 +94,7 @@ class Manifest:
         return True
 
     def _deleted(self) -> list[str]:
-        """Files that are gone, and that a whole pass did not bring back. Their names stay."""
+        """List the files that are missing, and that a whole pass did not bring back."""
         if self._db.execute("SELECT 1 FROM urls WHERE verdict = 0 LIMIT 1").fetchone():
             return []
         query = (
@@ -97,13 +106,13 @@ class Manifest:
 
 
 def _with_layout(line: str, layout: str) -> str:
-    """Only a built-in layout can be told from a path."""
+    """Add the layout to a line, as only a built-in one can be told from a path."""
     extra = {"layout": layout} | ({"sidecar": True} if holds_sidecars(layout) else {})
     return json.dumps(json.loads(line) | extra, ensure_ascii=False, separators=(",", ":"))
 
 
 def read(path: Path) -> Iterator[tuple[SavedFile, str]]:
-    """Each file and its layout. Nothing, if there is no such file or it is not one of ours."""
+    """Yield each file with its layout, or nothing if the manifest is missing or is not ours."""
     with suppress(FileNotFoundError, PermissionError), path.open("rb") as manifest:
         if first := _parse(manifest.readline(_LONGEST_LINE)):
             yield first
@@ -116,7 +125,7 @@ def is_inside(path: str) -> bool:
 
 
 def _parse(line: bytes) -> tuple[SavedFile, str] | None:
-    """None unless sitecomb could have written it. A path must not lead out of the folder."""
+    """Read a line, if sitecomb could have written it. A path must not lead out of the folder."""
     with suppress(ValueError, RecursionError):
         match json.loads(line):
             case {
@@ -139,5 +148,21 @@ def _parse(line: bytes) -> tuple[SavedFile, str] | None:
                     return None
                 # A lone surrogate is valid JSON, and SQLite cannot store it.
                 f"{path}{sha256}{mime}{layout}".encode()
-                return SavedFile(url, path, size, sha256, mime), layout
+                return SavedFile(
+                    url, path, size, sha256, mime, _packed(rest.get("headers"))
+                ), layout
     return None
+
+
+def _packed(headers: object) -> str | None:
+    """Return a line's headers as JSON, less any that a response could not have had."""
+    if not isinstance(headers, dict):
+        return None
+    pairs = ((name, headers.get(name)) for name in sorted(HEADERS))
+    return _as_json(*(pair for pair in pairs if isinstance(pair[1], str)))
+
+
+@lru_cache(maxsize=64)
+def _as_json(*pairs: tuple[str, str]) -> str | None:
+    sound = {name: value for name, value in pairs if _HEADER_VALUE.fullmatch(value)}
+    return json.dumps(sound, separators=(",", ":")) if sound else None

@@ -1,0 +1,1 @@
+"""Reads WARC, WET and WACZ files, whichever program wrote them."""

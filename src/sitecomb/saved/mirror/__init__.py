@@ -1,0 +1,1 @@
+"""Reads a folder that `get` or `text` has filled."""

@@ -1,0 +1,43 @@
+"""Says which bytes of a response are kept as its file, and which headers say how to read them."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from sitecomb.common import media, urls
+from sitecomb.common.model import Capture
+from sitecomb.net import coding, headers
+from sitecomb.store.files.manifest import HEADERS
+
+_LONGEST_VALUE = 2_000
+
+
+def decoded(capture: Capture) -> Iterator[bytes]:
+    """Yield the body as `get` saves it: without the compression that was only for the journey."""
+    return coding.pieces(capture.body, _in_transit(capture))
+
+
+def headers_of(capture: Capture) -> dict[str, str]:
+    """Return the headers that describe what `decoded` gives.
+
+    A file that is itself packed, such as `.svgz` or `.js.gz`, keeps its Content-Encoding.
+    """
+    fields = {name: capture.head.get(name) for name in HEADERS if name in capture.head.fields}
+    if fields.pop("content-encoding", None):
+        sent = coding.as_sent(capture)
+        if sent and sent != _in_transit(capture):
+            fields["content-encoding"] = sent.partition(",")[0]
+    return {name: value for name, value in fields.items() if value}
+
+
+def pack(fields: Mapping[str, str], mime: str | None) -> str:
+    """Return as JSON what those headers add to a file's media type. It is empty if nothing."""
+    kept = {name: value for name, value in fields.items() if len(value) <= _LONGEST_VALUE}
+    if "content-encoding" not in kept and (charset := media.charset(kept.pop("content-type", ""))):
+        kept["content-type"] = f"{mime or 'application/octet-stream'}; charset={charset}"
+    return json.dumps(kept, separators=(",", ":"), sort_keys=True) if kept else ""
+
+
+def _in_transit(capture: Capture) -> str | None:
+    if not coding.declared(capture.head):
+        return None
+    return coding.in_transit(capture, headers.file_name(capture.head) or urls.name(capture.url))
