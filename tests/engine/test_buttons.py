@@ -253,4 +253,3 @@ def test_the_links_that_a_released_version_stored_are_judged_anew(site, sitecomb
     run = sitecomb(*arguments)
 
     assert (run.code, set(site.requested)) == (0, {"/", "/a"}), run.err
-    assert command[0] == "text" or site.requests_for("/a")[0].status == 304

@@ -2,7 +2,8 @@
 
 Importing is four fifths of a small crawl's time, and the tests run thousands of those. A fork is
 still a process of its own, which enters `main` with its own arguments, folder and streams. Tests
-that interrupt the command or change its environment start it afresh, as all do with `--cold`.
+that interrupt the command or change its environment or its network start it afresh, as all do
+with `--cold`.
 """
 
 import gc
@@ -29,14 +30,15 @@ class Launcher:
     """Keeps two such processes and uses them in turn, so that two runs differ in hash seed."""
 
     def __init__(self):
-        self._environment = _environment()
+        self._environment, self._network = _environment(), _network()
         self._servers = []
         self._turns = itertools.cycle((0, 1))
 
     @property
     def is_usable(self):
         is_main = threading.current_thread() is threading.main_thread()
-        return sys.platform == "linux" and is_main and _environment() == self._environment
+        is_alike = (_environment(), _network()) == (self._environment, self._network)
+        return sys.platform == "linux" and is_main and is_alike
 
     def run(self, arguments, cwd, timeout, input=None):
         """Do what `subprocess.run` does with `capture_output`."""
@@ -85,6 +87,11 @@ class _Server:
 
 def _environment():
     return {name: value for name, value in os.environ.items() if name not in _SET_BY_PYTEST}
+
+
+def _network():
+    """Name this thread's network namespace. A fork must never take a command out of one."""
+    return os.readlink("/proc/thread-self/ns/net") if sys.platform == "linux" else None
 
 
 def _read(descriptor):
