@@ -34,7 +34,7 @@ Segments.end_batch = end_batch
 # It stops just as it is about to write its result file.
 FREEZES_OVER_THE_RESULT = """
 import os, signal
-from sitecomb.outputs import result_files
+from sitecomb.engine.output import result_files
 def replacing(*arguments):
     open("frozen", "w").close()
     os.kill(os.getpid(), signal.SIGSTOP)

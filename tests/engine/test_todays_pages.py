@@ -165,7 +165,7 @@ def test_a_refresh_of_the_released_versions_mirror_finds_what_it_missed(site, si
 
 
 @pytest.mark.parametrize("command", ["get", "archive"])
-def test_an_older_crawl_is_read_again_from_what_it_saved(site, sitecomb, command):
+def test_an_older_crawl_is_read_again_for_the_links_that_it_missed(site, sitecomb, command):
     site.html("/", "<div data-bg=/a.png><script type=module src=/m.js></script>")
     site.file("/m.js", "import '/n.js'", JS).file("/n.js", "", JS).file("/a.png")
     sitecomb(command, site.url(), "--rate", 0, program=released.program())
@@ -174,7 +174,7 @@ def test_an_older_crawl_is_read_again_from_what_it_saved(site, sitecomb, command
         site.log.clear()
         assert sitecomb(command, site.url(), "--rate", 0).code == 0
         answers = {each.path: each.status for each in site.log if each.path in site.routes}
-        assert answers == {"/": 304, "/m.js": 304, "/n.js": status, "/a.png": status}
+        assert answers == dict.fromkeys(["/", "/m.js", "/n.js", "/a.png"], status)
 
 
 def test_the_summary_says_once_what_scripts_load_that_was_not_found(site, sitecomb):

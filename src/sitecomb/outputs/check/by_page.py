@@ -5,8 +5,7 @@ from collections import deque
 from sitecomb.common import urls
 from sitecomb.engine.output.results import Results
 from sitecomb.outputs.check.judge import Judge, nofollow_notes
-from sitecomb.outputs.check.targets import address_of
-from sitecomb.refresh.view import FILE
+from sitecomb.outputs.check.targets import FILE, address_of
 
 
 class PageChecker:
