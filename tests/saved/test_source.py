@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import html
 import io
 import json
 import random
@@ -12,8 +13,10 @@ import pytest
 
 import sitecomb as api
 from sitecomb.common import limits
+from sitecomb.common.model import SavedFile
 from sitecomb.saved import state_facts
 from sitecomb.saved.archive import warc
+from sitecomb.saved.mirror.siblings import Siblings
 from sitecomb.saved.source import Source
 from tests.engine.test_grep_archives import A, B, response
 from tests.replay.test_serve import ask
@@ -124,6 +127,28 @@ def test_text_gives_a_converted_mirror_the_links_of_the_site(site, sitecomb, rem
     assert [[row[n] for n in names] for row in run.rows] == [
         [row[n] for n in names] for row in live
     ]
+
+
+@pytest.mark.parametrize(
+    ("url", "path", "link", "meant"),
+    [
+        ("/a/x.html", "h/a/x.html", "../1.html", "../1.html"),
+        ("/a/x.html", "h/a/x.html", "../view@id&#61;7.html", "http://h/view?id=7"),
+        ("/a/x.html", "h/a/x.html", "../../cdn/1.js", "http://cdn/1.js"),
+        ("/a/x.html", "h/a/x.html", "../%28b%29.html", "http://h/(b).html"),
+        ("/a/x?p=/", "h/a/x@p=%2F.html", "../1.html", "../1.html"),
+        ("/a/x.html", "html/x.html", "../h/1.html", "http://h/1.html"),
+    ],
+)
+def test_without_a_patch_a_link_is_changed_only_if_its_file_has_moved(url, path, link, meant):
+    places = {f"h/{n}.html": f"http://h/{n}.html" for n in range(3)} | {path: f"http://h{url}"}
+    places |= {"h/view@id=7.html": "http://h/view?id=7", "cdn/1.js": "http://cdn/1.js"}
+    places |= {"h/(b).html": "http://h/(b).html"}
+    files = {each: SavedFile(places[each], each, 0, "", "text/html") for each in places}
+
+    body = Siblings(files).with_urls(files[path], f'<a href="{link}">'.encode(), None)
+
+    assert html.unescape(body.decode()) == f'<a href="{meant}">'
 
 
 @pytest.fixture

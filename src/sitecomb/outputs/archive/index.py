@@ -12,14 +12,14 @@ from sitecomb.store.warc_index import FiledRecord, RecordFacts
 
 
 class Series(StrEnum):
-    """A kind of file in the archive. The value ends its name."""
+    """Names a kind of file in the archive. The value ends its name."""
 
     WARC = "warc.gz"
     WET = "warc.wet.gz"
 
 
 class Append(NamedTuple):
-    """Records to add to the archive."""
+    """Holds records to add to the archive."""
 
     series: Series
     members: bytes | str  # gzipped: in memory, or the path of a staging file

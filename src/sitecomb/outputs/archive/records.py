@@ -1,4 +1,4 @@
-"""What the archive holds of an exchange, of a page's text, and of the crawl itself."""
+"""Makes the archive's records of an exchange, of a page's text, and of the crawl itself."""
 
 import re
 import time
@@ -47,7 +47,7 @@ def exchange(
     source: str | None = None,
     title: str | None = None,
 ) -> Append:
-    """The response and its request. A body that the archive has already is not stored again."""
+    """Record a response and its request. A body that the archive has is not stored again."""
     head, body, original = capture.head, capture.body, capture.original
     assert head.wire
     start = warc.stored_head(head.wire.response, head.status, capture.size)
@@ -89,7 +89,7 @@ def has_text(document: Document) -> bool:
 
 
 def not_modified(url: str, head: Head, original: RecordFacts) -> Append:
-    """The 304 itself is left out: pywb would replay it, and show an empty page."""
+    """Record a revisit without the 304 itself, which pywb would replay as an empty page."""
     assert head.wire
     entry = _entry(url, head.wire, "whole", original.digest)._replace(
         status=original.status, mime="warc/revisit", revisits=original.id
@@ -102,7 +102,7 @@ def not_modified(url: str, head: Head, original: RecordFacts) -> Append:
 def conversion(
     capture: Capture, prose: Prose, response: RecordFacts | None, source: str | None
 ) -> Append:
-    """A page's text, with the fields that Common Crawl gives it, in the same order."""
+    """Record a page's text, with the fields that Common Crawl gives it, in the same order."""
     assert capture.head.wire
     text = "\n".join([*map(itemgetter(0), prose.paragraphs), ""])
     block = text.encode(errors="replace")
@@ -125,7 +125,7 @@ def conversion(
 
 
 def rendering(html: bytes, response: RecordFacts) -> Append:
-    """A page as its scripts left it."""
+    """Record a page as its scripts left it."""
     url, target, date = response.url, response.target, response.date
     entry = RecordFacts(url, target, "rendered", warc.new_id(), date, warc.digest(html))
     member = warc.record(_converted(entry, response) | {"Content-Type": RENDERED}, html)

@@ -1,4 +1,4 @@
-"""WACZ 1.1.1: the WARC files, their index and a list of pages, in one ZIP."""
+"""Writes WACZ 1.1.1: the WARC files, their index and a list of pages, in one ZIP."""
 
 import hashlib
 import json

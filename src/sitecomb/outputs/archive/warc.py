@@ -1,4 +1,4 @@
-"""WARC 1.1 records, each a gzip member of its own."""
+"""Writes WARC 1.1 records, each a gzip member of its own."""
 
 import hashlib
 import itertools
@@ -35,7 +35,7 @@ _BASE32_PAIRS = list(map("".join, itertools.product(string.ascii_uppercase + "23
 
 
 def new_id() -> str:
-    """A version 4 UUID. The `uuid` module takes four times as long to spell one."""
+    """Return a version 4 UUID. The `uuid` module takes four times as long to spell one."""
     h = os.urandom(16).hex()
     return (
         f"<urn:uuid:{h[:8]}-{h[8:12]}-4{h[13:16]}-{'89ab'[int(h[16], 16) & 3]}{h[17:20]}-{h[20:]}>"
@@ -49,7 +49,7 @@ def date(seconds: float) -> str:
 
 
 def digest(*parts: bytes | str) -> str:
-    """Of these parts together. As in a capture, a string is the path of a large one."""
+    """Return the digest of these parts together. A string is the path of a large one."""
     sha1 = hashlib.sha1(usedforsecurity=False)
     for piece in _pieces(parts):
         sha1.update(piece)
@@ -62,7 +62,7 @@ def record(fields: Fields, block: bytes) -> bytes:
 
 
 def large_record(fields: Fields, start: bytes, path: str) -> Iterator[bytes]:
-    """One whose block is `start` and then a file, in pieces."""
+    """Yield a record whose block is `start` and then a file, in pieces."""
     packer = isal_zlib.compressobj(_LEVEL, wbits=_AS_GZIP)
     header = _header(fields, len(start) + os.path.getsize(path))
     yield from map(packer.compress, _pieces([header, start, path, _END]))
@@ -83,12 +83,12 @@ def _pieces(parts: Iterable[bytes | str]) -> Iterator[bytes]:
 
 
 def protocol(head: bytes) -> str | None:
-    """Its name in ALPN, if the stored status line does not give it."""
+    """Return the protocol's name in ALPN, if the stored status line does not give it."""
     return None if head.startswith(b"HTTP/1") else f"h{head[5:6].decode('latin-1')}"
 
 
 def stored_head(head: bytes, status: int, size: int) -> bytes:
-    """For a body of that size, whose chunks have been joined and whose coding is left on."""
+    """Return the head to store with a body of that size, unchunked and still in its coding."""
     first, *fields = _FOLD.sub(b" ", head).splitlines()
     if protocol(head) or len(first.split()) < 3:
         # Many readers know only HTTP/1, and some insist on a phrase.

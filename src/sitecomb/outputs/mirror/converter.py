@@ -1,4 +1,4 @@
-"""`--convert-links`: at the end of a run, making each saved page point at the saved files.
+"""Makes each saved page point at the saved files as a run ends, for `--convert-links`.
 
 It waits for the end because only then is it known what was saved, and under which name. Each new
 version is staged, noted and published as a download is, so a kill costs nothing. A file is read
@@ -31,7 +31,7 @@ _WORTH_A_NOTE = 20_000_000  # bytes
 
 
 class Converter:
-    """With the option off, it gives converted files their fetched bytes back."""
+    """Converts a folder's files or, with the option off, gives them their fetched bytes back."""
 
     def __init__(
         self, store: FileStore, state: State, staging: Staging, secrets: Secrets, ending: Ending
@@ -72,7 +72,7 @@ class Converter:
         yield from drawings
 
     def _is_of_this_crawl(self, file: SavedFile, origins: set[str]) -> bool:
-        """The folder may hold the files of other crawls, which have options of their own."""
+        """Whether it is no file of another crawl in this folder, which has options of its own."""
         if self._store.layout.converts_links:
             return urls.origin(file.url) in origins
         record = self._state.frontier.find(file.url)
@@ -106,7 +106,7 @@ class Converter:
         return old.answers == self._linker.answers(links.unpack(old.targets))
 
     def _read(self, file: SavedFile) -> bytes | None:
-        """None unless it is still ours to change."""
+        """Return a file's bytes, if it is still ours to change."""
         if not self._store.is_there(file):
             return None
         if file.size > limits.PAGE_BYTES:

@@ -7,66 +7,21 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
-from urllib.parse import quote, unquote, urljoin
+from collections.abc import Callable
+from urllib.parse import quote
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.layout import CONVERTIBLE
 from sitecomb.common.model import Capture, Head, SavedFile
 from sitecomb.config.secrets import Secrets
 from sitecomb.net import coding
+from sitecomb.saved.mirror.siblings import Siblings
 from sitecomb.store.files import entry_page, names
 from sitecomb.store.files.conversions import Conversion
 from sitecomb.store.files.publisher import Folder
 
-# Stands for the output folder while references between its files are resolved.
-_ROOT = "http://mirror.invalid/"
 _START = 8_192  # bytes, which take in the target of an entry page
 _STEM = re.compile(r"[^.~]*")
-
-
-class Siblings(NamedTuple):
-    """Holds the files of a mirror by their paths, to which converted links lead."""
-
-    files: Mapping[str, SavedFile]
-
-    def target_of(self, file: SavedFile, reference: str) -> SavedFile | None:
-        """Return the file that a relative reference in another leads to."""
-        return self._at(urljoin(_ROOT + quote(file.path), reference))
-
-    def with_urls(self, file: SavedFile, body: bytes, charset: str | None) -> bytes:
-        """Turn a file's converted links back into URLs.
-
-        It counts as converted if each of its relative references names a file of the mirror.
-        """
-        from sitecomb import rewrite
-
-        has_moved = False
-
-        def locate(url: str) -> str | None:
-            nonlocal has_moved
-            if (target := self._at(url)) is None:
-                return None
-            if not has_moved:
-                meant = urls.resolve(file.url, names.reference(file.path, target.path))
-                has_moved = meant not in (target.url, *(urls.index_pair(target.url) or ()))
-            return target.url
-
-        origin = _ROOT + quote(file.path), charset
-        parts = body, file.path, file.type, origin, locate, lambda: False
-        result = rewrite.rewrite(*parts, folder=self._folder_at)
-        return result[0] if result and has_moved and _ROOT.encode() not in result[0] else body
-
-    def _at(self, url: str) -> SavedFile | None:
-        return self.files.get(unquote(url.removeprefix(_ROOT)))
-
-    def _folder_at(self, url: str) -> str | None:
-        path = unquote(url.removeprefix(_ROOT))
-        below = next((each for each in self.files.values() if each.path.startswith(path)), None)
-        if below is None or not url.startswith(_ROOT):
-            return None
-        return urls.resolve(below.url, "./" + "../" * below.path.count("/", len(path)))
 
 
 def response_of(
@@ -88,13 +43,14 @@ def response_of(
             return Capture(file.url, Head(302, {"location": target.url} if target else {}), b"", 0)
         if not (may_guess or (row and row.undo)):
             return capture
-        body = start + stream.read()
+        stream.seek(0)
+        body = written = stream.read()
     on_disk = file._replace(sha256=hashlib.sha256(body).hexdigest() if row else "")
     if row and on_disk.sha256 in (row.fetched, row.written):
         body = unconverted(body, on_disk, row, None) or b""
     elif may_guess:
         body = siblings.with_urls(file, body, media.charset(head.get("content-type")))
-    return Capture(file.url, head, body, len(body), date="")
+    return capture if body == written else Capture(file.url, head, body, len(body), date="")
 
 
 def read(

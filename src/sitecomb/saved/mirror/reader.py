@@ -31,6 +31,7 @@ from sitecomb.saved.dating import Passes, Span
 from sitecomb.saved.items import MARKDOWN
 from sitecomb.saved.mirror import copies
 from sitecomb.saved.mirror.relinking import LinkConverterAt
+from sitecomb.saved.mirror.siblings import Siblings
 from sitecomb.saved.state_facts import ConversionLookup, FileRow, StateFacts
 from sitecomb.store.files import manifest
 from sitecomb.store.files.conversions import Conversion
@@ -154,7 +155,7 @@ class MirrorReader(Collection):
         self._rows += facts.files.get(output, ()) if facts and output else ()
         # A file of `text` has its name before it is written.
         self._rows = [row for row in self._rows if row.file.sha256 and _is_inside(row.file.path)]
-        self._siblings = copies.Siblings({row.file.path: row.file for row in self._rows})
+        self._siblings = Siblings({row.file.path: row.file for row in self._rows})
         self._sidecars = {row.file.path for row in self._rows if holds_sidecars(row.layout)}
         self.is_text = all(row.layout == "text" for row in self._rows) and output != "get"
         self.converter_at = lru_cache(maxsize=4)(self._converter_at)
