@@ -109,6 +109,19 @@ def test_an_archive_has_its_versions_without_a_state(tmp_path):
     assert source.body(A, hashlib.sha256(b"one").hexdigest()) == b"one"
 
 
+def test_of_two_captures_in_one_second_the_later_in_the_archive_counts(tmp_path):
+    lines = []
+    for name in ("2.warc", "1.warc"):
+        length = (tmp_path / name).write_bytes(response(A, name.encode()))
+        place = {"url": A, "filename": name, "offset": 0, "length": length}
+        lines.append(f"key 20240501000000 {json.dumps(place)}\n")
+    (tmp_path / "index.cdxj").write_text("".join(lines))
+
+    api.restore(tmp_path, at="0s", output=(new := tmp_path.with_name(f"{tmp_path.name}-new")))
+
+    assert list(files_in(new).values()) == [b"2.warc"]
+
+
 @pytest.mark.parametrize("removed", ["", ".sitecomb"])
 def test_text_gives_a_converted_mirror_the_links_of_the_site(site, sitecomb, removed):
     paths = [f"/view?id={number}" for number in range(state_facts._CONVERSIONS_AT_ONCE + 5)]

@@ -131,8 +131,10 @@ def _responses(found: Sequence[Location]) -> list["_Archived"]:
         original = of_url.get((location.url, location.digest)) or of_any.get(location.digest)
         return original if location.status < 300 or location.status == 304 else None
 
-    # Of two in one second, the later in the archive is the newer.
-    newest_first = sorted(found, key=lambda each: each.date)[::-1]
+    # Of two in one second, the later in the archive is the newer. An index has them in any order.
+    newest_first = sorted(
+        found, key=lambda each: (each.date, each.file[:2], each.offset), reverse=True
+    )
     return [_Archived(each, payload_of(each)) for each in newest_first]
 
 
