@@ -1,5 +1,6 @@
 """Served pages in Chromium: they have what was saved, and reach nothing else."""
 
+import gzip
 import json
 
 import pytest
@@ -126,3 +127,23 @@ def test_the_browser_holds_back_a_script_that_has_no_guard(
         page.mouse.click(5, 5)
 
     assert (page.url, live.log) == ("chrome-error://chromewebdata/", [])
+
+
+def test_packed_files_charsets_and_download_names_work(browser, site, sitecomb, serve):
+    packed = {"Content-Encoding": "gzip"}
+    drawing = b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>'
+    site.file("/a.svgz", gzip.compress(drawing), "image/svg+xml", packed)
+    site.file("/a.js.gz", gzip.compress(b"out.append(' ran')"), "text/javascript", packed)
+    site.file("/get?id=1", "a,b", "text/csv", {"Content-Disposition": "attachment; filename=t.csv"})
+    markup = "<a id=out href=/get?id=1>Ёж</a><img id=pic src=a.svgz><script src=a.js.gz></script>"
+    site.file("/", markup.encode("koi8-r"), "text/html; charset=koi8-r")
+    sitecomb.get(site.url())
+    page, failed = watched_page(browser)
+
+    page.goto(serve("downloads").url)
+
+    assert page.evaluate("[out.textContent, pic.naturalWidth]") == ["Ёж ran", 7]
+    assert failed == []
+    with page.expect_download() as download:
+        page.click("#out")
+    assert download.value.suggested_filename == "t.csv"
