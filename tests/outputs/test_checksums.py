@@ -117,7 +117,7 @@ def test_a_bad_download_never_replaces_a_good_copy(site, sitecomb, algorithm):
     publish(site, NEWER, NEWER, algorithm, late="sums")
     assert (sitecomb.get(site.url()).code, statuses(site, "/a.bin")) == (0, [200])
     assert sitecomb.content(site.url("/a.bin")) == NEWER
-    assert list(sitecomb.downloads.glob(".sitecomb/sitecomb-unchecked/*")) == []
+    assert list(sitecomb.downloads.glob(".sitecomb/sitecomb-quarantine/*")) == []
 
 
 def test_a_checksum_file_that_fails_tonight_still_counts(site, sitecomb):
@@ -229,7 +229,7 @@ def test_a_held_download_outlasts_a_budget_or_is_fetched_again(site, sitecomb, i
     sitecomb.get(site.url())
     publish(site, NEWER, NEWER)
     sitecomb.get(site.url(), "--max-pages", "2", "--connections", "1")
-    (held,) = sitecomb.downloads.glob(".sitecomb/sitecomb-unchecked/*")
+    (held,) = sitecomb.downloads.glob(".sitecomb/sitecomb-quarantine/*")
     if is_spoiled:
         held.write_bytes(bytes(len(NEWER)))
 

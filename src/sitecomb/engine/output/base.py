@@ -60,8 +60,9 @@ class LocalInput(IntEnum):
     """What an output can take from this machine, in the place of URLs."""
 
     NONE = 0
-    FILES = 1  # files, folders and archives, which are read afresh each time
-    SITE = 2  # one folder that stands for a site, whose links to other hosts are requested
+    WORDS = 1  # those of files, folders and archives, which are read afresh each time
+    FILES = 2  # the same with their links, so that a mirror's converted ones are undone
+    SITE = 3  # one folder that stands for a site, whose links to other hosts are requested
 
 
 class Ending(NamedTuple):

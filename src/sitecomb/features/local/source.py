@@ -9,7 +9,7 @@ from itertools import islice
 
 from sitecomb.common import urls
 from sitecomb.common.model import Capture, Facts, Head, Outcome, Problem, Reason, Role, Task
-from sitecomb.engine.output.base import places_of
+from sitecomb.engine.output.base import LocalInput, places_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.net import coding, headers
@@ -41,7 +41,9 @@ class LocalFiles:
         # It is kept, as the parsers read large bodies from its temporary folder.
         self._source = Source(plan.job.paths)
         self.too_big = plan.pages.too_big
-        self.wants_links = any(output.name != "grep" for output in plan.outputs)
+        self.wants_links = any(
+            output.local_input is not LocalInput.WORDS for output in plan.outputs
+        )
         self._sources = self._find_sources()
         self.has_more = bool(plan.job.paths)
 

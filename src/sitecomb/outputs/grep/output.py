@@ -19,7 +19,7 @@ from sitecomb.common.units import printable, readable, show_count
 from sitecomb.config import options
 from sitecomb.config.options import choice, option
 from sitecomb.config.term_lists import read_terms
-from sitecomb.engine.output.base import OutputSummary, Writer, file_option
+from sitecomb.engine.output.base import LocalInput, OutputSummary, Writer, file_option
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
@@ -69,6 +69,7 @@ class Found(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Grep(DocumentOutput):
     name = "grep"
+    local_input = LocalInput.WORDS
     code_when_empty = ExitCode.NOT_AS_HOPED  # 0 would say that there was a match
     extract = Extract.TEXT
     shown_options = ("keyword", "mode", "subject")
