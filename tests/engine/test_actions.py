@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecomb.applications import APPLICATIONS
 from sitecomb.common import urls
 from sitecomb.common.model import Hop
-from sitecomb.features.logged_in.buttons import sign_in
+from sitecomb.features.logged_in.buttons import button_sign
 from sitecomb.links.html import Page
 from sitecomb.rules import variants
-from sitecomb.rules.applications import RULES
 from sitecomb.rules.signs import mark_actions
 from tests.support import released
 
@@ -36,7 +36,7 @@ CONTENT = """
 def hop_of(link, attributes="", head="", url="http://h/posts/7"):
     markup = f'{head}<a href="{link}" {attributes}>a link</a>'
     page = Page(markup.encode(), "text/html", url)
-    return mark_actions(page, url, page.link_lines())[0][0]
+    return mark_actions(page, url, page.link_lines(), APPLICATIONS.maker_of(page))[0][0]
 
 
 @pytest.mark.parametrize("link", ACTIONS.split())
@@ -73,7 +73,9 @@ PIECES = "/ / ? & = ; % %ff . - 7 2026 01 ٣ ² edit page action id s ab12cd34ef
 REFERENCES = st.lists(st.sampled_from(PIECES.split()), max_size=9).map("".join)
 
 
-@given(REFERENCES, st.lists(REFERENCES, max_size=6), st.sampled_from(["", *RULES]))
+@given(
+    REFERENCES, st.lists(REFERENCES, max_size=6), st.sampled_from(["", *APPLICATIONS.by_generator])
+)
 def test_any_url_can_be_judged(own, references, generator):
     url = urls.resolve("http://h/", "./" + own)
     anchors = "".join(f'<a href="{each}">{each}</a>' for each in references)
@@ -82,22 +84,13 @@ def test_any_url_can_be_judged(own, references, generator):
     lines = page.link_lines()
     fetched = SimpleNamespace(parse=lambda: page, capture=SimpleNamespace(rendered=body))
 
-    marked = mark_actions(page, url, lines)
+    marked = mark_actions(page, url, lines, APPLICATIONS.maker_of(page))
     packed = variants.fingerprint(url, marked, fetched)
 
     assert [line[1:] for line in marked] == [line[1:] for line in lines]
     assert packed is None or variants.Fingerprint.unpack(packed).content
-    assert sign_in(url + "?&action=delete")
-    assert sign_in(url) != ""
-
-
-def test_mediawiki_names_its_special_pages_in_its_own_language():
-    head = '<meta name=generator content="MediaWiki 1.43"><form id=searchform>'
-    head += '<input name=title value="Spezial:Suche"></form>'
-
-    assert hop_of("/wiki/Spezial:Letzte_Änderungen", head=head) == Hop.VIEW
-    assert hop_of("/wiki/Spezial:Dateipfad/A", head=head + "<p class=mw-parser-output>") == Hop.LINK
-    assert hop_of("/wiki/Spezial:Letzte_Änderungen") == Hop.LINK
+    assert button_sign(url + "?&action=delete")
+    assert button_sign(url) != ""
 
 
 @pytest.fixture

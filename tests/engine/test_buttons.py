@@ -6,7 +6,7 @@ import pytest
 
 import sitecomb as library
 from sitecomb.features.logged_in import marks as buttons
-from sitecomb.features.logged_in.buttons import sign_in
+from sitecomb.features.logged_in.buttons import button_sign
 from sitecomb.links.html import Page
 from tests.support import edits, needs, released
 from tests.support.noticeboard import BY_URL, COOKIE, FILES, LOGIN, PAGES, Noticeboard
@@ -44,12 +44,12 @@ MORE_PAGES = """
 
 @pytest.mark.parametrize("path", [*BY_URL, *MORE_BUTTONS.split()])
 def test_a_url_that_may_change_the_site(path):
-    assert sign_in("http://h" + quote(path, "/?&=;"))
+    assert button_sign("http://h" + quote(path, "/?&=;"))
 
 
 @pytest.mark.parametrize("path", [*PAGES, *FILES, *MORE_PAGES.split()])
 def test_a_url_that_names_a_page_or_a_file(path):
-    assert sign_in("http://h" + quote(path, "/?&=")) is None
+    assert button_sign("http://h" + quote(path, "/?&=")) is None
 
 
 @pytest.mark.parametrize(

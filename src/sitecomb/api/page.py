@@ -11,6 +11,7 @@ from isal import isal_zlib
 from turbohtml import Document, Element
 from turbohtml import Text as TextNode
 
+from sitecomb.applications import APPLICATIONS
 from sitecomb.common import urls
 from sitecomb.common.model import RENDERED, Hop, Text
 from sitecomb.engine.output.content import Content
@@ -116,7 +117,7 @@ def page_of(content: Content, text: Text | None, *, is_own: bool = False) -> Pag
         # The crawl had no use for its links.
         markup = (capture.rendered, RENDERED) if capture.rendered is not None else None
         parsed = html.Page(*markup or (body, capture.head.get("content-type")), capture.url)
-        references = [(Hop(line[0]), line[1:]) for line in parsed.link_lines()]
+        references = [(Hop(line[0]), line[1:]) for line in APPLICATIONS.link_lines(parsed)]
     return Page(
         url=content.url,
         # A download that was resumed is whole by now.

@@ -21,7 +21,8 @@ def main() -> None:
             if sys.argv[2:] and sys.argv[1] in _CRAWLS and _ONLY_PRINT.isdisjoint(sys.argv):
                 from sitecomb.engine.parse.child import head_start
 
-                stack.enter_context(head_start("sitecomb.refresh.screening"))
+                preloaded = "sitecomb.refresh.screening", "sitecomb.applications"
+                stack.enter_context(head_start(*preloaded))
             from sitecomb.cli.commands.root import dispatch
 
             sys.exit(dispatch())

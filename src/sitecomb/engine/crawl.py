@@ -27,7 +27,6 @@ from sitecomb.engine.stats import RunStats
 from sitecomb.engine.summary import RunSummary
 from sitecomb.engine.worker import Worker
 from sitecomb.engine.workspace import storage_errors
-from sitecomb.rules.actions import stand_in
 from sitecomb.store import parking
 from sitecomb.store.database import LeaseLost
 
@@ -211,11 +210,10 @@ class Crawl:
                 with self.state.transaction():
                     current_pass.compare()
             is_whole = is_crawled and not current_pass.may_lack_results()
-            name_of = SessionIds(self.state).name_of
+            name_of, stand_in = SessionIds(self.state).name_of, self.plan.applications.stand_in
             stops = stop.__bool__, lambda: stop.is_interrupted
-            ending = Ending(
-                is_crawled, is_whole, *stops, self._observer, lambda url: name_of(stand_in(url))
-            )
+            known = is_crawled, is_whole, *stops, self._observer
+            ending = Ending(*known, lambda url: name_of(stand_in(url) or url))
             done = [storage.finish(ending) for storage in workspace.storages.values()]
             self._is_finished, self.is_finisher = is_crawled and all(done), True
             self._is_whole = is_whole and not stop

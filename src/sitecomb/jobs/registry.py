@@ -27,6 +27,7 @@ OUTPUTS = {
 # Each is imported only if the job asks for it. They are installed in this order.
 FEATURES: dict[str, Callable[[Job], object]] = {
     "sitecomb.refresh.feature:Refresh": lambda job: True,
+    "sitecomb.applications.feature:KnownApplications": lambda job: True,
     "sitecomb.features.cluster.feature:Cluster": lambda job: isinstance(job.state, DatabaseUrl),
     "sitecomb.features.languages.feature:Languages": lambda job: job.language,
     "sitecomb.features.sitemaps.feature:Sitemaps": lambda job: job.reads_sitemaps,

@@ -1,4 +1,4 @@
-"""What a page or stylesheet links to and embeds, and whether it asks that they be followed."""
+"""Reads what a page or stylesheet links to and embeds, and whether it says nofollow."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from turbohtml import Document, Element, Text
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Hop
-from sitecomb.links import css, lazy, scripts, shell, site_generators
+from sitecomb.links import css, lazy, scripts, shell
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.links.search_forms import search_page
@@ -55,7 +55,7 @@ class Page:
         self.base = (base and urls.resolve(url, base)) or url
 
     def link_lines(self) -> list[str]:
-        """Links, then embeds, then guesses, each once, as `read.links` writes them."""
+        """Return its links, then its embeds, then guesses, each once and as a `Link.line`."""
         lines = _lines(self.tree, self.base, self.tree.encoding, self._extras.references)
         for page in self._extras.frames:
             lines = list(dict.fromkeys(lines + page.link_lines()))
@@ -65,6 +65,21 @@ class Page:
     def frames(self) -> list["Page"]:
         """These are the pages in its `srcdoc` attributes."""
         return self._extras.frames
+
+    @property
+    def data_blocks(self) -> dict[str, str]:
+        """These are the texts of its script elements that hold data and not code, by their ids."""
+        return self._extras.data_blocks
+
+    def guess_lines(self, references: Iterable[str]) -> list[str]:
+        """Resolve references against the page, and return them as the lines of guesses."""
+        addresses = (each.partition("#")[0] for each in references)
+        return resolve_all(addresses, self.base, self.tree.encoding, Hop.GUESS)
+
+    def targets(self, selector: str) -> list[str]:
+        """Return the URL in the `href` of each element that matches."""
+        references = (element.attr("href") for element in self.tree.select(selector))
+        return [url for each in references if each and (url := urls.resolve(self.base, each))]
 
     def link_lines_within(self, selector: str) -> list[str]:
         """Return the plain references of the elements that match, and of what they hold."""
@@ -99,7 +114,7 @@ class Page:
 
     @cached_property
     def _extras(self) -> "_Extras":
-        extras = _Extras(self.tree)
+        extras = _Extras()
         for element in self._others:
             extras.add(element)
             markup = element.attr("srcdoc") if element.tag == "iframe" else None
@@ -126,11 +141,11 @@ class Page:
 class _Extras:
     """Gathers the references that the parser's own list of links lacks."""
 
-    def __init__(self, tree: Document) -> None:
-        self._tree = tree
+    def __init__(self) -> None:
         self.references: list[tuple[Hop, str]] = []
         self.frames: list[Page] = []
         self.scripts = scripts.Found()
+        self.data_blocks: dict[str, str] = {}
 
     def add(self, element: Element) -> None:
         """Take in one of the elements that a page gathers."""
@@ -148,8 +163,8 @@ class _Extras:
                 self.scripts.add_script(text)
             elif kind.strip().lower() == "importmap":
                 self.scripts.add_import_map(text)
-            elif element.attr("id") == site_generators.MATERIAL_SETTINGS:
-                self.scripts.guessed += site_generators.of_material_page(text, self._tree)
+            elif name := element.attr("id"):
+                self.data_blocks.setdefault(name, text)
 
     def add_attributes(self, element: Element, names: set[str]) -> None:
         """Take in those attributes of any element, unless `add` has."""
@@ -171,7 +186,7 @@ class _Extras:
 
 
 def stylesheet_lines(body: bytes, url: str) -> list[str]:
-    """Return what a stylesheet embeds, as `read.links` writes it."""
+    """Return what a stylesheet embeds, each as a `Link.line`."""
     text = body.decode("utf-8-sig", "replace")
     extras = [(Hop.EMBED, reference) for reference in css.in_image_sets(text)]
     return _lines(Element("style", None, [Text(text)]), url, None, extras)

@@ -2,15 +2,16 @@
 
 To follow such a link costs a request, and to skip an article loses it. So a word counts by itself
 only where no title can stand, as in `?do=edit`. Anywhere else it needs a sign from the page.
-A logged-in crawl also obeys the stricter rule of `buttons`.
+A logged-in crawl also obeys the stricter rule of `features.logged_in.buttons`.
 """
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 from sitecomb.common import media, urls
+from sitecomb.rules import parameters
 
 _CHANGES = (
     "edit|delete|del|remove|destroy|erase|purge|trash|untrash|restore|revert|rollback|undo|rename"
@@ -48,26 +49,14 @@ _DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
 _VERSION = re.compile(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
 SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
 _LOGIN_PAGE = re.compile(r"(?:wp-)?(?:login|sign[-_]?(?:in|up)|register)")
-_DOKUWIKI_PIXEL = re.compile(r"/lib/exe/(?:taskrunner|indexer)\.php\?.*")
 
 
-class Signs(NamedTuple):
+class LinkSigns(NamedTuple):
     """Holds what a page says of one of its links."""
 
     is_nofollow: bool = False
     is_to_itself: bool = False  # the link is the page's own or canonical URL, with something added
     is_on_a_view: bool = False  # the page is noindex, or has another URL as its canonical one
-
-
-def parameters(url: str) -> list[tuple[str, str]]:
-    """Return the query's decoded names, in lower case, and values."""
-    pairs = (pair.partition("=") for pair in re.split("[&;]", urls.query(url)) if pair)
-    return [(unquote_plus(key).lower(), unquote_plus(value)) for key, _, value in pairs]
-
-
-def stand_in(url: str) -> str:
-    """Return DokuWiki's blank picture for the pixel that starts its chores, and else the URL."""
-    return _DOKUWIKI_PIXEL.sub("/lib/images/blank.gif", url) if "/lib/exe/" in url else url
 
 
 def is_in_doubt(url: str) -> bool:
@@ -78,9 +67,9 @@ def is_in_doubt(url: str) -> bool:
     return _is_a_change(SCRIPT.sub("", last)) or bool(_VIEW.match(last) or _NOUN.match(last))
 
 
-def acts(url: str, signs: Signs) -> bool:
+def acts(url: str, signs: LinkSigns) -> bool:
     """Whether a link with these signs is one that acts, for a visitor who may."""
-    pairs = parameters(url)
+    pairs = parameters.pairs(url)
     if any(_commands_a_change(key, value) for key, value in pairs):
         return not (_is_a_file(url) and not signs.is_nofollow)
     last = "".join(_segments(url)[-1:])
@@ -97,11 +86,11 @@ def choose_a_view(pairs: Iterable[tuple[str, str]]) -> bool:
     )
 
 
-def is_a_view(url: str, signs: Signs) -> bool:
+def is_a_view(url: str, signs: LinkSigns) -> bool:
     """Whether a link with these signs only shows a page in another way, or is a login form."""
     if _is_a_file(url):
         return False
-    pairs = [(key, value.lower()) for key, value in parameters(url)]
+    pairs = [(key, value.lower()) for key, value in parameters.pairs(url)]
     has_subject = sum(not _INERT_KEY.fullmatch(key) for key, _ in pairs) > 1 or not (
         urls.path(url) == "/" or SCRIPT.search(urls.path(url))
     )
@@ -157,9 +146,9 @@ def follows_an_id(path: str) -> bool:
     return bool(ID.fullmatch(before)) and not (_DATE.search(path) or _VERSION.search(path))
 
 
-def _path_is_an_action(url: str, signs: Signs) -> bool:
+def _path_is_an_action(url: str, signs: LinkSigns) -> bool:
     has_id = follows_an_id(urls.path(url)) or any(
-        ID.fullmatch(value) for _, value in parameters(url)
+        ID.fullmatch(value) for _, value in parameters.pairs(url)
     )
     is_script = has_id and SCRIPT.search(urls.path(url)) is not None
     return has_id + is_script + signs.is_nofollow + signs.is_to_itself >= 2

@@ -7,6 +7,7 @@ from sitecomb.common.model import Document, Reason, Role, Task
 from sitecomb.config.job import Job
 from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import login_form
+from sitecomb.rules.application import Applications
 
 _LOGS_IN = r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|connexion|inloggen"
 _LOGIN_ADDRESS = re.compile(_LOGS_IN, re.IGNORECASE)
@@ -37,15 +38,17 @@ def after_a_redirect(job: Job, task: Task, page: bytes) -> Reason | None:
     return Reason.NEEDS_LOGIN if is_a_seed and not was_asked_for else None
 
 
-def refusal(job: Job, task: Task, document: Document, fetched: Fetched) -> Reason | None:
+def refusal(
+    job: Job, applications: Applications, task: Task, document: Document, fetched: Fetched
+) -> Reason | None:
     """Say why the page is no result, if it only turns its reader away."""
     is_seed = task.role >= Role.FORWARDED
-    # DokuWiki's refusals all say nofollow, so an ordinary page costs nothing here.
+    # The applications' refusals all say nofollow, so an ordinary page costs nothing here.
     may_be = document.nofollow or (is_seed and not job.seeds_only)
     if not may_be or document.type.family != "page" or job.trust_changes or job.paths:
         return None
     body, url = fetched.capture.rendered or fetched.body.read(), fetched.capture.url
-    is_denied = b"mode_denied" in body and fetched.parse().tree.select(".dokuwiki.mode_denied")
+    is_denied = applications.denies_access(body, fetched)
     if not (is_denied or is_seed) or _LOGIN_ADDRESS.search(url, url.find("/", 8)):
         return None
     if not login_form.find(body, fetched.capture.head.get("content-type"), url):

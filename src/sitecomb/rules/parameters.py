@@ -32,10 +32,16 @@ def names(url: str) -> list[str]:
     return list(dict.fromkeys(_name_of(pair) for pair in urls.query(url).split("&") if pair))
 
 
+def pairs(url: str) -> list[tuple[str, str]]:
+    """Return the query's decoded names, in lower case, each with its value. `;` separates too."""
+    parts = (pair.partition("=") for pair in re.split("[&;]", urls.query(url)) if pair)
+    return [(unquote_plus(key).lower(), unquote_plus(value)) for key, _, value in parts]
+
+
 def terms(url: str) -> list[Term]:
     """Return the terms of the URL's query, each once. `f[0]` and `f[1]` are one parameter."""
-    pairs = urls.query(url).split("&")
-    return list(dict.fromkeys(term for pair in pairs if pair for term in _terms_of(pair)))
+    written = urls.query(url).split("&")
+    return list(dict.fromkeys(term for pair in written if pair for term in _terms_of(pair)))
 
 
 def stem(url: str) -> str:
@@ -48,9 +54,9 @@ def without(url: str, patterns: tuple[str, ...]) -> str:
     if not patterns or "?" not in url:
         return url
     address, _, query = url.partition("?")
-    pairs = query.split("&")
-    kept = [pair for pair in pairs if not _matcher(patterns).fullmatch(_name_of(pair))]
-    if len(kept) == len(pairs):
+    written = query.split("&")
+    kept = [pair for pair in written if not _matcher(patterns).fullmatch(_name_of(pair))]
+    if len(kept) == len(written):
         return url
     return f"{address}?{'&'.join(kept)}" if any(kept) else address
 

@@ -10,31 +10,32 @@ from sitecomb.common import urls
 from sitecomb.common.model import Head, Hop
 from sitecomb.links import html
 from sitecomb.links.html import Page
-from sitecomb.rules import actions, applications
-from sitecomb.rules.applications import targets
+from sitecomb.rules import actions, parameters
+from sitecomb.rules.application import Application
 
 _LINK = Hop.LINK.value
 _ASKS_FIRST = "a[data-confirm], a[data-turbo-confirm], a[onclick*='confirm(']"
 
 
-def says_nofollow(page: Page, head: Head, token: str) -> bool:
-    """Whether the site asks that the page's links not be followed."""
+def says_nofollow(page: Page, head: Head, token: str, maker: Application | None) -> bool:
+    """Whether the site asks that the page's links not be followed. `maker` made the page."""
     header = head.fields.get("x-robots-tag", "")
     if not html.says_nofollow(page.metas, header, token):
         return False
-    delay = applications.indexing_delay(page, head)
-    return not delay or html.says_nofollow([m for m in page.metas if m != delay], header, token)
+    tag = maker.temporary_nofollow(page, head) if maker else None
+    return not tag or html.says_nofollow([m for m in page.metas if m != tag], header, token)
 
 
-def mark_actions(page: Page, url: str, lines: list[str]) -> list[str]:
-    """Return the page's lines, with the hop of each such link on its own site replaced."""
-    generator = applications.generator_of(page)
-    rule = applications.RULES[generator](page, url) if generator else None
-    if rule:
-        # These applications search on the server, so a mirror has no use for the page.
-        lines = [line for line in lines if line[0] != Hop.SEARCH]
-    if generator == "dokuwiki":
-        lines = applications.dokuwiki_embeds(page, lines)
+def mark_actions(page: Page, url: str, lines: list[str], maker: Application | None) -> list[str]:
+    """Return the page's link lines, with the actions and views on its own site marked as such.
+
+    `maker` is the application that made the page. Its rule has the last word on the links it knows.
+    """
+    rule = None
+    if maker:
+        if maker.searches_on_the_server:
+            lines = [line for line in lines if line[0] != Hop.SEARCH]
+        lines, rule = maker.amend_page_links(page, lines), maker.link_rule(page, url)
     # Most links of most pages are ruled out by this, which is far cheaper than what follows.
     doubtful = lines if rule else [line for line in lines if line[-5:] != ".html" or "?" in line]
     signs, site, marked = _PageSigns(page, url), urls.site(url), {}
@@ -57,13 +58,13 @@ class _PageSigns:
 
     def hop(self, link: str) -> Hop:
         """Return the hop that the link has by its shape and the page's signs."""
-        signs = actions.Signs(link in self._nofollow, self._is_to_itself(link), self._is_a_view)
+        signs = actions.LinkSigns(link in self._nofollow, self._is_to_itself(link), self._is_a_view)
         if actions.acts(link, signs):
             return Hop.ACTION
         return Hop.VIEW if actions.is_a_view(link, signs) else Hop.LINK
 
     def _is_to_itself(self, link: str) -> bool:
-        address, pairs = link.partition("?")[0], set(actions.parameters(link))
+        address, pairs = link.partition("?")[0], set(parameters.pairs(link))
         above = address.rstrip("/").rpartition("/")[0]
         return any(
             (own_pairs < pairs and actions.choose_a_view(pairs - own_pairs))
@@ -75,15 +76,15 @@ class _PageSigns:
     @cached_property
     def _own(self) -> list[tuple[str, set[tuple[str, str]]]]:
         both = (self._url, *self._canonical)
-        return [(url.partition("?")[0], set(actions.parameters(url))) for url in both]
+        return [(url.partition("?")[0], set(parameters.pairs(url))) for url in both]
 
     @cached_property
     def _canonical(self) -> list[str]:
-        return targets(self._page, "link[rel~=canonical i]")[:1]
+        return self._page.targets("link[rel~=canonical i]")[:1]
 
     @cached_property
     def _nofollow(self) -> set[str]:
-        return set(targets(self._page, f"a[rel~=nofollow i], {_ASKS_FIRST}"))
+        return set(self._page.targets(f"a[rel~=nofollow i], {_ASKS_FIRST}"))
 
     @cached_property
     def _is_a_view(self) -> bool:

@@ -181,9 +181,9 @@ class Analyser:
         elif kind in listing_formats.TYPES:
             return links.data_listing(document, fetched)
         elif kind.extension == "css":
-            document = links.stylesheet(document, fetched)
+            document = links.stylesheet(document, fetched, self._plan)
         elif kind.mime in media.SCRIPTS:
-            document = links.script(document, fetched)
+            document = links.script(document, fetched, self._plan)
         elif kind.mime in media.PLAYLISTS:
             document = links.playlist(document, fetched)
         elif kind.mime == media.SVG:
@@ -200,8 +200,9 @@ class Analyser:
         if document is None or (problem and document.is_listing):
             assert problem
             return Outcome(task, *problem, document)
+        job, applications = self._plan.job, self._plan.applications
         if not problem and (
-            closed := closed_pages.refusal(self._plan.job, task, document, fetched)
+            closed := closed_pages.refusal(job, applications, task, document, fetched)
         ):
             return Outcome(task, closed)
         outcome = self._plan.policies[task.kind].conclude(task, document, fetched)

@@ -18,16 +18,7 @@ from sitecomb.common.model import (
 )
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.extract.fetched import Body, Fetched
-from sitecomb.links import (
-    bundles,
-    html,
-    link_limit,
-    playlists,
-    referrer_policy,
-    scripts,
-    shell,
-    site_generators,
-)
+from sitecomb.links import bundles, html, link_limit, playlists, referrer_policy, scripts, shell
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.listings import formats
@@ -35,7 +26,7 @@ from sitecomb.listings.autoindex import read_autoindex
 from sitecomb.listings.bucket import is_malformed, read_bucket, read_container
 from sitecomb.listings.reading import Entry, Listing, read_listing
 from sitecomb.net import headers
-from sitecomb.rules import applications, signs, traps, variants
+from sitecomb.rules import signs, traps, variants
 from sitecomb.rules.yields import page_lines
 
 _CHOSEN_BY_SELECTORS = (Hop.LINK, Hop.SEARCH)
@@ -60,15 +51,15 @@ def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:
     return link_limit.excess_on_page(page, size)
 
 
-def stylesheet(document: Document, fetched: Fetched) -> Document:
+def stylesheet(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return a stylesheet's document with its links."""
     document = _with_header_policy(document, fetched)
     lines = html.stylesheet_lines(fetched.body.read(), fetched.capture.url)
-    lines = applications.mark_spare_icons(fetched.capture.url, lines)
+    lines = plan.applications.amend_stylesheet_links(fetched.capture.url, lines)
     return document._replace(links=links.pack(lines))
 
 
-def script(document: Document, fetched: Fetched) -> Document:
+def script(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return a script's document with its imports, and with what it needs of its page."""
     document = _with_header_policy(document, fetched)
     url, found = fetched.capture.url, scripts.Found()
@@ -76,13 +67,13 @@ def script(document: Document, fetched: Fetched) -> Document:
     found.add_script(source)
     own, of_page = bundles.references(source, url)
     chunks = bundles.chunks_of(source, url)
-    guessed = found.guessed + own + chunks + site_generators.beside_script(source, url)
+    guessed = found.guessed + own + chunks + plan.applications.files_of_script(source, url)
     hops = dict.fromkeys(resolve_all(guessed, url, None), Hop.GUESS)
     hops |= dict.fromkeys(resolve_all(found.certain, url, None), Hop.EMBED)
     # A path from the root in an import goes by the script's origin, and is found already.
     imported = {*found.certain, *found.guessed}
     of_page = found.workers + [path for path in of_page if path not in imported]
-    is_solved = (chunks and found.unknown == "*.js") or site_generators.is_known(source)
+    is_solved = (chunks and found.unknown == "*.js") or plan.applications.explains_script(source)
     unknown = "" if is_solved else found.unknown
     needs = Needs([], found.bare, of_page, unknown, found.data, found.pages)
     lines = (hop + target for target, hop in hops.items())
@@ -97,7 +88,7 @@ def drawing(document: Document, fetched: Fetched, plan: Plan) -> Document:
     lines: list[str] = []
     if _LEAVES_AN_SVG.search(fetched.body.read()):
         parsed, url = fetched.parse(), fetched.capture.url
-        found = signs.mark_actions(parsed, url, parsed.link_lines())
+        found = signs.mark_actions(parsed, url, parsed.link_lines(), None)
         for line in plan.safety.mark([parsed], url, found) if plan.safety else found:
             if line[0] in (Hop.EMBED, Hop.FRAME, Hop.GUESS):
                 lines.append(Hop.GUESS + line[1:])
@@ -147,18 +138,19 @@ def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
     policies = referrer_policy.of_page(parsed, capture.head, document.referrer_policy)
     document = _with_policies(document, policies)
-    if signs.says_nofollow(parsed, capture.head, plan.job.robots_token):
+    maker = plan.applications.maker_of(parsed)
+    if signs.says_nofollow(parsed, capture.head, plan.job.robots_token, maker):
         document = document._replace(nofollow=True)
     listing = read_listing(parsed.tree, url, parsed.base)
     if listing and listing.generated:
         return _as_listing(document, listing, url)
-    lines, forms = parsed.link_lines(), [parsed]
+    lines, forms = plan.applications.link_lines(parsed), [parsed]
     if shell.is_shell(parsed.tree, lines):
         document = document._replace(is_shell=True)
     if capture.rendered is not None:
         # It is saved as it was sent, so it needs what its scripts have taken out of it too.
         sent = html.Page(fetched.body.read(), capture.head.get("content-type"), url)
-        lines = list(dict.fromkeys(lines + sent.link_lines()))
+        lines = list(dict.fromkeys(lines + plan.applications.link_lines(sent)))
         forms.append(sent)
     if (target := headers.refresh(capture.head, url)) and Hop.ONWARD + target not in lines:
         lines.append(Hop.ONWARD + target)
@@ -176,7 +168,7 @@ def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
             for line in lines
             if line[0] not in _CHOSEN_BY_SELECTORS or line.partition("\t")[0] in chosen
         ]
-    lines = signs.mark_actions(parsed, url, lines)
+    lines = signs.mark_actions(parsed, url, lines, maker)
     digests = variants.fingerprint(url, lines, fetched), page_lines.digest(url, lines, fetched)
     document = document._replace(text_hash="".join(filter(None, digests)) or None)
     if plan.safety:

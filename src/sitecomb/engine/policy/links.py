@@ -12,7 +12,7 @@ from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.policy.session_ids import SessionIds
 from sitecomb.links import Link
-from sitecomb.rules import actions, parameters, traps
+from sitecomb.rules import parameters, traps
 from sitecomb.rules.scope import Scope
 from sitecomb.store.frontier import FAR, Record
 
@@ -47,7 +47,7 @@ class LinkPolicy:
         self._seeks_pages = not all(output.takes_files for output in plan.outputs)
         self._scope, self._sessions = scope, sessions
         self._limit = plan.job.depth_limit
-        self._safety = plan.safety
+        self._safety, self._applications = plan.safety, plan.applications
         self._obeys_nofollow = not (plan.job.ignore_robots or plan.job.ignore_nofollow)
         self.only_roles_count = self._limit is None and not self._rule.reads_pages
         self._resets = plan.job.reset_depth_offsite and bool(self._limit)
@@ -157,7 +157,7 @@ class LinkPolicy:
     def _action(self, page: Record, link: Link) -> Reason | None:
         """Say why the link is left out as an action, if it is."""
         hop, url = link.hop, link.url
-        if hop is Hop.MENTION and actions.stand_in(url) != url:
+        if hop is Hop.MENTION and self._applications.stand_in(url):
             hop = Hop.ACTION
         if (
             self._safety

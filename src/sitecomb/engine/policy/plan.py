@@ -11,6 +11,7 @@ from sitecomb.engine.policy.pages import PagePolicy
 from sitecomb.engine.policy.tasks import TaskPolicy
 from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters
+from sitecomb.rules.application import Applications
 
 
 class Plan:
@@ -27,6 +28,7 @@ class Plan:
 
         # Features set these.
         self.keeps_exchanges: bool = False  # each response is to come with its `Wire`
+        self.applications = Applications()
         self.safety: SafetyRule | None = None
         self.local_site: LocalSite | None = None
         # Each may add to the outcome of a page or a file that has been read, in the parser.

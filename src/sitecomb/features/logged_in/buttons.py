@@ -1,8 +1,8 @@
 """Says which URLs a logged-in crawl leaves alone, as a request for them may change the site.
 
 A lost page costs less than a deleted record, so a URL in doubt is left and reported. This module
-judges the URL itself. `parse.buttons` reads what a page says of its links, and `engine.buttons`
-has the last word before a request.
+judges the URL itself. `marks` reads what a page says of its links, and `guard` has the last
+word before a request.
 """
 
 import hashlib
@@ -10,11 +10,12 @@ import re
 from collections import Counter
 from urllib.parse import unquote
 
+from sitecomb.applications import APPLICATIONS
 from sitecomb.common import media, urls
 from sitecomb.common.model import Reason
 from sitecomb.features.logged_in import verbs
 from sitecomb.features.logged_in.verbs import words_of
-from sitecomb.rules import actions
+from sitecomb.rules import actions, parameters
 from sitecomb.rules.actions import DOWNLOAD, ID, SCRIPT
 from sitecomb.store import notes
 from sitecomb.store.frontier import Frontier
@@ -56,8 +57,6 @@ _NAMES_A_TOPIC = re.compile(r"/wiki/[A-Z][^/]*$|/(?:tags?|tagged|category)/[^/]+
 _FORMAT = re.compile(r"\.(?:json|js|xml)$")
 _SHORT_FOR_DELETE = re.compile(r"(?:del(?!ay|eg|et|iv|ic|ta|ux)|rm|kill)[a-z]{3,}")
 _STATIC = re.compile(r"\.[sx]?html?$")
-# To open one of these makes a draft or runs an upgrade, and no word says so.
-_WORDPRESS_CHANGE = re.compile(r"/wp-admin/(?:post-new|customize|site-editor|upgrade|press-this)\.")
 # As in `/posts/7/status/closed`.
 _SETS_A_STATE = re.compile(r"(?<=\d)/(?:set[-_]?)?(?:status|state)/[^/.]+/?$")
 # As the names of parameters, these place a page in a list or choose what it shows.
@@ -78,12 +77,12 @@ def shapes(frontier: Frontier) -> Counter[str]:
     """Count the URLs that were left alone by their shapes, such as `action=collapse`."""
     records = frontier.ended_as(Reason.UNSAFE, limit=_SAMPLED)
     left = (each.detail.removeprefix(REDIRECTS_TO) or each.url for each in records)
-    return Counter(sign_in(url) or _shape_of(url) for url in left)
+    return Counter(button_sign(url) or _shape_of(url) for url in left)
 
 
 def explain(url: str, detail: str) -> str:
     """Say why a URL was left alone, and how to have it followed."""
-    sign = sign_in(detail.removeprefix(REDIRECTS_TO) or url)
+    sign = button_sign(detail.removeprefix(REDIRECTS_TO) or url)
     marked = "a page marks it as a button, by its words or an attribute such as data-confirm"
     cause = f"its URL has {sign}" if sign else marked
     return f"{cause}; if it changes nothing, match it with --safe"
@@ -96,9 +95,9 @@ def is_of_a_manual(url: str) -> bool:
     return bool(is_static) and not ("?" in url or _RECORD.search(path))
 
 
-def sign_in(url: str, named_folders: int = 0) -> str | None:
+def button_sign(url: str, named_folders: int = 0) -> str | None:
     """Return the part of a URL that makes it a button, such as `action=collapse` or `/delete`."""
-    pairs = actions.parameters(url)
+    pairs = parameters.pairs(url)
     for key, value in pairs:
         if sign := _sign_in_parameter(key, value, has_id=_has_id(pairs)):
             return _printable(sign)
@@ -107,8 +106,8 @@ def sign_in(url: str, named_folders: int = 0) -> str | None:
         return _printable("/" + segment)
     if (state := _SETS_A_STATE.search(path)) and _end_in_a_record(path[: state.start()].split("/")):
         return _printable(state[0])
-    if found := _WORDPRESS_CHANGE.search(url):
-        return found[0]
+    if sign := APPLICATIONS.button_sign(url):
+        return sign
     if media.names_file(urls.name(url)) or DOWNLOAD.search(url, len(urls.origin(url))):
         return None
     # A site gives a token only to the links that it would not have another site request.
@@ -215,7 +214,7 @@ def names_a_record(url: str) -> bool:
     """Whether the URL has an id, other than a year or the number of a list's page."""
     path = urls.path(url)
     is_numbered = _NUMBER.search(path) and not (_DATED.search(path) or "/page/" in path)
-    return bool(is_numbered) or _has_id(actions.parameters(url))
+    return bool(is_numbered) or _has_id(parameters.pairs(url))
 
 
 def _has_id(pairs: list[tuple[str, str]]) -> bool:
@@ -223,7 +222,7 @@ def _has_id(pairs: list[tuple[str, str]]) -> bool:
 
 
 def _shape_of(url: str) -> str:
-    keys = "&".join(dict.fromkeys(f"{key}=" for key, _ in actions.parameters(url)))
+    keys = "&".join(dict.fromkeys(f"{key}=" for key, _ in parameters.pairs(url)))
     return _printable(_NUMBER.sub("N", unquote(urls.path(url))) + (keys and "?" + keys))
 
 

@@ -7,7 +7,7 @@ from sitecomb.common import urls
 from sitecomb.common.model import Facts, Hop, Role
 from sitecomb.config.job import Job
 from sitecomb.engine.policy.extensions import SafetyRule
-from sitecomb.features.logged_in.buttons import note_of, sign_in
+from sitecomb.features.logged_in.buttons import button_sign, note_of
 from sitecomb.links import Link
 from sitecomb.rules import parameters
 from sitecomb.rules.selection import Patterns
@@ -63,8 +63,8 @@ class LoggedInRule(SafetyRule):
 
     def has_sign(self, url: str) -> bool:
         """Whether the URL has a sign of a button, other than in a folder that the user named."""
-        if not sign_in(url):
+        if not button_sign(url):
             return False
         folders = (url[: slash.end()] for slash in re.finditer("/", url.partition("?")[0]))
         named = max(filter(self._named.__contains__, folders), key=len, default="")
-        return bool(sign_in(url, named.count("/") - 3 if named else 0))
+        return bool(button_sign(url, named.count("/") - 3 if named else 0))
