@@ -1,4 +1,4 @@
-"""Who the crawl is logged in as and where, and which links would log it out."""
+"""Holds a job's passwords, cookies and headers, and says which URLs may be sent each of them."""
 
 import base64
 import os
@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus
 
-from sitecomb.common import media, urls
+from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
@@ -27,26 +26,6 @@ _IS_A_LOGIN = re.compile(r"(?is)(?!https?:)[^:/\[]*:(?!//|\d{1,5}(?:[/?]|\Z)).*"
 _MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
 # A `#` starts a comment only where a keyword is due, so a password may begin with one.
 _ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"|(\S+))|(\S+)'
-_VERB = (
-    r"(?:log|sign)[-_ ]?(?:me[-_ ]?)?(?:out|off)|(?:end|destroy|kill)[-_]?session"
-    r"|session[/_]destroy|abmeld(?:en|ung)|ausloggen|d[eé]connexion|d[eé]connecter|cerrar[-_]?sesi[oó]n"
-    r"|uitloggen|wyloguj|logga[-_]?ut"
-)
-_BEFORE = r"do|user|account|member|admin|auth|sso|saml|ajax|j_spring_(?:cas_|security_)+"
-_AFTER = r"all|now|user|action|servlet|handler|page|confirm|everywhere|request|redirect"
-_MENTION = re.compile(_VERB, re.IGNORECASE)
-# One word may stand before it, as in `customer-logout`. More make it a title.
-_COMMAND = re.compile(
-    rf"_*(?:{_BEFORE}|[a-z0-9]+[-_]|(?-i:[A-Z]?[a-z]+(?=[A-Z])))?(?:{_VERB})(?:[-_]?(?:{_AFTER}))?",
-    re.IGNORECASE,
-)
-_PARTS = re.compile(r"[/.:;!=]")
-_TOPIC = re.compile(r"/(?:tags?|tagged|category|search)/[^/]*")
-# Their values are words to look for, or where to go afterwards.
-_INERT_KEY = re.compile(
-    r"q|s|query|search.*|keywords?|terms?|tags?|next|from|ref.*|(?:return|redirect|utm_).*",
-    re.IGNORECASE,
-)
 
 
 class FormLogin(NamedTuple):
@@ -61,6 +40,8 @@ class FormLogin(NamedTuple):
 
 
 class Logins:
+    """Holds all the ways in which a job is logged in. It is false if there is none."""
+
     def __init__(
         self,
         seeds: Sequence[str],
@@ -151,6 +132,7 @@ class Logins:
         return base64.b64encode(login.name + b":" + login.password).decode()
 
     def apply_to(self, url: str) -> bool:
+        """Whether a request for the URL may carry a login."""
         origin = urls.origin(url)
         if origin in self.passwords or origin in self._with_header or self.shares_session(url):
             return True
@@ -241,7 +223,7 @@ class Logins:
 def take_logins(
     typed: Iterable[str], known: Mapping[str, Login]
 ) -> tuple[list[str], dict[str, Login]]:
-    """The seeds without their logins, and those by origin. `known` were taken out earlier."""
+    """Return the seeds without their logins, and those by origin. `known` were taken earlier."""
     seeds: list[str] = []
     found: dict[str, Login] = {}
     for seed, login in map(split_seed, typed):
@@ -394,17 +376,3 @@ def _netrc_text() -> str:
         return read_text(file) if file else ""
     except UsageError:
         return ""
-
-
-def logs_out(url: str) -> bool:
-    # A file of that name is an icon or a script.
-    if not _MENTION.search(unquote_plus(url)) or media.names_file(urls.name(url)):
-        return False
-    path = unquote(urls.path(url)).replace("session/destroy", "session_destroy")
-    parts = _PARTS.split(_TOPIC.sub("", path))
-    for pair in re.split("[&;]", urls.query(url)):
-        key, _, value = map(unquote_plus, pair.partition("="))
-        # Drupal gives its whole route as q.
-        is_inert = _INERT_KEY.fullmatch(key) and not (key == "q" and "/" in value)
-        parts += _PARTS.split(key if is_inert else f"{key}/{value}")
-    return any(map(_COMMAND.fullmatch, parts))

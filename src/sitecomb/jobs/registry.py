@@ -32,7 +32,7 @@ FEATURES: dict[str, Callable[[Job], object]] = {
     "sitecomb.features.languages.feature:Languages": lambda job: job.language,
     "sitecomb.features.sitemaps.feature:Sitemaps": lambda job: job.reads_sitemaps,
     "sitecomb.features.logged_in.feature:LoggedIn": lambda job: job.logins,
-    "sitecomb.features.login.feature:FormLogin": lambda job: job.logins.form,
+    "sitecomb.features.login.feature:LoggingIn": lambda job: job.logins.form,
     "sitecomb.features.render.feature:Rendering": lambda job: job.render,
     "sitecomb.features.local.feature:Local": lambda job: job.paths,
 }

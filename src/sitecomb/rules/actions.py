@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from sitecomb.common import media, urls
 from sitecomb.rules import parameters
+from sitecomb.rules.login_address import LoginSign, login_sign
 
 _CHANGES = (
     "edit|delete|del|remove|destroy|erase|purge|trash|untrash|restore|revert|rollback|undo|rename"
@@ -48,7 +49,7 @@ ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
 _DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
 _VERSION = re.compile(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
 SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
-_LOGIN_PAGE = re.compile(r"(?:wp-)?(?:login|sign[-_]?(?:in|up)|register)")
+_SIGN_UP = re.compile(r"sign[-_]?up|register")
 
 
 class LinkSigns(NamedTuple):
@@ -106,8 +107,8 @@ def is_a_view(url: str, signs: LinkSigns) -> bool:
         if _SORT_KEY.fullmatch(key) and signs.is_to_itself:
             return signs.is_nofollow or signs.is_on_a_view
     last = "".join(_segments(url)[-1:])
-    if _LOGIN_PAGE.fullmatch(last):
-        # One that leads back to the page has a URL of its own for each page.
+    if _SIGN_UP.fullmatch(last) or login_sign(urls.path(url)) is LoginSign.NAME:
+        # A form that leads back to the page has a URL of its own for each page.
         return any("/" in value for _, value in pairs)
     if _NOUN.fullmatch(last):
         return signs.is_nofollow and follows_an_id(urls.path(url))

@@ -8,16 +8,10 @@ from sitecomb.config.job import Job
 from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import login_form
 from sitecomb.rules.application import Applications
+from sitecomb.rules.login_address import LOG_IN, LoginSign, login_sign
 
-_LOGS_IN = r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|connexion|inloggen"
-_LOGIN_ADDRESS = re.compile(_LOGS_IN, re.IGNORECASE)
 _HEADING = re.compile(
-    rf"\b(?:{_LOGS_IN}|(?:access|permission) denied|(?:authentication|password) required)\b",
-    re.IGNORECASE,
-)
-_SENT_TO_LOG_IN = re.compile(
-    r"(?:log|sign)[-_]?[io]n|auth(?!or(?!i[sz]))|sso|session|anmeld|connexion|inloggen"
-    r"|[?&](?:next|return_?(?:to|url)|redirect(?:_?(?:to|ur[il]))?|destination)=",
+    rf"\b(?:{LOG_IN}|(?:access|permission) denied|(?:authentication|password) required)\b",
     re.IGNORECASE,
 )
 _MOST_WORDS = 150  # a page with more has something to read beside its form
@@ -28,20 +22,20 @@ def after_a_redirect(job: Job, task: Task, page: bytes) -> Reason | None:
 
     A link may lead a member to one too, and a visitor may meet one for a few closed pages.
     """
-    if not (_SENT_TO_LOG_IN.search(task.url) and login_form.asks_for_password(page)):
+    if not (login_sign(task.url) and login_form.asks_for_password(page)):
         return None
     # A seed may be sent to log in on another host.
     is_a_seed = task.role >= Role.FORWARDED
     if job.logins.has_session:
         return Reason.LOGGED_OUT if is_a_seed or job.logins.apply_to(task.url) else None
-    was_asked_for = any(_SENT_TO_LOG_IN.search(urls.path(seed)) for seed in job.seeds[:100])
+    was_asked_for = any(login_sign(urls.path(seed)) for seed in job.seeds[:100])
     return Reason.NEEDS_LOGIN if is_a_seed and not was_asked_for else None
 
 
 def refusal(
     job: Job, applications: Applications, task: Task, document: Document, fetched: Fetched
 ) -> Reason | None:
-    """Say why the page is no result, if it only turns its reader away."""
+    """Say why the page is no result, if it is only a login form or a refusal."""
     is_seed = task.role >= Role.FORWARDED
     # The applications' refusals all say nofollow, so an ordinary page costs nothing here.
     may_be = document.nofollow or (is_seed and not job.seeds_only)
@@ -49,15 +43,23 @@ def refusal(
         return None
     body, url = fetched.capture.rendered or fetched.body.read(), fetched.capture.url
     is_denied = applications.denies_access(body, fetched)
-    if not (is_denied or is_seed) or _LOGIN_ADDRESS.search(url, url.find("/", 8)):
+    if not (is_denied or is_seed) or login_sign(url) >= LoginSign.WORD:
         return None
-    if not login_form.find(body, fetched.capture.head.get("content-type"), url):
+    if not _has_a_login_form(body, fetched):
         return Reason.FORBIDDEN if is_denied else None
     if not (is_denied or _is_only_a_form(fetched)):
         return None
     if job.logins.has_session:
         return Reason.LOGGED_OUT
     return Reason.NEEDS_LOGIN if is_seed else Reason.FORBIDDEN
+
+
+def _has_a_login_form(body: bytes, fetched: Fetched) -> bool:
+    if not login_form.asks_for_password(body):
+        # This spares most seeds another parse.
+        return False
+    content_type, encoding = fetched.capture.head.get("content-type"), fetched.parse().tree.encoding
+    return login_form.find(body, content_type, encoding) is not None
 
 
 def _is_only_a_form(fetched: Fetched) -> bool:

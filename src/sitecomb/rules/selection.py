@@ -13,7 +13,7 @@ from sitecomb.common.media import FileType
 from sitecomb.common.model import Facts, Reason
 from sitecomb.common.units import parse_moment
 from sitecomb.config.job import Filters, Job
-from sitecomb.config.logins import logs_out
+from sitecomb.rules.logout import logs_out
 
 WIDEST_ZONE = 14 * 3_600  # seconds from UTC
 

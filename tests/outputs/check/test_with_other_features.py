@@ -4,9 +4,7 @@ import pytest
 
 import sitecomb as api
 from tests.support import needs
-from tests.support.members import Members
 from tests.support.planted import PNG
-from tests.support.site import Handler
 
 JS = "text/javascript"
 NOFOLLOW = {"X-Robots-Tag": "nofollow"}
@@ -141,12 +139,10 @@ def test_a_guess_does_not_keep_a_real_reference_from_being_checked(site):
     assert [each.reason for each in api.check(site.url(), rate=0)] == ["HTTP 404"]
 
 
-def test_behind_a_login_what_may_change_the_site_counts_as_not_checked(check, site, monkeypatch):
-    monkeypatch.setattr(Handler, "do_POST", Handler.do_GET, raising=False)
-    members = Members(site, pages=1)
-    members.page("/p0", "/gone", "/posts/7/delete", "/#absent")
+def test_behind_a_login_what_may_change_the_site_counts_as_not_checked(check, site):
+    site.page("/", "/p0", "/logout").page("/p0", "/gone", "/posts/7/delete", "/#absent")
 
-    run = check(site.url(), *members.options(), "--strict", code=1)
+    run = check(site.url(), "--header", "Cookie: session=a1b2c3d4e5", "--strict", code=1)
 
     assert verdicts(run) == {
         site.url("/gone"): "broken",

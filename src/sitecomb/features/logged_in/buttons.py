@@ -128,7 +128,7 @@ def _sign_in_parameter(key: str, value: str, *, has_id: bool) -> str | None:
     is_command |= len(name) == 1 and _CHOOSES.isdisjoint(name) and _is_done_to(name, value)
     if is_command and value.lower() not in actions.OFF:
         return f"{key}="
-    # Drupal gives its whole route as q.
+    # A site may give its whole route as q, as Drupal does.
     if _TEXT_KEY.fullmatch(key) and not (key == "q" and "/" in value):
         return None
     if "/" in value:

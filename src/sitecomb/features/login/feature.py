@@ -7,7 +7,7 @@ from sitecomb.engine.worker import Worker
 from sitecomb.features.login.session import Session
 
 
-class FormLogin(Feature):
+class LoggingIn(Feature):
     """Has a `Session` see every request, so that it can log in first and again when needed."""
 
     def install(self, worker: Worker) -> None:

@@ -22,10 +22,10 @@ from sitecomb.engine.schedule.budget import Stop
 from sitecomb.engine.schedule.requests import Exchange, Handler, Interceptor, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.features.login import answers
-from sitecomb.features.login.answers import Sign
-from sitecomb.features.login.form import FormHandler, Landing
+from sitecomb.features.login.answers import SessionSign
+from sitecomb.features.login.form import read_form
+from sitecomb.features.login.handler import FormHandler, Landing
 from sitecomb.net.request import Request
-from sitecomb.rules import login_form
 from sitecomb.store.state import State
 
 # One check answers for up to this many, so doubts cost few requests and an ended session few too.
@@ -40,7 +40,7 @@ class _Held(NamedTuple):
     """Holds an answer that may have been made for a visitor."""
 
     exchange: Exchange
-    sign: Sign
+    sign: SessionSign
     came_at: float
 
 
@@ -105,7 +105,7 @@ class Session(Handler, Interceptor):
             self._repeat(exchange)
             return True
         self._held.append(_Held(exchange, sign, now))
-        is_alarming = sign is Sign.VISITOR and not self._was_false_alarm
+        is_alarming = sign is SessionSign.VISITOR and not self._was_false_alarm
         # Only a task can wait: a page that is being rendered has a time limit.
         can_wait = pending.task and len(self._held) < _MOST_HELD and url not in self._endings
         if is_alarming or not can_wait:
@@ -135,13 +135,13 @@ class Session(Handler, Interceptor):
             return
         self._scheduler.succeeded(exchange, now)
         sign = self._sign_of(exchange)
-        if sign is not Sign.MEMBER and self._is_doubtful(exchange, sign):
+        if sign is not SessionSign.MEMBER and self._is_doubtful(exchange, sign):
             self._members_page = pending.url
-            if sign is Sign.ODD:
+            if sign is SessionSign.ODD:
                 # It may have been deleted, and would then seem to end every session.
                 self._forget(pending.url)
             self._ended()
-        elif pending.subject and sign is not Sign.MEMBER:
+        elif pending.subject and sign is not SessionSign.MEMBER:
             self._ask(pending.subject)
         else:
             self._was_false_alarm = True
@@ -160,29 +160,29 @@ class Session(Handler, Interceptor):
                 exchange.pending.handler.fail(exchange.pending, problem)
         self._go_on()
 
-    def _sign_of(self, exchange: Exchange) -> Sign:
+    def _sign_of(self, exchange: Exchange) -> SessionSign:
         return answers.sign_of(exchange, self._login.url, trusts_logout=self._form.trusts_logout)
 
-    def _is_doubtful(self, exchange: Exchange, sign: Sign) -> bool:
-        if sign is not Sign.PLAIN:
-            return sign in (Sign.ODD, Sign.VISITOR)
+    def _is_doubtful(self, exchange: Exchange, sign: SessionSign) -> bool:
+        if sign is not SessionSign.PLAIN:
+            return sign in (SessionSign.ODD, SessionSign.VISITOR)
         # What a script fetches is seldom a whole page.
         return self._shows_logout and bool(
             exchange.pending.task or exchange.pending.handler is self
         )
 
-    def _note_good(self, exchange: Exchange, sign: Sign) -> None:
+    def _note_good(self, exchange: Exchange, sign: SessionSign) -> None:
         """Learn from an answer that goes straight to its handler."""
         url, head = exchange.request.url, exchange.head
         self._fruitless_logins = 0
-        if sign is Sign.MEMBER:
+        if sign is SessionSign.MEMBER:
             self._form.is_password_good = True
             self._release(before=exchange.sent_at)
         if not (exchange.pending.task and head and head.status == 200):
             return
-        if sign is Sign.MEMBER:
+        if sign is SessionSign.MEMBER:
             self._members_page, self._shows_logout = url, True
-        elif sign is Sign.PLAIN:
+        elif sign is SessionSign.PLAIN:
             self._latest, self._landing = url, self._landing or url
             if len(self._first_in) < _FOLDERS_REMEMBERED:
                 self._first_in.setdefault(urls.folder(url), url)
@@ -197,7 +197,7 @@ class Session(Handler, Interceptor):
         pages = [self._members_page] if self._members_page else list(filter(None, hoped))
         if pages:
             self._ask(list(dict.fromkeys(pages)))
-        elif self._form.is_password_good and any(h.sign is Sign.VISITOR for h in self._held):
+        elif self._form.is_password_good and any(h.sign is SessionSign.VISITOR for h in self._held):
             self._ended()
         else:
             self._release(before=inf)
@@ -221,7 +221,7 @@ class Session(Handler, Interceptor):
         self._held = [each for each in self._held if each.came_at > before]
         for exchange, sign, _ in cleared:
             self._fruitless_logins = 0
-            if sign is Sign.VISITOR and self._stands_in_for_a_page(exchange):
+            if sign is SessionSign.VISITOR and self._stands_in_for_a_page(exchange):
                 self._reject(exchange, "it asks for a login, though the crawl is logged in")
             else:
                 exchange.pending.handler.take(exchange, perf_counter())
@@ -231,7 +231,7 @@ class Session(Handler, Interceptor):
         url, head, own = exchange.request.url, exchange.head, self._form.form
         if not (own and head and head.status < 300) or answers.is_login_page(url, self._login.url):
             return False
-        form = login_form.find(answers.page_of(exchange) or b"", head.get("content-type"), url)
+        form = read_form(answers.page_of(exchange) or b"", head.get("content-type"), url)
         return form is not None and form.field_names == own.field_names
 
     def _ended(self) -> None:

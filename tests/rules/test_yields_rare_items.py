@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.engine.test_yields import CUT, FACETS, LEFT_OUT, Shop, generate, items_in, links, word
+from tests.rules.test_yields import CUT, FACETS, LEFT_OUT, Shop, generate, items_in, links, word
 
 MONTHS = month_name[1:]
 

@@ -3,7 +3,7 @@ from email import message_from_bytes
 import pytest
 
 from sitecomb.config.seeds import Login
-from sitecomb.rules import login_form
+from sitecomb.features.login.form import read_form
 
 URL = "https://a.test/in/page?x=1"
 ME = Login("zoë".encode(), b"p&w")
@@ -11,7 +11,7 @@ PAIR = "<input name=u><input type=PASSWORD name=p>"
 
 
 def find(markup, charset="utf-8"):
-    return login_form.find(markup.encode(charset), f"text/html; charset={charset}", URL)
+    return read_form(markup.encode(charset), f"text/html; charset={charset}", URL)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_where_it_is_sent(markup, action):
 def test_an_xhtml_page_may_close_a_script_in_its_start_tag():
     body = f"<script src='a.js'/><form>{PAIR}</form>".encode()
 
-    assert login_form.find(body, "application/xhtml+xml", URL).field_names == ["u", "p"]
+    assert read_form(body, "application/xhtml+xml", URL).field_names == ["u", "p"]
 
 
 def test_a_multipart_form():
@@ -84,7 +84,3 @@ def test_a_multipart_form():
 
     parts = message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body).get_payload()
     assert [part.get_payload(decode=True) for part in parts] == [ME.name, ME.password]
-
-
-def test_a_form_for_a_new_password_is_not_one():
-    assert find("<form><input type=password name=p autocomplete=new-password>") is None

@@ -1,11 +1,14 @@
 """A logged-in crawl presses no button, however it comes by the URL, and keeps the content."""
 
+import re
 from urllib.parse import quote, unquote
 
 import pytest
 
 import sitecomb as library
-from sitecomb.features.logged_in import marks as buttons
+from sitecomb.common.errors import OptionError
+from sitecomb.config.job import Job
+from sitecomb.features.logged_in import marks
 from sitecomb.features.logged_in.buttons import button_sign
 from sitecomb.links.html import Page
 from tests.support import edits, needs, released
@@ -99,7 +102,7 @@ def test_a_url_that_names_a_page_or_a_file(path):
 def test_what_a_page_says_of_a_link(markup, hops):
     page = Page(markup.encode(), "text/html", "http://h/")
 
-    lines = buttons.mark([page], "http://h/", page.link_lines())
+    lines = marks.mark([page], "http://h/", page.link_lines())
 
     assert "".join(line[0] for line in lines) == hops
 
@@ -141,10 +144,15 @@ def test_the_summary_names_what_was_left_and_safe_lets_it_through(board, sitecom
 
 
 @pytest.mark.parametrize("pattern", ["", "/more$|", "("])
-def test_a_slip_in_safe_is_refused_before_any_request(board, sitecomb, pattern):
-    run = sitecomb.get(board.url(), *LOGIN, "--safe", pattern)
+def test_a_slip_in_safe_is_refused(pattern):
+    with pytest.raises(OptionError, match=re.escape(f"'{pattern}'")):
+        Job(seeds="a.test", safe=[pattern])
 
-    assert (run.code, f"--safe: '{pattern}'" in run.err, board.log) == (2, True, [])
+
+def test_it_is_refused_before_any_request(board, sitecomb):
+    run = sitecomb.get(board.url(), *LOGIN, "--safe", "")
+
+    assert (run.code, "--safe: ''" in run.err, board.log) == (2, True, [])
 
 
 def test_why_names_the_sign_and_the_option(board, sitecomb):
@@ -253,3 +261,37 @@ def test_the_links_that_a_released_version_stored_are_judged_anew(site, sitecomb
     run = sitecomb(*arguments)
 
     assert (run.code, set(site.requested)) == (0, {"/", "/a"}), run.err
+
+
+@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["map", "--check"]])
+def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, sitecomb, command):
+    site.page("/in/", "/in/8/delete", "/in/go", "/out?action=delete", "/in/Edit", "/in/pub/7/")
+    site.redirect("/in/go", "/in/new?do=edit").page("/in/Edit")
+    site.listing("/in/pub/7/", "delete/").listing("/in/pub/7/delete/", "edit")
+    site.file("/in/pub/7/delete/edit")
+
+    run = sitecomb(*command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
+
+    assert (run.code, "may change the site" in run.err) == (0, True), run.err
+    assert sorted(site.requested) == [
+        *("/in/", "/in/Edit", "/in/go", "/in/pub/7/", "/in/pub/7/delete/", "/in/pub/7/delete/edit")
+    ]
+
+
+@pytest.mark.parametrize("command", ["get", "archive", "check"])
+def test_with_a_login_no_guess_and_no_check_acts(site, sitecomb, command):
+    acting = ["/posts/7/delete", "/do.php?action=delete&name=a.png", "/logout", "/cart/clear"]
+    markup = "".join(
+        f'<img data-lazy-src="{url}"><div data-bg="{url}"></div><a href="{url}">a</a>'
+        f'<link rel=alternate href="{url}"><script type=module>import("{url}" + x)</script>'
+        for url in acting
+    )
+    markup += '<a href="/in/remove" data-confirm="Sure?">a</a><img data-lazy-src="/moved.png">'
+    markup += '<form role=search action="/in/7/reset"><input type=search name=q></form>'
+    site.html("/in/", markup + '<img data-lazy-src="/lazy.png">').file("/lazy.png")
+    site.redirect("/moved.png", "/posts/8/delete")
+
+    sitecomb(command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
+
+    assert set(site.requested) <= {"/in/", "/lazy.png", "/moved.png"}
+    assert command == "check" or "/lazy.png" in site.requested

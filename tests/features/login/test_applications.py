@@ -1,11 +1,13 @@
 """`--login` on real applications, with each session ended part-way."""
 
 import os
+import re
 import signal
 import time
 
 import pytest
 
+from tests.applications.test_real_applications import assert_whole
 from tests.support import login_apps, wikis
 from tests.support.login_apps import PASSWORD, USER
 from tests.support.namespace import loopback_only
@@ -89,3 +91,20 @@ def test_wordpress(start, sitecomb):
     for title in (*login_apps.POSTS, login_apps.PRIVATE_POST):
         assert any(f"wrote {title.lower()}." in post for post in posts), title
     assert not [url for url, body in saved.items() if b"action=logout" not in body]
+
+
+def test_a_crawl_through_the_login_form_leaves_no_lock_and_no_change(sitecomb):
+    with loopback_only(), wikis.dokuwiki(is_private=True) as wiki:
+        login = "--login", wiki.login_url, "--user", f"{wikis.USER}:{wikis.PASSWORD}"
+        before = wiki.contents()
+
+        run = sitecomb.get(wiki.url(), *login)
+        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
+        checked = sitecomb("check", wiki.url(), "--rate", 0, "--external", "none", *login)
+
+        assert checked.code == 0, checked.out + checked.err
+        assert (wiki.locks, wiki.contents()) == ([], before)
+        assert not re.search(r"do=(?!login)|taskrunner", " ".join(wiki.requested))
+    assert_whole(sitecomb, wiki)
+    kept = [path.read_bytes() for path in sitecomb.folder.rglob("*") if path.is_file()]
+    assert not any(wikis.PASSWORD.encode() in content for content in kept)

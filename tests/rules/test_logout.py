@@ -2,7 +2,7 @@ import pytest
 
 from sitecomb.common.model import Reason
 from sitecomb.config.job import Job
-from sitecomb.config.logins import logs_out
+from sitecomb.rules.logout import logs_out
 from sitecomb.rules.selection import Selection
 
 COMMANDS = """

@@ -230,3 +230,12 @@ def test_a_saved_page_that_echoes_the_password_as_a_form_spells_it_is_named(site
     site.html("/", "<p>p=open+sesame%269")
 
     assert "stored body" in sitecomb.get(site.url(), "--user", "me:open sesame&9").err
+
+
+def test_a_link_to_another_port_is_not_sent_the_password(site, new_site, sitecomb):
+    members, other = Members(site, pages=0), new_site()
+    members.page("/", other.url(f"/{quote(PASSWORD)}/a.zip"))
+
+    run = sitecomb.get(site.url(), *members.options(), "--external", "files")
+
+    assert (run.code, other.log, "1 a link that would give a secret" in run.err) == (0, [], True)

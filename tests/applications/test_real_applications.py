@@ -51,23 +51,6 @@ def test_a_logged_in_crawl_leaves_no_lock_and_no_change(sitecomb, tmp_path):
         assert len(wiki.locks) == 1
 
 
-def test_a_crawl_through_the_login_form_leaves_no_lock_and_no_change(sitecomb):
-    with wikis.dokuwiki(is_private=True) as wiki:
-        login = "--login", wiki.login_url, "--user", f"{wikis.USER}:{wikis.PASSWORD}"
-        before = wiki.contents()
-
-        run = sitecomb.get(wiki.url(), *login)
-        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
-        checked = sitecomb("check", wiki.url(), "--rate", 0, "--external", "none", *login)
-
-        assert checked.code == 0, checked.out + checked.err
-        assert (wiki.locks, wiki.contents()) == ([], before)
-        assert not re.search(r"do=(?!login)|taskrunner", " ".join(wiki.requested))
-    assert_whole(sitecomb, wiki)
-    kept = [path.read_bytes() for path in sitecomb.folder.rglob("*") if path.is_file()]
-    assert not any(wikis.PASSWORD.encode() in content for content in kept)
-
-
 def test_what_dokuwiki_denies_a_visitor_is_not_saved(sitecomb):
     with wikis.dokuwiki(is_private=True) as wiki:
         run = sitecomb.get(wiki.url(), "--ignore-nofollow")

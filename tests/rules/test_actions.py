@@ -20,7 +20,7 @@ ACTIONS = """
     ?action=edit ?action=history ?do=diff&rev=7 ?replytocom=12 /shop/?add-to-cart=7 ?print=1
     /index.php?title=Tides&oldid=8 /index.php?view=article&id=3&task=article.edit ?view=print
     /posting.php?mode=reply&t=7 /posts/7/edit /posts/7/print /print.php?id=7 /?action=deleteComment
-    /login?next=/posts/7
+    /login?next=/posts/7 /wp-login.php?redirect_to=/posts/7 /register?next=/posts/7
 """
 ONLY_IF_NOFOLLOW = "?sort=price ?share=mail /posts/7/history /posts/8/edit /?action=history&id=3"
 CONTENT = """
@@ -30,6 +30,7 @@ CONTENT = """
     /attachment.php?id=7 ?download=1 /?action=showTopic&id=7 /?action=view_updates ?print=0
     /docs/15/delete.html /search?q=edit /hotels?star=4 /people?address=7 /docs/commands/add/
     /gallery?print=the-wave /puzzles?diff=hard /docs/3/install/ ?page=2&sort=date ?order=1234
+    /docs/social-login?version=1/2
 """
 
 
@@ -124,59 +125,6 @@ def test_one_plain_link_outweighs_any_that_are_marked(site, sitecomb):
     site.page("/slow", "/posts/8/edit", delay=0.2).page("/posts/8/edit")
 
     assert site.url("/posts/8/edit") in sitecomb.list(site.url()).lines
-
-
-@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["map", "--check"]])
-def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, sitecomb, command):
-    site.page("/in/", "/in/8/delete", "/in/go", "/out?action=delete", "/in/Edit", "/in/pub/7/")
-    site.redirect("/in/go", "/in/new?do=edit").page("/in/Edit")
-    site.listing("/in/pub/7/", "delete/").listing("/in/pub/7/delete/", "edit")
-    site.file("/in/pub/7/delete/edit")
-
-    run = sitecomb(*command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
-
-    assert (run.code, "may change the site" in run.err) == (0, True), run.err
-    assert sorted(site.requested) == [
-        *("/in/", "/in/Edit", "/in/go", "/in/pub/7/", "/in/pub/7/delete/", "/in/pub/7/delete/edit")
-    ]
-
-
-@pytest.mark.parametrize("command", ["get", "archive", "check"])
-def test_with_a_login_no_guess_and_no_check_acts(site, sitecomb, command):
-    acting = ["/posts/7/delete", "/do.php?action=delete&name=a.png", "/logout", "/cart/clear"]
-    markup = "".join(
-        f'<img data-lazy-src="{url}"><div data-bg="{url}"></div><a href="{url}">a</a>'
-        f'<link rel=alternate href="{url}"><script type=module>import("{url}" + x)</script>'
-        for url in acting
-    )
-    markup += '<a href="/in/remove" data-confirm="Sure?">a</a><img data-lazy-src="/moved.png">'
-    markup += '<form role=search action="/in/7/reset"><input type=search name=q></form>'
-    site.html("/in/", markup + '<img data-lazy-src="/lazy.png">').file("/lazy.png")
-    site.redirect("/moved.png", "/posts/8/delete")
-
-    sitecomb(command, site.url("/in/"), "--rate", 0, "--user", "alice:a-long-password")
-
-    assert set(site.requested) <= {"/in/", "/lazy.png", "/moved.png"}
-    assert command == "check" or "/lazy.png" in site.requested
-
-
-FORM = "<form method=post><input name=user><input type=password name=pass></form>"
-
-
-@pytest.mark.parametrize(
-    ("page", "options", "code"),
-    [
-        (f"<title>Sign in | Coast</title>{FORM}", [], 4),
-        (f"<h1>Access denied</h1>{FORM}", ["--header", "Cookie: session=a1b2c3d4e5"], 4),
-        (f"<title>Coast</title><h1>News</h1><h2>Log in</h2>{FORM}", [], 0),
-        (f"<title>How to log in</title>{FORM}<p>{'word ' * 200}", [], 0),
-    ],
-    ids=["visitor", "ended session", "form in a sidebar", "article"],
-)
-def test_a_seed_that_is_only_a_login_form_is_no_result(site, sitecomb, page, options, code):
-    run = sitecomb.get(site.html("/", page).url(), *options)
-
-    assert (run.code, bool(sitecomb.saved())) == (code, code == 0), run.err
 
 
 def test_nofollow_at_the_seed_is_incomplete_and_names_the_way_on(site, sitecomb):

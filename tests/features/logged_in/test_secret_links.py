@@ -6,7 +6,6 @@ import pytest
 
 from sitecomb.config.secrets import Secrets, unknown_key
 from tests.net.test_echoes import CORE, assert_nowhere
-from tests.support.members import PASSWORD, Members
 
 KEY = "5f1c9a7e30b84d62a1f0c3e98b7d4a6512ce90fb"
 SKIPPED = "a link that would give a secret of the login to another site"
@@ -49,15 +48,6 @@ def test_nor_is_it_sent_in_another_place_or_charset(site, other_site, sitecomb, 
     run = sitecomb("check", "--rate", 0, site.url(), "--user", f"ann:{password}")
 
     assert (run.code, other_site.requested, f"1 {SKIPPED}" in run.err) == (0, [], True)
-
-
-def test_nor_is_another_port_sent_the_password_of_a_form(site, new_site, sitecomb):
-    members, other = Members(site, pages=0), new_site()
-    members.page("/", other.url(f"/{quote(PASSWORD)}/a.zip"))
-
-    run = sitecomb.get(site.url(), *members.options(), "--external", "files")
-
-    assert (run.code, other.log, f"1 {SKIPPED}" in run.err) == (0, [], True)
 
 
 def test_nor_is_one_seeds_site_sent_the_password_of_another(site, other_site, sitecomb):
