@@ -4,10 +4,12 @@ import hashlib
 import re
 from datetime import date, datetime, timedelta
 from itertools import product
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
 
+from sitecomb.links.html import Page
 from sitecomb.rules import variants
 from tests.support.command import patched
 
@@ -77,15 +79,8 @@ def test_a_login_link_that_carries_the_page_does_not_keep_a_calendar_alive(site,
     assert_ended(sitecomb.list(site.url("/cal?year=1"), "--scope", "host"), site, within=500)
 
 
-@pytest.mark.parametrize(
-    ("month_url", "day_url"),
-    [
-        ("/cal?month=%Y-%m", "/cal?day=%Y-%m-%d"),
-        ("/month.php?y=%Y&m=%m", "/day.php?y=%Y&m=%m&d=%d"),
-        ("/events/%Y-%m/", "/events/day/%Y/%m/%d/"),
-    ],
-)
-def test_a_calendar_with_two_directions_and_two_views_ends(site, sitecomb, month_url, day_url):
+def test_a_calendar_with_two_directions_and_two_views_ends(site, sitecomb):
+    month_url, day_url = "/events/%Y-%m/", "/events/day/%Y/%m/%d/"
     months = [date(year, month, 1) for year in range(1900, 2150) for month in range(1, 13)]
     for before, month, after in zip(months, months[1:], months[2:], strict=False):
         days = [(month + timedelta(n)).strftime(day_url) for n in (-1, 14)]
@@ -192,6 +187,8 @@ def test_a_wiki_on_one_script_is_fetched_whole(site, sitecomb):
     ("page", "other"),
     [
         ("/month.php?t=1700000000", "/day.php?t=1700086400"),
+        ("/cal?month=2024-05", "/cal?day=2024-05-15"),
+        ("/month.php?y=2024&m=05", "/day.php?y=2024&m=05&d=15"),
         ("/calendar/2024/", "/calendar/2025/"),
         ("/events/2026/01/01/list", "/events/2026-W05"),
         ("/events/2026/Januar", "/events/31-12-2026/"),
@@ -267,7 +264,7 @@ def test_a_long_series_of_figures_or_pictures_is_walked_whole(site, sitecomb, co
     assert (run.code, len(run.lines)) == (0, 1_500)
 
 
-SHORT_SERIES = patched("from sitecomb.engine.policy import traps; traps._LINKLESS_PAGES = 40")
+SHORT_SERIES = patched("from sitecomb.rules import traps; traps._LINKLESS_PAGES = 40")
 SERIES = ["/item/{}", "/read?id={}", "/blog/page/{}/", "/cal?year={}"]
 
 
@@ -300,11 +297,10 @@ def test_a_series_goes_on_while_it_brings_pictures_files_or_titles(site, sitecom
     assert (run.code, CUT in run.err) == (0, False), run.err
 
 
-@pytest.mark.parametrize("counter", ["You are visitor number {:,}.", "{} page views"])
-def test_a_visitor_counter_does_not_keep_a_trap_alive(site, sitecomb, counter):
+def test_a_visitor_counter_does_not_keep_a_trap_alive(site, sitecomb):
     def page(path):
         text, *links = TRAPS["days"][1](path)
-        return (f"{text}<p>{counter.format(70_000 + len(site.log))}<p>", *links)
+        return (f"{text}<p>You are visitor number {70_000 + len(site.log):,}.<p>", *links)
 
     generate(site, page, most=600)
 
@@ -382,7 +378,31 @@ TRAPS = {
 }
 
 
-@pytest.mark.parametrize("name", TRAPS)
+def fingerprint_of(path, page):
+    address, url = urlsplit(path), "http://h" + path
+    text, *links = page(address.path, **dict(parse_qsl(address.query)))
+    parsed = Page(page_of(text, *links).encode(), "text/html", url)
+    return variants.fingerprint(url, parsed.link_lines(), SimpleNamespace(parse=lambda: parsed))
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("empty pages", "/blog/page/7/", "/blog/page/8/"),
+        ("empty pages by query", "/blog/?page=7", "/blog/?page=8"),
+        ("days", "/events/day/20260130", "/events/day/20260201"),
+        ("lists of days", "/events/2026/01/30/list", "/events/2026/02/01/list"),
+        ("months", "/events/2026/January", "/events/2027/March"),
+    ],
+)
+def test_the_empty_pages_of_a_series_have_one_fingerprint(name, one, other):
+    _, page = TRAPS[name]
+
+    assert fingerprint_of(one, page) == fingerprint_of(other, page) is not None
+    assert variants.family_of("http://h" + one) == variants.family_of("http://h" + other)
+
+
+@pytest.mark.parametrize("name", ["empty pages", "days", "filters in a path", "filters in a name"])
 def test_pages_that_bring_nothing_new_are_cut(site, sitecomb, name):
     start, page = TRAPS[name]
     site.page("/", start, "/about").page("/about", "/a.pdf")

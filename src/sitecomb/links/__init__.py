@@ -1,4 +1,4 @@
-"""A page's links, and the compact form in which they cross processes and are stored.
+"""Defines a page's links, and the compact form in which they cross processes and are stored.
 
 A packed page is one compressed line for each link. The engine compares those lines with the ones
 it has already seen without building an object for each, as most links on a site are repeats.
@@ -19,6 +19,8 @@ _NO_FACTS = Facts()
 
 
 class Link(NamedTuple):
+    """Holds one link. As a line, it is its hop's letter, its URL and what a listing says of it."""
+
     hop: Hop
     url: str
     facts: Facts = _NO_FACTS

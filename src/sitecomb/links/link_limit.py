@@ -1,4 +1,4 @@
-"""Counting a document's links before any is resolved, which is where the memory would go."""
+"""Counts a document's links before any is resolved, which is where the memory would go."""
 
 from collections.abc import Callable
 

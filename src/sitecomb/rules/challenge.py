@@ -1,4 +1,4 @@
-"""Recognising a bot challenge, which is reported and never taken for the page."""
+"""Recognises a bot challenge, which is reported and never taken for the page."""
 
 import re
 
@@ -29,6 +29,7 @@ _CONTENT = re.compile(
 
 
 def is_challenge(head: Head, body: bytes) -> bool:
+    """Whether the answer is a page that tests for a browser, in place of the one asked for."""
     if head.get("cf-mitigated").lower() == "challenge" or head.get("x-amzn-waf-action"):
         return True
     if (title := _ANY_TITLE.search(body, 0, 4096)) and _TITLE.match(body, title.start(), 4096):

@@ -1,5 +1,6 @@
-"""Marks the links of a page that act or only show another view, by the signs that it gives.
+"""Marks the links of a page that act or only show another view.
 
+`actions` judges each URL, with the signs that are read from the page here, such as `rel=nofollow`.
 The marks are stored with the links, and do not depend on the job: `LinkPolicy` says what they mean.
 A target is skipped only if every link to it is marked.
 """

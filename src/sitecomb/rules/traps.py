@@ -8,7 +8,7 @@ from sitecomb import links
 from sitecomb.common import urls
 from sitecomb.common.model import Document, Hop, Role, Task
 from sitecomb.rules import variants
-from sitecomb.rules.variants import Fingerprint, Kind
+from sitecomb.rules.variants import FamilyKind, Fingerprint
 from sitecomb.rules.yields import page_lines
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
@@ -25,7 +25,7 @@ _STALE_PAGES, _WORDLESS_PAGES = 1_000, 10_000
 # How many may lead to nothing but the next of their series, whatever they say.
 _LINKLESS_PAGES = 10_000
 # A numbered list may well differ only in its numbers. These get less room, as they branch widely.
-_COST_OF_LEADING_ON = {Kind.DATE: 5, Kind.FILTERS: 3}
+_COST_OF_LEADING_ON = {FamilyKind.DATE: 5, FamilyKind.FILTERS: 3}
 
 
 def path_runs_away(url: str) -> bool:
@@ -59,12 +59,14 @@ class StaleStreak(NamedTuple):
     wordless: int = 0  # nothing but new figures
     stale: int = 0  # not even those
 
-    def after(self, kind: Kind, *, content: bool, figures: bool, leads_on: bool) -> "StaleStreak":
+    def after(
+        self, kind: FamilyKind, *, content: bool, figures: bool, leads_on: bool
+    ) -> "StaleStreak":
         """Return the streak after one more page, which had new content or figures, or neither."""
         if content:
             return StaleStreak()
         # Pages that lead nowhere end by themselves, but a calendar has thirty for each that does.
-        cost = _COST_OF_LEADING_ON.get(kind, 1) if leads_on else int(kind is Kind.DATE)
+        cost = _COST_OF_LEADING_ON.get(kind, 1) if leads_on else int(kind is FamilyKind.DATE)
         wordless = self.wordless + leads_on
         return StaleStreak(wordless, 0 if figures else self.stale + cost)
 
@@ -209,7 +211,7 @@ class TrapRules:
             after = length + 1
         else:
             # A calendar's month leads to its days too.
-            after = length + any(steps) if family.kind is Kind.DATE else 0
+            after = length + any(steps) if family.kind is FamilyKind.DATE else 0
         if after != length:
             self._state.set_streak(name, (after, 0))
         return set()

@@ -7,7 +7,7 @@ and links to, less what only tells the family's members apart.
 
 import hashlib
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,7 +16,8 @@ from urllib.parse import unquote
 from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
 from sitecomb.extract.fetched import Fetched
-from sitecomb.rules import parameters
+from sitecomb.rules import parameters, volatile
+from sitecomb.rules.volatile import NUMBER
 
 _MONTHS = (
     r"jan(?:uary?|vier)?|feb(?:ruary?|rero)?|mar(?:ch|s|zo)?|apr(?:il)?|ma(?:yo?|i)|jun[eio]*"
@@ -50,20 +51,8 @@ _LAST_NUMBER = re.compile(r"(?<![\d%])(\d{1,18})([^\d/]*(?:/[^\d/]*)?)$", re.ASC
 # A long value with a digit, in a parameter that does not say it is something's id.
 _TOKEN = re.compile(r"[?&](?!\w*(?<![s])id=)([^=&?]+)=(?=[a-z_.-]*\d)([\w.-]{8,})(?=&|$)", re.I)
 _TOKEN_IN_PATH = re.compile(r"(?<=/)(?:[\da-f]{16,}|\(S\(\w+\)\))(?=/)")
-_TIMESTAMP = re.compile(r"(?<=[?&=])1[5-9]\d{8}(?:\d{3})?(?=&|$)")
-# Clocks, times taken, counts of results, and request ids.
-_VOLATILE = re.compile(
-    r"\b(?:\d\d?:\d\d(?::\d\d)?|\d[\d.,]{0,12} ?(?:ms|s|sec|seconds|results?|items?|products?)"
-    r"|(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[\da-f]{8,40})\b|\(\d+\)"
-)
-# What stands before or after the figure of a counter.
-_COUNTS = r"visit(?:or)?s?|(?:page ?)?views|hits|requests?|count(?:er)?|besucher|aufrufe|visit[ae]s"
-_BEFORE_A_COUNT = re.compile(
-    rf"\b(?:{_COUNTS}|viewed|visited|served|accessed|online)(?: (?:number|no|nr))?\W*$", re.I
-)
-_AFTER_A_COUNT = re.compile(rf"(?:st|nd|rd|th)? (?:{_COUNTS}|(?:\w+ )?online)\b(?!:)", re.I)
 _SERIAL = re.compile(r"(?<==)(?:-?[\d.]+|[\da-f-]{8,}|(?=[a-z]*\d)[a-z\d]{8,})(?=&|$)", re.I)
-_LETTERS, _NUMBER = re.compile(r"[^\W\d_]+"), re.compile(r"\d+(?:[.,]\d+)*")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _VARIES = re.compile(r"[?\d]")
 _TERM = re.compile(r"[^\W_]+")
 _PAGE_SIZES = (5, 10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
@@ -71,12 +60,11 @@ _NEAR = 100  # how far a link's number may be from its page's to be a step in on
 _SEVERAL = 3
 _MOST_LINES = 500
 _LARGEST_COMPARED = 500_000  # bytes; a larger numbered page counts as new if its bytes are
-_FEW_FIGURES = 30  # a page with more has a table, and is not searched for a counter
 _LINK = Hop.LINK.value
 _FIGURES, _CHOICE = "#", "&"
 
 
-class Kind(StrEnum):
+class FamilyKind(StrEnum):
     """Names what tells a family's members apart."""
 
     DATE = "calendar"
@@ -90,7 +78,7 @@ class Family(NamedTuple):
     """Names the pages whose repeats are counted together."""
 
     shared: str
-    kind: Kind
+    kind: FamilyKind
 
     @property
     def name(self) -> str:
@@ -128,24 +116,24 @@ def family_of(url: str, has_filters: bool = False) -> Family:
     origin, path = urls.origin(url), urls.path(url)
     if date := _DATE_IN_PATH.search(path):
         # A calendar's views differ in the rest of their URLs.
-        return Family(origin + urls.folder(path[: date.start() + 1]), Kind.DATE)
+        return Family(origin + urls.folder(path[: date.start() + 1]), FamilyKind.DATE)
     if _DATE_IN_QUERY.search(unquote(query)):
-        return Family(urls.folder(address), Kind.DATE)
+        return Family(urls.folder(address), FamilyKind.DATE)
     if token := _TOKEN.search(url, len(address)):
         # A site puts a session's token on the links to all its pages.
-        return Family(f"{origin}?{token[1]}", Kind.QUERY)
+        return Family(f"{origin}?{token[1]}", FamilyKind.QUERY)
     if has_filters:
-        return Family(_section(url), Kind.FILTERS)
+        return Family(_section(url), FamilyKind.FILTERS)
     if _TOKEN_IN_PATH.search(path):
-        return Family(origin, Kind.QUERY)
+        return Family(origin, FamilyKind.QUERY)
     names = sorted({pair.partition("=")[0] if "=" in pair else "" for pair in query.split("&")})
     if paging := _PAGING.search(url, len(origin)):
-        start = _NUMBER.sub("", path) if paging.start() < len(address) else path
-        return Family(f"{origin}{start}?{'&'.join(names)}", Kind.PAGE)
+        start = NUMBER.sub("", path) if paging.start() < len(address) else path
+        return Family(f"{origin}{start}?{'&'.join(names)}", FamilyKind.PAGE)
     if not query:
-        return Family(origin + _LAST_NUMBER.sub(r"\2", path), Kind.NUMBER)
+        return Family(origin + _LAST_NUMBER.sub(r"\2", path), FamilyKind.NUMBER)
     has_id = any(name.lower().endswith("id") for name in names)
-    return Family(f"{address if has_id else origin}?{'&'.join(names)}", Kind.QUERY)
+    return Family(f"{address if has_id else origin}?{'&'.join(names)}", FamilyKind.QUERY)
 
 
 def choices_in(page: str, link: str) -> list[str] | None:
@@ -157,29 +145,29 @@ def choices_in(page: str, link: str) -> list[str] | None:
 def is_next_in_series(page: str, link: str) -> bool:
     """Whether a link within the page's family only steps its number, date or token."""
     kind, query, other_query = family_of(page).kind, urls.query(page), urls.query(link)
-    if kind is Kind.DATE:
+    if kind is FamilyKind.DATE:
         return _undated(page) == _undated(link)
     if query:
         return query != other_query and _SERIAL.sub("", query) == _SERIAL.sub("", other_query)
-    if kind is Kind.QUERY:
+    if kind is FamilyKind.QUERY:
         return _TOKEN_IN_PATH.findall(page) != _TOKEN_IN_PATH.findall(link)
     own, other = (_LAST_NUMBER.search(urls.path(url)) for url in (page, link))
     return bool(own and other and abs(int(own[1]) - int(other[1])) <= _NEAR)
 
 
 def _undated(url: str) -> str:
-    return _DATE_WORD.sub("", _NUMBER.sub("", url))
+    return _DATE_WORD.sub("", NUMBER.sub("", url))
 
 
 def fingerprint(url: str, lines: list[str], fetched: Fetched) -> str | None:
     """Return a page's packed fingerprint, or None if it is no page that could recur without end."""
     may_filter = _offers_filters(url, lines) and not is_a_later_page(url)
-    if may_filter and family_of(url, True).kind is Kind.FILTERS:
+    if may_filter and family_of(url, True).kind is FamilyKind.FILTERS:
         return _of_a_filtered_page(url, lines, fetched.parse().tree.to_text()).pack()
     if not _VARIES.search(url, url.index("/", 8)):
         return None
     family = family_of(url)
-    if family.kind is Kind.NUMBER:
+    if family.kind is FamilyKind.NUMBER:
         return _of_a_numbered_page(url, lines, fetched)
     own = _OwnNumbers(url, family.kind)
     said = fetched.parse().tree.to_text()
@@ -188,37 +176,24 @@ def fingerprint(url: str, lines: list[str], fetched: Fetched) -> str | None:
         found = re.findall(rf"[?&]{re.escape(token[1])}=([^&\n]+)", "\n".join([url, *lines]))
         tokens = set(found)
         said = re.sub(r"\w[\w-]{7,}", lambda word: "" if word[0] in tokens else word[0], said)
-    said = _VOLATILE.sub(" ", said)
-    words = _LETTERS.findall(_DATE_WORD.sub(" ", said) if family.kind is Kind.DATE else said)
+    said = volatile.LIKELY.sub(" ", said)
+    words = _LETTERS.findall(_DATE_WORD.sub(" ", said) if family.kind is FamilyKind.DATE else said)
     targets, carriers = _other_targets(url, family, lines)
     inline = fetched.parse().tree.select("img[src^='data:']")
     targets += [picture.attr("src") or "" for picture in inline]
-    figures = figures_in(said, own)
+    figures = volatile.figures_in(said, own)
     return Fingerprint([_digest(words + targets)], [_digest(figures + carriers)], []).pack()
-
-
-def figures_in(text: str, own: Container[str]) -> list[str]:
-    """Return the numbers of a text, less its URL's own and those of a visitor counter."""
-    found = [number for number in _NUMBER.finditer(text) if number[0] not in own]
-    if len(found) > _FEW_FIGURES:
-        return [number[0] for number in found]
-    return [
-        number[0]
-        for number in found
-        if not _BEFORE_A_COUNT.search(text, max(number.start() - 20, 0), number.start())
-        and not _AFTER_A_COUNT.match(text, number.end())
-    ]
 
 
 class _OwnNumbers:
     """Knows the numbers that a page may show only because of its URL."""
 
-    def __init__(self, url: str, kind: Kind) -> None:
-        self._is_dated = kind is Kind.DATE
+    def __init__(self, url: str, kind: FamilyKind) -> None:
+        self._is_dated = kind is FamilyKind.DATE
         target = unquote(url[url.index("/", 8) :])
         self._in_url = [int(digits) for digits in re.findall(r"\d{1,18}", target)][-4:]
         # As in "Showing 41 to 60".
-        sizes = _PAGE_SIZES if kind is Kind.PAGE else ()
+        sizes = _PAGE_SIZES if kind is FamilyKind.PAGE else ()
         self._offsets = {
             size * (number + step) + first
             for number in self._in_url
@@ -243,10 +218,10 @@ def _other_targets(url: str, family: Family, lines: list[str]) -> tuple[list[str
     query, token = urls.query(url), _TOKEN.search(url)
     others, carriers = set(), set()
     for line in lines:
-        link = without_timestamps(line[1:].partition("\t")[0])
+        link = volatile.without_timestamps(line[1:].partition("\t")[0])
         name = urls.name(link)
         # A calendar's own exports have another date in each link, and are no content.
-        is_own = family.kind is Kind.DATE and parameters.stem(link) == parameters.stem(url)
+        is_own = family.kind is FamilyKind.DATE and parameters.stem(link) == parameters.stem(url)
         is_export = name.endswith(".ics") or (is_own and line[0] == _LINK)
         is_file = media.names_file(name) and not is_export
         if token and (is_file or line[0] == _LINK):
@@ -255,10 +230,10 @@ def _other_targets(url: str, family: Family, lines: list[str]) -> tuple[list[str
             continue
         if is_file or line[0] not in (_LINK, Hop.ONWARD):
             others.add(_TOKEN.sub("", link) if is_file else link)
-        elif family.kind is Kind.DATE and family_of(link).kind is Kind.DATE:
+        elif family.kind is FamilyKind.DATE and family_of(link).kind is FamilyKind.DATE:
             others.add(_undated(link.partition("?")[0]))
         elif family_of(link) == family and not _is_far(url, link):
-            others.add(_NUMBER.sub("", _TOKEN_IN_PATH.sub("", link.partition("?")[0])))
+            others.add(NUMBER.sub("", _TOKEN_IN_PATH.sub("", link.partition("?")[0])))
         elif link.startswith(url.partition("?")[0]) or (query and query in urls.query(link)):
             carriers.add(link)
         else:
@@ -333,7 +308,7 @@ def _section(url: str) -> str:
 
 def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
     """Digest it piece by piece, as each choice of filters shows another part of the same stock."""
-    text = _VOLATILE.sub(" ", text)
+    text = volatile.LIKELY.sub(" ", text)
     echoed = set(_LETTERS.findall(unquote(url[url.index("/", 8) :]).lower()))
     pieces = echoed.intersection(_LETTERS.findall(lower := text.lower()))
     choices = set[str]()
@@ -342,7 +317,7 @@ def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
         if added is not None:
             choices.update(added)
         elif line[0] not in (Hop.VIEW, Hop.ACTION) and not carries_page(url, line):
-            pieces.add(without_timestamps(line))
+            pieces.add(volatile.without_timestamps(line))
     echoed.update(_LETTERS.findall(" ".join(choices)))
     for row in lower.splitlines():
         pieces.add(" ".join(word for word in _LETTERS.findall(row) if word not in echoed))
@@ -350,15 +325,10 @@ def _of_a_filtered_page(url: str, lines: list[str], text: str) -> Fingerprint:
     content = [_digest([piece]) for piece in ordered[:_MOST_LINES]] + [
         _digest(ordered[_MOST_LINES:])
     ]
-    own = set(_NUMBER.findall(f"{unquote(url)} {' '.join(choices)}"))
-    figures = figures_in(text, own)
+    own = set(NUMBER.findall(f"{unquote(url)} {' '.join(choices)}"))
+    figures = volatile.figures_in(text, own)
     offered = sorted(choices | _terms(url))
     return Fingerprint(content, [_digest(figures)], [_digest([term]) for term in offered])
-
-
-def without_timestamps(link: str) -> str:
-    """Return the link without the times that only keep it out of caches."""
-    return _TIMESTAMP.sub("", link)
 
 
 def carries_page(url: str, line: str) -> bool:

@@ -7,6 +7,7 @@ improve and its stored links are followed again, without a fetch.
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from itertools import filterfalse, islice
+from operator import itemgetter
 
 from sitecomb import links
 from sitecomb.common import limits, urls
@@ -288,9 +289,9 @@ class Discovery:
         """Return the targets that are left to the yield rule."""
         if not self._yields:
             return set()
-        varied = {url for _, url in fresh if page_lines.is_a_filtered_feed(page.url, url)}
-        if page_lines.split(document.text_hash)[1]:
-            varied.update(url for _, url in fresh if page_lines.is_variation(page.url, url))
+        varied = page_lines.variations_among(
+            page.url, document.text_hash, map(itemgetter(1), fresh)
+        )
         return varied and varied - {url for line, url in fresh if line[0] not in _MAY_VARY}
 
     def _awaiting_trial(self, page: Record, offers: Iterable[Record]) -> set[str]:

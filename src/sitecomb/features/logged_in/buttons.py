@@ -1,8 +1,8 @@
 """Says which URLs a logged-in crawl leaves alone, as a request for them may change the site.
 
 A lost page costs less than a deleted record, so a URL in doubt is left and reported. This module
-judges the URL itself. `marks` reads what a page says of its links, and `guard` has the last
-word before a request.
+judges the URL itself. `marks` reads what a page says of its links, and `guard` checks each
+request before it is sent.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Has the last word on each request of a logged-in crawl, so that it presses no button.
+"""Checks each request of a logged-in crawl just before it is sent, and refuses a button.
 
 One page may link plainly to what another marks as a button. So the crawl reads all the pages at
 one depth before it goes deeper, and a mark counts whichever of them has answered first.

@@ -24,7 +24,7 @@ class LoginReport(NamedTuple):
 
     @classmethod
     def of(cls, job: Job, state: State, totals: PassTotals, *, has_stopped: bool) -> "LoginReport":
-        """`has_stopped` says that an error has ended the run, as a failed login does."""
+        """Report on a pass. `has_stopped` if an error, such as a failed login, ended the run."""
         logins, warnings = job.logins, []
         if not logins:
             return cls()

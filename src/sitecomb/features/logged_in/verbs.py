@@ -96,7 +96,7 @@ def is_short(words: Words) -> bool:
 
 
 def has_destructive_verb(words: Words) -> bool:
-    """Whether any of the words is one, wherever it stands."""
+    """Whether any of the words is a verb such as "delete", wherever it stands."""
     return any(word in _DESTROYS or _DESTROYS_JOINED.fullmatch(word) for word in words)
 
 

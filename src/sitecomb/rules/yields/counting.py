@@ -9,9 +9,9 @@ from sitecomb import links
 from sitecomb.common.model import OUTAGES, Hop, Reason, Verdict
 from sitecomb.rules import parameters, variants
 from sitecomb.rules.yields import page_lines, views
-from sitecomb.rules.yields.evidence import Evidence
-from sitecomb.rules.yields.noise import Noise
+from sitecomb.rules.yields.doubts import DoubtCounter
 from sitecomb.rules.yields.page_lines import PageLines
+from sitecomb.rules.yields.resampling import Resampler
 from sitecomb.rules.yields.tallies import (
     Keys,
     Tallies,
@@ -41,8 +41,8 @@ class SampleCounter:
     def __init__(self, state: State, table: Variations, origin: str, tallies: Tallies) -> None:
         self._state, self._frontier, self._table = state, state.frontier, table
         self._origin, self._tallies = origin, tallies
-        self._noise = Noise(state)
-        self._evidence = Evidence(state, origin, tallies, self._noise)
+        self._resampler = Resampler(state)
+        self._doubts = DoubtCounter(state, origin, tallies, self._resampler)
         self._links_of = lru_cache(maxsize=16)(self._stored_links)
 
     def count(self) -> bool:
@@ -52,7 +52,7 @@ class SampleCounter:
             return False
         self._tallies.load(key for sample in samples for key in Keys.of(sample.url).all())
         changed = {key for sample in samples for key in self._count(sample)}
-        changed |= self._evidence.close()
+        changed |= self._doubts.close()
         self._table.set_counts({key: astuple(self._tallies[key]) for key in changed})
         return True
 
@@ -82,8 +82,8 @@ class SampleCounter:
 
     def _page_of(self, sample: Sample) -> PageLines | None:
         page = page_lines.of(self._table.take_lines(sample.id))
-        if page and page.kind is views.Kind.GRID and self._comes_from_a_view(sample):
-            return page._replace(kind=views.Kind.VIEW)
+        if page and page.kind is views.PageKind.GRID and self._comes_from_a_view(sample):
+            return page._replace(kind=views.PageKind.VIEW)
         return page
 
     def _weigh(self, sample: Sample, page: PageLines, may_be_item: bool) -> Yield:
@@ -94,10 +94,10 @@ class SampleCounter:
         # A copy may only say "No results", which no wider view does.
         if sample.trial and Yield.COPY < found < Yield.CONTENT:
             trail = (each.url for each in self._trail(sample))
-            self._evidence.count_strays(sample.url, page, trail)
+            self._doubts.count_strays(sample.url, page, trail)
         if page.is_view and found is Yield.CONTENT:
-            self._noise.suspect(sample.url)
-        self._evidence.add(sample.url, page, news)
+            self._resampler.suspect(sample.url)
+        self._doubts.add(sample.url, page, news)
         return found
 
     def _may_be_item(self, sample: Sample, *, is_view: bool) -> bool:
@@ -126,7 +126,7 @@ class SampleCounter:
 
     def _without_noise(self, url: str, page: PageLines) -> PageLines:
         """Return the page less its new lines, if a second request has changed as many."""
-        if page.is_view and (most := self._noise.lines_at(url)):
+        if page.is_view and (most := self._resampler.noisy_lines(url)):
             family = f"{self._origin}#lines"
             lines = self._state.known_digests(family, page.lines)
             if len(page.lines) - len(lines) <= most:

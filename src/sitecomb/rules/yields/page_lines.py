@@ -12,16 +12,10 @@ from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
 from sitecomb.extract.fetched import Fetched
 from sitecomb.links.html import Page
-from sitecomb.rules import parameters, variants
+from sitecomb.rules import parameters, variants, volatile
 from sitecomb.rules.yields import views
 
 _LETTERS, _TOKENS = re.compile(r"[^\W\d_]+"), re.compile(r"[^\W\d_]+|\d+")
-# Times taken, ages, clocks, request ids, and the counts beside a facet.
-_VOLATILE = re.compile(
-    r"\b(?:\d[\d.,]{0,12} ?(?:ms|sec|seconds)|\d\d:\d\d:\d\d"
-    r"|(?:less than |about |over |almost )?(?:an?|\d+) \w+ ago"
-    r"|(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[\da-f]{16,40})\b|\(\d+\)"
-)
 _MOST_PIECES = 1_000
 _MOST_HEADINGS = 8
 _NUMBERS_OF_AN_ITEM, _TERMS_OF_AN_ITEM = 2, 3
@@ -45,17 +39,17 @@ class PageLines(NamedTuple):
     order: str  # the same, as they stand
     text: str  # all its lines with nothing left out, in any order
     heading: str  # those of them that repeat a word or a number of its query
-    kind: views.Kind
+    kind: views.PageKind
 
     @property
     def content(self) -> list[str]:
-        """Its targets and its words."""
+        """These are its targets and its words."""
         return self.targets + self.words
 
     @property
     def is_view(self) -> bool:
         """Whether it offers ways to sort or filter itself."""
-        return self.kind is views.Kind.VIEW
+        return self.kind is views.PageKind.VIEW
 
     def starts_list(self, url: str) -> bool:
         """Whether the URL, which is its own, has no page number."""
@@ -77,7 +71,7 @@ class PageLines(NamedTuple):
     def unpack(cls, packed: str) -> "PageLines":
         """Read what `pack` wrote."""
         _, *parts, kind = packed.split(_SEPARATOR)
-        return cls._make([*map(str.split, parts[:6]), *parts[6:], views.Kind(kind)])
+        return cls._make([*map(str.split, parts[:6]), *parts[6:], views.PageKind(kind)])
 
 
 def split(text_hash: str | None) -> tuple[str, str]:
@@ -90,6 +84,17 @@ def of(text_hash: str | None) -> PageLines | None:
     """Return a document's lines, if it has any."""
     packed = split(text_hash)[1]
     return PageLines.unpack(packed) if packed else None
+
+
+def variations_among(page: str, text_hash: str | None, links: Iterable[str]) -> set[str]:
+    """Return those of a page's links that must wait for the yield rule. Each has a query."""
+    has_lines = bool(split(text_hash)[1])
+    return {
+        link
+        for link in links
+        if "?" in link
+        and (_is_a_filtered_feed(page, link) or (has_lines and is_variation(page, link)))
+    }
 
 
 def is_variation(page: str, link: str) -> bool:
@@ -110,7 +115,7 @@ def is_variation(page: str, link: str) -> bool:
     return not is_step or "&" in urls.query(link)
 
 
-def is_a_filtered_feed(page: str, link: str) -> bool:
+def _is_a_filtered_feed(page: str, link: str) -> bool:
     """Whether a link leads to a feed of the page's site, with several parameters.
 
     A site may keep that filter in the session, so the feed must wait until its lists are read.
@@ -134,8 +139,8 @@ def digest(url: str, links: list[str], fetched: Fetched) -> str:
     parsed = fetched.parse()
     labels = list(_labels_of_views(url, parsed))
     offered = [link for link, _ in labels]
-    reading = _Reading(url, " ".join(label for _, label in labels), views.kind_of(url, offered))
-    for row in _VOLATILE.sub(" ", parsed.tree.to_text().lower()).splitlines():
+    reading = _Reading(url, " ".join(label for _, label in labels), views.classify(url, offered))
+    for row in volatile.SURELY.sub(" ", parsed.tree.to_text().lower()).splitlines():
         reading.add(row)
     pictures = (each.attr("src") or "" for each in parsed.tree.select("img[src^='data:']"))
     lists = [list_key(url, terms) for terms in views.lists_of(url, offered)]
@@ -151,13 +156,13 @@ def list_key(url: str, terms: Iterable[parameters.Term]) -> str:
 class _Reading:
     """Sorts a page's lines into menus, echoes of its query, and plain lines."""
 
-    def __init__(self, url: str, labels: str, kind: views.Kind) -> None:
+    def __init__(self, url: str, labels: str, kind: views.PageKind) -> None:
         terms = parameters.terms(url)
         self._kind = kind
         self._values, self._offered = _tokens(" ".join(word for _, word in terms)), _tokens(labels)
         self._rows: list[str] = []
         self._echoed = _words(" ".join(f"{name} {word}" for name, word in terms))
-        self._labels, self._numbered = _words(labels), set(variants.figures_in(labels, ()))
+        self._labels, self._numbered = _words(labels), set(volatile.figures_in(labels, ()))
         # A few numbers may be all that tells two items apart. Many are the choices of filters.
         own = {word for _, word in terms if word.isdecimal()}
         is_an_item = len(own) <= _NUMBERS_OF_AN_ITEM and len(terms) <= _TERMS_OF_AN_ITEM
@@ -173,7 +178,7 @@ class _Reading:
         self._rows.append(" ".join(row.split()))
         # A menu has the same numbers whichever of them is chosen.
         chosen = set() if _tokens(row) <= self._offered else self._disregarded
-        words, numbers = _LETTERS.findall(row), variants.figures_in(row, chosen)
+        words, numbers = _LETTERS.findall(row), volatile.figures_in(row, chosen)
         line, rest = " ".join(words), [word for word in words if word not in self._echoed]
         # What follows a table may run into its last row, which is another in each order.
         is_a_row = len(numbers) > _TERMS_OF_AN_ITEM
@@ -237,7 +242,7 @@ def _plain_targets(url: str, lines: list[str]) -> Iterator[str]:
         elif line[0] not in _LINKS or not (
             _may_vary(url, link) or variants.carries_page(url, line)
         ):
-            yield variants.without_timestamps(link)
+            yield volatile.without_timestamps(link)
 
 
 def _may_vary(page: str, link: str) -> bool:

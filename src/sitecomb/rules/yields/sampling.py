@@ -12,7 +12,7 @@ from sitecomb.rules import parameters, variants
 from sitecomb.rules.parameters import Term
 from sitecomb.rules.yields import page_lines
 from sitecomb.rules.yields.lists import Lists
-from sitecomb.rules.yields.noise import Noise
+from sitecomb.rules.yields.resampling import Resampler
 from sitecomb.rules.yields.tallies import (
     Keys,
     Tallies,
@@ -62,7 +62,7 @@ class Sampler:
         self._origin, self._tallies, self._queue = origin, tallies, queue
         self._chosen = Counter[str]()  # in this round, by the key of a term, a name or a trial
         self._waiting = Counter[str]()  # how many URLs each address has at the current stage
-        self._accept, self._noise, self._has_queued = accept, Noise(state), False
+        self._accept, self._resampler, self._has_queued = accept, Resampler(state), False
         self._has_rows_of_its_own = cache(Lists(state, origin).has_rows_of_its_own)
         self._ignores_query = cache(self._compare_with_plain)
 
@@ -85,7 +85,7 @@ class Sampler:
     def _ask_twice(self, waiting: Iterable[str]) -> None:
         """Queue a second request for each of their addresses whose news may have been noise."""
         addresses = sorted({parameters.stem(url): url for url in waiting}.values())
-        if probes := [*filter(None, map(self._noise.probe, addresses))]:
+        if probes := [*filter(None, map(self._resampler.probe, addresses))]:
             self._accept(probes)
             self._has_queued = True
 
@@ -121,7 +121,7 @@ class Sampler:
 
     def _refusal(self, candidate: Candidate, keys: Keys, new: list[Term]) -> Reason | None:
         """Say why these terms are not worth a request, if they are not."""
-        if all(self._gives_copies(candidate.url, keys, term) for term in new):
+        if all(self._would_give_a_copy(candidate.url, keys, term) for term in new):
             return Reason.REPEAT
         if any(self._tallies[keys.site_names[term.name]].room(_SAMPLES) > 0 for term in new):
             return None
@@ -140,16 +140,20 @@ class Sampler:
     def _parent_of(self, candidate: Candidate) -> Record:
         return self._frontier.get(self._frontier.get(candidate.id).parent or candidate.id)
 
-    def _gives_copies(self, url: str, keys: Keys, term: Term) -> bool:
-        """Whether other addresses have shown that the term would only give a copy of this one."""
-        site = self._tallies[keys.site_terms[term]]
+    def _would_give_a_copy(self, url: str, keys: Keys, term: Term) -> bool:
+        """Whether the term would add nothing to the pages that have been read at this address."""
         if self._is_an_order(keys, term):
             # A list that has the same rows in two orders is shown whole, so no order has more.
             here = self._tallies[keys.names[term.name]]
             return here.only_reorders and not here.finds and here.copies >= max(2, here.samples - 1)
-        if not site.only_copies or site.copies < _COPIES:
+        if not self._has_no_effect(keys, term):
             return False
         return self._is_done(parameters.without(url, (term.name,)))
+
+    def _has_no_effect(self, keys: Keys, term: Term) -> bool:
+        """Whether the term has given a copy of page after page, and never anything else."""
+        site = self._tallies[keys.site_terms[term]]
+        return site.only_copies and site.copies >= _COPIES
 
     def _is_done(self, url: str) -> bool:
         record = self._frontier.find(url)
@@ -208,14 +212,9 @@ class Sampler:
         if not self._tallies[page_key(parent)].finds or page_lines.names_export(candidate.url):
             return False
         added = keys.terms.keys() - parameters.terms(parent)
-        if all(self._only_repeats(keys, term) for term in added):
+        if all(self._is_an_order(keys, term) or self._has_no_effect(keys, term) for term in added):
             return False
         return self._has_rows_of_its_own(parent)
-
-    def _only_repeats(self, keys: Keys, term: Term) -> bool:
-        """Whether the term is an order, or has given a copy of page after page."""
-        site = self._tallies[keys.site_terms[term]]
-        return self._is_an_order(keys, term) or (site.only_copies and site.copies >= _COPIES)
 
     def _is_blank(self, candidate: Candidate, keys: Keys) -> bool:
         """Whether its parameters have mostly given one page, which says nothing of the others."""
@@ -225,7 +224,7 @@ class Sampler:
             for term, key in keys.terms.items()
             if tallies[key].samples < tallies[keys.names[term.name]].samples
         }
-        is_noisy = bool(self._noise.lines_at(url))
+        is_noisy = bool(self._resampler.noisy_lines(url))
         seen = [tallies[variety_key(url, name, is_noisy)] for name in varied or keys.names]
         if any(each.finds for each in seen) or not any(each.samples for each in seen):
             return False

@@ -110,7 +110,7 @@ class Keys(NamedTuple):
 
     @classmethod
     def of(cls, url: str) -> "Keys":
-        """Work them out."""
+        """Return the keys for each term and each parameter of the URL."""
         terms, stem, origin = parameters.terms(url), parameters.stem(url), urls.origin(url)
         return cls(
             {term: key_of("term", stem, *term) for term in terms},
@@ -120,7 +120,7 @@ class Keys(NamedTuple):
         )
 
     def all(self) -> list[str]:
-        """List them."""
+        """Return all the keys in one list."""
         return [key for keys in self for key in keys.values()]
 
 

@@ -16,8 +16,8 @@ _CHOICES_OF_A_VIEW = 3
 _MOST_PARAMETERS_OF_AN_ITEM = 5
 
 
-class Kind(StrEnum):
-    """Says what a page's links to its own address make of it."""
+class PageKind(StrEnum):
+    """Says whether a page is a view, going by its links to its own address."""
 
     VIEW = "v"
     GRID = "g"  # they change several of its numbers, so it is a view if it was reached from one
@@ -43,8 +43,8 @@ def is_alone(url: str, links: Iterable[str]) -> bool:
     return not any(parameters.names(link) == names for link in others)
 
 
-def kind_of(url: str, links: Iterable[str]) -> Kind:
-    """Say what the page is, given its links to its own address with a query."""
+def classify(url: str, links: Iterable[str]) -> PageKind:
+    """Say whether the page is a view, given its links to its own address with a query."""
     own, names = set(parameters.terms(url)), set(parameters.names(url))
     words = {term for term in own if not term.word.isdecimal()}
     choices, varied = set[tuple[str, str]](), set[str]()
@@ -52,7 +52,7 @@ def kind_of(url: str, links: Iterable[str]) -> Kind:
         if own.isdisjoint(terms := set(parameters.terms(link))):
             continue
         if terms == own and _words_by_name(link) != _words_by_name(url):
-            return Kind.VIEW  # It offers its own words in another order, as only an order does.
+            return PageKind.VIEW  # It offers its own words in another order, as only an order does.
         for name, word in terms - own:
             varied.add(name)
             if not word.isdecimal() and any(kept.name == name for kept in own & terms):
@@ -64,8 +64,8 @@ def kind_of(url: str, links: Iterable[str]) -> Kind:
             elif name not in names:
                 choices.add((name, ""))
     if len(choices) >= _CHOICES_OF_A_VIEW:
-        return Kind.VIEW
-    return Kind.GRID if len(varied) >= _CHOICES_OF_A_VIEW else Kind.OTHER
+        return PageKind.VIEW
+    return PageKind.GRID if len(varied) >= _CHOICES_OF_A_VIEW else PageKind.OTHER
 
 
 def _words_by_name(url: str) -> list[Term]:

@@ -10,8 +10,8 @@ from sitecomb.common import urls
 from sitecomb.rules import parameters
 from sitecomb.rules.yields import page_lines
 from sitecomb.rules.yields.lists import Lists
-from sitecomb.rules.yields.noise import Noise
 from sitecomb.rules.yields.page_lines import PageLines
+from sitecomb.rules.yields.resampling import Resampler
 from sitecomb.rules.yields.tallies import (
     Tallies,
     Yield,
@@ -26,11 +26,11 @@ from sitecomb.store.state import State
 _SAMPLES_TO_A_VARIANT = 3
 
 
-class Evidence:
+class DoubtCounter:
     """Adds what one round's pages show to the tallies of strays, paging and variety."""
 
-    def __init__(self, state: State, origin: str, tallies: Tallies, noise: Noise) -> None:
-        self._state, self._tallies, self._noise = state, tallies, noise
+    def __init__(self, state: State, origin: str, tallies: Tallies, resampler: Resampler) -> None:
+        self._state, self._tallies, self._resampler = state, tallies, resampler
         self._lists = Lists(state, origin)
         self._changed, self._varied = set[str](), set[str]()
 
@@ -66,7 +66,7 @@ class Evidence:
 
     def _count_variety(self, url: str, page: PageLines) -> None:
         """Count whether each parameter has given this page before."""
-        is_noisy = bool(self._noise.lines_at(url))
+        is_noisy = bool(self._resampler.noisy_lines(url))
         for key in (variety_key(url, name, is_noisy) for name in dict(parameters.terms(url))):
             if not self._tallies[key].finds:
                 family = f"{urls.origin(url)}#variety"

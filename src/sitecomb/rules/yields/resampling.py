@@ -17,8 +17,8 @@ _SUSPECTS = 4
 _MOST_LINES = 5
 
 
-class Noise:
-    """Holds what second requests have shown, by address."""
+class Resampler:
+    """Chooses the view to request again at each address, and compares its two answers."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -38,7 +38,7 @@ class Noise:
         kind = TaskKind.RESAMPLE
         return view and Record(name, Role.PAGE, 0, parent=view.id, as_linked=view.url, kind=kind)
 
-    def lines_at(self, url: str) -> int:
+    def noisy_lines(self, url: str) -> int:
         """Return how many new lines on a view at the URL's address mean nothing."""
         if (name := _probe_of(url)) not in self._lines:
             self._lines[name] = self._compare(url)
