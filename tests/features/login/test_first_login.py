@@ -63,11 +63,12 @@ def test_a_refused_password_stops_the_crawl_and_is_not_tried_again(site, sitecom
     assert "Logged in" not in run.err
 
 
-def test_a_second_run_with_the_right_password_carries_on(site, sitecomb):
+@pytest.mark.parametrize("more", [(), ("--skip", "/other")], ids=["resumed", "in a new pass"])
+def test_a_second_run_with_the_right_password_carries_on(site, sitecomb, more):
     members = Members(site)
     sitecomb.get(site.url(), *members.options("wrong-one-7"))
 
-    assert sitecomb.get(site.url(), *members.options()).code == 0
+    assert sitecomb.get(site.url(), *members.options(), *more).code == 0
     assert len(sitecomb.saved()) == 13
 
 

@@ -103,7 +103,7 @@ class FormHandler(Handler):
 
     def is_wanted(self, pending: PendingRequest) -> bool:
         is_post = pending.subject.step is Step.POST
-        if is_post and self._state.get(notes.LOGIN_REFUSAL) not in (None, self._earlier_refusal):
+        if is_post and self._state.get(notes.LOGIN_REFUSAL) not in ("", self._earlier_refusal):
             self._give_up("it has just failed for another worker")
         return not self._stop
 
