@@ -381,7 +381,7 @@ TRAPS = {
 def fingerprint_of(path, page):
     address, url = urlsplit(path), "http://h" + path
     text, *links = page(address.path, **dict(parse_qsl(address.query)))
-    parsed = Page(page_of(text, *links).encode(), "text/html", url)
+    parsed = Page(page_of(f"{text}</p>", *links).encode(), "text/html", url)
     return variants.fingerprint(url, parsed.link_lines(), SimpleNamespace(parse=lambda: parsed))
 
 
