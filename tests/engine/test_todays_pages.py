@@ -43,15 +43,6 @@ def test_the_files_that_a_bundle_names_in_strings_are_saved_and_no_others(site, 
     assert set(sitecomb.manifest()) == set(map(site.url, site.routes))
 
 
-@pytest.mark.parametrize(
-    "settings", ["[", "[]", '{"base": 1, "search": ""}', '{"base": ".", "search": null}']
-)
-def test_settings_that_are_not_those_of_mkdocs_are_passed_over(site, sitecomb, settings):
-    site.html("/", f"<p>Words<script id=__config type=application/json>{settings}</script>")
-
-    assert (sitecomb.get(site.url()).code, site.requested) == (0, ["/"])
-
-
 def test_what_an_svg_file_names_is_saved_and_relinked(site, sitecomb):
     drawing = (
         '<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="x">'

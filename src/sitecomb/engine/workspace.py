@@ -132,8 +132,8 @@ def marks_of(plan: Plan, *, may_create: bool = True) -> list[str]:
 
 def was_last_used_by(state: State, own_folder: Path) -> bool:
     """Whether this state was the last to use the output folder."""
-    path = own_folder / "user"
-    return path.exists() and path.read_bytes().hex() == state.get(notes.FOLDER_TOKEN)
+    path, token = own_folder / "user", state.get(notes.FOLDER_TOKEN)
+    return bool(token) and path.exists() and path.read_bytes().hex() == token
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class Listings:
         if self._state.is_shared and monotonic() > self._look_again_at:
             self._is_stale, self._look_again_at = {}, monotonic() + 1
         if (origin := urls.origin(task.url)) not in self._is_stale:
-            self._is_stale[origin] = origin in (self._state.get(notes.STALE_LISTINGS))
+            self._is_stale[origin] = origin in self._state.get(notes.STALE_LISTINGS)
         return not self._is_stale[origin]
 
     def is_spot_check(self, task: Task) -> bool:
