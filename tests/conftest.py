@@ -56,7 +56,8 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def _launcher(pytestconfig):
     with closing(Launcher()) as launcher:
-        Command.launcher = None if pytestconfig.getoption("cold") else launcher
+        if not pytestconfig.getoption("cold"):
+            Command.popen = launcher.popen
         yield
 
 

@@ -5,9 +5,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+from tests.support.preloaded import COMMAND
 from tests.support.waiting import PATIENCE
-
-COMMAND = [sys.executable, "-m", "sitecomb"]
 
 
 def patched(code):
@@ -33,7 +32,7 @@ class Run:
 class Command:
     """`get` and `list` lift the pace unless the test gives a --rate of its own."""
 
-    launcher = None  # see `preloaded`
+    popen = subprocess.Popen  # or that of `preloaded.Launcher`
 
     def __init__(self, folder, state=None):
         self.folder = folder
@@ -58,16 +57,16 @@ class Command:
         return [*line, "--state", self.state] if is_free else line
 
     def __call__(self, *arguments, program=COMMAND, timeout=PATIENCE, **details):
-        line, launcher = self._line(arguments, program), self.launcher
-        is_plain = line[: len(COMMAND)] == COMMAND and details.keys() <= {"input"}
-        if is_plain and launcher and launcher.is_usable:
-            done = launcher.run(line[len(COMMAND) :], self.folder, timeout, **details)
-        else:
-            details = details if "input" in details else {"stdin": subprocess.DEVNULL} | details
-            done = subprocess.run(
-                line, cwd=self.folder, capture_output=True, timeout=timeout, **details
-            )
-        run = Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+        given = details.pop("input", None)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes["stdin"] = subprocess.DEVNULL if given is None else subprocess.PIPE
+        line = self._line(arguments, program)
+        with Command.popen(line, cwd=self.folder, **pipes | details) as process:
+            try:
+                out, err = process.communicate(given, timeout)
+            finally:
+                process.kill()
+        run = Run(process.returncode, out.decode(), err.decode(errors="replace"))
         assert "Traceback" not in run.err, run.err
         return run
 
@@ -80,7 +79,7 @@ class Command:
     def start(self, *arguments, program=COMMAND, **details):
         """A running process, for tests that interrupt it."""
         details = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | details
-        process = subprocess.Popen(self._line(arguments, program), cwd=self.folder, **details)
+        process = Command.popen(self._line(arguments, program), cwd=self.folder, **details)
         self._started.append(process)
         return process
 

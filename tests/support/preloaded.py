@@ -1,11 +1,13 @@
 """Runs the command in a fork of a process that has already imported the package.
 
 Importing is four fifths of a small crawl's time, and the tests run thousands of those. A fork is
-still a process of its own, which enters `main` with its own arguments, folder and streams. Tests
-that interrupt the command or change its environment or its network start it afresh, as all do
-with `--cold`.
+still a process of its own, which enters `main` with its own arguments, folder and streams. A
+command that needs another program, environment or network namespace is started afresh, as all are
+with `pytest --cold`.
 """
 
+import atexit
+import ctypes
 import gc
 import itertools
 import json
@@ -16,92 +18,83 @@ import socket
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
+COMMAND = [sys.executable, "-m", "sitecomb"]
 # These load a large library, which would slow every fork, or need an extra.
-_LEFT_OUT = ("__main__", "postgres", "cluster", "parquet", "browser.process", "browser.tab")
+_LEFT_OUT = ("__main__", "parquet", "ray_workers", "browser.process", "browser.tab")
+_OF_A_CLUSTER = ("postgres", "cluster")
 _SET_BY_PYTEST = ("PYTEST_CURRENT_TEST", "CI")
+_OPTIONS = {"cwd", "stdin", "stdout", "stderr", "text"}
+_SET_CHILD_SUBREAPER = 36
 
 
 class Launcher:
-    """Keeps two such processes and uses them in turn, so that two runs differ in hash seed."""
+    """Keeps such processes, and uses two in turn so that two runs differ in their hash seeds."""
 
     def __init__(self):
-        self._environment, self._network = _environment(), _network()
-        self._servers = []
-        self._turns = itertools.cycle((0, 1))
+        self._surroundings = _surroundings()
+        self._servers, self._turns, self._lock = {}, itertools.cycle((0, 1)), threading.Lock()
 
-    @property
-    def is_usable(self):
-        is_main = threading.current_thread() is threading.main_thread()
-        is_alike = (_environment(), _network()) == (self._environment, self._network)
-        return sys.platform == "linux" and is_main and is_alike
-
-    def run(self, arguments, cwd, timeout, input=None):
-        """Do what `subprocess.run` does with `capture_output`."""
-        self._servers = self._servers or [_Server(self._environment) for _ in range(2)]
-        return self._servers[next(self._turns)].run(arguments, cwd, timeout, input)
+    def popen(self, line, **options):
+        """Do what `subprocess.Popen` does, by a fork if that comes to the same."""
+        is_plain = line[: len(COMMAND)] == COMMAND and options.keys() <= _OPTIONS
+        if not (is_plain and sys.platform == "linux" and _surroundings() == self._surroundings):
+            return subprocess.Popen(line, **options)
+        with self._lock:
+            is_shared = any(word.startswith("postgresql:") for word in line)
+            if (key := (next(self._turns), is_shared)) not in self._servers:
+                self._servers[key] = _Server(() if is_shared else _OF_A_CLUSTER)
+            return _Fork(self._servers[key], line, **options)
 
     def close(self):
-        for server in self._servers:
+        for server in self._servers.values():
             server.close()
 
 
 class _Server:
-    def __init__(self, environment):
+    def __init__(self, left_out):
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            command = [sys.executable, "-P", __file__]
-            self._process = subprocess.Popen(command, stdin=theirs, env=environment)
+            command = [sys.executable, "-P", __file__, *_LEFT_OUT, *left_out]
+            self._process = subprocess.Popen(command, stdin=theirs)
 
-    def run(self, arguments, cwd, timeout, input):
-        feed, stdin = (None, os.open(os.devnull, os.O_RDONLY)) if input is None else os.pipe()[::-1]
-        (out, stdout), (err, stderr) = os.pipe(), os.pipe()
-        order = json.dumps([arguments, str(cwd)]).encode()
-        socket.send_fds(self._line, [order], [stdin, stdout, stderr])
-        for each in (stdin, stdout, stderr):
-            os.close(each)
-        self._line.settimeout(None)
-        pid = int(self._line.recv(16))
-        with ThreadPoolExecutor(3) as pool:
-            written = [pool.submit(_read, each) for each in (out, err)]
-            if feed:
-                pool.submit(_write, feed, input)
-            self._line.settimeout(timeout)
-            try:
-                code = int(self._line.recv(16))
-            except BaseException:
-                os.kill(pid, signal.SIGKILL)
-                self._line.settimeout(None)
-                self._line.recv(16)
-                raise
-        return subprocess.CompletedProcess(arguments, code, *(each.result() for each in written))
+    def fork(self, arguments, folder, streams):
+        """Return the new process's id. Its parent exits at once, which makes it our own child."""
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        try:
+            socket.send_fds(self._line, [json.dumps([arguments, folder]).encode()], streams)
+            return int(self._line.recv(16))
+        finally:
+            prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
 
     def close(self):
         self._line.close()
         self._process.wait()
 
 
-def _environment():
-    return {name: value for name, value in os.environ.items() if name not in _SET_BY_PYTEST}
+class _Fork(subprocess.Popen):
+    def __init__(self, server, line, **options):
+        self._server, self._folder = server, str(options["cwd"])
+        super().__init__(line, **options)
+
+    def _get_handles(self, *streams):
+        self._handles = super()._get_handles(*streams)
+        return self._handles
+
+    def _execute_child(self, line, *_):
+        stdin, _, _, stdout, _, stderr = self._handles
+        streams = [n if each == -1 else each for n, each in enumerate((stdin, stdout, stderr))]
+        self.pid = self._server.fork(line[len(COMMAND) :], self._folder, streams)
+        self._child_created = True
+        self._close_pipe_fds(*self._handles)
 
 
-def _network():
-    """Name this thread's network namespace. A fork must never take a command out of one."""
-    return os.readlink("/proc/thread-self/ns/net") if sys.platform == "linux" else None
-
-
-def _read(descriptor):
-    with open(descriptor, "rb") as pipe:
-        return pipe.read()
-
-
-def _write(descriptor, data):
-    with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
-        pipe.write(data)
+def _surroundings():
+    """Return what a fork would take from its server. It must never leave a network namespace."""
+    environment = {name: value for name, value in os.environ.items() if name not in _SET_BY_PYTEST}
+    return environment, sys.platform == "linux" and os.readlink("/proc/thread-self/ns/net")
 
 
 class _ForkedParser:
@@ -152,39 +145,61 @@ def _take_streams(descriptors):
     sys.stdin, sys.stdout, sys.stderr = *streams, errors
 
 
-def _preload():
+def _preload(left_out):
     import sitecomb
+    from sitecomb.common.urls import registrable_domain
+    from sitecomb.refresh.clocks.names import vocabularies
 
     for module in pkgutil.walk_packages(sitecomb.__path__, "sitecomb."):
-        if not any(name in module.name for name in _LEFT_OUT):
+        if not any(name in module.name for name in left_out):
             import_module(module.name)
+    registrable_domain("example.org")
+    for language in ("", "en"):
+        vocabularies(language, True), vocabularies(language, False)
     gc.freeze()
 
 
 def _serve():
-    """Fork for each order, and return in the fork."""
+    """Fork twice for each order, and return it in the grandchild."""
     line = socket.socket(fileno=os.dup(0))
+    told, tell = os.pipe()
     while True:
         order, streams, *_ = socket.recv_fds(line, 1 << 20, 3)
         if not order:
             os._exit(0)
-        if not (pid := os.fork()):
-            line.close()
+        if not (child := os.fork()):
+            if pid := os.fork():
+                os.write(tell, b"%d" % pid)
+                os._exit(0)
+            for each in (line.detach(), told, tell):
+                os.close(each)
             _take_streams(streams)
             return json.loads(order)
         for each in streams:
             os.close(each)
-        line.send(b"%d" % pid)
-        line.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        os.waitpid(child, 0)
+        line.send(os.read(told, 16))
+
+
+def _exit(code):
+    """End as the interpreter does, but for taking its modules apart, which would copy them all."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":
     from sitecomb.cli.main import main
     from sitecomb.engine.parse import child
 
-    _preload()
+    _preload(sys.argv[1:])
     sys.argv[1:], folder = _serve()
     os.chdir(folder)
-    sys.path.insert(0, str(Path.cwd()))
+    sys.path.insert(0, folder)
     child.start_module = _ForkedParser
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        _exit(ending.code)
