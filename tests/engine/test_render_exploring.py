@@ -105,7 +105,9 @@ def test_an_endless_feed_and_endless_routes_are_cut_and_reported(site, sitecomb)
     scripted(site, "/feed", MORE + AT_THE_END)
     script = "let n = 0; (onhashchange = () => app.innerHTML = `<a href=#/${++n}>needle</a>`)()"
     scripted(site, "/routes", script)
-    few = patched("import sitecomb.features.render.renderer as r; r._MOST = r.Bounds(3, 8, 2_000)")
+    few = patched(
+        "import sitecomb.features.render.renderer as r; r._MOST = r._MOST._make([3, 8, 2_000])"
+    )
     seeds = site.url("/feed"), site.url("/routes")
 
     run = sitecomb("grep", "needle", *seeds, "--render", "-l", "--rate", 0, program=few)

@@ -10,7 +10,7 @@ import pytest
 
 from sitecomb.common.model import Capture, Head
 from sitecomb.features.render.browser.messages import Reply
-from sitecomb.features.render.tabs import Cache, Key, Response
+from sitecomb.features.render.tabs import Cache, CachedResponse, Key
 from tests.support import needs
 from tests.support.browser import browser_among, descendants, scripted, survivors
 from tests.support.waiting import wait_until
@@ -149,7 +149,7 @@ def test_the_sandbox_is_off_only_for_root(site, sitecomb, tmp_path, user, is_san
 
 def test_the_cache_drops_what_was_used_least_recently():
     body = bytes(20_000)
-    response = Response(Capture("", Head(200, {}), body, len(body)), Reply(200, [], body))
+    response = CachedResponse(Capture("", Head(200, {}), body, len(body)), Reply(200, [], body))
     cache = Cache(2 * response.weight)
 
     cache.put(Key("a"), response)

@@ -156,3 +156,18 @@ def test_cut_dirs_needs_the_tree_layout(sitecomb):
 
     assert run.code == 2
     assert "tree layout" in run.err
+
+
+def test_an_adopted_text_keeps_the_charset_that_only_its_header_gives(
+    sitecomb, new_nginx, tmp_path
+):
+    for number in range(6):
+        put(tmp_path / f"texts/{number}.txt", "да".encode("koi8-r"), 100 * DAY)
+    url = new_nginx(tmp_path / "texts", server="autoindex on; charset koi8-r;").url()
+    wget(url, sitecomb.downloads)
+    line = url, "--cut-dirs", 0, "--connections", 1
+
+    assert sitecomb.get(*line).code == 0
+
+    assert len(sitecomb("grep", "-l", "да", "downloads").lines) == 6
+    assert sitecomb.get(*line, "--dry-run").lines == []

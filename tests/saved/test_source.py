@@ -12,8 +12,11 @@ import zipfile
 import pytest
 
 import sitecomb as api
+from sitecomb.cli.commands import crawl
 from sitecomb.common import limits
+from sitecomb.common.errors import UsageError
 from sitecomb.common.model import SavedFile
+from sitecomb.outputs.text.records import COLUMNS
 from sitecomb.saved import state_facts
 from sitecomb.saved.archive import warc
 from sitecomb.saved.mirror.siblings import Siblings
@@ -202,11 +205,49 @@ def test_text_and_python_read_a_corpus_with_its_markdown(site, sitecomb, corpus)
     path = corpus("all.jsonl")
     records = [json.loads(line) for line in path.read_text().splitlines()]
 
-    again = sitecomb("text", path, "--format", "jsonl").rows
+    again = sitecomb("text", path, "--format", "jsonl", "--field", "link=a@href").rows
 
-    assert [(r["url"], r["sha256"]) for r in again] == [(r["url"], r["sha256"]) for r in records]
-    assert again[0]["markdown"] == records[0]["markdown"]
+    assert again == records
     assert sorted(page.url for page in api.crawl(path)) == [site.url(), site.url("/a.pdf")]
+
+
+def test_any_record_is_passed_on_whole(sitecomb):
+    fields = dict.fromkeys(COLUMNS) | {"aliases": [], "markdown": "needle", "text": "needle"}
+    scan = fields | {"url": "http://a.test/scan.png", "type": "image/png", "title": "Scan"}
+    page = fields | {"url": "http://b.test/", "aliases": ["http://b.test/also"], "author": "Ann"}
+    edited = page | {"url": "http://b.test"}
+    (sitecomb.folder / "c.jsonl").write_text(f"{json.dumps(scan)}\n{json.dumps(edited)}\n")
+
+    assert sitecomb("text", "c.jsonl", "--format", "jsonl").rows == [scan, page]
+    assert sitecomb("text", "c.jsonl", "-o", "out/").code == 0
+    assert sorted(sitecomb("grep", "-l", "needle", "c.jsonl").lines) == [scan["url"], page["url"]]
+
+
+def test_a_corpus_that_a_site_serves_is_one_of_its_files(site, other_site, sitecomb, corpus):
+    url = other_site.file("/c.jsonl", corpus("all.jsonl").read_bytes()).url("/c.jsonl")
+    sitecomb.get(url)
+
+    assert sitecomb("grep", "-l", "needle", "downloads").lines == [url]
+
+
+def test_a_missing_corpus_is_not_taken_for_a_host():
+    with pytest.raises(UsageError, match="no such file"):
+        crawl._is_path("nope.jsonl")
+
+
+def test_a_wacz_of_countless_others_is_refused(sitecomb):
+    inner = wacz(A, b"needle")
+    for _ in range(3):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as package:
+            for number in range(60):
+                package.writestr(f"{number}.wacz", inner)
+        inner = packed.getvalue()
+    (sitecomb.folder / "bomb.wacz").write_bytes(inner)
+    few = patched("from sitecomb.common import limits; limits.INNER_PACKAGES = 100")
+
+    run = sitecomb("grep", "-l", "needle", "bomb.wacz", program=few)
+
+    assert (run.code, "it holds over 100 WACZ files" in run.err) == (3, True)
 
 
 def test_a_folder_of_text_is_searched_by_its_urls(site, sitecomb, corpus):

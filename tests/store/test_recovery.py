@@ -12,7 +12,7 @@ from sitecomb.jobs.crawls import open_crawl
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.store import sqlite
 from sitecomb.store.files import manifest
-from sitecomb.store.files.publisher import Fingerprint, Folder, Move, Publisher
+from sitecomb.store.files.publisher import FileDigest, Folder, Move, Publisher
 from tests.support.disks import bound_by_permissions, get_under
 from tests.support.transfers import assert_manifest_is_true, staging
 
@@ -82,11 +82,11 @@ def test_a_name_that_the_file_system_refuses_costs_that_file_alone(site, sitecom
     assert list(sitecomb.manifest()) == urls[:1]
 
 
-@pytest.mark.parametrize("old", [None, Fingerprint(3, hashlib.sha256(b"old").hexdigest())])
+@pytest.mark.parametrize("old", [None, FileDigest(3, hashlib.sha256(b"old").hexdigest())])
 def test_a_file_written_while_ours_was_being_synced_is_not_replaced(tmp_path, old):
     (tmp_path / "staged").write_text("new")
     (tmp_path / "a.txt").write_text("you")
-    move = Move("a.txt", "staged", Fingerprint(3, hashlib.sha256(b"new").hexdigest()), old)
+    move = Move("a.txt", "staged", FileDigest(3, hashlib.sha256(b"new").hexdigest()), old)
 
     with sqlite.connect(tmp_path) as db, pytest.raises(StorageError, match="left as it is"):
         Publisher(db, 0, "get", Folder(tmp_path), Folder(tmp_path)).apply(move)

@@ -1,5 +1,6 @@
 """Crawls that a released version began or finished, and that this one resumes and refreshes."""
 
+import hashlib
 import re
 import secrets
 import sqlite3
@@ -357,3 +358,22 @@ def test_queued_guesses_samples_and_sitemaps_keep_their_meaning(
     assert "/guess.png" in site.requested
     assert "guess.png" not in run.err
     assert {site.url("/behind.html"), site.url("/mapped.html")} <= sitecomb.manifest().keys()
+
+
+def test_a_download_that_waited_for_its_checksum_is_not_fetched_again(site, sitecomb, old):
+    def publish(body):
+        sums = f"{hashlib.sha256(body).hexdigest()}  a.bin\n"
+        site.listing("/", "a.bin", "SHA256SUMS").file("/SHA256SUMS", sums)
+        site.file("/a.bin", body)
+
+    publish(bytes(2_000))
+    old.get(site.url())
+    publish(newer := bytes(range(256)) * 8)
+    with_a_budget = site.url(), "--connections", 1, "--max-pages"
+    old.get(*with_a_budget, 2)
+    assert list(sitecomb.downloads.glob(".sitecomb/sitecomb-unchecked/*"))
+    site.log.clear()
+
+    assert sitecomb.get(*with_a_budget, 9).code == 0
+
+    assert (sitecomb.content(site.url("/a.bin")), site.requests_for("/a.bin")) == (newer, [])

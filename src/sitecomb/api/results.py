@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
 from sitecomb.engine.output import results as engine
-from sitecomb.outputs.file_list import Item
+from sitecomb.outputs.file_list import ListedItem
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
@@ -90,7 +90,7 @@ class MapEntry(NamedTuple):
 
 
 def listed_files(results: engine.Results) -> Iterator[ListedFile]:
-    return (ListedFile(*Item.of(r.url, r.data, r.listed)) for r in results.by_url())
+    return (ListedFile(*ListedItem.of(r.url, r.data, r.listed)) for r in results.by_url())
 
 
 def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:

@@ -29,7 +29,7 @@ _HANG_UP = getattr(signal, "SIGHUP", None)
 _STOPS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
 
 
-class Ending(NamedTuple):
+class RunEnding(NamedTuple):
     exit_code: int
     error: str | None = None  # why the crawl had to stop
 
@@ -41,7 +41,7 @@ def run(
     *,
     may_replace: bool = True,
     writer_for: Callable[[Output, Results, Sink], Writer | None] = lambda *_: None,
-) -> Ending:
+) -> RunEnding:
     """Run a job to its end, and sum it up on the display and in its summary file."""
     if job.summary is None:
         return _run(job, outputs, display, None, may_replace, writer_for)
@@ -64,9 +64,9 @@ def _run(
     closing: "Closing | None",
     may_replace: bool,
     writer_for: Callable[[Output, Results, Sink], Writer | None],
-) -> Ending:
+) -> RunEnding:
     if job.is_empty:
-        return Ending(
+        return RunEnding(
             write_empty_results(outputs, display, may_create=may_replace, stream=display.sink())
         )
     signals: list[int] = []
@@ -98,11 +98,11 @@ def _run(
             raise
         # The database is away, so there is nothing to sum up.
         display.error(f"Interrupted: {error}")
-        return Ending(128 + signals[0])
+        return RunEnding(128 + signals[0])
     can_resume = bool(job.state) or any(output.home for output in outputs)
     report(summary, job, display, closings, interrupted=bool(signals), can_resume=can_resume)
     code = max(summary.exit_code, *(each.exit_code for each in closings))
-    return Ending(128 + signals[0] if signals else code, summary.error)
+    return RunEnding(128 + signals[0] if signals else code, summary.error)
 
 
 def _allow_more_files() -> None:

@@ -39,6 +39,8 @@ PARSER_BYTES = 4_000_000_000
 # The default of grep's --max-bytes, and the matches it shows for one document. It counts them all.
 SEARCHED_BYTES = 100_000_000
 MATCHES_SHOWN = 100_000
+# The WACZ files inside one, at all levels together.
+INNER_PACKAGES = 5_000
 # The longest line of a JSONL corpus, which has a document twice: as Markdown and as text.
 RECORD_BYTES = 250_000_000
 # A link check reads a page that it does not walk, or a stylesheet, up to this size. It opens

@@ -323,6 +323,7 @@ class Capture(NamedTuple):
     context: RequestContext | None = RequestContext()  # None if no validator may be kept
     sha256: str | None = None  # of a large body as it was sent, or of what `read_as` stands for
     read_as: str | None = None  # the body's own type, if it is only the text of the document
+    record: dict[str, Any] | None = None  # of the corpus that it comes from
     date: str | None = None  # when it was fetched, if not just now; empty if that is unknown
     parent: str | None = None  # the URL that led to it, if an output asks
     is_vouched_for: bool = False  # its listing shows this very file, so it is no error page

@@ -90,7 +90,7 @@ class CodeBlock(NamedTuple):
     language: str = ""
 
 
-class Note(NamedTuple):
+class Annotation(NamedTuple):
     """A footnote, a comment or a speaker's note. It is shown at the end of its page or document."""
 
     blocks: Sequence["Block"]
@@ -132,7 +132,7 @@ Block = (
     | Table
     | Grid
     | CodeBlock
-    | Note
+    | Annotation
     | Picture
     | ThematicBreak
     | Html
@@ -227,7 +227,7 @@ def block_texts(blocks: Iterable[Block]) -> Iterator[str]:
             for row in block.rows:
                 for cell in row:
                     yield from block_texts(cell.blocks)
-        elif isinstance(block, (Note, SearchOnly)):
+        elif isinstance(block, (Annotation, SearchOnly)):
             yield from block_texts(block.blocks)
         elif isinstance(block, Html):
             from sitecomb.documents.text import html_text

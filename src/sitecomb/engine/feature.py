@@ -1,8 +1,8 @@
 """Defines how anything that only some jobs need plugs into a crawl.
 
 The engine calls features and knows none. An option of the job turns one on in `jobs.registry`, and
-an output brings its own in `Output.features`. What a feature gives the engine is added to what the
-others give, so any of them work together.
+an output brings its own in `Output.features`. Hooks, rules and steps are added to those of the
+other features, so that they work together. A job has only one page policy and one backend.
 """
 
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ from sitecomb.inspect.texts import Pair, Texts
 from sitecomb.refresh import diffs
 from sitecomb.store import notes
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.versions import NOISE, Comparison, Side, Step, digest_of_text
+from sitecomb.store.versions import NOISE, ComparedPass, Side, UrlStep, digest_of_text
 
 _NOTHING = Side(None, None, None)
 
@@ -136,7 +136,7 @@ def read_changes(
     )
 
 
-def _earlier_pass(passes: list[Comparison], since: float | None) -> Comparison:
+def _earlier_pass(passes: list[ComparedPass], since: float | None) -> ComparedPass:
     if since is None:
         return passes[max(len(passes) - 2, 0)]
     if earlier := [each for each in passes if int(each.ended) <= since]:
@@ -169,12 +169,12 @@ def _less(line: str, ignored: Sequence[re.Pattern[str]]) -> str:
     return line
 
 
-def _is_page(steps: list[Step]) -> bool:
+def _is_page(steps: list[UrlStep]) -> bool:
     """Whether its text decides. A document's digest is made of its bytes."""
     return steps[-1].new.text != digest_of_text(steps[-1].new.sha256 or "")
 
 
-def _net(steps: list[Step]) -> Step | None:
+def _net(steps: list[UrlStep]) -> UrlStep | None:
     """Return what one URL's changes come to, unless they cancel out."""
     first, last = steps[0], steps[-1]
     if len(steps) == 1:
@@ -185,10 +185,10 @@ def _net(steps: list[Step]) -> Step | None:
     if last.change == "gone":
         return last._replace(old=old)
     is_same = old.text == new.text if old.text and new.text else old.sha256 == (new.sha256 or "")
-    return None if is_same else Step(last.url, "changed", old, new)
+    return None if is_same else UrlStep(last.url, "changed", old, new)
 
 
-def _counts(kinds: Counter[str], last: Comparison) -> ChangeCounts:
+def _counts(kinds: Counter[str], last: ComparedPass) -> ChangeCounts:
     if last.counts is None:
         return ChangeCounts(0, 0, 0, 0, 0)
     new, changed, gone = kinds["new"], kinds["changed"], kinds["gone"]
@@ -196,5 +196,5 @@ def _counts(kinds: Counter[str], last: Comparison) -> ChangeCounts:
     return ChangeCounts(new, changed, gone, max(present - new - changed, 0), last.counts.unchecked)
 
 
-def _moment(comparison: Comparison) -> datetime:
+def _moment(comparison: ComparedPass) -> datetime:
     return datetime.fromtimestamp(int(comparison.ended), UTC)

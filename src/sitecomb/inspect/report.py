@@ -156,10 +156,10 @@ def _other_faults(state: State, status: Status, skip: Sequence[str]) -> list[Bro
     """Return what a link check found broken though no URL failed, such as a missing anchor."""
     if not StateQueries(state).has_own_rows():
         return []
-    from sitecomb.outputs.check.formats import Groups
+    from sitecomb.outputs.check.formats import FaultGroups
     from sitecomb.outputs.check.judge import Judge
 
-    groups, output = Groups(), "check" if "check" in status.outputs else "map"
+    groups, output = FaultGroups(), "check" if "check" in status.outputs else "map"
     for finding, fault in Judge(state, SessionIds(state).name_of, skip).everything(output):
         groups.add(finding, fault)
     return [

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sitecomb.common import limits, media
 from sitecomb.refresh.view import View, lines_of
 from sitecomb.store.reader import Snapshot
-from sitecomb.store.versions import Side, Step
+from sitecomb.store.versions import Side, UrlStep
 
 
 class Pair(NamedTuple):
@@ -26,12 +26,12 @@ class Texts:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
-    def whole(self, step: Step) -> Pair | None:
+    def whole(self, step: UrlStep) -> Pair | None:
         """Return all the lines of both sides, if both can be had."""
         old, new = self._lines(step.url, step.old), self._lines(step.url, step.new)
         return None if old is None or new is None else Pair(old, new, {})
 
-    def without_noise(self, steps: Sequence[Step]) -> Pair | None:
+    def without_noise(self, steps: Sequence[UrlStep]) -> Pair | None:
         """Return the lines before the first step and after the last, less those that are noise."""
         pairs = [pair for step in steps if (pair := self.whole(step))]
         if len(pairs) < len(steps):

@@ -102,11 +102,11 @@ class Page:
             menus = [each for each in loaded if urls.site(each) == urls.site(url)]
         return Needs(self._prefixes(found), found.bare, [], found.unknown, data, pages, menus)
 
-    def _prefixes(self, found: scripts.Found) -> list[tuple[str, str]]:
+    def _prefixes(self, found: scripts.ScriptReferences) -> list[tuple[str, str]]:
         """Return the folders of its import maps, each with the name or the URL that it replaces."""
         prefixes = []
         for name, address in found.prefixes:
-            is_name = scripts.is_bare(scripts.Kind.PREFIX, name)
+            is_name = scripts.is_bare(scripts.ReferenceKind.PREFIX, name)
             prefix = name if is_name else urls.resolve(self.base, name)
             if prefix and (folder := urls.resolve(self.base, address)):
                 prefixes.append((prefix, folder))
@@ -144,7 +144,7 @@ class _Extras:
     def __init__(self) -> None:
         self.references: list[tuple[Hop, str]] = []
         self.frames: list[Page] = []
-        self.scripts = scripts.Found()
+        self.scripts = scripts.ScriptReferences()
         self.data_blocks: dict[str, str] = {}
 
     def add(self, element: Element) -> None:

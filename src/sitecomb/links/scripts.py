@@ -46,7 +46,7 @@ _RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"""[^!-~]|["'`\\<>$&]""")
 
 
-class Kind(Enum):
+class ReferenceKind(Enum):
     """Says how a script names a URL."""
 
     IMPORT = auto()
@@ -58,15 +58,15 @@ class Kind(Enum):
     INTEGRITY = auto()  # the key of an import map's digests
 
 
-class Literal(NamedTuple):
+class StringLiteral(NamedTuple):
     """Holds the place of a string, inside its quotes."""
 
-    kind: Kind
+    kind: ReferenceKind
     start: int
     end: int
 
 
-class Found:
+class ScriptReferences:
     """Gathers the references of a script file, or of all the scripts in a page."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class Found:
             elif is_certain(kind, text):
                 self.certain.append(text)
             elif names_a_file(text):
-                (self.workers if kind is Kind.WORKER else self.guessed).append(text)
+                (self.workers if kind is ReferenceKind.WORKER else self.guessed).append(text)
 
     def add_import_map(self, source: str) -> None:
         """Take in an import map. Its addresses are guesses, as no module need import them."""
@@ -105,7 +105,7 @@ class Found:
         except (ValueError, AttributeError, RecursionError):
             return  # Browsers ignore it too.
         for name, address in entries:
-            if not isinstance(address, str) or is_bare(Kind.MAPPED, address):
+            if not isinstance(address, str) or is_bare(ReferenceKind.MAPPED, address):
                 continue
             if name.endswith("/"):
                 self.prefixes.append((name, address))
@@ -134,7 +134,7 @@ def runs(script_type: str) -> bool:
     return bool(_RUNS.fullmatch(script_type.strip()))
 
 
-def literals(source: str) -> Iterator[Literal | None]:
+def literals(source: str) -> Iterator[StringLiteral | None]:
     """Yield the strings that name URLs. None is for other code, so that a caller may stop."""
     if not any(word in source for word in _WORTH_A_SCAN):
         return
@@ -155,12 +155,15 @@ def literals(source: str) -> Iterator[Literal | None]:
             at += 1
         elif match := _NAMING.match(source, at):
             assert match.lastgroup
-            kind, at = Kind.__members__.get(match.lastgroup, Kind.FILE), match.end()
+            kind, at = (
+                ReferenceKind.__members__.get(match.lastgroup, ReferenceKind.FILE),
+                match.end(),
+            )
             for each in _LITERALS.finditer(source, *match.span(match.lastgroup)):
-                yield Literal(kind, each.start() + 1, each.end() - 1)
+                yield StringLiteral(kind, each.start() + 1, each.end() - 1)
 
 
-def literals_of_import_map(source: str) -> Iterator[Literal | None]:
+def literals_of_import_map(source: str) -> Iterator[StringLiteral | None]:
     """Yield the names, scopes and addresses. None is for other tokens, as in `literals`."""
     depth, section = 0, ""
     for match in _JSON_TOKEN.finditer(source):
@@ -169,21 +172,23 @@ def literals_of_import_map(source: str) -> Iterator[Literal | None]:
             depth += (token == "{") - (token == "}")
         elif depth == 1:
             section = token
-            kind = Kind.INTEGRITY if token == '"integrity"' else None
+            kind = ReferenceKind.INTEGRITY if token == '"integrity"' else None
         elif section != '"integrity"':
-            kind = Kind.PREFIX if token.endswith('/"') else Kind.MAPPED
-        yield kind and Literal(kind, match.start() + 1, match.end() - 1)
+            kind = ReferenceKind.PREFIX if token.endswith('/"') else ReferenceKind.MAPPED
+        yield kind and StringLiteral(kind, match.start() + 1, match.end() - 1)
 
 
-def is_bare(kind: Kind, text: str) -> bool:
+def is_bare(kind: ReferenceKind, text: str) -> bool:
     """Whether it is a module's name, such as `react`, which only an import map makes a URL."""
     is_address = text.lower().startswith(("/", "./", "../", "http://", "https://"))
-    return not is_address and kind not in (Kind.FILE, Kind.WORKER)
+    return not is_address and kind not in (ReferenceKind.FILE, ReferenceKind.WORKER)
 
 
-def is_certain(kind: Kind, text: str) -> bool:
+def is_certain(kind: ReferenceKind, text: str) -> bool:
     """Whether a browser is bound to ask for it. Code meant for a bundler leaves endings out."""
-    return kind is Kind.IMPORT and text.partition("?")[0].endswith((".js", ".mjs", ".json", ".css"))
+    return kind is ReferenceKind.IMPORT and text.partition("?")[0].endswith(
+        (".js", ".mjs", ".json", ".css")
+    )
 
 
 def names_a_file(text: str) -> bool:

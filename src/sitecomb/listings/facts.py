@@ -182,7 +182,7 @@ class Size(NamedTuple):
 
 
 @dataclass(slots=True)
-class Facts:
+class RowFacts:
     size: Size | None = None
     stamp: Stamp | None = None
     says_folder: bool = False
@@ -201,9 +201,9 @@ def holds_facts(cells: Sequence[Cell]) -> bool:
     return any(any(_read(cell)) for cell in cells)
 
 
-def read_facts(rows: Sequence[Sequence[Cell]], folders: Sequence[bool]) -> list[Facts]:
+def read_facts(rows: Sequence[Sequence[Cell]], folders: Sequence[bool]) -> list[RowFacts]:
     """The facts of each row. `folders` marks the rows that are not expected to have a size."""
-    facts = [Facts() for _ in rows]
+    facts = [RowFacts() for _ in rows]
     shapes: defaultdict[int, list[int]] = defaultdict(list)
     for index, cells in enumerate(rows):
         shapes[len(cells)].append(index)

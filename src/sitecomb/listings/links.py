@@ -22,7 +22,7 @@ _REMARK = re.compile(r" (?:->|→) ")
 
 
 @dataclass(slots=True)
-class Link:
+class ListingLink:
     anchor: Element
     url: str
     label: str
@@ -32,12 +32,12 @@ class Link:
 
 @dataclass(slots=True)
 class Links:
-    children: list[Link] = field(default_factory=list)
-    parents: list[Link] = field(default_factory=list)
-    sorts: list[Link] = field(default_factory=list)
-    controls: list[Link] = field(default_factory=list)  # ancestors, views and pages of this folder
-    below: list[Link] = field(default_factory=list)  # deeper than a child
-    elsewhere: list[Link] = field(default_factory=list)
+    children: list[ListingLink] = field(default_factory=list)
+    parents: list[ListingLink] = field(default_factory=list)
+    sorts: list[ListingLink] = field(default_factory=list)
+    controls: list[ListingLink] = field(default_factory=list)  # its ancestors, views and pages
+    below: list[ListingLink] = field(default_factory=list)  # deeper than a child
+    elsewhere: list[ListingLink] = field(default_factory=list)
     more: dict[object, str] = field(default_factory=dict)
 
 
@@ -66,7 +66,7 @@ def sort_links(document: Document, url: str, base: str, folder: str) -> Links:
         label = _label(anchor)
         # Most rows of most listings, and resolving them would change nothing.
         if based_here and _PLAIN_NAME.fullmatch(href) and shows(label, name := unquote(href)):
-            links.children.append(Link(anchor, folder + href, label, name, True))
+            links.children.append(ListingLink(anchor, folder + href, label, name, True))
             continue
         is_next = "next" in (anchor.attr("rel") or "").lower().split()
         if anchor.tag == "link" and not is_next:
@@ -77,7 +77,7 @@ def sort_links(document: Document, url: str, base: str, folder: str) -> Links:
         if target is None:
             continue
 
-        link = Link(anchor, target, label)
+        link = ListingLink(anchor, target, label)
         path = urls.path(urls.identity(target))
         above, _, last = path.removesuffix("/").rpartition("/")
         decoded = unquote(path).removesuffix("/") + "/"
@@ -148,7 +148,7 @@ def _label(anchor: Element) -> str:
     return label if is_separator or after.data[1:2].strip() else label.removesuffix("/") + "/"
 
 
-def _shows_name(link: Link) -> bool:
+def _shows_name(link: ListingLink) -> bool:
     # Some themes wrap the whole row in the link.
     return shows(link.label, link.name) or any(
         shows(text, link.name) for text in link.anchor.stripped_strings
@@ -169,7 +169,7 @@ def _place(parameters: dict[str, str]) -> frozenset[tuple[str, str]]:
     )
 
 
-def _sort_view(link: Link, links: Links, asked: dict[str, str], is_next: bool) -> None:
+def _sort_view(link: ListingLink, links: Links, asked: dict[str, str], is_next: bool) -> None:
     given = _parameters(link.url)
     place = _place(given)
     moves = [

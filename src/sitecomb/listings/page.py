@@ -9,9 +9,9 @@ from urllib.parse import unquote
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb.common import urls
-from sitecomb.listings.facts import Facts, holds_facts, read_facts
-from sitecomb.listings.links import Link, Links, shows
-from sitecomb.listings.rows import Layout, Row, enclosed
+from sitecomb.listings.facts import RowFacts, holds_facts, read_facts
+from sitecomb.listings.links import Links, ListingLink, shows
+from sitecomb.listings.rows import ListingRow, RowLayout, enclosed
 from sitecomb.listings.signs import PARENT_LABEL, Headings, Signs, has_prose
 
 _NAVIGATION = (
@@ -26,29 +26,29 @@ _SIZES_OF_A_FOLDER = (0, 512, 4096)
 _MOST_LINKS_TO_ONE_NAME = 8
 
 
-class Page:
+class ListingPage:
     def __init__(self, document: Document, folder: str, links: Links, headings: Headings) -> None:
         self._site = urls.site(folder)
         self._document = document
         self._links = links
         self._headings = headings
         self._controls = links.parents + links.sorts + links.controls
-        self._layout = Layout(
+        self._layout = RowLayout(
             document, [*headings.elements, *(link.anchor for link in self._controls)]
         )
         self._navigation: set[Node] = set()
-        self._rows: dict[str, tuple[Row, Facts]] = {}
+        self._rows: dict[str, tuple[ListingRow, RowFacts]] = {}
         # Files that only appear beside another, as "sig" or "sha256".
-        self._companions: list[Link] = []
+        self._companions: list[ListingLink] = []
         self._loose = links.below.copy()
         self._keep_listed(self._find_rows())
         self._holders = {row.holder for row, _ in self._rows.values() if row.holder}
 
-    def listed(self) -> list[tuple[Link, Facts]]:
+    def listed(self) -> list[tuple[ListingLink, RowFacts]]:
         """Each entry once, in the order of the page."""
         found = {name: (row.link, facts) for name, (row, facts) in self._rows.items()}
         for link in self._companions:
-            found.setdefault(link.name, (link, Facts()))
+            found.setdefault(link.name, (link, RowFacts()))
         return [
             pair
             for link in self._links.children
@@ -115,8 +115,8 @@ class Page:
             return False
         return not any(holds_facts(row.cells) for row in self._layout.rows(echoes))
 
-    def _find_rows(self) -> list[Row]:
-        named: list[Link] = []
+    def _find_rows(self) -> list[ListingRow]:
+        named: list[ListingLink] = []
         seen: Counter[str] = Counter()
         for link in self._links.children:
             if link.named and seen[link.name] < _MOST_LINKS_TO_ONE_NAME:
@@ -148,8 +148,8 @@ class Page:
                 apart.append(link)
         return rows + self._layout.rows(apart)
 
-    def _keep_listed(self, rows: list[Row]) -> None:
-        groups: dict[Node | None, list[Row]] = {}
+    def _keep_listed(self, rows: list[ListingRow]) -> None:
+        groups: dict[Node | None, list[ListingRow]] = {}
         for row in rows:
             groups.setdefault(row.holder, []).append(row)
         read = {
@@ -180,7 +180,7 @@ class Page:
         for row, is_menu in zip(rest, in_menu, strict=True):
             link = row.link
             if link.named and (not is_menu or link.label.endswith("/")):
-                self._rows.setdefault(link.name, (row, Facts()))
+                self._rows.setdefault(link.name, (row, RowFacts()))
             elif link.name not in self._rows:
                 self._loose.append(link)
 
@@ -205,7 +205,7 @@ class Page:
         return not has_prose(self._document, passed_over)
 
 
-def is_folder(link: Link, facts: Facts) -> bool:
+def is_folder(link: ListingLink, facts: RowFacts) -> bool:
     if link.name.endswith("/") or link.label.endswith("/") or facts.has_folder_mode:
         return True
     if facts.size and facts.size.value not in _SIZES_OF_A_FOLDER:
@@ -234,13 +234,13 @@ def _tag(node: Node) -> str:
     return node.tag if isinstance(node, Element) else ""
 
 
-def _outside(links: list[Link], elements: set[Node]) -> list[Link]:
+def _outside(links: list[ListingLink], elements: set[Node]) -> list[ListingLink]:
     return [
         link for link, inside in zip(links, enclosed(links, elements), strict=True) if not inside
     ]
 
 
-def _ends_line_of(link: Link, elements: set[Node]) -> bool:
+def _ends_line_of(link: ListingLink, elements: set[Node]) -> bool:
     """Whether the link stands in the description on an entry's line of `<pre>`."""
     gap = link.anchor.previous_sibling
     return (
@@ -251,11 +251,11 @@ def _ends_line_of(link: Link, elements: set[Node]) -> bool:
     )
 
 
-def _names_in_cell(row: Row) -> bool:
+def _names_in_cell(row: ListingRow) -> bool:
     return any(shows(cell.text, row.link.name) for cell in row.cells)
 
 
-def _echoes_target(link: Link) -> bool:
+def _echoes_target(link: ListingLink) -> bool:
     label = link.label.strip("/")
     target = unquote(link.url[len(urls.origin(link.url)) :]).removesuffix("index.html")
     return bool(label) and any(mark + label in target for mark in "/=")

@@ -13,9 +13,9 @@ from turbohtml import Document
 
 from sitecomb.common import media, urls
 from sitecomb.listings import signs
-from sitecomb.listings.facts import Facts, settle
-from sitecomb.listings.links import Link, may_link_to_children, sort_links, without_view
-from sitecomb.listings.page import Page, is_folder
+from sitecomb.listings.facts import RowFacts, settle
+from sitecomb.listings.links import ListingLink, may_link_to_children, sort_links, without_view
+from sitecomb.listings.page import ListingPage, is_folder
 
 # Only the endings that pages are served under: `v1.2` and `example.org` are often folders.
 _PAGE_NAME = re.compile(r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|cfm|cgi|pl|do|txt|md|xml)\Z", re.I)
@@ -58,7 +58,7 @@ def read_listing(document: Document, url: str, base: str) -> Listing | None:
         return None
 
     links = sort_links(document, url, base, folder)
-    page = Page(document, folder, links, signs.with_breadcrumbs(headings, links, folder))
+    page = ListingPage(document, folder, links, signs.with_breadcrumbs(headings, links, folder))
     generated = signs.is_generated(page.signs()) and page.is_all_accounted_for()
     if not generated and not page.lends_facts():
         return None
@@ -68,7 +68,7 @@ def read_listing(document: Document, url: str, base: str) -> Listing | None:
     return Listing(entries, tuple(links.more.values()), generated)
 
 
-def _entry(link: Link, facts: Facts, modified: str | None) -> Entry:
+def _entry(link: ListingLink, facts: RowFacts, modified: str | None) -> Entry:
     if is_folder(link, facts):
         address, mark, query = without_view(link.url).partition("?")
         # With no slash, a folder named `node.js` would be taken for a file.

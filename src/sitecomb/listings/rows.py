@@ -13,7 +13,7 @@ from itertools import islice
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb.listings.facts import HINT_ATTRIBUTES, LINE, Cell, holds_facts
-from sitecomb.listings.links import Link, shows
+from sitecomb.listings.links import ListingLink, shows
 
 _ROWS = frozenset({"tr", "li"})
 _HOLDERS = frozenset({"pre", "body", "html", "table", "tbody", "ul", "ol", "dl"})
@@ -28,14 +28,14 @@ _SAMPLE = 5
 
 
 @dataclass(slots=True)
-class Row:
-    link: Link
+class ListingRow:
+    link: ListingLink
     element: Element
     holder: Node | None
     cells: list[Cell]
 
 
-class Layout:
+class RowLayout:
     """Which parts of a document belong to one link alone."""
 
     def __init__(self, document: Document, landmarks: Iterable[Element]) -> None:
@@ -51,16 +51,16 @@ class Layout:
                 self._hinted.add(node)
                 node = node.parent
 
-    def rows(self, links: list[Link]) -> list[Row]:
+    def rows(self, links: list[ListingLink]) -> list[ListingRow]:
         for link in links:
             self._claim(link.anchor, link.name or link.url)
-        groups: defaultdict[Node | None, dict[Element, Row]] = defaultdict(dict)
+        groups: defaultdict[Node | None, dict[Element, ListingRow]] = defaultdict(dict)
         rows = []
         for link in links:
             element = self._widen(link.anchor)
             holder = element.parent
             if element not in (group := groups[holder]):
-                row = group[element] = Row(link, element, holder, [])
+                row = group[element] = ListingRow(link, element, holder, [])
                 rows.append(row)
         for parent, group in groups.items():
             if isinstance(parent, Element):
@@ -89,7 +89,7 @@ class Layout:
             element = parent
         return element
 
-    def _fill(self, rows: list[Row], holder: Element) -> None:
+    def _fill(self, rows: list[ListingRow], holder: Element) -> None:
         sample = rows[:_SAMPLE] + rows[_SAMPLE:][-_SAMPLE:]
         labels = _column_labels(rows[0].element)
         if rows[0].element.tag in _ROWS or any(
@@ -139,7 +139,7 @@ class Layout:
                     parts.append(Cell("\t".join(_strings(node)), "", self._hints(node)))
         return parts if forward else parts[::-1], bounded
 
-    def _cells(self, row: Row, labels: list[str]) -> list[Cell]:
+    def _cells(self, row: ListingRow, labels: list[str]) -> list[Cell]:
         link, element = row.link, row.element
         parts = _parts(element)
         in_link = element == link.anchor
@@ -176,7 +176,7 @@ class Layout:
         return tuple(hint for element in elements for hint in _attributes(element))
 
 
-def enclosed(links: list[Link], elements: set[Node]) -> Iterator[bool]:
+def enclosed(links: list[ListingLink], elements: set[Node]) -> Iterator[bool]:
     """For each link, whether it lies in one of `elements`."""
     known: dict[Node, bool] = dict.fromkeys(elements, True)
     for link in links:
@@ -204,7 +204,7 @@ def _strings(node: Node) -> list[str]:
     return list(islice(node.stripped_strings, _MOST_PARTS))
 
 
-def _without_name(strings: list[str], link: Link) -> str:
+def _without_name(strings: list[str], link: ListingLink) -> str:
     """Leaves out the name and the link's words, which may look like anything."""
     if link.named and not shows(link.label, link.name):
         words = [text for text in strings if shows(text, link.name)][:1]

@@ -43,7 +43,7 @@ def with_format(kind: type[Output], values: Mapping[str, Any]) -> dict[str, Any]
                 f"{kind.name} fills a folder, and {place.name} is named like a file; "
                 "choose another name, or end it with a slash",
             )
-    elif "format" not in found:
+    elif "format" in defined and "format" not in found:
         formats = (defined["format"].metavar or "").split("|")
         if ending == ".xml" and "junit" in formats:
             found["format"] = "junit"

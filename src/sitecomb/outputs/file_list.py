@@ -19,7 +19,7 @@ from sitecomb.outputs.formats import csv_line, draw_tree, json_array
 from sitecomb.store.state import Result
 
 
-class Item(NamedTuple):
+class ListedItem(NamedTuple):
     url: str
     size: int | None
     size_exact: bool
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     type: str | None
 
     @classmethod
-    def of(cls, url: str, data: str, listed: Facts) -> "Item":
+    def of(cls, url: str, data: str, listed: Facts) -> "ListedItem":
         """What the server said of the file itself, filled out from its listing."""
         size, exact, modified, mime = json.loads(data)
         if size is None:
@@ -70,12 +70,12 @@ class FileList(Output):
     def effects(self, content: Content) -> Iterable[Effect]:
         yield Row(self.name, _as_row(content.document.facts, content.document.type.mime))
 
-    def lines(self, items: Iterable[Item]) -> Iterator[str]:
+    def lines(self, items: Iterable[ListedItem]) -> Iterator[str]:
         """In any format but text, which is the URLs alone. `items` come sorted by URL."""
         if self.format == "tree":
             yield from draw_tree((item.url, Facts(item.size, item.size_exact)) for item in items)
         elif self.format == "csv":
-            yield csv_line(Item._fields)
+            yield csv_line(ListedItem._fields)
             for url, size, exact, modified, mime in items:
                 yield csv_line((url, size, json.dumps(exact), modified, mime))
         else:
@@ -102,7 +102,9 @@ class ListWriter(Writer):
             self.sink.write(r.url for r in self._counted(self.results.by_url()))
         elif final:
             results = self._counted(self.results.by_url())
-            self.sink.write(self.output.lines(Item.of(r.url, r.data, r.listed) for r in results))
+            self.sink.write(
+                self.output.lines(ListedItem.of(r.url, r.data, r.listed) for r in results)
+            )
 
     def summary(self) -> OutputSummary:
         return OutputSummary(f"{show_count(self._count, 'file')} listed{self.sink.where()}")

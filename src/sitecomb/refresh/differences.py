@@ -23,7 +23,7 @@ _Span = tuple[int, int]
 _Token = re.Match[str]
 
 
-class Run(NamedTuple):
+class DifferingWords(NamedTuple):
     """A stretch of a line that differs, as spans of the old line and of the new one."""
 
     old: _Span
@@ -43,7 +43,7 @@ class Difference:
     old: str
     new: str
     region: str  # its place, and its kind of line
-    runs: Sequence[Run] = ()  # none if it differs only in clocks
+    runs: Sequence[DifferingWords] = ()  # none if it differs only in clocks
     # A wider slot for the whole line: that of all its runs together, if little between them is the
     # same. Or its box alone, if that has a name, holds nothing else and differs in one word.
     envelope: str = ""
@@ -55,11 +55,11 @@ class Difference:
             return not all(run.is_in_query for run in self.runs)
         return len(self.runs) == 1 and self.runs[0][:2] == ((0, len(self.old)), (0, len(self.new)))
 
-    def words(self, run: Run) -> tuple[str, str]:
+    def words(self, run: DifferingWords) -> tuple[str, str]:
         """Return what stood in the run, and what stands there now."""
         return self.old[slice(*run.old)], self.new[slice(*run.new)]
 
-    def without(self, runs: Sequence[Run]) -> tuple[str, str]:
+    def without(self, runs: Sequence[DifferingWords]) -> tuple[str, str]:
         """Return both texts with a mark in place of these runs."""
         old, new = self.old, self.new
         for run in reversed(runs):
@@ -169,7 +169,7 @@ def _find_runs(difference: Difference) -> None:
 
 def _run(
     difference: Difference, old: list[_Token], new: list[_Token], i1: int, i2: int, j1: int, j2: int
-) -> Run:
+) -> DifferingWords:
     spans = _span(old, i1, i2, difference.old), _span(new, j1, j2, difference.new)
     texts = difference.old[slice(*spans[0])], difference.new[slice(*spans[1])]
     left = next((new[j][0] for j in range(j1 - 1, -1, -1) if new[j]["word"]), "")
@@ -178,7 +178,7 @@ def _run(
     kind = difference.region.rpartition("|")[2]
     is_in_query = kind in TARGETS and "?" in difference.new[: spans[1][0]]
     if is_in_query and min(map(len, texts)) >= _A_TOKEN:
-        return Run(*spans, f"?{left}=", is_in_query, is_one_word=True, has_context=True)
+        return DifferingWords(*spans, f"?{left}=", is_in_query, is_one_word=True, has_context=True)
     # Words on either side say more of a place than the boxes around its own do.
     is_text = not kind and (left or right)
     place = difference.region.rpartition(">")[2] if is_text else difference.region
@@ -186,7 +186,7 @@ def _run(
     # With no word beside it, a token is told from a key or a digest by its length.
     size = len(texts[1]) if len(texts[1]) >= _A_TOKEN and not (is_text or kind) else ""
     slot = f"{place} {left} {f'_{size}' if is_one_word else '…'} {right}"
-    return Run(*spans, slot, is_in_query, is_one_word, bool(is_text))
+    return DifferingWords(*spans, slot, is_in_query, is_one_word, bool(is_text))
 
 
 def _span(tokens: list[_Token], first: int, last: int, text: str) -> _Span:

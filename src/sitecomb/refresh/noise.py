@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.refresh import differences
-from sitecomb.refresh.differences import MARK, Difference, Run
-from sitecomb.refresh.template import Layout, Sample
+from sitecomb.refresh.differences import MARK, Difference, DifferingWords
+from sitecomb.refresh.template import PageLayout, TemplateSample
 from sitecomb.refresh.view import (
     BYTES,
     FILE,
@@ -47,7 +47,7 @@ class Edit(NamedTuple):
     new: str
 
 
-class Page:
+class EditedPage:
     """Holds how one page differs from its last version."""
 
     def __init__(self, url: str, old: View, new: View, *, was_steady: bool = False) -> None:
@@ -160,7 +160,7 @@ class Site:
     def __init__(self, pages: int, lessons: Lessons, number: int) -> None:
         """`pages` counts the origin's pages, changed or not, and `number` names this pass."""
         self._pages, self.lessons, self._number = pages, lessons, number
-        self.sample = Sample({})
+        self.sample = TemplateSample({})
         # On how many pages each edit is, each pair of lines, and each slot.
         self._edits, self._lines, self.slots = Counter[int](), Counter[int](), Counter[str]()
         # The slots in which one number or token has replaced another, with its length.
@@ -168,7 +168,7 @@ class Site:
         self._placed = set[int]()  # each pair of lines, with its place
         self._edits_of: dict[str, set[str]] = {}  # for the pages of the sample
 
-    def count(self, page: Page) -> None:
+    def count(self, page: EditedPage) -> None:
         """Take in a page's differences, which are evidence of its siblings'."""
         edits = page.edits()
         self._edits.update(map(hash, edits))
@@ -182,7 +182,7 @@ class Site:
         if page.url in self.sample.pages:
             self._edits_of[page.url] = edits
 
-    def edits_of(self, page: Page) -> list[Edit] | None:
+    def edits_of(self, page: EditedPage) -> list[Edit] | None:
         """Return a page's edits, or None if it has no noise and so all its differences are."""
         left = list(self._unexplained(page))
         edits = [
@@ -192,7 +192,7 @@ class Site:
         has_noise = len(left) < len(page.differences) or any(MARK in each.new for each in edits)
         return edits if has_noise or not page.differences else None
 
-    def slots_in_doubt(self, page: Page) -> set[str]:
+    def slots_in_doubt(self, page: EditedPage) -> set[str]:
         """Return the slots of a page's edits that could yet prove to be noise.
 
         A line that has only come may be noise if others went, or if other pages gained one too.
@@ -207,12 +207,12 @@ class Site:
             or (not each.new and each.region.rpartition("|")[0] in page.lost_blocks)
         }
 
-    def has_an_edit_outside_its_content(self, page: Page) -> bool:
+    def has_an_edit_outside_its_content(self, page: EditedPage) -> bool:
         """Whether one of the page's edits stands where the template's would."""
         layouts = _Layouts(page, self.sample)
         return not all(layouts.is_content(each) for each, _ in self._unexplained(page))
 
-    def learn_late_edits(self, again: Page) -> bool:
+    def learn_late_edits(self, again: EditedPage) -> bool:
         """Take in how a page has changed since this pass read it, and say whether that is news.
 
         What other pages have in the same place, outside its content, was edited in the template
@@ -242,10 +242,10 @@ class Site:
         weights = (self.slots[slot] * min(self._values.get(slot, 1), _A_TOKEN) for slot in slots)
         return sum(weights) / len(slots) if slots else 0.0
 
-    def _unexplained(self, page: Page) -> Iterator[tuple[Difference, list[Run]]]:
+    def _unexplained(self, page: EditedPage) -> Iterator[tuple[Difference, list[DifferingWords]]]:
         """Yield each difference that is not all noise, with those of its runs that are not."""
         layouts, slots = _Layouts(page, self.sample), Counter[str]()
-        left: list[tuple[Difference, list[Run]]] = []
+        left: list[tuple[Difference, list[DifferingWords]]] = []
         for each in page.differences:
             runs = [run for run in each.runs if not self._is_template(each, run, layouts)]
             slots.update([*(run.slot for run in each.runs), each.envelope, each.region])
@@ -266,12 +266,12 @@ class Site:
             if runs and not (is_implied or is_all_noise):
                 yield each, runs
 
-    def learn(self, page: Page, answers: Sequence[View]) -> bool:
+    def learn(self, page: EditedPage, answers: Sequence[View]) -> bool:
         """Take in further answers for a page, and say whether they show new noise.
 
         The last of them came straight after the one before it, or after the page's own.
         """
-        again = Page(page.url, *[page.new, *answers][-2:])
+        again = EditedPage(page.url, *[page.new, *answers][-2:])
         if self._is_another_text(again):
             return False
         counts = _varying_slots(again)
@@ -293,12 +293,12 @@ class Site:
         self.lessons.note_steady([*steady, *[page.url] * (not is_news)], self._number)
         return is_news
 
-    def _places_that_vary(self, page: Page, answer: View) -> set[str]:
+    def _places_that_vary(self, page: EditedPage, answer: View) -> set[str]:
         """Return the places that depend on the session, such as a trail of the pages seen before.
 
         Such a block comes and goes, or stands outside the content and differs in many words.
         """
-        again = Page(page.url, page.new, answer)
+        again = EditedPage(page.url, page.new, answer)
         if self._is_another_text(again):
             return set()
         places = (page.new.places ^ answer.places) & (page.new.places ^ page.old.places)
@@ -309,7 +309,7 @@ class Site:
                 places.add(each.region.rpartition("|")[0])
         return places
 
-    def _is_another_text(self, again: Page) -> bool:
+    def _is_another_text(self, again: EditedPage) -> bool:
         """Whether one of two answers may be an error page, which says nothing of the real one."""
         runs = [each.words(run) for each in again.differences for run in each.runs]
         for side, view in enumerate((again.old, again.new)):
@@ -319,7 +319,9 @@ class Site:
                 return True
         return False
 
-    def _is_template(self, difference: Difference, run: Run, layouts: "_Layouts") -> bool:
+    def _is_template(
+        self, difference: Difference, run: DifferingWords, layouts: "_Layouts"
+    ) -> bool:
         """Whether most pages have the same edit, in a line that is none of their own."""
         edit, is_paired = _edit(difference, run), bool(difference.old and difference.new)
         count = self._edits[hash(edit)]
@@ -349,7 +351,7 @@ class Site:
             self.lessons.note_template([edit, *_sides(difference)], self._number)
         return True
 
-    def _has_the_lines_of_the_template(self, difference: Difference, page: Page) -> bool:
+    def _has_the_lines_of_the_template(self, difference: Difference, page: EditedPage) -> bool:
         """Whether most pages have lost its old line and gained its new one, in whichever passes.
 
         A line that other pages have too may also have moved.
@@ -364,7 +366,7 @@ class Site:
         sides = _sides(difference)
         return bool(sides) and all(map(is_shown, sides))
 
-    def _is_on_its_section(self, page: Page, difference: Difference, edit: str) -> bool:
+    def _is_on_its_section(self, page: EditedPage, difference: Difference, edit: str) -> bool:
         """Whether it is in a list of links, and most pages that have this place have the edit."""
         place, count = difference.region.rpartition("|")[0], self._edits[hash(edit)]
         if count < _A_SECTION or place not in page.old.places or place not in page.menus:
@@ -375,7 +377,7 @@ class Site:
         return bool(others) and count > (self._pages - count) * with_the_place / len(others)
 
     def _is_a_figure_of_the_template(
-        self, difference: Difference, run: Run, layouts: "_Layouts"
+        self, difference: Difference, run: DifferingWords, layouts: "_Layouts"
     ) -> bool:
         """Whether only a number differs in a line that all pages have, such as the time taken."""
         if without_numbers(difference.old) != without_numbers(difference.new):
@@ -391,7 +393,7 @@ class Site:
 class _Layouts:
     """Works out the layouts of a page's two versions, if a difference calls for them."""
 
-    def __init__(self, page: Page, sample: Sample) -> None:
+    def __init__(self, page: EditedPage, sample: TemplateSample) -> None:
         self.page, self._sample = page, sample
 
     def is_content(self, difference: Difference) -> bool:
@@ -404,13 +406,13 @@ class _Layouts:
         return difference.new_line is not None and self.of_new.is_landmark(difference.new_line)
 
     @cached_property
-    def of_new(self) -> Layout:
+    def of_new(self) -> PageLayout:
         edited = {each.new for each in self.page.differences}
-        return Layout(self.page.new, self._own | set(filter(self._sample.is_rare, edited)))
+        return PageLayout(self.page.new, self._own | set(filter(self._sample.is_rare, edited)))
 
     @cached_property
-    def _of_old(self) -> Layout:
-        return Layout(self.page.old, self._own)
+    def _of_old(self) -> PageLayout:
+        return PageLayout(self.page.old, self._own)
 
     @cached_property
     def _own(self) -> set[str]:
@@ -418,7 +420,7 @@ class _Layouts:
         return {line for line in kept if self._sample.is_own(self.page.url, line)}
 
 
-def _varying_slots(again: Page) -> Counter[str]:
+def _varying_slots(again: EditedPage) -> Counter[str]:
     """Count the slots in which two answers in a row differ."""
     counts = Counter[str]()
     for each in again.differences:
@@ -469,7 +471,7 @@ def _sides(difference: Difference) -> list[str]:
     return [sign + line for sign, line in (("-", old), ("+", new)) if line and old != new]
 
 
-def _edit(difference: Difference, run: Run) -> str:
+def _edit(difference: Difference, run: DifferingWords) -> str:
     old, new = difference.words(run)
     # A line that has come or gone may have had a clock in it.
     is_paired = difference.old and difference.new

@@ -13,8 +13,8 @@ from sitecomb.common.model import TaskKind
 from sitecomb.engine.end_of_pass import StepContext, Work
 from sitecomb.engine.parse import fetch_times
 from sitecomb.refresh.evidence import Evidence
-from sitecomb.refresh.noise import Lessons, Page, Site
-from sitecomb.refresh.template import Sample
+from sitecomb.refresh.noise import EditedPage, Lessons, Site
+from sitecomb.refresh.template import TemplateSample
 from sitecomb.refresh.view import View
 from sitecomb.store.versions import Edited
 
@@ -34,7 +34,7 @@ class NoiseSearch:
     def __init__(self, context: StepContext) -> None:
         self.context, self.state = context, context.state
         self._evidence, self._versions = Evidence(context), context.state.versions
-        self._pages: dict[str, Page | None] = {}
+        self._pages: dict[str, EditedPage | None] = {}
         self._requests = 0
         # Each night has a session of its own, so a request outside this one shows most.
         self._kind = (
@@ -51,7 +51,7 @@ class NoiseSearch:
         if not all(page.is_all_clocks for page in self._read(edited[:_KEPT_IN_MEMORY])) or (
             len(edited) > _KEPT_IN_MEMORY
         ):
-            site.sample = Sample(self._evidence.sample(origin))
+            site.sample = TemplateSample(self._evidence.sample(origin))
         for page in self._read(edited):
             site.count(page)
             yield None
@@ -96,7 +96,7 @@ class NoiseSearch:
         if not any(map(site.has_an_edit_outside_its_content, self._read(last))):
             return False
         [(_, again)] = yield from self._evidence.ask([url])
-        return bool(again and again.boxes and site.learn_late_edits(Page(url, view, again)))
+        return bool(again and again.boxes and site.learn_late_edits(EditedPage(url, view, again)))
 
     def _fetched_at(self, url: str) -> float:
         document = self.state.document(url)
@@ -129,7 +129,7 @@ class NoiseSearch:
                 fruitless += 1
         return has_learned
 
-    def _further_answers(self, page: Page) -> Generator[float | None, None, list[View]]:
+    def _further_answers(self, page: EditedPage) -> Generator[float | None, None, list[View]]:
         """Ask for the page again and, if its own answer was too long ago to compare, once more."""
         fetched_at = self._fetched_at(page.url)
         if not (second := (yield from self._ask_after(page, fetched_at))):
@@ -139,7 +139,9 @@ class NoiseSearch:
         third = yield from self._ask_after(page, time.time())
         return [second, third] if third else []
 
-    def _ask_after(self, page: Page, last: float) -> Generator[float | None, None, View | None]:
+    def _ask_after(
+        self, page: EditedPage, last: float
+    ) -> Generator[float | None, None, View | None]:
         while 0 < (wait := last + _TICK - time.time()) <= _TICK:
             yield wait
         kind = self._kind
@@ -161,17 +163,17 @@ class NoiseSearch:
         above = self.state.frontier.get(record.parent).url if record and record.parent else None
         return above if above and "#" not in above else None
 
-    def _read(self, edited: list[Edited]) -> Iterator[Page]:
+    def _read(self, edited: list[Edited]) -> Iterator[EditedPage]:
         return filter(None, map(self._page, edited))
 
-    def _page(self, edited: Edited) -> Page | None:
+    def _page(self, edited: Edited) -> EditedPage | None:
         """Return how the page differs, unless it has no views by which noise could be told."""
         if edited.url in self._pages:
             return self._pages[edited.url]
         views = [self._versions.text(digest) for digest in (edited.old, edited.new)]
         old, new = (View.from_stored(each or "") for each in views)
         page = (
-            Page(edited.url, old, new, was_steady=edited.was_steady)
+            EditedPage(edited.url, old, new, was_steady=edited.was_steady)
             if old.boxes and new.boxes
             else None
         )

@@ -10,7 +10,7 @@ _CONTENT, _AROUND_IT = ("main", "article"), ("title", "nav", "aside")
 _SHARE_OF_THE_CONTENT = 0.7
 
 
-class Sample:
+class TemplateSample:
     """Holds the views of a few pages of a site by their URLs. The first is its front page."""
 
     def __init__(self, pages: Mapping[str, View]) -> None:
@@ -35,7 +35,7 @@ class Sample:
         return len(has_it) > 2 and has_it[0] and sum(has_it) >= 0.85 * len(has_it)
 
 
-class Layout:
+class PageLayout:
     """Says which lines of one page are its content, going by where its own lines stand."""
 
     def __init__(self, view: View, own: set[str]) -> None:

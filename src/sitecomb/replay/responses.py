@@ -24,7 +24,7 @@ _WINDOWS = ("document", "iframe", "frame", "embed", "object")
 _MOST_LISTED = 1_000
 
 
-class Request(NamedTuple):
+class BrowserRequest(NamedTuple):
     """Holds what the answer depends on."""
 
     target: str  # the path and query
@@ -44,7 +44,7 @@ class Responder:
     ) -> None:
         self._catalog, self._own_port, self._on_missing = catalog, own_port, on_missing
 
-    def answer(self, request: Request, addresses: Addresses) -> Response:
+    def answer(self, request: BrowserRequest, addresses: Addresses) -> Response:
         """Return what was saved for the request, or a page that says it was not."""
         if request.target == relinking.GUARD:
             return Response(200, {"content-type": "text/javascript"}, StoredBody.of(_GUARD))
@@ -70,7 +70,7 @@ class Responder:
             return Response(307, {"location": own.of(url)})
         return self._relinked(url, response, request.destination, addresses)
 
-    def _meant_by_referrer(self, request: Request, addresses: Addresses) -> str | None:
+    def _meant_by_referrer(self, request: BrowserRequest, addresses: Addresses) -> str | None:
         """Return the URL that a path from the root means in a file of another origin, if saved."""
         source = request.referrer.removeprefix(addresses.own)
         url = addresses.url_at(source) if source.startswith("/") else None
@@ -107,7 +107,7 @@ class Responder:
             body = relinking.guarded(body)
         return Response(response.status, fields, StoredBody.of(body))
 
-    def _not_saved(self, url: str, request: Request, addresses: Addresses) -> Response:
+    def _not_saved(self, url: str, request: BrowserRequest, addresses: Addresses) -> Response:
         start, is_root = self._catalog.start, request.target == "/"
         if is_root and url != start and start.startswith(url):
             return Response(302, {"location": addresses.of(start)})

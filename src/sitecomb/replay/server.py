@@ -19,7 +19,7 @@ from sitecomb.config import options
 from sitecomb.net.coding import CodingError
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import Catalog, load
-from sitecomb.replay.responses import Request, Responder, plain
+from sitecomb.replay.responses import BrowserRequest, Responder, plain
 from sitecomb.saved.archive.warc import DamageError
 from sitecomb.saved.base import Response
 
@@ -201,7 +201,9 @@ class _Handler(BaseHTTPRequestHandler):
         # `self.path` has lost any second slash at its start.
         target = self.requestline.split()[1].encode("latin-1").decode(errors="replace")
         posted = body if self.command == "POST" else None
-        request = Request(target, posted, header("Referer", ""), header("Sec-Fetch-Dest", ""))
+        request = BrowserRequest(
+            target, posted, header("Referer", ""), header("Sec-Fetch-Dest", "")
+        )
         addresses = self.server.addresses._replace(own=f"http://{host.lower()}")
         return self.server.responder.answer(request, addresses)
 

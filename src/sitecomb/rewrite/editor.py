@@ -11,12 +11,12 @@ from urllib.parse import quote, unquote
 from sitecomb.common import limits, media
 from sitecomb.links import css, lazy, playlists, scripts
 from sitecomb.links.references import srcset_spans
-from sitecomb.links.scripts import Kind, Literal
+from sitecomb.links.scripts import ReferenceKind, StringLiteral
 from sitecomb.rewrite import edits, tags
-from sitecomb.rewrite.edits import Edit, Source
-from sitecomb.rewrite.linker import Linker, Mirror
+from sitecomb.rewrite.edits import ByteEdit, ScannedFile
+from sitecomb.rewrite.linker import Linker, MirrorLookup
 from sitecomb.rewrite.sprites import Icons
-from sitecomb.rewrite.tags import Attribute, Script, Sheet, Tag
+from sitecomb.rewrite.tags import Attribute, InlineScript, Sheet, Tag
 
 # From disk every request crosses origins, and one with these must pass CORS, which no file does.
 _NEED_CORS = ("integrity", "crossorigin")
@@ -43,7 +43,7 @@ def rewrite(
     """The new bytes and a patch for `undo`, or None if it had to stop.
 
     `origin` is the URL that it came from and the header's charset. `locate`, `folder` and `svg`
-    make up a `Mirror`.
+    make up a `MirrorLookup`.
     """
     url, stated = origin
     is_xml = mime == media.SVG or name.lower().endswith(".xhtml")
@@ -51,8 +51,8 @@ def rewrite(
     is_plain = mime in (*media.SCRIPTS, *media.PLAYLISTS)
     encoding = edits.encoding_of(body, "css" if is_plain else syntax, stated)
     # Nothing may follow the root of an SVG file, so it gets no copies of icons.
-    mirror = Mirror(locate, folder, (lambda _: None) if mime == media.SVG else svg)
-    source = Source(body, encoding)
+    mirror = MirrorLookup(locate, folder, (lambda _: None) if mime == media.SVG else svg)
+    source = ScannedFile(body, encoding)
     editor = Editor(source, Linker(url, encoding if mime in media.PAGES else "UTF-8", mirror))
     if is_plain:
         steps = editor.of_script() if mime in media.SCRIPTS else editor.of_playlist()
@@ -77,29 +77,29 @@ def rewrite(
 
 
 class Editor:
-    def __init__(self, source: Source, linker: Linker, nesting: int = 0) -> None:
+    def __init__(self, source: ScannedFile, linker: Linker, nesting: int = 0) -> None:
         self._source = source
         self._linker = linker
         self._nesting = nesting
         self._icons = Icons(linker.mirror.svg)
         self._was_own = False
 
-    def of_stylesheet(self) -> Iterator[Edit | None]:
+    def of_stylesheet(self) -> Iterator[ByteEdit | None]:
         return self._of_sheet(Sheet(0, len(self._source.view)))
 
-    def of_script(self) -> Iterator[Edit | None]:
+    def of_script(self) -> Iterator[ByteEdit | None]:
         # A file's workers go by the address of whichever page runs it.
         found = scripts.literals(self._source.view)
         return self._of_literals(
-            each if each and each.kind != Kind.WORKER else None for each in found
+            each if each and each.kind != ReferenceKind.WORKER else None for each in found
         )
 
-    def of_playlist(self) -> Iterator[Edit | None]:
+    def of_playlist(self) -> Iterator[ByteEdit | None]:
         for start, end in playlists.spans(self._source.view):
             new = self._linker(self._source.text(start, end)).reference
-            yield Edit(start, end, quote(new, safe=_IN_PLAYLISTS)) if new else None
+            yield ByteEdit(start, end, quote(new, safe=_IN_PLAYLISTS)) if new else None
 
-    def of_page(self, *, is_xhtml: bool) -> Iterator[Edit | None]:
+    def of_page(self, *, is_xhtml: bool) -> Iterator[ByteEdit | None]:
         view = self._source.view
         # A base governs the links before it too.
         if _HAS_BASE.search(view):
@@ -122,56 +122,60 @@ class Editor:
                 )
         if icons := self._icons.markup():
             at = max((end.start() for end in _END_OF_BODY.finditer(view, done)), default=len(view))
-            yield Edit(at, at, icons)
+            yield ByteEdit(at, at, icons)
 
-    def _of_inline(self, script: Script) -> Iterator[Edit | None]:
+    def _of_inline(self, script: InlineScript) -> Iterator[ByteEdit | None]:
         kind, text = _word(script.tag, "type"), self._source.view[script.start : script.end]
         if kind == "importmap":
             yield from self._of_literals(scripts.literals_of_import_map(text), script.start)
         elif scripts.runs(kind):
             yield from self._of_literals(scripts.literals(text), script.start)
 
-    def _of_literals(self, found: Iterable[Literal | None], at: int = 0) -> Iterator[Edit | None]:
+    def _of_literals(
+        self, found: Iterable[StringLiteral | None], at: int = 0
+    ) -> Iterator[ByteEdit | None]:
         for each in found:
             new = each and self._in_script(
                 each.kind, self._source.text(at + each.start, at + each.end)
             )
             yield (
-                Edit(at + each.start, at + each.end, scripts.escape(new)) if each and new else None
+                ByteEdit(at + each.start, at + each.end, scripts.escape(new))
+                if each and new
+                else None
             )
 
-    def _in_script(self, kind: Kind, written: str) -> str | None:
-        if kind is Kind.INTEGRITY:
+    def _in_script(self, kind: ReferenceKind, written: str) -> str | None:
+        if kind is ReferenceKind.INTEGRITY:
             # The modules may have changed, and under another key the digests are ignored.
             return "integrity-as-sent"
         reference = scripts.unescape(written)
         if scripts.is_bare(kind, reference):
             return None
-        if kind is Kind.PREFIX:
+        if kind is ReferenceKind.PREFIX:
             url = self._linker.resolve(reference)
             new = url and (self._linker.mirror.folder(url) or url)
         else:
             relinked = self._linker(reference)
-            is_url = scripts.is_certain(kind, reference) or kind is Kind.MAPPED
+            is_url = scripts.is_certain(kind, reference) or kind is ReferenceKind.MAPPED
             is_url |= relinked.is_saved and scripts.names_a_file(reference)
             new = relinked.reference if is_url else None
         return f"./{new}" if new and scripts.is_bare(kind, new) else new
 
-    def _of_sheet(self, sheet: Sheet) -> Iterator[Edit | None]:
+    def _of_sheet(self, sheet: Sheet) -> Iterator[ByteEdit | None]:
         at, written = sheet.start, self._source.view[sheet.start : sheet.end]
         read = self._text if sheet.has_entities else self._source.text
         for span in _spans("style", written) if sheet.has_entities else css.spans(written):
             new = span and self._in_css(read(at + span[0], at + span[1]))
-            yield Edit(at + span[0], at + span[1], new) if span and new else None
+            yield ByteEdit(at + span[0], at + span[1], new) if span and new else None
 
-    def _of_tag(self, tag: Tag) -> Iterator[Edit | None]:
-        changes: dict[str, list[Edit]] = {}
+    def _of_tag(self, tag: Tag) -> Iterator[ByteEdit | None]:
+        changes: dict[str, list[ByteEdit]] = {}
         lazily: dict[str, str] = {}
         self._was_own = False
         for name, attribute in tag.attributes.items():
             found = changes[name] = []
             if (tag.name, name) == ("base", "href"):
-                found.append(Edit(attribute.start, attribute.end, ""))
+                found.append(ByteEdit(attribute.start, attribute.end, ""))
             elif (tag.name, name) == ("iframe", "srcdoc"):
                 yield from self._of_srcdoc(attribute, found)
             elif tags.holds_references(tag, name):
@@ -184,16 +188,16 @@ class Editor:
                 yield from self._of_lazy(tag, name, found, lazily)
         if self._was_own:
             for name in filter(tag.attributes.__contains__, _NEED_CORS):
-                changes[name] = [Edit(tag.attributes[name].start, tag.attributes[name].end, "")]
+                changes[name] = [ByteEdit(tag.attributes[name].start, tag.attributes[name].end, "")]
         if lazily:
             self._show(tag, lazily, changes)
         yield from sorted(edit for found in changes.values() for edit in found)
 
-    def _of_srcdoc(self, attribute: Attribute, found: list[Edit]) -> Iterator[None]:
+    def _of_srcdoc(self, attribute: Attribute, found: list[ByteEdit]) -> Iterator[None]:
         if self._nesting >= limits.SRCDOC_NESTING:
             return
         body = self._value(attribute).encode(errors="replace")
-        source, splicer = Source(body, "UTF-8"), edits.Splicer(body)
+        source, splicer = ScannedFile(body, "UTF-8"), edits.Splicer(body)
         inner = Editor(source, copy.copy(self._linker), self._nesting + 1)
         for edit in inner.of_page(is_xhtml=False):
             yield None
@@ -201,11 +205,11 @@ class Editor:
                 splicer.add(*source.in_bytes(*edit))
         if (new := splicer.finish()[0]) != body:
             found.append(
-                Edit(attribute.start, attribute.end, f"srcdoc={tags.quoted(new.decode())}")
+                ByteEdit(attribute.start, attribute.end, f"srcdoc={tags.quoted(new.decode())}")
             )
 
     def _of_lazy(
-        self, tag: Tag, name: str, found: list[Edit], lazily: dict[str, str]
+        self, tag: Tag, name: str, found: list[ByteEdit], lazily: dict[str, str]
     ) -> Iterator[None]:
         """Relink an attribute that a script would read. If it is all saved, add it to `lazily`."""
         attribute = tag.attributes[name]
@@ -220,12 +224,12 @@ class Editor:
             if (new := relinked.reference) and (
                 relinked.is_saved or lazy.is_certain(tag.name, name)
             ):
-                found.append(Edit(start, end, tags.escape(css.escape(new) if is_css else new)))
+                found.append(ByteEdit(start, end, tags.escape(css.escape(new) if is_css else new)))
             yield None
         if count and is_saved:
             lazily[name] = self._value(attribute, found)
 
-    def _show(self, tag: Tag, lazily: dict[str, str], changes: dict[str, list[Edit]]) -> None:
+    def _show(self, tag: Tag, lazily: dict[str, str], changes: dict[str, list[ByteEdit]]) -> None:
         """Do what the page's script would do, which from disk may never run."""
         values = {name: self._value(attribute) for name, attribute in tag.attributes.items()}
         shown: dict[str, str] = {}
@@ -246,19 +250,19 @@ class Editor:
         for name, value in shown.items():
             own, text = tag.attributes.get(name), f"{name}={tags.quoted(value)}"
             changes[name] = [
-                Edit(own.start, own.end, text) if own else Edit(first, first, text + " ")
+                ByteEdit(own.start, own.end, text) if own else ByteEdit(first, first, text + " ")
             ]
 
-    def _of_attribute(self, tag: Tag, name: str, attribute: Attribute) -> Iterator[Edit | None]:
+    def _of_attribute(self, tag: Tag, name: str, attribute: Attribute) -> Iterator[ByteEdit | None]:
         value, at = attribute.value, attribute.value_start
         for span in _spans(name, value):
             new = span and self._in_attribute(tag, name, self._text(at + span[0], at + span[1]))
             if not (span and new):
                 yield None
             elif value:
-                yield Edit(at + span[0], at + span[1], tags.escape(new))
+                yield ByteEdit(at + span[0], at + span[1], tags.escape(new))
             else:
-                yield Edit(attribute.start, attribute.end, f'{name}="{tags.escape(new)}"')
+                yield ByteEdit(attribute.start, attribute.end, f'{name}="{tags.escape(new)}"')
 
     def _in_attribute(self, tag: Tag, name: str, reference: str) -> str | None:
         if name == "style":
@@ -284,7 +288,7 @@ class Editor:
         new = self._linker(reference).reference if reference.partition("#")[0] else None
         return new and css.escape(new)
 
-    def _value(self, attribute: Attribute, changes: Iterable[Edit] = ()) -> str:
+    def _value(self, attribute: Attribute, changes: Iterable[ByteEdit] = ()) -> str:
         """Return the text of an attribute's value, after these edits within it."""
         parts, at = [], attribute.value_start
         for start, end, text in changes:

@@ -32,7 +32,7 @@ _TAG = r"""(?:\s(?:[^>"']|"[^"]*"|'[^']*')*+)?>"""
 _HEAD = re.compile(rf"{_PREAMBLE}(?:<html{_TAG}{_PREAMBLE})?<head{_TAG}", _DOCTYPE.flags)
 
 
-class Edit(NamedTuple):
+class ByteEdit(NamedTuple):
     start: int
     end: int
     text: str
@@ -80,7 +80,7 @@ def reworded(patch: bytes, change: Callable[[str], str]) -> bytes:
     return isal_zlib.compress(result)
 
 
-class Source:
+class ScannedFile:
     """A file's bytes as the scan sees them. `encoding` is a name in the Encoding standard.
 
     Decoding a whole file would lose the places of its bytes, and those that are not valid. All
@@ -127,22 +127,22 @@ def encoding_of(body: bytes, syntax: str, stated: str | None) -> str:
     return _sniff(body[:3], stated or label)
 
 
-def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | None:
+def declaration(body: bytes, source: str, syntax: str, encoding: str) -> ByteEdit | None:
     """What makes a browser read the file in that encoding with no header, if it would not."""
     if body.startswith(_MARKS):
         return None
     if encoding.startswith("UTF-16"):
-        return Edit(0, 0, "\ufeff")
+        return ByteEdit(0, 0, "\ufeff")
     if syntax == "css":
         own = _CSS_RULE.match(body)
         if body.isascii() or (own and encoding_of(body, syntax, None) == encoding):
             return None
-        return Edit(0, own.end() if own else 0, f'@charset "{encoding}";')
+        return ByteEdit(0, own.end() if own else 0, f'@charset "{encoding}";')
     if syntax == "xml":
         if encoding_of(body, syntax, None) == encoding:
             return None
         old = _XML_DECLARATION.match(source)
-        return Edit(0, old.end() if old else 0, f'<?xml version="1.0" encoding="{encoding}"?>')
+        return ByteEdit(0, old.end() if old else 0, f'<?xml version="1.0" encoding="{encoding}"?>')
     alone = turbohtml.parse(body[:_PRESCAN], positions=False)
     if alone.encoding == encoding and alone.encoding_confidence == "certain":
         return None
@@ -151,7 +151,7 @@ def declaration(body: bytes, source: str, syntax: str, encoding: str) -> Edit | 
     at = doctype.end() if doctype else 0
     head = _HEAD.match(source, at, _PRESCAN - 50)
     at = head.end() if head else at
-    return Edit(at, at, f'<meta charset="{encoding}"/>')
+    return ByteEdit(at, at, f'<meta charset="{encoding}"/>')
 
 
 def _sniff(start: bytes, stated: str | None) -> str:

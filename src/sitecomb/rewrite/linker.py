@@ -9,7 +9,7 @@ from sitecomb.links.references import resolve_all
 _BLANK = "".join(map(chr, range(0x21)))
 
 
-class Mirror(NamedTuple):
+class MirrorLookup(NamedTuple):
     """Answers questions about the saved files, each by a URL. None means that there is none."""
 
     file: Callable[[str], str | None]  # the relative reference to its file
@@ -28,7 +28,7 @@ class Relinked(NamedTuple):
 class Linker:
     """Turns a file's references into relative paths, or else into absolute URLs."""
 
-    def __init__(self, url: str, encoding: str, mirror: Mirror) -> None:
+    def __init__(self, url: str, encoding: str, mirror: MirrorLookup) -> None:
         self._url = self.base = url
         self._encoding = encoding
         self.mirror = mirror

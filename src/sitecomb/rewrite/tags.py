@@ -84,7 +84,7 @@ class Sheet(NamedTuple):
     has_entities: bool = False
 
 
-class Script(NamedTuple):
+class InlineScript(NamedTuple):
     """The place of a script element's text."""
 
     start: int
@@ -92,7 +92,7 @@ class Script(NamedTuple):
     tag: Tag
 
 
-def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | Script | None]:
+def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | InlineScript | None]:
     """Yield the start tags, styles and scripts that may bear on links, and None for the rest."""
     at, foreign = 0, Foreign()
     while at < len(source):
@@ -117,7 +117,7 @@ def scan(source: str, *, is_xhtml: bool) -> Iterator[Tag | Sheet | Script | None
         if name in _RAW_TEXT:
             at = _text_end(source, name, at)
             yield Sheet(tag.end(), at) if name == "style" else None
-            yield Script(tag.end(), at, opening) if name == "script" else None
+            yield InlineScript(tag.end(), at, opening) if name == "script" else None
             # Its end tag must not close an SVG element of the same name.
             at = end.end() if (end := _TAG.match(source, at)) else at
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
-from sitecomb.common import limits, media
-from sitecomb.common.model import Capture, Head
+from sitecomb.common import limits, media, urls
+from sitecomb.common.model import Capture, Head, Problem
 from sitecomb.common.units import printable, show_size
 from sitecomb.net import coding
 from sitecomb.saved import kinds
@@ -23,7 +23,7 @@ def read(path: str, wishes: Wishes) -> Items:
         for number, record in enumerate(_records(path), 1):
             match record:
                 case {"url": str(), "markdown": str(), "text": str()}:
-                    yield _item(record, path, wishes)
+                    yield from _items(record, path, wishes)
                 case None:
                     yield None
                 case _:
@@ -33,16 +33,29 @@ def read(path: str, wishes: Wishes) -> Items:
         yield Item.unreadable(path, f"{why}; not read beyond record {number:,}" if number else why)
 
 
-def _item(record: dict[str, Any], path: str, wishes: Wishes) -> Item:
-    url, stated = printable(record["url"]), _text_in(record, "type")
+def _items(record: dict[str, Any], path: str, wishes: Wishes) -> Items:
+    """Yield a record under its URL. Unless only its words are wanted, under its aliases too."""
+    aliases = record.get("aliases") if wishes.wants_links else None
+    for name in [record["url"], *(aliases if isinstance(aliases, list) else ())]:
+        # The record of a local file has its path.
+        url = printable(str(name))
+        if found := urls.resolve(url, url) if urls.is_web(url.lower()) else url:
+            yield Item(found, printable(path), _content(found, record, wishes))
+        else:
+            yield Item.unreadable(path, f"a record's URL is malformed: {url[:200]!r}")
+
+
+def _content(url: str, record: dict[str, Any], wishes: Wishes) -> Capture | Problem:
+    stated = _text_in(record, "type")
     if wishes.wants_links:
         form, body = MARKDOWN, _encoded(record["markdown"])
     else:
         form, body = PAGE.get("content-type"), b"".join(as_a_page(iter([_encoded(_words(record))])))
-    # A document keeps its type for the filters. A page would be parsed as HTML, whatever it holds.
-    is_page = stated in media.PAGES or not stated
-    head = Head(200, {"content-type": form if is_page else stated})
-    content = wishes.refuses(url, head, body[: coding.PEEK], len(body)) or Capture(
+    # A document keeps its type for the filters. A page would be parsed as HTML, whatever it holds,
+    # and a scanned picture be passed over as holding no text.
+    is_document = stated and stated not in media.PAGES and not stated.startswith("image/")
+    head = Head(200, {"content-type": stated if is_document else form})
+    return wishes.refuses(url, head, body[: coding.PEEK], len(body)) or Capture(
         url,
         head,
         body,
@@ -50,8 +63,8 @@ def _item(record: dict[str, Any], path: str, wishes: Wishes) -> Item:
         sha256=printable(_text_in(record, "sha256")) or None,
         date=_text_in(record, "fetched_at"),
         read_as=form,
+        record=record if wishes.wants_links else None,
     )
-    return Item(url, printable(path), content)
 
 
 def _words(record: dict[str, Any]) -> str:

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from sitecomb.common import media, urls
+from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Capture
 from sitecomb.net import coding, headers
 from sitecomb.store.files.manifest import HEADERS
 
 _LONGEST_VALUE = 2_000
+_SAMPLED = 50_000  # characters
 
 
 def decoded(capture: Capture) -> Iterator[bytes]:
@@ -35,6 +36,18 @@ def pack(fields: Mapping[str, str], mime: str | None) -> str:
     if "content-encoding" not in kept and (charset := media.charset(kept.pop("content-type", ""))):
         kept["content-type"] = f"{mime or 'application/octet-stream'}; charset={charset}"
     return json.dumps(kept, separators=(",", ":"), sort_keys=True) if kept else ""
+
+
+def needs_charset(path: str, mime: str | None, size: int) -> bool:
+    """Whether a file is a text that is not in UTF-8, so that a header may have to explain it."""
+    if not (mime or "").startswith("text/") or size > limits.COMPARED_BYTES:
+        return False
+    try:
+        with open(path, encoding="utf-8") as text:
+            text.read(_SAMPLED)
+    except (OSError, UnicodeDecodeError) as error:
+        return isinstance(error, UnicodeDecodeError)
+    return False
 
 
 def _in_transit(capture: Capture) -> str | None:

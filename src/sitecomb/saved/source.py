@@ -85,7 +85,9 @@ class Source:
         """
         packed = {FileKind.ARCHIVE: list[str](), FileKind.CORPUS: list[str]()}
         for file in Walk(left_out).over(self.paths):
-            if file.error or (kind := kind_of(file.path)) is FileKind.DOCUMENT:
+            kind = FileKind.DOCUMENT if file.error else kind_of(file.path)
+            # A corpus that a site has served is one of its files, whatever URLs it claims.
+            if kind is FileKind.DOCUMENT or (kind is FileKind.CORPUS and file.saved):
                 yield file
             else:
                 packed[kind].append(file.path)

@@ -84,7 +84,7 @@ class Record:
         )  # fmt: skip
 
 
-class Tally(NamedTuple):
+class ReasonCount(NamedTuple):
     reason: Reason | None
     named: bool  # by the user, as a seed
     number: int
@@ -284,10 +284,10 @@ class Frontier:
         query = f"{_SELECT} WHERE origin = ? AND detail = ? LIMIT ?"
         return [*map(record_of, self._db.execute(query, (origin, AS_LISTED, limit)).fetchall())]
 
-    def tally(self) -> list[Tally]:
+    def tally(self) -> list[ReasonCount]:
         query = "SELECT reason, role >= ?, count(*) FROM urls GROUP BY 1, 2"
         return [
-            Tally(Reason[reason] if reason else None, bool(named), number)
+            ReasonCount(Reason[reason] if reason else None, bool(named), number)
             for reason, named, number in self._db.execute(query, (Role.FORWARDED.value,))
         ]
 

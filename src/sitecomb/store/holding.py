@@ -18,6 +18,10 @@ class HoldingArea:
     def __init__(self, own_folder: Path) -> None:
         self._folder = own_folder / "sitecomb-quarantine"
 
+    def open(self) -> None:
+        """Get ready for a run."""
+        migrations.move_held_downloads(self._folder)
+
     def put(self, name: str, content: bytes | str) -> None:
         """Hold these bytes, or the file at this path."""
         self._folder.mkdir(exist_ok=True)
@@ -40,5 +44,4 @@ class HoldingArea:
 
     def clear(self) -> None:
         """Delete every file."""
-        for name in (self._folder.name, *migrations.ABANDONED_FOLDERS):
-            shutil.rmtree(self._folder.with_name(name), ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)

@@ -11,6 +11,8 @@ roles or the packed links needs a step here. For the same options, each `crawl_c
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sitecomb.common.errors import StorageError
@@ -109,6 +111,15 @@ def _convert_parked_urls(db: Database) -> None:
             if row[13] == "QUARANTINED":
                 row[12:16] = 0, None, "", 0
         db.execute("INSERT INTO parked VALUES (?, 'urls', ?)", (seeds, json.dumps(rows)))
+
+
+def move_held_downloads(holding_area: Path) -> None:
+    """Take in the downloads that format 3 kept in a folder of their own until their checksums."""
+    with suppress(OSError):
+        for path in (old := holding_area.with_name("sitecomb-unchecked")).iterdir():
+            holding_area.mkdir(exist_ok=True)
+            path.replace(holding_area / path.name)
+        old.rmdir()
 
 
 def job_info(stored: dict[str, Any]) -> dict[str, Any]:
@@ -302,8 +313,6 @@ STEPS: dict[int, list[Change]] = {
         AddColumn("files", "headers TEXT"),
     ],
 }
-# In an output's hidden folder. Format 3 held downloads there until their checksums were known.
-ABANDONED_FOLDERS = ("sitecomb-unchecked",)
 OLDEST_FORMAT = min(STEPS) - 1
 FORMAT_VERSION = max(STEPS)
 

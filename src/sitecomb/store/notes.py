@@ -33,7 +33,7 @@ class Note(Generic[T]):
         return f"(SELECT value FROM meta WHERE key = '{self.key}')"
 
 
-class Family(Generic[T]):
+class NoteFamily(Generic[T]):
     """Names one value for each URL, site or other subject. They last for a pass."""
 
     def __init__(self, prefix: str, empty: Callable[[], T]) -> None:
@@ -94,8 +94,8 @@ DROPPED_PARAMETERS: Note[list[str]] = _note("drop_param", list)  # for readers w
 HAS_WALKED: Note[bool] = _note("has_walked", bool)  # whether any page's links were followed
 REPLAY_AFTER: Note[int | None] = _note("replay_after", _none)  # the last record replayed
 SEED_IS_PRIVATE: Note[bool] = _note("seed_is_private", bool)
-IS_SEED_SITE: Family[bool] = Family("seed site", bool)  # whether a seed redirects there
-ROBOTS_OUTCOME: Family[str] = Family("robots.txt of", str)
+IS_SEED_SITE: NoteFamily[bool] = NoteFamily("seed site", bool)  # whether a seed redirects there
+ROBOTS_OUTCOME: NoteFamily[str] = NoteFamily("robots.txt of", str)
 
 # Its failures, and those of the pass before.
 DOWN: Note[list[str]] = _note("down", list, _RUN)  # the origins that were given up
@@ -107,20 +107,20 @@ TOO_SLOW_BEFORE: Note[dict[str, str]] = _note("too_slow", dict)  # the failure, 
 
 # What it has learned of a site.
 HAS_COOKIES: Note[bool] = _note("has_cookies", bool)
-COOKIE_SOURCES: Family[list[str]] = Family("cookies of", list)  # the URLs that set a domain's
-REFERRER_POLICY: Family[list[str | None]] = Family("referrer policy", list)
+COOKIE_SOURCES: NoteFamily[list[str]] = NoteFamily("cookies of", list)  # URLs, by domain
+REFERRER_POLICY: NoteFamily[list[str | None]] = NoteFamily("referrer policy", list)
 MERGED_LINKS: Note[int] = _note("merged", int)  # those that only a session id set apart
-SESSION_TRIALS: Family[dict[str, Any]] = Family("trials", dict)
-FILE_NAME_SAMPLES: Family[str | dict[str, int] | None] = Family("names", _none)
-TRAP_BRANCH: Family[list[Any]] = Family("branch", list)
-NOISY_VIEWS: Family[list[str]] = Family("noisy views", list)
+SESSION_TRIALS: NoteFamily[dict[str, Any]] = NoteFamily("trials", dict)
+FILE_NAME_SAMPLES: NoteFamily[str | dict[str, int] | None] = NoteFamily("names", _none)
+TRAP_BRANCH: NoteFamily[list[Any]] = NoteFamily("branch", list)
+NOISY_VIEWS: NoteFamily[list[str]] = NoteFamily("noisy views", list)
 
 # What its scripts name.
-IMPORTS: Family[Imports] = Family("imports", lambda: Imports(prefixes=[], importers=[]))
+IMPORTS: NoteFamily[Imports] = NoteFamily("imports", lambda: Imports(prefixes=[], importers=[]))
 MOVED_IMPORTS: Note[list[Any]] = _note("moved_imports", list)  # folders that import maps replace
 LOADS_MORE: Note[str] = _note("not_found_in_scripts", str)  # what only a browser can find
 HAS_NAMED_SAMPLES: Note[bool] = _note("has_samples", bool)
-AWAITING_SAMPLE: Family[list[int]] = Family("sample", list)
+AWAITING_SAMPLE: NoteFamily[list[int]] = NoteFamily("sample", list)
 
 # Its comparison with the pass before.
 CHANGE_COUNTS: Note[list[int]] = _note("changes", list, _RUN)
@@ -128,9 +128,9 @@ NOISY_PAGES: Note[int] = _note("noise", int)
 
 # Logins.
 BUTTONS_ARE_MARKED: Note[bool] = _note("knows_buttons", bool)  # in all the pages of this pass
-IS_BUTTON: Family[bool] = Family("button", bool)
+IS_BUTTON: NoteFamily[bool] = NoteFamily("button", bool)
 LOGIN_REFUSAL: Note[str] = _note("login refused", str)  # new for each refusal
-RECORD_HAS_SECRET: Family[bool] = Family("holds a secret", bool)
+RECORD_HAS_SECRET: NoteFamily[bool] = NoteFamily("holds a secret", bool)
 
 # Mirrors.
 STALE_LISTINGS: Note[list[str]] = _note("stale_listings", list)  # the origins that have them
@@ -147,5 +147,5 @@ BUILD_FOLDER: Note[list[str]] = _note("build folder", list)  # its path and its 
 
 # Clusters.
 SHARED_FOLDERS: Note[list[str]] = _note("folders", list, _STATE)  # their marks
-IS_DISMISSED: Family[bool] = Family("dismissed", bool)  # by the leader's token
-HALTED_AT: Family[str] = Family("halted", str)  # a worker's error, by the leader's token
+IS_DISMISSED: NoteFamily[bool] = NoteFamily("dismissed", bool)  # by the leader's token
+HALTED_AT: NoteFamily[str] = NoteFamily("halted", str)  # a worker's error, by the leader's token

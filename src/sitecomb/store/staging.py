@@ -44,6 +44,7 @@ class Staging:
     def open(self) -> None:
         """Delete what a killed run left, except downloads that can be resumed."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.holding.open()
         names = set(os.listdir(self.folder))
         parts = {name.removesuffix(".part") for name in names if name.endswith(".part")}
         self._partials = {stem for stem in parts if f"{stem}.json" in names}

@@ -71,7 +71,7 @@ class State:
         )
         self.db.write(query, (note.key, json.dumps(value)), note.key)
 
-    def subjects(self, family: notes.Family[Any]) -> list[str]:
+    def subjects(self, family: notes.NoteFamily[Any]) -> list[str]:
         """List the subjects that have a note of this family."""
         rows = self.db.execute("SELECT key FROM meta WHERE key LIKE ?", (family.prefix + "%",))
         return [key.removeprefix(family.prefix) for (key,) in rows]

@@ -20,7 +20,7 @@ _SET = (
 _AT = "FROM variations v CROSS JOIN urls u WHERE u.id = v.url_id AND v.origin = ? AND v.stage = ?"
 
 
-class Stage(IntEnum):
+class VariationStage(IntEnum):
     """Says how far the rule has got with a URL. The values are stored."""
 
     FRESH = 0  # it is linked, and may have a term that has not been tried
@@ -56,16 +56,16 @@ class Variations:
     def __bool__(self) -> bool:
         return self._db.execute("SELECT 1 FROM variations LIMIT 1").fetchone() is not None
 
-    def move(self, origin: str, url_id: int, stage: Stage, trial: str = "") -> None:
+    def move(self, origin: str, url_id: int, stage: VariationStage, trial: str = "") -> None:
         """Put a URL at that stage."""
         self._db.write(_SET, (url_id, origin, stage.value, trial), key=url_id)
 
     def add_lines(self, origin: str, url_id: int, packed: str) -> None:
         """Keep a page's lines until they are counted, as one in quarantine has no document yet."""
         self._db.write(
-            f"INSERT INTO variations VALUES (?, ?, {Stage.SAMPLED:d}, '', ?) ON CONFLICT (url_id) "
-            "DO UPDATE SET stage = excluded.stage, lines = excluded.lines "
-            f"WHERE variations.stage != {Stage.COUNTED:d}",
+            f"INSERT INTO variations VALUES (?, ?, {VariationStage.SAMPLED:d}, '', ?) "
+            "ON CONFLICT (url_id) DO UPDATE SET stage = excluded.stage, lines = excluded.lines "
+            f"WHERE variations.stage != {VariationStage.COUNTED:d}",
             (url_id, origin, packed),
             key=url_id,
         )
@@ -75,8 +75,8 @@ class Variations:
         (lines,) = self._db.execute(
             "SELECT lines FROM variations WHERE url_id = ?", (url_id,)
         ).fetchone()
-        query = f"UPDATE variations SET stage = {Stage.COUNTED:d}, lines = NULL WHERE url_id = ?"
-        self._db.execute(query, (url_id,))
+        query = "UPDATE variations SET stage = ?, lines = NULL WHERE url_id = ?"
+        self._db.execute(query, (VariationStage.COUNTED.value, url_id))
         return lines and str(lines)
 
     def trial_of(self, url_id: int) -> str:
@@ -88,12 +88,12 @@ class Variations:
     def is_due(self, origin: str) -> bool:
         """Whether the origin has URLs that are not requested, and nothing in its queue."""
         query = (
-            f"SELECT 1 FROM variations WHERE origin = ? AND stage < {Stage.SAMPLED:d} "
+            f"SELECT 1 FROM variations WHERE origin = ? AND stage < {VariationStage.SAMPLED:d} "
             "AND NOT EXISTS (SELECT 1 FROM urls WHERE verdict = 0 AND origin = ?) LIMIT 1"
         )
         return self._db.execute(query, (origin, origin)).fetchone() is not None
 
-    def candidates(self, origin: str, stage: Stage) -> list[Candidate]:
+    def candidates(self, origin: str, stage: VariationStage) -> list[Candidate]:
         """List the URLs at that stage, less those that another link has had requested since."""
         saved = "EXISTS (SELECT 1 FROM documents d WHERE d.url = u.url)"
         query = (
@@ -106,7 +106,7 @@ class Variations:
     def samples(self, origin: str) -> list[Sample]:
         """List the samples that have ended and are not counted yet."""
         query = f"SELECT u.id, u.url, u.reason, v.trial {_AT} AND u.verdict != 0"
-        rows = self._db.execute(query, (origin, Stage.SAMPLED.value)).fetchall()
+        rows = self._db.execute(query, (origin, VariationStage.SAMPLED.value)).fetchall()
         return [Sample(url_id, url, Reason[reason], trial) for url_id, url, reason, trial in rows]
 
     def counts(self, keys: Collection[str]) -> dict[str, list[int]]:
@@ -125,7 +125,7 @@ class Variations:
 
     def count_deferred(self) -> int:
         """Count the URLs that wait for the rule's decision."""
-        query = f"SELECT count(*) FROM variations WHERE stage < {Stage.REFUSED:d}"
+        query = f"SELECT count(*) FROM variations WHERE stage < {VariationStage.REFUSED:d}"
         return int(self._db.execute(query).fetchone()[0])
 
     def latest_pending(self, among: int) -> list[str]:

@@ -105,7 +105,7 @@ UNION SELECT url FROM changes WHERE comparison = {_NEXT} AND change IN ('gone', 
 UNION SELECT url FROM urls WHERE reason = 'MISSING'"""
 
 
-class Comparison(NamedTuple):
+class ComparedPass(NamedTuple):
     """One finished pass. The first has nothing before it, and so no counts."""
 
     number: int
@@ -121,7 +121,7 @@ class Side(NamedTuple):
     text: str | None  # a digest
 
 
-class Step(NamedTuple):
+class UrlStep(NamedTuple):
     """One URL's change in one pass."""
 
     url: str
@@ -339,20 +339,20 @@ class Versions:
         db.execute("INSERT INTO comparisons VALUES (?, ?, ?, ?)", row)
         self._trim()
 
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[ComparedPass]:
         """List the passes that are remembered, oldest first. Changes are kept after the first."""
         rows = self._db.execute("SELECT number, ended, counts FROM comparisons ORDER BY 1")
         parsed = ((number, ended, json.loads(counts)) for number, ended, counts in rows)
-        return [Comparison(n, ended, c and ChangeCounts(*c)) for n, ended, c in parsed]
+        return [ComparedPass(n, ended, c and ChangeCounts(*c)) for n, ended, c in parsed]
 
-    def steps(self, after: int) -> Iterator[Step]:
+    def steps(self, after: int) -> Iterator[UrlStep]:
         """Yield the changes of the finished passes after that one, by URL and then by pass."""
         rows = self._db.stream(
             "SELECT url, change, old_size, old_sha256, old_text, size, sha256, text, edits "
             f"FROM changes WHERE comparison > ? AND comparison < {_NEXT} ORDER BY url, comparison",
             (after,),
         )
-        return (Step(row[0], row[1], Side(*row[2:5]), Side(*row[5:8]), row[8]) for row in rows)
+        return (UrlStep(row[0], row[1], Side(*row[2:5]), Side(*row[5:8]), row[8]) for row in rows)
 
     def text(self, digest: str | None) -> str | None:
         """Return the text that has that digest, if it is kept."""

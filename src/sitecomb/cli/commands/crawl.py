@@ -116,6 +116,7 @@ def _is_path(argument: str) -> bool:
         return False
     first, slash, _ = argument.partition("/")
     is_file_name = media.names_file(first) or media.by_name(first).family == "page"
+    is_file_name |= media.extension(first) in ("jsonl", "ndjson", "parquet")
     if "\\" in argument or not _HOST.fullmatch(first) or (is_file_name and not slash):
         raise UsageError(f"{argument}: no such file or folder; for a site, write it with https://")
     return False

@@ -137,9 +137,8 @@ def _crawl(name: str, /, **values: Any) -> int:
 for _name, _text in _CRAWLS.items():
     _help, _, _examples = _text.partition("\nExamples:")
     _own = [_ARGUMENTS[_name]] if _name in _ARGUMENTS else []
-    _define = sitecomb.command(
-        _name, cls=CrawlCommand, params=_own, help=_help, epilog=f"\b\nExamples:{_examples}"
-    )
+    _epilog = _examples and f"\b\nExamples:{_examples}"
+    _define = sitecomb.command(_name, cls=CrawlCommand, params=_own, help=_help, epilog=_epilog)
     _define(partial(_crawl, _name))
 sitecomb.add_command(serve_command)
 for _command in inspection.COMMANDS:

@@ -14,11 +14,11 @@ from office_oxide import Document, OfficeOxideError
 from sitecomb.documents.allowance import Allowance
 from sitecomb.documents.gaps import Gap, LockedError, damaged
 from sitecomb.documents.structure import (
+    Annotation,
     Block,
     CodeBlock,
     Heading,
     ItemList,
-    Note,
     Paragraph,
     Picture,
     Span,
@@ -105,7 +105,7 @@ def blocks_of(nodes: list[Node], depth: int = 0) -> list[Block]:
             case "text_box":
                 blocks += blocks_of(content, depth + 1)
             case "footnote" | "endnote":
-                blocks.append(Note(blocks_of(content, depth + 1), node.get("marker") or ""))
+                blocks.append(Annotation(blocks_of(content, depth + 1), node.get("marker") or ""))
             case "code_block":
                 blocks.append(CodeBlock(node.get("content") or "", node.get("language") or ""))
             case "image":

@@ -21,11 +21,11 @@ from sitecomb.documents.readers.xml_events import (
     text_inside,
 )
 from sitecomb.documents.structure import (
+    Annotation,
     Block,
     Division,
     Heading,
     ItemList,
-    Note,
     Paragraph,
     Part,
     SearchOnly,
@@ -226,7 +226,7 @@ class _ContentReader:
         self._list_styles.pop()
         return ItemList(items, 1 if is_numbered else None)
 
-    def _note(self, stream: Iterator[Event]) -> Note:
+    def _note(self, stream: Iterator[Event]) -> Annotation:
         labels: list[str] = []
         blocks: list[Block] = []
         for child in _children(stream):
@@ -234,7 +234,7 @@ class _ContentReader:
                 labels.append(text_inside(stream))
             else:
                 blocks += self._child(child, stream)
-        return Note(blocks, ", ".join(filter(None, labels)))
+        return Annotation(blocks, ", ".join(filter(None, labels)))
 
     def _child(self, element: Open, stream: Iterator[Event]) -> list[Block]:
         """Return the blocks for an element, which may be one itself or only hold some."""

@@ -16,8 +16,8 @@ from sitecomb.documents.files import InputFile, ReaderItem
 from sitecomb.documents.gaps import EMBEDS_FILES
 from sitecomb.documents.readers.office import blocks_of, gap_in, margin_blocks, open_office
 from sitecomb.documents.structure import (
+    Annotation,
     Division,
-    Note,
     Part,
     distinct_paragraphs,
     paragraphs,
@@ -54,11 +54,11 @@ def read_ppt(file: InputFile, compound: CompoundFile) -> Iterator[ReaderItem]:
         notes = slide.get("speaker_notes") or []
         # Some versions of the library give them as plain text.
         spoken = paragraphs(notes.splitlines()) if isinstance(notes, str) else blocks_of(notes)
-        blocks.append(Note(spoken))
+        blocks.append(Annotation(spoken))
         lines = set(plain_text(blocks).splitlines())
         added = [line for line in extras.get(number, ()) if line not in lines]
         seen.update(lines, added)
-        yield Part([*blocks, Note(paragraphs(added))], Division("slide", number))
+        yield Part([*blocks, Annotation(paragraphs(added))], Division("slide", number))
     yield Part(distinct_paragraphs(line for line in extras.get(None, ()) if line not in seen))
     if gap := gap_in(tree):
         yield gap

@@ -20,10 +20,10 @@ from sitecomb.documents.readers.drawings import (
 from sitecomb.documents.readers.package import Package
 from sitecomb.documents.readers.xml_events import Open, elements, events, text_inside
 from sitecomb.documents.structure import (
+    Annotation,
     Block,
     Division,
     Grid,
-    Note,
     Part,
     SearchOnly,
     block_texts,
@@ -84,7 +84,7 @@ class _Deck:
         self._layouts += [target for kind, target in relations if kind == "slideLayout"]
         for kind, target in relations:
             if kind in _NOTES:
-                yield Note(drawn_blocks(package.read(target)))
+                yield Annotation(drawn_blocks(package.read(target)))
             elif kind == "chart" and self._with_layout:
                 yield from _chart(package.read(target))
             elif kind in ("chart", "diagramData"):

@@ -187,7 +187,8 @@ class Writer:
 
     def summary(self) -> OutputSummary:
         """Sum the output up."""
-        return OutputSummary(f"{show_count(self.results.count(), 'result')} in {self.output.home}")
+        place = f" in {self.output.home}" if self.output.home else self.sink.where()
+        return OutputSummary(show_count(self.results.count(), "result") + place)
 
 
 @dataclass(slots=True)
@@ -289,7 +290,7 @@ class Output(Settings, ABC):
     @property
     def usual_name(self) -> str:
         """The name of its file or folder in a job's output folder."""
-        style = getattr(self, "format", None)
+        style = getattr(self, "format", "text")
         return self.name if self.home else f"{self.name}.{'txt' if style == 'text' else style}"
 
     @property

@@ -62,7 +62,7 @@ def stylesheet(document: Document, fetched: Fetched, plan: Plan) -> Document:
 def script(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return a script's document with its imports, and with what it needs of its page."""
     document = _with_header_policy(document, fetched)
-    url, found = fetched.capture.url, scripts.Found()
+    url, found = fetched.capture.url, scripts.ScriptReferences()
     source = fetched.body.read().decode("utf-8-sig", "replace")
     found.add_script(source)
     own, of_page = bundles.references(source, url)

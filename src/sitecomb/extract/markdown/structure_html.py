@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import assert_never
 
 from sitecomb.documents.structure import (
+    Annotation,
     Block,
     CodeBlock,
     Grid,
@@ -13,7 +14,6 @@ from sitecomb.documents.structure import (
     Html,
     ItemList,
     Lines,
-    Note,
     Paragraph,
     Picture,
     SearchOnly,
@@ -28,7 +28,7 @@ _TAGS = {Style.BOLD: "strong", Style.ITALIC: "em", Style.STRUCK: "del", Style.SU
 
 def html_of(blocks: Iterable[Block]) -> str:
     """Return the blocks as HTML, with all their notes at the end."""
-    notes: list[Note] = []
+    notes: list[Annotation] = []
     pieces = list(_blocks(blocks, notes))
     # A note may add notes of its own to the list.
     for note in notes:
@@ -38,7 +38,7 @@ def html_of(blocks: Iterable[Block]) -> str:
     return "".join(pieces)
 
 
-def _blocks(blocks: Iterable[Block], notes: list[Note]) -> Iterator[str]:
+def _blocks(blocks: Iterable[Block], notes: list[Annotation]) -> Iterator[str]:
     """Yield the HTML in pieces, and add the notes that are met to `notes`."""
     for kind, run in groupby(blocks, type):
         if kind is Grid:
@@ -48,7 +48,7 @@ def _blocks(blocks: Iterable[Block], notes: list[Note]) -> Iterator[str]:
                 yield from _block(block, notes)
 
 
-def _block(block: Block, notes: list[Note]) -> Iterator[str]:
+def _block(block: Block, notes: list[Annotation]) -> Iterator[str]:
     match block:
         case Paragraph():
             yield f"<p>{_inline(block.spans)}</p>"
@@ -68,7 +68,7 @@ def _block(block: Block, notes: list[Note]) -> Iterator[str]:
             yield _grid([block])
         case CodeBlock():
             yield f'<pre data-language="{escape(block.language)}">\n{escape(block.code)}</pre>'
-        case Note():
+        case Annotation():
             notes.append(block)
         case Picture():
             yield f"<p>{escape(block.description)}</p>"
@@ -98,7 +98,7 @@ def _inline(spans: Iterable[Span]) -> str:
     return "".join(pieces)
 
 
-def _table(table: Table, notes: list[Note]) -> Iterator[str]:
+def _table(table: Table, notes: list[Annotation]) -> Iterator[str]:
     yield "<table>"
     for index, row in enumerate(table.rows):
         tag = "th" if table.has_header and not index else "td"

@@ -66,7 +66,8 @@ class LocalFiles:
     def refuses(self, url: str, head: Head, start: bytes, size: int) -> Problem | None:
         """Say why the job does not want a record of an archive or a corpus."""
         task = Task(0, url, Role.LISTED)
-        if reason := self._plan.pages.admit(task):
+        # Its name may promise no text where its record has some, as a scan's does.
+        if (reason := self._plan.pages.admit(task)) and reason is not Reason.NO_TEXT:
             return Problem(reason)
         return self._refuses_body(task, head, coding.peek(start, head), size)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from turbohtml import Element
 
 from sitecomb.config.seeds import Login
-from sitecomb.features.login.submission import Field, Submission, encode, serialize
+from sitecomb.features.login.submission import PostedField, Submission, encode, serialize
 from sitecomb.links import html
 from sitecomb.rules import login_form
 from sitecomb.rules.forms import type_of
@@ -22,7 +22,7 @@ class LoginForm:
     is_post: bool
     enctype: str
     encoding: str
-    fields: tuple[Field, ...]
+    fields: tuple[PostedField, ...]
     name_field: Element | None  # some sites ask for a password alone
     password_field: Element
 
@@ -36,7 +36,7 @@ class LoginForm:
         """Return the media type and the body to post."""
         typed = {self.name_field: login.name, self.password_field: login.password}
 
-        def value(field: Field) -> bytes | None:
+        def value(field: PostedField) -> bytes | None:
             if field.control is not None and field.control in typed:
                 return self._as_typed(typed[field.control], field.control)
             is_file = field.control is not None and type_of(field.control) == "file"

@@ -37,7 +37,7 @@ _FAILURE = re.compile(r"(?:^|[&=_])(?:error|fail|invalid|denied)", re.IGNORECASE
 _INSTEAD = "log in with a browser and give its cookies with --cookies"
 
 
-class Step(Enum):
+class LoginStep(Enum):
     """Says which request of a login is under way."""
 
     PAGE = auto()
@@ -56,7 +56,7 @@ class Landing(NamedTuple):
 class _Attempt:
     """Holds what the requests of one login hand on to each other."""
 
-    step: Step = Step.PAGE
+    step: LoginStep = LoginStep.PAGE
     page: Referrer | None = None  # that had the form
     challenge: http_auth.Challenge | None = None  # what a page with no form has asked for
     posts: int = 0
@@ -102,7 +102,7 @@ class FormHandler(Handler):
         self._scheduler.add(PendingRequest(self._login.url, self, subject=_Attempt()))
 
     def is_wanted(self, pending: PendingRequest) -> bool:
-        is_post = pending.subject.step is Step.POST
+        is_post = pending.subject.step is LoginStep.POST
         if is_post and self._state.get(notes.LOGIN_REFUSAL) not in ("", self._earlier_refusal):
             self._give_up("it has just failed for another worker")
         return not self._stop
@@ -110,7 +110,7 @@ class FormHandler(Handler):
     def start(self, pending: PendingRequest) -> Exchange:
         attempt, timeout = pending.subject, self._job.timeout
         lines = [b"Accept-Encoding: gzip", ACCEPT_PAGE, *referer(pending.url, attempt.page)]
-        if attempt.step is not Step.POST:
+        if attempt.step is not LoginStep.POST:
             return Exchange(pending, Request(pending.url, lines), timeout, LARGEST_PAGE)
         if attempt.challenge:
             target = self._job.logins.secrets.reveal(pending.url)[len(urls.origin(pending.url)) :]
@@ -132,12 +132,12 @@ class FormHandler(Handler):
         assert head
         self._scheduler.succeeded(exchange, now)
         page = page_of(exchange) or b""
-        attempt.has_set_cookie |= attempt.step is not Step.PAGE and "set-cookie" in head.fields
+        attempt.has_set_cookie |= attempt.step is not LoginStep.PAGE and "set-cookie" in head.fields
         if is_challenge(head, page):
             self._give_up(f"it is {Reason.CHALLENGE.phrase}")
         elif head.status in REDIRECTS:
             self._redirect(pending, head)
-        elif attempt.step is Step.PAGE:
+        elif attempt.step is LoginStep.PAGE:
             self._fill_in(pending, head, page)
         else:
             self._judge(pending, head, page)
@@ -166,12 +166,16 @@ class FormHandler(Handler):
         attempt, target = pending.subject, headers.location(head, pending.url)
         if not target or limits.is_too_long(target) or pending.redirects >= limits.REDIRECTS:
             self._give_up(f"it is {Reason.BAD_REDIRECT.phrase}")
-        elif attempt.step is Step.POST and head.status in _KEEP_THE_POST and not attempt.challenge:
+        elif (
+            attempt.step is LoginStep.POST
+            and head.status in _KEEP_THE_POST
+            and not attempt.challenge
+        ):
             self._post(pending, target)
         elif self._job.logins.gives_secret_away(target):
             self._give_up(f"it would pass a secret of the login on to {urls.origin(target)}")
         else:
-            attempt.step = Step.PAGE if attempt.step is Step.PAGE else Step.LANDING
+            attempt.step = LoginStep.PAGE if attempt.step is LoginStep.PAGE else LoginStep.LANDING
             self._scheduler.send_on(pending, target)
 
     def _fill_in(self, pending: PendingRequest, head: Head, page: bytes) -> None:
@@ -208,7 +212,11 @@ class FormHandler(Handler):
     def _answer(self, pending: PendingRequest, challenge: http_auth.Challenge | None) -> None:
         """Repeat a request with the password that its 401 has asked for."""
         attempt, self._job.logins.answers.was_prompted = pending.subject, True
-        attempt.step, attempt.posts, attempt.challenge = Step.POST, attempt.posts + 1, challenge
+        attempt.step, attempt.posts, attempt.challenge = (
+            LoginStep.POST,
+            attempt.posts + 1,
+            challenge,
+        )
         self._scheduler.send_on(pending, pending.url)
 
     def _post(self, pending: PendingRequest, url: str) -> None:
@@ -222,13 +230,13 @@ class FormHandler(Handler):
         elif attempt.posts >= _MOST_POSTS or (attempt.posts and url == pending.url):
             self._refused("it redirects the form without end")
         else:
-            attempt.step, attempt.posts = Step.POST, attempt.posts + 1
+            attempt.step, attempt.posts = LoginStep.POST, attempt.posts + 1
             self._scheduler.send_on(pending, url)
 
     def _judge(self, pending: PendingRequest, head: Head, page: bytes) -> None:
         """Say from the page at the end of a login whether it has worked."""
         attempt, status = pending.subject, head.status
-        is_post = attempt.step is Step.POST
+        is_post = attempt.step is LoginStep.POST
         url = None if is_post or status >= 300 else pending.url
         lacks_session = attempt.challenge and not attempt.has_set_cookie
         may_answer = (

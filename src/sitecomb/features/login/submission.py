@@ -38,7 +38,7 @@ _NEWLINE = re.compile(r"\r\n?|\n")
 _LETTER_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 
 
-class Field(NamedTuple):
+class PostedField(NamedTuple):
     """Holds a name and a value that a form sends."""
 
     name: str
@@ -80,7 +80,7 @@ class Submission(NamedTuple):
                 return _for_output(turbohtml.parse(b"", encoding=label).encoding or of_page)
         return _for_output(of_page)
 
-    def fields(self, encoding: str) -> Iterator[Field]:
+    def fields(self, encoding: str) -> Iterator[PostedField]:
         """Yield what it sends if nothing is typed."""
         button = self.button
         radios = (each for each in self.form.controls if type_of(each) == "radio" and each.checked)
@@ -91,14 +91,14 @@ class Submission(NamedTuple):
                 continue
             if kind == "image":
                 axes = "xy" if control == button else ""
-                yield from (Field(f"{name}.{axis}" if name else axis, "0") for axis in axes)
+                yield from (PostedField(f"{name}.{axis}" if name else axis, "0") for axis in axes)
             elif name:
                 is_sent = kind != "submit" or control == button
                 values = _values(control, kind, encoding) if is_sent else []
-                own = [Field(name, value, control) for value in values]
+                own = [PostedField(name, value, control) for value in values]
                 if _sends_direction(control, kind):
                     # Chromium puts that of a button first, and sends it for the others too.
-                    direction = Field(control.attr("dirname") or "", _direction(control))
+                    direction = PostedField(control.attr("dirname") or "", _direction(control))
                     own.insert(0 if kind == "submit" else len(own), direction)
                 yield from own
 

@@ -17,9 +17,9 @@ from sitecomb.engine.schedule.budget import Budget
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest
 from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.features.render import rules
-from sitecomb.features.render.browser.messages import Answer, Ask, Reply
+from sitecomb.features.render.browser.messages import Ask, Reply, Respond
 from sitecomb.features.render.rules import Refusals, shown
-from sitecomb.features.render.tabs import MOST_REQUESTS, Cache, Call, Key, Response, Visit
+from sitecomb.features.render.tabs import MOST_REQUESTS, Cache, CachedResponse, Call, Key, Visit
 from sitecomb.net import coding
 from sitecomb.net.request import Request
 
@@ -63,7 +63,7 @@ class Relay(Handler):
         recorder: Recorder,
         budget: Budget,
         refusals: Refusals,
-        send: Callable[[Answer], None],
+        send: Callable[[Respond], None],
         local: LocalAnswers | None,
     ) -> None:
         self._job, self._scheduler, self._recorder = plan.job, scheduler, recorder
@@ -82,7 +82,7 @@ class Relay(Handler):
             self._answer(visit, ask.id, url, Reply(*found))
             return
         if url is None or self._refusals.refuses(visit, ask, url):
-            self._send(Answer(visit.tab, ask.id, None))
+            self._send(Respond(visit.tab, ask.id, None))
             return
         lines = rules.request_lines(url, ask.fields, self._job)
         telling = tuple(line for line in lines if not line.startswith(b"referer:"))
@@ -94,7 +94,7 @@ class Relay(Handler):
         visit.requests += 1
         if visit.is_over_limit:
             visit.blame(f"it made over {MOST_REQUESTS} requests")
-            self._send(Answer(visit.tab, ask.id, None))
+            self._send(Respond(visit.tab, ask.id, None))
             return
         call = self._calls.get(key)
         if call is None:
@@ -174,7 +174,7 @@ class Relay(Handler):
         """Whether this is data that a mirror needs, and that can be the file at its URL."""
         return self._saves_data and bool(key.lines) and rules.stands_for_its_url(key, capture.head)
 
-    def _keep_data(self, visit: Visit, key: Key, response: Response) -> None:
+    def _keep_data(self, visit: Visit, key: Key, response: CachedResponse) -> None:
         """Make such data an asset of the page, and keep it so that it is not fetched again."""
         if key.url != visit.capture.url and self._is_saved(key, response.capture):
             visit.data.add(key.url)
@@ -184,12 +184,12 @@ class Relay(Handler):
         head = capture.head
         reply = Reply(head.status, rules.shown_to_browser(head, self._job), body)
         if call.is_code or rules.may_be_shared(head):
-            self._cache.put(call.key, Response(capture, reply))
+            self._cache.put(call.key, CachedResponse(capture, reply))
         elif head.status < 300:
             for visit, _ in call.waiting:
-                visit.answers.put(call.key, Response(capture, reply))
+                visit.answers.put(call.key, CachedResponse(capture, reply))
         for visit, _ in call.waiting:
-            self._keep_data(visit, call.key, Response(capture, reply))
+            self._keep_data(visit, call.key, CachedResponse(capture, reply))
         self._end(call, reply)
 
     def _end(self, call: Call, reply: Reply | None) -> None:
@@ -203,4 +203,4 @@ class Relay(Handler):
     def _answer(self, visit: Visit, request: str, url: str, reply: Reply | None) -> None:
         if reply and reply.status >= 400:
             self._refusals.note(visit, url, f"HTTP {reply.status}")
-        self._send(Answer(visit.tab, request, reply))
+        self._send(Respond(visit.tab, request, reply))

@@ -20,15 +20,15 @@ from sitecomb.features.render import rules
 from sitecomb.features.render.browser.handle import VARIABLE, Browser, find_browser
 from sitecomb.features.render.browser.messages import (
     Ask,
-    Bounds,
-    Open,
+    ExploringLimits,
     Opened,
+    OpenTab,
     Order,
     Progressed,
     Reply,
     Report,
     Started,
-    Stop,
+    StopTab,
 )
 from sitecomb.features.render.relay import MOST_BYTES, LocalAnswers, Relay, decoded
 from sitecomb.features.render.rules import Refusals
@@ -39,7 +39,7 @@ from sitecomb.rules.scope import Scope
 
 _TABS = 4
 _BACKLOG = 8
-_MOST = Bounds(routes=300, growth=100, screens=2_000)
+_MOST = ExploringLimits(routes=300, growth=100, screens=2_000)
 # For the browser to open a tab or to close one. After that it is taken for lost.
 _PATIENCE = 30.0
 # A longer gap between two steps was ours: Ctrl-Z, a laptop's sleep or a blocked pipe.
@@ -169,7 +169,7 @@ class Renderer(Parsers):
             self._open[visit.tab] = visit
             fields = rules.of_page(head, body, self._job)
             url = self._plan.job.logins.secrets.reveal(visit.capture.url)
-            self._send(Open(visit.tab, url, Reply(200, fields, body), _MOST))
+            self._send(OpenTab(visit.tab, url, Reply(200, fields, body), _MOST))
 
     def _take_report(self, report: Report) -> None:
         if isinstance(report, Started):
@@ -207,7 +207,7 @@ class Renderer(Parsers):
         elif not visit.is_over_limit:
             return True
         visit.is_loading, visit.seconds = False, 0.0
-        self._send(Stop(visit.tab))
+        self._send(StopTab(visit.tab))
         return True
 
     def _replace_browser(self, fault: str) -> None:

@@ -22,7 +22,7 @@ class Key(NamedTuple):
     body: bytes = b""
 
 
-class Response(NamedTuple):
+class CachedResponse(NamedTuple):
     """Holds an answer as it was sent, and as the browser gets it."""
 
     capture: Capture
@@ -38,16 +38,16 @@ class Cache:
     """Keeps responses up to a size, and drops the least recently used first."""
 
     def __init__(self, most_bytes: int = CACHE_BYTES) -> None:
-        self._responses: OrderedDict[Key, Response] = OrderedDict()
+        self._responses: OrderedDict[Key, CachedResponse] = OrderedDict()
         self._room = most_bytes
 
-    def get(self, key: Key) -> Response | None:
+    def get(self, key: Key) -> CachedResponse | None:
         """Return the response for this request, if it is kept."""
         if key in self._responses:
             self._responses.move_to_end(key)
         return self._responses.get(key)
 
-    def put(self, key: Key, response: Response) -> None:
+    def put(self, key: Key, response: CachedResponse) -> None:
         """Keep a response, and drop others until it fits."""
         if earlier := self._responses.pop(key, None):
             self._room += earlier.weight

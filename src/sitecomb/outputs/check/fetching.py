@@ -82,7 +82,7 @@ class CheckHook(FetchHook):
     def takes_answer(self, download: Download, head: Head) -> bool:
         pending = download.pending
         if head.status in REDIRECTS and (target := headers.location(head, pending.url)):
-            redirect = targets.Redirect(
+            redirect = targets.RedirectRow(
                 head.status in _PERMANENT, target, "#" in head.get("location")
             )
             if not (pending.is_redirected or download.task.is_at(target)):

@@ -7,7 +7,7 @@ from html import escape
 from sitecomb.common import urls
 from sitecomb.common.units import printable, show_count
 from sitecomb.outputs.check.finding import Finding
-from sitecomb.outputs.check.judge import Fault
+from sitecomb.outputs.check.judge import LinkFault
 from sitecomb.rules.link_verdicts import LinkVerdict
 
 # A fault that is named more often than this is in a template, and is fixed in one place.
@@ -17,10 +17,10 @@ _TITLES = {"broken": "Broken link", "unchecked": "Link not checked", "moved": "L
 
 
 @dataclass(slots=True)
-class Group:
+class FaultGroup:
     """Counts the references that have one fault, and keeps the first few."""
 
-    fault: Fault
+    fault: LinkFault
     first: list[Finding] = field(default_factory=list)
     count: int = 0
     pages: int = 0
@@ -36,32 +36,32 @@ class Group:
             yield finding, printable(f"{finding.url}: {label}{finding.reason}{hint}{count}")
 
 
-class Groups(dict[tuple[str, str], Group]):
+class FaultGroups(dict[tuple[str, str], FaultGroup]):
     """Holds a group for each target and reason, in the order found."""
 
-    def add(self, finding: Finding, fault: Fault) -> None:
+    def add(self, finding: Finding, fault: LinkFault) -> None:
         """Count a finding. Those of one page must come together."""
         address, mark, fragment = finding.url.partition("#")
         target = urls.without_tracking(address) + (mark + fragment) * fault.is_in_fragment
-        group = self.get(key := (target, fault.reason)) or self.setdefault(key, Group(fault))
+        group = self.get(key := (target, fault.reason)) or self.setdefault(key, FaultGroup(fault))
         group.count += 1
         group.pages += finding.page != group.last_page
         group.last_page = finding.page
         if len(group.first) < _PLACES_SHOWN:
             group.first.append(finding)
 
-    def having(self, *verdicts: LinkVerdict) -> list[Group]:
+    def having(self, *verdicts: LinkVerdict) -> list[FaultGroup]:
         """Return the groups with these verdicts, in that order."""
         return [each for v in verdicts for each in self.values() if each.fault.verdict == v]
 
 
-def text(groups: Iterable[Group]) -> Iterator[str]:
+def text(groups: Iterable[FaultGroup]) -> Iterator[str]:
     """Yield lines that an editor or a terminal can jump from."""
     for group in groups:
         yield from (f"{_place(finding)}: {message}" for finding, message in group.entries())
 
 
-def github(groups: Iterable[Group]) -> Iterator[str]:
+def github(groups: Iterable[FaultGroup]) -> Iterator[str]:
     """Yield GitHub's workflow commands, which mark the lines of a pull request."""
     for finding, message in (entry for group in groups for entry in group.entries()):
         details = {"title": _TITLES[finding.verdict]}
@@ -76,7 +76,7 @@ def github(groups: Iterable[Group]) -> Iterator[str]:
         yield f"::{_LEVELS[finding.verdict]} {listed}::{said}"
 
 
-def junit(groups: list[Group], error: str | None) -> Iterator[str]:
+def junit(groups: list[FaultGroup], error: str | None) -> Iterator[str]:
     """Yield a report with a test for each fault, and one for the run. `error` fails that one."""
     failures = sum(group.fault.verdict != "moved" for group in groups)
     counts = (

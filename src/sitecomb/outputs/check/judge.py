@@ -19,7 +19,7 @@ from sitecomb.outputs.check import scripted_anchors, targets
 from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.check.static_host import StaticHost, is_markdown, shown
 from sitecomb.outputs.check.suggestions import Suggestions
-from sitecomb.outputs.check.targets import Anchors, Redirect, Stored, Targets
+from sitecomb.outputs.check.targets import Anchors, RedirectRow, Stored, Targets
 from sitecomb.rules.link_verdicts import LinkVerdict, verdict_on
 from sitecomb.rules.selection import Patterns
 from sitecomb.store import notes
@@ -33,7 +33,7 @@ _NEVER_A_PAGE = ("image", "archive", "video", "audio", "font", "program")
 _PAGE_IN_PLACE = "an HTML page came in its place"
 
 
-class Fault(NamedTuple):
+class LinkFault(NamedTuple):
     """Says what is the matter with a target, wherever it is named."""
 
     verdict: LinkVerdict
@@ -46,16 +46,16 @@ class Fault(NamedTuple):
 class _Answer(NamedTuple):
     """Holds how a URL ended, at the end of its redirects."""
 
-    fault: Fault | None = None
+    fault: LinkFault | None = None
     end: Record | None = None  # if it answered
     asked: tuple[str, ...] = ()  # the URLs on the way
-    redirects: tuple[Redirect, ...] = ()
+    redirects: tuple[RedirectRow, ...] = ()
 
 
-_NOT_REACHED = Fault("unchecked", "the run ended before it was asked for")
-_OUTSIDE = Fault("unchecked", "outside the folder")
-_NO_INDEX = Fault("broken", "the folder has no index.html")
-_RENAMED = Fault("unchecked", "an import map puts another module in its place")
+_NOT_REACHED = LinkFault("unchecked", "the run ended before it was asked for")
+_OUTSIDE = LinkFault("unchecked", "outside the folder")
+_NO_INDEX = LinkFault("broken", "the folder has no index.html")
+_RENAMED = LinkFault("unchecked", "an import map puts another module in its place")
 
 
 class Judge:
@@ -76,7 +76,7 @@ class Judge:
         self._folder = StaticHost(*note) if note else None
         self._suggestions = Suggestions(partial(self._queries.answering, _REMEMBERED))
         self._answers: dict[str, _Answer] = {}
-        self._faults: dict[str, Fault] = {}
+        self._faults: dict[str, LinkFault] = {}
         self._fine: set[str] = set()
         self._anchors = lru_cache(_PAGES_REMEMBERED)(self._read_anchors)
         self._made_by = lru_cache(_PAGES_REMEMBERED)(self._read_made)
@@ -86,7 +86,7 @@ class Judge:
         self.references = 0  # how many it has judged, counting a target once for each page
         self.doubted: set[str] = set()  # the URLs whose answers led to a broken link
 
-    def everything(self, output: str) -> Iterator[tuple[Finding, Fault]]:
+    def everything(self, output: str) -> Iterator[tuple[Finding, LinkFault]]:
         """Yield what is found on an output's pages, then in stylesheets, sitemaps and scripts."""
         pages = [result.url for result in self._state.results(output, order="url")]
         sitemaps = sorted(record.url for record in self._frontier.ended_as(Reason.SITEMAP))
@@ -99,7 +99,7 @@ class Judge:
             for url in sorted(loaded):
                 yield from self.findings_on(url)
 
-    def findings_on(self, source: str) -> Iterator[tuple[Finding, Fault]]:
+    def findings_on(self, source: str) -> Iterator[tuple[Finding, LinkFault]]:
         """Yield what is found in one page or other file, in the order of its lines."""
         stored = self._stored(source)
         self.references += len(stored.targets) + stored.within
@@ -147,13 +147,13 @@ class Judge:
         if stored := targets.stored(partial(self._queries.row, source)):
             self._renamed.update(stored.renamed)
             return stored
-        # A sitemap has only its stored links, and so has a page that an earlier version read.
+        # What has no row of targets, such as a sitemap, still has its stored links.
         found, document = Targets(), self._state.document(source)
         lines = links.unpack(document.links) if document and document.links else []
         found.add_unplaced(lines)
         return Stored(*json.loads(found.pack()))
 
-    def _fault(self, target: str) -> Fault | None:
+    def _fault(self, target: str) -> LinkFault | None:
         if target in self._fine or target in self._faults:
             return self._faults.get(target)
         if len(self._fine) + len(self._faults) > _REMEMBERED:
@@ -167,12 +167,12 @@ class Judge:
             self._faults[target] = fault
         return fault
 
-    def _judge(self, kind: str, url: str) -> Fault | None:
+    def _judge(self, kind: str, url: str) -> LinkFault | None:
         if kind == targets.MALFORMED:
             if meant := targets.scheme_meant(url):
-                return Fault("broken", "mistyped scheme", meant + url[url.index(":") :])
+                return LinkFault("broken", "mistyped scheme", meant + url[url.index(":") :])
             is_above = url.removeprefix("./").startswith("../")  # only Markdown files keep these
-            return _OUTSIDE if is_above else Fault("broken", "malformed URL")
+            return _OUTSIDE if is_above else LinkFault("broken", "malformed URL")
         address, _, fragment = url.partition("#")
         answer = self._answer(address)
         fault = answer.fault
@@ -192,14 +192,14 @@ class Judge:
             return _moved(answer.redirects)
         return fault
 
-    def _wrong_type(self, kind: str, address: str, end: Record) -> Fault | None:
+    def _wrong_type(self, kind: str, address: str, end: Record) -> LinkFault | None:
         anchors = self._anchors(end.url)[0]
         # A download's own page, or a viewer, has the file's name in its URL.
         is_about_it = kind == targets.LINK and urls.name(address) in unquote(end.url)
         is_page = anchors and anchors.is_markup and not is_about_it
-        return Fault("broken", _PAGE_IN_PLACE) if is_page else None
+        return LinkFault("broken", _PAGE_IN_PLACE) if is_page else None
 
-    def _missing_anchor(self, address: str, fragment: str, end: Record) -> Fault | None:
+    def _missing_anchor(self, address: str, fragment: str, end: Record) -> LinkFault | None:
         anchors, names = self._anchors(end.url)
         if (name := targets.missing_anchor(fragment, names)) is None:
             return None
@@ -213,9 +213,9 @@ class Judge:
         near = self._suggestions.name(name, names)
         if anchors.has_scripts and (fault := self._left_to_scripts(name, end, bool(near))):
             return fault
-        return Fault("broken", "no such anchor", near and f"#{near}", is_in_fragment=True)
+        return LinkFault("broken", "no such anchor", near and f"#{near}", is_in_fragment=True)
 
-    def _left_to_scripts(self, name: str, page: Record, is_near_miss: bool) -> Fault | None:
+    def _left_to_scripts(self, name: str, page: Record, is_near_miss: bool) -> LinkFault | None:
         """Say so if the page's scripts may make the anchor, or interpret it."""
         anchors, names = self._anchors(page.url)
         assert anchors
@@ -278,26 +278,26 @@ class Judge:
             record.detail = record.detail if record.reason else targets.NOT_READ
             return self._ending(record) if record.reason else _Answer(end=record)
         if other := next(filter(None, map(self._suggestions.other_case, names)), None):
-            return _Answer(Fault("broken", "the file's letter case differs", shown(other)))
+            return _Answer(LinkFault("broken", "the file's letter case differs", shown(other)))
         if self._frontier.has_any_below(names[-1].rpartition("/")[0]):
             return _Answer(_NO_INDEX)
         near = self._suggestions.file(names[0]) or self._suggestions.file(names[1])
-        return _Answer(Fault("broken", "no such file", near and shown(near)))
+        return _Answer(LinkFault("broken", "no such file", near and shown(near)))
 
     def _follow(self, address: str) -> _Answer:
-        asked, redirects, url = list[str](), list[Redirect](), address
+        asked, redirects, url = list[str](), list[RedirectRow](), address
         for _ in range(limits.REDIRECTS + 1):
             name = self._name_of(url)
             record = self._frontier.find(name) if name else None
             if self._is_beside_the_folder(url, record):
                 return _Answer(_OUTSIDE)
             if name and not record:
-                return _Answer(Fault("unchecked", "it was not requested"))
+                return _Answer(LinkFault("unchecked", "it was not requested"))
             if record is None or record.reason in (None, Reason.QUARANTINED):
                 break
             asked.append(record.url)
             if row := self._queries.row(record.url, targets.REDIRECT_ROW):
-                redirects.append(Redirect(*json.loads(row)))
+                redirects.append(RedirectRow(*json.loads(row)))
             if record.reason is not Reason.REDIRECT:
                 return self._ending(record)._replace(asked=(*asked,), redirects=(*redirects,))
             url = record.detail
@@ -314,10 +314,10 @@ class Judge:
         if verdict is None:
             return _Answer(end=record)
         if record.reason is Reason.HOST_DOWN and self._has_results(urls.origin(record.url)):
-            return _Answer(Fault("unchecked", f"the site went down: {record.detail}"))
+            return _Answer(LinkFault("unchecked", f"the site went down: {record.detail}"))
         near = self._suggestions.file(record.url) if record.reason is Reason.MISSING else None
         reason = Problem(record.reason, record.detail).describe()
-        return _Answer(Fault(verdict, reason, near, has_failed=True))
+        return _Answer(LinkFault(verdict, reason, near, has_failed=True))
 
 
 def nofollow_notes(state: State) -> list[str]:
@@ -328,8 +328,8 @@ def nofollow_notes(state: State) -> list[str]:
     return [f"{note} (see --ignore-nofollow)"] if count else []
 
 
-def _unseen(cause: str) -> Fault:
-    return Fault("unchecked", f"anchor not seen, as {cause}", is_in_fragment=True)
+def _unseen(cause: str) -> LinkFault:
+    return LinkFault("unchecked", f"anchor not seen, as {cause}", is_in_fragment=True)
 
 
 def _works_on_github(address: str, name: str, names: set[str]) -> bool:
@@ -343,10 +343,12 @@ def _is_unread(record: Record) -> bool:
     return record.detail == targets.NOT_READ or record.reason in UNUSABLE
 
 
-def _unread(file: Record) -> Fault | None:
+def _unread(file: Record) -> LinkFault | None:
     """Say so if it is a stylesheet or a script whose own targets are unknown."""
     has_targets = _is_unread(file) and urls.name(file.url).endswith((".css", ".js", ".mjs"))
-    return Fault("unchecked", "it is there, but what it loads is unknown") if has_targets else None
+    return (
+        LinkFault("unchecked", "it is there, but what it loads is unknown") if has_targets else None
+    )
 
 
 def _names_file(url: str) -> bool:
@@ -356,11 +358,11 @@ def _names_file(url: str) -> bool:
     return kind.family in _NEVER_A_PAGE or (kind.family == "document" and not is_text)
 
 
-def _moved(redirects: Iterable[Redirect]) -> Fault | None:
+def _moved(redirects: Iterable[RedirectRow]) -> LinkFault | None:
     """Say where a link should lead now, which is as far as its redirects are permanent."""
     target = None
     for redirect in redirects:
         if not redirect.is_permanent:
             break
         target = redirect.target
-    return Fault("moved", f"moved permanently to {target}") if target else None
+    return LinkFault("moved", f"moved permanently to {target}") if target else None

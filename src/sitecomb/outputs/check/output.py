@@ -137,7 +137,7 @@ class Findings:
         self.judge = Judge(
             results.state, results.name_of, results.job.skip, lists_redirects=output.redirects
         )
-        self.groups = formats.Groups()
+        self.groups = formats.FaultGroups()
 
     def __iter__(self) -> Iterator[Finding]:
         listed = self._output.listed

@@ -144,7 +144,7 @@ class Anchors(NamedTuple):
     headings: Sequence[str] = ()  # the outlines of those that have no id
 
 
-class Redirect(NamedTuple):
+class RedirectRow(NamedTuple):
     """Describes the first redirect that a URL answered with."""
 
     is_permanent: bool

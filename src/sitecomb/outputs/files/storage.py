@@ -33,12 +33,16 @@ def save(
     size, sha256 = document.facts.size or 0, document.sha256
     if data is not None:
         size, sha256 = len(data), hashlib.sha256(data).hexdigest()
-    headers = representation.pack(_headers_for(content, data, size), mime)
+    headers = headers_for(content, data, size, mime)
     return Write(output, content.stage(data), (place, size, sha256, mime, headers))
 
 
+def headers_for(content: Content, data: bytes | None, size: int, mime: str | None) -> str:
+    """Return the headers that a reader of the file will need, packed."""
+    return representation.pack(_headers_for(content, data, size), mime)
+
+
 def _headers_for(content: Content, data: bytes | None, size: int) -> dict[str, str]:
-    """Return the headers that a reader of the file will need."""
     capture = content.capture
     if capture is None or data is not None:
         return {"content-type": RENDERED} if capture and data is capture.rendered else {}

@@ -15,21 +15,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecomb.common import limits, urls
+from sitecomb.common import urls
 from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
 from sitecomb.common.model import Place, SavedFile
+from sitecomb.saved import representation
 from sitecomb.store import version_files
 from sitecomb.store.files import history, manifest
 from sitecomb.store.files.conversions import Conversions
 from sitecomb.store.files.history import VersionNote
 from sitecomb.store.files.manifest import Manifest
-from sitecomb.store.files.publisher import BadNameError, Fingerprint, Folder, Move, Publisher
+from sitecomb.store.files.publisher import BadNameError, FileDigest, Folder, Move, Publisher
 from sitecomb.store.state import State
 from sitecomb.store.versions import GONE
 
 _AT_PATH = "WHERE folded_path = ? AND store = ?"
 _IN_LAYOUT = "AND layout = ? AND store = ?"
-_SAMPLED = 50_000  # characters
+
 _COLUMNS = ", ".join(SavedFile._fields)
 
 
@@ -102,15 +103,8 @@ class FileStore:
 
     def _lacks_its_charset(self, file: SavedFile) -> bool:
         """Whether it is a text that only its headers explain, and those are not on record."""
-        is_text = (file.type or "").startswith("text/") and file.size <= limits.COMPARED_BYTES
-        if file.headers is not None or not is_text:
-            return False
-        try:
-            with open(self.folder.on_disk(file.path), encoding="utf-8") as text:
-                text.read(_SAMPLED)
-        except (OSError, UnicodeDecodeError) as error:
-            return isinstance(error, UnicodeDecodeError)
-        return False
+        path = self.folder.on_disk(file.path)
+        return file.headers is None and representation.needs_charset(path, file.type, file.size)
 
     def _is_intact(self, file: SavedFile) -> bool:
         """Whether it still has our bytes. It is read only if it is newer than the manifest."""
@@ -124,10 +118,10 @@ class FileStore:
         """Whether it exists behind no symbolic link, so that it may be replaced."""
         return self.folder.exists(file.path) and self._is_reachable(file.path)
 
-    def replace(self, file: SavedFile, new: Fingerprint, staged: str) -> None:
+    def replace(self, file: SavedFile, new: FileDigest, staged: str) -> None:
         """Put another form of the same version in our own file's place."""
         self._set_bytes(file.path, new)
-        old = Fingerprint(file.size, file.sha256)
+        old = FileDigest(file.size, file.sha256)
         self.publisher.add(Move(file.path, os.path.basename(staged), new, old))
 
     def place(self, file: SavedFile, place: Place, staged: str) -> tuple[str, str | None]:
@@ -157,7 +151,7 @@ class FileStore:
             return False
         try:
             with open(self.folder.on_disk(path), "rb") as stream:
-                theirs = Fingerprint(
+                theirs = FileDigest(
                     status.st_size, hashlib.file_digest(stream, "sha256").hexdigest()
                 )
         except PermissionError:
@@ -227,7 +221,7 @@ class FileStore:
         elif not exists or folder.has_bytes(old.path, old.size, old.sha256):
             note = None if is_same else self._note_of(old, file, may_keep=True)
             dates = self._dates(old) if is_same else _Dates(self._after(note))
-            self._record(file, old.path, staged, dates, Fingerprint(old.size, old.sha256), note)
+            self._record(file, old.path, staged, dates, FileDigest(old.size, old.sha256), note)
         elif folder.has_bytes(old.path, file.size, file.sha256):
             self._leave(old, file)
             self._own(file, old.path, self.layout.name, _Dates(self.publisher.now))
@@ -348,7 +342,7 @@ class FileStore:
         self._forget(move.path)
         return False
 
-    def _take_back(self, move: Move, old: Fingerprint) -> None:
+    def _take_back(self, move: Move, old: FileDigest) -> None:
         """Record the file that a move was to replace, as the new one is lost."""
         self._set_bytes(move.path, old)
         if (note := move.earlier) is None:
@@ -406,25 +400,25 @@ class FileStore:
         path: str,
         staged: str,
         dates: _Dates,
-        old: Fingerprint | None = None,
+        old: FileDigest | None = None,
         earlier: VersionNote | None = None,
     ) -> None:
         self._own(file, path, self.layout.name, dates)
-        new = Fingerprint(file.size, file.sha256)
+        new = FileDigest(file.size, file.sha256)
         self.publisher.add(Move(path, os.path.basename(staged), new, old, earlier))
 
     def _own(self, file: SavedFile, path: str, layout: str, dates: _Dates) -> None:
         facts = file.url, path, file.size, file.sha256, file.type, layout, _fold(path)
         self._db.replace("files", (*facts, self._output, *dates, file.headers))
 
-    def _set_bytes(self, path: str, version: Fingerprint) -> None:
+    def _set_bytes(self, path: str, version: FileDigest) -> None:
         query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
         self._db.execute(query, (*version, _fold(path), self._output))
 
     def _remove(self, file: SavedFile, *, is_a_version: bool = True) -> None:
         note = self._note_of(file, None, may_keep=True) if is_a_version else None
         self._forget(file.path)
-        self.publisher.add(Move(file.path, None, None, Fingerprint(file.size, file.sha256), note))
+        self.publisher.add(Move(file.path, None, None, FileDigest(file.size, file.sha256), note))
         self.conversions.forget(file.path)
         if self.sidecars and (sidecar := self.sidecars.saved(file.url)):
             self.sidecars._remove(sidecar, is_a_version=is_a_version)

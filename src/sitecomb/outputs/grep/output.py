@@ -37,7 +37,7 @@ _CONTEXT = 60
 _PROVENANCE = re.compile(r', "(?:sha256|fetched_at|term|text)": (?:null|"(?:[^"\\]|\\.)*+")')
 
 
-class Match(NamedTuple):
+class MatchRow(NamedTuple):
     page: int | None
     place: str | None
     before: str
@@ -55,7 +55,7 @@ class Found(NamedTuple):
     """A document's matches. `total` counts those beyond the ones kept, too."""
 
     total: int
-    matches: list[Match]
+    matches: list[MatchRow]
     counts: Sequence[tuple[int, int]] = ()  # each term's number and count, even if `all` fails
     sha256: str | None = None
     fetched_at: str | None = None
@@ -63,7 +63,7 @@ class Found(NamedTuple):
     @classmethod
     def of(cls, data: str) -> "Found":
         total, matches, *rest = json.loads(data)
-        return cls(total, [Match(*match) for match in matches], *rest)
+        return cls(total, [MatchRow(*match) for match in matches], *rest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,7 +221,7 @@ class Grep(DocumentOutput):
         shown = limits.MATCHES_SHOWN * _CONTEXT // max(self.context, _CONTEXT)
         most = 0 if self.urls_only or self.count else shown
         counts: Counter[int] = Counter()
-        matches: list[Match] = []
+        matches: list[MatchRow] = []
         total = 0
         for _, document in groupby(passages, attrgetter("document")):
             own: Counter[int] = Counter()
@@ -234,7 +234,7 @@ class Grep(DocumentOutput):
                             readable, excerpt(text, start, end, self.context)
                         )
                         page, place, is_ocr = passage.page, passage.place, passage.is_ocr
-                        matches.append(Match(page, place, before, words, after, term, is_ocr))
+                        matches.append(MatchRow(page, place, before, words, after, term, is_ocr))
             counts.update(own)
             if self.all and len(own) < len(self.terms):
                 del matches[earlier:]

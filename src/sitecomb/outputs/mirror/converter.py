@@ -22,7 +22,7 @@ from sitecomb.saved.mirror import copies
 from sitecomb.saved.mirror.link_converter import LinkConverter
 from sitecomb.store import staging
 from sitecomb.store.files.conversions import Conversion
-from sitecomb.store.files.publisher import Fingerprint
+from sitecomb.store.files.publisher import FileDigest
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -96,7 +96,7 @@ class Converter:
             else:
                 self._conversions.forget(file.path)
             if staged:
-                version = Fingerprint(len(body), (new and new.written) or _sha256(body))
+                version = FileDigest(len(body), (new and new.written) or _sha256(body))
                 self._store.replace(file, version, staged)
                 self._store.publisher.note()
 

@@ -18,7 +18,7 @@ from sitecomb.engine.output.base import Keeps, Output, OutputSummary, Storage, W
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.files.storage import save
+from sitecomb.outputs.files.storage import headers_for, save
 from sitecomb.outputs.mirror import retention, templates
 from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.dry_run.results import DryRunStorage, DryRunWriter
@@ -189,7 +189,9 @@ class Files(Output):
     def effects(self, content: Content) -> Iterable[Effect]:
         document, capture = content.document, content.capture
         if capture and capture.is_adopted:
-            yield Write(self.name, ADOPTED, (capture.size, document.sha256, document.type.mime))
+            size, mime = capture.size, document.type.mime
+            headers = headers_for(content, None, size, mime)
+            yield Write(self.name, ADOPTED, (size, document.sha256, mime, headers))
         elif self.dry_run:
             yield Row(self.name, "")
         elif capture:

@@ -21,7 +21,7 @@ from sitecomb.engine.output.base import Ending
 from sitecomb.engine.output.results import Results
 from sitecomb.extract.markdown.links import relink
 from sitecomb.outputs.files.storage import FileStorage
-from sitecomb.outputs.text.records import Corpus, Record
+from sitecomb.outputs.text.records import Corpus, CorpusRecord
 from sitecomb.outputs.text.writers import as_markdown
 from sitecomb.store.files import names
 from sitecomb.store.staging import Staging
@@ -85,7 +85,7 @@ class TextFolder(FileStorage):
         if not self.store.saved(url):
             self.store.reserve(url, self._place_of(url))
 
-    def _write_file(self, record: Record) -> None:
+    def _write_file(self, record: CorpusRecord) -> None:
         saved, values = self.store.saved(record.url), record.as_dict()
         assert saved
         folder = saved.path[: saved.path.rfind("/") + 1]

@@ -8,12 +8,12 @@ import pyarrow
 import pyarrow.parquet
 
 from sitecomb.outputs.text.fields import Field
-from sitecomb.outputs.text.records import COLUMNS, Record
+from sitecomb.outputs.text.records import COLUMNS, CorpusRecord
 
 _ROW_GROUP_CHARACTERS = 8_000_000
 
 
-def write(records: Iterable[Record], fields: Sequence[Field], file: IO[bytes]) -> None:
+def write(records: Iterable[CorpusRecord], fields: Sequence[Field], file: IO[bytes]) -> None:
     """Write the table a row group at a time. Its values are those of the JSONL format."""
     own = [field.name for field in fields]
     schema = pyarrow.schema(
@@ -33,7 +33,7 @@ def urls_in(path: Path) -> Iterator[str]:
                 yield from (row["url"], *row["aliases"])
 
 
-def _row_groups(records: Iterable[Record]) -> Iterator[list[dict[str, Any]]]:
+def _row_groups(records: Iterable[CorpusRecord]) -> Iterator[list[dict[str, Any]]]:
     group, size = [], 0
     for record in records:
         group.append(values := record.as_dict())

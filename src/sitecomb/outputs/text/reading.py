@@ -25,7 +25,7 @@ from sitecomb.extract.markdown import Rendered, from_document, from_html, relink
 from sitecomb.extract.markdown.characters import one_line
 from sitecomb.outputs.documents import unread
 from sitecomb.outputs.text.fields import Field, Selectors
-from sitecomb.outputs.text.records import pack
+from sitecomb.outputs.text.records import COLUMNS, pack
 
 # Links are resolved as URLs, so a file on this machine is given one for the while.
 _LOCAL = "http://file.invalid"
@@ -47,6 +47,9 @@ class _Reading(NamedTuple):
 
 def effects(output: str, asked: Selectors, content: Content, ocr: str) -> Iterator[Effect]:
     """Yield the row of a result that has a body, and what could not be read of it."""
+    if content.capture and content.capture.record:
+        yield _row_of_record(output, asked, content.capture.record)
+        return
     if content.document.type.family == "page":
         yield _row(output, content, _read_page(asked, content))
         return
@@ -184,6 +187,17 @@ def _row(output: str, content: Content, reading: _Reading) -> Row:
     }
     same = _digest([metadata.title or "", text, reading.identity, json.dumps(fields)])
     return Row(output, pack(same, reading.matched, values))
+
+
+def _row_of_record(output: str, asked: Selectors, record: dict[str, Any]) -> Row:
+    """Return the row of a corpus's record as it is, with those of its fields that are asked for."""
+    described = {name: record.get(name) for name in COLUMNS[2:-2]}
+    values: dict[str, Any] = {k: v if isinstance(v, str) else None for k, v in described.items()}
+    for field in asked.fields:
+        found = record.get(field.name)
+        values[field.name] = list(map(str, found)) if isinstance(found, list) else []
+    values |= {name: record[name] for name in COLUMNS[-2:]}
+    return Row(output, pack(_digest([json.dumps(values)]), None, values))
 
 
 def _digest(parts: Iterable[str]) -> str:

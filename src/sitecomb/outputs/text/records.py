@@ -38,12 +38,12 @@ def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object
 
 def text_in(row: str) -> str:
     """Return the title, the user's own fields and the text in a row."""
-    values = Record("", [], json.loads(row)[2]).as_dict()
+    values = CorpusRecord("", [], json.loads(row)[2]).as_dict()
     fields = [f"{key}: {text}" for key in values if key not in COLUMNS for text in values[key]]
     return "\n".join([values.get("title") or "", *fields, values.get("text", "")])
 
 
-class Record(NamedTuple):
+class CorpusRecord(NamedTuple):
     """One page or document, with the other URLs that have its content."""
 
     url: str
@@ -85,13 +85,13 @@ class Corpus:
         self.count = len(groups)
         self._find_aliases(group for group in groups.values() if len(group) > 1)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[CorpusRecord]:
         aliases = defaultdict(list)
         for alias, owner in sorted(self.owners.items()):
             aliases[owner].append(alias)
         for url, digest, _, packed in self._rows():
             if digest and url not in self.owners:
-                yield Record(url, aliases.get(url, []), packed)
+                yield CorpusRecord(url, aliases.get(url, []), packed)
 
     def urls(self) -> Iterator[str]:
         """Yield the URL of each record, without reading the rows again."""

@@ -11,7 +11,7 @@ from sitecomb.rules.yields.sampling import Sampler
 from sitecomb.rules.yields.tallies import Tallies
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
-from sitecomb.store.variations import Stage, Variations
+from sitecomb.store.variations import Variations, VariationStage
 
 # With more pages than this to count, a round would hold up the crawl.
 _MOST_UNCOUNTED = 1_000
@@ -34,7 +34,7 @@ class YieldRule:
         """Take on the page's targets that have just been stored as deferred."""
         origin = urls.origin(page.url)
         for record in list(self._state.frontier.find_all([*deferred])):
-            self._table.move(origin, record.id, Stage.FRESH)
+            self._table.move(origin, record.id, VariationStage.FRESH)
             self._is_in_use = True
             self._touched.add(origin)
 

@@ -28,7 +28,7 @@ from sitecomb.rules.yields.tallies import (
 )
 from sitecomb.store.frontier import Record
 from sitecomb.store.state import State
-from sitecomb.store.variations import NOTHING_NEW, Candidate, Stage, Variations
+from sitecomb.store.variations import NOTHING_NEW, Candidate, Variations, VariationStage
 
 # How many samples a trial has before any has brought something.
 _SAMPLES, _SAMPLES_OF_COPIES, _SAMPLES_IN_DOUBT = 8, 2, 200
@@ -68,9 +68,9 @@ class Sampler:
 
     def choose(self) -> None:
         """Queue the most promising of the deferred URLs, or else leave them all out."""
-        for candidate, keys in self._candidates(Stage.FRESH):
+        for candidate, keys in self._candidates(VariationStage.FRESH):
             self._try_new_terms(candidate, keys)
-        for stage in (Stage.WAITING, Stage.REFUSED):
+        for stage in (VariationStage.WAITING, VariationStage.REFUSED):
             waiting = [] if self._has_queued else self._candidates(stage)
             self._waiting = Counter(parameters.stem(candidate.url) for candidate, _ in waiting)
             self._ask_twice(candidate.url for candidate, _ in waiting)
@@ -93,7 +93,7 @@ class Sampler:
         candidate, keys = waiting
         return len(keys.names) if self._trial_of_pages(candidate.url, keys) else math.inf
 
-    def _candidates(self, stage: Stage) -> list[tuple[Candidate, Keys]]:
+    def _candidates(self, stage: VariationStage) -> list[tuple[Candidate, Keys]]:
         found = self._table.candidates(self._origin, stage)
         found.sort(key=lambda each: (not each.was_saved, order_of(each.url)))
         candidates = [(each, Keys.of(each.url)) for each in found]
@@ -101,7 +101,7 @@ class Sampler:
         return candidates
 
     def _saved_and_refused(self) -> Iterable[Candidate]:
-        for candidate in self._table.candidates(self._origin, Stage.REFUSED):
+        for candidate in self._table.candidates(self._origin, VariationStage.REFUSED):
             document = candidate.was_saved and self._state.document(candidate.url)
             if document and page_lines.split(document.text_hash)[1]:
                 yield candidate
@@ -109,7 +109,7 @@ class Sampler:
     def _try_new_terms(self, candidate: Candidate, keys: Keys) -> None:
         """Request a URL that has a term which is new at its address. Any other must wait."""
         if not (new := self._new_terms(keys)):
-            self._table.move(self._origin, candidate.id, Stage.WAITING)
+            self._table.move(self._origin, candidate.id, VariationStage.WAITING)
         elif reason := self._refusal(candidate, keys, new):
             self._refuse(candidate, reason, new[0].name)
         elif any(self._has_room_for(keys, term) for term in new):
@@ -186,7 +186,7 @@ class Sampler:
             return chosen[name] <= tallies[name].samples // 2
         return bool(tallies[site].earned) or chosen[site] <= tallies[site].samples // 2
 
-    def _try_combination(self, candidate: Candidate, keys: Keys, stage: Stage) -> None:
+    def _try_combination(self, candidate: Candidate, keys: Keys, stage: VariationStage) -> None:
         """Request a URL whose terms have all been tried, if its trial has not ended."""
         tallies, url = self._tallies, candidate.url
         if new := self._new_terms(keys):
@@ -199,12 +199,12 @@ class Sampler:
         if self._chosen[key] < room or (room <= 0 and self._is_listed(candidate, keys, stage)):
             self._chosen[key] += 1
             self._sample(candidate, key)
-        elif room <= 0 and (stage is not Stage.REFUSED or is_in_doubt):
+        elif room <= 0 and (stage is not VariationStage.REFUSED or is_in_doubt):
             self._refuse(candidate, Reason.TRAP if is_in_doubt else Reason.REPEAT, trial.parameter)
 
-    def _is_listed(self, candidate: Candidate, keys: Keys, stage: Stage) -> bool:
+    def _is_listed(self, candidate: Candidate, keys: Keys, stage: VariationStage) -> bool:
         """Whether a page with content of its own offers it. Such links do not multiply."""
-        if stage is Stage.REFUSED:
+        if stage is VariationStage.REFUSED:
             return False
         parent = self._parent_of(candidate).url
         if (item := self._tallies[item_key(parent)]).hints or item.finds:
@@ -282,12 +282,12 @@ class Sampler:
         return _Trial(key, name, least, not is_export and tallies[strays_key(url)].is_in_doubt)
 
     def _sample(self, candidate: Candidate, trial: str = "") -> None:
-        self._table.move(self._origin, candidate.id, Stage.SAMPLED, trial)
+        self._table.move(self._origin, candidate.id, VariationStage.SAMPLED, trial)
         self._queue(record := self._frontier.get(candidate.id))
         self._has_queued |= record.reason is None
 
     def _refuse(self, candidate: Candidate, reason: Reason, name: str) -> None:
-        self._table.move(self._origin, candidate.id, Stage.REFUSED)
+        self._table.move(self._origin, candidate.id, VariationStage.REFUSED)
         stopped = f"varying {name} has stopped bringing content"
         detail = NOTHING_NEW + name if reason is Reason.REPEAT else stopped
         record = self._frontier.find(candidate.url)

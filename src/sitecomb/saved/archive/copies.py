@@ -10,7 +10,7 @@ from sitecomb.common.model import Capture, Head
 from sitecomb.net import coding
 from sitecomb.saved import representation
 from sitecomb.saved.archive import warc
-from sitecomb.saved.archive.packages import Span
+from sitecomb.saved.archive.packages import FilePart
 from sitecomb.saved.base import Unavailable
 from sitecomb.store.warc_index import FiledRecord
 
@@ -20,14 +20,14 @@ _IN_MEMORY = 8 << 20
 def read(folder: Path, filed: FiledRecord) -> Capture | None:
     """Return the body in a record of our own, as `get` would save it. None if damaged or lost."""
     with suppress(OSError, warc.DamageError, coding.CodingError, Unavailable):
-        head, pieces = response_at(Span(folder / filed.file), filed.offset, filed.entry.target)
+        head, pieces = response_at(FilePart(folder / filed.file), filed.offset, filed.entry.target)
         head.fields.pop("content-encoding", None)
         body = b"".join(pieces)
         return Capture(filed.entry.target, head, body, len(body))
     return None
 
 
-def response_at(file: Span, offset: int, url: str) -> tuple[Head, Iterator[bytes]]:
+def response_at(file: FilePart, offset: int, url: str) -> tuple[Head, Iterator[bytes]]:
     """Return a record's body as `get` would save it, after the headers that describe that.
 
     The pieces raise `Unavailable` at their end if the record has only a part of the body.

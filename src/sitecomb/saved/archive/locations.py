@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 from sitecomb.common import urls
 from sitecomb.saved import kinds
 from sitecomb.saved.archive import warc
-from sitecomb.saved.archive.packages import ZIP_DAMAGE, Package, Span, is_package, packages_in
+from sitecomb.saved.archive.packages import ZIP_DAMAGE, FilePart, Wacz, is_package, packages_in
 from sitecomb.store.warc_index import FiledRecord
 
 REVISIT = "warc/revisit"
@@ -31,7 +31,7 @@ class Location(NamedTuple):
     status: int
     mime: str
     digest: str  # of the payload, as the archive spells it
-    file: Span
+    file: FilePart
     offset: int
     length: int
     # Only a state knows these.
@@ -41,7 +41,7 @@ class Location(NamedTuple):
     @classmethod
     def of(cls, folder: Path, filed: FiledRecord) -> "Location":
         """Return the location of a record that a state lists."""
-        facts, place = filed.entry, (Span(folder / filed.file), filed.offset, filed.length)
+        facts, place = filed.entry, (FilePart(folder / filed.file), filed.offset, filed.length)
         kind = facts.status, facts.mime, facts.digest
         return cls(facts.target, _digits(facts.date), *kind, *place, facts.url, facts.source)
 
@@ -49,7 +49,7 @@ class Location(NamedTuple):
 def find(paths: Sequence[Path], note: Callable[[str], None]) -> list[Location]:
     """List the responses and revisits in these files. `note` is told what cannot be read."""
     found: list[Location] = []
-    loose = {path: Span(path) for path in paths if not is_package(path)}
+    loose = {path: FilePart(path) for path in paths if not is_package(path)}
     for folder in {path.parent for path in loose}:
         beside = {path.name: span for path, span in loose.items() if path.parent == folder}
         for index in sorted(
@@ -79,10 +79,10 @@ def _gather(
         note(f"cannot read all of {path}: {cause}")
 
 
-def _in_package(package: Package, copies: set[tuple[str, int]]) -> Iterator[Location]:
+def _in_package(package: Wacz, copies: set[tuple[str, int]]) -> Iterator[Location]:
     if package.damage:
         raise OSError(0, package.damage)
-    files: dict[str, Span] = {}
+    files: dict[str, FilePart] = {}
     for each in package.warcs:
         if NAME.fullmatch(each.name) and (each.name, each.size) not in copies:
             if each.span is None:
@@ -98,7 +98,7 @@ def _in_package(package: Package, copies: set[tuple[str, int]]) -> Iterator[Loca
         yield from _scanned(file)
 
 
-def _listed(name: str, index: IO[bytes], files: dict[str, Span]) -> Iterator[Location]:
+def _listed(name: str, index: IO[bytes], files: dict[str, FilePart]) -> Iterator[Location]:
     """Yield what a CDXJ index says of these files."""
     lines: Iterable[bytes] = gzip.GzipFile(fileobj=index) if name.endswith(".gz") else index
     for line in lines:
@@ -111,7 +111,7 @@ def _listed(name: str, index: IO[bytes], files: dict[str, Span]) -> Iterator[Loc
                 yield Location(url, date[:14], *kind, *place)
 
 
-def _scanned(file: Span) -> Iterator[Location]:
+def _scanned(file: FilePart) -> Iterator[Location]:
     """Read a WARC through. A record's length is known once the next one starts."""
     last = None
     with file.open() as stream:
@@ -133,7 +133,7 @@ def _scanned(file: Span) -> Iterator[Location]:
             yield last._replace(length=stream.tell() - last.offset)
 
 
-def _location_of(record: warc.WarcRecord, file: Span, offset: int) -> Location | None:
+def _location_of(record: warc.WarcRecord, file: FilePart, offset: int) -> Location | None:
     url = urls.resolve(record.url, record.url)
     if not (url and record.type in ("response", "resource", "revisit")):
         return None

@@ -4,9 +4,10 @@ import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -19,7 +20,7 @@ ZIP_DAMAGE = (zipfile.BadZipFile, RuntimeError, ValueError, EOFError, zlib.error
 _LOCAL_HEADER = struct.Struct("<26xHH")
 
 
-class Span(NamedTuple):
+class FilePart(NamedTuple):
     """Says where a file's bytes are on disk: all of a file, or a part of a WACZ."""
 
     path: Path
@@ -51,7 +52,7 @@ class PackedFile(NamedTuple):
 
     path: str  # that of the WACZ, and then its own within that
     size: int
-    span: Span | None  # None if ZIP has compressed it, or a package that holds it
+    span: FilePart | None  # None if ZIP has compressed it, or a package that holds it
     open: Callable[[], IO[bytes]]
 
     @property
@@ -59,7 +60,7 @@ class PackedFile(NamedTuple):
         return self.path.rpartition("/")[2]
 
 
-class Package(NamedTuple):
+class Wacz(NamedTuple):
     """Holds one WACZ's own WARC files and indexes, or says why it cannot be read."""
 
     path: str
@@ -74,15 +75,18 @@ def is_package(path: str | Path) -> bool:
         return file.read(2) == b"PK"
 
 
-def packages_in(path: str | Path) -> Iterator[Package]:
+def packages_in(path: str | Path) -> Iterator[Wacz]:
     """Yield a WACZ, and then those inside it, as Browsertrix joins the parts of a crawl."""
-    whole = Span(Path(path))
-    return _packages(PackedFile(str(path), 0, whole, lambda: open(path, "rb")), 0)
+    whole = FilePart(Path(path))
+    with closing(_packages(PackedFile(str(path), 0, whole, lambda: open(path, "rb")), 0)) as found:
+        yield from islice(found, 1 + limits.INNER_PACKAGES)
+        if next(found, None):
+            yield Wacz(str(path), damage=f"it holds over {limits.INNER_PACKAGES:,} WACZ files")
 
 
-def _packages(outer: PackedFile, depth: int) -> Iterator[Package]:
+def _packages(outer: PackedFile, depth: int) -> Generator[Wacz, None, None]:
     if depth > limits.NESTING:
-        yield Package(outer.path, damage=f"it is inside over {limits.NESTING} other WACZ files")
+        yield Wacz(outer.path, damage=f"it is inside over {limits.NESTING} other WACZ files")
         return
     with ExitStack() as stack:
         try:
@@ -90,13 +94,13 @@ def _packages(outer: PackedFile, depth: int) -> Iterator[Package]:
             file = stack.enter_context(outer.span.open() if outer.span else outer.open())
             files = list(_files_in(stack.enter_context(zipfile.ZipFile(file)), file, outer))
         except ZIP_DAMAGE as error:
-            yield Package(outer.path, damage=f"not a sound WACZ file ({error})")
+            yield Wacz(outer.path, damage=f"not a sound WACZ file ({error})")
             return
         archives = [each for each in files if kinds.ARCHIVE_NAME.fullmatch(each.name)]
         inner = [each for each in archives if each.name.lower().endswith(".wacz")]
-        yield Package(
+        yield Wacz(
             outer.path,
-            [each for each in archives if each not in inner],
+            [each for each in archives if not each.name.lower().endswith(".wacz")],
             [each for each in files if kinds.INDEX_NAME.fullmatch(each.name)],
             None if archives else "it holds no WARC file",
         )
@@ -113,7 +117,7 @@ def _files_in(package: zipfile.ZipFile, file: IO[bytes], outer: PackedFile) -> I
             file.seek(member.header_offset)
             lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
             start = outer.span.start + file.tell() + sum(lengths)
-            span = Span(outer.span.path, start, member.file_size)
+            span = FilePart(outer.span.path, start, member.file_size)
         yield PackedFile(
             f"{outer.path}/{name}", member.file_size, span, partial(package.open, member)
         )

@@ -16,7 +16,7 @@ from sitecomb.net import coding, headers
 from sitecomb.saved import representation
 from sitecomb.saved.archive import copies, locations, warc
 from sitecomb.saved.archive.locations import DAMAGE, REVISIT, Location
-from sitecomb.saved.archive.packages import Span
+from sitecomb.saved.archive.packages import FilePart
 from sitecomb.saved.base import (
     Collection,
     KeptVersion,
@@ -95,7 +95,7 @@ class ArchiveReader(Collection):
 
 
 def _was_begun_by(path: Path, moment: float) -> bool:
-    with suppress(*DAMAGE), Span(path).record_at(0) as first:
+    with suppress(*DAMAGE), FilePart(path).record_at(0) as first:
         return datetime.fromisoformat(first.field("WARC-Date")).timestamp() <= moment
     return True
 

@@ -14,7 +14,7 @@ from sitecomb.common.layout import BUILT_IN, holds_sidecars
 from sitecomb.common.model import Reason, SavedFile
 from sitecomb.store import disk
 from sitecomb.store.database import Database
-from sitecomb.store.files.publisher import Fingerprint, Folder, Publisher
+from sitecomb.store.files.publisher import FileDigest, Folder, Publisher
 from sitecomb.store.versions import GONE, GONE_BEFORE
 
 NAME = "manifest.jsonl"
@@ -60,7 +60,7 @@ class Manifest:
         """
         patience = _PATIENCE
         # What stands at each path whose record is ahead of the disk, or behind it.
-        actual = dict[str, Fingerprint | None].fromkeys(self._deleted())
+        actual = dict[str, FileDigest | None].fromkeys(self._deleted())
         for move in self._publisher.unfinished():
             if self._publisher.is_staged(move):
                 actual.setdefault(move.path, move.old if self._folder.exists(move.path) else None)

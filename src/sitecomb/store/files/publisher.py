@@ -84,7 +84,7 @@ class Folder:
         return Path(self.on_disk(path)).read_bytes() if self.has_bytes(path, size, sha256) else None
 
 
-class Fingerprint(NamedTuple):
+class FileDigest(NamedTuple):
     """Identifies the bytes of a file."""
 
     size: int
@@ -96,8 +96,8 @@ class Move(NamedTuple):
 
     path: str
     staged: str | None  # a name in the staging folder; None deletes `path`
-    new: Fingerprint | None
-    old: Fingerprint | None  # our own file that is at `path` now
+    new: FileDigest | None
+    old: FileDigest | None  # our own file that is at `path` now
     earlier: VersionNote | None = None  # the version that ends with this move
 
 
@@ -105,7 +105,7 @@ def moves_in(batch: str) -> Iterator[Move]:
     """Yield the moves in a row of the table. The last field of each may be missing."""
     for path, staged, new, old, *notes in json.loads(batch):
         earlier = VersionNote(*notes[0]) if any(notes) else None
-        yield Move(path, staged, new and Fingerprint(*new), old and Fingerprint(*old), earlier)
+        yield Move(path, staged, new and FileDigest(*new), old and FileDigest(*old), earlier)
 
 
 class Publisher:
@@ -220,7 +220,7 @@ class Publisher:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             disk.replace(staged, target)
 
-    def _delete(self, move: Move, old: Fingerprint) -> None:
+    def _delete(self, move: Move, old: FileDigest) -> None:
         if self._folder.has_bytes(move.path, *old):
             target = self._folder.on_disk(move.path)
             self.history.keep(move.earlier, target, is_deleted=True)

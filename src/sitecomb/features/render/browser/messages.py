@@ -23,7 +23,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class Bounds(NamedTuple):
+class ExploringLimits(NamedTuple):
     """Limits how far a page is explored, with all its routes together."""
 
     routes: int
@@ -31,11 +31,11 @@ class Bounds(NamedTuple):
     screens: int
 
 
-class Open(NamedTuple):
+class OpenTab(NamedTuple):
     tab: int
     url: str
     page: Reply
-    most: Bounds
+    most: ExploringLimits
 
 
 class Opened(NamedTuple):
@@ -60,13 +60,13 @@ class Ask(NamedTuple):
     body: bytes
 
 
-class Answer(NamedTuple):
+class Respond(NamedTuple):
     tab: int
     id: str
     reply: Reply | None  # None fails the request
 
 
-class Stop(NamedTuple):
+class StopTab(NamedTuple):
     """Give the page as it stands."""
 
     tab: int
@@ -80,5 +80,5 @@ class Closed(NamedTuple):
     is_broken: bool  # the browser failed under it, which may be no fault of the page's
 
 
-Order = Open | Answer | Stop
+Order = OpenTab | Respond | StopTab
 Report = Started | Opened | Progressed | Ask | Closed

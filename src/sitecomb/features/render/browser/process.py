@@ -15,7 +15,14 @@ from contextlib import suppress
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from sitecomb.features.render.browser.messages import Answer, Open, Order, Report, Setup, Started
+from sitecomb.features.render.browser.messages import (
+    OpenTab,
+    Order,
+    Report,
+    Respond,
+    Setup,
+    Started,
+)
 from sitecomb.features.render.browser.tab import Tab, first_line
 
 _TIME_TO_CLOSE = 0.3
@@ -76,10 +83,10 @@ async def _serve(setup: Setup, report: Callable[[Report], None]) -> None:
         report(Started(None))
         tabs: dict[int, Tab] = {}
         while order := await orders.get():
-            if isinstance(order, Open):
+            if isinstance(order, OpenTab):
                 tabs = {number: tab for number, tab in tabs.items() if tab.is_open}
                 tabs[order.tab] = Tab(browser, setup.user_agent, order, report)
-            elif order.tab in tabs and isinstance(order, Answer):
+            elif order.tab in tabs and isinstance(order, Respond):
                 tabs[order.tab].answer(order.id, order.reply)
             elif order.tab in tabs:
                 tabs[order.tab].stop()

@@ -20,8 +20,8 @@ from sitecomb.common import limits, media, urls
 from sitecomb.features.render.browser.messages import (
     Ask,
     Closed,
-    Open,
     Opened,
+    OpenTab,
     Progressed,
     Reply,
     Report,
@@ -58,7 +58,7 @@ class Tab:
     _world: int
 
     def __init__(
-        self, browser: Browser, user_agent: str, order: Open, report: Callable[[Report], None]
+        self, browser: Browser, user_agent: str, order: OpenTab, report: Callable[[Report], None]
     ) -> None:
         self._browser, self._user_agent = browser, user_agent
         self._number, self._url, self._most = order.tab, order.url, order.most

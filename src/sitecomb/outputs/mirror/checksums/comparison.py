@@ -40,7 +40,7 @@ class _Claim(NamedTuple):
     checksum: Checksum
 
 
-class Comparison:
+class ChecksumComparison:
     """Finds the files that match and those that do not. It changes nothing but cached digests."""
 
     def __init__(

@@ -14,8 +14,13 @@ from typing import TYPE_CHECKING
 from sitecomb.common.model import Outcome, Place, Reason, SavedFile, Task
 from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.storage import FileStorage
-from sitecomb.outputs.mirror.checksums.comparison import Comparison, Mismatch, batches, digest_of
-from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumTable, Status
+from sitecomb.outputs.mirror.checksums.comparison import (
+    ChecksumComparison,
+    Mismatch,
+    batches,
+    digest_of,
+)
+from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumStatus, ChecksumTable
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
 
@@ -40,7 +45,7 @@ class CheckedStorage(FileStorage):
     def audit(self, context: "StepContext") -> Generator[None, None, tuple[int, bool]]:
         """Check the files, yielding often. Return how many, and whether any is queued again."""
         table, number = self._table, self._state.get(notes.PASS)
-        comparison = Comparison(table, self._locate, context.transaction)
+        comparison = ChecksumComparison(table, self._locate, context.transaction)
         yield from comparison.run()
         mismatches, again = comparison.mismatches, set[str]()
         for some in batches(sorted({*comparison.new, *mismatches, *table.held(), *table.bad()})):
@@ -96,7 +101,7 @@ class CheckedStorage(FileStorage):
         status.held = json.dumps([file, place])
         self._table.save(status)
 
-    def _would_replace_a_good_copy(self, status: Status, file: SavedFile) -> bool:
+    def _would_replace_a_good_copy(self, status: ChecksumStatus, file: SavedFile) -> bool:
         store = self.store
         old = status.is_good and status.judged != file.sha256 and store.saved(file.url)
         return bool(old and store.conversions.fetched(old) == status.judged and store.is_there(old))
@@ -124,7 +129,7 @@ class CheckedStorage(FileStorage):
     def _conclude(
         self,
         context: "StepContext",
-        status: Status,
+        status: ChecksumStatus,
         entry: CheckedFile | None,
         mismatch: Mismatch | None,
     ) -> None:

@@ -21,7 +21,7 @@ _FILTERED = "('TYPE', 'ACCEPT', 'MIN_BYTES', 'NEWER_THAN', 'OLDER_THAN')"
 
 
 @dataclass(slots=True)
-class Status:
+class ChecksumStatus:
     """Is one row. A version of a file goes by the SHA-256 of what the server sent."""
 
     url: str
@@ -39,7 +39,7 @@ class CheckedFile(NamedTuple):
     file: SavedFile
     reason: Reason | None
     fetched: str | None  # the version that the server last sent
-    status: Status
+    status: ChecksumStatus
 
     @property
     def is_result(self) -> bool:
@@ -56,12 +56,12 @@ class ChecksumTable:
     def __bool__(self) -> bool:
         return self._db.execute("SELECT 1 FROM checksums LIMIT 1").fetchone() is not None
 
-    def get(self, url: str) -> Status:
+    def get(self, url: str) -> ChecksumStatus:
         """Return the URL's row, or an empty one."""
         query = f"SELECT {_COLUMNS} FROM checksums c WHERE url = ?"
-        return Status(url, *self._db.execute(query, (url,)).fetchone() or ())
+        return ChecksumStatus(url, *self._db.execute(query, (url,)).fetchone() or ())
 
-    def save(self, status: Status) -> None:
+    def save(self, status: ChecksumStatus) -> None:
         """Store a row, within a transaction."""
         self._db.replace("checksums", astuple(status))
 
@@ -132,4 +132,4 @@ class ChecksumTable:
 
 def _entry(row: Sequence[Any]) -> CheckedFile:
     reason = Reason[row[5]] if row[5] else None
-    return CheckedFile(SavedFile(*row[:5]), reason, row[6], Status(row[0], *row[7:]))
+    return CheckedFile(SavedFile(*row[:5]), reason, row[6], ChecksumStatus(row[0], *row[7:]))

@@ -4,14 +4,15 @@ import os
 from email.utils import formatdate
 from typing import NamedTuple
 
-from sitecomb.common import urls
+from sitecomb.common import media, urls
 from sitecomb.common.model import Capture, Head, Task
 from sitecomb.net import coding, headers
 from sitecomb.outputs.mirror.storage import MirrorStorage
 from sitecomb.outputs.mirror.sync.entries import ListedEntry
+from sitecomb.saved import representation
 
 
-class Candidate(NamedTuple):
+class ForeignFile(NamedTuple):
     """Describes a file that stands where a URL's would go."""
 
     path: str
@@ -48,27 +49,29 @@ class Adoption:
         self._zones: dict[tuple[str, str], int | None] = {}
         self._checked_listings: set[int | None] = set()
 
-    def candidate(self, task: Task, entry: ListedEntry | None) -> Candidate | None:
+    def candidate(self, task: Task, entry: ListedEntry | None) -> ForeignFile | None:
         """Return the file at the task's place, unless its entry shows that it is another."""
         if (found := self._storage.unclaimed(task.url)) is None:
             return None
-        candidate = Candidate(*found)
+        candidate = ForeignFile(*found)
         if entry and entry.facts.size_exact and entry.facts.size != candidate.status.st_size:
             return None
         is_another = entry and entry.facts.modified and entry.zone(candidate.modified) is None
         return None if is_another else candidate
 
-    def is_vouched_for(self, task: Task, entry: ListedEntry, candidate: Candidate) -> bool:
+    def is_vouched_for(self, task: Task, entry: ListedEntry, candidate: ForeignFile) -> bool:
         """Whether the entry shows that it is the server's file, with no request."""
         zone, size = self._zones.get(_month(task, entry)), candidate.status.st_size
+        mime = media.by_name(urls.name(task.url)).mime
         return (
             entry.facts.size_exact
             and task.parent in self._checked_listings
             and zone == entry.zone(candidate.modified) is not None
             and entry.judge(candidate.head_as_downloaded(), size) == entry.text
+            and not representation.needs_charset(candidate.path, mime, size)
         )
 
-    def learn(self, task: Task, entry: ListedEntry, candidate: Candidate) -> None:
+    def learn(self, task: Task, entry: ListedEntry, candidate: ForeignFile) -> None:
         """Note that an answer has agreed with both the entry and the file."""
         self._zones[_month(task, entry)] = entry.zone(candidate.modified)
         self._checked_listings.add(task.parent)
