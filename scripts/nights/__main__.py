@@ -7,6 +7,7 @@ The seed fixes the edits and faults; the clock in the pages and the instant of a
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -32,6 +33,8 @@ def main() -> int:
     kept = arguments.pop("keep")
     if kept and kept.exists():
         parser.error(f"{kept} exists already")
+    # Without bytecode, each of several thousand commands would compile the package anew.
+    os.environ.update(NETRC=os.devnull, PYTHONDONTWRITEBYTECODE="")
     with tempfile.TemporaryDirectory() as scratch:
         folder = kept or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

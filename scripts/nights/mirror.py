@@ -1,7 +1,6 @@
 """Runs the real commands on one mirror, and reads what they leave on disk."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -11,11 +10,8 @@ from pathlib import Path
 
 from scripts.nights.faults import Trouble
 from scripts.nights.server import COOKIE, Server, digest
-from tests.support.command import COMMAND, Run, files_in
+from tests.support.command import COMMAND, Command, Run, files_in
 from tests.support.waiting import PATIENCE
-
-# Without bytecode, each of several thousand commands would compile the package anew.
-_ENVIRONMENT = os.environ | {"NETRC": os.devnull, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def date(second: int) -> str:
@@ -64,16 +60,13 @@ class Mirror:
         """Run a command that reads the mirror."""
         return _finish(self._start(command, self.output.name, *arguments))
 
-    def _start(self, *arguments: str) -> subprocess.Popen[str]:
-        return subprocess.Popen(
+    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        return Command.popen(
             [*COMMAND, *arguments],
             cwd=self.folder,
-            env=_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
         )
 
     def digests(self, output: Path) -> dict[str, str]:
@@ -87,10 +80,10 @@ class Mirror:
         return {self.path(row["url"]): row for row in map(json.loads, lines)}
 
 
-def _finish(process: subprocess.Popen[str]) -> Run:
+def _finish(process: subprocess.Popen[bytes]) -> Run:
     with process:
         try:
             out, err = process.communicate(timeout=PATIENCE)
         finally:
             process.kill()
-    return Run(process.returncode, out, err)
+    return Run(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))

@@ -16,6 +16,8 @@ from tests.support.traffic import unanswered
 from tests.support.waiting import wait_until, wait_until_said
 
 RATE = 4
+# A worker stops requesting this long before its lease ends, which keeps a host's pace.
+MARGIN = 1
 
 
 # Once a file named `freeze` exists it stops in the middle of its next commit.
@@ -75,13 +77,14 @@ def test_the_hosts_of_a_killed_worker_are_taken_over(sitecomb, web, alone, datab
 
     victim.kill()
     killed_at, orphans = time.monotonic(), hosts_of_the_first(database, web)
+    cluster.shorten_leases(database, "worker = 1", MARGIN)
     errors = [ended(worker)[1] for worker in others]
 
     assert jobs.results(sitecomb) == alone
     web.assert_pace(RATE)
     assert "taking over from worker 1" in "".join(errors)
     assert orphans
-    assert all(site.log[-1].time > killed_at + 1 for site in orphans)
+    assert all(site.log[-1].time > killed_at + MARGIN for site in orphans)
 
 
 @pytest.mark.parametrize("wakes", ["mid-crawl", "after the end"])
@@ -92,7 +95,8 @@ def test_a_worker_that_wakes_after_its_lease_spoils_nothing(sitecomb, web, alone
         (sitecomb.folder / "freeze").touch()
     else:
         sleeper.send_signal(signal.SIGSTOP)
-    wait_until(lambda: not ask(database, "SELECT 1 FROM workers WHERE id = 1"))
+    # This lease has its whole term, as the sleeper trusts its own clock.
+    cluster.wait_for_rows(database, "SELECT WHERE NOT EXISTS (SELECT FROM workers WHERE id = 1)")
     if wakes == "after the end":
         for worker in others:
             worker.wait(120)
@@ -123,6 +127,8 @@ def test_the_database_crashes_and_comes_back(sitecomb, web, alone, stack):
 def test_a_crawl_whose_workers_all_died_is_resumed(sitecomb, web, alone, database):
     for worker in start_three(sitecomb, web, database):
         worker.kill()
+        worker.wait()
+    cluster.shorten_leases(database, seconds=MARGIN)
 
     assert sitecomb("run", "job.toml", "--state", database).code == 0
 
@@ -151,7 +157,7 @@ def test_a_result_file_is_written_though_the_last_worker_dies_over_it(sitecomb, 
     last = sitecomb.start(*command, program=patched(FREEZES_OVER_THE_RESULT))
     wait_until((sitecomb.folder / "frozen").exists)
     waiting = sitecomb.start(*command)
-    wait_until(lambda: ask(database, "SELECT 1 FROM workers WHERE stage = 'waiting'"))
+    cluster.wait_for_rows(database, "SELECT 1 FROM workers WHERE stage = 'waiting'")
 
     last.kill()
     # The one that waits loses its connection too, and nobody need wait for the other's lease.

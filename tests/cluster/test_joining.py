@@ -145,12 +145,17 @@ def held_open(sitecomb, site, database):
 
 @pytest.mark.usefixtures("held_open")
 def test_what_does_not_fit_a_running_crawl_is_refused(sitecomb, site, database, postgres_server):
-    def start(*more):
-        return sitecomb.start("get", site.url(), *more)
+    # It would wait for a whole lease, in case the worker that is there has just been killed.
+    impatient = patched("from sitecomb.store.postgres import lease; lease.SECONDS = 0")
+
+    def start(*more, **details):
+        return sitecomb.start("get", site.url(), *more, **details)
 
     others = {
-        "running a different job": start("--state", database, "--depth", 1),
-        "does not see the output folder": start("--state", database, "--output", "elsewhere"),
+        "running a different job": start("--state", database, "--depth", 1, program=impatient),
+        "does not see the output folder": start(
+            "--state", database, "--output", "elsewhere", program=impatient
+        ),
         "another sitecomb is running on": start("--state", postgres_server.new_crawl()),
         "another sitecomb is running": start(),
     }
@@ -219,7 +224,7 @@ def test_a_host_that_changes_hands_keeps_its_crawl_delay(sitecomb, new_site, dat
 
     with unanswered(*sites):
         workers = [sitecomb.start(*command, "-v") for _ in range(2)]
-        wait_until(lambda: len(ask(database, "SELECT 1 FROM workers WHERE busy = 1")) == 2)
+        cluster.wait_for_rows(database, "SELECT 1 FROM workers WHERE busy = 1", 2)
     logs = [ended(worker)[1] for worker in workers]
 
     assert all(mirror.origin in log for log in logs)

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from sitecomb.config.cluster import read_state
 from tests.support import cluster, jobs, postgres, rays
 from tests.support.cluster import ask, ended
 from tests.support.nginx import free_port
@@ -37,6 +38,13 @@ def test_ray_replaces_a_worker_that_is_killed(sitecomb, web, alone, database, ra
 
     children = ray[1].children(recursive=True)
     next(child for child in children if "ray::work" in " ".join(child.cmdline())).kill()
+    # Each worker's session is named after its number.
+    is_dead = (
+        "NOT EXISTS (SELECT FROM pg_stat_activity "
+        f"WHERE application_name = 'sitecomb {read_state(database).crawl} ' || worker)"
+    )
+    cluster.wait_for_rows(database, f"SELECT 1 FROM leases WHERE {is_dead}")
+    cluster.shorten_leases(database, is_dead, seconds=1)
     _, err = ended(command)
 
     assert jobs.results(sitecomb) == alone

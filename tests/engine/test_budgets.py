@@ -57,5 +57,5 @@ def test_halt_on_error_stops_at_the_first_failure_and_loses_nothing(site, siteco
 
     assert (run.code, site.requested[-1], len(sitecomb.saved())) == (4, "/2.zip", 2)
     assert f"--halt-on-error: {site.url('/2.zip')} failed (HTTP {status})" in run.err
-    sitecomb.get(site.url())
+    sitecomb.get(site.url(), "--retries", 0)
     assert len(sitecomb.saved()) == 8

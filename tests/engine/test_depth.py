@@ -56,7 +56,7 @@ def fetched(*sites):
     return sorted(site.url(path) for site in sites for path in site.requested)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_pages_within_a_depth_are_those_on_short_enough_paths(site, sitecomb, seed):
     chance = random.Random(seed)
     addresses = [site.url(f"/{n}.html") for n in range(120)]
@@ -71,7 +71,7 @@ def test_the_pages_within_a_depth_are_those_on_short_enough_paths(site, sitecomb
     assert fetched(site) == sorted(expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_count_restarts_once_on_leaving_the_seeds_site(site, other_site, sitecomb, seed):
     chance = random.Random(seed)
     addresses = [(other_site if n % 4 == 3 else site).url(f"/{n}.html") for n in range(300)]

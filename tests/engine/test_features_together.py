@@ -113,7 +113,7 @@ def test_two_workers_share_it(club, sitecomb, stack, tmp_path, database):
     job = club.job(stack.enter_context(microsocks(tmp_path, "you:hunter3")).url("you:hunter3"))
     with unanswered(*club.sites):
         workers = [sitecomb.start("run", job, "--state", database, "--rate", 10) for _ in range(2)]
-        wait_until(lambda: len(cluster.ask(database, "SELECT 1 FROM workers WHERE busy > 0")) == 2)
+        cluster.wait_for_rows(database, "SELECT 1 FROM workers WHERE busy > 0", 2)
 
     errors = [cluster.ended(worker)[1] for worker in workers]
 

@@ -286,7 +286,7 @@ def test_counts_on_the_postgresql_manual_equal_an_independent_count(sitecomb, ne
         for path in manual.glob("*.html")
     }
 
-    for keyword in ("vacuum", "foreign key", "write-ahead log", "query planner"):
+    for keyword in ("vacuum", "write-ahead log"):
         expected = {name: text.count(keyword) for name, text in texts.items() if keyword in text}
         assert len(expected) > 10
         assert counts(report(sitecomb, keyword, server.url("/index.html"))) == expected

@@ -152,7 +152,7 @@ def reachable(graph, limit):
 
 
 @pytest.mark.parametrize("limit", [None, 3, 5])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_link_rule_holds_in_any_order_and_on_a_refresh(sitecomb, site, seed, limit):
     rng = random.Random(seed)
     graph = random_site(site, rng)

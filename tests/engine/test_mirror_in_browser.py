@@ -29,11 +29,18 @@ class Reader:
             self.page.locator(selector).first.click()
 
 
-@pytest.fixture
-def reader():
+@pytest.fixture(scope="module")
+def browser():
     program = needs.program("chromium")
     with needs.module("playwright.sync_api").sync_playwright() as playwright:
-        yield Reader(playwright.chromium.launch(executable_path=program, args=QUIET))
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def reader(browser):
+    reader = Reader(browser)
+    yield reader
+    reader.page.close()
 
 
 def test_the_python_manual_is_styled_and_its_links_work(sitecomb, reader):

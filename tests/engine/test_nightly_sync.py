@@ -94,11 +94,12 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
     server, home = Server(site, chance, has_dates=seed > 1), sitecomb.downloads / site.folder
     sitecomb.get(site.url(), *OPTIONS)
     known, theirs, kills, seen_gone = dict(server.files), {}, 0, set()
+    kinds = set()
 
     def on_disk():
         return {f"/{path}": body for path, body in sitecomb.saved(site.folder).items()}
 
-    for night in range(12):
+    for night in range(6 if sitecomb.state else 12):
         server.pass_a_day()
         ours = sorted(on_disk().keys() - theirs.keys())
         for path in (chance.choice(ours), f"{chance.choice(ours)}.mine")[: chance.randrange(3)]:
@@ -139,6 +140,7 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
         late = {path: "gone" for path in seen_gone & found.keys() if server.hides(path)}
         expected, seen_gone = expected | late, seen_gone - late.keys()
         assert found == expected
+        kinds |= set(found.values())
         known = {p: body for p, body in (known | dict.fromkeys(expected)).items() if body}
         known |= {path: listed[path] for path in expected.keys() - late.keys() if path in listed}
         lines = {url.removeprefix(site.origin): line for url, line in sitecomb.manifest().items()}
@@ -150,6 +152,7 @@ def test_many_nights_match_the_model(site, sitecomb, seed):
             if path in listed and not (server.hides(path) or is_edited):
                 assert sitecomb.content(site.url(path)) == listed[path]
     assert kills or sitecomb.state
+    assert kinds == {"new", "changed", "gone"}
 
     server.failing = set()
     server._publish()

@@ -17,7 +17,7 @@ WORDS = "The harbour master signed the order"
 
 @pytest.fixture
 def tesseract():
-    return needs.program("tesseract")
+    return needs.tesseract()
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,7 @@ def test_pictures_are_read_wherever_they_are(site, sitecomb, picture):
 
 
 def test_another_language_reads_the_scan_again(site, sitecomb):
+    needs.tesseract("fra")
     site.file("/a.png", Picture.of_text("Le garçon a reçu la leçon à côté du château").png())
     line = ["reçu la leçon à côté", site.url("/a.png"), "--ocr", "--state", "state"]
 

@@ -5,7 +5,9 @@ import gzip
 import pytest
 import tomli_w
 
+from tests.support.command import COMMAND
 from tests.support.kills import kill_at_request
+from tests.support.pauses import IMPATIENT
 from tests.support.transfers import assert_manifest_is_true, noise
 
 NAMES = [f"{n:02}.txt" for n in range(30)]
@@ -76,8 +78,9 @@ def test_an_outage_leaves_the_queue_for_the_next_run(site, sitecomb, outage):
         spared = "/robots.txt" if "robots" in outage else None
         wait = {"Retry-After": 0}
         site.gate = lambda handler: handler.path != spared and handler.reply("", 503, headers=wait)
+    program = IMPATIENT if "robots" in outage else COMMAND
     for _ in range(2):
-        run = sitecomb.get(site.url(), "--retries", 0)
+        run = sitecomb.get(site.url(), "--retries", 0, program=program)
         assert (run.code, "stays queued" in run.err) == (3, True), run.err
     site.gate = None
     site.log.clear()

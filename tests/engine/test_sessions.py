@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 
+from tests.support import cluster
 from tests.support.waiting import wait_until
 
 TOKENS = [f"{number:032x}" for number in (0xA1, 0xB2, 0xC3)]
@@ -105,6 +106,8 @@ def test_what_was_learnt_outlives_a_kill(sitecomb, site, requests):
     wait_until(lambda: len(site.requested) == requests)
     process.kill()
     process.wait()
+    if sitecomb.state:
+        cluster.shorten_leases(sitecomb.state)
     site.gate = None
 
     assert sitecomb.get(site.url()).code == 0

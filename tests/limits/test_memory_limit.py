@@ -32,11 +32,13 @@ def test_a_page_whose_tree_would_take_gigabytes_costs_that_page(site, capped):
 
 
 def test_a_parser_holds_one_tree_at_a_time(site, capped):
-    # Each paragraph opens all the unclosed tags again, so 96 kB make a tree of about 20 MB.
+    # Each paragraph opens all the unclosed tags again, so 96 kB make a tree of about 30 MB.
     markup = "<p>" + "".join(f"<b id={n}>" for n in range(450)) + "</p>" + "<p>x</p>" * 11_500
     paths = [f"/{n}" for n in range(40)]
     for path in paths:
-        site.html(path, gzip.compress(markup.encode()), headers={"Content-Encoding": "gzip"})
+        # Equal pages would be compared as error pages, which takes long with such a tree.
+        body = f"<h1>Page {path}</h1>{markup}".encode()
+        site.html(path, gzip.compress(body), headers={"Content-Encoding": "gzip"})
 
     run = capped("get", site.page("/", *paths).url(), "-q")
 

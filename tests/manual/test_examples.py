@@ -78,6 +78,8 @@ class Reader:
         assert program.endswith("sitecomb")
         if "--render" in words:
             needs.program("chromium")
+        if "--ocr" in words:
+            needs.tesseract()
         is_crawl = words[0] in CRAWLS and "--print-job" not in words
         run = self._sitecomb(*words, *(["--rate", 0] if is_crawl else []))
         # One link is broken, and grep finds nothing on the page that needs a browser.

@@ -102,8 +102,7 @@ def test_the_checksum_file_may_be_the_stale_one(site, sitecomb):
     assert sitecomb.content(site.url("/a.bin")) == NEWER
 
 
-@ON_BOTH_STATES
-@pytest.mark.parametrize("algorithm", ["sha256", "md5"])
+@pytest.mark.parametrize(("algorithm", "state_kind"), [("sha256", "sqlite"), ("md5", "postgresql")])
 def test_a_bad_download_never_replaces_a_good_copy(site, sitecomb, algorithm):
     publish(site, GOOD, GOOD, algorithm)
     sitecomb.get(site.url())

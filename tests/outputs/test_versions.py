@@ -222,6 +222,7 @@ def test_workers_keep_versions_and_finish_the_moves_of_a_dead_one(new_site, site
     first, before = now(), sitecomb.saved()
     line = "get", "--rate", 0, *publish(2)
     assert sitecomb(*line, program=killed_at_step(4)).code == 9
+    cluster.shorten_leases(sitecomb.state)
 
     for worker in [sitecomb.start(*line) for _ in range(2)]:
         cluster.ended(worker)

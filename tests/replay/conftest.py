@@ -9,8 +9,15 @@ def serve(sitecomb, stack):
     return lambda name: stack.enter_context(api.serve(sitecomb.folder / name))
 
 
+@pytest.fixture(scope="module")
+def _chromium():
+    with namespace.loopback_only(), namespace.chromium() as chromium:
+        yield chromium
+
+
 @pytest.fixture
-def browser(stack):
-    """Name it first among a test's fixtures, so that the others are in its namespace."""
-    stack.enter_context(namespace.loopback_only())
-    return stack.enter_context(namespace.chromium())
+def browser(_chromium):
+    """One Chromium serves a file's tests, which then all run in its network namespace."""
+    yield _chromium
+    for context in _chromium.contexts:
+        context.close()

@@ -14,6 +14,8 @@ from sitecomb.rules import variants
 from tests.support.command import patched
 
 CUT = "cut by a trap rule"
+# With a tenth of the 1,000 pages that may bring nothing new, a tenth of a site shows the same.
+SHORT_STREAK = patched("from sitecomb.rules import traps; traps._STALE_PAGES = 100")
 
 
 def page_of(text, *links):
@@ -136,9 +138,9 @@ def test_a_listing_whose_next_page_is_always_the_same_ends(site, sitecomb):
 
     site.robots("").fallback = answer
 
-    run = sitecomb.list(site.url("/pub/"))
+    run = sitecomb.list(site.url("/pub/"), program=SHORT_STREAK)
 
-    assert_ended(run, site, within=1_100)
+    assert_ended(run, site, within=200)
     assert run.lines == [site.url("/pub/a.zip")]
 
 
@@ -163,12 +165,12 @@ def test_a_600_page_list_that_differs_only_in_its_numbers_is_fetched_whole(site,
 
 
 def test_a_longer_list_is_fetched_whole_while_it_names_new_files(site, sitecomb):
-    generate(site, lambda _, p: (p, f"?p={min(int(p) + 1, 1_200)}", f"/{p}.pdf"))
+    generate(site, lambda _, p: (p, f"?p={min(int(p) + 1, 150)}", f"/{p}.pdf"))
     site.file("/1.pdf")
 
-    run = sitecomb.list(site.url("/?p=1"), "--type", "pdf")
+    run = sitecomb.list(site.url("/?p=1"), "--type", "pdf", program=SHORT_STREAK)
 
-    assert (run.code, len(run.lines)) == (0, 1_200)
+    assert (run.code, len(run.lines)) == (0, 150)
 
 
 def test_a_wiki_on_one_script_is_fetched_whole(site, sitecomb):
@@ -257,11 +259,12 @@ def test_an_endless_count_of_pages_that_say_nothing_else_is_cut(site, sitecomb):
     ids=["figures", "pictures"],
 )
 def test_a_long_series_of_figures_or_pictures_is_walked_whole(site, sitecomb, content):
-    count_up(site, content, last=1_500)
+    count_up(site, content, last=150)
 
-    run = sitecomb("map", site.url("/item/1.html"), "--rate", 0, "--format", "jsonl")
+    options = "--rate", 0, "--format", "jsonl"
+    run = sitecomb("map", site.url("/item/1.html"), *options, program=SHORT_STREAK)
 
-    assert (run.code, len(run.lines)) == (0, 1_500)
+    assert (run.code, len(run.lines)) == (0, 150)
 
 
 SHORT_SERIES = patched("from sitecomb.rules import traps; traps._LINKLESS_PAGES = 40")
@@ -429,19 +432,19 @@ def test_filters_in_a_query_are_left_out_as_repeats(site, sitecomb, spelling, ec
 def test_a_fresh_token_on_every_link_is_cut(site, sitecomb, names):
     generate(site, fresh_tokens(site, names), most=2_000)
 
-    assert_ended(sitecomb.list(site.url()), site, within=1_500)
+    assert_ended(sitecomb.list(site.url(), program=SHORT_STREAK), site, within=1_500)
     assert {path[1] for path in site.requested if path != "/"} == set(names)
 
 
 def test_a_trap_stays_cut_across_a_stop_and_on_a_refresh(site, sitecomb):
     generate(site, shop(SPELLINGS["path"], echoes=False), most=3_000)
-    sitecomb.get(site.url("/shop/"), "--max-pages", 200)
-    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_500)
+    sitecomb.get(site.url("/shop/"), "--max-pages", 60, program=SHORT_STREAK)
+    assert_ended(sitecomb.get(site.url("/shop/"), program=SHORT_STREAK), site, within=1_500)
     site.log.clear()
     same = shop(SPELLINGS["path"], echoes=False)
     generate(site, lambda *path, **query: ("Sale", *same(*path, **query)[1:]), most=3_000)
 
-    assert_ended(sitecomb.get(site.url("/shop/")), site, within=1_500)
+    assert_ended(sitecomb.get(site.url("/shop/"), program=SHORT_STREAK), site, within=1_500)
 
 
 @pytest.mark.parametrize(
@@ -452,18 +455,18 @@ def test_a_trap_stays_cut_across_a_stop_and_on_a_refresh(site, sitecomb):
     ],
 )
 def test_a_gallery_with_the_same_words_stays_whole_beside_a_trap(site, sitecomb, address, picture):
-    for number in range(2_000):
-        onward = f'<a href="{address.format(min(number + 1, 1_999))}">next</a>'
+    for number in range(200):
+        onward = f'<a href="{address.format(min(number + 1, 199))}">next</a>'
         site.html(
             address.format(number), f'<p>A photo <img src="{picture.format(number)}">{onward}'
         )
     site.page("/", address.format(0), "/events/day/20260101")
     generate(site, TRAPS["days"][1])
 
-    run = sitecomb("map", site.url(), "--rate", 0)
+    run = sitecomb("map", site.url(), "--rate", 0, program=SHORT_STREAK)
 
-    assert_ended(run, site, within=2_500)
-    assert sum(path.startswith("/gallery") for path in site.requested) == 2_000
+    assert_ended(run, site, within=300)
+    assert sum(path.startswith("/gallery") for path in site.requested) == 200
 
 
 def test_daily_figures_are_walked_whole(site, sitecomb):
@@ -495,10 +498,10 @@ def test_a_tree_with_the_same_names_in_each_branch_is_no_set_of_filters(site, si
 def test_a_tree_of_pages_that_differ_only_in_their_numbers_is_walked_whole(site, sitecomb):
     def page(path):
         number = int(path.removeprefix("/page/"))
-        return ("A page", *(f"/page/{n}" for n in (2 * number, 2 * number + 1) if n <= 2_200))
+        return ("A page", *(f"/page/{n}" for n in (2 * number, 2 * number + 1) if n <= 220))
 
     generate(site, page)
 
-    run = sitecomb.list(site.url("/page/1"), "--scope", "host")
+    run = sitecomb.list(site.url("/page/1"), "--scope", "host", program=SHORT_STREAK)
 
-    assert (run.code, len(run.lines)) == (0, 2_200)
+    assert (run.code, len(run.lines)) == (0, 220)

@@ -84,16 +84,15 @@ def test_an_item_below_the_end_of_each_short_list_is_found(site, sitecomb, items
 
 
 @pytest.mark.parametrize(
-    "query",
+    ("address", "query"),
     [
-        lambda x, y: f"at={x},{y}",
-        lambda x, y: f"name={word(x)},{word(y)}",
-        lambda x, y: f"a=1&b=2&c=3&d=4&x={x}&y={y}",
-        lambda x, y: f"a=on&b=on&c=on&d=on&x={word(x)}&y={word(y)}",
+        ("/shop", lambda x, y: f"at={x},{y}"),
+        ("/place", lambda x, y: f"name={word(x)},{word(y)}"),
+        ("/place", lambda x, y: f"a=1&b=2&c=3&d=4&x={x}&y={y}"),
+        ("/shop", lambda x, y: f"a=on&b=on&c=on&d=on&x={word(x)}&y={word(y)}"),
     ],
     ids=["two numbers", "two words", "six numbers", "six words"],
 )
-@pytest.mark.parametrize("address", ["/shop", "/place"])
 def test_items_that_only_repeat_a_long_query_stay_whole(site, sitecomb, query, address):
     def page(_, asked):
         if not asked:

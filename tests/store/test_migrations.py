@@ -165,7 +165,7 @@ def test_workers_that_start_together_migrate_once(site, old):
     with cluster.connect(old.state) as db, db.transaction():
         db.execute("LOCK TABLE crawl")
         workers = [old.start("get", "--rate", 0, site.url()) for _ in range(3)]
-        wait_until(lambda: len(cluster.ask(old.state, waiting)) == 3)
+        cluster.wait_for_rows(old.state, waiting, 3)
 
     for worker in workers:
         cluster.ended(worker)
@@ -188,6 +188,7 @@ def test_old_and_new_workers_never_share_a_crawl(site, sitecomb):
 
     # Once it has frozen and lost its lease, the crawl goes on without it, and it cannot come back.
     older.send_signal(signal.SIGSTOP)
+    cluster.shorten_leases(sitecomb.state, seconds=1)
     site.file("/a.txt")
     assert sitecomb.get(site.url()).code == 0
     site.log.clear()

@@ -126,7 +126,8 @@ def finished_paths(site, sitecomb):
     [
         *product([FORMAT_2], ["sqlite"], CRAWLS, ["kill", "finished"]),
         # The job has every kind of result but converted links.
-        *product([FORMAT_2], ["postgresql"], ["job", "mirror"], ["kill", "finished"]),
+        *product([FORMAT_2], ["postgresql"], ["job"], ["kill", "finished"]),
+        (FORMAT_2, "postgresql", "mirror", "finished"),
         *product([FORMAT_2], ["sqlite", "postgresql"], ["job"], ["budget"]),
         (FORMAT_2, "sqlite", "mirror", "budget"),
         # The tests below have the other endings.

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 class Web:
     """Hosts whose pages link to each other's, and whose files redirect to the first of them."""
 
-    def __init__(self, new_site, hosts=6, pages=30):
+    def __init__(self, new_site, hosts=6, pages=20):
         self.sites = sites = [new_site(f"127.0.0.{10 + n}") for n in range(hosts)]
         chance = random.Random(7)
         for site in sites:
@@ -52,21 +52,36 @@ def connect(database):
 
 def ask(database, query):
     with connect(database) as db:
-        try:
-            return db.execute(query).fetchall()
-        except psycopg.errors.UndefinedTable:
-            return []
+        return _rows(db, query)
+
+
+def _rows(db, query):
+    try:
+        return db.execute(query).fetchall()
+    except psycopg.errors.UndefinedTable:
+        return []
+
+
+def wait_for_rows(database, query, count=1):
+    """Wait on one connection, as each new one costs the server a process."""
+    with connect(database) as db:
+        wait_until(lambda: len(_rows(db, query)) >= count)
+
+
+def shorten_leases(database, where="true", seconds=0):
+    """Spare the test the ten seconds in which the leases of dead workers would run out."""
+    term = f"interval '{seconds} seconds'"
+    ask(database, f"UPDATE leases SET until = now() + {term} WHERE {where} RETURNING 1")
 
 
 def wait_until_crawling(database, count):
-    query = "SELECT 1 FROM workers WHERE stage = 'crawling'"
-    wait_until(lambda: len(ask(database, query)) >= count)
+    wait_for_rows(database, "SELECT 1 FROM workers WHERE stage = 'crawling'", count)
 
 
 def wait_until_spread(database, count):
     """Until that many workers each own a host, and have an archive file open."""
     query = "SELECT DISTINCT owner FROM hosts JOIN segments ON worker = owner WHERE size > 0"
-    wait_until(lambda: len(ask(database, query)) >= count)
+    wait_for_rows(database, query, count)
 
 
 def ended(process):

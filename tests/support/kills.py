@@ -7,6 +7,7 @@ import itertools
 import threading
 import time
 
+from tests.support import cluster
 from tests.support.waiting import wait_until
 
 
@@ -39,6 +40,8 @@ def kill_at_request(sitecomb, arguments, sites, count, linger=0.0, ends=()):
         is_over.set()
         for site in sites:
             site.gate = gates[site]
+    if sitecomb.state:
+        cluster.shorten_leases(sitecomb.state)
     assert "Traceback" not in errors, errors
     assert process.returncode <= 0 or process.returncode in ends, errors
     return process.returncode < 0

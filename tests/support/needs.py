@@ -3,6 +3,7 @@
 import importlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,15 @@ def _lacking(what):
 def program(name):
     search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
     return shutil.which(name, path=search) or _lacking(f"the program {name}")
+
+
+def tesseract(*languages):
+    """Return the program, which must have English and these languages, by its own names."""
+    path = program("tesseract")
+    listed = subprocess.run([path, "--list-langs"], capture_output=True, text=True).stdout.split()
+    for language in {"eng", *languages} - set(listed):
+        _lacking(f"Tesseract's language {language}")
+    return path
 
 
 def module(name):

@@ -32,7 +32,8 @@ class Server:
             shutil.chown(self._folder, self._user)
         login = ("-U", "archivist", "-A", "scram-sha-256", "--pwfile", "password")
         self._run("initdb", *login, "-E", "UTF8", "--locale", "C", "--no-sync")
-        settings |= {"port": self.port, "listen_addresses": "127.0.0.1"}
+        # Tests crash the server but never the machine, so nothing need reach the disk.
+        settings |= {"port": self.port, "listen_addresses": "127.0.0.1", "fsync": "off"}
         with (self.data / "postgresql.conf").open("a") as file:
             for name, value in (settings | {"unix_socket_directories": ""}).items():
                 print(f"{name} = '{value}'", file=file)

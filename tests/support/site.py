@@ -115,6 +115,7 @@ class Server(ThreadingTCPServer):
 
     request_queue_size = 1024
     daemon_threads = True
+    timeout = 0.2  # for which `handle_request` waits
 
 
 class Site:
@@ -139,11 +140,19 @@ class Site:
         self.origin = f"{'https' if tls else 'http'}://{self.authority}"
         # The folder that `get` gives this site.
         self.folder = self.authority.replace(":", "_")
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._thread = threading.Thread(target=self._accept, daemon=True)
+        self._thread.start()
+
+    def _accept(self):
+        while not self.closed.is_set():
+            self._server.handle_request()
 
     def close(self):
         self.closed.set()
-        self._server.shutdown()
+        # On Linux this wakes the accepting thread at once.
+        with contextlib.suppress(OSError):
+            self._server.socket.shutdown(socket.SHUT_RDWR)
+        self._thread.join()
         self._server.server_close()
 
     def url(self, path="/"):

@@ -5,8 +5,9 @@ import pytest
 def check(sitecomb):
     """Run `check`, see that it exits so, and return the run with a row for each finding."""
 
-    def run(*arguments, code, format="jsonl"):
-        done = sitecomb("check", "--rate", 0, "--retries", 1, "--format", format, *arguments)
+    def run(*arguments, code, format="jsonl", **details):
+        options = "--rate", 0, "--retries", 1, "--format", format
+        done = sitecomb("check", *options, *arguments, **details)
         assert done.code == code, done.out + done.err
         return done
 

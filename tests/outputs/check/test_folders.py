@@ -63,29 +63,33 @@ def test_each_fault_has_its_file_and_line(check, build):
     ]
 
 
-@pytest.mark.parametrize(
-    "markup",
-    [
-        "<img data-src=gone>",
-        "<img DATA-SRCSET='gone 2x'>",
-        "<link rel=next href=gone>",
-        "<meta http-equiv=refresh content='0; url=gone'>",
-        "<iframe src=gone></iframe>",
-        "<video poster=gone></video>",
-        "<p style='background: url(gone)'>",
-        "<script type=module>import './gone'</script>",
-        "<iframe srcdoc='<img src=gone>'></iframe>",
-        "<p style='background: image-set(\"gone\" 1x)'>",
-    ],
-)
-def test_a_folder_has_the_faults_that_the_live_site_has(build, site, markup):
-    folder = build({"index.html": f"<p>Hello\n{markup}"})
-    site.html("/", f"<p>Hello\n{markup}")
+EMBEDS = [
+    "<img data-src=gone>",
+    "<img DATA-SRCSET='gone 2x'>",
+    "<link rel=next href=gone>",
+    "<meta http-equiv=refresh content='0; url=gone'>",
+    "<iframe src=gone></iframe>",
+    "<video poster=gone></video>",
+    "<p style='background: url(gone)'>",
+    "<script type=module>import './gone'</script>",
+    "<iframe srcdoc='<img src=gone>'></iframe>",
+    "<p style='background: image-set(\"gone\" 1x)'>",
+]
 
-    on_disk, live = api.check(folder, base_url=site.url()), api.check(site.url(), rate=0)
 
-    assert [each[1:3] for each in on_disk] == [each[1:3] for each in live]
-    assert {each[1:3] for each in live} <= {(2, site.url("/gone"))}
+def test_a_folder_has_the_faults_that_the_live_site_has(build, site):
+    pages = {f"{n}/index.html": f"<p>Page {n}\n{markup}" for n, markup in enumerate(EMBEDS)}
+    pages["index.html"] = anchors(*pages)
+    for name, page in pages.items():
+        site.html(f"/{name}", page)
+
+    on_disk = api.check(build(pages), base_url=site.url())
+    live = api.check(site.url("/index.html"), rate=0)
+
+    found = sorted(each[1:3] for each in live)
+    assert sorted(each[1:3] for each in on_disk) == found
+    assert found
+    assert set(found) <= {(2, site.url(f"/{n}/gone")) for n in range(len(EMBEDS))}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 import sitecomb as api
-from tests.support import needs
+from tests.support import cluster, needs
+from tests.support.pauses import IMPATIENT
 from tests.support.planted import PNG, plant
 from tests.support.waiting import wait_until
 
@@ -20,7 +21,7 @@ def reasons(run):
 def test_each_planted_fault_is_found_on_its_line_and_nothing_else(check, site, other_site):
     faults = plant(site, other_site)
 
-    run = check(site.url(), code=1)
+    run = check(site.url(), code=1, program=IMPATIENT)
 
     found = {(row["page"], row["line"]): row["reason"] for row in run.rows}
     assert len(found) == len(run.rows)
@@ -36,10 +37,10 @@ def test_each_planted_fault_is_found_on_its_line_and_nothing_else(check, site, o
 
 def test_map_and_report_give_the_same_verdicts(check, sitecomb, site, other_site):
     plant(site, other_site)
-    found = check(site.url(), "--state", "state", code=1).rows
+    found = check(site.url(), "--state", "state", code=1, program=IMPATIENT).rows
 
     options = ["--rate", 0, "--retries", 1, "--external", "files", "--format", "jsonl"]
-    entries = sitecomb("map", site.url(), "--check", *options).rows
+    entries = sitecomb("map", site.url(), "--check", *options, program=IMPATIENT).rows
     report = api.report(sitecomb.folder / "state")
 
     mapped = {each["url"] for entry in entries for each in entry.get("broken", ())}
@@ -60,8 +61,8 @@ def test_what_could_not_be_checked_fails_only_when_strict(check, site):
     site.robots("User-agent: *\nDisallow: /closed")
     site.page("/", "/closed", "/403", "/429").status("/403", 403).status("/429", 429)
 
-    run = check(site.url(), code=0)
-    strict = check(site.url(), "--strict", code=1)
+    run = check(site.url(), code=0, program=IMPATIENT)
+    strict = check(site.url(), "--strict", code=1, program=IMPATIENT)
 
     assert run.rows == []
     assert "0 broken, 3 not checked" in run.err
@@ -187,6 +188,8 @@ def test_it_resumes_after_a_kill(check, sitecomb, site):
     wait_until(lambda: "/stuck" in site.requested)
     process.kill()
     process.wait()
+    if sitecomb.state:
+        cluster.shorten_leases(sitecomb.state)
     site.page("/stuck")
 
     run = check(site.url(), *state, code=1)
