@@ -21,7 +21,7 @@ from sitecomb.saved import state_facts
 from sitecomb.saved.archive import warc
 from sitecomb.saved.mirror.siblings import Siblings
 from sitecomb.saved.source import Source
-from tests.engine.test_grep_archives import A, B, response
+from tests.outputs.grep.test_archives import A, B, response
 from tests.replay.test_serve import ask
 from tests.support import documents
 from tests.support.articles import article

@@ -4,6 +4,7 @@ import pytest
 
 import sitecomb as api
 from tests.support import needs
+from tests.support.newspaper import PATHS, Newspaper
 from tests.support.planted import PNG
 
 JS = "text/javascript"
@@ -224,3 +225,13 @@ def test_a_job_file_checks_a_folder_and_remembers_other_hosts(build, sitecomb, s
         report = (sitecomb.folder / "crawl" / "check.txt").read_text()
         assert report.endswith("public/index.html:1: /gone: no such file\n")
     assert site.requested == ["/fine"]
+
+
+def test_check_has_one_verdict_with_or_without_a_state(site, sitecomb):
+    paper = Newspaper(site)
+    line = "check", site.url(), "--rate", 0
+    paper.menu = []
+    sitecomb(*line, "--state", "state")
+    paper.texts |= dict.fromkeys(PATHS[:2], "<p>This event is over.")
+
+    assert [sitecomb(*line, *state).code for state in ((), ("--state", "state"))] == [0, 0]

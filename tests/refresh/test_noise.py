@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from tests.support.newspaper import PATHS, Newspaper, words
+from tests.support.newspaper import PATHS, words
 from tests.support.nights import changes_in
 
 EDITS = [
@@ -28,11 +28,6 @@ EDITS = [
     ("<b>Open</b><b hidden>Closed</b>", "<b hidden>Open</b><b>Closed</b>"),
     ("<div class=comment>Works for me</div>", "<div class=comment>Still broken</div>"),
 ]
-
-
-@pytest.fixture
-def paper(site):
-    return Newspaper(site)
 
 
 def with_noise(paper, noise):

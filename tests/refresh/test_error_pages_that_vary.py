@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.engine.test_bad_nights import fail_with
+from tests.refresh.test_bad_nights import fail_with
 
 NAMES = ["spring-tides", "river-gauges", "flood-maps", "storm-surges", "dry-summers", "old-weirs"]
 PATHS = [f"/{name}" for name in NAMES]

@@ -1,4 +1,4 @@
-"""A refresh keeps good copies on a bad night, and lets an honest site's edits arrive."""
+"""A refresh takes no error page for an edit, and lets an honest site's edits arrive."""
 
 import json
 import secrets
@@ -6,19 +6,13 @@ import shutil
 
 import pytest
 
-from tests.engine.test_bad_nights import fail_with
+from tests.refresh.test_bad_nights import fail_with
 from tests.support import documents
-from tests.support.newspaper import PATHS, Newspaper, words
+from tests.support.newspaper import PATHS, words
 from tests.support.nights import changes_in
 from tests.support.transfers import noise
 
 LOGIN = ("--header", "Cookie: id=12345678")
-ON_BOTH = pytest.mark.parametrize("state_kind", ["sqlite", "postgresql"])
-
-
-@pytest.fixture
-def paper(site):
-    return Newspaper(site)
 
 
 def articles(sitecomb):
@@ -77,64 +71,6 @@ def test_readings_may_all_change_at_once(site, sitecomb, paper):
     assert changes_in(sitecomb) == dict.fromkeys(rows, "changed")
 
 
-@pytest.mark.parametrize("status", [404, 403])
-def test_a_servers_default_page_takes_nothing_with_it(site, sitecomb, paper, status):
-    sitecomb.get(site.url())
-    before = sitecomb.saved()
-    site.routes.clear()
-    site.robots("").fallback = lambda handler: handler.reply("", status)
-    site.html("/", f"<title>It works</title><p>{words('welcome', 400)}")
-
-    assert [sitecomb.get(site.url(), "--delete").code for _ in range(3)] == [3, 3, 3]
-    assert (sitecomb.saved(), changes_in(sitecomb)) == (before, {})
-
-
-@ON_BOTH
-def test_nothing_is_gone_while_all_is_not_found(site, sitecomb, paper):
-    sitecomb.get(site.url())
-    names = sitecomb.saved().keys()
-    fail_from(site, 10, lambda handler: handler.reply("", 404))
-
-    run = sitecomb.get(site.url(), "--delete", "--connections", 1)
-
-    assert (run.code, "does not answer as before" in run.err) == (3, True)
-    assert (sitecomb.saved().keys(), changes_in(sitecomb)) == (names, {})
-
-
-def test_a_404_that_passes_deletes_nothing(site, sitecomb, paper):
-    sitecomb.get(site.url())
-    site.log.clear()
-    site.gate = lambda handler: 4 < len(site.requested) < 8 and handler.reply("", 404)
-
-    assert sitecomb.get(site.url(), "--delete", "--connections", 1).code == 0
-    assert (len(sitecomb.saved()), changes_in(sitecomb)) == (13, {})
-
-
-@pytest.mark.parametrize("stay_linked", [True, False])
-def test_an_expired_cookie_deletes_nothing_and_a_good_one_does(site, sitecomb, paper, stay_linked):
-    private, valid = {path: paper.texts[path] for path in PATHS[:4]}, [True]
-
-    def gate(handler):
-        is_member = valid[0] and handler.headers["Cookie"]
-        return handler.path in private and not is_member and handler.reply("", 404)
-
-    site.gate = gate
-    sitecomb.get(site.url(), *LOGIN)
-    valid[0] = False
-    for path in () if stay_linked else private:
-        del paper.texts[path]
-
-    assert [sitecomb.get(site.url(), *LOGIN, "--delete").code for _ in range(3)] == [3, 3, 3]
-    assert len(sitecomb.saved()) == 13
-
-    valid[0] = True
-    paper.texts |= private
-    del site.routes[PATHS[0]], site.routes[PATHS[9]]
-
-    assert sitecomb.get(site.url(), *LOGIN, "--delete").code == 0
-    assert len(sitecomb.saved()) == 11
-
-
 def test_one_page_that_a_made_up_url_gives_too_is_held(site, sitecomb, paper):
     sitecomb.get(site.url())
     before = sitecomb.content(site.url(PATHS[3]))
@@ -190,15 +126,6 @@ def test_a_doubt_starts_anew_once_the_page_has_been_well(site, sitecomb, paper):
         codes.append(sitecomb.get(site.url()).code)
 
     assert codes == [3, 3, 0, 3]
-
-
-def test_check_has_one_verdict_with_or_without_a_state(site, sitecomb, paper):
-    line = "check", site.url(), "--rate", 0
-    paper.menu = []
-    sitecomb(*line, "--state", "state")
-    paper.texts |= dict.fromkeys(PATHS[:2], "<p>This event is over.")
-
-    assert [sitecomb(*line, *state).code for state in ((), ("--state", "state"))] == [0, 0]
 
 
 def test_a_redesign_with_a_login_box_and_daily_news_arrives(site, sitecomb, paper):
@@ -301,33 +228,10 @@ def test_files_that_the_user_has_removed_come_back(site, sitecomb):
     assert (sitecomb.get(site.url()).code, len(sitecomb.saved())) == (0, 7)
 
 
-def test_a_link_that_rotates_is_no_sign_of_the_login(site, sitecomb, paper):
-    front = paper.texts["/"]
-    paper.texts["/"] = lambda: f"{front}<a href=https://ads.example/{next(paper.numbers)}>Ad</a>"
-    sitecomb.get(site.url(), *LOGIN, "--skip", "example")
-    fail_with(site, lambda _: "", PATHS[:3], status=404)
-
-    run = sitecomb.get(site.url(), *LOGIN, "--skip", "example", "--delete")
-
-    assert (run.code, len(sitecomb.saved())) == (3, 13)
-
-
 def test_a_stored_maintenance_page_is_found_out_on_a_first_run(site, sitecomb, paper):
     fail_from(site, 6, lambda h: h.reply_like_a_file_server(b"<p>Back soon", "text/html") or True)
 
     assert (sitecomb.get(site.url(), "--connections", 1).code, len(sitecomb.saved())) == (3, 5)
-
-
-def test_a_password_that_was_never_sent_deletes_nothing(site, sitecomb, paper):
-    site.gate = lambda handler: (
-        handler.path in PATHS[:3]
-        and not handler.headers["Authorization"]
-        and handler.reply("", 404)
-    )
-    line = site.url(), "--user", "ann:correct-horse"
-    sitecomb.get(*line, "--auth-no-challenge")
-
-    assert (sitecomb.get(*line, "--delete").code, len(sitecomb.saved())) == (3, 13)
 
 
 def test_two_names_of_one_export_may_get_the_same_bytes(site, sitecomb):
@@ -376,16 +280,6 @@ def test_a_page_that_was_saved_empty_takes_no_error_page(site, sitecomb, paper):
     assert articles(sitecomb) == before
 
 
-def test_an_unfinished_pass_marks_no_file_as_gone(site, sitecomb, paper):
-    sitecomb.get(site.url())
-    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
-
-    sitecomb.get(site.url(), "--max-pages", 4)
-
-    assert 404 in {request.status for request in site.log}
-    assert [url for url, line in sitecomb.manifest().items() if line.get("gone")] == []
-
-
 def test_a_lone_picture_is_kept_while_most_of_its_site_fails(site, sitecomb, paper):
     photos = paper.add_files({"/a.jpg": b"\xff\xd8\xff\0" + noise(9_000)}, "image/jpeg")
     sitecomb.get(site.url())
@@ -397,28 +291,6 @@ def test_a_lone_picture_is_kept_while_most_of_its_site_fails(site, sitecomb, pap
     site.gate = None
     assert sitecomb.get(site.url()).code == 0
     assert sitecomb.content(site.url("/a.jpg")) == photos["/a.jpg"]
-
-
-def test_a_budget_that_ends_with_the_walk_marks_no_file_as_gone(site, sitecomb, paper):
-    paper.texts[PATHS[0]] += '<a href="/minutes">Minutes</a>'
-    site.page("/minutes")
-    sitecomb.get(site.url())
-    site.gate = lambda handler: handler.path == PATHS[0] and handler.reply("", 404)
-
-    run = sitecomb.get(site.url(), "--delete", "--max-pages", 13)
-
-    assert "Stopped at --max-pages" in run.err
-    assert [url for url, line in sitecomb.manifest().items() if line.get("gone")] == []
-
-
-def test_dead_links_to_most_of_a_site_are_gone_only_on_the_users_word(site, sitecomb, paper):
-    sitecomb.get(site.url())
-    site.gate = lambda handler: handler.path in PATHS[3:] and handler.reply("", 404)
-
-    assert [sitecomb.get(site.url()).code for _ in range(3)] == [3, 3, 3]
-    assert changes_in(sitecomb) == {}
-    assert sitecomb.get(site.url(), "--trust-changes").code == 0
-    assert changes_in(sitecomb) == dict.fromkeys(PATHS[3:], "gone")
 
 
 def test_new_urls_take_no_error_while_most_of_their_site_fails(site, sitecomb, paper):
@@ -458,21 +330,6 @@ def test_a_new_menu_casts_no_doubt_on_pages_with_no_text_of_their_own(site, site
     assert changes_in(sitecomb) == {}
 
 
-def test_a_witness_of_a_404_is_a_file_of_the_same_kind(site, sitecomb, paper):
-    paper.add_files({"/a.php": "A", "/m.txt": "B", "/m1.php": "C", "/m2.php": "D"}, "text/plain")
-    sitecomb.get(site.url())
-    site.log.clear()
-
-    def gate(handler):
-        has_failed = "/m1.php" in site.requested and handler.path.endswith(".php")
-        return has_failed and handler.reply("", 404)
-
-    site.gate = gate
-
-    assert sitecomb.get(site.url(), "--delete", "--connections", 1).code == 3
-    assert len(sitecomb.saved()) == 17
-
-
 @pytest.mark.parametrize(("length", "changes"), [(3, {}), (40, {"/a.json": "changed"})])
 def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper, length, changes):
     rows = [{"name": words(n, 4), "visits": n} for n in range(8)]
@@ -491,18 +348,6 @@ def test_a_passing_error_in_a_data_file_is_never_its_noise(site, sitecomb, paper
     assert (changes_in(sitecomb), is_taken) == (changes, bool(changes))
 
 
-def test_stylesheets_that_still_answer_do_not_make_up_for_the_pages(site, sitecomb, paper):
-    sheets = paper.add_files({f"/{n}.css": f".a{n} {{ top: 0 }}" for n in range(20)}, "text/css")
-    paper.account = "".join(f'<link rel="stylesheet" href="{path}">' for path in sheets)
-    paper.files.clear()
-    sitecomb.get(site.url(), "--delete")
-    before = sitecomb.saved()
-    site.html("/", paper.themed("Front page", "<p>Nothing was found."))
-    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
-
-    assert (sitecomb.get(site.url(), "--delete").code, sitecomb.saved()) == (3, before)
-
-
 @pytest.mark.parametrize("notice", ["", "<p>Could not connect to the database. Try again later."])
 def test_pages_of_figures_are_kept_when_all_lose_them(site, sitecomb, paper, notice):
     for n, path in enumerate(PATHS):
@@ -512,27 +357,3 @@ def test_pages_of_figures_are_kept_when_all_lose_them(site, sitecomb, paper, not
     paper.texts |= dict.fromkeys(PATHS, notice) | {"/": paper.texts["/"] + notice}
 
     assert (sitecomb.get(site.url()).code, articles(sitecomb)) == (3, before)
-
-
-def test_a_front_page_is_not_replaced_by_data_while_all_else_is_not_found(site, sitecomb, paper):
-    sitecomb.get(site.url())
-    before = sitecomb.saved()
-    site.route("/", lambda handler: handler.reply('{"error": "no route"}', type="application/json"))
-    site.gate = lambda handler: handler.path in PATHS and handler.reply("", 404)
-
-    assert (sitecomb.get(site.url()).code, sitecomb.saved()) == (3, before)
-
-
-def test_what_fails_with_the_login_too_does_not_show_that_it_is_heeded(site, sitecomb, paper):
-    sitecomb.get(site.url(), *LOGIN)
-    site.log.clear()
-
-    def gate(handler):
-        has_failed = any("Cookie" not in request.headers for request in site.log[2:])
-        is_down = has_failed and handler.path != "/" and handler.reply(paper.error())
-        return is_down or (handler.path == PATHS[0] and handler.reply("", 404))
-
-    site.gate = gate
-
-    assert sitecomb.get(site.url(), *LOGIN, "--delete", "--connections", 1).code == 3
-    assert len(sitecomb.saved()) == 13

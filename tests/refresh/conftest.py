@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.newspaper import Newspaper
+
+
+@pytest.fixture
+def paper(site):
+    return Newspaper(site)
