@@ -141,8 +141,7 @@ def test_no_night_makes_things_worse(site, sitecomb, seed):
 
     site.gate = members_only
     assert sitecomb(*command).code == 0
-    # Each round has every trouble, and a shared state is three times as slow.
-    for number in range(ROUNDS // 2 if sitecomb.state else ROUNDS):
+    for number in range(ROUNDS):
         for trouble in chance.sample(TROUBLES, len(TROUBLES)):
             model.edit()
             site.gate = gate_for(trouble, chance)
