@@ -1,6 +1,7 @@
 """Bringing a state that the released version made to the present format, or only reading it."""
 
 import json
+import re
 import signal
 import sqlite3
 from contextlib import closing
@@ -48,10 +49,13 @@ schema._migrate = lambda *arguments: (run(*arguments), os.kill(os.getpid(), 9))
 
 
 def schema_of(sitecomb):
+    """Return the tables and indexes, however they are spaced and whatever an index is called."""
     if sitecomb.state:
-        return sorted(cluster.ask(sitecomb.state, POSTGRES_SCHEMA))
-    with closing(sqlite3.connect(sitecomb.downloads / ".sitecomb/state.db")) as db:
-        return sorted(db.execute(SQLITE_SCHEMA), key=str)
+        rows = cluster.ask(sitecomb.state, POSTGRES_SCHEMA)
+    else:
+        with closing(sqlite3.connect(sitecomb.downloads / ".sitecomb/state.db")) as db:
+            rows = db.execute(SQLITE_SCHEMA).fetchall()
+    return sorted(re.sub(r'(?<=INDEX) \w+|[\s"]', "", str(row[0])) for row in rows)
 
 
 def where(sitecomb):

@@ -2,8 +2,8 @@
 
 Importing is four fifths of a small crawl's time, and the tests run thousands of those. A fork is
 still a process of its own, which enters `main` with its own arguments, folder and streams. A
-command that needs another program, environment or network namespace is started afresh, as all are
-with `pytest --cold`.
+command that needs another program or environment is started afresh, as all are with
+`pytest --cold`.
 """
 
 import atexit
@@ -18,6 +18,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 
 COMMAND = [sys.executable, "-m", "sitecomb"]
@@ -26,20 +27,20 @@ _LEFT_OUT = ("__main__", "parquet", "ray_workers", "browser.process", "browser.t
 _OF_A_CLUSTER = ("postgres", "cluster")
 _SET_BY_PYTEST = ("PYTEST_CURRENT_TEST", "CI")
 _OPTIONS = {"cwd", "stdin", "stdout", "stderr", "text"}
-_SET_CHILD_SUBREAPER = 36
+_SET_CHILD_SUBREAPER, _CLONE_NEWNET = 36, 0x40000000
 
 
 class Launcher:
     """Keeps such processes, and uses two in turn so that two runs differ in their hash seeds."""
 
     def __init__(self):
-        self._surroundings = _surroundings()
+        self._environment = _environment()
         self._servers, self._turns, self._lock = {}, itertools.cycle((0, 1)), threading.Lock()
 
     def popen(self, line, **options):
         """Do what `subprocess.Popen` does, by a fork if that comes to the same."""
         is_plain = line[: len(COMMAND)] == COMMAND and options.keys() <= _OPTIONS
-        if not (is_plain and sys.platform == "linux" and _surroundings() == self._surroundings):
+        if not (is_plain and sys.platform == "linux" and _environment() == self._environment):
             return subprocess.Popen(line, **options)
         with self._lock:
             is_shared = any(word.startswith("postgresql:") for word in line)
@@ -64,12 +65,12 @@ class _Server:
         prctl = ctypes.CDLL(None).prctl
         prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         try:
-            socket.send_fds(self._line, [json.dumps([arguments, folder]).encode()], streams)
-            return int(self._line.recv(16))
+            return _order(self._line, arguments, folder, streams)
         finally:
             prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
 
     def close(self):
+        self._line.shutdown(socket.SHUT_RDWR)
         self._line.close()
         self._process.wait()
 
@@ -91,41 +92,56 @@ class _Fork(subprocess.Popen):
         self._close_pipe_fds(*self._handles)
 
 
-def _surroundings():
-    """Return what a fork would take from its server. It must never leave a network namespace."""
-    environment = {name: value for name, value in os.environ.items() if name not in _SET_BY_PYTEST}
-    return environment, sys.platform == "linux" and os.readlink("/proc/thread-self/ns/net")
+def _environment():
+    return {name: value for name, value in os.environ.items() if name not in _SET_BY_PYTEST}
 
 
-class _ForkedParser:
-    """Stands for the `Popen` of the first parser, which starts before the command has a thread."""
+def _order(line, arguments, folder, streams):
+    """Have the server fork into this thread's network namespace, and return the process's id.
+
+    With no `arguments` it is a parser, and stays the server's child.
+    """
+    told, tell = os.pipe()
+    with open(told, "rb") as answer, open("/proc/thread-self/ns/net") as network:
+        order = json.dumps([arguments, folder]).encode()
+        socket.send_fds(line, [order], [*streams, tell, network.fileno(), line.fileno()])
+        os.close(tell)
+        return int(answer.read())
+
+
+class _Parser:
+    """Stands for the `Popen` of a parser.
+
+    The first is forked by the command, which has no thread yet, and the others by the server.
+    """
+
+    line = None
+    is_first = True
 
     def __init__(self, *_):
-        from sitecomb.engine.parse import child, process, subprocesses
-
-        child.start_module = subprocesses.start_module
         (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
-        self._pid = os.fork()
-        if not self._pid:
-            os.setsid()
-            _take_streams([requests, replies, os.dup(2)])
+        self._is_child, _Parser.is_first = self.is_first and threading.active_count() == 1, False
+        if not self._is_child:
+            self._pid = _order(self.line, None, os.getcwd(), [requests, replies, 2])
+        elif pid := os.fork():
+            self._pid = pid
+        else:
             os.close(stdin)
             os.close(stdout)
-            try:
-                process.main()
-            finally:
-                os._exit(1)
+            _take_streams([requests, replies, os.dup(2)])
+            _parse()
         os.close(requests)
         os.close(replies)
         self.stdin, self.stdout = open(stdin, "wb"), open(stdout, "rb")  # noqa: SIM115
 
     def kill(self):
-        if self._pid:
-            os.kill(self._pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            if self._pid:
+                os.kill(self._pid, signal.SIGKILL)
 
     def wait(self):
-        if pid := self._pid:
-            self._pid = 0
+        pid, self._pid = self._pid, 0
+        if pid and self._is_child:
             os.waitpid(pid, 0)
 
     def __enter__(self):
@@ -134,6 +150,16 @@ class _ForkedParser:
     def __exit__(self, *_):
         self.stdout.close()
         self.stdin.close()
+
+
+def _parse():
+    from sitecomb.engine.parse import process
+
+    os.setsid()
+    try:
+        process.main()
+    finally:
+        os._exit(1)
 
 
 def _take_streams(descriptors):
@@ -160,25 +186,41 @@ def _preload(left_out):
 
 
 def _serve():
-    """Fork twice for each order, and return it in the grandchild."""
+    """Fork for each order, and twice for a command. Return its arguments in the new process."""
     line = socket.socket(fileno=os.dup(0))
-    told, tell = os.pipe()
     while True:
-        order, streams, *_ = socket.recv_fds(line, 1 << 20, 3)
+        order, descriptors, *_ = socket.recv_fds(line, 1 << 20, 6)
         if not order:
             os._exit(0)
+        (arguments, folder), (*streams, tell, network, orders) = json.loads(order), descriptors
         if not (child := os.fork()):
-            if pid := os.fork():
+            if arguments is not None and (pid := os.fork()):
                 os.write(tell, b"%d" % pid)
                 os._exit(0)
-            for each in (line.detach(), told, tell):
+            _join(network)
+            for each in (line.detach(), tell, network):
                 os.close(each)
+            _Parser.line = socket.socket(fileno=orders)
+            _Parser.line.set_inheritable(False)
             _take_streams(streams)
-            return json.loads(order)
-        for each in streams:
+            os.chdir(folder)
+            return arguments
+        if arguments is None:
+            os.write(tell, b"%d" % child)
+        else:
+            os.waitpid(child, 0)
+        for each in descriptors:
             os.close(each)
-        os.waitpid(child, 0)
-        line.send(os.read(told, 16))
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def _join(network):
+    """Enter that network namespace, or die: a real application must never be crawled outside it."""
+    is_in = os.fstat(network).st_ino == os.stat("/proc/self/ns/net").st_ino
+    if not is_in and ctypes.CDLL(None).setns(network, _CLONE_NEWNET):
+        os._exit(125)
 
 
 def _exit(code):
@@ -195,10 +237,11 @@ if __name__ == "__main__":
     from sitecomb.engine.parse import child
 
     _preload(sys.argv[1:])
-    sys.argv[1:], folder = _serve()
-    os.chdir(folder)
-    sys.path.insert(0, folder)
-    child.start_module = _ForkedParser
+    if (arguments := _serve()) is None:
+        _parse()
+    sys.argv[1:] = arguments
+    sys.path.insert(0, os.getcwd())
+    child.start_module = _Parser
     try:
         main()
     except SystemExit as ending:

@@ -1,7 +1,7 @@
 """The results as Python values, read from a crawl's state before it closes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -62,7 +62,7 @@ class Hit:
     matches: list[Match]
     counts: dict[str, int]  # of each term that it has
     sha256: str | None
-    fetched_at: str | None
+    fetched_at: str | None = field(compare=False)  # so that two runs give equal hits
 
 
 class TextRecord(NamedTuple):

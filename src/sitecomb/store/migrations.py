@@ -1,8 +1,8 @@
 """The changes that lead from each released format of the state to the next.
 
-A new state is made as `schema.TABLES` and then migrated like an old one, so each change is written
-once. A crawl migrates its state as it opens it, in one transaction, and refuses a newer one
-untouched. Commands that only read do not migrate, and query `views` in place of changed tables.
+They must end at the tables of `schema`, from which a new state is made. A crawl migrates its state
+as it opens it, in one transaction, and refuses a newer one untouched. Commands that only read do
+not migrate, and query `views` in place of changed tables.
 
 Any change to the tables, the keys of notes, the stored names of reasons and kinds, the numbers of
 roles or the packed links needs a step here. For the same options, each `crawl_config` and

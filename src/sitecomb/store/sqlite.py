@@ -20,8 +20,7 @@ _KEYS = "".join(
 _SCHEMA = f"""
 {schema.TABLES.format(serial="INTEGER PRIMARY KEY", rowid="")}
 {_KEYS}
-CREATE INDEX records_of ON records (url);
-{migrations.script(migrations.OLDEST_FORMAT)}
+{"".join(f"CREATE INDEX {table}_by_url ON {table} (url);" for table in schema.BY_URL)}
 PRAGMA application_id = {_APPLICATION_ID};
 """
 

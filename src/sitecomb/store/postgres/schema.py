@@ -6,7 +6,7 @@ from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Database
-from sitecomb.store.migrations import FORMAT_VERSION, OLDEST_FORMAT
+from sitecomb.store.migrations import FORMAT_VERSION
 from sitecomb.store.postgres import lease
 from sitecomb.store.postgres.connection import Connection
 from sitecomb.store.postgres.server import SCHEMA_PREFIX
@@ -18,7 +18,7 @@ CREATE TABLE crawl (
     format INTEGER, next_number INTEGER,
     done INTEGER, failed INTEGER, queued INTEGER, requests INTEGER, bytes INTEGER
 );
-INSERT INTO crawl VALUES ({OLDEST_FORMAT}, 1, 0, 0, 0, 0, 0);
+INSERT INTO crawl VALUES ({FORMAT_VERSION}, 1, 0, 0, 0, 0, 0);
 CREATE TABLE workers (id {{serial}}, machine TEXT, fetches INTEGER, stage TEXT, busy INTEGER);
 CREATE TABLE leases (worker INTEGER PRIMARY KEY, until timestamptz);
 CREATE TABLE hosts (name TEXT PRIMARY KEY, owner INTEGER);
@@ -30,7 +30,6 @@ CREATE TABLE permits (
 );
 CREATE INDEX waiting ON permits (worker) WHERE waits = 1;
 CREATE INDEX roots_in_order ON roots (rowid);
-CREATE INDEX records_of ON records USING spgist (url);
 """
 # A worker checks the format only as it starts. One of an older version that was frozen or cut off
 # during the migration would join again, so the database refuses it a lease.
@@ -67,8 +66,8 @@ def prepare(db: Connection, url: DatabaseUrl) -> None:
         found = _format(db, url)
         if found is None:
             _create(db, url)
-        if found != FORMAT_VERSION:
-            _migrate(db, url, found or OLDEST_FORMAT)
+        elif found != FORMAT_VERSION:
+            _migrate(db, url, found)
 
 
 def open_for_reading(db: Connection, url: DatabaseUrl) -> None:
@@ -127,8 +126,9 @@ def _script() -> str:
         serial=f"{_SERIAL} PRIMARY KEY", rowid=f", rowid {_SERIAL}"
     )
     # SP-GiST takes text of any length and serves ranges too. The lock keeps these keys unique.
-    keys = (f"CREATE INDEX ON {table} USING spgist ({key[0]});" for table, key in schema.LONG_KEYS)
-    return _with_own_types(tables) + "".join(keys)
+    keys = [*schema.LONG_KEYS, *((table, ("url",)) for table in schema.BY_URL)]
+    indexes = (f"CREATE INDEX ON {table} USING spgist ({key[0]});" for table, key in keys)
+    return _with_own_types(tables + _SET_FORMAT) + "".join(indexes)
 
 
 def _with_own_types(sql: str) -> str:
