@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 
 from sitecomb.common import limits, media, urls
-from sitecomb.common.model import Capture
+from sitecomb.common.model import Capture, Head
 from sitecomb.net import coding, headers
 from sitecomb.store.files.manifest import HEADERS
 
+_BEYOND_THE_TYPE = frozenset(HEADERS) - {"content-type"}
 _LONGEST_VALUE = 2_000
 _SAMPLED = 50_000  # characters
 
@@ -15,6 +16,11 @@ _SAMPLED = 50_000  # characters
 def decoded(capture: Capture) -> Iterator[bytes]:
     """Yield the body as `get` saves it: without the compression that was only for the journey."""
     return coding.pieces(capture.body, _in_transit(capture))
+
+
+def says_nothing(head: Head) -> bool:
+    """Whether a response adds nothing to its media type, which is so for most and quick to see."""
+    return _BEYOND_THE_TYPE.isdisjoint(head.fields) and ";" not in head.get("content-type")
 
 
 def headers_of(capture: Capture) -> dict[str, str]:

@@ -4,12 +4,13 @@ import sqlite3
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
+from types import NoneType
 
 from sitecomb.common.errors import StorageError
 from sitecomb.store import migrations, schema
-from sitecomb.store.database import Dialect, Values, marks
+from sitecomb.store.database import Dialect, Values
 from sitecomb.store.version_files import VersionFiles
 
 _APPLICATION_ID = int.from_bytes(b"comb")
@@ -43,7 +44,9 @@ class Connection(sqlite3.Connection):
         self.execute(sql, values)
 
     def replace(self, table: str, row: Values) -> None:
-        self.execute(_replacing(table, len(row)), row)
+        # The driver looks for an adapter for each None and each bool, which takes most of its time.
+        values = [int(each) if type(each) is bool else each for each in row if each is not None]
+        self.execute(_replacing(table, tuple(map(type, row))), values)
 
     def now(self) -> float:
         return time.time()
@@ -59,9 +62,10 @@ class Connection(sqlite3.Connection):
             yield
 
 
-@cache
-def _replacing(table: str, width: int) -> str:
-    return f"INSERT OR REPLACE INTO {table} VALUES ({marks(width)})"
+@lru_cache(maxsize=256)
+def _replacing(table: str, types: tuple[type, ...]) -> str:
+    values = ", ".join("NULL" if each is NoneType else "?" for each in types)
+    return f"INSERT OR REPLACE INTO {table} VALUES ({values})"
 
 
 @contextmanager

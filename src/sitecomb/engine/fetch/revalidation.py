@@ -31,10 +31,11 @@ class Revalidator:
         return Baseline(None, RunKind(self._state.get(notes.RUN_KIND)))
 
     @cached_property
-    def _visitor(self) -> str:
+    def _direct(self) -> RequestContext:
         job = self._plan.job
         # A stored page has only the links that these selectors chose.
-        return visitor_of(job, self._state) + (_digest(ascii(job.links_in)) if job.links_in else "")
+        selectors = _digest(ascii(job.links_in)) if job.links_in else ""
+        return RequestContext(visitor_of(job, self._state) + selectors)
 
     def baseline(self, task: Task) -> Baseline:
         """Return what an answer for this task is to be compared with."""
@@ -45,9 +46,9 @@ class Revalidator:
     def context(self, task: Task, url: str) -> RequestContext:
         """Say who asks, and at which mirror if `url` is not the task's own."""
         if url == task.url or task.is_at(url):
-            return RequestContext(self._visitor)
+            return self._direct
         address, _, query = url.partition("?")
-        return RequestContext(self._visitor, _digest(address), _digest(query))
+        return RequestContext(self._direct.visitor, _digest(address), _digest(query))
 
     def recall(self, task: Task, url: str, document: Document | None) -> Document | None:
         """Return the stored document with the validators that may be sent, if a 304 would do.

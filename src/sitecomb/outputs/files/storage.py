@@ -39,6 +39,8 @@ def save(
 
 def headers_for(content: Content, data: bytes | None, size: int, mime: str | None) -> str:
     """Return the headers that a reader of the file will need, packed."""
+    if data is None and content.capture and representation.says_nothing(content.capture.head):
+        return ""
     return representation.pack(_headers_for(content, data, size), mime)
 
 
