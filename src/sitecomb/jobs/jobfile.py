@@ -18,7 +18,7 @@ from sitecomb.config.job import Filters, Job
 from sitecomb.config.options import Settings, checked, nearest, options_of
 from sitecomb.config.seeds import read_seed_list
 from sitecomb.config.text_file import read_text
-from sitecomb.engine.output.base import Output
+from sitecomb.engine.output.base import LocalInput, Output
 from sitecomb.jobs.registry import OUTPUTS, job_for, output_kind, takes_a_site_folder
 from sitecomb.outputs.endings import promises_format, with_format
 from sitecomb.outputs.grep.output import Grep
@@ -109,7 +109,8 @@ def build(values: dict[str, Any], base: Path, overrides: Mapping[str, object]) -
     values["may_be_empty"] = "seeds" in values
     values["seeds"] = _seeds(values.get("seeds", ()), base)
     outputs = [_output(name, table, base, folder) for name, table in tables.items()]
-    state = None if overrides.get("paths") and "check" not in tables else folder / OWN_FOLDER
+    is_read_afresh = overrides.get("paths") and not takes_a_site_folder(outputs)
+    state = None if is_read_afresh else folder / OWN_FOLDER
     job = job_for(outputs, **{"state": state, **values, **overrides})
     return JobFile(job, outputs)
 
@@ -140,10 +141,11 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
 
 
 def _build_folders(values: Mapping[str, object], base: Path) -> tuple[Path, ...]:
-    """Return the seeds of a job that only checks links, if they are folders on this machine."""
+    """Return the seeds if they are folders on this machine, and the one output takes such a site."""
     seeds = values.get("seeds")
     names = seeds if isinstance(seeds, list) else [seeds]
-    if values.keys() & OUTPUTS != {"check"} or not all(isinstance(n, str) and n for n in names):
+    inputs = [output_kind(name).local_input for name in values.keys() & OUTPUTS]
+    if inputs != [LocalInput.SITE] or not all(isinstance(n, str) and n for n in names):
         return ()
     folders = tuple(base / str(name) for name in names)
     return folders if all(map(os.path.isdir, folders)) else ()
