@@ -141,7 +141,7 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
 
 
 def _build_folders(values: Mapping[str, object], base: Path) -> tuple[Path, ...]:
-    """Return the seeds if they are folders on this machine, and the one output takes such a site."""
+    """Return the seeds if they are local folders, and the one output takes such a site."""
     seeds = values.get("seeds")
     names = seeds if isinstance(seeds, list) else [seeds]
     inputs = [output_kind(name).local_input for name in values.keys() & OUTPUTS]
