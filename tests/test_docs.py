@@ -16,7 +16,7 @@ FLAGS = {
     for flag in parameter.opts
     if flag.startswith("--")
 }
-OTHER_PROGRAMS = {"--version", "--max-threads", "--rounds"}
+OTHER_PROGRAMS = {"--cold", "--version", "--max-threads", "--rounds"}
 
 
 def flags_in(page):

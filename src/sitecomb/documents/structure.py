@@ -23,6 +23,8 @@ class Style(Enum):
     ITALIC = auto()
     STRUCK = auto()
     SUPERSCRIPT = auto()
+    SUBSCRIPT = auto()
+    CODE = auto()
 
 
 class Span(NamedTuple):

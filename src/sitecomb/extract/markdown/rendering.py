@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from turbohtml import Element, Markdown, Text
 
+from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import CELL_MARK
 from sitecomb.extract.markdown.code_blocks import put_back
 from sitecomb.extract.markdown.escapes import correct_escapes
@@ -34,19 +35,35 @@ class Rendered(NamedTuple):
     text: str
 
 
+class Simplified(NamedTuple):
+    """A `<div>` that holds only what Markdown can express, and the code taken out of it."""
+
+    tree: Element
+    code_blocks: list[CodeBlock]
+
+
 def from_html(root: Element, base: str, *, in_place: bool = False) -> Rendered:
     """Render an element. `base` is the URL that its links start from.
 
     `in_place` saves the memory of a copy, and leaves its whole tree of no further use.
     """
+    return render(*simplified(root, base, in_place=in_place))
+
+
+def simplified(root: Element, base: str, *, in_place: bool = False) -> Simplified:
+    """Reduce an element for `render`. Its blocks and cells keep their `data-` attributes."""
     tree = (root if in_place else copy.copy(root)).wrap(Element("div"))
     # Taking it out of its document would copy it too, so what is around it is made plain.
     for ancestor in tree.ancestors:
         if isinstance(ancestor, Element):
             ancestor.tag = "div"
-    blocks = simplify(tree, base)
-    markdown = put_back(correct_escapes(_markdown(tree)), blocks, is_fenced=True)
-    return Rendered(markdown, put_back(_text(tree), blocks, is_fenced=False))
+    return Simplified(tree, simplify(tree, base))
+
+
+def render(tree: Element, code_blocks: list[CodeBlock]) -> Rendered:
+    """Write a simplified tree, or a `<div>` with some of its blocks, which is then used up."""
+    markdown = put_back(correct_escapes(_markdown(tree)), code_blocks, is_fenced=True)
+    return Rendered(markdown, put_back(_text(tree), code_blocks, is_fenced=False))
 
 
 def _markdown(tree: Element) -> str:

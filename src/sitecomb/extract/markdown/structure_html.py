@@ -23,7 +23,14 @@ from sitecomb.documents.structure import (
     ThematicBreak,
 )
 
-_TAGS = {Style.BOLD: "strong", Style.ITALIC: "em", Style.STRUCK: "del", Style.SUPERSCRIPT: "sup"}
+_TAGS = {
+    Style.BOLD: "strong",
+    Style.ITALIC: "em",
+    Style.STRUCK: "del",
+    Style.SUPERSCRIPT: "sup",
+    Style.SUBSCRIPT: "sub",
+    Style.CODE: "code",
+}
 
 
 def html_of(blocks: Iterable[Block]) -> str:

@@ -86,7 +86,8 @@ def _rebuild(old: Element, grid: list[list[Element | None]]) -> None:
                 tr.append(Element("td"))
             else:
                 cell.tag = "td"
-                cell.attrs.clear()
+                for name in [name for name in cell.attrs if not name.startswith("data-")]:
+                    del cell.attrs[name]
                 tr.append(cell)
     for block in list(table.iter_elements(_CELL_BLOCKS + _HEADINGS)):
         is_item = block.tag == "li" and block.text.strip()
