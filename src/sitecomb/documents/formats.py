@@ -32,12 +32,8 @@ class _Spec(NamedTuple):
 class Format(Enum):
     """The formats that are told apart. Of two that fit a file, the earlier one counts."""
 
-    # First, as it starts with a member's name, which may be anything. Old ones have no mark.
-    TAR = _Spec(
-        "tar:read_tar",
-        rb""".{257}ustar(\0|\ \ \0)
-        | [^\0].{98}\0 ([\ 0-7]{7}[\0\ ]|[\ 0-7]{6}\ \0){3} ([\ 0-7]{11}[\0\ ]){2} [\ 0-7]{6}\0""",
-    )
+    # First, as it starts with a member's name, which may be anything. See also `_is_tar_header`.
+    TAR = _Spec("tar:read_tar", rb".{257}ustar(\0|\ \ \0)")
     PDF = _Spec("pdf.pages:read_pdf", rb"(\xef\xbb\xbf)?\s*%PDF-")
     RTF = _Spec("rtf:read_rtf", rb"(\xef\xbb\xbf)?\s*\{\\rtf")
     COMPRESSED = _Spec(
@@ -135,6 +131,9 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+# ISO-2022-KR shifts out of ASCII and back for each word.
+_SHIFTED = re.compile(r"\x0e[ -~]++\x0f")
+_TAR_CHECKSUM = re.compile(rb" *([0-7]{3,7})[\0 ]+")
 # Random bytes have 9%, most binary formats far more, and a log with a few stray codes far less.
 _MOST_CONTROLS = 0.04
 
@@ -168,6 +167,8 @@ def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = Fals
 
     `promised` and `is_mail` are what its name and type announce, and decide only doubtful cases.
     """
+    if _is_tar_header(start[:512]):
+        return Format.TAR
     for kind, pattern in _SIGNATURES.items():
         if pattern.match(start):
             return kind
@@ -175,7 +176,7 @@ def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = Fals
     if (late := _LATE_PDF.search(start)) and late.start() <= 1024:
         return Format.PDF
     text = start.decode(unicode_form(start) or "latin-1", "replace")
-    if len(_CONTROL.findall(text)) > _MOST_CONTROLS * len(text):
+    if len(_CONTROL.findall(_SHIFTED.sub("", text))) > _MOST_CONTROLS * len(text):
         return Format.UNKNOWN
     # The headers that tell may come after more than these first bytes.
     headers = text.lstrip().encode()
@@ -185,6 +186,12 @@ def recognise(start: bytes, promised: str | None = None, *, is_mail: bool = Fals
     if promised and root in _FRAGMENT_ROOTS:
         return Format.HTML
     return _ROOTS.get(root, Format.PLAIN)
+
+
+def _is_tar_header(block: bytes) -> bool:
+    """Know a header by its checksum, as a volume's label and an old tar file have no mark."""
+    stated = _TAR_CHECKSUM.fullmatch(block, 148, 156) if b"\0" in block else None
+    return stated is not None and int(stated[1], 8) == sum(block[:148] + b" " * 8 + block[156:])
 
 
 def format_in_zip(names: Iterable[str]) -> Format | None:

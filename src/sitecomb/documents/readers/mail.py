@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from email.errors import (
     CloseBoundaryNotFoundDefect,
-    HeaderParseError,
     InvalidBase64LengthDefect,
     NoBoundaryInMultipartDefect,
     StartBoundaryNotFoundDefect,
 )
-from email.header import decode_header
 from email.message import Message
 from email.parser import BytesHeaderParser
 from email.policy import compat32
 from email.utils import parsedate_to_datetime
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 
 from sitecomb.documents.body import whole
 from sitecomb.documents.files import InputFile, Member, ReaderItem
@@ -46,6 +44,8 @@ _PGP = re.compile(rb"^-----BEGIN PGP MESSAGE-----\r?$", re.MULTILINE)
 _UUENCODED = re.compile(rb"^begin [0-7]{3,4} (\S[^\r\n]*+)\r?\n((?:[ -`]*+\r?\n)++)", re.MULTILINE)
 _SOFT_LINE_END = re.compile(rb" \r?\n")
 _FOLD = re.compile(rb"\r?\n(?=[ \t])")
+_ENCODED_WORD = re.compile(r"=\?([^?\s]*+)\?([bBqQ])\?([^?]*+)\?=")
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD.pattern}(?:\s*+{_ENCODED_WORD.pattern})*+")
 _LOSSES = (
     CloseBoundaryNotFoundDefect,
     InvalidBase64LengthDefect,
@@ -153,10 +153,6 @@ def _contents(entity: Message, file: InputFile) -> Iterator[ReaderItem]:
         name = _header_text(entity.get_filename(""), outer_type)
         yield Member(name, _payload(entity), content_type=content_type)
     elif isinstance(body := entity.get_payload(decode=True), bytes):
-        if (entity.get_content_charset() or "").endswith("utf-7"):
-            # Browsers refuse this encoding, and Exchange writes its reports in it.
-            body = body.decode("utf-7", "replace").encode(errors="replace")
-            content_type = "charset=utf-8"
         inner = file._replace(body=body, name="", content_type=content_type)
         yield from read_html(inner) if kind == "text/html" else _plain_contents(entity, inner)
     else:
@@ -204,22 +200,34 @@ def _payload(entity: Message) -> Iterator[bytes]:
 
 
 def _header_text(value: str, outer_type: str) -> str:
-    """Return a header's value, unfolded and decoded."""
+    """Return a header's value, unfolded and decoded.
+
+    `email.header` is not used: it returns what lies between encoded words with its backslashes
+    undone, and gives up on a whole header for one bad word.
+    """
     line = decode(_FOLD.sub(b"", _as_sent(value)), outer_type)
-    try:
-        pieces = decode_header(line)
-    except HeaderParseError:
-        return line
-    return "".join(_piece(piece, charset) for piece, charset in pieces)
+    return _ENCODED_WORDS.sub(lambda words: _decoded_words(words[0]), line)
 
 
-def _piece(piece: bytes | str, charset: str | None) -> str:
-    if isinstance(piece, str):
-        return piece
-    if charset:
-        return decode(piece, f"charset={charset}")
-    # This is how `decode_header` hands back what lay between the encoded words.
-    return piece.decode("raw-unicode-escape", "replace")
+def _decoded_words(written: str) -> str:
+    """Decode encoded words that follow each other. The space between them is not text."""
+    texts = []
+    for charset, words in groupby(_ENCODED_WORD.findall(written), lambda word: word[0].lower()):
+        try:
+            pieces = [_word_bytes(method, encoded) for _, method, encoded in words]
+        except ValueError:
+            return written
+        stated = f"charset={charset.partition('*')[0]}"  # a language may follow the star
+        text = "".join(decode(piece, stated) for piece in pieces)
+        # The standard forbids cutting a character in two, and some programs do it.
+        texts.append(decode(b"".join(pieces), stated) if "\ufffd" in text else text)
+    return "".join(texts)
+
+
+def _word_bytes(method: str, encoded: str) -> bytes:
+    if method in "qQ":
+        return binascii.a2b_qp(encoded.encode(), header=True)
+    return binascii.a2b_base64(encoded + "==")
 
 
 def _as_sent(text: str) -> bytes:

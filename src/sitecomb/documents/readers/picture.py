@@ -20,7 +20,8 @@ def read_picture(file: InputFile) -> Iterator[ReaderItem]:
         return
     picture = whole(file.body)
     count = _count_pages(picture)
-    pages = recognise_words(picture, file.ocr, pages=count).removesuffix("\f").split("\f")
+    # Tesseract 5 writes a form feed between pages, and Tesseract 4 one after each.
+    pages = recognise_words(picture, file.ocr, pages=count).split("\f")[:count]
     if count == 1:
         yield Part([Lines("\n".join(pages))], is_ocr=True)
         return

@@ -14,6 +14,7 @@ from sitecomb.common import encoding, media
 from sitecomb.documents.body import whole
 from sitecomb.documents.files import InputFile
 from sitecomb.documents.formats import START, unicode_form
+from sitecomb.documents.readers import charsets
 from sitecomb.documents.structure import (
     Block,
     CodeBlock,
@@ -34,6 +35,7 @@ _XML_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding\s*=\s*["'](?!utf-?16)([
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[A-Za-z][A-Za-z0-9]{1,31});")
 _FEED = re.compile(r"<(?:rss|feed|rdf:RDF)[\s>]")
 _PROLOGUE = 2048
+_KOREAN_DESIGNATOR = b"\x1b$)C"
 # What a file is shown as, by its extension or its subtype. Most are the language of a code block.
 _KINDS = {
     **dict.fromkeys(("md", "markdown", "x-markdown"), "markdown"),
@@ -75,9 +77,13 @@ def decode(content: bytes, content_type: str) -> str:
     if codec := unicode_form(content[:START]):
         return content.decode(codec, "replace")
     if charset := media.charset(content_type) or _declared_encoding(content):
+        if (text := charsets.decode_if_foreign(content, charset)) is not None:
+            return text
         # These codecs, which `encoding` has registered, read a label as browsers do.
         with suppress(LookupError):
             return content.decode(f"whatwg-{charset}")
+    if content.isascii() and _KOREAN_DESIGNATOR in content[:START]:
+        return content.decode("iso2022_kr", "replace")
     guessed = f"whatwg-{encoding.guess(content)}"
     # The detector takes some short, sound UTF-8 for a code page. ISO-2022-JP is all ASCII.
     first = guessed if content.isascii() else "utf-8"

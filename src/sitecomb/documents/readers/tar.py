@@ -7,6 +7,7 @@ of the file without a word, and reads a long name of any size into memory.
 import re
 import tarfile
 from collections.abc import Iterator
+from itertools import chain
 
 from sitecomb.documents.body import failing, pieces_of
 from sitecomb.documents.files import InputFile, Member
@@ -16,6 +17,10 @@ _BLOCK = tarfile.BLOCKSIZE
 _LONGEST_HEADER = 1 << 20
 _EXTENDED = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
 _ABOUT_THE_NEXT = (*_EXTENDED, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
+# GNU tar's types for a volume's label, a folder's listing and a list of renames.
+_ABOUT_THE_ARCHIVE = (b"V", b"D", b"N")
+_CONTINUED = b"M"
+_GNU_MARK = slice(257, 265)
 _RECORD = re.compile(rb"^\d+ (path|size|GNU\.sparse\.\w+)=(.*)$", re.MULTILINE)
 
 
@@ -74,7 +79,9 @@ def tar_members(pieces: Iterator[bytes]) -> Iterator[Member]:
             continue
         size = header.size if header.type in _ABOUT_THE_NEXT else _size(header, facts)
         end = stream.position + size
-        if header.type not in _ABOUT_THE_NEXT:
+        if header.type in _ABOUT_THE_ARCHIVE:
+            facts.clear()
+        elif header.type not in _ABOUT_THE_NEXT:
             yield _member(header, facts, stream.up_to(end), size)
             facts.clear()
         elif size > _LONGEST_HEADER:
@@ -100,6 +107,9 @@ def _headers(stream: _Stream) -> Iterator[tarfile.TarInfo]:
             stream.skip_to_a_header()
         else:
             has_ended = False
+            if block[_GNU_MARK] == tarfile.GNU_MAGIC:
+                # `tarfile` takes the times in an incremental backup for the start of the name.
+                header.name = block[:100].partition(b"\0")[0].decode(errors="replace")
             yield header
     if is_damaged or not has_ended:
         raise ValueError("a member's header is broken" if is_damaged else "cut short")
@@ -116,4 +126,6 @@ def _member(
     name = written.decode(errors="replace") if written else header.name
     if header.type == tarfile.GNUTYPE_SPARSE or any(key.startswith(b"GNU.") for key in facts):
         pieces = failing(UnreadableError("a sparse file, which is not read"))
+    elif header.type == _CONTINUED:
+        pieces = chain(pieces, failing(UnreadableError("its start is in an earlier volume")))
     return Member(name.removeprefix("./"), pieces, size, stands_alone=True)

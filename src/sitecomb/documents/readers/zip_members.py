@@ -23,6 +23,7 @@ from sitecomb.documents.gaps import LockedError, UnreadableError
 from sitecomb.documents.readers import compression
 
 _ENCRYPTED, _IN_UTF8 = 0x1, 0x800
+_UNICODE_PATH = 0x7075
 _METHODS: dict[int, compression.NewDecompressor] = {
     zipfile.ZIP_DEFLATED: compression.new_inflater,
     zipfile.ZIP_BZIP2: bz2.BZ2Decompressor,
@@ -75,9 +76,23 @@ def _method(entry: zipfile.ZipInfo, stream: IO[bytes]) -> compression.NewDecompr
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
-    name = entry.filename.replace("\\", "/")
+    name = entry.filename
     if not entry.flag_bits & _IN_UTF8:
+        written = entry.orig_filename.encode("cp437")
         # macOS and Linux write UTF-8 without saying so.
         with suppress(UnicodeError):
-            return name.encode("cp437").decode()
-    return name
+            name = (_unicode_path(entry.extra, written) or written).decode()
+    return name.replace("\\", "/")
+
+
+def _unicode_path(extra: bytes, written: bytes) -> bytes | None:
+    """Return the name in Info-ZIP's extra field, unless the member has since been renamed."""
+    start = struct.pack("<BI", 1, zlib.crc32(written))
+    offset = 0
+    while offset + 4 <= len(extra):
+        kind, size = struct.unpack_from("<HH", extra, offset)
+        field = extra[offset + 4 : offset + 4 + size]
+        if kind == _UNICODE_PATH and field.startswith(start):
+            return field.removeprefix(start)
+        offset += 4 + size
+    return None
