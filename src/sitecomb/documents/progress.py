@@ -31,6 +31,14 @@ def reading(path: MemberPath) -> Iterator[None]:
     _announce(outer)
 
 
+@contextmanager
+def optional_step(name: str) -> Iterator[bool]:
+    """Blame a step that the file can be read without. Gives False if it has cost a process."""
+    path = (*_current, f"\0{name}")  # which no member is called
+    with reading(path):
+        yield path not in left_out
+
+
 def _announce(path: MemberPath) -> None:
     global _current
     _current = path

@@ -1,1 +1,1 @@
-"""Reads PDF. `pages` is the reader, and `layout` finds the paragraphs in its lines."""
+"""Reads PDF. `pages` is the reader, and `layout` finds the structure of what is to be shown."""

@@ -1,7 +1,7 @@
 """Reads what a PDF holds beside its pages: comments, filled-in forms, attachments, a title."""
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,6 +9,7 @@ import pypdfium2_raw as pdfium
 
 from sitecomb.documents.allowance import Allowance
 from sitecomb.documents.files import Member
+from sitecomb.documents.readers.pdf.handles import string
 
 # A pop-up repeats its parent's text, and a link's is never shown.
 _SILENT = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
@@ -43,7 +44,7 @@ def annotation_texts(page: Any, form: Any) -> list[str]:
                 is_told = True
             texts += _filled_in(form, annotation)
         elif kind not in _SILENT:
-            texts.append(_string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents"))
+            texts.append(string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents"))
         pdfium.FPDFPage_CloseAnnot(annotation)
     if is_told:
         pdfium.FORM_OnBeforeClosePage(page, form)
@@ -52,7 +53,7 @@ def annotation_texts(page: Any, form: Any) -> list[str]:
 
 def property_of(document: Any, key: bytes) -> str:
     """Return an entry of the document's information, such as `Title`."""
-    return " ".join(_string(pdfium.FPDF_GetMetaText, document, key).replace("\0", "").split())
+    return " ".join(string(pdfium.FPDF_GetMetaText, document, key).replace("\0", "").split())
 
 
 def attachments_of(document: Any) -> Iterator[Member]:
@@ -74,7 +75,7 @@ def attachments_on(page: Any) -> Iterator[Member]:
 
 def _member(attachment: Any) -> Member:
     """Return an attachment, whose content can be read while its document is open."""
-    name = _string(pdfium.FPDFAttachment_GetName, attachment)
+    name = string(pdfium.FPDFAttachment_GetName, attachment)
     return Member(name or "attachment", _content(attachment))
 
 
@@ -94,15 +95,8 @@ def _filled_in(form: Any, field: Any) -> list[str]:
         return []
     # The value of a choice is a code for the server, and only the first of several.
     chosen = [
-        _string(pdfium.FPDFAnnot_GetOptionLabel, form, field, index)
+        string(pdfium.FPDFAnnot_GetOptionLabel, form, field, index)
         for index in range(pdfium.FPDFAnnot_GetOptionCount(form, field) if kind in _CHOICES else 0)
         if pdfium.FPDFAnnot_IsOptionSelected(form, field, index)
     ]
-    return chosen or [_string(pdfium.FPDFAnnot_GetFormFieldValue, form, field)]
-
-
-def _string(getter: Callable[..., int], *arguments: Any) -> str:
-    size = getter(*arguments, None, 0)
-    buffer = (ctypes.c_ushort * (size // 2))()
-    getter(*arguments, buffer, size)
-    return bytes(buffer)[:-2].decode("utf-16-le", "replace")
+    return chosen or [string(pdfium.FPDFAnnot_GetFormFieldValue, form, field)]

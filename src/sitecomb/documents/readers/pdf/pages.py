@@ -8,8 +8,7 @@ import ctypes
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any
@@ -19,7 +18,7 @@ import pypdfium2_raw as pdfium
 from sitecomb.documents.body import Body, last, opened
 from sitecomb.documents.files import InputFile, Member, ReaderItem
 from sitecomb.documents.gaps import TRY_OCR, Gap, LockedError, UnreadableError, damaged
-from sitecomb.documents.readers.pdf import bidi, glyphs
+from sitecomb.documents.readers.pdf import glyphs
 from sitecomb.documents.readers.pdf.annotations import (
     annotation_texts,
     attachments_of,
@@ -27,6 +26,8 @@ from sitecomb.documents.readers.pdf.annotations import (
     form_of,
     property_of,
 )
+from sitecomb.documents.readers.pdf.characters import page_text
+from sitecomb.documents.readers.pdf.handles import held, letters_of, page_of
 from sitecomb.documents.readers.pdf.streams import has_damaged_content
 from sitecomb.documents.structure import Division, Lines, Part, Properties, iso_date
 
@@ -41,7 +42,6 @@ _BOOK_PAGES = 20  # from here on, a picture on the first or last page is a cover
 _RANGES_SHOWN = 8
 _PROPERTIES = (b"Title", b"Author", b"CreationDate")
 _TAIL = 1 << 20
-_LINE_END_HYPHEN = 2  # the code of a single character; whole pages have U+FFFE
 
 pdfium.FPDF_InitLibraryWithConfig(pdfium.FPDF_LIBRARY_CONFIG(version=2))
 
@@ -52,6 +52,7 @@ class _Pages:
 
     count: int
     parts: list[Part] = field(default_factory=list)
+    annotations: dict[int, list[str]] = field(default_factory=dict)  # their texts, by page
     scanned: list[int] = field(default_factory=list)
     unmapped: list[int] = field(default_factory=list)
     broken: list[int] = field(default_factory=list)
@@ -67,13 +68,13 @@ def read_pdf(file: InputFile) -> Iterator[ReaderItem]:
         pages = _Pages(pdfium.FPDF_GetPageCount(document))
         with form_of(document) as form:
             for number in range(1, pages.count + 1):
-                with _page(document, number) as page:
+                with page_of(document, number) as page:
                     file.allowance.spend(_read_page(page, number, form, pages, file.ocr))
         reasons = "; ".join(_gaps(document, file.body, pages))
         if file.with_layout:
-            from sitecomb.documents.readers.pdf.layout import laid_out
+            from sitecomb.documents.readers.pdf.layout.document import laid_out
 
-            yield from laid_out(pages.parts)
+            yield from laid_out(document, pages.parts, pages.annotations)
         else:
             yield from pages.parts
         if reasons:
@@ -88,19 +89,21 @@ def read_pdf(file: InputFile) -> Iterator[ReaderItem]:
 
 def _read_page(page: Any, number: int, form: Any, pages: _Pages, ocr: str) -> int:
     """Add a page to the others, and return the length of its text."""
-    with _held(pdfium.FPDFText_LoadPage(page), pdfium.FPDFText_ClosePage) as letters:
+    with letters_of(page) as letters:
         # -1 is an error, which must not pass for a blank page.
         if (count := pdfium.FPDFText_CountChars(letters)) < 0:
             pages.broken.append(number)
             return 0
-        text = _page_text(letters, count)
+        text = page_text(letters, count)
         pages.has_blank_page |= not count
         is_unmapped = glyphs.has_unmapped_words(letters, count)
         lacks_text = is_unmapped or _is_scan(page, text)
         if lacks_text and not ocr:
             (pages.unmapped if is_unmapped else pages.scanned).append(number)
             pages.has_titled_cover |= number == 1 and bool(_LETTER.search(text))
-        text = "\n\n".join([text, *annotation_texts(page, form)])
+        if annotations := annotation_texts(page, form):
+            pages.annotations[number] = annotations
+        text = "\n\n".join([text, *annotations])
         division = Division("page", number)
         pages.parts.append(Part([Lines(_LINE_END.sub("\n", text))], division))
         if any(attachments_on(page)):
@@ -140,21 +143,8 @@ def _gaps(document: Any, body: Body, pages: _Pages) -> Iterator[str]:
 def _attachments(document: Any, with_files: list[int]) -> Iterator[Member]:
     yield from attachments_of(document)
     for number in with_files:
-        with _page(document, number) as page:
+        with page_of(document, number) as page:
             yield from attachments_on(page)
-
-
-@contextmanager
-def _held(handle: Any, close: Callable[[Any], None]) -> Iterator[Any]:
-    try:
-        yield handle
-    finally:
-        if handle:
-            close(handle)
-
-
-def _page(document: Any, number: int) -> Any:
-    return _held(pdfium.FPDF_LoadPage(document, number - 1), pdfium.FPDF_ClosePage)
 
 
 def _document(body: Body) -> Any:
@@ -163,7 +153,7 @@ def _document(body: Body) -> Any:
     else:
         document = pdfium.FPDF_LoadDocument(os.fsencode(body), None)
     if document:
-        return _held(document, pdfium.FPDF_CloseDocument)
+        return held(document, pdfium.FPDF_CloseDocument)
     match pdfium.FPDF_GetLastError():
         case pdfium.FPDF_ERR_PASSWORD:
             raise LockedError
@@ -193,36 +183,6 @@ def _unencrypted(document: Any, body: Body) -> bytes:
     writer.WriteBlock = type(writer.WriteBlock)(write)
     pdfium.FPDF_SaveAsCopy(document, writer, pdfium.FPDF_REMOVE_SECURITY)
     return copy.getvalue()
-
-
-def _page_text(letters: Any, count: int) -> str:
-    if not count:
-        return ""
-    # PDFium may put in characters that it has not counted.
-    buffer = (ctypes.c_ushort * (2 * count + 1))()
-    units = pdfium.FPDFText_GetText(letters, 0, count, buffer)
-    text = ctypes.string_at(buffer, 2 * max(units - 1, 0)).decode("utf-16-le", "replace")
-    needs_positions = bidi.has_right_to_left(text) or glyphs.ACCENT.search(text)
-    return _as_drawn(letters, count) if needs_positions else text
-
-
-def _as_drawn(letters: Any, count: int) -> str:
-    """Return the text in reading order, with accents on their letters."""
-    codes = (pdfium.FPDFText_GetUnicode(letters, index) for index in range(count))
-    characters = ["\ufffe" if c == _LINE_END_HYPHEN else chr(min(c, 0x10FFFF)) for c in codes]
-    accented = glyphs.with_accents(letters, characters)
-
-    def reorder(line: re.Match[str]) -> str:
-        if not bidi.has_right_to_left(line[0]):
-            return "".join(accented[line.start() : line.end()])
-        first = line.end() - len(line[0].lstrip())
-        extents = [glyphs.box(letters, index, first)[0] for index in range(*line.span())]
-        return bidi.reading_order(line[0], extents)
-
-    text = re.sub(r"[^\r\n\ufffe]+", reorder, "".join(characters))
-    # Zero stands for a glyph with no known meaning, which the text of a whole page leaves out.
-    text = text.replace("\0", "")
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _is_scan(page: Any, text: str) -> bool:

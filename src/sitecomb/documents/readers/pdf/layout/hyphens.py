@@ -36,6 +36,11 @@ class Vocabulary:
         mended = _SPLIT.sub(lambda split: split[1] + "-" * self._is_compound(*split.groups()), text)
         return mended.replace("\xad", "")
 
+    def hyphen_between(self, before: str, after: str) -> str:
+        """Return the hyphen, or nothing, that joins the two parts of a word that was split."""
+        split = _SPLIT.search(f"{before}{LINE_END_HYPHEN}{after}")
+        return "-" * bool(split and self._is_compound(*split.groups()))
+
     def _is_compound(self, before: str, after: str) -> bool:
         first, last = before.rpartition("-")[2].lower(), after.lower()
         solid, hyphenated = self._counts[first + last], self._counts[f"{first}-{last}"]

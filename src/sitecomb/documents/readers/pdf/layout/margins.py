@@ -18,8 +18,8 @@ _LONGEST = 150
 Key = tuple[str, int | None]
 
 
-def without_margins(pages: list[list[str]]) -> list[list[str]]:
-    """Drop the lines at each page's edges that nearby pages have at their edges too."""
+def bodies(pages: list[list[str]]) -> list[slice]:
+    """Return each page's lines less those at its edges that nearby pages have at theirs too."""
     keys = [
         {key for line in (*lines[:_DEPTH], *lines[-_DEPTH:]) for key in _keys(line, index)}
         for index, lines in enumerate(pages)
@@ -29,10 +29,13 @@ def without_margins(pages: list[list[str]]) -> list[list[str]]:
         near = [keys[index + step] for step in _NEAR if 0 <= index + step < len(pages)]
         top = _running_lines(lines[:_DEPTH], index, near)
         bottom = _running_lines(lines[top:][-_DEPTH:][::-1], index, near)
-        body = lines[top : len(lines) - bottom]
+        body = slice(top, len(lines) - bottom)
         # Pages that say nothing else are alike, as forms and slides can be.
-        kept.append(body if body or all(map(_NUMBER.fullmatch, lines)) else lines)
-    return kept
+        is_body = lines[body] or all(map(_NUMBER.fullmatch, lines))
+        kept.append(body if is_body else slice(0, len(lines)))
+    if any(any(lines[body]) for lines, body in zip(pages, kept, strict=True)):
+        return kept
+    return [slice(0, len(lines)) for lines in pages]
 
 
 def _running_lines(lines: list[str], index: int, near: list[set[Key]]) -> int:

@@ -1,0 +1,116 @@
+"""Lays out one page: from its words to its blocks, in reading order."""
+
+from bisect import bisect_left
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple
+
+import pypdfium2_raw as pdfium
+
+from sitecomb.documents.readers.pdf.handles import letters_of, page_of
+from sitecomb.documents.readers.pdf.layout.bookmarks import mark_bookmarked, mark_tagged
+from sitecomb.documents.readers.pdf.layout.columns import columns_of
+from sitecomb.documents.readers.pdf.layout.drawings import (
+    Drawings,
+    add_links,
+    add_strikes,
+    read_drawings,
+)
+from sitecomb.documents.readers.pdf.layout.geometry import Body, Line, Word, lines_of, phrases_of
+from sitecomb.documents.readers.pdf.layout.grids import take_grids
+from sitecomb.documents.readers.pdf.layout.hyphens import Vocabulary
+from sitecomb.documents.readers.pdf.layout.outline import Bookmark, Tags
+from sitecomb.documents.readers.pdf.layout.paragraphs import Draft, drafts_of
+from sitecomb.documents.readers.pdf.layout.tables import with_tables
+from sitecomb.documents.readers.pdf.layout.words import read_words
+from sitecomb.documents.structure import Style
+
+_MOST_PHRASES = 5000
+
+
+class Content(NamedTuple):
+    """What is on a page."""
+
+    words: list[Word]  # those that run the way that most do
+    turned: list[list[Word]]  # the others, by their direction
+    drawings: Drawings
+    is_landscape: bool
+
+
+def read_content(document: Any, number: int, tags: Tags) -> Content | None:
+    """Return what is on a page, or None if the places of its words say nothing."""
+    with page_of(document, number) as page, letters_of(page) as letters:
+        if not (found := read_words(letters, tags.heading_levels(page))):
+            return None
+        direction = max(found, key=lambda each: len(found[each]))
+        words = found.pop(direction)
+        drawings = read_drawings(page, direction)
+        add_links(document, page, direction, words)
+        add_strikes(drawings, words)
+        is_landscape = pdfium.FPDF_GetPageWidthF(page) > pdfium.FPDF_GetPageHeightF(page)
+    return Content(words, list(found.values()), drawings, is_landscape)
+
+
+class PageLayout:
+    """Lays out the pages of one document, in their order."""
+
+    def __init__(self, body: Body, vocabulary: Vocabulary) -> None:
+        self._body, self._vocabulary = body, vocabulary
+        self._missing: list[Bookmark] = []
+
+    def drafts(
+        self, content: Content, kept: Container[int], bookmarks: Sequence[Bookmark]
+    ) -> list[Draft] | None:
+        """Return a page's blocks. `kept` has the lines of its text that are no running heads."""
+        if self._body.is_monospaced:
+            _drop_code_style([word for each in (content.words, *content.turned) for word in each])
+        drawings = content.drawings
+        grids, words = take_grids(self._body_words(content, kept), drawings, self._vocabulary)
+        phrases = phrases_of(words) + grids
+        if len(phrases) > _MOST_PHRASES:
+            return None
+        columns = [lines_of(column) for column in columns_of(phrases, drawings)]
+        lines = [line for column in columns for line in column]
+        _mark_bullets(lines, drawings)
+        mark_tagged(lines)
+        # A bookmark may lead to the foot of the page before its heading.
+        mark_bookmarked(lines, self._missing, self._body, only_prominent=True)
+        self._missing = mark_bookmarked(lines, bookmarks, self._body)
+        columns = [with_tables(column, drawings, self._vocabulary) for column in columns]
+        drafts = drafts_of(columns, self._body, self._vocabulary)
+        for turned in content.turned:
+            if own := lines_of(phrases_of(word for word in turned if word.line in kept)):
+                # A stamp in the margin or a watermark is large, and is no heading.
+                found = drafts_of([own], self._body, self._vocabulary)
+                drafts += [Draft(draft.block, 0, self._body.size) for draft in found]
+        return drafts
+
+    def _body_words(self, content: Content, kept: Container[int]) -> list[Word]:
+        """Return the words less running heads. A table's header or a slide's title repeats too."""
+        words = [word for word in content.words if word.line in kept]
+        repeated = [word for word in content.words if word.line not in kept]
+        if not (words and repeated):
+            return words
+        top = min(word.y - word.size for word in words)
+        largest = max(word.size for word in words)
+        for line in reversed(lines_of(phrases_of(repeated))):
+            is_header = len(line.phrases) > 1 and -line.size < top - line.y < 1.2 * line.size
+            is_title = content.is_landscape and line.y < top and line.size > 1.1 * largest
+            if is_title or (is_header and not line.phrases[-1].text.isdecimal()):
+                words += line.words
+        return sorted(words, key=lambda word: word.order) if words[-1].line not in kept else words
+
+
+def _drop_code_style(words: list[Word]) -> None:
+    for word in words:
+        for styled in (word, *word.pieces):
+            styled.styles = tuple(style for style in styled.styles if style is not Style.CODE)
+
+
+def _mark_bullets(lines: list[Line], drawings: Drawings) -> None:
+    """Note the small shape that stands just before a line, as a browser draws its bullets."""
+    for line in lines if drawings.dots else ():
+        first = bisect_left(drawings.dots, (line.top,))
+        for dot in drawings.dots[first : bisect_left(drawings.dots, (line.y,))][:50]:
+            is_small = 0.15 * line.size < dot.x1 - dot.x0 < 0.65 * line.size
+            if is_small and 0 < line.x0 - dot.x1 < 1.8 * line.size and not line.table:
+                line.bullet = dot.x0
