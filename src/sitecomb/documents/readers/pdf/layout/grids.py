@@ -86,8 +86,8 @@ class _Grid:
             split = [part for row in rows.values() for part in _split(row, drawings)]
         else:
             split = list(rows.values())
-        is_table = len(split) > 1 or len(split[0]) > 2
-        return table_of(split, vocabulary) if is_table and max(map(len, split)) > 1 else None
+        is_table = sum(len(row) - 1 for row in split) > 1
+        return table_of(split, vocabulary) if is_table else None
 
     def _owners(self) -> dict[tuple[int, int], tuple[int, int]]:
         """Return for each place the first of its cell, which is another where a rule is absent."""

@@ -4,7 +4,8 @@ Those that the PDF declares are. Others are judged by their fonts, as bookmarks 
 depth, and many PDFs declare nothing.
 """
 
-from collections import Counter
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,12 +49,8 @@ def mark_headings(pages: list[list[Draft]], body: Body) -> None:
         for (number, index), text in texts.items()
         if (level := pages[number][index].level) and not _is_label(text)
     }
-    declared: dict[_Look, Counter[int]] = {}
-    for place, level in found.items():
-        declared.setdefault(looks[place], Counter())[level] += 1
-    guessed = list(_by_font(pages, texts, looks, set(declared), body))
-    levels = _levels({looks[place] for place in guessed}, declared)
-    found |= {place: levels[looks[place]] for place in guessed}
+    declared = {looks[place] for place in found}
+    _add_levels(found, list(_by_font(pages, texts, looks, declared, body)), looks)
     for (number, index), level in found.items():
         draft = pages[number][index]
         assert isinstance(draft.block, Paragraph)
@@ -119,9 +116,12 @@ def _by_font(
         is_aside = draft.indent > draft.size and not draft.is_centred
         if draft.size > _LARGER * body.size:
             is_heading = balance[look] > 0 and not (is_aside and repeats[text] > 1)
-            if not (number or is_numbered or draft.size == largest or look in later):
+            if not (number or is_numbered or draft.size == largest):
                 # Under a title come its authors, whose font is large too.
-                is_heading &= _leads_text(following, body) or (draft.is_bold and len(pages) < 3)
+                after = looks.get((number, index + 1))
+                has_part = after is not None and {look, after} <= later and after[:2] > look[:2]
+                is_brief = draft.is_bold and len(pages) < 3
+                is_heading &= has_part or is_brief or _leads_text(following, body)
         elif is_numbered and (draft.is_bold or look.depth > 1 or draft.is_centred):
             is_heading = _leads_text(following, body) or look.depth > 1 or draft.is_centred
             is_heading = is_heading or any(each.is_bold for each in following)
@@ -150,22 +150,24 @@ def _leads_text(following: list[Draft], body: Body) -> bool:
     return bool(is_item or is_prose) and "\n" not in text
 
 
-def _levels(guessed: set[_Look], declared: dict[_Look, Counter[int]]) -> dict[_Look, int]:
-    """Give each look the level that it is declared to have, or else one below the last."""
-    levels: dict[_Look, int] = {}
-    level, last = 0, None
-    for look in sorted(guessed | declared.keys()):
-        if look in declared:
-            level = declared[look].most_common(1)[0][0]
-        elif not last or look[:3] != last[:3] or look.smallness > -12:
-            level += 1
-        levels[look], last = level, look
-    # A title page has many sizes, and none of them is below the sections that follow.
-    ceiling = 6
-    for look in sorted(levels, reverse=True):
-        ceiling = levels[look] if look in declared else ceiling
-        levels[look] = min(levels[look], ceiling)
-    return levels
+def _add_levels(
+    found: dict[_Place, int], guessed: list[_Place], looks: dict[_Place, _Look]
+) -> None:
+    """Give each look its declared level, or else one below the headings that it mostly follows."""
+    votes: dict[object, Counter[int]] = defaultdict(Counter)
+    for place, level in found.items():
+        votes[looks[place]][level] += 1
+        votes[looks[place][:3]][level] += 1
+    by_look: dict[_Look, list[_Place]] = defaultdict(list)
+    for place in guessed:
+        by_look[looks[place]].append(place)
+    for look in sorted(by_look):
+        own = votes[look] or votes[look[:3]]
+        if not own:
+            higher = sorted(place for place in found if looks[place] < look)
+            before = (bisect(higher, place) for place in by_look[look])
+            own = Counter(found[higher[index - 1]] + 1 if index else 1 for index in before)
+        found |= dict.fromkeys(by_look[look], own.most_common(1)[0][0])
 
 
 def _join_chapter_numbers(drafts: list[Draft], body: Body) -> None:

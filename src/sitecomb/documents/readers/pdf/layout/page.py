@@ -56,6 +56,7 @@ class PageLayout:
     def __init__(self, body: Body, vocabulary: Vocabulary) -> None:
         self._body, self._vocabulary = body, vocabulary
         self._missing: list[Bookmark] = []
+        self._titles: set[str] = set()
 
     def drafts(
         self, content: Content, kept: Container[int], bookmarks: Sequence[Bookmark]
@@ -91,12 +92,14 @@ class PageLayout:
         if not (words and repeated):
             return words
         top = min(word.y - word.size for word in words)
-        largest = max(word.size for word in words)
         for line in reversed(lines_of(phrases_of(repeated))):
             is_header = len(line.phrases) > 1 and -line.size < top - line.y < 1.2 * line.size
-            is_title = content.is_landscape and line.y < top and line.size > 1.1 * largest
-            if is_title or (is_header and not line.phrases[-1].text.isdecimal()):
+            is_title = line.y < top + line.size and line.size > 1.25 * self._body.size
+            # A letterhead counts once. A chapter's title may be the running head of its pages.
+            is_title &= content.is_landscape or line.text not in self._titles
+            if (is_title or is_header) and not line.phrases[-1].text.isdecimal():
                 words += line.words
+                self._titles.add(line.text)
         return sorted(words, key=lambda word: word.order) if words[-1].line not in kept else words
 
 

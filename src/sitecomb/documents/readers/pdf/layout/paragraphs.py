@@ -54,6 +54,7 @@ class _Group:
 def drafts_of(columns: list[list[Line]], body: Body, vocabulary: Vocabulary) -> list[Draft]:
     """Return the blocks of a page, with its footnotes last."""
     pitches = _pitches(columns)
+    foot = max((lines[-1].y for lines in columns), default=0)
     groups: list[_Group] = []
     footnotes: list[_Group] = []
     for lines in columns:
@@ -63,7 +64,8 @@ def drafts_of(columns: list[list[Line]], body: Body, vocabulary: Vocabulary) -> 
             for run in _close_runs(list(_parted(_unstacked(lines))), pitches)
             for group in _groups(run, column, body)
         ]
-        first = _first_footnote(own, body)
+        # Authors' addresses are marked and small too, but have the text under them.
+        first = _first_footnote(own, body) if lines[-1].y > foot - 8 * body.size else len(own)
         own, footnotes = own[:first], footnotes + own[first:]
         if groups and own and _goes_on(groups[-1], own[0]):
             groups[-1].lines += own.pop(0).lines
@@ -110,8 +112,8 @@ def _parted(lines: Iterable[Line]) -> Iterator[Line]:
         yield line
 
 
-def _same_size(one: float, other: float) -> bool:
-    return abs(one - other) < 0.07 * max(one, other)
+def _same_size(one: float, other: float, slack: float = 0.07) -> bool:
+    return abs(one - other) < slack * max(one, other)
 
 
 def _pitches(columns: list[list[Line]]) -> dict[float, float]:
@@ -135,7 +137,8 @@ def _close_runs(lines: list[Line], pitches: dict[float, float]) -> Iterator[list
         size = max(line.size, above.size)
         pitch = pitches.get(size, _USUAL_PITCH)
         is_close = 0.1 * size < line.y - above.y < (pitch + 0.27) * size
-        is_alike = _same_size(above.size, line.size) or above.is_code != line.is_code
+        is_mixed = above.is_code != line.is_code or line.text[0].islower()
+        is_alike = _same_size(above.size, line.size, 0.2 if is_mixed else 0.07)
         if above.heading or line.heading:
             is_together = above.heading == line.heading
         else:
@@ -203,7 +206,8 @@ def _wraps(group: _Group, line: Line, edge: float, body: Body) -> bool:
     if group.is_code:
         return is_first and is_full and shift < 0.5 and line.text[0].islower()
     if line.is_code:
-        return is_full and not has_ended and (shift < 0.5 or _starts_item(group.lines[0]))
+        is_open = is_full and not has_ended and not above.is_bold
+        return is_open and (shift < 0.5 or _starts_item(group.lines[0]))
     is_centred = abs(line.x0 + line.x1 - above.x0 - above.x1) < size and abs(shift) > 0.3
     is_title = size > 1.15 * body.size or (above.is_bold and line.is_bold)
     if is_title and signs.SECTION_NUMBER.match(line.text):
