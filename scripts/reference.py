@@ -117,8 +117,11 @@ def keywords() -> str:
     for output in OUTPUTS:
         name = output.name.title()
         needed = {"keyword": "str"} if output.name == "grep" else {}
+        # The call names it itself, as the type of its result depends on it.
+        hints = _hints(output)
+        needed |= {"chunks": hints.pop("chunks")} if "chunks" in hints else {}
         classes += [
-            _class(f"_{name}(TypedDict, total=False)", _hints(output)),
+            _class(f"_{name}(TypedDict, total=False)", hints),
             _class(f"{name}Call(Options, _{name}, total=False)", {}),
             _class(f"{name}Table(FilterOptions, _{name}, total=False)", needed),
         ]

@@ -20,7 +20,10 @@ _HOMES = {
     "api.pages": ("Pages",),
     "api.readers": ("Reader",),
     "api.records": ("Output",),
-    "api.results": ("Hit", "ListedFile", "MapEntry", "Match", "Results", "SavedFile", "TextRecord"),
+    "api.results": (
+        *("Chunk", "Hit", "ListedFile", "MapEntry", "Match"),
+        *("Results", "SavedFile", "TextRecord"),
+    ),
     "api.summary": ("Failure", "Summary"),
     "common.errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
     "inspect.changes": ("Changes", "UrlChange", "changes"),

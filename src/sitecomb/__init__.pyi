@@ -5,7 +5,16 @@ from sitecomb.api.page import Page
 from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader
 from sitecomb.api.records import Output
-from sitecomb.api.results import Hit, ListedFile, MapEntry, Match, Results, SavedFile, TextRecord
+from sitecomb.api.results import (
+    Chunk,
+    Hit,
+    ListedFile,
+    MapEntry,
+    Match,
+    Results,
+    SavedFile,
+    TextRecord,
+)
 from sitecomb.api.summary import Failure, Summary
 from sitecomb.common.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
 from sitecomb.common.model import ChangeCounts
@@ -25,6 +34,7 @@ __all__ = [
     "BrokenLink",
     "ChangeCounts",
     "Changes",
+    "Chunk",
     "CrawlError",
     "Explanation",
     "Failure",

@@ -312,3 +312,28 @@ def test_html_is_decoded_in_a_process_that_has_read_nothing_else(site, script):
     done = script(f"import sitecomb\nfor p in sitecomb.crawl('{site.url()}'): print(ascii(p.html))")
 
     assert (done.stdout, done.stderr) == ("'<p>Caf\\xe9'\n", "")
+
+
+def test_a_page_says_how_it_has_changed_since_the_last_finished_pass(site, tmp_path):
+    def changes(**options):
+        pages = by_path(site, sitecomb.crawl(site.url(), rate=0, **options))
+        return {path: page.change for path, page in pages.items() if path != "/"}
+
+    site.page("/", "/same", "/edited", "/token").page("/same")
+    site.html("/edited", "<p>High water").html("/token", "<p>Tides<input type=hidden value=1>")
+    first = changes(state=tmp_path)
+    site.page("/", "/same", "/edited", "/token", "/added").page("/added")
+    site.html("/edited", "<p>Low water").html("/token", "<p>Tides<input type=hidden value=2>")
+
+    second = changes(state=tmp_path, max_pages=3) | changes(state=tmp_path)
+    third = changes(state=tmp_path)
+
+    assert set(first.values()) == {"new"}
+    assert second == {
+        "/same": "unchanged",
+        "/edited": "changed",
+        "/token": "unchanged",
+        "/added": "new",
+    }
+    assert set(third.values()) == {"unchanged"}
+    assert set(changes().values()) == {None}

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
-from typing import Any, Generic, TypeVar, Unpack
+from typing import Any, Generic, Literal, TypeVar, Unpack, overload
 
 from sitecomb.api import keywords, results
 from sitecomb.api.job import Job
 from sitecomb.api.pages import Pages
 from sitecomb.api.readers import Reader, ReadingGrep, snapshot
-from sitecomb.api.results import Hit, ListedFile, MapEntry, Results, SavedFile, TextRecord
+from sitecomb.api.results import Chunk, Hit, ListedFile, MapEntry, Results, SavedFile, TextRecord
 from sitecomb.api.run import Run
 from sitecomb.api.settings import JOB_KEYS, Seeds, Source, as_in_a_file, listed, sources_in, urls_in
 from sitecomb.api.summary import Summary
@@ -81,11 +81,29 @@ def grep(
     return _collect(job, search, partial(results.hits, search))
 
 
+@overload
 def text(
-    seeds: Source | Iterable[Source], **options: Unpack[keywords.TextCall]
-) -> Results[TextRecord]:
+    seeds: Source | Iterable[Source],
+    *,
+    chunks: Literal[False] = False,
+    **options: Unpack[keywords.TextCall],
+) -> Results[TextRecord]: ...
+
+
+@overload
+def text(
+    seeds: Source | Iterable[Source], *, chunks: Literal[True], **options: Unpack[keywords.TextCall]
+) -> Results[Chunk]: ...
+
+
+def text(
+    seeds: Source | Iterable[Source], *, chunks: bool = False, **options: Unpack[keywords.TextCall]
+) -> Results[TextRecord] | Results[Chunk]:
     """The main content of pages and documents. A `Path` is a file or folder on this machine."""
-    return _collect(*_build(MainText, options, *sources_in("read", seeds)), results.text_records)
+    job, output = _build(MainText, {**options, "chunks": chunks}, *sources_in("read", seeds))
+    if output.chunks:
+        return _collect(job, output, results.chunks)
+    return _collect(job, output, results.text_records)
 
 
 def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEntry]:

@@ -146,8 +146,13 @@ class _Text(TypedDict, total=False):
     drop: str | Iterable[str]
     whole_page: bool
     field: str | Iterable[str] | Mapping[str, str]
-    format: Literal["markdown", "folder", "jsonl", "parquet"]
+    each: str | None
+    chunk_size: int
+    no_links: bool
+    format: Literal["markdown", "folder", "jsonl", "parquet", "csv"]
     output: str | PathLike[str] | None
+    delete: bool
+    max_delete: int | None
 
 
 class TextCall(Options, _Text, total=False):
@@ -155,7 +160,7 @@ class TextCall(Options, _Text, total=False):
 
 
 class TextTable(FilterOptions, _Text, total=False):
-    pass
+    chunks: bool
 
 
 class _Map(TypedDict, total=False):

@@ -6,18 +6,25 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Literal
 
 from isal import isal_zlib
-from turbohtml import Document, Element
-from turbohtml import Text as TextNode
+from turbohtml import Document
 
+from sitecomb.api.results import Chunk
 from sitecomb.applications import APPLICATIONS
 from sitecomb.common import urls
 from sitecomb.common.model import RENDERED, Hop, Text
 from sitecomb.engine.output.content import Content
 from sitecomb.links import html
 from sitecomb.outputs.site_map import assets_among, links_among
+from sitecomb.outputs.text.selectors import TextChoices
 
+if TYPE_CHECKING:
+    from sitecomb.outputs.text.reading import ReadText
+
+_NOT_PACKED = ("_rendered", "change")
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication")
 # A PDF has these for a hyphen that ends a line, and for glyphs with no known meaning.
 _CLEAN = {0xFFFE: "-\n"} | dict.fromkeys((*range(9), *range(14, 32)))
@@ -39,6 +46,9 @@ class Page:
     body: bytes  # as it was served, without its content coding
     depth: int = 0  # links from a seed
     parent: str | None = None  # the URL through which it was found
+    # Against the last finished pass, so None without a state.
+    change: Literal["new", "changed", "unchanged"] | None = field(default=None, compare=False)
+    _fetched_at: str | None = field(default=None, compare=False)
     _rendered: bytes | None = field(default=None, compare=False)
     _name: str = field(default="", compare=False)  # of the file
     _own_pages: list[str] | None = field(default=None, compare=False)  # from the user's reader
@@ -78,24 +88,46 @@ class Page:
         return self._content[2] if self._own_pages or not self.is_html else []
 
     @cached_property
+    def chunks(self) -> list[Chunk]:
+        """The sections of the main content, as `text` with `chunks` gives them."""
+        from sitecomb.outputs.text import language, rows
+        from sitecomb.outputs.text.output import CHUNK_SIZE
+
+        read, _ = self._read(TextChoices(chunk_size=CHUNK_SIZE))
+        weights = language.weigh(read.text, read.metadata.language, self._page_weights)
+        described = {"type": self.type, "fetched_at": self._fetched_at, **rows.stated_in(read)}
+        described["language"] = language.likeliest(weights)
+        records = (rows.values_of(each, described) for each in read.portions)
+        return [Chunk.of({"url": self.url + at, "aliases": [], **values}) for at, values in records]
+
+    @cached_property
     def _content(self) -> tuple[str, str, list[str]]:
-        from sitecomb.extract import main_content, markdown
-        from sitecomb.outputs.text.reading import base_of, with_paths
+        read, pages = self._read(TextChoices())
+        markdown = "".join(each.markdown for each in read.portions)
+        return markdown, read.text if self._own_pages is None else self.text, pages
+
+    def _read(self, asked: TextChoices) -> tuple["ReadText", list[str]]:
+        """Return the main content, and the text of each page of a document."""
+        from sitecomb.extract.main_content import Metadata
+        from sitecomb.outputs.text import reading
 
         if self._own_pages is not None:
-            lines = [Element("p", None, [TextNode(line)]) for line in self.text.splitlines()]
-            written = markdown.from_html(Element("div", None, lines), "").markdown
-            return written, self.text, self._own_pages
+            lines = "".join(f"<p>{escape(line)}</p>" for line in self.text.splitlines())
+            tree = html.parse(lines.encode(errors="replace"), RENDERED)
+            read = reading.read_page(asked._replace(whole_page=True), tree, self.url)
+            return read._replace(metadata=Metadata(self.title, None, None, None)), self._own_pages
         if self.is_html:
-            tree = html.parse(*self._markup)
-            base = base_of(self.url, tree)
-            written, text = markdown.from_html(main_content.extract(tree), base, in_place=True)
-            return with_paths(written, self.url), text, []
-        content_type = self.headers.get("content-type", "")
-        found = markdown.from_document(self.body, self._name, content_type, base_of(self.url))
-        if found is None:
-            return "", "", []
-        return with_paths(found.markdown, self.url), found.text, found.pages
+            return reading.read_page(asked, html.parse(*self._markup), self.url), []
+        file = self.body, self._name, self.headers.get("content-type", "")
+        if (both := reading.read_document(asked, file, self.url)) is None:
+            return reading.ReadText([], Metadata(None, None, None, None)), []
+        return both[0], both[1].pages
+
+    def _page_weights(self) -> dict[str, int]:
+        from sitecomb.documents.text import page_parts
+        from sitecomb.extract.language import judge
+
+        return judge(page_parts(html.parse(*self._markup))).weights
 
     @property
     def _markup(self) -> tuple[bytes, str]:
@@ -136,6 +168,7 @@ def page_of(content: Content, text: Text | None, *, is_own: bool = False) -> Pag
         body=body,
         depth=min(content.task.depth, content.task.depth_away),
         parent=capture.parent,
+        _fetched_at=content.fetched_at,
         _rendered=capture.rendered,
         _name=content.suggested_name or urls.name(content.url),
         _own_pages=[each.text for each in text.passages if each.page] if text and is_own else None,
@@ -144,7 +177,7 @@ def page_of(content: Content, text: Text | None, *, is_own: bool = False) -> Pag
 
 def pack(page: Page) -> str:
     """Not a pickle: a state may come from someone else."""
-    fields = {name: value for name, value in vars(page).items() if name != "_rendered"}
+    fields = {name: value for name, value in vars(page).items() if name not in _NOT_PACKED}
     fields["body"] = len(page.body)
     whole = b"".join([json.dumps(fields).encode(), b"\n", page.body, page._rendered or b""])
     return base64.b64encode(isal_zlib.compress(whole, 1)).decode()

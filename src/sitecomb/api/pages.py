@@ -12,8 +12,8 @@ import weakref
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from sitecomb.api.page import Page, pack, unpack
 from sitecomb.api.run import Run, wait, wait_async
@@ -25,6 +25,7 @@ from sitecomb.config.job import Job
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.observer import Progress
 from sitecomb.engine.output.base import Backpressure, Output
+from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.results import Results
 from sitecomb.store.state import Result
 
@@ -45,6 +46,11 @@ class PageRows(PageTaker):
     def row(self, page: Page) -> str:
         return pack(page)
 
+    def main_text(self, content: Content) -> str | None:
+        """Return the text in the page's row, by which a refresh tells an edit from new markup."""
+        row = content.kept(self.cache_key)
+        return unpack(row).text if row else None
+
 
 class Feed(Watcher):
     _results: Results
@@ -53,7 +59,7 @@ class Feed(Watcher):
         super().__init__()
         self._output = output
         self._changed = threading.Condition()
-        self._ready: deque[Result] = deque()
+        self._ready: deque[tuple[Result, Any]] = deque()  # each with its change
         self._size = 0
         self._in_hand: str | None = None
         self._handled: list[str] = []
@@ -77,10 +83,10 @@ class Feed(Watcher):
                 if not news.running():
                     news.set_running_or_notify_cancel()
                 return news
-            result = self._ready.popleft()
+            result, change = self._ready.popleft()
             self._in_hand = result.url
             self._size -= len(result.data)
-        return unpack(result.data)
+        return replace(unpack(result.data), change=change)
 
     def end(self) -> None:
         with self._changed:
@@ -89,6 +95,7 @@ class Feed(Watcher):
 
     def begin(self, crawl: Crawl) -> None:
         self._results = crawl.results(self._output)
+        self._has_history = crawl.plan.keeps_history
 
     def step(self, final: bool) -> None:
         self._exchange(final=final)
@@ -125,7 +132,9 @@ class Feed(Watcher):
                 self._handled.clear()
             new = (result for result in self._results.new(final=final) if result.data)
             while not self._is_full and (result := next(new, None)):
-                self._ready.append(result)
+                versions = self._results.state.versions
+                change = versions.change_of(result.url) if self._has_history else None
+                self._ready.append((result, change))
                 self._size += len(result.data)
             self._output.backpressure.is_on = self._is_full
             if self._ready:

@@ -1,7 +1,5 @@
 """An output of the user's own: a function from a page to records, and the file that they fill."""
 
-import csv
-import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,7 +20,7 @@ from sitecomb.config.options import options_of
 from sitecomb.engine.output.base import OutputSummary, Writer
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.formats import inert, json_array
+from sitecomb.outputs.formats import csv_record, json_array
 
 Record = Mapping[str, Any]
 
@@ -102,16 +100,7 @@ class RecordWriter(Writer):
 
 
 def _csv_row(values: Iterable[object]) -> str:
-    """Unlike a row for a terminal, it keeps line ends and no-break spaces as they are."""
-    row = io.StringIO()
-    csv.writer(row).writerow(map(_cell, values))
-    return row.getvalue().removesuffix("\r\n")
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return inert(value)
-    return _as_json(value) if isinstance(value, list | dict | bool) else value
+    return csv_record(_as_json(v) if isinstance(v, list | dict | bool) else v for v in values)
 
 
 def _as_row(result: object) -> str:

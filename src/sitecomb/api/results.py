@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sitecomb.api.summary import Summary
 from sitecomb.engine.output import results as engine
@@ -11,7 +11,7 @@ from sitecomb.outputs.file_list import ListedItem
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
-from sitecomb.outputs.text.records import COLUMNS, Corpus
+from sitecomb.outputs.text.records import CHUNK_COLUMNS, COLUMNS, Corpus
 from sitecomb.store.files import manifest
 
 T = TypeVar("T")
@@ -79,7 +79,30 @@ class TextRecord(NamedTuple):
     language: str | None
     markdown: str
     text: str
-    fields: dict[str, list[str]]  # those of the option `field`
+    fields: dict[str, Any]  # those of the option `field`: lists, or with `each` one value or None
+
+
+class Chunk(NamedTuple):
+    """A section of a page or document, or a part of a long one."""
+
+    url: str  # with the nearest anchor
+    aliases: list[str]
+    type: str | None
+    fetched_at: str | None
+    sha256: str  # of its Markdown
+    title: str | None
+    author: str | None
+    published: str | None
+    language: str | None
+    markdown: str
+    text: str
+    id: str  # the same for as long as its URL and its place are
+    headings: list[str]
+    fields: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> "Chunk":
+        return cls._make([*map(values.pop, (*COLUMNS, *CHUNK_COLUMNS)), values])
 
 
 class MapEntry(NamedTuple):
@@ -129,6 +152,10 @@ def text_records(results: engine.Results) -> Iterator[TextRecord]:
     for record in Corpus(results):
         values = record.as_dict()
         yield TextRecord._make([*map(values.pop, COLUMNS), values])
+
+
+def chunks(results: engine.Results) -> Iterator[Chunk]:
+    return (Chunk.of(record.as_dict()) for record in Corpus(results))
 
 
 def map_entries(site_map: SiteMap, results: engine.Results) -> Iterator[MapEntry]:

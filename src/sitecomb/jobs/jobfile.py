@@ -137,7 +137,7 @@ def _output(name: str, table: object, base: Path, folder: Path) -> Output:
     if "output" in values:
         return output
     place: dict[str, Any] = {"output": folder / output.usual_name}
-    return dataclasses.replace(output, **place)
+    return kind(**values, **place, filters=output.filters)
 
 
 def _build_folders(values: Mapping[str, object], base: Path) -> tuple[Path, ...]:

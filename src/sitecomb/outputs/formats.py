@@ -22,6 +22,13 @@ def csv_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
+def csv_record(values: Iterable[object]) -> str:
+    """Return a row of data. Unlike `csv_line`, it keeps line ends and no-break spaces."""
+    row = io.StringIO()
+    csv.writer(row).writerow(inert(each) if isinstance(each, str) else each for each in values)
+    return row.getvalue().removesuffix("\r\n")
+
+
 def json_array(objects: Iterable[str], before: str = "", after: str = "") -> Iterator[str]:
     remaining = iter(objects)
     previous = next(remaining, None)

@@ -1,10 +1,15 @@
-"""Reads the JSONL or Parquet file that `text` wrote, in which each record is a document."""
+"""Reads the JSONL or Parquet file that `text` wrote, in which each record is a document.
+
+The chunks or rows of one page are put together again.
+"""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import quote
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Capture, Head, Problem
@@ -13,24 +18,81 @@ from sitecomb.net import coding
 from sitecomb.saved import kinds
 from sitecomb.saved.items import MARKDOWN, PAGE, Item, Items, Wishes, as_a_page
 
+CHUNKS = "#chunks"  # the key under which a page's record has the chunks that it was made of
 _ROWS_AT_ONCE = 16
+_DESCRIBING = (
+    "aliases",
+    "type",
+    "fetched_at",
+    "sha256",
+    "title",
+    "author",
+    "published",
+    "language",
+)
+_PDF_PAGE = re.compile(r"#page=(\d+)")
 
 
 def read(path: str, wishes: Wishes) -> Items:
-    """Yield each record. A damaged line costs only itself."""
-    number = 0
+    """Yield each page. A damaged line costs only itself."""
+    number, failure = 0, None
+    page: list[dict[str, Any]] = []
     try:
         for number, record in enumerate(_records(path), 1):
             match record:
                 case {"url": str(), "markdown": str(), "text": str()}:
-                    yield from _items(record, path, wishes)
+                    if page and _page_of(record) != _page_of(page[0]):
+                        yield from _items(_joined(page), path, wishes)
+                        page = []
+                    page += [record] if page[-1:] != [record] else []
                 case None:
                     yield None
                 case _:
                     yield Item.unreadable(f"{path}, record {number:,}", "not a record of a corpus")
     except (OSError, ValueError, coding.CodingError) as error:
         why = getattr(error, "strerror", None) or str(error)[:200]
-        yield Item.unreadable(path, f"{why}; not read beyond record {number:,}" if number else why)
+        failure = f"{why}; not read beyond record {number:,}" if number else why
+    if page:
+        yield from _items(_joined(page), path, wishes)
+    if failure:
+        yield Item.unreadable(path, failure)
+
+
+def _is_chunk(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("id"), str) and isinstance(record.get("headings"), list)
+
+
+def _page_of(record: dict[str, Any]) -> tuple[str, object, object]:
+    """Return what the records of one page have in common, starting with its URL."""
+    if _is_chunk(record):
+        return record["url"].rpartition("#")[0] or record["url"], record.get("fetched_at"), None
+    return record["url"], record.get("fetched_at"), record.get("sha256")
+
+
+def _joined(records: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return one record for a page, in which each of the user's own fields is a list."""
+    first, is_chunked = records[0], _is_chunk(records[0])
+    url, _, sha256 = _page_of(first)
+    page = {name: first.get(name) for name in _DESCRIBING} | {"url": url, "sha256": sha256}
+    for name in first.keys() - {*page, "markdown", "text", *("id", "headings") * is_chunked}:
+        values = [each.get(name) for each in records if isinstance(each.get(name), str)]
+        page[name] = first[name] if isinstance(first[name], list) else values
+    pieces, marks = [], set()
+    for each in records:
+        if (found := _PDF_PAGE.fullmatch(each["url"], len(url))) and found[1] not in marks:
+            marks.add(found[1])
+            pieces.append(f"<!-- page {found[1]} -->")
+        pieces.append(each["markdown"])
+    page["markdown"] = "\n\n".join(pieces)
+    page["text"] = "\n\n".join(each["text"] for each in records)
+    page[CHUNKS] = [_chunk(each, url) for each in records] if is_chunked else None
+    return page
+
+
+def _chunk(record: dict[str, Any], page: str) -> dict[str, Any]:
+    chunk = {name: record[name] for name in ("id", "markdown", "text")}
+    fragment = quote(record["url"][len(page) :], "#%!$&'()*+,/:;=?@", errors="replace")
+    return chunk | {"fragment": fragment, "headings": list(map(str, record["headings"]))}
 
 
 def _items(record: dict[str, Any], path: str, wishes: Wishes) -> Items:

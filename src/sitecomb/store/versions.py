@@ -61,8 +61,8 @@ AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND v.is_gone = 0)"""
 # These have a file although they failed, as one that does not match its checksum has.
 _SAVED_ONLY = """
 SELECT url FROM urls u WHERE verdict = 3 AND EXISTS (SELECT 1 FROM files f WHERE f.url = u.url)"""
-_COMPARE = f"""
-INSERT INTO changes SELECT {_NEXT}, url, CASE
+_DIFFERENCES = f"""
+SELECT {_NEXT}, url, CASE
     WHEN is_gone = 1 THEN 'new'
     WHEN old_text IS NOT NULL AND new_text IS NOT NULL
         THEN CASE WHEN old_text = new_text THEN '{_SILENT}'
@@ -259,6 +259,12 @@ class Versions:
         )
         return bool(self._number(query, url, url))
 
+    def change_of(self, url: str) -> str:
+        """Say whether a result of this pass is new, changed or unchanged, as far as is known."""
+        query = _DIFFERENCES.format(f"{_RESULTS} AND u.url = ?")
+        row = self._db.execute(query, (url,)).fetchone()
+        return row[2] if row and row[2] != NOISE else _SILENT
+
     def count_remaining(self, shape: str) -> int:
         """Count the results of this crawl at the last finished pass that are not gone now."""
         return self._number(
@@ -279,7 +285,7 @@ class Versions:
         """Write down what this pass has changed. `hidden` more URLs were not reached either."""
         db = self._db
         for now in (_RESULTS, _REDIRECTS):
-            db.execute(_COMPARE.format(now))
+            db.execute(f"INSERT INTO changes {_DIFFERENCES.format(now)}")
         db.execute(_ADD_GONE + "url IN (SELECT url FROM urls WHERE reason = 'MISSING')")
         db.execute(f"{_ADD_GONE} url {db.dialect.one_of}", (json.dumps(unreachable),))
         query = (

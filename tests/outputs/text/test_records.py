@@ -1,6 +1,7 @@
 import hashlib
 import json
 from datetime import UTC, datetime, timedelta
+from html import escape
 
 import duckdb
 import pandas
@@ -8,6 +9,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from tests.extract.parsing import read_back
 from tests.support import documents
 from tests.support.articles import PROSE, article
 from tests.support.prose import FRENCH
@@ -186,7 +188,7 @@ def test_a_secret_that_a_page_echoes_is_hidden(site, text):
         (["--field", "a=h1", "--field", "a=h2"], "a field named 'a' already"),
         (["--select", "p", "--whole-page"], "give one of them"),
         (["--format", "parquet"], "cannot go to standard output"),
-        (["-o", "corpus.csv"], "text cannot write a .csv file"),
+        (["-o", "corpus.csv"], "CSV needs --field or --each"),
         (["-o", "corpus/", "--format", "jsonl"], "names a folder"),
     ],
 )
@@ -222,3 +224,34 @@ def test_pages_with_different_titles_are_no_duplicates(site, records):
         site.html(f"/{colour}", f"<title>A {colour} float</title><p>Out of stock.")
 
     assert {site.url("/blue"), site.url("/red")} <= records(site.url()).keys()
+
+
+def test_no_page_s_front_matter_is_live_when_the_file_is_rendered(site, text, sitecomb):
+    title = "<img src=x onerror=run()> ![a](//tracker.invalid/x) a < b"
+    site.html("/", article("Home", "/z")).html("/z", article(escape(title)))
+
+    text(site.url(), "--no-links", "-o", "all.md")
+
+    written = (sitecomb.folder / "all.md").read_text()
+    assert read_back(written).select("img, a") == []
+    assert yaml.safe_load(written.split("---\n")[3])["title"] == title
+
+
+def test_the_language_filter_and_the_field_give_one_answer(site, records):
+    menu = f"<nav>{f'<p>{FRENCH}' * 4}</nav>"
+    tides = "".join(f"<tr><td>High water<td>{n}:00<td>Spring tide" for n in range(24))
+    pages = {
+        "/short": "<html lang=en><title>Hours</title><p>Open daily",
+        "/undeclared": "<title>Hours</title><p>Open weekly",
+        "/table": f"<html lang=en><table><tr><th>Event<th>Time<th>Kind{tides}</table>",
+        "/in-a-french-site": f"<html lang=fr>{menu}<main><h1>Tides</h1><p>{PROSE}</main>",
+        "/short-in-a-french-site": f"<html lang=en>{menu}<main><h1>Quai 4</h1></main>",
+    }
+    site.html("/", article("Home", *pages))
+    for path, markup in pages.items():
+        site.html(path, markup)
+
+    every, english = records(site.url()), records(site.url(), "--language", "en")
+
+    assert set(english) == {url for url, row in every.items() if row["language"] == "eng"}
+    assert set(english) == set(map(site.url, ["/", "/short", "/table", "/in-a-french-site"]))

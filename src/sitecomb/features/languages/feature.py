@@ -9,4 +9,4 @@ class Languages(Feature):
     """Has each page judged by the languages of its text."""
 
     def extend(self, plan: Plan) -> None:
-        plan.pages.rule = LanguageRule(plan.job)
+        plan.pages.rule = LanguageRule(plan.job, plan.outputs)

@@ -13,6 +13,7 @@ from sitecomb.common.layout import OWN_FOLDER, Layout
 from sitecomb.common.model import RENDERED, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.engine.output.base import Ending, Storage
 from sitecomb.engine.output.content import Content
+from sitecomb.outputs.files.deletion import Deletion
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.saved import representation
 from sitecomb.store import notes
@@ -59,6 +60,8 @@ def _headers_for(content: Content, data: bytes | None, size: int) -> dict[str, s
 class FileStorage(Storage):
     """Gives the files that `save` has staged their names in the output's folder."""
 
+    deletion: Deletion | None = None
+
     def __init__(
         self,
         output: str,
@@ -75,6 +78,11 @@ class FileStorage(Storage):
         self.staging = staging if self._is_first else Staging(folder)
         self._seal = staging.seal
         self.store = FileStore(state, worker, output, home, layout or Layout(output), folder)
+
+    def delete_gone(self, most: int | None) -> None:
+        """Have `deletion` made, which removes the files of up to `most` URLs that are gone."""
+        self.removes_gone = True
+        self.deletion = Deletion(self._name, self.store, self._state, self.staging, most)
 
     def take_up(self, dead: Sequence["FileStorage"], *, was_used_by_another: bool) -> list[str]:
         store, marks = self.store, self._state.get(notes.OUTPUT_MARKS)

@@ -82,6 +82,13 @@ class FileStore:
             map(SavedFile._make, self._db.stream(query, (self.layout.name, self._output)))
         )
 
+    def unmet(self) -> list[SavedFile]:
+        """List the files whose URLs this pass has not met."""
+        unmet = "NOT EXISTS (SELECT 1 FROM urls WHERE urls.url = files.url)"
+        query = f"SELECT {_COLUMNS} FROM files WHERE {unmet} {_IN_LAYOUT}"
+        rows = self._db.stream(query, (self.layout.name, self._output))
+        return sorted(map(SavedFile._make, rows))
+
     def version_of(self, url: str, sha256: str | None) -> SavedFile | None:
         """Return the file that stands for that version of the URL, which may be its twin's."""
         files = filter(None, map(self.saved, urls.index_pair(url) or [url]))

@@ -20,7 +20,6 @@ from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
 from sitecomb.outputs.files.storage import headers_for, save
 from sitecomb.outputs.mirror import retention, templates
-from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.dry_run.results import DryRunStorage, DryRunWriter
 from sitecomb.outputs.mirror.storage import ADOPTED, MirrorStorage
 from sitecomb.store.files import names
@@ -164,6 +163,10 @@ class Files(Output):
         from sitecomb.outputs.mirror.sync.feature import Sync
 
         features = [Mirror(self.name), Sync(self.name, recheck=self.recheck)]
+        if self.delete:
+            from sitecomb.outputs.files.deleting import Deleting
+
+            features.append(Deleting(self.name))
         if self.dry_run:
             from sitecomb.outputs.mirror.dry_run.feature import DryRun
 
@@ -176,9 +179,8 @@ class Files(Output):
         is_plain = not (self.path_template or self.sidecar_path or self.convert_links)
         storage.secrets = job.logins.secrets
         storage.plain_place = self._plain_place if is_plain else None
-        deletion = Deletion(storage.store, state, storage.staging, self.max_delete)
-        storage.deletion = deletion if self.delete else None
-        storage.removes_gone = self.delete
+        if self.delete:
+            storage.delete_gone(self.max_delete)
         limits = parse_duration(self.keep_versions), self.keep_versions_size
         storage.retention = retention.Retention(storage.store, *limits)
         return storage

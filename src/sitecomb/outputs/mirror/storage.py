@@ -14,7 +14,6 @@ from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror import templates
 from sitecomb.outputs.mirror.checksums.storage import CheckedStorage
-from sitecomb.outputs.mirror.deletion import Deletion
 from sitecomb.outputs.mirror.retention import Retention
 from sitecomb.store.frontier import Record
 
@@ -26,7 +25,6 @@ class MirrorStorage(CheckedStorage):
     """Saves the files of `get`, and deletes and converts them when the crawl has stopped."""
 
     secrets: Secrets
-    deletion: Deletion | None
     retention: Retention
     # Where another program would have saved a URL, if the layout lets such files be adopted.
     plain_place: Callable[[str], Place] | None

@@ -21,6 +21,7 @@ from sitecomb.engine.output.base import Ending
 from sitecomb.engine.output.results import Results
 from sitecomb.extract.markdown.links import relink
 from sitecomb.outputs.files.storage import FileStorage
+from sitecomb.outputs.text.local_deletion import LocalDeletion
 from sitecomb.outputs.text.records import Corpus, CorpusRecord
 from sitecomb.outputs.text.writers import as_markdown
 from sitecomb.store.files import names
@@ -43,6 +44,12 @@ class TextFolder(FileStorage):
     ) -> None:
         super().__init__(output, home, state, worker, staging)
         self._job = job
+
+    def delete_gone(self, most: int | None) -> None:
+        super().delete_gone(most)
+        if paths := self._job.paths:
+            parts = self._name, self.store, self._state, self.staging, most
+            self.deletion = LocalDeletion(paths, *parts)
 
     def can_reuse(self, *_: object) -> bool:
         """Say that a 304 will do, as a missing file is written again from its row."""
@@ -68,10 +75,12 @@ class TextFolder(FileStorage):
                 self.store.remove(alias)
             self.store.publisher.note()
         self.store.publisher.wait(0)
+        # This goes first, so that no file is left with a link to one that has gone.
+        is_deleted = self.deletion is None or self.deletion.run(ending)
         self._in_batches(self._name_file, corpus.urls())
         self._in_batches(self._write_file, iter(corpus))
         self.store.publisher.wait(0)
-        return super().finish(ending)
+        return super().finish(ending) and is_deleted
 
     def _in_batches(self, step: Callable[[_T], None], items: Iterator[_T]) -> None:
         for first in items:

@@ -1,24 +1,26 @@
 """The records as a Parquet table. It needs pyarrow, which is an extra."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow
 import pyarrow.parquet
 
-from sitecomb.outputs.text.fields import Field
-from sitecomb.outputs.text.records import COLUMNS, CorpusRecord
+from sitecomb.outputs.text.records import CHUNK_COLUMNS, COLUMNS, CorpusRecord
+from sitecomb.outputs.text.selectors import TextChoices
 
 _ROW_GROUP_CHARACTERS = 8_000_000
 
 
-def write(records: Iterable[CorpusRecord], fields: Sequence[Field], file: IO[bytes]) -> None:
+def write(records: Iterable[CorpusRecord], asked: TextChoices, file: IO[bytes]) -> None:
     """Write the table a row group at a time. Its values are those of the JSONL format."""
-    own = [field.name for field in fields]
+    own = [field.name for field in asked.fields]
+    of_chunks = CHUNK_COLUMNS if asked.chunk_size else ()
+    lists = ("aliases", *of_chunks[1:], *(() if asked.each else own))
     schema = pyarrow.schema(
-        (name, pyarrow.list_(pyarrow.string()) if name in (*own, "aliases") else pyarrow.string())
-        for name in (*COLUMNS[:-2], *own, *COLUMNS[-2:])
+        (name, pyarrow.list_(pyarrow.string()) if name in lists else pyarrow.string())
+        for name in (*COLUMNS[:-2], *of_chunks, *own, *COLUMNS[-2:])
     )
     with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for group in _row_groups(records):
@@ -36,8 +38,8 @@ def urls_in(path: Path) -> Iterator[str]:
 def _row_groups(records: Iterable[CorpusRecord]) -> Iterator[list[dict[str, Any]]]:
     group, size = [], 0
     for record in records:
-        group.append(values := record.as_dict())
-        size += len(values["markdown"]) + len(values["text"]) + len(record.packed)
+        group.append(record.as_dict())
+        size += len(record.values)
         if size >= _ROW_GROUP_CHARACTERS:
             yield group
             group, size = [], 0

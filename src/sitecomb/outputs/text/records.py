@@ -17,50 +17,64 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# In the order in which they are written. The user's own fields come before the last two.
-COLUMNS = (
-    *("url", "aliases", "type", "fetched_at", "sha256"),
-    *("title", "author", "published", "language", "markdown", "text"),
-)
+DESCRIBING = ("type", "fetched_at", "sha256", "title", "author", "published", "language")
+# In the order in which they are written. A chunk's, and then the user's own, precede the last two.
+COLUMNS = ("url", "aliases", *DESCRIBING, "markdown", "text")
+CHUNK_COLUMNS = ("id", "headings")
 _OLDER_CAPTURE = re.compile(r"https?://[^#]*#\d{4}-\d\d-\d\dT")
 
 
-def pack(digest: str, matched: Sequence[str] | None, values: Mapping[str, object]) -> str:
-    """Return the row of one result.
+def pack(
+    digest: str, matched: Sequence[str] | None, records: Sequence[tuple[str, Mapping[str, object]]]
+) -> str:
+    """Return the row of one result, given the fragment and the fields of each of its records.
 
-    Results with one `digest` have the same content, and an empty one means that there is none.
-    `matched` names the options whose selectors matched, and is None unless it is a page.
+    Results with one `digest` have the same content. `matched` names the options whose selectors
+    matched, and is None unless it is a page.
     """
+    lines = (fragment.encode() + _as_json(values) for fragment, values in records)
     # The text repeats the Markdown, from further back than deflate can see.
-    packed = zstd.compress(_as_json(values), 1)
-    return f'[{json.dumps(digest)}, {json.dumps(matched)}, "{base64.b64encode(packed).decode()}"]'
+    packed = base64.b64encode(zstd.compress(b"\n".join(lines), 1)).decode()
+    return f'[{json.dumps(digest if records else "")}, {json.dumps(matched)}, "{packed}"]'
 
 
 def text_in(row: str) -> str:
     """Return the title, the user's own fields and the text in a row."""
-    values = CorpusRecord("", [], json.loads(row)[2]).as_dict()
-    fields = [f"{key}: {text}" for key in values if key not in COLUMNS for text in values[key]]
-    return "\n".join([values.get("title") or "", *fields, values.get("text", "")])
+    lines: list[str] = []
+    for number, record in enumerate(_unpack("", [], json.loads(row)[2])):
+        values = record.as_dict()
+        is_chunk = isinstance(values.get("id"), str) and isinstance(values.get("headings"), list)
+        own = {key: values[key] for key in values if key not in COLUMNS}
+        if is_chunk:
+            own = {} if number else {k: v for k, v in own.items() if k not in CHUNK_COLUMNS}
+        lines += [] if number else [values.get("title") or ""]
+        for key, found in own.items():
+            lines += (f"{key}: {text}" for text in (found if isinstance(found, list) else [found]))
+        lines.append(values.get("text", ""))
+    return "\n".join(lines)
 
 
 class CorpusRecord(NamedTuple):
-    """One page or document, with the other URLs that have its content."""
+    """A page or document, or a chunk or row of one, with the other URLs that have its content."""
 
     url: str
     aliases: list[str]
-    packed: str
+    values: bytes  # the other fields, as JSON
 
     def as_json(self) -> bytes:
         """Return it as one line, without the cost of parsing what is JSON already."""
         names = _as_json({"url": self.url, "aliases": self.aliases})
-        return b"".join((names[:-1], b", ", memoryview(self._values())[1:]))
+        return b"".join((names[:-1], b", ", memoryview(self.values)[1:]))
 
     def as_dict(self) -> dict[str, Any]:
         """Return its fields by name."""
-        return {"url": self.url, "aliases": self.aliases, **json.loads(self._values())}
+        return {"url": self.url, "aliases": self.aliases, **json.loads(self.values)}
 
-    def _values(self) -> bytes:
-        return zstd.decompress(base64.b64decode(self.packed))
+
+def _unpack(url: str, aliases: list[str], packed: str) -> Iterator[CorpusRecord]:
+    for line in filter(None, zstd.decompress(base64.b64decode(packed)).split(b"\n")):
+        start = line.index(b'{"') if line.startswith(b"#") else 0
+        yield CorpusRecord(url + line[:start].decode(), aliases, line[start:])
 
 
 class Corpus:
@@ -69,6 +83,7 @@ class Corpus:
     def __init__(self, results: Results) -> None:
         self._results = results
         self.pages = 0
+        self.written = 0  # how many records have been yielded
         self.empty: set[str] = set()  # the URLs that have no content
         self.matched: set[str] = set()
         self.owners: dict[str, str] = {}  # for each alias, the URL of its record
@@ -91,7 +106,9 @@ class Corpus:
             aliases[owner].append(alias)
         for url, digest, _, packed in self._rows():
             if digest and url not in self.owners:
-                yield CorpusRecord(url, aliases.get(url, []), packed)
+                for record in _unpack(url, aliases.get(url, []), packed):
+                    self.written += 1
+                    yield record
 
     def urls(self) -> Iterator[str]:
         """Yield the URL of each record, without reading the rows again."""

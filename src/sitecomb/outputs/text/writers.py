@@ -1,18 +1,21 @@
 """Writing the records to one file or to standard output, and summing them up."""
 
+import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from sitecomb.common import limits
 from sitecomb.common.model import ExitCode
 from sitecomb.common.units import show_count
 from sitecomb.engine.output.base import Output, OutputSummary, Writer
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.text.fields import Field, Selectors
-from sitecomb.outputs.text.records import Corpus
+from sitecomb.outputs.formats import csv_record
+from sitecomb.outputs.text.records import Corpus, CorpusRecord
+from sitecomb.outputs.text.selectors import TextChoices
 
 _EXAMPLES = 3
 
@@ -31,7 +34,7 @@ class TextWriter(Writer):
     _corpus: Corpus
 
     def __init__(
-        self, output: Output, results: Results, sink: Sink, style: str, asked: Selectors
+        self, output: Output, results: Results, sink: Sink, style: str, asked: TextChoices
     ) -> None:
         super().__init__(output, results, sink)
         self._format, self._asked = style, asked
@@ -45,10 +48,12 @@ class TextWriter(Writer):
             from sitecomb.outputs.text import parquet
 
             with self.sink.binary() as file:
-                parquet.write(corpus, self._asked.fields, file)
+                parquet.write(corpus, self._asked, file)
         elif self._format == "jsonl" and self.sink.file:
             with self.sink.binary() as file:
                 file.writelines(record.as_json() + b"\n" for record in corpus)
+        elif self._format == "csv":
+            self.sink.write(_csv_lines(corpus, self._asked))
         elif self._format != "folder":
             is_json = self._format == "jsonl"
             for record in corpus:
@@ -66,24 +71,32 @@ class TextWriter(Writer):
         path = self.sink.path
         if self.results.job.trust_changes or not (corpus.empty and path and path.is_file()):
             return False
-        is_empty = [url in corpus.empty for url in urls_in(self._format, path)]
+        is_empty = [url in corpus.empty for url in set(urls_in(self._format, path))]
         return 2 * sum(is_empty) > len(is_empty)
 
     def summary(self) -> OutputSummary:
         corpus, output = self._corpus, self.output
         headline = f"The text of {show_count(corpus.count, 'document')}"
+        if self._asked.each:
+            headline = (
+                f"{show_count(corpus.written, 'row')} from {show_count(corpus.count, 'page')}"
+            )
+        elif self._asked.chunk_size:
+            headline += f" as {show_count(corpus.written, 'chunk')}"
         headline += f" in {output.home}" if output.home else self.sink.where()
         if corpus.owners:
             headline += f", {show_count(len(corpus.owners), 'duplicate')} merged"
         asked = [f"--select {each}" for each in self._asked.select]
         asked += [f"--drop {each}" for each in self._asked.drop]
+        asked += [f"--each {self._asked.each}"] if self._asked.each else []
         asked += [f"--field {field.name}" for field in self._asked.fields]
         details = [
             f"{each} matched nothing in {show_count(corpus.pages, 'page')}"
             for each in asked
             if corpus.pages and each not in corpus.matched
         ]
-        if corpus.empty:
+        # Most pages of a site have no rows, and that is no news.
+        if corpus.empty and not self._asked.each:
             more = " and others" if len(corpus.empty) > _EXAMPLES else ""
             details.append(
                 f"No content, and so no record, for {show_count(len(corpus.empty), 'URL')}: "
@@ -93,28 +106,49 @@ class TextWriter(Writer):
         return OutputSummary(headline, details, code)
 
 
-def empty_file(style: str, fields: Sequence[Field]) -> bytes:
+def _csv_lines(records: Iterable[CorpusRecord], asked: TextChoices) -> Iterator[str]:
+    """Yield the header and the rows. A row with no fields of the user's has its text."""
+    names = ["url", *([field.name for field in asked.fields] or ["text"])]
+    yield csv_record(names)
+    for record in records:
+        cells = map(record.as_dict().get, names)
+        yield csv_record("; ".join(each) if isinstance(each, list) else each for each in cells)
+
+
+def empty_file(style: str, asked: TextChoices) -> bytes:
     """Return a file with no records."""
     file = io.BytesIO()
     if style == "parquet":
         from sitecomb.outputs.text import parquet
 
-        parquet.write((), fields, file)
+        parquet.write((), asked, file)
+    elif style == "csv":
+        file.write(f"{next(_csv_lines((), asked))}\n".encode())
     return file.getvalue()
 
 
 def urls_in(style: str, path: Path) -> Iterator[str]:
-    """Yield the URLs that a result file has records for, or its name if it is not one of ours."""
+    """Yield the pages that a result file has records for, or its name if it is not one of ours."""
     try:
-        if style == "parquet":
-            from sitecomb.outputs.text import parquet
-
-            yield from parquet.urls_in(path)
-            return
-        with path.open(encoding="utf-8", newline="\n") as file:
-            yield from (_urls_in_json if style == "jsonl" else _urls_in_markdown)(file)
-    except (ValueError, LookupError, TypeError):
+        yield from (url.partition("#")[0] for url in _urls_of_records(style, path))
+    except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
         yield path.name
+
+
+def _urls_of_records(style: str, path: Path) -> Iterator[str]:
+    if style == "parquet":
+        from sitecomb.outputs.text import parquet
+
+        yield from parquet.urls_in(path)
+        return
+    readers = {"jsonl": _urls_in_json, "csv": _urls_in_csv}
+    with path.open(encoding="utf-8", newline="\n") as file:
+        yield from readers.get(style, _urls_in_markdown)(file)
+
+
+def _urls_in_csv(lines: Iterator[str]) -> Iterator[str]:
+    csv.field_size_limit(limits.RECORD_BYTES)
+    return (row["url"] for row in csv.DictReader(lines))
 
 
 def _urls_in_json(lines: Iterator[str]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What the user asks of a page with selectors: its content, and fields of their own."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sitecomb.config import options
@@ -14,7 +14,7 @@ class Field(NamedTuple):
     """One `NAME=CSS` or `NAME=CSS@attribute`."""
 
     name: str
-    selector: str
+    selector: str  # empty for the element of `each` itself
     attribute: str | None
 
     @classmethod
@@ -24,13 +24,22 @@ class Field(NamedTuple):
         return cls(found[1], found[2], found[3] and found[3].lower())
 
 
-class Selectors(NamedTuple):
+class TextChoices(NamedTuple):
     """The options that say what is taken from a page."""
 
-    select: tuple[str, ...]
-    drop: tuple[str, ...]
-    whole_page: bool
-    fields: list[Field]
+    select: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    whole_page: bool = False
+    fields: Sequence[Field] = ()
+    each: str = ""
+    no_links: bool = False
+    chunk_size: int = 0  # 0 for a record of the whole
+
+
+@options.shown_as("CSS")
+def read_selector(value: object) -> str:
+    """Check one selector."""
+    return options.selectors(options.text(value))[0]
 
 
 def read_fields(value: object) -> tuple[str, ...]:
@@ -38,8 +47,9 @@ def read_fields(value: object) -> tuple[str, ...]:
     if isinstance(value, Mapping):
         value = [f"{name}={options.text(selector)}" for name, selector in value.items()]
     definitions, taken = options.texts(value), set(COLUMNS)
-    for name, selector, _ in map(Field.of, definitions):
-        options.selectors(selector)
+    for name, selector, attribute in map(Field.of, definitions):
+        if selector or not attribute:
+            options.selectors(selector)
         # SQL ignores the case of a column's name.
         if name.lower() in taken:
             raise ValueError(f"there is a field named {name.lower()!r} already")

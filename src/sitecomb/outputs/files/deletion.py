@@ -13,8 +13,8 @@ from sitecomb.common.model import TAKEN, Reason, SavedFile
 from sitecomb.common.units import show_count
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.output.base import Ending
+from sitecomb.outputs.files.renaming import Renaming
 from sitecomb.outputs.files.store import FileStore
-from sitecomb.outputs.mirror.renaming import Renaming
 from sitecomb.store import notes
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -25,9 +25,12 @@ _AT_ONCE = 200
 class Deletion:
     """Chooses and removes the files that are gone, once a pass has been compared with the last."""
 
-    def __init__(self, store: FileStore, state: State, staging: Staging, most: int | None) -> None:
+    def __init__(
+        self, output: str, store: FileStore, state: State, staging: Staging, most: int | None
+    ) -> None:
         """`most` is how many may go. Without it, half of the crawl's files may."""
         self._store, self._state, self._most = store, state, most
+        self._output = output
         self._renaming = Renaming(store, state, staging)
 
     def doubts(self) -> list[str]:
@@ -39,12 +42,10 @@ class Deletion:
 
     def choose(self, observer: Observer) -> list[SavedFile]:
         """Return the files that are to go, and tell the user of those that stay."""
-        gone, frontier = self._gone(), self._state.frontier
+        gone = self._gone()
         if self._is_too_many(gone):
             return self._refuse(len(gone), observer)
-        denied = {record.url for record in frontier.ended_as(Reason.MISSING)}
-        denied.update(record.as_linked or "" for record in frontier.ended_as(Reason.REMOVED))
-        files = []
+        denied, files = self._denied(gone), []
         going = [each for each in gone if each.url in denied or self._is_now_a_folder(each)]
         for file in sorted({*going, *self._redirecting_to_folders()}):
             if self._store.folder.has_bytes(file.path, file.size, file.sha256):
@@ -60,6 +61,12 @@ class Deletion:
             return False
         is_removed = self._remove(self.choose(ending.observer), ending.must_stop)
         return is_removed and self._renaming.run(ending.must_stop)
+
+    def _denied(self, gone: list[SavedFile]) -> set[str]:
+        """Return the URLs that the server has said it does not have."""
+        frontier = self._state.frontier
+        denied = {record.url for record in frontier.ended_as(Reason.MISSING)}
+        return denied | {record.as_linked or "" for record in frontier.ended_as(Reason.REMOVED)}
 
     def _is_now_a_folder(self, file: SavedFile) -> bool:
         """Whether this pass has read a folder in the place of a file that nothing links to."""
@@ -88,7 +95,7 @@ class Deletion:
                 store.publisher.note()
             if not store.publisher.wait(0, must_stop):
                 return False
-            self._state.set(notes.DELETED, start + len(some))
+            self._state.set(notes.DELETED, self._state.get(notes.DELETED) + len(some))
         return True
 
     def _gone(self) -> list[SavedFile]:
@@ -120,7 +127,7 @@ class Deletion:
         if not gone:
             return 0
         if state.change_counts is None:
-            return (len(gone) + state.frontier.count_saved("get")) // 2
+            return (len(gone) + state.frontier.count_saved(self._output)) // 2
         return (len(gone) + state.versions.count_remaining(state.get(notes.CONFIG_HASH))) // 2
 
     def _refuse(self, count: int, observer: Observer) -> list[SavedFile]:

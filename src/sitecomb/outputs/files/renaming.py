@@ -29,6 +29,7 @@ class Renaming:
         """Note which files these have kept from their names, within a transaction."""
         if self._store.sidecars:
             return
+        deleted = [file for file in deleted if urls.is_web(file.url)]
         wanted = [pair for file in deleted for pair in self.displaced_by(file)]
         for url, path in {pair for file in deleted for pair in _folders_above(file)}:
             file = self._store.saved(url)
