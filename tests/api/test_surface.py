@@ -23,7 +23,7 @@ PROMISED = {
     "dry_run": "seeds options",
     "PlannedFile": "action url size size_exact path",
     "grep": "keyword seeds readers options",
-    "text": "seeds options",
+    "text": "seeds chunks options",
     "map_site": "seeds options",
     "check": "seeds options",
     "archive": "seeds options",
@@ -48,7 +48,8 @@ PROMISED = {
     "Reader": "",
     "Options": None,
     "Pages": "close summary",
-    "Page": "assets body depth headers html is_html links main_text markdown pages parent status "
+    "Page": "assets body change chunks depth headers html is_html links main_text markdown pages "
+    "parent status "
     "text title tree type url",
     "Results": "",
     "Summary": "as_listed bytes changes checksummed deleted failures is_complete logged_in_with "
@@ -58,6 +59,8 @@ PROMISED = {
     "SavedFile": "url path size sha256 type",
     "Hit": "counts fetched_at matches sha256 total url",
     "Match": "ocr page place snippet term text",
+    "Chunk": "url aliases type fetched_at sha256 title author published language markdown text id "
+    "headings fields",
     "TextRecord": "url aliases type fetched_at sha256 title author published language markdown "
     "text fields",
     "Finding": "page line url reason verdict suggestion",
@@ -115,7 +118,8 @@ def test_the_manual_names_each_of_them():
 def test_the_typed_keywords_are_the_options(output):
     typed = getattr(keywords, f"{output.name.title()}Call").__annotations__
 
-    assert set(typed) == {*options_of(Job), *options_of(output)}
+    # The call names `chunks` itself, as the type of its result depends on it.
+    assert set(typed) == {*options_of(Job), *options_of(output)} - {"chunks"}
 
 
 def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):

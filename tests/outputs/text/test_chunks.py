@@ -2,8 +2,8 @@ import hashlib
 import json
 import re
 import shutil
-from pathlib import Path
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -160,7 +160,9 @@ def test_the_guide_s_recipe_keeps_a_corpus_current(site, tmp_path, monkeypatch, 
     monkeypatch.chdir(tmp_path)
 
     def night():
-        exec(recipe.replace('"https://example.org/docs/"', f'"{site.url()}", rate=0, retries=0'), {})
+        exec(
+            recipe.replace('"https://example.org/docs/"', f'"{site.url()}", rate=0, retries=0'), {}
+        )
         lines = map(str.split, capsys.readouterr().out.splitlines())
         return [line[2].removeprefix(site.origin) if line[0] == "embed" else "-" for line in lines]
 
