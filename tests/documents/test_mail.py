@@ -2,10 +2,14 @@
 
 import base64
 import binascii
+from email.message import EmailMessage
 
 import pytest
 
 from sitecomb.documents import read_text
+from sitecomb.extract.markdown import from_document
+from sitecomb.outputs.documents import hits_in
+from sitecomb.outputs.grep.matching import make_matcher
 from tests.support.documents import zipped
 
 HEAD = b"From: ann@example.org\nSubject: Hi\n"
@@ -45,3 +49,86 @@ def test_the_words_are_read(name):
 )
 def test_a_member_whose_words_cannot_be_read_is_named(name, body, reason):
     assert read_text(zipped({name: body}), "a.zip", "").gap == f"a.zip!/{name}: {reason}"
+
+
+def searched(content):
+    return "\n".join(passage.text for passage in read_text(content, "download", "").passages)
+
+
+@pytest.mark.parametrize("subtype", ["plain", "html"])
+@pytest.mark.parametrize(
+    ("label", "codec", "words"),
+    [
+        ("ISO-2022-KR", "iso2022_kr", "항구 요금 " * 40),
+        ("HZ-GB-2312", "hz", "港口费用"),
+        ("IBM850", "cp850", "Größe"),
+        ("IBM00858", "cp858", "5 €"),
+        ("x-mac-ce", "mac-latin2", "Łódź"),
+        ("iso-8859-1", "cp1252", "“as browsers do”"),
+        ("punycode", "ascii", "no-charset"),
+        ("base64", "ascii", "no charset"),
+    ],
+)
+def test_a_body_is_read_in_any_charset(subtype, label, codec, words):
+    header = f"Content-Type: text/{subtype}; charset={label}\n\n".encode()
+
+    assert words.strip() in searched(HEAD + header + words.encode(codec))
+
+
+@pytest.mark.parametrize(
+    ("written", "subject"),
+    [
+        (r"C:\users\u0041 =?utf-8?q?caf=C3=A9?= \new", r"C:\users\u0041 café \new"),
+        ("=?utf-8?q?caf=C3?=\n =?UTF-8?b?qQ?= =?ibm850*de?q?_=94l?=", "café öl"),
+        ("=?iso-2022-jp?b?GyRCOUEbKEI=?= =?iso-2022-jp?b?GyRCOUEbKEI=?=", "港港"),
+        ("=?utf-8?b?A?= and =?utf-8?q?=C3=A9?=", "=?utf-8?b?A?= and é"),
+    ],
+)
+def test_encoded_words_are_decoded_and_the_rest_is_left(written, subject):
+    content = f"From: ann@example.org\nSubject: {written}\n\nHi".encode()
+
+    assert read_text(content, "a.eml", "").title == subject
+
+
+def with_versions(plain, html):
+    message = EmailMessage()
+    message["Subject"] = "Hi"
+    message.set_content(plain)
+    message.add_alternative(html, subtype="html")
+    return message.as_bytes()
+
+
+VERSIONS = with_versions(
+    "SPRING\nTIDE at the quay <https://a.test/q>\n\nDues rise in June.\n",
+    '<p>Spring tide at <a href="https://a.test/q">the quay</a></p><p>Dues rise in May.</p>',
+)
+
+
+@pytest.mark.parametrize(
+    "keyword", ["spring tide", "dues rise", "rise in June", "rise in May", "a.test"]
+)
+def test_a_match_in_any_version_of_the_body_counts_once(keyword):
+    find = make_matcher(keyword, "default").find
+    passages = read_text(VERSIONS, "a.eml", "").passages
+
+    assert sum(1 for passage in passages for _ in hits_in(passage, find)) == 1
+
+
+def test_grep_prints_a_match_in_two_versions_once(sitecomb, tmp_path):
+    (tmp_path / "a.eml").write_bytes(VERSIONS)
+
+    run = sitecomb("grep", "spring tide", tmp_path / "a.eml")
+
+    assert (run.code, len(run.lines)) == (0, 1)
+
+
+def test_text_adds_only_the_lines_that_the_best_version_lacks():
+    assert from_document(VERSIONS, "a.eml", "").text.split("\n\n")[1:] == [
+        "Spring tide at the quay",
+        "Dues rise in May.",
+        "In another version of this message:",
+        "Dues rise in June.",
+    ]
+    assert (
+        from_document(with_versions("All of it", "<p></p>"), "a.eml", "").text == "Hi\n\nAll of it"
+    )

@@ -10,6 +10,7 @@ import random
 import struct
 import tarfile
 import zipfile
+import zlib
 from functools import partial
 
 import pytest
@@ -247,3 +248,57 @@ def test_a_large_compressed_file_is_measured_and_then_read_once(monkeypatch):
 
     assert read_text(gzip.compress(NOISE), "a.gz", "").passages[0].text == NOISE.decode()
     assert read_text(gzip.compress(NOISE + b"a"), "a.gz", "").is_too_large
+
+
+def tar_header(name, kind, size=0, *, is_marked=True):
+    """A header of GNU tar's, which leaves the mark out of a label and has times in the others."""
+    header = tarfile.TarInfo(name)
+    header.type, header.size = kind, size
+    block = bytearray(header.tobuf(tarfile.GNU_FORMAT))
+    block[345:357] = b"14000000000\0"
+    if not is_marked:
+        block[100:124], block[257:] = bytes(24), bytes(255)
+    block[148:156] = b"%06o\0 " % sum(block[:148] + b" " * 8 + block[156:])
+    return bytes(block)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    "first",
+    [
+        tar_header("needle", b"V", is_marked=False),
+        tar_header("d/", b"D", 7) + b"Yneedle".ljust(512, b"\0"),
+    ],
+    ids=["label", "incremental"],
+)
+def test_a_tar_file_may_start_with_a_header_that_is_no_file(first, pack):
+    content = first + tar_header("a.txt", b"0", 6) + b"needle".ljust(2048, b"\0")
+
+    assert places(pack(content), "t", "needle") == (["t!/a.txt"], None)
+
+
+@pytest.mark.parametrize(("named", "name"), [(b"??.txt", "港口.txt"), (b"old.txt", "??.txt")])
+def test_a_zips_unicode_name_counts_unless_the_member_was_renamed(named, name):
+    field = b"\1" + zlib.crc32(named).to_bytes(4, "little") + "港口.txt".encode()
+    entry = zipfile.ZipInfo("??.txt")
+    entry.extra = b"up" + len(field).to_bytes(2, "little") + field
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(entry, "needle")
+
+    assert places(packed.getvalue(), "z", "needle") == ([f"z!/{name}"], None)
+
+
+@pytest.mark.parametrize(
+    ("stream", "content", "place"),
+    [
+        ("Package", make.docx("needle"), ""),
+        ("CONTENTS", pdf("needle"), ", page 1"),
+        ("\1Ole10Native", b"size\2\0a.txt\0C:\0\0\0\3\0\3\0\0\0C:\0\6\0\0\0needle", "!/a.txt"),
+    ],
+    ids=["office", "pdf", "attached"],
+)
+def test_the_file_in_an_ole_object_is_read(stream, content, place):
+    name = "word/embeddings/oleObject1.bin"
+    document = make.with_members(make.docx("a"), {name: make.compound(stream, content)})
+
+    assert places(document, "d", "needle") == ([f"d!/{name}{place}"], None)

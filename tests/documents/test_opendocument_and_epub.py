@@ -83,3 +83,52 @@ def test_a_missing_or_encrypted_chapter_is_a_gap_and_an_encrypted_font_is_not():
     assert read(with_members(book, {"OPS/part 0.xhtml": None})).gap.startswith("damaged")
     assert read(with_members(book, encrypting("OPS/part%200.xhtml"))).gap == "locked with DRM"
     assert read(with_members(book, encrypting("OPS/font.otf"))).gap is None
+
+
+def embedded(kind, body):
+    content = f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
+    return f"<office:document-content>{content}</office:document-content>"
+
+
+def frame(folder):
+    return f'<draw:frame><draw:object xlink:href="./{folder}"/></draw:frame>'
+
+
+def chart(source):
+    series = f'<chart:series chart:values-cell-range-address="{source}.B2"/>'
+    title = "<chart:title><text:p>title</text:p></chart:title>"
+    return embedded("chart", title + series + TABLE.format(cell("plotted")))
+
+
+TABLE = "<table:table><table:table-row>{}</table:table-row></table:table>"
+FORMULA = "<math><msup><mi>x</mi><mn>2</mn></msup><annotation>no</annotation></math>"
+IN_TEXT = odt(Markup(f"so {frame('Object 1')} holds"), "end")
+IN_SHEET = opendocument(
+    "spreadsheet", f"<table:table><table:shapes>{frame('Object 1')}</table:shapes></table:table>"
+)
+OBJECTS = {
+    "sheet": (IN_TEXT, embedded("spreadsheet", TABLE.format(cell("quay"))), "so holds quay end"),
+    "formula": (IN_TEXT, FORMULA, "so x^2 holds end"),
+    "chart": (IN_TEXT, chart("local-table"), "so holds title plotted end"),
+    "chart of a sheet's cells": (IN_SHEET, chart("Sheet1"), "title"),
+    "chart with its own data": (IN_SHEET, chart("local-table"), "title plotted"),
+    "object that holds itself": (IN_TEXT, embedded("text", frame("../Object 1")), "so holds end"),
+    "object that nothing shows": (odt("a"), embedded("text", "<text:p>b</text:p>"), "a b"),
+}
+
+
+@pytest.mark.parametrize("case", OBJECTS)
+def test_an_embedded_object_gives_its_text_in_its_place(case):
+    holder, content, words = OBJECTS[case]
+
+    text = read(with_members(holder, {"Object 1/content.xml": content}))
+
+    assert text.gap is None
+    assert " ".join(passage.text for passage in text.passages).split() == words.split()
+
+
+def test_a_broken_object_costs_only_itself():
+    text = read(with_members(IN_TEXT, {"Object 1/content.xml": "<a><b"}))
+
+    assert text.gap.startswith("damaged (object 1/content.xml")
+    assert text.passages[0].text.endswith("end")

@@ -145,3 +145,30 @@ def test_a_text_or_a_cell_that_is_repeated_without_end_is_refused():
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("sitecomb.common.limits.UNPACKED_BYTES", 1_000_000)
             assert read_text(content, "", "").is_too_large
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("[$-407]d. mmmm yyyy", "17. Mai 2024"),
+        (r"[$-407]d/\ mmmm\ yyyy;@", "17. Mai 2024"),
+        ("[$-de-DE]dddd, d. mmmm yyyy", "Freitag, 17. Mai 2024"),
+        ("[$-FC19]d mmmm yyyy", "17 мая 2024"),
+        ("[$-419]mmmm yyyy", "май 2024"),
+        ('[$-40B]d. mmmm"ta "yyyy', "17. toukokuuta 2024"),
+        ("[$-411]AM/PM h:mm", "午前 12:00"),
+        ("[$-1010409]d mmm yyyy", "17 May 2024"),
+        (r"[$-F800]dddd\,\ mmmm\ dd\,\ yyyy", "Friday, May 17, 2024"),
+        ('[$-411]ggge"年"m"月"d"日"', "2024-05-17"),
+        ("[$-404]e/m/d", "2024-05-17"),
+        ("[$-411]aaa", "2024-05-17"),
+        ("[$-107041E]d mmmm yyyy", "2024-05-17"),
+        ("[$-th-TH,107]d mmmm yyyy", "2024-05-17"),
+        ("[$-2010401]d/m/yyyy", "2024-05-17"),
+        ("[DBNum1][$-804]yyyy/m/d", "2024-05-17"),
+        ("B2dd/mm/yyyy", "2024-05-17"),
+        ("[$-7777]d mmmm yyyy", "2024-05-17"),
+    ],
+)
+def test_a_date_is_shown_in_its_formats_locale_or_else_as_in_iso_8601(code, shown):
+    assert formatter(code)(45429) == (shown, "2024-05-17")

@@ -103,7 +103,7 @@ STRUCTURES = {
             "<text:note><text:note-body><text:p>note</text:p></text:note-body></text:note> "
             '<text:a href="http://a/">b</text:a></text:p></text:list-item></text:list>',
         ),
-        "## Title\n\n- a [b](http://a/)\n\nnote",
+        "## Title\n\n- a[^1] [b](http://a/)\n\n[^1] note",
     ),
     "odt: the header is not shown": (make.odt("body", header="top"), "body"),
     "odt: unless it is all there is": (make.odt(header="top"), "top"),
@@ -124,7 +124,7 @@ STRUCTURES = {
     ),
     "docx: notes come last": (
         make.docx("body", footnote="note", comment="remark", box="box", footer="bottom"),
-        "body\n\nbox\n\nbottom\n\nnote\n\n**Comment (Ann):**\n\nremark",
+        "body\n\n[^1]\n\nbox\n\nbottom\n\n[^1] note\n\n**Comment (Ann):**\n\nremark",
     ),
     "docx: a box in a list item": (
         make.docx(make.Markup(f"{ITEM}<w:r><w:t>item</w:t></w:r>{BOX}")),
@@ -252,3 +252,31 @@ def test_the_limit_on_unpacking_holds(monkeypatch):
 
 def test_a_picture_is_no_document():
     assert convert(b"\x89PNG\r\n\x1a\n", "a.png") is None
+
+
+LINKS = (
+    '<p><a href="two.html#a">a</a><a href="#b">b</a><a href="http://w/">c</a><img src="d.png"></p>'
+)
+PAGE = b"MIME-Version: 1.0\nContent-Type: text/html\n%b\n" + LINKS.encode()
+ODT_LINKS = "".join(f'<text:a xlink:href="{to}">a</text:a> ' for to in ("../b.pdf", "#c", "d.png"))
+
+
+@pytest.mark.parametrize(
+    ("content", "targets"),
+    [
+        (make.epub(make.Markup(LINKS)), ["http://w/"]),
+        (make.zipped({"one.html": LINKS}), ["http://w/"]),
+        (PAGE % b"", ["http://w/"]),
+        (
+            PAGE % b"Content-Location: http://s/one\n",
+            ["http://s/two.html#a", "http://s/one#b", "http://w/", "http://s/d.png"],
+        ),
+        (make.odt(make.Markup(ODT_LINKS)), ["https://example.org/files/b.pdf"]),
+    ],
+    ids=["epub", "member", "mail", "mhtml", "odt"],
+)
+def test_a_link_within_a_file_becomes_no_web_address(content, targets):
+    markdown = from_document(content, "a", "", "https://example.org/files/a").markdown
+
+    found = read_back(markdown).select("a, img")
+    assert [each.attr("href") or each.attr("src") for each in found] == targets

@@ -452,6 +452,7 @@ class Passage(NamedTuple):
     values: str = ""  # for rows of a sheet: the same cells by value, where `text` has them as shown
     is_ocr: bool = False
     document: int = 0  # tells the members of an archive or a mailbox apart
+    alternatives: tuple[str, ...] = ()  # other versions of `text`, such as a message's plain one
 
 
 class Text(NamedTuple):

@@ -48,7 +48,7 @@ class Format(Enum):
         "opendocument:read_zipped", in_zip="content.xml+mimetype|content.xml+meta-inf/manifest.xml"
     )
     PPTX = _Spec("pptx:read_pptx", in_zip="[content_types].xml+ppt/", extension="pptx")
-    DOCX = _Spec("word:read_docx", in_zip="[content_types].xml+word/", extension="docx")
+    DOCX = _Spec("word.docx:read_docx", in_zip="[content_types].xml+word/", extension="docx")
     XLSX = _Spec(
         "sheets.xlsx:read_xlsx", in_zip="[content_types].xml+xl/workbook.xml", extension="xlsx"
     )
@@ -57,7 +57,7 @@ class Format(Enum):
     )
 
     COMPOUND = _Spec("compound:read_compound", rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
-    DOC = _Spec("word:read_doc", in_compound="worddocument", extension="doc")
+    DOC = _Spec("word.doc:read_doc", in_compound="worddocument", extension="doc")
     PPT = _Spec("ppt:read_ppt", in_compound="powerpoint document", extension="ppt")
     XLS = _Spec("sheets.xls:read_xls", in_compound="workbook|book", extension="xls")
 

@@ -25,6 +25,7 @@ class Style(Enum):
     SUPERSCRIPT = auto()
     SUBSCRIPT = auto()
     CODE = auto()
+    NOTE_MARK = auto()  # refers to a footnote or an endnote; it is shown and not searched
 
 
 class Span(NamedTuple):
@@ -96,7 +97,8 @@ class Annotation(NamedTuple):
     """A footnote, a comment or a speaker's note. It is shown at the end of its page or document."""
 
     blocks: Sequence["Block"]
-    label: str = ""  # its number or its author, which is shown and not searched
+    label: str = ""  # such as its author, which is shown and not searched
+    mark: str = ""  # of a footnote or an endnote, as in the span that refers to it
 
 
 class Picture(NamedTuple):
@@ -113,6 +115,9 @@ class Html(NamedTuple):
     """Content that the document itself holds as HTML. Nothing in it can be trusted."""
 
     markup: str
+    # What its relative links start from, if not from the file's own URL. Where they lead to other
+    # parts of a book or a message this is empty, and they are dropped.
+    base: str | None = None
 
 
 class Lines(NamedTuple):
@@ -157,6 +162,7 @@ class Part(NamedTuple):
     blocks: Sequence[Block]
     division: Division | None = None
     is_ocr: bool = False
+    alternatives: tuple[str, ...] = ()  # the plain text of other versions, which is only searched
 
     def passage(self) -> Passage:
         """Return the plain text, with its place in the document."""
@@ -169,7 +175,8 @@ class Part(NamedTuple):
             place = f"{place}, OCR" if place else "OCR"
         only = self.blocks[0] if len(self.blocks) == 1 else None
         values = only.values if isinstance(only, Grid) else ""
-        return Passage(plain_text(self.blocks), page, place, values, self.is_ocr)
+        text = plain_text(self.blocks)
+        return Passage(text, page, place, values, self.is_ocr, alternatives=self.alternatives)
 
 
 class Properties(NamedTuple):
@@ -213,7 +220,7 @@ def block_texts(blocks: Iterable[Block]) -> Iterator[str]:
     """Yield the plain text of each block that holds no other blocks, in reading order."""
     for block in blocks:
         if isinstance(block, (Paragraph, Heading)):
-            text = "".join([span.text for span in block.spans])
+            text = "".join([s.text for s in block.spans if Style.NOTE_MARK not in s.styles])
             # A search takes a single line end for a wrap, and would join the words around it.
             yield _LINE_ENDS.sub("\n\n", text.strip("\n")) if "\n" in text else text
         elif isinstance(block, Lines):

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -32,7 +33,7 @@ from sitecomb.engine.output.content import Content
 HitT = TypeVar("HitT", bound=tuple[Any, ...])
 
 # Raise this when a reader comes to find text that it missed, so that no 304 keeps an older row.
-_READERS = 2
+_READERS = 3
 # An older row for a .txt file is kept, unless its path may be a mailbox's, such as 2024-May.txt.
 _MAY_BE_MAIL = re.compile(r"(19|20)\d\d|mail|mbox|message|list|archive|digest", re.IGNORECASE)
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
@@ -169,6 +170,9 @@ def hits_in(passage: Passage, find: Callable[[str], Iterable[HitT]]) -> Iterator
 
     A sheet's cell matches as it is shown, and only failing that by its value.
     """
+    if passage.alternatives:
+        yield from _hits_in_versions((passage.text, *passage.alternatives), find)
+        return
     # Or `$` would not match at the end of a line from Windows or a PDF.
     text = passage.text.replace("\r\n", "\n").replace("\r", "\n")
     values = passage.values
@@ -182,6 +186,22 @@ def hits_in(passage: Passage, find: Callable[[str], Iterable[HitT]]) -> Iterator
     ]
     for _, source, hit in sorted(shown + others, key=lambda match: match[0]):
         yield source, hit
+
+
+def _hits_in_versions(
+    versions: Iterable[str], find: Callable[[str], Iterable[HitT]]
+) -> Iterator[tuple[str, HitT]]:
+    """Yield the matches in each version of a text, less those that an earlier version had."""
+    earlier: Counter[tuple[object, ...]] = Counter()
+    for version in versions:
+        own: Counter[tuple[object, ...]] = Counter()
+        for text, hit in hits_in(Passage(version), find):
+            # Versions wrap their lines differently, and a plain one may set headings in capitals.
+            key = ("".join(text[hit[0] : hit[1]].casefold().split()), *hit[2:])
+            own[key] += 1
+            if own[key] > earlier[key]:
+                yield text, hit
+        earlier |= own
 
 
 def _by_cell(rows: str, hits: Iterable[HitT]) -> Iterator[tuple[int, HitT]]:

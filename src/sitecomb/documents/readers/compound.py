@@ -1,5 +1,6 @@
 """Hands a compound file to the reader of the document in it, and reads its title and author."""
 
+import re
 import struct
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -7,13 +8,19 @@ from datetime import date, timedelta
 from sitecomb.documents.allowance import Allowance
 from sitecomb.documents.body import opened, size
 from sitecomb.documents.compound_file import CompoundFile
-from sitecomb.documents.files import InputFile, ReaderItem
-from sitecomb.documents.formats import format_in_compound
+from sitecomb.documents.files import InputFile, Member, ReaderItem
+from sitecomb.documents.formats import START, Format, format_in_compound, recognise
 from sitecomb.documents.gaps import EMBEDS_FILES, LockedError
 from sitecomb.documents.structure import Properties
 
 # What shows an embedded document, as opposed to a formula or a picture.
 _EMBEDDED_STREAMS = ("worddocument", "workbook", "powerpoint document", "package")
+_WRAPPERS = ("package", "package_stream", "contents")
+_ATTACHED = "\x01ole10native"
+# Its name is followed by the path that it came from, and by a temporary one.
+_ATTACHED_HEADER = re.compile(
+    rb".{4}\x02\0(?P<name>[^\0]*+)\0[^\0]*+\0\0\0\x03\0.{4}[^\0]*+\0(?P<size>.{4})", re.DOTALL
+)
 _SUMMARY = "\x05summaryinformation"
 _CODE_PAGE, _TITLE, _AUTHOR, _CREATED = 1, 2, 4, 12
 _NARROW_STRING, _WIDE_STRING, _TIME = 30, 31, 64
@@ -23,13 +30,14 @@ _MOST_PROPERTIES = 100
 
 
 def read_compound(file: InputFile) -> Iterator[ReaderItem]:
-    """Yield the content of a doc, ppt or xls file, and nothing for another compound file."""
+    """Yield the content of a doc, ppt or xls file, or the file that an OLE object wraps."""
     Allowance().check(size(file.body))
     with opened(file.body) as stream:
         compound = CompoundFile(stream)
         if "encryptedpackage" in compound.streams:
             raise LockedError
         if (kind := format_in_compound(compound.streams)) is None:
+            yield from _wrapped_file(compound)
             return
         yield from kind.read(file, compound)
         if not compound.deeper_streams.isdisjoint(_EMBEDDED_STREAMS):
@@ -39,6 +47,20 @@ def read_compound(file: InputFile) -> Iterator[ReaderItem]:
         except (LookupError, ValueError, OverflowError, struct.error):
             return  # it may have none, and damage here loses none of the text
         yield properties
+
+
+def _wrapped_file(compound: CompoundFile) -> Iterator[Member]:
+    """Yield the document or the attached file that Office has embedded as an object."""
+    for name in _WRAPPERS:
+        content = compound.stream(name) if name in compound.streams else b""
+        if recognise(content[:START]) in (Format.ZIP, Format.PDF):
+            yield Member("", iter([content]), is_layer=True)
+            return
+    content = compound.stream(_ATTACHED) if _ATTACHED in compound.streams else b""
+    if header := _ATTACHED_HEADER.match(content):
+        end = header.end() + int.from_bytes(header["size"], "little")
+        name = header["name"].decode("cp1252", "replace")
+        yield Member(name, iter([content[header.end() : end]]))
 
 
 def _properties(summary: bytes) -> Properties:

@@ -5,17 +5,19 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from sitecomb.documents.readers.xml_events import Close, Event, Open, events, skip
+from sitecomb.documents.readers.lists import ListEntry, with_lists
+from sitecomb.documents.readers.xml_events import Close, Event, Open, events, skip, text_inside
 from sitecomb.documents.structure import (
     Block,
+    Grid,
     Heading,
-    ItemList,
     Paragraph,
     Picture,
     Span,
     Style,
     Table,
     TableCell,
+    paragraphs,
 )
 
 # Runs of text, old-style comments, and a chart's labels and values.
@@ -25,6 +27,7 @@ MASTER_BODY = "bodyStyle"  # a master's style for the body of a slide, which is 
 _SHAPES = frozenset(("sp", "pic", "graphicFrame", MASTER_BODY))
 _LEVELS = {f"lvl{level + 1}pPr": level for level in range(9)}
 _TITLES = ("title", "ctrTitle")
+_CHART_DATA = ("tx", "cat", "xVal", "val", "yVal", "bubbleSize")
 _TRUE = ("1", "true")
 
 
@@ -68,27 +71,18 @@ class Shape:
         """Return the content, with the paragraphs that have bullets gathered into lists."""
         bullets = {**(inherited or {}), **self.bullets}
         is_title = self.placeholder is not None and self.placeholder.kind in _TITLES
-        blocks: list[Block] = []
-        lists: list[tuple[int, bool, list[list[Block]]]] = []  # those open, outermost first
+        blocks: list[Block | ListEntry] = []
         for each in self.content:
             if not isinstance(each, _DrawnParagraph):
                 blocks.append(each)
-                continue
-            bullet = each.bullet or bullets.get(each.level, Bullet.NONE)
-            if is_title or bullet is Bullet.NONE:
-                blocks.append(Heading(2, each.spans) if is_title else Paragraph(each.spans))
-                lists.clear()
-                continue
-            level, is_numbered = each.level, bullet is Bullet.NUMBER
-            while lists and lists[-1][0] >= level and lists[-1][:2] != (level, is_numbered):
-                lists.pop()
-            if not lists or lists[-1][0] < level:
-                items: list[list[Block]] = []
-                holder = lists[-1][2][-1] if lists else blocks
-                holder.append(ItemList(items, each.first_number if is_numbered else None))
-                lists.append((level, is_numbered, items))
-            lists[-1][2].append([Paragraph(each.spans)])
-        return blocks
+            elif is_title:
+                blocks.append(Heading(2, each.spans))
+            elif (bullet := each.bullet or bullets.get(each.level, Bullet.NONE)) is Bullet.NONE:
+                blocks.append(Paragraph(each.spans))
+            else:
+                number = each.first_number if bullet is Bullet.NUMBER else None
+                blocks.append(ListEntry(Paragraph(each.spans), each.level, number))
+        return with_lists(blocks)
 
 
 def read_shapes(
@@ -101,6 +95,32 @@ def read_shapes(
 def drawn_blocks(content: bytes, text_tags: tuple[str, ...] = TEXT_TAGS) -> list[Block]:
     """Return the blocks of a drawing that inherits nothing, such as a diagram."""
     return [block for shape in read_shapes(content, None, text_tags) for block in shape.blocks()]
+
+
+def chart_blocks(content: bytes) -> list[Block]:
+    """Return a chart's titles, and a table with a row for its categories and for each series."""
+    titles: list[str] = []
+    series: list[dict[str, list[str]]] = []
+    values = titles
+    for event in (stream := events(content)):
+        match event:
+            case Open("ser"):
+                series.append({})
+            case Open("title"):
+                values = titles
+            case Open(tag) if tag in _CHART_DATA and series and (tag != "tx" or not series[-1]):
+                values = series[-1].setdefault(tag, [])
+            case Open("v"):
+                values.append(" ".join(text_inside(stream).split()))
+    rows: list[list[str]] = []
+    categories = None
+    for data in series:
+        name = " ".join(data.pop("tx", ()))
+        if (own := data.pop("cat", []) + data.pop("xVal", [])) != categories:
+            rows.append(["", *(categories := own)])
+        rows += [[name, *numbers] for numbers in data.values() or [[]]]
+    grid = Grid("\n\n".join(map("\t".join, rows)))
+    return [*drawn_blocks(content, ("t",)), *paragraphs(titles), grid]
 
 
 class _ShapeReader:

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator
 
+import turbohtml
+
 from sitecomb.documents.files import InputFile, ReaderItem
 from sitecomb.documents.gaps import Gap, damaged
 from sitecomb.documents.readers.package import Package, resolve
 from sitecomb.documents.readers.plain import decode
 from sitecomb.documents.readers.xml_events import elements
-from sitecomb.documents.structure import Html, Part, paragraphs
-from sitecomb.documents.text import html_text
+from sitecomb.documents.structure import Block, Html, Part, paragraphs
+from sitecomb.documents.text import page_parts
 
 _ENCRYPTION = "META-INF/encryption.xml"
 _PAGE_TYPES = ("application/xhtml+xml", "text/html", "application/x-dtbook+xml", "image/svg+xml")
 # An HTML parser takes XHTML's `<title/>` or `<script/>` to run to the end of the chapter.
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>")
+_NOTE_MARKS = r'a[epub\:type~="noteref"], a[role="doc-noteref"]'
+# A link to a note may also be on words of the sentence.
+_MARK = re.compile(r"[\[(]?(\d{1,5}|[ivx]{1,5}|[a-z]|[*†‡§]{1,3})[\])]?")
 
 
 def read_epub(file: InputFile, package: Package) -> Iterator[ReaderItem]:
@@ -29,10 +34,7 @@ def read_epub(file: InputFile, package: Package) -> Iterator[ReaderItem]:
         elif chapter not in package:
             gap = gap or damaged(f"{chapter} is missing")
         else:
-            markup = _as_html(package.read(chapter))
-            yield Part(
-                [Html(markup)] if file.with_layout else paragraphs(html_text(markup).split("\n"))
-            )
+            yield Part(_chapter(package.read(chapter), file.with_layout))
     if gap:
         yield gap
 
@@ -56,5 +58,15 @@ def _chapters(package: Package) -> list[str]:
     return list(dict.fromkeys(resolve(root, page) for page in pages))
 
 
-def _as_html(content: bytes) -> str:
-    return _SELF_CLOSED.sub(r"<\1\2></\1>", decode(content, ""))
+def _chapter(content: bytes, with_layout: bool) -> list[Block]:
+    markup = _SELF_CLOSED.sub(r"<\1\2></\1>", decode(content, ""))
+    tree = turbohtml.parse(markup, positions=False)
+    for link in tree.select(_NOTE_MARKS):
+        mark = _MARK.fullmatch(link.text.strip())
+        if mark and not with_layout:
+            link.extract()  # or a phrase would not match across it
+        elif mark and link.closest("sup") is None:
+            link.replace_with(turbohtml.Text(f"[^{mark[1]}]"))
+    if with_layout:
+        return [Html(tree.html, base="")]
+    return paragraphs(page_parts(tree).searchable.split("\n"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sitecomb.common import media
+from sitecomb.common import media, urls
 from sitecomb.documents.body import whole
 from sitecomb.documents.files import InputFile
 from sitecomb.documents.formats import START, unicode_form
@@ -15,8 +15,8 @@ from sitecomb.links import html
 _META_CHARSET = re.compile(rb"""<meta\s[^<>]*charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
 
-def read_html(file: InputFile) -> Iterator[Part | Properties]:
-    """Yield the whole page as one part, and its title."""
+def read_html(file: InputFile, base: str | None = None) -> Iterator[Part | Properties]:
+    """Yield the whole page as one part, and its title. `base` is as in `Html`."""
     content, content_type = whole(file.body), file.content_type
     if codec := unicode_form(content[:START]):
         content, content_type = content.decode(codec, "replace").encode(), "charset=utf-8"
@@ -26,8 +26,10 @@ def read_html(file: InputFile) -> Iterator[Part | Properties]:
         content, content_type = foreign.encode(), "charset=utf-8"
     tree = html.parse(content, content_type)
     markup = tree.html if file.with_layout else ""
+    if (stated := tree.select_one("base[href]")) is not None:
+        base = urls.resolve(base or "about:blank", stated.attr("href") or "") or base
     text = page_parts(tree)
-    yield Part([Html(markup) if file.with_layout else Lines(text.searchable)])
+    yield Part([Html(markup, base) if file.with_layout else Lines(text.searchable)])
     yield Properties(text.title)
 
 

@@ -22,6 +22,7 @@ from sitecomb.documents.body import whole
 from sitecomb.documents.files import InputFile, Member, ReaderItem
 from sitecomb.documents.formats import MAILBOX_LINE, START, unicode_form
 from sitecomb.documents.gaps import LockedError, damaged, gap_of
+from sitecomb.documents.readers.alternatives import searched_once, shown_once
 from sitecomb.documents.readers.html import read_html
 from sitecomb.documents.readers.plain import decode, read_plain
 from sitecomb.documents.structure import (
@@ -61,7 +62,7 @@ _UNCHANGED = compat32.clone(max_line_length=None)
 def read_mail(file: InputFile) -> Iterator[ReaderItem]:
     """Yield a message's text and then its attachments, or each message of a mailbox.
 
-    Every header and every version of the body is searched. Few headers and one version are shown.
+    Every header is searched, and few are shown.
     """
     content, outer_type = _as_bytes_sent(whole(file.body)), file.content_type
     if content.startswith(b"From ") and (second := _NEXT_MESSAGE.search(content)):
@@ -139,40 +140,65 @@ def _as_bytes_sent(content: bytes) -> bytes:
     return content.lstrip()
 
 
-def _contents(entity: Message, file: InputFile) -> Iterator[ReaderItem]:
-    """Yield what a message, or one of the MIME entities in it, holds."""
+def _contents(entity: Message, file: InputFile, *, is_body: bool = False) -> Iterator[ReaderItem]:
+    """Yield what a message, or one of the MIME entities in it, holds.
+
+    `is_body` says that this is a version of the message's text, whatever its type.
+    """
     outer_type = file.content_type
     lines = [f"{name}: {_header_text(value, outer_type)}" for name, value in entity.raw_items()]
     around = (entity.get_unixfrom(), entity.preamble, entity.epilogue)
     lines += [decode(_as_sent(text), outer_type) for text in around if text]
     yield Part([SearchOnly([Lines("\n\n".join(lines))])])
     kind, content_type = entity.get_content_type(), str(entity.get("content-type", outer_type))
+    if charset := entity.get_content_charset():
+        content_type = f"{kind}; charset={charset}"  # which the header may spell as in RFC 2231
     if kind in _ENCRYPTED:
         yield _LOCKED
-    elif _is_attachment(entity):
+    elif _is_attachment(entity) and not is_body:
         name = _header_text(entity.get_filename(""), outer_type)
         yield Member(name, _payload(entity), content_type=content_type)
     elif isinstance(body := entity.get_payload(decode=True), bytes):
         inner = file._replace(body=body, name="", content_type=content_type)
-        yield from read_html(inner) if kind == "text/html" else _plain_contents(entity, inner)
+        if kind.endswith("html"):
+            # A page saved as MHTML says where it came from. No other message has an address.
+            yield from read_html(inner, "".join(str(entity.get("content-location", "")).split()))
+        else:
+            yield from _plain_contents(entity, inner)
+    elif kind == "multipart/alternative":
+        yield from _alternatives(entity, file)
     else:
-        yield from _multipart_contents(entity, file)
+        for child in _children(entity):
+            yield from _contents(child, file)
     if any(isinstance(defect, _LOSSES) for defect in entity.defects):
         yield damaged("a part of the message is cut short")
 
 
-def _multipart_contents(entity: Message, file: InputFile) -> Iterator[ReaderItem]:
-    shown = children = [child for child in entity.get_payload() if isinstance(child, Message)]
-    if entity.get_content_type() == "multipart/alternative":
-        # The versions come in rising order of richness.
-        rich = [c for c in children if c.is_multipart() or c.get_content_subtype() == "html"]
-        shown = rich[-1:] or children[:1]
+def _children(entity: Message) -> list[Message]:
+    return [child for child in entity.get_payload() if isinstance(child, Message)]
+
+
+def _alternatives(entity: Message, file: InputFile) -> Iterator[ReaderItem]:
+    """Yield the versions of a body as one, and the files that come with any of them."""
+    # They come in rising order of richness, but for those that few programs show, such as AMP.
+    children = sorted(_children(entity), key=_rank)[::-1]
+    versions: list[list[Part]] = []
     for child in children:
-        if shown is children or child is shown[0]:
-            yield from _contents(child, file)
-            continue
-        for item in _contents(child, file._replace(with_layout=False)):
-            yield Part([SearchOnly(item.blocks)]) if isinstance(item, Part) else item
+        is_body = child.get_content_maintype() == "text" and not child.get_filename()
+        # An invitation says more than the text does, in a format of its own.
+        is_body &= not (file.with_layout and child.get_content_subtype() == "calendar")
+        versions.append([])
+        for item in _contents(child, file, is_body=is_body):
+            if isinstance(item, Part):
+                versions[-1].append(item)
+            else:
+                yield item
+    yield from shown_once(versions) if file.with_layout else searched_once(versions)
+
+
+def _rank(version: Message) -> int:
+    kind = version.get_content_type()
+    return 2 if version.is_multipart() or kind == "text/html" else int(kind == "text/plain")
 
 
 def _plain_contents(entity: Message, file: InputFile) -> Iterator[ReaderItem]:

@@ -1,4 +1,4 @@
-"""Calls office-oxide, the library that parses doc, docx and ppt, and turns its tree into blocks.
+"""Calls office-oxide, the library that parses doc, ppt and xlsb, and turns its tree into blocks.
 
 Its own Markdown and HTML are not used: they hold raw HTML and links of any scheme, and do not say
 where a slide or a note begins.
@@ -40,11 +40,12 @@ _COMPLAINT = re.compile(
 _COMMENT_LABEL = re.compile(r"^Comment \(.{0,80}?\): ", re.MULTILINE)
 _LINE_ENDS = re.compile(r"\n+")
 _STYLES = {"bold": Style.BOLD, "italic": Style.ITALIC, "strikethrough": Style.STRUCK}
+_POSITIONS = {"superscript": (Style.SUPERSCRIPT,), "subscript": (Style.SUBSCRIPT,)}
 _DEEPEST = 20  # lists and tables within each other; what lies deeper becomes paragraphs
 
 
 @contextmanager
-def open_office(content: bytes, kind: Literal["doc", "docx", "xlsx", "ppt"]) -> Iterator[Document]:
+def open_office(content: bytes, kind: Literal["doc", "xlsx", "ppt"]) -> Iterator[Document]:
     """Parse a document, turning the library's failures into ordinary errors."""
     try:
         with Document.from_bytes(content, kind) as document:
@@ -123,8 +124,10 @@ def _spans(nodes: list[Node]) -> Iterator[Span]:
             yield Span("\n")
         elif node["type"] == "text":
             styles = [style for key, style in _STYLES.items() if node.get(key)]
-            styles += [Style.SUPERSCRIPT] * (node.get("vertical_align") == "superscript")
-            yield Span(node["text"], node.get("hyperlink") or "", tuple(styles))
+            styles += _POSITIONS.get(node.get("vertical_align") or "", ())
+            link = node.get("hyperlink") or ""
+            # A bookmark in the document itself has no address.
+            yield Span(node["text"], "" if link.startswith("#") else link, tuple(styles))
 
 
 def _list(node: Node, depth: int) -> ItemList:

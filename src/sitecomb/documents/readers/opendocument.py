@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import NamedTuple
+from xml.parsers.expat import ExpatError
 
 from sitecomb.documents.body import pieces_of
 from sitecomb.documents.files import InputFile, ReaderItem
-from sitecomb.documents.gaps import LockedError
-from sitecomb.documents.readers.package import Package, stated_properties
+from sitecomb.documents.gaps import Gap, LockedError, damaged
+from sitecomb.documents.readers.formulas import formula_text
+from sitecomb.documents.readers.notes import NoteMarks, mark_span
+from sitecomb.documents.readers.package import Package, resolve, stated_properties
 from sitecomb.documents.readers.sheets.rows import GridBuilder
 from sitecomb.documents.readers.xml_events import (
     Close,
@@ -30,6 +34,7 @@ from sitecomb.documents.structure import (
     Part,
     SearchOnly,
     Span,
+    Style,
     Table,
     TableCell,
     block_texts,
@@ -46,8 +51,10 @@ _NOTES = ("note", "annotation")
 _NOTE_LABELS = ("note-citation", "creator", "date")
 # What may stand within a paragraph without being part of its sentence.
 _SHAPES = frozenset(("frame", "custom-shape", "g", "rect", "ellipse", "line"))
-_UNSEEN = frozenset(("tracked-changes", "ruby-text", "binary-data", "script", "desc"))
-_BLOCKS = _PARAGRAPHS | _SHAPES | _UNSEEN | {*_NOTES, "list", "table"}
+_UNSEEN = frozenset(
+    ("tracked-changes", "ruby-text", "binary-data", "script", "desc", "master-styles")
+)
+_BLOCKS = _PARAGRAPHS | _SHAPES | _UNSEEN | {*_NOTES, "list", "table", "object", "series", "math"}
 _SPACES = {"tab": "\t", "line-break": "\n"}
 # In a master page these hold a stand-in for what is filled in on printing.
 _STAND_INS = frozenset(("page-number", "page-count", "sheet-name", "date", "time"))
@@ -57,7 +64,13 @@ _LONGEST_SPACE = 100
 _LONGEST_VALUE = 40
 _WIDEST_GAP = 256  # columns
 _REPEAT_COST = 20
+_OBJECT = re.compile(r".+/content\.xml")
+_ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:")
 _TIME = re.compile(r"PT(\d{1,9})H(\d\d?)M(\d\d?)")
+
+
+class _Formula(Paragraph):
+    """A formula, which is part of the sentence if it stands in one."""
 
 
 class _Cells(NamedTuple):
@@ -73,9 +86,17 @@ def read_zipped(file: InputFile, package: Package) -> Iterator[ReaderItem]:
     """Yield the content of an odt, ods, odp or odg file, and then its headers and footers."""
     if _MANIFEST in package and elements(package.read(_MANIFEST), "encryption-data"):
         raise LockedError
+    reader = _ContentReader(file, package)
+    if file.with_layout and "styles.xml" in package:
+        with suppress(ValueError, ExpatError):  # damage is met again below, after the words
+            reader.add_text_styles(events(package.pieces("styles.xml")))
     for name in ("content.xml", "styles.xml"):
         if name in package:
-            yield from _ContentReader(file).read(events(package.pieces(name)))
+            yield from reader.read(events(package.pieces(name)))
+    # Nothing shows these objects, and yet the file holds their words.
+    for name in [name for name in package.members if name in reader.unread_objects]:
+        yield Part(reader.stored_object(name))
+    yield from reader.gaps
 
 
 def read_flat(file: InputFile) -> Iterator[ReaderItem]:
@@ -84,12 +105,18 @@ def read_flat(file: InputFile) -> Iterator[ReaderItem]:
 
 
 class _ContentReader:
-    """Reads one XML file. A method that takes the stream reads to the end of the open element."""
+    """Reads one document. A method that takes the stream reads to the end of the open element."""
 
-    def __init__(self, file: InputFile) -> None:
+    def __init__(self, file: InputFile, package: Package | None = None) -> None:
         self._allowance, self._with_layout = file.allowance, file.with_layout
+        self._package, self._folder = package, ""  # that of the embedded object being read
+        self.unread_objects = set(filter(_OBJECT.fullmatch, package.members if package else ()))
+        self.gaps: list[Gap] = []
+        self._marks = NoteMarks()
+        self._is_spreadsheet = self._plots_cells = False
         self._numbered: set[tuple[str, int]] = set()  # a list style's name, and a level
         self._list_styles: list[str] = []  # of the lists that are open
+        self._text_styles: dict[str, tuple[Style, ...]] = {}
         self._depth = 0
 
     def read(self, stream: Iterator[Event]) -> Iterator[ReaderItem]:
@@ -104,9 +131,14 @@ class _ContentReader:
                 yield Part([SearchOnly(distinct_paragraphs(block_texts(blocks)))])
             elif event.tag in _BODIES:
                 body = event.tag
+                self._is_spreadsheet = body == "spreadsheet"
             elif not body:
-                if event.tag == "meta":
+                if event.tag == "math":
+                    yield Part(paragraphs([formula_text(stream)]))
+                elif event.tag == "meta":
                     yield stated_properties(inside(stream))
+                elif event.tag == "style":
+                    self._add_text_style(event, stream)
                 elif event.tag == "list-style":
                     self._note_numbered_levels(event.get("name"), stream)
             elif event.tag in _DECLARATIONS:
@@ -125,6 +157,32 @@ class _ContentReader:
                 blocks = self._blocks(stream)
                 yield Part(blocks if body == "body" else [SearchOnly(blocks)])
         yield Part([SearchOnly(distinct_paragraphs(declared))])
+
+    def add_text_styles(self, stream: Iterator[Event]) -> None:
+        """Take note of the named styles, which have a file of their own."""
+        for event in stream:
+            if isinstance(event, Open) and event.tag == "style":
+                self._add_text_style(event, stream)
+
+    def _add_text_style(self, style: Open, stream: Iterator[Event]) -> None:
+        for event in inside(stream):
+            if isinstance(event, Open) and event.tag == "text-properties":
+                self._text_styles[style.get("name")] = _text_styles(event)
+
+    def stored_object(self, name: str) -> list[Block]:
+        """Return the blocks of an object that has a folder in the package, the first time only."""
+        if self._package is None or name not in self.unread_objects:
+            return []
+        self.unread_objects.remove(name)
+        outer = self._folder, self._depth, self._list_styles
+        self._folder, self._list_styles = name, []
+        try:
+            return self._blocks(events(self._package.pieces(name)))
+        except (ValueError, ExpatError) as error:
+            self.gaps.append(damaged(f"{name}: {error}"))
+            return []
+        finally:
+            self._folder, self._depth, self._list_styles = outer
 
     def _note_numbered_levels(self, style: str, stream: Iterator[Event]) -> None:
         for event in inside(stream):
@@ -177,10 +235,23 @@ class _ContentReader:
             blocks = self._paragraph(element, stream)
         elif tag == "list":
             blocks = [self._list(element, stream)]
+        elif tag == "table" and self._plots_cells:
+            skip(stream)  # the chart's copy of the cells, which must not match twice
+            blocks, self._plots_cells = [], False
         elif tag == "table":
             blocks = self._table(stream, has_header=False)
         elif tag in _NOTES:
-            blocks = [self._note(stream)]
+            blocks = [self._note(tag, stream)]
+        elif tag == "math":
+            blocks = [_Formula([Span(formula_text(stream))])]
+        elif tag == "series":
+            is_own_data = "local-table" in element.get("values-cell-range-address", "local-table")
+            self._plots_cells = self._is_spreadsheet and not is_own_data
+            blocks = self._blocks(stream)
+        elif tag == "object":
+            name = resolve(self._folder, f"{element.get('href').lstrip('#')}/content.xml")
+            blocks = self._blocks(stream) + self.stored_object(name.lower())
+            self._plots_cells = False
         else:
             blocks = self._blocks(stream)
             if element.get("class") == "title":
@@ -192,32 +263,51 @@ class _ContentReader:
         """Return a paragraph or a heading, and after it the notes and boxes that interrupt it."""
         spans: list[Span] = []
         asides: list[Block] = []
-        link, depth = "", 0
+        link = ""
+        styles: list[tuple[Style, ...]] = [()]  # within each open element
         for event in stream:
             if isinstance(event, str):
-                spans.append(Span(event.replace("\n", " "), link))
+                spans.append(Span(event.replace("\n", " "), link, styles[-1]))
             elif isinstance(event, Close):
-                if (depth := depth - 1) < 0:
+                styles.pop()
+                if not styles:
                     break
                 if event.tag == "a":
                     link = ""
             elif event.tag in _BLOCKS:
-                asides += self._block(event, stream)
+                match self._block(event, stream):
+                    case [_Formula(formula)]:
+                        spans += formula
+                    case [Annotation(mark=mark) as note] if mark:
+                        spans.append(mark_span(mark))
+                        asides.append(note)
+                    case blocks:
+                        asides += blocks
             elif event.tag == "page-number" and self._with_layout:
                 skip(stream)
             else:
-                depth += 1
+                own = self._text_styles.get(event.get("style-name"), ())
+                styles.append(tuple(dict.fromkeys(styles[-1] + own)))
                 if event.tag == "a":
-                    link = event.get("href")
+                    link = self._address(event.get("href"))
                 elif event.tag == "s":
-                    spans.append(Span(" " * min(_count(event, "c"), _LONGEST_SPACE), link))
+                    spans.append(
+                        Span(" " * min(_count(event, "c"), _LONGEST_SPACE), link, styles[-1])
+                    )
                 elif event.tag in _SPACES:
                     spans.append(Span(_SPACES[event.tag], link))
         if not spans:
             return asides
         is_heading = element.tag == "h"
-        own = Heading(_count(element, "outline-level"), spans) if is_heading else Paragraph(spans)
-        return [own, *asides]
+        level = _count(element, "outline-level")
+        return [Heading(level, spans) if is_heading else Paragraph(spans), *asides]
+
+    def _address(self, written: str) -> str:
+        """Return a link's target. A relative one starts in the file, as if that were a folder."""
+        if written.startswith("../"):
+            return written.removeprefix("../")
+        is_inside = self._package is not None and not _ABSOLUTE.match(written)
+        return "" if is_inside or written.startswith("#") else written
 
     def _list(self, element: Open, stream: Iterator[Event]) -> ItemList:
         self._list_styles.append(element.get("style-name"))
@@ -226,7 +316,7 @@ class _ContentReader:
         self._list_styles.pop()
         return ItemList(items, 1 if is_numbered else None)
 
-    def _note(self, stream: Iterator[Event]) -> Annotation:
+    def _note(self, tag: str, stream: Iterator[Event]) -> Annotation:
         labels: list[str] = []
         blocks: list[Block] = []
         for child in _children(stream):
@@ -234,7 +324,10 @@ class _ContentReader:
                 labels.append(text_inside(stream))
             else:
                 blocks += self._child(child, stream)
-        return Annotation(blocks, ", ".join(filter(None, labels)))
+        label = ", ".join(filter(None, labels))
+        if tag == "note":
+            return Annotation(blocks, mark=self._marks.take("footnote", label))
+        return Annotation(blocks, label)
 
     def _child(self, element: Open, stream: Iterator[Event]) -> list[Block]:
         """Return the blocks for an element, which may be one itself or only hold some."""
@@ -293,6 +386,18 @@ def _flattened(stream: Iterator[Event]) -> list[Block]:
         elif isinstance(event, Open) and event.tag == "s":
             pieces.append(" ")
     return paragraphs("".join(pieces).split("\n"))
+
+
+def _text_styles(properties: Open) -> tuple[Style, ...]:
+    position = properties.get("text-position")  # a word, or how far the text is raised
+    is_set = {
+        Style.BOLD: properties.get("font-weight") in ("bold", "600", "700", "800", "900"),
+        Style.ITALIC: properties.get("font-style") in ("italic", "oblique"),
+        Style.STRUCK: properties.get("text-line-through-style", "none") != "none",
+        Style.SUPERSCRIPT: position.startswith(("super", *"123456789")),
+        Style.SUBSCRIPT: position.startswith(("sub", "-")),
+    }
+    return tuple(style for style in is_set if is_set[style])
 
 
 def _value(cell: Open) -> str:

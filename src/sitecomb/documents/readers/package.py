@@ -31,6 +31,7 @@ class Package:
     def __init__(self, archive: zipfile.ZipFile, allowance: Allowance) -> None:
         self._archive, self.allowance = archive, allowance
         self.members = {normal_name(member.filename): member for member in archive.infolist()}
+        self._listings: dict[str, list[Open]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self.members
@@ -69,8 +70,10 @@ class Package:
 
     def _relationships(self, name: str) -> list[Open]:
         folder, _, base = name.rpartition("/")
-        listing = f"{folder}/_rels/{base}.rels"
-        return elements(self.read(listing), "Relationship") if listing in self else []
+        listing = f"{folder}/_rels/{base}.rels".lstrip("/")
+        if listing in self and listing not in self._listings:
+            self._listings[listing] = elements(self.read(listing), "Relationship")
+        return self._listings.get(listing, [])
 
     def _pieces(self, member: zipfile.ZipInfo) -> Iterator[bytes]:
         self.allowance.check(member.file_size)

@@ -14,27 +14,25 @@ from sitecomb.documents.readers.drawings import (
     MASTER_BODY,
     Bullet,
     Shape,
+    chart_blocks,
     drawn_blocks,
     read_shapes,
 )
 from sitecomb.documents.readers.package import Package
-from sitecomb.documents.readers.xml_events import Open, elements, events, text_inside
+from sitecomb.documents.readers.xml_events import elements
 from sitecomb.documents.structure import (
     Annotation,
     Block,
     Division,
-    Grid,
     Part,
     SearchOnly,
     block_texts,
     distinct_paragraphs,
-    paragraphs,
 )
 
 _PRESENTATION = "ppt/presentation.xml"
 _NOTES = ("notesSlide", "comments")
 _BODIES = ("body", "obj")
-_CHART_DATA = ("tx", "cat", "xVal", "val", "yVal", "bubbleSize")
 
 
 def read_pptx(file: InputFile, package: Package) -> Iterator[ReaderItem]:
@@ -86,7 +84,7 @@ class _Deck:
             if kind in _NOTES:
                 yield Annotation(drawn_blocks(package.read(target)))
             elif kind == "chart" and self._with_layout:
-                yield from _chart(package.read(target))
+                yield from chart_blocks(package.read(target))
             elif kind in ("chart", "diagramData"):
                 yield from drawn_blocks(package.read(target))
 
@@ -125,29 +123,3 @@ class _Deck:
             placed.append((position or (0, 0), shape.blocks(bullets)))
         for _, blocks in sorted(placed, key=lambda pair: pair[0]):
             yield from blocks
-
-
-def _chart(content: bytes) -> list[Block]:
-    """Return a chart's titles, and a table with a row for its categories and for each series."""
-    titles: list[str] = []
-    series: list[dict[str, list[str]]] = []
-    values = titles
-    for event in (stream := events(content)):
-        match event:
-            case Open("ser"):
-                series.append({})
-            case Open("title"):
-                values = titles
-            case Open(tag) if tag in _CHART_DATA and series and (tag != "tx" or not series[-1]):
-                values = series[-1].setdefault(tag, [])
-            case Open("v"):
-                values.append(" ".join(text_inside(stream).split()))
-    rows: list[list[str]] = []
-    categories = None
-    for data in series:
-        name = " ".join(data.pop("tx", ()))
-        if (own := data.pop("cat", []) + data.pop("xVal", [])) != categories:
-            rows.append(["", *(categories := own)])
-        rows += [[name, *numbers] for numbers in data.values() or [[]]]
-    grid = Grid("\n\n".join(map("\t".join, rows)))
-    return [*drawn_blocks(content, ("t",)), *paragraphs(titles), grid]

@@ -2,14 +2,24 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from sitecomb.documents.body import whole
 from sitecomb.documents.files import InputFile, ReaderItem
 from sitecomb.documents.gaps import EMBEDS_FILES, ONLY_PICTURES, damaged
-from sitecomb.documents.structure import Block, Grid, ItemList, Part, paragraphs
+from sitecomb.documents.readers.notes import LONGEST_MARK, NoteMarks, mark_span, marked_note
+from sitecomb.documents.structure import (
+    Block,
+    ItemList,
+    Paragraph,
+    Part,
+    Span,
+    Table,
+    TableCell,
+    has_text,
+)
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n\0]+)",
@@ -43,7 +53,24 @@ _CHARSETS = {
 }  # fmt: skip
 _EMBEDDED = re.compile(rb"\\objclass\s+(?:Word\.Doc|Excel\.Sheet|PowerPoint|Acro|Package)")
 _MAC = {10000: "roman", 10006: "greek", 10007: "cyrillic", 10029: "latin2", 10081: "turkish"}
+_NOTE_NUMBERING = re.compile(r"(a?)ftn(?:start|n(ar|alc|auc|rlc|ruc))")
+_NUMBER_STYLES = {
+    "ar": "decimal", "alc": "lowerLetter", "auc": "upperLetter",
+    "rlc": "lowerRoman", "ruc": "upperRoman",
+}  # fmt: skip
+# A noncharacter on either side of a note's index holds the place of its mark in the text.
+_NOTE_PLACE = "\ufdd0"
 _ITEM = re.compile(r" *(?:(?P<number>\d{1,4})[.)]|[·•◦▪§o\-\uf000-\uf0ff]) *\t")
+
+
+@dataclass(slots=True)
+class _Note:
+    """A footnote or an endnote."""
+
+    story: list[str]
+    outer: list[str]  # the text that refers to it
+    place: int  # of its mark, among the pieces of that text
+    kind: str = "footnote"
 
 
 @dataclass(slots=True)
@@ -65,6 +92,8 @@ class _Interpreter:
     group: _Group
     asides: list[list[str]] = field(default_factory=list)
     margins: list[list[str]] = field(default_factory=list)
+    notes: list[_Note] = field(default_factory=list)
+    marks: NoteMarks = field(default_factory=NoteMarks)
     outer: list[_Group] = field(default_factory=list)
     fonts: dict[int | None, int] = field(default_factory=dict)
     code_page: int = 1252
@@ -118,7 +147,7 @@ class _Interpreter:
 
     def _write(self, text: str) -> None:
         if self.group.output is not None and not self.group.is_deleted:
-            self.group.output.append(text)
+            self.group.output.append(text.replace(_NOTE_PLACE, ""))
 
     def _obey(self, word: str, number: int | None) -> None:
         group = self.group
@@ -127,6 +156,16 @@ class _Interpreter:
             group.output = None
         elif word in _CHARACTERS:
             self._write(_CHARACTERS[word])
+        elif word == "footnote" and group.output is not None:
+            self.notes.append(_Note([], group.output, len(group.output)))
+            group.output.append("")
+            group.output = self.notes[-1].story
+        elif word == "ftnalt" and self.notes:
+            self.notes[-1].kind = "endnote"
+        elif "ftn" in word and (found := _NOTE_NUMBERING.fullmatch(word)):
+            numbering = self.marks.numberings["endnote" if found[1] else "footnote"]
+            numbering.style = _NUMBER_STYLES.get(found[2], numbering.style)
+            numbering.next_number = number or numbering.next_number
         elif (word in _ASIDES or word in _MARGINS) and group.output is not None:
             group.output = []
             (self.asides if word in _ASIDES else self.margins).append(group.output)
@@ -170,31 +209,61 @@ def read_rtf(file: InputFile) -> Iterator[ReaderItem]:
     body: list[str] = []
     interpreter = _Interpreter(_Group(body))
     is_whole = interpreter.read(_WORD_ART.sub(rb"{\\shptxt", content))
+    notes = list(_marked_notes(interpreter))
+    marks = [mark for _, mark, _ in notes]
     margins = dict.fromkeys(filter(str.strip, map(_joined, interpreter.margins)))
-    text = "\n".join([*map(_joined, (body, *interpreter.asides)), *margins])
-    lines = list(filter(None, text.split("\n")))
-    yield Part(_laid_out(lines) if file.with_layout else paragraphs(lines))
+    read = _laid_out if file.with_layout else _paragraphs
+    blocks = read(_joined(body).split("\n"), marks)
+    for story, mark, written in notes:
+        blocks.append(marked_note(read(_joined(story).strip().split("\n"), marks), mark, written))
+    blocks += read("\n".join([*map(_joined, interpreter.asides), *margins]).split("\n"), marks)
+    yield Part(blocks)
     if not is_whole:
         yield damaged("cut short")
-    elif not text.strip() and b"\\pict" in content:
+    elif not has_text(blocks) and b"\\pict" in content:
         yield ONLY_PICTURES
     elif _EMBEDDED.search(content):
         yield EMBEDS_FILES
 
 
-def _laid_out(lines: list[str]) -> list[Block]:
+def _marked_notes(interpreter: _Interpreter) -> Iterator[tuple[list[str], str, str]]:
+    """Yield each note's text, its mark and its author's mark, and fill in the mark's place."""
+    notes = [note for note in interpreter.notes if "".join(note.story).strip()]
+    for index, note in enumerate(notes):
+        # An author's own mark is the text just before the note, and starts the note too.
+        before = note.outer[note.place - 1] if note.place else ""
+        first = next(filter(str.strip, note.story))
+        is_written = len(before) <= LONGEST_MARK and before.strip() == first.strip()
+        if written := before.strip() if is_written else "":
+            note.outer[note.place - 1] = ""
+        note.outer[note.place] = f"{_NOTE_PLACE}{index}{_NOTE_PLACE}"
+        yield note.story, interpreter.marks.take(note.kind, written), written
+
+
+def _paragraphs(lines: Iterable[str], marks: list[str]) -> list[Block]:
+    """Return a paragraph for each line that is not empty, with the marks in their places."""
+    split = (enumerate(line.split(_NOTE_PLACE)) for line in lines if line)
+    return [
+        Paragraph([mark_span(marks[int(piece)]) if n % 2 else Span(piece) for n, piece in pieces])
+        for pieces in split
+    ]
+
+
+def _laid_out(lines: Iterable[str], marks: list[str]) -> list[Block]:
     """Find lists and tables by the tabs that follow markers and cells. Headings are not found."""
     blocks: list[Block] = []
-    for kind, group in groupby(lines, _kind_of_line):
+    for kind, group in groupby(filter(None, lines), _kind_of_line):
         run = list(group)
         if kind == "row" and len(run) > 1:
-            blocks.append(Grid("\n\n".join(line[:-1] for line in run)))
+            rows = (line[:-1].split("\t") for line in run)
+            cells = [[TableCell(_paragraphs([cell], marks)) for cell in row] for row in rows]
+            blocks.append(Table(cells, has_header=True))
         elif kind in ("row", "paragraph"):
-            blocks += paragraphs(run)
+            blocks += _paragraphs(run, marks)
         else:
             markers, _, items = zip(*(line.partition("\t") for line in run), strict=True)
             first_number = int(markers[0].strip(" .)")) if kind == "number" else None
-            blocks.append(ItemList([paragraphs([item]) for item in items], first_number))
+            blocks.append(ItemList([_paragraphs([item], marks) for item in items], first_number))
     return blocks
 
 

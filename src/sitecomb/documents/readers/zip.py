@@ -17,11 +17,9 @@ from sitecomb.documents.readers.zip_members import members_of
 from sitecomb.documents.structure import Part, Properties, has_text
 
 _PICTURE = re.compile(r"(?!thumbnails/|docprops/).*\.(png|jpe?g|gif|tiff?|bmp|emf|wmf|webp)")
-_EMBEDDED = re.compile(r"(?:word|xl|ppt)/embeddings/([^/]+)|(object \d+)(?:/content\.xml)?")
+_EMBEDDED = re.compile(r"(?:word|xl|ppt)/embeddings/([^/]+)|(object ?\d+)")
 _CHART_RELATIONS = re.compile(r"\w+/charts/_rels/.*")
-_FORMULA_OR_CHART = re.compile(
-    b"|".join([b"<math", b"<office:chart", "Equation Native".encode("utf-16-le")])
-)
+_FORMULA = "Equation Native".encode("utf-16-le")
 _METADATA = re.compile(r"docprops/core\.xml|meta\.xml|.*\.opf")
 
 
@@ -64,9 +62,7 @@ def _embedded(package: Package) -> Iterator[Member]:
     of_charts = b"".join(map(package.read, relations)).lower()
     for member in filter(None, map(_EMBEDDED.fullmatch, package.members)):
         name = member[1] or member[2]
-        if name.encode() in of_charts or _FORMULA_OR_CHART.search(
-            content := package.read(member[0])
-        ):
+        if name.encode() in of_charts or _FORMULA in (content := package.read(member[0])):
             continue
         is_media = media.by_name(name).family in ("image", "video", "audio", "font")
         written = package.members[member[0]].filename

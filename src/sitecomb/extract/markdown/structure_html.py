@@ -5,6 +5,8 @@ from html import escape
 from itertools import groupby
 from typing import assert_never
 
+import turbohtml
+
 from sitecomb.documents.structure import (
     Annotation,
     Block,
@@ -22,6 +24,7 @@ from sitecomb.documents.structure import (
     Table,
     ThematicBreak,
 )
+from sitecomb.extract.markdown.links import resolve_links, resolve_pictures
 
 _TAGS = {
     Style.BOLD: "strong",
@@ -41,8 +44,17 @@ def html_of(blocks: Iterable[Block]) -> str:
     for note in notes:
         if note.label:
             pieces.append(f"<p><strong>{escape(note.label)}:</strong></p>")
-        pieces += _blocks(note.blocks, notes)
+        pieces += _blocks(_after_mark(note) if note.mark else note.blocks, notes)
     return "".join(pieces)
+
+
+def _after_mark(note: Annotation) -> list[Block]:
+    """Return a note's blocks, with its mark at the start of the first paragraph."""
+    mark = [Span(note.mark, styles=(Style.NOTE_MARK,)), Span(" ")]
+    match note.blocks:
+        case [Paragraph(spans), *rest]:
+            return [Paragraph([*mark, *spans]), *rest]
+    return [Paragraph(mark), *note.blocks]
 
 
 def _blocks(blocks: Iterable[Block], notes: list[Annotation]) -> Iterator[str]:
@@ -82,7 +94,7 @@ def _block(block: Block, notes: list[Annotation]) -> Iterator[str]:
         case ThematicBreak():
             yield "<hr>"
         case Html():
-            yield block.markup
+            yield block.markup if block.base is None else _resolved(block.markup, block.base)
         case Lines():
             yield from (f"<p>{escape(line)}</p>" for line in block.text.splitlines() if line)
         case SearchOnly():
@@ -91,12 +103,25 @@ def _block(block: Block, notes: list[Annotation]) -> Iterator[str]:
             assert_never(block)
 
 
+def _resolved(markup: str, base: str) -> str:
+    """Return HTML in which no link or picture is left for the file's own URL to complete."""
+    root = turbohtml.parse(markup, positions=False).find("html")
+    assert root is not None
+    resolve_links(root, base)
+    resolve_pictures(root, base)
+    return root.html
+
+
 def _inline(spans: Iterable[Span]) -> str:
     """Return spans as HTML. An editor cuts text at will, so like neighbours are joined."""
     pieces = []
     for link, linked in groupby(spans, lambda span: span.link):
         pieces.append(f'<a href="{escape(link)}">' if link else "")
         for styles, run in groupby(linked, lambda span: span.styles):
+            if Style.NOTE_MARK in styles:
+                # Set as a superscript, the mark after a price would pass for a power.
+                pieces += (f"[^{escape(span.text)}]" for span in run)
+                continue
             markup = escape("".join(span.text for span in run)).replace("\n", "<br>")
             for style in styles:
                 markup = f"<{_TAGS[style]}>{markup}</{_TAGS[style]}>"

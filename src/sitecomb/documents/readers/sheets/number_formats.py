@@ -1,6 +1,7 @@
 """Shows a number as Excel does under a format such as `#,##0.00` or `dd/mm/yyyy`.
 
-What a file leaves to the reader's locale is shown as in the United States.
+What a file leaves to the reader's locale is shown as in the United States. A date that cannot be
+shown as its format asks, such as one in another calendar, is given as in ISO 8601.
 """
 
 import operator
@@ -10,7 +11,10 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import pairwise
 from math import isfinite
+
+from sitecomb.documents.readers.sheets.locales import DateNames, date_names, system_format
 
 # Takes a cell's number, and returns it as shown and by value.
 Formatter = Callable[[float], tuple[str, str]]
@@ -28,6 +32,8 @@ BUILT_IN = {
     # These are dates in the locales of East Asia.
     **dict.fromkeys((*range(27, 32), *range(34, 37), *range(50, 59)), "yyyy/m/d"),
     **dict.fromkeys((32, 33), "h:mm:ss"),
+    # These are dates and times in Thai, whose years are Buddhist.
+    **dict.fromkeys((*range(71, 79), 80, 81), "d/m/bbbb"),
 }  # fmt: skip
 
 _LONGEST_CODE = 255  # as in Excel
@@ -42,9 +48,9 @@ _COMPARISONS = {
 }  # fmt: skip
 _USUAL = re.compile(r"[^0#?.,%/E]*(#,##0|0)((?:\.0+)?)[^0#?.,%/E]*")
 _DIGITS = ("0", "#", "?")
-_MONTHS = "January February March April May June July August September October November December"
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_MONTH_NAMES, _DAY_NAMES = _MONTHS.split(), _DAYS.split()
+# Letters for an era, a year in it, a quarter and the like, or for the parts of a date in Thai.
+_UNKNOWN_PART = re.compile(r"(?![tz])[a-z\u0e01-\u0e2e]|\u4e0a", re.IGNORECASE)
+_ONLY_UNKNOWN_PARTS = re.compile(r"[geab]|[\u0e27\u0e14\u0e1b]", re.IGNORECASE)
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _LAST_DAY = 2_957_003  # in the year 9999, from either start
 _EXACT = Context(prec=2_000, rounding=ROUND_HALF_UP)
@@ -76,7 +82,7 @@ def formatter(code: str, counts_from_1904: bool = False) -> Formatter:
     if code.lower() in ("", "general", "@") or len(code) > _LONGEST_CODE:
         return as_it_is
     parts: list[list[str]] = [[]]
-    for token in _TOKEN.findall(code):
+    for token in _TOKEN.findall(system_format(code) or code):
         if token == ";":
             parts.append([])
         else:
@@ -103,7 +109,14 @@ class _Section:
     def __init__(self, tokens: list[str], counts_from_1904: bool) -> None:
         self.condition = next(filter(None, map(_CONDITION.fullmatch, tokens)), None)
         self._from_1904 = counts_from_1904
-        self._is_date = any(map(_DATE_PART.fullmatch, tokens))
+        self._is_date = any(map(_DATE_PART.fullmatch, tokens)) or (
+            any(map(_ONLY_UNKNOWN_PARTS.fullmatch, tokens))
+            and not any(token.lower() in (*_DIGITS, "general", "@") for token in tokens)
+        )
+        is_known = self._is_date and not any(
+            _UNKNOWN_PART.match(token) and not _DATE_PART.fullmatch(token) for token in tokens
+        )
+        self._names = date_names(tokens) if is_known else None
         self._tokens = _with_minutes(tokens) if self._is_date else tokens
         self._number = _usual_number(tokens) or partial(_number, tokens)
 
@@ -113,9 +126,10 @@ class _Section:
 
     def show(self, number: float, *, has_sign: bool = True) -> tuple[str, str]:
         if self._is_date:
-            is_valid = 0 <= number < _LAST_DAY
-            shown, value = _date(self._tokens, number, self._from_1904) if is_valid else ("", "")
-            return (" ".join(shown.split()), value) if is_valid else as_it_is(number)
+            if not 0 <= number < _LAST_DAY:
+                return as_it_is(number)
+            shown, value = _date(self._tokens, number, self._from_1904, self._names)
+            return " ".join(shown.split()), value
         shown = " ".join(self._number(Decimal(f"{abs(number):.15g}")).split())
         is_negative = has_sign and number < 0 and re.search("[1-9]", shown)
         return "-" + shown if is_negative else shown, general(number)
@@ -246,13 +260,19 @@ def _with_minutes(tokens: list[str]) -> list[str]:
     return tokens
 
 
-def _date(tokens: list[str], days: float, counts_from_1904: bool) -> tuple[str, str]:
-    """Return a date or time as shown, and as in ISO 8601."""
+def _date(
+    tokens: list[str], days: float, counts_from_1904: bool, names: DateNames | None
+) -> tuple[str, str]:
+    """Return a date or time as shown, and as in ISO 8601. Without names, both are the latter."""
     decimals = min(tokens.count("0"), 3)
     seconds, fraction = divmod(round(days * 86_400 * 10**decimals), 10**decimals)
     # Excel takes 1900 for a leap year.
     start = datetime(1904, 1, 1) if counts_from_1904 else datetime(1899, 12, 30 + (days < 60))
     moment = start + timedelta(seconds=seconds)
+    day, _, time = moment.isoformat().partition("T")
+    value = time if days < 1 else f"{day} {time}".removesuffix(" 00:00:00")
+    if names is None:
+        return value, value
     has_halves = "am/pm" in tokens or "a/p" in tokens
     hour = (moment.hour % 12 or 12) if has_halves else moment.hour
     numbers = {
@@ -265,22 +285,29 @@ def _date(tokens: list[str], days: float, counts_from_1904: bool) -> tuple[str, 
     digits = iter(f"{fraction:0{decimals}}")
     pieces = []
     is_span = False
-    for token in tokens:
+    for token, following in pairwise([*tokens, " "]):
         unit, length = token[0], len(token)
         if token in ("am/pm", "a/p"):
-            pieces.append(token.upper().split("/")[moment.hour >= 12])
+            pieces.append((names.halves if token == "am/pm" else "AP")[moment.hour >= 12])
         elif unit == "[" and _DATE_PART.fullmatch(token):
             pieces.append(f"{seconds // _SECONDS[token[1]]:0{length - 2}}")
             is_span = True
         elif unit == "y":
             pieces.append(str(moment.year)[0 if length > 2 else 2 :])
-        elif unit in "md" and length > 2:
-            name = _MONTH_NAMES[moment.month - 1] if unit == "m" else _DAY_NAMES[moment.weekday()]
-            pieces.append(name[: {3: 3, 5: 1}.get(length)])
+        elif unit == "d" and length > 2:
+            pieces.append((names.short_days if length == 3 else names.days)[moment.weekday()])
+        elif unit == "m" and length > 2:
+            # A Finnish format writes the month's ending itself.
+            has_ending = _literal(following)[:1].isalpha()
+            is_inflected = ("d" in tokens or "dd" in tokens) and not has_ending
+            months = names.months_after_day if is_inflected else names.months
+            name = (names.short_months if length == 3 else months)[moment.month - 1]
+            pieces.append(name[:1] if length == 5 else name)
+        elif token == "/" and _literal(following).startswith(" "):
+            # German Excel stores "d. mmmm" as "d/ mmmm", with the sign for any date's separator.
+            pieces.append(names.separator)
         elif unit in numbers:
             pieces.append(f"{numbers[unit]:0{min(length, 2)}}")
         else:
             pieces.append(next(digits, "") if token == "0" else _literal(token))
-    day, _, time = moment.isoformat().partition("T")
-    value = time if days < 1 else f"{day} {time}".removesuffix(" 00:00:00")
     return "".join(pieces), general(days) if is_span else value

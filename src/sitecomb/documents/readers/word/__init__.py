@@ -1,0 +1,1 @@
+"""Reads Word's doc and docx, with their headers, footers, notes, comments and text boxes."""
