@@ -55,8 +55,9 @@ def test_only_scanned_pages_are_read_and_their_matches_are_marked(site, sitecomb
 
 
 def test_pictures_are_read_wherever_they_are(site, sitecomb, picture):
+    blank = Picture(8, 8, b"\xff" * 64)
     files = {
-        "a.tif": make.tiff(Picture.of_text("Nothing of note here"), picture),
+        "a.tif": make.tiff(Picture.of_text("Nothing of note here"), picture, blank),
         "b.zip": make.zipped({"c.png": picture.png()}),
         "d.docx": make.with_members(make.docx(), {"word/media/e.png": picture.png()}),
     }
