@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sitecomb.documents.readers.pdf.layout.drawings import Drawings
 from sitecomb.documents.readers.pdf.layout.geometry import Phrase
-from sitecomb.documents.readers.pdf.layout.signs import ELLIPSIS, MARKER, NUMBER
+from sitecomb.documents.readers.pdf.layout.signs import ELLIPSIS, MARKER, NUMBER, POSTCODE
 from sitecomb.documents.structure import Style
 
 _NARROWEST_GUTTER = 0.6
@@ -150,7 +150,8 @@ def _columns_in(bands: list[_Sides], x: float, drawings: Drawings) -> Iterator[_
         elif group.rows >= 3 and not _rules_across(group, x, drawings, 0):
             has_labels = _are_labels(group.right) and not _are_labels(group.left)
             # Figures and notes are often drawn out of turn.
-            if group.is_prose or has_labels or 3 * group.switches < group.rows:
+            is_in_turn = 3 * group.switches < group.rows
+            if is_in_turn or group.is_prose or has_labels or all(map(_is_address, group)):
                 yield group
 
 
@@ -184,6 +185,13 @@ def _is_prose(side: list[Phrase]) -> bool:
         and 4 * sum(not phrase.text[0].isupper() for phrase in long) >= len(long)
         and 2 * sum(Style.CODE in phrase.words[0].styles for phrase in long) < len(long)
     )
+
+
+def _is_address(side: list[Phrase]) -> bool:
+    """Return whether these are a few lines with a postcode near their end, and only there."""
+    codes = [bool(POSTCODE.search(phrase.text)) for phrase in side]
+    has_words = all(any(map(str.isalpha, phrase.text)) for phrase in side)
+    return has_words and len(side) < 9 and any(codes[-3:]) and not codes[0] and sum(codes) < 3
 
 
 def _are_labels(side: list[Phrase]) -> bool:

@@ -39,7 +39,7 @@ class _PageText(NamedTuple):
     """A page as a search reads it."""
 
     lines: list[str]  # less running headers and footers
-    kept: range  # their places among all of the page's lines that are not blank
+    running: tuple[int, int]  # how many lines those are, at the start and at the end
     annotations: list[str]  # which the lines end with
 
 
@@ -57,9 +57,10 @@ def laid_out(
     for number, (lines, body) in enumerate(
         zip(all_lines, margins.bodies(all_lines), strict=True), 1
     ):
-        kept = range(sum(map(bool, lines[: body.start])), sum(map(bool, lines[: body.stop])))
-        pages[number] = _PageText(lines[body], kept, annotations.get(number, []))
-    typeset = {n: page for n, page in pages.items() if page.kept and n not in with_ocr}
+        notes = annotations.get(number, [])
+        running = body.start, 0 if notes else len(lines) - body.stop
+        pages[number] = _PageText(lines[body], running, notes)
+    typeset = {n: page for n, page in pages.items() if any(page.lines) and n not in with_ocr}
     drafts: dict[int, list[Draft]] = {}
     seconds = _SECONDS_AT_FIRST + _SECONDS_A_PAGE * len(typeset)
     with progress.optional_step("layout") as may_run, deadline.paused(2 * seconds):
@@ -87,7 +88,9 @@ def _drafts(
         if process_time() > until:
             break
         content = sample.pop(number, None) or _or_none(read_content, document, number, tags)
-        found = content and _or_none(layout.drafts, content, page.kept, bookmarks.get(number, []))
+        found = content and _or_none(
+            layout.drafts, content, page.running, bookmarks.get(number, [])
+        )
         if found:
             notes = (line.strip() for text in page.annotations for line in text.splitlines())
             found += [Draft(note, 0, body.size) for note in paragraphs(notes)]

@@ -1,6 +1,6 @@
 """Gathers a page's paragraphs into lists, which nest by their indents."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitecomb.documents.readers.pdf.layout.paragraphs import Draft
@@ -21,12 +21,15 @@ class _OpenList(NamedTuple):
         return None if self.first_number is None else self.first_number + len(self.items)
 
 
-def with_lists(drafts: Iterable[Draft]) -> list[Block]:
+def with_lists(drafts: Sequence[Draft]) -> list[Block]:
     """Return the blocks. What is indented under an item is part of it."""
     blocks: list[Block] = []
     lists: list[_OpenList] = []
-    for draft in drafts:
-        item, number = _as_item(draft)
+    items = [_as_item(draft) for draft in drafts]
+    numbers = {number for _, number in items}
+    for draft, (item, number) in zip(drafts, items, strict=True):
+        if number is not None and not {number - 1, number + 1} & numbers:
+            item = None  # "19. Mai" is a date
         slack = 0.5 * draft.size
         if isinstance(draft.block, Heading | Table):
             lists.clear()

@@ -59,11 +59,13 @@ class PageLayout:
         self._titles: set[str] = set()
 
     def drafts(
-        self, content: Content, kept: Container[int], bookmarks: Sequence[Bookmark]
+        self, content: Content, running: tuple[int, int], bookmarks: Sequence[Bookmark]
     ) -> list[Draft] | None:
-        """Return a page's blocks. `kept` has the lines of its text that are no running heads."""
+        """Return a page's blocks. `running` counts its first and last lines that repeat."""
+        every = [word for each in (content.words, *content.turned) for word in each]
+        kept = range(running[0], max(word.line for word in every) + 1 - running[1])
         if self._body.is_monospaced:
-            _drop_code_style([word for each in (content.words, *content.turned) for word in each])
+            _drop_code_style(every)
         drawings = content.drawings
         grids, words = take_grids(self._body_words(content, kept), drawings, self._vocabulary)
         phrases = phrases_of(words) + grids

@@ -101,12 +101,13 @@ def _unstacked(lines: list[Line]) -> Iterator[Line]:
 
 
 def _parted(lines: Iterable[Line]) -> Iterator[Line]:
-    """Yield the lines, with two for one whose ends are far apart and unlike each other."""
+    """Yield the lines, with two for one whose ends are far apart and unrelated."""
     for line in lines:
         if len(line.phrases) == 2 and not (line.is_code or line.heading):
             left, right = line.phrases
             is_far = right.x0 - left.x1 > _FAR_APART * line.size
-            if is_far and not _same_size(left.size, right.size):
+            is_label = min(len(left.words), len(right.words)) < 3  # with its value
+            if is_far and not (is_label and _same_size(left.size, right.size)):
                 yield from (Line([left]), Line([right]))
                 continue
         yield line

@@ -129,7 +129,18 @@ class _Reader:
         sides = Counter(bidi.has_right_to_left(word.text) for word in words)
         mirror = -1 if sides[True] >= sides[False] else 1
         joined = []
-        for _, line in groupby(words, lambda word: (word.line, round(word.y / word.size / 0.9))):
+        lines: list[list[Word]] = []
+        for word in words:
+            # The letters at a word's two ends need not be the outermost.
+            indexes = range(word.order, self._ends[word.order])
+            setting = self._setting(word.order)
+            each = [self._piece("", index, index + 1, setting) for index in indexes]
+            word.x0, word.x1 = min(p.x0 for p in each), max(p.x1 for p in each)
+            last = lines[-1][-1] if lines else None
+            if not last or last.line != word.line or abs(last.y - word.y) > 0.6 * word.size:
+                lines.append([])
+            lines[-1].append(word)
+        for line in lines:
             row = sorted(line, key=lambda word: word.x0)
             groups = [[row[0]]]
             for before, word in pairwise(row):
