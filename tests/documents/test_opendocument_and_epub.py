@@ -2,7 +2,7 @@ import pytest
 
 from sitecomb.common.model import Passage, Text
 from sitecomb.documents import read_text
-from tests.support.documents import Markup, epub, odt, opendocument, with_members
+from tests.support.documents import Markup, docx, epub, odt, opendocument, with_members
 
 
 def read(content):
@@ -132,3 +132,11 @@ def test_a_broken_object_costs_only_itself():
 
     assert text.gap.startswith("damaged (object 1/content.xml")
     assert text.passages[0].text.endswith("end")
+
+
+def test_an_ole_object_is_a_member_whatever_its_name():
+    holder = odt(Markup('<draw:frame><draw:object-ole xlink:href="./Obj100"/></draw:frame>'))
+
+    text = read(with_members(holder, {"Obj100": docx("inner")}))
+
+    assert [(p.place, p.text) for p in text.passages] == [("download!/Obj100", "inner")]

@@ -48,13 +48,14 @@ _BODIES = ("body", "spreadsheet", "presentation", "drawing")
 _DECLARATIONS = ("header-decl", "footer-decl", "date-time-decl")
 _PARAGRAPHS = frozenset(("p", "h", *_DECLARATIONS))
 _NOTES = ("note", "annotation")
+_OBJECTS = ("object", "object-ole")
 _NOTE_LABELS = ("note-citation", "creator", "date")
 # What may stand within a paragraph without being part of its sentence.
 _SHAPES = frozenset(("frame", "custom-shape", "g", "rect", "ellipse", "line"))
 _UNSEEN = frozenset(
     ("tracked-changes", "ruby-text", "binary-data", "script", "desc", "master-styles")
 )
-_BLOCKS = _PARAGRAPHS | _SHAPES | _UNSEEN | {*_NOTES, "list", "table", "object", "series", "math"}
+_BLOCKS = _PARAGRAPHS | _SHAPES | _UNSEEN | {*_NOTES, "list", "table", *_OBJECTS, "series", "math"}
 _SPACES = {"tab": "\t", "line-break": "\n"}
 # In a master page these hold a stand-in for what is filled in on printing.
 _STAND_INS = frozenset(("page-number", "page-count", "sheet-name", "date", "time"))
@@ -97,6 +98,9 @@ def read_zipped(file: InputFile, package: Package) -> Iterator[ReaderItem]:
     for name in [name for name in package.members if name in reader.unread_objects]:
         yield Part(reader.stored_object(name))
     yield from reader.gaps
+    for name in dict.fromkeys(reader.object_names):
+        if name in package:  # and so a file, as an OLE object is, and not a folder
+            yield from package.embedded_file(name)
 
 
 def read_flat(file: InputFile) -> Iterator[ReaderItem]:
@@ -111,6 +115,7 @@ class _ContentReader:
         self._allowance, self._with_layout = file.allowance, file.with_layout
         self._package, self._folder = package, ""  # that of the embedded object being read
         self.unread_objects = set(filter(_OBJECT.fullmatch, package.members if package else ()))
+        self.object_names: list[str] = []
         self.gaps: list[Gap] = []
         self._marks = NoteMarks()
         self._is_spreadsheet = self._plots_cells = False
@@ -248,9 +253,10 @@ class _ContentReader:
             is_own_data = "local-table" in element.get("values-cell-range-address", "local-table")
             self._plots_cells = self._is_spreadsheet and not is_own_data
             blocks = self._blocks(stream)
-        elif tag == "object":
-            name = resolve(self._folder, f"{element.get('href').lstrip('#')}/content.xml")
-            blocks = self._blocks(stream) + self.stored_object(name.lower())
+        elif tag in _OBJECTS:
+            name = resolve(self._folder, element.get("href").lstrip("#")).lower()
+            self.object_names.append(name)
+            blocks = self._blocks(stream) + self.stored_object(f"{name}/content.xml")
             self._plots_cells = False
         else:
             blocks = self._blocks(stream)

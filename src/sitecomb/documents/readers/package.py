@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from sitecomb.common import media
 from sitecomb.documents.allowance import Allowance
+from sitecomb.documents.files import Member
 from sitecomb.documents.formats import normal_name
 from sitecomb.documents.readers.xml_events import Event, Open, elements, text_inside
 from sitecomb.documents.readers.zip_members import unpacked
@@ -15,6 +17,7 @@ from sitecomb.documents.structure import Properties, iso_date
 # In OpenDocument, `creator` and `date` are those of the last change.
 _AUTHORS = ("initial-creator", "creator")
 _DATES = ("creation-date", "created", "date")
+_FORMULA = "Equation Native".encode("utf-16-le")
 
 
 class Relation(NamedTuple):
@@ -45,6 +48,13 @@ class Package:
         if name not in self:
             raise ValueError(f"{name} is missing")
         yield from self._pieces(self.members[name.lower()])
+
+    def embedded_file(self, name: str) -> Iterator[Member]:
+        """Yield a member as a file of its own, unless it is a formula of the old editor's."""
+        if _FORMULA not in (content := self.read(name)):
+            is_media = media.by_name(name).family in ("image", "video", "audio", "font")
+            written = self.members[name.lower()].filename
+            yield Member(written, iter([content]), is_document=not is_media)
 
     def check_size(self) -> None:
         """Unpack everything and keep nothing, before a library that has no limit does."""

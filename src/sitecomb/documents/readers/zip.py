@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from xml.parsers.expat import ExpatError
 
-from sitecomb.common import limits, media
+from sitecomb.common import limits
 from sitecomb.documents.body import opened, pieces_of
 from sitecomb.documents.files import InputFile, Member, ReaderItem
 from sitecomb.documents.formats import format_in_zip, promised_extension
@@ -17,9 +17,8 @@ from sitecomb.documents.readers.zip_members import members_of
 from sitecomb.documents.structure import Part, Properties, has_text
 
 _PICTURE = re.compile(r"(?!thumbnails/|docprops/).*\.(png|jpe?g|gif|tiff?|bmp|emf|wmf|webp)")
-_EMBEDDED = re.compile(r"(?:word|xl|ppt)/embeddings/([^/]+)|(object ?\d+)")
+_EMBEDDED = re.compile(r"(?:word|xl|ppt)/embeddings/([^/]+)")
 _CHART_RELATIONS = re.compile(r"\w+/charts/_rels/.*")
-_FORMULA = "Equation Native".encode("utf-16-le")
 _METADATA = re.compile(r"docprops/core\.xml|meta\.xml|.*\.opf")
 
 
@@ -57,16 +56,12 @@ def read_zip(file: InputFile) -> Iterator[ReaderItem]:
 
 
 def _embedded(package: Package) -> Iterator[Member]:
-    """Yield the files embedded in a document, other than formulas and charts' data."""
+    """Yield the files embedded in an Office file, other than charts' data."""
     relations = filter(_CHART_RELATIONS.fullmatch, package.members)
     of_charts = b"".join(map(package.read, relations)).lower()
     for member in filter(None, map(_EMBEDDED.fullmatch, package.members)):
-        name = member[1] or member[2]
-        if name.encode() in of_charts or _FORMULA in (content := package.read(member[0])):
-            continue
-        is_media = media.by_name(name).family in ("image", "video", "audio", "font")
-        written = package.members[member[0]].filename
-        yield Member(written, iter([content]), is_document=not is_media)
+        if member[1].encode() not in of_charts:
+            yield from package.embedded_file(member[0])
 
 
 def _properties(package: Package) -> Properties:
