@@ -82,11 +82,18 @@ def with_members(document, changes):
     return zipped({name: content for name, content in members.items() if content is not None})
 
 
-def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None, streams=()):
+def pdf(
+    *pages, annotations=(), catalog="", trailer="", glyphs=None, streams=(), others=(), fonts=None
+):
     """A page is its text, or bytes for what it draws. `glyphs` says what letters stand for.
 
     `streams` are further objects, each as its content and its entries, numbered after the pages.
+    `others` follow them. `fonts` names standard fonts for a page to use besides /F.
     """
+    named = "".join(
+        f"/{key}<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>"
+        for key, name in (fonts or {}).items()
+    )
     meanings = [
         f"<{ord(letter):02x}> <{text.encode('utf-16-be').hex()}>"
         for letter, text in (glyphs or {}).items()
@@ -101,17 +108,21 @@ def pdf(*pages, annotations=(), catalog="", trailer="", glyphs=None, streams=())
         + ("/ToUnicode 5 0 R>>" if glyphs else ">>"),
         _stream("\x80", "/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8"),
         _stream(f"begincmap {len(meanings)} beginbfchar {' '.join(meanings)} endbfchar endcmap"),
-        *(f"<</Type/Annot/Rect[0 0 99 20]{annotation}>>" for annotation in annotations),
+        *(
+            f"<</Type/Annot{'/Rect[0 0 99 20]' * ('/Rect' not in annotation)}{annotation}>>"
+            for annotation in annotations
+        ),
     ]
     for index, page in enumerate(pages):
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
             f"/Annots[{'' if index else notes}]"
-            "/Resources<</Font<</F 3 0 R>>/XObject<</Scan 4 0 R>>>>>>",
+            f"/StructParents {index}"
+            f"/Resources<</Font<</F 3 0 R{named}>>/XObject<</Scan 4 0 R>>>>>>",
             _stream(page.decode("latin-1") if isinstance(page, bytes) else _typeset(page)),
         ]
     objects += [_stream(content.decode("latin-1"), entries) for content, entries in streams]
-    return _pdf_file(objects, trailer)
+    return _pdf_file([*objects, *others], trailer)
 
 
 def _pdf_file(objects, trailer=""):

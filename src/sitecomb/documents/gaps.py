@@ -17,6 +17,8 @@ class Gap(NamedTuple):
 
 TRY_OCR = "try --ocr"
 ONLY_PICTURES = Gap(f"scanned: pictures and no text, {TRY_OCR}")
+# It is only mentioned, or no run over a shelf of books would ever count as whole.
+UNREAD_COVER = Gap("its cover is a picture")
 EMBEDS_FILES = Gap("the files embedded in it are not searched")
 
 

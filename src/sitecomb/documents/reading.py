@@ -18,7 +18,7 @@ from sitecomb.documents.allowance import Allowance
 from sitecomb.documents.body import Body, first, peek
 from sitecomb.documents.files import InputFile, Member
 from sitecomb.documents.formats import START, Format
-from sitecomb.documents.gaps import Gap, TooManyError, damaged, gap_of
+from sitecomb.documents.gaps import UNREAD_COVER, Gap, TooManyError, damaged, gap_of
 from sitecomb.documents.progress import MemberPath
 from sitecomb.documents.structure import Part, Properties, has_text
 
@@ -73,6 +73,7 @@ class Extraction:
         self.has_text = False
         self.is_document = False  # the file is one itself, unlike an archive or a picture
         self.is_too_large = False
+        self.has_unread_cover = False
 
     @property
     def gap(self) -> str | None:
@@ -114,6 +115,8 @@ class Extraction:
                 self.has_parts = True
                 if isinstance(item, Part):
                     yield file, position, item
+                elif item is UNREAD_COVER:
+                    self.has_unread_cover = True
                 elif isinstance(item, Gap):
                     self._add_gap(position.path, item)
                 elif not position.path:

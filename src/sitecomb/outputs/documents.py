@@ -23,6 +23,7 @@ from sitecomb.common.model import (
     Task,
     Text,
 )
+from sitecomb.common.units import show_count
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import option
@@ -113,11 +114,12 @@ class DocumentOutput(Output):
         return [_CLOSED] if is_closed and not rows else rows
 
     def row_of_text(
-        self, content: Content, make_row: Callable[[Iterable[Passage]], str]
+        self, content: Content, make_row: Callable[[Iterable[Passage], Callable[[], bool]], str]
     ) -> Iterator[Effect]:
         """Yield the row that is made of a result's text, and what could not be read of it.
 
-        The passages can be gone through only once, as each is read when it is asked for.
+        The passages can be gone through only once, as each is read when it is asked for. After
+        that, the second argument of `make_row` tells whether a cover was left unread.
         """
         if content.capture is None:
             yield from self.without_body(content)
@@ -126,12 +128,12 @@ class DocumentOutput(Output):
             text = content.text()
             assert text
             has_text = any(passage.text.strip() for passage in text.passages)
-            row = make_row(text.passages)
+            row = make_row(text.passages, lambda: False)
         else:
             extraction = documents.Extraction(
                 *content.file(), self.ocr_models(content.job_languages)
             )
-            row = make_row(passages := extraction.passages())
+            row = make_row(passages := extraction.passages(), lambda: extraction.has_unread_cover)
             # The gaps are not known before the end.
             for _ in passages:
                 pass
@@ -158,6 +160,12 @@ def unread(kind: FileType) -> Problem:
     if media.promises_text(kind):
         return Problem(Reason.UNREADABLE, f"no text could be read from this .{kind.extension}")
     return Problem(Reason.NO_TEXT)
+
+
+def notes_on_covers(count: int) -> list[str]:
+    """Return what a summary says of that many documents whose covers are pictures."""
+    shown = show_count(count, "document")
+    return [f"The first or last page of {shown} is a picture. To read it, add --ocr."][:count]
 
 
 def gaps_in(text: Text) -> list[Problem]:

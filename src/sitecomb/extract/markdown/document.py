@@ -51,6 +51,7 @@ class DocumentMarkdown(NamedTuple):
     pages: list[str]  # the plain text of each page, slide or sheet; empty if it has none
     gap: str | None  # why some or all of it could not be read
     is_too_large: bool
+    has_unread_cover: bool
     html_parts: list[HtmlPart]  # empty unless they were asked for
 
 
@@ -98,6 +99,7 @@ def from_document(
         pages=[each.content.text for each in marked if each.source.mark],
         gap=extraction.gap or (None if marked else _NO_TEXT),
         is_too_large=extraction.is_too_large,
+        has_unread_cover=extraction.has_unread_cover,
         html_parts=[each.source for each in marked] if keeps_html else [],
     )
 

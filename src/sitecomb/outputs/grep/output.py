@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -23,7 +23,7 @@ from sitecomb.engine.output.base import LocalInput, OutputSummary, Writer, file_
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
-from sitecomb.outputs.documents import DocumentOutput, hits_in
+from sitecomb.outputs.documents import DocumentOutput, hits_in, notes_on_covers
 from sitecomb.outputs.formats import csv_line, json_array
 from sitecomb.outputs.grep.term_counts import describe
 from sitecomb.store.state import Result
@@ -59,6 +59,7 @@ class Found(NamedTuple):
     counts: Sequence[tuple[int, int]] = ()  # each term's number and count, even if `all` fails
     sha256: str | None = None
     fetched_at: str | None = None
+    has_unread_cover: bool = False
 
     @classmethod
     def of(cls, data: str) -> "Found":
@@ -213,7 +214,11 @@ class Grep(DocumentOutput):
         return report(self, nothing, ()) if self.format == "json" else header(self)
 
     def effects(self, content: Content) -> Iterable[Effect]:
-        return self.row_of_text(content, lambda text: json.dumps(self._search(content, text)))
+        def row(passages: Iterable[Passage], has_unread_cover: Callable[[], bool]) -> str:
+            found = self._search(content, passages)
+            return json.dumps(found._replace(has_unread_cover=has_unread_cover()))
+
+        return self.row_of_text(content, row)
 
     def _search(self, content: Content, passages: Iterable[Passage]) -> Found:
         from sitecomb.outputs.grep.matching.excerpts import excerpt
@@ -262,7 +267,7 @@ class GrepWriter(Writer):
 
     def __init__(self, output: Grep, results: Results, sink: Sink) -> None:
         super().__init__(output, results, sink)
-        self._searched = self._matching = self._matches = 0
+        self._searched = self._matching = self._matches = self._covers = 0
         self._counts: Counter[str] = Counter()
         self.sink.write(header(output))
 
@@ -283,6 +288,7 @@ class GrepWriter(Writer):
         notes = list(describe(terms, self._counts)) if len(terms) > 1 else []
         if not (self._searched or self.output.ocr) and self.results.reasons()[Reason.NO_TEXT]:
             notes.append("To search pictures, add --ocr.")
+        notes += notes_on_covers(self._covers)
         return OutputSummary(
             f"{found_in} {show_count(self._searched, 'document')} searched{self.sink.where(',')}",
             exit_code=ExitCode.FINISHED if self._matches else ExitCode.NOT_AS_HOPED,
@@ -292,6 +298,7 @@ class GrepWriter(Writer):
     def _count(self, result: Result) -> Found:
         found = Found.of(result.data)
         self._searched += 1
+        self._covers += found.has_unread_cover
         self._matching += found.total > 0
         self._matches += found.total
         for term, count in found.counts:

@@ -25,7 +25,11 @@ _OLDER_CAPTURE = re.compile(r"https?://[^#]*#\d{4}-\d\d-\d\dT")
 
 
 def pack(
-    digest: str, matched: Sequence[str] | None, records: Sequence[tuple[str, Mapping[str, object]]]
+    digest: str,
+    matched: Sequence[str] | None,
+    records: Sequence[tuple[str, Mapping[str, object]]],
+    *,
+    has_unread_cover: bool = False,
 ) -> str:
     """Return the row of one result, given the fragment and the fields of each of its records.
 
@@ -35,13 +39,14 @@ def pack(
     lines = (fragment.encode() + _as_json(values) for fragment, values in records)
     # The text repeats the Markdown, from further back than deflate can see.
     packed = base64.b64encode(zstd.compress(b"\n".join(lines), 1)).decode()
-    return f'[{json.dumps(digest if records else "")}, {json.dumps(matched)}, "{packed}"]'
+    cover = "true, " * has_unread_cover
+    return f'[{json.dumps(digest if records else "")}, {json.dumps(matched)}, {cover}"{packed}"]'
 
 
 def text_in(row: str) -> str:
     """Return the title, the user's own fields and the text in a row."""
     lines: list[str] = []
-    for number, record in enumerate(_unpack("", [], json.loads(row)[2])):
+    for number, record in enumerate(_unpack("", [], json.loads(row)[-1])):
         values = record.as_dict()
         is_chunk = isinstance(values.get("id"), str) and isinstance(values.get("headings"), list)
         own = {key: values[key] for key in values if key not in COLUMNS}
@@ -85,6 +90,7 @@ class Corpus:
         self.pages = 0
         self.written = 0  # how many records have been yielded
         self.empty: set[str] = set()  # the URLs that have no content
+        self.with_unread_cover: set[str] = set()
         self.matched: set[str] = set()
         self.owners: dict[str, str] = {}  # for each alias, the URL of its record
         self._urls: list[str] = []
@@ -120,7 +126,9 @@ class Corpus:
                 continue
             # Base64 has nothing in it to unescape, and is nearly all of the row.
             start = result.data.rindex('"', 0, -2) + 1
-            digest, matched, _ = json.loads(result.data[:start] + '"]')
+            digest, matched, *cover, _ = json.loads(result.data[:start] + '"]')
+            if cover:
+                self.with_unread_cover.add(result.url)
             yield result.url, digest, matched, result.data[start:-2]
 
     def _find_aliases(self, groups: Iterable[list[str]]) -> None:

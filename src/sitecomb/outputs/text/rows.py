@@ -48,7 +48,8 @@ def effects(output: str, asked: TextChoices, content: Content, ocr: str) -> Iter
         reading, found = both
         is_blank = not (found.text or found.markdown or fetched.body.read().strip())
         if found.text or is_blank:
-            yield _row(output, content, reading, language.weigh(found.text, None))
+            weights = language.weigh(found.text, None)
+            yield _row(output, content, reading, weights, has_unread_cover=found.has_unread_cover)
         if found.gap and not is_blank:
             yield Problem(Reason.TOO_LARGE if found.is_too_large else Reason.UNREADABLE, found.gap)
 
@@ -96,7 +97,14 @@ def _unwanted_lines(content: Content) -> set[str]:
     return {one_line(text) for text, code in paragraphs if code and code not in content.languages}
 
 
-def _row(output: str, content: Content, reading: ReadText, weights: language.Weights) -> Row:
+def _row(
+    output: str,
+    content: Content,
+    reading: ReadText,
+    weights: language.Weights,
+    *,
+    has_unread_cover: bool = False,
+) -> Row:
     portions = list(filter(_has_content, reading.portions))
     described = {
         "type": content.document.type.mime,
@@ -108,7 +116,7 @@ def _row(output: str, content: Content, reading: ReadText, weights: language.Wei
     fields = json.dumps([each.fields for each in portions])
     same = digest([reading.metadata.title or "", reading.text, reading.identity, fields])
     records = [values_of(each, described, content.hide) for each in portions]
-    return Row(output, pack(same, reading.matched, records))
+    return Row(output, pack(same, reading.matched, records, has_unread_cover=has_unread_cover))
 
 
 def _has_content(portion: Portion) -> bool:

@@ -13,6 +13,7 @@ from sitecomb.common.units import show_count
 from sitecomb.engine.output.base import Output, OutputSummary, Writer
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
+from sitecomb.outputs.documents import notes_on_covers
 from sitecomb.outputs.formats import csv_record
 from sitecomb.outputs.text.records import Corpus, CorpusRecord
 from sitecomb.outputs.text.selectors import TextChoices
@@ -103,7 +104,9 @@ class TextWriter(Writer):
                 f"{', '.join(url[:200] for url in sorted(corpus.empty)[:_EXAMPLES])}{more}"
             )
         code = ExitCode.NOT_AS_HOPED if self.sink.is_fragment else ExitCode.FINISHED
-        return OutputSummary(headline, details, code)
+        return OutputSummary(
+            headline, details, code, notes_on_covers(len(corpus.with_unread_cover))
+        )
 
 
 def _csv_lines(records: Iterable[CorpusRecord], asked: TextChoices) -> Iterator[str]:

@@ -17,7 +17,14 @@ import pypdfium2_raw as pdfium
 
 from sitecomb.documents.body import Body, last, opened
 from sitecomb.documents.files import InputFile, Member, ReaderItem
-from sitecomb.documents.gaps import TRY_OCR, Gap, LockedError, UnreadableError, damaged
+from sitecomb.documents.gaps import (
+    TRY_OCR,
+    UNREAD_COVER,
+    Gap,
+    LockedError,
+    UnreadableError,
+    damaged,
+)
 from sitecomb.documents.readers.pdf import glyphs
 from sitecomb.documents.readers.pdf.annotations import (
     annotation_texts,
@@ -38,7 +45,7 @@ _STAMP_LETTERS = 200
 _SLIDE_SHAPES = (4 / 3, 16 / 10, 16 / 9)
 _LINE_END = re.compile(r"\r\n?")
 _OUTLINE_SEGMENTS = 500  # fewer is a rule or a frame
-_BOOK_PAGES = 20  # from here on, a picture on the first or last page is a cover
+_BOOK_PAGES = 20  # from here on, a picture on the first or last page may be a cover
 _RANGES_SHOWN = 8
 _PROPERTIES = (b"Title", b"Author", b"CreationDate")
 _TAIL = 1 << 20
@@ -70,6 +77,9 @@ def read_pdf(file: InputFile) -> Iterator[ReaderItem]:
             for number in range(1, pages.count + 1):
                 with page_of(document, number) as page:
                     file.allowance.spend(_read_page(page, number, form, pages, file.ocr))
+        if _are_covers(document, pages):
+            pages.scanned.clear()
+            yield UNREAD_COVER
         reasons = "; ".join(_gaps(document, file.body, pages))
         if file.with_layout:
             from sitecomb.documents.readers.pdf.layout.document import laid_out
@@ -119,6 +129,22 @@ def _read_page(page: Any, number: int, form: Any, pages: _Pages, ocr: str) -> in
     return len(text)
 
 
+def _are_covers(document: Any, pages: _Pages) -> bool:
+    """Return whether there are pages without text, and all of them are covers."""
+    may_be = pages.count >= _BOOK_PAGES and set(pages.scanned) <= {1, pages.count}
+    may_be |= pages.has_titled_cover and pages.scanned == [1] and pages.count > 1
+    if not (pages.scanned and may_be):
+        return False
+    from sitecomb.documents.readers.pdf.scans import looks_like_paper
+
+    # A covering letter and a page of signatures lie there too.
+    for number in pages.scanned:
+        with page_of(document, number) as page:
+            if looks_like_paper(page):
+                return False
+    return True
+
+
 def _gaps(document: Any, body: Body, pages: _Pages) -> Iterator[str]:
     if pages.broken:
         yield damaged(f"cannot read {_page_ranges(pages.broken)}").reason
@@ -128,9 +154,7 @@ def _gaps(document: Any, body: Body, pages: _Pages) -> Iterator[str]:
         yield damaged("cut short").reason
     elif has_damaged_content(_unencrypted(document, body), pages.has_blank_page):
         yield damaged("a page's content is corrupt").reason
-    is_cover = pages.count >= _BOOK_PAGES and set(pages.scanned) <= {1, pages.count}
-    is_cover |= pages.has_titled_cover and pages.scanned == [1] and pages.count > 1
-    if pages.scanned and not is_cover:
+    if pages.scanned:
         yield f"scanned: no text on {_page_ranges(pages.scanned)}, {TRY_OCR}"
     if pages.unmapped:
         yield f"a font with no Unicode map on {_page_ranges(pages.unmapped)}, {TRY_OCR}"

@@ -8,8 +8,8 @@ which `document` has.
 The steps only arrange PDFium's words, which are those that a search reads. A page that comes out
 with fewer letters, or whose positions cannot be trusted, is made from its lines alone, by `plain`.
 
-liteparse and pdf-inspector do this job too. Each has a reader of its own that loses words, and
-both mix up invoices and columns: `benchmarks/pdf.py` compares them.
+liteparse and pdf-inspector do this job too, but both lose words, and mix up the rows of invoices
+and the columns of papers. `benchmarks/pdf.py` scores them beside this.
 
 Lengths are in points, or in ems where a constant is multiplied by a font's size. y grows downward.
 """

@@ -107,8 +107,9 @@ class PageLayout:
 
 def _drop_code_style(words: list[Word]) -> None:
     for word in words:
-        for styled in (word, *word.pieces):
-            styled.styles = tuple(style for style in styled.styles if style is not Style.CODE)
+        word.styles = tuple(style for style in word.styles if style is not Style.CODE)
+        for piece in word.pieces:
+            piece.styles = tuple(style for style in piece.styles if style is not Style.CODE)
 
 
 def _mark_bullets(lines: list[Line], drawings: Drawings) -> None:

@@ -20,7 +20,10 @@ CHAPTER = re.compile(r"(?:(?![a-z])[^\W\d]{1,12} ?)?(?:\d{1,3}|\b[IVX]{1,5}|\b[A
 # All that may stand apart at the start of a line without being a cell of a table.
 MARKER = re.compile(rf"[^\w\s]|{_LABEL}|{_SECTION}")
 NUMBER = re.compile(r"\W{0,3}(?:[A-Z]{3} )?\d[\d\W]*(?:[A-Za-z]{1,3})?")
-POSTCODE = re.compile(r"(?<![\d.,])\b(?:\d{4,6}\b(?![.,]\d)|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]\b)")
+POSTCODE = re.compile(
+    r"^(?:[A-Z]{1,2}-)?\d{4,6} [A-ZÀ-Þ]|[A-Za-z],? \d{5,6}(?:-\d{4})?$|\b[A-Z]{2,3} \d{4}$"
+    r"|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]\b"
+)
 CAPTION = re.compile(
     r"(?i)(?:fig(?:ur[ea]?)?|tab(?:le|leau|elle|ell?a|la|el)?|abb(?:ildung)?|listing|algorithm"
     r"|exhibit|chart|рис(?:унок)?|таблица|[表図图])\.? ?(?:[A-Z]?[-.]?\d|(?-i:[IVX]+)\b)"

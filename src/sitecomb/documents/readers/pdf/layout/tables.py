@@ -68,7 +68,7 @@ def rows_of(lines: list[list[Cell]], drawings: Drawings) -> list[list[Cell]]:
 def table_of(rows: list[list[Cell]], vocabulary: Vocabulary) -> Table:
     """Return a table of these rows, without the columns in which no cell starts."""
     columns = sorted({cell.first for row in rows for cell in row})
-    built = []
+    built: list[list[TableCell]] = []
     for row in rows:
         starting = {cell.first: cell for cell in row}
         cells = [starting.get(column) for column in columns]
@@ -91,7 +91,7 @@ def _may_start(line: Line) -> bool:
     if len(line.phrases) < 2 or line.is_code or not _may_be_row(line):
         return False
     first = line.phrases[0].text
-    is_item = len(line.phrases) == 2 and MARKER.fullmatch(first)
+    is_item = len(line.phrases) == 2 and bool(MARKER.fullmatch(first))
     is_item = is_item and not NUMBER.fullmatch(line.phrases[1].text)
     return not (is_item or BULLET.match(line.text) or CAPTION.match(line.text))
 
