@@ -60,7 +60,9 @@ def cells(table):
     [
         lambda left, right: left + right,
         lambda left, right: right + left,
-        lambda left, right: [line for pair in zip_longest(left, right, fillvalue="") for line in pair],
+        lambda left, right: [
+            line for pair in zip_longest(left, right, fillvalue="") for line in pair
+        ],
     ],
     ids=["left first", "right first", "line by line"],
 )
