@@ -101,6 +101,35 @@ def test_every_post_of_a_forum_thread_is_kept():
     assert_only(page(f'<h1>The crane</h1><div class="thread">{posts}</div>'), ["The crane", *texts])
 
 
+@pytest.mark.parametrize(
+    "post",
+    [
+        '<div class="comment"><b>Ann</b><p>{}</p></div>',
+        '<div class="entry"><div><time>2 May</time></div><p>{}</p></div>',
+    ],
+)
+def test_a_short_last_comment_is_kept(post):
+    texts = [*(text[::-1][1:] + "." for text in ENGLISH), "Fixed in 2.1 thanks"]
+    posts = "".join(map(post.format, texts))
+    assert_only(f"<div>{links('Menu entry')}</div><h1>Bug</h1><p>{ENGLISH[1]}</p>{posts}", texts)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        '<section><ol><li id="n1"><p>Minutes, 1931 <a href="#r1">↩</a></ol></section>',
+        '<aside id="n1"><span>[<a href="#r1">1</a>]</span><p>Minutes, 1931</p></aside>',
+        '<footer><p id="n1">Minutes, 1931</p></footer>',
+        '<div class="footnotes"><p>1. Minutes, 1931</div>',
+    ],
+)
+def test_footnotes_are_kept_in_a_main_that_also_holds_a_menu(note):
+    marked = f'{ENGLISH[0]}<sup><a href="#n1" id="r1">1</a></sup>'
+    content = f"<div><h1>Crane</h1>{paragraphs([marked, *ENGLISH[1:]])}{note}</div>"
+    html = f'<main><div class="sidebar">{links("Menu entry", 12)}</div>{content}</main>'
+    assert_only(html, [*ENGLISH, "Minutes, 1931"])
+
+
 def test_a_product_keeps_its_description_and_specifications():
     html = page(
         f'<div class="product"><h1>Model crane</h1><div class="description">{paragraphs()}'

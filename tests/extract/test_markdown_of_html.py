@@ -26,10 +26,17 @@ CODE = "\n  if a:\n\n\tb = '```'  \n[x](y) \\_ <b>"
         ("<img src='data:,' data-src=/p.png alt='a\nb'>", "![a b](https://example.org/p.png)"),
         ("<img src='data:,' alt='a chart'>", "a chart"),
         ("<code><a href=/l>List</a>&lt;E&gt;</code>", "[`List`](https://example.org/l)`<E>`"),
-        ("<code>a</code><tt>b</tt> <b>c.</b>d <b>e</b>", "`ab` c.d **e**"),
+        ("<code>a</code><tt>b</tt> <b>c.</b>d <b>e</b>", "`ab` **c**.d **e**"),
         ("<a href=/c><h3>Card</h3><p>text</p></a>", "### [Card](https://example.org/c)\n\ntext"),
         ("<hr>title: mine<hr>", "***\n\ntitle: mine\n\n***"),
         ("a<br><br>b<p>&nbsp;</p><script>x</script>2<sup>31</sup>", "a\n\nb\n\n2^31"),
+        ("<h2>1.&nbsp;a&emsp;b</h2>&nbsp;c &amp;#160;", "## 1.\xa0a\u2003b\n\n\xa0c \\&#160;"),
+        ("<p style='white-space:pre-wrap'>a\n<b>b</b> c\nd", "a  \n**b** c  \nd"),
+        ("<div style='white-space:pre'>a\n  b</div>", "```\na\n  b\n```"),
+        (
+            "<a href=/c><img src=/p alt=p><p>Name</p></a>",
+            "![p](https://example.org/p)\n\n[Name](https://example.org/c)",
+        ),
         ("a\x1b[0m\x9b", "a\\[0m"),
     ],
 )
@@ -141,7 +148,7 @@ OTHER_TAGS = st.sampled_from(
     [
         *(f"<{end}{tag}>" for tag in ("b", "i", "del", "code", "pre", "h2") for end in ("", "/")),
         *("<a href='/(|'>", "</a>", "<ul><li>", "<li>", "<blockquote>", "<dt>", "<td>", "<tr>"),
-        "<table><tr><th>",
+        *("<table><tr><th>", "<div role=table>", "<div role=row>", "<span role=cell>", "</div>"),
     ]
 )
 SEEDED = settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -169,7 +176,15 @@ def test_any_nesting_reads_back_as_the_same_words_with_no_html(markup):
     words = squeezed(turbohtml.parse(markup).text)
 
     assert not [token for token in tokens(result.markdown) if token.type.startswith("html")]
-    assert squeezed(read_back(result.markdown).text) == squeezed(result.text) == words
+    assert squeezed(read_back(result.markdown).text) == words
+    if "<del>" in markup:
+        assert squeezed(result.text).replace("~", "") == words.replace("~", "")
+    else:
+        assert squeezed(result.text) == words
+
+
+def test_a_row_inside_a_cell_is_not_written_as_html():
+    assert rendered("<table><tr><th>a<div role=row><p>b</p></div></table>").markdown == "a\n\nb"
 
 
 def test_a_line_break_cannot_start_a_table():

@@ -206,9 +206,9 @@ def test_bad_input_is_refused_before_any_request(site, sitecomb, text, arguments
         ("<p>E = mc<sup>2</sup>", "mc^2"),
         (
             "<p><math><mfrac><mn>1</mn><mrow><mi>a</mi><mo>+</mo><mn>2</mn></mrow></mfrac>",
-            "1/(a+2)",
+            r"$\frac{1}{a+2}$",
         ),
-        ("<p><del>20</del><ins>15</ins>", "20 15"),
+        ("<p><del>20</del><ins>15</ins>", "~~20~~ 15"),
         ("<table><tr><th>Brass<th>Iron<tr><td><svg aria-label=included></svg><td>no", "included"),
     ],
 )

@@ -2,8 +2,9 @@
 
 Rules remove what is never content (`cleaning`), and settle the pages of manuals (`manuals`). Any
 other page is split into `blocks`, a small `model` judges each by its `features`, a few
-`corrections` follow, and `pruning` removes the rest. The model is there for shops, listings and
-company pages, whose content is spread over many small parts that no landmark sets off.
+`corrections` follow, `companions` adds what belongs with the kept blocks, and `pruning` removes the
+rest. The model is there for shops, listings and company pages, whose content is spread over many
+small parts that no landmark sets off.
 """
 
 from turbohtml import Document, Element

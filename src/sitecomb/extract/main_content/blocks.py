@@ -75,6 +75,12 @@ class Block:
         self.linked = 0  # how many of its characters are in links
 
 
+def is_made_of_links(blocks: list[Block]) -> bool:
+    return sum([block.linked for block in blocks]) > 0.7 * sum(
+        [len(block.text) for block in blocks]
+    )
+
+
 def split(root: Element, vocabulary: Vocabulary) -> tuple[list[Block], list[Box]]:
     """Return the blocks and the boxes, both in document order.
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from turbohtml import Document, Element, Text
 
 from sitecomb.extract.main_content.code_blocks import drop_code_controls
+from sitecomb.extract.main_content.footnotes import footnotes
+from sitecomb.extract.normalizing import normalize
 
 _NOT_RENDERED = (
     *("script", "style", "template", "title", "meta", "link"),
@@ -45,11 +47,12 @@ def linked_size(element: Element) -> int:
 
 
 def drop_hidden(root: Element) -> None:
-    """Remove what a browser does not show.
+    """Remove what a browser does not show, once the formulas and tabs in it have been read.
 
     Some pages hide their content until a script has run, and show only the frame around it. So a
     hidden element stays if it outweighs what is shown, or has the only top heading.
     """
+    normalize(root)
     for element in list(root.iter_elements(_NOT_RENDERED)):
         element.extract()
     large = []
@@ -109,12 +112,17 @@ def has_title(element: Element) -> bool:
 def _landmarks(root: Element) -> Iterator[Element]:
     """Yield what the page itself calls navigation, a dialog or a footer."""
     whole = largest = None
+    notes: set[Element] | None = None
     for element in root.select("nav, footer, [role]"):
         if (
             element.tag == "nav"
             or element.attr("role") in _LANDMARK_ROLES
             or (element.tag == "footer" and not element.closest("blockquote, figure"))
         ):
+            if element.tag == "footer" and element.closest("main, article, [role=main]"):
+                notes = {each.element for each in footnotes(root)} if notes is None else notes
+                if _is_made_of(element, notes):
+                    continue
             whole = whole or len(root.text)
             # An end tag that is missing puts the rest of the page inside the landmark.
             if 2 * len(element.text) > whole:
@@ -123,6 +131,11 @@ def _landmarks(root: Element) -> Iterator[Element]:
                     continue
             if next(element.iter_elements("main"), None) is None:
                 yield element
+
+
+def _is_made_of(footer: Element, notes: set[Element]) -> bool:
+    own = notes.intersection(footer.iter_elements(include_self=True)) if notes else ()
+    return 2 * sum(map(text_size, own)) > text_size(footer)
 
 
 def _controls(root: Element) -> Iterator[Element]:

@@ -3,10 +3,12 @@
 from itertools import accumulate, compress, takewhile
 from operator import mul
 
-from sitecomb.extract.main_content.blocks import HEADINGS, Block, Box
+from sitecomb.extract.main_content.blocks import HEADINGS, Block, Box, is_made_of_links
+from sitecomb.extract.main_content.companions import complete_tabs, complete_threads, keep_footnotes
 from sitecomb.extract.main_content.names import BITS
 
 _MENUS = BITS["navigation"] | BITS["sharing"]
+_SIDEBAR = BITS["sidebar"]
 _FIGURE = BITS["figure"]
 _CONSENT = BITS["consent"]
 _NOTICES = _CONSENT | BITS["promotion"] | BITS["footer"]
@@ -21,6 +23,9 @@ def correct(kept: list[bool], blocks: list[Block], boxes: list[Box], sizes: list
     _drop_menus_and_notices(kept, blocks, boxes, sizes)
     _trim_links(kept, blocks, sizes)
     _complete_structures(kept, boxes, sizes)
+    complete_threads(kept, blocks, boxes)
+    complete_tabs(kept, blocks, boxes)
+    keep_footnotes(kept, blocks, boxes)
     _fill_gaps(kept, blocks)
     _keep_title(kept, blocks)
 
@@ -35,7 +40,7 @@ def _drop_menus_and_notices(
     left = list(kept)
     done = 0
     for box in boxes:
-        if not box.named & (_MENUS | notices) or box.end <= done or box.tag in HEADINGS:
+        if not box.named & (_MENUS | _SIDEBAR | notices) or box.end <= done or box.tag in HEADINGS:
             continue
         size = before[box.end] - before[box.start]
         # A wrapper of the whole page may be named for the menu that it has. An inline box may be
@@ -43,7 +48,9 @@ def _drop_menus_and_notices(
         if not 0 < 2 * size < before[-1] or (box.container == box.parent.container):
             continue
         inside = blocks[box.start : box.end]
-        is_menu = box.named & _MENUS and _is_made_of_links(inside)
+        has_short_entries = size < _LONGEST_MENU_ENTRY * sum(kept[box.start : box.end])
+        may_be_menu = box.named & _MENUS or (box.named & _SIDEBAR and has_short_entries)
+        is_menu = may_be_menu and is_made_of_links(inside)
         is_notice = box.named & notices and box.tag == "div" and not box.kinds & _MARKED_AS_CONTENT
         if is_menu or is_notice:
             left[box.start : box.end] = [False] * (box.end - box.start)
@@ -71,14 +78,8 @@ def _trim_links(kept: list[bool], blocks: list[Block], sizes: list[int]) -> None
             kept[n] = False
 
 
-def _is_made_of_links(blocks: list[Block]) -> bool:
-    return sum([block.linked for block in blocks]) > 0.7 * sum(
-        [len(block.text) for block in blocks]
-    )
-
-
 def _complete_structures(kept: list[bool], boxes: list[Box], sizes: list[int]) -> None:
-    """Keep the whole of a table or list that is mostly kept, and code and figures amid content."""
+    """Keep all of a table or list that is mostly kept, and code, TeX and figures amid content."""
     before = [0, *accumulate(sizes)]
     found = [0, *accumulate(map(mul, sizes, kept))]
 
@@ -89,7 +90,7 @@ def _complete_structures(kept: list[bool], boxes: list[Box], sizes: list[int]) -
     done = 0
     for box in boxes[1:]:
         tag = box.tag
-        if tag == "pre":
+        if tag in ("pre", "math"):
             is_needed = first <= box.start <= last or share(box.parent) > 0.5
         elif tag == "table":
             is_needed = 0.3 < share(box) < 1 and _is_data(box, before)

@@ -6,6 +6,11 @@ from turbohtml import Element, Text
 
 CODE_MARK = "\x01"
 CELL_MARK = "\x02"
+STAR_MARK = "\x03"
+TILDE_MARK = "\x04"
+FORMULA_MARK = "\x05"
+EDGE_MARK = "\x08"  # stands for nothing
+BOX_MARKS = {" ": "\x06", "x": "\x07"}
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOW_CONTROLS = bytes([*range(9), 0x0B, *range(0x0D, 0x20), 0x7F])

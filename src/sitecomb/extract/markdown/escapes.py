@@ -1,13 +1,14 @@
 """Corrects the renderer's backslashes, which are many more than a parser needs."""
 
 import re
+from functools import partial
 
 from sitecomb.extract.markdown.syntax import CODE_SPAN, CONTAINERS, TARGET
 
 _NEEDLESS = re.compile(
     rf"""{CODE_SPAN} | \]\({TARGET}\)
     | \\ (?P<needless>
-        (?<=[^\W_]\\) _ (?:\\_)*+ (?=[^\W_])    # within a word
+        (?<=[^\W_]\\) _ (?:\\_)*+ (?=[^\W_]|\()    # within a word
       | (?<=[^\s>.)-]\ \\) [*_] (?=\ )          # between spaces, and not first on a line
       | (?<=[\ (]\\) ~ (?=[\w/ ])               # it could only open, and nothing closes
       | \[ [^\\\[\]`*~|\n]*+ \\\] (?![(:])      # brackets with no target
@@ -15,12 +16,11 @@ _NEEDLESS = re.compile(
       | (?<=\d\\) [.)] (?=\w)                   # 1.5 starts no list
       | - (?=\w)                                # nor does -5
     )
+    | &\# (?P<space>160|5760|819[2-9]|820[0-2]|8239|8287|12288) ;
     | \\ (?P<backslash>\\(?=[^\W_])) | \\.""",
     re.VERBOSE,
 )
 _BLANK_PARAGRAPH = re.compile(r"\n\n&#160;(?:&#160;|[ \xa0])*+(?=\n\n)")
-_WIDE_SPACE = re.compile(r"&#(160|12288);")
-_SPACE_AT_EDGE = re.compile(rf"\A{CONTAINERS}&#\d+;|(?<!\\)&#\d+; *+\Z")
 _TASK_BOX = re.compile(rf"{CONTAINERS}\\\[[ xX]\\\]")
 # After a line break, a row of pipes and hyphens would make a table of the line above.
 _TABLE_RULE = re.compile(r"  \n[ >]*+(?=[:|][-:| \t]*+$)", re.MULTILINE)
@@ -52,17 +52,14 @@ def _corrected(line: str) -> str:
     if _RULE.fullmatch(line):
         # Text between two rules of hyphens would pass for front matter.
         return line[:-3] + "***"
-    if "&#" in line:
-        line = _SPACE_AT_EDGE.sub(_spelled_out, line)
     start = box.end() if (box := _TASK_BOX.match(line)) else 0
-    return line[:start] + _NEEDLESS.sub(_unescaped, line[start:])
+    return line[:start] + _NEEDLESS.sub(partial(_unescaped, is_struck="~~" in line), line[start:])
 
 
-def _spelled_out(found: re.Match[str]) -> str:
-    return _WIDE_SPACE.sub(lambda reference: chr(int(reference[1])), found[0])
-
-
-def _unescaped(found: re.Match[str]) -> str:
-    if found["needless"]:
+def _unescaped(found: re.Match[str], *, is_struck: bool) -> str:
+    if found["space"]:
+        return chr(int(found["space"]))
+    # GitHub would try a lone tilde as the start of a strike on its line.
+    if found["needless"] and not (found[0] == "\\~" and is_struck):
         return found[0].replace("\\", "")
     return "\\" if found["backslash"] else found[0]

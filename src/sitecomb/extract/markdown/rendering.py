@@ -2,7 +2,7 @@
 
 Walking every node in Python would cost several times the parse, so turbohtml's renderers do the
 writing. They fall back on raw HTML for whatever Markdown cannot express; `tree` sees to it that
-they meet no such thing.
+they meet no such thing. What they would write badly is given to them as placeholders.
 """
 
 import copy
@@ -12,18 +12,27 @@ from typing import NamedTuple
 from turbohtml import Element, Markdown, Text
 
 from sitecomb.documents.structure import CodeBlock
-from sitecomb.extract.markdown.characters import CELL_MARK
+from sitecomb.extract.markdown.characters import (
+    BOX_MARKS,
+    CELL_MARK,
+    CODE_MARK,
+    EDGE_MARK,
+    STAR_MARK,
+    TILDE_MARK,
+)
 from sitecomb.extract.markdown.code_blocks import put_back
+from sitecomb.extract.markdown.emphasis import mark_emphasis
 from sitecomb.extract.markdown.escapes import correct_escapes
+from sitecomb.extract.markdown.formulas import put_formulas_back, take_formulas
 from sitecomb.extract.markdown.syntax import CODE_SPAN
-from sitecomb.extract.markdown.tree import ANY_EMPHASIS, EMPHASIS, join_code, simplify
+from sitecomb.extract.markdown.tree import join_code, simplify
+from sitecomb.extract.normalizing.tasks import TASK
 
 _OPTIONS = Markdown(
     links=Markdown.Links(autolink=False), tables=Markdown.Tables(cell_blocks="text")
 )
-_TAG = re.compile(r"<(?:strong|em|del|s|code|br)>")
+_TAG = re.compile(r"<(?:code|br|table)>")
 _TAG_OUTSIDE_CODE = re.compile(rf"\\.|{CODE_SPAN}|(?P<tag>{_TAG.pattern})")
-_APART = frozenset(" \t\n\xa0.,;:!?()'\"")
 _BLANK_LINES = re.compile(r"\n\n\s*\n")
 _CELL_EDGE = re.compile(f" ?{CELL_MARK} ?")
 
@@ -53,6 +62,8 @@ def from_html(root: Element, base: str, *, in_place: bool = False) -> Rendered:
 def simplified(root: Element, base: str, *, in_place: bool = False) -> Simplified:
     """Reduce an element for `render`. Its blocks and cells keep their `data-` attributes."""
     tree = (root if in_place else copy.copy(root)).wrap(Element("div"))
+    if (only := tree.find(True)) and only.tag in ("del", "s", "strike"):
+        only.tag = "span"  # Whoever selects the old price knows what it is.
     # Taking it out of its document would copy it too, so what is around it is made plain.
     for ancestor in tree.ancestors:
         if isinstance(ancestor, Element):
@@ -62,18 +73,57 @@ def simplified(root: Element, base: str, *, in_place: bool = False) -> Simplifie
 
 def render(tree: Element, code_blocks: list[CodeBlock]) -> Rendered:
     """Write a simplified tree, or a `<div>` with some of its blocks, which is then used up."""
-    markdown = put_back(correct_escapes(_markdown(tree)), code_blocks, is_fenced=True)
-    return Rendered(markdown, put_back(_text(tree), code_blocks, is_fenced=False))
+    mark_emphasis(tree)
+    join_code(tree)
+    _mark_tasks(tree)
+    formulas = take_formulas(tree)
+
+    def finished(rendered: str, *, is_markdown: bool) -> str:
+        for state, mark in BOX_MARKS.items():
+            rendered = rendered.replace(mark, f"[{state}]")
+        rendered = put_formulas_back(rendered, formulas, is_markdown=is_markdown)
+        return put_back(rendered, code_blocks, is_fenced=is_markdown)
+
+    markdown = finished(correct_escapes(_markdown(tree)), is_markdown=True)
+    return Rendered(markdown, finished(_text(tree), is_markdown=False))
+
+
+def _mark_tasks(tree: Element) -> None:
+    """Put the placeholder of its box at the start of each task's first paragraph."""
+    for item in tree.select(f"li[{TASK}]"):
+        if mark := BOX_MARKS.get(item.attr(TASK) or ""):
+            line = item
+            while True:
+                first = next((n for n in line if n.text.strip()), None)
+                if not isinstance(first, Element) or first.tag not in ("p", "div"):
+                    break
+                line = first
+            is_code = line.text.startswith(CODE_MARK)
+            (item if is_code else line).insert(0, Text(f"{mark} "))
 
 
 def _markdown(tree: Element) -> str:
-    """Render the tree, giving up the emphasis and code spans that only HTML could mark."""
-    for give_up in (_drop_crowded_marks, _drop_emphasis, _drop_code):
+    for mend in (_fence_off_code, _flatten):
         markdown = tree.to_markdown(_OPTIONS)
         if not _has_html(markdown):
-            return markdown
-        give_up(tree)
-    return tree.to_markdown(_OPTIONS)
+            break
+        mend(tree)
+    else:
+        markdown = tree.to_markdown(_OPTIONS)
+    return markdown.replace(EDGE_MARK, "").replace(STAR_MARK, "*").replace(TILDE_MARK, "~")
+
+
+def _fence_off_code(tree: Element) -> None:
+    """Hide its neighbours from each code span, which becomes HTML beside an escaped backtick."""
+    for code in list(tree.iter_elements("code")):
+        code.insert_before(Text(EDGE_MARK))
+        code.insert_after(Text(EDGE_MARK))
+
+
+def _flatten(tree: Element) -> None:
+    """Give up all that could be written as HTML. No input is known to need this last guard."""
+    for part in list(tree.strip_tags("code").iter_elements(("table", "tr", "td", "br"))):
+        part.tag = "div"
 
 
 def _has_html(markdown: str) -> bool:
@@ -83,37 +133,11 @@ def _has_html(markdown: str) -> bool:
     return any(token["tag"] for line in lines for token in _TAG_OUTSIDE_CODE.finditer(line))
 
 
-def _drop_crowded_marks(tree: Element) -> None:
-    """Drop emphasis that touches a word or other markup, and join code spans that touch."""
-    tree.strip_tags(f":is({ANY_EMPHASIS}) :is({ANY_EMPHASIS})")
-    tree.normalize()
-    for element in list(tree.iter_elements(EMPHASIS)):
-        inside = element.text
-        if element.find("br") is not None or not (
-            _is_apart(element.previous_sibling, -1, inside[:1])
-            and _is_apart(element.next_sibling, 0, inside[-1:])
-        ):
-            element.unwrap()
-    join_code(tree)
-
-
-def _is_apart(neighbour: object, edge: int, inside: str) -> bool:
-    if isinstance(neighbour, Text):
-        return inside == " " or neighbour.data[edge] in _APART
-    return not isinstance(neighbour, Element) or neighbour.tag == "br"
-
-
-def _drop_emphasis(tree: Element) -> None:
-    tree.strip_tags(ANY_EMPHASIS)
-    join_code(tree)
-
-
-def _drop_code(tree: Element) -> None:
-    tree.strip_tags("code")
-
-
 def _text(tree: Element) -> str:
-    """Return a paragraph for each block and a line for each row, with tabs between cells."""
+    """Return a paragraph for each block and a line for each row, with tabs between cells.
+
+    Struck text keeps its marks, without which an old price would read as the present one.
+    """
     for cell in tree.select("td + td"):
         cell.insert(0, Text(CELL_MARK))
     for element in list(tree.iter_elements(("ul", "ol", "li", "blockquote", "table", "tr"))):
@@ -124,4 +148,5 @@ def _text(tree: Element) -> str:
         else:
             element.tag = "div"
     text = _BLANK_LINES.sub("\n\n", tree.to_text()).strip()
+    text = text.replace(EDGE_MARK, "").replace(STAR_MARK, "").replace(TILDE_MARK, "~")
     return _CELL_EDGE.sub("\t", text) if CELL_MARK in text else text

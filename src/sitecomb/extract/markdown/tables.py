@@ -2,8 +2,12 @@
 
 from turbohtml import Element, Text
 
+from sitecomb.extract.normalizing.tasks import TASK
+
 _PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _CELL_BLOCKS = ("p", "div", "br", "hr", "ul", "ol", "li", "dl", "dt", "dd", "blockquote")
+# Roles can nest rows and cells in ways that the parser would not.
+_NOT_IN_GRID = "table, pre, :scope tr tr, :scope :is(td, th) :is(tr, td, th)"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A grid with more places than this for each real cell would be nearly all padding.
 _MOST_PLACES = 20
@@ -23,14 +27,23 @@ def simplify_tables(root: Element) -> None:
 
 
 def _is_layout(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none") or table.select_one("table, pre") is not None:
+    if table.attr("role") in ("presentation", "none") or table.select_one(_NOT_IN_GRID):
         return True
     if table.find("th") is not None:
         return False
     return (
-        table.select_one("h1, h2, h3") is not None
+        _has_sections(table)
         or len(table.select("tr")) < 2
         or any(len(cell.text) > _LONGEST_CELL for cell in table.iter_elements("td"))
+    )
+
+
+def _has_sections(table: Element) -> bool:
+    """Whether a cell has a heading above other text. One that is all of its cell is a label."""
+    cells = ((each, each.closest("td")) for each in table.iter_elements(("h1", "h2", "h3")))
+    return any(
+        each.tag == "h1" or cell is None or each.text.strip() != cell.text.strip()
+        for each, cell in cells
     )
 
 
@@ -91,6 +104,7 @@ def _rebuild(old: Element, grid: list[list[Element | None]]) -> None:
                 tr.append(cell)
     for block in list(table.iter_elements(_CELL_BLOCKS + _HEADINGS)):
         is_item = block.tag == "li" and block.text.strip()
-        block.insert_before(Text(" • " if is_item else " "))
+        box = {"x": "[x] ", " ": "[ ] "}.get(block.attr(TASK) or "", "")
+        block.insert_before(Text(f" • {box}" if is_item else " "))
         block.insert_after(Text(" "))
         block.unwrap()

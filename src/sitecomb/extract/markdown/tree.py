@@ -1,24 +1,29 @@
 """Reduces a tree to the elements, and the nesting of them, that Markdown can express."""
 
-import re
+from collections.abc import Iterator
 
-from turbohtml import Element, Text
+from turbohtml import Comment, Element, Node, Text
 
 from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import remove_controls
 from sitecomb.extract.markdown.code_blocks import take_code_blocks
+from sitecomb.extract.markdown.emphasis import ANY_EMPHASIS, EMPHASIS
+from sitecomb.extract.markdown.formulas import simplify_formula
 from sitecomb.extract.markdown.links import resolve_links, resolve_pictures
+from sitecomb.extract.markdown.spacing import part_neighbours
+from sitecomb.extract.markdown.styles import follow_styles
+from sitecomb.extract.markdown.superscripts import spell_script
 from sitecomb.extract.markdown.tables import simplify_tables
+from sitecomb.extract.normalizing import normalize
 
-EMPHASIS = ("b", "strong", "i", "em", "del", "s")
-ANY_EMPHASIS = ", ".join(EMPHASIS)
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CONTAINERS = ("ul", "ol", "blockquote")
 _BLOCKS = (*_HEADINGS, *_CONTAINERS, "div", "p", "li", "dl", "dt", "dd", "pre", "hr", "table")
+_HELD = frozenset((*_BLOCKS, "caption", "thead", "tbody", "tfoot", "tr", "td", "th"))
 _INLINE = ("a", "code", *EMPHASIS)
 _UNSHOWN = (
     *("head", "title", "script", "style", "template", "iframe", "noembed", "noframes"),
-    *("datalist", "rp", "rt", "svg", "annotation", "annotation-xml"),
+    *("datalist", "rp", "rt", "svg"),
 )
 _OTHER_BLOCKS = (
     *("address", "article", "aside", "body", "center", "details", "dialog", "fieldset", "form"),
@@ -30,10 +35,12 @@ _RENAMED = {
     **dict.fromkeys(("listing", "plaintext", "xmp"), "pre"),
     **dict.fromkeys(("kbd", "samp", "tt"), "code"),
     **dict.fromkeys(("dir", "menu"), "ul"),
-    "strike": "del",
+    **dict.fromkeys(("s", "strike"), "del"),
+    "strong": "b",
+    "em": "i",
 }
-_NOTABLE = (*_UNSHOWN, *_RENAMED, "button", "select", "textarea", "sup", "q", "mfrac", "ins")
-_KNOWN = frozenset((*_BLOCKS, *_INLINE, "br", "img", "caption", "tr", "td", "th"))
+_NOTABLE = (*_UNSHOWN, *_RENAMED, "button", "select", "textarea", "q", "ins")
+_KNOWN = frozenset((*_BLOCKS, *_INLINE, "br", "img", "math", "caption", "tr", "td", "th"))
 _KNOWN |= {"thead", "tbody", "tfoot"}
 _UNKNOWN = f":not({', '.join(sorted(_KNOWN, key=lambda tag: tag not in ('a', 'div', 'code')))})"
 _NOT_IN_HEADING = ", ".join(("pre", "table", *_CONTAINERS, *_HEADINGS))
@@ -43,27 +50,38 @@ _ANY_BLOCK = ", ".join(_BLOCKS)
 _MAY_BE_HELD_BLOCK = f":is({', '.join(_INLINE)}) > :not(a, code)"
 # Parsers give up on deeper nesting, and each level indents every line within it.
 _DEEPEST = 8
-_STRUCK = ("del", "s")
-_EXPONENT = re.compile(r"[-−+]?[0-9]{1,4}")
+_MARKING = ("a", *EMPHASIS)
+_MARKED_IN_CODE = f"code > :is(a, {ANY_EMPHASIS})"
+_NESTED_ALIKE = ", ".join(f"{tag} {tag}" for tag in EMPHASIS)
 
 
 def simplify(root: Element, base: str) -> list[CodeBlock]:
-    """Reduce what a wrapping `<div>` holds, and return the code blocks taken out of it."""
+    """Reduce what a wrapping `<div>` holds, and return the code blocks taken out of it.
+
+    Inline elements end as `a`, `b`, `i`, `del`, `code`, `img`, `br` and `math`.
+    """
+    normalize(root)
     _rename(root)
     remove_controls(root)
+    follow_styles(root)
+    for math in list(root.iter_elements("math")):
+        simplify_formula(math, may_stand_alone=math.closest(_ONE_LINE) is None)
+    for script in reversed(list(root.iter_elements(("sup", "sub")))):
+        spell_script(script)
     blocks = take_code_blocks(root)
-    root.strip_tags(_UNKNOWN)
+    part_neighbours(root)
+    root.strip_tags(_UNKNOWN).strip_tags(_NESTED_ALIKE)
     resolve_pictures(root, base)
     resolve_links(root, base)
     _free_blocks(root)
-    _free_links(root)
+    _free_code(root)
     join_code(root)
     _part_paragraphs(root)
     simplify_tables(root)
     _mend_lists(root)
     for term in list(root.iter_elements("dt")):
         if term.select_one(_ANY_BLOCK) is None:
-            term.strip_tags(ANY_EMPHASIS).wrap_children(Element("b"))
+            term.strip_tags("b").wrap_children(Element("b"))
     for pre in list(root.iter_elements("pre")):
         pre.tag = "p"
     return blocks
@@ -76,13 +94,9 @@ def _rename(root: Element) -> None:
             element.tag = _RENAMED[tag]
         elif tag in _UNSHOWN:
             element.extract()
-        elif tag == "sup":
-            _mark_exponent(element)
-        elif tag == "mfrac":
-            _spell_fraction(element)
         elif tag == "ins":
             # A new price must not run on from the old one.
-            if isinstance(before := element.previous_sibling, Element) and before.tag in _STRUCK:
+            if isinstance(before := element.previous_sibling, Element) and before.tag == "del":
                 element.insert_before(Text(" "))
         elif element.closest("pre") is None:
             opening, closing = ("“", "”") if tag == "q" else (" ", " ")
@@ -90,32 +104,15 @@ def _rename(root: Element) -> None:
             element.insert_after(Text(closing))
 
 
-def _mark_exponent(sup: Element) -> None:
-    """Keep 2 to the power of 31 from reading as 231."""
-    before = sup.previous_sibling
-    is_after_word = isinstance(before, Text) and before.data[-1:].isalnum()
-    if is_after_word and _EXPONENT.fullmatch(sup.text) and sup.find("a") is None:
-        sup.insert_before(Text("^"))
-
-
-def _spell_fraction(fraction: Element) -> None:
-    parts = [each for each in fraction.children if isinstance(each, Element)]
-    for part in parts:
-        if not part.text.strip().isalnum():
-            part.insert_before(Text("("))
-            part.insert_after(Text(")"))
-    if len(parts) == 2:
-        under = parts[1] if parts[1].text.strip().isalnum() else parts[1].previous_sibling
-        assert under is not None
-        under.insert_before(Text("/"))
-
-
 def _free_blocks(root: Element) -> None:
     """Take apart each link, heading or other one-line element that holds blocks."""
-    for block in [each for each in root.select(_MAY_BE_HELD_BLOCK) if each.tag in _BLOCKS]:
+    for block in [each for each in root.select(_MAY_BE_HELD_BLOCK) if each.tag in _HELD]:
         while isinstance(holder := block.parent, Element) and holder.tag in _INLINE:
             if holder.tag == "a":
                 _move_link_inside(holder)
+            else:
+                for words in list(_words(holder)):
+                    words.wrap(Element(holder.tag))
             holder.unwrap()
     for heading in list(root.iter_elements(_HEADINGS)):
         is_empty = not heading.text.strip() and heading.find("img") is None
@@ -124,39 +121,49 @@ def _free_blocks(root: Element) -> None:
 
 
 def _move_link_inside(link: Element) -> None:
-    """Put the link around a whole card on its heading, or failing that on its first words."""
-    heading = link.select_one(", ".join(_HEADINGS))
-    for node in (link if heading is None else heading).descendants:
-        has_words = isinstance(node, Text) and node.data.strip()
-        if has_words or (isinstance(node, Element) and node.tag == "img"):
+    """Put the link around a whole card on its heading, or else on its first words or picture."""
+    holder = link.select_one(", ".join(_HEADINGS)) or link
+    if first := next(_words(holder), None) or next(_words(link), None) or link.find("img"):
+        first.wrap(Element("a", {"href": link.attr("href")}))
+
+
+def _words(holder: Element) -> Iterator[Node]:
+    """Yield the texts and formulas in an element, other than the placeholders of code blocks."""
+    for node in holder.descendants:
+        if isinstance(node, Text) and node.data.strip():
             parent = node.parent
-            if isinstance(parent, Element) and parent.closest("pre") is None:
-                node.wrap(Element("a", {"href": link.attr("href")}))
-                return
+            assert isinstance(parent, Element)
+            if parent.tag != "pre":
+                yield parent if parent.tag == "math" else node
 
 
-def _free_links(root: Element) -> None:
-    """Turn code that holds links into links that hold code, and undo all other nesting in code."""
-    root.strip_tags(f"a a, code :is(code, {ANY_EMPHASIS})")
-    for code in dict.fromkeys(link.parent for link in root.select("code > a")):
-        assert isinstance(code, Element)
-        children = code.children
-        if len(children) == 1 and isinstance(link := children[0], Element):
-            code.tag, link.tag = "a", "code"
-            code.attrs["href"] = link.attr("href")
-            continue
-        for child in children:
-            if isinstance(child, Element) and child.tag == "a":
-                child.wrap_children(Element("code"))
-            else:
-                child.wrap(Element("code"))
-        code.unwrap()
+def _free_code(root: Element) -> None:
+    """Turn code inside out where it holds links or strikes, as Markdown's code holds only text.
+
+    Bold and italics move out only if they cover all of it: code in pieces is hard to search for.
+    """
+    root.strip_tags("a a, code code")
+    for blank in [each for each in root.iter_elements("code") if not each.text.strip()]:
+        blank.unwrap()
+    for code in dict.fromkeys(each.closest("code") for each in root.select(_MARKED_IN_CODE)):
+        assert code is not None
+        while len(code) == 1 and isinstance(only := code[0], Element) and only.tag in _MARKING:
+            code.tag, only.tag = only.tag, "code"
+            code.attrs["href"] = only.attr("href")
+            code = only
+        if code.strip_tags("b, i").select_one("a, del") is not None:
+            code.normalize()
+            for words in list(_words(code)):
+                words.wrap(Element("code"))
+            code.unwrap()
 
 
 def join_code(root: Element) -> None:
     """Join the code spans that touch, whose backticks would run together."""
     for code in root.select("code + code"):
         before = code.previous_sibling
+        while isinstance(before, Comment) or (isinstance(before, Text) and not before.data):
+            before = before.previous_sibling
         if isinstance(before, Element) and before.tag == "code":
             before.append(code)
             code.unwrap()
