@@ -94,8 +94,14 @@ class PageLayout:
         if not (words and repeated):
             return words
         top = min(word.y - word.size for word in words)
+        width = max(word.x1 for word in words) - min(word.x0 for word in words)
         for line in reversed(lines_of(phrases_of(repeated))):
             is_header = len(line.phrases) > 1 and -line.size < top - line.y < 1.2 * line.size
+            is_header &= (
+                len(line.phrases) > 2
+                or line.width < 0.9 * width
+                or _is_ruled(line, content.drawings)
+            )
             is_title = line.y < top + line.size and line.size > 1.25 * self._body.size
             # A letterhead counts once. A chapter's title may be the running head of its pages.
             is_title &= content.is_landscape or line.text not in self._titles
@@ -103,6 +109,10 @@ class PageLayout:
                 words += line.words
                 self._titles.add(line.text)
         return sorted(words, key=lambda word: word.order) if words[-1].line not in kept else words
+
+
+def _is_ruled(line: Line, drawings: Drawings) -> bool:
+    return any(r.start < line.y < r.end and line.x0 < r.at < line.x1 for r in drawings.down)
 
 
 def _drop_code_style(words: list[Word]) -> None:

@@ -252,7 +252,9 @@ def _first_footnote(groups: list[_Group], body: Body) -> int:
         if line.size > 0.93 * body.size or line.table or line.heading or groups[index].is_code:
             break
         mark = line.words[0].pieces[0]
-        if mark.y < line.y - 0.2 * line.size or mark.text[0] in "*∗†‡":
+        # Some fonts have raised digits of their own. "12." starts a reference.
+        is_number = mark.text[0].isdigit() and not signs.LABELLED.match(line.text)
+        if is_number or mark.y < line.y - 0.2 * line.size or mark.text[0] in "*∗†‡":
             first = index
     # The notes of a table stay with it.
     return len(groups) if groups[first - 1].lines[0].table else first

@@ -151,7 +151,8 @@ def _cells(lines: list[Line]) -> list[list[Cell]] | None:
     inner = [(a, b) for above, row in pairwise(rows) for a in above[1:] for b in row[1:]]
     pairs = [(a.phrases, b.phrases) for a, b in inner if a.first == b.first]
     widest = min(max(end - start for start, end in _gaps(line)) / line.size for line in full)
-    if len(rows) < 4 and widest < 1.5 and len(columns) < 3:
+    is_brief = len(rows) > 2 and all(len(line.words) < 6 for line in lines)
+    if len(rows) < 4 and widest < 1.5 and len(columns) < 3 and not is_brief:
         return None
     return cells if 2 * sum(_are_aligned(*pair) for pair in pairs) >= len(pairs) > 0 else None
 
@@ -211,6 +212,6 @@ def _continues(row: list[Cell], line: list[Cell], gap: float, is_marked: bool) -
         return True  # its cells are centred between the lines of another
     is_lower = all(text[0].islower() or text[0] == "(" for text in texts.values())
     if is_marked:
-        return len(line) < len(row) or is_lower
+        return len(line) != len(row) or is_lower
     is_under = texts.keys() <= above.keys()
     return is_under and (line[0].first > row[0].first or (is_lower and len(line) < len(row)))
