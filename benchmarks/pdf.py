@@ -55,6 +55,13 @@ def pdf_inspector(path):
     return pdf_inspector.process_pdf(path).markdown
 
 
+def parse_xhtml(path):
+    # In HTML, <a/> would stay open around the paragraphs that follow.
+    return turbohtml.parse(
+        re.sub(r"<(a|div|span|td|p)( [^<>]*)?/>", r"<\1\2></\1>", path.read_text())
+    )
+
+
 def keys(trees, selector):
     return [key_of(node.text) for tree in trees for node in tree.select(selector)]
 
@@ -65,7 +72,7 @@ def rows(trees, selector):
 
 
 def scores(markdown, language):
-    pages = {p.name: turbohtml.parse(p.read_text()) for p in BOOK.glob(f"*.{language}.html")}
+    pages = {path.name: parse_xhtml(path) for path in BOOK.glob(f"*.{language}.html")}
     chapters = [tree for name, tree in pages.items() if name.startswith("ch")]
     markdown = re.sub(r"<!--.*?-->", "", markdown)
     made = [turbohtml.parse(MarkdownIt().enable("table").render(markdown))]

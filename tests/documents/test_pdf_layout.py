@@ -245,6 +245,20 @@ def test_a_scanned_sheet_at_either_end_of_a_book_is_a_gap(place):
     assert gap == f"scanned: no text on page {place + 1}, try --ocr"
 
 
+def test_a_logo_on_white_is_a_cover():
+    logo = Picture(
+        1700,
+        2200,
+        (b"\xff" * 1700 * 900 + (b"\xff" * 600 + b"\0" * 500 + b"\xff" * 600) * 400).ljust(
+            1700 * 2200, b"\xff"
+        ),
+    )
+
+    document = from_document(pdf_of_pictures(logo, *["tide"] * 20), "a.pdf", "")
+
+    assert (document.gap, document.has_unread_cover) == (None, True)
+
+
 @pytest.mark.parametrize(("command", "code"), [(["grep", "dues"], 1), (["text"], 0)])
 def test_a_cover_is_no_gap_but_each_summary_names_ocr(sitecomb, site, command, code):
     site.file("/book.pdf", pdf(SCAN, *["tide"] * 20))

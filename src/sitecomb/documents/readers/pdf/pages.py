@@ -135,12 +135,12 @@ def _are_covers(document: Any, pages: _Pages) -> bool:
     may_be |= pages.has_titled_cover and pages.scanned == [1] and pages.count > 1
     if not (pages.scanned and may_be):
         return False
-    from sitecomb.documents.readers.pdf.scans import looks_like_paper
+    from sitecomb.documents.readers.pdf.scans import looks_like_writing
 
     # A covering letter and a page of signatures lie there too.
     for number in pages.scanned:
         with page_of(document, number) as page:
-            if looks_like_paper(page):
+            if looks_like_writing(page):
                 return False
     return True
 

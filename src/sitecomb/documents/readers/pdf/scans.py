@@ -1,6 +1,7 @@
 """Draws a PDF's page as a picture, for OCR and to tell a scan from a cover."""
 
 import ctypes
+from bisect import bisect_left
 from collections.abc import Iterator
 from math import sqrt
 from typing import Any
@@ -14,15 +15,22 @@ _DPI = 300
 _MOST_PIXELS = 40_000_000  # an A2 sheet; a larger page is drawn less finely
 _LONGEST_SIDE = 30_000  # Tesseract takes no more than 32,767
 _WHITE = 0xFFFFFFFF
-_THUMBNAIL = 64  # pixels a side
-_DARK = bytes(range(160))
-_PAPER_SHARE = 0.75
+_BLUR = 10  # points to a pixel, at which writing turns grey and a logo stays dark
+_DARK = 128
+_FAINTEST = 8  # shades darker than the paper
 
 
-def looks_like_paper(page: Any) -> bool:
-    """Return whether the page is mostly light, as a sheet of writing is and a cover seldom is."""
-    pixels = _drawn(page, _THUMBNAIL, _THUMBNAIL)
-    return len(pixels.translate(None, _DARK)) > _PAPER_SHARE * len(pixels)
+def looks_like_writing(page: Any) -> bool:
+    """Return whether the page has fine marks on light paper, and not a cover's solid shapes."""
+    points = pdfium.FPDF_GetPageWidthF(page), pdfium.FPDF_GetPageHeightF(page)
+    width, height = (min(max(round(side / _BLUR), 8), 200) for side in points)
+    pixels = _drawn(page, width, height)
+    # A scanner leaves dark edges.
+    rows = (pixels[row * width + 2 : (row + 1) * width - 2] for row in range(2, height - 2))
+    shades = sorted(b"".join(rows))
+    paper = shades[len(shades) * 3 // 4]
+    dark = bisect_left(shades, _DARK)
+    return bisect_left(shades, paper - _FAINTEST) - dark > 4 * dark
 
 
 def read_scan(page: Any, letters: Any, models: str) -> str:

@@ -6,7 +6,8 @@ the lines that are left. `page` runs those steps. `headings` and `lists` need th
 which `document` has.
 
 The steps only arrange PDFium's words, which are those that a search reads. A page that comes out
-with fewer letters, or whose positions cannot be trusted, is made from its lines alone, by `plain`.
+with fewer letters or a word in two, or whose positions cannot be trusted, is made from its lines
+alone, by `plain`.
 
 liteparse and pdf-inspector do this job too, but both lose words, and mix up the rows of invoices
 and the columns of papers. `benchmarks/pdf.py` scores them beside this.

@@ -1,5 +1,6 @@
 """Lays out a document's pages, and makes sure that none loses any of its text by it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from time import process_time
@@ -16,8 +17,8 @@ from sitecomb.documents.readers.pdf.layout.page import Content, PageLayout, read
 from sitecomb.documents.readers.pdf.layout.paragraphs import Draft
 from sitecomb.documents.readers.pdf.layout.plain import plain_blocks
 from sitecomb.documents.readers.pdf.layout.signs import ELLIPSIS, LEADER
+from sitecomb.documents.readers.pdf.layout.spans import split_words
 from sitecomb.documents.structure import (
-    Block,
     Division,
     Part,
     Style,
@@ -28,6 +29,7 @@ from sitecomb.documents.structure import (
 
 _Result = TypeVar("_Result")
 
+_PUNCTUATION = re.compile(r"[^\w\s]|_")
 _SAMPLED_PAGES = 12
 # The layout has time of its own, of which a page needs a tenth. Later pages go without.
 _SECONDS_AT_FIRST = 20.0
@@ -91,10 +93,10 @@ def _drafts(
         found = content and _or_none(
             layout.drafts, content, page.running, bookmarks.get(number, [])
         )
-        if found:
+        if content and found:
             notes = (line.strip() for text in page.annotations for line in text.splitlines())
             found += [Draft(note, 0, body.size) for note in paragraphs(notes)]
-            if _has_all(page.lines, [draft.block for draft in found]):
+            if _has_all(page.lines, content, plain_text(draft.block for draft in found)):
                 drafts[number] = found
     _or_none(mark_headings, list(drafts.values()), body)
     return drafts
@@ -138,7 +140,9 @@ def _body(sample: Iterable[Content]) -> Body:
     return Body(max(sizes, key=lambda size: sizes[size], default=10), is_monospaced)
 
 
-def _has_all(lines: list[str], blocks: list[Block]) -> bool:
-    """Return whether the blocks have each letter and digit as often as the lines do."""
-    lost = Counter("".join(lines)) - Counter(plain_text(blocks))
-    return not any(character.isalnum() for character in lost)
+def _has_all(lines: list[str], content: Content, text: str) -> bool:
+    """Return whether the text has the lines' letters and digits, and their split words whole."""
+    if any(character.isalnum() for character in Counter("".join(lines)) - Counter(text)):
+        return False
+    solid = _PUNCTUATION.sub("", text)
+    return all(word in solid for word in split_words(content.words))

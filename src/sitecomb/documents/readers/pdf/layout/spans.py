@@ -35,6 +35,18 @@ def is_split(word: str) -> bool:
     return word[-1] in _HYPHENS and word[-2:-1].isalnum()
 
 
+def split_words(words: Sequence[Word]) -> Iterator[str]:
+    """Yield the words that are drawn in two parts, the second under the line of the first."""
+    start = 0.0  # of the words that lead up to this one without a gap
+    for before, word, after in zip([*words[:1], *words], words, words[1:], strict=False):
+        if not 0 < word.x0 - before.x1 < 1.5 * word.size:
+            start = word.x0
+        if word.text[-1] == LINE_END_HYPHEN and after.text[0].islower():
+            is_under = 0 < after.y - word.y < 2 * word.size and after.x0 > start - 3 * word.size
+            if is_under:
+                yield "".join(filter(str.isalnum, word.text + after.text))
+
+
 def without_start(spans: Sequence[Span], length: int) -> list[Span]:
     """Return the spans less their first characters."""
     rest = []

@@ -33,6 +33,7 @@ _MONOSPACED = re.compile(
 )
 _MATH = re.compile(r"(?i)math|^CM(?:MI|B?SY)|^r?[tp]xb?(?:mi|sy)")
 _FIXED_PITCH_FLAG, _ITALIC_FLAG, _BOLD_FLAG = 1, 1 << 6, 1 << 18
+_CONTROLS = "".join(map(chr, range(32)))  # the codes of glyphs that have no known meaning
 _MOST_CHARACTERS = 100_000
 _MOST_DOUBTFUL = 0.3  # as a share of the words
 
@@ -107,6 +108,8 @@ class _Reader:
             if not (text := ELLIPSIS if token[2] else self._text(start, end)):
                 continue
             has_words = True
+            if not text.strip(_CONTROLS):
+                continue
             first, last = self._setting(start), self._setting(end - 1)
             if first is last or token[2]:
                 pieces = [main := self._piece(text, start, end, first)]
