@@ -24,6 +24,7 @@ SEEDED = settings(max_examples=300, derandomize=True, deadline=None, database=No
         ("<b>a <i>b</i> c</b> <b>d</b><b>e</b>", "**a *b* c** **de**"),
         ("<b><a href=/x>a </a></b>b", "[**a**](https://example.org/x) b"),
         ("`<code>a</code> <code>b</code>", "\\``a` `b`"),
+        ("<dt><code>a</code><b><code>b</code></b>", "**`ab`**"),
         ("<b>a<br>b</b>", "**a**  \n**b**"),
         ("は<b><a href=/x>a</a></b>で", "は[**a**](https://example.org/x)で"),
         ("<code><b>ls</b></code> <code>a <i>b</i></code>", "**`ls`** `a b`"),
@@ -180,7 +181,7 @@ def test_formulas_are_set_off_from_their_surroundings(markup, markdown):
     [
         ("<msubsup><mi>x</mi><mi>i</mi><mn>10</mn></msubsup>", "x_i^{10}"),
         ("<msup><mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow><mn>2</mn></msup>", "{a+b}^2"),
-        ("<munderover><mo>∑</mo><mi>i</mi><mi>n</mi></munderover>", "∑_i^n"),
+        ("<munderover><mo>∑</mo><mi>i</mi><mi>n</mi></munderover>", r"\sum_i^n"),
         ("<mroot><mi>x</mi><mn>3</mn></mroot><msqrt><mi>y</mi></msqrt>", r"\sqrt[3]{x}\sqrt{y}"),
         ("<mi>sin</mi><mo>&#x2061;</mo><mover><mi>x</mi><mo>^</mo></mover>", r"\sin \hat{x}"),
         ("<mfenced open={ close=}><mi>a</mi><mi>b</mi></mfenced>", r"\{a,b\}"),

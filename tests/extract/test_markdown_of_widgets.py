@@ -67,8 +67,9 @@ ONE, TWO = "<pre>apt install crane</pre>", "<p>Run the installer</p>"
         f"<div id=b hidden>{TWO}</div>",
         "<ul role=tablist><li role=tab>Linux<li role=tab>Windows</ul>"
         f"<div><div role=tabpanel>{ONE}</div><div role=tabpanel hidden>{TWO}</div></div>",
-        "<nav><ul class=nav><li><a data-toggle=tab href=#a>Linux</a><li><a data-toggle=tab href=#b>"
-        f"Windows</a></ul></nav><div id=a>{ONE}</div><div id=b style='display:none'>{TWO}</div>",
+        "<nav><ul class=nav-tabs><li><a data-toggle=tab href=#a>Linux</a>"
+        "<li><a data-toggle=tab href=#b>Windows</a></ul></nav>"
+        f"<div id=a>{ONE}</div><div id=b style='display:none'>{TWO}</div>",
         "<div><input type=radio><input type=radio><div class=tabbed-labels><label>Linux</label>"
         f"<label>Windows</label></div><div><div class=tabbed-block>{ONE}</div>"
         f"<div class=tabbed-block>{TWO}</div></div></div>",

@@ -9,6 +9,8 @@ from sitecomb.extract.normalizing.tabs import PANEL
 
 _THREAD = BITS["comments"] | BITS["thread"]
 _POST = _THREAD | BITS["article"]
+_TEASERS = BITS["related"] | BITS["sidebar"]
+_TITLE_LINK = ":is(h2, h3) a, a :is(h2, h3)"  # a teaser of another page has one, and a reply none
 _MAIN = BITS["main"]
 _MARKED_AS_CONTENT = _MAIN | BITS["article"]
 _LONGEST_REPLY = 200
@@ -29,9 +31,11 @@ def complete_threads(kept: list[bool], blocks: list[Block], boxes: list[Box]) ->
             or (dated and box.element in dated)
         ):
             continue
+        if box.kinds & _TEASERS:
+            continue
         kind = (id(box.parent), box.tag, _first_class(box))
         before, latest[kind] = latest.get(kind), box
-        if before is None or all(kept[box.start : box.end]):
+        if before is None or all(kept[box.start : box.end]) or box.element.select_one(_TITLE_LINK):
             continue
         texts = [blocks[n] for n in range(before.start, before.end) if kept[n]]
         longest = max(texts, key=lambda block: len(block.text) - block.linked, default=None)
@@ -59,13 +63,15 @@ def complete_tabs(kept: list[bool], blocks: list[Block], boxes: list[Box]) -> No
     kept_sets = {id(box.parent) for box in panels if _is_mostly_kept(kept, box)}
     first, last = _extent(kept)
     for box in panels:
-        is_amid = first < box.start <= last and kept[box.start - 1]
+        # After the content, tabs are more often about its author or about other pages.
+        is_inside = box.end < last or (box.start <= last and box.element.find("pre"))
+        is_amid = first < box.start and is_inside and kept[box.start - 1]
         is_wanted = id(box.parent) in kept_sets or (
             is_amid and not is_made_of_links(blocks[box.start : box.end])
         )
         if is_wanted and not _is_mostly_kept(kept, box) and not box.element.find("form"):
             _keep(kept, box)
-            last = max(last, box.end)
+            kept_sets.add(id(box.parent))
         elif any(kept[box.start : box.end]):
             kept[box.start] = True
 

@@ -16,18 +16,20 @@ from unicodedata import category
 from turbohtml import Element, Node, Text
 
 from sitecomb.extract.markdown.characters import STAR_MARK, TILDE_MARK
+from sitecomb.extract.markdown.code_spans import join_code
 
 EMPHASIS = ("b", "i", "del")
-ANY_EMPHASIS = ", ".join(EMPHASIS)
+_NESTED_ALIKE = ", ".join(f"{tag} {tag}" for tag in EMPHASIS)
 _MARKS = {"b": STAR_MARK * 2, "i": STAR_MARK, "del": TILDE_MARK * 2}
 _PUNCTUATED = ("a", "code", "img", "math")  # their Markdown starts and ends with punctuation
+_PADDING = " \t\n\xa0"
 _LINE = ":not(a, b, i, del)"
-_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?|.", re.DOTALL)
+_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?|\s+|.", re.DOTALL)
 
 
 @dataclass(slots=True)
 class _Piece:
-    """Words, one other character, or an element: what no mark needs to be put inside."""
+    """Words, white space, one other character, or an element: what a mark does not divide."""
 
     content: str | Element
     styles: frozenset[str]
@@ -44,14 +46,17 @@ def mark_emphasis(tree: Element) -> None:
     if not elements:
         return
     tree.normalize()
-    crowded = {each.closest(_LINE) for each in elements if not _stands_free(each)}
+    sides = {element: _free_sides(element) for element in elements}
+    crowded = {element.closest(_LINE) for element, found in sides.items() if found is None}
+    if crowded:
+        tree.strip_tags(_NESTED_ALIKE)
     for line in filter(None, crowded):
         _mark_line(line, frozenset())
-    for element in list(tree.iter_elements(EMPHASIS)) if crowded else elements:
-        mark = _MARKS[element.tag]
-        element.insert_before(Text(mark))
-        element.insert_after(Text(mark))
-    tree.strip_tags(ANY_EMPHASIS)
+    for element, found in sides.items():
+        if found and element.parent is not None:
+            _mark_sides(element, *found)
+    if crowded:
+        join_code(tree)
 
 
 @lru_cache(maxsize=4096)
@@ -72,19 +77,56 @@ def _fits(inside: str, outside: str) -> bool:
     return _is_letter(inside) or (not inside.isspace() and _is_gap(outside))
 
 
-def _stands_free(element: Element) -> bool:
-    """Whether the element holds one thing, and its marks work where they are and meet no others."""
-    if len(element) != 1:
-        return False
-    child = element[0]
-    if isinstance(child, Text):
-        first, last = child.data[0], child.data[-1]
-    elif isinstance(child, Element) and child.tag == "code":
-        first = last = "`"
-    else:
-        return False
+def _free_sides(element: Element) -> tuple[Node, Node] | None:
+    """Return its first and last shown child, if marks work around them and meet no others.
+
+    Most emphasis is so, and is spared the slower work on its whole line.
+    """
+    if not len(element):
+        return None
+    first, last = element[0], element[-1]
     before, after = _edge(element.previous_sibling, -1), _edge(element.next_sibling, 0)
-    return bool(before and after) and _fits(first, before) and _fits(last, after)
+    if isinstance(first, Text) and first == last:
+        if before and after and (text := first.data)[0].isalnum() and text[-1].isalnum():
+            return first, first
+    elif next(element.iter_elements(("br", "math", element.tag)), None):
+        return None
+    start, end = _free_side(first, before, 0), _free_side(last, after, -1)
+    return None if start is None or end is None else (start, end)
+
+
+def _free_side(node: Node | None, outside: str, index: int) -> Node | None:
+    if not outside:
+        return None
+    if isinstance(node, Text):
+        if words := node.data.strip(_PADDING):
+            outside = " " if node.data[index] in _PADDING else outside
+            return node if _fits(words[index], outside) else None
+        node, outside = node.previous_sibling if index else node.next_sibling, " "
+    is_closed = isinstance(node, Element) and (
+        node.tag == "code" or (node.tag == "a" and not _is_padded(node))
+    )
+    return node if is_closed and _is_gap(outside) else None
+
+
+def _is_padded(link: Element) -> bool:
+    """Whether it has spaces at an end, which the renderer moves out to where a mark would be."""
+    return (text := link.text) != text.strip()
+
+
+def _mark_sides(element: Element, first: Node, last: Node) -> None:
+    mark = _MARKS[element.tag]
+    if isinstance(first, Text):
+        words = (text := first.data).lstrip(_PADDING)
+        first.data = text.removesuffix(words) + mark + words
+    else:
+        first.insert_before(Text(mark))
+    if isinstance(last, Text):
+        words = (text := last.data).rstrip(_PADDING)
+        last.data = words + mark + text.removeprefix(words)
+    else:
+        last.insert_after(Text(mark))
+    element.unwrap()
 
 
 def _edge(neighbour: Node | None, index: int) -> str:
@@ -140,8 +182,7 @@ def _collect(
         elif node.tag in EMPHASIS:
             _collect(node, styles | {node.tag}, pieces, texts)
             node.unwrap()
-        elif node.tag == "a" and (node.text != node.text.strip() or node.find("br")):
-            # The renderer moves these spaces out of the link, where a mark would meet them.
+        elif node.tag == "a" and (_is_padded(node) or node.find("br")):
             pieces.append(_Piece(node, frozenset(), "`", "`", owed=styles))
         elif node.tag in _PUNCTUATED:
             # A star in TeX could close the emphasis around it.

@@ -1,7 +1,6 @@
 """Corrects the renderer's backslashes, which are many more than a parser needs."""
 
 import re
-from functools import partial
 
 from sitecomb.extract.markdown.syntax import CODE_SPAN, CONTAINERS, TARGET
 
@@ -53,13 +52,20 @@ def _corrected(line: str) -> str:
         # Text between two rules of hyphens would pass for front matter.
         return line[:-3] + "***"
     start = box.end() if (box := _TASK_BOX.match(line)) else 0
-    return line[:start] + _NEEDLESS.sub(partial(_unescaped, is_struck="~~" in line), line[start:])
+    return line[:start] + _NEEDLESS.sub(
+        _unescaped_but_tildes if "~~" in line else _unescaped, line[start:]
+    )
 
 
-def _unescaped(found: re.Match[str], *, is_struck: bool) -> str:
-    if found["space"]:
+def _unescaped_but_tildes(found: re.Match[str]) -> str:
+    """Keep the escape of a lone tilde, which GitHub would pair with the end of a strike."""
+    return found[0] if found[0] == "\\~" else _unescaped(found)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    kind = found.lastgroup
+    if kind == "space":
         return chr(int(found["space"]))
-    # GitHub would try a lone tilde as the start of a strike on its line.
-    if found["needless"] and not (found[0] == "\\~" and is_struck):
+    if kind == "needless":
         return found[0].replace("\\", "")
-    return "\\" if found["backslash"] else found[0]
+    return "\\" if kind == "backslash" else found[0]

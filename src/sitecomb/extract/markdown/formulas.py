@@ -86,7 +86,5 @@ def _inert(tex: str, math: Element) -> str:
     tex = re.sub(r"(?<!\\)\$([^$\\]*+(?:\\.[^$\\]*+)*+)\$", r"\\(\1\\)", tex)
     tex = _ACTIVE.sub(replacement, _SPACE_BEFORE_SUBSCRIPT.sub("_", tex))
     tex = re.sub(r"\](?=[(:])", "] ", tex).strip()
-    if tex.endswith("_"):
-        return tex + " {}"
-    # A control space at the end has just lost its space, and would escape the closing sign.
-    return tex[:-1].rstrip() if (len(tex) - len(tex.rstrip("\\"))) % 2 else tex
+    # These have just lost the space that keeps them from acting on the closing sign.
+    return tex + " {}" if tex.endswith(("_", "\\")) else tex

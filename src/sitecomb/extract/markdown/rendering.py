@@ -9,7 +9,7 @@ import copy
 import re
 from typing import NamedTuple
 
-from turbohtml import Element, Markdown, Text
+from turbohtml import Comment, Element, Markdown, Text
 
 from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import (
@@ -25,7 +25,7 @@ from sitecomb.extract.markdown.emphasis import mark_emphasis
 from sitecomb.extract.markdown.escapes import correct_escapes
 from sitecomb.extract.markdown.formulas import put_formulas_back, take_formulas
 from sitecomb.extract.markdown.syntax import CODE_SPAN
-from sitecomb.extract.markdown.tree import join_code, simplify
+from sitecomb.extract.markdown.tree import simplify
 from sitecomb.extract.normalizing.tasks import TASK
 
 _OPTIONS = Markdown(
@@ -34,7 +34,6 @@ _OPTIONS = Markdown(
 _TAG = re.compile(r"<(?:code|br|table)>")
 _TAG_OUTSIDE_CODE = re.compile(rf"\\.|{CODE_SPAN}|(?P<tag>{_TAG.pattern})")
 _BLANK_LINES = re.compile(r"\n\n\s*\n")
-_CELL_EDGE = re.compile(f" ?{CELL_MARK} ?")
 
 
 class Rendered(NamedTuple):
@@ -74,7 +73,6 @@ def simplified(root: Element, base: str, *, in_place: bool = False) -> Simplifie
 def render(tree: Element, code_blocks: list[CodeBlock]) -> Rendered:
     """Write a simplified tree, or a `<div>` with some of its blocks, which is then used up."""
     mark_emphasis(tree)
-    join_code(tree)
     _mark_tasks(tree)
     formulas = take_formulas(tree)
 
@@ -90,8 +88,8 @@ def render(tree: Element, code_blocks: list[CodeBlock]) -> Rendered:
 
 def _mark_tasks(tree: Element) -> None:
     """Put the placeholder of its box at the start of each task's first paragraph."""
-    for item in tree.select(f"li[{TASK}]"):
-        if mark := BOX_MARKS.get(item.attr(TASK) or ""):
+    for item in tree.select(f"[{TASK}]"):
+        if item.tag == "li" and (mark := BOX_MARKS.get(item.attr(TASK) or "")):
             line = item
             while True:
                 first = next((n for n in line if n.text.strip()), None)
@@ -114,10 +112,15 @@ def _markdown(tree: Element) -> str:
 
 
 def _fence_off_code(tree: Element) -> None:
-    """Hide its neighbours from each code span, which becomes HTML beside an escaped backtick."""
-    for code in list(tree.iter_elements("code")):
-        code.insert_before(Text(EDGE_MARK))
-        code.insert_after(Text(EDGE_MARK))
+    """Hide each backtick in the text from a code span beside it, which would be written as HTML."""
+    for comment in [node for node in tree.descendants if isinstance(node, Comment)]:
+        comment.extract()
+    tree.normalize()
+    for code in tree.iter_elements("code"):
+        if isinstance(before := code.previous_sibling, Text) and before.data.endswith("`"):
+            before.data += EDGE_MARK
+        if isinstance(after := code.next_sibling, Text) and after.data.startswith("`"):
+            after.data = EDGE_MARK + after.data
 
 
 def _flatten(tree: Element) -> None:
@@ -138,15 +141,16 @@ def _text(tree: Element) -> str:
 
     Struck text keeps its marks, without which an old price would read as the present one.
     """
-    for cell in tree.select("td + td"):
-        cell.insert(0, Text(CELL_MARK))
-    for element in list(tree.iter_elements(("ul", "ol", "li", "blockquote", "table", "tr"))):
-        if element.tag == "tr":
-            if element.next_sibling is not None:
-                element.insert_after(Element("br"))
-            element.strip_tags("td").unwrap()
-        else:
-            element.tag = "div"
+    for element in list(tree.iter_elements(("ul", "ol", "li", "blockquote", "table"))):
+        if element.tag == "table":
+            for cell in element.select("td + td"):
+                cell.insert(0, Text(CELL_MARK))
+            for row in element.select("tr + tr"):
+                row.insert_before(Element("br"))
+            element.strip_tags("tr, td")
+        element.tag = "div"
     text = _BLANK_LINES.sub("\n\n", tree.to_text()).strip()
     text = text.replace(EDGE_MARK, "").replace(STAR_MARK, "").replace(TILDE_MARK, "~")
-    return _CELL_EDGE.sub("\t", text) if CELL_MARK in text else text
+    for padded in (f" {CELL_MARK}", f"{CELL_MARK} ") if CELL_MARK in text else ():
+        text = text.replace(padded, CELL_MARK)
+    return text.replace(CELL_MARK, "\t")

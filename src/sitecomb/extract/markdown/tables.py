@@ -6,8 +6,7 @@ from sitecomb.extract.normalizing.tasks import TASK
 
 _PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _CELL_BLOCKS = ("p", "div", "br", "hr", "ul", "ol", "li", "dl", "dt", "dd", "blockquote")
-# Roles can nest rows and cells in ways that the parser would not.
-_NOT_IN_GRID = "table, pre, :scope tr tr, :scope :is(td, th) :is(tr, td, th)"
+_NESTED_PARTS = ":scope tr tr, :scope :is(td, th) :is(tr, td, th)"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A grid with more places than this for each real cell would be nearly all padding.
 _MOST_PLACES = 20
@@ -27,7 +26,10 @@ def simplify_tables(root: Element) -> None:
 
 
 def _is_layout(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none") or table.select_one(_NOT_IN_GRID):
+    if table.attr("role") in ("presentation", "none") or table.select_one("table, pre"):
+        return True
+    # Roles can nest rows and cells in ways that the parser would not.
+    if table.select_one(_NESTED_PARTS):
         return True
     if table.find("th") is not None:
         return False
@@ -54,11 +56,13 @@ def _grid(table: Element) -> list[list[Element | None]] | None:
     grid: list[list[Element | None]] = []
     taken_until: dict[int, int] = {}
     group = None
+    has_spans = table.select_one("[colspan], [rowspan]") is not None
     for number, tr in enumerate(table.iter_elements("tr")):
         if tr.parent != group:
             group, taken_until = tr.parent, {}
-        row: list[Element | None] = []
-        for cell in tr.iter_elements(("td", "th")):
+        own = list(tr.iter_elements(("td", "th")))
+        row: list[Element | None] = [] if has_spans else [*own]
+        for cell in own if has_spans else ():
             while taken_until.get(len(row), 0) > number:
                 row.append(None)
             across, down = _span(cell, "colspan"), _span(cell, "rowspan")
@@ -99,12 +103,13 @@ def _rebuild(old: Element, grid: list[list[Element | None]]) -> None:
                 tr.append(Element("td"))
             else:
                 cell.tag = "td"
-                for name in [name for name in cell.attrs if not name.startswith("data-")]:
-                    del cell.attrs[name]
                 tr.append(cell)
+    for cell in table.select("td:is([colspan], [rowspan], [align])"):
+        for name in ("colspan", "rowspan", "align"):
+            cell.attrs.pop(name, None)
     for block in list(table.iter_elements(_CELL_BLOCKS + _HEADINGS)):
         is_item = block.tag == "li" and block.text.strip()
-        box = {"x": "[x] ", " ": "[ ] "}.get(block.attr(TASK) or "", "")
+        box = f"[{state}] " if is_item and (state := block.attr(TASK)) in ("x", " ") else ""
         block.insert_before(Text(f" • {box}" if is_item else " "))
         block.insert_after(Text(" "))
         block.unwrap()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from turbohtml import Comment, Element, Node, Text
+from turbohtml import Element, Node, Text
 
 from sitecomb.documents.structure import CodeBlock
 from sitecomb.extract.markdown.characters import remove_controls
 from sitecomb.extract.markdown.code_blocks import take_code_blocks
-from sitecomb.extract.markdown.emphasis import ANY_EMPHASIS, EMPHASIS
+from sitecomb.extract.markdown.code_spans import free_code, join_code
+from sitecomb.extract.markdown.emphasis import EMPHASIS
 from sitecomb.extract.markdown.formulas import simplify_formula
 from sitecomb.extract.markdown.links import resolve_links, resolve_pictures
 from sitecomb.extract.markdown.spacing import part_neighbours
@@ -50,9 +51,6 @@ _ANY_BLOCK = ", ".join(_BLOCKS)
 _MAY_BE_HELD_BLOCK = f":is({', '.join(_INLINE)}) > :not(a, code)"
 # Parsers give up on deeper nesting, and each level indents every line within it.
 _DEEPEST = 8
-_MARKING = ("a", *EMPHASIS)
-_MARKED_IN_CODE = f"code > :is(a, {ANY_EMPHASIS})"
-_NESTED_ALIKE = ", ".join(f"{tag} {tag}" for tag in EMPHASIS)
 
 
 def simplify(root: Element, base: str) -> list[CodeBlock]:
@@ -64,24 +62,28 @@ def simplify(root: Element, base: str) -> list[CodeBlock]:
     _rename(root)
     remove_controls(root)
     follow_styles(root)
-    for math in list(root.iter_elements("math")):
-        simplify_formula(math, may_stand_alone=math.closest(_ONE_LINE) is None)
-    for script in reversed(list(root.iter_elements(("sup", "sub")))):
-        spell_script(script)
+    for element in reversed(list(root.iter_elements(("math", "sup", "sub")))):
+        if element.tag == "math":
+            simplify_formula(element, may_stand_alone=element.closest(_ONE_LINE) is None)
+        else:
+            spell_script(element)
     blocks = take_code_blocks(root)
     part_neighbours(root)
-    root.strip_tags(_UNKNOWN).strip_tags(_NESTED_ALIKE)
+    root.strip_tags(_UNKNOWN)
     resolve_pictures(root, base)
     resolve_links(root, base)
     _free_blocks(root)
-    _free_code(root)
-    join_code(root)
+    root.strip_tags("a a")
+    free_code(root)
     _part_paragraphs(root)
     simplify_tables(root)
     _mend_lists(root)
     for term in list(root.iter_elements("dt")):
-        if term.select_one(_ANY_BLOCK) is None:
+        if len(term) and term.select_one(_ANY_BLOCK) is None:
+            if isinstance(last := term[-1], Element) and last.tag == "br":
+                last.extract()
             term.strip_tags("b").wrap_children(Element("b"))
+    join_code(root)
     for pre in list(root.iter_elements("pre")):
         pre.tag = "p"
     return blocks
@@ -111,7 +113,7 @@ def _free_blocks(root: Element) -> None:
             if holder.tag == "a":
                 _move_link_inside(holder)
             else:
-                for words in list(_words(holder)):
+                for words in list(_words(holder.strip_tags(holder.tag))):
                     words.wrap(Element(holder.tag))
             holder.unwrap()
     for heading in list(root.iter_elements(_HEADINGS)):
@@ -135,38 +137,6 @@ def _words(holder: Element) -> Iterator[Node]:
             assert isinstance(parent, Element)
             if parent.tag != "pre":
                 yield parent if parent.tag == "math" else node
-
-
-def _free_code(root: Element) -> None:
-    """Turn code inside out where it holds links or strikes, as Markdown's code holds only text.
-
-    Bold and italics move out only if they cover all of it: code in pieces is hard to search for.
-    """
-    root.strip_tags("a a, code code")
-    for blank in [each for each in root.iter_elements("code") if not each.text.strip()]:
-        blank.unwrap()
-    for code in dict.fromkeys(each.closest("code") for each in root.select(_MARKED_IN_CODE)):
-        assert code is not None
-        while len(code) == 1 and isinstance(only := code[0], Element) and only.tag in _MARKING:
-            code.tag, only.tag = only.tag, "code"
-            code.attrs["href"] = only.attr("href")
-            code = only
-        if code.strip_tags("b, i").select_one("a, del") is not None:
-            code.normalize()
-            for words in list(_words(code)):
-                words.wrap(Element("code"))
-            code.unwrap()
-
-
-def join_code(root: Element) -> None:
-    """Join the code spans that touch, whose backticks would run together."""
-    for code in root.select("code + code"):
-        before = code.previous_sibling
-        while isinstance(before, Comment) or (isinstance(before, Text) and not before.data):
-            before = before.previous_sibling
-        if isinstance(before, Element) and before.tag == "code":
-            before.append(code)
-            code.unwrap()
 
 
 def _part_paragraphs(root: Element) -> None:

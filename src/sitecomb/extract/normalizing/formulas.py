@@ -9,6 +9,7 @@ import re
 from turbohtml import Element, Text
 
 from sitecomb.extract.normalizing.mathml import tex_of
+from sitecomb.extract.normalizing.survey import Survey
 
 _DONE = "data-tex"
 _TYPESET = ".katex, .mwe-math-element, mjx-container, .MathJax, .MathJax_CHTML, .MathJax_SVG"
@@ -20,7 +21,7 @@ _SOURCE = (
     "annotation:is([encoding='application/x-tex' i], [encoding='application/x-latex' i],"
     "[encoding=tex i], [encoding=latex i])"
 )
-_HOLDS_SOURCE = ".math, .arithmatex, .latex, .math-container, math-renderer"
+_HOLDS_SOURCE = ".math, .arithmatex, img.latex, .math-container, math-renderer"
 _TYPESETTER = "script:is([src*=mathjax i], [src*=katex i], [type*=mathjax])"
 _VERBATIM = "pre, code, kbd, samp, tt, script, style, textarea, math"
 # No formula runs past the start of the next, so a start that has no end is read only once.
@@ -34,17 +35,22 @@ _WHOLE = re.compile(r"\$(?P<inline>[^$]+)\$|(?P<display>\\begin\{.+\})", re.DOTA
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
 
 
-def normalize_formulas(root: Element) -> None:
+def normalize_formulas(root: Element, found: Survey) -> None:
     """Replace the formulas. One that stands on its own line has `display=block`."""
-    for script in list(root.iter_elements("script")):
+    for script in found.by_tag["script"]:
         if (script.attr("type") or "").startswith("math/tex"):
             _replace_script(script)
-    for math in list(root.iter_elements("math")):
+    for math in found.by_tag["math"]:
         if math.attr(_DONE) is None and not (math.parent and _is_in_math(math)):
             _replace_mathml(math, root)
-    for holder in root.select(_HOLDS_SOURCE):
-        _replace_source(holder)
-    if _has_typesetter(root):
+    for holder in (
+        *root.select("[class*=mat]"),
+        *found.by_tag["math-renderer"],
+        *found.by_tag["img"],
+    ):
+        if holder.matches(_HOLDS_SOURCE) and holder.parent is not None:
+            _replace_source(holder)
+    if _has_typesetter(root, found):
         for node in list(root.descendants):
             if isinstance(node, Text) and ("\\" in node.data or "$$" in node.data):
                 _replace_delimited(node)
@@ -109,9 +115,11 @@ def _replace_source(holder: Element) -> None:
             _replace_delimited(node)
 
 
-def _has_typesetter(root: Element) -> bool:
+def _has_typesetter(root: Element, found: Survey) -> bool:
     *_, top = root, *root.ancestors
-    return any(script.matches(_TYPESETTER) for script in top.iter_elements("script"))
+    head = top.find("head")
+    scripts = (*found.by_tag["script"], *(head.iter_elements("script") if head else ()))
+    return any(script.matches(_TYPESETTER) for script in scripts)
 
 
 def _replace_delimited(node: Text) -> None:

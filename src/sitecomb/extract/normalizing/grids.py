@@ -1,8 +1,11 @@
 """Turns grids that are made of other elements into tables."""
 
 import re
+from itertools import takewhile
 
 from turbohtml import Element, Text
+
+from sitecomb.extract.normalizing.survey import Survey
 
 _TAG_OF_ROLE = {
     **dict.fromkeys(("table", "grid", "treegrid"), "table"),
@@ -17,26 +20,30 @@ _NOT_IN_CELL = "h1, h2, h3, h4, h5, h6, table, form"
 _LONGEST_CELL = 200
 
 
-def normalize_grids(root: Element) -> None:
+def normalize_grids(root: Element, found: Survey) -> None:
     """Rename the parts of each grid, so that they keep their attributes."""
-    _follow_roles(root)
-    for second in root.select("div > [class*=head]:first-child + [class*=head]"):
-        if isinstance(grid := second.parent, Element):
-            _cut_into_rows(grid)
-    seconds = root.select(":is(div, li) > [class*=ell]:first-child + [class*=cell i]")
-    for grid in dict.fromkeys(cell.parent and cell.parent.parent for cell in seconds):
-        if isinstance(grid, Element) and grid != root:
-            _take_named_cells(grid)
+    _follow_roles(found.with_roles)
+    if "head" in found.container_classes:
+        for second in root.select("div > [class*=head]:first-child + [class*=head]"):
+            if isinstance(grid := second.parent, Element):
+                _cut_into_rows(grid)
+    seconds = root.select("[class*=cell i]:nth-child(2)")
+    for holder in dict.fromkeys(cell.parent and cell.parent.parent for cell in seconds):
+        if isinstance(holder, Element) and holder != root:
+            _take_named_cells(holder)
 
 
-def _follow_roles(root: Element) -> None:
+def _follow_roles(elements: list[Element]) -> None:
     """Believe the elements that a role or a style declares to be parts of a table."""
     rows = []
-    for element in root.select("[role], [style*=table]"):
+    for element in elements:
         styled = _DISPLAY.search(element.attr("style") or "")
         tag = _TAG_OF_ROLE.get(element.attr("role") or (styled[1] if styled else ""))
         if tag and element.tag not in _PARTS:
             part = _rename(element, tag)
+            for name in ("colspan", "rowspan"):
+                if span := element.attr(f"aria-{name}"):
+                    part.attrs[name] = span
             if tag == "tr":
                 rows.append(part)
     for row in rows:
@@ -48,26 +55,31 @@ def _follow_roles(root: Element) -> None:
 def _cut_into_rows(grid: Element) -> None:
     """Make a table of cells that have no rows, where the header's cells show how wide it is."""
     cells = _children(grid)
-    classes = [set((cell.attr("class") or "").split()) for cell in cells]
-    names = classes[0] - classes[-1] if cells else set()
-    name = min((name for name in names if "head" in name), default="")
-    width = sum(name in each for each in classes)
-    if width < 2 or len(cells) % width or not all(name in each for each in classes[:width]):
+    names = _classes(cells[0]) - _classes(cells[-1]) if cells else set()
+    name = min((name for name in names if "head" in name), default="head")
+    header = list(takewhile(lambda cell: cell.has_class(name), cells))
+    width = len(header)
+    if not 1 < width < len(cells) or len(cells) % width or not all(map(_is_short, header)):
         return
-    is_named = re.search("table|grid", grid.attr("class") or "")
-    has_columns = any(set.intersection(*classes[n::width]) for n in range(width))
-    if (is_named or has_columns) and all(map(_is_short, cells[:width])):
+    if not any(cell.has_class(name) for cell in cells[width:]) and (
+        re.search("table|grid", grid.attr("class") or "")
+        or any(set.intersection(*map(_classes, cells[n::width])) for n in range(width))
+    ):
         grid.tag = "table"
-        for start in range(0, len(cells), width):
-            row = [_rename(cell, "td" if start else "th") for cell in cells[start : start + width]]
-            row[0].wrap_siblings(Element("tr"), until=row[-1])
+        parts = [_rename(cell, "th" if n < width else "td") for n, cell in enumerate(cells)]
+        for first, last in zip(parts[::width], parts[width - 1 :: width], strict=True):
+            first.wrap_siblings(Element("tr"), until=last)
+
+
+def _classes(element: Element) -> set[str]:
+    return set((element.attr("class") or "").split())
 
 
 def _take_named_cells(grid: Element) -> None:
     """Make a table of rows that each hold as many short elements that are called cells."""
-    rows = _children(grid)
+    rows = _children(grid) if grid.tag in ("div", "ul", "section") else []
     cells = [_children(row) for row in rows]
-    if len(rows) < 2 or len(set(map(len, cells))) > 1 or grid.tag not in ("div", "ul", "section"):
+    if len(rows) < 2 or len(set(map(len, cells))) > 1:
         return
     flat = [cell for row in cells for cell in row]
     if all(cell.matches("[class*=cell i]") and _is_short(cell) for cell in flat):
@@ -80,9 +92,13 @@ def _take_named_cells(grid: Element) -> None:
 
 def _children(element: Element) -> list[Element]:
     """Return the children of an element that has no text of its own."""
-    if any(isinstance(child, Text) and child.data.strip() for child in element):
-        return []
-    return [child for child in element if isinstance(child, Element)]
+    children = []
+    for child in element:
+        if isinstance(child, Element):
+            children.append(child)
+        elif isinstance(child, Text) and child.data.strip():
+            return []
+    return children
 
 
 def _is_short(cell: Element) -> bool:
@@ -98,7 +114,4 @@ def _rename(element: Element, tag: str) -> Element:
         element.attrs.pop("role", None)
         return element.wrap(Element(tag))
     element.tag = tag
-    for name in ("colspan", "rowspan"):
-        if span := element.attr(f"aria-{name}"):
-            element.attrs[name] = span
     return element

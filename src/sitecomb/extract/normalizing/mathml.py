@@ -1,4 +1,4 @@
-"""Converts presentation MathML to TeX. Symbols stay Unicode, which KaTeX and MathJax both read."""
+"""Converts presentation MathML to TeX. Most symbols stay Unicode, which KaTeX and MathJax read."""
 
 import re
 
@@ -25,7 +25,7 @@ _FONTS = {"bold": "mathbf", "double-struck": "mathbb", "script": "mathcal", "fra
 _FUNCTIONS = re.compile(
     "(?:arc)?(?:sin|cos|tan)|(?:sin|cos|tan|cot)h|cot|sec|csc|log|ln|exp|lim|max|min|sup|inf|det|gcd"
 )
-_TAKES_LIMITS = re.compile(r"[∑∏∐∫∬∭∮⋀⋁⋂⋃⨁⨂]|\\(?:lim|max|min|sup|inf) ")
+_TAKES_LIMITS = re.compile(r"[∐∬∭∮⋀⋁⋂⋃⨁⨂]|\\(?:sum|prod|int|lim|max|min|sup|inf) ")
 _UNSHOWN = ("annotation", "annotation-xml", "mphantom", "none")
 _CHARACTERS = str.maketrans(
     {
@@ -34,6 +34,9 @@ _CHARACTERS = str.maketrans(
         "\\": r"\backslash ",
         "^": r"\hat{}",
         "~": r"\sim ",
+        "∑": r"\sum ",
+        "∏": r"\prod ",
+        "∫": r"\int ",
         "−": "-",
         "′": "'",
     }

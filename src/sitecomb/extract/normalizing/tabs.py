@@ -5,10 +5,13 @@ from itertools import islice
 
 from turbohtml import Element, Text
 
+from sitecomb.extract.normalizing.survey import Survey
+
 PANEL = "data-tab-panel"  # on each panel that has been given its label
 
 _DECLARED = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], [data-toggle=pill]"
 _MAY_BE_TAB = f"{_DECLARED}, [class*=tab] > :is(label, button, li)"
+_MAY_BE_PANEL = "[id]:is(div, section, article, li)"
 _TAB_CLASS = re.compile(r"(?<![a-z])tab(?:s|bed|list|set|nav)?(?![a-z])")
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "href")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
@@ -16,18 +19,22 @@ _LONGEST_LABEL = 80
 _WRAPPERS = 3  # how far above its tabs the element that also holds their panels may be
 
 
-def label_panels(root: Element) -> None:
+def label_panels(root: Element, found: Survey) -> None:
     """Replace each tab whose panel can be found with a bold line in that panel."""
+    has_roles = any(each.attr("role") == "tab" for each in found.with_roles)
+    if not (has_roles or _TAB_CLASS.search(found.container_classes)):
+        return
     strips: dict[Element, list[Element]] = {}
     for tab in root.select(_MAY_BE_TAB):
         if strip := _strip_of(tab):
             strips.setdefault(strip, []).append(tab)
     if not strips:
         return
-    by_id = {each.attr("id"): each for each in reversed(root.select("[id]"))}
+    by_id = {each.attr("id"): each for each in reversed(root.select(_MAY_BE_PANEL))}
     by_label = {
         each.attr("aria-labelledby"): each
-        for each in root.select("[role=tabpanel][aria-labelledby]")
+        for each in found.with_roles
+        if each.attr("role") == "tabpanel"
     }
     for strip, tabs in strips.items():
         panels = [_named_panel(tab, by_id) or by_label.get(tab.attr("id") or "") for tab in tabs]
@@ -52,9 +59,9 @@ def _named_panel(tab: Element, by_id: dict[str | None, Element]) -> Element | No
     link = tab.find("a") or tab
     references = (each.attr(name) for each in (tab, link) for name in _REFERENCES)
     panel = next(filter(None, (by_id.get(r.removeprefix("#")) for r in references if r)), None)
-    # A list of links to the sections of a page may be styled as tabs.
-    if panel is None or panel.tag not in ("div", "section", "article", "li"):
+    if panel is None:
         return None
+    # A list of links to the sections of a page may be styled as tabs.
     return panel if tab.matches(_DECLARED) or "tab" in (panel.attr("class") or "") else None
 
 
@@ -100,7 +107,7 @@ def _are_alike(panels: list[Element], count: int) -> bool:
 
 
 def _move_label(tab: Element, panel: Element) -> None:
-    if not (panel.text.strip() or panel.find("img")):
+    if not (next(panel.stripped_strings, "") or panel.find("img")):
         return
     is_first = panel.attr(PANEL) is None
     panel.attrs[PANEL] = ""

@@ -5,10 +5,10 @@ from turbohtml import Element, Text
 TASK = "data-task-box"  # its value is "x" or " "
 
 
-def mark_tasks(root: Element) -> None:
+def mark_tasks(inputs: list[Element]) -> None:
     """Give the attribute TASK to each item that starts with a checkbox."""
     seen = set()
-    for box in root.iter_elements("input"):
+    for box in inputs:
         if box.matches("[type=checkbox i]") and (item := box.closest("li")) and item not in seen:
             seen.add(item)
             if _starts_with(item, box) and not _unfolds_a_list(item, box):
