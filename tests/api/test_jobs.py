@@ -66,10 +66,10 @@ def test_grep_searches_a_site_or_a_folder(small, tmp_path):
     assert [hit.url for hit in api.grep("tide", Path("local.txt"))] == ["local.txt"]
 
 
-def test_map_site_says_what_is_broken(small):
-    (entry,) = api.map_site(small.url(), rate=0, check=True)
+def test_map_site_gives_each_pages_assets(small):
+    (entry,) = api.map_site(small.url(), rate=0)
 
-    assert entry == (small.url(), [small.url("/a.png")], [], {small.url("/gone"): "HTTP 404"})
+    assert entry == (small.url(), [small.url("/a.png")], [], {})
 
 
 def test_archive_takes_assets_from_other_hosts(site, other_site):

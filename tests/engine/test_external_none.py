@@ -16,14 +16,14 @@ def mirrored(site, other_site):
 
 
 @pytest.mark.parametrize("path", ["/fetch?u=1", "/a.png", "/get/7"])
-@pytest.mark.parametrize("command", [["get"], ["archive"], ["map", "--check"], ["list", "--probe"]])
+@pytest.mark.parametrize("command", [["get"], ["archive"], ["list", "--probe"]])
 def test_a_redirect_to_another_host_is_refused(sitecomb, site, other_site, command, path):
     site.html("/", f'<img src="{path}">').redirect(path, other_site.url("/a.png"))
 
     run = sitecomb(*command, site.url(), "--rate", "0", *NONE)
 
     assert (run.code, other_site.log) == (0, [])
-    assert COUNTED in run.err or (command[0] == "map" and "1 outside the scope" in run.err)
+    assert COUNTED in run.err
 
 
 def test_with_no_option_a_file_follows_its_mirror(sitecomb, mirrored, other_site):

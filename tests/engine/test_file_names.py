@@ -13,9 +13,7 @@ def wiki(site):
     return site
 
 
-@pytest.mark.parametrize(
-    "command", [["map"], ["map", "--check"], ["list"], ["list", "--probe"], ["grep", "needle"]]
-)
+@pytest.mark.parametrize("command", [["map"], ["list"], ["list", "--probe"], ["grep", "needle"]])
 def test_they_are_walked(sitecomb, wiki, command):
     run = sitecomb(*command, wiki.url(), "--rate", "0")
 

@@ -43,7 +43,6 @@ def test_a_doxygen_manual_is_whole(sitecomb, settings):
         ("archive",),
         ("list",),
         ("map",),
-        ("check",),
         ("text", "-o", "pages.jsonl"),
         ("grep", "tide", "--state", "state"),
     ],

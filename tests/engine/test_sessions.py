@@ -130,15 +130,6 @@ def test_an_archive_indexes_each_page_once(sitecomb, site):
     assert sorted(urlsplit(url).path for url in indexed(sitecomb)) == PAGES
 
 
-def test_a_broken_link_is_found_under_its_session_id(sitecomb, site):
-    forum(site)
-    site.gate = lambda handler: handler.path.startswith("/c") and handler.reply("", 404)
-
-    run = sitecomb("map", site.url(), "--check", "--rate", "0", "--format", "jsonl")
-
-    assert (run.code, [len(row["broken"]) for row in run.rows]) == (1, [1, 1, 1])
-
-
 def indexed(sitecomb):
     (index,) = (sitecomb.folder / "archive").rglob("*.cdxj")
     found = (json.loads(line.split(" ", 2)[2])["url"] for line in index.read_text().splitlines())

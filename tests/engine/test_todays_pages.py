@@ -72,15 +72,17 @@ def test_what_an_svg_file_names_is_saved_and_relinked(site, sitecomb):
     assert sitecomb.content(site.url("/a.svg")).decode() == drawing
 
 
-def test_a_wrong_guess_is_no_failure_and_no_broken_link(site, sitecomb):
+def with_wrong_guesses(site):
     names = ("good", "missing", "denied", "error", "soft", "moved")
     pictures = "".join(f"<img data-lazy-src=/{name}.png>" for name in names)
     site.html("/", f"{pictures}<form action=/find role=search></form>").status("/find", 400)
     site.file("/good.png").status("/denied.png", 403).status("/error.png", 500)
     site.page("/soft.png", "/junk").redirect("/moved.png", "/sorry").page("/sorry", "/junk")
 
-    checked = sitecomb("map", "--check", "--rate", 0, site.url())
-    assert (checked.code, site.requested) == (0, ["/"])
+
+def test_a_wrong_guess_is_no_failure(site, sitecomb):
+    with_wrong_guesses(site)
+
     run = sitecomb.get(site.url(), "--retries", 0)
 
     assert (run.code, "failed" in run.err, "merged" in run.err) == (0, False, False)

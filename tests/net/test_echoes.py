@@ -73,7 +73,7 @@ def echoing(site):
 
 @pytest.mark.parametrize(
     "command",
-    [("archive",), ("get",), ("get", "--convert-links"), ("map", "--check")],
+    [("archive",), ("get",), ("get", "--convert-links")],
     ids=" ".join,
 )
 def test_an_echoed_token_is_fetched_with_and_not_kept(site, sitecomb, command):

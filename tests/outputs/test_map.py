@@ -69,10 +69,10 @@ def test_a_halted_map_is_valid(sitecomb, site):
     assert list(mapped(sitecomb, site.url(), "--halt-on-error", code=4)) == [site.url()]
 
 
-@pytest.mark.parametrize("check", [[], ["--check"]])
-def test_it_streams_and_is_valid_after_ctrl_c(sitecomb, site, check):
+@pytest.mark.parametrize("options", [[]])
+def test_it_streams_and_is_valid_after_ctrl_c(sitecomb, site, options):
     site.page("/", "/a").page("/a", "/stuck").route("/stuck", lambda handler: handler.stall())
-    process = sitecomb.start("map", site.url(), "--rate", "0", *check)
+    process = sitecomb.start("map", site.url(), "--rate", "0", *options)
 
     first = process.stdout.readline()
     wait_until(lambda: "/stuck" in site.requested)

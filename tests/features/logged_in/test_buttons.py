@@ -107,7 +107,7 @@ def test_what_a_page_says_of_a_link(markup, hops):
     assert "".join(line[0] for line in lines) == hops
 
 
-@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["archive"], ["check"]])
+@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["archive"]])
 def test_an_application_of_plain_links_is_left_as_it_was(site, sitecomb, command):
     board = Noticeboard(site)
     before = board.dump()
@@ -195,7 +195,7 @@ def test_a_folder_that_the_user_names_is_no_command(site, sitecomb):
     assert site.requested == ["/trash/", "/trash/a"]
 
 
-@pytest.mark.parametrize("command", ["get", "check"])
+@pytest.mark.parametrize("command", ["get"])
 def test_no_other_way_leads_to_a_button(site, sitecomb, command):
     site.html(
         "/",
@@ -263,7 +263,7 @@ def test_the_links_that_a_released_version_stored_are_judged_anew(site, sitecomb
     assert (run.code, set(site.requested)) == (0, {"/", "/a"}), run.err
 
 
-@pytest.mark.parametrize("command", [["get", "--follow-actions"], ["map", "--check"]])
+@pytest.mark.parametrize("command", [["get", "--follow-actions"]])
 def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, sitecomb, command):
     site.page("/in/", "/in/8/delete", "/in/go", "/out?action=delete", "/in/Edit", "/in/pub/7/")
     site.redirect("/in/go", "/in/new?do=edit").page("/in/Edit")
@@ -278,7 +278,7 @@ def test_with_a_login_nothing_that_may_change_the_site_is_requested(site, siteco
     ]
 
 
-@pytest.mark.parametrize("command", ["get", "archive", "check"])
+@pytest.mark.parametrize("command", ["get", "archive"])
 def test_with_a_login_no_guess_and_no_check_acts(site, sitecomb, command):
     acting = ["/posts/7/delete", "/do.php?action=delete&name=a.png", "/logout", "/cart/clear"]
     markup = "".join(

@@ -9,12 +9,16 @@ from tests.net.test_echoes import CORE, assert_nowhere
 
 KEY = "5f1c9a7e30b84d62a1f0c3e98b7d4a6512ce90fb"
 SKIPPED = "a link that would give a secret of the login to another site"
+ELSEWHERE = [
+    ("sesame", "/sesame/a.png"),
+    ("sesame", "/a.png?as=ann:sesame"),
+    ("größe9", "/?p=gr%F6%DFe9"),
+]
 
 
 @pytest.mark.parametrize(
     ("command", "secret", "login"),
     [
-        (["check"], CORE, ["--user", f"ann:{CORE}"]),
         (["archive"], "sesame", ["--user", "ann:sesame"]),
         (["get", "--external", "files"], CORE, ["--header", f"X-Api-Key: {CORE}"]),
         (["get", "--external", "files"], CORE, ["--header", f"Cookie: session={CORE}"]),
@@ -38,14 +42,14 @@ def test_another_host_is_not_sent_a_secret(site, other_site, sitecomb, command, 
     assert_nowhere(secret, sitecomb, run)
 
 
-@pytest.mark.parametrize(
-    ("password", "path"),
-    [("sesame", "/sesame/a.png"), ("sesame", "/a.png?as=ann:sesame"), ("größe9", "/?p=gr%F6%DFe9")],
-)
-def test_nor_is_it_sent_in_another_place_or_charset(site, other_site, sitecomb, password, path):
+@pytest.mark.parametrize(("password", "path"), ELSEWHERE)
+@pytest.mark.parametrize("command", ["archive"])
+def test_nor_is_it_sent_in_another_place_or_charset(
+    site, other_site, sitecomb, command, password, path
+):
     site.html("/", f'<img src="{other_site.url(path)}">')
 
-    run = sitecomb("check", "--rate", 0, site.url(), "--user", f"ann:{password}")
+    run = sitecomb(command, "--rate", 0, site.url(), "--user", f"ann:{password}")
 
     assert (run.code, other_site.requested, f"1 {SKIPPED}" in run.err) == (0, [], True)
 

@@ -99,10 +99,8 @@ def test_a_crawl_through_the_login_form_leaves_no_lock_and_no_change(sitecomb):
         before = wiki.contents()
 
         run = sitecomb.get(wiki.url(), *login)
-        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
-        checked = sitecomb("check", wiki.url(), "--rate", 0, "--external", "none", *login)
 
-        assert checked.code == 0, checked.out + checked.err
+        assert (run.code, len(wiki.requested) <= 80) == (0, True), run.err
         assert (wiki.locks, wiki.contents()) == ([], before)
         assert not re.search(r"do=(?!login)|taskrunner", " ".join(wiki.requested))
     assert_whole(sitecomb, wiki)

@@ -70,10 +70,11 @@ def test_without_the_option_no_sitemap_is_requested(sitecomb, site):
     assert site.requested == ["/"]
 
 
-def test_every_output_has_the_listed_pages_and_not_the_sitemap(sitecomb, site):
+@pytest.mark.parametrize("of_the_map", [""])
+def test_every_output_has_the_listed_pages_and_not_the_sitemap(sitecomb, site, of_the_map):
     publish(site.redirect("/sitemap.xml", "/real.xml"), "/real.xml", "/a.html")
     job = f"""seeds = ["{site.url()}"]\nrate = 0\nsitemaps = true\n[list]\n[get]\n[archive]
-        [grep]\nkeyword = "a.html"\n[map]\ncheck = true\n"""
+        [grep]\nkeyword = "a.html"\n[map]\n{of_the_map}\n"""
     (sitecomb.folder / "job.toml").write_text(job)
 
     run = sitecomb("run", "job.toml")

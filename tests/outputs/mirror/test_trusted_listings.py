@@ -280,20 +280,3 @@ def test_a_folder_of_the_released_version_is_trusted_after_one_pass(site, server
     assert night(site.url()) == 35
     assert {request.status for request in site.log if request.path.endswith(".dat")} == {304}
     assert night(site.url()) == 8
-
-
-@pytest.mark.parametrize(
-    "beside", ["[check]", "[map]\ncheck = true", "[check]\n[map]\ncheck = true"]
-)
-def test_a_link_check_beside_a_mirror_keeps_its_listings_trusted(beside, site, sitecomb, tmp_path):
-    Folder(site, root := tree(tmp_path / "sixty", 1, 60))
-    job = f'seeds = ["{site.url("/d0/")}"]\nrate = 0\n[get]\n{beside}'
-    (sitecomb.folder / "job.toml").write_text(job)
-    assert sitecomb("run", "job.toml").code == 0
-    assert len(files_asked(site)) == 60
-    edit(root / "d0/f1.dat")
-
-    assert sitecomb("run", "job.toml").code == 0
-
-    assert len(site.log) <= 10, site.requested
-    assert files_in(sitecomb.folder / "crawl/files" / site.folder) == files_in(root)
