@@ -1,12 +1,14 @@
 import gc
 import os
 import signal
+import sys
 from contextlib import ExitStack, closing
 
 import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
+from sitecomb.engine.parse import child
 from sitecomb.net import paces
 from tests.support import needs, nginx, postgres
 from tests.support.command import Command
@@ -54,11 +56,14 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _launcher(pytestconfig):
+def launcher(pytestconfig):
+    """The `Launcher` that forks commands and parsers, or None if each starts afresh."""
+    if pytestconfig.getoption("cold") or sys.platform != "linux":
+        yield None
+        return
     with closing(Launcher()) as launcher:
-        if not pytestconfig.getoption("cold"):
-            Command.popen = launcher.popen
-        yield
+        Command.popen, child.start_module = launcher.popen, launcher.start_parser
+        yield launcher
 
 
 @pytest.fixture(autouse=True)

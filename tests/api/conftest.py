@@ -23,7 +23,7 @@ def script(tmp_path):
 
 
 @pytest.fixture
-def leftovers():
+def leftovers(launcher):
     """The threads and processes started since, but for those of the test's own server."""
 
     def running():
@@ -32,6 +32,8 @@ def leftovers():
             *psutil.Process().children()
         }
 
+    if launcher:
+        launcher.server()
     before = running()
     return lambda: running() - before
 

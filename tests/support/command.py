@@ -5,13 +5,16 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from tests.support.preloaded import COMMAND
+from tests.support.preloaded import COMMAND, MAIN
 from tests.support.waiting import PATIENCE
 
 
 def patched(code):
-    """The command as a `program`, with this code run first in its main process."""
-    return [sys.executable, "-c", f"{code}\nfrom sitecomb.cli.main import main\nmain()"]
+    """The command as a `program`, with this code run first in its main process.
+
+    The package may be imported by then, so a name is replaced in the module that looks it up.
+    """
+    return [sys.executable, "-c", code + MAIN]
 
 
 @dataclass
