@@ -11,6 +11,7 @@ _THREAD = BITS["comments"] | BITS["thread"]
 _POST = _THREAD | BITS["article"]
 _TEASERS = BITS["related"] | BITS["sidebar"]
 _TITLE_LINK = ":is(h2, h3) a, a :is(h2, h3)"  # a teaser of another page has one, and a reply none
+_CUT_SHORT = ("...", "…", "[…]")  # as a teaser's text is
 _MAIN = BITS["main"]
 _MARKED_AS_CONTENT = _MAIN | BITS["article"]
 _LONGEST_REPLY = 200
@@ -47,6 +48,7 @@ def complete_threads(kept: list[bool], blocks: list[Block], boxes: list[Box]) ->
                 and block.linked < len(block.text) < _LONGEST_REPLY
                 and _first_class(block.box) == _first_class(longest.box)
                 and block.text != longest.text
+                and not block.text.endswith(_CUT_SHORT)
             )
 
 
