@@ -3,6 +3,7 @@ import os
 import signal
 import sys
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 import trustme
@@ -31,6 +32,8 @@ for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
 os.environ["NETRC"] = os.devnull
 # Or each command that a test starts would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Or Playwright's driver would be compiled anew for each browser.
+os.environ["NODE_COMPILE_CACHE"] = str(Path(__file__).parents[1] / ".node_cache")
 # A shell starts a background job with Ctrl-C ignored, which our children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # So does `nohup` with a hang-up. A handler of our own is not inherited.

@@ -5,6 +5,8 @@ import resource
 
 import pytest
 
+from tests.support.preloaded import Limits
+
 MB = 1_000_000
 
 
@@ -13,12 +15,11 @@ def capped(sitecomb, tmp_path):
     """`lowered` replaces constants, as in {"PARSE_SECONDS": 1}, that take too long to reach."""
 
     def run(command, *arguments, megabytes=250, seconds=60, files=None, lowered=None, **details):
-        def cap():
-            resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB, resource.RLIM_INFINITY))
-            resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
-            if files:
-                resource.setrlimit(resource.RLIMIT_NOFILE, (files,) * 2)
-
+        caps = Limits({resource.RLIMIT_NOFILE: (files, files)} if files else {})
+        caps[resource.RLIMIT_DATA] = megabytes * MB, resource.RLIM_INFINITY
+        caps[resource.RLIMIT_CPU] = seconds, seconds
+        # A fork starts with some 30 MB more, so under a tight cap the command starts afresh.
+        cap = caps if megabytes >= 250 else lambda: caps()
         environment = dict(os.environ)
         if lowered:
             # Python runs this as it starts, so the parser processes get the values too.

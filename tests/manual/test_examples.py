@@ -10,14 +10,13 @@
 
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from sitecomb.common.model import Reason
 from tests.support import needs
+from tests.support.command import patched
 
 ROOT = Path(__file__).parents[2]
 GUIDES = """
@@ -33,6 +32,11 @@ BUILD_FOLDER = {
 }
 # The examples keep the default pace, which would only make this slow.
 UNPACED = "from sitecomb.config import job; job.Job.__init__.__kwdefaults__['rate'] = 0\n"
+RUNS_THE_SCRIPT = patched("""
+import runpy, sys
+sys.stdout.reconfigure(encoding="utf-8")
+runpy.run_path("script.py", run_name="__main__")
+sys.exit(0)""")
 
 
 class Reader:
@@ -93,12 +97,9 @@ class Reader:
 
     def _script(self, text):
         self._save("script.py", UNPACED + text)
-        command = [sys.executable, "-X", "utf8", "script.py"]
-        done = subprocess.run(
-            command, cwd=self._sitecomb.folder, capture_output=True, encoding="utf-8", timeout=90
-        )
-        assert done.returncode == 0, done.stderr
-        self._printed = done.stdout, ""
+        run = self._sitecomb(program=RUNS_THE_SCRIPT)
+        assert run.code == 0, run.err
+        self._printed = run.out, ""
         self.runs += 1
 
     def _compare(self, shown, out, err):

@@ -42,4 +42,11 @@ def chromium():
     """Start Playwright's Chromium. Call it inside `loopback_only`."""
     program = needs.program("chromium")
     with needs.module("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_ARGUMENTS)
+        yield launch(playwright, program, CHROMIUM_ARGUMENTS)
+
+
+def launch(playwright, program, arguments):
+    """Start a browser that, like the crawl's, spends no time on its own windows."""
+    from sitecomb.features.render.browser.process import _LESS_WORK
+
+    return playwright.chromium.launch(executable_path=program, args=[*arguments, *_LESS_WORK])

@@ -14,6 +14,7 @@ import itertools
 import json
 import os
 import pkgutil
+import resource
 import signal
 import socket
 import subprocess
@@ -35,14 +36,21 @@ _LIBRARIES = (
     "brotli",
     "puremagic",
     "rapidfuzz",
-    "resource",
     "turbohtml.detect",
     "encodings.ascii",
 )
 # The starts of the variables that the interpreter or the C library reads as it starts.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_")
-_OPTIONS = {"cwd", "env", "stdin", "stdout", "stderr", "text"}
+_OPTIONS = {"cwd", "env", "preexec_fn", "stdin", "stdout", "stderr", "text"}
 _SET_CHILD_SUBREAPER, _CLONE_NEWNET = 36, 0x40000000
+
+
+class Limits(dict):
+    """A `preexec_fn` that a fork can take too. It maps each resource to its soft and hard limit."""
+
+    def __call__(self):
+        for kind, limits in self.items():
+            resource.setrlimit(int(kind), limits)
 
 
 class Launcher:
@@ -56,14 +64,16 @@ class Launcher:
         """Do what `subprocess.Popen` does, by a fork if that comes to the same."""
         environment = os.environ if options.get("env") is None else options["env"]
         source, patch, arguments = _parts(line)
-        if arguments is None or options.keys() - _OPTIONS or not self._can_fork(environment):
+        limits = options.get("preexec_fn", Limits())
+        is_plain = arguments is not None and options.keys() <= _OPTIONS and type(limits) is Limits
+        if not (is_plain and self._can_fork(environment)):
             return subprocess.Popen(line, **options)
         with self._lock:
             # A release runs too seldom to be worth a server of each kind.
             is_shared = bool(source) or any(word.startswith("postgresql:") for word in line)
             server = self.server(0 if source else next(self._turns), is_shared, source)
             order = {"patch": patch, "arguments": arguments, "environment": dict(environment)}
-            return _Fork(server, order, line, **options)
+            return _Fork(server, order | {"limits": limits}, line, **options)
 
     def start_parser(self, module, environment, *arguments):
         """Do what `start_module` does, for a crawl that runs in this process."""
@@ -167,7 +177,7 @@ class _Parser:
     The first is forked by the command, which has no thread yet, and the others by the server.
     """
 
-    line = None
+    line = limits = None
     is_first = True
 
     def __init__(self, module, *_):
@@ -175,7 +185,7 @@ class _Parser:
         self._is_child, _Parser.is_first = self.is_first and threading.active_count() == 1, False
         if not self._is_child:
             order = {"parser": module, "environment": dict(os.environ), "folder": os.getcwd()}
-            self._pid = _order(self.line, order, [requests, replies, 2])
+            self._pid = _order(self.line, order | {"limits": self.limits}, [requests, replies, 2])
         elif pid := os.fork():
             self._pid = pid
         else:
@@ -270,6 +280,8 @@ def _serve():
                 os.close(each)
             _Parser.line = socket.socket(fileno=orders)
             _Parser.line.set_inheritable(False)
+            _Parser.limits = Limits(order.get("limits", {}))
+            _Parser.limits()
             _take_streams(streams)
             _take_environment(order["environment"])
             os.chdir(order["folder"])
@@ -316,7 +328,7 @@ def _run(patch, arguments):
     try:
         exec(patch + MAIN, {"__name__": "__main__"})
     except SystemExit as ending:
-        _exit(ending.code)
+        _exit(ending.code or 0)
 
 
 if __name__ == "__main__":

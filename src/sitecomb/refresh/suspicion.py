@@ -61,11 +61,13 @@ class Suspicion:
             last and last[3] == title and may_be_twins(last[0].url, last[1], task.url, document)
         ):
             return None
-        before, change = (self._as_new(*page) for page in (last[:3], (task, document, fetched)))
-        are_alike = error_pages.are_alike(Loss.of(before, set()), Loss.of(change, set()))
+        change = self._as_new(task, document, fetched)
+        are_alike = last[1].sha256 == document.sha256 or error_pages.are_alike(
+            Loss.of(self._as_new(*last[:3]), set()), Loss.of(change, set())
+        )
         # The tree is not to outlive its batch.
         fetched.page = None
-        return change if are_alike or last[1].sha256 == document.sha256 else None
+        return change if are_alike else None
 
     def _as_new(self, task: Task, document: Document, fetched: Fetched) -> Change:
         fetched.capture = fetched.capture._replace(earlier=None)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import needs, nginx
 from tests.support.browser import scripted
+from tests.support.namespace import launch
 
 MANUAL = "/usr/share/doc/python3.11/html"
 QUIET = [
@@ -33,7 +34,7 @@ class Reader:
 def browser():
     program = needs.program("chromium")
     with needs.module("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield launch(playwright, program, QUIET)
 
 
 @pytest.fixture
