@@ -35,6 +35,8 @@ _HOMES = {
     "common.model": ("ChangeCounts",),
     "outputs.check.finding": ("Finding",),
     "outputs.mirror.dry_run.results": ("PlannedFile",),
+    "ranking.call": ("SearchResults", "search"),
+    "ranking.index": ("SearchResult",),
     "replay.server": ("Server", "serve"),
     "store.queries": ("UrlStatus",),
 }

@@ -26,6 +26,8 @@ from sitecomb.inspect.verify import Fault, Verification, verify
 from sitecomb.inspect.why import Explanation, UrlVersion, why
 from sitecomb.outputs.check.finding import Finding
 from sitecomb.outputs.mirror.dry_run.results import PlannedFile
+from sitecomb.ranking.call import SearchResults, search
+from sitecomb.ranking.index import SearchResult
 from sitecomb.replay.server import Server, serve
 from sitecomb.store.queries import UrlStatus
 
@@ -58,6 +60,8 @@ __all__ = [
     "Restoration",
     "Results",
     "SavedFile",
+    "SearchResult",
+    "SearchResults",
     "Server",
     "SitecombError",
     "Status",
@@ -80,6 +84,7 @@ __all__ = [
     "map_site",
     "report",
     "restore",
+    "search",
     "serve",
     "status",
     "text",

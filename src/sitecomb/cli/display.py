@@ -70,9 +70,8 @@ class Display(Observer):
 
     def sink(self, has_hung_up: Callable[[], bool] = bool) -> Sink:
         """Return standard output, for results. After a hang-up, it may fail without harm."""
-        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
         show = partial(self._show_results, has_hung_up)
-        return Sink(show, has_colour=sys.stdout.isatty() and not is_plain)
+        return Sink(show, has_colour=stdout.has_colour())
 
     def stop(self) -> None:
         panel, self._panel, self._wants_panel = self._panel, None, False

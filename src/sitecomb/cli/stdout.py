@@ -28,6 +28,13 @@ def prepare() -> None:
             sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
 
 
+def has_colour() -> bool:
+    """Whether standard output is a terminal on which colours are wanted."""
+    return sys.stdout.isatty() and not (
+        os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    )
+
+
 def write(text: str) -> None:
     try:
         print(text, end="", flush=True)

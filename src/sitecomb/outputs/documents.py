@@ -146,6 +146,17 @@ class DocumentOutput(Output):
         yield from gaps_in(text)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ContentOutput(DocumentOutput):
+    """An output that wants what people read, and not the files that only make a site work."""
+
+    def refuses(self, kind: FileType, name: str) -> Reason | None:
+        # A mirror or an archive holds these beside the pages, and they are nobody's content.
+        if kind.extension in ("css", "js") or name == "robots.txt":
+            return Reason.NO_TEXT
+        return super().refuses(kind, name)
+
+
 def holds_no_text(kind: FileType, name: str) -> bool:
     """Whether a file's type says that it is no single document."""
     # Text may be gzipped, and a server may call a .docx a zip.

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sitecomb.common import limits, media, urls
-from sitecomb.common.model import Capture, Head, Problem
+from sitecomb.common.model import Capture, Head, Problem, Reason
 from sitecomb.common.units import printable, show_size
 from sitecomb.net import coding
 from sitecomb.saved import kinds
@@ -30,6 +30,7 @@ _DESCRIBING = (
     "published",
     "language",
 )
+_FRONT_MATTER = re.compile(r"---\n((?:.+\n)*?)---\n")
 _PDF_PAGE = re.compile(r"#page=(\d+)")
 
 
@@ -56,6 +57,22 @@ def read(path: str, wishes: Wishes) -> Items:
         yield from _items(_joined(page), path, wishes)
     if failure:
         yield Item.unreadable(path, failure)
+
+
+def item_of_markdown(url: str, path: str, wishes: Wishes) -> Item:
+    """Return a file in the folder of `text` as the record that it was made of."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            written = file.read(limits.RECORD_BYTES)
+    except OSError as error:
+        return Item(url, "", Problem(Reason.UNREADABLE, error.strerror or str(error)))
+    record: dict[str, Any] = {}
+    if header := _FRONT_MATTER.match(written):
+        for name, _, value in (line.partition(": ") for line in header[1].splitlines()):
+            with suppress(ValueError, RecursionError):
+                record[name] = json.loads(value)
+    record |= {"url": url, "markdown": written[header.end() if header else 0 :], "text": ""}
+    return Item(url, "", _content(url, record, wishes))
 
 
 def _is_chunk(record: dict[str, Any]) -> bool:

@@ -9,6 +9,7 @@ from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.commands import inspection
 from sitecomb.cli.commands.restore import restore_command
+from sitecomb.cli.commands.search import search_command
 from sitecomb.cli.commands.serve import serve_command
 from sitecomb.cli.commands.verify import verify_command
 from sitecomb.cli.completion import completer, completion_command
@@ -22,6 +23,7 @@ Examples:
   sitecomb get --urls urls.txt                   download the edited list
   sitecomb get example.org/docs/                 mirror a site
   sitecomb grep "annual report" example.org      search pages and documents
+  sitecomb search "harbour dues" downloads       find the best sections of what is saved
   sitecomb text example.org -o corpus.jsonl      get the content as Markdown
   sitecomb check example.org                     find broken links
   sitecomb archive example.org                   write WARC and WET files
@@ -140,6 +142,7 @@ for _name, _text in _CRAWLS.items():
     _epilog = _examples and f"\b\nExamples:{_examples}"
     _define = sitecomb.command(_name, cls=CrawlCommand, params=_own, help=_help, epilog=_epilog)
     _define(partial(_crawl, _name))
+sitecomb.add_command(search_command)
 sitecomb.add_command(serve_command)
 for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)

@@ -86,6 +86,11 @@ def render(tree: Element, code_blocks: list[CodeBlock]) -> Rendered:
     return Rendered(markdown, finished(_text(tree), is_markdown=False))
 
 
+def render_text(tree: Element, code_blocks: list[CodeBlock]) -> str:
+    """Write only the words of such a tree, with no marks for tasks or for what is struck out."""
+    return put_back(_text(tree), code_blocks, is_fenced=False)
+
+
 def _mark_tasks(tree: Element) -> None:
     """Put the placeholder of its box at the start of each task's first paragraph."""
     for item in tree.select(f"[{TASK}]"):

@@ -2,7 +2,7 @@
 
 `marks` notes anchors and boxes on the parsed page, while it still has its ids and classes. Once the
 content has been chosen and simplified for Markdown, `outline` finds its sections, and `splitting`
-cuts those that are too long.
+cuts those that are too long. A search needs no Markdown, and takes them from `passages`.
 """
 
 import hashlib
@@ -10,16 +10,13 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import quote
 
 from sitecomb.extract.markdown.rendering import Simplified
-from sitecomb.extract.sections.marks import mark
+from sitecomb.extract.sections.marks import fragment_for, mark
 from sitecomb.extract.sections.outline import Outline
 from sitecomb.extract.sections.splitting import Splitter
 
-__all__ = ["Chunker", "Piece", "mark"]
-
-_SAFE_IN_FRAGMENT = "!$&'()*+,/:;=?@"
+__all__ = ["Chunker", "Outline", "Piece", "mark"]
 
 
 class Piece(NamedTuple):
@@ -43,12 +40,11 @@ class Chunker:
     def pieces(self, content: Simplified, page: int | None = None) -> Iterator[Piece]:
         """Yield the pieces of the content, which is used up. `page` is the number of a PDF's."""
         splitter = Splitter(content.code_blocks, self._size)
-        for section in self._outline.sections(content, f"page={page}" if page else ""):
+        for section in self._outline.sections(content, page):
             # Nothing in it may depend on another section, unless that has the very same place.
             place = json.dumps([self._url, section.own_anchor, section.headings])
             self._seen[place] += 1
             for position, anchor, (markdown, text) in splitter.split(section):
                 name = f"{place} {self._seen[place]} {position}"
-                fragment = anchor and "#" + quote(anchor, _SAFE_IN_FRAGMENT, errors="replace")
                 digest = hashlib.sha256(name.encode()).hexdigest()[:32]
-                yield Piece(digest, fragment, section.headings, markdown, text)
+                yield Piece(digest, fragment_for(anchor), section.headings, markdown, text)

@@ -5,7 +5,7 @@ The notes are attributes, which outlast the choice of the main content and its s
 
 import re
 from itertools import chain, islice
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from turbohtml import Document, Element, Text
 
@@ -36,6 +36,11 @@ def mark(tree: Document) -> None:
     for heading in tree.iter_elements(HEADINGS[1:]):
         if _titles_a_box(heading):
             heading.attrs[BOX] = ""
+
+
+def fragment_for(anchor: str) -> str:
+    """Return the end of a URL that leads to an anchor, or nothing if there is none."""
+    return anchor and "#" + quote(anchor, "!$&'()*+,/:;=?@", errors="replace")
 
 
 def _mark_anchors(tree: Document) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from turbohtml import Element, Node, Text
 
 from sitecomb.extract.markdown.characters import one_line
-from sitecomb.extract.markdown.rendering import Simplified, render
+from sitecomb.extract.markdown.rendering import Simplified, render_text
 from sitecomb.extract.sections.marks import ANCHOR, BOX, HEADINGS
 
 BLOCKS = frozenset(
@@ -54,8 +54,9 @@ class Outline:
         self._open: Section | None = None
         self._waiting = ""  # the anchor of a wrapper, for its first block
 
-    def sections(self, content: Simplified, anchor: str = "") -> list[Section]:
-        """Return a tree's sections. `anchor` is one that leads to the whole of it."""
+    def sections(self, content: Simplified, page: int | None = None) -> list[Section]:
+        """Return a tree's sections. `page` is its number, if it is a page of a PDF."""
+        anchor = f"page={page}" if page else ""
         tree, self._code_blocks = content
         self._sections = []
         self._resume(_Place(self._place.path, anchor, anchor))
@@ -137,7 +138,7 @@ class Outline:
         self._resume(outer)
 
     def _title_of(self, element: Element) -> str:
-        text = render(Element("div", None, [copy.copy(element)]), self._code_blocks).text
+        text = render_text(Element("div", None, [copy.copy(element)]), self._code_blocks)
         return one_line(text)[:_LONGEST_TITLE]
 
     def _anchor_of(self, *blocks: Element) -> str:

@@ -13,11 +13,13 @@ from sitecomb.engine.output.base import LocalInput, places_of
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule.budget import Budget
 from sitecomb.net import coding, headers
-from sitecomb.saved.items import Item
+from sitecomb.saved.items import Item, Wishes
 from sitecomb.saved.source import Source
 from sitecomb.saved.walk import LocalFile
 from sitecomb.store.frontier import LOCAL, Record
 from sitecomb.store.state import State
+
+Documents = Callable[[Wishes], Iterator[LocalFile | Item | None]]
 
 _AT_ONCE = 32
 _BYTES_AT_ONCE = 4 << 20
@@ -33,6 +35,7 @@ class LocalFiles:
         state: State,
         analyse: Callable[[Task, Capture], None],
         deliver: Callable[[Outcome], None],
+        documents: Documents | None = None,
     ) -> None:
         self._plan = plan
         self._state = state
@@ -44,7 +47,7 @@ class LocalFiles:
         self.wants_links = any(
             output.local_input is not LocalInput.WORDS for output in plan.outputs
         )
-        self._sources = self._find_sources()
+        self._sources = documents(self) if documents else self._find_sources()
         self.has_more = bool(plan.job.paths)
 
     def feed(self, budget: Budget) -> int:

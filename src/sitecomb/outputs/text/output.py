@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sitecomb.common.errors import OptionError
 from sitecomb.common.media import FileType
-from sitecomb.common.model import Effect, Extract, Reason
+from sitecomb.common.model import Effect, Extract
 from sitecomb.config import options
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option
@@ -19,7 +19,7 @@ from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
 from sitecomb.extract.fetched import Fetched
-from sitecomb.outputs.documents import DocumentOutput
+from sitecomb.outputs.documents import ContentOutput
 from sitecomb.outputs.endings import promises_format
 from sitecomb.outputs.text import records, writers
 from sitecomb.outputs.text.selectors import Field, TextChoices, read_fields, read_selector
@@ -45,7 +45,7 @@ _recent = partial(_content, is_recent=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class MainText(DocumentOutput):
+class MainText(ContentOutput):
     """Gives the main content of each page and document: whole, in chunks or in rows."""
 
     name = "text"
@@ -161,12 +161,6 @@ class MainText(DocumentOutput):
             raise OptionError("output", f"the format {self.format} cannot go to standard output")
         if self.delete and self.format != "folder":
             raise OptionError("delete", "it is for a folder; a file holds only the present pages")
-
-    def refuses(self, kind: FileType, name: str) -> Reason | None:
-        # A mirror or an archive holds these beside the pages, and they are nobody's content.
-        if kind.extension in ("css", "js") or name == "robots.txt":
-            return Reason.NO_TEXT
-        return super().refuses(kind, name)
 
     def effects(self, content: Content) -> Iterable[Effect]:
         if content.capture is None:

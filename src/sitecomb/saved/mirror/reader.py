@@ -164,6 +164,10 @@ class MirrorReader(Collection):
         return bool(self._rows) or os.path.isdir(self._history.files.folder)
 
     @property
+    def root(self) -> Path:
+        return self._root
+
+    @property
     def has_files(self) -> bool:
         return bool(self._rows)
 

@@ -1,0 +1,73 @@
+"""Searches several sources at once, for the command and for Python."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from sitecomb.common.errors import OptionError, UsageError
+from sitecomb.config import options
+from sitecomb.ranking.index import SearchIndex, SearchResult
+
+MOST_RESULTS = 10_000
+_Source = str | os.PathLike[str]
+
+
+class SearchResults(list[SearchResult]):
+    """A list of the best sections, the best first."""
+
+    suggestion: str | None  # the query with its misspelt words mended
+    unread: dict[str, str]  # why each of these could not be read, in whole or in part
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all that the sources hold was searched."""
+        return not self.unread
+
+
+def search(
+    query: str,
+    sources: _Source | Iterable[_Source],
+    *,
+    limit: int = 10,
+    progress: Callable[[int, int], None] | None = None,
+) -> SearchResults:
+    """Find the sections of saved sites, archives, corpora or folders that best answer a query.
+
+    An index is built or updated first, if need be. `progress` is told how many documents that has
+    read, and of how many.
+    """
+    options.checked("query", options.text, query)
+    limit = options.checked("limit", options.whole(1, MOST_RESULTS), limit)
+    answers = []
+    for path in _paths(sources):
+        (index := SearchIndex(path)).update(progress)
+        answers.append(index.search(query, limit))
+    best: dict[tuple[str, str], SearchResult] = {}
+    for each in sorted((r for found in answers for r in found.results), key=lambda r: -r.score):
+        best.setdefault((each.url, each.snippet), each)
+    results = SearchResults(list(best.values())[:limit])
+    # A word is not misspelt if any source has it.
+    is_doubted = all(found.suggestion or not found.results for found in answers)
+    suggestions = (found.suggestion for found in answers if is_doubted)
+    results.suggestion = next(filter(None, suggestions), None)
+    results.unread = {url: why for found in answers for url, why in found.unread}
+    return results
+
+
+def _paths(sources: _Source | Iterable[_Source]) -> list[Path]:
+    is_one = isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
+    given = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
+    if not given:
+        raise OptionError("sources", "give a folder or a file to search")
+    for each in given:
+        if isinstance(each, str) and each.lower().startswith(("http://", "https://")):
+            raise UsageError(
+                "search reads what is saved; save the site with get first, or use grep"
+            )
+    paths = [options.checked("sources", options.path, each) for each in given]
+    for path in paths:
+        try:
+            path.stat()
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    return list({os.path.realpath(path): path for path in paths}.values())

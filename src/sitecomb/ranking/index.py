@@ -1,0 +1,148 @@
+"""Holds the index of one source, which it builds, updates and searches."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecomb.common.errors import StorageError, UsageError
+from sitecomb.ranking import listing, place, spelling
+from sitecomb.ranking.excerpts import excerpt
+from sitecomb.ranking.place import Seal
+from sitecomb.ranking.query import Query
+from sitecomb.ranking.scoring import Ranker, ScoredSection
+from sitecomb.ranking.words import ENGLISH
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SearchResult:
+    """Describes a section that answers a query."""
+
+    url: str  # with the nearest anchor
+    title: str
+    headings: list[str]
+    snippet: str
+    score: float
+    marks: list[tuple[int, int]] = field(repr=False)  # where the query's words are in the snippet
+
+
+class Found(NamedTuple):
+    """Holds the answer of one index."""
+
+    results: list[SearchResult]
+    suggestion: str | None  # the query with its misspelt words mended
+    unread: list[tuple[str, str]]  # what the index lacks of the source, and why
+
+
+class SearchIndex:
+    """Searches a source through its index. It can be used from several threads."""
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        self._given, self._source = os.fspath(source), Path(os.path.realpath(source))
+        self._opened: tuple[Seal, Ranker] | None = None
+        self._updating, self._searching = threading.Lock(), threading.Lock()
+        self._stop = threading.Event()
+
+    def is_current(self) -> bool:
+        """Whether it has an index of the source as that is now."""
+        if self._opened and self._describes_source(self._opened[0]):
+            return True
+        folder = place.folder_for(self._source)
+        seal = place.read_seal(folder)
+        if not (seal and self._describes_source(seal) and place.is_intact(folder, seal)):
+            return False
+        return self._open(folder, seal)
+
+    def update(self, progress: Callable[[int, int], None] | None = None) -> None:
+        """Read what has changed, and tell `progress` how many documents are done of how many."""
+        with self._updating:
+            if not self.is_current():
+                self._update(progress)
+
+    def search(self, query: str, limit: int = 10) -> Found:
+        """Return the best sections, as of the last update."""
+        if self._opened is None:
+            self.update()
+        try:
+            return self._search(query, limit)
+        except BaseException as error:
+            if not (_shows_damage(error) and self._opened):
+                raise
+        with self._updating:
+            self._update(None, damaged=self._opened[0].generation)
+        return self._search(query, limit)
+
+    def close(self) -> None:
+        """Stop an update, which keeps what it has read, and wait for that."""
+        self._stop.set()
+        with self._updating:
+            self._opened = None
+
+    def _describes_source(self, seal: Seal) -> bool:
+        is_here = seal.source == str(self._source)
+        return is_here and listing.digest_of(listing.stamps_below(seal.roots)) == seal.digest
+
+    def _open(self, folder: Path, seal: Seal) -> bool:
+        try:
+            self._opened = seal, Ranker(folder / seal.generation)
+        except BaseException as error:
+            if not _shows_damage(error):
+                raise
+            return False
+        return True
+
+    def _update(self, progress: Callable[[int, int], None] | None, damaged: str = "") -> None:
+        from sitecomb.ranking.building.update import update
+
+        if not os.path.exists(self._source):
+            raise UsageError(f"{self._given}: no such file or folder")
+        folder = place.folder_for(self._source)
+        for _ in range(2):
+            try:
+                seal = update(self._source, folder, progress or _ignore, self._stop, damaged)
+            except (OSError, sqlite3.Error, ValueError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise StorageError(f"cannot write the index in {folder}: {cause}") from None
+            if seal is None or self._open(folder, seal):
+                return
+            damaged = seal.generation
+        raise StorageError(f"cannot read the index in {folder}")
+
+    def _search(self, typed: str, limit: int) -> Found:
+        if (opened := self._opened) is None:
+            return Found([], None, [])
+        seal, ranker = opened
+        # A stemmer serves one thread at a time.
+        with self._searching:
+            query = Query.of(typed, seal.stemmers or [ENGLISH])
+            results = [self._result(each, query) for each in ranker.best(query, limit)]
+            suggestion = spelling.suggestion(typed, query, ranker)
+        return Found(results, suggestion, [(self._named(url), why) for url, why in seal.unread])
+
+    def _result(self, section: ScoredSection, query: Query) -> SearchResult:
+        snippet, marks = excerpt(section, query)
+        return SearchResult(
+            url=self._named(section.url),
+            title=section.title,
+            headings=section.headings,
+            snippet=snippet,
+            score=round(section.score, 4),
+            marks=marks,
+        )
+
+    def _named(self, url: str) -> str:
+        """Return a file's path as it goes on from the one that was given, and a URL as it is."""
+        top = str(self._source)
+        return str(Path(self._given)) + url[len(top) :] if url.startswith(top) else url
+
+
+def _ignore(done: int, total: int) -> None:
+    pass
+
+
+def _shows_damage(error: BaseException) -> bool:
+    """Whether it is how tantivy, or the reader of what that stores, takes a damaged file."""
+    return isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException"

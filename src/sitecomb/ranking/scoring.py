@@ -1,0 +1,159 @@
+"""Ranks the sections of an index for a query.
+
+tantivy gives the best by BM25 over their text, their headings and their page's title. To that come
+a heading that is just what was asked for, the page's own score, and that of the links to it. Pages
+that have all the words go before the rest. The weights were fitted on the indexes of three manuals,
+with other entries than those that `benchmarks/search.py` scores.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur
+
+from sitecomb.ranking import schema, words
+from sitecomb.ranking.lookup import Lookup, any_of, boosted
+from sitecomb.ranking.query import Query
+
+_FIELDS = {schema.TITLE: 0.5, schema.ABOVE: 1.0, schema.HEADING: 1.0, schema.BODY: 1.0}
+# What these add to a section's score, as shares of their own.
+_SAME_FORM, _WHOLE_NAME, _IN_A_ROW, _PAGE, _LINKS = 0.3, 2.0, 0.5, 0.5, 0.5
+# What a heading and a title that are the query add, as shares of the section's score.
+_SAME_HEADING, _SAME_TITLE = 1.0, 0.3
+# What is left to a section that lacks a word, and to one that comes after another of its page.
+_LACKING, _FOLLOWING = 0.7, 0.7
+_CANDIDATES = 40  # sections, beyond twice the limit
+
+
+@dataclass(slots=True)
+class ScoredSection:
+    """A section as it is stored, with its score."""
+
+    url: str
+    title: str
+    headings: list[str]
+    text: str
+    stemmer: str
+    page: str
+    is_start: bool  # of its section, with the heading
+    score: float = 0.0
+    has_all_words: bool = False  # its page has
+
+
+class Ranker:
+    """Searches one commit of an index."""
+
+    def __init__(self, folder: Path) -> None:
+        self.sections = Lookup(schema.open_sections(folder), schema.BODY)
+        self._pages = Lookup(schema.open_pages(folder), schema.BODY)
+
+    def best(self, query: Query, limit: int) -> list[ScoredSection]:
+        """Return the best sections, of which no two have the same title and text."""
+        count = _CANDIDATES + 2 * limit
+        while query.words:
+            candidates = self._candidates(query, count)
+            self._add_pages(query, candidates)
+            ranked = _ranked(candidates)
+            if len(ranked) >= limit or len(candidates) < count:
+                return ranked[:limit]
+            count *= 4
+        return []
+
+    def _candidates(self, query: Query, count: int) -> list[ScoredSection]:
+        """Return the best sections that have all the words, and the best that have any."""
+        find = self.sections
+        scores = find.top(self._query(query, needs_all=True), count)
+        if len(query.words) > 1 or query.words[0].least < len(query.words[0].parts):
+            partly = find.top(self._query(query, needs_all=False), count)
+            scores = {address: _LACKING * score for address, score in partly.items()} | scores
+        likeness, sections = _Likeness(query, find), []
+        for address, score in sorted(scores.items()):
+            section = ScoredSection(*json.loads(find.stored(address, schema.SHOWN)))
+            heading = section.headings[-1] if section.is_start and section.headings else ""
+            section.score = score * (
+                1
+                + _SAME_HEADING * likeness.of(heading, section.stemmer)
+                + _SAME_TITLE * likeness.of(section.title, section.stemmer)
+            )
+            sections.append(section)
+        return sections
+
+    def _query(self, query: Query, *, needs_all: bool) -> tantivy.Query:
+        find, fields = self.sections, _FIELDS
+        found = [find.word(word, fields, is_whole=needs_all) for word in query.words]
+        clauses = [(Occur.Must, each) for each in (found if needs_all else [any_of(found)])]
+        clauses += [(Occur.Must, find.phrase(each)) for each in query.phrases]
+        clauses += [(Occur.MustNot, find.phrase(each)) for each in query.unwanted_phrases]
+        clauses += [(Occur.MustNot, find.word(each, fields)) for each in query.unwanted_words]
+        better = [boosted(find.phrase(word.forms), _SAME_FORM) for word in query.words]
+        better += [boosted(find.keys([name], fields), _WHOLE_NAME) for name in query.names]
+        if needs_all and len(query.words) > 1:
+            better.append(boosted(find.phrase(query.forms), _IN_A_ROW))
+        return tantivy.Query.boolean_query(clauses + [(Occur.Should, each) for each in better])
+
+    def _add_pages(self, query: Query, sections: list[ScoredSection]) -> None:
+        """Add to each section's score what its page's text, and the links to that, have."""
+        pages = {each.page for each in sections}
+        by_text = self._page_scores(query, pages, schema.BODY, Occur.Must)
+        by_links = self._page_scores(query, pages, schema.LABELS, Occur.Should)
+        for each in sections:
+            each.score += _PAGE * by_text.get(each.page, 0)
+            each.score += _LINKS * by_links.get(each.page, 0)
+            each.has_all_words = each.page in by_text
+
+    def _page_scores(
+        self, query: Query, pages: set[str], field: str, occur: Occur
+    ) -> dict[str, float]:
+        find, fields = self._pages, {field: 1.0}
+        among = tantivy.Query.term_set_query(find.schema, schema.PAGE, list(pages))
+        clauses = [(Occur.Must, tantivy.Query.const_score_query(among, 0))]
+        clauses += [(occur, find.word(word, fields)) for word in query.words]
+        clauses += [(Occur.Should, find.keys([name], fields)) for name in query.names]
+        # Several documents may have one page's name, and the best of them counts.
+        hits = find.top(tantivy.Query.boolean_query(clauses), 4 * len(pages))
+        return {find.stored(at, schema.PAGE): score for at, score in reversed(hits.items())}
+
+
+class _Likeness:
+    """Says from 0 to 1 how nearly a heading is the query and nothing else."""
+
+    def __init__(self, query: Query, find: Lookup) -> None:
+        rarities = [find.rarity_of(word) for word in query.words]
+        self._shares = [each / sum(rarities) for each in rarities]
+        self._numbers = {
+            key: number
+            for number, word in enumerate(query.words)
+            for key in (*word.forms, *word.parts[0])
+        }
+
+    def of(self, heading: str, stemmer: str) -> float:
+        # A function's parameters, a setting's type and a chapter's number are no part of its name.
+        forms = set(words.forms_in(heading.partition("(")[0]).split())
+        forms = {each for each in forms if each in self._numbers or not each.isdecimal()}
+        found = [self._numbers.get(f, self._numbers.get(words.stem_of(f, stemmer))) for f in forms]
+        numbers = [each for each in found if each is not None]
+        return sum(self._shares[n] for n in set(numbers)) * len(numbers) / max(len(forms), 1)
+
+
+def _ranked(candidates: list[ScoredSection]) -> list[ScoredSection]:
+    """Put the sections in order, less their copies. One page is not to fill the list."""
+    distinct: dict[tuple[str, str], ScoredSection] = {}
+    met = Counter[str]()
+    for each in _in_order(candidates):
+        if distinct.setdefault((each.title, each.text), each) is each:
+            each.score *= _FOLLOWING ** min(met[each.page], 3)
+            met[each.page] += 1
+    whole = _in_order(each for each in distinct.values() if each.has_all_words)
+    rest = _in_order(each for each in distinct.values() if not each.has_all_words)
+    factor = min(1, 0.9 * whole[-1].score / rest[0].score) if whole and rest else 1
+    for each in rest:
+        each.score *= factor
+    return [*whole, *rest]
+
+
+def _in_order(sections: Iterable[ScoredSection]) -> list[ScoredSection]:
+    return sorted(sections, key=lambda each: (-round(each.score, 4), len(each.url), each.url))
