@@ -1,7 +1,9 @@
+import atexit
 import gc
 import os
 import signal
 import sys
+import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -30,6 +32,10 @@ settings.load_profile("seeded")
 for _name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[_name]
 os.environ["NETRC"] = os.devnull
+# Nor may it leave a search index in the owner's cache.
+_CACHE = tempfile.TemporaryDirectory(prefix="sitecomb-cache-")
+atexit.register(_CACHE.cleanup)
+os.environ["XDG_CACHE_HOME"] = _CACHE.name
 # Or each command that a test starts would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Or Playwright's driver would be compiled anew for each browser.

@@ -59,6 +59,9 @@ PROMISED = {
     "SavedFile": "url path size sha256 type",
     "Hit": "counts fetched_at matches sha256 total url",
     "Match": "ocr page place snippet term text",
+    "search": "query sources limit progress",
+    "SearchResult": "headings marks score snippet title url",
+    "SearchResults": None,
     "Chunk": "url aliases type fetched_at sha256 title author published language markdown text id "
     "headings fields",
     "TextRecord": "url aliases type fetched_at sha256 title author published language markdown "

@@ -17,7 +17,7 @@ from sitecomb import __version__
 from sitecomb.common.layout import OWN_FOLDER
 
 # Raise this when the same source comes to give another index.
-_FORMAT = f"2 {__version__}"
+_FORMAT = f"1 {__version__}"
 _SEAL = "seal.json"
 _OWN_NAME = "search"
 # These are rewritten by whoever opens the index.
@@ -37,7 +37,7 @@ class Seal(NamedTuple):
 
 
 def folder_for(source: Path) -> Path:
-    """Return the folder for an index: with the source's state if it can be, or else in the cache."""
+    """Return an index's folder: with the source's state if it can be, or else in the cache."""
     own = source / OWN_FOLDER
     if os.path.isdir(own) or os.path.isfile(source / "state.db"):
         nearest = next(each for each in (own / _OWN_NAME, own, source) if os.path.exists(each))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sitecomb.ranking import words
 
 MOST_WORDS = 32
+_ARTICLE = "\u0627\u0644"
 
 _PIECE = re.compile(r"""(?P<minus>(?<!\S)-(?=["“]|[^\W\d]))?(?:["“](?P<phrase>[^"“”]*)["”]|\S+)""")
 
@@ -60,13 +61,22 @@ def _words_in(text: str, stemmers: Sequence[str]) -> Iterator[Word]:
     for run in _runs(text):
         if not run[0]["unspaced"]:
             form = words.form_of(run[0][0])
-            stems = dict.fromkeys(words.stem_of(form, each) for each in stemmers)
+            spellings = _with_and_without_article(form)
+            stems = dict.fromkeys(words.stem_of(s, each) for s in spellings for each in stemmers)
             yield Word(run[0][0], (form,), (tuple(stems),))
             continue
         pieces = [(kind, [each[0] for each in same]) for kind, same in groupby(run, _kind_of)]
         # Between other characters, hiragana are endings and particles.
         telling = [each for each in pieces if each[0] != "HIRAGANA"] or pieces
         yield from (_unspaced_word(kind, characters) for kind, characters in telling)
+
+
+def _with_and_without_article(form: str) -> list[str]:
+    """Spell an Arabic word both ways, as its stemmer takes other letters off it each time."""
+    if not "\u0621" <= form[0] <= "\u064a":
+        return [form]
+    bare = form.removeprefix(_ARTICLE) if len(form) > 4 else form
+    return [form, bare, _ARTICLE + bare]
 
 
 def _runs(text: str) -> Iterator[list[re.Match[str]]]:

@@ -26,6 +26,7 @@ _SAME_FORM, _WHOLE_NAME, _IN_A_ROW, _PAGE, _LINKS = 0.3, 2.0, 0.5, 0.5, 0.5
 _SAME_HEADING, _SAME_TITLE = 1.0, 0.3
 # What is left to a section that lacks a word, and to one that comes after another of its page.
 _LACKING, _FOLLOWING = 0.7, 0.7
+_Clause = tuple[Occur, tantivy.Query]
 _CANDIDATES = 40  # sections, beyond twice the limit
 
 
@@ -98,21 +99,33 @@ class Ranker:
     def _add_pages(self, query: Query, sections: list[ScoredSection]) -> None:
         """Add to each section's score what its page's text, and the links to that, have."""
         pages = {each.page for each in sections}
-        by_text = self._page_scores(query, pages, schema.BODY, Occur.Must)
-        by_links = self._page_scores(query, pages, schema.LABELS, Occur.Should)
+        by_text = self._page_scores(pages, self._in_field(query, schema.BODY, Occur.Must))
+        by_links = self._page_scores(pages, self._in_field(query, schema.LABELS, Occur.Should))
+        shares = self._shares_of_words(query, pages - by_text.keys())
         for each in sections:
             each.score += _PAGE * by_text.get(each.page, 0)
             each.score += _LINKS * by_links.get(each.page, 0)
+            each.score *= shares.get(each.page, 1) ** 2
             each.has_all_words = each.page in by_text
 
-    def _page_scores(
-        self, query: Query, pages: set[str], field: str, occur: Occur
-    ) -> dict[str, float]:
+    def _in_field(self, query: Query, field: str, occur: Occur) -> list[_Clause]:
         find, fields = self._pages, {field: 1.0}
+        clauses = [(occur, find.word(word, fields)) for word in query.words]
+        return clauses + [(Occur.Should, find.keys([name], fields)) for name in query.names]
+
+    def _shares_of_words(self, query: Query, pages: set[str]) -> dict[str, float]:
+        """Return how much of the query each page has, as a share of what the fullest has."""
+        find = self._pages
+        asked = ((find.word(w, {schema.BODY: 1.0}, is_whole=False), w) for w in query.words)
+        worth = [tantivy.Query.const_score_query(q, find.rarity_of(w)) for q, w in asked]
+        found = self._page_scores(pages, [(Occur.Must, any_of(worth))])
+        most = max(found.values(), default=1)
+        return {page: each / most for page, each in found.items()}
+
+    def _page_scores(self, pages: set[str], clauses: list[_Clause]) -> dict[str, float]:
+        find = self._pages
         among = tantivy.Query.term_set_query(find.schema, schema.PAGE, list(pages))
-        clauses = [(Occur.Must, tantivy.Query.const_score_query(among, 0))]
-        clauses += [(occur, find.word(word, fields)) for word in query.words]
-        clauses += [(Occur.Should, find.keys([name], fields)) for name in query.names]
+        clauses = [(Occur.Must, tantivy.Query.const_score_query(among, 0)), *clauses]
         # Several documents may have one page's name, and the best of them counts.
         hits = find.top(tantivy.Query.boolean_query(clauses), 4 * len(pages))
         return {find.stored(at, schema.PAGE): score for at, score in reversed(hits.items())}

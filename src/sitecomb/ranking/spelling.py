@@ -5,8 +5,8 @@ import json
 import tantivy
 
 from sitecomb.ranking import schema, words
-from sitecomb.ranking.query import Query, Word
 from sitecomb.ranking.lookup import Lookup
+from sitecomb.ranking.query import Query, Word
 from sitecomb.ranking.scoring import Ranker
 
 _SAMPLED = 12  # sections

@@ -15,14 +15,15 @@ import Stemmer
 
 ENGLISH = "english"
 # Snowball's stemmers, by the code of their language.
-STEMMERS = {
-    **{"ara": "arabic", "hye": "armenian", "cat": "catalan", "ces": "czech", "dan": "danish"},
-    **{"nld": "dutch", "est": "estonian", "fin": "finnish", "fra": "french", "deu": "german"},
-    **{"ell": "greek", "hin": "hindi", "hun": "hungarian", "ind": "indonesian", "ita": "italian"},
-    **{"lit": "lithuanian", "nep": "nepali", "nob": "norwegian", "pol": "polish", "tam": "tamil"},
-    **{"por": "portuguese", "ron": "romanian", "spa": "spanish", "swe": "swedish"},
-    **{"tur": "turkish", "yid": "yiddish"},
-}
+_STEMMERS = dict(
+    pair.split(":")
+    for pair in """
+    ara:arabic cat:catalan ces:czech dan:danish deu:german ell:greek est:estonian fin:finnish
+    fra:french hin:hindi hun:hungarian hye:armenian ind:indonesian ita:italian lit:lithuanian
+    nep:nepali nld:dutch nob:norwegian pol:polish por:portuguese ron:romanian spa:spanish
+    swe:swedish tam:tamil tur:turkish yid:yiddish
+    """.split()  # noqa: SIM905
+)
 # A word in one of these scripts has its stemmer whatever the page's language.
 _BY_SCRIPT = {
     "russian": re.compile("[\u0400-\u052f]"),
@@ -81,12 +82,12 @@ def stem_of(form: str, stemmer: str) -> str:
     elif stemmer in _NOT_LATIN:
         stemmer = ENGLISH
     stem: str = _stemmer(stemmer)(form) or form
-    return stem if stemmer == ENGLISH else f"{stemmer[:3]}:{stem}"
+    return stem if stemmer == ENGLISH else f"{stemmer[:4]}:{stem}"
 
 
 def stemmer_for(language: str | None) -> str:
     """Name the stemmer of a language. Where there is none, the Latin words are often English."""
-    name = STEMMERS.get(language or "", ENGLISH)
+    name = _STEMMERS.get(language or "", ENGLISH)
     return name if name in Stemmer.algorithms() else ENGLISH
 
 

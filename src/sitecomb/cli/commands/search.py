@@ -114,7 +114,8 @@ def _as_text(result: "SearchResult", has_colour: bool) -> str:
     def paint(text: str, code: str, plain: str = "") -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if has_colour else f"{plain}{text}{plain}"
 
-    path = [result.title, *(each for each in result.headings if each not in result.title)]
+    repeats_title = bool(result.headings) and result.headings[0] in result.title
+    path = [result.title, *result.headings[repeats_title:]]
     pieces, done = [], 0
     for start, end in result.marks:
         word = paint(readable(result.snippet[start:end]), "1;33", "**")

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -67,7 +68,7 @@ def read_page(
         root = body_of(tree)
     else:
         root = (main_content.drop_invisible if asked.whole_page else main_content.extract)(tree)
-    if lines := set(unwanted):
+    if lines := set(map(_letters_of, unwanted)):
         _drop_lines(root, lines)
 
     # As they are written, since the same page at another URL resolves them differently.
@@ -210,9 +211,14 @@ def _values_of(elements: Iterable[Element], field: Field, base: str) -> Iterator
             yield ((is_link and urls.resolve(base, address)) or address) + mark + fragment
 
 
+def _letters_of(line: str) -> str:
+    """Return a line less its spaces and signs, which rendering may add to."""
+    return re.sub(r"[\W_]+", "", line)
+
+
 def _drop_lines(root: Element, unwanted: set[str]) -> None:
     for block in root.select(_BLOCKS):
         if block.select_one(f"{_BLOCKS}, pre") is None:
-            lines = filter(None, map(one_line, from_html(block, "").text.splitlines()))
+            lines = filter(None, map(_letters_of, from_html(block, "").text.splitlines()))
             if (found := set(lines)) and found <= unwanted:
                 block.clear()

@@ -68,7 +68,7 @@ class IndexCatalog:
             self._store_counts()
 
     def relabelled(self) -> Iterator[tuple[str, Iterable[tuple[str, int]]]]:
-        """Yield each page whose links have changed, with their words and how many pages use them."""
+        """Yield each page whose links have changed, with their words and a count of each."""
         self._store_counts()
         for page in self._relabelled:
             self._db.execute("DELETE FROM labels WHERE page = ? AND count <= 0", (page,))

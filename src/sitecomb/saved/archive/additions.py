@@ -13,7 +13,7 @@ def added_captures(
 ) -> list[str] | None:
     """Return the WARC files that were added, or None if the others must be read again too.
 
-    `known` are the files that were read before, and `unchanged` those of them that are as they were.
+    `known` are the files that were read before, and `unchanged` those that are as they were.
     The WET and WACZ files of our archives only repeat the WARC files.
     """
     warcs = [path for path in paths if path.endswith(_WARC)]
