@@ -20,8 +20,8 @@ from tests.support.command import patched
 
 ROOT = Path(__file__).parents[2]
 GUIDES = """
-    list get mirrors nightly changes grep documents text search map check archive jobs languages running
-    troubleshooting coming-from api
+    list get mirrors nightly changes grep documents text search map check archive jobs
+    languages running troubleshooting coming-from api
 """
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "text", "map", "check", "archive", "run", "as")

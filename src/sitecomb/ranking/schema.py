@@ -4,6 +4,7 @@ In one index, each kind would count as empty documents in the other's average le
 """
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,6 +20,7 @@ SHOWN = "shown"  # as JSON: the first fields of a `ScoredSection`
 _ENDING = re.compile(r"(?:/index)?\.(?:x?html?|md)\Z|/\Z")
 
 
+@lru_cache(maxsize=4096)
 def page_key(url: str) -> str:
     """Return the name that a page has in any link to it, and in a copy of it as Markdown."""
     return _ENDING.sub("", unquote(url.partition("#")[0].partition("://")[2]))[:500]

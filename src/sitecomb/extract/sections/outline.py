@@ -15,6 +15,7 @@ from sitecomb.extract.sections.marks import ANCHOR, BOX, HEADINGS
 BLOCKS = frozenset(
     (*HEADINGS, "div", "p", "dl", "dt", "dd", "ul", "ol", "li", "blockquote", "table", "hr")
 )
+_BLOCKS_AND_ROWS = BLOCKS | {"tr"}
 _WRAPPERS = ("div", "dd", "li")
 _STARTS = f":is({', '.join(HEADINGS)}):not([{BOX}]), dt[{ANCHOR}]"
 _LONGEST_TITLE = 200
@@ -58,7 +59,7 @@ class Outline:
         """Return a tree's sections. `page` is its number, if it is a page of a PDF."""
         anchor = f"page={page}" if page else ""
         tree, self._code_blocks = content
-        self._sections = []
+        self._sections, self._holders = [], _holders_of_starts(tree)
         self._resume(_Place(self._place.path, anchor, anchor))
         self._walk(tree, 0)
         return self._sections
@@ -70,7 +71,7 @@ class Outline:
 
     def _take(self, block: Element, depth: int) -> None:
         tag = block.tag
-        if depth > _DEEPEST:
+        if block not in self._holders or depth > _DEEPEST:
             self._add(block)
         elif tag in _WRAPPERS:
             self._walk(block, depth)
@@ -159,22 +160,36 @@ class Outline:
         return self._open
 
     def _add(self, block: Element) -> None:
-        if anchor := self._anchor_of(block):
-            block.attrs[ANCHOR] = anchor
+        if self._waiting:
+            block.attrs[ANCHOR] = self._anchor_of(block)
         self._section().blocks.append(block)
         if last := last_anchor(block):
             self._place = self._place._replace(anchor=last)
 
 
+def _holders_of_starts(tree: Element) -> set[Node]:
+    """Return whatever may start a section, with all that holds it. Other blocks are taken whole."""
+    holders: set[Node] = set()
+    for start in tree.select(f"{_STARTS}, dt code, td[{ANCHOR}]"):
+        node: Node | None = start
+        while node is not None and node not in holders:
+            holders.add(node)
+            node = node.parent
+    return holders
+
+
 def blocks_in(holder: Element) -> list[Element]:
     """List an element's blocks, with each run of loose text copied into a paragraph."""
     blocks: list[Element] = []
-    for is_block, run in groupby(holder.children, _is_block):
-        nodes = list(run)
-        if is_block:
-            blocks += (each for each in nodes if isinstance(each, Element))
-        elif any(isinstance(each, Element) or each.text.strip() for each in nodes):
-            blocks.append(Element("p", None, [copy.copy(each) for each in nodes]))
+    loose: list[Node] = []
+    for node in (*holder.children, None):
+        if node is None or (isinstance(node, Element) and node.tag in _BLOCKS_AND_ROWS):
+            if loose:
+                blocks.append(Element("p", None, list(map(copy.copy, loose))))
+                loose = []
+            blocks += [] if node is None else [node]
+        elif loose or isinstance(node, Element) or not node.text.isspace():
+            loose.append(node)
     return blocks
 
 
@@ -193,10 +208,6 @@ def first_anchor(block: Element) -> str:
 def last_anchor(block: Element) -> str:
     """Return the last anchor in a block, if there is one."""
     return [block, *block.select(f"[{ANCHOR}]")][-1].attr(ANCHOR) or ""
-
-
-def _is_block(node: Node) -> bool:
-    return isinstance(node, Element) and (node.tag in BLOCKS or node.tag == "tr")
 
 
 def _parts_of(terms: Element) -> Iterator[Element]:

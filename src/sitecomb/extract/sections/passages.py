@@ -8,7 +8,7 @@ from turbohtml import Element
 
 from sitecomb.extract.markdown.rendering import Simplified, render_text
 from sitecomb.extract.sections.marks import ANCHOR, fragment_for
-from sitecomb.extract.sections.outline import Outline, Section, last_anchor
+from sitecomb.extract.sections.outline import Outline, Section, blocks_in, first_anchor, last_anchor
 
 _SIZE = 2_000
 # As much as fits, up to the end of a paragraph, or else of a line, or else of a word.
@@ -43,15 +43,24 @@ def section_texts(
 
 def _groups(section: Section) -> Iterator[tuple[str, list[Element]]]:
     """Yield the blocks in groups, each with its anchor. A long section is cut where it has one."""
+    if sum(len(block.text) for block in section.blocks) <= _SIZE:
+        opening = "" if section.title else first_anchor(section.blocks[0])
+        yield opening or section.anchor, [*section.title, *section.blocks]
+        return
     anchor, group, length = section.anchor, list(section.title), 0
     latest = anchor
-    for block in section.blocks:
-        size, own = len(block.text), block.attr(ANCHOR)
+    pending = section.blocks[::-1]
+    while pending:
+        size = len((block := pending.pop()).text)
+        if size > _SIZE and block.tag in ("div", "dd") and block.select_one(f"[{ANCHOR}]"):
+            latest = block.attr(ANCHOR) or latest
+            pending += reversed(blocks_in(block))
+            continue
         if length and length + size > _SIZE:
             yield anchor, group
             group, length = [], 0
         if not group:
-            anchor = own or latest
+            anchor = first_anchor(block) or latest
         group.append(block)
         length += size
         latest = last_anchor(block) or latest

@@ -56,10 +56,10 @@ class Splitter:
     def split(self, section: Section) -> Iterator[Stretch]:
         """Yield the parts of a section. Its title stays with what follows, if they fit."""
         self._anchor = section.anchor
-        title, blocks = section.title, section.blocks
-        if not blocks or (len(title) > 1 and _unit(*title).length > self._size):
-            title, blocks = [], [*title, *blocks]
-        parts = self._fit(title, [_unit(each) for each in blocks], 0, lambda nodes, _: nodes, ())
+        title, units = section.title, _units(section.blocks)
+        if not units or (len(title) > 1 and _unit(*title).length > self._size):
+            title, units = [], [*_units(title), *units]
+        parts = self._fit(title, units, 0, lambda nodes, _: nodes, ()) if units else ()
         # A rule by itself is nothing to read.
         return (part for part in parts if part.content.markdown.strip("*\n"))
 
@@ -144,6 +144,12 @@ def _unit(*nodes: Node) -> _Unit:
     return _Unit(nodes, length)
 
 
+def _units(blocks: list[Element]) -> list[_Unit]:
+    """Return a unit for each block that shows anything."""
+    units = ((_unit(block), block) for block in blocks)
+    return [u for u, b in units if u.length or b.tag != "div" or b.select_one("img, hr")]
+
+
 def _take_apart(nodes: list[Node]) -> tuple[list[_Unit], _Wrap] | None:
     """Return the smaller units in one, and the way to wrap them again. None if it stays whole."""
     holder = nodes[0]
@@ -157,7 +163,7 @@ def _take_apart(nodes: list[Node]) -> tuple[list[_Unit], _Wrap] | None:
         head, rows = (rows := blocks_in(holder))[:1], rows[1:]
         units = [_unit(row) for row in rows]
     elif any(isinstance(each, Element) and each.tag in BLOCKS for each in holder):
-        units = [_unit(block) for block in blocks_in(holder)]
+        units = _units(blocks_in(holder))
     else:
         units = _cut(holder.children)
 

@@ -87,7 +87,8 @@ class _Reader:
 
     def read(self, root: Element, base: str, page: int | None = None) -> None:
         content = simplified(root, base, in_place=True)
-        self._links.update((a.attr("href") or "", a.text) for a in content.tree.iter_elements("a"))
+        links = content.tree.iter_elements("a")
+        self._links.update(((a.attr("href") or "").partition("#")[0], a.text) for a in links)
         self.texts += section_texts(self._outline, content, page)
 
     def read_parts(self, parts: Iterable[HtmlPart]) -> None:
