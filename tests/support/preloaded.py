@@ -245,7 +245,10 @@ def _preload(left_out):
 
     for module in pkgutil.walk_packages(sitecomb.__path__, "sitecomb."):
         if not any(name in module.name for name in left_out):
-            import_module(module.name)
+            imported = import_module(module.name)
+            # The releases have this module in other packages.
+            if module.name.endswith(".child"):
+                imported.start_module = _Parser
     for name in _LIBRARIES:
         import_module(name)
     # A release has these elsewhere, or not at all.
@@ -316,13 +319,6 @@ def _exit(code):
 def _run(patch, arguments):
     sys.argv[1:] = arguments
     sys.path.insert(0, os.getcwd())
-    # The releases have this module in other packages.
-    [child] = [
-        m
-        for name, m in sys.modules.items()
-        if name.startswith("sitecomb.") and name.endswith(".child")
-    ]
-    child.start_module = _Parser
     # A patch is for the main process alone, so no parser may be a fork of that.
     _Parser.is_first = not patch
     try:
