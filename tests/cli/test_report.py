@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from sitecomb.cli.inspection.markup import link
+from sitecomb.cli.inspection.masking import Masker
 from sitecomb.inspect.sizes import Sizes
 
 
@@ -92,7 +92,7 @@ def test_the_chart_has_every_request_and_the_allowed_pace(site, sitecomb):
     assert top * (1 - level / 100) == pytest.approx(10, abs=0.01)
 
 
-def test_long_lists_are_cut_and_say_so(site, sitecomb):
+def test_long_lists_are_folded_and_whole(site, sitecomb):
     site.page("/", *(f"/gone{n}" for n in range(60)), *(f"/t{n}.txt" for n in range(30)))
     for number in range(30):
         site.file(f"/t{number}.txt", "owl " * (number + 1), "text/plain")
@@ -101,8 +101,35 @@ def test_long_lists_are_cut_and_say_so(site, sitecomb):
     text = report(sitecomb, "state").text
 
     assert "465 matches for owl in 30 of 31 documents searched. /t29.txt 30" in text["matches"]
-    assert text["matches"].endswith("and 5 more")
-    assert text["broken"].endswith("and 10 more")
+    assert text["matches"].endswith("and 5 more /t4.txt 5 /t3.txt 4 /t2.txt 3 /t1.txt 2 /t0.txt 1")
+    assert text["broken"].partition("and 10 more")[2].count("/gone") == 10
+    assert len(set(re.findall(r"/gone\d+", text["broken"]))) == 60
+
+
+def test_a_bad_night_has_its_cause_on_top_and_its_changes_in_groups(site, sitecomb):
+    stay = [f"/p{number}" for number in range(6)]
+    for path in (*stay, "/edited", "/gone", "/new"):
+        site.page(path, "/lost")
+    site.listing("/pub/", "a.txt").file("/pub/a.txt")
+    sitecomb.get(site.page("/", *stay, "/edited", "/gone", "/pub/").url())
+    site.page("/", *stay, "/edited", "/gone", "/pub/", "/new").page("/edited", "/p1")
+    site.status("/gone", 404).status("/pub/", 500)
+    assert sitecomb.get(site.url(), "--retries", 0).code == 3
+
+    text = report(sitecomb).text
+
+    assert list(text).index("causes") < list(text).index("changes")
+    assert "Answered with an HTTP error: 1 URL /pub/ HTTP 500" in text["causes"]
+    groups = r"1 new URL Size /new .* 2 changed .* /edited .* 1 gone URL Size /gone .*"
+    assert re.search(groups + "2 not checked .* /pub/ .* /pub/a.txt Not reached", text["changes"])
+    assert all(f" {path} " in text["broken"] for path in stay)
+
+    sitecomb.get(site.url(), "--max-pages", 1)
+    text = report(sitecomb).text
+
+    assert "Stopped at --max-pages" in text["causes"]
+    assert "This unfinished pass, so far" in text["causes"]
+    assert text["changes"].startswith("Changes in the last complete pass 1 new")
 
 
 def test_a_site_cannot_put_markup_in_it_and_it_loads_nothing(site, sitecomb):
@@ -134,9 +161,18 @@ def test_it_holds_no_secret_and_no_local_path(site, sitecomb):
     assert sitecomb.folder.parent.name not in page.source
 
 
-@pytest.mark.parametrize("query", ["monkey=1", "keyword=owl", "design=2", "author=me"])
-def test_an_ordinary_parameter_keeps_its_link(query):
-    assert f'href="http://a.test/?{query}"' in link(f"http://a.test/?{query}")
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("?monkey=1&keyword=owl&design=2&author=me", None),
+        ("?key=east ?key=north-west ?key=PROJ-123 ?session=2024&sid=q3", None),
+        ("?password=east", "?password=…"),
+        ("?key=hunter2&a=1", "?key=…&a=1"),
+        ("?key=9f2c41d07be3 ?key=Zm9vYmFyYmF6 ?key=9f2c41d07be3", "?key=… ?key=…2 ?key=…"),
+    ],
+)
+def test_only_a_value_that_may_be_a_secret_is_masked(text, masked):
+    assert Masker()(text) == (masked or text)
 
 
 def test_a_crawl_that_got_nothing_has_a_report(site, sitecomb):

@@ -47,6 +47,7 @@ RECORD_BYTES = 250_000_000
 # stylesheets and scripts through this many imports and redirects.
 STATUS_ONLY_BYTES = 10_000_000
 CHECKED_IMPORTS = 15
+REPORTED_ROWS = 10_000  # in one list of a report
 
 # What `changes` can reach back to, and how much of that is for pages that differed only in noise.
 HISTORY_PASSES = 100

@@ -99,13 +99,17 @@ def read_changes(
     diff: bool = False,
     with_noise: bool = False,
     most: float = inf,
+    until_pass: float = inf,
 ) -> Changes | None:
-    """Return the changes, with at `most` so many rows of a kind. None if no pass is complete."""
+    """Return the changes, with at `most` so many rows of a kind. None if no pass is complete.
+
+    Passes with a higher number than `until_pass` are left out.
+    """
     history = snapshot.state.versions
-    if not (passes := history.comparisons()):
+    if not (passes := [each for each in history.comparisons() if each.number <= until_pass]):
         return None
     first, last = _earlier_pass(passes, since), passes[-1]
-    by_url = groupby(history.steps(after=first.number), attrgetter("url"))
+    by_url = groupby(history.steps(first.number, last.number), attrgetter("url"))
     rows, kinds, texts = list[UrlChange](), Counter[str](), Texts(snapshot)
     for steps in (list(some) for _, some in by_url):
         real = [step for step in steps if step.change != NOISE]

@@ -194,6 +194,10 @@ class StateQueries:
         )
         return [url for (url,) in self._ask(query, (text, limit))]
 
+    def seeds(self, limit: int) -> list[str]:
+        query = f"SELECT url FROM urls WHERE role = {Role.SEED:d} ORDER BY id LIMIT ?"
+        return [url for (url,) in self._ask(query, (limit,))]
+
     def on_seed_sites(self, target: str) -> list[str]:
         """Return the first URL, if any, with this path and query on the site of any seed."""
         query = (

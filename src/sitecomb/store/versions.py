@@ -46,6 +46,8 @@ _KEPT_FROM = (
     *(r.name for r in Reason if r.incomplete and r.verdict is Verdict.SKIPPED),
     *(Reason.FORBIDDEN.name, Reason.ROBOTS.name),
 )
+_UNCHECKED = f"""FROM urls u WHERE reason IN {_FAILED} OR (reason IN {_KEPT_FROM}
+AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND is_gone = 0))"""
 _NEXT = "(SELECT coalesce(max(number), 0) + 1 FROM comparisons)"
 _IN_PASS = "SELECT 1 FROM urls u WHERE u.url = v.url"
 _READING = "SELECT digest FROM readings r WHERE r.url = {0}.url AND r.sha256 = {0}.sha256"
@@ -281,6 +283,11 @@ class Versions:
         )
         return [url for (url,) in self._db.stream(query, (shape[:_SHAPE],))]
 
+    def unchecked(self) -> Iterator[tuple[str, Reason, str]]:
+        """Yield the URLs that this pass has met and could not compare, each with how it ended."""
+        rows = self._db.stream(f"SELECT url, reason, detail {_UNCHECKED} ORDER BY id")
+        return ((url, Reason[name], detail) for url, name, detail in rows)
+
     def compare(self, unreachable: list[str], hidden: int) -> ChangeCounts:
         """Write down what this pass has changed. `hidden` more URLs were not reached either."""
         db = self._db
@@ -296,10 +303,7 @@ class Versions:
         found = {kind: number for kind, number, _ in rows}
         new, changed, gone = (found.get(kind, 0) for kind in ("new", "changed", "gone"))
         results = self._number(f"SELECT count(*) FROM urls WHERE reason IN {_FETCHED}")
-        failed = self._number(
-            f"SELECT count(*) FROM urls u WHERE reason IN {_FAILED} OR (reason IN {_KEPT_FROM} "
-            "AND EXISTS (SELECT 1 FROM versions v WHERE v.url = u.url AND is_gone = 0))"
-        )
+        failed = self._number(f"SELECT count(*) {_UNCHECKED}")
         unchanged = results + sum(moved for *_, moved in rows) - new - changed
         return ChangeCounts(new, changed, gone, unchanged, failed + hidden)
 
@@ -351,12 +355,12 @@ class Versions:
         parsed = ((number, ended, json.loads(counts)) for number, ended, counts in rows)
         return [ComparedPass(n, ended, c and ChangeCounts(*c)) for n, ended, c in parsed]
 
-    def steps(self, after: int) -> Iterator[UrlStep]:
-        """Yield the changes of the finished passes after that one, by URL and then by pass."""
+    def steps(self, after: int, last: int) -> Iterator[UrlStep]:
+        """Yield the changes of the passes after one, up to `last`, by URL and then by pass."""
         rows = self._db.stream(
             "SELECT url, change, old_size, old_sha256, old_text, size, sha256, text, edits "
-            f"FROM changes WHERE comparison > ? AND comparison < {_NEXT} ORDER BY url, comparison",
-            (after,),
+            "FROM changes WHERE comparison > ? AND comparison <= ? ORDER BY url, comparison",
+            (after, last),
         )
         return (UrlStep(row[0], row[1], Side(*row[2:5]), Side(*row[5:8]), row[8]) for row in rows)
 

@@ -83,7 +83,7 @@ def why_command(state: str, url: str, style: str) -> int:
 )
 def report_command(state: str, output: Path | None) -> int:
     """Write one offline HTML page about a crawl."""
-    from sitecomb.cli.inspection.report import ReportPage
+    from sitecomb.cli.inspection.report import page_of
     from sitecomb.engine.output.result_files import check_writable, replacing
     from sitecomb.inspect.report import report
     from sitecomb.store.reader import is_part_of_a_state
@@ -92,7 +92,7 @@ def report_command(state: str, output: Path | None) -> int:
         raise UsageError("say where to write the page, as in --output report.html")
     if output:
         options.checked("--output", options.path, output)
-    text = ReportPage(report(state)).html()
+    text = page_of(report(state))
     if output is None or output == Path("-"):
         stdout.write(text)
         return 0

@@ -39,8 +39,8 @@ class FaultGroup:
 class FaultGroups(dict[tuple[str, str], FaultGroup]):
     """Holds a group for each target and reason, in the order found."""
 
-    def add(self, finding: Finding, fault: LinkFault) -> None:
-        """Count a finding. Those of one page must come together."""
+    def add(self, finding: Finding, fault: LinkFault) -> FaultGroup:
+        """Count a finding, and return its group. Those of one page must come together."""
         address, mark, fragment = finding.url.partition("#")
         target = urls.without_tracking(address) + (mark + fragment) * fault.is_in_fragment
         group = self.get(key := (target, fault.reason)) or self.setdefault(key, FaultGroup(fault))
@@ -49,6 +49,7 @@ class FaultGroups(dict[tuple[str, str], FaultGroup]):
         group.last_page = finding.page
         if len(group.first) < _PLACES_SHOWN:
             group.first.append(finding)
+        return group
 
     def having(self, *verdicts: LinkVerdict) -> list[FaultGroup]:
         """Return the groups with these verdicts, in that order."""
