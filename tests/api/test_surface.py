@@ -41,8 +41,8 @@ PROMISED = {
     "Restoration": "at bytes files is_complete lost warnings",
     "LostVersion": "url path reason",
     "UrlVersion": "fetched_at size sha256",
-    "serve": "folder port",
-    "Server": "address_of close missing url",
+    "serve": "folder port at bar",
+    "Server": "address_of close missing start_page url",
     "Job": "load pages run run_async",
     "Output": "",
     "Reader": "",
@@ -75,8 +75,8 @@ PROMISED = {
     "is_old_copy keyword matches nearest outputs path rule scripts size status steps_omitted "
     "type url versions",
     "UrlStatus": "url outcome reason detail description parent",
-    "Report": "blocked broken broken_count changes has_all_pages matches restarts sizes skipped "
-    "status traffic unusable",
+    "Report": "blocked broken broken_count causes changes has_all_pages matches restarts seeds "
+    "sizes skipped status traffic unchecked unusable",
     "BrokenLink": "target pages page_count via",
     **dict.fromkeys(["SitecombError", "UsageError", "OptionError", "CrawlError", "StorageError"]),
 }

@@ -9,44 +9,19 @@ import shutil
 import signal
 import socket
 import subprocess
-from contextlib import closing
-from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import pytest
 
-import sitecomb as api
 from tests.support import needs, released
 from tests.support.archives import archive
+from tests.support.serving import ask, visit
 
 FRONT = (
     '<title>Café</title><link rel=stylesheet href="/theme?v=2"><a href=docs>a</a>'
     '<a href="view?id=1&amp;b=x+y">b</a><a href=/old>c</a><video src=media/film.mp4></video>'
 )
 FILM = random.Random(1).randbytes(3_000_000)
-
-
-class Answer(NamedTuple):
-    status: int
-    headers: object
-    body: bytes
-
-
-def ask(server, target, method="GET", body=None, **headers):
-    address = urlsplit(getattr(server, "url", server)).netloc
-    with closing(http.client.HTTPConnection(address, timeout=60)) as connection:
-        connection.request(method, target, body, {k.replace("_", "-"): headers[k] for k in headers})
-        response = connection.getresponse()
-        return Answer(response.status, response.headers, response.read())
-
-
-def visit(server, target):
-    for _ in range(5):
-        answer = ask(server, target)
-        if "Location" not in answer.headers:
-            break
-        target = answer.headers["Location"].removeprefix(server.url[:-1])
-    return answer
 
 
 @pytest.fixture
@@ -186,8 +161,7 @@ def test_a_job_gives_its_files_and_its_archive_but_not_its_other_results(site, s
 
     assert (ask(server, "/").body[:7], ask(server, "/a.pdf").body) == (b"<title>", b"%PDF-1.4")
     assert [ask(server, path).status for path in ("/urls.txt", "/a.pdf.txt")] == [404, 404]
-    with pytest.raises(api.UsageError, match="holds nothing to serve"):
-        serve("crawl/text")
+    assert ask(serve("crawl/text"), "/a.pdf").status == 404
 
 
 def test_an_archive_gives_the_newest_good_capture(site, sitecomb, serve):
@@ -227,7 +201,9 @@ def test_a_visit_begins_at_the_seed_or_at_a_list_of_what_is_there(site, sitecomb
     sitecomb.get(site.url("/pub/"), "-o", "pub")
 
     assert b"Page /wiki/Main" in visit(serve("wiki"), "/").body
-    listing = visit(files := serve("pub"), "/")
+    files = serve("pub")
+    assert b"What is saved" in visit(files, "/").body
+    listing = ask(files, "/pub/")
     assert (listing.status, f'"{files.url}pub/a%26b.txt"' in listing.body.decode()) == (200, True)
 
 

@@ -10,8 +10,8 @@ import pytest
 import sitecomb as api
 from sitecomb.common.model import Capture, Head
 from sitecomb.saved import representation
-from tests.replay.test_serve import ask
 from tests.support import released
+from tests.support.serving import ask
 from tests.support.versions import now
 
 # Too short for a detector, and the first is misled by its meta tag.
@@ -88,7 +88,7 @@ def test_a_copy_reads_and_is_served_as_the_site_was(varied, sitecomb, stack, how
     assert {record["text"] for record in records} == {"Ёж"}
     for path in TEXTS:
         answer = ask(server, path, Sec_Fetch_Dest="document")
-        assert answer.body.decode(answer.headers.get_content_charset()).endswith("Ёж"), path
+        assert "Ёж" in answer.body.decode(answer.headers.get_content_charset()), path
     for path, (pack, name, mime, body) in PACKED.items():
         plain, loaded = ask(server, path), ask(server, path, Sec_Fetch_Dest="empty")
         assert (plain.headers["Content-Encoding"], plain.body[10:]) == (name, pack(body)[10:])

@@ -22,10 +22,10 @@ from sitecomb.saved.archive import warc
 from sitecomb.saved.mirror.siblings import Siblings
 from sitecomb.saved.source import Source
 from tests.outputs.grep.test_archives import A, B, response
-from tests.replay.test_serve import ask
 from tests.support import documents
 from tests.support.articles import article
 from tests.support.command import files_in, patched
+from tests.support.serving import visit
 
 
 def zipped(files, compression=zipfile.ZIP_STORED):
@@ -80,9 +80,7 @@ def test_a_wacz_of_wacz_files_is_read_by_every_command(site, sitecomb, stack):
         *bodies.values()
     }
     for url, body in bodies.items():
-        assert (
-            ask(server, server.address_of(url).removeprefix(server.url[:-1])).body.decode() == body
-        )
+        assert visit(server, server.address_of(url)).body.decode() == body
 
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])

@@ -1,7 +1,10 @@
-"""`serve`: shows what `get` and `archive` saved to a browser. It never writes to their folders.
+"""`serve`: shows what was saved to a browser. It never changes what it shows.
 
-A `saved.source.Source` reads the results, and `catalog` matches a URL to one of them.
-`addresses` gives each URL its place on loopback, `relinking` points pages there, `responses`
-decides each answer and `server` sends it. A proxy would need no relinking, but the user would have
-to set up the browser and trust a certificate.
+`watcher` keeps the `contents` of a source current, and their `catalog` for a date matches a URL to
+a saved answer. `ports` gives each site a port for each date, and so an origin of its own, and
+`addresses` maps URLs to it. `responses` decides each answer there: `isolation` says what a site may
+load, and `relinking` points its pages at the server. Our own `pages` have another port.
+
+A date is part of an origin, and not a cookie, as every port of a host shares its cookies. A proxy
+would need no relinking, but the user would have to set up the browser and trust a certificate.
 """

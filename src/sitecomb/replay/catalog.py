@@ -1,40 +1,57 @@
-"""Finds what was saved for a URL."""
+"""Finds what was saved for a URL at one date."""
 
+import bisect
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from sitecomb.common import limits, urls
-from sitecomb.common.errors import UsageError
+from sitecomb.common import media, urls
 from sitecomb.saved.base import Response, Saved
-from sitecomb.saved.source import Source
 
-PAGES = ("text/html", "application/xhtml+xml")
-# Scripts add the time or a random number to a URL, to get past caches.
-_CACHE_BUSTER = re.compile(r"_=.*|(?:[^=]*=)?(?:1\d{12}|0\.\d{8,})")
+# Scripts add the time or a random number to a URL, to get past caches. An id can look the same.
+_CACHE_BUSTER = re.compile(r"(?:[^=]*=)?(?:1\d{12}|0\.\d{8,})")
+_ONLY_LOADED = re.compile(r"text/css|.*(?:java|ecma)script|.*font.*")
+_SEARCH_PAGE = re.compile(r"(?<![a-z])search|\.html?\Z", re.IGNORECASE)
+_SEARCHED_FOR = {b"q", b"query", b"search", b"s", b"term", b"text", b"keyword", b"keywords"}
+_HIGHLIGHTED = {b"highlight", b"h"}
+
+
+class Answer(NamedTuple):
+    """Holds a response, and what it was read from."""
+
+    response: Response
+    saved: Saved | None = None
+    lacks_query: bool = False  # it is that of the URL without its query
 
 
 class Catalog:
     """Holds the saved answers by URL. Of those for one URL, the first that opens is given."""
 
-    def __init__(self, saved: Sequence[Saved], seeds: Sequence[str]) -> None:
+    def __init__(self, saved: Sequence[Saved]) -> None:
         self._by_address: dict[bytes, dict[tuple[bytes, ...], list[Saved]]] = {}
         for each in saved:
             queries = self._by_address.setdefault(_address(each.url), {})
             queries.setdefault(_query(each.url), []).append(each)
-        self.urls = sorted({each.url for each in saved if each.mime})
-        self.sites = {urls.site(each.url) for each in saved}
-        pages = [each.url for each in saved if each.mime in PAGES]
-        # Where a visit begins. It need not be saved itself: a directory listing is not.
-        self.start = self._start(seeds, pages or self.urls)
+        # Those that have a body, by URL.
+        self.files = {each.url: each for each in reversed(saved) if each.mime}
+        self.origins = {urls.origin(each.url) for each in saved}
+        self.authorities = {urls.site(origin + "/") for origin in self.origins}
+        self._urls = sorted(self.files)
 
-    def find(self, url: str, posted: bytes | None = None) -> Response | None:
-        """Return the saved answer, or what the site would surely have answered."""
+    def starting_with(self, start: str) -> list[Saved]:
+        """List the files whose URLs start so, in the order of their URLs."""
+        first, end = (bisect.bisect_left(self._urls, each) for each in (start, start + "\x7f"))
+        return [self.files[url] for url in self._urls[first:end]]
+
+    def find(self, url: str, posted: bytes | None = None, is_load: bool = False) -> Answer | None:
+        """Return the saved answer, or what the site would surely have answered.
+
+        `is_load` says that a page loads the URL, and may get a near answer that a reader would not.
+        """
         for twin in (url, *(urls.index_pair(url) or ())):
-            if response := self._open(twin, posted, url):
-                return response
+            if answer := self._open(twin, posted, url, is_load):
+                return answer
         if posted is not None:
             return None
         address, mark, query = url.partition("?")
@@ -43,63 +60,59 @@ class Catalog:
             f"{address}/{mark}{query}",
             f"{'http' if scheme == 'https' else 'https'}:{rest}",
         ):
-            if self._open(near, None, url):
-                return Response(302, {"location": near})
-        # A query that no saved URL varies by is for the page's scripts, as in `search.html?q=tide`.
+            if self._open(near, None, url, is_load):
+                return Answer(Response(302, {"location": near}))
+        return self._without_query(url, is_load) if mark else None
+
+    def _without_query(self, url: str, is_load: bool) -> Answer | None:
+        """Return the answer without the query, if that is surely for a cache or for a script."""
+        address, names = url.partition("?")[0], _names(_query(url, is_exact=True))
         varied = {name for query in self._queries(url) for name in _names(query)}
-        return self.find(address) if mark and varied.isdisjoint(_names(_query(url))) else None
+        if not (varied.isdisjoint(names) and (answer := self.find(address, None, is_load))):
+            return None
+        if (target := answer.response.fields.get("location")) and "?" not in target:
+            # The same is then asked of the target.
+            return Answer(Response(302, {"location": f"{target}?{urls.query(url)}"}))
+        mime = answer.response.mime
+        if mime in media.PAGES:
+            is_search = names & _SEARCHED_FOR and _SEARCH_PAGE.search(urls.path(url))
+            is_right = bool(is_search) or names <= _HIGHLIGHTED
+        else:
+            is_right = is_load or bool(_ONLY_LOADED.fullmatch(mime))
+        return answer._replace(lacks_query=bool(names)) if is_right else None
 
     def _queries(self, url: str) -> dict[tuple[bytes, ...], list[Saved]]:
         return self._by_address.get(_address(url), {})
 
-    def _open(self, url: str, posted: bytes | None, asked: str) -> Response | None:
-        alike = self._queries(url).get(_query(url), ())
+    def _open(self, url: str, posted: bytes | None, asked: str, is_load: bool) -> Answer | None:
+        alike, query = self._queries(url).get(_query(url), ()), _query(url, is_exact=True)
         for saved in sorted(alike, key=lambda each: each.url != url):
+            may_be_near = is_load or _ONLY_LOADED.fullmatch(saved.mime or "")
+            if not (may_be_near or _query(saved.url, is_exact=True) == query):
+                continue
             response = saved.open(posted)
             # A redirect back to what was asked for, as one that sets a cookie, would never end.
             if response and not _is_same(asked, response.fields.get("location")):
-                return response
+                return Answer(response, saved)
         return None
-
-    def _start(self, seeds: Sequence[str], pages: Sequence[str]) -> str:
-        counts = Counter(map(urls.origin, pages))
-        top = min(pages, key=lambda url: (-counts[urls.origin(url)], url.count("/"), len(url)))
-        # The top page may be the entry page of a seed that redirects.
-        for url in (*seeds[:1], top):
-            for _ in range(limits.REDIRECTS):
-                response = self.find(url)
-                if not (response and "location" in response.fields):
-                    break
-                url = response.fields["location"]
-            if urls.origin(url) in map(urls.origin, self.urls):
-                return url
-        return top
-
-
-def load(given: Path, note: Callable[[str], None]) -> Catalog:
-    """Return the catalog of an output folder, a job's or a state's folder, or an archive file."""
-    source = Source.open(given)
-    saved = source.latest()
-    if source.state_error:
-        note(f"serving without the state: {source.state_error}")
-    for damage in source.archive.damage if source.archive else ():
-        note(damage)
-    if not any(each.mime for each in saved):
-        raise UsageError(
-            f"{given} holds nothing to serve; give the output folder of get, archive or run, "
-            "or a WARC or WACZ file"
-        )
-    return Catalog(saved, source.seeds)
 
 
 def _address(url: str) -> bytes:
     return unquote_to_bytes(urls.identity(url).partition("?")[0])
 
 
-def _query(url: str) -> tuple[bytes, ...]:
-    """Return the parameters that choose the content, however they are ordered and escaped."""
+def _query(url: str, *, is_exact: bool = False) -> tuple[bytes, ...]:
+    """Return the parameters that choose the content, however they are ordered and escaped.
+
+    Unless it `is_exact`, those that may be cache busters are left out. `_` always is one.
+    """
+    if "?" not in url:
+        return ()
     pairs = urls.query(urls.without_tokens(url)).replace("+", " ").split("&")
-    return tuple(sorted(unquote_to_bytes(p) for p in pairs if p and not _CACHE_BUSTER.fullmatch(p)))
+    kept = (
+        p for p in pairs if p and p[:2] != "_=" and (is_exact or not _CACHE_BUSTER.fullmatch(p))
+    )
+    return tuple(sorted(map(unquote_to_bytes, kept)))
 
 
 def _names(query: tuple[bytes, ...]) -> set[bytes]:

@@ -4,6 +4,30 @@
   const prefix = new URL(".", document.currentScript.src).href;
   // A framework that takes over the page expects to find only its own elements.
   document.currentScript.remove();
+  // For the same reason the bar leaves the body, before any deferred script runs.
+  const moveBar = () => {
+    const bar = document.querySelector("sitecomb-bar");
+    if (bar) document.documentElement.append(bar);
+  };
+  document.addEventListener("readystatechange", moveBar, { once: true });
+
+  // Every port of a host shares its cookies, so a site's are kept in its own origin's storage.
+  const JAR = "sitecomb-cookies";
+  const jar = () => new Map(JSON.parse(localStorage.getItem(JAR) ?? "[]"));
+  const isLive = ([, [, expires]]) => expires === null || expires > Date.now();
+  Object.defineProperty(Document.prototype, "cookie", {
+    configurable: true,
+    get: () => [...jar()].filter(isLive).map(([, [pair]]) => pair).join("; "),
+    set(text) {
+      const pair = String(text).split(";")[0].trim();
+      const age = /;\s*max-age\s*=\s*(-?\d+)/i.exec(text)?.[1];
+      const date = Date.parse(/;\s*expires\s*=([^;]*)/i.exec(text)?.[1]);
+      const expires = age ? Date.now() + 1000 * age : Number.isNaN(date) ? null : date;
+      const cookies = jar().set(pair.split("=")[0].trim(), [pair, expires]);
+      localStorage.setItem(JAR, JSON.stringify([...cookies].filter(isLive)));
+    },
+  });
+  delete window.cookieStore;
 
   const local = (address) => {
     const url = URL.canParse(address, document.baseURI) && new URL(address, document.baseURI);

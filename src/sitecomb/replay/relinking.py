@@ -24,6 +24,7 @@ _LEADS_ON = re.compile(
     _FLAGS,
 )
 _FROM_THE_ROOT = re.compile(rb"""( url\(\s*+["']? | @import\s*+["'] ) /(?!/)""", _FLAGS)
+_FRAME = re.compile(rb"<(?:i?frame|embed|object)\s", _FLAGS)
 _LONGEST_LEAD = 40
 _TAG = rb"""(?: [^>=]++ | =\s*+ (?:"[^"]*+"?+|'[^']*+'?+)?+ )*+ >?"""
 _MARKUP = re.compile(
@@ -48,6 +49,7 @@ class Relinker:
 
     def __init__(self, url: str, addresses: Addresses, sites: Collection[str]) -> None:
         self._url, self._addresses, self._sites = url, addresses, sites
+        self.framed: dict[str, None] = {}  # the origins that the frames in its markup name
 
     def in_code(self, body: bytes) -> bytes:
         """Relink every mention of a saved site."""
@@ -69,6 +71,9 @@ class Relinker:
     def _in_element(self, element: re.Match[bytes]) -> bytes:
         if not (tag := element["tag"]):
             return element[0]
+        if _FRAME.match(tag):
+            roots = filter(None, map(self._root, _ANYWHERE.finditer(tag)))
+            self.framed |= dict.fromkeys(map(urls.origin, roots))
         if b"/" in tag:
             tag = _ANYWHERE.sub(self._in_tag, tag)
         tag = _INTEGRITY.sub(b"data-integrity", tag)

@@ -1,170 +1,171 @@
-"""Decides the answer to each of a browser's requests."""
+"""Decides the answer to each request on the port of a saved site."""
 
-import bisect
-import codecs
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from html import escape
+from dataclasses import replace
+from email.utils import formatdate
 from importlib.resources import files
-from typing import NamedTuple
 
-from sitecomb.common import limits, media, urls
-from sitecomb.common.model import Capture, Head
-from sitecomb.net import coding
-from sitecomb.replay import relinking
+from sitecomb.common import urls
+from sitecomb.replay import bodies, isolation, relinking, rendering
 from sitecomb.replay.addresses import Addresses
-from sitecomb.replay.catalog import PAGES, Catalog
+from sitecomb.replay.catalog import Answer
+from sitecomb.replay.isolation import Where
+from sitecomb.replay.listener import BrowserRequest
+from sitecomb.replay.pages import not_saved
+from sitecomb.replay.ports import PICTURES
+from sitecomb.replay.rendering import plain, redirect
+from sitecomb.replay.visit import Visit
+from sitecomb.replay.watcher import Patience, Watcher
 from sitecomb.saved.base import Response, StoredBody
 
 _GUARD = files(__package__).joinpath("guard.js").read_bytes()
-_MARKUP = (*PAGES, media.SVG)
-_CODE = re.compile(r".*(?:[/+]json|script|mpegurl|dash\+xml)")
-_WINDOWS = ("document", "iframe", "frame", "embed", "object")
-_MOST_LISTED = 1_000
-
-
-class BrowserRequest(NamedTuple):
-    """Holds what the answer depends on."""
-
-    target: str  # the path and query
-    posted: bytes | None
-    referrer: str
-    destination: str  # what a browser wants it for, as in Sec-Fetch-Dest; empty from other clients
+_MOST_FRAMED = 20
 
 
 class Responder:
-    """Answers from a catalog. `own_port` gives an origin the addresses at which it is the home."""
+    """Answers for the saved sites. `on_missing` is told of each URL that is not saved."""
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        own_port: Callable[[str], Addresses | None],
-        on_missing: Callable[[str], None],
-    ) -> None:
-        self._catalog, self._own_port, self._on_missing = catalog, own_port, on_missing
+    def __init__(self, watcher: Watcher, on_missing: Callable[[str], None], has_bar: bool) -> None:
+        self._watcher, self._on_missing, self._has_bar = watcher, on_missing, has_bar
 
-    def answer(self, request: BrowserRequest, addresses: Addresses) -> Response:
-        """Return what was saved for the request, or a page that says it was not."""
+    def answer(self, visit: Visit, home: str, request: BrowserRequest) -> Response:
+        """Return what was saved for a request on that origin's port, or say why nothing was."""
+        addresses = Addresses(home, f"http://{request.authority}")
         if request.target == relinking.GUARD:
             return Response(200, {"content-type": "text/javascript"}, StoredBody.of(_GUARD))
         if request.destination == "serviceworker":
             # It would outlive the server, and answer for whatever has the port next.
             return Response(200, {"content-type": "text/javascript"})
+        if (own_page := addresses.own_page_at(request.target)) is not None:
+            return redirect(visit.page(own_page[0], **own_page[1]))
         if (url := addresses.url_at(request.target)) is None:
             return plain(400, "That is no address.")
-        if meant := self._meant_by_referrer(request, addresses):
-            return Response(307, {"location": addresses.of(meant)})
-        response = self._catalog.find(url, request.posted)
-        if response is None:
-            return self._not_saved(url, request, addresses)
-        if target := response.fields.get("location"):
-            return response._replace(fields={"location": addresses.of(target)})
-        is_visit = request.destination == "document" and response.mime in PAGES
-        if (
-            is_visit
-            and urls.origin(url) != addresses.home
-            and (own := self._own_port(urls.origin(url)))
-        ):
-            # Its scripts may go by the path in the address bar.
-            return Response(307, {"location": own.of(url)})
-        return self._relinked(url, response, request.destination, addresses)
+        if meant := _meant_by_referrer(visit, request, addresses):
+            return redirect(addresses.of(meant), 307)
+        if urls.origin(url) != home and (twin := _under_saved_scheme(visit, url)):
+            # Whether the twin is saved or not, or this would tell what another site has.
+            return redirect(addresses.of(twin), 307)
+        answer = visit.catalog.find(url, request.posted, request.is_load)
+        if answer is None and not request.is_load:
+            visit = replace(visit, contents=self._watcher.contents(Patience.LONG))
+            answer = visit.catalog.find(url, request.posted)
+        match _where(visit, request, home, url, answer):
+            case Where.ITS_OWN:
+                return redirect(visit.address_of(url), 307)
+            case Where.PICTURES:
+                return redirect(Addresses("", visit.origin_for(PICTURES)).of(url), 307)
+        if answer is None:
+            return self._not_saved(visit, url, request, addresses)
+        if target := answer.response.fields.get("location"):
+            response = redirect(addresses.of(target), answer.response.status)
+        else:
+            response = self._replayed(visit, url, answer, request, addresses)
+        return response._replace(fields=response.fields | _memento(answer))
 
-    def _meant_by_referrer(self, request: BrowserRequest, addresses: Addresses) -> str | None:
-        """Return the URL that a path from the root means in a file of another origin, if saved."""
-        source = request.referrer.removeprefix(addresses.own)
-        url = addresses.url_at(source) if source.startswith("/") else None
-        if url is None or urls.origin(url) == addresses.home:
-            return None
-        meant = addresses._replace(home=urls.origin(url)).url_at(request.target)
-        is_other = meant and meant != addresses.url_at(request.target)
-        return meant if meant and is_other and self._catalog.find(meant, request.posted) else None
+    def picture(self, visit: Visit, request: BrowserRequest) -> Response:
+        """Answer on the port from which one site shows the pictures and films of another."""
+        addresses = Addresses("", f"http://{request.authority}")
+        is_allowed = request.destination in isolation.SHOWN and not request.is_cross_site
+        url = addresses.url_at(request.target) if is_allowed else None
+        if not (url and (answer := visit.catalog.find(url, None, is_load=True))):
+            return plain(404, "This address serves only the pictures and films in a page.")
+        # To this header, two ports of an IP address are not even of the same site.
+        fields = answer.response.fields | {"cross-origin-resource-policy": "cross-origin"}
+        if target := fields.get("location"):
+            fields["location"] = addresses.of(target)
+        return answer.response._replace(fields=fields | _memento(answer))
 
-    def _relinked(
-        self, url: str, response: Response, destination: str, addresses: Addresses
+    def _replayed(
+        self, visit: Visit, url: str, answer: Answer, request: BrowserRequest, addresses: Addresses
     ) -> Response:
-        mime, fields = response.mime, dict(response.fields)
-        relinker = relinking.Relinker(url, addresses, self._catalog.sites)
-        if "refresh" in fields:
-            fields["refresh"] = relinker.in_header(fields["refresh"])
-        is_text = mime.startswith("text/") or mime in _MARKUP or _CODE.fullmatch(mime)
-        if not is_text or (body := _unpacked(response, destination)) is None:
-            return response._replace(fields=fields)
-        fields.pop("content-encoding", None)
-        if mime == "text/html" and (codec := _wide_codec(body, fields["content-type"])):
-            body = body.decode(codec, "replace").encode()
-            fields["content-type"] = f"{mime}; charset=utf-8"
-        if not media.charset(fields["content-type"]) and _is_utf8(body):
-            # The header's charset may not be on record, and a browser never guesses this one.
-            fields["content-type"] = f"{mime}; charset=utf-8"
-        if mime in _MARKUP:
-            body = relinker.in_markup(body)
-        elif mime == "text/css":
-            body = relinker.in_stylesheet(body)
-        elif _CODE.fullmatch(mime) and destination not in ("", *_WINDOWS):
-            body = relinker.in_code(body)
-        if mime == "text/html" and destination in _WINDOWS:
-            body = relinking.guarded(body)
-        return Response(response.status, fields, StoredBody.of(body))
+        relinker = relinking.Relinker(url, addresses, visit.catalog.authorities)
+        has_bar = self._has_bar and request.destination == "document"
+        bar = _bar(visit, answer, addresses) if has_bar else ""
+        response = bodies.relinked(answer.response, request, relinker, bar)
+        if not request.is_for_a_window:
+            return response
+        # A frame that a script makes is most likely of an origin that has many pages.
+        likely = (origin for origin, _ in visit.contents.page_counts.most_common(_MOST_FRAMED))
+        named = [origin for origin in relinker.framed if origin in visit.catalog.origins]
+        others = sorted({*named[:_MOST_FRAMED], *likely} - {addresses.home})
+        pictures = visit.origin_for(PICTURES) if len(visit.catalog.origins) > 1 else ""
+        policy = isolation.site_policy(visit.host, map(visit.origin_for, others), pictures)
+        return response._replace(fields=response.fields | policy)
 
-    def _not_saved(self, url: str, request: BrowserRequest, addresses: Addresses) -> Response:
-        start, is_root = self._catalog.start, request.target == "/"
-        if is_root and url != start and start.startswith(url):
-            return Response(302, {"location": addresses.of(start)})
+    def _not_saved(
+        self, visit: Visit, url: str, request: BrowserRequest, addresses: Addresses
+    ) -> Response:
+        contents, start = visit.contents, visit.contents.start
         if request.target == "/favicon.ico":
             # The browser asks for it by itself.
             return Response(204, {})
-        saved = self._catalog.urls
-        first = bisect.bisect_left(saved, url)
-        near = saved[first : first + _MOST_LISTED + 1] if url.endswith("/") else []
-        below = [each for each in near if each.startswith(url) and each != url]
-        if not below:
+        if request.target == "/" and start.startswith(url) and not request.is_load:
+            is_one_site = contents.page_counts and not contents.has_several_sites
+            has_start = is_one_site and not contents.is_plain and visit.catalog.find(start)
+            return redirect(addresses.of(start) if has_start else visit.page())
+        if request.is_load:
+            page = plain(404, "Not saved.")
+        else:
+            back = request.referrer if request.referrer.startswith(addresses.own + "/") else None
+            page = isolation.on_a_sites_origin(not_saved.page(visit, url, back), visit.host)
+        if page.status == 404:
             self._on_missing(url)
-        rows = [
-            f'<li><a href="{escape(addresses.of(each))}">{escape(each.removeprefix(url))}</a>'
-            for each in below[:_MOST_LISTED]
-        ]
-        page = f"<!doctype html><title>Not saved</title><h1>Not saved</h1><p>{escape(url)}"
-        if below:
-            page += f"<h2>Saved below it</h2><ul>{''.join(rows)}</ul>"
-            page += "<p>and more" * (len(below) > _MOST_LISTED)
-        status = 200 if below and (is_root or url == start) else 404
-        return Response(
-            status, {"content-type": "text/html; charset=utf-8"}, StoredBody.of(page.encode())
-        )
+        return page
 
 
-def plain(status: int, text: str) -> Response:
-    """Return an answer of the server's own."""
-    body = StoredBody.of(f"{text}\n".encode(errors="replace"))
-    return Response(status, {"content-type": "text/plain; charset=utf-8"}, body)
+def _where(
+    visit: Visit, request: BrowserRequest, home: str, url: str, answer: Answer | None
+) -> Where:
+    if (origin := urls.origin(url)) not in visit.catalog.origins:
+        return Where.HERE
+    is_site, response = visit.contents.is_site(origin), answer.response if answer else None
+    return isolation.where(request, home, url, is_site=is_site, response=response)
 
 
-def _unpacked(response: Response, destination: str) -> bytes | None:
-    """Return a body for relinking, if it can be held. Only a browser gets a packed file opened."""
-    if response.body.size > limits.PAGE_BYTES:
+def _under_saved_scheme(visit: Visit, url: str) -> str | None:
+    """Return the URL with https for http, or the reverse, if its site is saved only so."""
+    if urls.origin(url) in visit.catalog.origins or urls.site(url) not in visit.catalog.authorities:
         return None
-    if "content-encoding" not in response.fields:
-        return response.body.read()
-    if destination:
-        capture = Capture("", Head(200, response.fields), response.body.read(), response.body.size)
-        with suppress(coding.CodingError):
-            body = coding.start_of(capture, limits.PAGE_BYTES + 1)
-            return body if len(body) <= limits.PAGE_BYTES else None
-    return None
+    scheme, _, rest = url.partition(":")
+    return f"{'http' if scheme == 'https' else 'https'}:{rest}"
 
 
-def _wide_codec(body: bytes, content_type: str) -> str | None:
-    """Return the codec of a page in UTF-16, whose markup cannot be changed as ASCII."""
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    label = (media.charset(content_type) or "").lower()
-    if label.startswith("utf-16") and not body.startswith(codecs.BOM_UTF8):
-        return "utf-16-be" if label == "utf-16be" else "utf-16-le"
-    return None
+def _meant_by_referrer(visit: Visit, request: BrowserRequest, addresses: Addresses) -> str | None:
+    """Return the URL that a path from the root means in a file of another origin, if saved."""
+    source = request.referrer.removeprefix(addresses.own)
+    url = addresses.url_at(source) if source.startswith("/") else None
+    if url is None or urls.origin(url) == addresses.home:
+        return None
+    meant = addresses._replace(home=urls.origin(url)).url_at(request.target)
+    if meant is None or meant == addresses.url_at(request.target):
+        return None
+    answer = visit.catalog.find(meant, request.posted, request.is_load)
+    # A script chooses its referrer, and must not learn by it what another site has.
+    is_shared = answer and _where(visit, request, addresses.home, meant, answer) != Where.ITS_OWN
+    return meant if is_shared else None
 
 
-def _is_utf8(body: bytes) -> bool:
-    with suppress(UnicodeDecodeError):
-        return not body.decode().isascii()
-    return False
+def _bar(visit: Visit, answer: Answer, addresses: Addresses) -> str:
+    if answer.saved is None:
+        return ""
+    url = answer.saved.url
+    return rendering.markup(
+        "bar",
+        date=visit.date,
+        saved_at=answer.saved.saved_at,
+        stale=visit.staleness(url) if answer.response.status < 400 else None,
+        lacks_query=answer.lacks_query,
+        # The page's policy lets it lead only to its own origin, which redirects.
+        start=addresses.of_own_page(""),
+        versions=addresses.of_own_page("versions", url=url),
+    ).strip()
+
+
+def _memento(answer: Answer) -> dict[str, str]:
+    """Return the headers by which RFC 7089 says what was saved, and when."""
+    if answer.saved is None or answer.saved.saved_at is None:
+        return {}
+    return {
+        "memento-datetime": formatdate(answer.saved.saved_at, usegmt=True),
+        "link": f'<{answer.saved.url}>; rel="original"',
+    }

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecomb.common import media
 from sitecomb.common.model import Place
 
 _PIECE = 1 << 18
@@ -37,11 +39,28 @@ class Response(NamedTuple):
         return self.fields.get("content-type", "").partition(";")[0].strip().lower()
 
 
+class Description(NamedTuple):
+    """Holds what a list of files shows of one."""
+
+    size: int
+    modified: float | None = None  # by the site's own account
+
+
 class Saved(ABC):
     """Stands for one saved answer to a URL."""
 
     url: str
     mime: str | None
+    saved_at: float | None = None  # to the second, or finer
+    stored_size: int = 0  # what it takes on disk, which is known without reading
+
+    @property
+    def is_page(self) -> bool:
+        return self.mime in media.PAGES
+
+    def describe(self) -> Description:
+        """Return its size as a file and its date, for which a little may have to be read."""
+        return Description(self.stored_size)
 
     @abstractmethod
     def open(self, posted: bytes | None) -> Response | None:
@@ -99,8 +118,8 @@ class Collection(ABC):
     """Holds the versions in one folder, or in one set of archive files."""
 
     @abstractmethod
-    def latest(self) -> Iterable[Saved]:
-        """Give the answers for a visitor today. Of several for a URL, the best comes first."""
+    def latest(self, moment: float = inf) -> Iterable[Saved]:
+        """Give the answers for a visitor at that moment. Of a URL's, the best comes first."""
 
     @abstractmethod
     def at(self, moment: float) -> Iterable[Version]:

@@ -89,6 +89,11 @@ class Passes:
             events.pop()
         return list(_spans(events))
 
+    def last_event(self, url: str, moment: float) -> Event | None:
+        """Return the last change of the URL that a pass had found by that moment."""
+        events = reversed(self.events.get(url, ()))
+        return next((each for each in events if each.ended <= moment), None)
+
     def is_gone(self, url: str, since: float, moment: float) -> bool:
         """Whether a pass that ended between those times found the URL gone."""
         events = self.events.get(url, ())

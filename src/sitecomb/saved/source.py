@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import groupby
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,7 @@ class Source:
         self.seeds = facts.seeds if facts else []
         self.passes = facts.passes if facts else Passes()
         self.has_state = facts is not None
+        self.state_folder = facts.state_folder if facts else None
         self.state_error: str | None = None
 
     @classmethod
@@ -102,15 +104,20 @@ class Source:
 
             yield from corpus.read(path, wishes)
 
-    def latest(self) -> list[Saved]:
-        """Return the answers for a visitor today. Of several for a URL, the best is first."""
-        files = [each for mirror in self.mirrors for each in mirror.latest()]
-        redirects = (
-            [Redirect(*pair) for pair in self._facts.redirects.items()] if self._facts else []
-        )
+    def latest(self, moment: float = inf) -> list[Saved]:
+        """Return the site's own answers at that moment. Of several for a URL, the best is first."""
+        mirrors = (mirror for mirror in self.mirrors if not mirror.is_text)
+        files = [each for mirror in mirrors for each in mirror.latest(moment)]
+        # A redirect has no date, unless it took the place of a file.
+        moved, undated = list[Saved](), list[Saved]()
+        for url, target in self._facts.redirects.items() if self._facts else ():
+            event = self.passes.last_event(url, moment)
+            has_moved = moment == inf or (event and not event.sha256)
+            (moved if has_moved else undated).append(Redirect(url, target))
         # An archive has all the headers, and a file stays when its URL has become a redirect. Of
         # URLs that differ by a cache buster, the last has the latest time.
-        return [*(self.archive.latest() if self.archive else ()), *redirects, *reversed(files)]
+        archived = self.archive.latest(moment) if self.archive else ()
+        return [*archived, *moved, *reversed(files), *undated]
 
     def versions(self, url: str) -> list[KeptVersion]:
         """List the URL's versions that are kept, from the oldest to the current one."""

@@ -49,6 +49,7 @@ class Unpublished(NamedTuple):
 class StateFacts:
     """Holds what a state says of all its URLs, or of some."""
 
+    state_folder: Path
     seeds: list[str]
     folders: dict[str, Path]  # by output
     files: dict[str, list[FileRow]]  # by output; after a kill, the manifest lacks some of them
@@ -76,6 +77,7 @@ class StateFacts:
         of_files = where and f" WHERE path IN (SELECT path FROM files{where})"
         query = _CONVERSIONS + of_files
         return cls(
+            state_folder=snapshot.folder,
             seeds=list(filter(urls.is_web, job.seeds)),
             folders=folders_of(snapshot),
             files=files,

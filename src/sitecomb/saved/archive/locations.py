@@ -85,9 +85,7 @@ def _in_package(package: Wacz, copies: set[tuple[str, int]]) -> Iterator[Locatio
     files: dict[str, FilePart] = {}
     for each in package.warcs:
         if NAME.fullmatch(each.name) and (each.name, each.size) not in copies:
-            if each.span is None:
-                raise OSError(0, "its WARC files are compressed by ZIP; unpack it first")
-            files[each.name] = each.span
+            files[each.name] = each.span or each.unpack()
     unlisted = dict.fromkeys(files.values())
     for index in package.indexes if files else ():
         with index.open() as lines:

@@ -1,7 +1,11 @@
 """Finds the WARC files in a WACZ, and in each WACZ that it holds, without unpacking them."""
 
 import io
+import os
+import shutil
 import struct
+import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -20,17 +24,28 @@ ZIP_DAMAGE = (zipfile.BadZipFile, RuntimeError, ValueError, EOFError, zlib.error
 _LOCAL_HEADER = struct.Struct("<26xHH")
 
 
+class _TemporaryFile:
+    """Names a temporary file, which is deleted once nothing refers to it."""
+
+    def __init__(self) -> None:
+        handle, self.path = tempfile.mkstemp(prefix="sitecomb-")
+        os.close(handle)
+        weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
+
+
 class FilePart(NamedTuple):
     """Says where a file's bytes are on disk: all of a file, or a part of a WACZ."""
 
     path: Path
     start: int = 0
     size: int | None = None
+    unpacked: _TemporaryFile | None = None  # it has the bytes, if ZIP has compressed them
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open it as a file of its own."""
-        with self.path.open("rb", buffering=-1 if self.size is None else 0) as file:
+        path = self.unpacked.path if self.unpacked else self.path
+        with open(path, "rb", buffering=-1 if self.size is None else 0) as file:
             yield (
                 file
                 if self.size is None
@@ -58,6 +73,15 @@ class PackedFile(NamedTuple):
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    def unpack(self) -> FilePart:
+        """Copy it to a temporary file, in which a record can be read without those before it."""
+        if self.size > shutil.disk_usage(tempfile.gettempdir()).free // 2:
+            raise OSError(0, "the temporary folder has no room to unpack its WARC files")
+        copy = _TemporaryFile()
+        with self.open() as packed, open(copy.path, "wb") as file:
+            shutil.copyfileobj(packed, file)
+        return FilePart(Path(self.path), unpacked=copy)
 
 
 class Wacz(NamedTuple):

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import chain
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.layout import OWN_FOLDER
@@ -19,6 +20,7 @@ from sitecomb.saved.archive.locations import DAMAGE, REVISIT, Location
 from sitecomb.saved.archive.packages import FilePart
 from sitecomb.saved.base import (
     Collection,
+    Description,
     KeptVersion,
     Response,
     RestoredFile,
@@ -31,6 +33,14 @@ from sitecomb.saved.dating import Passes
 from sitecomb.store.files import manifest, names
 
 _UNREADABLE = (*DAMAGE, coding.CodingError, Unavailable)
+_DECODED_FOR_ITS_SIZE = 1_000_000
+
+
+class ArchivedError(NamedTuple):
+    """Holds the status with which a URL last answered, and since when it has."""
+
+    status: int
+    since: float
 
 
 class ArchiveReader(Collection):
@@ -51,9 +61,22 @@ class ArchiveReader(Collection):
         reader.damage = damage
         return reader
 
-    def latest(self) -> list["_Archived"]:
-        whole = (each for each in self._newest_first if each.payload)
+    def latest(self, moment: float = inf) -> list["_Archived"]:
+        whole = [each for each in self._newest_first if each.payload]
+        if moment < inf:
+            whole = [each for each in whole if each.was_fetched_by(moment)]
         return sorted(whole, key=lambda each: each.status >= 400)
+
+    def error_of(self, url: str, moment: float) -> ArchivedError | None:
+        """Return the URL's last answer by that moment, if it was an error."""
+        found = None
+        for each in self._by_url.get(urls.identity(url), ()):
+            if not each.was_fetched_by(moment):
+                continue
+            if each.status < 400 or (found and found.status != each.status):
+                break
+            found = found if each.is_post else ArchivedError(each.status, each.second)
+        return found
 
     def at(self, moment: float) -> Iterator[Version]:
         for url in sorted(self._by_url):
@@ -145,6 +168,8 @@ class _Archived(Version):
         self.location, self.payload = location, payload
         self.url, self.status = location.url, location.status
         self.mime = (payload.mime or "unk") if payload and payload.status < 300 else None
+        self.stored_size = payload.length if payload else 0
+        self.saved_at = self.second if self.second > -inf else None
 
     @property
     def has_body(self) -> bool:
@@ -154,8 +179,8 @@ class _Archived(Version):
     def second(self) -> float:
         """This is when it was fetched, rounded down as in an index."""
         with suppress(ValueError):
-            moment = datetime.strptime(self.location.date.ljust(14, "0"), "%Y%m%d%H%M%S")
-            return moment.replace(tzinfo=UTC).timestamp()
+            digits = self.location.date.ljust(14, "0")
+            return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}Z").timestamp()
         return -inf
 
     @property
@@ -186,6 +211,23 @@ class _Archived(Version):
                 size += len(piece)
             return size, digest.hexdigest()
         return None, known or ""
+
+    def describe(self) -> Description:
+        return self._description
+
+    @cached_property
+    def _description(self) -> Description:
+        assert self.payload
+        with suppress(*DAMAGE), self.payload.file.record_at(self.payload.offset) as record:
+            if head := record.head():
+                size, is_coded = (
+                    record.unread,
+                    coding.declared(head) or head.get("transfer-encoding"),
+                )
+                if is_coded and size <= _DECODED_FOR_ITS_SIZE:
+                    size = self.fingerprint[0] or size
+                return Description(size, headers.timestamp(head.get("last-modified")))
+        return Description(self.stored_size)
 
     @property
     def is_post(self) -> bool:

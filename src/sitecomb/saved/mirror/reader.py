@@ -17,6 +17,7 @@ from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, holds_sidecars
 from sitecomb.common.model import Capture, SavedFile
 from sitecomb.saved.base import (
     Collection,
+    Description,
     KeptVersion,
     Response,
     RestoredFile,
@@ -56,6 +57,7 @@ class MirrorVersion(Version):
         row = None if self.note else self.conversion
         fetched = self.note.fetched if self.note else row.fetched if row else self.file.sha256
         self.sha256 = fetched if self.file.sha256 else None
+        self.saved_at, self.stored_size = self.fetched_at, self.file.size
 
     @property
     def conversion(self) -> Conversion | None:
@@ -73,6 +75,12 @@ class MirrorVersion(Version):
         if self.sha256 == self.file.sha256:
             return self.file.size
         return None if (body := self.as_fetched()) is None else len(body)
+
+    def describe(self) -> Description:
+        with suppress(OSError):
+            if path := self.mirror.path_of(self):
+                return Description(self.file.size, os.path.getmtime(path))
+        return Description(self.file.size)
 
     def open(self, posted: bytes | None) -> Response | None:
         return self.mirror.open(self) if posted is None else None
@@ -179,10 +187,15 @@ class MirrorReader(Collection):
         """Whether the file at that path only describes another."""
         return path in self._sidecars
 
-    def latest(self) -> Iterator[MirrorVersion]:
-        for row in {row.file.path: row for row in self._rows}.values():
-            if row.layout != "text" and not holds_sidecars(row.layout):
-                yield MirrorVersion(self, row.file, row.layout, row.saved_at)
+    def latest(self, moment: float = inf) -> Iterator[MirrorVersion]:
+        if moment == inf:
+            rows = {row.file.path: row for row in self._rows}.values()
+            found = (MirrorVersion(self, row.file, row.layout, row.saved_at) for row in rows)
+        else:
+            found = (each for each in self.at(moment) if each.until == inf or self.path_of(each))
+        for each in found:
+            if (each.layout == "text") == self.is_text and not holds_sidecars(each.layout):
+                yield each
 
     def versions(self, url: str) -> list[KeptVersion]:
         return [
@@ -228,11 +241,16 @@ class MirrorReader(Collection):
             paths.append(self._in_folder(each.file.path) if each.until == inf else None)
         return [os.fspath(path) for path in dict.fromkeys(paths) if path and Path(path).is_file()]
 
+    def path_of(self, version: MirrorVersion) -> str | None:
+        """Return where a version's file is, unless it is gone or a symbolic link leads to it."""
+        if version.until == inf:
+            return self._in_folder(version.file.path)
+        return next(iter(self.copies_of(version)), None)
+
     def open(self, version: MirrorVersion) -> Response | None:
-        """Return a version's answer, unless its file is gone or a symbolic link leads to it."""
+        """Return a version's answer, if it still has a file."""
         file, is_current = version.file, version.until == inf
-        found = [self._in_folder(file.path)] if is_current else self.copies_of(version)
-        if (path := next(iter(found), None)) is None:
+        if (path := self.path_of(version)) is None:
             return None
         row = self._conversion_at(file.path) if is_current else version.conversion
         _, head, body, size, *_ = self._response(file, path, row, wants_links=True)
@@ -346,7 +364,7 @@ class MirrorReader(Collection):
                 changed_at=changed_at,
                 is_page=is_page,
             )
-        unknown = version.file._replace(size=0, sha256="")
+        version.saved_at, unknown = version.fetched_at, version.file._replace(size=0, sha256="")
         for start, end in spans:
             start = max(start, last.replaced_at) if last and not last.is_foreign else start
             yield MirrorVersion(self, unknown, version.layout, start, end)
