@@ -53,7 +53,7 @@ PROMISED = {
     "text title tree type url",
     "Results": "",
     "Summary": "as_listed bytes changes checksummed deleted failures is_complete logged_in_with "
-    "login_warnings noise queued reasons requests seconds stopped_at with_secrets",
+    "login_warnings noise queued reasons renamed requests seconds stopped_at with_secrets",
     "Failure": "url reason detail",
     "ListedFile": "url size size_exact modified type",
     "SavedFile": "url path size sha256 type",

@@ -95,6 +95,7 @@ class _Get(TypedDict, total=False):
     output: str | PathLike[str]
     layout: Literal["tree", "type"]
     cut_dirs: int | None
+    names: Literal["exact", "portable"] | None
     recheck: bool
     convert_links: bool
     delete: bool

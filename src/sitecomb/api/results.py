@@ -12,7 +12,7 @@ from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
 from sitecomb.outputs.text.records import CHUNK_COLUMNS, COLUMNS, Corpus
-from sitecomb.store.files import manifest
+from sitecomb.store.files import manifest, raw_bytes
 
 T = TypeVar("T")
 
@@ -121,7 +121,8 @@ def saved_files(files: Files, results: engine.Results) -> Iterator[SavedFile]:
     folder, own_layout = files.output, files.file_layout.name
     for file, layout in () if files.dry_run else manifest.read(folder / manifest.NAME):
         if layout == own_layout and results.is_result(file.url):
-            yield SavedFile(file.url, folder / file.path, file.size, file.sha256, file.type)
+            path = folder / raw_bytes.for_system(file.path)
+            yield SavedFile(file.url, path, file.size, file.sha256, file.type)
 
 
 def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:

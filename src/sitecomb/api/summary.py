@@ -33,6 +33,7 @@ class Summary:
     queued: int
     stopped_at: str | None = None  # the budget that ended this run early, such as "--max-time"
     checksummed: int = 0  # files that were checked against a checksum file
+    renamed: int = 0  # files that are not saved under the server's names
     as_listed: int = 0  # files taken on a listing's word, which `recheck` would ask about
     changes: ChangeCounts | None = None  # since the pass before; None until a refresh is complete
     noise: int = 0  # how many of the unchanged differ in noise or in the template
@@ -83,6 +84,7 @@ def summarise(ending: engine.RunSummary, results: Results, *, was_stopped: bool)
         queued=totals.queued,
         stopped_at=ending.budget,
         checksummed=ending.checksummed,
+        renamed=ending.renamed,
         as_listed=totals.as_listed,
         changes=None if is_cut else ending.changes,
         noise=0 if is_cut else ending.noise,

@@ -72,6 +72,8 @@ def report(
         )
     if summary.checksummed:
         display.note(f"{summary.checksummed:>9,} checked against a checksum file")
+    if summary.renamed:
+        display.note(f"{summary.renamed:>9,} renamed on disk (see --names)")
     if totals.merged:
         display.note(f"{totals.merged:>9,} merged with a URL that differs only by a session id")
     if totals.ends_at_nofollow:

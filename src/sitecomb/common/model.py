@@ -477,6 +477,7 @@ class Place(NamedTuple):
     spare_name: str  # for when `name` is taken
     sidecar: dict[str, str] | None = None  # the templates of a file about it, and their values
     source: tuple[str, str | None] | None = None  # if its links are converted: base URL, charset
+    is_exact: bool = False  # it may differ from another path in case alone, if the disk allows
 
 
 class Write(NamedTuple):

@@ -109,6 +109,7 @@ class RunSummary:
     logged_in_with: tuple[str, ...] = ()
     login_warnings: tuple[str, ...] = ()
     checksummed: int = 0  # files of the pass that were checked against a checksum file
+    renamed: int = 0  # files of the pass that are not saved under the server's names
     changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left
     noise: int = 0  # how many of the unchanged differ in noise or in the template
     deleted: int = 0  # files that this run removed, as they are gone

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 from sitecomb.common import urls
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.common.layout import DRAFT, Layout
-from sitecomb.common.model import SavedFile
+from sitecomb.common.model import Place, SavedFile
 from sitecomb.config import options
 from sitecomb.config.cluster import read_state
 from sitecomb.config.seeds import parse_seed
@@ -28,7 +28,7 @@ from sitecomb.saved.base import RestoredFile, Unavailable, Version, place_at
 from sitecomb.saved.source import Source
 from sitecomb.saved.state_facts import StateFacts
 from sitecomb.store import disk, sqlite
-from sitecomb.store.files import manifest
+from sitecomb.store.files import manifest, names, raw_bytes
 from sitecomb.store.files.publisher import BadNameError
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
@@ -105,7 +105,8 @@ def restore(
     with _new_folder(folder) as writer:
         for done, version in enumerate(versions, 1):
             if reason := writer.add(version, moment, spare):
-                lost.append(LostVersion(version.url, version.path, reason))
+                path = version.path and raw_bytes.to_surrogates(version.path)
+                lost.append(LostVersion(version.url, path, reason))
             if progress:
                 progress(done, len(versions))
     if lost and collection in saved.mirrors and not saved.has_state:
@@ -206,10 +207,20 @@ class _Writer:
         if store.version_of(url, saved.sha256):
             return
         with self._state.transaction():
-            store.place(saved, file.place, staged)
+            store.place(saved, self._held(file.place), staged)
             store.publisher.note()
         store.publisher.wait(_MOST_UNPUBLISHED)
         self.files, self.bytes = self.files + 1, self.bytes + saved.size
+
+    def _held(self, place: Place) -> Place:
+        """Make portable the names that the new folder's file system cannot hold."""
+        holds = self.store.file_system.holds
+        *folders, name = (
+            each if names.is_portable(each) or holds(each) else names.portable_folder(each)
+            for each in (*place.folders, place.name)
+        )
+        spare = place.spare_name if name == place.name else name
+        return place._replace(folders=tuple(folders), name=name, spare_name=spare)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import options
-from sitecomb.store.files import manifest
+from sitecomb.store.files import manifest, raw_bytes
 from sitecomb.store.files.publisher import Folder
 
 ARCHIVE_ADVICE = "its records carry their own digests, which `warcio check` tests"
@@ -77,7 +77,8 @@ def verify(
                 faults.append(Fault(home / manifest.NAME, "damaged", f"line {number}", None))
                 continue
             if problem := _compare(on_disk(line.path), line, advance):
-                faults.append(Fault(home / os.fsdecode(line.path.encode()), *problem, line.url))
+                path = home / raw_bytes.for_system(line.path)
+                faults.append(Fault(path, *problem, line.url))
             files, done = files + 1, done + line.size
             advance(0)
     return Verification(
@@ -157,6 +158,7 @@ def _parse(text: str) -> _Line | None:
                 "size": int(size),
                 "sha256": str(sha256),
                 **rest,
-            } if path.encode() and not _LEADS_OUTSIDE.search(path) and 0 <= size < 2**63:
+            } if path and not _LEADS_OUTSIDE.search(path) and 0 <= size < 2**63:
+                path = raw_bytes.from_surrogates(path)
                 return _Line(url, path, size, sha256, rest.get("mismatch") is True)
     return None

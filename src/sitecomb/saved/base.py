@@ -141,7 +141,7 @@ class Collection(ABC):
 def place_at(path: str) -> Place:
     """Return the place of a file that has a path already."""
     *folders, name = path.split("/")
-    return Place(tuple(folders), name, name)
+    return Place(tuple(folders), name, name, is_exact=True)
 
 
 def read_file(path: str | Path, start: int = 0) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from sitecomb.common.layout import DRAFT, OWN_FOLDER
 from sitecomb.common.model import Capture, Head, SavedFile
 from sitecomb.common.units import printable
 from sitecomb.saved.kinds import companions
-from sitecomb.store.files import manifest
+from sitecomb.store.files import manifest, raw_bytes
 
 if TYPE_CHECKING:
     from sitecomb.saved.mirror.reader import MirrorReader
@@ -117,5 +117,5 @@ class Walk:
 
 
 def _as_listed(path: str) -> str:
-    """Spell a path as a manifest does. Names are UTF-8 on disk, whatever the locale says."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="surrogateescape")
+    """Spell a path as a `SavedFile` does. Names are UTF-8 on disk, whatever the locale says."""
+    return path if path.isascii() else raw_bytes.from_bytes(os.fsencode(path))

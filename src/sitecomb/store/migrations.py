@@ -311,6 +311,20 @@ STEPS: dict[int, list[Change]] = {
             "AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'passes')"
         ),
         AddColumn("files", "headers TEXT"),
+        # Two paths may now differ in case alone, and empty folders are kept.
+        AddTable(
+            "folders",
+            (
+                *("path TEXT NOT NULL", "url TEXT NOT NULL", "is_empty INTEGER NOT NULL"),
+                *("seen_in INTEGER NOT NULL", "store TEXT NOT NULL"),
+            ),
+        ),
+        Execute(
+            "DROP INDEX files_by_folded_path; "
+            "CREATE UNIQUE INDEX files_by_folded_path ON files (folded_path, path, store); "
+            "CREATE UNIQUE INDEX folders_by_path ON folders (path, url, store)",
+            in_postgres="CREATE INDEX ON folders USING spgist (path)",
+        ),
     ],
 }
 OLDEST_FORMAT = min(STEPS) - 1

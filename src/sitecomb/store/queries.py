@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecomb.common.model import AS_LISTED, UNCHANGED, Reason, Role, TaskKind, Verdict
+from sitecomb.store.files import raw_bytes
 from sitecomb.store.state import IS_A_RESULT, State
 
 _ROWS = f"FROM results r CROSS JOIN urls u WHERE {IS_A_RESULT}"
@@ -171,7 +172,7 @@ class StateQueries:
     def path_of(self, url: str, layout: str | None) -> str | None:
         query = "SELECT path FROM files WHERE url = ? ORDER BY layout != ? LIMIT 1"
         row = self._ask(query, (url, layout or "")).fetchone()
-        return row[0] if row else None
+        return raw_bytes.to_surrogates(row[0]) if row else None
 
     def archived(self, url: str) -> dict[str, str]:
         """Return the names of the WARC and WET files that have its latest records."""

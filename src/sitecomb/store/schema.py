@@ -66,6 +66,10 @@ CREATE TABLE files (
     layout TEXT NOT NULL, folded_path TEXT NOT NULL, store TEXT, saved_at REAL, is_dated INTEGER,
     headers TEXT
 );
+CREATE TABLE folders (
+    path TEXT NOT NULL, url TEXT NOT NULL, is_empty INTEGER NOT NULL, seen_in INTEGER NOT NULL,
+    store TEXT NOT NULL
+);
 CREATE TABLE moves (
     worker INTEGER NOT NULL, number INTEGER NOT NULL, batch TEXT NOT NULL, store TEXT
 );
@@ -122,7 +126,8 @@ LONG_KEYS = (
     ("documents", ("url",)),
     ("redirects", ("url",)),
     ("files", ("url", "layout", "store")),
-    ("files", ("folded_path", "store")),
+    ("files", ("folded_path", "path", "store")),
+    ("folders", ("path", "url", "store")),
     ("conversions", ("path",)),
     ("checksums", ("url",)),
     ("versions", ("url",)),

@@ -13,6 +13,7 @@ from sitecomb.common.model import TAKEN, Reason, SavedFile
 from sitecomb.common.units import show_count
 from sitecomb.engine.observer import Observer
 from sitecomb.engine.output.base import Ending
+from sitecomb.outputs.files import folders
 from sitecomb.outputs.files.renaming import Renaming
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store import notes
@@ -59,8 +60,10 @@ class Deletion:
         """Delete what `choose` says if the pass is complete. False if it had to stop."""
         if not ending.is_crawled or ending.must_stop():
             return False
-        is_removed = self._remove(self.choose(ending.observer), ending.must_stop)
-        return is_removed and self._renaming.run(ending.must_stop)
+        files = self.choose(ending.observer)
+        if not self._state.get(notes.DELETION_REFUSED):
+            folders.remove_lost(self._store, self._state)
+        return self._remove(files, ending.must_stop) and self._renaming.run(ending.must_stop)
 
     def _denied(self, gone: list[SavedFile]) -> set[str]:
         """Return the URLs that the server has said it does not have."""

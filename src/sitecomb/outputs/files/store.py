@@ -11,25 +11,29 @@ import os
 import stat
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common import urls
-from sitecomb.common.layout import CONVERTIBLE, OWN_FOLDER, Layout, missing_ending, numbered
+from sitecomb.common.layout import CONVERTIBLE, DRAFT, OWN_FOLDER, Layout, missing_ending, numbered
 from sitecomb.common.model import Place, SavedFile
 from sitecomb.saved import representation
 from sitecomb.store import version_files
 from sitecomb.store.files import history, manifest
 from sitecomb.store.files.conversions import Conversions
+from sitecomb.store.files.file_system import FileSystem
 from sitecomb.store.files.history import VersionNote
+from sitecomb.store.files.listed_folders import ListedFolder
 from sitecomb.store.files.manifest import Manifest
 from sitecomb.store.files.publisher import BadNameError, FileDigest, Folder, Move, Publisher
 from sitecomb.store.state import State
 from sitecomb.store.versions import GONE
 
-_AT_PATH = "WHERE folded_path = ? AND store = ?"
+_AT_PATH = "WHERE folded_path = ? AND path = ? AND store = ?"
 _IN_LAYOUT = "AND layout = ? AND store = ?"
+_RESERVED = (OWN_FOLDER, manifest.NAME, DRAFT)
 
 _COLUMNS = ", ".join(SavedFile._fields)
 
@@ -50,9 +54,11 @@ class FileStore:
         self.folder = Folder(root)
         listed = self.folder.status(manifest.NAME)
         self._listed_at = listed.st_mtime_ns if listed else 0
-        self._real_folders: set[str] = set()
+        self.file_system = FileSystem(root, staging)
+        self._real_folders: set[tuple[str, bool]] = set()
         self._checked_at = time.monotonic()
         self.publisher = Publisher(state.db, worker, output, self.folder, Folder(staging))
+        self.listed_folders = self.publisher.listed_folders
         self.manifest = Manifest(state.db, output, root, staging, layout.name, self.publisher)
         self.conversions = Conversions(state, layout)
         self.sidecars: FileStore | None = None
@@ -123,7 +129,7 @@ class FileStore:
 
     def is_there(self, file: SavedFile) -> bool:
         """Whether it exists behind no symbolic link, so that it may be replaced."""
-        return self.folder.exists(file.path) and self._is_reachable(file.path)
+        return self.folder.exists(file.path) and self.is_reachable(file.path)
 
     def replace(self, file: SavedFile, new: FileDigest, staged: str) -> None:
         """Put another form of the same version in our own file's place."""
@@ -201,9 +207,12 @@ class FileStore:
             # It stays with the file that it describes, which is now the user's.
             self._forget(sidecar.path)
         for path in self._candidates(place):
-            if self._is_taken(path):
+            if self._is_taken(path, place.is_exact):
                 continue
-            if not (status := folder.status(path)):
+            status = folder.status(path)
+            if status and stat.S_ISDIR(status.st_mode) and self._gives_way(path):
+                status = None
+            if not status:
                 self._record(file, path, staged, now)
                 break
             if folder.has_bytes(path, file.size, file.sha256):
@@ -214,16 +223,30 @@ class FileStore:
             in_the_way = in_the_way or path
         return path, in_the_way
 
+    def _gives_way(self, path: str) -> bool:
+        """Remove the empty folders that we have made at a file's path, and say if it is free."""
+        self.remove_folders(self.listed_folders.at_or_below(path))
+        return not self.folder.exists(path)
+
+    def remove_folders(self, folders: Iterable[ListedFolder]) -> None:
+        """Forget these folders, within a transaction, and remove those that are empty."""
+        for each in sorted(folders, reverse=True):
+            self.listed_folders.forget(each)
+            with suppress(BadNameError):
+                if self.is_reachable(each.path + "/"):
+                    self.folder.prune(each.path + "/", self.listed_folders)
+        self._real_folders.clear()
+
     def _place_again(self, file: SavedFile, old: SavedFile, staged: str) -> bool:
         """Put a file where its URL's last one is, unless the user has changed what is there."""
-        if not self._is_reachable(old.path):
+        if not self.is_reachable(old.path):
             return False
         folder, is_same = self.folder, self.conversions.fetched(old) == file.sha256
         exists = folder.status(old.path) is not None
         if exists and is_same and self._is_intact(old):
             if file.headers != old.headers:
                 query = f"UPDATE files SET headers = ? {_AT_PATH}"
-                self._db.execute(query, (file.headers, _fold(old.path), self._output))
+                self._db.execute(query, (file.headers, *self._key(old.path)))
             os.unlink(staged)
         elif not exists or folder.has_bytes(old.path, old.size, old.sha256):
             note = None if is_same else self._note_of(old, file, may_keep=True)
@@ -239,7 +262,7 @@ class FileStore:
 
     def can_rename(self, file: SavedFile, path: str) -> bool:
         """Whether the path is free, and the file still has our bytes."""
-        if not self._is_reachable(path) or self._is_taken(path) or self.folder.exists(path):
+        if not self.is_reachable(path) or self._is_taken(path) or self.folder.exists(path):
             return False
         return self.is_there(file) and self._is_intact(file)
 
@@ -263,7 +286,7 @@ class FileStore:
             return None
         if not (status and stat.S_ISREG(status.st_mode)) or self._is_taken(path):
             return None
-        return status if self._is_reachable(path) else None
+        return status if self.is_reachable(path) else None
 
     def claim(self, file: SavedFile) -> bool:
         """Take over a file that is in place, and say whether it was still unclaimed."""
@@ -274,7 +297,9 @@ class FileStore:
     def reserve(self, url: str, place: Place) -> None:
         """Give the URL a free path ahead of its file, so that other files can link to it."""
         free = (
-            p for p in self._candidates(place) if not (self._is_taken(p) or self.folder.status(p))
+            path
+            for path in self._candidates(place)
+            if not (self._is_taken(path, place.is_exact) or self.folder.status(path))
         )
         blank = SavedFile(url, "", 0, "", None)
         self._own(blank, next(free), self.layout.name, _Dates(self.publisher.now))
@@ -302,6 +327,7 @@ class FileStore:
     def take_stock(self) -> None:
         """Start afresh from the manifest, when the state is new to this folder."""
         self._db.execute("DELETE FROM files WHERE store = ?", (self._output,))
+        self._db.execute("DELETE FROM folders WHERE store = ?", (self._output,))
         self.publisher.strike_all()
         self.learn_from_manifest()
 
@@ -320,7 +346,9 @@ class FileStore:
             owners = self._owners(move.path)
             try:
                 if move.new is None:
-                    is_ours = not owners and self._is_reachable(move.path)
+                    is_ours = not self._has_file_at(move.path, is_exact=True) and self.is_reachable(
+                        move.path
+                    )
                     self.publisher.apply(move if is_ours else move._replace(old=None))
                 elif not self._finish(move):
                     lost += owners
@@ -336,7 +364,7 @@ class FileStore:
         if there and not is_staged and move.old in (None, move.new):
             return True
         is_old = bool(there and move.old and self.folder.has_bytes(move.path, *move.old))
-        is_free = self._is_reachable(move.path) and (is_old or not there)
+        is_free = self.is_reachable(move.path) and (is_old or not there)
         if is_free and self.publisher.is_intact(move):
             self.publisher.apply(move)
             return True
@@ -364,7 +392,7 @@ class FileStore:
 
     def _dates(self, file: SavedFile) -> _Dates:
         query = f"SELECT saved_at, is_dated FROM files {_AT_PATH}"
-        saved_at, is_dated = self._db.execute(query, (_fold(file.path), self._output)).fetchone()
+        saved_at, is_dated = self._db.execute(query, self._key(file.path)).fetchone()
         return _Dates(saved_at or self._listed_at / 1e9, bool(is_dated))
 
     def _as_found(self, status: os.stat_result) -> _Dates:
@@ -420,7 +448,7 @@ class FileStore:
 
     def _set_bytes(self, path: str, version: FileDigest) -> None:
         query = f"UPDATE files SET size = ?, sha256 = ? {_AT_PATH}"
-        self._db.execute(query, (*version, _fold(path), self._output))
+        self._db.execute(query, (*version, *self._key(path)))
 
     def _remove(self, file: SavedFile, *, is_a_version: bool = True) -> None:
         note = self._note_of(file, None, may_keep=True) if is_a_version else None
@@ -431,50 +459,66 @@ class FileStore:
             self.sidecars._remove(sidecar, is_a_version=is_a_version)
 
     def _forget(self, path: str) -> None:
-        self._db.execute(f"DELETE FROM files {_AT_PATH}", (_fold(path), self._output))
+        self._db.execute(f"DELETE FROM files {_AT_PATH}", self._key(path))
+
+    def _key(self, path: str) -> tuple[str, str, str]:
+        return _fold(path), path, self._output
 
     def _owners(self, path: str) -> list[str]:
-        rows = self._db.execute(f"SELECT url FROM files {_AT_PATH}", (_fold(path), self._output))
+        rows = self._db.execute(f"SELECT url FROM files {_AT_PATH}", self._key(path))
         return [url for (url,) in rows]
 
     def _candidates(self, place: Place) -> Iterator[str]:
         folder = "/".join((*place.folders, ""))
-        if not self._is_reachable(folder):
+        if not self.is_reachable(folder, place.is_exact):
             folder = ""
             for name in place.folders:
                 names = numbered(name, name.encode()[:240].decode(errors="ignore"))
-                folder += next(n for n in names if self._can_be_folder(folder + n)) + "/"
+                free = (n for n in names if self._can_be_folder(folder + n, place.is_exact))
+                folder += next(free) + "/"
         yield folder + place.name
         yield folder + place.spare_name
         yield from (f"{folder}{n}~{place.spare_name}" for n in itertools.count(2))
 
-    def _is_reachable(self, path: str) -> bool:
+    def is_reachable(self, path: str, is_exact: bool = True) -> bool:
         """Whether no file or symbolic link stands where one of the path's folders must be."""
         folder = path.rpartition("/")[0]
-        if not folder or folder in self._real_folders:
+        if not folder or (folder, is_exact) in self._real_folders:
             return True
-        return self._is_reachable(folder) and self._can_be_folder(folder)
+        return self.is_reachable(folder, is_exact) and self._can_be_folder(folder, is_exact)
 
-    def _can_be_folder(self, path: str) -> bool:
-        if _fold(path) in (OWN_FOLDER, manifest.NAME) or self._owners(path):
+    def _can_be_folder(self, path: str, is_exact: bool) -> bool:
+        if _fold(path) in _RESERVED or self._has_file_at(path, is_exact):
             return False
         status = self.folder.status(path)
         if status and not stat.S_ISDIR(status.st_mode):
             return False
-        self._real_folders.add(path)
+        # A file system may know our own folder by further names, such as `SITECO~1`.
+        own = self.folder.status(OWN_FOLDER) if status and "/" not in path else None
+        if status and own and own.st_ino and os.path.samestat(status, own):
+            return False
+        self._real_folders.add((path, is_exact))
         return True
 
-    def _is_taken(self, path: str) -> bool:
-        """Whether another URL's file or folder has the path, on a system that ignores case too."""
+    def _has_file_at(self, path: str, is_exact: bool) -> bool:
+        query = "SELECT path FROM files WHERE folded_path = ? AND store = ?"
+        return self._clashes(path, self._db.execute(query, (_fold(path), self._output)), is_exact)
+
+    def _is_taken(self, path: str, is_exact: bool = True) -> bool:
+        """Whether another URL's file or folder has the path."""
         folded = _fold(path)
-        if folded in (OWN_FOLDER, manifest.NAME):
+        if folded in _RESERVED:
             return True
         query = (
-            f"SELECT 1 FROM files {_AT_PATH} UNION ALL "
-            "SELECT 1 FROM files WHERE folded_path > ? AND folded_path < ? AND store = ? LIMIT 1"
+            "SELECT path FROM files WHERE folded_path = ? AND store = ? UNION ALL "
+            "SELECT path FROM files WHERE folded_path > ? AND folded_path < ? AND store = ?"
         )
         values = folded, self._output, folded + "/", folded + "0", self._output
-        return self._db.execute(query, values).fetchone() is not None
+        return self._clashes(path, self._db.execute(query, values), is_exact)
+
+    def _clashes(self, path: str, alike: Iterable[tuple[str]], is_exact: bool) -> bool:
+        """Whether a path is one of these: on this file system if it is exact, and else on any."""
+        return not all(is_exact and self.file_system.tells_apart(path, other) for (other,) in alike)
 
 
 def _fold(path: str) -> str:

@@ -48,7 +48,7 @@ class EntryPages:
             # The seed was a page on an earlier night, and that copy is not ours to replace.
             return None
         name = names.in_tree if store.layout.name == "tree" else names.by_type
-        place = names.for_browsers(name(seed, media.HTML, None), seed, media.HTML)
+        place = names.for_browsers(name(seed, media.HTML, None), seed, media.HTML.mime)
         is_free = old or not store.folder.exists("/".join((*place.folders, place.name)))
         # `/docs` leads to `/docs/`, where anyone would look.
         is_needed = target and target.url not in (seed, seed + "/")

@@ -52,6 +52,12 @@ class Files(Output):
         shapes_crawl=True,
         is_recent=True,
     )
+    names: str | None = option(
+        None,
+        choice("exact", "portable"),
+        "Keep the server's names where this disk can, or use names that suit every system. "
+        "[default: exact for the files of a listing]",
+    )
     recheck: bool = option(
         False, options.switch, "Ask about every file, even if its listing shows no change."
     )
@@ -113,6 +119,8 @@ class Files(Output):
             raise OptionError("path_template", "it takes the place of layout; give one of them")
         if self.cut_dirs is not None and (self.path_template or self.layout != Files.layout):
             raise OptionError("cut_dirs", "it works on the tree layout only")
+        if self.names == "exact" and self.path_template:
+            raise OptionError("names", "a path_template gives portable names only")
         if self.sidecar_text != Files.sidecar_text and not self.sidecar_path:
             raise OptionError("sidecar_text", 'it needs a sidecar_path, such as "{file}.txt"')
         if self.max_delete is not None and not self.delete:
@@ -142,6 +150,11 @@ class Files(Output):
         keeps = parse_duration(self.keep_versions) > 0 and self.keep_versions_size != 0
         return Layout(self.path_template or name, self.sidecar_path, self.convert_links, keeps)
 
+    @property
+    def _tree_name(self) -> str | None:
+        """This is the name of its layout, if that follows the server's folders."""
+        return None if self.path_template or self.layout == "type" else self.file_layout.name
+
     def place_of(self, url: str, kind: FileType, suggested: str | None) -> Place:
         """Name a file by the layout."""
         if self.layout == "type":
@@ -162,7 +175,10 @@ class Files(Output):
         from sitecomb.outputs.mirror.feature import Mirror
         from sitecomb.outputs.mirror.sync.feature import Sync
 
-        features = [Mirror(self.name), Sync(self.name, recheck=self.recheck)]
+        features = [
+            Mirror(self.name, self._tree_name, self.cut_dirs),
+            Sync(self.name, recheck=self.recheck),
+        ]
         if self.delete:
             from sitecomb.outputs.files.deleting import Deleting
 
@@ -178,6 +194,7 @@ class Files(Output):
         storage = kind(self.name, self.output, state, worker, staging, self.file_layout)
         is_plain = not (self.path_template or self.sidecar_path or self.convert_links)
         storage.secrets = job.logins.secrets
+        storage.names, storage.cut_dirs = self.names, self.cut_dirs
         storage.plain_place = self._plain_place if is_plain else None
         if self.delete:
             storage.delete_gone(self.max_delete)
@@ -206,7 +223,7 @@ class Files(Output):
         else:
             place = self.place_of(content.url, content.document.type, content.suggested_name)
         if self.convert_links:
-            place = names.for_browsers(place, content.url, content.document.type)
+            place = names.for_browsers(place, content.url, content.document.type.mime)
             if content.document.type.mime in CONVERTIBLE:
                 place = place._replace(source=_source(content.url, capture))
         if self.sidecar_path:

@@ -1,24 +1,24 @@
 """Keeps the folder of `get`: its files, those that it adopts, their sidecars and their links."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
+from sitecomb import links
 from sitecomb.common import media, urls
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Capture, Document, Outcome, Place, Reason, SavedFile, Task, Write
 from sitecomb.config.secrets import Secrets
 from sitecomb.engine.output.base import Ending
+from sitecomb.outputs.files import folders
 from sitecomb.outputs.files.storage import FileStorage
-from sitecomb.outputs.mirror import templates
+from sitecomb.outputs.mirror import naming, templates
 from sitecomb.outputs.mirror.checksums.storage import CheckedStorage
 from sitecomb.outputs.mirror.retention import Retention
 from sitecomb.store.frontier import Record
 
 ADOPTED = b""  # the content of a write whose file is already in place
-_WGET_FOLDER = re.compile(r"([\w.-]+)[:+](\d+)")  # with a plus on Windows
 
 
 class MirrorStorage(CheckedStorage):
@@ -26,28 +26,30 @@ class MirrorStorage(CheckedStorage):
 
     secrets: Secrets
     retention: Retention
+    names: str | None
+    cut_dirs: int | None
     # Where another program would have saved a URL, if the layout lets such files be adopted.
     plain_place: Callable[[str], Place] | None
 
-    def unclaimed(self, url: str) -> tuple[str, os.stat_result] | None:
+    def unclaimed(self, task: Task) -> tuple[str, os.stat_result] | None:
         """Return the path and status of another program's file that stands in the URL's place."""
         if not (self.plain_place and self._had_files):
             return None
         # A page's request would cost as much as the question, and wget may have rewritten it.
-        if urls.query(url) or media.names_page(urls.name(url)):
+        if urls.query(task.url) or media.names_page(urls.name(task.url)):
             return None
-        status = self.store.unclaimed(url, path := self._plain_path(url))
+        status = self.store.unclaimed(task.url, path := self._plain_path(task))
         return status and (self.store.folder.on_disk(path), status)
 
-    def _plain_path(self, url: str) -> str:
+    def _plain_path(self, task: Task) -> str:
         assert self.plain_place
-        place = self._as_on_disk(self.plain_place(url))
+        place = self._naming.place_of(task, self.plain_place(task.url))
         return "/".join((*place.folders, place.name))
 
     def _place(
         self, record: Record, outcome: Outcome, file: SavedFile, place: Place, staged: str
     ) -> None:
-        super()._place(record, outcome, file, self._as_on_disk(place), staged)
+        super()._place(record, outcome, file, self._naming.place_of(record, place, file), staged)
 
     def takes_over(self, outcome: Outcome, file: SavedFile, place: Place, staged: str) -> bool:
         is_dated = outcome.document and outcome.document.facts.modified
@@ -60,21 +62,11 @@ class MirrorStorage(CheckedStorage):
         outcome.remark = f"replaced {path}, an older download; it is kept as a version"
         return True
 
-    def _as_on_disk(self, place: Place) -> Place:
-        """Move a place into the folder that wget has made for its host, if there is one."""
-        if place.folders and (name := self._wget_folders.get(place.folders[0])):
-            return place._replace(folders=(name, *place.folders[1:]))
-        return place
-
     @cached_property
-    def _wget_folders(self) -> dict[str, str]:
-        """These are the folders `host:8080`, by our name `host_8080`, unless that is there too."""
-        if not (self.plain_place and self.store.layout.name == "tree" and self._had_files):
-            return {}
-        names = {each.name for each in self._home.iterdir()}
-        theirs = filter(None, map(_WGET_FOLDER.fullmatch, names))
-        pairs = ((f"{match[1]}_{match[2]}", match[0]) for match in theirs)
-        return {ours: name for ours, name in pairs if ours not in names}
+    def _naming(self) -> naming.Naming:
+        may_be_wgets = self.plain_place and self.store.layout.name == "tree" and self._had_files
+        hosts = naming.wget_folders(self._home) if may_be_wgets else {}
+        return naming.Naming(self.store, self._state, self.names, self.cut_dirs, hosts)
 
     @cached_property
     def _had_files(self) -> bool:
@@ -89,9 +81,13 @@ class MirrorStorage(CheckedStorage):
         self.retention.make_room()
 
     def commit(self, record: Record, outcome: Outcome, twin: str | None) -> None:
+        document = outcome.document
+        if document and document.is_listing and record.reason in (Reason.LISTING, Reason.RESULT):
+            is_empty = not (document.links and links.unpack(document.links))
+            self._naming.note_listing(record.url, is_empty=is_empty)
         for write in outcome.effects:
             if isinstance(write, Write) and (write.output, write.content) == (self._name, ADOPTED):
-                path = self._plain_path(record.url)
+                path = self._plain_path(outcome.task)
                 if not self.store.claim(SavedFile(record.url, path, *write.details)):
                     outcome.reason, outcome.detail = Reason.UNSAVABLE, f"{path} is another URL's"
                 return
@@ -125,6 +121,7 @@ class MirrorStorage(CheckedStorage):
         try:
             self.retention.make_room()
             is_deleted = self.deletion is None or self.deletion.run(ending)
+            folders.make_empty(self.store, self._state, ending.observer)
             is_converted = self.store.conversions.is_empty or self._convert(ending)
         finally:
             is_listed = super().finish(ending)

@@ -106,4 +106,5 @@ def _suggested_name(file: SavedFile) -> str | None:
     ):
         return None
     name, usual = file.path.rpartition("/")[2], names.in_tree(file.url, media.UNKNOWN, None).name
-    return name if _STEM.findall(name)[0] != _STEM.findall(usual)[0] else None
+    is_own = name == names.own(file.url) or _STEM.findall(name)[0] == _STEM.findall(usual)[0]
+    return None if is_own else name

@@ -398,7 +398,7 @@ def _current(series: list[MirrorVersion], moment: float) -> MirrorVersion | None
 
 
 def _is_inside(path: str) -> bool:
-    return manifest.is_inside(path) and OWN_FOLDER not in path.lower().split("/")
+    return manifest.is_inside(path) and path.partition("/")[0].lower() != OWN_FOLDER
 
 
 def _sha256(body: bytes) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import urljoin
 
 from sitecomb.common import urls
 from sitecomb.common.model import SavedFile
@@ -24,7 +24,7 @@ class Siblings:
 
     def target_of(self, file: SavedFile, reference: str) -> SavedFile | None:
         """Return the file that a relative reference in another leads to."""
-        return self._at(urljoin(_ROOT + quote(file.path), reference))
+        return self._at(urljoin(_ROOT + names.reference("", file.path), reference))
 
     def with_urls(self, file: SavedFile, body: bytes, charset: str | None) -> bytes:
         """Turn a file's converted links back into URLs.
@@ -46,7 +46,7 @@ class Siblings:
                 has_moved = meant not in (target.url, *(urls.index_pair(target.url) or ()))
             return target.url
 
-        origin = _ROOT + quote(file.path), charset
+        origin = _ROOT + names.reference("", file.path), charset
         parts = body, file.path, file.type, origin, locate, lambda: False
         result = rewrite.rewrite(*parts, folder=self._folder_at)
         return result[0] if result and has_moved and _ROOT.encode() not in result[0] else body
@@ -75,10 +75,10 @@ class Siblings:
         return BytesAhoCorasick(list(patterns)).find_matches_as_indexes
 
     def _at(self, url: str) -> SavedFile | None:
-        return self.files.get(unquote(url.removeprefix(_ROOT)))
+        return self.files.get(names.unquoted(url.removeprefix(_ROOT)))
 
     def _folder_at(self, url: str) -> str | None:
-        path = unquote(url.removeprefix(_ROOT))
+        path = names.unquoted(url.removeprefix(_ROOT))
         below = next((each for each in self.files.values() if each.path.startswith(path)), None)
         if below is None or not url.startswith(_ROOT):
             return None

@@ -14,14 +14,15 @@ from sitecomb.common.layout import BUILT_IN, holds_sidecars
 from sitecomb.common.model import Reason, SavedFile
 from sitecomb.store import disk
 from sitecomb.store.database import Database
+from sitecomb.store.files import raw_bytes
 from sitecomb.store.files.publisher import FileDigest, Folder, Publisher
 from sitecomb.store.versions import GONE, GONE_BEFORE
 
 NAME = "manifest.jsonl"
 # Other headers describe the connection, or would make a browser act on the live site's behalf.
 HEADERS = ("content-type", "content-encoding", "content-disposition", "content-language", "refresh")
-_NEVER = r"/\\\x00" + (":" if sys.platform == "win32" else "")
-_SEGMENT = f"[^{_NEVER}]*[^{_NEVER}. ]"
+# Windows drops the dots and spaces that end a name, so `.. ` leads upward there.
+_SEGMENT = r"[^/\\:\x00]*[^/\\:\x00. ]" if sys.platform == "win32" else r"(?!\.\.?(/|\Z))[^/\x00]+"
 _PATH = re.compile(f"{_SEGMENT}(/{_SEGMENT})*")
 _HEADER_VALUE = re.compile(r"[^\n\u0100-\U0010ffff]+")
 _LONGEST_LINE = 100_000
@@ -84,6 +85,8 @@ class Manifest:
                     text = text.removesuffix("}") + ',"mismatch":true}'
                 if path in gone:
                     text = text.removesuffix("}") + ',"gone":true}'
+                if not path.isprintable():
+                    text = _in_ascii(text, path)
                 if path not in actual:
                     draft.write(text + "\n")
                 elif version := actual[path]:
@@ -109,6 +112,12 @@ def _with_layout(line: str, layout: str) -> str:
     """Add the layout to a line, as only a built-in one can be told from a path."""
     extra = {"layout": layout} | ({"sidecar": True} if holds_sidecars(layout) else {})
     return json.dumps(json.loads(line) | extra, ensure_ascii=False, separators=(",", ":"))
+
+
+def _in_ascii(line: str, path: str) -> str:
+    """Escape a line whose path could drive a terminal, end the line or fail to be UTF-8."""
+    fields = json.loads(line) | {"path": raw_bytes.to_surrogates(path)}
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def read(path: Path) -> Iterator[tuple[SavedFile, str]]:
@@ -142,10 +151,9 @@ def _parse(line: bytes) -> tuple[SavedFile, str] | None:
                     return None
                 in_tree = is_url and path.startswith(urls.host(url).replace(":", "_"))
                 layout = str(rest.get("layout", "tree" if in_tree else "type"))
-                # The folder that wget made for a host with a port keeps its colon.
-                below = path.removeprefix(urls.site(url) + "/") if in_tree else path
-                if layout in BUILT_IN and (":" in below or "/" not in path):
+                if layout in BUILT_IN and "/" not in path:
                     return None
+                path = raw_bytes.from_surrogates(path)
                 # A lone surrogate is valid JSON, and SQLite cannot store it.
                 f"{path}{sha256}{mime}{layout}".encode()
                 return SavedFile(

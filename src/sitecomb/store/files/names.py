@@ -1,17 +1,19 @@
 """Turns a URL into a path that works on Linux, macOS and Windows, changed only where it must be.
 
 Two URLs may ask for the same name here. The file store, which knows what is taken, decides.
+The server's own names, which `--names exact` prefers, are spelled as in `raw_bytes`.
 """
 
 import hashlib
 import re
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from sitecomb.common import media, urls
 from sitecomb.common.layout import missing_ending
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Place
+from sitecomb.store.files import raw_bytes
 
 _NAME_BYTES = 255
 # macOS allows 1,024 bytes for the output folder, these folders and the name together.
@@ -25,7 +27,7 @@ _ENDING = re.compile(r"(?<=.)(\.tar)?\.[a-z0-9]{1,8}\Z", re.IGNORECASE | re.ASCI
 
 
 def in_tree(url: str, kind: FileType, suggested: str | None) -> Place:
-    return _place(_folders(urls.folder(url)), *_own_name(url, kind, suggested), url, kind)
+    return _place(folders(urls.folder(url)), *_own_name(url, kind, suggested), url, kind)
 
 
 def by_type(url: str, kind: FileType, suggested: str | None) -> Place:
@@ -47,12 +49,47 @@ def at(path: str, url: str) -> Place:
     return Place(_shortened([_fit(f, "", f) for f in folders]), _fit(stem, ending, url), spare)
 
 
-def for_browsers(place: Place, url: str, kind: FileType) -> Place:
+def own(url: str) -> str:
+    """Return the server's own name for the last step of a URL's path. It may be unsafe."""
+    return unquoted(url.partition("?")[0].rpartition("/")[2])
+
+
+def own_folders(folder: str) -> list[tuple[str, str]]:
+    """Return the URL and the server's own name of each folder, from the top down to this one."""
+    found, url = [], urls.origin(folder) + "/"
+    for segment in urls.path(folder).split("/")[1:-1]:
+        url += segment + "/"
+        if segment:
+            found.append((url, unquoted(segment)))
+    return found
+
+
+def portable(name: str) -> str:
+    """Return one of the server's own names without the characters that some systems refuse."""
+    return _portable(raw_bytes.to_surrogates(name))
+
+
+def portable_folder(name: str) -> str:
+    """Return the same, cut short if it is too long."""
+    return _fit(portable(name), "", raw_bytes.to_surrogates(name))
+
+
+def is_portable(name: str) -> bool:
+    """Whether every system can hold the name."""
+    return portable_folder(name) == name
+
+
+def spare(name: str, url: str) -> str:
+    """Return the name that a file gets when its own is taken."""
+    return _with_digest(*_split(name), url)
+
+
+def for_browsers(place: Place, url: str, mime: str | None) -> Place:
     """Add the ending that a browser needs to open the file from disk."""
     name, spare = place.name, place.spare_name
-    if ending := missing_ending(name, kind.mime):
+    if ending := missing_ending(name, mime):
         name = _fit(name, ending, url)
-    return place._replace(name=name, spare_name=spare + missing_ending(spare, kind.mime))
+    return place._replace(name=name, spare_name=spare + missing_ending(spare, mime))
 
 
 def reference(source: str, target: str) -> str:
@@ -61,14 +98,21 @@ def reference(source: str, target: str) -> str:
     shared = 0
     while shared < min(len(folders), len(steps) - 1) and folders[shared] == steps[shared]:
         shared += 1
-    return quote("/".join([".."] * (len(folders) - shared) + steps[shared:]), safe="/@=+")
+    path = "/".join([".."] * (len(folders) - shared) + steps[shared:])
+    return quote(path if path.isascii() else raw_bytes.to_bytes(path), safe="/@=+")
+
+
+def unquoted(text: str) -> str:
+    """Return the path that a reference, or a part of a URL, spells."""
+    return raw_bytes.from_bytes(unquote_to_bytes(text)) if "%" in text else text
 
 
 @lru_cache(maxsize=1024)
-def _folders(url: str) -> tuple[str, ...]:
-    folders = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
-    folders += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
-    return _shortened([_fit(_portable(folder), "", folder) for folder in folders])
+def folders(url: str) -> tuple[str, ...]:
+    """Return the portable path of a server's folder, which starts with its host."""
+    steps = [re.sub(r"[\[\]]", "", urls.site(url)).replace(":", "_")]
+    steps += [_decode(segment) for segment in urls.path(url).split("/")[1:-1] if segment]
+    return _shortened([_fit(_portable(folder), "", folder) for folder in steps])
 
 
 def _shortened(names: list[str]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ import stat
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +22,9 @@ from sitecomb.common.errors import StorageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.store import disk, staging
 from sitecomb.store.database import NO_LIMIT, Database
+from sitecomb.store.files import raw_bytes
 from sitecomb.store.files.history import VersionHistory, VersionNote
+from sitecomb.store.files.listed_folders import ListedFolders
 
 _BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 # A sync costs about the same for one file as for hundreds.
@@ -42,8 +44,7 @@ class Folder:
     def on_disk(self, path: str) -> str:
         if sys.platform == "win32":
             return disk.long_windows_path(self._root, path)
-        # Names are UTF-8 on disk whatever the locale says.
-        return f"{self._root}/{path if path.isascii() else os.fsdecode(path.encode())}"
+        return f"{self._root}/{raw_bytes.for_system(path)}"
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(self.on_disk(path))
@@ -69,9 +70,9 @@ class Folder:
         except PermissionError:
             return False
 
-    def prune(self, path: str) -> None:
-        """Remove the folders above a path that are empty."""
-        while path := path.rpartition("/")[0]:
+    def prune(self, path: str, kept: Container[str]) -> None:
+        """Remove the folders above a path that are empty, up to the first that is to be kept."""
+        while (path := path.rpartition("/")[0]) and path not in kept:
             try:
                 os.rmdir(self.on_disk(path))
             except FileNotFoundError:
@@ -118,6 +119,7 @@ class Publisher:
         self._owner = worker, output
         self._folder = folder
         self._staged = staged
+        self.listed_folders = ListedFolders(db, output)
         self.history = VersionHistory(Path(folder.on_disk(OWN_FOLDER)))
         self._now: float | None = None
         self._unnoted: list[Move] = []
@@ -226,7 +228,7 @@ class Publisher:
             self.history.keep(move.earlier, target, is_deleted=True)
             with suppress(FileNotFoundError):
                 os.unlink(target)
-        self._folder.prune(move.path)
+        self._folder.prune(move.path, self.listed_folders)
 
     def _strike(self, up_to: int) -> None:
         query = "DELETE FROM moves WHERE worker = ? AND store = ? AND number <= ?"

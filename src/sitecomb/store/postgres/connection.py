@@ -36,7 +36,8 @@ _REPLACED = {
     "conversions": {"path": [0]},
     "documents": {"url": [0]},
     "streaks": {"family": [0]},
-    "files": {"url, layout, store": [0, 5, 7], "folded_path, store": [6, 7]},
+    "files": {"url, layout, store": [0, 5, 7], "folded_path, path, store": [6, 1, 7]},
+    "folders": {"path, url, store": [0, 1, 4]},
     "readings": {"url, sha256": [0, 1]},
 }
 

@@ -11,6 +11,7 @@ from sitecomb.engine.output.results import Results
 from sitecomb.outputs.files.storage import FileStorage
 from sitecomb.outputs.mirror.storage import MirrorStorage
 from sitecomb.store import notes
+from sitecomb.store.files import raw_bytes
 from sitecomb.store.frontier import Record
 
 
@@ -30,13 +31,14 @@ def planned_files(results: Results) -> Iterator[PlannedFile]:
         if result.data:
             yield PlannedFile("fetch", result.url, *json.loads(result.data))
     for url, size, path in results.state.get(notes.WOULD_DELETE):
-        yield PlannedFile("delete", url, size, True, path)
+        yield PlannedFile("delete", url, size, True, raw_bytes.to_surrogates(path))
 
 
 class DryRunStorage(MirrorStorage):
     """Reads the output folder, and keeps a row for each file in place of saving it."""
 
     def take_up(self, dead: Sequence[FileStorage], *, was_used_by_another: bool) -> list[str]:
+        self.store.file_system.is_read_only = True
         if was_used_by_another:
             self.store.learn_from_manifest()
         return []

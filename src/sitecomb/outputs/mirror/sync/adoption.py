@@ -51,7 +51,7 @@ class Adoption:
 
     def candidate(self, task: Task, entry: ListedEntry | None) -> ForeignFile | None:
         """Return the file at the task's place, unless its entry shows that it is another."""
-        if (found := self._storage.unclaimed(task.url)) is None:
+        if (found := self._storage.unclaimed(task)) is None:
             return None
         candidate = ForeignFile(*found)
         if entry and entry.facts.size_exact and entry.facts.size != candidate.status.st_size:
