@@ -62,6 +62,7 @@ class TaskKind(StrEnum):
     PAGE = ""  # a page or a file, which may be a result
     SITEMAP = "sitemap"
     MENU = "menu"  # a script, for the pages that it names
+    CHECKSUMS = "checksums"  # a checksum file that is no result, for what it says
     PROBE = "probe"  # to learn whether a parameter is a session id
     RESAMPLE = "resample"  # a view once more, to learn how many of its lines always differ
     UNLINKED = "unlinked"  # to learn whether the server still has a file
@@ -88,6 +89,7 @@ class Reason(Enum):
     SITEMAP = (Verdict.DONE, "read as a sitemap")
     SITEMAP_NAMES = (Verdict.DONE, "robots.txt, read to find sitemaps")
     MENU = (Verdict.DONE, "a script, read to find the pages in a menu")
+    CHECKSUMS = (Verdict.DONE, "read for its checksums, and not saved")
     REDIRECT = (Verdict.DONE, "redirected")
     UNSEARCHED = (Verdict.DONE, "fetched, but unreadable for one output", True)
     UNSEARCHED_LARGE = (Verdict.DONE, "fetched, but too large for one output", True)

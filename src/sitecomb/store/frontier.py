@@ -236,7 +236,8 @@ class Frontier:
         """URLs that were read, or that failed. A redirect counts only where it ends."""
         query = (
             "SELECT count(*) FROM urls WHERE (verdict IN (1, 3) OR has_links = 1) "
-            "AND reason NOT IN ('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES', 'PROBE', 'ASKED_AGAIN')"
+            "AND reason NOT IN "
+            "('REDIRECT', 'SITEMAP', 'SITEMAP_NAMES', 'CHECKSUMS', 'PROBE', 'ASKED_AGAIN')"
         )
         return int(self._db.execute(query).fetchone()[0])
 

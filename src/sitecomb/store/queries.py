@@ -215,6 +215,6 @@ class StateQueries:
 
 def _address(name: str) -> str:
     """Return the URL of the site that a task was for, or its name if it was a probe."""
-    for kind in (TaskKind.SITEMAP, TaskKind.MENU, TaskKind.UNLINKED):
+    for kind in (TaskKind.SITEMAP, TaskKind.MENU, TaskKind.CHECKSUMS, TaskKind.UNLINKED):
         name = name.removesuffix(kind.name_of(""))
     return name

@@ -29,7 +29,8 @@ iQIzBAEBCAAdFiEEaHt3Zm9vYmFyYmF6cXV4Zm9vYmFyYmF6cXV4
 
 def read(name, content):
     content = content.encode() if isinstance(content, str) else content
-    return list(checksums.read(io.BufferedReader(io.BytesIO(content)), name))
+    found = checksums.read(io.BufferedReader(io.BytesIO(content)), name)
+    return [(each.name, each.algorithms[0], each.digest) for each in found]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,9 @@ def test_it_is_not_about_that_file_if_it_names_another():
         ("SHA256SUMS", "md5", MD5),
         ("checksums.txt", "sha512", SHA512),
         ("B2SUMS", "blake2b", BLAKE2B),
+        ("B2SUMS", "blake2b_256", SHA256),
+        ("B3SUMS", "blake3", SHA256),
+        ("SHA3SUMS", "sha3_256", SHA3),
         ("SHA3-256SUMS", "sha3_256", SHA3),
         ("b2-1.0_checksums.txt", "sha512", SHA512),
     ],
@@ -106,7 +110,8 @@ def test_awkward_names_come_back_as_coreutils_was_given_them(tmp_path, style):
 def test_names_of_checksum_files():
     names = """SHA256SUMS MD5SUMS sha512sum.txt CHECKSUM a.iso.sha256 a.MD5 a.tgz.sha512sum SHA256
         SHASUMS256.txt md5checksums.txt tool_1.0_checksums.txt tool_1.0_SHA256SUMS sha256sums.asc
-        Linux-41-1.4-x86_64-CHECKSUM CHECKSUM.SHA512-BSD-14.1-amd64 B2SUMS a.sha256.txt MD5.txt"""
+        Linux-41-1.4-x86_64-CHECKSUM CHECKSUM.SHA512-BSD-14.1-amd64 B2SUMS a.sha256.txt MD5.txt
+        B3SUMS a.iso.b3 a.iso.blake2b SHA3SUMS"""
     others = "SHA256SUMS.gpg SHA256SUMS.sig summary.txt shadow md5.c a.iso checksums.html shapes"
     words = [pattern.strip("%") for pattern in checksums.NAME_PATTERNS]
 

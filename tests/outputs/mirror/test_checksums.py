@@ -4,6 +4,7 @@ import threading
 from urllib.parse import quote
 
 import pytest
+from blake3 import blake3
 
 from tests.support import released
 from tests.support.command import patched
@@ -150,14 +151,76 @@ def test_a_file_that_never_matched_is_unchecked_and_can_be_deleted(site, sitecom
     assert list(sitecomb.saved(site.folder)) == ["SHA256SUMS"]
 
 
-def test_a_checksum_file_that_a_filter_leaves_out_is_named(site, sitecomb):
-    site.listing("/", "a.iso", "a.iso.md5", "b.zip", "b.zip.md5", "SHA256SUMS").file("/a.iso", BAD)
+@pytest.mark.parametrize(
+    ("options", "state_kind"),
+    [(["--type", "iso"], "sqlite"), (["--accept", "iso$"], "postgresql")],
+    ids=["type", "accept"],
+)
+def test_a_checksum_file_that_a_filter_leaves_out_is_read_and_not_saved(site, sitecomb, options):
+    site.listing("/", "a.iso", "b.zip", "b.zip.md5", "SHA256SUMS").file("/a.iso", GOOD)
     site.file("/SHA256SUMS", sums({"a.iso": GOOD}))
 
-    run = sitecomb.get(site.url(), "--type", "iso")
+    run = sitecomb.get(site.url(), *options)
 
-    assert f"not checked against {site.url('/SHA256SUMS')} and 1 more" in run.err
-    assert sitecomb.get(site.url(), "--accept", r"\.iso$|SUMS$").code == 3
+    assert (run.code, " 1 checked against" in run.err) == (0, True)
+    assert (list(sitecomb.manifest()), statuses(site, "/b.zip.md5")) == ([site.url("/a.iso")], [])
+
+    site.file("/a.iso", BAD).log.clear()
+    assert sitecomb.get(site.url(), *options).code == 3
+    assert statuses(site, "/SHA256SUMS")[-2:] == [304, 200]
+    assert sitecomb.get(site.status("/SHA256SUMS", 500).url(), *options, "--retries", 0).code == 3
+    assert sitecomb.saved(site.folder) == {"a.iso": GOOD}
+
+
+def test_one_current_match_is_enough(site, sitecomb):
+    right, wrong = ({"a.bin": body} for body in (GOOD, BAD))
+    folders = {
+        "backup": {"SHA256SUMS": sums(right), "SHA256SUMS.old": sums(wrong)},
+        "numbered": {"SHA256SUMS": sums(right), "SHA256SUMS.1": sums(wrong)},
+        "abandoned": {"SHA256SUMS": sums(right), "MD5SUMS": sums(wrong, "md5")},
+        "unnamed": {"SHA256SUMS": "", "SHA256SUMS.bak": sums(wrong)},
+        "stale": {"SHA512SUMS": sums(wrong, "sha512"), "SHA256SUMS.old": sums(right)},
+        "stale-too": {"SHA256SUMS": sums(wrong), "SHA256SUMS-2019": sums(right)},
+    }
+
+    assert mismatched_among(site, sitecomb, folders) == {"stale", "stale-too"}
+
+
+def test_digests_of_one_length_are_told_apart(site, sitecomb):
+    short = hashlib.blake2b(GOOD, digest_size=32).hexdigest()
+    folders = {
+        "b2": {"B2SUMS": f"{short}  a.bin"},
+        "tagged": {"B2SUMS": f"BLAKE2b-256 (a.bin) = {short}"},
+        "sha3": {"checksums.txt": sums({"a.bin": GOOD}, "sha3_512")},
+        "b3": {"CHECKSUMS": f"{blake3(GOOD).hexdigest()}  a.bin"},
+        "unknown": {"checksums.xxh128": f"{'0' * 32}  a.bin"},
+        "bad-b2": {"B2SUMS": f"{short[::-1]}  a.bin"},
+        "bad-tagged": {"B2SUMS": f"BLAKE2b-256 (a.bin) = {short[::-1]}"},
+        "bad-b3": {"a.bin.b3": blake3(BAD).hexdigest()},
+    }
+
+    assert mismatched_among(site, sitecomb, folders) == {"bad-b2", "bad-tagged", "bad-b3"}
+
+
+def mismatched_among(site, sitecomb, folders):
+    """Serve a sound a.bin in each folder, beside its checksum files."""
+    for folder, files in folders.items():
+        site.listing(f"/{folder}/", "a.bin", *files).file(f"/{folder}/a.bin", GOOD)
+        for name, text in files.items():
+            site.file(f"/{folder}/{name}", text)
+    sitecomb.get(site.listing("/", *(f"{folder}/" for folder in folders)).url())
+    return {url.split("/")[3] for url, row in sitecomb.manifest().items() if "mismatch" in row}
+
+
+def test_twins_are_each_checked_by_their_own_line(site, sitecomb):
+    files = {"café": b"1", "cafe\u0301": b"2", "a": b"3", "a ": b"4", "A": b"5"}
+    site.listing("/", *files, "SHA256SUMS").file("/SHA256SUMS", sums(files | {"A ": b"absent"}))
+    for name, body in files.items():
+        site.file("/" + quote(name), body)
+
+    run = sitecomb.get(site.url())
+
+    assert (run.code, " 5 checked against" in run.err) == (0, True)
 
 
 def test_an_unchanged_night_reads_no_file_again(site, sitecomb):

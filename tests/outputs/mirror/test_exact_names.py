@@ -13,6 +13,7 @@ from sitecomb.store.files import raw_bytes
 from tests.support import needs, released
 from tests.support.command import files_in, patched
 from tests.support.file_servers import DAY, Folder, put
+from tests.support.kills import kill_at_request
 from tests.support.versions import now
 
 ODD = [
@@ -167,6 +168,18 @@ def test_pages_get_exact_names_on_request_but_never_ours_or_a_way_out(site, site
     assert saved == {
         *("index.html", "a:b", ".sitecomb", "manifest", "..%2F..%2Fup", "..%2Fx/y", "nul%00")
     }
+    assert sitecomb("verify", "downloads").code == 0
+
+
+def test_kills_leave_each_twin_its_own_file(site, root, sitecomb):
+    fill(root, [*ODD[:18], "empty/"])
+    Folder(site, root)
+    arguments = ["get", site.url(), "--rate", "0", "--connections", "1"]
+
+    for count in (4, 9):
+        assert kill_at_request(sitecomb, arguments, [site], count, linger=0.05)
+
+    assert (sitecomb(*arguments).code, tree(sitecomb.downloads / site.folder)) == (0, tree(root))
     assert sitecomb("verify", "downloads").code == 0
 
 

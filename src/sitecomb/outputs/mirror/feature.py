@@ -5,6 +5,7 @@ from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.summary import RunSummary
 from sitecomb.engine.worker import Worker
 from sitecomb.outputs.mirror.checksums.audit import Audit
+from sitecomb.outputs.mirror.checksums.filtered import ChecksumsPolicy
 from sitecomb.outputs.mirror.naming import count_renamed
 from sitecomb.outputs.mirror.storage import MirrorStorage
 from sitecomb.store import notes
@@ -17,6 +18,9 @@ class Mirror(Feature):
     def __init__(self, output: str, tree: str | None, cut_dirs: int | None) -> None:
         """`tree` is the name of the layout, if that follows the server's folders."""
         self._output, self._tree, self._cut_dirs = output, tree, cut_dirs
+
+    def extend(self, plan: Plan) -> None:
+        plan.add(ChecksumsPolicy())
 
     def install(self, worker: Worker) -> None:
         storage, context = worker.workspace.storages[self._output], worker.end_of_pass.context

@@ -19,6 +19,7 @@ class Audit(EndStep):
         return not self.is_done and self._storage.needs_audit()
 
     def run(self) -> Work:
+        yield from self._storage.read_filtered(self.context)
         checked, has_queued = yield from self._storage.audit(self.context)
         with self.context.transaction():
             self.state.set(notes.CHECKSUMMED, checked)

@@ -15,9 +15,11 @@ from urllib.parse import unquote
 
 from sitecomb.common import urls
 from sitecomb.common.model import PASSING, TAKEN, Reason
+from sitecomb.outputs.mirror.checksums import algorithms, filtered
 from sitecomb.outputs.mirror.checksums import formats as checksums
 from sitecomb.outputs.mirror.checksums.formats import Checksum
 from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumTable
+from sitecomb.store.state import State
 
 _AT_ONCE = 500
 _PIECE = 1 << 20
@@ -30,7 +32,7 @@ _T = TypeVar("_T")
 class Mismatch(NamedTuple):
     """Says which checksum file a file disagrees with, and how."""
 
-    source: str  # the URL
+    source: str  # its name in the frontier
     detail: str
 
 
@@ -38,6 +40,7 @@ class _Claim(NamedTuple):
     url: str
     source: str
     checksum: Checksum
+    is_exact: bool  # if not, the name is spelled a little differently, and may be a twin's
 
 
 class ChecksumComparison:
@@ -45,31 +48,35 @@ class ChecksumComparison:
 
     def __init__(
         self,
+        state: State,
         table: ChecksumTable,
         locate: Callable[[CheckedFile], str | None],
         transaction: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """`locate` gives the path at which the bytes that the server last sent should be."""
-        self._table, self._locate, self._transaction = table, locate, transaction
+        self._state, self._table, self._locate = state, table, locate
+        self._transaction = transaction
         self.checked: set[str] = set()
         self.new: set[str] = set()  # those of them that are not yet on record as good
-        # A checksum file that is appended to may name a file twice, and the last line counts.
-        self._mismatches: dict[tuple[str, str, str], str] = {}
+        # By URL: the checksum files that agree, and the details of the lines that do not.
+        self._matches: dict[str, tuple[str, ...]] = {}
+        self._mismatches = defaultdict[str, dict[tuple[str, str, bool], str]](dict)
+        self._last_matched: dict[str, str] = {}  # the algorithm, by checksum file
 
     @property
     def mismatches(self) -> dict[str, Mismatch]:
-        """These are the files that disagree with any checksum file, by URL."""
-        return {url: Mismatch(source, text) for (url, source, _), text in self._mismatches.items()}
+        """These are the files that disagree with a checksum file, and agree with no current one."""
+        return {url: found for url in self._mismatches if (found := self._mismatch_of(url))}
 
     def run(self) -> Iterator[None]:
         """Compare, yielding after each small piece of work."""
         sources, by_folder = set(self._table.checksum_files()), defaultdict(list)
-        for source in sorted(sources):
+        for source in sorted([*sources, *self._table.read_unsaved()]):
             by_folder[urls.folder(source)].append(source)
         for folder, own in by_folder.items():
             # Checksum files that name themselves or each other are seldom right about it.
             known = {
-                checksums.normal(unquote(url[len(folder) :], errors="surrogateescape")): url
+                unquote(url[len(folder) :], errors="surrogateescape"): url
                 for url in self._table.urls_below(folder)
                 if "?" not in url and url not in sources
             }
@@ -77,69 +84,132 @@ class ChecksumComparison:
                 yield from self._compare([claim for claim in some if claim])
                 yield
 
+    def _mismatch_of(self, url: str) -> Mismatch | None:
+        agreeing = self._matches.get(url, ())
+        failing = {
+            source: detail
+            for (source, _, is_exact), detail in self._mismatches[url].items()
+            if is_exact or source not in agreeing
+        }
+        for source in agreeing:
+            if not any(source == other or self._is_outdated(source, other) for other in failing):
+                return None
+        return Mismatch(*next(iter(failing.items()))) if failing else None
+
+    def _is_outdated(self, source: str, other: str) -> bool:
+        """Whether a checksum file is a backup, or a variant of the other that is no newer."""
+        name, is_beside = _name_of(source), urls.folder(source) == urls.folder(other)
+        if checksums.is_backup(name):
+            return True
+        if not (is_beside and checksums.is_variant(name, _name_of(other))):
+            return False
+        own, theirs = (d and d.facts.modified for d in map(self._state.document, (source, other)))
+        return not (own and theirs and own > theirs)
+
     def _claims(self, sources: list[str], known: dict[str, str]) -> Iterator[_Claim | None]:
         """Yield what these checksum files say, with None for a file that was not saved."""
+        respelled = {
+            normal: url for n, url in known.items() if (normal := checksums.normal(n)) != n
+        }
         for some in batches(sources):
-            for source, entry in self._table.entries(some).items():
-                for checksum in self._read(entry) if entry.reason in _IN_FORCE else ():
-                    name = checksum.name
-                    url = known.get(name) or known.get(name.replace("\\", "/").rstrip())
-                    yield _Claim(url, source, checksum) if url else None
+            entries = self._table.entries(some)
+            for source in some:
+                for checksum in self._read(source, entries.get(source)):
+                    url = exact = known.get(checksum.name)
+                    if not exact:
+                        normal = checksums.normal(checksum.name)
+                        url = known.get(normal) or respelled.get(normal)
+                    yield _Claim(url, source, checksum, bool(exact)) if url else None
 
-    def _read(self, entry: CheckedFile) -> Iterator[Checksum]:
-        path = self._locate(entry._replace(fetched=entry.file.sha256))
-        assert path
-        with suppress(*_UNREADABLE), open(path, "rb") as file:
-            # What the user has written into it is not the publisher's word.
-            if hashlib.file_digest(file, "sha256").hexdigest() == entry.file.sha256:
-                file.seek(0)
-                yield from checksums.read(file, urls.name(entry.file.url))
+    def _read(self, source: str, entry: CheckedFile | None) -> Iterator[Checksum]:
+        if entry is None:
+            yield from filtered.checksums_in(self._state.document(source))
+        elif entry.reason in _IN_FORCE:
+            path = self._locate(entry._replace(fetched=entry.file.sha256))
+            assert path
+            with suppress(*_UNREADABLE), open(path, "rb") as file:
+                # What the user has written into it is not the publisher's word.
+                if hashlib.file_digest(file, "sha256").hexdigest() == entry.file.sha256:
+                    file.seek(0)
+                    yield from checksums.read(file, urls.name(source))
 
     def _compare(self, claims: list[_Claim]) -> Iterator[None]:
         entries, hashed = self._table.entries({claim.url for claim in claims}), {}
-        for url, source, (_, algorithm, expected) in claims:
-            entry = entries.get(url)
+        for claim in claims:
+            entry = entries.get(url := claim.url)
             if entry and entry.reason is Reason.MISMATCH:
                 self.checked.add(url)
             if not (entry and entry.fetched and entry.is_result):
                 continue
-            status, found = entry.status, {"sha256": entry.fetched}
-            if status.hashed == entry.fetched and status.digests:
-                found |= json.loads(status.digests)
-            if algorithm not in found:
-                digest = yield from digest_of(self._locate(entry), algorithm, entry.fetched)
-                if digest is None:
-                    continue
-                found[algorithm] = digest
-                status.hashed, status.digests = entry.fetched, json.dumps(found)
+            status, digests = entry.status, entry.status.digests
+            is_match = yield from self._is_match(claim, entry, entry.fetched)
+            if status.digests != digests:
                 hashed[url] = status
+            if is_match is None or not (
+                is_match or checksums.can_fail_a_file(_name_of(claim.source))
+            ):
+                continue
             self.checked.add(url)
             if not (status.is_good and status.judged == entry.fetched):
                 self.new.add(url)
-            if found[algorithm] == expected:
-                self._mismatches.pop((url, source, algorithm), None)
-            else:
-                detail = f"its {algorithm.upper()} is not the one in {urls.name(source)}"
-                self._mismatches[url, source, algorithm] = detail
+            self._note(claim, is_match=is_match)
         if hashed:
             with self._transaction():
                 for status in hashed.values():
                     self._table.save(status)
 
+    def _is_match(
+        self, claim: _Claim, entry: CheckedFile, fetched: str
+    ) -> Generator[None, None, bool | None]:
+        """Whether the file has the claim's digest, or None if it cannot be read."""
+        (_, possible, expected), status = claim.checksum, entry.status
+        found = {"sha256": fetched}
+        if status.hashed == fetched and status.digests:
+            found |= json.loads(status.digests)
+        last = self._last_matched.get(claim.source)
+        for wanted in ([last if last and last in possible else possible[0]], possible):
+            missing = [name for name in wanted if name not in found]
+            if missing and expected not in found.values():
+                if not (digests := (yield from digests_of(self._locate(entry), missing, fetched))):
+                    return None
+                found |= digests
+                status.hashed, status.digests = fetched, json.dumps(found)
+        if matched := next((name for name in possible if found.get(name) == expected), None):
+            self._last_matched[claim.source] = matched
+        return bool(matched)
 
-def digest_of(path: str | None, algorithm: str, sha256: str) -> Generator[None, None, str | None]:
-    """Hash a file a piece at a time. The result is None unless it is the one with that SHA-256."""
+    def _note(self, claim: _Claim, *, is_match: bool) -> None:
+        url, source, algorithm = claim.url, claim.source, claim.checksum.algorithms[0]
+        # A checksum file that is appended to may name a file twice, and the last line counts.
+        line = source, algorithm, claim.is_exact
+        if is_match:
+            if source not in (agreeing := self._matches.get(url, ())):
+                self._matches[url] = (*agreeing, source)
+            self._mismatches.get(url, {}).pop(line, None)
+        else:
+            detail = f"its {algorithm.upper()} is not the one in {_name_of(source)}"
+            self._mismatches[url][line] = detail
+
+
+def _name_of(source: str) -> str:
+    return urls.name(urls.without_fragment(source))
+
+
+def digests_of(
+    path: str | None, wanted: Iterable[str], sha256: str
+) -> Generator[None, None, dict[str, str]]:
+    """Hash a file a piece at a time. The result is empty unless it is the one with that SHA-256."""
     if path is None:
-        return None
-    hashes = {name: hashlib.new(name, usedforsecurity=False) for name in (algorithm, "sha256")}
+        return {}
+    hashes = {name: algorithms.new(name) for name in (*wanted, "sha256")}
     with suppress(*_UNREADABLE), open(path, "rb") as file:
         while piece := file.read(_PIECE):
             for each in hashes.values():
                 each.update(piece)
             yield
         if hashes["sha256"].hexdigest() == sha256:
-            return hashes[algorithm].hexdigest()
-    return None
+            return {name: each.hexdigest() for name, each in hashes.items()}
+    return {}
 
 
 def batches(items: Iterable[_T]) -> Iterator[list[_T]]:

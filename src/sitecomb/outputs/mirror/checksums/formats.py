@@ -6,39 +6,34 @@ wrapper. The signature is not checked.
 
 import base64
 import codecs
-import hashlib
 import io
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecomb.outputs.mirror.checksums import algorithms
+
 # SQL's LIKE finds every name of a checksum file with these, among others.
-NAME_PATTERNS = ("%sum%", "%md5%", "%sha%", "%.b2%")
+NAME_PATTERNS = ("%sum%", "%md5%", "%sha%", "%.b2%", "%.b3%", "%blake%")
 
-_ALGORITHMS = (
-    *("md5", "sha1", "sha224", "sha256", "sha384", "sha512"),
-    *("blake2b", "sha3_224", "sha3_256", "sha3_384", "sha3_512"),
-)
-_DIGITS = {name: 2 * hashlib.new(name, usedforsecurity=False).digest_size for name in _ALGORITHMS}
-# Of the algorithms that share a length, the first is the usual one.
-_BY_LENGTH = {digits: name for name, digits in reversed(_DIGITS.items())}
-_SPELLINGS = {name.replace("_", ""): name for name in _ALGORITHMS}
-_SPELLINGS |= {f"sha2{bits}": f"sha{bits}" for bits in (224, 256, 384, 512)}
-_SPELLINGS |= {"b2": "blake2b", "blake2b512": "blake2b"}
-
-_ALGORITHM = r"md5|sha-?(?:1|(?:[23][-_])?(?:224|256|384|512))|b2|blake2b"
+_ALGORITHM = algorithms.PATTERN
 _SIDECAR = re.compile(rf"(.+)\.(?:{_ALGORITHM}|sha|checksum)(?:sums?)?(?:\.txt)?(?:\.asc)?", re.I)
 _LIST = re.compile(
     rf"(?:.*[-_. ])?(?:(?:{_ALGORITHM}|sha)[-_]?(?:check)?sums?\d*|checksums?)(?:[-_. ].*)?"
     rf"|(?:.*[-_ ])?(?:{_ALGORITHM})s?(?:\.txt)?(?:\.asc)?",
     re.I,
 )
-_HINT = re.compile(rf"(?<![a-z0-9])(?!b2[-_])({_ALGORITHM})(?=s?\b|_|sum|check)", re.I)
-_OF_ANOTHER_KIND = re.compile(r"\.(?:sig|sign|gpg|pem|gz|xz|bz2|zst|zip|html?|b3|blake3)\Z", re.I)
+_HINT = re.compile(rf"(?<![a-z0-9])(?!b[23][-_])({_ALGORITHM})(?=s?\b|_|sum|check)", re.I)
+_OF_ANOTHER_KIND = re.compile(r"\.(?:sig|sign|gpg|pem|gz|xz|bz2|zst|zip|html?)\Z", re.I)
+_BACKUP = re.compile(r"[-_. ](?:old|bak|backup|orig|prev|previous)\d*(?:\.txt|\.asc)*\Z", re.I)
+_UNKNOWN_ALGORITHM = re.compile(
+    r"(?<![a-z])(?:xxh|md4|rmd|ripemd|whirlpool|sm3|streebog|keccak)\d*(?:sums?)?(?![a-z])", re.I
+)
+_WRAPPING = re.compile(r"(?:\.txt|\.asc)+\Z", re.I)
 
 _GNU = re.compile(r"(\\?)([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
-_BSD = re.compile(r"(\\?)([\w-]+) ?\((.*)\) ?= ?([\w+/]+=*)[ \t]*", re.ASCII)
+_BSD = re.compile(r"(\\?)([\w/-]+) ?\((.*)\) ?= ?([\w+/]+=*)[ \t]*", re.ASCII)
 _GROUPED = re.compile(r"(?:[^:]+:)?([0-9a-fA-F\s]+)")
 _ESCAPES = {"\\\\": "\\", "\\n": "\n", "\\r": "\r"}
 _LONGEST_LINE = 10_000
@@ -48,8 +43,8 @@ _LONGEST_SIDECAR = 2_000
 class Checksum(NamedTuple):
     """Is the digest that a publisher gives for one file."""
 
-    name: str  # a path from the checksum file's folder, as `normal` spells it
-    algorithm: str  # as hashlib names it
+    name: str  # a path from the checksum file's folder
+    algorithms: tuple[str, ...]  # all that it may be of, the likeliest first
     digest: str  # in lower-case hexadecimal
 
 
@@ -64,8 +59,26 @@ def subject_of(name: str) -> str:
     return sidecar[1] if (sidecar := _SIDECAR.fullmatch(name)) else ""
 
 
+def is_backup(name: str) -> bool:
+    """Whether the name of a checksum file says that it is an earlier one."""
+    return _BACKUP.search(name) is not None
+
+
+def can_fail_a_file(name: str) -> bool:
+    """Whether a digest that does not match in a checksum file of this name shows a fault."""
+    is_unknown = _UNKNOWN_ALGORITHM.search(name) and not (subject_of(name) or _HINT.search(name))
+    return not (is_backup(name) or is_unknown)
+
+
+def is_variant(name: str, plain: str) -> bool:
+    """Whether a name is another with something added, as `SHA256SUMS.1` is."""
+    name, plain = (_WRAPPING.sub("", each) for each in (name, plain))
+    return name.startswith(tuple(plain + mark for mark in "-_. ")) or name.endswith("." + plain)
+
+
 def normal(name: str) -> str:
-    """Spell a path so that a checksum file and a URL agree on it."""
+    """Spell a path so that a checksum file and a URL agree on it, if they do not as they are."""
+    name = name.replace("\\", "/").rstrip()
     return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
@@ -74,8 +87,7 @@ def read(file: io.BufferedReader, own_name: str) -> Iterator[Checksum]:
     is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     encoding, errors = ("utf-16", "replace") if is_wide else ("utf-8-sig", "surrogateescape")
     hints = _HINT.findall(own_name)
-    hint = _algorithm(hints[-1]) if hints else None
-    subject = normal(subject_of(own_name))
+    hint, subject = hints[-1] if hints else "", subject_of(own_name)
     with io.TextIOWrapper(file, encoding, errors) as text:
         if subject and len(whole := text.read(_LONGEST_SIDECAR)) < _LONGEST_SIDECAR:
             found = [*filter(None, (_parse(line, hint) for line in whole.split("\n")))]
@@ -92,43 +104,34 @@ def _of_one_file(subject: str, found: list[Checksum]) -> Iterator[Checksum]:
     is_one = len({checksum.name for checksum in found}) == 1
     for checksum in found:
         last = re.split(r"[/\\]", checksum.name)[-1].rstrip()
-        is_meant = is_one and last in ("", "-", "stdin", subject)
+        is_meant = is_one and normal(last) in ("", "-", "stdin", normal(subject))
         yield checksum._replace(name=subject) if is_meant else checksum
 
 
-def _parse(line: str, hint: str | None) -> Checksum | None:
+def _parse(line: str, hint: str) -> Checksum | None:
     # A signed message puts a dash and a space before any line that it likes.
     line = line.removeprefix("- ").lstrip(" \t\ufeff")
     if match := _GNU.fullmatch(line):
         is_escaped, digest, name = match.groups("")
-        algorithm = _by_length(digest, hint)
-    elif match := _BSD.fullmatch(line):
-        is_escaped, tag, name, digest = match.groups()
-        algorithm = _algorithm(tag)
-        digest = _as_hexadecimal(digest, _DIGITS[algorithm]) if algorithm else ""
+        possible = algorithms.by_length(len(digest), hint)
+    elif (match := _BSD.fullmatch(line)) and (tagged := algorithms.by_tag(match[2])):
+        is_escaped, _, name, digest = match.groups()
+        possible, digest = (tagged,), _as_hexadecimal(digest, algorithms.digits(tagged))
     else:
         return None
-    if not (algorithm and digest):
+    if not (possible and digest):
         return None
     if is_escaped:
         name = re.sub(r"\\[\\nr]", lambda escape: _ESCAPES[escape[0]], name)
-    return Checksum(normal(name.removeprefix("./").removeprefix(".\\")), algorithm, digest.lower())
+    return Checksum(name.removeprefix("./").removeprefix(".\\"), possible, digest.lower())
 
 
-def _in_groups(text: str, hint: str | None) -> list[Checksum]:
+def _in_groups(text: str, hint: str) -> list[Checksum]:
     """Read what `gpg --print-md` writes: a name, and digits in groups over several lines."""
     match = _GROUPED.fullmatch(text)
     digest = "".join(match[1].split()).lower() if match else ""
-    algorithm = _by_length(digest, hint)
-    return [Checksum("", algorithm, digest)] if algorithm else []
-
-
-def _algorithm(spelled: str) -> str | None:
-    return _SPELLINGS.get(re.sub("[-_]", "", spelled.lower()))
-
-
-def _by_length(digest: str, hint: str | None) -> str | None:
-    return hint if hint and _DIGITS[hint] == len(digest) else _BY_LENGTH.get(len(digest))
+    possible = algorithms.by_length(len(digest), hint)
+    return [Checksum("", possible, digest)] if possible else []
 
 
 def _as_hexadecimal(digest: str, digits: int) -> str:

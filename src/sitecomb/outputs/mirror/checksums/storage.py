@@ -7,18 +7,18 @@ back. The new copy waits, and not the old one, so a kill at any moment leaves th
 
 import hashlib
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sitecomb.common.model import Outcome, Place, Reason, SavedFile, Task
-from sitecomb.engine.output.base import Ending
 from sitecomb.outputs.files.storage import FileStorage
+from sitecomb.outputs.mirror.checksums import filtered
 from sitecomb.outputs.mirror.checksums.comparison import (
     ChecksumComparison,
     Mismatch,
     batches,
-    digest_of,
+    digests_of,
 )
 from sitecomb.outputs.mirror.checksums.table import CheckedFile, ChecksumStatus, ChecksumTable
 from sitecomb.store import notes
@@ -26,6 +26,8 @@ from sitecomb.store.frontier import Record
 
 if TYPE_CHECKING:
     from sitecomb.engine.end_of_pass import StepContext
+
+_READ = (Reason.CHECKSUMS, Reason.NO_TEXT)
 
 
 class CheckedStorage(FileStorage):
@@ -40,12 +42,12 @@ class CheckedStorage(FileStorage):
     def needs_audit(self) -> bool:
         """Whether it has files to check before the pass can end."""
         table = self._table
-        return bool(table.held() or table.bad() or table.checksum_files())
+        return bool(table.held() or table.bad() or table.checksum_files() or table.filtered_out())
 
     def audit(self, context: "StepContext") -> Generator[None, None, tuple[int, bool]]:
         """Check the files, yielding often. Return how many, and whether any is queued again."""
         table, number = self._table, self._state.get(notes.PASS)
-        comparison = ChecksumComparison(table, self._locate, context.transaction)
+        comparison = ChecksumComparison(self._state, table, self._locate, context.transaction)
         yield from comparison.run()
         mismatches, again = comparison.mismatches, set[str]()
         for some in batches(sorted({*comparison.new, *mismatches, *table.held(), *table.bad()})):
@@ -69,14 +71,17 @@ class CheckedStorage(FileStorage):
             yield
         return len(comparison.checked), self._fetch_again(context, again, number)
 
-    def finish(self, ending: Ending) -> bool:
-        if ending.is_crawled and (left_out := self._table.filtered_out()):
-            more = f" and {len(left_out) - 1:,} more" * (len(left_out) > 1)
-            ending.observer.note(
-                f"files were not checked against {left_out[0][:200]}{more}, which a filter "
-                "leaves out; let checksum files through to have them checked"
-            )
-        return super().finish(ending)
+    def read_filtered(self, context: "StepContext") -> Iterator[None]:
+        """Have the checksum files that a filter has left out fetched, and name any that are not."""
+        tasks = list(map(filtered.task_for, self._table.filtered_out()))
+        for some in batches(tasks):
+            with context.transaction():
+                context.current_pass.discovery.accept(some)
+            yield
+        records = self._state.frontier.find_all([task.url for task in tasks])
+        if unread := [each.as_linked or "" for each in records if each.reason not in _READ]:
+            more = f" and {len(unread) - 1:,} more" * (len(unread) > 1)
+            context.stats.observer.note(f"could not read the checksums in {unread[0][:200]}{more}")
 
     def mismatched(self) -> set[str]:
         return self._table.bad_paths()
@@ -124,7 +129,7 @@ class CheckedStorage(FileStorage):
         """Whether a held file is missing or spoiled. It is not synced, so a power cut can do it."""
         if not (entry.is_result and (held := self._held(entry))):
             return False
-        return not (yield from digest_of(self._locate(entry), "sha256", held[0].sha256))
+        return not (yield from digests_of(self._locate(entry), (), held[0].sha256))
 
     def _conclude(
         self,
@@ -165,6 +170,9 @@ class CheckedStorage(FileStorage):
                 status = self._table.get(record.url)
                 status.fetched_again_in = number
                 self._table.save(status)
+                if record.kind and (read := self._state.document(record.url)):
+                    # No file stands for it, so only this makes its request unconditional.
+                    self._state.remember(record.url, read._replace(etag=None, last_modified=None))
                 context.queue_again(record)
         return bool(records)
 

@@ -8,16 +8,18 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
-from sitecomb.common import urls
-from sitecomb.common.model import TAKEN, Reason, SavedFile
+from sitecomb.common import media, urls
+from sitecomb.common.model import PASSING, TAKEN, Reason, SavedFile, TaskKind
 from sitecomb.outputs.mirror.checksums import formats as checksums
+from sitecomb.rules.wrong_types import is_never_text
 from sitecomb.store.database import Database
 
 _COLUMNS = "c.hashed, c.digests, c.judged, c.is_good, c.fetched_again_in, c.held"
 _BELOW = "url > ? AND url < ? AND layout = ? AND store = ?"
 _NAMED_SO = f"({' OR '.join(['lower(url) LIKE ?'] * len(checksums.NAME_PATTERNS))})"
-# These filters say what is wanted. The others name what is not, which the user then means.
-_FILTERED = "('TYPE', 'ACCEPT', 'MIN_BYTES', 'NEWER_THAN', 'OLDER_THAN')"
+# With --reject, the user names the checksum file itself, and so means to do without it.
+_FILTERED = "('TYPE', 'REJECT_TYPE', 'ACCEPT', 'MIN_BYTES', 'NEWER_THAN', 'OLDER_THAN')"
+_PASSING = str(tuple(reason.name for reason in PASSING))
 
 
 @dataclass(slots=True)
@@ -92,8 +94,23 @@ class ChecksumTable:
 
     def filtered_out(self) -> list[str]:
         """Return the checksum files that a filter has left out, although it took their files."""
-        query = f"SELECT url FROM urls WHERE reason IN {_FILTERED} AND {_NAMED_SO} ORDER BY url"
-        return [url for url in self._checksum_files(query, ()) if self._may_name_a_file(url)]
+        query = (
+            f"SELECT url FROM urls u WHERE (reason IN {_FILTERED} OR (reason IN {_PASSING} AND "
+            # One that fails tonight has not reached the filter, and counts as it was last read.
+            f"EXISTS (SELECT 1 FROM documents d WHERE d.url = u.url || '#{TaskKind.CHECKSUMS}'))) "
+            f"AND has_links = 0 AND {_NAMED_SO} ORDER BY url"
+        )
+        return [
+            url
+            for url in self._checksum_files(query, ())
+            if not is_never_text(media.by_name(urls.name(url))) and self._may_name_a_file(url)
+        ]
+
+    def read_unsaved(self) -> list[str]:
+        """Return the tasks that have read those, in this pass or, if they failed, before."""
+        query = f"SELECT url FROM urls WHERE kind = ? AND (reason = ? OR reason IN {_PASSING})"
+        rows = self._db.execute(query, (TaskKind.CHECKSUMS.value, Reason.CHECKSUMS.name))
+        return [url for (url,) in rows]
 
     def urls_below(self, folder: str) -> Iterator[str]:
         """Yield the URLs of the saved files in a folder on the server, and in those below it."""
