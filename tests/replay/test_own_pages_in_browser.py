@@ -67,8 +67,14 @@ def test_three_nights_can_be_browsed_with_no_script_on_a_phone(
     assert "seven metres" in page.inner_text("body")
 
 
-def test_the_bar_leaves_the_page_as_it_was(browser, site, sitecomb, serve):
-    markup = "<style>* { display: none }html, body, p { display: block }</style><p>one<p>two"
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<style>* { display: none } html, body, p { display: block }</style><p>one<p>two",
+        "<html><frameset cols=*><frame></frameset></html>",
+    ],
+)
+def test_the_bar_leaves_the_page_as_it_was(browser, site, sitecomb, serve, markup):
     sitecomb.get(site.html("/", markup).url())
     page, _ = watched_page(browser)
     layout = "[document.body.outerHTML, document.documentElement.getBoundingClientRect().height]"
@@ -92,7 +98,9 @@ READING = """async ([addresses, pictures]) => {
     const attempt = async (way) => { try { return String(await way()) } catch { return '' } };
     const opened = async (address) => {
         const other = window.open(address);
-        while (!other.closed && other.location.href === 'about:blank') {
+        const isLoading = () =>
+            other.location.href === 'about:blank' || other.document.readyState !== 'complete';
+        while (!other.closed && isLoading()) {
             await new Promise((done) => setTimeout(done, 10));
         }
         return other.document.documentElement.outerHTML + other.location.href;

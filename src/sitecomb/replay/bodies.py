@@ -12,6 +12,7 @@ from sitecomb.replay.listener import BrowserRequest
 from sitecomb.saved.base import Response, StoredBody
 
 _MARKUP = (*media.PAGES, media.SVG)
+_FRAMESET = re.compile(rb"<frameset", re.IGNORECASE)
 _CODE = re.compile(r".*(?:[/+]json|script|mpegurl|dash\+xml)")
 
 
@@ -39,6 +40,8 @@ def relinked(
     elif _CODE.fullmatch(mime) and request.is_load:
         body = relinker.in_code(body)
     if mime == "text/html" and request.is_for_a_window:
+        # After a frameset only a comment is kept, from which the guard makes the bar.
+        bar += f"<!--{bar}-->" if bar and _FRAMESET.search(body) else ""
         body = relinking.guarded(body) + bar.encode("ascii", "xmlcharrefreplace")
     return Response(response.status, fields, StoredBody.of(body))
 

@@ -41,7 +41,7 @@ class Date(NamedTuple):
     @classmethod
     def of_version(cls, version: KeptVersion) -> "Date":
         """Return a date at which the URL had that version."""
-        return cls.read(dates.naming(version.fetched_at, version.until))
+        return cls.read(dates.naming(max(version.fetched_at, 0), version.until))
 
     @property
     def is_present(self) -> bool:

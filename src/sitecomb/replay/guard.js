@@ -6,7 +6,12 @@
   document.currentScript.remove();
   // For the same reason the bar leaves the body, before any deferred script runs.
   const moveBar = () => {
-    const bar = document.querySelector("sitecomb-bar");
+    const ends = [document.lastChild, document.documentElement.lastChild];
+    const comment = ends.find((node) => node?.data?.startsWith("<sitecomb-bar"));
+    const spare = document.createElement("div");
+    spare.setHTMLUnsafe?.(comment?.data ?? "");
+    comment?.remove();
+    const bar = document.querySelector("sitecomb-bar") ?? spare.firstChild;
     if (bar) document.documentElement.append(bar);
   };
   document.addEventListener("readystatechange", moveBar, { once: true });

@@ -31,12 +31,13 @@ class Watcher:
     """Holds the latest contents, which are served while newer ones are read in the background."""
 
     def __init__(self, given: Path, note: Callable[[str], None]) -> None:
-        self._given, self._note, self._noted = given, note, set[str]()
+        # The working folder may change meanwhile.
+        self._given, self._note, self._noted = given.absolute(), note, set[str]()
         self._lock = threading.Lock()
         self._reading: threading.Thread | None = None
         self._stamps = _stamps_of(_watched([given]))
         self._took = self._rests_until = 0.0
-        self._read()
+        self._read(given)
 
     def contents(self, patience: Patience = Patience.NONE) -> Contents:
         """Return the newest that can be had in that time."""
@@ -70,16 +71,16 @@ class Watcher:
     def _read_again(self) -> None:
         began, stamps = time.monotonic(), _stamps_of(self._stamps)
         try:
-            self._read()
+            self._read(self._given)
         except (UsageError, OSError) as error:
             self._stamps = stamps
             self._note_once(f"still serving what was read before: {error}")
         self._took = time.monotonic() - began
         self._rests_until = time.monotonic() + _REST * self._took
 
-    def _read(self) -> None:
+    def _read(self, given: Path) -> None:
         before = _stamps_of(self._stamps)
-        self._contents = contents = Contents(self._given, self._note_once)
+        self._contents = contents = Contents(given, self._note_once)
         places = [
             self._given,
             *contents.source.paths,

@@ -18,7 +18,7 @@ from sitecomb.saved.base import Response
 if TYPE_CHECKING:
     from sitecomb.ranking.index import SearchIndex, SearchResult
 
-_RESULTS, _MOST_RESULTS = 20, 500
+_RESULTS, _MOST_RESULTS = 10, 250
 # For how long a request waits for the first index, and for a later update.
 _FIRST_WAIT, _LATER_WAIT = 10.0, 3.0
 # A plain folder shows a change only to a look at every file, which may take this share of the time.
