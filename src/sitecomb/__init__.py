@@ -25,6 +25,7 @@ _HOMES = {
         *("Results", "SavedFile", "TextRecord"),
     ),
     "api.summary": ("Failure", "Summary"),
+    "assistant.call": ("mcp",),
     "common.errors": ("CrawlError", "OptionError", "SitecombError", "StorageError", "UsageError"),
     "inspect.changes": ("Changes", "UrlChange", "changes"),
     "inspect.report": ("BrokenLink", "Report", "report"),

@@ -16,6 +16,7 @@ from sitecomb.api.results import (
     TextRecord,
 )
 from sitecomb.api.summary import Failure, Summary
+from sitecomb.assistant.call import mcp
 from sitecomb.common.errors import CrawlError, OptionError, SitecombError, StorageError, UsageError
 from sitecomb.common.model import ChangeCounts
 from sitecomb.inspect.changes import Changes, UrlChange, changes
@@ -82,6 +83,7 @@ __all__ = [
     "grep",
     "list_files",
     "map_site",
+    "mcp",
     "report",
     "restore",
     "search",

@@ -1,6 +1,6 @@
 """One call for each command, with that command's options and defaults."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any, Generic, Literal, TypeVar, Unpack, overload
@@ -18,6 +18,7 @@ from sitecomb.common.errors import OptionError
 from sitecomb.config import job as engine
 from sitecomb.config.options import options_of
 from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.feature import Feature
 from sitecomb.engine.output.base import Output
 from sitecomb.engine.output.results import Results as Rows
 from sitecomb.jobs.registry import job_for
@@ -104,6 +105,16 @@ def text(
     if output.chunks:
         return _collect(job, output, results.chunks)
     return _collect(job, output, results.text_records)
+
+
+async def chunks_async(
+    seeds: Source, features: Sequence[Feature], **options: Any
+) -> Results[Chunk]:
+    """Do as `text` with `chunks` does, with more features, in a task that can be cancelled."""
+    job, output = _build(MainText, {**options, "chunks": True}, *sources_in("read", seeds))
+    collector = _Collector(output, results.chunks)
+    summary = await Run(job, [output], collector, features=features).complete_async()
+    return Results(collector.items, summary)
 
 
 def map_site(seeds: Seeds, **options: Unpack[keywords.MapCall]) -> Results[MapEntry]:

@@ -71,6 +71,9 @@ class Options(FilterOptions, total=False):
     ca_cert: str | PathLike[str] | None
     insecure: bool
     allow_private: bool
+    public_only: bool
+    allow_host: str | Iterable[str]
+    no_netrc: bool
     state: str | PathLike[str] | None
     ray: str | None
     workers: int | None

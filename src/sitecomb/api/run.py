@@ -14,6 +14,7 @@ from sitecomb.api.watcher import Watcher
 from sitecomb.common.errors import CrawlError
 from sitecomb.common.units import printable
 from sitecomb.config.job import Job
+from sitecomb.engine.feature import Feature
 from sitecomb.engine.output.base import Output
 from sitecomb.jobs.crawls import open_crawl
 from sitecomb.jobs.registry import write_empty_results
@@ -30,9 +31,10 @@ class Run:
         watcher: Watcher | None = None,
         *,
         may_replace: bool = False,
+        features: Sequence[Feature] = (),
     ) -> None:
         self._job, self._outputs, self._may_replace = job, outputs, may_replace
-        self._watcher = watcher or Watcher()
+        self._watcher, self._features = watcher or Watcher(), features
         self._interrupt: Callable[[], None] = lambda: None
         self._is_stopped = False
         self._thread = threading.Thread(target=self._work, name="sitecomb", daemon=True)
@@ -108,7 +110,8 @@ class Run:
             code = write_empty_results(self._outputs, watcher, may_create=self._may_replace)
             self.summary, closing.exit_code = closing.summary, code
             return
-        with open_crawl(self._job, self._outputs, watcher, on_opening=self._stop_by) as crawl:
+        parts = self._job, self._outputs, watcher, self._features
+        with open_crawl(*parts, on_opening=self._stop_by) as crawl:
             self._stop_by(crawl.interrupt)
             watcher.begin(crawl)
             outputs = crawl.run(on_commit=watcher.step, may_replace=self._may_replace)

@@ -13,6 +13,7 @@ from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl, read_ray_address, read_state
 from sitecomb.config.cookies import CookieFile, read_cookies
 from sitecomb.config.headers import read_headers
+from sitecomb.config.hosts import read_hosts
 from sitecomb.config.logins import Logins, read_login_page, read_user, take_logins
 from sitecomb.config.options import (
     Settings,
@@ -333,6 +334,13 @@ class Job(Filters):
     allow_private: bool = _other(
         False, options.switch, "Follow links from a public site to private addresses."
     )
+    public_only: bool = _other(
+        False, options.switch, "Refuse private addresses even as a seed.", has_flag=False
+    )
+    allow_host: tuple[str, ...] = _other(
+        (), read_hosts, "Reach only these hosts, even by a redirect.", has_flag=False
+    )
+    no_netrc: bool = _other(False, options.switch, "Do not read .netrc.", has_flag=False)
     state: Path | DatabaseUrl | None = _other(
         None,
         read_state,
@@ -378,6 +386,8 @@ class Job(Filters):
                 raise OptionError(
                     "newer_than", "it is not before --older-than, so nothing could match"
                 )
+        if self.public_only and self.allow_private:
+            raise OptionError("public_only", "allow_private says the opposite; give one of them")
         if seeds and self.paths:
             raise OptionError("seeds", "give either URLs or local files, not both")
         if self.workers and not self.ray:
@@ -413,6 +423,7 @@ class Job(Filters):
             headers=self.header,
             login_page=self.login,
             no_challenge=self.auth_no_challenge,
+            no_netrc=self.no_netrc,
         )
 
     @property

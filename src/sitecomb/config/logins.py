@@ -52,6 +52,7 @@ class Logins:
         headers: Sequence[str],
         login_page: str | None,
         no_challenge: bool = False,
+        no_netrc: bool = False,
     ) -> None:
         origins = set(map(urls.origin, seeds))
         self.form = _form_login(login_page, user) if login_page and seeds else None
@@ -73,7 +74,7 @@ class Logins:
         if self.form:
             # The password is for the form, and is not to be sent as Basic too.
             user, others = None, {each for each in others if not self._is_behind_form(each + "/")}
-        self._in_netrc = {} if user else _saved(others)
+        self._in_netrc = {} if user or no_netrc else _saved(others)
         passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
         self._typed = passwords.keys() - self._in_netrc.keys()

@@ -44,8 +44,7 @@ class Worker:
         plan, state, observer, job = self.plan, self.state, self.observer, self.plan.job
         staging, storages = workspace.staging, workspace.storages
 
-        # A folder on this machine is no more public than a seed on it.
-        guard = AddressGuard(job.seeds, allow_private=job.allow_private or bool(job.paths))
+        guard = AddressGuard.of(job)
         self.scope = Scope(job)
         self.fetcher = Fetcher(job, guard, transcribes=plan.keeps_exchanges)
         stack.callback(self.fetcher.close)

@@ -21,10 +21,11 @@ def open_crawl(
     job: Job,
     outputs: Sequence[Output],
     observer: Observer,
+    features: Sequence[Feature] = (),
     *,
     on_opening: Callable[[Callable[[], None]], None] = lambda _interrupt: None,
 ) -> AbstractContextManager[Crawl]:
     """Open a crawl as `Crawl.open` does, unless one of its result files could not be written."""
     for target in targets_of(outputs):
         check_writable(target)
-    return Crawl.open(job, outputs, features_for(job), observer, on_opening)
+    return Crawl.open(job, outputs, [*features_for(job), *features], observer, on_opening)

@@ -19,7 +19,7 @@ import pycurl
 from pycurl import CSELECT_IN, CSELECT_OUT, POLL_IN, POLL_OUT
 
 from sitecomb.common import urls
-from sitecomb.common.model import Problem, Reason
+from sitecomb.common.model import Problem
 from sitecomb.config.job import Job
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
@@ -70,8 +70,8 @@ class Fetcher:
 
     def start(self, request: Request, listener: Listener) -> None:
         route = self._routes.of(request.url) if self._routes is not None else None
-        if route and not self._guard.permits_name(host := urls.host(request.url)):
-            self._barred.append((listener, Problem(Reason.PRIVATE, f"{host} is a private address")))
+        if problem := self._guard.refusal(request.url, is_proxied=bool(route)):
+            self._barred.append((listener, problem))
             self.wake()
             return
         transfer = self._idle.pop() if self._idle else self._new_transfer()

@@ -39,7 +39,7 @@ def search(
     options.checked("query", options.text, query)
     limit = options.checked("limit", options.whole(1, MOST_RESULTS), limit)
     answers = []
-    for path in _paths(sources):
+    for path in existing_paths(sources):
         (index := SearchIndex(path)).update(progress)
         answers.append(index.search(query, limit))
     best: dict[tuple[str, str], SearchResult] = {}
@@ -54,7 +54,8 @@ def search(
     return results
 
 
-def _paths(sources: _Source | Iterable[_Source]) -> list[Path]:
+def existing_paths(sources: _Source | Iterable[_Source]) -> list[Path]:
+    """Return one source or several as paths, each once, or raise the error that names a bad one."""
     is_one = isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
     given = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
     if not given:

@@ -26,6 +26,7 @@ class SearchResult:
     headings: list[str]
     snippet: str
     score: float
+    fetched_at: str | None  # if the source says
     marks: list[tuple[int, int]] = field(repr=False)  # where the query's words are in the snippet
 
 
@@ -74,6 +75,21 @@ class SearchIndex:
         with self._updating:
             self._update(None, damaged=self._opened[0].generation)
         return self._search(query, limit)
+
+    @property
+    def version(self) -> str | None:
+        """This differs once an update has changed anything. It is None before the first."""
+        opened = self._opened
+        return opened and f"{opened[0].generation} {opened[0].digest}"
+
+    def outline(self, url: str) -> dict[str, list[str]]:
+        """Return the headings above each anchor that a result for this URL may end in.
+
+        It is empty if the index has no such document.
+        """
+        opened = self._opened
+        sections = reversed(opened[1].sections_of(url)) if opened else ()
+        return {each.url[len(url) + 1 :]: each.headings for each in sections}
 
     def close(self) -> None:
         """Stop an update, which keeps what it has read, and wait for that."""
@@ -130,6 +146,7 @@ class SearchIndex:
             headings=section.headings,
             snippet=snippet,
             score=round(section.score, 4),
+            fetched_at=section.fetched_at,
             marks=marks,
         )
 

@@ -3,6 +3,7 @@
 In one index, each kind would count as empty documents in the other's average length.
 """
 
+import hashlib
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,11 @@ PAGE = "page"  # see `page_key`
 SHOWN = "shown"  # as JSON: the first fields of a `ScoredSection`
 
 _ENDING = re.compile(r"(?:/index)?\.(?:x?html?|md)\Z|/\Z")
+
+
+def key_of(url: str) -> str:
+    """Return the key of a document's entries."""
+    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:24]
 
 
 @lru_cache(maxsize=4096)

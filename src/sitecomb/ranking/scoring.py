@@ -41,6 +41,7 @@ class ScoredSection:
     stemmer: str
     page: str
     is_start: bool  # of its section, with the heading
+    fetched_at: str | None
     score: float = 0.0
     has_all_words: bool = False  # its page has
 
@@ -63,6 +64,13 @@ class Ranker:
                 return ranked[:limit]
             count *= 4
         return []
+
+    def sections_of(self, url: str) -> list[ScoredSection]:
+        """Return a document's sections, in their order."""
+        find = self.sections
+        query = tantivy.Query.term_query(find.schema, schema.DOCUMENT, schema.key_of(url), "basic")
+        found = sorted(find.top(query, find.searcher.doc_freq(schema.DOCUMENT, schema.key_of(url))))
+        return [ScoredSection(*json.loads(find.stored(each, schema.SHOWN))) for each in found]
 
     def _candidates(self, query: Query, count: int) -> list[ScoredSection]:
         """Return the best sections that have all the words, and the best that have any."""

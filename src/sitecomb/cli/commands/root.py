@@ -8,6 +8,7 @@ import click
 from sitecomb import __version__
 from sitecomb.cli import stdout
 from sitecomb.cli.commands import inspection
+from sitecomb.cli.commands.mcp import mcp_command
 from sitecomb.cli.commands.restore import restore_command
 from sitecomb.cli.commands.search import search_command
 from sitecomb.cli.commands.serve import serve_command
@@ -144,6 +145,7 @@ for _name, _text in _CRAWLS.items():
     _define(partial(_crawl, _name))
 sitecomb.add_command(search_command)
 sitecomb.add_command(serve_command)
+sitecomb.add_command(mcp_command)
 for _command in inspection.COMMANDS:
     sitecomb.add_command(_command)
 sitecomb.add_command(verify_command)

@@ -18,7 +18,9 @@ from sitecomb.engine.parse.subprocesses import start_module
 PIPE_BYTES = 1 << 20
 # glibc would give each large tree's memory back to the system, and fault it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
-_started_early: list["Child"] = []
+_MOST_IDLE, _MOST_MESSAGES = 2, 500
+_idle: list["Child"] = []  # started early, or left by a crawl that has ended
+_reusing: list[None] = []  # an item for each open `reusing_children`
 
 
 class Child:
@@ -31,6 +33,7 @@ class Child:
         self.extension = 0.0  # the seconds by which it has moved the last message's deadline
         self.member: tuple[str, ...] = ()  # the path of the member that it was last reading
         self.member_since = 0.0
+        self.messages = 0
         if sys.platform == "linux" and self._process.stdin:
             import fcntl
 
@@ -42,7 +45,7 @@ class Child:
         """Send a message, and return the reply, or None if the child is gone."""
         assert self._process.stdin
         assert self._process.stdout
-        self.extension, self.member = 0.0, ()
+        self.extension, self.member, self.messages = 0.0, (), self.messages + 1
         try:
             self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             self._process.stdin.flush()
@@ -67,8 +70,23 @@ class Child:
 
 
 def new_child() -> Child:
-    """Return the child that was started early, or else start one."""
-    return _started_early.pop() if _started_early else Child()
+    """Return a child that is idle, or else start one."""
+    with suppress(IndexError):
+        return _idle.pop()
+    return Child()
+
+
+def is_reusing() -> bool:
+    """Whether a child that has nothing to do is worth keeping for the next crawl."""
+    return bool(_reusing)
+
+
+def release(child: Child) -> None:
+    """Keep an idle child for the next crawl, if that is wanted and it is not too old."""
+    if _reusing and len(_idle) < _MOST_IDLE and child.messages < _MOST_MESSAGES:
+        _idle.append(child)
+    else:
+        child.close()
 
 
 @contextmanager
@@ -76,9 +94,20 @@ def head_start(*modules: str) -> Iterator[None]:
     """Have the next child load its modules, and these, while this process loads its own."""
     # The pool will meet the same error, and report it.
     with suppress(OSError):
-        _started_early.append(Child(*modules))
+        _idle.append(Child(*modules))
     try:
         yield
     finally:
-        while _started_early:
-            _started_early.pop().close()
+        while _idle:
+            _idle.pop().close()
+
+
+@contextmanager
+def reusing_children(*modules: str) -> Iterator[None]:
+    """Pass children on from one crawl to the next, as starting one is most of a small crawl."""
+    with head_start(*modules):
+        _reusing.append(None)
+        try:
+            yield
+        finally:
+            _reusing.pop()

@@ -17,7 +17,7 @@ from sitecomb.common.errors import CrawlError
 from sitecomb.common.model import Capture, Outcome, Reason, Task
 from sitecomb.common.units import show_duration
 from sitecomb.documents.progress import MemberPath
-from sitecomb.engine.parse.child import PIPE_BYTES, Child, new_child
+from sitecomb.engine.parse.child import PIPE_BYTES, Child, is_reusing, new_child, release
 from sitecomb.engine.policy.plan import Plan
 
 _Work = tuple[Task, Capture]
@@ -78,7 +78,7 @@ class Pool(Parsers):
         self._threads: list[threading.Thread] = []
         self._children: dict[int, Child] = {}
         self._most = min(os.cpu_count() or 1, _MOST_CHILDREN)
-        self._closed = self._must_wake = False
+        self._closed = self._must_wake = self._may_reuse = False
         self._count = self._bytes = 0
         self._add_child()
 
@@ -125,7 +125,8 @@ class Pool(Parsers):
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            for child in self._children.values():
+            self._may_reuse = is_reusing() and not self._count
+            for child in () if self._may_reuse else self._children.values():
                 child.kill()
         for thread in self._threads:
             thread.join()
@@ -151,7 +152,7 @@ class Pool(Parsers):
             self._wake()
         finally:
             if slot in self._children:
-                self._children[slot].close()
+                (release if self._may_reuse else Child.close)(self._children[slot])
 
     def _time_to_wait(self, slot: int) -> float | None:
         """Return how long a child is to wait. It joins in only when those before it fall behind.
@@ -217,7 +218,8 @@ class Pool(Parsers):
             left_out[member], crashes = detail, 0
 
     def _replace(self, slot: int) -> None:
-        for _ in range(_TRIES):
+        # Those that were idle may have been killed meanwhile.
+        for _ in range(_TRIES + 2 * is_reusing()):
             with self._changed:
                 if slot in self._children:
                     self._children.pop(slot).close()

@@ -37,23 +37,31 @@ def main() -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     with suppress(EOFError, pickle.UnpicklingError, OSError):
-        plan, staging = pickle.load(requests)
-        analyse = Analyser(plan, Staging(Path(staging)))
-        _limit_memory(plan)
         timer = _Timer(replies)
         deadline.on_extension(timer.extend)
         progress.on_member(partial(_tell, replies))
+        analyse = _analyser_for(*pickle.load(requests))
         gc.freeze()
         gc.set_threshold(50_000)
         reply: list[object] = []
         while True:
             _tell(replies, reply)
-            seconds, batch, progress.left_out = pickle.load(requests)
+            message = pickle.load(requests)
+            if isinstance(message[0], Plan):
+                # Another crawl has taken this process over.
+                analyse, reply = _analyser_for(*message), []
+                continue
+            seconds, batch, progress.left_out = message
             timer.start(seconds)
             reply = [r if isinstance(r, OSError) else _without_task(r) for r in analyse(batch)]
             _die_in(0)
     # The crawl is gone; an orderly exit would only complain about the closed pipe.
     os._exit(0)
+
+
+def _analyser_for(plan: Plan, staging: str) -> Analyser:
+    _limit_memory(plan)
+    return Analyser(plan, Staging(Path(staging)))
 
 
 def _tell(replies: BinaryIO, message: object) -> None:
@@ -88,7 +96,8 @@ class _Timer:
 
 def _limit_memory(plan: Plan) -> None:
     """Cap what a document can make a parser take, unless a user's own code runs here."""
-    is_ours = all(type(each).__module__.startswith("sitecomb.outputs") for each in plan.outputs)
+    ours = "sitecomb.outputs", "sitecomb.ranking"
+    is_ours = all(type(each).__module__.startswith(ours) for each in plan.outputs)
     if sys.platform == "linux" and is_ours:
         import resource
 

@@ -16,7 +16,7 @@ from sitecomb.rules.challenge import is_challenge
 
 REFUSALS = (429, 502, 503)
 # No further try could help, for any URL of the origin.
-FINAL = (Reason.CERTIFICATE, Reason.PRIVATE)
+FINAL = (Reason.CERTIFICATE, Reason.PRIVATE, Reason.SCOPE)
 # A transfer that must start over, as after a bad range, does so this often without losing a try.
 FREE_RESTARTS = 2
 _ON_PACE = ("retry-after", *headers.NAMES)

@@ -87,6 +87,7 @@ class Scheduler:
         self.interceptors: list[Interceptor] = []
         self.guards: list[RequestGuard] = []
         self.on_new_origin: Callable[[str], None] = lambda _origin: None
+        self.on_robots: Callable[[str, Robots], None] = lambda _origin, _robots: None
         # How long an origin may fail or ask for a pause, if less than --retries would allow.
         self.patience: Callable[[str], float] = lambda _origin: inf
         self.hosts: dict[str, Host] = {}
@@ -290,6 +291,8 @@ class Scheduler:
         """Take an origin's robots.txt. `elsewhere` is a host that has it and may not be asked."""
         queue, delay = self._origins[origin], robots.crawl_delay
         queue.robots, queue.robots_elsewhere = robots, elsewhere
+        if not elsewhere:
+            self.on_robots(origin, robots)
         queue.robots_expire, queue.awaits_robots = now + LIFETIME, False
         if delay > limits.LONGEST_RETRY_AFTER:
             detail = f"robots.txt asks for {show_duration(delay)} between requests"

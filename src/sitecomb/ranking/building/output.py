@@ -50,7 +50,7 @@ class SectionsToIndex(ContentOutput):
         if fetched is None:
             yield from self.without_body(content)
             return
-        reader, url = _Reader(), fetched.capture.url
+        reader, url = _Reader(content.fetched_at), fetched.capture.url
         if record := fetched.capture.record:
             title, declared = record.get("title"), record.get("language")
             if chunks := record.get(corpus.CHUNKS):
@@ -80,7 +80,8 @@ class SectionsToIndex(ContentOutput):
 class _Reader:
     """Gathers the sections and the links of one document."""
 
-    def __init__(self) -> None:
+    def __init__(self, fetched_at: str | None) -> None:
+        self._fetched_at = fetched_at
         self.texts: list[SectionText] = []
         self._links: set[tuple[str, str]] = set()
         self._outline = sections.Outline()
@@ -116,7 +117,16 @@ class _Reader:
         for number, (fragment, headings, text, is_start) in enumerate(self.texts):
             # A section's later parts are under its heading, and are not what that names.
             above, own = (headings[:-1], headings[-1:]) if is_start else (headings, [])
-            shown = [url + fragment, title, headings, text, stemmer, page, is_start]
+            shown = [
+                url + fragment,
+                title,
+                headings,
+                text,
+                stemmer,
+                page,
+                is_start,
+                self._fetched_at,
+            ]
             yield (
                 words.stems_in(" ".join(above), stemmer),
                 words.stems_in(" ".join(own), stemmer),

@@ -1,6 +1,5 @@
 """Writes the documents that the parsers have read into the index."""
 
-import hashlib
 import marshal
 from math import log2
 from pathlib import Path
@@ -43,7 +42,7 @@ class IndexWriter:
         """Take a document out, if it is there."""
         if url in self.catalog.entries:
             for each in (self._sections, self._pages):
-                each.delete_documents_by_term(schema.DOCUMENT, _key_of(url))
+                each.delete_documents_by_term(schema.DOCUMENT, schema.key_of(url))
             self.catalog.remove(url)
 
     def commit(self) -> None:
@@ -66,7 +65,7 @@ class IndexWriter:
         del self._sections, self._pages
 
     def _add(self, url: str, indexed: Indexed) -> None:
-        key = _key_of(url)
+        key = schema.key_of(url)
         for above, heading, body, forms, shown in indexed.sections:
             document = tantivy.Document()
             add = document.add_text
@@ -87,7 +86,3 @@ class IndexWriter:
         for name, value in ((schema.DOCUMENT, key), (schema.PAGE, page), (field, words)):
             document.add_text(name, value)
         self._pages.add_document(document)
-
-
-def _key_of(url: str) -> str:
-    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:24]
