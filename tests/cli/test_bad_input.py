@@ -26,7 +26,7 @@ import pytest
         (["--output", "\udcff", "--print-job"], "a job file is in UTF-8"),
         (["--output"], "'--output' requires an argument"),
         (["--dept", "1"], "--depth"),
-        (["ftp://127.0.0.1/"], "is not an http or https URL"),
+        (["gopher://127.0.0.1/"], "is not an http or https URL"),
         (["./notes"], "is a path, not a URL"),
     ],
 )
@@ -59,7 +59,7 @@ def test_a_list_given_as_a_url_is_not_looked_up_as_a_host(sitecomb):
     "arguments",
     [
         ["http://me:hunter2/x@127.0.0.1:1/"],
-        ["ftp://me:hunter2@127.0.0.1:1/"],
+        ["gopher://me:hunter2@127.0.0.1:1/"],
         ["me:hunter2@127.0.0.1:1"],
         ["--header", "hunter2"],
         ["--user", "hunter2"],

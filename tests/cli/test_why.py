@@ -114,7 +114,7 @@ def test_what_is_no_url_is_a_usage_error(site, sitecomb):
     site.page("/")
     sitecomb.get(site.url())
 
-    for typed in ("", "ftp://example.org/", "http://[", "/\udcff"):
+    for typed in ("", "gopher://example.org/", "http://[", "/\udcff"):
         assert why(sitecomb, typed, code=2) == []
 
 

@@ -97,7 +97,7 @@ def test_a_list_may_be_empty(text):
         ("name,url\nOne,<a>\nTwo,n/a", "line 3: column 2 holds something that is not a URL"),
         ("url,link\n,<a>", "line 2: column 1, which should hold the URLs, is empty"),
         ('name,url\n"One,<a>\nTwo,<b>', "line 2: this row cannot be read"),
-        ("name,url\nOne,ftp://h.test/", "line 2: 'ftp://h.test/' is not an http"),
+        ("name,url\nOne,gopher://h.test/", "line 2: 'gopher://h.test/' is not an http"),
         ('[\n{"url": "<a>"},\n', "line 3: this is not whole JSON"),
         ('{"url": "<a>"}\n{"size": 1}', "line 2: expected URLs, or objects"),
     ],

@@ -71,7 +71,7 @@ def test_its_defaults_and_numbers_reach_the_job(job_of):
         (["--print-errors", "maybe", "localhost"], "--print-errors: expected true or false"),
         (["--timeout-millis", "soon", "localhost"], "--timeout-millis: expected a whole number"),
         (["--depth", "1", "localhost"], "No such option"),
-        (["ftp://localhost"], "not an http or https URL"),
+        (["gopher://localhost"], "not an http or https URL"),
     ],
 )
 def test_bad_arguments_exit_with_1(gcrawler, arguments, cause):

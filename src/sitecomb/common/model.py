@@ -126,6 +126,8 @@ class Reason(Enum):
     UNSAFE = (Verdict.SKIPPED, "a link that may change the site, met while logged in")
     LOGOUT = (Verdict.SKIPPED, "a log-out link, met while logged in")
     LEAK = (Verdict.SKIPPED, "a link that would give a secret of the login to another site")
+    FOREIGN_FTP = (Verdict.SKIPPED, "on an FTP server that is not among the seeds")
+    DEAD_LINK = (Verdict.SKIPPED, "a symbolic link that leads in a circle, or nowhere")
     TRAP = (Verdict.SKIPPED, "cut by a trap rule (see --no-trap-rules)", True)
     REPEAT = (Verdict.SKIPPED, "left out by a trap rule, as further views of what was read")
     DEFERRED = (Verdict.SKIPPED, "perhaps only another view, so put off until the rest is read")
@@ -139,6 +141,7 @@ class Reason(Enum):
 
     MISSING = (Verdict.FAILED, "not found")
     FORBIDDEN = (Verdict.FAILED, "forbidden")
+    NO_ACCESS = (Verdict.FAILED, "on a file server, which does not let it be read", True)
     NOT_THE_FILE = (Verdict.FAILED, "answered with something else in place of the file", True)
     ERROR_PAGE = (Verdict.FAILED, "answered with an error page (if not, see --trust-changes)", True)
     NOT_GONE = (
@@ -154,6 +157,7 @@ class Reason(Enum):
     NETWORK = (Verdict.FAILED, "failed with a network error", True)
     TIMEOUT = (Verdict.FAILED, "timed out", True)
     CERTIFICATE = (Verdict.FAILED, "behind a certificate that cannot be trusted", True)
+    NO_SESSION = (Verdict.FAILED, "on an FTP server that cannot be used", True)
     HOST_DOWN = (Verdict.FAILED, "on a dead host", True)
     NO_ROBOTS = (Verdict.FAILED, "not fetched, as robots.txt cannot be read", True)
     BAD_REDIRECT = (Verdict.FAILED, "redirected without end or to nowhere", True)
@@ -174,13 +178,13 @@ class Reason(Enum):
 
 
 # These fail all of an origin's URLs at once, most of them untried.
-OUTAGES = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE)
+OUTAGES = (Reason.HOST_DOWN, Reason.NO_ROBOTS, Reason.CERTIFICATE, Reason.NO_SESSION)
 # Failures that a bad night can cause, and that say nothing of what the site holds.
 PASSING = (
     *OUTAGES,
     *(Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_ERROR, Reason.REFUSED, Reason.CHALLENGE),
     *(Reason.NOT_THE_FILE, Reason.ERROR_PAGE, Reason.NEEDS_LOGIN, Reason.LOGGED_OUT),
-    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP, Reason.GIVEN_UP, Reason.NOT_GONE),
+    *(Reason.BAD_REDIRECT, Reason.BAD_SITEMAP, Reason.GIVEN_UP, Reason.NOT_GONE, Reason.NO_ACCESS),
 )
 
 
@@ -288,6 +292,7 @@ class Head(NamedTuple):
     wire: Wire | None = None
     wants_password: bool = False  # it asks for one in a way that a repeat will now meet
     learned: tuple[tuple[str, str], ...] = ()  # `Secrets.learned`, for the parser processes
+    verdict: Problem | None = None  # what a file server's refusal means, in its own words
 
     def get(self, name: str) -> str:
         """The last value of a header, or an empty string."""

@@ -9,9 +9,11 @@ import re
 from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
-from ada_url import join_url
+from ada_url import URL, join_url
+
+from sitecomb.common import schemes
 
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
 _SESSION_IN_QUERY = re.compile(
@@ -34,22 +36,52 @@ _SIGNATURE = re.compile(r"(?:^|[&_-])(?:sig|signature|hmac)=", re.IGNORECASE)
 
 
 def resolve(base: str, reference: str) -> str | None:
-    """The http(s) URL that `reference` names, without fragment, user or password."""
+    """The URL that `reference` names, without fragment, user or password.
+
+    It is an http(s) URL, unless `base` is itself on a file server.
+    """
     try:
         url = join_url(base, reference).partition("#")[0]
     except ValueError:
         return None
     if not url.startswith(("http://", "https://")):
-        return None
+        return on_file_server(url) if base.startswith(schemes.FILE_SERVERS) else None
     if "@" in url:
         scheme, _, authority, rest = url.split("/", 3)
         url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
     return url
 
 
+def on_file_server(spelled: str) -> str | None:
+    """Return an FTP or WebDAV URL as its folder's listing would spell it, or None for any other.
+
+    The URL standard knows only one of those schemes, so all are read as if they were http.
+    """
+    name, _, rest = spelled.partition("://")
+    if f"{name.lower()}://" not in schemes.FILE_SERVERS:
+        return None
+    try:
+        parsed, usual = URL("http://" + rest), schemes.BY_NAME[name.lower()].port
+        # Each scheme drops its own usual port.
+        number = int(parsed.port or URL("https://" + rest).port or usual)
+    except ValueError:
+        return None
+    start = f"{name.lower()}://{parsed.hostname}{f':{number}' * (number != usual)}"
+    # RFC 1738 writes a path from the root with %2F, and may end it in a mode of transfer.
+    target = re.sub(r"(?i)(?<=\A/)(%2f)|;type=[aid]\Z", _slash_or_nothing, parsed.pathname)
+    segments = (target + parsed.search).split("/")
+    url = start + "/".join(quote(unquote_to_bytes(each), safe="") for each in segments)
+    # The functions below look for a path from the ninth character on.
+    return url if len(start) >= 8 else None
+
+
+def _slash_or_nothing(found: re.Match[str]) -> str:
+    return "/" if found[1] else ""
+
+
 def is_web(name: str) -> bool:
     """Whether a result is named by a URL, and not by a path on this machine."""
-    return name.startswith(("http://", "https://"))
+    return name.startswith(schemes.ALL)
 
 
 def identity(url: str, keep_empty_query: bool = False) -> str:
@@ -61,7 +93,7 @@ def identity(url: str, keep_empty_query: bool = False) -> str:
 
 def without_fragment(name: str) -> str:
     """Return the URL that a name in the frontier stands for. A local file's name stays whole."""
-    return name.partition("#")[0] if name.startswith(("http://", "https://")) else name
+    return name.partition("#")[0] if name.startswith(schemes.ALL) else name
 
 
 def without_tracking(url: str) -> str:
@@ -137,7 +169,7 @@ def host(url: str) -> str:
 
 def port(url: str) -> int:
     _, colon, stated = site(url).rpartition(":")
-    return int(stated) if colon and stated.isdecimal() else 443 if url.startswith("https:") else 80
+    return int(stated) if colon and stated.isdecimal() else schemes.of(url).port
 
 
 def path(url: str) -> str:

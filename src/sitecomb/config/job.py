@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from sitecomb import __version__
+from sitecomb.common import schemes, urls
 from sitecomb.common.errors import OptionError
 from sitecomb.common.units import parse_moment
 from sitecomb.config import options
@@ -296,7 +297,7 @@ class Job(Filters):
     user: str | None = _other(
         None,
         read_user,
-        "Log in to the seeds' site with HTTP Basic or Digest, or with the form of --login. "
+        "Log in to the seeds' site with HTTP Basic or Digest, FTP, or the form of --login. "
         "Without it, .netrc is read.",
         metavar="NAME:PASSWORD",
         is_secret=True,
@@ -330,7 +331,9 @@ class Job(Filters):
     ca_cert: Path | None = _other(
         None, _certificates, "Trust the PEM certificates in this file instead.", metavar="FILE"
     )
-    insecure: bool = _other(False, options.switch, "Do not verify certificates.")
+    insecure: bool = _other(
+        False, options.switch, "Do not verify certificates, and send a password over plain FTP."
+    )
     allow_private: bool = _other(
         False, options.switch, "Follow links from a public site to private addresses."
     )
@@ -425,6 +428,11 @@ class Job(Filters):
             no_challenge=self.auth_no_challenge,
             no_netrc=self.no_netrc,
         )
+
+    @cached_property
+    def file_servers(self) -> frozenset[str]:
+        """The origins of the FTP and WebDAV seeds."""
+        return frozenset(urls.origin(s) for s in self.seeds if s.startswith(schemes.FILE_SERVERS))
 
     @property
     def is_empty(self) -> bool:

@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 from sitecomb.common.errors import UsageError
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
 from sitecomb.config.headers import Header, by_origin
 from sitecomb.config.login_answers import LoginAnswers
 from sitecomb.config.secrets import Secrets, is_secret, label_of, labels_in
-from sitecomb.config.seeds import Login, split_seed
+from sitecomb.config.seeds import Login, require_http, split_seed
 from sitecomb.config.text_file import read_text
 
 _LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
@@ -58,7 +58,7 @@ class Logins:
         self.form = _form_login(login_page, user) if login_page and seeds else None
         self._session_domains = _domains_behind(self.form.url, seeds) if self.form else set()
         self._hosts = {urls.host(origin) for origin in origins}
-        self._is_all_plain = all(origin.startswith("http:") for origin in origins)
+        self._is_all_plain = not any(origin.startswith(schemes.ENCRYPTED) for origin in origins)
         self.origins = origins | set(map(_upgraded, origins))
         self.cookies = cookies.for_sites(self._hosts) if cookies else []
         self._domains = {cookie.domain for cookie in self.cookies}
@@ -77,12 +77,18 @@ class Logins:
         self._in_netrc = {} if user or no_netrc else _saved(others)
         passwords = {**(_typed(user, others) if user else self._in_netrc), **in_seeds}
         self.passwords = {_upgraded(origin): each for origin, each in passwords.items()} | passwords
+        for origin, each in passwords.items():
+            if origin.startswith(schemes.FTP) and re.search(
+                rb"[\0\r\n]", each.name + each.password
+            ):
+                raise UsageError(f"the login for {origin} has a line end, which FTP cannot send")
         self._typed = passwords.keys() - self._in_netrc.keys()
         # Anyone on the way could read a Basic password, and the site may want Digest or nothing.
         self.wait_for_challenge = {
             origin
             for origin in self.passwords
-            if origin.startswith("http:") and not (no_challenge or self.has_authorization(origin))
+            if origin.startswith(schemes.PLAIN_HTTP)
+            and not (no_challenge or self.has_authorization(origin))
         }
         self._cookie_names = {as_sent(cookie.name) for cookie in self.cookies} | {
             name for own in self.headers.values() for name, _ in _cookie_pairs(own)
@@ -139,6 +145,10 @@ class Logins:
             return True
         return not self._domains.isdisjoint(enclosing(urls.host(url)))
 
+    def can_act_at(self, url: str) -> bool:
+        """Whether a request could act in the user's name. On a file server, it only reads."""
+        return self.apply_to(url) and not url.startswith(schemes.FILE_SERVERS)
+
     def gives_secret_away(self, url: str) -> bool:
         """Whether the URL holds a secret, and leads to a site that the secret is not for."""
         if not (labels := labels_in(url)):
@@ -163,7 +173,7 @@ class Logins:
         """Left to themselves, cookies reach every port of their host, and http as well as https."""
         if urls.origin(url) in self.origins or (self.form and self.form.may_go_to(url)):
             return True
-        is_safe = self._is_all_plain or url.startswith("https:")
+        is_safe = self._is_all_plain or url.startswith(schemes.ENCRYPTED)
         return is_safe and urls.host(url) not in self._hosts
 
     def has_authorization(self, origin: str) -> bool:
@@ -245,6 +255,7 @@ def read_login_page(value: object) -> str:
     if _IS_A_LOGIN.fullmatch(typed := options.text(value)):
         raise ValueError("expected the URL of the login page; NAME:PASSWORD goes with --user")
     url, login = split_seed(typed)
+    require_http(url)
     if login:
         raise ValueError("give the name and password with --user or in .netrc, not in this URL")
     return url
@@ -341,7 +352,7 @@ def _saved(origins: set[str]) -> dict[str, Login]:
 
 
 def _upgraded(origin: str) -> str:
-    return f"https://{urls.site(origin)}"
+    return f"{schemes.of(origin).upgraded}://{urls.site(origin)}"
 
 
 def netrc_logins() -> dict[str, Login]:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from sitecomb.common import limits, urls
+from sitecomb.common import limits, schemes, urls
 from sitecomb.common.errors import OptionError, UsageError, without_typed_logins
 from sitecomb.config import text_file, url_lists
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
 _AUTHORITY = re.compile(r"(?:https?:[/\\]*)?([^/?#]*)", re.IGNORECASE)
-_LOGIN = re.compile(r"(https?://)([^/?#\t\n\r]*)@", re.IGNORECASE)
+_LOGIN = re.compile(rf"({'|'.join(schemes.ALL)})([^/?#\t\n\r]*)@", re.IGNORECASE)
+_FOR_RCLONE = ("sftp", "scp", "ssh", "rsync", "s3")
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+")
 
 
@@ -38,6 +39,13 @@ def split_seed(typed: str) -> tuple[str, Login | None]:
     return url, Login(name, password) if name or password else None
 
 
+def require_http(url: str) -> str:
+    """Return the URL of an option for which a file server makes no sense."""
+    if url.startswith(schemes.FILE_SERVERS):
+        raise ValueError(f"{url[:200]!r} is not an http or https URL")
+    return url
+
+
 def _whole_url(spelled: str) -> str:
     match = _AUTHORITY.match(spelled)
     authority = match[1] if match else ""
@@ -48,11 +56,13 @@ def _whole_url(spelled: str) -> str:
 
     if "@" in authority:
         raise refusal("is not a URL; one with a login starts with https:// or http://")
-    if re.search(r"[\t\n\r]|\shttps?://", spelled):
+    if re.search(r"[\t\n\r]|\s(?:http|ftp|dav)s?://", spelled):
         raise refusal("is not one URL")
     if scheme := _SCHEME.match(spelled):
-        if scheme[1].lower() not in ("http", "https"):
-            raise refusal("is not an http or https URL")
+        if scheme[1].lower() in _FOR_RCLONE:
+            raise refusal("cannot be crawled; for SFTP and S3 use rclone, and for rsync use rsync")
+        if scheme[1].lower() not in schemes.BY_NAME:
+            raise refusal("is not an http or https URL, nor one of ftp, ftps, dav or davs")
     elif spelled.startswith("//"):
         spelled = "https:" + spelled
     elif spelled.startswith(("/", "\\", "~", ".")):
@@ -61,7 +71,7 @@ def _whole_url(spelled: str) -> str:
         raise refusal("is not a URL: the colon is missing")
     else:
         spelled = ("http://" if _ADDRESS_OR_PORT.fullmatch(authority) else "https://") + spelled
-    url = urls.resolve("about:blank", spelled)
+    url = urls.resolve("about:blank", spelled) or urls.on_file_server(spelled)
     if url is None or not _HOST_NAME.fullmatch(urls.host(url)):
         advice = "; in a password, write / ? # as %2F %3F %23" if "@" in spelled else ""
         raise refusal(f"is not a URL{advice}")

@@ -168,7 +168,7 @@ class Pass:
         state, seeds = self._state, self._job.seeds
         # A link that is always broken hides nothing, and must not hold result files back for ever.
         lasting = (Reason.HTTP_ERROR, Reason.TIMEOUT, Reason.NETWORK, Reason.NOT_THE_FILE)
-        failed = self._frontier.ended_as(*lasting, limit=_FAILURES_REMEMBERED)
+        failed = self._frontier.ended_as(*lasting, Reason.NO_ACCESS, limit=_FAILURES_REMEMBERED)
         is_known = bool(seeds and state.known_on(urls.origin(seeds[0]), 1))
         dead = self._handed_on(notes.DEAD_BEFORE) | known_failures.dead_links(state)
         slow = self._handed_on(notes.TOO_SLOW_BEFORE) | long_downloads.too_slow(state)

@@ -77,7 +77,7 @@ class PassTotals:
             ]
             for reason in reasons
             if (_is_a_miss(reason) and reasons[reason] > reported[reason])
-            or reason in (Reason.MAX_BYTES, Reason.NO_SITEMAP)
+            or reason in (Reason.MAX_BYTES, Reason.NO_SITEMAP, Reason.FOREIGN_FTP, Reason.DEAD_LINK)
             or (reason is Reason.NO_TEXT and seeds[reason])
         }
         unchanged, shells = frontier.count_unchanged(), frontier.count_shells()

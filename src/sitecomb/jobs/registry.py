@@ -24,12 +24,15 @@ OUTPUTS = {
     "check": "sitecomb.outputs.check.output:Check",
     "archive": "sitecomb.outputs.archive.output:Archive",
 }
+# These are about links and HTTP messages, which a file server does not have.
+_NOT_FOR_FILE_SERVERS = ("map", "check", "archive")
 # Each is imported only if the job asks for it. They are installed in this order.
 FEATURES: dict[str, Callable[[Job], object]] = {
     "sitecomb.refresh.feature:Refresh": lambda job: True,
     "sitecomb.applications.feature:KnownApplications": lambda job: True,
     "sitecomb.features.cluster.feature:Cluster": lambda job: isinstance(job.state, DatabaseUrl),
     "sitecomb.features.languages.feature:Languages": lambda job: job.language,
+    "sitecomb.features.file_servers.feature:FileServers": lambda job: job.file_servers,
     "sitecomb.features.sitemaps.feature:Sitemaps": lambda job: job.reads_sitemaps,
     "sitecomb.features.logged_in.feature:LoggedIn": lambda job: job.logins,
     "sitecomb.features.login.feature:LoggingIn": lambda job: job.logins.form,
@@ -64,6 +67,8 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
     check_apart(places)
     if job.paths and job.state and not takes_a_site_folder(outputs):
         raise OptionError("state", "local files are read afresh each time, with no state")
+    if job.file_servers:
+        _check_file_servers(job, outputs)
     for output in outputs:
         output.check_job(job, outputs)
         if job.paths and not output.local_input:
@@ -72,6 +77,17 @@ def job_for(outputs: Sequence[Output], **values: Any) -> Job:
         if os.path.realpath(place) in map(os.path.realpath, job.paths):
             raise OptionError("output", f"{place} is also a file to search")
     return job
+
+
+def _check_file_servers(job: Job, outputs: Sequence[Output]) -> None:
+    server = min(job.file_servers)
+    for output in outputs:
+        if output.name in _NOT_FOR_FILE_SERVERS:
+            problem = f"{output.name} takes web sites; for {server}, use list, get, grep or text"
+            raise OptionError("seeds", problem)
+    for key in ("render", "sitemaps", "login", "convert_links"):
+        if any(getattr(each, key, None) for each in (job, *outputs)):
+            raise OptionError(key, f"it is for web sites, and {server} is a file server")
 
 
 def check_apart(places: Sequence[Path]) -> None:

@@ -237,7 +237,7 @@ def _lines(
     lines: list[str] = []
     for hop, found in references.items():
         if found:
-            lines += resolve_all(found, base, encoding, hop.value)
+            lines += resolve_all(found, base, encoding, hop.value, ftp=hop is Hop.LINK)
     return lines
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote
 
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 
 _PLAIN_PATH = re.compile(r"(/|(?:\.\./)*)(\w[\w.-]*(?:/\w[\w.-]*)*/?)", re.ASCII)
 _BLANK = "".join(map(chr, range(0x21)))
@@ -42,14 +42,17 @@ _plain_paths = _PlainPaths()
 
 
 def resolve_all(
-    references: Iterable[str], base: str, encoding: str | None, prefix: str = ""
+    references: Iterable[str], base: str, encoding: str | None, prefix: str = "", ftp: bool = False
 ) -> list[str]:
-    """The http(s) URL of each reference, once, after `prefix`. `encoding` is the page's."""
+    """The http(s) URL of each reference, once, after `prefix`, and with `ftp` those URLs too.
+
+    `encoding` is the page's.
+    """
     above = _ancestors(prefix, urls.folder(base))
     found = [
         above[parts[0]] + parts[1]
         if (parts := _plain_paths[reference])
-        else reference and _resolve(reference, base, encoding, prefix)
+        else reference and _resolve(reference, base, encoding, prefix, ftp)
         for reference in references
     ]
     return list(dict.fromkeys(filter(None, found)))
@@ -69,7 +72,7 @@ def _ancestors(prefix: str, folder: str) -> list[str]:
     return [by_end[end] for end in ends]
 
 
-def _resolve(reference: str, base: str, encoding: str | None, prefix: str) -> str | None:
+def _resolve(reference: str, base: str, encoding: str | None, prefix: str, ftp: bool) -> str | None:
     reference = reference.strip(_BLANK)
     if not reference or reference.startswith("data:"):
         return None
@@ -77,6 +80,8 @@ def _resolve(reference: str, base: str, encoding: str | None, prefix: str) -> st
         reference = _with_query_in(encoding, reference)
     if reference.startswith(("http://", "https://")) and len(reference) <= _WORTH_REMEMBERING:
         url = _absolute(reference)
+    elif ftp and reference[:7].lower().startswith(schemes.FTP):
+        url = urls.on_file_server(reference)
     else:
         url = urls.resolve(base, reference)
     return url and prefix + url

@@ -11,6 +11,7 @@ from sitecomb.listings.reading import Entry, Listing
 from sitecomb.net import headers
 
 _ROOT = "ListBucketResult"
+_NO_NEXT_PAGE = "the bucket has more keys, but the server does not give the next page"
 _POSITION = ("marker", "continuation-token", "start-after")
 _MODIFIED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|\+00:?00)")
 # S3 writes a key's control codes as references that XML forbids. They pass through the parser
@@ -60,7 +61,7 @@ def read_bucket(body: bytes, url: str) -> Listing | None:
             entries.setdefault(entry.url, entry)
     is_truncated = result.fields.get("IsTruncated", "").strip().lower() == "true"
     more = _next_page(url, result) if is_truncated else ()
-    return Listing(tuple(entries.values()), more, True, is_cut_short=is_truncated and not more)
+    return Listing(tuple(entries.values()), more, True, _NO_NEXT_PAGE * (is_truncated and not more))
 
 
 def is_malformed(body: bytes) -> bool:
@@ -198,7 +199,7 @@ def read_container(body: bytes, url: str) -> Listing | None:
     # A cache that ignores the query sends the first page again and again.
     is_stuck = bool(marker) and marker == asked.get("marker")
     more = (_with_parameters(url, {"marker": marker}),) if marker and not is_stuck else ()
-    return Listing(tuple(entries.values()), more, True, is_cut_short=is_stuck)
+    return Listing(tuple(entries.values()), more, True, _NO_NEXT_PAGE * is_stuck)
 
 
 def _parse_container(body: bytes) -> _Container:

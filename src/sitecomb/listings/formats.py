@@ -2,7 +2,7 @@
 
 import re
 
-from sitecomb.common import media, urls
+from sitecomb.common import media, schemes, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Head, Task
 
@@ -30,6 +30,9 @@ _ROOT = re.compile(
 
 def identify(kind: FileType, task: Task, head: Head, start: bytes | None) -> FileType | None:
     """Return a listing's type in place of `kind`, or None if the first bytes are needed."""
+    if task.url.startswith(schemes.FILE_SERVERS):
+        is_folder = urls.without_fragment(task.url).endswith("/")
+        return kind if not is_folder else JSON if task.url.startswith(schemes.FTP) else XML
     name = urls.name(task.url)
     # A bucket's name, such as `data.example.org`, may pass for that of a file.
     is_xml = kind.extension == "xml" or head.get("content-type").startswith(

@@ -42,7 +42,7 @@ class Listing:
     entries: tuple[Entry, ...]
     more: tuple[str, ...]
     generated: bool
-    is_cut_short: bool = False  # there are more entries, and no way to ask for them
+    gap: str = ""  # why there may be more entries, with no way to ask for them
 
 
 def read_listing(document: Document, url: str, base: str) -> Listing | None:

@@ -9,7 +9,8 @@ import select
 import socket
 import sys
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -18,13 +19,13 @@ from time import perf_counter
 import pycurl
 from pycurl import CSELECT_IN, CSELECT_OUT, POLL_IN, POLL_OUT
 
-from sitecomb.common import urls
-from sitecomb.common.model import Problem
+from sitecomb.common import schemes, urls
+from sitecomb.common.model import Problem, Reason
 from sitecomb.config.job import Job
 from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.pacing import Bandwidth
-from sitecomb.net.request import Request
+from sitecomb.net.request import HANDSHAKE, Request
 from sitecomb.net.routes import Routes
 from sitecomb.net.transfer import Listener, Transcript, Transfer
 from sitecomb.net.trust import Trust
@@ -44,11 +45,13 @@ class Fetcher:
         self._guard = guard
         self._bandwidth = Bandwidth(job.bandwidth) if job.bandwidth else None
         self._credentials = Credentials(job)
-        self._routes = Routes(job.proxy) or None
+        self._ftp_servers = {each for each in job.file_servers if each.startswith(schemes.FTP)}
+        self._routes = Routes(job.proxy, with_ftp=bool(self._ftp_servers)) or None
         transcript = Transcript(job, self._credentials) if transcribes else None
-        self._new_transfer = partial(
-            Transfer, job, guard, self._bandwidth, self._credentials, transcript
-        )
+        parts = job, guard, self._bandwidth, self._credentials, transcript
+        self._new_transfer = {
+            protocol: partial(kind, *parts) for protocol, kind in _kinds_of_transfer(job).items()
+        }
         self._unreached: set[str] = set()
         self.trust = Trust(job)
         self._poller = Poller()
@@ -63,20 +66,24 @@ class Fetcher:
         self._timer = inf
         self._watched_at = perf_counter()
         self._ready: deque[tuple[int, int]] = deque()
-        self._idle: list[Transfer] = []
+        self._idle = defaultdict[str, list[Transfer]](list)  # by protocol
         self._active: dict[pycurl.Curl, Transfer] = {}
         self._paused: deque[Transfer] = deque()
         self._barred: deque[tuple[Listener, Problem]] = deque()
 
     def start(self, request: Request, listener: Listener) -> None:
+        scheme = schemes.of(request.url)
+        if scheme.protocol == "ftp" and (problem := self._refusal_of_ftp(request)):
+            self._bar(listener, problem)
+            return
         route = self._routes.of(request.url) if self._routes is not None else None
         if problem := self._guard.refusal(request.url, is_proxied=bool(route)):
-            self._barred.append((listener, problem))
-            self.wake()
+            self._bar(listener, problem)
             return
-        transfer = self._idle.pop() if self._idle else self._new_transfer()
+        idle = self._idle[scheme.protocol]
+        transfer = idle.pop() if idle else self._new_transfer[scheme.protocol]()
         transfer.use(route)
-        if request.url.startswith("https:") or (route and route.proxy.scheme == "https"):
+        if scheme.carrier != "http" or (route and route.proxy.scheme == "https"):
             transfer.verify_with(self.trust)
             if self.trust.has_intermediates(origin := urls.origin(request.url)):
                 transfer.complete_chain(self.trust, origin)
@@ -137,10 +144,22 @@ class Fetcher:
 
     def close(self) -> None:
         self.drop_all()
-        for transfer in self._idle:
+        for transfer in (each for idle in self._idle.values() for each in idle):
             transfer.curl.close()
         for resource in (self._multi, self.trust, self._wake_reader, self._wake_writer):
             resource.close()
+
+    def _refusal_of_ftp(self, request: Request) -> Problem | None:
+        if urls.origin(request.url) not in self._ftp_servers:
+            return Problem(Reason.FOREIGN_FTP)
+        if request.method == HANDSHAKE:
+            # libcurl would go on to log in, to a server that it has not verified.
+            return Problem(Reason.CERTIFICATE, "an FTP server's certificates are not fetched")
+        return None
+
+    def _bar(self, listener: Listener, problem: Problem) -> None:
+        self._barred.append((listener, problem))
+        self.wake()
 
     def _collect(self) -> None:
         while self._barred:
@@ -148,12 +167,19 @@ class Fetcher:
             listener.on_end(problem, perf_counter())
         _, finished, failed = self._multi.info_read()
         for curl in finished:
-            self._end(self._active[curl], None)
+            self._end_step(self._active[curl], 0, "")
         for curl, code, message in failed:
             transfer = self._active[curl]
             if code in _UNREACHED:
                 self._unreached.add(urls.origin(transfer.url))
-            self._end(transfer, transfer.problem(code, message))
+            self._end_step(transfer, code, message)
+
+    def _end_step(self, transfer: Transfer, code: int, message: str) -> None:
+        if transfer.has_next_step(code, message):
+            self._multi.remove_handle(transfer.curl)
+            self._multi.add_handle(transfer.curl)
+        else:
+            self._end(transfer, transfer.problem(code, message) if code else None)
 
     def _end(self, transfer: Transfer, problem: Problem | None) -> None:
         self._multi.remove_handle(transfer.curl)
@@ -167,7 +193,7 @@ class Fetcher:
 
     def _put_away(self, transfer: Transfer) -> None:
         if transfer.is_reusable:
-            self._idle.append(transfer)
+            self._idle[transfer.protocol].append(transfer)
         else:
             transfer.curl.close()
 
@@ -199,6 +225,17 @@ class Fetcher:
 
     def _set_timer(self, milliseconds: int) -> None:
         self._timer = inf if milliseconds < 0 else perf_counter() + milliseconds / 1000
+
+
+def _kinds_of_transfer(job: Job) -> dict[str, Callable[..., Transfer]]:
+    """Return them by protocol. Those for file servers are imported only if the job has any."""
+    if not job.file_servers:
+        return {"http": Transfer}
+    from sitecomb.net.ftp.transfer import FtpTransfer, servers_of
+    from sitecomb.net.webdav import DavTransfer
+
+    ftp, dav = partial(FtpTransfer, servers_of(job)), partial(DavTransfer, set(job.seeds))
+    return {"http": Transfer, "ftp": ftp, "dav": dav}
 
 
 def most_transfers() -> int:

@@ -1,6 +1,7 @@
 """Reading the response headers that have a grammar of their own."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.message import Message
@@ -59,9 +60,16 @@ def retry_after(head: Head, now: float) -> float | None:
     return None if until is None else max(0.0, until - (timestamp(head.get("date")) or now))
 
 
-def location(head: Head, url: str) -> str | None:
-    """The target as given, with raw bytes percent-encoded once."""
-    return _target(head.get("location"), url)
+def location(head: Head, url: str, file_servers: Collection[str] = ()) -> str | None:
+    """The target as given, with raw bytes percent-encoded once.
+
+    From a web site, it is on a file server only if that is one of these origins.
+    """
+    given = head.get("location")
+    if (target := _target(given, url)) or not file_servers:
+        return target
+    target = urls.on_file_server(quote(given.encode("latin-1"), safe=_ASCII))
+    return target if target and urls.origin(target) in file_servers else None
 
 
 def refresh(head: Head, url: str) -> str | None:

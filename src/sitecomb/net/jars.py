@@ -9,7 +9,7 @@ from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 from sitecomb.config.cookies import Cookie, as_sent, enclosing
 
 # As in browsers. Neither applies to the user's own cookies.
@@ -80,7 +80,7 @@ _enclosing = lru_cache(maxsize=4096)(enclosing)
 
 
 def _is_secure(url: str) -> bool:
-    return url.startswith("https:") or urls.host(url) in _LOOPBACK
+    return url.startswith(schemes.ENCRYPTED) or urls.host(url) in _LOOPBACK
 
 
 def _is_within(path: str, folder: str) -> bool:

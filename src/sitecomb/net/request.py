@@ -17,6 +17,7 @@ class Request(NamedTuple):
     # It gets a new connection, which cannot have gone stale, and the cookies it earns are secrets.
     logs_in: bool = False
     is_anonymous: bool = False  # it carries no cookie and no header that may be a secret
+    may_be_absent: bool = False  # if it is refused, it is not worth finding out why
 
     @property
     def verb(self) -> str:
@@ -28,6 +29,11 @@ class Request(NamedTuple):
         if self.method == "GET" or self.verb == "HEAD":
             return False
         return self.body is not None or self.method in ("POST", "PUT", "PATCH")
+
+    def get(self, header: str) -> str:
+        """Return a header's value, or an empty string. `header` is a name in lower case."""
+        pairs = (line.decode("latin-1").partition(":") for line in self.headers)
+        return next((value.strip() for name, _, value in pairs if name.lower() == header), "")
 
     def has(self, header: str) -> bool:
         """`header` is a name in lower case."""

@@ -12,7 +12,7 @@ from math import inf
 
 import pycurl
 
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 from sitecomb.common.errors import CrawlError, UsageError
 from sitecomb.common.model import Head, Problem, Reason
 from sitecomb.config.proxy import DIRECT, Proxy, parse_proxy
@@ -39,13 +39,13 @@ class Route:
 
     def forwards(self, url: str) -> bool:
         """Whether the proxy reads the request, and is no mere tunnel."""
-        return url.startswith("http:") and self.proxy.scheme.startswith("http")
+        return url.startswith(schemes.PLAIN_HTTP) and self.proxy.scheme.startswith("http")
 
     def own_answer(self, url: str, head: Head, now: float) -> Problem | None:
         """The problem, if this is the proxy's error page and not the site's."""
         if head.status >= 400 and self.forwards(url) and _is_from_proxy(head):
             return self._answered(head.status, url, now)
-        self._worked(now)
+        self.worked(now)
         return None
 
     def no_connection(
@@ -60,7 +60,7 @@ class Route:
         if (socks := curl.getinfo(pycurl.PROXY_ERROR)) in _SOCKS_LOGIN:
             return self._broken(self._login_fault, now)
         if socks in _SOCKS_REPLIES:
-            self._worked(now)
+            self.worked(now)
             return Problem(Reason.NETWORK, f"{self._name} could not reach {urls.site(url)}")
         if code in _UNREACHED and not curl.getinfo(pycurl.CONNECT_TIME):
             return self._broken(f"cannot be reached: {message.rpartition(' ms: ')[2]}", now)
@@ -82,11 +82,12 @@ class Route:
     def _answered(self, status: int, url: str, now: float) -> Problem:
         if status in (401, 407):
             return self._broken(self._login_fault, now)
-        self._worked(now)
+        self.worked(now)
         what = "refused to go to" if status < 500 else "could not reach"
         return Problem(Reason.NETWORK, f"{self._name} {what} {urls.site(url)}: HTTP {status}")
 
-    def _worked(self, now: float) -> None:
+    def worked(self, now: float) -> None:
+        """Note that the proxy has carried a request."""
         self._first_worked, self._failing_since = min(self._first_worked, now), inf
 
     def _broken(self, fault: str, now: float) -> Problem:
@@ -100,15 +101,16 @@ class Route:
 
 
 class Routes:
-    def __init__(self, proxy: str | None) -> None:
+    def __init__(self, proxy: str | None, *, with_ftp: bool = False) -> None:
         """`proxy` is the job's. It takes everything, whatever no_proxy says."""
         self._exempt: list[str] = []
         self._by_scheme: dict[str, Route | None]
+        names = ("http", "https", *["ftp", "ftps"] * with_ftp)
         if proxy:
             route = None if proxy == DIRECT else Route(parse_proxy(proxy), None)
-            self._by_scheme = {"http": route, "https": route}
+            self._by_scheme = dict.fromkeys(names, route)
         else:
-            self._by_scheme = {scheme: _from_environment(scheme) for scheme in ("http", "https")}
+            self._by_scheme = {scheme: _from_environment(scheme) for scheme in names}
             self._exempt = _variable("no_proxy")[1].lower().replace(",", " ").split()
         self._of_origin = lru_cache(maxsize=4096)(self._choose)
 
@@ -121,7 +123,7 @@ class Routes:
     def _choose(self, origin: str) -> Route | None:
         if any(_exempts(entry, origin) for entry in self._exempt):
             return None
-        return self._by_scheme[origin.partition(":")[0]]
+        return self._by_scheme[schemes.of(origin).carrier]
 
 
 def go_through(curl: pycurl.Curl, route: Route | None) -> None:

@@ -29,7 +29,7 @@ _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BA
 _FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
 _ADDRESS_LIFETIME = 1_800
-_ABORT = 0
+ABORT = 0  # what a callback returns to end its transfer
 _SOCKET_BAD = -1
 
 
@@ -89,6 +89,9 @@ class _Socket(socket.socket):
 
 
 class Transfer:
+    """Speaks HTTP. The transfers for other protocols build on it."""
+
+    protocol = "http"
     listener: Listener
 
     def __init__(
@@ -117,7 +120,7 @@ class Transfer:
         curl.setopt(pycurl.NOPROXY, "")
         curl.setopt(pycurl.DNS_CACHE_TIMEOUT, _ADDRESS_LIFETIME)
         curl.setopt(pycurl.USERAGENT, job.user_agent.encode())
-        curl.setopt(pycurl.CONNECTTIMEOUT_MS, _milliseconds(job.connect_timeout or job.timeout))
+        curl.setopt(pycurl.CONNECTTIMEOUT_MS, milliseconds(job.connect_timeout or job.timeout))
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
         # It sizes the HTTP/2 window. A paused stream would otherwise go on arriving, into memory.
         curl.setopt(pycurl.MAX_RECV_SPEED_LARGE, min(2 * (job.bandwidth or 0), 1 << 40))
@@ -125,7 +128,7 @@ class Transfer:
         curl.setopt(pycurl.PREREQFUNCTION, self._guarded(self._sending, pycurl.PREREQFUNC_ABORT))
         # The head is parsed once, when the body starts, to spare a Python call for each line.
         curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
-        curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, _ABORT))
+        curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._write, ABORT))
 
     def verify_with(self, trust: Trust) -> None:
         """It is put off until TLS is needed, as the system's store must be read for it."""
@@ -143,7 +146,7 @@ class Transfer:
             self._route = route
             go_through(self.curl, route)
 
-    def prepare(self, request: Request, listener: Listener) -> None:
+    def _begin(self, request: Request, listener: Listener) -> None:
         self.listener = listener
         self._request = request
         self.url = request.url
@@ -154,6 +157,9 @@ class Transfer:
         self._mark: float | None = None
         self._since_mark = 0
         self._header_lines.clear()
+
+    def prepare(self, request: Request, listener: Listener) -> None:
+        self._begin(request, listener)
         self._challenge = self._credentials.challenge_for(request.url)
         address = self._credentials.address(request.url)
         self.curl.setopt(pycurl.URL, address)
@@ -172,6 +178,10 @@ class Transfer:
         if request.logs_in:
             self.is_reusable = False
             self.curl.setopt(pycurl.FRESH_CONNECT, True)
+
+    def has_next_step(self, code: int, message: str) -> bool:
+        """Take the end of libcurl's work, and say whether the handle is set up for more."""
+        return False
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
@@ -287,7 +297,7 @@ class Transfer:
     def _write(self, data: bytes) -> int | None:
         if not self._head_given and not self._give_head(perf_counter()):
             self._stopped = True
-            return _ABORT
+            return ABORT
         if self._bandwidth:
             now = perf_counter()
             if self._bandwidth.opens_at > now:
@@ -298,7 +308,7 @@ class Transfer:
         if self.listener.on_data(data):
             return None
         self._stopped = True
-        return _ABORT
+        return ABORT
 
     def _give_head(self, now: float) -> bool:
         self._head_given = True
@@ -338,5 +348,5 @@ def _field(line: bytes) -> tuple[str, str] | None:
     return (name.lower(), value.strip(" \t\r\n")) if name and colon else None
 
 
-def _milliseconds(seconds: float) -> int:
+def milliseconds(seconds: float) -> int:
     return min(max(1, round(seconds * 1000)), 2**31 - 1)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-from sitecomb.common import media, urls
+from sitecomb.common import media, schemes, urls
 from sitecomb.common.model import Hop, Role
 from sitecomb.config.job import Job
 
@@ -61,6 +61,7 @@ class Scope:
         if url in self:
             return Role.PAGE
         near = urls.site(url) == urls.site(source)
+        near = near or (url.startswith(schemes.FTP) and self.is_home(url))
         if hop in (Hop.EMBED, Hop.FRAME):
             return Role.ASSET if near or self._external in ("assets", "files") else Role.OUTSIDE
         is_file = hop is Hop.FILE or media.may_name_file(urls.name(url))

@@ -140,7 +140,7 @@ class Selection:
             return Reason.SKIP
         if self._with_secrets is not None and self._with_secrets.gives_secret_away(url):
             return Reason.LEAK
-        if self._logins is not None and logs_out(url) and self._logins.apply_to(url):
+        if self._logins is not None and logs_out(url) and self._logins.can_act_at(url):
             return Reason.LOGOUT
         if self._follow and not self._follow.match(url):
             return Reason.FOLLOW

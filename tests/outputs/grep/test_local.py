@@ -58,7 +58,7 @@ def test_the_output_of_get_is_shown_by_its_urls_without_a_request(sitecomb, site
 )
 def test_a_path_that_does_not_exist_is_an_error(sitecomb, path):
     # The URL makes it a usage error even if the path were taken for a host, so none is looked up.
-    run = sitecomb("grep", "needle", path, "ftp://127.0.0.1/")
+    run = sitecomb("grep", "needle", path, "gopher://127.0.0.1/")
 
     assert run.code == 2
     assert f"{path}: no such file or folder" in run.err

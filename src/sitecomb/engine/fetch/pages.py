@@ -219,6 +219,8 @@ class PageHandler(TaskHandler):
             return self._redirect(download.pending, task, head)
         if wanted is None and head.status < 300 and policy.needs_no_file(task):
             return Outcome(task, Reason.CHECKED, f"HTTP {head.status}")
+        if head.verdict:
+            return Outcome(task, *head.verdict)
         if wanted is None:
             reason = _VERDICTS.get(head.status, Reason.HTTP_ERROR)
             return Outcome(task, reason, f"HTTP {head.status}{_unsupported_login(head)}")
@@ -240,7 +242,7 @@ class PageHandler(TaskHandler):
 
     def _redirect(self, pending: PendingRequest, task: Task, head: Head) -> Outcome | None:
         """Make the target a task, or follow it at once if it is the same URL or a file's mirror."""
-        target = headers.location(head, pending.url)
+        target = headers.location(head, pending.url, self.plan.job.file_servers)
         if target is None:
             given = re.sub(r"//[^/]*@", "//", head.get("location")[: limits.URL_LENGTH])
             detail = f"HTTP {head.status} to {given[:200] or 'nowhere'}"

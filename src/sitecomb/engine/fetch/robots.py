@@ -33,7 +33,7 @@ class RobotsHandler(Handler):
     is_urgent = True
 
     def start(self, pending: PendingRequest) -> Exchange:
-        request = Request(pending.url, _AS_IT_IS)
+        request = Request(pending.url, _AS_IT_IS, may_be_absent=True)
         return Exchange(pending, request, self.job.timeout, limits.ROBOTS_BYTES)
 
     def take(self, exchange: Exchange, now: float) -> None:

@@ -17,13 +17,12 @@ from sitecomb.common.model import (
     Verdict,
 )
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.extract.fetched import Body, Fetched
+from sitecomb.extract.fetched import Fetched
 from sitecomb.links import bundles, html, link_limit, playlists, referrer_policy, scripts, shell
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.listings import formats
-from sitecomb.listings.autoindex import read_autoindex
-from sitecomb.listings.bucket import is_malformed, read_bucket, read_container
+from sitecomb.listings.data import read_data_listing
 from sitecomb.listings.reading import Entry, Listing, read_listing
 from sitecomb.net import headers
 from sitecomb.rules import signs, traps, variants
@@ -110,27 +109,15 @@ def data_listing(document: Document, fetched: Fetched) -> tuple[Document | None,
     """Read a listing in XML or JSON. With a problem, the document has what could be read."""
     url = fetched.capture.url
     try:
-        listing = _read_data_listing(fetched.body, url)
+        listing = read_data_listing(fetched.body.read(), fetched.body.start, url)
     except ValueError as error:
         return None, Problem(Reason.UNREADABLE, str(error))
     if listing is None:
         return document._replace(type=document.type._replace(family="")), None
     document = _as_listing(document, listing, url)
-    if not listing.is_cut_short:
+    if not listing.gap:
         return document, None
-    detail = "the bucket has more keys, but the server does not give the next page"
-    return document._replace(etag=None, last_modified=None), Problem(Reason.UNREADABLE, detail)
-
-
-def _read_data_listing(body: Body, url: str) -> Listing | None:
-    if b"<EnumerationResults" in body.start:
-        return read_container(body.read(), url)
-    if b"<ListBucketResult" not in body.start:
-        return read_autoindex(body.read(), url)
-    listing = read_bucket(body.read(), url)
-    if listing is None and is_malformed(body.read()):
-        raise ValueError("the bucket's listing is not well-formed XML")
-    return listing
+    return document._replace(etag=None, last_modified=None), Problem(Reason.UNREADABLE, listing.gap)
 
 
 def page(document: Document, fetched: Fetched, plan: Plan) -> Document:

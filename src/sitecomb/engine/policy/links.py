@@ -6,7 +6,7 @@ That does not depend on their order, so neither does the set of pages crawled.
 
 from typing import NamedTuple
 
-from sitecomb.common import limits, media, urls
+from sitecomb.common import limits, media, schemes, urls
 from sitecomb.common.model import Document, Facts, Hop, Reason, Role
 from sitecomb.engine.policy import guesses
 from sitecomb.engine.policy.plan import Plan
@@ -200,7 +200,8 @@ class LinkPolicy:
             return Role.TRAPPED if is_trap else role
         if hop is Hop.FOLDER:
             return role
-        if not self._opens_listed_pages:
+        # A file server lists all that it has, so its pages can lead to nothing more.
+        if not self._opens_listed_pages or url.startswith(schemes.FILE_SERVERS):
             return Role.LISTED
         name = urls.name(url)
         may_be_page = media.names_page(name) or (self._seeks_pages and not media.extension(name))

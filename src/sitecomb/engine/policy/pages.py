@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from math import inf
 
 from sitecomb import documents
-from sitecomb.common import limits, media, urls
+from sitecomb.common import limits, media, schemes, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import (
     NOT_UNPACKED,
@@ -96,6 +96,8 @@ class PagePolicy(TaskPolicy):
 
     def bars(self, task: Task) -> Reason | None:
         """Say why the URL may not be requested at all, if it may not."""
+        if task.url.startswith(schemes.FTP) and urls.origin(task.url) not in self.job.file_servers:
+            return Reason.FOREIGN_FTP
         if task.role is Role.OUTSIDE:
             return Reason.SCOPE
         if task.role is not Role.SEED and (refusal := self.refuses_request(task.url, task.role)):

@@ -16,7 +16,7 @@ from sitecomb.rules.challenge import is_challenge
 
 REFUSALS = (429, 502, 503)
 # No further try could help, for any URL of the origin.
-FINAL = (Reason.CERTIFICATE, Reason.PRIVATE, Reason.SCOPE)
+FINAL = (Reason.CERTIFICATE, Reason.PRIVATE, Reason.SCOPE, Reason.NO_SESSION)
 # A transfer that must start over, as after a bad range, does so this often without losing a try.
 FREE_RESTARTS = 2
 _ON_PACE = ("retry-after", *headers.NAMES)
@@ -35,7 +35,7 @@ def failure_of(exchange: Exchange) -> Problem | None:
     if is_challenged(exchange):
         return None
     if head.status in REFUSALS:
-        return Problem(Reason.REFUSED, f"HTTP {head.status}")
+        return head.verdict or Problem(Reason.REFUSED, f"HTTP {head.status}")
     if head.status >= 500 or head.status == 408:
         return Problem(Reason.HTTP_ERROR, f"HTTP {head.status}")
     return None

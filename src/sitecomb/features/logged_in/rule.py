@@ -54,8 +54,8 @@ class LoggedInRule(SafetyRule):
         return self.applies_to(url) and self.has_sign(url)
 
     def applies_to(self, url: str) -> bool:
-        """Whether a request for the URL would carry the login."""
-        return self._logins.apply_to(url)
+        """Whether a request for the URL could act in the user's name."""
+        return self._logins.can_act_at(url)
 
     def is_safe(self, url: str) -> bool:
         """Whether the user has said that the URL changes nothing."""

@@ -16,7 +16,7 @@ from sitecomb.config import options
 from sitecomb.config.cluster import DatabaseUrl
 from sitecomb.config.job import Job
 from sitecomb.config.options import choice, option, shown_as
-from sitecomb.config.seeds import parse_seed
+from sitecomb.config.seeds import parse_seed, require_http
 from sitecomb.engine.output.base import LocalInput, Output, OutputSummary, Writer, file_option
 from sitecomb.engine.output.content import Content
 from sitecomb.engine.output.result_files import Sink
@@ -39,6 +39,7 @@ def _base_url(value: object) -> str:
     spelled = options.text(value).strip()
     is_path = spelled.startswith("/") and not spelled.startswith("//")
     url = parse_seed(static_host.NOWHERE + spelled if is_path else spelled).partition("?")[0]
+    require_http(url)
     is_folder = not media.names_page(urls.name(url))
     return static_host.shown(url + "/" if is_folder else urls.folder(url))
 

@@ -1,0 +1,98 @@
+"""Mirroring 2,000 files in 40 folders over FTP and WebDAV, beside lftp, rclone and wget.
+
+    python -m benchmarks.file_servers [ROUNDS]
+
+It needs those three, Apache, and the vsftpd that `.ci/apps` unpacks. The tools take turns in each
+round, and a figure is the median of the rounds. All but wget use four connections.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks.timing import Figure, judge, measure, warm_up
+from tests.support import file_servers, ftp_servers
+from tests.support.command import COMMAND, files_in
+
+FOLDERS, FILES = 40, 50
+# What a listing and a download look like in each server's log.
+LOGGED = {
+    "vsftpd": (r'"(?:LIST|MLSD|NLST)', r'"RETR .*\.dat'),
+    "apache": (r"PROPFIND ", r"GET .*\.dat"),
+}
+
+
+def commands(server, scratch):
+    """Return each tool's command, which mirrors the tree into a folder of the tool's name."""
+    origin = server.origin.replace("dav:", "http:")
+    is_ftp, port = origin.startswith("ftp:"), origin.rpartition(":")[2]
+    rclone = ["rclone", "--config", os.devnull, "sync"]
+    if is_ftp:
+        password = subprocess.check_output(["rclone", "obscure", "x"], text=True).strip()
+        rclone += [f":ftp,host=127.0.0.1,port={port},user=anonymous,pass={password}:pub"]
+    else:
+        rclone += ["--webdav-url", origin, ":webdav:pub"]
+    lftp = f"set http:use-propfind yes; open {origin}; mirror -e -P 4 pub {scratch / 'lftp'}"
+    get = [*COMMAND, "get", "--rate", "0", "--delete", "--cut-dirs", "1", server.url()]
+    tools = {
+        "sitecomb": [*get, "-o", scratch / "sitecomb"],
+        "lftp": ["lftp", "--norc", "-c", lftp],
+        "rclone": [*rclone, scratch / "rclone"],
+    }
+    wget = ["wget", "-q", "-m", "-nH", "--cut-dirs=1", "-P", scratch / "wget", server.url()]
+    return tools | {"wget": wget} if is_ftp else tools
+
+
+def check(name, scratch, root):
+    if not files_in(root).items() <= files_in(scratch / name).items():
+        sys.exit(f"{name} lacks a file, or has missed a change")
+
+
+def figures(kind, rounds, root, scratch):
+    file_servers.tree(pub := root / "pub", FOLDERS, FILES)
+    with ftp_servers.serve(kind, root) as server:
+        tools = commands(server, scratch)
+        costs = {name: [] for name in tools}
+        for _ in range(rounds):
+            for name, command in tools.items():
+                shutil.rmtree(scratch / name, ignore_errors=True)
+                costs[name].append(measure(command))
+                check(name, scratch, pub)
+        seconds = {name: median(each.seconds for each in costs[name]) for name in tools}
+        for name in tools:
+            yield Figure(f"{kind}, first mirror: {name}, s", seconds[name])
+            yield Figure("  its CPU, s", median(each.cpu for each in costs[name]))
+        if "wget" in tools:
+            yield Figure(f"{kind}: time over wget's", seconds["sitecomb"] / seconds["wget"], 1)
+
+        changed = set(file_servers.change_three(pub))
+        for name, command in tools.items():
+            server.take_log()
+            cost, log = measure(command), server.take_log()
+            check(name, scratch, pub)
+            listings, downloads = (len(re.findall(each, log)) for each in LOGGED[kind])
+            yield Figure(f"{kind}, refresh: {name}, s", cost.seconds)
+            yield Figure("  its CPU, s", cost.cpu)
+            yield Figure("  its listings", listings, FOLDERS + 5 if name == "sitecomb" else None)
+            yield Figure("  its requests for a file", downloads)
+        shown = subprocess.run([*COMMAND, "changes", scratch / "sitecomb"], capture_output=True)
+        if set(re.findall(r"/pub/(\S+\.dat)", shown.stdout.decode())) != changed:
+            sys.exit("`changes` does not show exactly the three changes")
+
+
+def main(rounds):
+    warm_up()
+    found = []
+    for kind in LOGGED:
+        with ftp_servers.public_folder() as root, tempfile.TemporaryDirectory() as scratch:
+            found += figures(kind, rounds, root, Path(scratch))
+    judge(found)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 5)
