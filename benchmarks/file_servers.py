@@ -3,7 +3,8 @@
     python -m benchmarks.file_servers [ROUNDS]
 
 It needs those three, Apache, and the vsftpd that `.ci/apps` unpacks. The tools take turns in each
-round, and a figure is the median of the rounds. All but wget use four connections.
+round, and a figure is the median of the rounds. All but wget use four connections. lftp and
+wget are run over FTP only.
 """
 
 import os
@@ -37,20 +38,22 @@ def commands(server, scratch):
         rclone += [f":ftp,host=127.0.0.1,port={port},user=anonymous,pass={password}:pub"]
     else:
         rclone += ["--webdav-url", origin, ":webdav:pub"]
-    lftp = f"set http:use-propfind yes; open {origin}; mirror -e -P 4 pub {scratch / 'lftp'}"
+    lftp = f"open {origin}; mirror -e -P 4 pub {scratch / 'lftp'}"
     get = [*COMMAND, "get", "--rate", "0", "--delete", "--cut-dirs", "1", server.url()]
     tools = {
         "sitecomb": [*get, "-o", scratch / "sitecomb"],
-        "lftp": ["lftp", "--norc", "-c", lftp],
         "rclone": [*rclone, scratch / "rclone"],
     }
     wget = ["wget", "-q", "-m", "-nH", "--cut-dirs=1", "-P", scratch / "wget", server.url()]
-    return tools | {"wget": wget} if is_ftp else tools
+    return tools | {"lftp": ["lftp", "--norc", "-c", lftp], "wget": wget} if is_ftp else tools
 
 
-def check(name, scratch, root):
-    if not files_in(root).items() <= files_in(scratch / name).items():
-        sys.exit(f"{name} lacks a file, or has missed a change")
+def missed(name, scratch, root):
+    """Count the files that a tool lacks or has an old copy of."""
+    count = len(files_in(root).items() - files_in(scratch / name).items())
+    if count and name == "sitecomb":
+        sys.exit("sitecomb lacks a file, or has missed a change")
+    return count
 
 
 def figures(kind, rounds, root, scratch):
@@ -62,7 +65,8 @@ def figures(kind, rounds, root, scratch):
             for name, command in tools.items():
                 shutil.rmtree(scratch / name, ignore_errors=True)
                 costs[name].append(measure(command))
-                check(name, scratch, pub)
+                if missed(name, scratch, pub):
+                    sys.exit(f"the first mirror of {name} is not whole")
         seconds = {name: median(each.seconds for each in costs[name]) for name in tools}
         for name in tools:
             yield Figure(f"{kind}, first mirror: {name}, s", seconds[name])
@@ -74,12 +78,12 @@ def figures(kind, rounds, root, scratch):
         for name, command in tools.items():
             server.take_log()
             cost, log = measure(command), server.take_log()
-            check(name, scratch, pub)
             listings, downloads = (len(re.findall(each, log)) for each in LOGGED[kind])
             yield Figure(f"{kind}, refresh: {name}, s", cost.seconds)
             yield Figure("  its CPU, s", cost.cpu)
             yield Figure("  its listings", listings, FOLDERS + 5 if name == "sitecomb" else None)
             yield Figure("  its requests for a file", downloads)
+            yield Figure("  changes that it missed", missed(name, scratch, pub))
         shown = subprocess.run([*COMMAND, "changes", scratch / "sitecomb"], capture_output=True)
         if set(re.findall(r"/pub/(\S+\.dat)", shown.stdout.decode())) != changed:
             sys.exit("`changes` does not show exactly the three changes")

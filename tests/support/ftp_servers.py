@@ -4,9 +4,13 @@ None of them reads as root, so a folder's permissions count.
 """
 
 import os
+import select
+import socket
+import socketserver
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +82,32 @@ class FileServer(NamedTuple):
         text = (self.home / "log").read_text(errors="replace")
         os.truncate(self.home / "log", 0)
         return text
+
+
+class CuttingRelay(socketserver.ThreadingTCPServer):
+    """Passes connections on to a port of loopback, and cuts each that has brought so many bytes."""
+
+    daemon_threads = True
+
+    def __init__(self, port, after):
+        super().__init__(("127.0.0.1", 0), None)
+        self._port, self._after, self.cuts = port, after, 0
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def finish_request(self, client, _address):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as server:
+            left = self._after
+            while left > 0:
+                source = select.select([client, server], [], [])[0][0]
+                if not (data := source.recv(min(left, 65_536))):
+                    return
+                (server if source is client else client).sendall(data)
+                left -= len(data)
+            self.cuts += 1
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from sitecomb.common import urls
 from sitecomb.common.errors import OptionError, UsageError
 from sitecomb.config import options
 from sitecomb.ranking.index import SearchIndex, SearchResult
@@ -61,7 +62,7 @@ def existing_paths(sources: _Source | Iterable[_Source]) -> list[Path]:
     if not given:
         raise OptionError("sources", "give a folder or a file to search")
     for each in given:
-        if isinstance(each, str) and each.lower().startswith(("http://", "https://")):
+        if isinstance(each, str) and urls.is_web(each.lower()):
             raise UsageError(
                 "search reads what is saved; save the site with get first, or use grep"
             )

@@ -150,6 +150,15 @@ def test_a_page_leads_only_to_an_ftp_server_that_is_a_seed(sitecomb, ftp, site):
     assert sitecomb.content(seeds[1]) == (ftp.root / "d1/f1.dat").read_bytes()
 
 
+def test_a_folder_in_a_list_of_files_is_reported(sitecomb, ftp):
+    tree(ftp.root, 2, 1)
+
+    run = sitecomb.get("--urls", "-", input=f"{ftp.url('d0')}\n{ftp.url('d1/f0.dat')}".encode())
+
+    assert (run.code, list(sitecomb.saved(ftp.folder))) == (3, ["d1/f0.dat"])
+    assert "it is a folder" in run.err
+
+
 def test_a_web_server_is_not_taken_for_an_empty_webdav_folder(sitecomb, site):
     run = sitecomb.list(site.page("/").url().replace("http", "dav"))
 

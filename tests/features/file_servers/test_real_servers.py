@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import closing
 
 import pytest
 
@@ -7,7 +8,7 @@ import sitecomb as library
 from tests.support import proxies
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, change_three, put, tree
-from tests.support.ftp_servers import NAME, PASSWORD, awkward_tree, described
+from tests.support.ftp_servers import NAME, PASSWORD, CuttingRelay, awkward_tree, described
 from tests.support.waiting import wait_until
 
 EACH = ("vsftpd", "pure-ftpd with TLS", "apache", "rclone with TLS")
@@ -98,6 +99,18 @@ def test_a_killed_download_is_resumed(sitecomb, start, pub, kind):
     assert run.code == 0, run.err
     assert copy_of(sitecomb, server) == described(pub)
     assert float(re.search(r"requests?, ([\d.]+) MB", run.err)[1]) < 5
+
+
+@pytest.mark.parametrize("kind", EACH)
+def test_a_cut_transfer_is_resumed(sitecomb, start, pub, stack, tmp_path, kind):
+    put(pub / "large.iso", os.urandom(1_000_000), DAY)
+    server, proxy = start(kind), stack.enter_context(proxies.microsocks(tmp_path))
+    relay = stack.enter_context(closing(CuttingRelay(proxy.port, after=400_000)))
+
+    run = mirror(sitecomb, server, "--proxy", f"socks5://127.0.0.1:{relay.server_address[1]}")
+
+    assert (run.code, relay.cuts) == (0, 2), run.err
+    assert copy_of(sitecomb, server) == described(pub)
 
 
 @pytest.mark.parametrize("kind", ["vsftpd", "pure-ftpd with TLS"])

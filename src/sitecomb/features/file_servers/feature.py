@@ -7,10 +7,12 @@ from math import inf
 from sitecomb import links
 from sitecomb.common import schemes
 from sitecomb.common.model import Head, Outcome, Reason, TaskKind
+from sitecomb.config.job import Job
 from sitecomb.engine.feature import Feature
 from sitecomb.engine.fetch.download import Download
 from sitecomb.engine.fetch.hooks import FetchHook
 from sitecomb.engine.policy.plan import Plan
+from sitecomb.engine.schedule.requests import PendingRequest
 from sitecomb.engine.worker import Worker
 from sitecomb.extract.fetched import Fetched
 from sitecomb.net.robots import Robots
@@ -25,7 +27,7 @@ class FileServers(Feature):
 
     def install(self, worker: Worker) -> None:
         job, scheduler = worker.plan.job, worker.scheduler
-        worker.page_handlers[TaskKind.PAGE].hooks.append(_FileServerHook(worker.state))
+        worker.page_handlers[TaskKind.PAGE].hooks.append(_FileServerHook(job, worker.state))
         prepare = scheduler.on_new_origin
 
         def on_new_origin(origin: str) -> None:
@@ -63,8 +65,15 @@ def _age(date: str) -> float:
 class _FileServerHook(FetchHook):
     """Holds the part of those rules that belongs to a fetch."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, job: Job, state: State) -> None:
+        self._seeds_only, self._state = job.seeds_only, state
+
+    def recall(self, pending: PendingRequest) -> Outcome | None:
+        """Fail a folder in a job that walks none, as it has no page that could be saved."""
+        url, task = pending.url, pending.task
+        if task and self._seeds_only and url.endswith("/") and url.startswith(schemes.FILE_SERVERS):
+            return Outcome(task, Reason.NOT_THE_FILE, "it is a folder, which --depth N would walk")
+        return None
 
     def prepare(self, download: Download) -> None:
         if download.request.url.startswith(schemes.FTP):

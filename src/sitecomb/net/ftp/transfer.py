@@ -90,6 +90,10 @@ class FtpTransfer(Transfer):
     def problem(self, code: int, message: str) -> Problem | None:
         return None if self._ending or self._stopped else super().problem(code, message)
 
+    def stall(self, now: float) -> Problem | None:
+        problem = super().stall(now)
+        return problem and self._located(problem)
+
     def is_declined(self, now: float) -> bool:
         return False
 
@@ -155,9 +159,14 @@ class FtpTransfer(Transfer):
             return None
         problem = super().problem(code, message)
         assert problem
-        if last.code in _ENTERING_PASSIVE_MODE:
-            return problem._replace(detail=f"no data connection in passive mode: {problem.detail}")
-        return Problem(Reason.NETWORK, str(last)) if last.code >= 400 else problem
+        return Problem(Reason.NETWORK, str(last)) if last.code >= 400 else self._located(problem)
+
+    def _located(self, problem: Problem) -> Problem:
+        """Say so if it was the data connection that failed, as it does behind a firewall."""
+        replies = self._reader.replies
+        if not replies or replies[-1].code not in _ENTERING_PASSIVE_MODE:
+            return problem
+        return problem._replace(detail=f"no data connection in passive mode: {problem.detail}")
 
     def _login_fault(self, code: int, message: str, last: Reply) -> Answer | Problem | None:
         if code == pycurl.E_USE_SSL_FAILED and self._needs_tls:
