@@ -130,17 +130,9 @@ def _prose(text: str) -> list[Block]:
     return [CodeBlock(p) if _ALIGNED.search(p) else Paragraph([Span(p)]) for p in pieces]
 
 
-def markdown_as_html(text: str) -> str:
-    """Render Markdown, which may hold any HTML and any link, so that it can be written anew."""
-    from markdown_it import MarkdownIt
-
-    # The parser drops what is nested deeper than its limit, which is 20 unless set.
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    html: str = parser.render(text)
-    return html
-
-
 def _markdown(text: str) -> list[Block]:
+    from sitecomb.documents.readers.markdown import markdown_as_html
+
     header = _FRONT_MATTER.match(text)
     body = Html(markdown_as_html(text[header.end() :] if header else text))
     return [CodeBlock(header[1], "yaml"), body] if header else [body]

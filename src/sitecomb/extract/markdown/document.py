@@ -9,7 +9,6 @@ import turbohtml
 
 from sitecomb.common.units import printable
 from sitecomb.documents.body import Body
-from sitecomb.documents.readers.plain import markdown_as_html
 from sitecomb.documents.reading import Extraction
 from sitecomb.documents.structure import Block, Heading, Lines, Part, Span, plain_text
 from sitecomb.extract.markdown.characters import one_line
@@ -106,6 +105,8 @@ def from_document(
 
 def html_parts_of(markdown: str, base: str) -> Iterator[HtmlPart]:
     """Turn Markdown that this package has written back into HTML, a page at a time."""
+    from sitecomb.documents.readers.markdown import markdown_as_html
+
     before, *rest = _MARK.split(markdown)
     for mark, text in [(None, before), *zip(rest[::2], rest[1::2], strict=True)]:
         yield HtmlPart(markdown_as_html(text), base, mark)
