@@ -205,6 +205,12 @@ class TestStructure:
         assert content.select_one("h2").text == "Parts"
         assert "with # and" in content.text
 
+    @pytest.mark.parametrize("heading", ["<h2>Parts{}</h2>", "<div><h2>Parts</h2>{}</div>"])
+    def test_a_heading_s_edit_link_goes_but_its_footnote_stays(self, around, heading):
+        edit, note = '<span>[<a href="?edit=1">edit</a>]</span>', "<span><a href=#n>[1]</a></span>"
+        assert "[edit]" not in content_of(around(heading.format(edit))).text
+        assert "[1]" in content_of(around(heading.format(note))).text
+
     def test_hidden_text_goes_but_a_closed_tab_stays(self, around):
         hidden = '<p hidden>Unseen</p><p style="color:red; DISPLAY : none">Unseen</p>'
         tab = '<div role="tabpanel" hidden><pre>make install</pre></div>'

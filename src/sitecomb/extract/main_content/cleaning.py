@@ -140,7 +140,10 @@ def _is_made_of(footer: Element, notes: set[Element]) -> bool:
 
 def _controls(root: Element) -> Iterator[Element]:
     yield from root.iter_elements(_WIDGETS)
-    for element in root.iter_elements(("button", "noscript")):
+    for element in root.iter_elements(("button", "noscript", *_SUBHEADINGS[:-1])):
+        if element.tag in _SUBHEADINGS:
+            yield from filter(_is_section_link, _ends_of(element))
+            continue
         label = element.text.strip()
         if element.tag == "noscript":
             if 0 < len(label) < _LONGEST_NOTICE:
@@ -150,6 +153,21 @@ def _controls(root: Element) -> Iterator[Element]:
     for link in root.select('a[href*="#"]'):
         if link.text.strip() in _PERMALINK_MARKS and not _is_mid_sentence(link):
             yield link
+
+
+def _ends_of(heading: Element) -> Iterator[Element]:
+    """Yield the `<span>` that ends a heading after its words, and one that follows it."""
+    last = heading[-1] if len(heading) > 1 else None
+    for node in (last, heading.next_sibling):
+        if isinstance(node, Element) and node.tag == "span":
+            yield node
+
+
+def _is_section_link(span: Element) -> bool:
+    """Whether it is only links in brackets, as a wiki's `[edit]` is. A footnote's has a `#`."""
+    label = span.text.strip()
+    is_bracketed = label[:1] + label[-1:] == "[]" and len(label) <= _LONGEST_LABEL
+    return is_bracketed and span.select_one("a[href]:not([href*='#'])") is not None
 
 
 def _is_heading(button: Element, label: str) -> bool:
