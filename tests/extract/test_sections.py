@@ -204,3 +204,34 @@ def test_any_page_s_chunks_hold_its_words_in_order_under_ids_of_their_own(markup
     assert all(word in words for word in re.findall("[a-z]+", rendered(markup).text))
     assert len({each.id for each in found}) == len(found)
     assert all(f" id={each.fragment[1:]}>" in markup for each in found if each.fragment)
+
+
+def test_a_formula_is_never_cut():
+    tex = "a_1 + b_2 + c_3 + d_4. e_5"
+    formula = f"<math><semantics><annotation encoding=tex>{tex}</annotation></semantics></math>"
+
+    assert [each.markdown for each in pieces(f"<p>So {formula}", 10)] == ["So", f"${tex}$"]
+
+
+def test_a_script_without_spaces_or_full_stops_is_cut():
+    parts = [each.markdown for each in pieces(f"<p>{'潮汐' * 500}", 200)]
+
+    assert ("".join(parts), max(map(len, parts))) == ("潮汐" * 500, 200)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<table><tr><th>A<th>{'word ' * 4000}" + "<tr><td>cell<td>cell" * 500,
+        f"<table><tr><th>{'word ' * 4000}"
+        + "".join(f"<tr><td id=f{n}><code>function</code> does much" for n in range(100)),
+        f"<h2 id={'x' * 20_000}>A</h2>" + "<h3>B</h3>" * 500,
+    ],
+    ids=["head", "head of terms", "anchor"],
+)
+def test_what_is_repeated_does_not_outweigh_the_page(markup):
+    assert sum(len(each.markdown + each.fragment) for each in pieces(markup)) < 2 * len(markup)
+
+
+def test_a_long_title_is_cut_between_words():
+    assert outline(f"<h2>Your key is {'k' * 300}</h2>") == [("", "Your key is")]

@@ -175,3 +175,22 @@ def test_the_guide_s_recipe_keeps_a_corpus_current(site, tmp_path, monkeypatch, 
     site.status("/b", 404)
     assert night() == ["-"]
     assert len(recipe.splitlines()) <= 10
+
+
+def test_chunks_that_are_written_again_keep_their_links_and_ids(tmp_path):
+    more = f"<h2 id=floats>Floats</h2><p>{PROSE}<p>See <a href=/radar>the radar</a>. {PROSE}"
+    (page := tmp_path / "berth #1.html").write_text(article("Gauges", more=more))
+    chunks = library.text(page, chunks=True)
+    library.text(page, chunks=True, output=(corpus := tmp_path / "chunks.jsonl"))
+
+    unlinked = library.text(corpus, chunks=True, no_links=True)
+    smaller = library.text(corpus, chunks=True, chunk_size=len(PROSE))
+
+    assert [(c.url, c.id, c.headings) for c in unlinked] == [
+        (c.url, c.id, c.headings) for c in chunks
+    ]
+    assert "See the radar." in unlinked[-1].markdown
+    assert max(len(each.markdown) for each in smaller) <= len(PROSE)
+    assert {each.url for each in smaller} == {each.url for each in chunks}
+    assert len({each.id for each in smaller}) == len(smaller)
+    assert [each.url for each in library.text(corpus)] == [str(page)]

@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.extract.markdown.rendering import Simplified
-from sitecomb.extract.sections.marks import fragment_for, mark
-from sitecomb.extract.sections.outline import Outline
+from sitecomb.extract.sections.marks import HEADINGS, fragment_for, mark
+from sitecomb.extract.sections.outline import Outline, Section, blocks_in
 from sitecomb.extract.sections.splitting import Splitter
 
-__all__ = ["Chunker", "Outline", "Piece", "mark"]
+__all__ = ["Chunker", "Outline", "Piece", "cut_again", "mark"]
 
 
 class Piece(NamedTuple):
@@ -45,6 +45,23 @@ class Chunker:
             place = json.dumps([self._url, section.own_anchor, section.headings])
             self._seen[place] += 1
             for position, anchor, (markdown, text) in splitter.split(section):
-                name = f"{place} {self._seen[place]} {position}"
-                digest = hashlib.sha256(name.encode()).hexdigest()[:32]
-                yield Piece(digest, fragment_for(anchor), section.headings, markdown, text)
+                # The last `#` starts the fragment, though a file may have one in its name.
+                fragment = fragment_for(anchor) or ("#" if "#" in self._url else "")
+                own_id = _id_of(f"{place} {self._seen[place]} {position}")
+                yield Piece(own_id, fragment, section.headings, markdown, text)
+
+
+def cut_again(piece: Piece, content: Simplified, size: int) -> Iterator[Piece]:
+    """Yield the parts of a piece that has been read back as `content`. The first keeps its id."""
+    blocks = blocks_in(content.tree)
+    while len(blocks) == 1 and blocks[0].tag == "div":
+        blocks = blocks_in(blocks[0])
+    title = [each for each in blocks[:1] if each.tag in HEADINGS]
+    section = Section(piece.headings, "", "", title, blocks[len(title) :])
+    for position, _, (markdown, text) in Splitter(content.code_blocks, size).split(section):
+        own_id = _id_of(f"{piece.id} {position}") if position else piece.id
+        yield piece._replace(id=own_id, markdown=markdown, text=text)
+
+
+def _id_of(place: str) -> str:
+    return hashlib.sha256(place.encode(errors="replace")).hexdigest()[:32]

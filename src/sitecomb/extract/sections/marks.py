@@ -4,10 +4,12 @@ The notes are attributes, which outlast the choice of the main content and its s
 """
 
 import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from urllib.parse import quote, unquote
 
-from turbohtml import Document, Element, Text
+from turbohtml import Document, Element, Node, Text
 
 ANCHOR = "data-sitecomb-anchor"
 BOX = "data-sitecomb-box"
@@ -23,6 +25,8 @@ _BOX_NAME = re.compile(
     r"|sidebar|tip|warning)\b"
 )
 _BOX_DEPTH = 5
+# Each section that follows an anchor may repeat it.
+_LONGEST_ANCHOR = 1_000
 # The kinds of anchor that may lead to one block, best first.
 _OWN, _AROUND, _BESIDE = range(3)
 
@@ -33,8 +37,9 @@ def mark(tree: Document) -> None:
         for forged in tree.select(f"[{name}]"):
             del forged.attrs[name]
     _mark_anchors(tree)
+    has_several = cache(_has_several_headings)
     for heading in tree.iter_elements(HEADINGS[1:]):
-        if _titles_a_box(heading):
+        if _titles_a_box(heading, has_several):
             heading.attrs[BOX] = ""
 
 
@@ -53,7 +58,9 @@ def _mark_anchors(tree: Document) -> None:
     starts = _Starts()
     found: dict[Element, list[tuple[int, str]]] = {}
     for name, element in reversed(targets.items()):
-        if element.tag not in ("html", "body", "main") and (block := starts.block_of(element)):
+        if element.tag in ("html", "body", "main") or len(name) > _LONGEST_ANCHOR:
+            continue
+        if block := starts.block_of(element):
             rank = _OWN if element == block else _AROUND if _holds(element, block) else _BESIDE
             found.setdefault(block, []).append((rank, name))
     for block, names in found.items():
@@ -115,19 +122,26 @@ class _Starts:
     @staticmethod
     def _heading_beside(element: Element) -> Element | None:
         """Return the heading that this permalink shares a wrapper with."""
-        parent = element.parent
-        if element.tag != "a" or not isinstance(parent, Element):
+        if element.tag != "a" or next(_elements(element.next_siblings), None) is not None:
             return None
-        pair = list(islice((each for each in parent if isinstance(each, Element)), 3))
-        return pair[0] if len(pair) == 2 and pair[0].tag in HEADINGS else None
+        before = list(islice(_elements(element.previous_siblings), 2))
+        return before[0] if len(before) == 1 and before[0].tag in HEADINGS else None
 
 
-def _titles_a_box(heading: Element) -> bool:
+def _elements(nodes: Iterable[Node]) -> Iterator[Element]:
+    return (each for each in nodes if isinstance(each, Element))
+
+
+def _has_several_headings(holder: Element) -> bool:
+    return len(list(islice(holder.iter_elements(HEADINGS), 2))) > 1
+
+
+def _titles_a_box(heading: Element, has_several: Callable[[Element], bool]) -> bool:
     """Whether it is the only heading of something that is set apart from the text around it."""
     for holder in islice(heading.ancestors, _BOX_DEPTH):
         if not isinstance(holder, Element) or holder.tag in ("body", "main", "article"):
             return False
-        if len(list(islice(holder.iter_elements(HEADINGS), 2))) > 1:
+        if has_several(holder):
             return False
         is_named = holder.tag in ("aside", "figure") or holder.attr("role") in ("note", "alert")
         if is_named or _BOX_NAME.search((holder.attr("class") or "").replace("_", "-").lower()):
@@ -141,5 +155,5 @@ def _interrupts_paragraphs(holder: Element) -> bool:
     if holder.tag != "div" or holder.find("p") is None:
         return False
     sides = (holder.previous_siblings, holder.next_siblings)
-    nearest = (next((each for each in side if isinstance(each, Element)), None) for side in sides)
+    nearest = (next(_elements(side), None) for side in sides)
     return all(each is not None and each.tag == "p" for each in nearest)

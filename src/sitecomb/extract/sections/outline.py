@@ -19,6 +19,8 @@ _BLOCKS_AND_ROWS = BLOCKS | {"tr"}
 _WRAPPERS = ("div", "dd", "li")
 _STARTS = f":is({', '.join(HEADINGS)}):not([{BOX}]), dt[{ANCHOR}]"
 _LONGEST_TITLE = 200
+_LONGEST_HEAD = 2_000  # of a table, for it to be repeated in full
+_ASCII_SIGNS = "".join(map(chr, range(0x21, 0x7F)))
 _TERM = 0  # the level of a term, which no heading in its definition ends
 # Deeper wrappers are taken whole, as each costs a frame of the stack.
 _DEEPEST = 150
@@ -126,7 +128,7 @@ class Outline:
     def _take_rows(self, table: Element) -> None:
         """Make a table of its own, with the head, of each term's rows."""
         outer, (head, *rows) = self._place, blocks_in(table)
-        part = None
+        part, later_head = None, head_to_repeat(head)
         for row in rows:
             if _is_defined_in(row):
                 name = row.find("code")
@@ -135,12 +137,13 @@ class Outline:
                 part = None
             if part is None:
                 self._add(part := Element("table", None, [copy.copy(head)]))
+                head = later_head
             part.append(copy.copy(row))
         self._resume(outer)
 
     def _title_of(self, element: Element) -> str:
         text = render_text(Element("div", None, [copy.copy(element)]), self._code_blocks)
-        return one_line(text)[:_LONGEST_TITLE]
+        return _shortened(one_line(text))
 
     def _anchor_of(self, *blocks: Element) -> str:
         anchor, self._waiting = self._waiting, ""
@@ -193,6 +196,16 @@ def blocks_in(holder: Element) -> list[Element]:
     return blocks
 
 
+def head_to_repeat(head: Element) -> Element:
+    """Return a table's first row for its later parts. A long one would outweigh them all."""
+    if len(head.text) > _LONGEST_HEAD:
+        head = copy.copy(head)
+        for cell in list(head.iter_elements(("td", "th"))):
+            if len(cell.text) > _LONGEST_TITLE:
+                cell.set_text(_shortened(one_line(cell.text)))
+    return head
+
+
 def first_number(items: Element) -> int:
     """Return the number of a list's first item."""
     start = (items.attr("start") or "").strip()
@@ -208,6 +221,13 @@ def first_anchor(block: Element) -> str:
 def last_anchor(block: Element) -> str:
     """Return the last anchor in a block, if there is one."""
     return [block, *block.select(f"[{ANCHOR}]")][-1].attr(ANCHOR) or ""
+
+
+def _shortened(text: str) -> str:
+    """Cut a title between words, as a part of a login's secret would not be found and hidden."""
+    if len(text) <= _LONGEST_TITLE:
+        return text
+    return text[: _LONGEST_TITLE + 1].rstrip(_ASCII_SIGNS)[:_LONGEST_TITLE].rstrip()
 
 
 def _parts_of(terms: Element) -> Iterator[Element]:

@@ -1,7 +1,7 @@
 """Gives sections as plain text alone, which takes a fraction of the time of their Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from turbohtml import Element
@@ -39,6 +39,11 @@ def section_texts(
             for stretch in _STRETCH.findall(text) if len(text) > _SIZE else filter(None, [text]):
                 yield SectionText(fragment_for(anchor), section.headings, stretch, is_start)
                 is_start = False
+
+
+def plain_texts(lines: Iterable[str]) -> Iterator[SectionText]:
+    """Yield lines that belong to no section, such as the values of a record's fields."""
+    return (SectionText("", [], each, False) for each in _STRETCH.findall("\n".join(lines)))
 
 
 def _groups(section: Section) -> Iterator[tuple[str, list[Element]]]:

@@ -19,11 +19,16 @@ from sitecomb.extract.sections.outline import (
     blocks_in,
     first_anchor,
     first_number,
+    head_to_repeat,
     last_anchor,
 )
 
-# Where running text may be cut, best first.
-_CUTS = (re.compile(r"(?<=[.!?…؟।]\s)|(?<=[。！？])"), re.compile(r"(?<=[ \n，、])"))
+# Where running text may be cut, best first. The last is for scripts that have no spaces.
+_CUTS = (
+    re.compile(r"(?<=[.!?…؟।]\s)|(?<=[。！？])"),
+    re.compile(r"(?<=[ \n，、])"),
+    re.compile(r"([^\x00-\x7f]{50})"),
+)
 _DEEPEST = 40
 
 
@@ -156,7 +161,7 @@ def _take_apart(nodes: list[Node]) -> tuple[list[_Unit], _Wrap] | None:
     if len(nodes) > 1 or not isinstance(holder, Element):
         runs = _cut(nodes)
         return (runs, lambda some, _: some) if len(runs) > 1 else None
-    if holder.tag in ("tr", "code", "dt") or holder.tag[1:].isdecimal():
+    if holder.tag in ("tr", "code", "math", "dt") or holder.tag[1:].isdecimal():
         return None
     head: list[Element] = []
     if holder.tag == "table":
@@ -167,11 +172,15 @@ def _take_apart(nodes: list[Node]) -> tuple[list[_Unit], _Wrap] | None:
     else:
         units = _cut(holder.children)
 
+    later_head = list(map(head_to_repeat, head))
+
     def wrap(some: list[Node], index: int) -> list[Node]:
         attributes = {"start": str(first_number(holder) + index)} if holder.tag == "ol" else {}
         if href := holder.attr("href"):
             attributes["href"] = href
-        return [Element(holder.tag, attributes, [*map(copy.copy, head), *some])]
+        return [
+            Element(holder.tag, attributes, [*map(copy.copy, later_head if index else head), *some])
+        ]
 
     return (units, wrap) if units else None
 

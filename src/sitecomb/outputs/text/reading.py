@@ -110,8 +110,8 @@ def read_record(asked: TextChoices, record: Mapping[str, Any]) -> list[Portion]:
     if asked.each:
         return []
     url, chunks = record["url"], record.get(corpus.CHUNKS)
-    if asked.chunk_size and chunks and not asked.no_links:
-        pieces = (sections.Piece(**each) for each in chunks)
+    if asked.chunk_size and chunks:
+        pieces = (p for each in chunks for p in _rechunked(asked, sections.Piece(**each), url))
         return [Portion(each.markdown, each.text, fields, each) for each in pieces]
     if not (asked.chunk_size or asked.no_links):
         return [Portion(record["markdown"], record["text"], fields)]
@@ -122,6 +122,20 @@ def read_record(asked: TextChoices, record: Mapping[str, Any]) -> list[Portion]:
 def digest(parts: Iterable[str]) -> str:
     """Return a short digest of some texts."""
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def _rechunked(asked: TextChoices, piece: sections.Piece, url: str) -> list[sections.Piece]:
+    """Write a corpus's chunk again if it must change. Its Markdown no longer has its anchor."""
+    if not asked.no_links and len(piece.markdown) <= asked.chunk_size:
+        return [piece]
+    root = tree_of("".join(part.html for part in html_parts_of(piece.markdown, "")))
+    if asked.no_links:
+        _unlink(root)
+    content = simplified(root, base_of(url), in_place=True)
+    parts = list(sections.cut_again(piece, content, asked.chunk_size))
+    if len(parts) == 1 and not asked.no_links:
+        return [piece]
+    return [each._replace(markdown=with_paths(each.markdown, url)) for each in parts]
 
 
 def _reworked(
