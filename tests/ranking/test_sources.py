@@ -241,3 +241,75 @@ def test_the_index_of_a_source_that_is_gone_leaves_the_cache(pages, found, tmp_p
         ["cranes.html"],
         False,
     )
+
+
+def test_a_small_source_ranks_by_the_rarity_of_words_in_all(pages, tmp_path, found):
+    for number in range(30):
+        (pages / f"{number}.html").write_text(f"<p>Berth {number} is {'tidal' * (number < 3)}")
+    (other := tmp_path / "notes.md").write_text("A walrus sleeps on the pontoon.")
+
+    assert found("tidal walrus pontoon", [pages, other])[0] == "notes.md"
+    assert library.search("tidal pontoon", [pages, other]).suggestion is None
+    assert library.search("tidol pontoun", [pages, other]).suggestion == "tidal pontoon"
+
+
+def test_a_word_that_one_source_has_is_not_misspelt(tmp_path):
+    for name, words in (("a.md", "boat mast"), ("b.md", "coat mist")):
+        (tmp_path / name).write_text(words)
+
+    assert library.search("boat mist", [tmp_path / "a.md", tmp_path / "b.md"]).suggestion is None
+
+
+def test_ctrl_c_keeps_what_has_been_read(pages, found):
+    for number in range(300):
+        (pages / f"{number}.html").write_text(article(f"Berth {number}", more=PROSE * 20))
+
+    def interrupt(done, _total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        library.search("berth", pages, progress=interrupt)
+
+    assert read_by_an_update(pages) < 303
+    assert len({each.partition("#")[0] for each in found("berth", pages, limit=500)}) == 300
+
+
+def test_a_corpus_s_own_fields_are_searched(tmp_path, found):
+    corpus, row = tmp_path / "rows.jsonl", {"url": "http://example.org/shop", "aliases": []}
+    row |= {"type": "text/html", "markdown": "Rope", "text": "Rope"}
+    for sku in ("zx99", "qq11"):
+        corpus.write_text(json.dumps(row | {"sku": sku}))
+
+        assert found(sku, corpus) == ["shop"]
+
+
+def test_an_old_price_is_struck_out_in_an_excerpt(tmp_path):
+    (page := tmp_path / "rope.html").write_text("<p>Rope costs <del>£90</del> £45")
+
+    assert library.search("rope", page)[0].snippet == "Rope costs ~~£90~~ £45"
+
+
+def test_without_a_cache_the_index_is_temporary(pages, tmp_path, found, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(place, "cache_folder", lambda: tmp_path / "file" / "search")
+
+    assert found("cranes", pages) == ["cranes.html"]
+
+
+def test_a_table_is_read_once_pyarrow_is_installed(sitecomb, pages, monkeypatch):
+    needs.module("pyarrow")
+    assert sitecomb("text", "pages", "-o", "pages.parquet").code == 0
+    with monkeypatch.context() as patch:
+        for module in ("ranking.listing", "saved.corpus"):
+            patch.setattr(f"sitecomb.{module}.find_spec", lambda _name: None)
+        assert not library.search("cranes", sitecomb.folder / "pages.parquet").is_complete
+
+    assert library.search("cranes", sitecomb.folder / "pages.parquet").is_complete
+
+
+def test_a_state_that_cannot_be_read_is_named(station, sitecomb):
+    assert sitecomb("get", station.url(), "-o", "saved", "--state", "state").code == 0
+    (sitecomb.folder / "state" / "state.db").write_bytes(b"\0" * 8192)
+
+    assert sitecomb("search", "float", "state").code == 3

@@ -39,19 +39,12 @@ def search(
     """
     options.checked("query", options.text, query)
     limit = options.checked("limit", options.whole(1, MOST_RESULTS), limit)
-    answers = []
-    for path in existing_paths(sources):
-        (index := SearchIndex(path)).update(progress)
-        answers.append(index.search(query, limit))
-    best: dict[tuple[str, str], SearchResult] = {}
-    for each in sorted((r for found in answers for r in found.results), key=lambda r: -r.score):
-        best.setdefault((each.url, each.snippet), each)
-    results = SearchResults(list(best.values())[:limit])
-    # A word is not misspelt if any source has it.
-    is_doubted = all(found.suggestion or not found.results for found in answers)
-    suggestions = (found.suggestion for found in answers if is_doubted)
-    results.suggestion = next(filter(None, suggestions), None)
-    results.unread = {url: why for found in answers for url, why in found.unread}
+    first, *others = indexes = list(map(SearchIndex, existing_paths(sources)))
+    for index in indexes:
+        index.update(progress)
+    found = first.search(query, limit, others)
+    results = SearchResults(found.results)
+    results.suggestion, results.unread = found.suggestion, dict(found.unread)
     return results
 
 

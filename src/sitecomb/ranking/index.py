@@ -3,8 +3,9 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from sitecomb.ranking import listing, place, spelling
 from sitecomb.ranking.excerpts import excerpt
 from sitecomb.ranking.place import Seal
 from sitecomb.ranking.query import Query
-from sitecomb.ranking.scoring import Ranker, ScoredSection
+from sitecomb.ranking.schema import Indexes
+from sitecomb.ranking.scoring import ScoredSection, best, sections_of
 from sitecomb.ranking.words import ENGLISH
 
 
@@ -31,7 +33,7 @@ class SearchResult:
 
 
 class Found(NamedTuple):
-    """Holds the answer of one index."""
+    """Holds the answer to a query."""
 
     results: list[SearchResult]
     suggestion: str | None  # the query with its misspelt words mended
@@ -43,7 +45,7 @@ class SearchIndex:
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
         self._given, self._source = os.fspath(source), Path(os.path.realpath(source))
-        self._opened: tuple[Seal, Ranker] | None = None
+        self._opened: tuple[Seal, Indexes] | None = None
         self._updating, self._searching = threading.Lock(), threading.Lock()
         self._stop = threading.Event()
 
@@ -63,18 +65,25 @@ class SearchIndex:
             if not self.is_current():
                 self._update(progress)
 
-    def search(self, query: str, limit: int = 10) -> Found:
-        """Return the best sections, as of the last update."""
-        if self._opened is None:
-            self.update()
+    def search(self, query: str, limit: int = 10, others: Sequence["SearchIndex"] = ()) -> Found:
+        """Return the best sections, as of the last update, of this source and of `others`."""
+        indexes = [self, *others]
+        for each in indexes:
+            if each._opened is None:
+                each.update()
         try:
-            return self._search(query, limit)
+            return self._search(query, limit, indexes)
         except BaseException as error:
             if not (_shows_damage(error) and self._opened):
                 raise
-        with self._updating:
-            self._update(None, damaged=self._opened[0].generation)
-        return self._search(query, limit)
+        if others:
+            # Each finds out by itself whether it is the damaged one.
+            for each in indexes:
+                each.search(query, limit)
+        else:
+            with self._updating:
+                self._update(None, damaged=self._opened[0].generation)
+        return self._search(query, limit, indexes)
 
     @property
     def version(self) -> str | None:
@@ -88,7 +97,7 @@ class SearchIndex:
         It is empty if the index has no such document.
         """
         opened = self._opened
-        sections = reversed(opened[1].sections_of(url)) if opened else ()
+        sections = reversed(sections_of(opened[1], url)) if opened else ()
         return {each.url[len(url) + 1 :]: each.headings for each in sections}
 
     def close(self) -> None:
@@ -103,7 +112,7 @@ class SearchIndex:
 
     def _open(self, folder: Path, seal: Seal) -> bool:
         try:
-            self._opened = seal, Ranker(folder / seal.generation)
+            self._opened = seal, Indexes.open(folder / seal.generation)
         except BaseException as error:
             if not _shows_damage(error):
                 raise
@@ -111,6 +120,7 @@ class SearchIndex:
         return True
 
     def _update(self, progress: Callable[[int, int], None] | None, damaged: str = "") -> None:
+        from sitecomb.ranking.building.thread import run_apart
         from sitecomb.ranking.building.update import update
 
         if not os.path.exists(self._source):
@@ -118,7 +128,8 @@ class SearchIndex:
         folder = place.folder_for(self._source)
         for _ in range(2):
             try:
-                seal = update(self._source, folder, progress or _ignore, self._stop, damaged)
+                work = partial(update, self._source, folder, damaged=damaged)
+                seal = run_apart(work, progress or _ignore, self._stop)
             except (OSError, sqlite3.Error, ValueError) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise StorageError(f"cannot write the index in {folder}: {cause}") from None
@@ -127,16 +138,19 @@ class SearchIndex:
             damaged = seal.generation
         raise StorageError(f"cannot read the index in {folder}")
 
-    def _search(self, typed: str, limit: int) -> Found:
-        if (opened := self._opened) is None:
+    def _search(self, typed: str, limit: int, indexes: Sequence["SearchIndex"]) -> Found:
+        opened = [(each, *both) for each in indexes if (both := each._opened)]
+        if not opened:
             return Found([], None, [])
-        seal, ranker = opened
+        sources = [source for _, _, source in opened]
+        stemmers = sorted({name for _, seal, _ in opened for name in seal.stemmers})
         # A stemmer serves one thread at a time.
         with self._searching:
-            query = Query.of(typed, seal.stemmers or [ENGLISH])
-            results = [self._result(each, query) for each in ranker.best(query, limit)]
-            suggestion = spelling.suggestion(typed, query, ranker)
-        return Found(results, suggestion, [(self._named(url), why) for url, why in seal.unread])
+            query = Query.of(typed, stemmers or [ENGLISH])
+            results = [opened[s.source][0]._result(s, query) for s in best(sources, query, limit)]
+            suggestion = spelling.suggestion(typed, query, sources)
+        unread = [(each._named(url), why) for each, seal, _ in opened for url, why in seal.unread]
+        return Found(results, suggestion, unread)
 
     def _result(self, section: ScoredSection, query: Query) -> SearchResult:
         snippet, marks = excerpt(section, query)

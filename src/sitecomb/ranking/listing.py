@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 from sitecomb.common.layout import OWN_FOLDER
 
@@ -26,6 +27,9 @@ def stamps_below(roots: Iterable[str]) -> Stamps:
                 pending += _list(path, stamps)
         except OSError as error:
             stamps[path] = f"error {error.errno}"
+    if not find_spec("pyarrow"):
+        # So that a table is read once the user has installed it.
+        stamps |= {path: f"{stamps[path]} unread" for path in stamps if path.endswith(".parquet")}
     return stamps
 
 

@@ -13,11 +13,34 @@ from sitecomb.ranking.query import Word
 Address = tuple[int, int]  # of a document, in the order in which they are stored
 
 
-class Lookup:
-    """Makes and runs the queries of one index."""
+class Frequencies:
+    """Counts the documents that have a key, in all the indexes that one query is put to."""
 
-    def __init__(self, index: tantivy.Index, main_field: str) -> None:
-        self.schema, self.searcher, self._main_field = index.schema, index.searcher(), main_field
+    def __init__(self, searchers: Sequence[tantivy.Searcher]) -> None:
+        self._searchers, self._total = searchers, sum(each.num_docs for each in searchers)
+        self._known: dict[tuple[str, str], int] = {}
+
+    def count(self, field: str, key: str) -> int:
+        """Return how many documents have the key in that field."""
+        if (field, key) not in self._known:
+            self._known[field, key] = sum(each.doc_freq(field, key) for each in self._searchers)
+        return self._known[field, key]
+
+    def rarity(self, field: str, keys: Iterable[str]) -> float:
+        """Return how much a word with these keys tells, as BM25 has it."""
+        count = sum(self.count(field, key) for key in keys)
+        return log(1 + (max(self._total - count, 0) + 0.5) / (count + 0.5))
+
+
+class Lookup:
+    """Makes and runs the queries of one index.
+
+    Words weigh by their rarity in all the indexes, or else a small one would never rank.
+    """
+
+    def __init__(self, searchable: schema.Searchable, overall: Frequencies) -> None:
+        self.schema, self.searcher = searchable
+        self.overall, self._own = overall, Frequencies([self.searcher])
 
     def top(self, query: tantivy.Query, count: int) -> dict[Address, float]:
         """Return the best matches with their scores."""
@@ -38,9 +61,8 @@ class Lookup:
 
     def keys(self, keys: Sequence[str], fields: dict[str, float]) -> tantivy.Query:
         """Match any of a word's keys. One of a language with few pages is no rarer a word."""
-        counts = {key: self.searcher.doc_freq(self._main_field, key) for key in keys}
-        rarity = self._rarity(sum(counts.values()))
-        weights = {key: rarity / self._rarity(count) for key, count in counts.items()}
+        rarity = self.overall.rarity(schema.BODY, keys)
+        weights = {key: rarity / self._own.rarity(schema.BODY, [key]) for key in keys}
         return any_of(
             boosted(
                 tantivy.Query.term_query(self.schema, field, key, "freq"), weight * weights[key]
@@ -52,16 +74,24 @@ class Lookup:
     def phrase(self, forms: Sequence[str]) -> tantivy.Query:
         """Match these forms in a row."""
         if len(forms) == 1:
-            return tantivy.Query.term_query(self.schema, schema.FORMS, forms[0], "freq")
-        return tantivy.Query.phrase_query(self.schema, schema.FORMS, [*forms])
+            query = tantivy.Query.term_query(self.schema, schema.FORMS, forms[0], "freq")
+        else:
+            query = tantivy.Query.phrase_query(self.schema, schema.FORMS, [*forms])
+        overall, own = (
+            sum(each.rarity(schema.FORMS, [form]) for form in forms)
+            for each in (self.overall, self._own)
+        )
+        return boosted(query, overall / own)
 
     def rarity_of(self, word: Word) -> float:
         """Return how much a word tells, by how few documents have it."""
-        counts = (sum(self.searcher.doc_freq(self._main_field, k) for k in p) for p in word.parts)
-        return self._rarity(min(counts))
+        return max(self.overall.rarity(schema.BODY, keys) for keys in word.parts)
 
-    def _rarity(self, count: int) -> float:
-        return log(1 + (max(self.searcher.num_docs - count, 0) + 0.5) / (count + 0.5))
+
+def lookups(indexes: Sequence[schema.Searchable]) -> list[Lookup]:
+    """Return a lookup for each of the indexes that are searched together."""
+    overall = Frequencies([each.searcher for each in indexes])
+    return [Lookup(each, overall) for each in indexes]
 
 
 def any_of(queries: Iterable[tantivy.Query]) -> tantivy.Query:

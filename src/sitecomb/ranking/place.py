@@ -4,12 +4,15 @@ An update ends by writing a *seal*, which lists the index's files. An index that
 seal has been damaged, or a kill has caught it in a commit, and it is built again.
 """
 
+import atexit
 import hashlib
 import json
+import logging
 import os
+import shutil
 import zlib
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +20,7 @@ from sitecomb import __version__
 from sitecomb.common.layout import OWN_FOLDER
 
 # Raise this when the same source comes to give another index.
-_FORMAT = f"2 {__version__}"
+_FORMAT = f"3 {__version__}"
 _SEAL = "seal.json"
 _OWN_NAME = "search"
 # These are rewritten by whoever opens the index.
@@ -37,14 +40,14 @@ class Seal(NamedTuple):
 
 
 def folder_for(source: Path) -> Path:
-    """Return an index's folder: with the source's state if it can be, or else in the cache."""
+    """Return an index's folder: with the source's state, in the cache, or else a temporary one."""
     own = source / OWN_FOLDER
-    if os.path.isdir(own) or os.path.isfile(source / "state.db"):
-        nearest = next(each for each in (own / _OWN_NAME, own, source) if os.path.exists(each))
-        if os.path.isdir(nearest) and os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-            return own / _OWN_NAME
+    has_state = os.path.isdir(own) or os.path.isfile(source / "state.db")
+    if has_state and _may_fill(own / _OWN_NAME):
+        return own / _OWN_NAME
     name = hashlib.sha256(os.fsencode(source)).hexdigest()[:24]
-    return cache_folder() / name
+    cached = cache_folder() / name
+    return cached if _may_fill(cached) else _temporary_folder() / name
 
 
 def cache_folder() -> Path:
@@ -52,6 +55,26 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("sitecomb", appauthor=False) / _OWN_NAME
+
+
+def _may_fill(folder: Path) -> bool:
+    nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
+    return os.path.isdir(nearest) and os.access(nearest, os.R_OK | os.W_OK | os.X_OK)
+
+
+@cache
+def _temporary_folder() -> Path:
+    import tempfile
+
+    try:
+        folder = tempfile.mkdtemp(prefix="sitecomb-search-")
+    except OSError:
+        return cache_folder()  # which is the one for the error to name
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    logging.getLogger("sitecomb").warning(
+        "cannot write to %s, so the index is built for this run only", cache_folder()
+    )
+    return Path(folder)
 
 
 def read_seal(folder: Path) -> Seal | None:

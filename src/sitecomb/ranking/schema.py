@@ -7,6 +7,7 @@ import hashlib
 import re
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import tantivy
@@ -19,6 +20,25 @@ PAGE = "page"  # see `page_key`
 SHOWN = "shown"  # as JSON: the first fields of a `ScoredSection`
 
 _ENDING = re.compile(r"(?:/index)?\.(?:x?html?|md)\Z|/\Z")
+
+
+class Searchable(NamedTuple):
+    """Holds one commit of an index."""
+
+    schema: tantivy.Schema
+    searcher: tantivy.Searcher
+
+
+class Indexes(NamedTuple):
+    """Holds the two indexes of a source, as they were when they were opened."""
+
+    sections: Searchable
+    pages: Searchable
+
+    @classmethod
+    def open(cls, folder: Path) -> "Indexes":
+        both = open_sections(folder), open_pages(folder)
+        return cls(*(Searchable(each.schema, each.searcher()) for each in both))
 
 
 def key_of(url: str) -> str:

@@ -1,4 +1,4 @@
-"""Ranks the sections of an index for a query.
+"""Ranks the sections of some sources for a query.
 
 tantivy gives the best by BM25 over their text, their headings and their page's title. To that come
 a heading that is just what was asked for, the page's own score, and that of the links to it. Pages
@@ -8,15 +8,14 @@ with other entries than those that `benchmarks/search.py` scores.
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import tantivy
 from tantivy import Occur
 
 from sitecomb.ranking import schema, words
-from sitecomb.ranking.lookup import Lookup, any_of, boosted
+from sitecomb.ranking.lookup import Lookup, any_of, boosted, lookups
 from sitecomb.ranking.query import Query
 
 _FIELDS = {schema.TITLE: 0.5, schema.ABOVE: 1.0, schema.HEADING: 1.0, schema.BODY: 1.0}
@@ -44,37 +43,46 @@ class ScoredSection:
     fetched_at: str | None
     score: float = 0.0
     has_all_words: bool = False  # its page has
+    part_found: float = 0.0  # if it has not, the rarity of those that it has
+    source: int = 0  # the number of the one that it is from
 
 
-class Ranker:
-    """Searches one commit of an index."""
+def best(sources: Sequence[schema.Indexes], query: Query, limit: int) -> list[ScoredSection]:
+    """Return the best sections of all the sources, with no copies among them."""
+    sections, pages = lookups([s.sections for s in sources]), lookups([s.pages for s in sources])
+    scorers = list(map(_Scorer, range(len(sources)), sections, pages))
+    count = _CANDIDATES + 2 * limit
+    while query.words:
+        found = [each.scored(query, count) for each in scorers]
+        ranked = _ranked([each for candidates in found for each in candidates])
+        if len(ranked) >= limit or max(map(len, found)) < count:
+            return ranked[:limit]
+        count *= 4
+    return []
 
-    def __init__(self, folder: Path) -> None:
-        self.sections = Lookup(schema.open_sections(folder), schema.BODY)
-        self._pages = Lookup(schema.open_pages(folder), schema.BODY)
 
-    def best(self, query: Query, limit: int) -> list[ScoredSection]:
-        """Return the best sections, of which no two have the same title and text."""
-        count = _CANDIDATES + 2 * limit
-        while query.words:
-            candidates = self._candidates(query, count)
-            self._add_pages(query, candidates)
-            ranked = _ranked(candidates)
-            if len(ranked) >= limit or len(candidates) < count:
-                return ranked[:limit]
-            count *= 4
-        return []
+def sections_of(source: schema.Indexes, url: str) -> list[ScoredSection]:
+    """Return a document's sections, in their order."""
+    (find,), key = lookups([source.sections]), schema.key_of(url)
+    query = tantivy.Query.term_query(find.schema, schema.DOCUMENT, key, "basic")
+    found = sorted(find.top(query, find.searcher.doc_freq(schema.DOCUMENT, key)))
+    return [ScoredSection(*json.loads(find.stored(each, schema.SHOWN))) for each in found]
 
-    def sections_of(self, url: str) -> list[ScoredSection]:
-        """Return a document's sections, in their order."""
-        find = self.sections
-        query = tantivy.Query.term_query(find.schema, schema.DOCUMENT, schema.key_of(url), "basic")
-        found = sorted(find.top(query, find.searcher.doc_freq(schema.DOCUMENT, schema.key_of(url))))
-        return [ScoredSection(*json.loads(find.stored(each, schema.SHOWN))) for each in found]
+
+class _Scorer:
+    """Scores the sections of one source."""
+
+    def __init__(self, source: int, sections: Lookup, pages: Lookup) -> None:
+        self._source, self._sections, self._pages = source, sections, pages
+
+    def scored(self, query: Query, count: int) -> list[ScoredSection]:
+        candidates = self._candidates(query, count)
+        self._add_pages(query, candidates)
+        return candidates
 
     def _candidates(self, query: Query, count: int) -> list[ScoredSection]:
         """Return the best sections that have all the words, and the best that have any."""
-        find = self.sections
+        find = self._sections
         scores = find.top(self._query(query, needs_all=True), count)
         if len(query.words) > 1 or query.words[0].least < len(query.words[0].parts):
             partly = find.top(self._query(query, needs_all=False), count)
@@ -82,6 +90,7 @@ class Ranker:
         likeness, sections = _Likeness(query, find), []
         for address, score in sorted(scores.items()):
             section = ScoredSection(*json.loads(find.stored(address, schema.SHOWN)))
+            section.source = self._source
             heading = section.headings[-1] if section.is_start and section.headings else ""
             section.score = score * (
                 1
@@ -92,7 +101,7 @@ class Ranker:
         return sections
 
     def _query(self, query: Query, *, needs_all: bool) -> tantivy.Query:
-        find, fields = self.sections, _FIELDS
+        find, fields = self._sections, _FIELDS
         found = [find.word(word, fields, is_whole=needs_all) for word in query.words]
         clauses = [(Occur.Must, each) for each in (found if needs_all else [any_of(found)])]
         clauses += [(Occur.Must, find.phrase(each)) for each in query.phrases]
@@ -109,11 +118,11 @@ class Ranker:
         pages = {each.page for each in sections}
         by_text = self._page_scores(pages, self._in_field(query, schema.BODY, Occur.Must))
         by_links = self._page_scores(pages, self._in_field(query, schema.LABELS, Occur.Should))
-        shares = self._shares_of_words(query, pages - by_text.keys())
+        parts = self._parts_found(query, pages - by_text.keys())
         for each in sections:
             each.score += _PAGE * by_text.get(each.page, 0)
             each.score += _LINKS * by_links.get(each.page, 0)
-            each.score *= shares.get(each.page, 1) ** 2
+            each.part_found = parts.get(each.page, 0)
             each.has_all_words = each.page in by_text
 
     def _in_field(self, query: Query, field: str, occur: Occur) -> list[_Clause]:
@@ -121,14 +130,12 @@ class Ranker:
         clauses = [(occur, find.word(word, fields)) for word in query.words]
         return clauses + [(Occur.Should, find.keys([name], fields)) for name in query.names]
 
-    def _shares_of_words(self, query: Query, pages: set[str]) -> dict[str, float]:
-        """Return how much of the query each page has, as a share of what the fullest has."""
+    def _parts_found(self, query: Query, pages: set[str]) -> dict[str, float]:
+        """Return the sum of the rarities of the query's words that each page has."""
         find = self._pages
         asked = ((find.word(w, {schema.BODY: 1.0}, is_whole=False), w) for w in query.words)
         worth = [tantivy.Query.const_score_query(q, find.rarity_of(w)) for q, w in asked]
-        found = self._page_scores(pages, [(Occur.Must, any_of(worth))])
-        most = max(found.values(), default=1)
-        return {page: each / most for page, each in found.items()}
+        return self._page_scores(pages, [(Occur.Must, any_of(worth))])
 
     def _page_scores(self, pages: set[str], clauses: list[_Clause]) -> dict[str, float]:
         find = self._pages
@@ -162,10 +169,15 @@ class _Likeness:
 
 def _ranked(candidates: list[ScoredSection]) -> list[ScoredSection]:
     """Put the sections in order, less their copies. One page is not to fill the list."""
-    distinct: dict[tuple[str, str], ScoredSection] = {}
+    fullest = max((each.part_found for each in candidates), default=0)
+    for each in candidates:
+        each.score *= (each.part_found / fullest) ** 2 if each.part_found else 1
+    distinct: dict[tuple[int, str, str], ScoredSection] = {}
+    first_source: dict[tuple[str, str], int] = {}
     met = Counter[str]()
     for each in _in_order(candidates):
-        if distinct.setdefault((each.title, each.text), each) is each:
+        is_first = first_source.setdefault((each.url, each.text), each.source) == each.source
+        if is_first and distinct.setdefault((each.source, each.title, each.text), each) is each:
             each.score *= _FOLLOWING ** min(met[each.page], 3)
             met[each.page] += 1
     whole = _in_order(each for each in distinct.values() if each.has_all_words)

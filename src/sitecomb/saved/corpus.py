@@ -19,6 +19,7 @@ from sitecomb.saved import kinds
 from sitecomb.saved.items import MARKDOWN, PAGE, Item, Items, Wishes, as_a_page
 
 CHUNKS = "#chunks"  # the key under which a page's record has the chunks that it was made of
+ADDED = "#added"  # and the values of the user's own fields that its text lacks
 _ROWS_AT_ONCE = 16
 _DESCRIBING = (
     "aliases",
@@ -71,7 +72,8 @@ def item_of_markdown(url: str, path: str, wishes: Wishes) -> Item:
         for name, _, value in (line.partition(": ") for line in header[1].splitlines()):
             with suppress(ValueError, RecursionError):
                 record[name] = json.loads(value)
-    record |= {"url": url, "markdown": written[header.end() if header else 0 :], "text": ""}
+    markdown = written[header.end() if header else 0 :]
+    record |= {"url": url, "markdown": markdown, "text": "", ADDED: _added(record, markdown)}
     return Item(url, "", _content(url, record, wishes))
 
 
@@ -101,9 +103,21 @@ def _joined(records: list[dict[str, Any]]) -> dict[str, Any]:
             pieces.append(f"<!-- page {found[1]} -->")
         pieces.append(each["markdown"])
     page["markdown"] = "\n\n".join(pieces)
-    page["text"] = "\n\n".join(each["text"] for each in records)
+    page["text"] = text = "\n\n".join(each["text"] for each in records)
     page[CHUNKS] = [_chunk(each, url) for each in records] if is_chunked else None
+    if is_chunked:
+        page[ADDED] = _added(first, text)
+    else:
+        page[ADDED] = [value for each in records for value in _added(each, each["text"])]
     return page
+
+
+def _added(record: dict[str, Any], text: str) -> list[str]:
+    """List the values of the user's own fields that are not in a text."""
+    usual = {"url", "markdown", "text", *_DESCRIBING, *("id", "headings") * _is_chunk(record)}
+    own = (record[name] for name in record if name not in usual)
+    values = (each for found in own for each in (found if isinstance(found, list) else [found]))
+    return [each for each in values if isinstance(each, str) and each not in text]
 
 
 def _chunk(record: dict[str, Any], page: str) -> dict[str, Any]:
@@ -148,10 +162,8 @@ def _content(url: str, record: dict[str, Any], wishes: Wishes) -> Capture | Prob
 
 def _words(record: dict[str, Any]) -> str:
     """Return a record's text, after whatever its title and the user's own fields add to that."""
-    text: str = record["text"]
-    own = (values for name, values in record.items() if name != "aliases")
-    extras = [record.get("title"), *(each for v in own if isinstance(v, list) for each in v)]
-    added = dict.fromkeys(each for each in extras if isinstance(each, str) and each not in text)
+    title, text = _text_in(record, "title"), record["text"]
+    added = dict.fromkeys([*([] if title in text else [title]), *record[ADDED]])
     return "\n\n".join([*added, text])
 
 

@@ -15,9 +15,9 @@ from sitecomb.extract.main_content.corrections import correct
 from sitecomb.extract.main_content.features import Features
 from sitecomb.extract.main_content.hints import hints_of
 from sitecomb.extract.main_content.model import Model, choose, shipped
-from sitecomb.extract.main_content.page_metadata import Metadata, metadata
+from sitecomb.extract.main_content.page_metadata import Metadata, metadata, title_and_language
 
-__all__ = ["Metadata", "drop_invisible", "extract", "metadata"]
+__all__ = ["Metadata", "drop_invisible", "extract", "metadata", "title_and_language"]
 
 
 def extract(tree: Document, model: Model | None = None) -> Element:

@@ -52,20 +52,34 @@ class Metadata(NamedTuple):
 
 def metadata(tree: Document) -> Metadata:
     """Read what the page says about itself. This must come before the tree is pruned."""
-    metas: dict[str, str] = {}
-    for meta in tree.iter_elements("meta"):
-        name = meta.attr("property") or meta.attr("name") or meta.attr("itemprop")
-        if (name := name or meta.attr("http-equiv")) and (content := meta.attr("content")):
-            metas.setdefault(name.lower(), content)
-    items = _linked_data(tree)
-    works = [item for item in items if _WORK.search(str(item.get("@type")))]
-    works += [item for item in items if "Page" in str(item.get("@type"))]
+    metas, items = _metas(tree), _linked_data(tree)
+    works = _works(items)
     return Metadata(
         _title(tree, metas, works),
         _first(map(_name, _authors(tree, metas, works, items))),
         _first(map(_day, _dates(tree, metas, works))),
         _language(tree, metas),
     )
+
+
+def title_and_language(tree: Document) -> tuple[str | None, str | None]:
+    """Read just these two, which spares the search for a byline and a date."""
+    metas = _metas(tree)
+    return _title(tree, metas, _works(_linked_data(tree))), _language(tree, metas)
+
+
+def _metas(tree: Document) -> dict[str, str]:
+    metas: dict[str, str] = {}
+    for meta in tree.iter_elements("meta"):
+        name = meta.attr("property") or meta.attr("name") or meta.attr("itemprop")
+        if (name := name or meta.attr("http-equiv")) and (content := meta.attr("content")):
+            metas.setdefault(name.lower(), content)
+    return metas
+
+
+def _works(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    works = [item for item in items if _WORK.search(str(item.get("@type")))]
+    return works + [item for item in items if "Page" in str(item.get("@type"))]
 
 
 def _linked_data(tree: Document) -> list[dict[str, Any]]:

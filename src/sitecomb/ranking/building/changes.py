@@ -164,7 +164,8 @@ def _digest_of(item: Item) -> str:
     if isinstance(content.body, str):
         return _sha256(content.body)
     record = content.record or {}
-    stated = [content.head.get("content-type"), record.get("title"), record.get(corpus.CHUNKS)]
+    stated = [content.head.get("content-type")]
+    stated += (record.get(name, "") for name in ("title", corpus.CHUNKS, corpus.ADDED))
     return hashlib.sha256(json.dumps(stated).encode() + content.body).hexdigest()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from sitecomb.common import urls
 from sitecomb.common.model import Effect, Extract, Problem, Reason, Write
@@ -16,7 +16,7 @@ from sitecomb.extract import main_content, sections
 from sitecomb.extract.markdown.characters import one_line
 from sitecomb.extract.markdown.document import HtmlPart, from_document, html_parts_of, tree_of
 from sitecomb.extract.markdown.rendering import simplified
-from sitecomb.extract.sections.passages import SectionText, section_texts
+from sitecomb.extract.sections.passages import SectionText, plain_texts, section_texts
 from sitecomb.outputs.documents import ContentOutput, unread
 from sitecomb.outputs.text import language
 from sitecomb.outputs.text.local_links import base_of
@@ -59,9 +59,10 @@ class SectionsToIndex(ContentOutput):
                 )
             else:
                 reader.read_parts(html_parts_of(record["markdown"], base_of(url)))
+            reader.texts += plain_texts(dict.fromkeys(record[corpus.ADDED]))
         elif content.document.type.family == "page":
             tree = fetched.take_tree()
-            base, (title, *_, declared) = base_of(url, tree), main_content.metadata(tree)
+            base, (title, declared) = base_of(url, tree), main_content.title_and_language(tree)
             sections.mark(tree)
             reader.read(main_content.extract(tree), base)
         elif found := from_document(*content.file(), base=base_of(url), keeps_html=True):
@@ -88,8 +89,13 @@ class _Reader:
 
     def read(self, root: Element, base: str, page: int | None = None) -> None:
         content = simplified(root, base, in_place=True)
-        links = content.tree.iter_elements("a")
-        self._links.update(((a.attr("href") or "").partition("#")[0], a.text) for a in links)
+        for each in list(content.tree.iter_elements(("a", "del"))):
+            if each.tag == "a":
+                self._links.add(((each.attr("href") or "").partition("#")[0], each.text))
+            elif each.text.strip():
+                # In an excerpt, an old price must not read as the present one.
+                each.insert(0, Text("~~"))
+                each.append(Text("~~"))
         self.texts += section_texts(self._outline, content, page)
 
     def read_parts(self, parts: Iterable[HtmlPart]) -> None:

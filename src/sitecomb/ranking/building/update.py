@@ -5,7 +5,6 @@ import secrets
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -20,12 +19,11 @@ from sitecomb.jobs.registry import job_for
 from sitecomb.ranking import listing, place
 from sitecomb.ranking.building.changes import SourceChanges
 from sitecomb.ranking.building.output import SectionsToIndex
+from sitecomb.ranking.building.thread import Progress
 from sitecomb.ranking.building.writer import IndexWriter
 from sitecomb.ranking.place import Seal
 from sitecomb.saved.source import Source
 from sitecomb.store.sqlite import locked
-
-Progress = Callable[[int, int], None]
 
 
 def update(
@@ -94,12 +92,16 @@ def _update(
         catalog.packed = changes.packed_stamps() if is_whole else {}
         writer.commit()
     entries = catalog.entries.items()
+    unread = sorted((url, entry.problem) for url, entry in entries if entry.problem)
+    if source.state_error and os.path.isfile(path / "state.db"):
+        # It is a state's own folder, and only the state says where the site is saved.
+        unread.append((str(path), source.state_error))
     seal = seal._replace(
         source=str(path),
         roots=list(map(str, roots)),
         digest=digest if is_whole else "",
         stemmers=sorted({entry.stemmer for _, entry in entries if entry.stemmer}),
-        unread=sorted((url, entry.problem) for url, entry in entries if entry.problem),
+        unread=unread,
     )
     return place.write_seal(folder, seal)
 
