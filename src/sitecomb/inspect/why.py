@@ -184,7 +184,7 @@ class _Explainer:
         stored = self._job.folders.get(output)
         folder = Path.cwd() if stored is None else self._snapshot.folder.resolve() / stored
         # Names are UTF-8 on disk, whatever the locale says.
-        path = folder.resolve() / os.fsdecode(name.encode())
+        path = folder.resolve() / os.fsdecode(name.encode(errors="surrogateescape"))
         return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
     def _with_chain(self, known: Explanation, record: Record) -> Explanation:

@@ -94,6 +94,7 @@ def test_a_mirror_equals_the_tree_and_every_reader_finds_its_files(new_nginx, ro
     assert sitecomb("verify", "downloads").code == 0
     found = sitecomb("grep", "content", "downloads", "--format", "jsonl").rows
     assert {row["url"] for row in found} == set(sitecomb.manifest())
+    assert "caf\\udce9/" in sitecomb("why", "downloads", server.url("/caf%E9/%FF.txt")).out
 
     then = now()
     put(root / "xt_dscp.h", "edited", DAY)
