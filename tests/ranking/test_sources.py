@@ -313,3 +313,10 @@ def test_a_state_that_cannot_be_read_is_named(station, sitecomb):
     (sitecomb.folder / "state" / "state.db").write_bytes(b"\0" * 8192)
 
     assert sitecomb("search", "float", "state").code == 3
+
+
+def test_an_archive_that_is_still_open_is_named(pages):
+    (pages / ".sitecomb").mkdir()
+    (unfinished := pages / ".sitecomb" / "night.warc.gz.open").write_bytes(b"\x1f\x8b")
+
+    assert list(library.search("cranes", pages).unread) == [str(unfinished)]

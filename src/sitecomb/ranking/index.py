@@ -32,7 +32,7 @@ class SearchResult:
     marks: list[tuple[int, int]] = field(repr=False)  # where the query's words are in the snippet
 
 
-class Found(NamedTuple):
+class IndexAnswer(NamedTuple):
     """Holds the answer to a query."""
 
     results: list[SearchResult]
@@ -65,7 +65,9 @@ class SearchIndex:
             if not self.is_current():
                 self._update(progress)
 
-    def search(self, query: str, limit: int = 10, others: Sequence["SearchIndex"] = ()) -> Found:
+    def search(
+        self, query: str, limit: int = 10, others: Sequence["SearchIndex"] = ()
+    ) -> IndexAnswer:
         """Return the best sections, as of the last update, of this source and of `others`."""
         indexes = [self, *others]
         for each in indexes:
@@ -138,10 +140,10 @@ class SearchIndex:
             damaged = seal.generation
         raise StorageError(f"cannot read the index in {folder}")
 
-    def _search(self, typed: str, limit: int, indexes: Sequence["SearchIndex"]) -> Found:
+    def _search(self, typed: str, limit: int, indexes: Sequence["SearchIndex"]) -> IndexAnswer:
         opened = [(each, *both) for each in indexes if (both := each._opened)]
         if not opened:
-            return Found([], None, [])
+            return IndexAnswer([], None, [])
         sources = [source for _, _, source in opened]
         stemmers = sorted({name for _, seal, _ in opened for name in seal.stemmers})
         # A stemmer serves one thread at a time.
@@ -150,7 +152,7 @@ class SearchIndex:
             results = [opened[s.source][0]._result(s, query) for s in best(sources, query, limit)]
             suggestion = spelling.suggestion(typed, query, sources)
         unread = [(each._named(url), why) for each, seal, _ in opened for url, why in seal.unread]
-        return Found(results, suggestion, unread)
+        return IndexAnswer(results, suggestion, unread)
 
     def _result(self, section: ScoredSection, query: Query) -> SearchResult:
         snippet, marks = excerpt(section, query)

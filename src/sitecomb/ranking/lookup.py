@@ -8,7 +8,7 @@ import tantivy
 from tantivy import Occur
 
 from sitecomb.ranking import schema
-from sitecomb.ranking.query import Word
+from sitecomb.ranking.query import QueryWord
 
 Address = tuple[int, int]  # of a document, in the order in which they are stored
 
@@ -52,7 +52,9 @@ class Lookup:
         """Return a match's stored field."""
         return self.searcher.doc(tantivy.DocAddress(*address)).get_first(field)
 
-    def word(self, word: Word, fields: dict[str, float], *, is_whole: bool = True) -> tantivy.Query:
+    def word(
+        self, word: QueryWord, fields: dict[str, float], *, is_whole: bool = True
+    ) -> tantivy.Query:
         """Match a word in any of these fields, which have their weights."""
         parts = [(Occur.Should, self.keys(keys, fields)) for keys in word.parts]
         if len(parts) == 1:
@@ -83,7 +85,7 @@ class Lookup:
         )
         return boosted(query, overall / own)
 
-    def rarity_of(self, word: Word) -> float:
+    def rarity_of(self, word: QueryWord) -> float:
         """Return how much a word tells, by how few documents have it."""
         return max(self.overall.rarity(schema.BODY, keys) for keys in word.parts)
 

@@ -15,7 +15,7 @@ _ARTICLE = "\u0627\u0644"
 _PIECE = re.compile(r"""(?P<minus>(?<!\S)-(?=["“]|[^\W\d]))?(?:["“](?P<phrase>[^"“”]*)["”]|\S+)""")
 
 
-class Word(NamedTuple):
+class QueryWord(NamedTuple):
     """One of a query's words. In a script without spaces, it is a run of one kind of character."""
 
     typed: str
@@ -28,11 +28,11 @@ class Word(NamedTuple):
 class Query(NamedTuple):
     """Holds a query that has been read."""
 
-    words: list[Word]
+    words: list[QueryWord]
     names: list[str]  # the keys of those such as `os.path.join`
     forms: list[str]  # of all its words, in their order
     phrases: list[list[str]]
-    unwanted_words: list[Word]
+    unwanted_words: list[QueryWord]
     unwanted_phrases: list[list[str]]
 
     @classmethod
@@ -57,13 +57,13 @@ class Query(NamedTuple):
         return query._replace(words=distinct[:MOST_WORDS], names=names[:MOST_WORDS])
 
 
-def _words_in(text: str, stemmers: Sequence[str]) -> Iterator[Word]:
+def _words_in(text: str, stemmers: Sequence[str]) -> Iterator[QueryWord]:
     for run in _runs(text):
         if not run[0]["unspaced"]:
             form = words.form_of(run[0][0])
             spellings = _with_and_without_article(form)
             stems = dict.fromkeys(words.stem_of(s, each) for s in spellings for each in stemmers)
-            yield Word(run[0][0], (form,), (tuple(stems),))
+            yield QueryWord(run[0][0], (form,), (tuple(stems),))
             continue
         pieces = [(kind, [each[0] for each in same]) for kind, same in groupby(run, _kind_of)]
         # Between other characters, hiragana are endings and particles.
@@ -97,9 +97,11 @@ def _kind_of(character: re.Match[str]) -> str:
     return next((kind for kind in ("KATAKANA", "HIRAGANA") if name.startswith(kind)), "")
 
 
-def _unspaced_word(kind: str, characters: list[str]) -> Word:
+def _unspaced_word(kind: str, characters: list[str]) -> QueryWord:
     forms = tuple(map(words.form_of, characters))[:MOST_WORDS]
     pairs = dict.fromkeys(map("".join, pairwise(forms))) or dict.fromkeys(forms)
     # A longer run may be several words, and the pairs across their joints need not be there.
     share = 1 if len(pairs) <= 2 else 0.75 if kind else 0.5
-    return Word("".join(characters), forms, tuple((p,) for p in pairs), ceil(share * len(pairs)))
+    return QueryWord(
+        "".join(characters), forms, tuple((p,) for p in pairs), ceil(share * len(pairs))
+    )

@@ -7,7 +7,7 @@ import tantivy
 
 from sitecomb.ranking import schema, words
 from sitecomb.ranking.lookup import Frequencies, Lookup, lookups
-from sitecomb.ranking.query import Query, Word
+from sitecomb.ranking.query import Query, QueryWord
 
 _SAMPLED = 12  # sections
 _MOST_MENDED = 4
@@ -22,13 +22,13 @@ def suggestion(typed: str, query: Query, sources: Sequence[schema.Indexes]) -> s
     return words.WORD.sub(lambda word: mended.get(word[0], word[0]), typed) if mended else None
 
 
-def _may_be_misspelt(word: Word, overall: Frequencies) -> bool:
+def _may_be_misspelt(word: QueryWord, overall: Frequencies) -> bool:
     if len(word.forms) > 1 or len(word.forms[0]) < 3 or word.forms[0].isdecimal():
         return False
     return not any(overall.count(f, key) for f in _FIELDS for key in word.parts[0])
 
 
-def _nearest(word: Word, finders: Sequence[Lookup]) -> str | None:
+def _nearest(word: QueryWord, finders: Sequence[Lookup]) -> str | None:
     """Return the commonest of the nearest words, as a page spells it."""
     from rapidfuzz.distance import OSA
 

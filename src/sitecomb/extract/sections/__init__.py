@@ -16,10 +16,10 @@ from sitecomb.extract.sections.marks import HEADINGS, fragment_for, mark
 from sitecomb.extract.sections.outline import Outline, Section, blocks_in
 from sitecomb.extract.sections.splitting import Splitter
 
-__all__ = ["Chunker", "Outline", "Piece", "cut_again", "mark"]
+__all__ = ["Chunker", "Outline", "SectionPart", "cut_again", "mark"]
 
 
-class Piece(NamedTuple):
+class SectionPart(NamedTuple):
     """A section, or a part of a long one."""
 
     id: str
@@ -37,7 +37,7 @@ class Chunker:
         self._outline = Outline()
         self._seen = Counter[str]()
 
-    def pieces(self, content: Simplified, page: int | None = None) -> Iterator[Piece]:
+    def pieces(self, content: Simplified, page: int | None = None) -> Iterator[SectionPart]:
         """Yield the pieces of the content, which is used up. `page` is the number of a PDF's."""
         splitter = Splitter(content.code_blocks, self._size)
         for section in self._outline.sections(content, page):
@@ -48,10 +48,10 @@ class Chunker:
                 # The last `#` starts the fragment, though a file may have one in its name.
                 fragment = fragment_for(anchor) or ("#" if "#" in self._url else "")
                 own_id = _id_of(f"{place} {self._seen[place]} {position}")
-                yield Piece(own_id, fragment, section.headings, markdown, text)
+                yield SectionPart(own_id, fragment, section.headings, markdown, text)
 
 
-def cut_again(piece: Piece, content: Simplified, size: int) -> Iterator[Piece]:
+def cut_again(piece: SectionPart, content: Simplified, size: int) -> Iterator[SectionPart]:
     """Yield the parts of a piece that has been read back as `content`. The first keeps its id."""
     blocks = blocks_in(content.tree)
     while len(blocks) == 1 and blocks[0].tag == "div":

@@ -31,7 +31,7 @@ class Portion(NamedTuple):
     markdown: str
     text: str
     fields: Mapping[str, Any]  # the user's own
-    chunk: sections.Piece | None = None
+    chunk: sections.SectionPart | None = None
 
 
 class ReadText(NamedTuple):
@@ -111,7 +111,9 @@ def read_record(asked: TextChoices, record: Mapping[str, Any]) -> list[Portion]:
         return []
     url, chunks = record["url"], record.get(corpus.CHUNKS)
     if asked.chunk_size and chunks:
-        pieces = (p for each in chunks for p in _rechunked(asked, sections.Piece(**each), url))
+        pieces = (
+            p for each in chunks for p in _rechunked(asked, sections.SectionPart(**each), url)
+        )
         return [Portion(each.markdown, each.text, fields, each) for each in pieces]
     if not (asked.chunk_size or asked.no_links):
         return [Portion(record["markdown"], record["text"], fields)]
@@ -124,7 +126,9 @@ def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def _rechunked(asked: TextChoices, piece: sections.Piece, url: str) -> list[sections.Piece]:
+def _rechunked(
+    asked: TextChoices, piece: sections.SectionPart, url: str
+) -> list[sections.SectionPart]:
     """Write a corpus's chunk again if it must change. Its Markdown no longer has its anchor."""
     if not asked.no_links and len(piece.markdown) <= asked.chunk_size:
         return [piece]
@@ -154,7 +158,7 @@ def _written(
 ) -> list[Portion]:
     """Write a page's content, or a document's parts. Each tree comes with its links' base."""
     chunker = sections.Chunker(url, asked.chunk_size)
-    chunks: list[sections.Piece] = []
+    chunks: list[sections.SectionPart] = []
     wholes: list[Rendered] = []
     for root, base, part in trees:
         if asked.no_links:
