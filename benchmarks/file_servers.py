@@ -5,14 +5,20 @@
 It needs those three, Apache, and the vsftpd that `.ci/apps` unpacks. The tools take turns in each
 round, and a figure is the median of the rounds. All but wget use four connections. lftp and
 wget are run over FTP only.
+
+On loopback a command costs no time, so FTP is also measured with each reply held back for 5 ms, as
+by a server in the same country. Data connections are not delayed.
 """
 
+import asyncio
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 from statistics import median
 
@@ -21,11 +27,31 @@ from tests.support import file_servers, ftp_servers
 from tests.support.command import COMMAND, files_in
 
 FOLDERS, FILES = 40, 50
+DELAY = 0.005
 # What a listing and a download look like in each server's log.
 LOGGED = {
     "vsftpd": (r'"(?:LIST|MLSD|NLST)', r'"RETR .*\.dat'),
     "apache": (r"PROPFIND ", r"GET .*\.dat"),
 }
+
+
+def delayed(server):
+    """Return the server as it is seen through a relay that holds its replies back."""
+    loop, port = asyncio.new_event_loop(), int(server.origin.rpartition(":")[2])
+
+    async def copy(reader, writer, delay):
+        while data := await reader.read(65_536):
+            loop.call_at(time.monotonic() + delay, writer.write, data)
+        loop.call_later(2 * delay, writer.close)
+
+    async def relay(reader, writer):
+        replies, commands = await asyncio.open_connection("127.0.0.1", port)
+        both = copy(reader, commands, 0), copy(replies, writer, DELAY)
+        await asyncio.gather(*both, return_exceptions=True)
+
+    listener = loop.run_until_complete(asyncio.start_server(relay, "127.0.0.1", 0))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return server._replace(origin=f"ftp://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
 
 
 def commands(server, scratch):
@@ -56,10 +82,11 @@ def missed(name, scratch, root):
     return count
 
 
-def figures(kind, rounds, root, scratch):
+def figures(kind, is_far, rounds, root, scratch):
     file_servers.tree(pub := root / "pub", FOLDERS, FILES)
     with ftp_servers.serve(kind, root) as server:
-        tools = commands(server, scratch)
+        tools = commands(delayed(server) if is_far else server, scratch)
+        label = kind + " at 5 ms" * is_far
         costs = {name: [] for name in tools}
         for _ in range(rounds):
             for name, command in tools.items():
@@ -69,17 +96,17 @@ def figures(kind, rounds, root, scratch):
                     sys.exit(f"the first mirror of {name} is not whole")
         seconds = {name: median(each.seconds for each in costs[name]) for name in tools}
         for name in tools:
-            yield Figure(f"{kind}, first mirror: {name}, s", seconds[name])
+            yield Figure(f"{label}, first mirror: {name}, s", seconds[name])
             yield Figure("  its CPU, s", median(each.cpu for each in costs[name]))
         if "wget" in tools:
-            yield Figure(f"{kind}: time over wget's", seconds["sitecomb"] / seconds["wget"], 1)
+            yield Figure(f"{label}: time over wget's", seconds["sitecomb"] / seconds["wget"], 1)
 
         changed = set(file_servers.change_three(pub))
         for name, command in tools.items():
             server.take_log()
             cost, log = measure(command), server.take_log()
             listings, downloads = (len(re.findall(each, log)) for each in LOGGED[kind])
-            yield Figure(f"{kind}, refresh: {name}, s", cost.seconds)
+            yield Figure(f"{label}, refresh: {name}, s", cost.seconds)
             yield Figure("  its CPU, s", cost.cpu)
             yield Figure("  its listings", listings, FOLDERS + 5 if name == "sitecomb" else None)
             yield Figure("  its requests for a file", downloads)
@@ -92,11 +119,11 @@ def figures(kind, rounds, root, scratch):
 def main(rounds):
     warm_up()
     found = []
-    for kind in LOGGED:
+    for kind, is_far in (("vsftpd", False), ("vsftpd", True), ("apache", False)):
         with ftp_servers.public_folder() as root, tempfile.TemporaryDirectory() as scratch:
-            found += figures(kind, rounds, root, Path(scratch))
+            found += figures(kind, is_far, rounds, root, Path(scratch))
     judge(found)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3)

@@ -5,7 +5,7 @@ decides what is fetched and where it is saved.
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 
@@ -236,6 +236,9 @@ def _declared(content_type: str, named: FileType) -> FileType | None:
 def _sniff(start: bytes) -> FileType:
     if _LOOKS_LIKE_HTML.match(start):
         return HTML
+    # puremagic tries its 1,400 signatures one by one, which costs more than a small download.
+    if not any(start.startswith(marks, offset) for offset, marks in _signatures().items()):
+        return UNKNOWN
     import puremagic
 
     try:
@@ -244,3 +247,16 @@ def _sniff(start: bytes) -> FileType:
         return UNKNOWN
     known = (_BY_MIME.get(guess.mime_type) for guess in guesses)
     return next((found for found in known if found and found.family != "page"), UNKNOWN)
+
+
+@cache
+def _signatures() -> dict[int, tuple[bytes, ...]]:
+    """Return the signatures that can lead puremagic to a type in our table, by their offsets."""
+    import puremagic
+
+    found: dict[int, tuple[bytes, ...]] = {}
+    for row in (*puremagic.magic_header_array, *puremagic.magic_footer_array):
+        kinds = row, *puremagic.multi_part_dict.get(row.byte_match, ())
+        if any(each.mime_type in _BY_MIME for each in kinds):
+            found[row.offset] = (*found.get(row.offset, ()), row.byte_match)
+    return found

@@ -49,6 +49,8 @@ class FtpTransfer(Transfer):
         curl.setopt(pycurl.HEADERFUNCTION, self._guarded(self._hear, ABORT))
         # Or a server could have a connection made to any address.
         curl.setopt(pycurl.FTP_SKIP_PASV_IP, True)
+        # Each data connection's port gets an entry there, and each transfer walks through them all.
+        curl.setopt(pycurl.DNS_CACHE_TIMEOUT, 1)
         curl.setopt(pycurl.FTPSSLAUTH, pycurl.FTPAUTH_TLS)
         curl.setopt(pycurl.FTP_RESPONSE_TIMEOUT, milliseconds(job.timeout) // 1000 + 1)
         # Asked for an ftp:// URL, an HTTP proxy would answer with a page of its own making.
