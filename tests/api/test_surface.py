@@ -60,7 +60,7 @@ PROMISED = {
     "Hit": "counts fetched_at matches sha256 total url",
     "Match": "ocr page place snippet term text",
     "search": "query sources limit progress",
-    "SearchResult": "fetched_at headings marks score snippet title url",
+    "SearchResult": "fetched_at headings marks score snippet source title url",
     "SearchResults": None,
     "mcp": "sources library offline allow_host allow_private max_pages max_total rate",
     "Chunk": "url aliases type fetched_at sha256 title author published language markdown text id "

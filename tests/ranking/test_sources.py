@@ -320,3 +320,12 @@ def test_an_archive_that_is_still_open_is_named(pages):
     (unfinished := pages / ".sitecomb" / "night.warc.gz.open").write_bytes(b"\x1f\x8b")
 
     assert list(library.search("cranes", pages).unread) == [str(unfinished)]
+
+
+def test_grep_too_names_an_archive_that_is_still_being_written(pages, sitecomb):
+    (pages / ".sitecomb").mkdir()
+    (pages / ".sitecomb" / "night.warc.gz.open").write_bytes(b"\x1f\x8b")
+
+    run = sitecomb("grep", "albatross", "pages")
+
+    assert (run.code, "night.warc.gz.open" in run.err) == (3, True)

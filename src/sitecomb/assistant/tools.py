@@ -117,32 +117,28 @@ class Tools:
         Each result has an excerpt, and a URL that gives the whole section when passed to read.
         """
         sites = self._library.named(site) if site else self._library.sites()
-        scored: list[tuple[float, SectionRow]] = []
-        notes, suggestions = await self._make_ready(sites), []
-        for each in filter(lambda each: each.index.version, sites):
-            found = await asyncio.to_thread(each.index.search, query, limit)
-            for r in found.results:
-                row = SectionRow(
-                    url=r.url,
-                    title=r.title,
-                    headings=r.headings,
-                    snippet=r.snippet,
-                    date=r.fetched_at or each.date,
+        notes, rows = await self._make_ready(sites), list[SectionRow]()
+        running = (each.name for each in sites if self._library.crawl_of(each))
+        notes += (f"{name} is still being saved, so there may be more later." for name in running)
+        if ready := {str(each.path): each for each in sites if each.index.version}:
+            first, *others = (each.index for each in ready.values())
+            found = await asyncio.to_thread(first.search, query, limit, others)
+            for each in found.results:
+                date = each.fetched_at or ready[each.source].date
+                rows.append(
+                    SectionRow(
+                        url=each.url,
+                        title=each.title,
+                        headings=each.headings,
+                        snippet=each.snippet,
+                        date=date,
+                    )
                 )
-                scored.append((r.score, row))
-            suggestions += [found.suggestion] if found.results or found.suggestion else []
-            if found.unread:
-                notes.append(f"{len(found.unread)} files of {each.name} could not be read.")
-            if self._library.crawl_of(each):
-                notes.append(f"{each.name} is still being saved, so there may be more later.")
-        distinct = {(row["url"], row["snippet"]): (score, row) for score, row in scored}
-        rows = [row for _, row in sorted(distinct.values(), key=lambda each: -each[0])][:limit]
+            notes += [f"{len(found.unread)} files could not be read."] if found.unread else []
+            notes += [f"Did you mean: {found.suggestion[:200]}"] if found.suggestion else []
         if not rows:
-            notes.append(
-                "Nothing found. Try fewer or other words." if sites else self._nothing_saved
-            )
-        if suggestions and all(suggestions):
-            notes.append(f"Did you mean: {str(suggestions[0])[:200]}")
+            nothing = "Nothing found. Try fewer or other words."
+            notes.insert(0, nothing if sites else self._nothing_saved)
         return _result(answers.search_answer(rows, " ".join(notes[-8:]), max_characters))
 
     async def read(

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from sitecomb.common import urls
 from sitecomb.common.errors import OptionError, UsageError
-from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import options
 from sitecomb.ranking.index import SearchIndex, SearchResult
+from sitecomb.saved.unfinished import UNFINISHED, open_archives
 
 MOST_RESULTS = 10_000
-_UNFINISHED = "its crawl is running, or was killed and must be run again"
 _Source = str | os.PathLike[str]
 
 
@@ -48,7 +47,7 @@ def search(
     found = first.search(query, limit, others)
     results = SearchResults(found.results)
     results.suggestion, results.unread = found.suggestion, dict(found.unread)
-    results.unread |= {str(each): _UNFINISHED for path in paths for each in _open_archives(path)}
+    results.unread |= {str(each): UNFINISHED for path in paths for each in open_archives(path)}
     return results
 
 
@@ -70,9 +69,3 @@ def existing_paths(sources: _Source | Iterable[_Source]) -> list[Path]:
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     return list({os.path.realpath(path): path for path in paths}.values())
-
-
-def _open_archives(source: Path) -> list[Path]:
-    """List the WARC files that an archive or a job has begun. They are read once they are whole."""
-    folders = (each / OWN_FOLDER for each in (source, source / "archive"))
-    return [path for each in filter(os.path.isdir, folders) for path in each.glob("*.warc.gz.open")]

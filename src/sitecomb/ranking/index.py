@@ -28,6 +28,7 @@ class SearchResult:
     headings: list[str]
     snippet: str
     score: float
+    source: str  # the one that has it, as it was given
     fetched_at: str | None  # if the source says
     marks: list[tuple[int, int]] = field(repr=False)  # where the query's words are in the snippet
 
@@ -162,6 +163,7 @@ class SearchIndex:
             headings=section.headings,
             snippet=snippet,
             score=round(section.score, 4),
+            source=self._given,
             fetched_at=section.fetched_at,
             marks=marks,
         )

@@ -18,6 +18,7 @@ from sitecomb.saved.folders import PlainFolder
 from sitecomb.saved.items import Item, Wishes
 from sitecomb.saved.kinds import FileKind, kind_of
 from sitecomb.saved.state_facts import StateFacts, holds_state
+from sitecomb.saved.unfinished import UNFINISHED, open_archives
 from sitecomb.saved.walk import LocalFile, Walk
 from sitecomb.store import reader
 
@@ -93,6 +94,8 @@ class Source:
                 yield file
             else:
                 packed[kind].append(file.path)
+        for begun in (each for path in self.paths for each in open_archives(path)):
+            yield Item.unreadable(str(begun), UNFINISHED)
         if packed[FileKind.ARCHIVE]:
             from sitecomb.saved.archive.captures import Captures
 

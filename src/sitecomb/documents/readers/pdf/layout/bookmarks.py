@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sitecomb.documents.readers.pdf.layout.geometry import Body, Line
+from sitecomb.documents.readers.pdf.layout.geometry import BodyText, PlacedLine
 from sitecomb.documents.readers.pdf.layout.outline import Bookmark
 from sitecomb.documents.readers.pdf.layout.signs import CHAPTER, key_of
 
@@ -15,7 +15,7 @@ _NUMBERING = re.compile(
 )
 
 
-def mark_tagged(lines: Sequence[Line]) -> None:
+def mark_tagged(lines: Sequence[PlacedLine]) -> None:
     """Mark the lines whose words are all tagged as a heading."""
     above = None
     for index, line in enumerate(lines):
@@ -31,9 +31,9 @@ def mark_tagged(lines: Sequence[Line]) -> None:
 
 
 def mark_bookmarked(
-    lines: Sequence[Line],
+    lines: Sequence[PlacedLine],
     bookmarks: Sequence[Bookmark],
-    body: Body,
+    body: BodyText,
     *,
     only_prominent: bool = False,
 ) -> list[Bookmark]:
@@ -60,7 +60,7 @@ def mark_bookmarked(
     return missing
 
 
-def _places(lines: Sequence[Line], keys: list[str], title: str) -> Iterator[range]:
+def _places(lines: Sequence[PlacedLine], keys: list[str], title: str) -> Iterator[range]:
     """Yield the runs of lines that say the title, give or take its number."""
     for last, key in enumerate(keys):
         if not (title and key and (title.endswith(key) or key.endswith(title))):
@@ -78,7 +78,7 @@ def _places(lines: Sequence[Line], keys: list[str], title: str) -> Iterator[rang
             yield found
 
 
-def _is_above(line: Line, below: Line) -> bool:
+def _is_above(line: PlacedLine, below: PlacedLine) -> bool:
     return 0 < below.y - line.y < 4 * below.size and line.size > 0.55 * below.size
 
 

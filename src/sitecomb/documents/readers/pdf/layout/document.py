@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from sitecomb.documents import deadline, progress
 from sitecomb.documents.readers.pdf.layout import margins
-from sitecomb.documents.readers.pdf.layout.geometry import Body
+from sitecomb.documents.readers.pdf.layout.geometry import BodyText
 from sitecomb.documents.readers.pdf.layout.headings import mark_headings
-from sitecomb.documents.readers.pdf.layout.hyphens import Vocabulary
+from sitecomb.documents.readers.pdf.layout.hyphens import KnownWords
 from sitecomb.documents.readers.pdf.layout.lists import with_lists
 from sitecomb.documents.readers.pdf.layout.outline import Tags, read_bookmarks
-from sitecomb.documents.readers.pdf.layout.page import Content, PageLayout, read_content
+from sitecomb.documents.readers.pdf.layout.page import PageArrangement, PageContent, read_content
 from sitecomb.documents.readers.pdf.layout.paragraphs import Draft
 from sitecomb.documents.readers.pdf.layout.plain import plain_blocks
 from sitecomb.documents.readers.pdf.layout.signs import ELLIPSIS, LEADER
@@ -53,7 +53,7 @@ def laid_out(
     `parts` hold the lines of each page, with its annotations, and then those that OCR has read.
     """
     texts, with_ocr = _texts(parts)
-    vocabulary = Vocabulary("\n".join(texts))
+    vocabulary = KnownWords("\n".join(texts))
     all_lines = [_lines(text) for text in texts]
     pages = {}
     for number, (lines, body) in enumerate(
@@ -76,7 +76,7 @@ def laid_out(
 
 
 def _drafts(
-    document: Any, pages: dict[int, _PageText], vocabulary: Vocabulary, until: float
+    document: Any, pages: dict[int, _PageText], vocabulary: KnownWords, until: float
 ) -> dict[int, list[Draft]]:
     """Return the blocks of those pages that can be laid out whole, by a time on the CPU's clock."""
     tags, bookmarks = Tags(), read_bookmarks(document)
@@ -84,7 +84,7 @@ def _drafts(
     sampled = list(pages)[:: len(pages) // _SAMPLED_PAGES + 1]
     sample = {number: _or_none(read_content, document, number, tags) for number in sampled}
     body = _body(filter(None, sample.values()))
-    layout = PageLayout(body, vocabulary)
+    layout = PageArrangement(body, vocabulary)
     drafts = {}
     for number, page in pages.items():
         if process_time() > until:
@@ -127,7 +127,7 @@ def _lines(text: str) -> list[str]:
     return [f" {ELLIPSIS} ".join(map(str.strip, LEADER.split(line))).strip() for line in lines]
 
 
-def _body(sample: Iterable[Content]) -> Body:
+def _body(sample: Iterable[PageContent]) -> BodyText:
     """Return the font that most of the text is in. Code counts only if there is little else."""
     prose: Counter[float] = Counter()
     code: Counter[float] = Counter()
@@ -137,10 +137,10 @@ def _body(sample: Iterable[Content]) -> Body:
             (code if is_code else prose)[word.size] += len(word.text)
     is_monospaced = code.total() > 9 * prose.total()
     sizes = code if is_monospaced else prose
-    return Body(max(sizes, key=lambda size: sizes[size], default=10), is_monospaced)
+    return BodyText(max(sizes, key=lambda size: sizes[size], default=10), is_monospaced)
 
 
-def _has_all(lines: list[str], content: Content, text: str) -> bool:
+def _has_all(lines: list[str], content: PageContent, text: str) -> bool:
     """Return whether the text has the lines' letters and digits, and their split words whole."""
     if any(character.isalnum() for character in Counter("".join(lines)) - Counter(text)):
         return False

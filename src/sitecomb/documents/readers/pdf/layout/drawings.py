@@ -25,7 +25,7 @@ Point = tuple[float, float]
 _Matrix = tuple[float, float, float, float, float, float]
 
 
-class Box(NamedTuple):
+class DrawnBox(NamedTuple):
     """A rectangle. They sort from the top down."""
 
     top: float
@@ -39,7 +39,7 @@ class Drawings(NamedTuple):
 
     across: list[Rule]
     down: list[Rule]
-    dots: list[Box]
+    dots: list[DrawnBox]
 
     def rules_between(self, top: float, bottom: float) -> list[Rule]:
         """Return the rules across the page that lie between two heights."""
@@ -128,18 +128,18 @@ def _moved(x: float, y: float, matrix: _Matrix) -> Point:
     return a * x + c * y + e, b * x + d * y + f
 
 
-def _around(points: Iterable[Point]) -> Box:
+def _around(points: Iterable[Point]) -> DrawnBox:
     xs, ys = zip(*points, strict=True)
-    return Box(min(ys), max(ys), min(xs), max(xs))
+    return DrawnBox(min(ys), max(ys), min(xs), max(xs))
 
 
-def _bounds(item: Any, matrix: _Matrix) -> Box:
+def _bounds(item: Any, matrix: _Matrix) -> DrawnBox:
     x0, y0, x1, y1 = ctypes.c_float(), ctypes.c_float(), ctypes.c_float(), ctypes.c_float()
     pdfium.FPDFPageObj_GetBounds(item, x0, y0, x1, y1)
     return _around((_moved(x0.value, y0.value, matrix), _moved(x1.value, y1.value, matrix)))
 
 
-def _edges(path: Any, count: int, outer: _Matrix) -> Iterator[Box]:
+def _edges(path: Any, count: int, outer: _Matrix) -> Iterator[DrawnBox]:
     """Yield the box of each straight line that a path strokes, or of each shape that it fills."""
     fill, stroke, x, y = ctypes.c_int(), ctypes.c_int(), ctypes.c_float(), ctypes.c_float()
     pdfium.FPDFPath_GetDrawMode(path, fill, stroke)
@@ -176,7 +176,7 @@ def _joined(rules: list[Rule]) -> list[Rule]:
     return joined
 
 
-def _links(document: Any, page: Any, direction: Direction) -> Iterator[tuple[Box, str]]:
+def _links(document: Any, page: Any, direction: Direction) -> Iterator[tuple[DrawnBox, str]]:
     position, link = ctypes.c_int(), pdfium.FPDF_LINK()
     rect, quad = pdfium.FS_RECTF(), pdfium.FS_QUADPOINTSF()
     while pdfium.FPDFLink_Enumerate(page, position, link):

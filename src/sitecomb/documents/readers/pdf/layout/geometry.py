@@ -51,7 +51,7 @@ class Rule(NamedTuple):
     end: float
 
 
-class Body(NamedTuple):
+class BodyText(NamedTuple):
     """The font of a document's running text."""
 
     size: float
@@ -85,7 +85,7 @@ class Phrase:
         return styled / (len(self.text) - len(self.words) + 1)
 
 
-class Line(Phrase):
+class PlacedLine(Phrase):
     """The phrases of one column that share a baseline."""
 
     __slots__ = ("bullet", "heading", "is_bold", "is_code", "phrases")
@@ -123,7 +123,7 @@ def phrases_of(words: Iterable[Word]) -> list[Phrase]:
     return [Phrase(part) for run in runs for part in _split_at_gaps(run)]
 
 
-def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
+def lines_of(phrases: Iterable[Phrase]) -> list[PlacedLine]:
     """Group phrases by their baselines, from the top down."""
     rows: list[list[Phrase]] = []
     for phrase in sorted(phrases, key=lambda phrase: phrase.y):
@@ -131,7 +131,7 @@ def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
             rows[-1].append(phrase)
         else:
             rows.append([phrase])
-    return [Line(_closed_up(row)) for row in rows]
+    return [PlacedLine(_closed_up(row)) for row in rows]
 
 
 def _is_beside(phrase: Phrase, row: list[Phrase]) -> bool:

@@ -6,8 +6,8 @@ from itertools import product
 
 from sitecomb.documents.readers.pdf.layout.drawings import NEAR, Drawings
 from sitecomb.documents.readers.pdf.layout.geometry import Phrase, Rule, Word, lines_of, phrases_of
-from sitecomb.documents.readers.pdf.layout.hyphens import Vocabulary
-from sitecomb.documents.readers.pdf.layout.tables import Cell, rows_of, table_of
+from sitecomb.documents.readers.pdf.layout.hyphens import KnownWords
+from sitecomb.documents.readers.pdf.layout.tables import PlacedCell, rows_of, table_of
 from sitecomb.documents.structure import Table
 
 _MOST_CROSSINGS = 100_000
@@ -17,7 +17,7 @@ _LEAST_FILLED = 0.2  # of the cells; less is a chart or a diagram
 
 
 def take_grids(
-    words: list[Word], drawings: Drawings, vocabulary: Vocabulary
+    words: list[Word], drawings: Drawings, vocabulary: KnownWords
 ) -> tuple[list[Phrase], list[Word]]:
     """Return the ruled tables, and the words that are in none of them."""
     tables = []
@@ -66,7 +66,7 @@ class _Grid:
             and self._xs[0] - NEAR < word.x0 < self._xs[-1]
         )
 
-    def table(self, words: list[Word], drawings: Drawings, vocabulary: Vocabulary) -> Table | None:
+    def table(self, words: list[Word], drawings: Drawings, vocabulary: KnownWords) -> Table | None:
         """Return the table that the words make, if they make one."""
         owners = self._owners()
         held: dict[tuple[int, int], list[Word]] = {}
@@ -79,9 +79,11 @@ class _Grid:
         ends = {owner: place for place, owner in owners.items()}
         if len(held) < _LEAST_FILLED * len(ends) or max(map(len, held.values())) > _LONGEST_CELL:
             return None
-        rows: dict[int, list[Cell]] = {}
+        rows: dict[int, list[PlacedCell]] = {}
         for (row, column), own in sorted(held.items()):
-            rows.setdefault(row, []).append(Cell(column, ends[row, column][1], phrases_of(own)))
+            rows.setdefault(row, []).append(
+                PlacedCell(column, ends[row, column][1], phrases_of(own))
+            )
         if len(rows) < 5:
             split = [part for row in rows.values() for part in _split(row, drawings)]
         else:
@@ -118,9 +120,9 @@ def _covers(rules: list[Rule], point: float) -> bool:
     return any(rule.start <= point <= rule.end for rule in rules)
 
 
-def _split(row: list[Cell], drawings: Drawings) -> list[list[Cell]]:
+def _split(row: list[PlacedCell], drawings: Drawings) -> list[list[PlacedCell]]:
     """Return the rows between two rules, of which a table that has few rules has several."""
-    by_line: dict[int, list[Cell]] = {}
+    by_line: dict[int, list[PlacedCell]] = {}
     for cell in row:
         for line in lines_of(cell.phrases):
             y = round(line.y)

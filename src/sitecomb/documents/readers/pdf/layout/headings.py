@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecomb.documents.readers.pdf.layout import signs
-from sitecomb.documents.readers.pdf.layout.geometry import Body
+from sitecomb.documents.readers.pdf.layout.geometry import BodyText
 from sitecomb.documents.readers.pdf.layout.paragraphs import Draft
 from sitecomb.documents.readers.pdf.layout.spans import without_styles
 from sitecomb.documents.structure import Heading, Paragraph, Span, Style
@@ -35,7 +35,7 @@ class _Look(NamedTuple):
     is_italic: bool
 
 
-def mark_headings(pages: list[list[Draft]], body: Body) -> None:
+def mark_headings(pages: list[list[Draft]], body: BodyText) -> None:
     """Replace the block of each draft that is a heading."""
     texts = {
         (number, index): "".join(span.text for span in draft.block.spans)
@@ -60,7 +60,7 @@ def mark_headings(pages: list[list[Draft]], body: Body) -> None:
         _join_chapter_numbers(drafts, body)
 
 
-def _stands_out(draft: Draft, body: Body) -> bool:
+def _stands_out(draft: Draft, body: BodyText) -> bool:
     if draft.is_entry or draft.has_bullet:
         return False
     is_emphatic = draft.is_bold or draft.is_italic
@@ -92,7 +92,7 @@ def _by_font(
     texts: dict[_Place, str],
     looks: dict[_Place, _Look],
     declared: set[_Look],
-    body: Body,
+    body: BodyText,
 ) -> Iterator[_Place]:
     """Yield the places of the headings that the PDF does not declare."""
     titles = {p for p, text in texts.items() if _reads_as_title(pages[p[0]][p[1]], text)}
@@ -135,7 +135,7 @@ def _by_font(
             yield place
 
 
-def _leads_text(following: list[Draft], body: Body) -> bool:
+def _leads_text(following: list[Draft], body: BodyText) -> bool:
     """Return whether the next block is the sort that starts a section."""
     if not following:
         return False
@@ -170,7 +170,7 @@ def _add_levels(
         found |= dict.fromkeys(by_look[look], own.most_common(1)[0][0])
 
 
-def _join_chapter_numbers(drafts: list[Draft], body: Body) -> None:
+def _join_chapter_numbers(drafts: list[Draft], body: BodyText) -> None:
     """Make one heading of "Chapter 3" and the title under it."""
     for index in range(len(drafts) - 2, -1, -1):
         label, title = drafts[index], drafts[index + 1]

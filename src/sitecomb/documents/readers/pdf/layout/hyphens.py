@@ -17,7 +17,7 @@ _SOLID_PREFIXES = frozenset(("un", "de", "re", "in", "inter", "under", "over", "
 _SHORTEST_PART = 4
 
 
-class Vocabulary:
+class KnownWords:
     """The words of one document, which are the evidence for how it spells those that it splits."""
 
     def __init__(self, text: str) -> None:

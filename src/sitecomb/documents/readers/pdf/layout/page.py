@@ -15,9 +15,15 @@ from sitecomb.documents.readers.pdf.layout.drawings import (
     add_strikes,
     read_drawings,
 )
-from sitecomb.documents.readers.pdf.layout.geometry import Body, Line, Word, lines_of, phrases_of
+from sitecomb.documents.readers.pdf.layout.geometry import (
+    BodyText,
+    PlacedLine,
+    Word,
+    lines_of,
+    phrases_of,
+)
 from sitecomb.documents.readers.pdf.layout.grids import take_grids
-from sitecomb.documents.readers.pdf.layout.hyphens import Vocabulary
+from sitecomb.documents.readers.pdf.layout.hyphens import KnownWords
 from sitecomb.documents.readers.pdf.layout.outline import Bookmark, Tags
 from sitecomb.documents.readers.pdf.layout.paragraphs import Draft, drafts_of
 from sitecomb.documents.readers.pdf.layout.tables import with_tables
@@ -27,7 +33,7 @@ from sitecomb.documents.structure import Style
 _MOST_PHRASES = 5000
 
 
-class Content(NamedTuple):
+class PageContent(NamedTuple):
     """What is on a page."""
 
     words: list[Word]  # those that run the way that most do
@@ -36,7 +42,7 @@ class Content(NamedTuple):
     is_landscape: bool
 
 
-def read_content(document: Any, number: int, tags: Tags) -> Content | None:
+def read_content(document: Any, number: int, tags: Tags) -> PageContent | None:
     """Return what is on a page, or None if the places of its words say nothing."""
     with page_of(document, number) as page, letters_of(page) as letters:
         if not (found := read_words(letters, tags.heading_levels(page))):
@@ -47,19 +53,19 @@ def read_content(document: Any, number: int, tags: Tags) -> Content | None:
         add_links(document, page, direction, words)
         add_strikes(drawings, words)
         is_landscape = pdfium.FPDF_GetPageWidthF(page) > pdfium.FPDF_GetPageHeightF(page)
-    return Content(words, list(found.values()), drawings, is_landscape)
+    return PageContent(words, list(found.values()), drawings, is_landscape)
 
 
-class PageLayout:
+class PageArrangement:
     """Lays out the pages of one document, in their order."""
 
-    def __init__(self, body: Body, vocabulary: Vocabulary) -> None:
+    def __init__(self, body: BodyText, vocabulary: KnownWords) -> None:
         self._body, self._vocabulary = body, vocabulary
         self._missing: list[Bookmark] = []
         self._titles: set[str] = set()
 
     def drafts(
-        self, content: Content, running: tuple[int, int], bookmarks: Sequence[Bookmark]
+        self, content: PageContent, running: tuple[int, int], bookmarks: Sequence[Bookmark]
     ) -> list[Draft] | None:
         """Return a page's blocks. `running` counts its first and last lines that repeat."""
         every = [word for each in (content.words, *content.turned) for word in each]
@@ -87,7 +93,7 @@ class PageLayout:
                 drafts += [Draft(draft.block, 0, self._body.size) for draft in found]
         return drafts
 
-    def _body_words(self, content: Content, kept: Container[int]) -> list[Word]:
+    def _body_words(self, content: PageContent, kept: Container[int]) -> list[Word]:
         """Return the words less running heads. A table's header or a slide's title repeats too."""
         words = [word for word in content.words if word.line in kept]
         repeated = [word for word in content.words if word.line not in kept]
@@ -111,7 +117,7 @@ class PageLayout:
         return sorted(words, key=lambda word: word.order) if words[-1].line not in kept else words
 
 
-def _is_ruled(line: Line, drawings: Drawings) -> bool:
+def _is_ruled(line: PlacedLine, drawings: Drawings) -> bool:
     return any(r.start < line.y < r.end and line.x0 < r.at < line.x1 for r in drawings.down)
 
 
@@ -122,7 +128,7 @@ def _drop_code_style(words: list[Word]) -> None:
             piece.styles = tuple(style for style in piece.styles if style is not Style.CODE)
 
 
-def _mark_bullets(lines: list[Line], drawings: Drawings) -> None:
+def _mark_bullets(lines: list[PlacedLine], drawings: Drawings) -> None:
     """Note the small shape that stands just before a line, as a browser draws its bullets."""
     for line in lines if drawings.dots else ():
         first = bisect_left(drawings.dots, (line.top,))

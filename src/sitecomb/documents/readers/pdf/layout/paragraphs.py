@@ -9,8 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from sitecomb.documents.readers.pdf.layout import signs
-from sitecomb.documents.readers.pdf.layout.geometry import Body, Line
-from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, Vocabulary
+from sitecomb.documents.readers.pdf.layout.geometry import BodyText, PlacedLine
+from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, KnownWords
 from sitecomb.documents.readers.pdf.layout.spans import is_split, spans_of
 from sitecomb.documents.structure import Block, CodeBlock, Paragraph, Style
 
@@ -45,13 +45,15 @@ class _Column(NamedTuple):
 class _Group:
     """The lines of one block."""
 
-    lines: list[Line]
+    lines: list[PlacedLine]
     column: _Column
     is_code: bool
     breaks: set[int] = field(default_factory=set)  # the lines that start anew, as an address's do
 
 
-def drafts_of(columns: list[list[Line]], body: Body, vocabulary: Vocabulary) -> list[Draft]:
+def drafts_of(
+    columns: list[list[PlacedLine]], body: BodyText, vocabulary: KnownWords
+) -> list[Draft]:
     """Return the blocks of a page, with its footnotes last."""
     pitches = _pitches(columns)
     foot = max((lines[-1].y for lines in columns), default=0)
@@ -77,16 +79,16 @@ def drafts_of(columns: list[list[Line]], body: Body, vocabulary: Vocabulary) -> 
     return [_draft(group, vocabulary) for group in groups + footnotes]
 
 
-def _start(line: Line) -> float:
+def _start(line: PlacedLine) -> float:
     return line.x0 if line.bullet is None else line.bullet
 
 
-def _is_entry(line: Line) -> bool:
+def _is_entry(line: PlacedLine) -> bool:
     """Return whether the line ends in a page number that stands apart."""
     return line.has_leader or (len(line.phrases) > 1 and line.phrases[-1].text.isdecimal())
 
 
-def _unstacked(lines: list[Line]) -> Iterator[Line]:
+def _unstacked(lines: list[PlacedLine]) -> Iterator[PlacedLine]:
     """Make one line, in the order of drawing, of those that overlap, as a formula's parts do."""
     stacks = [[lines[0]]]
     for above, line in pairwise(lines):
@@ -97,10 +99,10 @@ def _unstacked(lines: list[Line]) -> Iterator[Line]:
             stacks.append([line])
     for stack in stacks:
         phrases = sorted((p for line in stack for p in line.phrases), key=lambda p: p.order)
-        yield Line(phrases) if stack[1:] else stack[0]
+        yield PlacedLine(phrases) if stack[1:] else stack[0]
 
 
-def _parted(lines: Iterable[Line]) -> Iterator[Line]:
+def _parted(lines: Iterable[PlacedLine]) -> Iterator[PlacedLine]:
     """Yield the lines, with two for one whose ends are far apart and unrelated."""
     for line in lines:
         if len(line.phrases) == 2 and not (line.is_code or line.heading):
@@ -108,7 +110,7 @@ def _parted(lines: Iterable[Line]) -> Iterator[Line]:
             is_far = right.x0 - left.x1 > _FAR_APART * line.size
             is_label = min(len(left.words), len(right.words)) < 3  # with its value
             if is_far and not (is_label and _same_size(left.size, right.size)):
-                yield from (Line([left]), Line([right]))
+                yield from (PlacedLine([left]), PlacedLine([right]))
                 continue
         yield line
 
@@ -117,7 +119,7 @@ def _same_size(one: float, other: float, slack: float = 0.07) -> bool:
     return abs(one - other) < slack * max(one, other)
 
 
-def _pitches(columns: list[list[Line]]) -> dict[float, float]:
+def _pitches(columns: list[list[PlacedLine]]) -> dict[float, float]:
     """Return for each size of font the distance between the lines of its paragraphs."""
     found: dict[float, list[float]] = {}
     for lines in columns:
@@ -131,7 +133,7 @@ def _pitches(columns: list[list[Line]]) -> dict[float, float]:
     return {size: sorted(each)[len(each) // 3] for size, each in found.items()}
 
 
-def _close_runs(lines: list[Line], pitches: dict[float, float]) -> Iterator[list[Line]]:
+def _close_runs(lines: list[PlacedLine], pitches: dict[float, float]) -> Iterator[list[PlacedLine]]:
     """Split lines where there is space between them, or another size of font."""
     run = [lines[0]]
     for above, line in pairwise(lines):
@@ -151,15 +153,15 @@ def _close_runs(lines: list[Line], pitches: dict[float, float]) -> Iterator[list
     yield run
 
 
-def _starts_item(line: Line) -> bool:
+def _starts_item(line: PlacedLine) -> bool:
     return line.bullet is not None or bool(signs.BULLET.match(line.text))
 
 
-def _may_start_item(line: Line) -> bool:
+def _may_start_item(line: PlacedLine) -> bool:
     return bool(signs.DASH.match(line.text) or signs.LABELLED.match(line.text))
 
 
-def _groups(run: list[Line], column: _Column, body: Body) -> Iterator[_Group]:
+def _groups(run: list[PlacedLine], column: _Column, body: BodyText) -> Iterator[_Group]:
     """Split lines that are evenly spaced into blocks."""
     edge = max(line.x1 for line in run)
     # One long line shows no margin, but several that end together do.
@@ -181,13 +183,13 @@ def _groups(run: list[Line], column: _Column, body: Body) -> Iterator[_Group]:
     yield group
 
 
-def _is_code(line: Line) -> bool:
+def _is_code(line: PlacedLine) -> bool:
     return line.is_code and not (
         line.heading or line.table or _starts_item(line) or line.has_leader
     )
 
 
-def _wraps(group: _Group, line: Line, edge: float, body: Body) -> bool:
+def _wraps(group: _Group, line: PlacedLine, edge: float, body: BodyText) -> bool:
     """Return whether the line goes on with the sentence or the paragraph above it."""
     above, size = group.lines[-1], line.size
     if _starts_item(line) or above.has_leader or (_is_entry(above) and above.is_bold):
@@ -229,7 +231,7 @@ def _wraps(group: _Group, line: Line, edge: float, body: Body) -> bool:
     return is_full and bool(is_wide or is_running) and shift < 6
 
 
-def _is_next_in_address(group: _Group, line: Line, body: Body) -> bool:
+def _is_next_in_address(group: _Group, line: PlacedLine, body: BodyText) -> bool:
     """Return whether the line is one of several short ones that make a block."""
     above = group.lines[-1]
     if len(group.lines) > len(group.breaks) + 1 or line.size > 1.15 * body.size:
@@ -244,7 +246,7 @@ def _is_next_in_address(group: _Group, line: Line, body: Body) -> bool:
     return True
 
 
-def _first_footnote(groups: list[_Group], body: Body) -> int:
+def _first_footnote(groups: list[_Group], body: BodyText) -> int:
     """Return where the small print that ends a column starts, if it starts with a mark."""
     first = len(groups)
     for index in range(len(groups) - 1, 0, -1):
@@ -281,7 +283,7 @@ def _is_more_code(before: _Group, after: _Group) -> bool:
     return before.is_code and after.is_code and 0 < line.y - above.y < 3.8 * line.size
 
 
-def _draft(group: _Group, vocabulary: Vocabulary) -> Draft:
+def _draft(group: _Group, vocabulary: KnownWords) -> Draft:
     first, column = group.lines[0], group.column
     indent = _start(first) - column.x0
     if first.table:
@@ -302,7 +304,7 @@ def _draft(group: _Group, vocabulary: Vocabulary) -> Draft:
     )
 
 
-def _code(lines: Sequence[Line]) -> str:
+def _code(lines: Sequence[PlacedLine]) -> str:
     """Return the lines with the spaces and blank lines that their places imply."""
     widths = Counter(round((w.x1 - w.x0) / len(w.text), 1) for line in lines for w in line.words)
     width = max(median(widths.elements()), 0.3 * lines[0].size)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, Vocabulary
+from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, KnownWords
 from sitecomb.documents.readers.pdf.layout.signs import SENTENCE_END, WIDE
 from sitecomb.documents.structure import Block, ItemList, paragraphs
 
@@ -17,7 +17,7 @@ _FILL_AFTER_SENTENCE = 0.92
 _SHORTEST_FULL_LINE = 30
 
 
-def plain_blocks(lines: list[str], vocabulary: Vocabulary) -> list[Block]:
+def plain_blocks(lines: list[str], vocabulary: KnownWords) -> list[Block]:
     """Return the paragraphs and lists that these lines make."""
     return _blocks(map(vocabulary.dehyphenated, _unwrapped(lines)))
 

@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
-from sitecomb.documents.readers.pdf.layout.geometry import Line, Piece, Word
-from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, Vocabulary
+from sitecomb.documents.readers.pdf.layout.geometry import Piece, PlacedLine, Word
+from sitecomb.documents.readers.pdf.layout.hyphens import LINE_END_HYPHEN, KnownWords
 from sitecomb.documents.readers.pdf.layout.signs import WIDE
 from sitecomb.documents.structure import Span, Style
 
@@ -13,7 +13,7 @@ _Bit = tuple[str, str, tuple[Style, ...]]  # as a Span, which is slower to make
 
 
 def spans_of(
-    lines: Sequence[Line], vocabulary: Vocabulary, breaks: Container[int] = ()
+    lines: Sequence[PlacedLine], vocabulary: KnownWords, breaks: Container[int] = ()
 ) -> list[Span]:
     """Return the lines as running text. Those whose indexes are in `breaks` start a new line."""
     bits: list[_Bit] = []
@@ -64,7 +64,7 @@ def without_styles(spans: Sequence[Span], *styles: Style) -> list[Span]:
     ]
 
 
-def _wrap(bits: list[_Bit], before: str, after: str, following: _Bit, words: Vocabulary) -> None:
+def _wrap(bits: list[_Bit], before: str, after: str, following: _Bit, words: KnownWords) -> None:
     """Add what stands for the end of a line between two words."""
     text, link, styles = bits[-1]
     if is_split(before):
@@ -75,7 +75,7 @@ def _wrap(bits: list[_Bit], before: str, after: str, following: _Bit, words: Voc
         bits.append(_space(bits[-1], following))
 
 
-def _bits(line: Line) -> Iterator[_Bit]:
+def _bits(line: PlacedLine) -> Iterator[_Bit]:
     last: _Bit | None = None
     before = line.words[0]
     for word in line.words:
@@ -93,7 +93,7 @@ def _touch(before: Word, word: Word) -> bool:
     return word.line != before.line and abs(word.x0 - before.x1) < 0.1 * word.size
 
 
-def _shifted(piece: Piece, line: Line) -> tuple[Style, ...]:
+def _shifted(piece: Piece, line: PlacedLine) -> tuple[Style, ...]:
     rise = (line.y - piece.y) / line.size
     if piece.size > 0.85 * line.size or -0.08 < rise < 0.25:
         return piece.styles

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sitecomb.documents.readers.pdf.layout.drawings import Drawings
-from sitecomb.documents.readers.pdf.layout.geometry import Line, Phrase, lines_of
-from sitecomb.documents.readers.pdf.layout.hyphens import Vocabulary
+from sitecomb.documents.readers.pdf.layout.geometry import Phrase, PlacedLine, lines_of
+from sitecomb.documents.readers.pdf.layout.hyphens import KnownWords
 from sitecomb.documents.readers.pdf.layout.signs import BULLET, CAPTION, MARKER, NUMBER
 from sitecomb.documents.readers.pdf.layout.spans import spans_of, without_styles
 from sitecomb.documents.structure import Paragraph, Style, Table, TableCell
@@ -17,7 +17,7 @@ _ALIGNED = 1.5  # points
 _MOST_COLUMNS = 60
 
 
-class Cell(NamedTuple):
+class PlacedCell(NamedTuple):
     """The phrases in a row that lie in one column, or that span several."""
 
     first: int
@@ -25,16 +25,18 @@ class Cell(NamedTuple):
     phrases: list[Phrase]
 
 
-def with_tables(lines: list[Line], drawings: Drawings, vocabulary: Vocabulary) -> list[Line]:
+def with_tables(
+    lines: list[PlacedLine], drawings: Drawings, vocabulary: KnownWords
+) -> list[PlacedLine]:
     """Return the lines of a column, with one in place of those of each table."""
-    found: list[Line] = []
+    found: list[PlacedLine] = []
     start = 0
     while start < len(lines):
         end = _end_of_table(lines, start) if _may_start(lines[start]) else start + 1
         run = lines[start:end]
         if len(run) > 1 and (cells := _cells(run)):
             table = table_of(rows_of(cells, drawings), vocabulary)
-            found.append(Line([Phrase([word for line in run for word in line.words], table)]))
+            found.append(PlacedLine([Phrase([word for line in run for word in line.words], table)]))
         else:
             # Its second line may start a table, but to try each of a long run would be quadratic.
             end = start + 1 if len(run) < 8 else end
@@ -43,7 +45,7 @@ def with_tables(lines: list[Line], drawings: Drawings, vocabulary: Vocabulary) -
     return found
 
 
-def rows_of(lines: list[list[Cell]], drawings: Drawings) -> list[list[Cell]]:
+def rows_of(lines: list[list[PlacedCell]], drawings: Drawings) -> list[list[PlacedCell]]:
     """Join the lines of a table into rows."""
     phrases = [[phrase for cell in line for phrase in cell.phrases] for line in lines]
     x0 = min(phrase.x0 for line in phrases for phrase in line)
@@ -65,7 +67,7 @@ def rows_of(lines: list[list[Cell]], drawings: Drawings) -> list[list[Cell]]:
     return rows
 
 
-def table_of(rows: list[list[Cell]], vocabulary: Vocabulary) -> Table:
+def table_of(rows: list[list[PlacedCell]], vocabulary: KnownWords) -> Table:
     """Return a table of these rows, without the columns in which no cell starts."""
     columns = sorted({cell.first for row in rows for cell in row})
     built: list[list[TableCell]] = []
@@ -76,18 +78,18 @@ def table_of(rows: list[list[Cell]], vocabulary: Vocabulary) -> Table:
     return Table(built, has_header=True)
 
 
-def _table_cell(cell: Cell | None, vocabulary: Vocabulary, *, is_header: bool) -> TableCell:
+def _table_cell(cell: PlacedCell | None, vocabulary: KnownWords, *, is_header: bool) -> TableCell:
     if cell is None:
         return TableCell([])
     spans = spans_of(lines_of(cell.phrases), vocabulary)
     return TableCell([Paragraph(without_styles(spans, Style.BOLD) if is_header else spans)])
 
 
-def _may_be_row(line: Line) -> bool:
+def _may_be_row(line: PlacedLine) -> bool:
     return not (line.table or line.heading or line.has_leader or line.bullet is not None)
 
 
-def _may_start(line: Line) -> bool:
+def _may_start(line: PlacedLine) -> bool:
     if len(line.phrases) < 2 or line.is_code or not _may_be_row(line):
         return False
     first = line.phrases[0].text
@@ -96,7 +98,7 @@ def _may_start(line: Line) -> bool:
     return not (is_item or BULLET.match(line.text) or CAPTION.match(line.text))
 
 
-def _end_of_table(lines: list[Line], start: int) -> int:
+def _end_of_table(lines: list[PlacedLine], start: int) -> int:
     """Return the index after the last line that keeps to the gaps of those above it."""
     gaps = _gaps(lines[start])
     end = start + 1
@@ -124,11 +126,11 @@ def _end_of_table(lines: list[Line], start: int) -> int:
     return end
 
 
-def _gaps(line: Line) -> list[tuple[float, float]]:
+def _gaps(line: PlacedLine) -> list[tuple[float, float]]:
     return [(left.x1, right.x0) for left, right in pairwise(line.phrases)]
 
 
-def _still_open(gap: tuple[float, float], line: Line) -> tuple[float, float] | None:
+def _still_open(gap: tuple[float, float], line: PlacedLine) -> tuple[float, float] | None:
     """Return the widest part of a gap that the line leaves blank, if it is wide enough."""
     blanks = [(-float("inf"), line.x0), *_gaps(line), (line.x1, float("inf"))]
     parts = [(max(gap[0], start), min(gap[1], end)) for start, end in blanks]
@@ -137,7 +139,7 @@ def _still_open(gap: tuple[float, float], line: Line) -> tuple[float, float] | N
     return (start, end) if end - start > 0.4 * line.size else None
 
 
-def _cells(lines: list[Line]) -> list[list[Cell]] | None:
+def _cells(lines: list[PlacedLine]) -> list[list[PlacedCell]] | None:
     """Return the cells of each line, or None if the lines are no table."""
     full = [line for line in lines if len(line.phrases) > 1]
     if len(full) < 2 or max(len(line.phrases) for line in full) > _MOST_COLUMNS:
@@ -163,7 +165,7 @@ def _are_aligned(above: list[Phrase], below: list[Phrase]) -> bool:
     return bool(are_numbers) or min(abs(left), abs(right), abs(left + right) / 2) < _ALIGNED
 
 
-def _columns(lines: list[Line]) -> list[tuple[float, float]]:
+def _columns(lines: list[PlacedLine]) -> list[tuple[float, float]]:
     """Return the extent of each column. Narrow phrases go first, as a wide one may span two."""
     columns: list[tuple[float, float, set[int]]] = []
     placed = [(phrase, index) for index, line in enumerate(lines) for phrase in line.phrases]
@@ -188,21 +190,21 @@ def _with_headers(columns: list[tuple[float, float, set[int]]]) -> Iterator[tupl
         index += 1 + is_one
 
 
-def _cell(phrase: Phrase, columns: list[tuple[float, float]]) -> Cell:
+def _cell(phrase: Phrase, columns: list[tuple[float, float]]) -> PlacedCell:
     met = [n for n, (x0, x1) in enumerate(columns) if x0 <= phrase.x1 and phrase.x0 <= x1]
-    return Cell(met[0], met[-1], [phrase])
+    return PlacedCell(met[0], met[-1], [phrase])
 
 
-def _merged(cells: list[Cell]) -> list[Cell]:
+def _merged(cells: list[PlacedCell]) -> list[PlacedCell]:
     """Make one cell of those that start in the same column."""
-    merged: dict[int, Cell] = {}
+    merged: dict[int, PlacedCell] = {}
     for first, last, phrases in cells:
-        known = merged.get(first, Cell(first, last, []))
-        merged[first] = Cell(first, max(last, known.last), known.phrases + phrases)
+        known = merged.get(first, PlacedCell(first, last, []))
+        merged[first] = PlacedCell(first, max(last, known.last), known.phrases + phrases)
     return [merged[first] for first in sorted(merged)]
 
 
-def _continues(row: list[Cell], line: list[Cell], gap: float, is_marked: bool) -> bool:
+def _continues(row: list[PlacedCell], line: list[PlacedCell], gap: float, is_marked: bool) -> bool:
     """Return whether a line that is close under a row is more of that row."""
     above = {cell.first: cell.phrases[-1].text for cell in row}
     texts = {cell.first: cell.phrases[0].text for cell in line}
