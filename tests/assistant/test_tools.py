@@ -42,7 +42,7 @@ def test_the_tools_say_what_they_do_and_take_no_path_or_login(ask):
         "crawl": False,
     }
     assert {name for tool in tools.values() for name in tool.input_schema["properties"]} == {
-        *("url", "query", "site", "limit", "start", "max_characters", "links", "max_pages")
+        *("url", "query", "site", "limit", "start", "max_characters", "links", "max_pages", "find")
     }
     assert all(tool.description and tool.output_schema for tool in tools.values())
 
@@ -80,6 +80,10 @@ def test_a_long_page_comes_in_parts_with_its_outline(ask, site):
     assert site.requested == ["/"]
     assert all(len(part.pop("text")) <= 20_000 >= len(json.dumps(part)) for part in parts)
     assert parts[0]["outline"][-1] == "  Station 59 #s59"
+    assert ask("fetch", url=site.url(), find="station 41 The height")["markdown"].startswith(
+        "## Station 41"
+    )
+    assert "find" in ask.error("fetch", url=site.url(), find="no such words")
     whole = ask("fetch", url=site.url(), max_characters=100_000)
     assert "".join(part["markdown"] for part in parts) == whole["markdown"]
 
@@ -101,7 +105,7 @@ def test_crawl_search_read_and_changes(ask, site):
     assert "Did you mean: copper" in ask("search", query="coper", site=site.authority)["text"]
 
     site.status("/old.html", 404)
-    ask("crawl", url=site.url())
+    assert "1 changed and 1 gone" in ask("crawl", url=site.url("/g.html"))["note"]
 
     changes = {row["change"]: row for row in ask("changes", site=saved["site"])["changes"]}
     assert "+A bronze float" in changes["changed"]["diff"]
@@ -141,7 +145,7 @@ def test_no_argument_raises_the_budget(ask, site):
     saved = ask("crawl", url=site.url(), max_pages=1000, rate=0)
 
     assert (saved["state"], len(site.requested)) == ("stopped", 8)
-    assert "--max-pages" in saved["note"]
+    assert "limit of pages" in saved["note"]
 
 
 def test_what_a_page_could_ask_for_is_refused(ask, site, other_site):

@@ -15,7 +15,7 @@ PAGES = {
     "quay": "<h1>Quay</h1><p>Quay, quay and quay again.",
     "api": """<h1>Reference</h1><dl><dt id=join>os.path.join(a, *p)<dd>Puts segments together.
         <dt id=level><code>wal_level</code><dd>How much is logged.
-        <dt id=get><code>getOrDefault</code><dd>A value. See also C++.</dl>""",
+        <dt id=get><code>getOrDefault</code><dd>A value. See also C++ and a ?| b.</dl>""",
     "howto": "<h1>Tips</h1><p>To join the path of an OS, set the level. Then call os.path.join.",
     "fr": f"<h1>Le port</h1><p>{FRENCH} {FRENCH}",
     "ru": "<h1>Порт</h1><p>Новые корабли стоят у причала, и всё ещё ждут погоды.",
@@ -55,6 +55,7 @@ def folder(tmp_path_factory):
         ("ferry -cranes", "moorings.html"),
         ('ferry -"north quay"', "cranes.html"),
         ("-ferry", ""),
+        ("?|", "api.html#get"),
         ("default", "api.html#get"),
         ("getordefault", "api.html#get"),
         ("securite", "fr.html"),
@@ -92,6 +93,13 @@ def test_what_comes_first(folder, found, query, first, later):
     results = found(query, folder)
 
     assert (results[0], later in results) == (first, True)
+
+
+def test_a_table_of_contents_comes_after_the_page_that_it_names(tmp_path, found):
+    (tmp_path / "contents.html").write_text("<h1>Dredging</h1><a href=x.html>Dredging works</a>")
+    (tmp_path / "log.html").write_text("<h1>Dredging</h1><p>It works on most days.")
+
+    assert found("dredging", tmp_path) == ["log.html", "contents.html"]
 
 
 def test_the_words_of_a_link_count_for_its_target(folder, found):

@@ -1,6 +1,7 @@
 """Gives each tool's result as text for a model and as a structure, both within a size."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -92,9 +93,13 @@ def fitted(make: Callable[[int], Answer], count: int, most: int) -> Answer:
     return make(low)
 
 
-def page_answer(page: PageSections, tool: str, start: int, most: int) -> Answer:
-    """Give a page from that offset on. One that is cut comes with its outline."""
+def page_answer(page: PageSections, tool: str, find: str, start: int, most: int) -> Answer:
+    """Give a page from that offset on, or from the next place that has the words to `find`.
+
+    One that is cut comes with its outline.
+    """
     markdown = page.markdown
+    start = _place_of(find, markdown, start) if find.strip() else start
     if start and start >= len(markdown):
         raise UsageError(f"start is past the end, as it has {len(markdown):,} characters")
     title, url = page.title and page.title[:200], page.url
@@ -108,8 +113,8 @@ def page_answer(page: PageSections, tool: str, start: int, most: int) -> Answer:
                 f"This is characters {start} to {end} of {len(markdown)}. "
                 f"For the rest, call {tool} with the same url and start={end}."
             )
-        if shown := outline if is_cut else []:
-            notes.append("For one section, add its #fragment to the url, or give its start.")
+        if shown := outline if is_cut and len(outline) > 1 else []:
+            notes.append("For one section, give its #fragment, or its start with this same url.")
         structure = PageAnswer(
             url=url,
             title=title,
@@ -190,6 +195,17 @@ def _shortened(diff: str | None, most: int) -> str | None:
 
 def _left_out(count: int) -> str:
     return f"{count} more did not fit." if count else ""
+
+
+def _place_of(words: str, markdown: str, start: int) -> int:
+    """Return the start of the next line that has these words, whatever markup parts them."""
+    wanted = re.findall(r"[^\W_]+", words[:500]) or [words.strip()[:50].replace("|", "\\|")]
+    joint = r"(?:\]\([^\s)]*+\)|[\W_]){0,40}?"
+    for some in (wanted[:8], wanted[1:-1][:4] if len(wanted) > 3 else []):
+        pattern = re.compile(joint.join(map(re.escape, some)), re.IGNORECASE)
+        if some and (found := pattern.search(markdown, start)):
+            return max(markdown.rfind("\n", 0, found.start()) + 1, found.start() - 1_000, start)
+    raise UsageError("The words to find are not there. Give fewer of them, or leave find out")
 
 
 def _cut(markdown: str, start: int, end: int) -> int:

@@ -22,6 +22,7 @@ from sitecomb.assistant.pages import why_nothing, with_advice
 from sitecomb.assistant.sites import SavedSite
 from sitecomb.common import urls
 from sitecomb.common.errors import CrawlError, SitecombError, StorageError, UsageError
+from sitecomb.common.model import ChangeCounts
 from sitecomb.store.files import manifest
 
 _MOST_CRAWLS = 4
@@ -44,6 +45,7 @@ class Library:
         self._sources = [SavedSite(str(path), path) for path in sources]
         self._sites: dict[str, SavedSite] = {}
         self._crawls: dict[str, asyncio.Task[None]] = {}
+        self.changes: dict[str, ChangeCounts | None] = {}  # by name, of its last crawl here
         self.errors: dict[str, str] = {}  # by name: why a site's last crawl here had to stop
 
     def sites(self) -> list[SavedSite]:
@@ -79,6 +81,10 @@ class Library:
 
     def crawl(self, url: str, most_pages: int) -> SavedSite:
         """Start to save or refresh a site, unless that is under way here or in another server."""
+        # Another page in a site's top folder stands for the same tree.
+        for each in self.sites():
+            if each.seed and urls.folder(each.seed) == urls.folder(url) and each.index.outline(url):
+                url = each.seed
         name = _name_for(url)
         site = self._sites.get(name) or SavedSite(name, self._folder / name, url)
         state = site.status()
@@ -139,6 +145,7 @@ class Library:
     async def _run(self, site: SavedSite, request: _Request, job: Job) -> None:
         try:
             summary = await job.run_async()
+            self.changes[site.name] = summary.changes
             if not (summary.stopped_at or _has_files(site)):
                 self.errors[site.name] = why_nothing(request.url, summary)
                 self._forget(site)

@@ -144,7 +144,7 @@ def missing_section(page: PageSections, fragment: str) -> UsageError:
     near = difflib.get_close_matches(fragment, known, 5, 0.5)
     hint = f" The nearest are: {', '.join(f'#{each}' for each in near)}." if near else ""
     return UsageError(
-        f"{page.url} has no section #{fragment}.{hint} Leave the fragment out to get the whole page"
+        f"{page.url} has no section #{fragment}.{hint} Leave it out, and give words to find"
     )
 
 

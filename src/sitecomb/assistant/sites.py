@@ -18,6 +18,7 @@ from sitecomb.store.files import manifest
 
 # A look at every file of a large source may take no more than this share of the time.
 _SHARE_OF_CHECKS = 0.02
+_EXCERPT = 450  # characters; an answer in it spares a call
 _QUICK_CHECK = 0.01  # seconds
 
 
@@ -26,7 +27,7 @@ class SavedSite:
 
     def __init__(self, name: str, path: Path, seed: str | None = None) -> None:
         self.name, self.path, self.seed = name, path, seed
-        self.index = SearchIndex(path)
+        self.index = SearchIndex(path, _EXCERPT)
         self.indexed = (0, 0)  # how far the update that is under way has got
         self._update: Future[None] | None = None
         self._trusted_until = 0.0

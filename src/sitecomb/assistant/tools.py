@@ -1,6 +1,7 @@
 """Holds the six tools. Each one's docstring is its description, which is all that a model sees."""
 
 import asyncio
+import re
 import time
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -32,12 +33,16 @@ from sitecomb.inspect.changes import changes
 
 _WAIT_SECONDS = 25
 _PAGES_KEPT = 4
+_LEFT_OUT = re.compile(r"(?<!\S)-([^\W\d]\S*)")
 
 _Url = Annotated[
     str, Field(description="A URL. With a #fragment, only that section.", max_length=8000)
 ]
 _Start = Annotated[int, Field(description="Where to go on, as an earlier answer says.", ge=0)]
 _Most = Annotated[int, Field(description="The longest answer wanted.", ge=1_000, le=1_000_000)]
+_Find = Annotated[
+    str, Field(description="A few words in a row, as in an excerpt: start where they are.")
+]
 _Links = Annotated[bool, Field(description="False leaves out links' targets, which is shorter.")]
 _Site = Annotated[str, Field(description="A name that `sites` gives, or a site's URL or host.")]
 
@@ -54,6 +59,7 @@ class Tools:
     async def fetch(
         self,
         url: _Url,
+        find: _Find = "",
         start: _Start = 0,
         max_characters: _Most = MOST_CHARACTERS,
         links: _Links = True,
@@ -69,7 +75,7 @@ class Tools:
         self._remember(key, page)
         # Many fragments are for a page's scripts, or lead into the middle of a section.
         section = page.section(fragment) if (fragment := url.partition("#")[2]) else None
-        return _result(answers.page_answer(section or page, "fetch", start, max_characters))
+        return _result(answers.page_answer(section or page, "fetch", find, start, max_characters))
 
     async def crawl(
         self,
@@ -109,12 +115,13 @@ class Tools:
             str, Field(description='Key words. "A phrase" must be there, and -word must not.')
         ],
         site: _Site | None = None,
-        limit: Annotated[int, Field(description="How many sections.", ge=1, le=100)] = 8,
+        limit: Annotated[int, Field(description="How many sections.", ge=1, le=100)] = 6,
         max_characters: _Most = MOST_CHARACTERS,
     ) -> Annotated[CallToolResult, SearchAnswer]:
         """Find the best sections of the saved sites, or of one. This does not search the web.
 
         Each result has an excerpt, and a URL that gives the whole section when passed to read.
+        If that is long, also pass a few words of the excerpt as find.
         """
         sites = self._library.named(site) if site else self._library.sites()
         notes, rows = await self._make_ready(sites), list[SectionRow]()
@@ -136,6 +143,10 @@ class Tools:
                 )
             notes += [f"{len(found.unread)} files could not be read."] if found.unread else []
             notes += [f"Did you mean: {found.suggestion[:200]}"] if found.suggestion else []
+        if left_out := _LEFT_OUT.search(query):
+            notes.append(
+                f'{left_out[0][:50]} leaves results out. To find it, write "{left_out[0][:50]}".'
+            )
         if not rows:
             nothing = "Nothing found. Try fewer or other words."
             notes.insert(0, nothing if sites else self._nothing_saved)
@@ -144,6 +155,7 @@ class Tools:
     async def read(
         self,
         url: _Url,
+        find: _Find = "",
         start: _Start = 0,
         max_characters: _Most = MOST_CHARACTERS,
         links: _Links = True,
@@ -163,6 +175,7 @@ class Tools:
         )
         if (holder := next(holders, None)) is None:
             advice = "Use search to find a page" + ", or else fetch it" * (not self._is_offline)
+            advice = advice if "://" in address else f"Give a whole URL. {advice}"
             raise UsageError(" ".join([*notes, f"{address[:300]} is not saved. {advice}"]))
         site, address, headings = holder
         key = address, links, site.name, site.index.version
@@ -173,7 +186,7 @@ class Tools:
         section = page.section(fragment, headings.get(fragment)) if fragment else page
         if section is None:
             raise pages.missing_section(page, fragment[:200])
-        return _result(answers.page_answer(section, "read", start, max_characters))
+        return _result(answers.page_answer(section, "read", find, start, max_characters))
 
     async def changes(
         self, site: _Site, start: _Start = 0, max_characters: _Most = MOST_CHARACTERS
@@ -252,7 +265,11 @@ class Tools:
             "stopped": "It is not whole." + " Call crawl again to go on." * bool(site.seed),
         }[state]
         if state == "stopped" and (status.stopped_by or "").startswith("--"):
-            note = f"It has reached its limit, {status.stopped_by}. {note}"
+            limit = "pages" if status.stopped_by == "--max-pages" else "bytes"
+            note = f"It has reached its limit of {limit}. {note}"
+        if state == "finished" and (counts := self._library.changes.get(site.name)):
+            found = f"{counts.new} new, {counts.changed} changed and {counts.gone} gone"
+            note = f"The last refresh found {found}. {note}".strip()
         return row | {
             "url": site.seed or next(iter(status.seeds), None),
             "date": shown_date(status.updated) if status.updated else row["date"],

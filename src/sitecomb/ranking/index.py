@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.ranking import listing, place, spelling
-from sitecomb.ranking.excerpts import excerpt
+from sitecomb.ranking.excerpts import LENGTH, excerpt
 from sitecomb.ranking.place import Seal
 from sitecomb.ranking.query import Query
 from sitecomb.ranking.schema import Indexes
@@ -44,7 +44,8 @@ class IndexAnswer(NamedTuple):
 class SearchIndex:
     """Searches a source through its index. It can be used from several threads."""
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
+    def __init__(self, source: str | os.PathLike[str], excerpt_length: int = LENGTH) -> None:
+        self._excerpt_length = excerpt_length
         self._given, self._source = os.fspath(source), Path(os.path.realpath(source))
         self._opened: tuple[Seal, Indexes] | None = None
         self._updating, self._searching = threading.Lock(), threading.Lock()
@@ -156,7 +157,7 @@ class SearchIndex:
         return IndexAnswer(results, suggestion, unread)
 
     def _result(self, section: ScoredSection, query: Query) -> SearchResult:
-        snippet, marks = excerpt(section, query)
+        snippet, marks = excerpt(section, query, self._excerpt_length)
         return SearchResult(
             url=self._named(section.url),
             title=section.title,

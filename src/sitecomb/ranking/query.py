@@ -42,6 +42,10 @@ class Query(NamedTuple):
         for piece in _PIECE.finditer(typed):
             text, is_phrase = piece[0], piece["phrase"] is not None
             if not (forms := words.forms_in(text).split()):
+                signs = (
+                    words.OPERATOR.findall(piece["phrase"] or text) if not piece["minus"] else []
+                )
+                query.words.extend(QueryWord(each, (each,), ((each,),)) for each in signs)
                 continue
             if not piece["minus"]:
                 query.words.extend(_words_in(text, stemmers))

@@ -25,6 +25,7 @@ _SAME_FORM, _WHOLE_NAME, _IN_A_ROW, _PAGE, _LINKS = 0.3, 2.0, 0.5, 0.5, 0.5
 _SAME_HEADING, _SAME_TITLE = 1.0, 0.3
 # What is left to a section that lacks a word, and to one that comes after another of its page.
 _LACKING, _FOLLOWING = 0.7, 0.7
+_OF_CONTENTS = 0.5  # and to one in a table of contents
 _Clause = tuple[Occur, tantivy.Query]
 _CANDIDATES = 40  # sections, beyond twice the limit
 
@@ -41,6 +42,7 @@ class ScoredSection:
     page: str
     is_start: bool  # of its section, with the heading
     fetched_at: str | None
+    is_contents: bool  # its page is mostly links, as an index is, and only points at answers
     score: float = 0.0
     has_all_words: bool = False  # its page has
     part_found: float = 0.0  # if it has not, the rarity of those that it has
@@ -109,7 +111,7 @@ class _Scorer:
         clauses += [(Occur.MustNot, find.word(each, fields)) for each in query.unwanted_words]
         better = [boosted(find.phrase(word.forms), _SAME_FORM) for word in query.words]
         better += [boosted(find.keys([name], fields), _WHOLE_NAME) for name in query.names]
-        if needs_all and len(query.words) > 1:
+        if needs_all and len(query.words) > 1 and query.forms:
             better.append(boosted(find.phrase(query.forms), _IN_A_ROW))
         return tantivy.Query.boolean_query(clauses + [(Occur.Should, each) for each in better])
 
@@ -122,6 +124,7 @@ class _Scorer:
         for each in sections:
             each.score += _PAGE * by_text.get(each.page, 0)
             each.score += _LINKS * by_links.get(each.page, 0)
+            each.score *= _OF_CONTENTS if each.is_contents else 1
             each.part_found = parts.get(each.page, 0)
             each.has_all_words = each.page in by_text
 

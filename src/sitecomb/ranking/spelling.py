@@ -23,7 +23,7 @@ def suggestion(typed: str, query: Query, sources: Sequence[schema.Indexes]) -> s
 
 
 def _may_be_misspelt(word: QueryWord, overall: Frequencies) -> bool:
-    if len(word.forms) > 1 or len(word.forms[0]) < 3 or word.forms[0].isdecimal():
+    if len(word.forms) > 1 or len(word.forms[0]) < 3 or not any(map(str.isalpha, word.forms[0])):
         return False
     return not any(overall.count(f, key) for f in _FIELDS for key in word.parts[0])
 

@@ -55,6 +55,8 @@ _SPACED_WORD = f"{_LETTER}(?:{_LETTER}++|{_MARK})*+"
 WORD = re.compile(f"(?P<unspaced>[{_UNSPACED}]{_MARK}*+)|{_SPACED_WORD}")
 # Words that are joined as in `os.path.join`, `wal_level` or `C++`.
 NAME = re.compile(rf"_*+{_SPACED_WORD}(?:(?:[._-]|_++|::){_SPACED_WORD})*+(?:_++|\+\+|#)?")
+# Signs that stand between spaces, as `->>` does, count as a word.
+OPERATOR = re.compile(r"(?<!\S)[!#-&*+\-./:<-@^|~]{2,4}(?!\S)")
 
 _DROPPED = re.compile(f"[{_IGNORED}]")
 _PLAIN_LETTERS = str.maketrans(
@@ -149,6 +151,8 @@ def _stems(stemmer: str) -> _Keys:
                 yield form_of(first[0]) + form_of(second[0])
         if words and words[0][0] != run:
             yield from names_in(run)
+        elif not words and OPERATOR.fullmatch(run):
+            yield run
 
     return _Keys(work_out)
 

@@ -85,13 +85,15 @@ class _Reader:
         self._fetched_at = fetched_at
         self.texts: list[SectionText] = []
         self._links: set[tuple[str, str]] = set()
+        self._linked = 0  # characters
         self._outline = sections.Outline()
 
     def read(self, root: Element, base: str, page: int | None = None) -> None:
         content = simplified(root, base, in_place=True)
         for each in list(content.tree.iter_elements(("a", "del"))):
             if each.tag == "a":
-                self._links.add(((each.attr("href") or "").partition("#")[0], each.text))
+                self._links.add(((each.attr("href") or "").partition("#")[0], label := each.text))
+                self._linked += len(label)
             elif each.text.strip():
                 # In an excerpt, an old price must not read as the present one.
                 each.insert(0, Text("~~"))
@@ -120,19 +122,12 @@ class _Reader:
     def _sections(
         self, url: str, title: str, stemmer: str, page: str
     ) -> Iterator[tuple[str, str, str, str, bytes]]:
+        is_contents = 2 * self._linked > sum(len(each.text) for each in self.texts)
         for number, (fragment, headings, text, is_start) in enumerate(self.texts):
             # A section's later parts are under its heading, and are not what that names.
             above, own = (headings[:-1], headings[-1:]) if is_start else (headings, [])
-            shown = [
-                url + fragment,
-                title,
-                headings,
-                text,
-                stemmer,
-                page,
-                is_start,
-                self._fetched_at,
-            ]
+            shown: list[object] = [url + fragment, title, headings, text, stemmer, page, is_start]
+            shown += [self._fetched_at, is_contents]
             yield (
                 words.stems_in(" ".join(above), stemmer),
                 words.stems_in(" ".join(own), stemmer),
