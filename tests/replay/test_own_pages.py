@@ -53,6 +53,9 @@ def test_each_date_has_its_own_pages_and_stale_ones_are_marked(site, sitecomb, s
     assert b"Gone from the site since 20" in gone.body
     failing = ask(server, "/failing.txt", **OPENED).body
     assert re.search(rb"whole.*The last fetch failed, on 20.*HTTP 500", failing, re.DOTALL)
+    marks = [ask(server, path).headers["Sitecomb-Stale"] for path in ("/failing.txt", "/", "/gone")]
+    assert (marks[0][:14], marks[1]) == ('failed; date="', None)
+    assert "--delete" in command or marks[2].startswith('gone; date="')
     assert not re.search(b"Gone|failed", b"".join(ask(old, p, **OPENED).body for p in links))
 
 
@@ -88,6 +91,14 @@ def test_what_was_left_out_has_its_reason_a_command_and_a_way_back(site, sitecom
         assert (page.status, [words for words in said if words not in page.text]) == (404, [])
     page = ask(server, "/shop", Referer=server.url + "docs/")
     assert page.link("Back to the page that you came from") == server.url + "docs/"
+
+
+def test_the_command_that_is_offered_spares_an_unfinished_pass(site, sitecomb, serve):
+    sitecomb.get(site.page("/", "/a", "/b").url(), "--max-pages", 1)
+
+    page = ask(serve("downloads"), "/b").text
+
+    assert ("still queued" in page, "--output" in page) == (True, False)
 
 
 def test_a_folder_has_every_file_with_its_real_name_size_and_date(tmp_path, stack, monkeypatch):

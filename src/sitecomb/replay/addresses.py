@@ -8,10 +8,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 
 PREFIX = "/_sitecomb/"
-_ELSEWHERE = re.compile(rf"{PREFIX}(https?)/(.+)")
+_ELSEWHERE = re.compile(rf"{PREFIX}({'|'.join(schemes.BY_NAME)})/(.+)")
 _OWN_PAGE = re.compile(rf"{PREFIX[:-1]}(?:/([a-z]*))?(?:\?(.*))?")
 
 

@@ -36,7 +36,7 @@
 
   const local = (address) => {
     const url = URL.canParse(address, document.baseURI) && new URL(address, document.baseURI);
-    if (!url || !/^https?:$/.test(url.protocol) || url.origin === location.origin) return address;
+    if (!url || !/^(http|ftp|dav)s?:$/.test(url.protocol) || url.origin === location.origin) return address;
     return `${prefix}${url.protocol.slice(0, -1)}/${url.host}${url.pathname}${url.search}${url.hash}`;
   };
   window.navigation?.addEventListener("navigate", (event) => {

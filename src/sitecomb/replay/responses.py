@@ -9,6 +9,7 @@ from sitecomb.common import urls
 from sitecomb.replay import bodies, isolation, relinking, rendering
 from sitecomb.replay.addresses import Addresses
 from sitecomb.replay.catalog import Answer
+from sitecomb.replay.contents import Staleness
 from sitecomb.replay.isolation import Where
 from sitecomb.replay.listener import BrowserRequest
 from sitecomb.replay.pages import not_saved
@@ -60,7 +61,7 @@ class Responder:
             response = redirect(addresses.of(target), answer.response.status)
         else:
             response = self._replayed(visit, url, answer, request, addresses)
-        return response._replace(fields=response.fields | _memento(answer))
+        return response._replace(fields=response.fields | _memento(answer) | _mark(visit, answer))
 
     def picture(self, visit: Visit, request: BrowserRequest) -> Response:
         """Answer on the port from which one site shows the pictures and films of another."""
@@ -148,17 +149,29 @@ def _meant_by_referrer(visit: Visit, request: BrowserRequest, addresses: Address
 def _bar(visit: Visit, answer: Answer, addresses: Addresses) -> str:
     if answer.saved is None:
         return ""
-    url = answer.saved.url
     return rendering.markup(
         "bar",
         date=visit.date,
         saved_at=answer.saved.saved_at,
-        stale=visit.staleness(url) if answer.response.status < 400 else None,
+        stale=_staleness(visit, answer),
         lacks_query=answer.lacks_query,
         # The page's policy lets it lead only to its own origin, which redirects.
         start=addresses.of_own_page(""),
-        versions=addresses.of_own_page("versions", url=url),
+        versions=addresses.of_own_page("versions", url=answer.saved.url),
     ).strip()
+
+
+def _staleness(visit: Visit, answer: Answer) -> Staleness | None:
+    saved = answer.saved if answer.response.status < 400 else None
+    return visit.staleness(saved.url) if saved and saved.mime else None
+
+
+def _mark(visit: Visit, answer: Answer) -> dict[str, str]:
+    """Return the header that marks a stale copy where no bar can: on a file, or for a program."""
+    if (stale := _staleness(visit, answer)) is None:
+        return {}
+    date = f'; date="{formatdate(stale.since, usegmt=True)}"' if stale.since else ""
+    return {"sitecomb-stale": stale.kind + date}
 
 
 def _memento(answer: Answer) -> dict[str, str]:

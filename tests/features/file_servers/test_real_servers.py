@@ -9,6 +9,7 @@ from tests.support import proxies
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, change_three, put, tree
 from tests.support.ftp_servers import NAME, PASSWORD, CuttingRelay, awkward_tree, described
+from tests.support.serving import visit
 from tests.support.waiting import wait_until
 
 EACH = ("vsftpd", "pure-ftpd with TLS", "apache", "rclone with TLS")
@@ -141,6 +142,20 @@ def test_a_seed_may_itself_be_a_link_upwards(sitecomb, start, pub):
     # The login's home is not the root here.
     whole = server.url(f"%2F{str(pub)[1:]}/a/")
     assert sitecomb.list(whole).lines == [server.url(f"{pub}/a/one")]
+
+
+def test_a_mirror_can_be_searched_and_browsed_beside_a_site(sitecomb, start, pub, site):
+    put(pub / "notes.txt", "A walrus", DAY)
+    server = start("vsftpd")
+    mirror(sitecomb, server)
+    sitecomb.get(site.page("/").url())
+    notes = server.url("pub/notes.txt")
+
+    for command in ("grep", "search"):
+        rows = sitecomb(command, "walrus", "downloads", "--format", "jsonl").rows
+        assert [row["url"] for row in rows] == [notes]
+    with library.serve(sitecomb.downloads) as served:
+        assert visit(served, f"/_sitecomb/{notes.replace('://', '/')}").body == b"A walrus"
 
 
 @pytest.mark.parametrize("kind", ["vsftpd", "apache"])

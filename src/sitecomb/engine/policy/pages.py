@@ -96,7 +96,10 @@ class PagePolicy(TaskPolicy):
 
     def bars(self, task: Task) -> Reason | None:
         """Say why the URL may not be requested at all, if it may not."""
-        if task.url.startswith(schemes.FTP) and urls.origin(task.url) not in self.job.file_servers:
+        is_ftp = task.url.startswith(schemes.FTP)
+        # What was saved from such a server is read from the disk.
+        is_requested = is_ftp and not (self.job.paths and task.role is Role.LISTED)
+        if is_requested and urls.origin(task.url) not in self.job.file_servers:
             return Reason.FOREIGN_FTP
         if task.role is Role.OUTSIDE:
             return Reason.SCOPE

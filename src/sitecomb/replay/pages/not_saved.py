@@ -60,7 +60,9 @@ def _command(visit: Visit, url: str, reason: str | None) -> str | None:
     words += ["--ignore-robots"] * (reason == "robots")
     top = contents.given.resolve()
     holds_results = contents.has_archive or any(contents.source.mirrors)
-    if holds_results and contents.source.paths == [top] and (top / OWN_FOLDER).is_dir():
+    is_own = holds_results and contents.source.paths == [top] and (top / OWN_FOLDER).is_dir()
+    # Another command would end an unfinished pass, and with it lose what is queued.
+    if is_own and contents.crawl.is_finished:
         words += ["--output", str(contents.given)]
     return shlex.join(words)
 
