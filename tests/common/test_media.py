@@ -1,3 +1,4 @@
+import puremagic
 import pytest
 
 from sitecomb.common import media
@@ -38,3 +39,18 @@ def test_the_type_of_a_response(content_type, name, start, extension, family):
 
 def test_a_response_that_nothing_names_waits_for_its_first_bytes():
     assert media.identify(BYTES, "download", None) is None
+
+
+def test_the_quick_look_at_signatures_misses_no_type(monkeypatch):
+    rows = *puremagic.magic_header_array[::3], *puremagic.magic_footer_array
+    starts = [
+        b"." * row.offset + row.byte_match + b"." * 16
+        if row.offset >= 0
+        else b"." * 16 + row.byte_match.ljust(-row.offset, b".")
+        for row in rows
+    ]
+    quickly = [media.identify("", "", start) for start in starts]
+
+    monkeypatch.setattr(media, "_signatures", lambda: {0: (b"",)})
+
+    assert [media.identify("", "", start) for start in starts] == quickly

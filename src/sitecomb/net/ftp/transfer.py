@@ -1,6 +1,7 @@
 """Runs the steps of an FTP request on one libcurl handle, and says why one could not be run.
 
 libcurl logs in, keeps the connections and carries the data. Its replies come as header lines.
+It blocks while it waits for the reply that ends a transfer, which is usually one round trip.
 """
 
 import re
@@ -51,6 +52,8 @@ class FtpTransfer(Transfer):
         curl.setopt(pycurl.FTP_SKIP_PASV_IP, True)
         # Each data connection's port gets an entry there, and each transfer walks through them all.
         curl.setopt(pycurl.DNS_CACHE_TIMEOUT, 1)
+        # A router may forget a control connection that is silent during a long download.
+        curl.setopt(pycurl.TCP_KEEPALIVE, True)
         curl.setopt(pycurl.FTPSSLAUTH, pycurl.FTPAUTH_TLS)
         curl.setopt(pycurl.FTP_RESPONSE_TIMEOUT, milliseconds(job.timeout) // 1000 + 1)
         # Asked for an ftp:// URL, an HTTP proxy would answer with a page of its own making.
