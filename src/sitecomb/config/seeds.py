@@ -72,6 +72,8 @@ def _whole_url(spelled: str) -> str:
     else:
         spelled = ("http://" if _ADDRESS_OR_PORT.fullmatch(authority) else "https://") + spelled
     url = urls.resolve("about:blank", spelled) or urls.on_file_server(spelled)
+    if re.match(r"(?i)(?:ftp|dav)://\w(?:/|\Z)", spelled):
+        raise refusal("is not an http or https URL, and a file server needs a longer host name")
     if url is None or not _HOST_NAME.fullmatch(urls.host(url)):
         advice = "; in a password, write / ? # as %2F %3F %23" if "@" in spelled else ""
         raise refusal(f"is not a URL{advice}")
