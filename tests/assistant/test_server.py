@@ -1,6 +1,8 @@
 """The server's options, its processes, and crawls that outlast it."""
 
 import json
+import shutil
+import signal
 import subprocess
 import threading
 
@@ -54,6 +56,7 @@ def test_a_crawl_is_searched_while_it_runs_and_another_server_takes_it_up(slow, 
             wait_until(lambda: 2 in progress)
             call.cancel()
             wait_until(lambda: second("search", query="breakwater")["results"])
+            assert first("read", url=slow.url("/early"))["title"] == "Breakwater"
             assert "still being saved" in first("search", query="breakwater")["note"]
             assert second("sites")["sites"][0]["state"] == "running"
         assert second("sites")["sites"][0]["state"] == "stopped"
@@ -67,8 +70,43 @@ def test_a_crawl_is_searched_while_it_runs_and_another_server_takes_it_up(slow, 
     assert slow.requested.count("/early") == 1
 
 
-@pytest.mark.parametrize("leave", [lambda server: server.stdin.close(), subprocess.Popen.kill])
-def test_no_process_stays_and_only_the_protocol_is_printed(slow, tmp_path, leave):
+def test_every_kind_of_source_is_read_by_any_url_that_led_to_a_page(sitecomb, new_site):
+    crawls = {
+        "state": ("get", "-o", "mirror", "--convert-links", "--state", "state"),
+        "archive": ("archive", "-o", "archive"),
+        "markdown": ("text", "-o", "markdown"),
+    }
+    sites = {name: new_site() for name in crawls}
+    for name, site in sites.items():
+        site.redirect("/old", "/new").html("/new", article("Gauges"))
+        for title in ("Tides", "Neaps", "Tides") if name == "archive" else ("Tides",):
+            site.html("/", article(title, "/old", "/new"))
+            sitecomb(*crawls[name], site.url(), "--rate", 0)
+    offline = "--offline", "--library", sitecomb.folder / "library"
+
+    with connected(*(sitecomb.folder / name for name in crawls), *offline) as ask:
+        for site in sites.values():
+            page = ask("read", url=site.url())["markdown"]
+            assert (page[:7], f"({site.url('/new')})" in page) == ("# Tides", True)
+        for site in (sites["state"], sites["archive"]):
+            assert ask("read", url=site.url("/old"))["url"] == site.url("/new")
+        shutil.rmtree(sitecomb.folder / "markdown")
+        assert sites["markdown"].origin not in ask("search", query="tides")["text"]
+
+
+def test_a_site_that_asks_for_a_long_pause_is_left_at_once(site, tmp_path):
+    site.status("/", 429, {"Retry-After": "3000"}).page("/other")
+
+    with connected("--library", tmp_path, "--allow-private", "--rate", 0) as ask:
+        errors = [ask.error("fetch", url=site.url(path)) for path in ("/", "/other")]
+
+    assert (["asked for a pause" in each for each in errors], site.requested) == ([True] * 2, ["/"])
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"), [(None, 0), (signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_no_process_stays_and_only_the_protocol_is_printed(slow, tmp_path, sent, code):
     line = [*COMMAND, "mcp", "--library", tmp_path, "--allow-private", "--rate", "0"]
     client = {"protocolVersion": "2025-06-18", "capabilities": {}}
     calls = [("fetch", "/early"), ("fetch", "/gone"), ("crawl", "/"), ("fetch", "/late")]
@@ -92,11 +130,11 @@ def test_no_process_stays_and_only_the_protocol_is_printed(slow, tmp_path, leave
         wait_until(lambda: slow.requested.count("/late") == 2)
         children = psutil.Process(server.pid).children(recursive=True)
 
-        leave(server)
+        server.send_signal(sent) if sent else server.stdin.close()
 
         assert all(json.loads(each)["jsonrpc"] == "2.0" for each in server.stdout)
     assert (set(answered), bool(children)) == ({"hello", 0, 1}, True)
-    assert server.returncode == (-9 if leave is subprocess.Popen.kill else 0)
+    assert server.returncode == code
     wait_until(lambda: not any(map(_is_alive, children)))
 
 

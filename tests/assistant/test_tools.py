@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from tests.outputs.grep.test_archives import record, response
 from tests.support import needs
 from tests.support.articles import PROSE, article
 from tests.support.documents import pdf
@@ -17,6 +18,7 @@ from tests.support.assistant import connected  # noqa: E402
 
 GAUGES = """<h2 id=floats>Floats</h2><p>A copper float rides in the well.
     <h3 id=care>Care</h3><p>Oil it.<h2 id=radar>Radar</h2><p>It has no moving part."""
+APP = "http://app.test/"
 LONG = "".join(f"<h2 id=s{n}>Station {n}</h2>{f'<p>{PROSE}' * 5}" for n in range(60))
 
 
@@ -26,6 +28,15 @@ def ask(tmp_path_factory):
     (folder / "netrc").write_text("machine 127.0.0.1 login ann password tern-77")
     (folder / "notes").mkdir()
     (folder / "notes" / "winter.md").write_text("# Winter\n\nThe icebreaker rests.")
+    (folder / "notes" / "C# or F?.md").write_text("Sharp")
+    (folder / "notes" / ".env").write_text("PASSWORD=icebreaker")
+    rendered = record("conversion", APP, b"<p>Drawn by a script", "text/html", Refers_To="<urn:1>")
+    records = [
+        response(f"{APP}a", b"Before"),
+        rendered,
+        response(APP, b"Sent", Record_ID="<urn:1>"),
+    ]
+    (folder / "notes" / "app.warc").write_bytes(b"".join([*records, response(f"{APP}b", b"After")]))
     (folder / "private.txt").write_text("No source has this.")
     limits = "--allow-private", "--allow-host", "127.0.0.1", "--rate", 0, "--max-pages", 8
     options = folder / "notes", "--library", folder / "library", *limits
@@ -88,6 +99,28 @@ def test_a_long_page_comes_in_parts_with_its_outline(ask, site):
     assert "".join(part["markdown"] for part in parts) == whole["markdown"]
 
 
+def test_no_anchor_makes_an_answer_too_long(ask, site):
+    site.html(
+        "/", article("Stations", more=f"<h2 id={'a' * 30_000}>Quokka</h2>{f'<p>{PROSE}' * 200}")
+    )
+    ask("crawl", url=site.url())
+
+    page, found = ask("fetch", url=site.url()), ask("search", query="quokka")
+
+    assert re.fullmatch(r"  Quokka start=\d+", page["outline"][-1])
+    assert (len(page["text"]) <= 20_000, found["results"][0]["url"]) == (True, site.url())
+
+
+def test_a_page_that_only_sends_its_reader_on_is_followed_within_the_bounds(ask, site, other_site):
+    onward = '<meta http-equiv=refresh content="0; url={}">'.format
+    site.html("/", onward("/new")).html("/new", article("Gauges", more=LONG[:900] + onward("/")))
+    site.html("/away", onward(other_site.url()))
+
+    assert ask("fetch", url=site.url())["url"] == site.url("/new")
+    assert "--allow-host" in ask.error("fetch", url=site.url("/away"))
+    assert (site.requested, other_site.log) == (["/", "/new", "/away"], [])
+
+
 def test_crawl_search_read_and_changes(ask, site):
     site.html("/", article("Tides", "/g.html", "/old.html", more="<img src=a.png>"))
     site.html("/g.html", article("Gauges", more=GAUGES)).html("/old.html", article("Old"))
@@ -132,9 +165,17 @@ def test_a_source_can_be_read_and_no_other_file(ask):
 
     assert ask("read", url=hit["url"])["markdown"] == "# Winter\n\nThe icebreaker rests."
     private = ask.folder / "private.txt"
+    assert ask("read", url=ask("search", query="sharp")["results"][0]["url"])["markdown"] == "Sharp"
+    assert "is not saved" in ask.error("read", url=str(ask.folder / "notes" / ".env"))
     for url in (str(private), private.as_uri(), str(ask.folder / "notes" / ".." / "private.txt")):
         assert "is not saved" in ask.error("read", url=url)
         assert "https://" in ask.error("fetch", url=url)
+
+
+def test_a_page_of_an_archive_is_read_as_its_scripts_left_it(ask):
+    texts = [ask("read", url=APP + path)["markdown"] for path in ("a", "", "b")]
+
+    assert texts == ["Before", "Drawn by a script", "After"]
 
 
 def test_no_argument_raises_the_budget(ask, site):

@@ -2,5 +2,6 @@
 
 `tools` has the six tools, and `server` runs them on standard input and output. `bounds` holds what
 the user allows, which no tool's argument can widen. `library` keeps the saved sites and their
-crawls, `pages` reads one page, and `answers` words the results within a size.
+crawls, `pages` reads one page, from the web or from its `copies`, and `answers`
+words the results within a size.
 """

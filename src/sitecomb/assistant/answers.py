@@ -14,6 +14,7 @@ from sitecomb.common.errors import UsageError
 MOST_CHARACTERS = 20_000
 _SHARE_OF_OUTLINE = 0.3
 _LONGEST_HEADING = 80
+_LONGEST_TITLE = _LONGEST_FRAGMENT = 200
 
 
 class Answer(NamedTuple):
@@ -102,7 +103,7 @@ def page_answer(page: PageSections, tool: str, find: str, start: int, most: int)
     start = _place_of(find, markdown, start) if find.strip() else start
     if start and start >= len(markdown):
         raise UsageError(f"start is past the end, as it has {len(markdown):,} characters")
-    title, url = page.title and page.title[:200], page.url
+    title, url = page.title and page.title[:_LONGEST_TITLE], page.url
     outline = [] if start else _outline(list(page.outline()), int(most * _SHARE_OF_OUTLINE))
 
     def make(length: int) -> Answer:
@@ -135,6 +136,7 @@ def page_answer(page: PageSections, tool: str, find: str, start: int, most: int)
 
 def search_answer(rows: Sequence[SectionRow], note: str, most: int) -> Answer:
     """Give the best sections."""
+    rows = list(map(_bounded, rows))
 
     def make(count: int) -> Answer:
         texts = []
@@ -185,6 +187,15 @@ def changes_answer(whole: ChangesAnswer, start: int, most: int) -> Answer:
     return fitted(make, len(rows), most)
 
 
+def _bounded(row: SectionRow) -> SectionRow:
+    """Cut what a page has made as long as it likes."""
+    address, mark, fragment = row["url"].rpartition("#")
+    return row | {
+        "url": address if mark and len(fragment) > 5 * _LONGEST_FRAGMENT else row["url"],
+        "headings": [each[:_LONGEST_TITLE] for each in row["headings"]],
+    }
+
+
 def _shortened(diff: str | None, most: int) -> str | None:
     # The row has the URL already.
     hunks = diff and diff[diff.find("\n@@") + 1 :]
@@ -224,7 +235,9 @@ def _outline(landmarks: list[Landmark], most: int) -> list[str]:
     def line(each: Landmark) -> str:
         heading = each.heading[:_LONGEST_HEADING]
         return f"{'  ' * (each.depth - top)}{heading} " + (
-            f"#{each.fragment}" if each.fragment else f"start={each.start}"
+            f"#{each.fragment}"
+            if 0 < len(each.fragment) <= _LONGEST_FRAGMENT
+            else f"start={each.start}"
         )
 
     top = min((each.depth for each in landmarks), default=0)

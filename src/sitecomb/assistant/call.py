@@ -35,7 +35,7 @@ def mcp(
         raise UsageError("the MCP server needs the package mcp: install sitecomb[mcp]")
     import asyncio
 
-    from sitecomb.assistant import server
+    from sitecomb.assistant import server, signals
     from sitecomb.assistant.library import Library
     from sitecomb.assistant.tools import Tools
     from sitecomb.ranking.call import existing_paths
@@ -43,7 +43,8 @@ def mcp(
     named = sources if isinstance(sources, str) or not isinstance(sources, Iterable) else [*sources]
     paths = [Path(os.path.realpath(each)) for each in existing_paths(named)] if named else []
     shelf = Library(_library_folder(library), paths, bounds)
-    asyncio.run(server.run(Tools(shelf, bounds, is_offline=offline), shelf, is_offline=offline))
+    with signals.ending_input():
+        asyncio.run(server.run(Tools(shelf, bounds, is_offline=offline), shelf, is_offline=offline))
 
 
 def _library_folder(given: _Place | None) -> Path:

@@ -50,7 +50,8 @@ class Library:
 
     def sites(self) -> list[SavedSite]:
         """List them all, with those that another server has added."""
-        names = sorted(path.stem for path in self._folder.glob("*.json"))
+        requests = self._folder.glob("*.json")
+        names = sorted(path.stem for path in requests if os.path.isdir(path.with_suffix("")))
         for name in self._sites.keys() - {*names}:
             del self._sites[name]
         for name in names:
@@ -153,7 +154,7 @@ class Library:
         except SitecombError as error:
             if "another sitecomb is running" in str(error):
                 return
-            self.errors[site.name] = with_advice(str(error))
+            self.errors[site.name] = with_advice(error)
             if not isinstance(error, StorageError) and not _has_files(site):
                 self._forget(site)
                 return
@@ -197,7 +198,7 @@ def _name_for(url: str) -> str:
 
 
 def _bare(url: str) -> str:
-    return re.sub(r"^https?://|/(index\.html?)?$", "", url.strip().lower())
+    return re.sub(r"^[a-z]+://|/(index\.html?)?$", "", url.strip().lower())
 
 
 def _overlap(wanted: str, seed: str) -> bool:

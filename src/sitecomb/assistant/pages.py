@@ -1,23 +1,29 @@
 """Reads one page or document as its sections, from the live site or from what is saved."""
 
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from sitecomb.api.calls import chunks_async
 from sitecomb.api.results import Chunk, Results
 from sitecomb.api.summary import Summary
+from sitecomb.assistant import fetching
 from sitecomb.assistant.bounds import Bounds
+from sitecomb.assistant.sites import SavedSite
 from sitecomb.common import urls
-from sitecomb.common.errors import CrawlError, UsageError
+from sitecomb.common.errors import CrawlError, SitecombError, StorageError, UsageError
 from sitecomb.engine.feature import Feature
+from sitecomb.features.local.feature import Local
 
 # No section is split, so that the chunks together are the page.
 _WHOLE_SECTIONS = 1_000_000_000
-_FETCH_SECONDS = 45
+_MOST_FORWARDS = 3
+# A page that sends its reader on says no more than this itself.
+_LONGEST_NOTICE = 300
 _ADVICE = {
     "robots": "The site's robots.txt forbids this page to programs. Look for it elsewhere",
     "scope": "It redirects to another host. Only the user can allow that, with --allow-host",
@@ -27,11 +33,16 @@ _ADVICE = {
     "result": "It has no text. It may need JavaScript, which this server does not run",
 }
 _IS_PRIVATE = "It is on a private network. Only the user can allow that, with --allow-private"
+_IS_MISSING = "Check the URL, or fetch a page above it and follow its links"
+_NEEDS_A_LOGIN = "This server never logs in. Look for a public copy"
+_IS_FOR_THE_USER = "Only the user can mend that, so tell them"
 _ON_FAILURE = (
     *((sign, _IS_PRIVATE) for sign in ("private address", " is at ")),
     ("robots.txt)", _ADVICE["robots"]),
-    ("HTTP 404", "Check the URL, or fetch a page above it and follow its links"),
-    ("HTTP 40", "This server never logs in. Look for a public copy"),
+    *((f"HTTP {status}", _IS_MISSING) for status in (404, 410)),
+    *((f"HTTP {status}", _NEEDS_A_LOGIN) for status in (401, 403)),
+    ("left alone", "The site has asked for a pause. Ask it for nothing more until then"),
+    ("crawl state", _IS_FOR_THE_USER),
     ("challenge", "The site turns programs away. Look for it elsewhere"),
     ("", "Check the URL, or try again later"),
 )
@@ -50,11 +61,12 @@ class Landmark(NamedTuple):
 class PageSections:
     """Holds a page, or some of its sections."""
 
-    url: str
+    address: str  # with no fragment
     title: str | None
     date: str | None
     chunks: list[Chunk]
     gap: str = ""  # why some of it could not be read
+    fragment: str = ""  # of the section, if it is not the whole page
 
     @classmethod
     def of(cls, chunks: Results[Chunk], url: str, date: str | None) -> "PageSections":
@@ -63,7 +75,13 @@ class PageSections:
         if not chunks:
             raise CrawlError(why_nothing(url, chunks.summary))
         first = chunks[0]
-        return cls(_split(first)[0], first.title, first.fetched_at or date, list(chunks), gap)
+        # A file's own name may have a `#` in it.
+        address = first.url.partition("#")[0] if urls.is_web(url) else url
+        return cls(address, first.title, first.fetched_at or date, list(chunks), gap)
+
+    @property
+    def url(self) -> str:
+        return f"{self.address}#{self.fragment}" if self.fragment else self.address
 
     @property
     def markdown(self) -> str:
@@ -73,7 +91,7 @@ class PageSections:
         """Yield each heading once, in order."""
         start, seen, fragments = 0, set[tuple[str, ...]](), {""}
         for chunk in self.chunks:
-            fragment, path = _split(chunk)[1], tuple(chunk.headings)
+            fragment, path = self._anchor_of(chunk), tuple(chunk.headings)
             if path and (path not in seen or (fragment not in fragments and "=" not in fragment)):
                 own = "" if fragment in fragments else fragment
                 yield Landmark(len(path), path[-1], own, start)
@@ -83,7 +101,7 @@ class PageSections:
 
     def section(self, fragment: str, headings: list[str] | None = None) -> "PageSections | None":
         """Return the section that has this anchor, or else these headings, with those under it."""
-        anchors = [unquote(_split(each)[1]) for each in self.chunks]
+        anchors = [unquote(self._anchor_of(each)) for each in self.chunks]
         found = [n for n, each in enumerate(anchors) if each == unquote(fragment)]
         found = found or [n for n, each in enumerate(self.chunks) if each.headings == headings]
         if not found:
@@ -97,26 +115,40 @@ class PageSections:
             if anchors[end] != anchors[found[0]] and (is_twin or not is_under):
                 break
             end += 1
-        chunks = self.chunks[found[0] : end]
-        return PageSections(f"{self.url}#{fragment}", self.title, self.date, chunks, self.gap)
+        return replace(self, chunks=self.chunks[found[0] : end], fragment=fragment)
+
+    def _anchor_of(self, chunk: Chunk) -> str:
+        return chunk.url[len(self.address) + 1 :]
 
 
 async def fetch(url: str, bounds: Bounds, robots: Feature, *, links: bool) -> PageSections:
-    """Fetch one URL, and follow none of its links."""
-    patience = {"retries": 1, "timeout": 15, "max_time": _FETCH_SECONDS}
+    """Fetch one URL, or the one that its page only sends the reader on to."""
+    patience = {"retries": 1, "timeout": 15, "max_time": fetching.SECONDS}
     options = {**bounds.job_options(), **patience, **_as_sections(links=links)}
-    try:
-        chunks = await chunks_async(url, [robots], seeds_only=True, **options)
-    except CrawlError as error:
-        raise CrawlError(with_advice(str(error))) from None
+    for forwards in range(_MOST_FORWARDS + 1):
+        one = fetching.OneFetch()
+        try:
+            chunks = await chunks_async(url, [robots, one], seeds_only=True, **options)
+        except CrawlError as error:
+            raise CrawlError(with_advice(error)) from None
+        is_notice = sum(len(each.text) for each in chunks) <= _LONGEST_NOTICE
+        if not (is_notice and one.forwarded_to and forwards < _MOST_FORWARDS):
+            break
+        if one.forwarded_to == url:
+            break
+        url = bounds.checked_url(one.forwarded_to)
     return PageSections.of(chunks, url, None)
 
 
-async def read(url: str, holder: Path, date: str, *, links: bool) -> PageSections:
-    """Read the document at a URL, from its own file or from an archive or corpus that holds it."""
+async def read(url: str, site: SavedSite, *, links: bool) -> PageSections:
+    """Read the saved document at a URL."""
     only: dict[str, Any] = {"accept": f"^{re.escape(url)}$"} if urls.is_web(url) else {}
-    chunks = await chunks_async(holder, [], **only, **_as_sections(links=links))
-    return PageSections.of(chunks, url, date)
+    files = Local(partial(site.copies.documents, url))
+    chunks = await chunks_async(site.path, [files], **only, **_as_sections(links=links))
+    # No pattern picks a path out of a corpus.
+    name = url if only or os.path.exists(url) else url.replace("%3F", "?")
+    own = [each for each in chunks if only or f"{each.url}#".startswith(f"{name}#")]
+    return PageSections.of(Results(own, chunks.summary), name, site.date)
 
 
 def why_nothing(url: str, summary: Summary) -> str:
@@ -129,10 +161,12 @@ def why_nothing(url: str, summary: Summary) -> str:
     return f"{url}: {next(advice, _ADVICE['no_text'])}"
 
 
-def with_advice(problem: str) -> str:
+def with_advice(error: SitecombError | str) -> str:
     """Word a crawl's error for a model, which cannot give the options that it may name."""
-    problem = problem.removeprefix("no seed could be crawled: ")
-    problem = re.sub(r" \(see --[^)]*\)|; see --[\w-]+", "", problem)
+    if isinstance(error, StorageError):
+        return f"{error}. {_IS_FOR_THE_USER}"
+    problem = str(error).removeprefix("no seed could be crawled: ")
+    problem = re.sub(r" \([^()]*see --[^)]*\)|; see --[\w-]+", "", problem)
     return f"{problem}. {next(advice for sign, advice in _ON_FAILURE if sign in problem)}"
 
 
@@ -140,9 +174,11 @@ def missing_section(page: PageSections, fragment: str) -> UsageError:
     """Return the error for an anchor that leads to none of a page's sections."""
     import difflib
 
-    known = [each.fragment for each in page.outline() if each.fragment]
-    near = difflib.get_close_matches(fragment, known, 5, 0.5)
-    hint = f" The nearest are: {', '.join(f'#{each}' for each in near)}." if near else ""
+    known = {each.fragment.lower(): each.fragment for each in page.outline() if each.fragment}
+    near = [
+        f"#{known[each]}" for each in difflib.get_close_matches(fragment.lower(), known, 5, 0.5)
+    ]
+    hint = f" The nearest are: {', '.join(near)}." if near else ""
     return UsageError(
         f"{page.url} has no section #{fragment}.{hint} Leave it out, and give words to find"
     )
@@ -150,8 +186,3 @@ def missing_section(page: PageSections, fragment: str) -> UsageError:
 
 def _as_sections(*, links: bool) -> dict[str, Any]:
     return {"chunk_size": _WHOLE_SECTIONS, "no_links": not links}
-
-
-def _split(chunk: Chunk) -> tuple[str, str]:
-    url, _, fragment = chunk.url.partition("#")
-    return url, fragment

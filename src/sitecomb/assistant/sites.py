@@ -9,12 +9,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sitecomb.assistant.copies import SavedCopies
 from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
 from sitecomb.inspect.status import Status, status
 from sitecomb.ranking.index import SearchIndex
 from sitecomb.saved.state_facts import holds_state
-from sitecomb.store.files import manifest
 
 # A look at every file of a large source may take no more than this share of the time.
 _SHARE_OF_CHECKS = 0.02
@@ -31,6 +31,7 @@ class SavedSite:
         self.indexed = (0, 0)  # how far the update that is under way has got
         self._update: Future[None] | None = None
         self._trusted_until = 0.0
+        self._copies: tuple[str | None, SavedCopies] | None = None
 
     def status(self) -> Status | None:
         """Return how far its crawl has got, if it has a state."""
@@ -76,18 +77,21 @@ class SavedSite:
             update.result()
         return True
 
-    def holder_of(self, url: str) -> Path:
-        """Return the file that has the URL's document or, failing that, the whole source."""
-        if not urls.is_web(url):
-            return Path(url)
-        for folder in (self.path, self.path / "files"):
-            listed = (
-                manifest.read(folder / manifest.NAME) if (folder / manifest.NAME).is_file() else ()
-            )
-            for file, _ in listed:
-                if file.url == url and manifest.is_inside(file.path):
-                    return folder / file.path
-        return self.path
+    @property
+    def is_searchable(self) -> bool:
+        """Whether it has an index, and has not been deleted since."""
+        return bool(self.index.version) and os.path.exists(self.path)
+
+    @property
+    def copies(self) -> SavedCopies:
+        """These are as new as the index."""
+        if self._copies is None or self._copies[0] != self.index.version:
+            self._copies = self.index.version, SavedCopies(self.path)
+        return self._copies[1]
+
+    def hides(self, name: str) -> bool:
+        """Whether it is a hidden file of the user's own, such as `.env`, where secrets are kept."""
+        return f"{os.sep}." in name.removeprefix(str(self.path)) and not urls.is_web(name)
 
     def _work(self, update: "Future[None]") -> None:
         try:

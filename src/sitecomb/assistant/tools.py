@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -33,6 +34,8 @@ from sitecomb.inspect.changes import changes
 
 _WAIT_SECONDS = 25
 _PAGES_KEPT = 4
+# Each has a parser process, and a time limit that should not be spent in a queue.
+_PAGES_AT_ONCE = 8
 _LEFT_OUT = re.compile(r"(?<!\S)-([^\W\d]\S*)")
 
 _Url = Annotated[
@@ -52,7 +55,7 @@ class Tools:
 
     def __init__(self, library: Library, bounds: Bounds, *, is_offline: bool) -> None:
         self._library, self._bounds, self._is_offline = library, bounds, is_offline
-        self._robots = RememberedRobots()
+        self._robots, self._room = RememberedRobots(), asyncio.Semaphore(_PAGES_AT_ONCE)
         # The last few pages, by where they are from, as a long one is read in several calls.
         self._recent: dict[tuple[object, ...], PageSections] = {}
 
@@ -71,7 +74,8 @@ class Tools:
         """
         key = address, _ = self._bounds.checked_url(url), links
         page = self._recent.get(key) if start else None
-        page = page or await pages.fetch(address, self._bounds, self._robots, links=links)
+        async with self._room:
+            page = page or await pages.fetch(address, self._bounds, self._robots, links=links)
         self._remember(key, page)
         # Many fragments are for a page's scripts, or lead into the middle of a section.
         section = page.section(fragment) if (fragment := url.partition("#")[2]) else None
@@ -127,10 +131,10 @@ class Tools:
         notes, rows = await self._make_ready(sites), list[SectionRow]()
         running = (each.name for each in sites if self._library.crawl_of(each))
         notes += (f"{name} is still being saved, so there may be more later." for name in running)
-        if ready := {str(each.path): each for each in sites if each.index.version}:
+        if ready := {str(each.path): each for each in sites if each.is_searchable}:
             first, *others = (each.index for each in ready.values())
             found = await asyncio.to_thread(first.search, query, limit, others)
-            for each in found.results:
+            for each in (r for r in found.results if not ready[r.source].hides(r.url)):
                 date = each.fetched_at or ready[each.source].date
                 rows.append(
                     SectionRow(
@@ -164,26 +168,21 @@ class Tools:
 
         It takes the URLs that search gives and those in saved pages, and makes no request.
         """
-        address, _, fragment = url.strip().partition("#")
         sites = sorted(self._library.sites(), key=lambda each: each.date, reverse=True)
         notes = await self._make_ready(sites)
-        holders = (
-            (s, u, found)
-            for u in _spellings(address)
-            for s in sites
-            if (found := s.index.outline(u))
-        )
-        if (holder := next(holders, None)) is None:
+        if (holder := await asyncio.to_thread(_holder_of, url.strip(), sites)) is None:
+            address = url.partition("#")[0]
             advice = "Use search to find a page" + ", or else fetch it" * (not self._is_offline)
             advice = advice if "://" in address else f"Give a whole URL. {advice}"
             raise UsageError(" ".join([*notes, f"{address[:300]} is not saved. {advice}"]))
-        site, address, headings = holder
+        site, address, fragment = holder
         key = address, links, site.name, site.index.version
         if (page := self._recent.get(key)) is None:
-            path = await asyncio.to_thread(site.holder_of, address)
-            page = await pages.read(address, path, site.date, links=links)
+            async with self._room:
+                page = await pages.read(address, site, links=links)
         self._remember(key, page)
-        section = page.section(fragment, headings.get(fragment)) if fragment else page
+        headings = site.index.outline(address).get(fragment)
+        section = page.section(fragment, headings) if fragment else page
         if section is None:
             raise pages.missing_section(page, fragment[:200])
         return _result(answers.page_answer(section, "read", find, start, max_characters))
@@ -256,6 +255,8 @@ class Tools:
             failed=0,
             note="",
         )
+        if not site.path.exists():
+            return row | {"state": "stopped", "note": "It has been deleted."}
         if (status := site.status()) is None:
             return row | {"state": "running" if is_running else "stopped" if site.seed else "saved"}
         state = "running" if is_running else status.condition.replace("killed", "stopped")
@@ -284,6 +285,23 @@ class Tools:
 def _result(answer: Answer) -> CallToolResult:
     content = TextContent(type="text", text=answer.text)
     return CallToolResult(content=[content], structured_content=answer.structure)
+
+
+def _holder_of(typed: str, sites: list[SavedSite]) -> tuple[SavedSite, str, str] | None:
+    """Return the first site that has a page, the page's name there, and the typed fragment."""
+    sites = [each for each in sites if each.is_searchable]
+    address, _, fragment = typed.partition("#")
+    spellings = list(_spellings(address))
+    # A file's own name may have a `#` in it.
+    path = typed.replace("?", "%3F")
+    paths = [] if urls.is_web(typed) else [(path, ""), path.rpartition("#")[::2]]
+    names = [*((each, fragment) for each in spellings), *paths]
+    url = next(filter(urls.is_web, spellings[1:]), None)
+    found = chain(
+        ((site, *name) for name in names for site in sites),
+        ((s, end, fragment) for s in sites if url and (end := s.copies.target_of(url))),
+    )
+    return next(((s, n, f) for s, n, f in found if s.index.outline(n) and not s.hides(n)), None)
 
 
 def _spellings(typed: str) -> Iterator[str]:

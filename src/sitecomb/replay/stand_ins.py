@@ -47,7 +47,7 @@ class StandIns:
         """Return those that it had at that moment."""
         return [
             *(
-                _Rendered(each, _as_url(each.url), partial(_linked_url, mirror, each.file.path))
+                _Rendered(each, _as_url(each.url), partial(linked_url, mirror, each.file.path))
                 for mirror in self._texts
                 for each in mirror.latest(moment)
             ),
@@ -87,7 +87,7 @@ def _as_url(name: str) -> str:
     return urls.resolve(LOCAL, f"/{path}") or f"{LOCAL}/"
 
 
-def _linked_url(mirror: MirrorReader, path: str, reference: str) -> str:
+def linked_url(mirror: MirrorReader, path: str, reference: str) -> str:
     """Undo the link from one of `text`'s files to another."""
     target, mark, anchor = reference.partition("#")
     file = mirror.file_at(posixpath.normpath(posixpath.join(path, "..", unquote(target))))

@@ -67,6 +67,10 @@ class ArchiveReader(Collection):
             whole = [each for each in whole if each.was_fetched_by(moment)]
         return sorted(whole, key=lambda each: each.status >= 400)
 
+    def locations(self) -> list[Location]:
+        """Return where each response is, the oldest first."""
+        return [each.location for each in reversed(self._newest_first)]
+
     def error_of(self, url: str, moment: float) -> ArchivedError | None:
         """Return the URL's last answer by that moment, if it was an error."""
         found = None
