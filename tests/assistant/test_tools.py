@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.outputs.grep.test_archives import record, response
+from tests.outputs.grep.test_archives import MAY, record, response
 from tests.support import needs
 from tests.support.articles import PROSE, article
 from tests.support.documents import pdf
@@ -30,11 +30,13 @@ def ask(tmp_path_factory):
     (folder / "notes" / "winter.md").write_text("# Winter\n\nThe icebreaker rests.")
     (folder / "notes" / "C# or F?.md").write_text("Sharp")
     (folder / "notes" / ".env").write_text("PASSWORD=icebreaker")
-    rendered = record("conversion", APP, b"<p>Drawn by a script", "text/html", Refers_To="<urn:1>")
+    rendered = record(
+        "conversion", APP, b"<p>Drawn by a script", "text/html", Refers_To=f"<urn:response:{MAY}>"
+    )
     records = [
         response(f"{APP}a", b"Before"),
         rendered,
-        response(APP, b"Sent", Record_ID="<urn:1>"),
+        response(APP, b"Sent"),
     ]
     (folder / "notes" / "app.warc").write_bytes(b"".join([*records, response(f"{APP}b", b"After")]))
     (folder / "private.txt").write_text("No source has this.")
