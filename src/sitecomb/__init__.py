@@ -7,7 +7,7 @@ The names in `__all__` are the public API; the modules are not. Each name is imp
 use, as the command and its parser processes need none of them. Type checkers read `__init__.pyi`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "api.calls": (

@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from sitecomb import __version__
+from sitecomb.cli.commands import root
 from tests.support.waiting import wait_until, wait_until_said
 
 
@@ -95,8 +99,26 @@ def test_help_has_examples(sitecomb, command):
     assert f"Examples:\n    sitecomb {' '.join(command)}" in run.out
 
 
-def test_version(sitecomb):
+def test_help_lists_every_command_under_one_task(sitecomb):
+    tasks = sitecomb("--help").out.partition("\nDownload a site:")[2]
+
+    assert sorted(re.findall(r"^  ([a-z]+)  ", tasks, re.M)) == sorted(root.sitecomb.commands)
+
+
+def test_the_version_is_the_changelogs_latest(sitecomb):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
+
+    assert re.search(r"^## (\d.*)", changelog, re.M)[1] == __version__
     assert __version__ in sitecomb("--version").out
+
+
+def test_an_upgrade_that_changes_the_user_agent_downloads_nothing_again(site, sitecomb):
+    site.page("/")
+    sitecomb.get(site.url(), "--user-agent", "WebSpider (sitecomb/0.1.0)")
+
+    sitecomb.get(site.url(), "--user-agent", f"WebSpider (sitecomb/{__version__})")
+
+    assert [request.status for request in site.log if request.path == "/"] == [200, 304]
 
 
 def test_the_demo_shows_all_five_results(sitecomb):

@@ -29,6 +29,16 @@ Examples:
   sitecomb check example.org                     find broken links
   sitecomb archive example.org                   write WARC and WET files
 """
+# The sections in which --help lists the commands.
+_TASKS = {
+    "Download a site": ("list", "get", "archive"),
+    "Read and search it": ("text", "grep", "search", "serve", "mcp"),
+    "Check its links": ("check", "map"),
+    "Follow it over time": ("changes", "restore", "verify"),
+    "Look into a crawl": ("status", "why", "report"),
+    "Run a job, or another crawler's command": ("run", "as"),
+    "Get started": ("demo", "completion"),
+}
 # The help of each command that crawls.
 _CRAWLS = {
     "list": """Find files and print their URLs; download nothing.
@@ -86,7 +96,7 @@ Examples:
   sitecomb archive https://example.org/ --format warc,wacz --output example
   sitecomb archive --urls seeds.txt --format wet --language ar --drop-other-languages
 """,
-    "run": """Get any of those results from one pass.
+    "run": """Get several results from one pass, as a job file says.
 
 A flag given here wins over the job file.
 Examples:
@@ -118,17 +128,28 @@ class _Tools(click.Group):
         return ToolCommand(tool) if tool else None
 
 
-class _InOrder(AdvisingCommand, click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+class _ByTask(AdvisingCommand, click.Group):
+    """Lists the commands in a section for each task."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(80)) for name in names
+            ]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
 
 @click.group(
-    cls=_InOrder, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_ByTask, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__, prog_name="sitecomb")
 def sitecomb() -> None:
-    """A polite, fast web crawler."""
+    """A polite, fast web crawler.
+
+    `sitecomb COMMAND --help` has each command's options and examples.
+    """
 
 
 def _crawl(name: str, /, **values: Any) -> int:

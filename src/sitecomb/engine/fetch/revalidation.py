@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -109,7 +110,12 @@ def visitor_of(job: Job, state: State) -> str:
     logins = job.logins
     passwords = [(origin, each.name, each.password) for origin, each in logins.passwords.items()]
     cookies = [(cookie.domain, cookie.name, cookie.value) for cookie in logins.cookies]
-    agent = [job.user_agent] if job.user_agent != Job.user_agent else []
+    # Our own version always counts as the first, or each upgrade would download everything again.
+    given, default = (
+        re.sub(r"sitecomb/[\d.]+", "sitecomb/0.1.0", each)
+        for each in (job.user_agent, Job.user_agent)
+    )
+    agent = [given] if given != default else []
     parts = [sorted(job.header), sorted({each[1:] for each in passwords}), sorted(cookies), agent]
     parts += [[logins.form.url, ascii(logins.form.login.name)]] if logins.form else []
     parts += [["unasked"]] if passwords and job.auth_no_challenge else []
