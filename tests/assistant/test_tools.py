@@ -121,6 +121,8 @@ def test_a_page_that_only_sends_its_reader_on_is_followed_within_the_bounds(ask,
     assert ask("fetch", url=site.url())["url"] == site.url("/new")
     assert "--allow-host" in ask.error("fetch", url=site.url("/away"))
     assert (site.requested, other_site.log) == (["/", "/new", "/away"], [])
+    site.file("/a.txt", "Write " + onward("/new"), "text/plain")
+    assert ask("fetch", url=site.url("/a.txt"))["url"] == site.url("/a.txt")
 
 
 def test_crawl_search_read_and_changes(ask, site):

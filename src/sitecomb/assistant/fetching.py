@@ -23,11 +23,12 @@ class OneFetch(Feature):
         worker.backlog.before_parsing.append(self._note_refresh)
 
     def _note_refresh(self, _task: Task, capture: Capture) -> Capture:
+        if "html" not in (content_type := capture.head.get("content-type")).lower():
+            return capture
         # This is not a parser process, so only a small page is read.
         with suppress(coding.CodingError):
             body = coding.start_of(capture, _LARGEST_FORWARDER)
             is_likely = len(body) < _LARGEST_FORWARDER and b"refresh" in body.lower()
-            content_type = capture.head.get("content-type")
             lines = html.Page(body, content_type, capture.url).link_lines() if is_likely else []
             onward = (line[1:].partition("\t")[0] for line in lines if line[0] == Hop.ONWARD)
             self.forwarded_to = next(onward, None) or headers.refresh(capture.head, capture.url)
