@@ -4,9 +4,9 @@ import pytest
 
 from sitecomb.config.seeds import parse_seed
 from sitecomb.listings.webdav import read_collection
-from sitecomb.net.ftp.entries import Kind, read_entries
+from sitecomb.net.ftp.entries import FtpEntryKind, read_entries
 
-FILE, FOLDER, LINK = Kind.FILE, Kind.FOLDER, Kind.LINK
+FILE, FOLDER, LINK = FtpEntryKind.FILE, FtpEntryKind.FOLDER, FtpEntryKind.LINK
 NOW = datetime(2026, 12, 31, 23, tzinfo=UTC)
 
 
@@ -19,7 +19,10 @@ NOW = datetime(2026, 12, 31, 23, tzinfo=UTC)
         ("-rwsr-xr-T 1 0 0 5 Feb 30 2020 7 May 1 2020 b", ("7 May 1 2020 b", FILE, 5, None)),
         ("drwxr-xr-x 2 0 0 0 14 Mar 2021 a", ("a", FOLDER, 0, "2021-03-14T00:00:00")),
         ("lrwxrwxrwx 1 0 0 1 2021-03-14 09:26 a -> b", ("a", LINK, 1, "2021-03-14T09:26:00")),
-        ("crw-rw-rw- 1 0 0 1, 3 Mar 14 2021 a", ("a", Kind.SPECIAL, 3, "2021-03-14T00:00:00")),
+        (
+            "crw-rw-rw- 1 0 0 1, 3 Mar 14 2021 a",
+            ("a", FtpEntryKind.SPECIAL, 3, "2021-03-14T00:00:00"),
+        ),
         (
             "03-14-21  12:05AM       <DIR>          a b",
             ("a b", FOLDER, None, "2021-03-14T00:05:00"),
@@ -30,7 +33,7 @@ NOW = datetime(2026, 12, 31, 23, tzinfo=UTC)
             ("a; b", FILE, 3, "2021-03-14T09:26:53Z"),
         ),
         ("type=OS.unix=slink:/x; a", ("a", LINK, None, None)),
-        ("type=cdir; /pub", ("/pub", Kind.DOT, None, None)),
+        ("type=cdir; /pub", ("/pub", FtpEntryKind.DOT, None, None)),
         ("type=file; ../a", None),
         ("-rw-r--r-- 1 0 0 12 Mar 14  2021 /etc/a", None),
         ("A.TXT;1  3/4  14-MAR-2021 09:26", None),

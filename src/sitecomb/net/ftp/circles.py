@@ -8,7 +8,7 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sitecomb.net.ftp.entries import FtpEntry, Kind
+from sitecomb.net.ftp.entries import FtpEntry, FtpEntryKind
 
 
 class Identity(NamedTuple):
@@ -32,7 +32,7 @@ def leads_back(
     A server that said the same of every folder would have them all left out. So the folder must
     also list the name by which the walk would go round again.
     """
-    names = {each.name for each in entries if each.kind in (Kind.FOLDER, Kind.LINK)}
+    names = {each.name for each in entries if each.kind in (FtpEntryKind.FOLDER, FtpEntryKind.LINK)}
     is_telling = own.unique and any(each.unique not in (b"", own.unique) for each in entries)
     for earlier, other in above.items():
         onward = path.removeprefix(earlier)

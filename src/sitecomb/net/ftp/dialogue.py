@@ -1,7 +1,7 @@
 """Says which commands answer a request, and what the replies mean. It does no I/O.
 
-Each function is a generator that yields a `Step` and is sent its `Result`. Only a step that the
-server has answered comes back: `transfer` deals with lost connections and refused logins.
+Each function is a generator that yields an `FtpStep` and is sent its `StepResult`. Only a step that
+the server has answered comes back: `transfer` deals with lost connections and refused logins.
 """
 
 import json
@@ -21,12 +21,19 @@ from sitecomb.common import urls
 from sitecomb.common.model import Head, Problem, Reason
 from sitecomb.net.ftp import circles
 from sitecomb.net.ftp.circles import Identity
-from sitecomb.net.ftp.entries import FtpEntry, Kind, in_utc, read_entries, read_facts, read_moment
-from sitecomb.net.ftp.steps import Reply, Result, Step
+from sitecomb.net.ftp.entries import (
+    FtpEntry,
+    FtpEntryKind,
+    in_utc,
+    read_entries,
+    read_facts,
+    read_moment,
+)
+from sitecomb.net.ftp.steps import FtpReply, FtpStep, StepResult
 from sitecomb.net.request import Request
 
 _T = TypeVar("_T")
-Steps = Generator[Step, Result, _T]
+Steps = Generator[FtpStep, StepResult, _T]
 
 # A line end would start another command, and libcurl sends none of the others.
 _CONTROL_CODE = re.compile(rb"[\0-\x1f]")
@@ -40,7 +47,7 @@ _FOLDERS_REMEMBERED = 10_000
 _NAMES_LAST, _LISTINGS_REMEMBERED = 30.0, 8
 
 
-class Answer(NamedTuple):
+class FtpAnswer(NamedTuple):
     head: Head
     body: bytes = b""
 
@@ -52,7 +59,7 @@ class _Folder(NamedTuple):
 
 
 @dataclass(slots=True)
-class Server:
+class FtpServer:
     """Holds what a run has learned of one server."""
 
     seeds: Collection[str]  # each with a closing slash
@@ -63,10 +70,10 @@ class Server:
     takes_all_flag: bool | None = None  # whether `LIST -a` works, once that is known
     lists_dots: bool = False
     identities: dict[bytes, Identity] = field(default_factory=dict)
-    names: dict[bytes, tuple[float, dict[bytes, Kind]]] = field(default_factory=dict)
+    names: dict[bytes, tuple[float, dict[bytes, FtpEntryKind]]] = field(default_factory=dict)
 
 
-def answer(server: Server, request: Request, address: str) -> Steps[Answer | None]:
+def answer(server: FtpServer, request: Request, address: str) -> Steps[FtpAnswer | None]:
     """Return the answer, or None if a step has brought the file. `address` is the URL as sent."""
     if server.home is None:
         yield from _open(server)
@@ -76,29 +83,29 @@ def answer(server: Server, request: Request, address: str) -> Steps[Answer | Non
     if path.endswith(b"/"):
         return (yield from _answer_for_folder(server, request.url, address))
     refused = yield from _answer_for_file(server, request, path)
-    if not isinstance(refused, Reply):
+    if not isinstance(refused, FtpReply):
         return refused
     if request.may_be_absent:
         return _refusal(404, Reason.MISSING, str(refused))
-    if (yield Step([*_in_utf8(server, path), _enter(path)])).answers[-1].is_ok:
-        return Answer(Head(301, {"location": request.url + "/"}))
+    if (yield FtpStep([*_in_utf8(server, path), _enter(path)])).answers[-1].is_ok:
+        return FtpAnswer(Head(301, {"location": request.url + "/"}))
     return (yield from _explain(server, path, refused))
 
 
-def _open(server: Server) -> Steps[None]:
+def _open(server: FtpServer) -> Steps[None]:
     """Learn what the server can do. The transfer notes the home folder as it logs in."""
-    features = (yield Step([b"FEAT"])).answers[0].text.upper().split()
+    features = (yield FtpStep([b"FEAT"])).answers[0].text.upper().split()
     server.has_mlsd = b"MLST" in features or b"MLSD" in features
     server.has_utf8 = b"UTF8" in features
 
 
-def _path(server: Server, address: str) -> bytes:
+def _path(server: FtpServer, address: str) -> bytes:
     """Return the absolute path. As for curl and wget, a URL's own starts at the login's home."""
     path = unquote_to_bytes(urls.path(address)[1:])
     return path if path.startswith(b"/") else (server.home or b"/") + path
 
 
-def _in_utf8(server: Server, path: bytes | None = None) -> list[bytes]:
+def _in_utf8(server: FtpServer, path: bytes | None = None) -> list[bytes]:
     """Return the command that some servers need on each connection, before a name beyond ASCII."""
     return [b"OPTS UTF8 ON"] if server.has_utf8 and not (path and path.isascii()) else []
 
@@ -109,42 +116,44 @@ def _enter(path: bytes) -> bytes:
     return b"CWD " + bare + b"/" * bare.endswith(b" ")
 
 
-def _refusal(status: int, reason: Reason, detail: str) -> Answer:
-    return Answer(Head(status, {}, verdict=Problem(reason, detail)))
+def _refusal(status: int, reason: Reason, detail: str) -> FtpAnswer:
+    return FtpAnswer(Head(status, {}, verdict=Problem(reason, detail)))
 
 
 # Files.
 
 
-def _answer_for_file(server: Server, request: Request, path: bytes) -> Steps[Answer | Reply | None]:
+def _answer_for_file(
+    server: FtpServer, request: Request, path: bytes
+) -> Steps[FtpAnswer | FtpReply | None]:
     """Fetch the file if the request calls for that. A reply is the server's refusal."""
     commands, offset = [*_in_utf8(server, path), b"MDTM " + path], 0
     known, resumed = request.get("if-none-match"), request.get("if-range")
     if known or resumed or request.headers_only:
         # Some servers give a size only in binary mode.
-        *_, date, _, size = (yield Step([*commands, b"TYPE I", b"SIZE " + path])).answers
+        *_, date, _, size = (yield FtpStep([*commands, b"TYPE I", b"SIZE " + path])).answers
         fields = _fields(date, size.number)
         if known and known == fields.get("etag"):
-            return Answer(Head(304, fields))
+            return FtpAnswer(Head(304, fields))
         if request.headers_only and size.number is not None:
-            return Answer(Head(200, fields))
+            return FtpAnswer(Head(200, fields))
         if resumed and resumed == fields.get("etag") and size.number:
             offset = int(request.get("range").removeprefix("bytes=").removesuffix("-"))
-    step = Step(commands, path, head_of=partial(_head_of_file, offset), offset=offset)
+    step = FtpStep(commands, path, head_of=partial(_head_of_file, offset), offset=offset)
     result = yield step
     if result.error in (pycurl.E_FTP_COULDNT_USE_REST, pycurl.E_BAD_DOWNLOAD_RESUME):
-        result = yield Step(commands, path, head_of=partial(_head_of_file, 0))
+        result = yield FtpStep(commands, path, head_of=partial(_head_of_file, 0))
     if result.error and result.answers[-1].is_ok and _size(result) is None:
         # libcurl takes a refused SIZE for a missing file, and this one has a date.
-        result = yield Step(commands, path, head_of=partial(_head_of_file, 0), asks_size=False)
+        result = yield FtpStep(commands, path, head_of=partial(_head_of_file, 0), asks_size=False)
     return result.last if result.error else None
 
 
-def _size(result: Result) -> int | None:
+def _size(result: StepResult) -> int | None:
     return next((reply.number for reply in result.later if reply.code == 213), None)
 
 
-def _head_of_file(offset: int, result: Result) -> Head:
+def _head_of_file(offset: int, result: StepResult) -> Head:
     fields = _fields(result.answers[-1], size := _size(result))
     if not offset:
         return Head(200, fields)
@@ -154,7 +163,7 @@ def _head_of_file(offset: int, result: Result) -> Head:
     return Head(206, fields | {"content-range": f"bytes {offset}-{(size or 0) - 1}/{size}"})
 
 
-def _fields(date: Reply, size: int | None) -> dict[str, str]:
+def _fields(date: FtpReply, size: int | None) -> dict[str, str]:
     """Describe a file by the replies to MDTM and SIZE."""
     now, modified = time.time(), read_moment(date.text) if date.is_ok else None
     fields = {"date": formatdate(now, usegmt=True)}
@@ -168,7 +177,7 @@ def _fields(date: Reply, size: int | None) -> dict[str, str]:
     return fields
 
 
-def _explain(server: Server, path: bytes, refused: Reply) -> Steps[Answer]:
+def _explain(server: FtpServer, path: bytes, refused: FtpReply) -> Steps[FtpAnswer]:
     """Tell what is gone from what may not be read, which FTP refuses with the same code.
 
     Only the whole listing of a folder above it shows that a name is gone.
@@ -179,7 +188,7 @@ def _explain(server: Server, path: bytes, refused: Reply) -> Steps[Answer]:
         if (names := (yield from _names_in(server, parent + b"/"))) is not None:
             if name not in names:
                 return _refusal(404, Reason.MISSING, str(refused))
-            is_dead = names[name] is Kind.LINK and child + b"/" == path
+            is_dead = names[name] is FtpEntryKind.LINK and child + b"/" == path
             if is_dead and not _DENIED.search(refused.text):
                 return _refusal(409, Reason.DEAD_LINK, str(refused))
             break
@@ -187,11 +196,11 @@ def _explain(server: Server, path: bytes, refused: Reply) -> Steps[Answer]:
     return _refusal(403, Reason.NO_ACCESS, str(refused))
 
 
-def _names_in(server: Server, path: bytes) -> Steps[dict[bytes, Kind] | None]:
+def _names_in(server: FtpServer, path: bytes) -> Steps[dict[bytes, FtpEntryKind] | None]:
     read_at, names = server.names.get(path, (None, {}))
     if read_at is None or time.monotonic() - read_at > _NAMES_LAST:
         folder = yield from _list(server, path)
-        if isinstance(folder, Reply) or folder.gap:
+        if isinstance(folder, FtpReply) or folder.gap:
             return None
         if len(server.names) >= _LISTINGS_REMEMBERED:
             server.names.clear()
@@ -203,20 +212,22 @@ def _names_in(server: Server, path: bytes) -> Steps[dict[bytes, Kind] | None]:
 # Folders.
 
 
-def _answer_for_folder(server: Server, url: str, address: str) -> Steps[Answer]:
+def _answer_for_folder(server: FtpServer, url: str, address: str) -> Steps[FtpAnswer]:
     path = _path(server, address)
     folder = yield from _list(server, path)
-    if isinstance(folder, Reply):
+    if isinstance(folder, FtpReply):
         return (yield from _explain(server, path, folder))
     above = yield from _identify(server, _walked_through(server, url, path))
     if circles.leads_back(path, folder.identity, folder.entries, above):
         return _refusal(409, Reason.DEAD_LINK, "it leads back to a folder above")
-    entries = [each for each in folder.entries if each.kind in (Kind.FILE, Kind.FOLDER)]
+    entries = [
+        each for each in folder.entries if each.kind in (FtpEntryKind.FILE, FtpEntryKind.FOLDER)
+    ]
     entries += yield from _follow_links(server, path, folder)
     rows = [
         {
             "name": each.name.decode(errors="surrogateescape"),
-            "is_folder": each.kind is Kind.FOLDER,
+            "is_folder": each.kind is FtpEntryKind.FOLDER,
             "size": each.size,
             "modified": each.modified,
         }
@@ -224,14 +235,14 @@ def _answer_for_folder(server: Server, url: str, address: str) -> Steps[Answer]:
     ]
     body = json.dumps({"entries": rows, "gap": folder.gap}).encode()
     fields = {"content-type": "application/json", "content-length": str(len(body))}
-    return Answer(Head(200, fields), body)
+    return FtpAnswer(Head(200, fields), body)
 
 
-def _list(server: Server, path: bytes) -> Steps[_Folder | Reply]:
+def _list(server: FtpServer, path: bytes) -> Steps[_Folder | FtpReply]:
     """List a folder in the best way that the server has. A reply is its refusal."""
     if server.has_mlsd:
         found = yield from _list_with(server, path, b"MLSD")
-        if not (isinstance(found, Reply) and found.code in _UNKNOWN_COMMAND):
+        if not (isinstance(found, FtpReply) and found.code in _UNKNOWN_COMMAND):
             return found
         server.has_mlsd = False
     if server.takes_all_flag is not False:
@@ -247,9 +258,9 @@ def _list(server: Server, path: bytes) -> Steps[_Folder | Reply]:
     return found
 
 
-def _list_with(server: Server, path: bytes, command: bytes) -> Steps[_Folder | Reply]:
+def _list_with(server: FtpServer, path: bytes, command: bytes) -> Steps[_Folder | FtpReply]:
     first = _in_utf8(server)
-    result = yield Step([*first, *_asking_identity(server, path)], path, command)
+    result = yield FtpStep([*first, *_asking_identity(server, path)], path, command)
     entered, *described = result.answers[len(first) :]
     if not entered.is_ok:
         return entered
@@ -260,7 +271,7 @@ def _list_with(server: Server, path: bytes, command: bytes) -> Steps[_Folder | R
     # A folder that can be read has "." at least, on a server that lists it.
     if not (entries or unread) and (server.lists_dots or _NOT_LISTED.search(result.last.text)):
         return result.last
-    server.lists_dots |= any(each.kind is Kind.DOT for each in entries)
+    server.lists_dots |= any(each.kind is FtpEntryKind.DOT for each in entries)
     gap = ""
     if unread:
         gap = f"a line of the listing cannot be read: {unread[0][:100].decode(errors='replace')!r}"
@@ -269,11 +280,11 @@ def _list_with(server: Server, path: bytes, command: bytes) -> Steps[_Folder | R
     return _Folder(entries, _remember(server, path, described), gap)
 
 
-def _asking_identity(server: Server, path: bytes) -> list[bytes]:
+def _asking_identity(server: FtpServer, path: bytes) -> list[bytes]:
     return [_enter(path), b"PWD", *([b"MLST ."] if server.has_mlsd else [])]
 
 
-def _remember(server: Server, path: bytes, replies: list[Reply]) -> Identity:
+def _remember(server: FtpServer, path: bytes, replies: list[FtpReply]) -> Identity:
     """Read and keep a folder's identity, from the replies to PWD and MLST."""
     real = replies[0].path
     lines = (line.strip() for reply in replies[1:] for line in reply.text.split(b"\n"))
@@ -285,7 +296,7 @@ def _remember(server: Server, path: bytes, replies: list[Reply]) -> Identity:
     return identity
 
 
-def _walked_through(server: Server, url: str, path: bytes) -> list[bytes]:
+def _walked_through(server: FtpServer, url: str, path: bytes) -> list[bytes]:
     """List the folders from the nearest seed down to this one's parent.
 
     What lies above a seed does not count: many servers have a `pub` that links to their root.
@@ -297,7 +308,7 @@ def _walked_through(server: Server, url: str, path: bytes) -> list[bytes]:
     return folders
 
 
-def _identify(server: Server, paths: list[bytes]) -> Steps[dict[bytes, Identity]]:
+def _identify(server: FtpServer, paths: list[bytes]) -> Steps[dict[bytes, Identity]]:
     """Return the identities of these folders. A run that resumes a pass has to ask for them."""
     found = {}
     for path in paths:
@@ -305,25 +316,29 @@ def _identify(server: Server, paths: list[bytes]) -> Steps[dict[bytes, Identity]
             found[path] = identity
             continue
         first = _in_utf8(server, path)
-        result = yield Step([*first, *_asking_identity(server, path)])
+        result = yield FtpStep([*first, *_asking_identity(server, path)])
         entered, *described = result.answers[len(first) :]
         if entered.is_ok:
             found[path] = _remember(server, path, described)
     return found
 
 
-def _follow_links(server: Server, path: bytes, folder: _Folder) -> Steps[list[FtpEntry]]:
+def _follow_links(server: FtpServer, path: bytes, folder: _Folder) -> Steps[list[FtpEntry]]:
     """Return each link as what it leads to, but for those that lead upwards.
 
     One that leads nowhere passes for a folder, which is always requested, and so is reported.
     """
-    beside = {each.name: each for each in folder.entries if each.kind in (Kind.FILE, Kind.FOLDER)}
+    beside = {
+        each.name: each
+        for each in folder.entries
+        if each.kind in (FtpEntryKind.FILE, FtpEntryKind.FOLDER)
+    }
     found, unknown = [], []
-    for link in (each for each in folder.entries if each.kind is Kind.LINK):
+    for link in (each for each in folder.entries if each.kind is FtpEntryKind.LINK):
         if link.target in beside:
             found.append(beside[link.target]._replace(name=link.name))
         elif _CONTROL_CODE.search(link.name):
-            found.append(FtpEntry(link.name, Kind.FILE))
+            found.append(FtpEntry(link.name, FtpEntryKind.FILE))
         elif not circles.points_upwards(link, folder.identity.real_path or path):
             unknown.append(link.name)
     if not unknown:
@@ -331,12 +346,12 @@ def _follow_links(server: Server, path: bytes, folder: _Folder) -> Steps[list[Ft
     commands = [*_in_utf8(server), b"TYPE I"]
     for whole in (path + name for name in unknown):
         commands += [_enter(whole), b"SIZE " + whole, b"MDTM " + whole]
-    replies = (yield Step(commands)).answers[-3 * len(unknown) :]
+    replies = (yield FtpStep(commands)).answers[-3 * len(unknown) :]
     for number, name in enumerate(unknown):
         entered, size, date = replies[3 * number : 3 * number + 3]
         modified = in_utc(read_moment(date.text)) if date.is_ok else None
         if entered.is_ok or (size.code == 550 and not date.is_ok):
-            found.append(FtpEntry(name, Kind.FOLDER))
+            found.append(FtpEntry(name, FtpEntryKind.FOLDER))
         else:
-            found.append(FtpEntry(name, Kind.FILE, size.number, modified))
+            found.append(FtpEntry(name, FtpEntryKind.FILE, size.number, modified))
     return found

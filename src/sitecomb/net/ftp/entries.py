@@ -26,7 +26,7 @@ _MOMENT = re.compile(rb"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(?:\.\d+)?")
 _LINK_TYPES = (b"os.unix=slink", b"os.unix=symlink")
 
 
-class Kind(Enum):
+class FtpEntryKind(Enum):
     FILE = auto()
     FOLDER = auto()
     LINK = auto()
@@ -34,13 +34,18 @@ class Kind(Enum):
     SPECIAL = auto()  # a device, a pipe or a socket
 
 
-_UNIX_KINDS = {b"-": Kind.FILE, b"d": Kind.FOLDER, b"l": Kind.LINK}
-_MLSD_KINDS = {b"file": Kind.FILE, b"dir": Kind.FOLDER, b"cdir": Kind.DOT, b"pdir": Kind.DOT}
+_UNIX_KINDS = {b"-": FtpEntryKind.FILE, b"d": FtpEntryKind.FOLDER, b"l": FtpEntryKind.LINK}
+_MLSD_KINDS = {
+    b"file": FtpEntryKind.FILE,
+    b"dir": FtpEntryKind.FOLDER,
+    b"cdir": FtpEntryKind.DOT,
+    b"pdir": FtpEntryKind.DOT,
+}
 
 
 class FtpEntry(NamedTuple):
     name: bytes
-    kind: Kind
+    kind: FtpEntryKind
     size: int | None = None
     modified: str | None = None  # ISO 8601, ending in "Z" only if the zone is known
     target: bytes = b""  # of a link, where the listing shows it
@@ -54,8 +59,8 @@ def read_entries(
     entries, unread = [], []
     for line in filter(None, re.split(rb"\r?\n", listing)):
         entry = read_facts(line) if is_mlsd else _unix(line, now) or _dos(line)
-        if entry and (entry.kind is Kind.DOT or entry.name in (b".", b"..")):
-            entries.append(entry._replace(kind=Kind.DOT))
+        if entry and (entry.kind is FtpEntryKind.DOT or entry.name in (b".", b"..")):
+            entries.append(entry._replace(kind=FtpEntryKind.DOT))
         elif entry and entry.name and b"/" not in entry.name:
             entries.append(entry)
         elif not _TOTAL.fullmatch(line):
@@ -70,7 +75,11 @@ def read_facts(line: bytes) -> FtpEntry | None:
     if not name or b"type" not in facts:
         return None
     word, _, target = facts[b"type"].partition(b":")
-    kind = Kind.LINK if word.lower() in _LINK_TYPES else _MLSD_KINDS.get(word.lower(), Kind.SPECIAL)
+    kind = (
+        FtpEntryKind.LINK
+        if word.lower() in _LINK_TYPES
+        else _MLSD_KINDS.get(word.lower(), FtpEntryKind.SPECIAL)
+    )
     digits = facts.get(b"size", b"")
     size = int(digits) if digits.isdigit() and len(digits) < 19 else None
     modified = in_utc(read_moment(facts.get(b"modify", b"")))
@@ -91,8 +100,8 @@ def in_utc(moment: datetime | None) -> str | None:
 def _unix(line: bytes, now: datetime) -> FtpEntry | None:
     if not (found := _UNIX.fullmatch(line)):
         return None
-    kind, name, target = _UNIX_KINDS.get(found["type"], Kind.SPECIAL), found["name"], b""
-    if kind is Kind.LINK:
+    kind, name, target = _UNIX_KINDS.get(found["type"], FtpEntryKind.SPECIAL), found["name"], b""
+    if kind is FtpEntryKind.LINK:
         name, _, target = name.partition(b" -> ")
     moment = _unix_moment(found, now.replace(tzinfo=None))
     return FtpEntry(name, kind, int(found["size"]), moment.isoformat() if moment else None, target)
@@ -120,7 +129,7 @@ def _dos(line: bytes) -> FtpEntry | None:
         hour = hour % 12 + 12 * (found["half"].upper() == b"PM")
     moment = _moment(year, int(found["month"]), int(found["day"]), hour, int(found["minute"]))
     size = int(found["size"].replace(b",", b"")) if found["size"] else None
-    kind = Kind.FOLDER if size is None else Kind.FILE
+    kind = FtpEntryKind.FOLDER if size is None else FtpEntryKind.FILE
     return FtpEntry(found["name"], kind, size, moment.isoformat() if moment else None)
 
 

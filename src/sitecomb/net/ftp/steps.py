@@ -9,7 +9,7 @@ from sitecomb.common.model import Head
 _START = re.compile(rb"(\d{3})([ -]|\Z)")
 
 
-class Reply(NamedTuple):
+class FtpReply(NamedTuple):
     code: int  # 0 where none came
     text: bytes = b""  # all its lines, without the codes
 
@@ -38,14 +38,14 @@ class Reply(NamedTuple):
         return f"FTP {self.code} {' '.join(self.text.decode(errors='replace').split())[:200]}"
 
 
-NO_REPLY = Reply(0)
+NO_REPLY = FtpReply(0)
 
 
 class ReplyReader:
     """Gathers a control connection's lines into replies."""
 
     def __init__(self) -> None:
-        self.replies: list[Reply] = []
+        self.replies: list[FtpReply] = []
         self._open: bytes | None = None  # the code of a reply that has more lines to come
         self._lines: list[bytes] = []
 
@@ -59,28 +59,28 @@ class ReplyReader:
         is_own = start and start[1] == self._open
         self._lines.append(line[4:] if is_own else line)
         if start and is_own and start[2] != b"-":
-            self.replies.append(Reply(int(self._open), b"\n".join(self._lines)))
+            self.replies.append(FtpReply(int(self._open), b"\n".join(self._lines)))
             self._open, self._lines = None, []
 
 
-class Result(NamedTuple):
+class StepResult(NamedTuple):
     error: int  # libcurl's code, or 0
-    answers: Sequence[Reply]  # one for each of the step's commands
-    later: Sequence[Reply]  # to the commands that libcurl then sent by itself
+    answers: Sequence[FtpReply]  # one for each of the step's commands
+    later: Sequence[FtpReply]  # to the commands that libcurl then sent by itself
     listing: bytes = b""
 
     @property
-    def last(self) -> Reply:
+    def last(self) -> FtpReply:
         return self.later[-1] if self.later else NO_REPLY
 
 
-class Step(NamedTuple):
+class FtpStep(NamedTuple):
     """Holds commands that may each fail, and at most one use of a data connection after them."""
 
     commands: Sequence[bytes]
     path: bytes = b"/"  # absolute
     lists_with: bytes | None = None  # the command that lists the folder at `path`
     # If the file at `path` is fetched: what makes the head for it, once its bytes begin.
-    head_of: Callable[[Result], Head] | None = None
+    head_of: Callable[[StepResult], Head] | None = None
     offset: int = 0
     asks_size: bool = True

@@ -18,8 +18,8 @@ from sitecomb.common.units import show_size
 from sitecomb.config.job import Job
 from sitecomb.config.seeds import Login
 from sitecomb.net.ftp import dialogue
-from sitecomb.net.ftp.dialogue import Answer, Server
-from sitecomb.net.ftp.steps import NO_REPLY, Reply, ReplyReader, Result, Step
+from sitecomb.net.ftp.dialogue import FtpAnswer, FtpServer
+from sitecomb.net.ftp.steps import NO_REPLY, FtpReply, FtpStep, ReplyReader, StepResult
 from sitecomb.net.request import Request
 from sitecomb.net.transfer import ABORT, Listener, Transfer, milliseconds
 
@@ -34,16 +34,16 @@ _NOT_LET_IN = (pycurl.E_LOGIN_DENIED, pycurl.E_FTP_WEIRD_SERVER_REPLY)
 _LONGEST_REPLY = 1_000_000
 
 
-def servers_of(job: Job) -> dict[str, Server]:
+def servers_of(job: Job) -> dict[str, FtpServer]:
     """Return a blank record of each seed's server, by its origin."""
     seeds = {seed.removesuffix("/") + "/" for seed in job.seeds}
-    return {origin: Server(seeds) for origin in job.file_servers}
+    return {origin: FtpServer(seeds) for origin in job.file_servers}
 
 
 class FtpTransfer(Transfer):
     protocol = "ftp"
 
-    def __init__(self, servers: Mapping[str, Server], job: Job, *others: Any) -> None:
+    def __init__(self, servers: Mapping[str, FtpServer], job: Job, *others: Any) -> None:
         super().__init__(job, *others)
         self._servers, self._job, curl = servers, job, self.curl
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_FTP | pycurl.PROTO_FTPS)
@@ -72,7 +72,7 @@ class FtpTransfer(Transfer):
             pycurl.USE_SSL, pycurl.USESSL_ALL if self._needs_tls else pycurl.USESSL_TRY
         )
         self._is_sent = False
-        self._ending: Answer | Problem | None = None
+        self._ending: FtpAnswer | Problem | None = None
         self._steps = dialogue.answer(self._server, request, self._credentials.address(self.url))
         self._go_on(None)
 
@@ -106,7 +106,7 @@ class FtpTransfer(Transfer):
         if self._failure:
             raise self._failure
         ending = self._ending
-        if isinstance(ending, Answer):
+        if isinstance(ending, FtpAnswer):
             head, body = ending
             verdict = head.verdict and self._without_password(head.verdict)
             if self.listener.on_head(head._replace(verdict=verdict), now) and body:
@@ -116,7 +116,7 @@ class FtpTransfer(Transfer):
             problem = self._route.mentioned_in(problem)
         self.listener.on_end(problem and self._without_password(problem), now)
 
-    def _go_on(self, result: Result | None) -> bool:
+    def _go_on(self, result: StepResult | None) -> bool:
         """Set the handle up for the next step, and say whether there is one."""
         try:
             step = self._steps.send(result) if result else next(self._steps)
@@ -125,7 +125,7 @@ class FtpTransfer(Transfer):
             if result:
                 return False
             # It is answered already, but only the end of a step ends a transfer.
-            step = Step([])
+            step = FtpStep([])
         self._step, self._reader, self._listing = step, ReplyReader(), bytearray()
         self._is_logged_in, self._unended, self._mark = False, 0, None
         curl = self.curl
@@ -142,12 +142,12 @@ class FtpTransfer(Transfer):
         curl.setopt(pycurl.IGNORE_CONTENT_LENGTH, not step.asks_size)
         return True
 
-    def _result(self, code: int) -> Result:
+    def _result(self, code: int) -> StepResult:
         replies, count = self._reader.replies, len(self._step.commands) * self._is_logged_in
         answers = replies[:count] + [NO_REPLY] * (count - len(replies))
-        return Result(code, answers, replies[count:], bytes(self._listing))
+        return StepResult(code, answers, replies[count:], bytes(self._listing))
 
-    def _fault(self, result: Result, message: str) -> Answer | Problem | None:
+    def _fault(self, result: StepResult, message: str) -> FtpAnswer | Problem | None:
         """Say what has gone wrong, unless the step has its answer, which may be a no."""
         code, replies = result.error, self._reader.replies
         last = replies[-1] if replies else NO_REPLY
@@ -173,7 +173,7 @@ class FtpTransfer(Transfer):
             return problem
         return problem._replace(detail=f"no data connection in passive mode: {problem.detail}")
 
-    def _login_fault(self, code: int, message: str, last: Reply) -> Answer | Problem | None:
+    def _login_fault(self, code: int, message: str, last: FtpReply) -> FtpAnswer | Problem | None:
         if code == pycurl.E_USE_SSL_FAILED and self._needs_tls:
             detail = "the server offers no TLS; --insecure sends the password unencrypted"
             return Problem(Reason.NO_SESSION, detail)
@@ -227,7 +227,7 @@ class FtpTransfer(Transfer):
         if len(self._listing) <= limits.PAGE_BYTES:
             return None
         detail = f"the listing is over {show_size(limits.PAGE_BYTES)}"
-        self._ending = Answer(Head(413, {}, verdict=Problem(Reason.TOO_LARGE, detail)))
+        self._ending = FtpAnswer(Head(413, {}, verdict=Problem(Reason.TOO_LARGE, detail)))
         return ABORT
 
     def _give_head(self, now: float) -> bool:
@@ -237,5 +237,5 @@ class FtpTransfer(Transfer):
         return self.listener.on_head(self._step.head_of(self._result(0)), now)
 
 
-def _busy(reply: Reply) -> Answer:
-    return Answer(Head(503, {}, verdict=Problem(Reason.REFUSED, str(reply))))
+def _busy(reply: FtpReply) -> FtpAnswer:
+    return FtpAnswer(Head(503, {}, verdict=Problem(Reason.REFUSED, str(reply))))
