@@ -17,7 +17,7 @@ _LONGEST_HEADING = 80
 _LONGEST_TITLE = _LONGEST_FRAGMENT = 200
 
 
-class Answer(NamedTuple):
+class ToolAnswer(NamedTuple):
     """Holds one result in both of its forms."""
 
     text: str
@@ -83,7 +83,7 @@ class ChangesAnswer(TypedDict):
     note: str
 
 
-def fitted(make: Callable[[int], Answer], count: int, most: int) -> Answer:
+def fitted(make: Callable[[int], ToolAnswer], count: int, most: int) -> ToolAnswer:
     """Return the answer with as many as fit of `count` things, such as rows or characters."""
     low, high = min(count, 1), count
     if (whole := make(count)).size <= most:
@@ -94,7 +94,7 @@ def fitted(make: Callable[[int], Answer], count: int, most: int) -> Answer:
     return make(low)
 
 
-def page_answer(page: PageSections, tool: str, find: str, start: int, most: int) -> Answer:
+def page_answer(page: PageSections, tool: str, find: str, start: int, most: int) -> ToolAnswer:
     """Give a page from that offset on, or from the next place that has the words to `find`.
 
     One that is cut comes with its outline.
@@ -106,7 +106,7 @@ def page_answer(page: PageSections, tool: str, find: str, start: int, most: int)
     title, url = page.title and page.title[:_LONGEST_TITLE], page.url
     outline = [] if start else _outline(list(page.outline()), int(most * _SHARE_OF_OUTLINE))
 
-    def make(length: int) -> Answer:
+    def make(length: int) -> ToolAnswer:
         end = _cut(markdown, start, start + length)
         notes = [f"Some of it could not be read: {page.gap[:200]}."] if page.gap else []
         if is_cut := end < len(markdown):
@@ -129,16 +129,16 @@ def page_answer(page: PageSections, tool: str, find: str, start: int, most: int)
         head = "\n".join(filter(None, [title, url, page.date and f"As of {page.date}"]))
         parts = [head, shown and "\n".join(["Outline:", *shown]), markdown[start:end]]
         parts.append(structure["note"] and f"[{structure['note']}]")
-        return Answer("\n\n".join(each for each in parts if each), structure)
+        return ToolAnswer("\n\n".join(each for each in parts if each), structure)
 
     return fitted(make, min(len(markdown) - start, most + 1), most)
 
 
-def search_answer(rows: Sequence[SectionRow], note: str, most: int) -> Answer:
+def search_answer(rows: Sequence[SectionRow], note: str, most: int) -> ToolAnswer:
     """Give the best sections."""
     rows = list(map(_bounded, rows))
 
-    def make(count: int) -> Answer:
+    def make(count: int) -> ToolAnswer:
         texts = []
         for row in rows[:count]:
             repeats_title = bool(row["headings"]) and row["headings"][0] in row["title"]
@@ -146,18 +146,18 @@ def search_answer(rows: Sequence[SectionRow], note: str, most: int) -> Answer:
             texts.append(f"{path}\n{row['url']} ({row['date'][:10]})\n{row['snippet']}")
         said = " ".join(filter(None, [note, _left_out(len(rows) - count)]))
         text = "\n\n".join(filter(None, [*texts, said]))
-        return Answer(text, SearchAnswer(results=[*rows[:count]], note=said))
+        return ToolAnswer(text, SearchAnswer(results=[*rows[:count]], note=said))
 
     return fitted(make, len(rows), most)
 
 
-def sites_answer(rows: Sequence[SiteRow], note: str) -> Answer:
+def sites_answer(rows: Sequence[SiteRow], note: str) -> ToolAnswer:
     """Give what is saved."""
 
-    def make(count: int) -> Answer:
+    def make(count: int) -> ToolAnswer:
         said = " ".join(filter(None, [note, _left_out(len(rows) - count)]))
         text = "\n\n".join(filter(None, [*map(site_text, rows[:count]), said]))
-        return Answer(text, SitesAnswer(sites=[*rows[:count]], note=said))
+        return ToolAnswer(text, SitesAnswer(sites=[*rows[:count]], note=said))
 
     return fitted(make, len(rows), MOST_CHARACTERS)
 
@@ -170,17 +170,17 @@ def site_text(row: SiteRow) -> str:
     return "\n".join(filter(None, [f"site: {row['site']}", row["url"], condition, row["note"]]))
 
 
-def changes_answer(whole: ChangesAnswer, start: int, most: int) -> Answer:
+def changes_answer(whole: ChangesAnswer, start: int, most: int) -> ToolAnswer:
     """Give the changes from that one on. A diff may take up to a quarter of the answer."""
     rows = [row | {"diff": _shortened(row["diff"], most // 4)} for row in whole["changes"][start:]]
 
-    def make(count: int) -> Answer:
+    def make(count: int) -> ToolAnswer:
         following = start + count if count < len(rows) else None
         more = f" For the rest, call changes with start={following}." if following else ""
         structure = whole | {"changes": rows[:count], "next_start": following}
         structure["note"] += more
         texts = [f"{r['change']}: {r['url']}\n{r['diff'] or ''}".strip() for r in rows[:count]]
-        return Answer(
+        return ToolAnswer(
             "\n\n".join([f"site: {whole['site']}\n{structure['note']}", *texts]), structure
         )
 

@@ -16,7 +16,7 @@ _LARGEST_FILE = 50_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bounds:
+class AssistantBounds:
     """Holds the options of `mcp` that every request is subject to."""
 
     allow_host: tuple[str, ...]
@@ -26,7 +26,7 @@ class Bounds:
     rate: float
 
     @classmethod
-    def of(cls, **given: Any) -> "Bounds":
+    def of(cls, **given: Any) -> "AssistantBounds":
         """Read them as the options of a job that have the same names."""
         defined = options.options_of(Job)
         for key, value in given.items():

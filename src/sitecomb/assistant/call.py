@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from sitecomb.assistant.bounds import MOST_BYTES, MOST_PAGES, Bounds
+from sitecomb.assistant.bounds import MOST_BYTES, MOST_PAGES, AssistantBounds
 from sitecomb.common.errors import OptionError, UsageError
 from sitecomb.config import options
 from sitecomb.config.job import Job
@@ -29,7 +29,7 @@ def mcp(
     It can search and read the sources, and the sites that it saves into `library`.
     """
     limits = {"max_pages": max_pages, "max_total": max_total, "rate": rate}
-    bounds = Bounds.of(allow_host=allow_host, allow_private=allow_private, **limits)
+    bounds = AssistantBounds.of(allow_host=allow_host, allow_private=allow_private, **limits)
     offline = options.checked("offline", options.switch, offline)
     if not find_spec("mcp"):
         raise UsageError("the MCP server needs the package mcp: install sitecomb[mcp]")

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.api.job import Job
-from sitecomb.assistant.bounds import Bounds
+from sitecomb.assistant.bounds import AssistantBounds
 from sitecomb.assistant.pages import why_nothing, with_advice
 from sitecomb.assistant.sites import SavedSite
 from sitecomb.common import urls
@@ -40,7 +40,7 @@ class _Request(NamedTuple):
 class Library:
     """Holds the library's sites, and the sources that the user has named."""
 
-    def __init__(self, folder: Path, sources: Sequence[Path], bounds: Bounds) -> None:
+    def __init__(self, folder: Path, sources: Sequence[Path], bounds: AssistantBounds) -> None:
         self._folder, self._bounds = folder, bounds
         self._sources = [SavedSite(str(path), path) for path in sources]
         self._sites: dict[str, SavedSite] = {}

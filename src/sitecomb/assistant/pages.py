@@ -12,7 +12,7 @@ from sitecomb.api.calls import chunks_async
 from sitecomb.api.results import Chunk, Results
 from sitecomb.api.summary import Summary
 from sitecomb.assistant import fetching
-from sitecomb.assistant.bounds import Bounds
+from sitecomb.assistant.bounds import AssistantBounds
 from sitecomb.assistant.sites import SavedSite
 from sitecomb.common import urls
 from sitecomb.common.errors import CrawlError, SitecombError, StorageError, UsageError
@@ -121,7 +121,7 @@ class PageSections:
         return chunk.url[len(self.address) + 1 :]
 
 
-async def fetch(url: str, bounds: Bounds, robots: Feature, *, links: bool) -> PageSections:
+async def fetch(url: str, bounds: AssistantBounds, robots: Feature, *, links: bool) -> PageSections:
     """Fetch one URL, or the one that its page only sends the reader on to."""
     patience = {"retries": 1, "timeout": 15, "max_time": fetching.SECONDS}
     options = {**bounds.job_options(), **patience, **_as_sections(links=links)}

@@ -14,7 +14,6 @@ from pydantic import Field
 from sitecomb.assistant import answers, pages
 from sitecomb.assistant.answers import (
     MOST_CHARACTERS,
-    Answer,
     ChangeRow,
     ChangesAnswer,
     PageAnswer,
@@ -22,8 +21,9 @@ from sitecomb.assistant.answers import (
     SectionRow,
     SiteRow,
     SitesAnswer,
+    ToolAnswer,
 )
-from sitecomb.assistant.bounds import Bounds
+from sitecomb.assistant.bounds import AssistantBounds
 from sitecomb.assistant.library import Library
 from sitecomb.assistant.pages import PageSections
 from sitecomb.assistant.robots import RememberedRobots
@@ -53,7 +53,7 @@ _Site = Annotated[str, Field(description="A name that `sites` gives, or a site's
 class Tools:
     """Answers the calls of one client."""
 
-    def __init__(self, library: Library, bounds: Bounds, *, is_offline: bool) -> None:
+    def __init__(self, library: Library, bounds: AssistantBounds, *, is_offline: bool) -> None:
         self._library, self._bounds, self._is_offline = library, bounds, is_offline
         self._robots, self._room = RememberedRobots(), asyncio.Semaphore(_PAGES_AT_ONCE)
         # The last few pages, by where they are from, as a long one is read in several calls.
@@ -102,7 +102,7 @@ class Tools:
             if error := library.errors.get(site.name):
                 raise CrawlError(error)
             if row["state"] != "running" or time.monotonic() > deadline:
-                return _result(Answer(answers.site_text(row), row))
+                return _result(ToolAnswer(answers.site_text(row), row))
             if (done := row["pages"] or 0) > reported:
                 await context.report_progress(reported := done, done + row["queued"] or None)
             await asyncio.sleep(0 if crawl else 1)
@@ -282,7 +282,7 @@ class Tools:
         }
 
 
-def _result(answer: Answer) -> CallToolResult:
+def _result(answer: ToolAnswer) -> CallToolResult:
     content = TextContent(type="text", text=answer.text)
     return CallToolResult(content=[content], structured_content=answer.structure)
 

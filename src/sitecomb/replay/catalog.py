@@ -17,7 +17,7 @@ _SEARCHED_FOR = {b"q", b"query", b"search", b"s", b"term", b"text", b"keyword", 
 _HIGHLIGHTED = {b"highlight", b"h"}
 
 
-class Answer(NamedTuple):
+class CatalogAnswer(NamedTuple):
     """Holds a response, and what it was read from."""
 
     response: Response
@@ -44,7 +44,9 @@ class Catalog:
         first, end = (bisect.bisect_left(self._urls, each) for each in (start, start + "\x7f"))
         return [self.files[url] for url in self._urls[first:end]]
 
-    def find(self, url: str, posted: bytes | None = None, is_load: bool = False) -> Answer | None:
+    def find(
+        self, url: str, posted: bytes | None = None, is_load: bool = False
+    ) -> CatalogAnswer | None:
         """Return the saved answer, or what the site would surely have answered.
 
         `is_load` says that a page loads the URL, and may get a near answer that a reader would not.
@@ -61,10 +63,10 @@ class Catalog:
             f"{'http' if scheme == 'https' else 'https'}:{rest}",
         ):
             if self._open(near, None, url, is_load):
-                return Answer(Response(302, {"location": near}))
+                return CatalogAnswer(Response(302, {"location": near}))
         return self._without_query(url, is_load) if mark else None
 
-    def _without_query(self, url: str, is_load: bool) -> Answer | None:
+    def _without_query(self, url: str, is_load: bool) -> CatalogAnswer | None:
         """Return the answer without the query, if that is surely for a cache or for a script."""
         address, names = url.partition("?")[0], _names(_query(url, is_exact=True))
         varied = {name for query in self._queries(url) for name in _names(query)}
@@ -72,7 +74,7 @@ class Catalog:
             return None
         if (target := answer.response.fields.get("location")) and "?" not in target:
             # The same is then asked of the target.
-            return Answer(Response(302, {"location": f"{target}?{urls.query(url)}"}))
+            return CatalogAnswer(Response(302, {"location": f"{target}?{urls.query(url)}"}))
         mime = answer.response.mime
         if mime in media.PAGES:
             is_search = names & _SEARCHED_FOR and _SEARCH_PAGE.search(urls.path(url))
@@ -84,7 +86,9 @@ class Catalog:
     def _queries(self, url: str) -> dict[tuple[bytes, ...], list[Saved]]:
         return self._by_address.get(_address(url), {})
 
-    def _open(self, url: str, posted: bytes | None, asked: str, is_load: bool) -> Answer | None:
+    def _open(
+        self, url: str, posted: bytes | None, asked: str, is_load: bool
+    ) -> CatalogAnswer | None:
         alike, query = self._queries(url).get(_query(url), ()), _query(url, is_exact=True)
         for saved in sorted(alike, key=lambda each: each.url != url):
             may_be_near = is_load or _ONLY_LOADED.fullmatch(saved.mime or "")
@@ -93,7 +97,7 @@ class Catalog:
             response = saved.open(posted)
             # A redirect back to what was asked for, as one that sets a cookie, would never end.
             if response and not _is_same(asked, response.fields.get("location")):
-                return Answer(response, saved)
+                return CatalogAnswer(response, saved)
         return None
 
 

@@ -45,7 +45,7 @@ class BrowserRequest(NamedTuple):
         return bool(self.destination) and not self.is_for_a_window
 
 
-class Listener(ThreadingTCPServer):
+class PortListener(ThreadingTCPServer):
     """Takes a connection when it is told to. `HTTPServer` would look its name up in the DNS."""
 
     daemon_threads = True
@@ -69,7 +69,7 @@ class Listener(ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Listener
+    server: PortListener
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sitecomb.replay.date import Date
-from sitecomb.replay.listener import BrowserRequest, Listener
+from sitecomb.replay.listener import BrowserRequest, PortListener
 from sitecomb.saved.base import Response
 
 # In the place of a saved origin: our own pages, and the pictures that one site shows of another.
@@ -32,7 +32,7 @@ class Ports:
         self, answer: Callable[[PortKey, BrowserRequest], Response], note: Callable[[str], None]
     ) -> None:
         self._answer, self._note = answer, note
-        self._listeners = OrderedDict[PortKey, Listener]()
+        self._listeners = OrderedDict[PortKey, PortListener]()
         self._pinned, self._lock, self._is_closed = set[PortKey](), threading.Lock(), False
         self._selector = selectors.DefaultSelector()
         self._waker, self._woken = socket.socketpair()
@@ -47,7 +47,7 @@ class Ports:
                 if self._is_closed:
                     raise ConnectionAbortedError(0, "the server is closed")
                 self._make_room()
-                listener = Listener(number, lambda request: self._on(key, request), self._note)
+                listener = PortListener(number, lambda request: self._on(key, request), self._note)
                 self._listeners[key] = listener
                 self._selector.register(listener, selectors.EVENT_READ, listener)
                 self._waker.send(b".")

@@ -8,15 +8,15 @@ from importlib.resources import files
 from sitecomb.common import urls
 from sitecomb.replay import bodies, isolation, relinking, rendering
 from sitecomb.replay.addresses import Addresses
-from sitecomb.replay.catalog import Answer
+from sitecomb.replay.catalog import CatalogAnswer
 from sitecomb.replay.contents import Staleness
 from sitecomb.replay.isolation import Where
 from sitecomb.replay.listener import BrowserRequest
 from sitecomb.replay.pages import not_saved
 from sitecomb.replay.ports import PICTURES
 from sitecomb.replay.rendering import plain, redirect
-from sitecomb.replay.visit import Visit
-from sitecomb.replay.watcher import Patience, Watcher
+from sitecomb.replay.visit import BrowserVisit
+from sitecomb.replay.watcher import Patience, SourceWatcher
 from sitecomb.saved.base import Response, StoredBody
 
 _GUARD = files(__package__).joinpath("guard.js").read_bytes()
@@ -26,10 +26,12 @@ _MOST_FRAMED = 20
 class Responder:
     """Answers for the saved sites. `on_missing` is told of each URL that is not saved."""
 
-    def __init__(self, watcher: Watcher, on_missing: Callable[[str], None], has_bar: bool) -> None:
+    def __init__(
+        self, watcher: SourceWatcher, on_missing: Callable[[str], None], has_bar: bool
+    ) -> None:
         self._watcher, self._on_missing, self._has_bar = watcher, on_missing, has_bar
 
-    def answer(self, visit: Visit, home: str, request: BrowserRequest) -> Response:
+    def answer(self, visit: BrowserVisit, home: str, request: BrowserRequest) -> Response:
         """Return what was saved for a request on that origin's port, or say why nothing was."""
         addresses = Addresses(home, f"http://{request.authority}")
         if request.target == relinking.GUARD:
@@ -63,7 +65,7 @@ class Responder:
             response = self._replayed(visit, url, answer, request, addresses)
         return response._replace(fields=response.fields | _memento(answer) | _mark(visit, answer))
 
-    def picture(self, visit: Visit, request: BrowserRequest) -> Response:
+    def picture(self, visit: BrowserVisit, request: BrowserRequest) -> Response:
         """Answer on the port from which one site shows the pictures and films of another."""
         addresses = Addresses("", f"http://{request.authority}")
         is_allowed = request.destination in isolation.SHOWN and not request.is_cross_site
@@ -77,7 +79,12 @@ class Responder:
         return answer.response._replace(fields=fields | _memento(answer))
 
     def _replayed(
-        self, visit: Visit, url: str, answer: Answer, request: BrowserRequest, addresses: Addresses
+        self,
+        visit: BrowserVisit,
+        url: str,
+        answer: CatalogAnswer,
+        request: BrowserRequest,
+        addresses: Addresses,
     ) -> Response:
         relinker = relinking.Relinker(url, addresses, visit.catalog.authorities)
         has_bar = self._has_bar and request.destination == "document"
@@ -94,7 +101,7 @@ class Responder:
         return response._replace(fields=response.fields | policy)
 
     def _not_saved(
-        self, visit: Visit, url: str, request: BrowserRequest, addresses: Addresses
+        self, visit: BrowserVisit, url: str, request: BrowserRequest, addresses: Addresses
     ) -> Response:
         contents, start = visit.contents, visit.contents.start
         if request.target == "/favicon.ico":
@@ -115,7 +122,7 @@ class Responder:
 
 
 def _where(
-    visit: Visit, request: BrowserRequest, home: str, url: str, answer: Answer | None
+    visit: BrowserVisit, request: BrowserRequest, home: str, url: str, answer: CatalogAnswer | None
 ) -> Where:
     if (origin := urls.origin(url)) not in visit.catalog.origins:
         return Where.HERE
@@ -123,7 +130,7 @@ def _where(
     return isolation.where(request, home, url, is_site=is_site, response=response)
 
 
-def _under_saved_scheme(visit: Visit, url: str) -> str | None:
+def _under_saved_scheme(visit: BrowserVisit, url: str) -> str | None:
     """Return the URL with https for http, or the reverse, if its site is saved only so."""
     if urls.origin(url) in visit.catalog.origins or urls.site(url) not in visit.catalog.authorities:
         return None
@@ -131,7 +138,9 @@ def _under_saved_scheme(visit: Visit, url: str) -> str | None:
     return f"{'http' if scheme == 'https' else 'https'}:{rest}"
 
 
-def _meant_by_referrer(visit: Visit, request: BrowserRequest, addresses: Addresses) -> str | None:
+def _meant_by_referrer(
+    visit: BrowserVisit, request: BrowserRequest, addresses: Addresses
+) -> str | None:
     """Return the URL that a path from the root means in a file of another origin, if saved."""
     source = request.referrer.removeprefix(addresses.own)
     url = addresses.url_at(source) if source.startswith("/") else None
@@ -146,7 +155,7 @@ def _meant_by_referrer(visit: Visit, request: BrowserRequest, addresses: Address
     return meant if is_shared else None
 
 
-def _bar(visit: Visit, answer: Answer, addresses: Addresses) -> str:
+def _bar(visit: BrowserVisit, answer: CatalogAnswer, addresses: Addresses) -> str:
     if answer.saved is None:
         return ""
     return rendering.markup(
@@ -161,12 +170,12 @@ def _bar(visit: Visit, answer: Answer, addresses: Addresses) -> str:
     ).strip()
 
 
-def _staleness(visit: Visit, answer: Answer) -> Staleness | None:
+def _staleness(visit: BrowserVisit, answer: CatalogAnswer) -> Staleness | None:
     saved = answer.saved if answer.response.status < 400 else None
     return visit.staleness(saved.url) if saved and saved.mime else None
 
 
-def _mark(visit: Visit, answer: Answer) -> dict[str, str]:
+def _mark(visit: BrowserVisit, answer: CatalogAnswer) -> dict[str, str]:
     """Return the header that marks a stale copy where no bar can: on a file, or for a program."""
     if (stale := _staleness(visit, answer)) is None:
         return {}
@@ -174,7 +183,7 @@ def _mark(visit: Visit, answer: Answer) -> dict[str, str]:
     return {"sitecomb-stale": stale.kind + date}
 
 
-def _memento(answer: Answer) -> dict[str, str]:
+def _memento(answer: CatalogAnswer) -> dict[str, str]:
     """Return the headers by which RFC 7089 says what was saved, and when."""
     if answer.saved is None or answer.saved.saved_at is None:
         return {}

@@ -18,8 +18,8 @@ from sitecomb.replay.listener import LOOPBACK, BrowserRequest
 from sitecomb.replay.pages.router import Router
 from sitecomb.replay.ports import OWN_PAGES, PICTURES, PortKey, Ports
 from sitecomb.replay.responses import Responder
-from sitecomb.replay.visit import Visit
-from sitecomb.replay.watcher import Patience, Watcher
+from sitecomb.replay.visit import BrowserVisit
+from sitecomb.replay.watcher import Patience, SourceWatcher
 from sitecomb.saved.base import Response
 from sitecomb.templates.environment import show_moment
 
@@ -41,7 +41,12 @@ class Server:
     """Serves saved results in the background until it is closed. `sitecomb.serve` makes one."""
 
     def __init__(
-        self, watcher: Watcher, port: int, date: Date, has_bar: bool, note: Callable[[str], None]
+        self,
+        watcher: SourceWatcher,
+        port: int,
+        date: Date,
+        has_bar: bool,
+        note: Callable[[str], None],
     ) -> None:
         self._watcher, self._date, self._note = watcher, date, note
         self._responder = Responder(watcher, self._on_missing, has_bar)
@@ -98,7 +103,7 @@ class Server:
     def _answer(self, key: PortKey, request: BrowserRequest) -> Response:
         contents = self._watcher.contents(Patience.NONE if request.is_load else Patience.SHORT)
         host = request.authority.partition(":")[0]
-        visit = Visit(contents, key.date, self._date, self._ports, host)
+        visit = BrowserVisit(contents, key.date, self._date, self._ports, host)
         if key.origin == OWN_PAGES:
             response = isolation.on_own_origin(self._router.answer(visit, request))
         elif key.origin == PICTURES:
@@ -138,7 +143,7 @@ def start(
     path: Path = options.checked("folder", options.path, folder)
     if type(port) is not int or not 0 <= port <= 65_535:
         raise OptionError("port", "expected a whole number from 0 to 65535")
-    has_bar, watcher = options.checked("bar", options.switch, bar), Watcher(path, note)
+    has_bar, watcher = options.checked("bar", options.switch, bar), SourceWatcher(path, note)
     contents, date = watcher.contents(), PRESENT
     if at is not None:
         date = options.checked("at", lambda each: Date.read(each, contents.source.passes.ends), at)

@@ -16,7 +16,7 @@ from sitecomb.templates.environment import decoded
 
 
 @dataclass(frozen=True)
-class Visit:
+class BrowserVisit:
     """Stands for a look at the source as of one date."""
 
     contents: Contents
@@ -34,13 +34,13 @@ class Visit:
         """This is what the source is called."""
         return self.contents.given.resolve().name or "/"
 
-    def at(self, date: Date) -> "Visit":
+    def at(self, date: Date) -> "BrowserVisit":
         return replace(self, date=date)
 
-    def at_moment(self, moment: float) -> "Visit":
+    def at_moment(self, moment: float) -> "BrowserVisit":
         return self.at(Date.at(moment))
 
-    def at_version(self, version: KeptVersion) -> "Visit":
+    def at_version(self, version: KeptVersion) -> "BrowserVisit":
         return self.at(Date.of_version(version))
 
     def staleness(self, url: str) -> Staleness | None:

@@ -27,7 +27,7 @@ class Patience(Enum):
     LONG = 30  # before anything is called not saved
 
 
-class Watcher:
+class SourceWatcher:
     """Holds the latest contents, which are served while newer ones are read in the background."""
 
     def __init__(self, given: Path, note: Callable[[str], None]) -> None:

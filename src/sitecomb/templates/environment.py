@@ -20,7 +20,7 @@ _SPACE = re.compile(r"[^\S ]")
 _LATEST = 2**37  # seconds, in a year that has four digits
 
 
-class Style(NamedTuple):
+class StyleSheet(NamedTuple):
     """Holds a page's CSS, and the content policy that allows it and nothing else."""
 
     css: Markup
@@ -28,12 +28,14 @@ class Style(NamedTuple):
 
 
 @cache
-def style(name: str) -> Style:
+def style(name: str) -> StyleSheet:
     """Return the shared style, followed by that of `report` or `serve`."""
     sheets = (files(__package__).joinpath(f"{each}.css") for each in ("base", name))
     css = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
-    return Style(Markup(css), f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'")
+    return StyleSheet(
+        Markup(css), f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'"
+    )
 
 
 def environment(name: str, edit: Callable[[str], str] = str) -> Environment:

@@ -12,7 +12,7 @@ from sitecomb.refresh import diffs, view
 from sitecomb.replay import rendering
 from sitecomb.replay.crawl_facts import stored_text
 from sitecomb.replay.pages.parameters import BadRequest, Parameters
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import Response
 
 _WORDS = re.compile(f"({view.WORD.pattern})")
@@ -21,7 +21,7 @@ _LONGEST_MARKED = 10_000  # characters of a line whose words are compared
 _READING = threading.Lock()
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     """Holds a line of a unified diff, or with the sign `@` the gap before a group of them."""
 
     sign: str
@@ -41,22 +41,22 @@ class Line(NamedTuple):
         yield "".join(words[done:]), False
 
 
-def lines_of(unified: Iterable[str]) -> list[Line]:
+def lines_of(unified: Iterable[str]) -> list[DiffLine]:
     """Read a unified diff that has no header, and pair each removed line with an added one."""
-    lines = list[Line]()
+    lines = list[DiffLine]()
     for is_edit, some in groupby(filter(None, unified), lambda line: line[0] in "+-"):
         run = list(some)
         if not is_edit:
-            lines += (Line(line[0], line[1:]) for line in run)
+            lines += (DiffLine(line[0], line[1:]) for line in run)
             continue
         sides = {sign: [line[1:] for line in run if line[0] == sign] for sign in "-+"}
         for sign, other in ("-+", "+-"):
             counterparts = iter(sides[other])
-            lines += (Line(sign, text, next(counterparts, None)) for text in sides[sign])
+            lines += (DiffLine(sign, text, next(counterparts, None)) for text in sides[sign])
     return lines
 
 
-def page(visit: Visit, parameters: Parameters) -> Response:
+def page(visit: BrowserVisit, parameters: Parameters) -> Response:
     url, kept = visit.contents.versions(parameters.url())
     digests, as_source = (
         [parameters.get(side, "") for side in ("old", "new")],
@@ -86,12 +86,12 @@ def page(visit: Visit, parameters: Parameters) -> Response:
     )
 
 
-def _stored_text(visit: Visit, url: str, sha256: str) -> list[str] | None:
+def _stored_text(visit: BrowserVisit, url: str, sha256: str) -> list[str] | None:
     text = visit.contents.from_state(lambda snapshot: stored_text(snapshot, url, sha256))
     return None if text is None else view.View.from_stored(text).shown
 
 
-def _text(visit: Visit, url: str, body: bytes, as_source: bool) -> list[str] | None:
+def _text(visit: BrowserVisit, url: str, body: bytes, as_source: bool) -> list[str] | None:
     """Return the lines that a reader sees of a body, or those of its source."""
     from sitecomb import documents
     from sitecomb.refresh.copies import view_of_page

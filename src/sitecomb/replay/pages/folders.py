@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sitecomb.common import urls
 from sitecomb.replay import rendering
 from sitecomb.replay.pages.parameters import Parameters
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import Response, Saved
 from sitecomb.templates.environment import decoded
 
@@ -14,7 +14,7 @@ from sitecomb.templates.environment import decoded
 _MOST_DESCRIBED = 3_000
 
 
-class Totals(NamedTuple):
+class FolderTotals(NamedTuple):
     """Adds up some saved files."""
 
     pages: int
@@ -24,7 +24,7 @@ class Totals(NamedTuple):
     saved_at: float | None  # the latest
 
     @classmethod
-    def of(cls, files: list[Saved], visit: Visit) -> "Totals":
+    def of(cls, files: list[Saved], visit: BrowserVisit) -> "FolderTotals":
         is_archived = visit.contents.has_archive
         is_packed = is_archived and len(visit.catalog.files) > _MOST_DESCRIBED
         is_read = is_archived and not is_packed
@@ -34,27 +34,27 @@ class Totals(NamedTuple):
         return cls(pages, len(files) - pages, size, is_packed, latest)
 
 
-class Row(NamedTuple):
+class FolderRow(NamedTuple):
     """Stands for a file, or for a folder with all that is below it."""
 
     name: str
     url: str
     file: Saved | None = None
-    totals: Totals | None = None
+    totals: FolderTotals | None = None
 
 
-def page(visit: Visit, parameters: Parameters) -> Response:
+def page(visit: BrowserVisit, parameters: Parameters) -> Response:
     folder = urls.folder(parameters.url())
-    files, below = list[Row](), defaultdict[str, list[Saved]](list)
+    files, below = list[FolderRow](), defaultdict[str, list[Saved]](list)
     for each in visit.catalog.starting_with(folder):
         rest = each.url.removeprefix(folder)
         name, slash, _ = rest.partition("?")[0].partition("/")
         if slash:
             below[name].append(each)
         else:
-            files.append(Row(decoded(rest), each.url, each))
+            files.append(FolderRow(decoded(rest), each.url, each))
     folders = [
-        Row(decoded(name) + "/", f"{folder}{name}/", totals=Totals.of(inside, visit))
+        FolderRow(decoded(name) + "/", f"{folder}{name}/", totals=FolderTotals.of(inside, visit))
         for name, inside in below.items()
     ]
     rows = sorted(folders + files, key=lambda row: (row.file is not None, row.name.casefold()))

@@ -9,7 +9,7 @@ from sitecomb.replay import rendering
 from sitecomb.replay.date import PRESENT, Date
 from sitecomb.replay.pages import differences
 from sitecomb.replay.pages.parameters import BadRequest, Parameters
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import KeptVersion, Response
 
 _KINDS = ("new", "changed", "gone")
@@ -24,7 +24,7 @@ class VersionRow(NamedTuple):
     date: Date
 
 
-def changes(visit: Visit, parameters: Parameters) -> Response:
+def changes(visit: BrowserVisit, parameters: Parameters) -> Response:
     """Show one pass's changes: by default, those of the last one by the visit's date."""
     passes = visit.contents.crawl.passes
     if not passes:
@@ -51,12 +51,12 @@ def changes(visit: Visit, parameters: Parameters) -> Response:
     )
 
 
-def _preview(row: UrlChange) -> list[differences.Line]:
+def _preview(row: UrlChange) -> list[differences.DiffLine]:
     lines = differences.lines_of((row.diff or "").split("\n")[2:])
     return [line for line in lines if line.sign in "+-"][:_LINES_PREVIEWED]
 
 
-def versions(visit: Visit, parameters: Parameters) -> Response:
+def versions(visit: BrowserVisit, parameters: Parameters) -> Response:
     """List a URL's versions, the newest first."""
     url, kept = visit.contents.versions(parameters.url())
     stale = visit.at(PRESENT).staleness(url)

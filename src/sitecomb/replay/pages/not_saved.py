@@ -11,13 +11,13 @@ from sitecomb.replay import rendering
 from sitecomb.replay.pages import folders
 from sitecomb.replay.pages.parameters import Parameters
 from sitecomb.replay.stand_ins import LOCAL
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import Response
 
 _MOST_ALIKE = 10
 
 
-def page(visit: Visit, url: str, back: str | None) -> Response:
+def page(visit: BrowserVisit, url: str, back: str | None) -> Response:
     """Return that page, or that of the folder if the URL is only a listing of what is saved."""
     known = _explanation(visit, url)
     status = known and (known.final or known.status)
@@ -45,13 +45,13 @@ def page(visit: Visit, url: str, back: str | None) -> Response:
     )
 
 
-def _explanation(visit: Visit, url: str) -> Explanation | None:
+def _explanation(visit: BrowserVisit, url: str) -> Explanation | None:
     with suppress(UsageError):
         return why(folder, url) if (folder := visit.contents.source.state_folder) else None
     return None
 
 
-def _command(visit: Visit, url: str, reason: str | None) -> str | None:
+def _command(visit: BrowserVisit, url: str, reason: str | None) -> str | None:
     """Return the command that saves the URL by itself, into this folder if it is a mirror's own."""
     contents = visit.contents
     if url.startswith(LOCAL) or contents.has_stand_ins:
@@ -67,7 +67,7 @@ def _command(visit: Visit, url: str, reason: str | None) -> str | None:
     return shlex.join(words)
 
 
-def _nearest_folder(visit: Visit, url: str) -> str | None:
+def _nearest_folder(visit: BrowserVisit, url: str) -> str | None:
     """Return the closest folder, at or above the URL, in which something is saved."""
     found, steps = None, urls.folder(url).split("/")[:-1]
     for count in range(3, len(steps) + 1):

@@ -15,7 +15,7 @@ class BadRequest(Exception):
     """A page cannot be made of these parameters. The message says why."""
 
 
-class Part(NamedTuple, Generic[T]):
+class ListPart(NamedTuple, Generic[T]):
     """Holds one page's share of a list."""
 
     rows: Sequence[T]
@@ -37,7 +37,7 @@ class Parameters(dict[str, str]):
         text = self.get(name, "")
         return int(text) if re.fullmatch(r"[1-9][0-9]{0,8}", text) else default
 
-    def part_of(self, rows: Sequence[T]) -> Part[T]:
+    def part_of(self, rows: Sequence[T]) -> ListPart[T]:
         last = max(ceil(len(rows) / _ROWS_AT_ONCE), 1)
         number = min(self.number("part", 1), last)
-        return Part(rows[(number - 1) * _ROWS_AT_ONCE : number * _ROWS_AT_ONCE], number, last)
+        return ListPart(rows[(number - 1) * _ROWS_AT_ONCE : number * _ROWS_AT_ONCE], number, last)

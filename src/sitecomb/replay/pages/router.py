@@ -10,18 +10,18 @@ from sitecomb.replay.date import Date
 from sitecomb.replay.listener import BrowserRequest
 from sitecomb.replay.pages import differences, folders, history, not_saved, start
 from sitecomb.replay.pages.parameters import BadRequest, Parameters
-from sitecomb.replay.pages.search import Search
-from sitecomb.replay.visit import Visit
-from sitecomb.replay.watcher import Patience, Watcher
+from sitecomb.replay.pages.search import SearchPage
+from sitecomb.replay.visit import BrowserVisit
+from sitecomb.replay.watcher import Patience, SourceWatcher
 from sitecomb.saved.base import Response
 
 
 class Router:
     """Finds the page that a request names, and the date that it is for."""
 
-    def __init__(self, watcher: Watcher) -> None:
-        self._watcher, self._search = watcher, Search(watcher.contents().given)
-        self._pages: dict[str, Callable[[Visit, Parameters], Response]] = {
+    def __init__(self, watcher: SourceWatcher) -> None:
+        self._watcher, self._search = watcher, SearchPage(watcher.contents().given)
+        self._pages: dict[str, Callable[[BrowserVisit, Parameters], Response]] = {
             "": start.page,
             "folder": folders.page,
             "search": self._search.page,
@@ -31,7 +31,7 @@ class Router:
             "open": _open,
         }
 
-    def answer(self, visit: Visit, request: BrowserRequest) -> Response:
+    def answer(self, visit: BrowserVisit, request: BrowserRequest) -> Response:
         if request.destination not in ("", "document"):
             return rendering.plain(403, "This address serves only pages, in a window of their own.")
         if request.target == "/":
@@ -55,14 +55,14 @@ class Router:
         self._search.close()
 
 
-def _date(typed: str, visit: Visit) -> Date:
+def _date(typed: str, visit: BrowserVisit) -> Date:
     try:
         return Date.read(typed, visit.contents.source.passes.ends)
     except ValueError as error:
         raise BadRequest(f"{error}.") from None
 
 
-def _open(visit: Visit, parameters: Parameters) -> Response:
+def _open(visit: BrowserVisit, parameters: Parameters) -> Response:
     """Lead to a URL on its site's own origin for the date."""
     answer = visit.catalog.find(url := parameters.url())
     if answer is None:
@@ -70,5 +70,5 @@ def _open(visit: Visit, parameters: Parameters) -> Response:
     return rendering.redirect(visit.address_of(url))
 
 
-def _problem(visit: Visit, status: int, text: str) -> Response:
+def _problem(visit: BrowserVisit, status: int, text: str) -> Response:
     return rendering.page("problem", status, visit=visit, here=("", {}), text=text)

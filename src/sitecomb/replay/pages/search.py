@@ -12,7 +12,7 @@ from sitecomb.replay import rendering
 from sitecomb.replay.contents import Contents
 from sitecomb.replay.date import PRESENT
 from sitecomb.replay.pages.parameters import Parameters
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import Response
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _FIRST_WAIT, _LATER_WAIT = 10.0, 3.0
 _CHECKING_SHARE, _QUICK_CHECK = 0.02, 0.01
 
 
-class Search:
+class SearchPage:
     """Builds the index in the background, when it is first needed."""
 
     def __init__(self, given: Path) -> None:
@@ -36,7 +36,7 @@ class Search:
         self._progress, self._error = (0, 0), ""
         self._took = self._ended = 0.0
 
-    def page(self, visit: Visit, parameters: Parameters) -> Response:
+    def page(self, visit: BrowserVisit, parameters: Parameters) -> Response:
         query = parameters.get("q", "").strip()
         limit = min(parameters.number("limit", _RESULTS), _MOST_RESULTS)
         values = {"visit": visit, "here": ("search", {"q": query}), "query": query}
@@ -112,7 +112,7 @@ def _served_url(contents: Contents, name: str) -> str | None:
     return contents.url_of(name)
 
 
-def _named(visit: Visit, name: str) -> str | None:
+def _named(visit: BrowserVisit, name: str) -> str | None:
     return name if urls.is_web(name) else _served_url(visit.contents, name)
 
 

@@ -6,28 +6,28 @@ from typing import NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.replay import rendering
-from sitecomb.replay.pages.folders import Totals
+from sitecomb.replay.pages.folders import FolderTotals
 from sitecomb.replay.pages.parameters import Parameters
-from sitecomb.replay.visit import Visit
+from sitecomb.replay.visit import BrowserVisit
 from sitecomb.saved.base import Response, Saved
 
 
-class Host(NamedTuple):
+class HostRow(NamedTuple):
     """Describes what is saved of one origin."""
 
     root: str
     front: str | None  # the page at which to start reading
-    totals: Totals
+    totals: FolderTotals
     passes: int
 
 
-def page(visit: Visit, parameters: Parameters) -> Response:
+def page(visit: BrowserVisit, parameters: Parameters) -> Response:
     by_origin = defaultdict[str, list[Saved]](list)
     for each in visit.catalog.files.values():
         by_origin[urls.origin(each.url)].append(each)
     passes, is_site = _passes_by_origin(visit, by_origin), visit.contents.is_site
     hosts = [
-        Host(origin + "/", _front(visit, files), Totals.of(files, visit), passes[origin])
+        HostRow(origin + "/", _front(visit, files), FolderTotals.of(files, visit), passes[origin])
         for origin, files in by_origin.items()
     ]
     first = urls.origin(visit.contents.start) + "/"
@@ -41,11 +41,11 @@ def page(visit: Visit, parameters: Parameters) -> Response:
         sites=[host for host in part.rows if is_site(host.root[:-1])],
         others=[host for host in part.rows if not is_site(host.root[:-1])],
         site_count=sum(is_site(origin) for origin in by_origin),
-        totals=Totals.of(list(visit.catalog.files.values()), visit),
+        totals=FolderTotals.of(list(visit.catalog.files.values()), visit),
     )
 
 
-def _front(visit: Visit, files: list[Saved]) -> str | None:
+def _front(visit: BrowserVisit, files: list[Saved]) -> str | None:
     origin, pages = urls.origin(files[0].url), [each.url for each in files if each.is_page]
     seeds = (visit.contents.start, *visit.contents.source.seeds)
     own = (seed for seed in seeds if urls.origin(seed) == origin and visit.catalog.find(seed))
@@ -53,7 +53,7 @@ def _front(visit: Visit, files: list[Saved]) -> str | None:
     return top and next(own, top)
 
 
-def _passes_by_origin(visit: Visit, by_origin: dict[str, list[Saved]]) -> dict[str, int]:
+def _passes_by_origin(visit: BrowserVisit, by_origin: dict[str, list[Saved]]) -> dict[str, int]:
     """Count the passes since each origin's first, less those known to be another crawl's."""
     crawls, passes = visit.contents.crawl.crawls, visit.contents.source.passes
     ends = [end for end in passes.ends if end <= visit.date.moment]
