@@ -2,7 +2,7 @@
 
 It drives `CurlMulti` itself. Going through asyncio costs about twice the CPU for each
 request, and needs a special event loop on Windows. It follows no redirects and retries nothing:
-every request must come through the scheduler.
+every request must come through the scheduler. FTP alone runs on threads, in `ftp.pool`.
 """
 
 import select
@@ -15,6 +15,7 @@ from contextlib import suppress
 from functools import partial
 from math import inf
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import pycurl
 from pycurl import CSELECT_IN, CSELECT_OUT, POLL_IN, POLL_OUT
@@ -26,9 +27,12 @@ from sitecomb.net.credentials import Credentials
 from sitecomb.net.guard import AddressGuard
 from sitecomb.net.pacing import Bandwidth
 from sitecomb.net.request import HANDSHAKE, Request
-from sitecomb.net.routes import Routes
+from sitecomb.net.routes import Route, Routes
 from sitecomb.net.transfer import Listener, Transcript, Transfer
 from sitecomb.net.trust import Trust
+
+if TYPE_CHECKING:
+    from sitecomb.net.ftp.pool import FtpPool
 
 _WATCH_EVERY = 0.1
 # Hosts are served in rotation, so a pool smaller than their number would never be of use.
@@ -63,6 +67,11 @@ class Fetcher:
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
         connections = min(max(job.concurrency, _IDLE_CONNECTIONS), most_transfers())
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
+        self._ftp: FtpPool | None = None
+        if self._ftp_servers:
+            from sitecomb.net.ftp import pool
+
+            self._ftp = pool.FtpPool(job, parts, connections, self.wake)
         self._timer = inf
         self._watched_at = perf_counter()
         self._ready: deque[tuple[int, int]] = deque()
@@ -80,17 +89,12 @@ class Fetcher:
         if problem := self._guard.refusal(request.url, is_proxied=bool(route)):
             self._bar(listener, problem)
             return
+        if self._ftp and scheme.protocol == "ftp":
+            self._ftp.start(request.url, partial(self._prepare, request, listener, route))
+            return
         idle = self._idle[scheme.protocol]
         transfer = idle.pop() if idle else self._new_transfer[scheme.protocol]()
-        transfer.use(route)
-        if scheme.carrier != "http" or (route and route.proxy.scheme == "https"):
-            transfer.verify_with(self.trust)
-            if self.trust.has_intermediates(origin := urls.origin(request.url)):
-                transfer.complete_chain(self.trust, origin)
-        transfer.prepare(self._credentials.overrule(request), listener)
-        if self._unreached and urls.origin(request.url) in self._unreached:
-            self._unreached.remove(urls.origin(request.url))
-            transfer.look_up_afresh()
+        self._prepare(request, listener, route, transfer)
         self._active[transfer.curl] = transfer
         self._multi.add_handle(transfer.curl)
 
@@ -141,13 +145,32 @@ class Fetcher:
         self._active.clear()
         self._paused.clear()
         self._barred.clear()
+        if self._ftp:
+            self._ftp.drop_all()
 
     def close(self) -> None:
         self.drop_all()
+        if self._ftp:
+            self._ftp.close()
         for transfer in (each for idle in self._idle.values() for each in idle):
             transfer.curl.close()
         for resource in (self._multi, self.trust, self._wake_reader, self._wake_writer):
             resource.close()
+
+    def _prepare(
+        self, request: Request, listener: Listener, route: Route | None, transfer: Transfer
+    ) -> None:
+        transfer.use(route)
+        if not request.url.startswith(schemes.PLAIN_HTTP) or (
+            route and route.proxy.scheme == "https"
+        ):
+            transfer.verify_with(self.trust)
+            if self.trust.has_intermediates(origin := urls.origin(request.url)):
+                transfer.complete_chain(self.trust, origin)
+        transfer.prepare(self._credentials.overrule(request), listener)
+        if self._unreached and urls.origin(request.url) in self._unreached:
+            self._unreached.remove(urls.origin(request.url))
+            transfer.look_up_afresh()
 
     def _refusal_of_ftp(self, request: Request) -> Problem | None:
         if urls.origin(request.url) not in self._ftp_servers:
@@ -167,19 +190,14 @@ class Fetcher:
             listener.on_end(problem, perf_counter())
         _, finished, failed = self._multi.info_read()
         for curl in finished:
-            self._end_step(self._active[curl], 0, "")
+            self._end(self._active[curl], None)
         for curl, code, message in failed:
             transfer = self._active[curl]
             if code in _UNREACHED:
                 self._unreached.add(urls.origin(transfer.url))
-            self._end_step(transfer, code, message)
-
-    def _end_step(self, transfer: Transfer, code: int, message: str) -> None:
-        if transfer.has_next_step(code, message):
-            self._multi.remove_handle(transfer.curl)
-            self._multi.add_handle(transfer.curl)
-        else:
-            self._end(transfer, transfer.problem(code, message) if code else None)
+            self._end(transfer, transfer.problem(code, message))
+        if self._ftp:
+            self._ftp.collect()
 
     def _end(self, transfer: Transfer, problem: Problem | None) -> None:
         self._multi.remove_handle(transfer.curl)
@@ -201,6 +219,8 @@ class Fetcher:
         # After Ctrl-Z, a laptop's sleep or a blocked pipe, the silence was ours.
         we_were_away = now - self._watched_at > 10 * _WATCH_EVERY
         self._watched_at = now
+        if self._ftp:
+            self._ftp.end_stalled(now, we_were_away=we_were_away)
         for transfer in list(self._active.values()):
             if we_were_away:
                 transfer.forgive(now)
@@ -228,14 +248,12 @@ class Fetcher:
 
 
 def _kinds_of_transfer(job: Job) -> dict[str, Callable[..., Transfer]]:
-    """Return them by protocol. Those for file servers are imported only if the job has any."""
+    """Return them by protocol. WebDAV's is imported only if the job has a file server."""
     if not job.file_servers:
         return {"http": Transfer}
-    from sitecomb.net.ftp.transfer import FtpTransfer, servers_of
     from sitecomb.net.webdav import DavTransfer
 
-    ftp, dav = partial(FtpTransfer, servers_of(job)), partial(DavTransfer, set(job.seeds))
-    return {"http": Transfer, "ftp": ftp, "dav": dav}
+    return {"http": Transfer, "dav": partial(DavTransfer, set(job.seeds))}
 
 
 def most_transfers() -> int:

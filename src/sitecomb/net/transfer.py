@@ -30,7 +30,7 @@ _FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
 _ADDRESS_LIFETIME = 1_800
 ABORT = 0  # what a callback returns to end its transfer
-_SOCKET_BAD = -1
+SOCKET_BAD = -1
 
 
 class Transcript:
@@ -124,7 +124,7 @@ class Transfer:
         curl.setopt(pycurl.BUFFERSIZE, min(max((job.bandwidth or 1 << 30) // 10, 1024), 1 << 17))
         # It sizes the HTTP/2 window. A paused stream would otherwise go on arriving, into memory.
         curl.setopt(pycurl.MAX_RECV_SPEED_LARGE, min(2 * (job.bandwidth or 0), 1 << 40))
-        curl.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open_socket, _SOCKET_BAD))
+        curl.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open_socket, SOCKET_BAD))
         curl.setopt(pycurl.PREREQFUNCTION, self._guarded(self._sending, pycurl.PREREQFUNC_ABORT))
         # The head is parsed once, when the body starts, to spare a Python call for each line.
         curl.setopt(pycurl.HEADERFUNCTION, self._header_lines.append)
@@ -178,10 +178,6 @@ class Transfer:
         if request.logs_in:
             self.is_reusable = False
             self.curl.setopt(pycurl.FRESH_CONNECT, True)
-
-    def has_next_step(self, code: int, message: str) -> bool:
-        """Take the end of libcurl's work, and say whether the handle is set up for more."""
-        return False
 
     def look_up_afresh(self) -> None:
         """Drop what the DNS cache holds for this host, which may be a failure."""
@@ -277,14 +273,14 @@ class Transfer:
         # With a route, this is the user's own proxy, wherever that is.
         if not self._route and not self._guard.permits(urls.host(self.url), target.addr[0]):
             self._refused_address = target.addr[0]
-            return _SOCKET_BAD
+            return SOCKET_BAD
         try:
             return _Socket(target.family, target.socktype, target.protocol)
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 raise CrawlError("too many open files; lower --concurrency") from None
             # No IPv6 here, say: libcurl goes on to the host's next address.
-            return _SOCKET_BAD
+            return SOCKET_BAD
 
     def _sending(self, peer: str, *_others: Any) -> int:
         self._mark = self._sent_at = now = perf_counter()

@@ -1,4 +1,5 @@
 import os
+import threading
 import time
 
 import pytest
@@ -179,3 +180,37 @@ def test_what_cannot_be_done_says_so(sitecomb, ftp, arguments, advice):
 
     assert (run.code, ftp.log) == (2, [])
     assert advice in run.err
+
+
+def test_a_transfer_whose_end_is_not_confirmed_holds_up_no_other(sitecomb, ftp):
+    put(ftp.root / "a.iso", "first", DAY)
+    tree(ftp.root, 1, 8)
+    others, waits = threading.Semaphore(0), []
+
+    def confirm_last(content, data):
+        data.sendall(content)
+        data.close()
+        if content == b"first":
+            waits.append(all(others.acquire(timeout=3) for _ in range(8)))
+        others.release()
+
+    ftp.on_file = confirm_last
+
+    assert (sitecomb.get(ftp.url()).code, waits) == (0, [True])
+
+
+@pytest.mark.parametrize("sent", [50_000, 200_000])
+def test_a_server_that_goes_silent_is_asked_again(sitecomb, ftp, stack, sent):
+    put(ftp.root / "a.iso", os.urandom(200_000), DAY)
+    stack.callback((over := threading.Event()).set)
+
+    def go_silent(content, data):
+        ftp.on_file = lambda content, data: data.sendall(content)
+        data.sendall(content[:sent])
+        over.wait()
+
+    ftp.on_file = go_silent
+
+    run = sitecomb.get(ftp.url(), "--timeout", 0.5)
+
+    assert (run.code, described(sitecomb.downloads / ftp.folder)) == (0, described(ftp.root))

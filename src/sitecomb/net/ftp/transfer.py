@@ -1,12 +1,15 @@
 """Runs the steps of an FTP request on one libcurl handle, and says why one could not be run.
 
 libcurl logs in, keeps the connections and carries the data. Its replies come as header lines.
-It blocks while it waits for the reply that ends a transfer, which is usually one round trip.
+It runs on the handle's own thread, and so do `_hear`, `_gather` and `_watch`. All else, and so
+every call to the listener, happens on the crawl's thread while the handle's waits.
 """
 
 import re
-from collections.abc import Mapping
-from time import perf_counter
+import socket
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter, sleep
 from typing import Any
 from urllib.parse import quote
 
@@ -20,8 +23,9 @@ from sitecomb.config.seeds import Login
 from sitecomb.net.ftp import dialogue
 from sitecomb.net.ftp.dialogue import FtpAnswer, FtpServer
 from sitecomb.net.ftp.steps import NO_REPLY, FtpReply, FtpStep, ReplyReader, StepResult
+from sitecomb.net.ftp.threads import HandleThread, LoopCalls
 from sitecomb.net.request import Request
-from sitecomb.net.transfer import ABORT, Listener, Transfer, milliseconds
+from sitecomb.net.transfer import ABORT, SOCKET_BAD, Listener, Transfer, milliseconds
 
 _ANONYMOUS = Login(b"anonymous", b"sitecomb@")
 _ANONYMOUS_NAMES = (b"anonymous", b"ftp")
@@ -32,20 +36,27 @@ _NO_PASSIVE_MODE = (pycurl.E_FTP_WEIRD_PASV_REPLY, pycurl.E_FTP_WEIRD_227_FORMAT
 _CANNOT_RESUME = (pycurl.E_FTP_COULDNT_USE_REST, pycurl.E_BAD_DOWNLOAD_RESUME)
 _NOT_LET_IN = (pycurl.E_LOGIN_DENIED, pycurl.E_FTP_WEIRD_SERVER_REPLY)
 _LONGEST_REPLY = 1_000_000
-
-
-def servers_of(job: Job) -> dict[str, FtpServer]:
-    """Return a blank record of each seed's server, by its origin."""
-    seeds = {seed.removesuffix("/") + "/" for seed in job.seeds}
-    return {origin: FtpServer(seeds) for origin in job.file_servers}
+# A file's bytes cross between the threads once there are so many, or they are so old.
+_BATCH_BYTES, _BATCH_SECONDS = 1 << 20, 0.05
+_MOST_IDLE_TURNS = 12
 
 
 class FtpTransfer(Transfer):
+    """Speaks FTP to one server."""
+
     protocol = "ftp"
 
-    def __init__(self, servers: Mapping[str, FtpServer], job: Job, *others: Any) -> None:
+    def __init__(self, server: FtpServer, calls: LoopCalls, job: Job, *others: Any) -> None:
         super().__init__(job, *others)
-        self._servers, self._job, curl = servers, job, self.curl
+        self.server, self._calls, self._job, curl = server, calls, job, self.curl
+        self.thread = HandleThread(curl, calls)
+        self._is_cut_off = self._is_dropped = False
+        sending = self._on_loop(self._sending, pycurl.PREREQFUNC_ABORT)
+        curl.setopt(pycurl.PREREQFUNCTION, sending)
+        curl.setopt(pycurl.WRITEFUNCTION, self._guarded(self._gather, ABORT))
+        curl.setopt(pycurl.XFERINFOFUNCTION, self._guarded(self._watch, True))
+        curl.setopt(pycurl.NOPROGRESS, False)
+        curl.setopt(pycurl.MAXCONNECTS, 1)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_FTP | pycurl.PROTO_FTPS)
         curl.setopt(pycurl.HEADERFUNCTION, self._guarded(self._hear, ABORT))
         # Or a server could have a connection made to any address.
@@ -59,10 +70,13 @@ class FtpTransfer(Transfer):
         # Asked for an ftp:// URL, an HTTP proxy would answer with a page of its own making.
         curl.setopt(pycurl.HTTPPROXYTUNNEL, True)
 
+    @property
+    def is_connected(self) -> bool:
+        return bool(self.curl.getinfo(pycurl.LASTSOCKET) != SOCKET_BAD)
+
     def prepare(self, request: Request, listener: Listener) -> None:
         self._begin(request, listener)
         self._origin = urls.origin(request.url)
-        self._server = self._servers[self._origin]
         self._login = login = self._job.logins.passwords.get(self._origin, _ANONYMOUS)
         self.curl.setopt(pycurl.USERNAME, login.name)
         self.curl.setopt(pycurl.PASSWORD, login.password)
@@ -71,12 +85,16 @@ class FtpTransfer(Transfer):
         self.curl.setopt(
             pycurl.USE_SSL, pycurl.USESSL_ALL if self._needs_tls else pycurl.USESSL_TRY
         )
-        self._is_sent = False
+        self._is_sent = self._is_cut_off = False
         self._ending: FtpAnswer | Problem | None = None
-        self._steps = dialogue.answer(self._server, request, self._credentials.address(self.url))
+        self._steps = dialogue.answer(self.server, request, self._credentials.address(self.url))
         self._go_on(None)
 
     def has_next_step(self, code: int, message: str) -> bool:
+        """Take the end of a step, and say whether the handle is set up for another."""
+        if self._batch and not (self._failure or self._stopped):
+            self._guarded(self._write, ABORT)(bytes(self._batch))
+        self._batch.clear()
         if self._failure or self._stopped or self._ending:
             return False
         result = self._result(code)
@@ -86,21 +104,26 @@ class FtpTransfer(Transfer):
         if self._step.head_of and not (code or self._head_given):
             # An empty file has no first bytes.
             self._give_head(perf_counter())
-        if self._server.home is None:
+        if self.server.home is None:
             # It is what libcurl was told when this connection logged in.
             home = self.curl.getinfo_raw(pycurl.FTP_ENTRY_PATH) or b""
-            self._server.home = home.rstrip(b"/") + b"/" if home.startswith(b"/") else b"/"
+            self.server.home = home.rstrip(b"/") + b"/" if home.startswith(b"/") else b"/"
         return self._go_on(result)
 
     def problem(self, code: int, message: str) -> Problem | None:
         return None if self._ending or self._stopped else super().problem(code, message)
 
     def stall(self, now: float) -> Problem | None:
-        problem = super().stall(now)
+        problem = None if self._is_cut_off else super().stall(now)
         return problem and self._located(problem)
 
-    def is_declined(self, now: float) -> bool:
-        return False
+    def cut_off(self, problem: Problem) -> None:
+        """Have the step end with this problem, within a second."""
+        self._ending, self._is_cut_off = problem, True
+
+    def drop(self) -> None:
+        """Have the step end, and tell the listener nothing more."""
+        self._is_dropped = self._is_cut_off = True
 
     def finish(self, problem: Problem | None, now: float) -> None:
         if self._failure:
@@ -128,6 +151,7 @@ class FtpTransfer(Transfer):
             step = FtpStep([])
         self._step, self._reader, self._listing = step, ReplyReader(), bytearray()
         self._is_logged_in, self._unended, self._mark = False, 0, None
+        self._batch, self._batch_since, self._idle_turns = bytearray(), 0.0, 0
         curl = self.curl
         # As one segment, the path reaches the server whole, and is not relative to the last folder.
         curl.setopt(pycurl.URL, f"{self._origin}/{quote(step.path, safe='')}")
@@ -179,7 +203,7 @@ class FtpTransfer(Transfer):
             return Problem(Reason.NO_SESSION, detail)
         if last.code < 400 or code not in _NOT_LET_IN:
             return super().problem(code, message)
-        if not last.is_final_no or self._server.has_let_us_in or _IS_BUSY.search(last.text):
+        if not last.is_final_no or self.server.has_let_us_in or _IS_BUSY.search(last.text):
             return _busy(last)
         if self._login is _ANONYMOUS:
             return Problem(Reason.NO_SESSION, f"it refused an anonymous login; see --user ({last})")
@@ -194,8 +218,23 @@ class FtpTransfer(Transfer):
         quoted = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", quoted)
         return problem._replace(detail=start + code + quoted)
 
+    def _on_loop(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
+        """Return a callback for libcurl that has this one run on the crawl's thread."""
+        guarded = self._guarded(callback, abort)
+
+        def call(*arguments: Any) -> Any:
+            return abort if self._is_dropped else guarded(*arguments)
+
+        return lambda *arguments: self._calls.result_of(partial(call, *arguments))
+
+    def _open_socket(self, purpose: int, target: Any) -> socket.socket | int:
+        # The guard may learn from a host's first address. A data connection goes to the same one.
+        opening = super()._open_socket
+        opener = opening if self._is_logged_in else self._on_loop(opening, SOCKET_BAD)
+        return opener(purpose, target)
+
     def _sending(self, peer: str, *_others: Any) -> int:
-        self._reader, self._is_logged_in, self._server.has_let_us_in = ReplyReader(), True, True
+        self._reader, self._is_logged_in, self.server.has_let_us_in = ReplyReader(), True, True
         if self._route:
             self._route.worked(perf_counter())
         if self._is_sent:
@@ -208,7 +247,7 @@ class FtpTransfer(Transfer):
     def _hear(self, line: bytes) -> int | None:
         before = len(self._reader.replies)
         self._reader.take(line)
-        self._unended += len(line)
+        self._unended, self._idle_turns = self._unended + len(line), 0
         if before < len(self._reader.replies) <= len(self._step.commands):
             self._unended = 0
             self.forgive(perf_counter())
@@ -216,6 +255,32 @@ class FtpTransfer(Transfer):
             return None
         self._ending = Problem(Reason.NETWORK, "the server's replies do not end")
         return ABORT
+
+    def _gather(self, data: bytes) -> int | None:
+        if not self._batch:
+            self._batch_since = perf_counter()
+        self._batch += data
+        self._idle_turns = 0
+        return self._hand_over() if self._bandwidth or len(self._batch) >= _BATCH_BYTES else None
+
+    def _watch(self, *_progress: int) -> bool:
+        """Say whether libcurl is to give up. It asks at each turn, and at least once a second."""
+        self._idle_turns += 1
+        if self._idle_turns > _MOST_IDLE_TURNS:
+            # libcurl spins while data is waiting and the reply that announces it has not come.
+            sleep(0.001)
+        is_due = self._batch and perf_counter() - self._batch_since > _BATCH_SECONDS
+        return self._is_cut_off or bool(is_due and self._hand_over() == ABORT)
+
+    def _hand_over(self) -> int | None:
+        """Have the batch written, once the limit on bandwidth allows it."""
+        write, batch = self._on_loop(self._write, ABORT), bytes(self._batch)
+        self._batch.clear()
+        while (verdict := write(batch)) == pycurl.WRITEFUNC_PAUSE and self._bandwidth:
+            sleep(min(max(0.0, self._bandwidth.opens_at - perf_counter()), 0.5))
+            self.forgive(perf_counter())
+            self.paused = False
+        return None if verdict is None else ABORT
 
     def _write(self, data: bytes) -> int | None:
         if self._step.head_of:
