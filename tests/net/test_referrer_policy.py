@@ -3,7 +3,7 @@
 import pytest
 
 from sitecomb.common.model import Head
-from sitecomb.links import html, referrer_policy
+from sitecomb.links import html, page_policies
 from sitecomb.links.referrer_policy import Referrer
 from tests.net.test_echoes import BEARER, CORE, TOKEN, assert_nowhere
 from tests.net.test_request_headers import sent
@@ -59,7 +59,7 @@ def test_what_each_policy_tells(policy, told):
 def test_where_a_policy_is_stated(header, markup, policies):
     source, head = markup.encode(), Head(200, {"referrer-policy": header})
 
-    found = referrer_policy.of_page(html.Page(source, "text/html", PAGE), head)
+    found = page_policies.read(html.Page(source, "text/html", PAGE), head)
 
     assert found.for_link(ORIGIN + "t") == tuple(policies.split())
 

@@ -25,6 +25,8 @@ def main() -> None:
                 stack.enter_context(head_start(*preloaded))
             from sitecomb.cli.commands.root import dispatch
 
+            # What has been imported stays, so no collection need look at it.
+            gc.freeze()
             sys.exit(dispatch())
     except KeyboardInterrupt:
         sys.exit(130)

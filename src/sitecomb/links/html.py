@@ -1,4 +1,4 @@
-"""Reads what a page or stylesheet links to and embeds, and whether it says nofollow."""
+"""Reads what a page or stylesheet links to and embeds."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Hop
 from sitecomb.links import css, lazy, scripts, shell
 from sitecomb.links.references import resolve_all
-from sitecomb.links.script_needs import Needs
+from sitecomb.links.script_needs import Needs, mapped
 from sitecomb.links.search_forms import search_page
 
 _EMBEDDING_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image|image_src")
@@ -26,7 +26,6 @@ _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|templ
 _FRAMES = ("iframe", "frame", "object", "embed")
 _GATHERED = ("base", "meta", "link", "form", "style", *lazy.TAGS)
 _UTF_8 = "text/html; charset=utf-8"
-_RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
 class Page:
@@ -131,8 +130,8 @@ class Page:
         if found.prefixes and (prefixes := self._prefixes(found)):
             certain = resolve_all(found.certain, self.base, None)
             for url in certain + resolve_all(found.guessed, self.base, None):
-                found.guessed += scripts.mapped(url, prefixes)
-            found.certain = [url for url in certain if not scripts.mapped(url, prefixes)]
+                found.guessed += mapped(url, prefixes)
+            found.certain = [url for url in certain if not mapped(url, prefixes)]
         extras.references += zip(repeat(Hop.EMBED), found.certain)
         extras.references += zip(repeat(Hop.GUESS), found.guessed + found.workers)
         return extras
@@ -257,26 +256,3 @@ def _hop(element: Element, attribute: str | None) -> Hop | None:
     if attribute in ("cite", "longdesc") or (tag in ("a", "area") and attribute != "style"):
         return Hop.LINK
     return Hop.EMBED
-
-
-def says_nofollow(metas: list[Element], x_robots_tag: str, token: str) -> bool:
-    token = token.lower()
-    rules = x_robots_tag.split("\n")
-    for meta in metas:
-        if (meta.attr("name") or "").strip().lower() in ("robots", token):
-            rules.append(meta.attr("content") or "")
-    return any(_forbids(line.lower(), token) for line in rules if line)
-
-
-def _forbids(line: str, token: str) -> bool:
-    addressed = True
-    for rule in line.split(","):
-        name, colon, rest = (part.strip() for part in rule.partition(":"))
-        if colon:
-            # A name with a space in it is the tail of a date, not a crawler.
-            if name in _RULES_WITH_VALUES or " " in name:
-                continue
-            addressed, rule = name == token, rest
-        if addressed and ":" not in rule and {"nofollow", "none"} & set(rule.split()):
-            return True
-    return False

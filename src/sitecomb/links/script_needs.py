@@ -1,7 +1,7 @@
 """Holds the part of a document's links that its own URL is not enough to resolve."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -26,3 +26,12 @@ class Needs(NamedTuple):
         needs = cls(*json.loads(packed))
         # Version 1 of the links had a flag there.
         return needs if isinstance(needs.unknown, str) else needs._replace(unknown="")
+
+
+def mapped(name: str, prefixes: Iterable[tuple[str, str]]) -> list[str]:
+    """Return the URLs that the folders of import maps give to a module's name or URL."""
+    return [
+        folder + name.removeprefix(prefix)
+        for prefix, folder in prefixes
+        if name.startswith(prefix) and not (folder.startswith(prefix) and name.startswith(folder))
+    ]

@@ -6,7 +6,7 @@ its grammar. That is enough, as a string straight after `from` or `import` can b
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -118,15 +118,6 @@ def _is_inert(source: str) -> bool:
     """Whether it names and loads nothing, like most scripts that a site repeats on each page."""
     found = *script_data.requests(source), script_data.computed_name(source)
     return not (any(found) or script_data.pages(source) or any(literals(source)))
-
-
-def mapped(name: str, prefixes: Iterable[tuple[str, str]]) -> list[str]:
-    """Return the URLs that the folders of import maps give to a module's name or URL."""
-    return [
-        folder + name.removeprefix(prefix)
-        for prefix, folder in prefixes
-        if name.startswith(prefix) and not (folder.startswith(prefix) and name.startswith(folder))
-    ]
 
 
 def runs(script_type: str) -> bool:

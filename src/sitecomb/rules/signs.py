@@ -9,7 +9,7 @@ from functools import cached_property
 
 from sitecomb.common import urls
 from sitecomb.common.model import Head, Hop
-from sitecomb.links import html
+from sitecomb.links import nofollow
 from sitecomb.links.html import Page
 from sitecomb.rules import actions, parameters
 from sitecomb.rules.application import Application
@@ -21,10 +21,10 @@ _ASKS_FIRST = "a[data-confirm], a[data-turbo-confirm], a[onclick*='confirm(']"
 def says_nofollow(page: Page, head: Head, token: str, maker: Application | None) -> bool:
     """Whether the site asks that the page's links not be followed. `maker` made the page."""
     header = head.fields.get("x-robots-tag", "")
-    if not html.says_nofollow(page.metas, header, token):
+    if not nofollow.says_nofollow(page.metas, header, token):
         return False
     tag = maker.temporary_nofollow(page, head) if maker else None
-    return not tag or html.says_nofollow([m for m in page.metas if m != tag], header, token)
+    return not tag or nofollow.says_nofollow([m for m in page.metas if m != tag], header, token)
 
 
 def mark_actions(page: Page, url: str, lines: list[str], maker: Application | None) -> list[str]:

@@ -9,7 +9,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sitecomb.store import disk, migrations
+from sitecomb.store import disk
 
 
 class HoldingArea:
@@ -20,6 +20,8 @@ class HoldingArea:
 
     def open(self) -> None:
         """Get ready for a run."""
+        from sitecomb.store import migrations  # A parser never needs them.
+
         migrations.move_held_downloads(self._folder)
 
     def put(self, name: str, content: bytes | str) -> None:

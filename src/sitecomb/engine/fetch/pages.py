@@ -28,7 +28,7 @@ from sitecomb.engine.fetch.download import Download, Downloads
 from sitecomb.engine.fetch.hooks import FetchHook
 from sitecomb.engine.fetch.probes import CookieRestorer
 from sitecomb.engine.fetch.recording import Recorder
-from sitecomb.engine.parse.links import add_header_links
+from sitecomb.engine.parse.header_links import add_header_links
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.engine.schedule import retries
 from sitecomb.engine.schedule.requests import Exchange, Handler, PendingRequest

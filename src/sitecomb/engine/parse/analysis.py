@@ -28,6 +28,7 @@ from sitecomb.common.model import (
 from sitecomb.common.units import show_size
 from sitecomb.documents import containers
 from sitecomb.engine.parse import fetch_times, links, redaction
+from sitecomb.engine.parse.header_links import add_header_links
 from sitecomb.engine.policy.pages import page_too_large
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.extract.fetched import Body, Fetched
@@ -109,7 +110,7 @@ class Analyser:
                 for _ in fetched.prepare(self._pages.extract(task, read)):
                     yield size
             outcome = self._conclude(task, read, problem, fetched)
-            links.add_header_links(self._plan, outcome, as_sent, capture.url)
+            add_header_links(self._plan, outcome, as_sent, capture.url)
             if not task.kind and outcome.reason.verdict is not Verdict.FAILED:
                 for hook in self._plan.after_parsing:
                     hook(outcome, fetched)

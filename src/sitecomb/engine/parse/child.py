@@ -28,7 +28,7 @@ class Child:
 
     def __init__(self, *preloaded: str) -> None:
         self._process = start_module(
-            "sitecomb.engine.parse.process", {**_KEEP_MEMORY, **os.environ}, *preloaded
+            "sitecomb.engine.parse.start", {**_KEEP_MEMORY, **os.environ}, *preloaded
         )
         self.extension = 0.0  # the seconds by which it has moved the last message's deadline
         self.member: tuple[str, ...] = ()  # the path of the member that it was last reading

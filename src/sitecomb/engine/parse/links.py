@@ -1,6 +1,5 @@
 """Reads the links of a page, an asset or a listing, and the hashes for the trap rules."""
 
-import hashlib
 import re
 
 from sitecomb import links
@@ -8,21 +7,25 @@ from sitecomb.common import media, urls
 from sitecomb.common.model import (
     Document,
     Facts,
-    Head,
     Hop,
-    Outcome,
     Problem,
     Reason,
-    Role,
-    Verdict,
 )
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.extract.fetched import Fetched
-from sitecomb.links import bundles, html, link_limit, playlists, referrer_policy, scripts, shell
+from sitecomb.links import (
+    bundles,
+    html,
+    link_limit,
+    page_policies,
+    playlists,
+    referrer_policy,
+    scripts,
+    shell,
+)
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs
 from sitecomb.listings import formats
-from sitecomb.listings.data import read_data_listing
 from sitecomb.listings.reading import Entry, Listing, read_listing
 from sitecomb.net import headers
 from sitecomb.rules import signs, traps, variants
@@ -107,6 +110,8 @@ def playlist(document: Document, fetched: Fetched) -> Document:
 
 def data_listing(document: Document, fetched: Fetched) -> tuple[Document | None, Problem | None]:
     """Read a listing in XML or JSON. With a problem, the document has what could be read."""
+    from sitecomb.listings.data import read_data_listing
+
     url = fetched.capture.url
     try:
         listing = read_data_listing(fetched.body.read(), fetched.body.start, url)
@@ -123,7 +128,7 @@ def data_listing(document: Document, fetched: Fetched) -> tuple[Document | None,
 def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
     """Return an HTML page's document with its links, its flags and the trap rules' hashes."""
     capture, url, parsed = fetched.capture, fetched.capture.url, fetched.parse()
-    policies = referrer_policy.of_page(parsed, capture.head, document.referrer_policy)
+    policies = page_policies.read(parsed, capture.head, document.referrer_policy)
     document = _with_policies(document, policies)
     maker = plan.applications.maker_of(parsed)
     if signs.says_nofollow(parsed, capture.head, plan.job.robots_token, maker):
@@ -145,7 +150,7 @@ def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
         folder = urls.folder(url)
         below = (line[1:] for line in lines if line.startswith(folder, 1))
         others = [link.removeprefix(folder) for link in below if link not in (url, folder)]
-        document = document._replace(link_hash=_digest(others))
+        document = document._replace(link_hash=urls.digest("\n".join(others)))
     if listing:
         lines += [links.Link(Hop.LINK, e.url, _facts(e)).line() for e in listing.entries]
     if links_in := plan.job.links_in:
@@ -188,7 +193,7 @@ def _as_listing(document: Document, listing: Listing, url: str) -> Document:
     names = [
         f"{e.url.rstrip('/').rpartition('/')[2]} {e.size} {e.modified}" for e in listing.entries
     ]
-    link_hash = _digest(names)
+    link_hash = urls.digest("\n".join(names))
     return document._replace(
         links=links.pack(link.line() for link in found),
         is_listing=True,
@@ -203,40 +208,3 @@ def _facts(entry: Entry) -> Facts:
         # No file is that large, and SQLite could not store the number.
         return Facts(modified=entry.modified)
     return Facts(entry.size, entry.size_exact, entry.modified)
-
-
-def _digest(parts: list[str]) -> str:
-    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]
-
-
-def add_header_links(plan: Plan, outcome: Outcome, head: Head, url: str) -> None:
-    """Add where the headers Refresh and `Link: rel="next"` lead to the outcome's links."""
-    if "refresh" not in head.fields and "link" not in head.fields:
-        return
-    task, job = outcome.task, plan.job
-    if task.role < Role.PAGE or job.seeds_only or plan.pages.is_status_only(task):
-        return
-    if outcome.reason.verdict is Verdict.FAILED or task.kind:
-        return
-    document = outcome.document or Document(media.UNKNOWN, Facts())
-    found = [(Hop.ONWARD, headers.refresh(head, url))]
-    if document.type.family == "page":
-        # As with `<link rel=next>`, it is a link like any other.
-        found += [] if job.links_in else [(Hop.LINK, headers.next_page(head, url))]
-    elif following := headers.next_page(head, url):
-        found.append((Hop.ONWARD, following))
-        document = _as_one_of_a_series(document, url)
-    secrets = job.logins.secrets
-    new = [hop + (secrets.hide_in_url(to, url) if secrets else to) for hop, to in found if to]
-    if not new:
-        return
-    lines = dict.fromkeys(links.unpack(document.links or b"") + new)
-    nofollow = html.says_nofollow([], head.fields.get("x-robots-tag", ""), job.robots_token)
-    outcome.document = document._replace(
-        links=links.pack(lines), nofollow=document.nofollow or nofollow
-    )
-
-
-def _as_one_of_a_series(document: Document, url: str) -> Document:
-    """Give an API's answer a hash for the trap rules, as it may name a next page for ever."""
-    return document._replace(text_hash=document.text_hash or _digest([document.sha256 or url]))

@@ -9,7 +9,6 @@ import sys
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache, partial
-from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from time import monotonic
@@ -26,7 +25,7 @@ from sitecomb.store.staging import Staging
 _without_task = attrgetter(*(field.name for field in fields(Outcome)[1:]))
 
 
-def main() -> None:
+def answer_batches() -> None:
     """Answer batches until the crawl closes the pipe."""
     # The replies get a descriptor of their own, out of reach of a stray print.
     replies = os.fdopen(os.dup(1), "wb")
@@ -42,7 +41,6 @@ def main() -> None:
         progress.on_member(partial(_tell, replies))
         analyse = _analyser_for(*pickle.load(requests))
         gc.freeze()
-        gc.set_threshold(50_000)
         reply: list[object] = []
         while True:
             _tell(replies, reply)
@@ -119,9 +117,3 @@ def _die_in(seconds: float) -> None:
 @cache
 def _nowhere() -> int:
     return os.open(os.devnull, os.O_WRONLY)
-
-
-if __name__ == "__main__":
-    for module in sys.argv[1:]:
-        import_module(module)
-    main()

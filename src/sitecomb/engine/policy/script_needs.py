@@ -10,9 +10,8 @@ from sitecomb.common import media, urls
 from sitecomb.common.model import Document, Hop
 from sitecomb.engine.policy.named_pages import NamedPages
 from sitecomb.engine.policy.plan import Plan
-from sitecomb.links import scripts
 from sitecomb.links.references import resolve_all
-from sitecomb.links.script_needs import Needs
+from sitecomb.links.script_needs import Needs, mapped
 from sitecomb.rules.scope import Scope
 from sitecomb.store import notes
 from sitecomb.store.frontier import Record
@@ -107,7 +106,7 @@ class ScriptNeeds:
             if script and script.id not in importers and len(importers) < _MOST_IMPORTERS:
                 importers.append(script.id)
                 self._state.set(key, note)
-            found += (url for name in names for url in scripts.mapped(name, note["prefixes"]))
+            found += (url for name in names for url in mapped(name, note["prefixes"]))
         return found
 
     def _note(self, name: str) -> tuple[notes.Note[notes.Imports], notes.Imports]:
@@ -128,5 +127,5 @@ class ScriptNeeds:
 
 def _as_mapped(line: str, moved: list[tuple[str, str]]) -> list[str]:
     """Return an import's lines. Its own URL becomes a guess, for pages that lack the map."""
-    others = scripts.mapped(line[1:], moved)
+    others = mapped(line[1:], moved)
     return [Hop.GUESS + url for url in (line[1:], *others)] if others else [line]

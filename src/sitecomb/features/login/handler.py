@@ -23,7 +23,7 @@ from sitecomb.engine.schedule.scheduler import Scheduler
 from sitecomb.features.login import answers
 from sitecomb.features.login.answers import LARGEST_PAGE, page_of
 from sitecomb.features.login.form import LoginForm, read_form
-from sitecomb.links import html, referrer_policy
+from sitecomb.links import html, page_policies
 from sitecomb.links.referrer_policy import DEFAULT, Referrer
 from sitecomb.net import headers, http_auth
 from sitecomb.net.request import Request
@@ -205,7 +205,7 @@ class FormHandler(Handler):
             if self.form is None:
                 self.trusts_logout = not offers_logout
             parsed = html.Page(page, head.get("content-type"), url)
-            policies = referrer_policy.of_page(parsed, head).for_link(form.action)
+            policies = page_policies.read(parsed, head).for_link(form.action)
             self.form, pending.subject.page = form, Referrer(url, policies or (DEFAULT,))
             self._post(pending, secrets.hide_in_url(form.action, url))
 

@@ -6,14 +6,16 @@ its rows and links to further views. Those parts are digested apart from what it
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
 from sitecomb.extract.fetched import Fetched
-from sitecomb.links.html import Page
 from sitecomb.rules import parameters, variants, volatile
 from sitecomb.rules.yields import views
+
+if TYPE_CHECKING:
+    from sitecomb.links.html import Page
 
 _LETTERS, _TOKENS = re.compile(r"[^\W\d_]+"), re.compile(r"[^\W\d_]+|\d+")
 _MOST_PIECES = 1_000
@@ -222,7 +224,7 @@ class _Reading:
         return not (tokens.isdisjoint(self._values) or tokens <= self._offered)
 
 
-def _labels_of_views(url: str, page: Page) -> Iterator[tuple[str, str]]:
+def _labels_of_views(url: str, page: "Page") -> Iterator[tuple[str, str]]:
     """Yield the page's links to its own address with a query, each with its text."""
     for anchor in page.tree.select("a[href*='?']"):
         link = urls.resolve(page.base, anchor.attr("href") or "")
