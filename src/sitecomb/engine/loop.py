@@ -5,6 +5,7 @@ frontier ─▶ scheduler ─▶ fetcher ─▶ handler ─▶ parsers ─▶ co
 
 from collections.abc import Iterator
 from contextlib import suppress
+from math import inf
 from time import perf_counter
 from typing import Protocol
 
@@ -16,6 +17,8 @@ from sitecomb.net.fetcher import Fetcher
 # With this many URLs still to fetch, no request waits for a page's links.
 _LONG_QUEUE = 100
 _TICK = 0.2
+# A loop that waits for less than this in a tick is held up by the CPU, and not by the network.
+_LEAST_WAIT = _TICK / 5
 _WIND_DOWN = 1.0
 
 
@@ -47,6 +50,7 @@ class Loop:
         self._state, self._storages = coordinator.state, coordinator.workspace.storages.values()
         self._feeder, self._connections = feeder, connections
         self._is_stopping = False
+        self._waited, self._has_time_to_spare = -inf, True
 
     def run(self) -> Iterator[None]:
         """Crawl, yielding after each commit so that the caller can read results."""
@@ -117,8 +121,8 @@ class Loop:
         self._parsers.hand_over()
         if self._batch_may_grow:
             until = min(until, self._committer.due)
-        # While the parsers keep up, it is the network that sets the pace, and not the CPU.
-        is_prompt = len(self._parsers) < self._connections
+        # While the loop and the parsers keep up, it is the network that sets the pace.
+        is_prompt = self._has_time_to_spare and len(self._parsers) < self._connections
         self._fetcher.poll(0.0 if self._can_commit else until, singly=is_prompt)
 
     def _wind_down(self) -> Iterator[None]:
@@ -135,6 +139,8 @@ class Loop:
             self._fetcher.poll(perf_counter() + 0.01)
 
     def _tick(self, now: float) -> None:
+        self._has_time_to_spare = self._fetcher.waited - self._waited > _LEAST_WAIT
+        self._waited = self._fetcher.waited
         for exchange in self._scheduler.active:
             if now - exchange.started_at > _TICK:
                 exchange.checkpoint()

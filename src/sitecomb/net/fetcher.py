@@ -72,6 +72,7 @@ class Fetcher:
             from sitecomb.net.ftp import pool
 
             self._ftp = pool.FtpPool(job, parts, connections, self.wake)
+        self.waited = 0.0  # the seconds that `poll` has had nothing to do
         self._timer = inf
         self._watched_at = perf_counter()
         self._ready: deque[tuple[int, int]] = deque()
@@ -120,7 +121,10 @@ class Fetcher:
         until = min(until, self._timer, self._watched_at + _WATCH_EVERY)
         if self._bandwidth and self._paused:
             until = min(until, self._bandwidth.opens_at)
-        ready = self._ready = self._ready or deque(self._poller.wait(until - perf_counter()))
+        if not (ready := self._ready):
+            began = perf_counter()
+            ready.extend(self._poller.wait(until - began))
+            self.waited += perf_counter() - began
         while ready:
             fd, events = ready.popleft()
             if fd == self._wake_reader.fileno():

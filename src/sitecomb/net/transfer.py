@@ -235,7 +235,7 @@ class Transfer:
         lines = self._header_lines
         if self._head_given or self._mark is None or not lines or lines[-1].strip():
             return False
-        return bool(_parse_head(lines).status) and not self._give_head(now)
+        return any(map(_FINAL_STATUS.match, lines)) and not self._give_head(now)
 
     def _set_method(self, request: Request) -> None:
         self._verb = request.verb

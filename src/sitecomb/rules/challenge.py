@@ -32,6 +32,8 @@ def is_challenge(head: Head, body: bytes) -> bool:
     """Whether the answer is a page that tests for a browser, in place of the one asked for."""
     if head.get("cf-mitigated").lower() == "challenge" or head.get("x-amzn-waf-action"):
         return True
+    if not body:
+        return False
     if (title := _ANY_TITLE.search(body, 0, 4096)) and _TITLE.match(body, title.start(), 4096):
         return head.status >= 400 or _SCRIPT.search(body) is not None
     if len(body) > _LARGEST_BARE:

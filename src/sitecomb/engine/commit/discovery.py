@@ -299,6 +299,8 @@ class Discovery:
         doubted = [
             o.url for o in offers if urls.tokens(o.url) and not self._plan.pages.admit(o.task())
         ]
+        if not doubted:
+            return set()
         waiting, probes = self._sessions.put_on_trial(page, doubted)
         self._add(probes)
         return waiting
@@ -322,7 +324,8 @@ class Discovery:
             if record.url in linked:
                 self._names.doubt(record)
             self._queue(record, defer=record.url in varied)
-        self._frontier.add(records)
+        if records:
+            self._frontier.add(records)
 
     def _merge(
         self, record: Record, offer: Record, *, is_linked: bool, defer: bool = False

@@ -42,7 +42,7 @@ class Revalidator:
         """Return what an answer for this task is to be compared with."""
         document = None if self._is_empty else self._state.document(task.url)
         empty = self._nothing_stored
-        return empty._replace(document=document) if document else empty
+        return Baseline(document, empty.run) if document else empty
 
     def context(self, task: Task, url: str) -> RequestContext:
         """Say who asks, and at which mirror if `url` is not the task's own."""

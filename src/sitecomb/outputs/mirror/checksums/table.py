@@ -15,8 +15,10 @@ from sitecomb.rules.wrong_types import is_never_text
 from sitecomb.store.database import Database
 
 _COLUMNS = "c.hashed, c.digests, c.judged, c.is_good, c.fetched_again_in, c.held"
+_PAGES, _NAMES = "%.html", checksums.NAME_PATTERNS
 _BELOW = "url > ? AND url < ? AND layout = ? AND store = ?"
-_NAMED_SO = f"({' OR '.join(['lower(url) LIKE ?'] * len(checksums.NAME_PATTERNS))})"
+# Most of a site's URLs end at the first test, which is far cheaper than the others.
+_NAMED_SO = f"url NOT LIKE ? AND ({' OR '.join(['lower(url) LIKE ?'] * len(_NAMES))})"
 # With --reject, the user names the checksum file itself, and so means to do without it.
 _FILTERED = "('TYPE', 'REJECT_TYPE', 'ACCEPT', 'MIN_BYTES', 'NEWER_THAN', 'OLDER_THAN')"
 _PASSING = str(tuple(reason.name for reason in PASSING))
@@ -130,7 +132,7 @@ class ChecksumTable:
         return {row[0]: _entry(row) for row in rows}
 
     def _checksum_files(self, query: str, values: tuple[str, ...]) -> list[str]:
-        found = (url for (url,) in self._db.stream(query, (*values, *checksums.NAME_PATTERNS)))
+        found = (url for (url,) in self._db.stream(query, (*values, _PAGES, *_NAMES)))
         return [url for url in found if checksums.is_checksum_file(urls.name(url))]
 
     def _may_name_a_file(self, source: str) -> bool:
