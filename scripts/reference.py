@@ -27,13 +27,11 @@ OUTPUTS = [registry.output_kind(name) for name in registry.OUTPUTS]
 _PAGE = """\
 # Options
 
-An option has one definition, which gives its flag, its key in a [job file](jobs.md) and its keyword
-in [Python](api.md). Times are written `500ms`, `10s` or `1m30s`, and sizes `10MB`, `1GiB` or in
-bytes. Where a flag can be repeated, its key takes a list.
+These are the options of the commands that crawl; for the others, see `sitecomb COMMAND --help`.
+The key is an option's name in a [job file](jobs.md) and in [Python](api.md), and takes a list where the
+flag can be repeated. [Values](running.md#values) says how to write times, sizes and dates.
 
-`python scripts/reference.py` writes this page; edit the definitions, not the page. The flags of
-`status`, `why` and `report` are on [their own page](inspecting.md), and so are those of
-[`restore`](versions.md).
+`python scripts/reference.py` writes this page from the definitions of the options.
 
 ## Every crawl
 """

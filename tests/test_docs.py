@@ -16,7 +16,7 @@ FLAGS = {
     for flag in parameter.opts
     if flag.startswith("--")
 }
-OTHER_PROGRAMS = {"--cold", "--version", "--max-threads", "--rounds"}
+OTHER_PROGRAMS = {"--cold", "--version", "--max-threads", "--rounds", "--bind", "--directory"}
 
 
 def flags_in(page):
@@ -29,11 +29,20 @@ def test_the_manual_names_every_flag_and_no_other():
     assert set().union(*map(flags_in, ours)) - OTHER_PROGRAMS == FLAGS
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_between_pages_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    links = re.findall(r"\]\(([^):]+)\)", page.read_text(encoding="utf-8"))
+
+    assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
 @pytest.mark.parametrize("path", reference.FILES, ids=lambda path: path.name)

@@ -1,5 +1,7 @@
 """Each page's examples are run in order in one folder, with example.org on loopback.
 
+The tutorial has the site of examples/station instead, served as the tutorial says.
+
 | Block                     | Is                                                           |
 | sh                        | commands, which must succeed                                 |
 | console                   | commands after `$`, with their output; `...` leaves some out |
@@ -8,8 +10,13 @@
 | any, opening `# name.ext` | a file that later blocks use                                 |
 """
 
+import os
 import re
 import shlex
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -20,8 +27,8 @@ from tests.support.command import patched
 
 ROOT = Path(__file__).parents[2]
 GUIDES = """
-    list get mirrors nightly changes grep documents text search map check archive jobs
-    languages running troubleshooting coming-from api
+    list get mirrors nightly refreshing changes verifying grep documents text search map check
+    archive jobs scope languages rendering inspecting troubleshooting coming-from formats api
 """
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 CRAWLS = ("list", "get", "grep", "text", "map", "check", "archive", "run", "as")
@@ -42,12 +49,23 @@ sys.exit(0)""")
 class Reader:
     """Does what a page says."""
 
-    def __init__(self, sitecomb, site):
-        self._sitecomb, self._site = sitecomb, site
-        self._printed = None
+    def __init__(self, sitecomb, authority, shown_origin="https://example.org"):
+        self._sitecomb, self._printed = sitecomb, None
+        shown = shown_origin.partition("://")[2]
+        # What the page shows, and what stands for it here: an origin, a host and a folder.
+        self._stand_ins = [
+            (shown_origin, f"http://{authority}"),
+            (shown, authority),
+            (shown.replace(":", "_"), authority.replace(":", "_")),
+        ]
         self.runs = 0
 
-    def follow(self, kind, text):
+    def read(self, page):
+        for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
+            self._follow(kind, text)
+        assert self.runs
+
+    def _follow(self, kind, text):
         if kind == "text":
             self._compare(text, *self._printed)
         elif named := re.match(r"# ([\w-]+\.\w+)\n", text):
@@ -66,9 +84,10 @@ class Reader:
             self._script(text)
 
     def _local(self, text):
-        text = re.sub(r"https://(?=example\.org)", "http://", text)
-        assert set(re.findall(r"://([^/\s\"']+)", text)) <= {"example.org"}, text
-        return text.replace("example.org", self._site.authority)
+        for shown, local in self._stand_ins:
+            text = text.replace(shown, local)
+        assert set(re.findall(r"://([^/\s\"']+)", text)) <= {self._stand_ins[1][1]}, text
+        return text
 
     def _save(self, name, text):
         (self._sitecomb.folder / name).write_text(self._local(text), encoding="utf-8")
@@ -79,6 +98,14 @@ class Reader:
         program, *words = shlex.split(self._local(line), comments=True)
         if program == "cat":
             return (self._sitecomb.folder / words[0]).read_text(encoding="utf-8"), ""
+        if program == "rm":
+            (self._sitecomb.folder / words[0]).unlink()
+            return "", ""
+        if program == "echo":
+            text, _, name = words
+            with open(self._sitecomb.folder / name, "a", encoding="utf-8") as file:
+                print(text, file=file)
+            return "", ""
         assert program.endswith("sitecomb")
         if "--render" in words:
             needs.program("chromium")
@@ -86,8 +113,9 @@ class Reader:
             needs.tesseract()
         is_crawl = words[0] in CRAWLS and "--print-job" not in words
         run = self._sitecomb(*words, *(["--rate", 0] if is_crawl else []))
-        # One link is broken, and grep finds nothing on the page that needs a browser.
-        is_finding = "--check" in words or "try --render" in run.err
+        # One link is broken, grep finds nothing without a browser, and the tutorial edits its site.
+        is_finding = "station.toml" in words or "try --render" in run.err
+        is_finding |= words[:2] == ["changes", "mirror"]
         is_finding |= words[0] == "check" and "--skip-file" not in words
         assert run.code == is_finding, f"{line}\n{run.err}"
         if target:
@@ -110,25 +138,37 @@ class Reader:
         assert (wrong, missing) == ([], []), "\n".join(["it printed:", *out, *err])
 
     def _steady(self, text):
-        text = text.replace(self._site.origin, "https://example.org")
-        text = text.replace(self._site.folder, "example.org")
+        for shown, local in self._stand_ins:
+            text = text.replace(local, shown)
         text = re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:PORT", text)
         text = re.sub(r'"(sha256|fetched_at)": "[^"]+"', r"\1", text)
-        text = re.sub(r"[\d.]+ s\)", "TIME)", text)
+        text = re.sub(r"[\d.]+ s\)|[\d: -]+ UTC", "TIME", text)
         return [line for line in text.splitlines() if line]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_run_and_print_what_is_shown(sitecomb, example, page):
-    reader = Reader(sitecomb, example)
     (sitecomb.folder / "public").mkdir()
     for name, text in BUILD_FOLDER.items():
         (sitecomb.folder / "public" / name).write_text(text)
 
-    for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
-        reader.follow(kind, text)
+    Reader(sitecomb, example.authority).read(page)
 
-    assert reader.runs
+
+def test_the_tutorial_runs_and_prints_what_is_shown(sitecomb):
+    folder = shutil.copytree(ROOT / "examples" / "station", sitecomb.folder / "site")
+    # The server's dates are whole seconds, so an edit must come later than the copy.
+    for path in folder.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        reader = Reader(sitecomb, f"127.0.0.1:{server.server_port}", "http://127.0.0.1:8000")
+        try:
+            reader.read(ROOT / "docs" / "tutorial.md")
+        finally:
+            server.shutdown()
 
 
 def test_troubleshooting_quotes_the_real_reasons():
