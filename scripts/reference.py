@@ -28,8 +28,8 @@ _PAGE = """\
 # Options
 
 These are the options of the commands that crawl; for the others, see `sitecomb COMMAND --help`.
-The key is an option's name in a [job file](jobs.md) and in [Python](api.md), and takes a list where the
-flag can be repeated. [Values](running.md#values) says how to write times, sizes and dates.
+The key is an option's name in a [job file](jobs.md) and in [Python](api.md), and takes a list
+where the flag can be repeated. [Values](running.md#values) says how to write times and sizes.
 
 `python scripts/reference.py` writes this page from the definitions of the options.
 
