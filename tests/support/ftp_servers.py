@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from tests.support import needs
 from tests.support.file_servers import DAY, put
 from tests.support.nginx import free_port, listening
@@ -124,6 +126,7 @@ def awkward_tree(root):
     put(root / "sub dir/[a]*?/-deep/empty file", "", 400 * DAY)
     put(root / "delete/page.html", '<title>T</title><p>A needle. <a href="no.html">No</a>', DAY)
     put(root / "node.js/index.html", "<h1>Index</h1>", DAY)
+    put(root / "no.zip", "<html><title>404 Not Found</title>", DAY)
     put(root / "large.bin", os.urandom(300_000), DAY)
     (root / "empty/within").mkdir(parents=True)
     return root
@@ -171,7 +174,7 @@ def _vsftpd(root, home, port, has_tls, more):
 
 def _pure_ftpd(root, home, port, has_tls, more):
     if os.geteuid():
-        needs._lacking("the right to run Pure-FTPd, which must start as root,")
+        pytest.skip("Pure-FTPd must start as root")
     programs = needs.folder(APPS / "pure-ftpd") / "usr"
     hashing = [needs.program("openssl"), "passwd", "-6", PASSWORD]
     hashed = subprocess.run(hashing, capture_output=True, text=True, check=True).stdout.strip()

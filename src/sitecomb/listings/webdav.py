@@ -27,7 +27,10 @@ def read_collection(body: bytes, url: str) -> Listing:
     # Behind a proxy, the server may know the folder by another path.
     is_as_asked = all(path[: len(asked)] == asked for path in responses)
     own = asked if is_as_asked else min(responses, key=len)
-    status = responses.pop(own, {}).get("status", "")
+    itself = responses.pop(own, {})
+    if "getcontentlength" in itself and not ("collection" in itself or responses):
+        raise ValueError("it is a file, and not a folder")
+    status = itself.get("status", "")
     gap = f"the server did not list it all: {status[:100]}" if _FAILED.match(status) else ""
     entries = []
     for path, response in responses.items():

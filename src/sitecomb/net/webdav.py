@@ -20,7 +20,7 @@ _PROPERTIES = (
 )
 _XML = b"Content-Type: application/xml; charset=utf-8"
 _IS_A_FOLDER = re.compile(rb"<(?:[\w.-]+:)?collection[\s/>]")
-_MULTI_STATUS = 207
+_MULTI_STATUS, _METHOD_NOT_ALLOWED = 207, 405
 _NOT_IMPLEMENTED = (400, 405, 501)
 _LONGEST_DESCRIPTION = 100_000
 # The listing gives a file its name, and no answer leads anywhere else.
@@ -38,13 +38,13 @@ class DavTransfer(Transfer):
         self._unknown = unknown
 
     def prepare(self, request: Request, listener: Listener) -> None:
-        url, translator = request.url, _Translator(request.url, listener)
+        url, translator = request.url, _Translator(request, listener)
         is_known = request.headers_only or any(map(request.has, ("range", "if-none-match")))
         if request.method == "GET" and url.endswith("/"):
             request = _propfind(request, b"Depth: 1", b"Accept-Encoding: gzip")
         elif url in self._unknown and not is_known:
             request = _propfind(request, b"Depth: 0", b"Accept-Encoding: identity")
-            translator = _FileOrFolder(url, listener, self._unknown)
+            translator = _FileOrFolder(request, listener, self._unknown)
         super().prepare(request, translator)
         address = schemes.replaced(self._credentials.address(url), schemes.of(url).carrier)
         self.curl.setopt(pycurl.URL, address)
@@ -60,8 +60,8 @@ def _propfind(request: Request, *lines: bytes) -> Request:
 class _Translator:
     """Passes an answer on as that of a server whose folders are listings."""
 
-    def __init__(self, url: str, listener: Listener) -> None:
-        self._url, self._listener = url, listener
+    def __init__(self, request: Request, listener: Listener) -> None:
+        self._url, self._is_get, self._listener = request.url, request.verb == "GET", listener
 
     def on_send(self, now: float) -> bool:
         return self._listener.on_send(now)
@@ -84,6 +84,9 @@ class _Translator:
             return head._replace(verdict=Problem(Reason.NO_ACCESS, f"HTTP {status}{advice}"))
         if status in REDIRECTS and (target := self._target(head)):
             return head._replace(fields=head.fields | {"location": target})
+        if status == _METHOD_NOT_ALLOWED and self._is_get and not is_folder:
+            # rclone says so of a folder that is named without its slash, where others redirect.
+            return Head(301, {"location": self._url + "/"})
         if is_folder and status == _MULTI_STATUS:
             return head._replace(status=200)
         if is_folder and (status < 300 or status in _NOT_IMPLEMENTED):
@@ -108,8 +111,8 @@ class _FileOrFolder(_Translator):
     So the request for the file or the listing has a turn of the pace to itself.
     """
 
-    def __init__(self, url: str, listener: Listener, unknown: set[str]) -> None:
-        super().__init__(url, listener)
+    def __init__(self, request: Request, listener: Listener, unknown: set[str]) -> None:
+        super().__init__(request, listener)
         self._unknown = unknown
         self._description: bytearray | None = None
 

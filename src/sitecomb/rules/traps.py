@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sitecomb import links
-from sitecomb.common import urls
+from sitecomb.common import schemes, urls
 from sitecomb.common.model import Document, Hop, Role, Task
 from sitecomb.rules import variants
 from sitecomb.rules.variants import FamilyKind, Fingerprint
@@ -51,6 +51,11 @@ def leads_into_itself(url: str, links: str) -> bool:
     segments = folder.split("/")[3:-1]
     # Every link starts much like the folder, so a search for its end alone fails sooner.
     return any(f"{segments[-1]}/{s}/" in links and f"{folder}{s}/" in links for s in segments)
+
+
+def _listed_facts(listing: Document | None) -> list[str]:
+    lines = links.unpack(listing.links) if listing and listing.links else []
+    return [line.partition("\t")[2] for line in lines]
 
 
 class StaleStreak(NamedTuple):
@@ -122,6 +127,10 @@ class TrapRules:
             folder = folder.rpartition("/")[0]
             if self._state.link_hash(folder + "/") == listing.link_hash:
                 same.append(folder + "/")
+        if url.startswith(schemes.FILE_SERVERS):
+            # Its sizes and dates are exact, and a link would repeat those too.
+            facts = _listed_facts(listing)
+            same = [each for each in same if _listed_facts(self._state.document(each)) == facts]
         if not same:
             return None
         hops = {line[0] for line in links.unpack(listing.links)}

@@ -214,3 +214,49 @@ def test_a_server_that_goes_silent_is_asked_again(sitecomb, ftp, stack, sent):
     run = sitecomb.get(ftp.url(), "--timeout", 0.5)
 
     assert (run.code, described(sitecomb.downloads / ftp.folder)) == (0, described(ftp.root))
+
+
+def showing_links(ftp, targets):
+    """Have LIST show these names as links, as a server does whose PWD does not resolve them."""
+
+    def line(name, status, is_folder):
+        plain = unix_line(name, status, is_folder)
+        return f"l{plain[1:]} -> {targets[name]}" if name in targets else plain
+
+    ftp.line = line
+
+
+def test_a_circle_is_seen_by_the_targets_of_its_links(sitecomb, ftp):
+    tree(ftp.root, 2, 1)
+    (ftp.root / "d0/there").symlink_to("../d1")
+    (ftp.root / "d1/back").symlink_to("../d0")
+    showing_links(ftp, {"there": "../d1", "back": "/d0"})
+
+    run = sitecomb.list(ftp.url())
+
+    wanted = {ftp.url(f"{folder}/f0.dat") for folder in ("d0", "d1", "d0/there", "d1/back")}
+    assert (run.code, set(run.lines)) == (0, wanted)
+
+
+def test_a_link_to_the_same_path_outside_the_root_is_no_circle(sitecomb, ftp):
+    put(ftp.root / "data/old/f", "", DAY)
+    showing_links(ftp, {"old": "/data"})
+
+    assert sitecomb.list(ftp.url()).lines == [ftp.url("data/old/f")]
+
+
+def test_nested_folders_with_the_same_names_are_no_circle(sitecomb, ftp):
+    for depth in range(3):
+        put(ftp.root / ("old/" * depth) / "notes", "x" * depth, DAY)
+
+    run = sitecomb.get(ftp.url())
+
+    assert (run.code, described(sitecomb.downloads / ftp.folder)) == (0, described(ftp.root))
+
+
+def test_a_circle_that_the_server_hides_is_cut_as_a_trap(sitecomb, ftp):
+    (tree(ftp.root, 1, 1) / "d0/up").symlink_to("..")
+
+    run = sitecomb.list(ftp.url())
+
+    assert (run.code, run.lines) == (3, [ftp.url("d0/f0.dat")])

@@ -67,6 +67,20 @@ def test_a_refresh_finds_three_changes_with_few_requests(sitecomb, start, pub, k
 
 
 @pytest.mark.parametrize("kind", EACH)
+def test_a_folder_and_a_file_may_change_places(sitecomb, start, pub, kind):
+    server = start(kind)
+    put(tree(pub, 1, 4) / "a/within/f", "1", DAY)
+    put(pub / "b", "2", DAY)
+    mirror(sitecomb, server)
+    for old, new in (("a", "c"), ("b", "a"), ("c", "b")):
+        (pub / old).rename(pub / new)
+
+    run = mirror(sitecomb, server, "--delete")
+
+    assert (run.code, copy_of(sitecomb, server)) == (0, described(pub)), run.err
+
+
+@pytest.mark.parametrize("kind", EACH)
 def test_what_may_not_be_read_is_not_deleted(sitecomb, start, pub, kind):
     server = start(kind)
     tree(pub, 6, 2)
@@ -177,6 +191,27 @@ def test_list_grep_text_and_a_seed_that_is_a_file(sitecomb, start, pub, kind):
     assert run.code == 0
     assert sorted(sitecomb.saved().values()) == [b"<h1>Index</h1>", b"A needle in Latin-1"]
     assert sitecomb.get(server.url("pub/absent")).code == 4
+
+
+def test_names_can_be_chosen_in_a_job_file_and_from_python(sitecomb, start, pub, tmp_path):
+    put(pub / "a:b.txt", "", DAY)
+    server = start("vsftpd")
+    job = f'seeds = ["{server.url()}"]\nrate = 0\n[get]\nnames = "portable"\noutput = "job"\n'
+    (sitecomb.folder / "job.toml").write_text(job)
+
+    assert sitecomb("run", "job.toml").code == 0
+    library.get(server.url(), output=tmp_path / "copy", rate=0, names="portable")
+
+    (by_job,) = sitecomb.folder.rglob("job/*/pub/a*.txt")
+    assert ":" not in by_job.name
+    assert (tmp_path / "copy" / server.folder / by_job.name).exists()
+
+
+@pytest.mark.parametrize(("kind", "code"), [("vsftpd", 4), ("rclone", 3)])
+def test_a_file_is_not_taken_for_an_empty_folder(sitecomb, start, pub, kind, code):
+    put(pub / "a", "1", DAY)
+
+    assert mirror(sitecomb, start(kind), "--retries", 0, path="pub/a/").code == code
 
 
 def test_python_and_checksums(sitecomb, start, pub, tmp_path):

@@ -80,6 +80,13 @@ class _FileServerHook(FetchHook):
             # FTP has no error pages to look out for.
             download.baseline = None
 
+    def takes_answer(self, download: Download, head: Head) -> bool:
+        """Take what has the listed size for the file, however much it looks like an error page."""
+        is_as_listed = head.get("content-length") == str(download.task.facts.size)
+        if is_as_listed and download.request.url.startswith(schemes.FILE_SERVERS):
+            download.baseline = None
+        return False
+
     def amend(self, download: Download, head: Head, outcome: Outcome) -> None:
         """Doubt a 404 for what has just been listed. Some servers give it for "may not be read"."""
         task = outcome.task

@@ -15,13 +15,23 @@ class Identity(NamedTuple):
     """Holds what a server says of a folder, however it was reached."""
 
     real_path: bytes | None  # ends in a slash
-    unique: bytes = b""
+    unique: bytes
+    targets: Mapping[bytes, bytes]  # of its links, by their names
+
+    def real_path_of(self, name: bytes) -> bytes | None:
+        """Work out a subfolder's real path, for a server that only repeats the one it was given."""
+        path = self.real_path and posixpath.join(self.real_path, self.targets.get(name, name))
+        return path and posixpath.normpath(path).rstrip(b"/") + b"/"
 
 
 def points_upwards(link: FtpEntry, folder: bytes) -> bool:
-    """Whether a link's target is the folder that it is in, or one above."""
+    """Whether a link's target is the folder that it is in, or one above.
+
+    An absolute target does not show that, as the server's root need not be the disk's.
+    """
     target = posixpath.normpath(posixpath.join(folder, link.target))
-    return bool(link.target) and folder.startswith(target.rstrip(b"/") + b"/")
+    is_relative = link.target[:1] not in (b"", b"/")
+    return is_relative and folder.startswith(target.rstrip(b"/") + b"/")
 
 
 def leads_back(

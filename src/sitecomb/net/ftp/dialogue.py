@@ -186,7 +186,8 @@ def _explain(server: FtpServer, path: bytes, refused: FtpReply) -> Steps[FtpAnsw
     while child:
         parent, _, name = child.rpartition(b"/")
         if (names := (yield from _names_in(server, parent + b"/"))) is not None:
-            if name not in names:
+            is_file_for_folder = names.get(name) is FtpEntryKind.FILE and child != path
+            if name not in names or is_file_for_folder:
                 return _refusal(404, Reason.MISSING, str(refused))
             is_dead = names[name] is FtpEntryKind.LINK and child + b"/" == path
             if is_dead and not _DENIED.search(refused.text):
@@ -214,10 +215,10 @@ def _names_in(server: FtpServer, path: bytes) -> Steps[dict[bytes, FtpEntryKind]
 
 def _answer_for_folder(server: FtpServer, url: str, address: str) -> Steps[FtpAnswer]:
     path = _path(server, address)
+    above = yield from _identify(server, _walked_through(server, url, path))
     folder = yield from _list(server, path)
     if isinstance(folder, FtpReply):
         return (yield from _explain(server, path, folder))
-    above = yield from _identify(server, _walked_through(server, url, path))
     if circles.leads_back(path, folder.identity, folder.entries, above):
         return _refusal(409, Reason.DEAD_LINK, "it leads back to a folder above")
     entries = [
@@ -260,7 +261,8 @@ def _list(server: FtpServer, path: bytes) -> Steps[_Folder | FtpReply]:
 
 def _list_with(server: FtpServer, path: bytes, command: bytes) -> Steps[_Folder | FtpReply]:
     first = _in_utf8(server)
-    result = yield FtpStep([*first, *_asking_identity(server, path)], path, command)
+    asking_identity = [_enter(path), b"PWD", *([b"MLST ."] if server.has_mlsd else [])]
+    result = yield FtpStep([*first, *asking_identity], path, command)
     entered, *described = result.answers[len(first) :]
     if not entered.is_ok:
         return entered
@@ -277,21 +279,23 @@ def _list_with(server: FtpServer, path: bytes, command: bytes) -> Steps[_Folder 
         gap = f"a line of the listing cannot be read: {unread[0][:100].decode(errors='replace')!r}"
     elif _CUT_SHORT.search(result.last.text):
         gap = f"the server cut the listing short: {result.last}"
-    return _Folder(entries, _remember(server, path, described), gap)
+    return _Folder(entries, _remember(server, path, described, entries), gap)
 
 
-def _asking_identity(server: FtpServer, path: bytes) -> list[bytes]:
-    return [_enter(path), b"PWD", *([b"MLST ."] if server.has_mlsd else [])]
-
-
-def _remember(server: FtpServer, path: bytes, replies: list[FtpReply]) -> Identity:
-    """Read and keep a folder's identity, from the replies to PWD and MLST."""
-    real = replies[0].path
+def _remember(
+    server: FtpServer, path: bytes, replies: list[FtpReply], entries: list[FtpEntry]
+) -> Identity:
+    """Read and keep a folder's identity, from the replies to PWD and MLST and from its listing."""
+    real = replies[0].path and replies[0].path.rstrip(b"/") + b"/"
+    parent, _, name = path[:-1].rpartition(b"/")
+    if name and real in (path, None) and (above := server.identities.get(parent + b"/")):
+        real = above.real_path_of(name) or real
     lines = (line.strip() for reply in replies[1:] for line in reply.text.split(b"\n"))
     facts = next(filter(None, map(read_facts, lines)), None)
     if len(server.identities) >= _FOLDERS_REMEMBERED:
         server.identities.clear()
-    identity = Identity(real and real.rstrip(b"/") + b"/", facts.unique if facts else b"")
+    targets = {each.name: each.target for each in entries if each.target}
+    identity = Identity(real, facts.unique if facts else b"", targets)
     server.identities[path] = identity
     return identity
 
@@ -305,21 +309,17 @@ def _walked_through(server: FtpServer, url: str, path: bytes) -> list[bytes]:
     while url not in server.seeds and urls.path(url).strip("/"):
         url, path = urls.folder(url[:-1]), path[:-1].rpartition(b"/")[0] + b"/"
         folders.append(path)
-    return folders
+    return folders[::-1]
 
 
 def _identify(server: FtpServer, paths: list[bytes]) -> Steps[dict[bytes, Identity]]:
-    """Return the identities of these folders. A run that resumes a pass has to ask for them."""
+    """Return the identities of these folders. A run that resumes a pass has to list them again."""
     found = {}
     for path in paths:
         if identity := server.identities.get(path):
             found[path] = identity
-            continue
-        first = _in_utf8(server, path)
-        result = yield FtpStep([*first, *_asking_identity(server, path)])
-        entered, *described = result.answers[len(first) :]
-        if entered.is_ok:
-            found[path] = _remember(server, path, described)
+        elif isinstance(folder := (yield from _list(server, path)), _Folder):
+            found[path] = folder.identity
     return found
 
 
