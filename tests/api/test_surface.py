@@ -147,6 +147,23 @@ def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):
     assert faults == [f"user.py:{line}" for line in (4, 5, 6, 7)], done.stdout
 
 
+def test_only_the_parsers_load_the_html_parser(site, script):
+    site.page("/", "/a").page("/a")
+
+    done = script(
+        """
+        import sys
+        import sitecomb
+
+        sitecomb.get(sys.argv[1], rate=0)
+        print("turbohtml" in sys.modules)
+        """,
+        site.url(),
+    )
+
+    assert (done.stdout, done.stderr) == ("False\n", "")
+
+
 def test_the_import_is_light_and_a_crawl_changes_nothing_global(site, script):
     site.page("/")
 

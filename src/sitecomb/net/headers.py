@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from email.message import Message
 from email.utils import collapse_rfc2231_value, parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -101,6 +100,8 @@ def file_name(head: Head) -> str | None:
     value = head.get("content-disposition")
     if not value:
         return None
+    from email.message import Message
+
     message = Message()
     # The standard says Latin-1 and most servers send UTF-8.
     spelled = value.encode("latin-1").decode("utf-8", "surrogateescape")

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from sitecomb.common.model import Head
-from sitecomb.outputs.mirror.sync.entries import is_made_on_request
+from sitecomb.common.model import Facts, Head
+from sitecomb.outputs.mirror.sync.entries import ListedEntry, is_made_on_request
 from tests.support import file_servers, released
 from tests.support.command import files_in
 from tests.support.file_servers import DAY, Bucket, Folder, change_three, put, tree
@@ -280,3 +280,24 @@ def test_a_folder_of_the_released_version_is_trusted_after_one_pass(site, server
     assert night(site.url()) == 35
     assert {request.status for request in site.log if request.path.endswith(".dat")} == {304}
     assert night(site.url()) == 8
+
+
+@pytest.mark.parametrize(
+    ("listed", "seconds_after_noon", "zone"),
+    [
+        ("2001-01-01T12:00:00", 0, 0),
+        ("2001-01-01T12:00:00", 59, 0),
+        ("2001-01-01T12:00:00", 60, None),
+        ("2001-01-01T12:00:00", -1, None),
+        ("2001-01-01T17:30:00", 10, 19_800),
+        ("2001-01-01T12:00:00", 14 * 3_600, -14 * 3_600),
+        ("2001-01-01T12:00:00", -14 * 3_600, 14 * 3_600),
+        ("2001-01-01T12:00:00", -15 * 3_600, None),
+        ("2001-01-01T12:00:00Z", 30, 0),
+        ("2001-01-01T13:00:00Z", 30, None),
+    ],
+)
+def test_the_zone_in_which_an_entry_shows_a_time(listed, seconds_after_noon, zone):
+    noon = 978_350_400
+
+    assert ListedEntry(Facts(modified=listed)).zone(noon + seconds_after_noon) == zone

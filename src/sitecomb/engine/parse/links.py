@@ -162,11 +162,13 @@ def page(document: Document, fetched: Fetched, plan: Plan) -> Document:
         ]
     lines = signs.mark_actions(parsed, url, lines, maker)
     digests = variants.fingerprint(url, lines, fetched), page_lines.digest(url, lines, fetched)
-    document = document._replace(text_hash="".join(filter(None, digests)) or None)
     if plan.safety:
         lines = plan.safety.mark(forms, url, lines)
-    needs = parsed.script_needs(url, lines)
-    return document._replace(links=links.pack(lines), script_needs=needs.pack())
+    return document._replace(
+        links=links.pack(lines),
+        text_hash="".join(filter(None, digests)) or None,
+        script_needs=parsed.script_needs(url, lines).pack(),
+    )
 
 
 def _with_header_policy(document: Document, fetched: Fetched) -> Document:

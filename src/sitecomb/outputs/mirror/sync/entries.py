@@ -5,6 +5,7 @@ further change could leave the entry looking the same.
 """
 
 import re
+from bisect import bisect_left
 from typing import NamedTuple
 
 from sitecomb.common.model import Document, Facts, Head
@@ -38,8 +39,10 @@ class ListedEntry(NamedTuple):
         if not (period := listed_period(self.facts)):
             return None
         zones = range(-WIDEST_ZONE, WIDEST_ZONE + 1, _ZONE_STEP) if period.is_local else [0]
-        fitting = (zone for zone in zones if 0 <= modified + zone - period.start < period.length)
-        return next(fitting, None)
+        # Only the first zone that puts the time after the period's start need be tried.
+        first = bisect_left(zones, period.start - modified)
+        is_within = first < len(zones) and modified + zones[first] - period.start < period.length
+        return zones[first] if is_within else None
 
     def describes(self, head: Head, size: int | None) -> bool:
         """Whether an answer is the file that it shows. `size` is the file's, if known."""
