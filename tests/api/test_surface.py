@@ -147,21 +147,21 @@ def test_a_type_checker_takes_right_calls_and_refuses_wrong_ones(tmp_path):
     assert faults == [f"user.py:{line}" for line in (4, 5, 6, 7)], done.stdout
 
 
-def test_only_the_parsers_load_the_html_parser(site, script):
+def test_the_main_process_of_get_does_not_load_the_html_parser(site, script):
     site.page("/", "/a").page("/a")
 
     done = script(
         """
         import sys
-        import sitecomb
+        from sitecomb.cli.commands.root import dispatch
 
-        sitecomb.get(sys.argv[1], rate=0)
-        print("turbohtml" in sys.modules)
+        sys.argv[1:1] = "get", "--rate", "0", "--quiet"
+        print(dispatch(), "turbohtml" in sys.modules)
         """,
         site.url(),
     )
 
-    assert (done.stdout, done.stderr) == ("False\n", "")
+    assert (done.stdout, done.stderr) == ("0 False\n", "")
 
 
 def test_the_import_is_light_and_a_crawl_changes_nothing_global(site, script):
