@@ -72,7 +72,7 @@ class FtpTransfer(Transfer):
 
     @property
     def is_connected(self) -> bool:
-        return bool(self.curl.getinfo(pycurl.LASTSOCKET) != SOCKET_BAD)
+        return bool(self.curl.getinfo(pycurl.ACTIVESOCKET) != SOCKET_BAD)
 
     def prepare(self, request: Request, listener: Listener) -> None:
         self._begin(request, listener)
