@@ -9,41 +9,50 @@ them, such as parsing and SQL. Needs the Debian packages nginx-light and openjdk
 
 import argparse
 import os
+import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.timing import FAST, MANUAL, environment, find_nginx
+from benchmarks.timing import MANUAL, environment, find_nginx
 from tests.support import nginx
 
 HERE = Path(__file__).parent
 PAGES = "java.sql.rowset", "java.naming"
 SMALL_FILES = 500
+# With more connections, timing would decide how many answers one turn of the loop takes.
+SINGLY = "--rate", "0", "--connections", "1"
+
+
+class Calls(NamedTuple):
+    at_work: int
+    in_imports: int
 
 
 def calls(source, *arguments):
     with tempfile.TemporaryDirectory() as counts:
         path = os.pathsep.join(map(str, [HERE / "counting", source]))
         run = subprocess.run(
-            [sys.executable, "-P", "-m", "sitecomb", *map(str, arguments), *FAST, "--quiet"],
+            [sys.executable, "-P", "-m", "sitecomb", *map(str, arguments), *SINGLY, "--quiet"],
             env=environment() | {"PYTHONPATH": path, "CALL_COUNTS": counts},
             capture_output=True,
             text=True,
         )
         if run.returncode:
             sys.exit(f"{run.args} exited with {run.returncode}:\n{run.stderr[-2000:]}")
-        files = Path(counts).iterdir()
-        return sum(int.from_bytes(file.read_bytes(), sys.byteorder) for file in files)
+        processes = [struct.unpack("2Q", file.read_bytes()) for file in Path(counts).iterdir()]
+        return Calls(*map(sum, zip(*processes, strict=True)))
 
 
 def count(source, manual, listing):
-    """Yield each figure. What a run on one page takes is left out of those for each URL."""
+    """Yield each figure. Those for each URL leave out imports, and what a run on one page takes."""
     page = manual.url("/index.html")
     seeds = [manual.url(f"/{module}/module-summary.html") for module in PAGES]
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        yield "grep of one page, in all", calls(source, "grep", "java", "--depth", "0", page)
+        yield "grep of one page, in all", sum(calls(source, "grep", "java", "--depth", "0", page))
         for what, command, urls in [
             ("get", "get", seeds),
             ("refresh", "get", seeds),
@@ -53,9 +62,9 @@ def count(source, manual, listing):
             server = manual if urls is seeds else listing
             one, many = (scratch / f"{command}-{server.folder}-{each}" for each in ("one", "many"))
             options = [command, "--external", "none", "--output"]
-            start = calls(source, *options, one, "--depth", "0", urls[0])
+            start = calls(source, *options, one, "--depth", "0", urls[0]).at_work
             before = len(server.log)
-            whole = calls(source, *options, many, *urls)
+            whole = calls(source, *options, many, *urls).at_work
             yield f"{what}, for each URL", (whole - start) // (len(server.log) - before)
 
 
