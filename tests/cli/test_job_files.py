@@ -269,7 +269,7 @@ def test_printing_a_printed_job_changes_nothing_of_what_it_does(sitecomb, site, 
 )
 def test_the_examples_run(sitecomb, site, name, made):
     shutil.copytree(EXAMPLES, sitecomb.folder, dirs_exist_ok=True)
-    for path in sitecomb.folder.iterdir():
+    for path in filter(Path.is_file, sitecomb.folder.iterdir()):
         path.write_text(path.read_text().replace("https://example.org/", library(site).url()))
         assert "example.org" not in path.read_text()
 

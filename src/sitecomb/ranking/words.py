@@ -8,7 +8,7 @@ with the next.
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import Stemmer
@@ -63,6 +63,8 @@ _PLAIN_LETTERS = str.maketrans(
     dict(zip("øłđħŧıٱىیک", "oldhtiاييك", strict=True)) | {"æ": "ae", "œ": "oe"}
 )
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_BRACKETS = bytes(32 if chr(code) in "\"'(),;[]{}" else code for code in range(256))
+_ALL_SIGNS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _LONGEST = 80  # characters of a key
 _REMEMBERED = 100_000
 
@@ -120,18 +122,25 @@ class _Keys(dict[str, str]):
             self[run] = keys
         return keys
 
-    def of(self, text: str) -> str:
-        return " ".join(map(self.__getitem__, text.split()))
+    def of(self, text: str, separators: bytes) -> str:
+        return " ".join(map(self.__getitem__, _parted(text, separators).split()))
+
+
+def _parted(text: str, table: bytes) -> str:
+    """Put spaces for the signs that part any words, which leaves far fewer runs to remember."""
+    plain = text if text.isascii() else text.replace("\xa0", " ").replace("\u200b", " ")
+    return plain.encode(errors="replace").translate(table).decode()
 
 
 def forms_in(text: str) -> str:
     """Return the forms of a text's words in their order, with spaces between them."""
-    return _FORMS.of(text)
+    parted = _parted(text, _ALL_SIGNS)
+    return parted.lower() if parted.isascii() else _FORMS.of(parted, _ALL_SIGNS)
 
 
 def stems_in(text: str, stemmer: str) -> str:
     """Return all the keys of a text but its forms, with spaces between them."""
-    return _stems(stemmer).of(text)
+    return _stems(stemmer).of(text, _BRACKETS)
 
 
 _FORMS = _Keys(lambda run: (form_of(word[0]) for word in WORD.finditer(run)))
@@ -145,7 +154,7 @@ def _stems(stemmer: str) -> _Keys:
             if word["unspaced"]:
                 yield form_of(word[0])
             else:
-                yield from (stem_of(f, stemmer) for f in (form_of(word[0]), *parts_of(word[0])))
+                yield _stems_of_word(word[0], stemmer)
         for first, second in pairwise(words):
             if first["unspaced"] and second["unspaced"] and first.end() == second.start():
                 yield form_of(first[0]) + form_of(second[0])
@@ -155,6 +164,11 @@ def _stems(stemmer: str) -> _Keys:
             yield run
 
     return _Keys(work_out)
+
+
+@lru_cache(maxsize=_REMEMBERED // 2)
+def _stems_of_word(word: str, stemmer: str) -> str:
+    return " ".join([stem_of(form, stemmer) for form in (form_of(word), *parts_of(word))])
 
 
 @cache

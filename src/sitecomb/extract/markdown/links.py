@@ -1,7 +1,7 @@
 """Makes the targets of links and pictures absolute, and points them at local files."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from urllib.parse import quote
 
@@ -54,6 +54,14 @@ def resolve_pictures(root: Element, base: str) -> None:
             picture.replace_with(Element("img", {"src": target, "alt": alt}))
         else:
             picture.replace_with(Text(alt))
+
+
+def pages_behind(references: Iterable[str], base: str) -> dict[str, str]:
+    """Return the web address, with no fragment, that each of a page's links leads to."""
+    base = base.partition("#")[0]
+    folder = urls.folder(base)
+    found = ((each, _target(each.partition("#")[0], base, folder)) for each in references)
+    return {each: url for each, url in found if url and url.startswith("http")}
 
 
 def _target(reference: str, base: str, folder: str) -> str | None:

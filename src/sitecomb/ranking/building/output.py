@@ -15,6 +15,7 @@ from sitecomb.engine.output.content import Content
 from sitecomb.extract import main_content, sections
 from sitecomb.extract.markdown.characters import one_line
 from sitecomb.extract.markdown.document import HtmlPart, from_document, html_parts_of, tree_of
+from sitecomb.extract.markdown.links import pages_behind
 from sitecomb.extract.markdown.rendering import simplified
 from sitecomb.extract.sections.passages import SectionText, plain_texts, section_texts
 from sitecomb.outputs.documents import ContentOutput, unread
@@ -89,15 +90,18 @@ class _Reader:
         self._outline = sections.Outline()
 
     def read(self, root: Element, base: str, page: int | None = None) -> None:
-        content = simplified(root, base, in_place=True)
-        for each in list(content.tree.iter_elements(("a", "del"))):
-            if each.tag == "a":
-                self._links.add(((each.attr("href") or "").partition("#")[0], label := each.text))
-                self._linked += len(label)
-            elif each.text.strip():
+        links = [(a.attr("href") or "", a.text) for a in root.iter_elements("a")]
+        self._linked += sum([len(label) for href, label in links if href])
+        distinct = {(href.partition("#")[0], label) for href, label in links}
+        targets = pages_behind({href for href, _ in distinct if href}, base)
+        self._links.update((targets[href], label) for href, label in distinct if href in targets)
+        # Only their words are wanted. Elsewhere, links may be all that parts two words.
+        content = simplified(root.strip_tags("code a, dt a"), base, in_place=True)
+        for struck in list(content.tree.iter_elements("del")):
+            if struck.text.strip():
                 # In an excerpt, an old price must not read as the present one.
-                each.insert(0, Text("~~"))
-                each.append(Text("~~"))
+                struck.insert(0, Text("~~"))
+                struck.append(Text("~~"))
         self.texts += section_texts(self._outline, content, page)
 
     def read_parts(self, parts: Iterable[HtmlPart]) -> None:
@@ -105,17 +109,18 @@ class _Reader:
             self.read(tree_of(part.html), part.base, part.page)
 
     def indexed(self, url: str, title: str, declared: str) -> Indexed:
-        whole = "\n".join(each.text for each in self.texts)
-        stemmer = words.stemmer_for(language.likeliest(language.weigh(whole, declared or None)))
+        # A few sections tell the language well enough to choose a stemmer.
+        sample = "\n".join(each.text for each in self.texts[:: 1 + len(self.texts) // 4])
+        stemmer = words.stemmer_for(language.likeliest(language.weigh(sample, declared or None)))
         page = schema.page_key(base_of(url))
         headings = (each.headings[0] for each in self.texts if each.headings)
         title = title[:_LONGEST_TITLE] or next(headings, "") or _name_of(url)
         found = list(self._sections(url, title, stemmer, page))
-        targets = {url: schema.page_key(url) for url, _ in self._links if url.startswith("http")}
+        targets = {url: schema.page_key(url) for url, _ in self._links}
         labels = {
             (targets[url], words.stems_in(label[:_LONGEST_LABEL], stemmer))
             for url, label in self._links
-            if targets.get(url, page) != page
+            if targets[url] != page
         }
         return Indexed(found, words.stems_in(title, stemmer), page, stemmer, sorted(labels))
 
