@@ -11,7 +11,8 @@ from sitecomb.outputs.file_list import ListedItem
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
-from sitecomb.outputs.text.records import CHUNK_COLUMNS, COLUMNS, Corpus
+from sitecomb.outputs.text.records import COLUMNS, Corpus
+from sitecomb.saved.kinds import CHUNK_COLUMNS
 from sitecomb.store.files import manifest, raw_bytes
 
 T = TypeVar("T")

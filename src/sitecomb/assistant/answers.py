@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from sitecomb.assistant.pages import Landmark, PageSections
 from sitecomb.common.errors import UsageError
+from sitecomb.ranking.index import path_to
 
 MOST_CHARACTERS = 20_000
 _SHARE_OF_OUTLINE = 0.3
@@ -141,8 +142,7 @@ def search_answer(rows: Sequence[SectionRow], note: str, most: int) -> ToolAnswe
     def make(count: int) -> ToolAnswer:
         texts = []
         for row in rows[:count]:
-            repeats_title = bool(row["headings"]) and row["headings"][0] in row["title"]
-            path = " > ".join([row["title"], *row["headings"][repeats_title:]])
+            path = " > ".join(path_to(row["title"], row["headings"]))
             texts.append(f"{path}\n{row['url']} ({row['date'][:10]})\n{row['snippet']}")
         said = " ".join(filter(None, [note, _left_out(len(rows) - count)]))
         text = "\n\n".join(filter(None, [*texts, said]))

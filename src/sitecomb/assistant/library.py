@@ -21,7 +21,8 @@ from sitecomb.assistant.bounds import AssistantBounds
 from sitecomb.assistant.pages import why_nothing, with_advice
 from sitecomb.assistant.sites import SavedSite
 from sitecomb.common import urls
-from sitecomb.common.errors import CrawlError, SitecombError, StorageError, UsageError
+from sitecomb.common.errors import CrawlError, LockedError, SitecombError, StorageError, UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import ChangeCounts
 from sitecomb.store.files import manifest
 
@@ -134,7 +135,7 @@ class Library:
         job = Job(
             request.url,
             get={"output": site.path, "delete": True},
-            state=site.path / ".sitecomb",
+            state=site.path / OWN_FOLDER,
             reject_type=_NO_TEXT,
             max_pages=min(pages, self._bounds.max_pages),
             max_total=min(size, self._bounds.max_total),
@@ -151,9 +152,9 @@ class Library:
                 self.errors[site.name] = why_nothing(request.url, summary)
                 self._forget(site)
                 return
+        except LockedError:
+            return
         except SitecombError as error:
-            if "another sitecomb is running" in str(error):
-                return
             self.errors[site.name] = with_advice(error)
             if not isinstance(error, StorageError) and not _has_files(site):
                 self._forget(site)
@@ -167,7 +168,7 @@ class Library:
 
     def _forget(self, site: SavedSite) -> None:
         (self._folder / f"{site.name}.json").unlink(missing_ok=True)
-        shutil.rmtree(site.path / ".sitecomb", ignore_errors=True)
+        shutil.rmtree(site.path / OWN_FOLDER, ignore_errors=True)
         with suppress(OSError):
             (site.path / manifest.NAME).unlink(missing_ok=True)
             site.path.rmdir()
@@ -220,5 +221,5 @@ def _spent(site: SavedSite) -> tuple[int, int]:
 
 def _has_files(site: SavedSite) -> bool:
     with suppress(OSError):
-        return bool(set(os.listdir(site.path)) - {".sitecomb", manifest.NAME})
+        return bool(set(os.listdir(site.path)) - {OWN_FOLDER, manifest.NAME})
     return False

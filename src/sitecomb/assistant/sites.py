@@ -12,6 +12,7 @@ from pathlib import Path
 from sitecomb.assistant.copies import SavedCopies
 from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
+from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.inspect.status import Status, status
 from sitecomb.ranking.index import SearchIndex
 from sitecomb.saved.state_facts import holds_state
@@ -42,7 +43,7 @@ class SavedSite:
     @property
     def date(self) -> str:
         """This is when it was last saved to."""
-        own = self.path / ".sitecomb"
+        own = self.path / OWN_FOLDER
         marks = (own / "state.db", own / "state.db-wal", self.path / "state.db", self.path)
         # Reading a state makes an empty log beside it.
         times = [os.path.getmtime(p) for p in marks if os.path.isfile(p) and os.path.getsize(p)]

@@ -5,6 +5,7 @@ SitecombError
 │   └── OptionError     ... in one named option
 └── CrawlError          the crawl cannot start or go on
     └── StorageError    ... because the disk or the saved state refuses
+        └── LockedError     ... as another process has it
 """
 
 import re
@@ -53,6 +54,10 @@ class CrawlError(SitecombError):
 
 class StorageError(CrawlError):
     pass
+
+
+class LockedError(StorageError):
+    """Another process holds the folder."""
 
 
 class Abandoned(Exception):

@@ -53,8 +53,11 @@ def search(
 
 def existing_paths(sources: _Source | Iterable[_Source]) -> list[Path]:
     """Return one source or several as paths, each once, or raise the error that names a bad one."""
-    is_one = isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
-    given = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
+    given = (
+        [sources]
+        if isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
+        else [*sources]
+    )
     if not given:
         raise OptionError("sources", "give a folder or a file to search")
     for each in given:

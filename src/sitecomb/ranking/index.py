@@ -33,6 +33,12 @@ class SearchResult:
     marks: list[tuple[int, int]] = field(repr=False)  # where the query's words are in the snippet
 
 
+def path_to(title: str, headings: Sequence[str]) -> list[str]:
+    """Return a page's title and a section's headings, less a first one that repeats the title."""
+    repeats_title = bool(headings) and headings[0] in title
+    return [title, *headings[repeats_title:]]
+
+
 class IndexAnswer(NamedTuple):
     """Holds the answer to a query."""
 

@@ -122,8 +122,8 @@ class _Keys(dict[str, str]):
             self[run] = keys
         return keys
 
-    def of(self, text: str, separators: bytes) -> str:
-        return " ".join(map(self.__getitem__, _parted(text, separators).split()))
+    def of(self, text: str) -> str:
+        return " ".join(map(self.__getitem__, text.split()))
 
 
 def _parted(text: str, table: bytes) -> str:
@@ -135,12 +135,12 @@ def _parted(text: str, table: bytes) -> str:
 def forms_in(text: str) -> str:
     """Return the forms of a text's words in their order, with spaces between them."""
     parted = _parted(text, _ALL_SIGNS)
-    return parted.lower() if parted.isascii() else _FORMS.of(parted, _ALL_SIGNS)
+    return parted.lower() if parted.isascii() else _FORMS.of(parted)
 
 
 def stems_in(text: str, stemmer: str) -> str:
     """Return all the keys of a text but its forms, with spaces between them."""
-    return _stems(stemmer).of(text, _BRACKETS)
+    return _stems(stemmer).of(_parted(text, _BRACKETS))
 
 
 _FORMS = _Keys(lambda run: (form_of(word[0]) for word in WORD.finditer(run)))

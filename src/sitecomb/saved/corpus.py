@@ -21,16 +21,7 @@ from sitecomb.saved.items import MARKDOWN, PAGE, Item, Items, Wishes, as_a_page
 CHUNKS = "#chunks"  # the key under which a page's record has the chunks that it was made of
 ADDED = "#added"  # and the values of the user's own fields that its text lacks
 _ROWS_AT_ONCE = 16
-_DESCRIBING = (
-    "aliases",
-    "type",
-    "fetched_at",
-    "sha256",
-    "title",
-    "author",
-    "published",
-    "language",
-)
+_DESCRIBING = ("aliases", *kinds.DESCRIBING)
 _FRONT_MATTER = re.compile(r"---\n((?:.+\n)*?)---\n")
 _PDF_PAGE = re.compile(r"#page=(\d+)")
 
@@ -77,23 +68,19 @@ def item_of_markdown(url: str, path: str, wishes: Wishes) -> Item:
     return Item(url, "", _content(url, record, wishes))
 
 
-def _is_chunk(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("id"), str) and isinstance(record.get("headings"), list)
-
-
 def _page_of(record: dict[str, Any]) -> tuple[str, object, object]:
     """Return what the records of one page have in common, starting with its URL."""
-    if _is_chunk(record):
+    if kinds.is_chunk(record):
         return record["url"].rpartition("#")[0] or record["url"], record.get("fetched_at"), None
     return record["url"], record.get("fetched_at"), record.get("sha256")
 
 
 def _joined(records: list[dict[str, Any]]) -> dict[str, Any]:
     """Return one record for a page, in which each of the user's own fields is a list."""
-    first, is_chunked = records[0], _is_chunk(records[0])
+    first, is_chunked = records[0], kinds.is_chunk(records[0])
     url, _, sha256 = _page_of(first)
     page = {name: first.get(name) for name in _DESCRIBING} | {"url": url, "sha256": sha256}
-    for name in first.keys() - {*page, "markdown", "text", *("id", "headings") * is_chunked}:
+    for name in first.keys() - {*page, "markdown", "text", *kinds.CHUNK_COLUMNS * is_chunked}:
         values = [each.get(name) for each in records if isinstance(each.get(name), str)]
         page[name] = first[name] if isinstance(first[name], list) else values
     pieces, marks = [], set()
@@ -114,7 +101,7 @@ def _joined(records: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _added(record: dict[str, Any], text: str) -> list[str]:
     """List the values of the user's own fields that are not in a text."""
-    usual = {"url", "markdown", "text", *_DESCRIBING, *("id", "headings") * _is_chunk(record)}
+    usual = {"url", "markdown", "text", *_DESCRIBING, *kinds.CHUNK_COLUMNS * kinds.is_chunk(record)}
     own = (record[name] for name in record if name not in usual)
     values = (each for found in own for each in (found if isinstance(found, list) else [found]))
     return [each for each in values if isinstance(each, str) and each not in text]

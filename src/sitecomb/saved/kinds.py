@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 
@@ -15,6 +15,9 @@ ARCHIVE_NAME = re.compile(r".*\.(?:(?:warc|wet)(?:\.gz|\.zst)?|wacz)", re.IGNORE
 INDEX_NAME = re.compile(r".*\.cdxj?(?:\.gz)?", re.IGNORECASE | re.DOTALL)
 # The fields by which a table is known as the work of `text`.
 CORPUS_FIELDS = ("url", "aliases", "markdown", "text")
+# Those that say where a record is from, and those that only a chunk has.
+DESCRIBING = ("type", "fetched_at", "sha256", "title", "author", "published", "language")
+CHUNK_COLUMNS = ("id", "headings")
 PARQUET = b"PAR1"
 
 _WARC_START = re.compile(rb"\s*WARC/\d\.\d+\r?\n")
@@ -46,6 +49,11 @@ def kind_of(path: str) -> FileKind:
             if _CORPUS_START.match(start) and _starts_with_a_record(path, coding.of_file(packed)):
                 return FileKind.CORPUS
     return FileKind.DOCUMENT
+
+
+def is_chunk(record: Mapping[str, object]) -> bool:
+    """Whether a corpus's record is a chunk, and not a page with fields of the same names."""
+    return isinstance(record.get("id"), str) and isinstance(record.get("headings"), list)
 
 
 def companions(names: Sequence[str]) -> list[str]:

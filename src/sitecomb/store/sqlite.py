@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from types import NoneType
 
-from sitecomb.common.errors import StorageError
+from sitecomb.common.errors import LockedError, StorageError
 from sitecomb.store import migrations, schema
 from sitecomb.store.database import Dialect, Values
 from sitecomb.store.version_files import VersionFiles
@@ -85,7 +85,7 @@ def locked(folder: Path, *, shared: bool = False) -> Iterator[None]:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
-            raise StorageError(f"another sitecomb is running on {folder}") from None
+            raise LockedError(f"another sitecomb is running on {folder}") from None
         yield
 
 

@@ -111,11 +111,12 @@ def _as_json(value: object, indent: int | None = None) -> str:
 
 
 def _as_text(result: "SearchResult", has_colour: bool) -> str:
+    from sitecomb.ranking.index import path_to
+
     def paint(text: str, code: str, plain: str = "") -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if has_colour else f"{plain}{text}{plain}"
 
-    repeats_title = bool(result.headings) and result.headings[0] in result.title
-    path = [result.title, *result.headings[repeats_title:]]
+    path = path_to(result.title, result.headings)
     pieces, done = [], 0
     for start, end in result.marks:
         word = paint(readable(result.snippet[start:end]), "1;33", "**")

@@ -23,6 +23,7 @@ from sitecomb.outputs.documents import ContentOutput
 from sitecomb.outputs.endings import promises_format
 from sitecomb.outputs.text import records, writers
 from sitecomb.outputs.text.selectors import Field, TextChoices, read_fields, read_selector
+from sitecomb.saved.kinds import CHUNK_COLUMNS
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
@@ -124,7 +125,7 @@ class MainText(ContentOutput):
                 "a folder has a file for each whole page; end --output with .jsonl or .parquet",
             )
         for name, selector, attribute in self._asked.fields:
-            if self.chunks and name.lower() in records.CHUNK_COLUMNS:
+            if self.chunks and name.lower() in CHUNK_COLUMNS:
                 raise OptionError("field", f"a chunk has a field named {name.lower()!r} already")
             if not (selector or self.each):
                 raise OptionError("field", f"{name}=@{attribute} has no selector; it needs --each")

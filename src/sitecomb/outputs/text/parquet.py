@@ -7,8 +7,9 @@ from typing import IO, Any
 import pyarrow
 import pyarrow.parquet
 
-from sitecomb.outputs.text.records import CHUNK_COLUMNS, COLUMNS, CorpusRecord
+from sitecomb.outputs.text.records import COLUMNS, CorpusRecord
 from sitecomb.outputs.text.selectors import TextChoices
+from sitecomb.saved.kinds import CHUNK_COLUMNS
 
 _ROW_GROUP_CHARACTERS = 8_000_000
 

@@ -11,16 +11,15 @@ from typing import Any, NamedTuple
 from sitecomb.common import urls
 from sitecomb.common.model import Reason
 from sitecomb.engine.output.results import Results
+from sitecomb.saved.kinds import CHUNK_COLUMNS, DESCRIBING, is_chunk
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-DESCRIBING = ("type", "fetched_at", "sha256", "title", "author", "published", "language")
 # In the order in which they are written. A chunk's, and then the user's own, precede the last two.
 COLUMNS = ("url", "aliases", *DESCRIBING, "markdown", "text")
-CHUNK_COLUMNS = ("id", "headings")
 _OLDER_CAPTURE = re.compile(r"https?://[^#]*#\d{4}-\d\d-\d\dT")
 
 
@@ -48,9 +47,8 @@ def text_in(row: str) -> str:
     lines: list[str] = []
     for number, record in enumerate(_unpack("", [], json.loads(row)[-1])):
         values = record.as_dict()
-        is_chunk = isinstance(values.get("id"), str) and isinstance(values.get("headings"), list)
         own = {key: values[key] for key in values if key not in COLUMNS}
-        if is_chunk:
+        if is_chunk(values):
             own = {} if number else {k: v for k, v in own.items() if k not in CHUNK_COLUMNS}
         lines += [] if number else [values.get("title") or ""]
         for key, found in own.items():

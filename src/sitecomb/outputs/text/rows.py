@@ -21,8 +21,9 @@ from sitecomb.outputs.text.reading import (
     read_page,
     read_record,
 )
-from sitecomb.outputs.text.records import DESCRIBING, pack
+from sitecomb.outputs.text.records import pack
 from sitecomb.outputs.text.selectors import TextChoices
+from sitecomb.saved.kinds import DESCRIBING
 
 _Hide = Callable[[str], str]
 

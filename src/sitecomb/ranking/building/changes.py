@@ -9,7 +9,6 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from sitecomb.common.model import Capture
@@ -21,7 +20,6 @@ from sitecomb.saved.archive.additions import added_captures
 from sitecomb.saved.archive.captures import Captures
 from sitecomb.saved.items import Item, Items, Wishes
 from sitecomb.saved.kinds import FileKind, kind_of
-from sitecomb.saved.mirror.reader import MirrorReader
 from sitecomb.saved.source import Source
 from sitecomb.saved.walk import LocalFile, MirroredFile, Walk
 
@@ -86,17 +84,13 @@ class SourceChanges:
 
     def _with_its_url(self, file: LocalFile) -> LocalFile:
         """Ask the state about a file that the manifest lacks, as it does while a crawl runs."""
-        for root, mirror in self._mirrors if self._source.has_state and not file.saved else ():
-            path = Path(file.path)
-            if root in path.parents and (
-                saved := mirror.file_at(path.relative_to(root).as_posix())
-            ):
+        if file.saved or not self._source.has_state:
+            return file
+        path = Path(file.path)
+        for mirror in (each for each in self._source.mirrors if each.root in path.parents):
+            if saved := mirror.file_at(path.relative_to(mirror.root).as_posix()):
                 return file._replace(saved=MirroredFile(saved, mirror))
         return file
-
-    @cached_property
-    def _mirrors(self) -> list[tuple[Path, MirrorReader]]:
-        return [(mirror.root, mirror) for mirror in self._source.mirrors]
 
     def _is_new(self, file: LocalFile, holder: str = _FILE) -> bool:
         """Whether a file needs reading. One that has only been touched gets its new stamp."""

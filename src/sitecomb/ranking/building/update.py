@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from sitecomb.common.errors import CrawlError, StorageError
+from sitecomb.common.errors import CrawlError, LockedError
 from sitecomb.common.model import Outcome
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.feature import Feature
@@ -54,7 +54,7 @@ def _wait_for_lock(folder: Path, stack: ExitStack, stop: threading.Event) -> boo
         try:
             stack.enter_context(locked(folder))
             return True
-        except StorageError:
+        except LockedError:
             continue
         except sqlite3.OperationalError:
             raise

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common import limits, media, urls
-from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import NO_CONTENT, REDIRECTS, Capture, Head
 from sitecomb.net import coding, headers
 from sitecomb.saved import representation
@@ -30,6 +29,7 @@ from sitecomb.saved.base import (
     or_unavailable,
 )
 from sitecomb.saved.dating import Passes
+from sitecomb.saved.unfinished import open_archives_in
 from sitecomb.store.files import manifest, names
 
 _UNREADABLE = (*DAMAGE, coding.CodingError, Unavailable)
@@ -56,8 +56,8 @@ class ArchiveReader(Collection):
         """Find all the responses in these files."""
         damage: list[str] = []
         reader = cls(locations.find(paths, damage.append), passes)
-        folders = {path.parent / OWN_FOLDER for path in paths}
-        reader._growing = [path for folder in folders for path in folder.glob("*.warc.gz.open")]
+        folders = {path.parent for path in paths}
+        reader._growing = [path for folder in folders for path in open_archives_in(folder)]
         reader.damage = damage
         return reader
 
