@@ -1,4 +1,4 @@
-"""Time sitecomb beside wget2, wget, pdfgrep and Scrapy, and print the ratios.
+"""Time sitecomb beside its earlier releases, wget2, wget, pdfgrep and Scrapy.
 
     python -m benchmarks.speed [--rounds N] [--scrapy PROGRAM]
 
@@ -18,14 +18,19 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.timing import FAST, MANUAL, Figure, find_nginx, judge, measure, warm_up
-from tests.support import nginx
+from tests.support import nginx, released
 from tests.support.command import COMMAND
 
 BOOKS = [f"/usr/share/debian-reference/debian-reference.{code}.pdf" for code in ("en", "fr", "ja")]
 PACKAGES = "nginx-light wget wget2 pdfgrep openjdk-17-doc debian-reference-{en,fr,ja}"
 RECURSIVE = ["-q", "-r", "-l", "inf", "-np", "--no-proxy"]
+VERSIONS = {
+    "": COMMAND,
+    " 0.2.0": released.program(released.FORMAT_3),
+    " 0.1.0": released.program(released.FORMAT_2),
+}
 TOOLS = {
-    "get": [*COMMAND, "get", *FAST, "--output"],
+    **{f"get{name}": [*program, "get", *FAST, "--output"] for name, program in VERSIONS.items()},
     "wget2": ["wget2", *RECURSIVE, "--max-threads=8", "-P"],
     "wget": ["wget", *RECURSIVE, "-P"],
 }
@@ -60,6 +65,7 @@ def digests(folder):
 
 def commands(scratch, number, url):
     found = {t: [*c, scratch / f"{t}-{number}", url] for t, c in (TOOLS | READERS).items()}
+    found |= {f"refresh{name}": found[f"get{name}"] for name in VERSIONS}
     wget_warc = scratch / f"wget-warc-{number}"
     found["wget warc"] = [*TOOLS["wget"], wget_warc, f"--warc-file={wget_warc}", "--warc-cdx", url]
     job = scratch / f"all-{number}.toml"
@@ -88,15 +94,17 @@ def mirror(program, scratch, rounds):
     print(f"Medians of {rounds}:\n")
 
     seconds = {tool: statistics.median(c.seconds for c in runs) for tool, runs in costs.items()}
-    print(f"{'':10}{'seconds':>8}{'range':>14}{'CPU':>7}{'peak MB':>9}{'vs wget2':>10}")
+    print(f"{'':14}{'seconds':>8}{'range':>14}{'CPU':>7}{'peak MB':>9}{'vs wget2':>10}")
     for tool, runs in costs.items():
         spread = f"{min(runs).seconds:.2f}-{max(runs).seconds:.2f}"
         cpu, peak = statistics.median(c.cpu for c in runs), max(c.peak_mb for c in runs)
         ratio = seconds[tool] / seconds["wget2"]
-        print(f"{tool:10}{seconds[tool]:8.2f}{spread:>14}{cpu:7.1f}{peak:9.0f}{ratio:10.2f}")
+        print(f"{tool:14}{seconds[tool]:8.2f}{spread:>14}{cpu:7.1f}{peak:9.0f}{ratio:10.2f}")
     print()
-    ours = [cost for tool in ("get", *READERS, "all five") for cost in costs[tool]]
+    ours = [cost for tool in ("get", "refresh", *READERS, "all five") for cost in costs[tool]]
     return [
+        Figure("get over 0.1.0", seconds["get"] / seconds["get 0.1.0"], 1),
+        Figure("refresh over 0.2.0", seconds["refresh"] / seconds["refresh 0.2.0"], 0.65),
         Figure("get over wget2", seconds["get"] / seconds["wget2"], 2),
         Figure("get over wget", seconds["get"] / seconds["wget"], 0.5),
         Figure("grep over get", seconds["grep"] / seconds["get"], 1.3),
@@ -110,8 +118,7 @@ def mirror(program, scratch, rounds):
 
 def books(rounds):
     commands = [[*COMMAND, "grep", "-c", "package", *BOOKS], ["pdfgrep", "-ic", "package", *BOOKS]]
-    times = [[measure(command).seconds for command in commands] for _ in range(rounds)]
-    ours, theirs = map(statistics.median, zip(*times, strict=True))
+    ours, theirs = median_seconds(commands, rounds)
     print(f"Three PDF books: sitecomb {ours:.2f} s, pdfgrep {theirs:.2f} s\n")
     return [Figure("grep over pdfgrep", ours / theirs, 1)]
 
@@ -143,15 +150,18 @@ def large_download(program, scratch, rounds):
 def start_up(program):
     with nginx.serve(program, MANUAL, log=False) as server:
         one_page = ["grep", "java", "--depth", "0", "--rate", "0", server.url("/index.html")]
-        runs = [(one_page, "a one-page grep", 0.4), (["--help"], "--help", 0.2)]
-        return [
-            Figure(f"seconds for {name}", median_seconds([*COMMAND, *arguments]), target)
-            for arguments, name, target in runs
-        ]
+        ours, earlier, _ = median_seconds([[*each, *one_page] for each in VERSIONS.values()])
+    return [
+        Figure("seconds for a one-page grep", ours, 0.4),
+        Figure("one-page grep over 0.2.0", ours / earlier, 0.75),
+        Figure("seconds for --help", *median_seconds([[*COMMAND, "--help"]]), 0.2),
+    ]
 
 
-def median_seconds(command):
-    return statistics.median(measure(command).seconds for _ in range(11))
+def median_seconds(commands, rounds=21):
+    """Run the commands in turn, and return the median time of each."""
+    times = [[measure(command).seconds for command in commands] for _ in range(rounds)]
+    return list(map(statistics.median, zip(*times, strict=True)))
 
 
 def scrapy(program, scratch, executable):
