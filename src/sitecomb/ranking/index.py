@@ -12,10 +12,11 @@ from typing import NamedTuple
 from sitecomb.common.errors import StorageError, UsageError
 from sitecomb.ranking import listing, place, spelling
 from sitecomb.ranking.excerpts import LENGTH, excerpt
+from sitecomb.ranking.lookup import Lookup, lookups
 from sitecomb.ranking.place import Seal
 from sitecomb.ranking.query import Query
 from sitecomb.ranking.schema import Indexes
-from sitecomb.ranking.scoring import ScoredSection, best, sections_of
+from sitecomb.ranking.scoring import ScoredSection, best, goes_on, sections_of
 from sitecomb.ranking.words import ENGLISH
 
 
@@ -157,13 +158,20 @@ class SearchIndex:
         # A stemmer serves one thread at a time.
         with self._searching:
             query = Query.of(typed, stemmers or [ENGLISH])
-            results = [opened[s.source][0]._result(s, query) for s in best(sources, query, limit)]
+            find = lookups([each.sections for each in sources])[0]
+            results = [
+                opened[each.source][0]._result(each, sources[each.source], query, find)
+                for each in best(sources, query, limit)
+            ]
             suggestion = spelling.suggestion(typed, query, sources)
         unread = [(each._named(url), why) for each, seal, _ in opened for url, why in seal.unread]
         return IndexAnswer(results, suggestion, unread)
 
-    def _result(self, section: ScoredSection, query: Query) -> SearchResult:
-        snippet, marks = excerpt(section, query, self._excerpt_length)
+    def _result(
+        self, section: ScoredSection, source: Indexes, query: Query, find: Lookup
+    ) -> SearchResult:
+        has_more = partial(goes_on, source, section)
+        snippet, marks = excerpt(section, query, find, self._excerpt_length, has_more)
         return SearchResult(
             url=self._named(section.url),
             title=section.title,

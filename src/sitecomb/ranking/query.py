@@ -24,6 +24,11 @@ class QueryWord(NamedTuple):
     parts: tuple[tuple[str, ...], ...]
     least: int = 1  # how many of the parts make it count as found at all
 
+    @property
+    def is_name(self) -> bool:
+        """Whether it is written like `getOrDefault`, so that a word with its stem is not it."""
+        return bool(words.parts_of(self.typed))
+
 
 class Query(NamedTuple):
     """Holds a query that has been read."""

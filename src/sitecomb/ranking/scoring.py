@@ -15,8 +15,8 @@ import tantivy
 from tantivy import Occur
 
 from sitecomb.ranking import schema, words
-from sitecomb.ranking.lookup import Lookup, any_of, boosted, lookups
-from sitecomb.ranking.query import Query
+from sitecomb.ranking.lookup import Address, Lookup, any_of, boosted, lookups
+from sitecomb.ranking.query import Query, QueryWord
 
 _FIELDS = {schema.TITLE: 0.5, schema.ABOVE: 1.0, schema.HEADING: 1.0, schema.BODY: 1.0}
 # What these add to a section's score, as shares of their own.
@@ -28,6 +28,7 @@ _LACKING, _FOLLOWING = 0.7, 0.7
 _OF_CONTENTS = 0.5  # and to one in a table of contents
 _Clause = tuple[Occur, tantivy.Query]
 _CANDIDATES = 40  # sections, beyond twice the limit
+_WITH_RAREST = 10  # sections, from which one with the rarest word is picked
 
 
 @dataclass(slots=True)
@@ -47,6 +48,7 @@ class ScoredSection:
     has_all_words: bool = False  # its page has
     part_found: float = 0.0  # if it has not, the rarity of those that it has
     source: int = 0  # the number of the one that it is from
+    address: Address = (0, 0)  # in that one's index
 
 
 def best(sources: Sequence[schema.Indexes], query: Query, limit: int) -> list[ScoredSection]:
@@ -58,17 +60,44 @@ def best(sources: Sequence[schema.Indexes], query: Query, limit: int) -> list[Sc
         found = [each.scored(query, count) for each in scorers]
         ranked = _ranked([each for candidates in found for each in candidates])
         if len(ranked) >= limit or max(map(len, found)) < count:
-            return ranked[:limit]
+            return _with_rarest_word(ranked[:limit], query, scorers, sections[0])
         count *= 4
     return []
 
 
+def goes_on(source: schema.Indexes, section: ScoredSection) -> bool:
+    """Say whether more of a section follows this part of it: another part, or a subsection."""
+    (find,), url = lookups([source.sections]), section.url
+    # A file's own name may have a `#` in it, and so may an anchor.
+    names = dict.fromkeys((url.partition("#")[0], url.rpartition("#")[0], url))
+    documents = (_addresses_of(find, name) for name in names)
+    parts = next((each for each in documents if section.address in each), [])
+    if (later := next((each for each in parts if each > section.address), None)) is None:
+        return False
+    following, path = _stored(find, later), section.headings
+    if following.url != url and "#page=" in url:
+        return False
+    if following.headings == path:
+        return not following.is_start
+    return bool(path) and following.headings[: len(path)] == path
+
+
 def sections_of(source: schema.Indexes, url: str) -> list[ScoredSection]:
     """Return a document's sections, in their order."""
-    (find,), key = lookups([source.sections]), schema.key_of(url)
+    (find,) = lookups([source.sections])
+    return [_stored(find, each) for each in _addresses_of(find, url)]
+
+
+def _addresses_of(find: Lookup, url: str) -> list[Address]:
+    key = schema.key_of(url)
     query = tantivy.Query.term_query(find.schema, schema.DOCUMENT, key, "basic")
-    found = sorted(find.top(query, find.searcher.doc_freq(schema.DOCUMENT, key)))
-    return [ScoredSection(*json.loads(find.stored(each, schema.SHOWN))) for each in found]
+    return sorted(find.top(query, find.searcher.doc_freq(schema.DOCUMENT, key)))
+
+
+def _stored(find: Lookup, address: Address) -> ScoredSection:
+    section = ScoredSection(*json.loads(find.stored(address, schema.SHOWN)))
+    section.address = address
+    return section
 
 
 class _Scorer:
@@ -82,6 +111,19 @@ class _Scorer:
         self._add_pages(query, candidates)
         return candidates
 
+    def best_with(self, word: QueryWord, query: Query) -> list[ScoredSection]:
+        """Return the few best sections whose own text has this word of the query."""
+        find = self._sections
+        has_it = find.phrase(word.forms) if word.is_name else find.word(word, {schema.BODY: 1.0})
+        needed = tantivy.Query.const_score_query(has_it, 0)
+        clauses = [(Occur.Must, needed), (Occur.Must, self._query(query, needs_all=False))]
+        scores = find.top(tantivy.Query.boolean_query(clauses), _WITH_RAREST)
+        sections = [_stored(find, address) for address in scores]
+        for each in sections:
+            each.source, each.score = self._source, _LACKING * scores[each.address]
+        self._add_pages(query, sections)
+        return sections
+
     def _candidates(self, query: Query, count: int) -> list[ScoredSection]:
         """Return the best sections that have all the words, and the best that have any."""
         find = self._sections
@@ -91,7 +133,7 @@ class _Scorer:
             scores = {address: _LACKING * score for address, score in partly.items()} | scores
         likeness, sections = _Likeness(query, find), []
         for address, score in sorted(scores.items()):
-            section = ScoredSection(*json.loads(find.stored(address, schema.SHOWN)))
+            section = _stored(find, address)
             section.source = self._source
             heading = section.headings[-1] if section.is_start and section.headings else ""
             section.score = score * (
@@ -168,6 +210,34 @@ class _Likeness:
         found = [self._numbers.get(f, self._numbers.get(words.stem_of(f, stemmer))) for f in forms]
         numbers = [each for each in found if each is not None]
         return sum(self._shares[n] for n in set(numbers)) * len(numbers) / max(len(forms), 1)
+
+
+def _with_rarest_word(
+    ranked: list[ScoredSection], query: Query, scorers: Sequence[_Scorer], find: Lookup
+) -> list[ScoredSection]:
+    """Give the last place to a section with the query's rarest word, if none of these has it.
+
+    Common words in headings can outscore the one row of a table that has the name asked for.
+    """
+    known = [w for w in query.words if any(find.overall.count(schema.BODY, k) for k in w.parts[0])]
+    if len(ranked) < 2 or len(known) < 2:
+        return ranked
+    rarest, last = max(known, key=find.rarity_of), ranked[-1]
+    if any(_has_word(each, rarest) for each in ranked):
+        return ranked
+    others = _ranked([each for scorer in scorers for each in scorer.best_with(rarest, query)])
+    if not others or (last.has_all_words and not others[0].has_all_words):
+        return ranked
+    others[0].score = min(others[0].score, last.score)
+    return [*ranked[:-1], others[0]]
+
+
+def _has_word(section: ScoredSection, word: QueryWord) -> bool:
+    text = " ".join([section.title, *section.headings, section.text])
+    if word.is_name:
+        return word.forms[0] in words.forms_in(text).split()
+    keys = set(words.stems_in(text, section.stemmer).split())
+    return not any(map(keys.isdisjoint, word.parts))
 
 
 def _ranked(candidates: list[ScoredSection]) -> list[ScoredSection]:
