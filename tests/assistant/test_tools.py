@@ -101,6 +101,44 @@ def test_a_long_page_comes_in_parts_with_its_outline(ask, site):
     assert "".join(part["markdown"] for part in parts) == whole["markdown"]
 
 
+def test_find_gives_a_short_answer_unless_more_is_asked_for(ask, site):
+    site.html("/", article("Stations", more=LONG))
+
+    short = ask("fetch", url=site.url(), find="Station 3")
+    longer = ask("fetch", url=site.url(), find="Station 3", max_characters=20_000)
+    rest = ask("fetch", url=site.url(), start=short["next_start"])
+
+    assert len(short["text"]) <= 4_000 < 15_000 < len(longer["text"])
+    assert (short["markdown"] + rest["markdown"]).startswith(longer["markdown"])
+
+
+@pytest.mark.parametrize("most", [1_000, 4_000])
+@pytest.mark.parametrize("joint", [" ", "<p>"])
+def test_find_gives_the_sentence_before_the_words(ask, site, joint, most):
+    text = f"<p>{f'{PROSE} ' * 20}A weir holds water.{joint}It is opened daily. {PROSE * 30}"
+    site.html("/", article("Weirs", more=text))
+
+    found = ask("fetch", url=site.url(), find="opened daily", max_characters=most)["markdown"]
+
+    assert found.startswith(("A weir", "The height"))
+    assert 0 <= found.index("A weir holds") < found.index("opened daily") < 700
+
+
+@pytest.mark.parametrize("most", [1_000, 4_000])
+@pytest.mark.parametrize("row", [0, 9, 300])
+def test_find_in_a_table_keeps_the_names_of_its_columns(ask, site, row, most):
+    rows = "".join(f"<tr><td>Berth {n}<td>Deep. Calm" for n in range(600))
+    site.html("/", article("Berths", more=f"<table><tr><th>Name<th>Water{rows}</table>"))
+
+    found = ask("fetch", url=site.url(), find=f"Berth {row}", max_characters=most)
+
+    lines = [each for each in found["markdown"].splitlines() if "|" in each]
+    assert (lines[0], lines.count(lines[0])) == ("| Name | Water |", 1)
+    assert f"| Berth {row} | Deep. Calm |" in lines
+    assert all(each.count("|") == 3 for each in lines)
+    assert len(found["text"]) <= most
+
+
 def test_no_anchor_makes_an_answer_too_long(ask, site):
     site.html(
         "/", article("Stations", more=f"<h2 id={'a' * 30_000}>Quokka</h2>{f'<p>{PROSE}' * 200}")
@@ -139,7 +177,8 @@ def test_crawl_search_read_and_changes(ask, site):
     assert "copper" in ask("read", url=hit["url"])["markdown"]
     assert "#floats" in ask.error("read", url=site.url("/g.html#float"))
     assert "Call crawl again" in ask("changes", site=site.url())["text"]
-    assert "Did you mean: copper" in ask("search", query="coper", site=site.authority)["text"]
+    misspelt = ask("search", query="coper", site=site.authority)["text"]
+    assert "as typed, with no correction. Did you mean: copper?" in misspelt
 
     site.status("/old.html", 404)
     assert "1 changed and 1 gone" in ask("crawl", url=site.url("/g.html"))["note"]

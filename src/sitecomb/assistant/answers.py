@@ -1,18 +1,19 @@
 """Gives each tool's result as text for a model and as a structure, both within a size."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
+from sitecomb.assistant.finding import Opening, opening_for
 from sitecomb.assistant.pages import Landmark, PageSections
 from sitecomb.common.errors import UsageError
 from sitecomb.ranking.index import path_to
 
 MOST_CHARACTERS = 20_000
+MOST_WITH_FIND = 4_000
 _SHARE_OF_OUTLINE = 0.3
 _LONGEST_HEADING = 80
 _LONGEST_TITLE = _LONGEST_FRAGMENT = 200
@@ -95,21 +96,26 @@ def fitted(make: Callable[[int], ToolAnswer], count: int, most: int) -> ToolAnsw
     return make(low)
 
 
-def page_answer(page: PageSections, tool: str, find: str, start: int, most: int) -> ToolAnswer:
-    """Give a page from that offset on, or from the next place that has the words to `find`.
+def page_answer(
+    page: PageSections, tool: str, find: str, start: int, asked: int | None
+) -> ToolAnswer:
+    """Give a page from that offset on, or from just before the next place with the words to `find`.
 
-    One that is cut comes with its outline.
+    It has at most the characters `asked` for. The top of one that is cut comes with its outline.
     """
-    markdown = page.markdown
-    start = _place_of(find, markdown, start) if find.strip() else start
+    markdown, find = page.markdown, find.strip()
+    most = asked or (MOST_WITH_FIND if find else MOST_CHARACTERS)
+    start, table_head = opening_for(find, markdown, start, most) if find else Opening(start)
     if start and start >= len(markdown):
         raise UsageError(f"start is past the end, as it has {len(markdown):,} characters")
     title, url = page.title and page.title[:_LONGEST_TITLE], page.url
-    outline = [] if start else _outline(list(page.outline()), int(most * _SHARE_OF_OUTLINE))
+    outline = [] if start or find else _outline(list(page.outline()), int(most * _SHARE_OF_OUTLINE))
 
     def make(length: int) -> ToolAnswer:
         end = _cut(markdown, start, start + length)
         notes = [f"Some of it could not be read: {page.gap[:200]}."] if page.gap else []
+        if table_head:
+            notes.append("The table's head is repeated here. Its first rows are left out.")
         if is_cut := end < len(markdown):
             notes.append(
                 f"This is characters {start} to {end} of {len(markdown)}. "
@@ -121,14 +127,14 @@ def page_answer(page: PageSections, tool: str, find: str, start: int, most: int)
             url=url,
             title=title,
             date=page.date,
-            markdown=markdown[start:end],
+            markdown=table_head + markdown[start:end],
             outline=shown,
             length=len(markdown),
             next_start=end if is_cut else None,
             note=" ".join(notes),
         )
         head = "\n".join(filter(None, [title, url, page.date and f"As of {page.date}"]))
-        parts = [head, shown and "\n".join(["Outline:", *shown]), markdown[start:end]]
+        parts = [head, shown and "\n".join(["Outline:", *shown]), structure["markdown"]]
         parts.append(structure["note"] and f"[{structure['note']}]")
         return ToolAnswer("\n\n".join(each for each in parts if each), structure)
 
@@ -206,17 +212,6 @@ def _shortened(diff: str | None, most: int) -> str | None:
 
 def _left_out(count: int) -> str:
     return f"{count} more did not fit." if count else ""
-
-
-def _place_of(words: str, markdown: str, start: int) -> int:
-    """Return the start of the next line that has these words, whatever markup parts them."""
-    wanted = re.findall(r"[^\W_]+", words[:500]) or [words.strip()[:50].replace("|", "\\|")]
-    joint = r"(?:\]\([^\s)]*+\)|[\W_]){0,40}?"
-    for some in (wanted[:8], wanted[1:-1][:4] if len(wanted) > 3 else []):
-        pattern = re.compile(joint.join(map(re.escape, some)), re.IGNORECASE)
-        if some and (found := pattern.search(markdown, start)):
-            return max(markdown.rfind("\n", 0, found.start()) + 1, found.start() - 1_000, start)
-    raise UsageError("The words to find are not there. Give fewer of them, or leave find out")
 
 
 def _cut(markdown: str, start: int, end: int) -> int:

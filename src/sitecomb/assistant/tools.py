@@ -14,6 +14,7 @@ from pydantic import Field
 from sitecomb.assistant import answers, pages
 from sitecomb.assistant.answers import (
     MOST_CHARACTERS,
+    MOST_WITH_FIND,
     ChangeRow,
     ChangesAnswer,
     PageAnswer,
@@ -43,8 +44,16 @@ _Url = Annotated[
 ]
 _Start = Annotated[int, Field(description="Where to go on, as an earlier answer says.", ge=0)]
 _Most = Annotated[int, Field(description="The longest answer wanted.", ge=1_000, le=1_000_000)]
+_MostOfPage = Annotated[
+    int | None,
+    Field(
+        description=f"The longest answer wanted: {MOST_CHARACTERS}, or {MOST_WITH_FIND} with find.",
+        ge=1_000,
+        le=1_000_000,
+    ),
+]
 _Find = Annotated[
-    str, Field(description="A few words in a row, as in an excerpt: start where they are.")
+    str, Field(description="A few words in a row, as in an excerpt: start just before them.")
 ]
 _Links = Annotated[bool, Field(description="False leaves out links' targets, which is shorter.")]
 _Site = Annotated[str, Field(description="A name that `sites` gives, or a site's URL or host.")]
@@ -64,7 +73,7 @@ class Tools:
         url: _Url,
         find: _Find = "",
         start: _Start = 0,
-        max_characters: _Most = MOST_CHARACTERS,
+        max_characters: _MostOfPage = None,
         links: _Links = True,
     ) -> Annotated[CallToolResult, PageAnswer]:
         """Get one web page or document (PDF, Word and so on) from the live site, as Markdown.
@@ -146,7 +155,11 @@ class Tools:
                     )
                 )
             notes += [f"{len(found.unread)} files could not be read."] if found.unread else []
-            notes += [f"Did you mean: {found.suggestion[:200]}"] if found.suggestion else []
+            if found.suggestion:
+                notes.append(
+                    "The query was searched as typed, with no correction. "
+                    f"Did you mean: {found.suggestion[:200].strip()}? If so, search for that."
+                )
         if left_out := _LEFT_OUT.search(query):
             notes.append(
                 f'{left_out[0][:50]} leaves results out. To find it, write "{left_out[0][:50]}".'
@@ -161,7 +174,7 @@ class Tools:
         url: _Url,
         find: _Find = "",
         start: _Start = 0,
-        max_characters: _Most = MOST_CHARACTERS,
+        max_characters: _MostOfPage = None,
         links: _Links = True,
     ) -> Annotated[CallToolResult, PageAnswer]:
         """Get a saved page as Markdown or, if the URL has a #fragment, only that section.
