@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
+from sitecomb.saved import job_folder
 from sitecomb.saved.base import Collection, KeptVersion, Redirect, Saved
 from sitecomb.saved.dating import Passes
 from sitecomb.saved.folders import PlainFolder
-from sitecomb.saved.items import Item, Wishes
+from sitecomb.saved.items import Item, Items, Wishes
 from sitecomb.saved.kinds import FileKind, kind_of
 from sitecomb.saved.state_facts import StateFacts, holds_state
 from sitecomb.saved.unfinished import UNFINISHED, open_archives
@@ -45,6 +46,7 @@ class Source:
         self.has_state = facts is not None
         self.state_folder = facts.state_folder if facts else None
         self.state_error: str | None = None
+        self._in_use: list[object] = []  # large bodies wait in these readers' temporary folders
 
     @classmethod
     def open(cls, given: Path) -> "Source":
@@ -84,24 +86,47 @@ class Source:
     ) -> Iterator[LocalFile | Item | None]:
         """Yield every file below the paths, and then what the archives and corpora hold.
 
-        A file is read only when it is asked to be. None is a pause, in which Ctrl-C can be heard.
+        Of a job's folder, only one copy of each URL is yielded. A file is read only when it is
+        asked to be. None is a pause, in which Ctrl-C can be heard.
         """
+        walk, jobs = Walk(left_out), list(filter(job_folder.is_job_folder, self.paths))
+        for folder in jobs:
+            yield from job_folder.first_copies(self._copies_in(folder, walk, wishes))
         packed = {FileKind.ARCHIVE: list[str](), FileKind.CORPUS: list[str]()}
-        for file in Walk(left_out).over(self.paths):
-            kind = FileKind.DOCUMENT if file.error else kind_of(file.path)
-            # A corpus that a site has served is one of its files, whatever URLs it claims.
-            if kind is FileKind.DOCUMENT or (kind is FileKind.CORPUS and file.saved):
-                yield file
-            else:
+        for file in walk.over([path for path in self.paths if path not in jobs]):
+            if file.is_packed(kind := _kind_of(file)):
                 packed[kind].append(file.path)
+            else:
+                yield file
         for begun in (each for path in self.paths for each in open_archives(path)):
             yield Item.unreadable(str(begun), UNFINISHED)
+        yield from self._unpacked(packed, wishes)
+
+    def _copies_in(
+        self, folder: Path, walk: Walk, wishes: Wishes
+    ) -> Iterator[LocalFile | Item | None]:
+        """Yield all that a job has saved, with the best copies first."""
+        job, found = Source.open(folder), job_folder.SortedFiles()
+        # An output may lie elsewhere. The walk enters no folder twice.
+        for file in walk.over([path for path in job.paths if not walk.leaves_out(path)]):
+            found.add(job_folder.with_its_url(file, job.mirrors), _kind_of(file))
+            yield None
+        yield from found.originals
+        yield from self._unpacked(found.packed, wishes)
+        yield from found.markdown
+        if not found.has_pages:
+            # Its lists and reports are then all that can be meant.
+            for file in found.others:
+                yield LocalFile(os.path.join(folder, os.path.relpath(file.path, job.paths[0])))
+
+    def _unpacked(self, packed: dict[FileKind, list[str]], wishes: Wishes) -> Items:
+        """Yield what these archives hold, and then these corpora."""
         if packed[FileKind.ARCHIVE]:
             from sitecomb.saved.archive.captures import Captures
 
-            # It is kept, as large bodies wait in its temporary folder.
-            self._captures = Captures(wishes)
-            yield from self._captures.read(packed[FileKind.ARCHIVE])
+            captures = Captures(wishes)
+            self._in_use.append(captures)
+            yield from captures.read(packed[FileKind.ARCHIVE])
         for path in packed[FileKind.CORPUS]:
             from sitecomb.saved import corpus
 
@@ -185,6 +210,10 @@ class Source:
         """List the first mirror and the archive. Markdown counts only if there is nothing else."""
         files = [mirror for mirror in self.mirrors if not mirror.is_text]
         return [*files[:1], *filter(None, [self.archive])] or [*self.mirrors[:1]]
+
+
+def _kind_of(file: LocalFile) -> FileKind:
+    return FileKind.DOCUMENT if file.error else kind_of(file.path)
 
 
 def _is_among(version: KeptVersion, others: list[KeptVersion]) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sitecomb.common.layout import DRAFT, OWN_FOLDER
 from sitecomb.common.model import Capture, Head, SavedFile
 from sitecomb.common.units import printable
-from sitecomb.saved.kinds import companions
+from sitecomb.saved.kinds import FileKind, companions
 from sitecomb.store.files import manifest, raw_bytes
 
 if TYPE_CHECKING:
@@ -38,6 +38,11 @@ class LocalFile(NamedTuple):
         """Yield its name in results, then one for when another mirror has had the same URL."""
         path = printable(self.path)
         return iter([self.url, f"{self.url}#{path}"] if self.saved else [path])
+
+    def is_packed(self, kind: FileKind) -> bool:
+        """Whether it is read as many documents, given what kind of file it is."""
+        # A corpus that a site has served is one of its files, whatever URLs it claims.
+        return kind is FileKind.ARCHIVE or (kind is FileKind.CORPUS and not self.saved)
 
     def read(self, *, wants_links: bool) -> Capture:
         """Return it as a response. The body is its path, unless converted links were undone."""
@@ -70,6 +75,10 @@ class Walk:
                     pending += reversed(self._entries(name))
                 except OSError as error:
                     yield LocalFile(name, None, error)
+
+    def leaves_out(self, path: Path) -> bool:
+        """Whether it is one of the places that this run writes to."""
+        return os.path.realpath(path) in self._left_out
 
     def _entries(self, folder: str) -> list[str]:
         # Symbolic links are followed, but to no folder twice.
