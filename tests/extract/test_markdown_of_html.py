@@ -112,6 +112,39 @@ def test_a_layout_table_is_flattened_around_the_data_in_it():
     assert rendered(markup).markdown == "# a\n\n| b | c |\n| --- | --- |\n| d | e |"
 
 
+HEAD, NESTED = "<tr><th>ID<th>Title", "<table><tr><td>a<td>b</table>"
+
+
+@pytest.mark.parametrize("head", [HEAD, "<thead><tr><td>ID<td>Title<tbody>"])
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        (f"<td colspan=2>{NESTED}", ["a b", ""]),
+        (f"<td>2<td>Door{NESTED}shut", ["2", "Door a b shut"]),
+        (f"<td>2<td><table>{HEAD}<tr><td>3<td>{NESTED}</table>", ["2", "ID Title 3 a b"]),
+    ],
+)
+def test_a_table_with_a_head_row_is_data_though_a_cell_holds_a_table(head, row, cells):
+    markdown = rendered(f"<table>{head}<tr><td>1<td>Pump<tr>{row}</table>").markdown
+
+    assert rows(markdown) == [["ID", "Title"], ["1", "Pump"], cells]
+
+
+def test_a_row_with_code_is_set_apart_and_the_table_goes_on():
+    body = "<tr><td>1<td>a<tr><td>2<td><pre>x\n y</pre><tr><td>3<td>c"
+    head = "| ID | Title |\n| --- | --- |\n"
+
+    assert rendered(f"<table>{HEAD}{body}</table>").markdown == (
+        f"{head}| 1 | a |\n\n2\n\n```\nx\n y\n```\n\n{head}| 3 | c |"
+    )
+
+
+def test_a_page_laid_out_under_header_cells_is_still_flattened():
+    markup = f"<table>{HEAD}<tr><td>menu<td><h1>c</h1>{NESTED}</table>"
+
+    assert rendered(markup).markdown == "ID\n\nTitle\n\nmenu\n\n# c\n\na\n\nb"
+
+
 def test_huge_spans_do_not_multiply_the_output():
     markup = "<table>" + "<tr><th colspan=1000 rowspan=1000>a<td>b" * 200
 

@@ -1,5 +1,8 @@
 """Makes each table either a plain grid of one-line cells or a run of ordinary blocks."""
 
+from copy import deepcopy
+from itertools import groupby, takewhile
+
 from turbohtml import Element, Text
 
 from sitecomb.extract.normalizing.tasks import TASK
@@ -7,6 +10,7 @@ from sitecomb.extract.normalizing.tasks import TASK
 _PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _CELL_BLOCKS = ("p", "div", "br", "hr", "ul", "ol", "li", "dl", "dt", "dd", "blockquote")
 _NESTED_PARTS = ":scope tr tr, :scope :is(td, th) :is(tr, td, th)"
+_LAYOUT_ROLES = ("presentation", "none")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A grid with more places than this for each real cell would be nearly all padding.
 _MOST_PLACES = 20
@@ -15,6 +19,9 @@ _LONGEST_CELL = 1500  # in a table with no header cell; more is a column of a pa
 
 def simplify_tables(root: Element) -> None:
     """Leave only tables that Markdown can write. The cells of any other become blocks."""
+    for table in list(root.iter_elements("table")):
+        if table.tag == "table" and table.select_one("table, pre"):
+            _free_from_blocks(table)
     grids = []
     for table in list(root.iter_elements("table")):
         if not _is_layout(table) and (grid := _grid(table)):
@@ -25,8 +32,68 @@ def simplify_tables(root: Element) -> None:
         _rebuild(table, grid)
 
 
+def _free_from_blocks(table: Element) -> None:
+    """Keep a table with a head row as data, though some cell holds a table or code.
+
+    A table in a cell becomes that cell's words. A row that cannot be one line is set apart.
+    """
+    first = table.find("tr")
+    if first is None or not _is_head(first) or table.attr("role") in _LAYOUT_ROLES:
+        return
+    rows = [row for row in table.iter_elements("tr") if row.closest("table") == table]
+    head = list(takewhile(_is_head, rows))
+    if all(len(_cells(row)) < 2 for row in head) or any(map(_needs_blocks, head)):
+        return
+    body = [(row, _needs_blocks(row)) for row in rows[len(head) :]]
+    apart = sum(needs_blocks for _, needs_blocks in body)
+    spans_rows = any(_span(cell, "rowspan") > 1 for row, _ in body for cell in _cells(row))
+    if apart and (2 * apart >= len(body) or spans_rows):
+        return
+    for row in [*head, *(row for row, needs_blocks in body if not needs_blocks)]:
+        for part in [part for cell in _cells(row) for part in cell.select(", ".join(_PARTS))]:
+            part.tag = "div"
+    if apart:
+        _split(table, head, body)
+
+
+def _split(table: Element, head: list[Element], body: list[tuple[Element, bool]]) -> None:
+    """Move the rows that need blocks out of a table, which goes on under a copy of its head."""
+    last, is_first = table, True
+    for needs_blocks, run in groupby(body, lambda each: each[1]):
+        if is_first and not needs_blocks:
+            is_first = False
+            continue
+        piece, is_first = Element("div" if needs_blocks else "table"), False
+        for row in () if needs_blocks else head:
+            piece.append(deepcopy(row))
+        for row, _ in run:
+            piece.append(row)
+        last.insert_after(piece)
+        last = piece
+
+
+def _cells(row: Element) -> list[Element]:
+    return [each for each in row.children if isinstance(each, Element) and each.tag in ("td", "th")]
+
+
+def _is_head(row: Element) -> bool:
+    """Whether a row only names columns. Its corner may be an empty cell."""
+    if isinstance(row.parent, Element) and row.parent.tag == "thead":
+        return True
+    return {cell.tag for cell in _cells(row) if cell.tag == "th" or cell.text.strip()} == {"th"}
+
+
+def _needs_blocks(row: Element) -> bool:
+    """Whether a row holds code, or a table within what looks like a page of its own."""
+    if row.select_one("pre"):
+        return True
+    return row.select_one("table") is not None and (
+        _has_sections(row) or any(len(cell.text) > _LONGEST_CELL for cell in _cells(row))
+    )
+
+
 def _is_layout(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none") or table.select_one("table, pre"):
+    if table.attr("role") in _LAYOUT_ROLES or table.select_one("table, pre"):
         return True
     # Roles can nest rows and cells in ways that the parser would not.
     if table.select_one(_NESTED_PARTS):

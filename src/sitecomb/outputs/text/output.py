@@ -38,7 +38,7 @@ _FORMATS = {
 }
 CHUNK_SIZE = 2_000
 # Raise this when the same body comes to give another record, so that no 304 keeps an older one.
-_WRITER = 2
+_WRITER = 3
 
 _content = partial(option, group="Content", shapes_crawl=True)
 _selectors = partial(_content, (), options.selectors, metavar="CSS", repeatable=True)
