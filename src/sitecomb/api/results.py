@@ -11,7 +11,7 @@ from sitecomb.outputs.file_list import ListedItem
 from sitecomb.outputs.grep.output import Found, Grep
 from sitecomb.outputs.mirror.output import Files
 from sitecomb.outputs.site_map import MappedPage, SiteMap
-from sitecomb.outputs.text.records import COLUMNS, Corpus
+from sitecomb.outputs.text.records import COLUMNS, OWN_MARK, Corpus
 from sitecomb.saved.kinds import CHUNK_COLUMNS
 from sitecomb.store.files import manifest, raw_bytes
 
@@ -153,7 +153,9 @@ def hits(grep: Grep, results: engine.Results) -> Iterator[Hit]:
 def text_records(results: engine.Results) -> Iterator[TextRecord]:
     for record in Corpus(results):
         values = record.as_dict()
-        yield TextRecord._make([*map(values.pop, COLUMNS), values])
+        built_in = list(map(values.pop, COLUMNS))
+        own = {key.removeprefix(OWN_MARK): value for key, value in values.items()}
+        yield TextRecord._make([*built_in, own])
 
 
 def chunks(results: engine.Results) -> Iterator[Chunk]:

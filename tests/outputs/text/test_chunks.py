@@ -140,7 +140,7 @@ def test_no_links_keeps_the_words_of_pages_and_documents(site, records):
         (["--chunks", "--chunk-size", "0"], "--chunk-size"),
         (["--chunks", "-o", "folder"], "a file for each whole page"),
         (["--chunks", "--each", "li"], "give one"),
-        (["--chunks", "--field", "ID=h1"], "a chunk has a field named 'id'"),
+        (["--chunks", "--field", "ID=h1"], "the name 'id' is built in"),
         (["--each", "li["], "--each"),
         (["--field", "to=@href"], "it needs --each"),
         (["-o", "rows.csv"], "CSV needs --field or --each"),

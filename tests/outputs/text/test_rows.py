@@ -87,3 +87,16 @@ def test_a_redesign_that_loses_the_rows_leaves_the_file(shop, text, sitecomb):
 
     assert (run.code, (sitecomb.folder / "rows.csv").read_text()) == (1, good)
     assert "--each .item matched nothing in 1 page" in run.err
+
+
+@pytest.mark.parametrize("each", [(), ("--each", "div")])
+def test_in_csv_a_field_may_have_the_name_of_one_that_is_not_written(site, text, each):
+    site.html("/", "<title>Shop</title><div><h1>Float</h1><p>Brass</p><i>Ours</i></div>")
+    fields = "--field", "title=h1", "--field", "text=p", "--field", "aliases=i"
+
+    run = text(site.url(), *each, *fields, "--format", "csv")
+
+    assert table(run.out) == [
+        ["url", "title", "text", "aliases"],
+        [site.url(), "Float", "Brass", "Ours"],
+    ]

@@ -124,9 +124,10 @@ class MainText(ContentOutput):
                 "each" if self.each else "chunks",
                 "a folder has a file for each whole page; end --output with .jsonl or .parquet",
             )
+        built_in = ("url",) if self.format == "csv" else records.COLUMNS
         for name, selector, attribute in self._asked.fields:
-            if self.chunks and name.lower() in CHUNK_COLUMNS:
-                raise OptionError("field", f"a chunk has a field named {name.lower()!r} already")
+            if name.lower() in built_in or (self.chunks and name.lower() in CHUNK_COLUMNS):
+                raise OptionError("field", f"the name {name.lower()!r} is built in; choose another")
             if not (selector or self.each):
                 raise OptionError("field", f"{name}=@{attribute} has no selector; it needs --each")
 

@@ -20,7 +20,13 @@ else:
 
 # In the order in which they are written. A chunk's, and then the user's own, precede the last two.
 COLUMNS = ("url", "aliases", *DESCRIBING, "markdown", "text")
+OWN_MARK = "="  # no field's name has it
 _OLDER_CAPTURE = re.compile(r"https?://[^#]*#\d{4}-\d\d-\d\dT")
+
+
+def key_of(field: str) -> str:
+    """Return the key of a user's field in a record. In CSV, it may have a built-in one's name."""
+    return OWN_MARK + field if field in COLUMNS else field
 
 
 def pack(
@@ -47,7 +53,7 @@ def text_in(row: str) -> str:
     lines: list[str] = []
     for number, record in enumerate(_unpack("", [], json.loads(row)[-1])):
         values = record.as_dict()
-        own = {key: values[key] for key in values if key not in COLUMNS}
+        own = {key.removeprefix(OWN_MARK): values[key] for key in values if key not in COLUMNS}
         if is_chunk(values):
             own = {} if number else {k: v for k, v in own.items() if k not in CHUNK_COLUMNS}
         lines += [] if number else [values.get("title") or ""]

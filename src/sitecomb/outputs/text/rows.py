@@ -21,7 +21,7 @@ from sitecomb.outputs.text.reading import (
     read_page,
     read_record,
 )
-from sitecomb.outputs.text.records import pack
+from sitecomb.outputs.text.records import key_of, pack
 from sitecomb.outputs.text.selectors import TextChoices
 from sitecomb.saved.kinds import DESCRIBING
 
@@ -72,7 +72,8 @@ def values_of(
         values |= {"id": chunk.id, "headings": list(map(hide, chunk.headings))}
         fragment = hide(chunk.fragment)
     for name, found in portion.fields.items():
-        values[name] = list(map(hide, found)) if isinstance(found, list) else found and hide(found)
+        hidden = list(map(hide, found)) if isinstance(found, list) else found and hide(found)
+        values[key_of(name)] = hidden
     return fragment, values | {"markdown": markdown, "text": hide(portion.text)}
 
 

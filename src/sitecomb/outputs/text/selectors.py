@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sitecomb.config import options
-from sitecomb.outputs.text.records import COLUMNS
 
 _DEFINITION = re.compile(r"\s*([\w-]+)\s*=\s*(.*?)(?:(?<!\\)@([\w:.-]+))?\s*", re.DOTALL)
 
@@ -46,7 +45,7 @@ def read_fields(value: object) -> tuple[str, ...]:
     """Check the definitions, which a job file or Python may give as a table."""
     if isinstance(value, Mapping):
         value = [f"{name}={options.text(selector)}" for name, selector in value.items()]
-    definitions, taken = options.texts(value), set(COLUMNS)
+    definitions, taken = options.texts(value), set[str]()
     for name, selector, attribute in map(Field.of, definitions):
         if selector or not attribute:
             options.selectors(selector)

@@ -15,7 +15,7 @@ from sitecomb.engine.output.result_files import Sink
 from sitecomb.engine.output.results import Results
 from sitecomb.outputs.documents import notes_on_covers
 from sitecomb.outputs.formats import csv_record
-from sitecomb.outputs.text.records import Corpus, CorpusRecord
+from sitecomb.outputs.text.records import Corpus, CorpusRecord, key_of
 from sitecomb.outputs.text.selectors import TextChoices
 
 _EXAMPLES = 3
@@ -111,10 +111,11 @@ class TextWriter(Writer):
 
 def _csv_lines(records: Iterable[CorpusRecord], asked: TextChoices) -> Iterator[str]:
     """Yield the header and the rows. A row with no fields of the user's has its text."""
-    names = ["url", *([field.name for field in asked.fields] or ["text"])]
-    yield csv_record(names)
+    names = [field.name for field in asked.fields]
+    keys = ["url", *(map(key_of, names) if names else ["text"])]
+    yield csv_record(["url", *(names or ["text"])])
     for record in records:
-        cells = map(record.as_dict().get, names)
+        cells = map(record.as_dict().get, keys)
         yield csv_record("; ".join(each) if isinstance(each, list) else each for each in cells)
 
 
