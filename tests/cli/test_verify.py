@@ -91,6 +91,12 @@ def test_a_job_has_each_manifest_checked_and_its_archive_named(site, sitecomb):
     assert "crawl/archive is not checked" in run.err
     assert (archive.code, "warcio check" in archive.err) == (2, True)
 
+    # A job that was killed has written one of its manifests, or neither.
+    for folder in ("files", "text"):
+        (sitecomb.folder / "crawl" / folder / "manifest.jsonl").unlink()
+        run = sitecomb("verify", "crawl")
+        assert (run.code, "crawl/files has no manifest.jsonl" in run.err) == (2, True)
+
 
 @pytest.mark.parametrize(
     ("folder", "cause"),

@@ -17,6 +17,8 @@ from typing import NamedTuple
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.config import options
+from sitecomb.saved.state_facts import folders_of, holds_state
+from sitecomb.store import reader
 from sitecomb.store.files import manifest, raw_bytes
 from sitecomb.store.files.publisher import Folder
 
@@ -121,12 +123,22 @@ def _find(top: Path) -> tuple[list[Path], list[Path]]:
         below = [each for each in below if os.path.isdir(each / OWN_FOLDER)]
     homes = [each for each in (top, *below) if os.path.lexists(each / manifest.NAME)]
     archives = [each for each in (top, *below) if each not in homes and _holds_archives(each)]
-    if homes:
+    lacking = _of_a_job(top, [each for each in below if each not in homes])
+    if homes and not lacking:
         return homes, archives
-    if archives:
+    if archives and not lacking:
         raise UsageError(f"{archives[0]} is an archive, which has no manifest; {ARCHIVE_ADVICE}")
     advice = "only get and text write one, as each run ends"
-    raise UsageError(f"{top} has no {manifest.NAME}; {advice}")
+    raise UsageError(f"{lacking[0] if lacking else top} has no {manifest.NAME}; {advice}")
+
+
+def _of_a_job(top: Path, folders: list[Path]) -> list[Path]:
+    """Return those that a job's state, if `top` has one, says are filled by `get` or `text`."""
+    with suppress(UsageError):
+        if folders and holds_state(top):
+            named = reader.read(top, folders_of)
+            return [each for each in folders if each.resolve() in map(named.get, ("get", "text"))]
+    return []
 
 
 def _holds_archives(folder: Path) -> bool:
