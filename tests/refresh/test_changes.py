@@ -322,7 +322,10 @@ def test_since_gives_what_the_changes_come_to(site, sitecomb):
     whole = {"/twice": "changed", "/old": "gone", "/fresh": "new"}
     assert changes_in(sitecomb, "--since", "2001-01-01") == whole
     assert changes_in(sitecomb, "--since", between) == changes_in(sitecomb)
-    assert changes_in(sitecomb, "--since", "2999-01-01") == {}
+    furthest_east = time.strftime("%Y-%m-%dT%H:%M", time.gmtime(time.time() + 14 * 3600))
+    assert changes_in(sitecomb, "--since", furthest_east) == {}
+    future = sitecomb("changes", "downloads", "--since", "2999-01-01")
+    assert (future.code, "--since: '2999-01-01' is in the future" in future.err) == (2, True)
     run = sitecomb("changes", "downloads", "--since", "7d", "--diff")
     assert run.lines[-2:] == ["-one", "+three"]
     assert "1 new, 1 changed, 1 gone, 2 unchanged" in run.err

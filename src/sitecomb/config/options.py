@@ -199,6 +199,14 @@ def moment(value: object) -> str:
     return spelled.strip()
 
 
+def past_moment(value: object) -> str:
+    """Keep a date or an age that has come, if only in the time zone that is furthest ahead."""
+    spelled, now = moment(value), time.time()
+    if parse_moment(spelled, now) > now + timedelta(hours=14).total_seconds():
+        raise ValueError(f"{spelled!r} is in the future")
+    return spelled
+
+
 @shown_as("SIZE")
 def size(value: object) -> int:
     count = parse_size(str(value))

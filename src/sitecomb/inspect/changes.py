@@ -80,7 +80,7 @@ def changes(
     start = (
         None
         if since is None
-        else parse_moment(options.checked("since", options.moment, since), time.time())
+        else parse_moment(options.checked("since", options.past_moment, since), time.time())
     )
     ignored = [re.compile(each) for each in options.checked("ignore", options.patterns, ignore)]
     found = source.read(

@@ -65,7 +65,7 @@ def changes_command(
     from sitecomb.inspect.changes import changes
 
     if since is not None:
-        options.checked("--since", options.moment, since)
+        options.checked("--since", options.past_moment, since)
     options.checked("--ignore", options.patterns, ignore)
     found = changes(state, since=since, diff=diff, ignore=ignore, all=with_noise)
     lines = formats.lines(found, style, diff=diff)
