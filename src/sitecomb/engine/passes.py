@@ -99,8 +99,10 @@ class Pass:
         discovery.queued.update({(origin, rank): n for origin, rank, n in state.frontier.queues()})
         if objection:
             self._news = f"{objection}: starting it again"
-        elif before == config_hash:
+        elif before == config_hash and state.get(notes.RUN_KIND) == RunKind.REFRESH:
             self._news = "refreshing a finished crawl"
+        elif before == config_hash:
+            self._news = "the last run got nothing: starting again"
         elif before:
             self._news = "what is crawled has changed: starting a new pass"
 

@@ -63,6 +63,13 @@ def test_a_refused_password_stops_the_crawl_and_is_not_tried_again(site, sitecom
     assert "Logged in" not in run.err
 
 
+def test_a_run_after_one_that_got_nothing_is_not_called_a_refresh(site, sitecomb):
+    Members(site)
+    assert sitecomb.get(site.url()).code == 4
+
+    assert "the last run got nothing: starting again" in sitecomb.get(site.url()).err
+
+
 @pytest.mark.parametrize("more", [(), ("--skip", "/other")], ids=["resumed", "in a new pass"])
 def test_a_second_run_with_the_right_password_carries_on(site, sitecomb, more):
     members = Members(site)
