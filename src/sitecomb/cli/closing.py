@@ -89,6 +89,8 @@ def report(
 
     left = f"{show_count(totals.queued, 'URL')} still queued"
     advice = "run the same command to carry on" if can_resume else "use --state DIR to resume"
+    if summary.is_login_refused:
+        advice = "correct the login before you run it again"
     if job.paths:
         left, advice = "files left", "they were not read"
     elif not totals.queued and totals.reasons[Reason.QUARANTINED]:

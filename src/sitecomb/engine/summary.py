@@ -108,6 +108,7 @@ class RunSummary:
     # Features fill these in.
     logged_in_with: tuple[str, ...] = ()
     login_warnings: tuple[str, ...] = ()
+    is_login_refused: bool = False  # in this run, so the same command would fail again
     checksummed: int = 0  # files of the pass that were checked against a checksum file
     renamed: int = 0  # files of the pass that are not saved under the server's names
     changes: ChangeCounts | None = None  # once a pass that has one before it has no URL left

@@ -61,6 +61,7 @@ def test_a_refused_password_stops_the_crawl_and_is_not_tried_again(site, sitecom
     assert (run.code, members.passwords, sitecomb.saved()) == (4, ["wrong-one-7"], {})
     assert f"cannot log in at {site.url('/login')}" in run.err
     assert "Logged in" not in run.err
+    assert run.err.endswith("; correct the login before you run it again.\n")
 
 
 def test_a_run_after_one_that_got_nothing_is_not_called_a_refresh(site, sitecomb):
