@@ -234,6 +234,9 @@ def _likely_cause(text: str, message: str) -> str:
     if not (character.isascii() or character.isalpha()):
         name = unicodedata.name(character, ascii(character)).lower()
         return f"; retype the {name} there"
+    word = re.match(r"(?i)(?:(yes|on|true)|no|off|false)\s*(?:[#,}]|$)", line[int(place[2]) - 1 :])
+    if word and message.startswith("Invalid value"):
+        return f"; write {'true' if word[1] else 'false'} for a switch, or put text in quotes"
     return "; text needs quotes around it" if message.startswith("Invalid value") else ""
 
 
