@@ -20,7 +20,7 @@ from sitecomb import __version__
 from sitecomb.common.layout import OWN_FOLDER
 
 # Raise this when the same source comes to give another index.
-_FORMAT = f"5 {__version__}"
+_FORMAT = f"6 {__version__}"
 _SEAL = "seal.json"
 _OWN_NAME = "search"
 # These are rewritten by whoever opens the index.

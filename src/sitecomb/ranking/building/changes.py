@@ -1,8 +1,4 @@
-"""Picks the documents of a source that its index lacks, or has in another version.
-
-A job's folder may hold a URL three times. A mirror's file then stands for it, or else the archive's
-capture, as Markdown has lost the page's anchors.
-"""
+"""Picks the documents of a source that its index lacks, or has in another version."""
 
 import hashlib
 import json
@@ -15,16 +11,15 @@ from sitecomb.common.model import Capture
 from sitecomb.common.units import printable
 from sitecomb.ranking.building.catalog import CatalogEntry, IndexCatalog
 from sitecomb.ranking.listing import Stamps
-from sitecomb.saved import corpus
+from sitecomb.saved import corpus, job_folder
 from sitecomb.saved.archive.additions import added_captures
 from sitecomb.saved.archive.captures import Captures
 from sitecomb.saved.items import Item, Items, Wishes
 from sitecomb.saved.kinds import FileKind, kind_of
 from sitecomb.saved.source import Source
-from sitecomb.saved.walk import LocalFile, MirroredFile, Walk
+from sitecomb.saved.walk import LocalFile, Walk
 
 _FILE, _MARKDOWN = "file", "markdown"
-_PACKED = (FileKind.ARCHIVE, FileKind.CORPUS)
 
 
 class SourceChanges:
@@ -35,12 +30,14 @@ class SourceChanges:
     ) -> None:
         self._source, self._stamps, self._catalog = source, stamps, catalog
         self._met: set[str] = set()
-        self._files: list[LocalFile] = []
-        self._markdown: list[LocalFile] = []
-        self._packed = {kind: list[str]() for kind in _PACKED}
         self.pending: dict[str, CatalogEntry] = {}  # those that are being read, by URL
         self.expected = 0  # how many documents are known to need reading
-        self._sort_files(roots)
+        found = self._sort_files(roots)
+        self._markdown, self._packed = found.markdown, found.packed
+        # Beside a state are the results of other outputs, and files of the user's own.
+        files = found.originals + ([] if source.has_state else found.others)
+        self._files = list(filter(self._is_new, files))
+        self.expected = len(self._files)
 
     @property
     def is_empty(self) -> bool:
@@ -66,31 +63,14 @@ class SourceChanges:
         paths = (path for paths in self._packed.values() for path in paths)
         return {printable(path): self._stamps.get(path, "") for path in paths}
 
-    def _sort_files(self, roots: Sequence[Path]) -> None:
-        entries = self._catalog.entries
-        for file in map(self._with_its_url, Walk(()).over(roots)):
+    def _sort_files(self, roots: Sequence[Path]) -> job_folder.SortedFiles:
+        entries, found = self._catalog.entries, job_folder.SortedFiles()
+        mirrors = self._source.mirrors if self._source.has_state else ()
+        for file in (job_folder.with_its_url(each, mirrors) for each in Walk(()).over(roots)):
             known = entries.get(file.url)
             is_same = known and known.stamp and known.stamp == self._stamps.get(file.path)
-            kind = FileKind.DOCUMENT if file.error or is_same else kind_of(file.path)
-            if file.saved and file.saved.mirror.is_text:
-                self._markdown.append(file)
-            # A corpus that a site has served is one of its files, whatever URLs it claims.
-            elif kind is FileKind.ARCHIVE or (kind is FileKind.CORPUS and not file.saved):
-                self._packed[kind].append(file.path)
-            # Beside a state are the results of other outputs, and files of the user's own.
-            elif (file.saved or file.error or not self._source.has_state) and self._is_new(file):
-                self._files.append(file)
-        self.expected = len(self._files)
-
-    def _with_its_url(self, file: LocalFile) -> LocalFile:
-        """Ask the state about a file that the manifest lacks, as it does while a crawl runs."""
-        if file.saved or not self._source.has_state:
-            return file
-        path = Path(file.path)
-        for mirror in (each for each in self._source.mirrors if each.root in path.parents):
-            if saved := mirror.file_at(path.relative_to(mirror.root).as_posix()):
-                return file._replace(saved=MirroredFile(saved, mirror))
-        return file
+            found.add(file, FileKind.DOCUMENT if file.error or is_same else kind_of(file.path))
+        return found
 
     def _is_new(self, file: LocalFile, holder: str = _FILE) -> bool:
         """Whether a file needs reading. One that has only been touched gets its new stamp."""
