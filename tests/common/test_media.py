@@ -1,4 +1,4 @@
-import puremagic
+import puremagic.main
 import pytest
 
 from sitecomb.common import media
@@ -42,7 +42,7 @@ def test_a_response_that_nothing_names_waits_for_its_first_bytes():
 
 
 def test_the_quick_look_at_signatures_misses_no_type(monkeypatch):
-    rows = *puremagic.magic_header_array[::3], *puremagic.magic_footer_array
+    rows = *puremagic.main.magic_header_array[::3], *puremagic.main.magic_footer_array
     starts = [
         b"." * row.offset + row.byte_match + b"." * 16
         if row.offset >= 0

@@ -253,11 +253,11 @@ def _sniff(start: bytes) -> FileType:
 @cache
 def _signatures() -> dict[int, tuple[bytes, ...]]:
     """Return the signatures that can lead puremagic to a type in our table, by their offsets."""
-    import puremagic
+    from puremagic.main import magic_footer_array, magic_header_array, multi_part_dict
 
     found: dict[int, tuple[bytes, ...]] = {}
-    for row in (*puremagic.magic_header_array, *puremagic.magic_footer_array):
-        kinds = row, *puremagic.multi_part_dict.get(row.byte_match, ())
+    for row in (*magic_header_array, *magic_footer_array):
+        kinds = row, *multi_part_dict.get(row.byte_match, ())
         if any(each.mime_type in _BY_MIME for each in kinds):
             found[row.offset] = (*found.get(row.offset, ()), row.byte_match)
     return found
