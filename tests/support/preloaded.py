@@ -258,10 +258,15 @@ def _preload(left_out):
 
 
 def _fill_caches():
+    from sitecomb.common.patterns import LazyPattern
     from sitecomb.common.urls import registrable_domain
     from sitecomb.refresh.clocks.names import vocabularies
 
     registrable_domain("example.org")
+    # This also shows a pattern that does not compile, whether or not a test uses it.
+    for pattern in [each for each in gc.get_objects() if type(each) is LazyPattern]:
+        for method in ("search", "match", "fullmatch", "sub", "findall", "finditer", "split"):
+            getattr(pattern, method)
     for language in ("", "en"):
         vocabularies(language, True), vocabularies(language, False)
 

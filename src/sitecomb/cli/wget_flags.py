@@ -1,9 +1,10 @@
 """Tells someone who gives a flag of wget's what to use instead."""
 
-import re
 from collections.abc import Sequence
 
 import click
+
+from sitecomb.common.patterns import lazy_regex
 
 _ADVICE = {
     "-r --recursive -m --mirror": "not needed: `sitecomb get URL` follows links by default",
@@ -38,7 +39,7 @@ _ADVICE = {
     "--warc-file": "use `sitecomb archive URL`",
 }
 # In a bundle such as `-rnpl2`, `n` takes one more letter, and some flags take the rest as a value.
-_BUNDLED = re.compile(r"(n.)|([ADIOPQRTUXdeilotw]).*|(.)")
+_BUNDLED = lazy_regex(r"(n.)|([ADIOPQRTUXdeilotw]).*|(.)")
 
 
 def with_advice(error: click.NoSuchOption, ctx: click.Context, args: Sequence[str]) -> Exception:

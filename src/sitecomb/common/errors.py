@@ -12,15 +12,17 @@ import re
 import sys
 from collections.abc import Iterable
 
+from sitecomb.common.patterns import lazy_regex
+
 # NAME:PASSWORD, a header, or a cookie with a telling name. It may follow an option's own name.
-_MAY_BE_A_LOGIN = re.compile(
+_MAY_BE_A_LOGIN = lazy_regex(
     r"(?s)(?:[^:]*?[\s=\\])??-*(?P<name>[\w.@+-]*:|[\w.-]*(?i:pass|token|sess|sid|key)[\w.-]*=)"
     r"(?P<secret>.+)"
 )
-_LACKS_ITS_HOST = re.compile(
+_LACKS_ITS_HOST = lazy_regex(
     r"(?s)\w+:(?P<name>//[\w.+-]+:)(?!\d{1,5}(?:[/?#]|\Z))(?P<secret>[^@]+)"
 )
-_NO_LOGIN = re.compile(
+_NO_LOGIN = lazy_regex(
     r"""(?si) [a-z][a-z0-9+.-]*://.* | https?:.* | [a-z]:[/\\].*  # a URL, or a path with a drive
     | (?:localhost|[\w-]+\.[\w.-]+):\d{1,5}(?:[/?#].*)?  # a host with a port
     | (?:[\dT-]+)?:[\d:.+Z-]+  # a time""",

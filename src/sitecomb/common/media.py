@@ -8,6 +8,8 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from sitecomb.common.patterns import lazy_regex
+
 
 class FileType(NamedTuple):
     extension: str  # empty when unknown
@@ -15,7 +17,7 @@ class FileType(NamedTuple):
     family: str = ""
 
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
+_CHARSET = lazy_regex(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 # A row is `extensions=media types`. The first of each is the usual one.
 _TABLE = {
     "page": "html,htm,shtml=text/html xhtml=application/xhtml+xml",
@@ -104,7 +106,7 @@ _SCRIPTS = frozenset(("php", "php3", "php5", "phtml", "asp", "aspx", "ashx", "js
 _SCRIPTS |= {"cgi", "do", "action"}
 _FILES = frozenset(ending for ending, known in _BY_EXTENSION.items() if known.family != "page")
 _PAGES = _SCRIPTS | (_BY_EXTENSION.keys() - _FILES)
-_SAYS_NOTHING = re.compile(r"(application|binary)/(.*octet-stream|.*download|binary|unknown)")
+_SAYS_NOTHING = lazy_regex(r"(application|binary)/(.*octet-stream|.*download|binary|unknown)")
 # Types that servers give to whole classes of files, so that a known name says more.
 _BROAD = frozenset(("txt", "xml", "zip", "gz", "json"))
 # An extension, and the older or wider type that servers commonly give it.
@@ -116,10 +118,10 @@ _MISLABELLED = frozenset(
 _TEXT = ("log", "patch", "diff", "json", "xml", "sql", "yaml")
 _CLOSED = ("7z", "rar", "iso", "lz", "wacz")
 _VAGUE = ("bin", "dat", "img")
-_EXTENSION = re.compile(r"\.(?=\d*[a-z])[a-z0-9]{1,8}\Z")
-_SITEMAP = re.compile(r"(?:.*sitemap.*\.(?:xml|txt)|.*\.(?:rss|atom))(?:\.gz)?", re.IGNORECASE)
-_MIME = re.compile(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
-_LOOKS_LIKE_HTML = re.compile(
+_EXTENSION = lazy_regex(r"\.(?=\d*[a-z])[a-z0-9]{1,8}\Z")
+_SITEMAP = lazy_regex(r"(?:.*sitemap.*\.(?:xml|txt)|.*\.(?:rss|atom))(?:\.gz)?", re.IGNORECASE)
+_MIME = lazy_regex(r"\s*([a-z0-9][\w.+-]{0,99}/[\w.+-]{1,99})", re.ASCII)
+_LOOKS_LIKE_HTML = lazy_regex(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|title|a|p|h1|div)[\s>]",
     re.IGNORECASE,
 )

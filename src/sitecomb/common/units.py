@@ -4,10 +4,12 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from sitecomb.common.patterns import lazy_regex
+
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
-_DURATION_PART = re.compile(_NUMBER + r"\s*(ms|s|m|h|d)\s*")
-_SIZE = re.compile(_NUMBER + r"\s*(?:([kmgt])(i?))?b?")
+_DURATION_PART = lazy_regex(_NUMBER + r"\s*(ms|s|m|h|d)\s*")
+_SIZE = lazy_regex(_NUMBER + r"\s*(?:([kmgt])(i?))?b?")
 _LONGEST = 40
 # Persian and Indic spelling needs these two.
 _JOINERS = "\u200c\u200d"

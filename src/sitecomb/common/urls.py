@@ -14,17 +14,18 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 from ada_url import URL, join_url
 
 from sitecomb.common import schemes
+from sitecomb.common.patterns import lazy_regex
 
-_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
-_SESSION_IN_QUERY = re.compile(
+_SESSION_IN_PATH = lazy_regex(r";(?:jsessionid|phpsessid)=[^/;?]*", re.IGNORECASE)
+_SESSION_IN_QUERY = lazy_regex(
     r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid)=.*", re.IGNORECASE
 )
 # These names also stand for real things, so even with such a value they only may be session ids.
-_TOKEN = re.compile(r"[?&](sid|sess_?id|session(?:_?id)?)=([\w,-]{16,})(?=&|\Z)", re.IGNORECASE)
+_TOKEN = lazy_regex(r"[?&](sid|sess_?id|session(?:_?id)?)=([\w,-]{16,})(?=&|\Z)", re.IGNORECASE)
 # ColdFusion's session is the two together.
 _COLDFUSION = {"cfid", "cftoken"}
 # These tell analytics where a visitor came from. Short names such as `ref` also pick content.
-_TRACKING = re.compile(
+_TRACKING = lazy_regex(
     r"""(?<![^?&])(?: (?:utm|mtm|hsa)_\w+ | pk_(?:campaign|kwd|keyword|source|medium|content)
     | (?:fb|g|d|ms|y|ys|tw|tt)cl(?:id|kid) | gclsrc | [gw]braid | gad_(?:source|campaignid)
     | srsltid | igsh(?:id)? | mibextid | li_fat_id | mc_[ce]id | mkt_tok | _g[al]
@@ -32,7 +33,7 @@ _TRACKING = re.compile(
     )(?![^=&])""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SIGNATURE = re.compile(r"(?:^|[&_-])(?:sig|signature|hmac)=", re.IGNORECASE)
+_SIGNATURE = lazy_regex(r"(?:^|[&_-])(?:sig|signature|hmac)=", re.IGNORECASE)
 
 
 def resolve(base: str, reference: str) -> str | None:

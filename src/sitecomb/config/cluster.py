@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 
 # Taken for a folder, a mistyped URL would give each machine a crawl of its own, and would put its
 # password in a file name. A single letter before the colon is a drive.
-_NO_FOLDER = re.compile(
+_NO_FOLDER = lazy_regex(
     r"([a-z][a-z0-9+]+:)+[/\\]|postgres(ql)?(:|//)|[\w.-]{2,}:.*@|(.*\s)?(dbname|password)\s*=",
     re.IGNORECASE,
 )
 # People paste passwords unescaped, so one runs to the last @, unless that is in the query.
-_PASSWORD = re.compile(r"^([^:/?]*):(?!\d+/[\w.-]*\?\w+=)(.*)@", re.DOTALL)
-_OWN_PARAMETER = re.compile(r"(?<=[?&])(password|sslpassword|crawl)=([^&]*)&?", re.IGNORECASE)
-_CRAWL = re.compile(r"[a-z0-9_]{1,40}")
+_PASSWORD = lazy_regex(r"^([^:/?]*):(?!\d+/[\w.-]*\?\w+=)(.*)@", re.DOTALL)
+_OWN_PARAMETER = lazy_regex(r"(?<=[?&])(password|sslpassword|crawl)=([^&]*)&?", re.IGNORECASE)
+_CRAWL = lazy_regex(r"[a-z0-9_]{1,40}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from typing import Any
 
 from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 from sitecomb.config.text_file import read_text
 
@@ -93,16 +94,16 @@ def enclosing(host: str) -> list[str]:
 
 
 # Any blanks part the fields, as an editor or a terminal may have replaced the tabs.
-_LINE = re.compile(
+_LINE = lazy_regex(
     r"(?P<domain>\S+)\s+(?P<subdomains>true|false)\s+(?P<path>\S.*?)\s+(?P<secure>true|false)"
     r"(?:\t(?=\t)|\s+(?P<expires>-?\d+(?:\.\d*)?(?:e\+?\d+)?))"
     r"(?:\t| +)(?P<name>[^\t]*?(?=\t)|\S+)(?:(?:\t| +)(?P<value>.*))?",
     re.IGNORECASE,
 )
-_HTTP_ONLY = re.compile(r"^#HttpOnly_", re.IGNORECASE)
-_AS_A_HEADER = re.compile(r"(?:cookie:\s*)?[^\s=]+=", re.IGNORECASE)
+_HTTP_ONLY = lazy_regex(r"^#HttpOnly_", re.IGNORECASE)
+_AS_A_HEADER = lazy_regex(r"(?:cookie:\s*)?[^\s=]+=", re.IGNORECASE)
 _USE_A_HEADER = "send NAME=VALUE pairs with --header 'Cookie: ...'"
-_CONTROL = re.compile(r"[\0-\x1f\x7f]")
+_CONTROL = lazy_regex(r"[\0-\x1f\x7f]")
 
 
 def read_cookies(value: object) -> CookieFile:

@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 from sitecomb.common import urls
 from sitecomb.common.errors import UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 from sitecomb.config.seeds import parse_seed
 
 # Brackets, because `localhost:8080 X-Key: 1` is already a header named localhost.
-_HEADER = re.compile(
+_HEADER = lazy_regex(
     r"\s*(?:\[(?P<host>[^\s@]+)\]\s*)?(?P<name>(?a:[!#$%&'*+.^_`|~\w-]+))\s*:[ \t]*"
     r"(?P<value>[^\0\r\n]*)"
 )
 _OURS = ("accept-encoding", "range", "if-range", "if-none-match", "if-modified-since")
-_HARMLESS = re.compile(
+_HARMLESS = lazy_regex(
     r"accept(?:-language|-charset|-datetime)?|cache-control|connection|content-(?:type|language)"
     r"|dnt|from|host|origin|pragma|prefer|priority|referer|save-data|sec-(?:ch-.*|fetch-.*|gpc)"
     r"|te|upgrade-insecure-requests|user-agent|x-requested-with",

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 
-_TYPED = re.compile(r"\s*(?:https?://)?(\*\.)?(\[[^\]]+\]|[^/:*@?#\s]+)(:\d{1,5})?/?\s*", re.I)
+_TYPED = lazy_regex(r"\s*(?:https?://)?(\*\.)?(\[[^\]]+\]|[^/:*@?#\s]+)(:\d{1,5})?/?\s*", re.I)
 
 
 def read_hosts(value: object) -> tuple[str, ...]:

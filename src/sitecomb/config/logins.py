@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sitecomb.common import schemes, urls
 from sitecomb.common.errors import UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 from sitecomb.config.cookies import Cookie, CookieFile, as_sent, enclosing
 from sitecomb.config.headers import Header, by_origin
@@ -18,11 +19,11 @@ from sitecomb.config.secrets import Secrets, is_secret, label_of, labels_in
 from sitecomb.config.seeds import Login, require_http, split_seed
 from sitecomb.config.text_file import read_text
 
-_LOGS_IN = re.compile(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
-_NAMES_A_SESSION = re.compile(r"sess|sid\b", re.IGNORECASE)
+_LOGS_IN = lazy_regex(r"[^:]*(?:cookie|auth|token|session|api-?key)", re.IGNORECASE)
+_NAMES_A_SESSION = lazy_regex(r"sess|sid\b", re.IGNORECASE)
 # A shorter one is a filler beside a key, as in KEY:x, and would match `?page=1` and the like.
 _SHORTEST_PASSWORD = 3
-_IS_A_LOGIN = re.compile(r"(?is)(?!https?:)[^:/\[]*:(?!//|\d{1,5}(?:[/?]|\Z)).*")
+_IS_A_LOGIN = lazy_regex(r"(?is)(?!https?:)[^:/\[]*:(?!//|\d{1,5}(?:[/?]|\Z)).*")
 _MACRO = r"(?ms)^[ \t]*macdef\b.*?(?:\n[ \t]*\n|\Z)"
 # A `#` starts a comment only where a keyword is due, so a password may begin with one.
 _ITEM = r'(?i)#.*|(machine|login|user|password|account)\s+(?:"((?:\\.|[^"\\\n])*)"|(\S+))|(\S+)'

@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sitecomb.common.errors import OptionError, without_typed_logins
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.common.units import parse_duration, parse_moment, parse_size
 
 T = TypeVar("T")
 
 # A `Path` keeps only one of a URL's two slashes. A single letter before the colon is a drive.
-_URL = re.compile(r"\s*([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
+_URL = lazy_regex(r"\s*([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

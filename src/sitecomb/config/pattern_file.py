@@ -3,10 +3,11 @@
 import re
 
 from sitecomb.common.errors import UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import options
 from sitecomb.config.text_file import read_text
 
-_PASTED_URL = re.compile(r"https?://[^\\]*[?+()\[][^\\]*")
+_PASTED_URL = lazy_regex(r"https?://[^\\]*[?+()\[][^\\]*")
 
 
 def read_pattern_file(value: object) -> list[str]:

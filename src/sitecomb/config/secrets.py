@@ -13,23 +13,24 @@ from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 
 _MARK = "REDACTED-"
-_PLACEHOLDER = re.compile(_MARK + r"([0-9a-f]{8})-(\d{3})")
-_NAMES_A_SECRET = re.compile(
+_PLACEHOLDER = lazy_regex(_MARK + r"([0-9a-f]{8})-(\d{3})")
+_NAMES_A_SECRET = lazy_regex(
     r"auth(?!or(?!i[sz]))|sess|sid(?!e)|token|key(?!word|board)|secret|pass(?:w|ph|c|$)|[cx]srf|jwt"
     r"|remember|credential",
     re.IGNORECASE,
 )
-_WORDS_OR_SMALL_NUMBER = re.compile(r"[A-Z]?[a-z]{0,11}|[A-Z]{1,11}|\d{1,7}")
-_RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|\d{16}|[A-Za-z]{24}|(?:[a-z][A-Z]+){3}")
-_ENDS_IN_A_WORD = re.compile(r"(?<!%[0-9A-Fa-f])(?<!%25[0-9A-Fa-f])[A-Za-z0-9]\Z")
-_ENDS_IN_A_PARAMETER = re.compile(
+_WORDS_OR_SMALL_NUMBER = lazy_regex(r"[A-Z]?[a-z]{0,11}|[A-Z]{1,11}|\d{1,7}")
+_RANDOM = lazy_regex(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|\d{16}|[A-Za-z]{24}|(?:[a-z][A-Z]+){3}")
+_ENDS_IN_A_WORD = lazy_regex(r"(?<!%[0-9A-Fa-f])(?<!%25[0-9A-Fa-f])[A-Za-z0-9]\Z")
+_ENDS_IN_A_PARAMETER = lazy_regex(
     r"(?:[?&;]|%(?:25){0,2}(?:3F|26))[^\s?&;=]{1,64}(?:=|%(?:25){0,2}3D)\Z", re.IGNORECASE
 )
-_ENDS_A_VALUE = re.compile(r"\Z|[\s&;#\"'<>)\\]|%(?:25){0,2}2[36]")
+_ENDS_A_VALUE = lazy_regex(r"\Z|[\s&;#\"'<>)\\]|%(?:25){0,2}2[36]")
 _LONGEST_PARAMETER = 80
-_PARAMETER = re.compile(r"[?&;]([^?&;=]+)=([^&;]+)")
+_PARAMETER = lazy_regex(r"[?&;]([^?&;=]+)=([^&;]+)")
 # It stands for a host whose name holds a secret. No such host can exist.
 _NO_HOST = "http://redacted.invalid/"
 _SHORTEST, _SHORTEST_UNNAMED, _UNMISTAKABLE = 6, 12, 16

@@ -8,14 +8,15 @@ from urllib.parse import unquote_to_bytes
 
 from sitecomb.common import limits, schemes, urls
 from sitecomb.common.errors import OptionError, UsageError, without_typed_logins
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import text_file, url_lists
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
-_ADDRESS_OR_PORT = re.compile(r"[\d.]+|\[.*|.*:\d+")
-_AUTHORITY = re.compile(r"(?:https?:[/\\]*)?([^/?#]*)", re.IGNORECASE)
-_LOGIN = re.compile(rf"({'|'.join(schemes.ALL)})([^/?#\t\n\r]*)@", re.IGNORECASE)
+_SCHEME = lazy_regex(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_ADDRESS_OR_PORT = lazy_regex(r"[\d.]+|\[.*|.*:\d+")
+_AUTHORITY = lazy_regex(r"(?:https?:[/\\]*)?([^/?#]*)", re.IGNORECASE)
+_LOGIN = lazy_regex(rf"({'|'.join(schemes.ALL)})([^/?#\t\n\r]*)@", re.IGNORECASE)
 _FOR_RCLONE = ("sftp", "scp", "ssh", "rsync", "s3")
-_HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+")
+_HOST_NAME = lazy_regex(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+")
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -9,14 +9,15 @@ import re
 from pathlib import Path
 
 from sitecomb.common.errors import UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config import text_file
 
 _SAMPLE = 1_000  # lines that the layout is judged by
 _TITLE_ROWS = 6
-_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
-_DECLARED_DELIMITER = re.compile(r'\A"?sep=(.)"?\n', re.IGNORECASE)
-_HEADING = re.compile(r"(full |last |search )?((sur)?name|term|keyword|phrase)s?:?", re.IGNORECASE)
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_FENCE = lazy_regex(r"^```\w* *$", re.MULTILINE)
+_DECLARED_DELIMITER = lazy_regex(r'\A"?sep=(.)"?\n', re.IGNORECASE)
+_HEADING = lazy_regex(r"(full |last |search )?((sur)?name|term|keyword|phrase)s?:?", re.IGNORECASE)
+_QUOTED = lazy_regex(r'"((?:[^"]|"")*+)"')
 
 
 def read_terms(path: Path | None, *, are_patterns: bool = False) -> list[str]:

@@ -12,26 +12,27 @@ from itertools import islice
 from typing import NamedTuple
 
 from sitecomb.common import media
+from sitecomb.common.patterns import lazy_regex
 
 _DELIMITERS = "\t;,"
 # How many rows the layout is judged by.
 _SAMPLE = 1_000
-_JSON = re.compile(r'[\s,]*(?:\{|\[\s*(?:[\[\]{"]|$))')
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_COMMENT = re.compile(r"\s*#(?![\t;,])")
-_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
-_HEADING = re.compile(
+_JSON = lazy_regex(r'[\s,]*(?:\{|\[\s*(?:[\[\]{"]|$))')
+_BETWEEN_VALUES = lazy_regex(r"[\s,\ufeff]*")
+_COMMENT = lazy_regex(r"\s*#(?![\t;,])")
+_DECLARED_DELIMITER = lazy_regex(r'"?sep=(.)"?', re.IGNORECASE)
+_HEADING = lazy_regex(
     r"([\w ]+[ _])?(url|uri|link|href|address|(web ?)?site|domain|seed)s?:?", re.IGNORECASE
 )
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-_SCHEME = re.compile(r"[a-z]+://", re.IGNORECASE)
-_HOST_FIRST = re.compile(
+_TOTAL = lazy_regex(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_SCHEME = lazy_regex(r"[a-z]+://", re.IGNORECASE)
+_HOST_FIRST = lazy_regex(
     r"(localhost|\[[\da-f:]+\]|(\d+\.){3}\d+|([\w-]+\.)+[^\W\d]{2}[\w-]*|[a-z][\w-]*(?=:\d))"
     r"(:\d+)?([/?#].*)?",
     re.IGNORECASE,
 )
 # What follows the URL in a row of list, map or grep, once a filter has taken the heading away.
-_OUR_CELLS = re.compile(r",\d*,(true|false),|,(asset|link|broken),\"?http|,,,$|,,.+,$|,page \d+$")
+_OUR_CELLS = lazy_regex(r",\d*,(true|false),|,(asset|link|broken),\"?http|,,,$|,,.+,$|,page \d+$")
 
 
 class ListedUrl(NamedTuple):

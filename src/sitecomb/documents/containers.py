@@ -1,17 +1,17 @@
 """Tells the real type of a zip or an OLE compound file, from its table of contents."""
 
 import io
-import re
 from typing import BinaryIO
 
 from sitecomb.common import media
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Need, Problem
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.documents import formats
 
 # The class of a Windows Installer package, 000C1084-0000-0000-C000-000000000046, as it is stored.
 _INSTALLER = bytes.fromhex("84100c0000000000c000000000000046")
-_TELLING_START = re.compile(
+_TELLING_START = lazy_regex(
     rb"\A\xd0\xcf|\[Content_Types\]|mimetype|AndroidManifest|(META-INF|_rels|docProps|word|xl|ppt)/"
 )
 

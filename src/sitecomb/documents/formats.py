@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecomb.common import media
+from sitecomb.common.patterns import lazy_regex
 
 if TYPE_CHECKING:
     from sitecomb.documents.files import ReaderItem
@@ -102,14 +103,14 @@ _DOCUMENTS = frozenset(
     ("pdf", "rtf", "epub", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp")
 )
 _SIGNATURES = {
-    kind: re.compile(kind.value.signature, re.DOTALL | re.VERBOSE)
+    kind: lazy_regex(kind.value.signature, re.DOTALL | re.VERBOSE)
     for kind in Format
     if kind.value.signature
 }
-_LATE_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n](%.*\s+)*+\d+ \d+ obj")
+_LATE_PDF = lazy_regex(rb"%PDF-\d\.\d\s*[\r\n](%.*\s+)*+\d+ \d+ obj")
 # Thunderbird may write no sender or date.
 MAILBOX_LINE = rb"From\ (?:\S.*\d\d:\d\d.*|-?\ *\r?)\n[!-9;-~]+:"
-_MAIL = re.compile(
+_MAIL = lazy_regex(
     b"(?ix)"
     + MAILBOX_LINE
     + rb"""
@@ -117,8 +118,8 @@ _MAIL = re.compile(
       (?:mime-version|content-transfer-encoding|message-id|received|return-path|delivered-to
       |subject):"""
 )
-_HEADER = re.compile(rb"From |(\d+ *\n)?[!-9;-~]+:")
-_ROOT = re.compile(r"\ufeff?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>]", re.S)
+_HEADER = lazy_regex(rb"From |(\d+ *\n)?[!-9;-~]+:")
+_ROOT = lazy_regex(r"\ufeff?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>]", re.S)
 _WITHOUT_TEXT = (Format.CLOSED, Format.FOREIGN, Format.PICTURE, Format.UNKNOWN)
 _ROOTS = {root: kind for kind in Format for root in kind.value.roots.split()}
 # Markdown and XML may start with these too, so they count only in a file that claims to be more.
@@ -130,10 +131,10 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_CONTROL = lazy_regex(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
 # ISO-2022-KR shifts out of ASCII and back for each word.
-_SHIFTED = re.compile(r"\x0e[ -~]++\x0f")
-_TAR_CHECKSUM = re.compile(rb" *([0-7]{3,7})[\0 ]+")
+_SHIFTED = lazy_regex(r"\x0e[ -~]++\x0f")
+_TAR_CHECKSUM = lazy_regex(rb" *([0-7]{3,7})[\0 ]+")
 # Random bytes have 9%, most binary formats far more, and a log with a few stray codes far less.
 _MOST_CONTROLS = 0.04
 

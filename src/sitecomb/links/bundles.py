@@ -8,20 +8,21 @@ import re
 from collections.abc import Iterator
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import chunks
 
 # The first branch passes over a line of comment, which may hold an example.
-_STRING = re.compile(
+_STRING = lazy_regex(
     r"""\n[ \t]*+(?:\*(?!/)|//)[^\n]{0,200}+(?=\n)
     | ["'`] (?P<path> (?!//) [\w@~./\[\]%-]{1,300}
         \.(?:m?js|json|css|wasm|jpe?g|png|gif|webp|avif|svg|ico|woff2?|[ot]tf|mp[34]|webm) )
       ["'`]""",
     re.VERBOSE | re.ASCII,
 )
-_CONTENT_HASH = re.compile(
+_CONTENT_HASH = lazy_regex(
     r"(?:[.-](?=[a-z_-]{0,7}[A-Z\d])[\w-]{8}|[./-][a-f\d]{9,32})(?:\.min|\.chunk)?\.\w+\Z"
 )
-_AFTER_A_PREFIX = re.compile(r"(?:\+|concat\((?:[^()]*,)?)\s*\Z")
+_AFTER_A_PREFIX = lazy_regex(r"(?:\+|concat\((?:[^()]*,)?)\s*\Z")
 _LONGEST_LEAD = 40
 
 

@@ -7,20 +7,22 @@ stands for `js/about.5f3a.js` and `js/9.c01d.js`.
 
 import re
 
+from sitecomb.common.patterns import lazy_regex
+
 _TEXT = r'"[\w@~./-]*+"'
 _ROW = rf'([\w$]++|"[^"\\]*+")\s*+:\s*+({_TEXT}|null)'
-_TERM = re.compile(
+_TERM = lazy_regex(
     rf"""(?P<text>{_TEXT})
     | \(?\s*+(?P<table>\{{(?:\s*+{_ROW}\s*+,?)*+\s*+\}})\)?\[[\w$]++\]
         (?P<or_key>\s*+\|\|\s*+[\w$]++)?\s*+\)?
     | (?P<key>[\w$]++)(?![.(\[])""",
     re.VERBOSE | re.ASCII,
 )
-_ROWS = re.compile(_ROW, re.ASCII)
-_PLUS = re.compile(r"\s*+\+\s*+")
-_LAST_TERMS = re.compile(r'\}\)?\[[\w$]++\]\s*+\)?\s*+\+\s*+"[\w.-]*\.(?:m?js|css)"')
-_START = re.compile(rf"(?:=>|\breturn|\+)\s*+(?={_TEXT}\s*+\+|\(*\{{|[\w$]++\s*+\+)", re.ASCII)
-_PUBLIC_PATH = re.compile(r'\.p\s*+=\s*+"((?:https?:/)?/(?:[^"\\]*/)?)"')
+_ROWS = lazy_regex(_ROW, re.ASCII)
+_PLUS = lazy_regex(r"\s*+\+\s*+")
+_LAST_TERMS = lazy_regex(r'\}\)?\[[\w$]++\]\s*+\)?\s*+\+\s*+"[\w.-]*\.(?:m?js|css)"')
+_START = lazy_regex(rf"(?:=>|\breturn|\+)\s*+(?={_TEXT}\s*+\+|\(*\{{|[\w$]++\s*+\+)", re.ASCII)
+_PUBLIC_PATH = lazy_regex(r'\.p\s*+=\s*+"((?:https?:/)?/(?:[^"\\]*/)?)"')
 _MOST_TERMS = 12
 
 

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from sitecomb.common.patterns import lazy_regex
+
 _SPACE = r"[ \t\r\n\f]"
 _ESCAPE = rf"\\(?:[0-9a-f]{{1,6}}+(?:\r\n|{_SPACE})?+|\r\n|.)"
 _STRING = rf"""(?:"(?:[^"\\\n]++|{_ESCAPE})*+"?+|'(?:[^'\\\n]++|{_ESCAPE})*+'?+)"""
 _BARE = rf"""(?:[^ \t\r\n\f"'()\\]++|{_ESCAPE})*+"""
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     rf"""/\*.*?(?:\*/|\Z) | \\. | [();{{}}] | @import\b | @namespace\b | image-set\(
     | (?<![\w-])url\({_SPACE}*+(?!["'])(?P<bare>{_BARE}){_SPACE}*+\)?
     | (?<![\w-])url\( | (?P<string>{_STRING})""",
     _FLAGS | re.VERBOSE,
 )
-_ESCAPED = re.compile(_ESCAPE, _FLAGS)
-_NOT_PLAIN = re.compile(r"""[^!-~]|["'()\\<>&]""")
+_ESCAPED = lazy_regex(_ESCAPE, _FLAGS)
+_NOT_PLAIN = lazy_regex(r"""[^!-~]|["'()\\<>&]""")
 
 
 def spans(source: str) -> Iterator[tuple[int, int] | None]:

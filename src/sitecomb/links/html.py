@@ -1,6 +1,5 @@
 """Reads what a page or stylesheet links to and embeds."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -11,18 +10,19 @@ from turbohtml import Document, Element, Text
 
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Hop
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import css, lazy, scripts, shell
 from sitecomb.links.references import resolve_all
 from sitecomb.links.script_needs import Needs, mapped
 from sitecomb.links.search_forms import search_page
 
-_EMBEDDING_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image|image_src")
+_EMBEDDING_RELS = lazy_regex(r"stylesheet|icon|preload|manifest|startup-image|image_src")
 _LINKING_RELS = frozenset(
     ("alternate", "next", "prev", "previous", "first", "last", "up", "start", "home", "top")
 ) | {"index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary", "help"}
-_CHUNK = re.compile(r"\.(?:m?js|css|json)(?:\?|\Z)")  # of a route, where a page prefetches it
+_CHUNK = lazy_regex(r"\.(?:m?js|css|json)(?:\?|\Z)")  # of a route, where a page prefetches it
 _NEVER_REQUESTED = frozenset(("action", "formaction", "ping", "codebase", "profile", "usemap"))
-_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
+_SELF_CLOSED = lazy_regex(rb"<(script|style|title|textarea|iframe|noscript|template)\b([^<>]*)/>")
 _FRAMES = ("iframe", "frame", "object", "embed")
 _GATHERED = ("base", "meta", "link", "form", "style", *lazy.TAGS)
 _UTF_8 = "text/html; charset=utf-8"

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import css
 from sitecomb.links.references import srcset_spans
 
@@ -17,31 +18,31 @@ BACKGROUND = "background"
 
 # The end of a hyphenated name whose value may be a URL. It also finds `image-set(`.
 # Every page is searched for it, so most hyphens must fail before the pattern branches.
-_HYPHENATED = re.compile(
+_HYPHENATED = lazy_regex(
     rb"""-[0-9A-Z_a-z]*+[\s=(]
     (?: (?<=-[sS][eE][tT]\() | (?:(?<==)|\s*+=) \s*+["']?+\s*+ [^"'<>./\s]{0,200}+[./] )""",
     re.VERBOSE,
 )
-_LAST_NAME = re.compile(rb"""(?<![^"'/])[a-zA-Z][\w:-]*+\Z""")
+_LAST_NAME = lazy_regex(rb"""(?<![^"'/])[a-zA-Z][\w:-]*+\Z""")
 _LONGEST_NAME = 60
 _NO_PICTURES = ("script", "video", "audio", "source")
 _OF_HTML = frozenset(("src", "srcset", "alt", "style", "class", "longdesc", "usemap", "itemtype"))
 # These hold words about a picture, code, or something to do with it.
-_NO_SOURCE = re.compile(
+_NO_SOURCE = lazy_regex(
     r"^(?:[^a-z]|on|aria-|xlink:|xml|[vx]-bind)|delete|remove|share|track"
     r"|(?<![a-z])(?:pin|alt|title|caption|description|label|id)(?![a-z])|name$"
 )
-_SAYS_SOURCE = re.compile(r"src|lazy|delay|defer|original$|poster")
-_SAYS_BACKGROUND = re.compile(r"(?<![a-z])bg|background")
-_SAYS_PICTURE = re.compile(r"im(?:g|age)|thumb|photo")
-_SAYS_ANOTHER_STATE = re.compile(r"hover|zoom|dark|retina|2x|fallback|error|mobile|blur|placeh")
-_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|ico|jxl)(?![\w.-])", re.IGNORECASE)
-_TEMPLATE = re.compile(
+_SAYS_SOURCE = lazy_regex(r"src|lazy|delay|defer|original$|poster")
+_SAYS_BACKGROUND = lazy_regex(r"(?<![a-z])bg|background")
+_SAYS_PICTURE = lazy_regex(r"im(?:g|age)|thumb|photo")
+_SAYS_ANOTHER_STATE = lazy_regex(r"hover|zoom|dark|retina|2x|fallback|error|mobile|blur|placeh")
+_PICTURE = lazy_regex(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|ico|jxl)(?![\w.-])", re.IGNORECASE)
+_TEMPLATE = lazy_regex(
     r"""[{}<>"`\\]|^\s*+(?:['\[#]|\.\w|(?:data|blob|about|javascript):)|%7[bB]"""
 )
-_ADDRESS = re.compile(r"(?:https?:/|\.{0,2})/.")
-_DESCRIPTOR = re.compile(r"\s[\d.]++[wx]\s*+(?:,|\Z)")
-_PLACEHOLDER = re.compile(
+_ADDRESS = lazy_regex(r"(?:https?:/|\.{0,2})/.")
+_DESCRIPTOR = lazy_regex(r"\s[\d.]++[wx]\s*+(?:,|\Z)")
+_PLACEHOLDER = lazy_regex(
     r"^\s*+(?:data:|about:|#|\Z)|blank|spacer|placeholder|pixel|transparent|1x1|loading|lazy|dummy",
     re.IGNORECASE,
 )

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from sitecomb.common.patterns import lazy_regex
+
 # The parts and hints of a low-latency stream repeat its segments, or do not exist yet.
-_URL = re.compile(
+_URL = lazy_regex(
     r"""^[ \t]*+(?: (?P<line>[^\#\s][^\r\n]*+)
     | \#EXT-X-(?!PART|PRELOAD-HINT|RENDITION-REPORT)[^\r\n]*?[:,]\ ?
         URI="(?P<quoted>[^"\r\n]*+)" )""",

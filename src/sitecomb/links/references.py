@@ -12,11 +12,12 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from sitecomb.common import schemes, urls
+from sitecomb.common.patterns import lazy_regex
 
-_PLAIN_PATH = re.compile(r"(/|(?:\.\./)*)(\w[\w.-]*(?:/\w[\w.-]*)*/?)", re.ASCII)
+_PLAIN_PATH = lazy_regex(r"(/|(?:\.\./)*)(\w[\w.-]*(?:/\w[\w.-]*)*/?)", re.ASCII)
 _BLANK = "".join(map(chr, range(0x21)))
 _ASCII = "".join(map(chr, range(0x21, 0x7F)))
-_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
+_CANDIDATE = lazy_regex(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _MOST_STEPS = 16
 _REMEMBERED = 50_000
 _WORTH_REMEMBERING = 300

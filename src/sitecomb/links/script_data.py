@@ -7,27 +7,28 @@ import re
 from collections.abc import Iterator
 
 from sitecomb.common import media
+from sitecomb.common.patterns import lazy_regex
 
 _NAME = r"""(?:[^\0- "'`\\<>{}$*|^#]|\\/){1,300}+"""
 _FRAGMENT = r"""(?:\#[^\0- "'`\\]{0,300}+)?"""
 _LOOK_AROUND = 320
 # Each of these starts with a literal, which lets the search skip through a large bundle.
-_END_OF_AN_ITEM = re.compile(rf"""\.x?s?html?{_FRAGMENT}(["'])\s*+[,:\]}}]""")
-_ITEM = re.compile(rf"""[\[{{,:]\s*+["']({_NAME}){_FRAGMENT}\Z""")
+_END_OF_AN_ITEM = lazy_regex(rf"""\.x?s?html?{_FRAGMENT}(["'])\s*+[,:\]}}]""")
+_ITEM = lazy_regex(rf"""[\[{{,:]\s*+["']({_NAME}){_FRAGMENT}\Z""")
 _ADDRESSES = [
-    re.compile(rf"""{key}["']?\s*+:\s*+["']({_NAME}){_FRAGMENT}["']\s*+[,}}]""")
+    lazy_regex(rf"""{key}["']?\s*+:\s*+["']({_NAME}){_FRAGMENT}["']\s*+[,}}]""")
     for key in ("url", "href", "link")
 ]
-_LABEL = re.compile(r"""\b(?:text|title|label|name)["']?\s*+:\s*+["']""")
-_BRACE = re.compile("[{}]")
-_ANCHOR = re.compile(
+_LABEL = lazy_regex(r"""\b(?:text|title|label|name)["']?\s*+:\s*+["']""")
+_BRACE = lazy_regex("[{}]")
+_ANCHOR = lazy_regex(
     rf"""<a\s[^<>]{{0,200}}?href=\\?["']({_NAME}){_FRAGMENT}\\?["'](?!\s*+[+,)])"""
 )
-_COMMENT_LINE = re.compile(r"\n[ \t]*+(?:\*(?!/)|//)[^\n]*+\Z")
-_PAGE_FILE = re.compile(r"[^?]*[^?/.]\.x?s?html?")
+_COMMENT_LINE = lazy_regex(r"\n[ \t]*+(?:\*(?!/)|//)[^\n]*+\Z")
+_PAGE_FILE = lazy_regex(r"[^?]*[^?/.]\.x?s?html?")
 
 _CALLS = [
-    re.compile(rf"""{name}\s*+\(\s*+["'`]([^\0- "'`\\<>$#]{{1,300}}+)(\$\{{|["'`]\s*+[+,)])""")
+    lazy_regex(rf"""{name}\s*+\(\s*+["'`]([^\0- "'`\\<>$#]{{1,300}}+)(\$\{{|["'`]\s*+[+,)])""")
     for name in (
         *(r"fetch", r"getJSON", r"getScript", r"load(?:Script|Index|JSON|Data)"),
         r"\.(?:get|ajax)(?:(?<=\$\.get)|(?<=axios\.get)|(?<=jQuery\.get)|(?<=ajax))",
@@ -35,17 +36,17 @@ _CALLS = [
     )
 ]
 _CALLS.append(
-    re.compile(
+    lazy_regex(
         r"""\.open\(\s*+["'](?:GET|get)["']\s*+,\s*+["']([^\0- "'\\<>$#]{1,300}+)(["']\s*+[+,)])"""
     )
 )
-_OWN_METHOD = re.compile(r"""\s*+\{[^}]{0,300}?\b(?:method|type)["']?\s*+:\s*+(?!["']GET)""", re.I)
+_OWN_METHOD = lazy_regex(r"""\s*+\{[^}]{0,300}?\b(?:method|type)["']?\s*+:\s*+(?!["']GET)""", re.I)
 _DATA_FILES = ("json", "geojson", "csv", "tsv", "xml", "txt", "md", "wasm", "svg", "html")
-_ELSEWHERE = re.compile(r"[a-z]+:|//", re.IGNORECASE)
-_COMPUTED_NAME = re.compile(
+_ELSEWHERE = lazy_regex(r"[a-z]+:|//", re.IGNORECASE)
+_COMPUTED_NAME = lazy_regex(
     r"""\.(?:m?js|json)(?:(?<=["'].js)|(?<=["'].json)|(?<=["'].mjs))["']|\}\.(?:m?js|json)`"""
 )
-_LOADS = re.compile(r"fetch\s*+\(|getJSON|\.src\s*+=(?!=)|import\s*+\(")
+_LOADS = lazy_regex(r"fetch\s*+\(|getJSON|\.src\s*+=(?!=)|import\s*+\(")
 
 
 def pages(source: str) -> list[str]:

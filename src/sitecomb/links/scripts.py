@@ -11,6 +11,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import script_data
 
 _GAP = r"(?:\s++|//[^\n]*+|/\*.*?(?:\*/|\Z))*+"
@@ -24,7 +25,7 @@ _STATEMENT = rf"""
     | (?:new\s++(?:Shared)?Worker|serviceWorker\.register|addModule){_ARGUMENT % "WORKER"}(?=[,)])
     | importScripts{_GAP}\((?P<files>(?:\s*+{_LITERAL}\s*+,?)++)\)"""
 _FLAGS = re.VERBOSE | re.DOTALL | re.ASCII
-_NAMING = re.compile(_STATEMENT, _FLAGS)
+_NAMING = lazy_regex(_STATEMENT, _FLAGS)
 _STRING = r""" "(?:[^"\\\n]++|\\\r?.)*+"?+ | '(?:[^'\\\n]++|\\\r?.)*+'?+ """
 _WORD = r"[^\0-#%-/:-@\[-^`{-\x7f]"  # letters, digits, `_`, `$` and all beyond ASCII
 # After a value a slash divides. Anywhere else it starts a regular expression.
@@ -36,14 +37,14 @@ _CODE = rf"""(?: [\0-!\#%&(*,.:-@\[\\^|~\x7fBRACES]++
     | /(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\]?+)*+/?+
     ){{0,5000}}+"""
 # Braces count only inside a template's `${`.
-_OUTSIDE, _INSIDE = (re.compile(_CODE.replace("BRACES", each), _FLAGS) for each in ("{}", ""))
-_TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
-_LITERALS = re.compile(_LITERAL)
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}:]', re.DOTALL)
+_OUTSIDE, _INSIDE = (lazy_regex(_CODE.replace("BRACES", each), _FLAGS) for each in ("{}", ""))
+_TEMPLATE_TEXT = lazy_regex(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
+_LITERALS = lazy_regex(_LITERAL)
+_JSON_TOKEN = lazy_regex(r'"(?:[^"\\]++|\\.)*+"?|[{}:]', re.DOTALL)
 _WORTH_REMEMBERING = 10_000
 _WORTH_A_SCAN = ("import", "export", "Worker", "addModule")
-_RUNS = re.compile(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
-_NOT_PLAIN = re.compile(r"""[^!-~]|["'`\\<>$&]""")
+_RUNS = lazy_regex(r"|module|.*(?:java|ecma)script", re.IGNORECASE)
+_NOT_PLAIN = lazy_regex(r"""[^!-~]|["'`\\<>$&]""")
 
 
 class ReferenceKind(Enum):

@@ -4,7 +4,9 @@ import re
 
 from turbohtml import Element
 
-_SEARCH = re.compile(r"search", re.IGNORECASE)
+from sitecomb.common.patterns import lazy_regex
+
+_SEARCH = lazy_regex(r"search", re.IGNORECASE)
 _QUERY_FIELD = "input[type=search i], input[name=q], input[name=query], input[name*=search i]"
 
 

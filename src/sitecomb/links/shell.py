@@ -7,6 +7,7 @@ from turbohtml import Document, Element, Text
 
 from sitecomb.common import urls
 from sitecomb.common.model import Hop
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import scripts
 
 # A shell may have a link or two, such as one on how to turn scripts on.
@@ -18,10 +19,10 @@ _UNSHOWN = frozenset(("title", "script", "style", "noscript", "template"))
 _MENUS = _UNSHOWN | {"a", "aside", "footer", "header", "nav"}
 _USUAL_MOUNTS = "#root, #app, #__next, #__nuxt, app-root, main"
 _CONTENT = ("img", "svg", "video", "audio", "canvas", "object", "embed", "input", "textarea")
-_MOUNTS = re.compile(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
-_WAITING = re.compile(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
-_EMPTY_BOX = re.compile(rb"<((?i:div|nav|ul|aside)\b[^<>]*+)>\s*+</(?i:div|nav|ul|aside)>")
-_MENU_NAME = re.compile(rb"nav|menu|toc|sidebar", re.IGNORECASE)
+_MOUNTS = lazy_regex(r"_*(?:app|root|next|nuxt|gatsby|svelte)|.*-(?:app|root)", re.IGNORECASE)
+_WAITING = lazy_regex(r"|.{0,30}(?:\bloading\b.{0,30}|\.\.\.|…)", re.IGNORECASE)
+_EMPTY_BOX = lazy_regex(rb"<((?i:div|nav|ul|aside)\b[^<>]*+)>\s*+</(?i:div|nav|ul|aside)>")
+_MENU_NAME = lazy_regex(rb"nav|menu|toc|sidebar", re.IGNORECASE)
 # Only so much of a body is looked at for a menu, as every page of a crawl is.
 _TOP = 4_000
 

@@ -13,6 +13,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from sitecomb.common.patterns import lazy_regex
+
 _MONTH_NAMES = (
     "jan ene gen janv jän янв sty",
     "feb fév fev фев lut",
@@ -58,7 +60,7 @@ _SIZE = r"""
     )?
 """
 _END = r"(?=\s*$|\s\s|\s?[\t|·•;)\](\[]|,\s|\s[-\u2013\u2014]\s"
-_FIELD = re.compile(
+_FIELD = lazy_regex(
     rf"""
     (?=[^\s|·•;,()\[\]])
     (?: (?P<date>{DATE}){_END}|\s[-\d<])
@@ -71,12 +73,12 @@ _FIELD = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_FOLDER_MODE = re.compile(r"(?<![\w-])d(?:[-r][-w][-xsStT]){3}(?![\w-])")
+_FOLDER_MODE = lazy_regex(r"(?<![\w-])d(?:[-r][-w][-xsStT]){3}(?![\w-])")
 _SIZE_LABEL = re.compile(r"size|bytes|length|größe|taille|tama[nñ]|dimensi|размер|大小|サイズ")
 _DATE_LABEL = re.compile(r"modif|updated|changed|mtime|änder|измен|修改|更新")
-_OTHER_LABEL = re.compile(r"desc|comment|beschreib|описан|downloads|hits|count|version|^#$")
-_LABEL_UNIT = re.compile(r"\b([kmg])i?b\b")
-_BYTE_COUNT = re.compile(r"(\d[\d,]{0,24})(?:\s?(?:bytes?|b))?", re.IGNORECASE)
+_OTHER_LABEL = lazy_regex(r"desc|comment|beschreib|описан|downloads|hits|count|version|^#$")
+_LABEL_UNIT = lazy_regex(r"\b([kmg])i?b\b")
+_BYTE_COUNT = lazy_regex(r"(\d[\d,]{0,24})(?:\s?(?:bytes?|b))?", re.IGNORECASE)
 _SIZE_ATTRIBUTES = ("data-size", "data-bytes")
 _TIME_ATTRIBUTES = ("data-timestamp", "data-mtime", "data-modified")
 HINT_ATTRIBUTES = (

@@ -1,10 +1,9 @@
 """Recognising the listings that are data and not HTML, by their first bytes."""
 
-import re
-
 from sitecomb.common import media, schemes, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Head, Task
+from sitecomb.common.patterns import lazy_regex
 
 # They are walked as pages are. The whole body may yet prove to be an ordinary file.
 XML = FileType("xml", "application/xml", "page")
@@ -12,17 +11,17 @@ JSON = FileType("json", "application/json", "page")
 TYPES = (XML, JSON)
 
 JSONP_CALL = rb"/\* callback \*/\s*[\w.]+\("
-_JSON_ROW = re.compile(
+_JSON_ROW = lazy_regex(
     rb"""(?x) (?:%s)? \s*\[\s*\{\s*"name":\s*"(?:[^"\\]|\\.)*+",\s*
     (?: "type":\s*"(?:file|directory|other)",\s*"mtime": | "size":\s*\d+,\s*"url":\s*"\./ )"""
     % JSONP_CALL.replace(b" ", rb"\ ")
 )
-_XML_ROW = re.compile(rb'(?:<\?xml[^>]*>)?\s*<list>\s*<(?:file|directory|other) mtime="')
-_EMPTY = re.compile(
+_XML_ROW = lazy_regex(rb'(?:<\?xml[^>]*>)?\s*<list>\s*<(?:file|directory|other) mtime="')
+_EMPTY = lazy_regex(
     rb"(?:%s)?(?:\[\s*\]|null)(?:\);)?\s*|<\?xml[^>]*>\s*<list>\s*</list>\s*" % JSONP_CALL
 )
-_EMPTY_FROM_NGINX = re.compile(rb'\[\r\n\]|<\?xml version="1.0"\?>\s+<list>\s+</list>\s+')
-_ROOT = re.compile(
+_EMPTY_FROM_NGINX = lazy_regex(rb'\[\r\n\]|<\?xml version="1.0"\?>\s+<list>\s+</list>\s+')
+_ROOT = lazy_regex(
     rb"""(?sx) (?:\xef\xbb\xbf)?
     (?: \s | <\?[^>]*> | <!--.*?--> | <!DOCTYPE(?:[^\[>]|\[.*?\])*+> )*+ <(\w+)"""
 )

@@ -7,18 +7,19 @@ from urllib.parse import parse_qsl, unquote
 from turbohtml import Document, Element, Text
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 
 _SORT_KEYS = frozenset(
     {"c", "o", "n", "m", "s", "d", "sort", "sortby", "sort_by", "order", "orderby", "order_by"}
 )
 _VIEW_KEYS = _SORT_KEYS | {"f", "v", "layout", "view", "lang", "theme"}
-_PAGE_KEY = re.compile(r"p|pg|page_?(?:no|num)?|offset|start|skip|after|marker|cursor|.*token")
-_NEXT = re.compile(r"\W*(?:next|more|older)(?: page)?\W*|[\u203a»>→]+|\d{1,6}", re.IGNORECASE)
-_COLON_IN_NAME = re.compile(r"(?!mailto:|javascript:|tel:)[a-z][^/:]*:(?!//)", re.IGNORECASE)
-_PLAIN_NAME = re.compile(r"(?!%2[eE])[\w%][-\w.~+%]*/?", re.ASCII)
-_CUT = re.compile(r"\.\.>|\.\.\.|…")
-_ICON = re.compile(r"^[^\w\s]{1,3}\s|^[\U0001f300-\U0001faff]\ufe0f?")
-_REMARK = re.compile(r" (?:->|→) ")
+_PAGE_KEY = lazy_regex(r"p|pg|page_?(?:no|num)?|offset|start|skip|after|marker|cursor|.*token")
+_NEXT = lazy_regex(r"\W*(?:next|more|older)(?: page)?\W*|[\u203a»>→]+|\d{1,6}", re.IGNORECASE)
+_COLON_IN_NAME = lazy_regex(r"(?!mailto:|javascript:|tel:)[a-z][^/:]*:(?!//)", re.IGNORECASE)
+_PLAIN_NAME = lazy_regex(r"(?!%2[eE])[\w%][-\w.~+%]*/?", re.ASCII)
+_CUT = lazy_regex(r"\.\.>|\.\.\.|…")
+_ICON = lazy_regex(r"^[^\w\s]{1,3}\s|^[\U0001f300-\U0001faff]\ufe0f?")
+_REMARK = lazy_regex(r" (?:->|→) ")
 
 
 @dataclass(slots=True)

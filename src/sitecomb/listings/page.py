@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.listings.facts import RowFacts, holds_facts, read_facts
 from sitecomb.listings.links import Links, ListingLink, shows
 from sitecomb.listings.rows import ListingRow, RowLayout, enclosed
@@ -19,8 +20,8 @@ _NAVIGATION = (
     " [class*=footer], [class*=sidebar], [id*=nav], [id*=menu], [id*=footer], [id*=sidebar]"
 )
 _VIEWS_OF_A_FILE = frozenset({"", "details", "info", "mirrors", "preview", "view"})
-_FOLDER_CLASS = re.compile(r"\b(?:dir|directory|folder)\b")
-_FOLDER_ICON = re.compile(r"\[?(?:dir|directory|folder)\]?", re.IGNORECASE)
+_FOLDER_CLASS = lazy_regex(r"\b(?:dir|directory|folder)\b")
+_FOLDER_ICON = lazy_regex(r"\[?(?:dir|directory|folder)\]?", re.IGNORECASE)
 # What file systems give as a folder's own size.
 _SIZES_OF_A_FOLDER = (0, 512, 4096)
 _MOST_LINKS_TO_ONE_NAME = 8

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from turbohtml import Document
 
 from sitecomb.common import media, urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.listings import signs
 from sitecomb.listings.facts import RowFacts, settle
 from sitecomb.listings.links import ListingLink, may_link_to_children, sort_links, without_view
 from sitecomb.listings.page import ListingPage, is_folder
 
 # Only the endings that pages are served under: `v1.2` and `example.org` are often folders.
-_PAGE_NAME = re.compile(r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|cfm|cgi|pl|do|txt|md|xml)\Z", re.I)
+_PAGE_NAME = lazy_regex(r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|cfm|cgi|pl|do|txt|md|xml)\Z", re.I)
 
 
 @dataclass(frozen=True, slots=True)

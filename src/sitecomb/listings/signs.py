@@ -12,16 +12,17 @@ from urllib.parse import unquote
 from turbohtml import Document, Element, Node, Text
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.listings.links import Links
 
-_STOCK_PHRASE = re.compile(
+_STOCK_PHRASE = lazy_regex(
     r"(?:index of|directory listing(?: for| of)?|listing (?:of|directory)|directory(?=:))"
     r"(?::|\s-+)?\s?\[?(?=/)|(?:localhost|[-\w]+(?:\.[-\w]+)+)(?::\d+)? - (?=/)",
     re.IGNORECASE,
 )
-_AROUND_SLASH = re.compile(r" ?[/\u203a»] ?")
-_AFTER_PATH = re.compile(r"/?(?:$|[\]?]| ?[-|·\u2013\u2014] | (?:on|at) |的| の)")
-PARENT_LABEL = re.compile(
+_AROUND_SLASH = lazy_regex(r" ?[/\u203a»] ?")
+_AFTER_PATH = lazy_regex(r"/?(?:$|[\]?]| ?[-|·\u2013\u2014] | (?:on|at) |的| の)")
+PARENT_LABEL = lazy_regex(
     r"\W*\.\./?\W*|.{0,8}\bparent (?:dir|folder).{0,8}|up to \[?/.*", re.IGNORECASE
 )
 _NOT_PROSE = frozenset({"head", "script", "style", "svg", "address", "th", "thead"})

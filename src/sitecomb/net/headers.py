@@ -11,22 +11,23 @@ from urllib.parse import quote
 
 from sitecomb.common import urls
 from sitecomb.common.model import Head
+from sitecomb.common.patterns import lazy_regex
 
 _ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 # `fromtimestamp` fails on Windows for dates that servers do send.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_PARAMETER = re.compile(r"""(?:[^;"]|"(?:[^"\\]|\\.?)*+"?)++""")
+_PARAMETER = lazy_regex(r"""(?:[^;"]|"(?:[^"\\]|\\.?)*+"?)++""")
 # The mail parser takes quadratic time over quoted semicolons, so they pass as a noncharacter.
 _SEMICOLON = "\uffff"
-_REFRESH = re.compile(
+_REFRESH = lazy_regex(
     r"""\s*[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*))""", re.I
 )
-_LINK = re.compile(r"""<([^<>]*+)>((?:[^,"\n]|"(?:[^"\\]|\\.)*+"?)*+)""")
+_LINK = lazy_regex(r"""<([^<>]*+)>((?:[^,"\n]|"(?:[^"\\]|\\.)*+"?)*+)""")
 _PREFIXES = ("ratelimit-", "x-ratelimit-", "x-rate-limit-")
 NAMES = ("ratelimit", *(prefix + "remaining" for prefix in _PREFIXES))
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_COUNT = re.compile(r"\d{1,15}(?:\.\d{1,9})?", re.ASCII)
+_QUOTED = lazy_regex(r'"(?:[^"\\]|\\.)*+"')
+_COUNT = lazy_regex(r"\d{1,15}(?:\.\d{1,9})?", re.ASCII)
 _LONGEST = 2_000
 # A larger number of seconds is a Unix time, and one a thousand times that is in milliseconds.
 _UNIX_TIMES = 1e9

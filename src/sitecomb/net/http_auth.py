@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sitecomb.common.model import Head
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.logins import Logins
 from sitecomb.config.seeds import Login
 
 # A parameter with its value, or else a word, which names a scheme.
-_PART = re.compile(r'([\w*-]+)(?:[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*+)"|([^\s,]*)))?')
+_PART = lazy_regex(r'([\w*-]+)(?:[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*+)"|([^\s,]*)))?')
 _LONGEST_HEADER = 8_000
 # The weakest first.
 _HASHES = {"MD5": "md5", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}

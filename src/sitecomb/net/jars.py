@@ -10,11 +10,12 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 from sitecomb.common import schemes, urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.cookies import Cookie, as_sent, enclosing
 
 # As in browsers. Neither applies to the user's own cookies.
 _LARGEST, _MOST_FOR_A_DOMAIN = 4096, 180
-_CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+_CONTROL = lazy_regex(r"[\0-\x08\n-\x1f\x7f]")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LONG_AGO = 1.0
 

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import inf
 
+from sitecomb.common.patterns import lazy_regex
+
 LIFETIME = 24 * 3_600.0
 # A missing colon and the usual misspellings are forgiven, as their meaning is plain.
-_RECORD = re.compile(
+_RECORD = lazy_regex(
     rb"\s*+(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>di[as]{1,3}l{1,2}[ao]w)"
     rb"|(?P<delay>crawl[- ]?delay)|(?P<sitemap>site-?maps?))(?:\s*+:|\s|$)",
     re.IGNORECASE,
 )
-_ORIGIN = re.compile(r"[^/?]*//[^/?]*")
-_RESPELLED = re.compile(rb"%[0-9a-fA-F]{2}|[^!-~]|\$")
+_ORIGIN = lazy_regex(r"[^/?]*//[^/?]*")
+_RESPELLED = lazy_regex(rb"%[0-9a-fA-F]{2}|[^!-~]|\$")
 # These mean something else when they are not escaped.
 _ESCAPED = b"/%*$?&=;+"
 # Where these divide nothing, an escape makes no difference to them.

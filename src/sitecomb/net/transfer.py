@@ -15,6 +15,7 @@ import pycurl
 from sitecomb.common import limits, urls
 from sitecomb.common.errors import CrawlError
 from sitecomb.common.model import REDACTED, Head, Problem, Reason, Wire
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.common.units import show_duration
 from sitecomb.config.job import Job
 from sitecomb.net.credentials import Credentials
@@ -24,9 +25,9 @@ from sitecomb.net.request import HANDSHAKE, Request
 from sitecomb.net.routes import Route, go_through
 from sitecomb.net.trust import Trust
 
-_SECRET = re.compile(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNORECASE)
+_SECRET = lazy_regex(rb"^(cookie|authorization|proxy-authorization):.*", re.IGNORECASE)
 _CERTIFICATE_ERRORS = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
-_FINAL_STATUS = re.compile(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
+_FINAL_STATUS = lazy_regex(rb"^HTTP/\S* +([2-9]\d\d)", re.MULTILINE)
 # With thousands of hosts in turn, libcurl's 60 s would be over before a host's next request.
 _ADDRESS_LIFETIME = 1_800
 ABORT = 0  # what a callback returns to end its transfer

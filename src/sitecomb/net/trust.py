@@ -6,7 +6,6 @@ but a folder or a blob for every connection.
 """
 
 import os
-import re
 import sys
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -15,6 +14,7 @@ from pathlib import Path
 import pycurl
 
 from sitecomb.common.model import Problem, Reason
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.job import Job
 
 # Debian, Arch and Alpine; Fedora, new and old; SUSE; the BSDs.
@@ -27,10 +27,10 @@ _SYSTEM_FILES = (
 )
 _SYSTEM_FOLDER = "/etc/ssl/certs"
 _HASHED_NAME = "[0-9a-f]" * 8 + ".[0-9]*"
-_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+_CERTIFICATE = lazy_regex(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 # Schannel would refuse an authority that publishes no list of revocations, as few private ones do.
 _REVOKE_BEST_EFFORT = 1 << 3
-_NO_ISSUER = re.compile(r"unable to get (?:local )?issuer certificate")
+_NO_ISSUER = lazy_regex(r"unable to get (?:local )?issuer certificate")
 
 
 class Trust:

@@ -23,6 +23,7 @@ from sitecomb.common.model import (
     Task,
     Text,
 )
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.common.units import show_count
 from sitecomb.config import options
 from sitecomb.config.job import Job
@@ -36,11 +37,11 @@ HitT = TypeVar("HitT", bound=tuple[Any, ...])
 # Raise this when a reader comes to find text that it missed, so that no 304 keeps an older row.
 _READERS = 3
 # An older row for a .txt file is kept, unless its path may be a mailbox's, such as 2024-May.txt.
-_MAY_BE_MAIL = re.compile(r"(19|20)\d\d|mail|mbox|message|list|archive|digest", re.IGNORECASE)
+_MAY_BE_MAIL = lazy_regex(r"(19|20)\d\d|mail|mbox|message|list|archive|digest", re.IGNORECASE)
 _NO_TEXT = ("image", "video", "audio", "archive", "program", "font")
 _PICTURES = ("jpg", "png", "gif", "webp", "bmp", "tif", "jp2")
 _CLOSED = Problem(Reason.UNREADABLE, NOT_UNPACKED)
-_CELL_END = re.compile(r"\t|\n\n")
+_CELL_END = lazy_regex(r"\t|\n\n")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,11 @@ from urllib.parse import unquote
 
 from sitecomb.common import urls
 from sitecomb.common.model import Facts
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.common.units import printable, show_count, show_size
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
-_NUMBER = re.compile(r" *[+-](?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)
+_NUMBER = lazy_regex(r" *[+-](?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)
 
 
 def csv_line(cells: Iterable[object]) -> str:

@@ -8,7 +8,6 @@ kept.
 
 import io
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -16,6 +15,7 @@ from functools import cached_property
 from sitecomb import documents, links
 from sitecomb.common import limits, media, urls
 from sitecomb.common.model import Answer, Change, Document, Hop, Reason, Row, Task, VersionText
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.engine.output.content import Content, row_key
 from sitecomb.engine.parse import fetch_times
 from sitecomb.engine.policy.plan import Plan
@@ -26,7 +26,7 @@ from sitecomb.refresh.view import BYTES, LINK, View, lines_of
 from sitecomb.rules.wrong_types import is_binary, is_never_text
 from sitecomb.store import versions
 
-_BLANK = re.compile(rb"(?:<[!/]?[\w ]+>|\s)*+")
+_BLANK = lazy_regex(rb"(?:<[!/]?[\w ]+>|\s)*+")
 # In bytes: the most that a blank answer has, the least that a full one has, and how much of a file
 # is compared.
 _LARGEST_BLANK, _FULL, _START = 200, 1_000, 200_000

@@ -1,12 +1,12 @@
 """Holds all that a reader sees of a page or a document, as lines that know where they stand."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.refresh.diffs import hunks
 
 # A line that starts with one of these names what a page leads to or shows, and is none of its text.
@@ -18,12 +18,12 @@ BYTES = "[bytes] "
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
 _LETTERS = f"[^\\W_{_UNSPACED}]+"
 # A date with its time is one word, and so is a number, a host name or an id with marks inside.
-WORD = re.compile(
+WORD = lazy_regex(
     rf"\d+[-./]\d+[-./]\d+,? \d+(?::\d+)+|[{_UNSPACED}]|{_LETTERS}(?:[-_:.,+]{_LETTERS})*"
 )
 _LEVELS = 3
-_NAMED = re.compile(r"[#.]|(?:main|article|nav|aside|header|footer)(?:>|\Z)")
-_DIGIT = re.compile(r"\d")
+_NAMED = lazy_regex(r"[#.]|(?:main|article|nav|aside|header|footer)(?:>|\Z)")
+_DIGIT = lazy_regex(r"\d")
 
 
 class Box(NamedTuple):

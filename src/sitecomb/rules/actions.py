@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecomb.common import media, urls
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.rules import parameters
 from sitecomb.rules.login_address import LoginSign, login_sign
 
@@ -24,18 +25,18 @@ _VIEWS = "print|printable|printpage|diff|revisions?|backlinks?|login|signin|lost
 # A site that is one script may well call a page of its own `?action=history`.
 _NOUNS = "history|info|source|raw|compare|blame|quote|share|email|register|signup|report|recent"
 _SUBJECTS = "all|as|to|from|un|read|item|post|comment|reply|topic|page|file|user|cart|basket|list"
-_CHANGE = re.compile(rf"(?:{_CHANGES})(?:{_SUBJECTS}|wishlist)*+|new(?:reply|topic|thread|post)")
+_CHANGE = lazy_regex(rf"(?:{_CHANGES})(?:{_SUBJECTS}|wishlist)*+|new(?:reply|topic|thread|post)")
 _VIEW, _NOUN = re.compile(_VIEWS), re.compile(_NOUNS)
 # The other verbs may as well head a chapter, as in `/3/install/`, or name news, as in `update.php`.
-_NO_TOPIC = re.compile(
+_NO_TOPIC = lazy_regex(
     r"edit|del|destroy|remove|reply|un(?!install|do)|like|watch|subscribe|.*vote"
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+")
 
 _COMMAND_KEY = re.compile(r"(?:\w*_|ve|sub|mobile)?action|do|act|op|cmd|task|mode")
 _STYLE_KEY = re.compile(r"view|format|output|layout|tmpl|template|style|display")
 # A shop may sell `?print=the-wave`, and a puzzle may be `?diff=hard`.
-_VIEW_PAIR = re.compile(
+_VIEW_PAIR = lazy_regex(
     r"(?:replytocom|oldid|printable)=.*|print=(?:1|y|yes|true|on|print|pdf|page|all)?"
     r"|diff=(?:prev|next|cur|\d{2,}|[\da-f]{7,})"
 )
@@ -43,13 +44,13 @@ _SORT_KEY = re.compile(r"sort(?:_?by)?|order(?:_?by)?|share|highlight|rev|revisi
 _SORT_DETAIL_KEY = re.compile(r"(?:sort|order)?_?(?:dir(?:ection)?|order)|asc|desc|nb")
 _INERT_KEY = re.compile(r"lang(?:uage)?|locale|hl|utm_\w+")
 OFF = ("0", "no", "false", "off")
-DOWNLOAD = re.compile(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
+DOWNLOAD = lazy_regex(r"download|attachment|(?:get|fetch)_?file|=get\b", re.IGNORECASE)
 
-ID = re.compile(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
-_DATE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
-_VERSION = re.compile(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
-SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
-_SIGN_UP = re.compile(r"sign[-_]?up|register")
+ID = lazy_regex(r"\d+|(?=[a-f-]*\d)[\da-f-]{8,}")
+_DATE = lazy_regex(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
+_VERSION = lazy_regex(r"/(?:docs?|documentation|manual|guide|tutorial|version|v)/\d\d?/[^/]+/?$")
+SCRIPT = lazy_regex(r"\.(?:php|aspx?|jsp|cgi|pl|do|action)$")
+_SIGN_UP = lazy_regex(r"sign[-_]?up|register")
 
 
 class LinkSigns(NamedTuple):

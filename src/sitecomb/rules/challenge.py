@@ -3,27 +3,28 @@
 import re
 
 from sitecomb.common.model import Head
+from sitecomb.common.patterns import lazy_regex
 
 # An ordinary page may have a challenge's title, or write about its script, but not both.
-_TITLE = re.compile(
+_TITLE = lazy_regex(
     rb"<title[^<>]*>\s*(?:Just a moment(?:\.\.\.|\xe2\x80\xa6)|Client Challenge|DDoS-Guard"
     rb"|Making sure you(?:'|&#39;|&#x27;|\xe2\x80\x99)re not a bot!|Pardon Our Interruption"
     rb"|Vercel Security Checkpoint)\s*</title>",
     re.IGNORECASE,
 )
-_ANY_TITLE = re.compile(rb"<title", re.IGNORECASE)
-_SCRIPT = re.compile(
+_ANY_TITLE = lazy_regex(rb"<title", re.IGNORECASE)
+_SCRIPT = lazy_regex(
     rb"challenge-platform|_cf_chl|/_fs-ch-|anubis_challenge|within\.website/x/|ddos-guard/"
     rb"|_Incapsula_Resource|reeseSkipExpirationCheck|vercel/security"
 )
 # These have no title. Imperva adds its script to ordinary pages too, so they must be bare as well.
-_BARE = re.compile(
+_BARE = lazy_regex(
     rb"""src=["']?/(?:_Incapsula_Resource|_fs-ch-|\.within\.website/)|id=["']anubis_challenge"""
     rb"""|src=["']?https://(?:ct|geo)\.captcha-delivery\.com/"""
 )
 _LARGEST_BARE = 16_000
-_LINK = re.compile(rb"""<a\s[^<>]*href=["']?(?!https?:|mailto:|/\.within)""", re.IGNORECASE)
-_CONTENT = re.compile(
+_LINK = lazy_regex(rb"""<a\s[^<>]*href=["']?(?!https?:|mailto:|/\.within)""", re.IGNORECASE)
+_CONTENT = lazy_regex(
     rb"<(?:p|h1|main|article|div|table)\b[^<>]*>\s*[^<\s][^<]{200}", re.IGNORECASE
 )
 

@@ -4,13 +4,14 @@ import re
 
 from sitecomb.common import urls
 from sitecomb.common.model import Document, Reason, Role, Task
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.job import Job
 from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import login_form
 from sitecomb.rules.application import Applications
 from sitecomb.rules.login_address import LOG_IN, LoginSign, login_sign
 
-_HEADING = re.compile(
+_HEADING = lazy_regex(
     rf"\b(?:{LOG_IN}|(?:access|permission) denied|(?:authentication|password) required)\b",
     re.IGNORECASE,
 )

@@ -9,7 +9,9 @@ from contextlib import suppress
 
 from turbohtml import Document, Element, SelectorSyntaxError
 
-_HIDING_STYLE = re.compile(
+from sitecomb.common.patterns import lazy_regex
+
+_HIDING_STYLE = lazy_regex(
     r"""(?<![\w-])(?: display\s*:\s*none | visibility\s*:\s*(?:hidden|collapse)
     | (?:opacity|(?:max-)?(?:width|height))\s*:\s*0(?:px)?\s*(?:[;!]|\Z)
     | (?:left|right|top|margin-left|margin-top)\s*:\s*-\d{3} | clip\s*:\s*rect )""",
@@ -21,7 +23,7 @@ _HIDING_MARKUP = (
     "details:not([open]), .hidden, .hide, .d-none, .is-hidden, .invisible, .sr-only, "
     ".visually-hidden, .visuallyhidden"
 )
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = lazy_regex(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _MOST_RULES = 200
 
 

@@ -10,13 +10,14 @@ from enum import IntEnum
 from urllib.parse import unquote
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 
 LOG_IN = r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|connexion|inloggen"
-_WORD = re.compile(LOG_IN, re.IGNORECASE)
+_WORD = lazy_regex(LOG_IN, re.IGNORECASE)
 # A script's name is no title, so a word may stand before it, as in `user-login.php`.
 _SCRIPT = rf"(?:\w+[-_])?(?:{LOG_IN})\.(?![sx]?html?$)\w+"
-_NAME = re.compile(rf"/(?:(?:{LOG_IN})/*|{_SCRIPT})$", re.IGNORECASE)
-_HINT = re.compile(
+_NAME = lazy_regex(rf"/(?:(?:{LOG_IN})/*|{_SCRIPT})$", re.IGNORECASE)
+_HINT = lazy_regex(
     rf"{LOG_IN}|anmeld|auth(?!or(?!i[sz]))|sso|session"
     r"|[?&](?:next|return_?(?:to|url)|redirect(?:_?(?:to|ur[il]))?|destination)=",
     re.IGNORECASE,

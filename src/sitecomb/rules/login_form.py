@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.links import html
 from sitecomb.rules import forms
 from sitecomb.rules.forms import Form
 from sitecomb.rules.hidden_fields import HiddenFields
 
-_PASSWORD_FIELD = re.compile(rb"""\stype\s*+=\s*+["']?password\b""", re.IGNORECASE)
+_PASSWORD_FIELD = lazy_regex(rb"""\stype\s*+=\s*+["']?password\b""", re.IGNORECASE)
 # In English only, as the names in markup are. The German word also means to sign up.
-_LOGS_IN = re.compile(r"(?:log|sign)[-_ ]?[io]n", re.IGNORECASE)
+_LOGS_IN = lazy_regex(r"(?:log|sign)[-_ ]?[io]n", re.IGNORECASE)
 _TYPED = ("text", "email", "tel", "number")
-_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_UNDISPLAYED = lazy_regex(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _MOST_FORMS = 50
 
 

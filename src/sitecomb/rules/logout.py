@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote, unquote_plus
 
 from sitecomb.common import media, urls
+from sitecomb.common.patterns import lazy_regex
 
 _VERB = (
     r"(?:log|sign)[-_ ]?(?:me[-_ ]?)?(?:out|off)|(?:end|destroy|kill)[-_]?session"
@@ -12,16 +13,16 @@ _VERB = (
 )
 _BEFORE = r"do|user|account|member|admin|auth|sso|saml|ajax|j_spring_(?:cas_|security_)+"
 _AFTER = r"all|now|user|action|servlet|handler|page|confirm|everywhere|request|redirect"
-_MENTION = re.compile(_VERB, re.IGNORECASE)
+_MENTION = lazy_regex(_VERB, re.IGNORECASE)
 # One word may stand before it, as in `customer-logout`. More make it a title.
-_COMMAND = re.compile(
+_COMMAND = lazy_regex(
     rf"_*(?:{_BEFORE}|[a-z0-9]+[-_]|(?-i:[A-Z]?[a-z]+(?=[A-Z])))?(?:{_VERB})(?:[-_]?(?:{_AFTER}))?",
     re.IGNORECASE,
 )
-_PARTS = re.compile(r"[/.:;!=]")
-_TOPIC = re.compile(r"/(?:tags?|tagged|category|search)/[^/]*")
+_PARTS = lazy_regex(r"[/.:;!=]")
+_TOPIC = lazy_regex(r"/(?:tags?|tagged|category|search)/[^/]*")
 # Their values are words to look for, or where to go afterwards.
-_INERT_KEY = re.compile(
+_INERT_KEY = lazy_regex(
     r"q|s|query|search.*|keywords?|terms?|tags?|next|from|ref.*|(?:return|redirect|utm_).*",
     re.IGNORECASE,
 )

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from sitecomb.common import urls
+from sitecomb.common.patterns import lazy_regex
 
 # A date, a time or a version is one term.
-_WORD = re.compile(r"\d+(?:[-.:]\d+)*(?![^\W_])|[^\W_]+")
-_INDEX = re.compile(r"\[\d+\]")
-_EXTENSION = re.compile(r"\.[A-Za-z]\w{0,5}$")
+_WORD = lazy_regex(r"\d+(?:[-.:]\d+)*(?![^\W_])|[^\W_]+")
+_INDEX = lazy_regex(r"\[\d+\]")
+_EXTENSION = lazy_regex(r"\.[A-Za-z]\w{0,5}$")
 _MOST_NAMED = 3
 
 

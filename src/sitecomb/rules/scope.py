@@ -5,9 +5,10 @@ from urllib.parse import quote, unquote_to_bytes
 
 from sitecomb.common import media, schemes, urls
 from sitecomb.common.model import Hop, Role
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.job import Job
 
-_HOME_PAGE = re.compile(r"(?:(?:index|default)\.\w+)?", re.IGNORECASE)
+_HOME_PAGE = lazy_regex(r"(?:(?:index|default)\.\w+)?", re.IGNORECASE)
 
 
 class Scope:

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from sitecomb.common import media, urls
 from sitecomb.common.model import Hop
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.extract.fetched import Fetched
 from sitecomb.rules import parameters, volatile
 from sitecomb.rules.volatile import NUMBER
@@ -30,10 +31,10 @@ _WEEKDAYS = (
     r"|(?:mon|diens|donners|frei|sams|sonn)tag|(?:lun|mar|mercre|jeu|vendre|same)di"
     r"|lunes|martes|miércoles|jueves|viernes|sábado|domingo"
 )
-_DATE_WORD = re.compile(rf"(?<![^\W\d])(?:{_MONTHS}|{_WEEKDAYS}|st|nd|rd|th)(?![^\W\d])", re.I)
+_DATE_WORD = lazy_regex(rf"(?<![^\W\d])(?:{_MONTHS}|{_WEEKDAYS}|st|nd|rd|th)(?![^\W\d])", re.I)
 _YEAR, _MONTH, _DAY = r"(?:19|20|21)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _YEAR_AND_MONTH = rf"\d{{4}}[-/](?:{_MONTH}|[1-9])"
-_DATE_IN_PATH = re.compile(
+_DATE_IN_PATH = lazy_regex(
     rf"/(?:{_YEAR_AND_MONTH}(?:[-/]\d\d?)?|(?:calendar|year|week|month|day)/-?\d+)"
     rf"(?:/|\.html|\.ics)?$|(?<![a-z\d])(?:{_YEAR}{_MONTH}{_DAY}|\d\d[-./]\d\d[-./]{_YEAR}"
     rf"|{_YEAR}[-/_](?:{_MONTH}|[1-9]|{_MONTHS}|w(?:eek)?[-/]?\d\d?)|(?:{_MONTHS})[-/_]{_YEAR}"
@@ -41,20 +42,20 @@ _DATE_IN_PATH = re.compile(
     re.IGNORECASE,
 )
 _DATE_PARAMETER = r"(?:year|month|week|day|date)\]?=-?\d|y=\d{4}\b|(?:t|ts|time|timestamp)=\d{9}"
-_DATE_IN_QUERY = re.compile(
+_DATE_IN_QUERY = lazy_regex(
     rf"(?<![a-z])(?:{_DATE_PARAMETER})|[=/](?:{_YEAR_AND_MONTH}|{_YEAR}{_MONTH}{_DAY})\b", re.I
 )
-_PAGING = re.compile(
+_PAGING = lazy_regex(
     r"(?:[?&](?:paged?|page_?n\w*|pg|p|offset|ofs|start|skip)=|/pages?[-/]?)(\d{1,18})\b", re.I
 )
-_LAST_NUMBER = re.compile(r"(?<![\d%])(\d{1,18})([^\d/]*(?:/[^\d/]*)?)$", re.ASCII)
+_LAST_NUMBER = lazy_regex(r"(?<![\d%])(\d{1,18})([^\d/]*(?:/[^\d/]*)?)$", re.ASCII)
 # A long value with a digit, in a parameter that does not say it is something's id.
-_TOKEN = re.compile(r"[?&](?!\w*(?<![s])id=)([^=&?]+)=(?=[a-z_.-]*\d)([\w.-]{8,})(?=&|$)", re.I)
-_TOKEN_IN_PATH = re.compile(r"(?<=/)(?:[\da-f]{16,}|\(S\(\w+\)\))(?=/)")
-_SERIAL = re.compile(r"(?<==)(?:-?[\d.]+|[\da-f-]{8,}|(?=[a-z]*\d)[a-z\d]{8,})(?=&|$)", re.I)
-_LETTERS = re.compile(r"[^\W\d_]+")
-_VARIES = re.compile(r"[?\d]")
-_TERM = re.compile(r"[^\W_]+")
+_TOKEN = lazy_regex(r"[?&](?!\w*(?<![s])id=)([^=&?]+)=(?=[a-z_.-]*\d)([\w.-]{8,})(?=&|$)", re.I)
+_TOKEN_IN_PATH = lazy_regex(r"(?<=/)(?:[\da-f]{16,}|\(S\(\w+\)\))(?=/)")
+_SERIAL = lazy_regex(r"(?<==)(?:-?[\d.]+|[\da-f-]{8,}|(?=[a-z]*\d)[a-z\d]{8,})(?=&|$)", re.I)
+_LETTERS = lazy_regex(r"[^\W\d_]+")
+_VARIES = lazy_regex(r"[?\d]")
+_TERM = lazy_regex(r"[^\W_]+")
 _PAGE_SIZES = (5, 10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
 _NEAR = 100  # how far a link's number may be from its page's to be a step in one series
 _SEVERAL = 3

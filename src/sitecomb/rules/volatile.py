@@ -12,6 +12,8 @@ stale pages, so they also disregard what is likely to be.
 import re
 from collections.abc import Container
 
+from sitecomb.common.patterns import lazy_regex
+
 _AMOUNT = r"\d[\d.,]{0,12} ?"
 _AGE = r"(?:less than |about |over |almost )?(?:an?|\d+) \w+ ago"
 _HEX_ID = r"(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[\da-f]"  # to be followed by its length
@@ -20,19 +22,19 @@ _SURE = rf"{_AMOUNT}(?:ms|sec|seconds)|\d\d:\d\d:\d\d|{_AGE}|{_HEX_ID}{{16,40}}"
 _LIKELY = rf"\d\d?:\d\d(?::\d\d)?|{_AMOUNT}(?:s|results?|items?|products?)|{_HEX_ID}{{8,15}}"
 # The lookahead has the first letters of all those, and lets the search pass over most words.
 SURELY, LIKELY = (
-    re.compile(rf"\b(?=[\da-flo])(?:{shapes})\b|{_COUNT_OF_A_FACET}")
+    lazy_regex(rf"\b(?=[\da-flo])(?:{shapes})\b|{_COUNT_OF_A_FACET}")
     for shapes in (_SURE, f"{_SURE}|{_LIKELY}")
 )
 
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+NUMBER = lazy_regex(r"\d+(?:[.,]\d+)*")
 # What stands before or after the figure of a counter.
 _COUNTS = r"visit(?:or)?s?|(?:page ?)?views|hits|requests?|count(?:er)?|besucher|aufrufe|visit[ae]s"
-_BEFORE_A_COUNT = re.compile(
+_BEFORE_A_COUNT = lazy_regex(
     rf"\b(?:{_COUNTS}|viewed|visited|served|accessed|online)(?: (?:number|no|nr))?\W*$", re.I
 )
-_AFTER_A_COUNT = re.compile(rf"(?:st|nd|rd|th)? (?:{_COUNTS}|(?:\w+ )?online)\b(?!:)", re.I)
+_AFTER_A_COUNT = lazy_regex(rf"(?:st|nd|rd|th)? (?:{_COUNTS}|(?:\w+ )?online)\b(?!:)", re.I)
 _FEW_FIGURES = 30  # a page with more has a table, and is not searched for a counter
-_TIMESTAMP = re.compile(r"(?<=[?&=])1[5-9]\d{8}(?:\d{3})?(?=&|$)")
+_TIMESTAMP = lazy_regex(r"(?<=[?&=])1[5-9]\d{8}(?:\d{3})?(?=&|$)")
 
 
 def figures_in(text: str, own: Container[str]) -> list[str]:

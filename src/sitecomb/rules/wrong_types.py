@@ -5,9 +5,10 @@ import re
 from sitecomb.common import media, urls
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Document, Problem, Reason, Role, Task
+from sitecomb.common.patterns import lazy_regex
 
-_TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
-_REFERENCE = re.compile(rb"(?:href|src)\s*=", re.IGNORECASE)
+_TITLE = lazy_regex(rb"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
+_REFERENCE = lazy_regex(rb"(?:href|src)\s*=", re.IGNORECASE)
 _TITLE_WITHIN = 20_000
 _NEVER_TEXT = ("archive", "image", "video", "audio", "program", "font")
 _OFFICE = ("doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp", "epub", "rtf")

@@ -3,7 +3,6 @@
 Staged paths are plain strings: a `Path` costs more to build and pickle than the file to write.
 """
 
-import ctypes
 import hashlib
 import io
 import itertools
@@ -207,6 +206,8 @@ class BackgroundDigest:
 def sync(paths: Sequence[str]) -> None:
     """Put these files, all in one folder, on the disk itself."""
     if sys.platform == "linux" and len(paths) >= _MANY_FILES:
+        import ctypes
+
         with open(paths[0], "rb") as file:
             if ctypes.CDLL(None).syncfs(file.fileno()) == 0:
                 return

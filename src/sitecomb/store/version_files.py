@@ -8,7 +8,6 @@ no state: no file can escape them, and any process can make room on a disk too f
 import errno
 import hashlib
 import os
-import re
 import shutil
 import sys
 import zlib
@@ -18,10 +17,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.store import disk
 
 LINKS = ".links"  # ends the name of the file that undoes a version's converted links
-_NAME = re.compile(r"([0-9a-f]{32}-[0-9a-f]{8})-([0-9]+)-([0-9]+)")
+_NAME = lazy_regex(r"([0-9a-f]{32}-[0-9a-f]{8})-([0-9]+)-([0-9]+)")
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 # The state needs room too: a twentieth of the disk, within these bounds.
 _LEAST_RESERVE, _MOST_RESERVE = 600_000, 100_000_000

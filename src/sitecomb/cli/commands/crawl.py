@@ -13,6 +13,7 @@ from sitecomb.cli.flags import flag_name
 from sitecomb.cli.runner import run
 from sitecomb.common import media
 from sitecomb.common.errors import OptionError, UsageError
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.config.job import Job
 from sitecomb.config.options import Settings, checked, options_of
 from sitecomb.config.seeds import read_seed_list
@@ -20,7 +21,7 @@ from sitecomb.engine.output.base import Output
 from sitecomb.jobs.registry import job_for, output_kind
 from sitecomb.outputs.endings import with_format
 
-_HOST = re.compile(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
+_HOST = lazy_regex(r"localhost|\[.*|.*:\d+|[^.~].*\..*", re.IGNORECASE)
 
 
 def run_command(name: str, values: dict[str, Any]) -> int:

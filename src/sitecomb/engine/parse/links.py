@@ -1,7 +1,5 @@
 """Reads the links of a page, an asset or a listing, and the hashes for the trap rules."""
 
-import re
-
 from sitecomb import links
 from sitecomb.common import media, urls
 from sitecomb.common.model import (
@@ -11,6 +9,7 @@ from sitecomb.common.model import (
     Problem,
     Reason,
 )
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.engine.policy.plan import Plan
 from sitecomb.extract.fetched import Fetched
 from sitecomb.links import (
@@ -33,7 +32,7 @@ from sitecomb.rules.yields import page_lines
 
 _CHOSEN_BY_SELECTORS = (Hop.LINK, Hop.SEARCH)
 # Most SVG files refer only to their own parts, and need not be parsed.
-_LEAVES_AN_SVG = re.compile(rb"""(?:href\s*+=|src\s*+=|url\(|@import)[\s"']*+(?!#|data:)""")
+_LEAVES_AN_SVG = lazy_regex(rb"""(?:href\s*+=|src\s*+=|url\(|@import)[\s"']*+(?!#|data:)""")
 
 
 def excess_of_links(fetched: Fetched, kind: media.FileType) -> Problem | None:

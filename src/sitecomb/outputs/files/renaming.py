@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator
 
 from sitecomb.common import urls
 from sitecomb.common.model import SavedFile
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store.staging import Staging
 from sitecomb.store.state import State
 
 _AT_ONCE = 200
-_HASH = re.compile(r"~[0-9a-f]{8}(?=[^/~]*\Z)")
+_HASH = lazy_regex(r"~[0-9a-f]{8}(?=[^/~]*\Z)")
 
 
 class Renaming:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sitecomb.common import urls
 from sitecomb.common.model import Facts, Place, Role, SavedFile, Task
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.files.store import FileStore
 from sitecomb.store import notes
 from sitecomb.store.files import names
@@ -20,7 +21,7 @@ from sitecomb.store.state import State
 _NO_FACTS = Facts()
 _FOLDERS_REMEMBERED = 1_024
 _ROOM_FOR_A_NAME = "/" + "x" * 255
-_WGET_FOLDER = re.compile(r"([\w.-]+)[:+](\d+)")  # with a plus on Windows
+_WGET_FOLDER = lazy_regex(r"([\w.-]+)[:+](\d+)")  # with a plus on Windows
 
 
 class Naming:

@@ -1,7 +1,6 @@
 """Writes and reads the manifest: a line for each saved file, which anyone may have edited."""
 
 import json
-import re
 import stat
 import sys
 from collections.abc import Callable, Container, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from sitecomb.common import urls
 from sitecomb.common.layout import BUILT_IN, holds_sidecars
 from sitecomb.common.model import Reason, SavedFile
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.store import disk
 from sitecomb.store.database import Database
 from sitecomb.store.files import raw_bytes
@@ -23,8 +23,8 @@ NAME = "manifest.jsonl"
 HEADERS = ("content-type", "content-encoding", "content-disposition", "content-language", "refresh")
 # Windows drops the dots and spaces that end a name, so `.. ` leads upward there.
 _SEGMENT = r"[^/\\:\x00]*[^/\\:\x00. ]" if sys.platform == "win32" else r"(?!\.\.?(/|\Z))[^/\x00]+"
-_PATH = re.compile(f"{_SEGMENT}(/{_SEGMENT})*")
-_HEADER_VALUE = re.compile(r"[^\n\u0100-\U0010ffff]+")
+_PATH = lazy_regex(f"{_SEGMENT}(/{_SEGMENT})*")
+_HEADER_VALUE = lazy_regex(r"[^\n\u0100-\U0010ffff]+")
 _LONGEST_LINE = 100_000
 _PATIENCE = 250_000  # lines, which take under a second
 

@@ -13,17 +13,18 @@ from sitecomb.common import media, urls
 from sitecomb.common.layout import missing_ending
 from sitecomb.common.media import FileType
 from sitecomb.common.model import Place
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.store.files import raw_bytes
 
 _NAME_BYTES = 255
 # macOS allows 1,024 bytes for the output folder, these folders and the name together.
 _FOLDER_BYTES = 600
 # Besides what Windows forbids: control codes, bytes that are not UTF-8, and text-direction marks.
-_UNSAFE = re.compile(
+_UNSAFE = lazy_regex(
     r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\udc80-\udcff\u202a-\u202e\u2066-\u2069\ufffe\uffff]|[. ]\Z'
 )
-_DEVICE = re.compile(r"(con|prn|aux|nul|(?:com|lpt)[0-9¹²³]|conin\$|conout\$)(?= *(\.|\Z))", re.I)
-_ENDING = re.compile(r"(?<=.)(\.tar)?\.[a-z0-9]{1,8}\Z", re.IGNORECASE | re.ASCII)
+_DEVICE = lazy_regex(r"(con|prn|aux|nul|(?:com|lpt)[0-9¹²³]|conin\$|conout\$)(?= *(\.|\Z))", re.I)
+_ENDING = lazy_regex(r"(?<=.)(\.tar)?\.[a-z0-9]{1,8}\Z", re.IGNORECASE | re.ASCII)
 
 
 def in_tree(url: str, kind: FileType, suggested: str | None) -> Place:

@@ -7,9 +7,11 @@ else it is the noncharacter U+FFFF and two hexadecimal digits. No portable name 
 import os
 import re
 
+from sitecomb.common.patterns import lazy_regex
+
 _MARK = "\uffff"
-_NEEDS_MARKS = re.compile(f"[\udc80-\udcff{_MARK}]")
-_MARKED = re.compile(f"{_MARK}([89A-F][0-9A-F])".encode())
+_NEEDS_MARKS = lazy_regex(f"[\udc80-\udcff{_MARK}]")
+_MARKED = lazy_regex(f"{_MARK}([89A-F][0-9A-F])".encode())
 
 
 def from_bytes(name: bytes) -> str:

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.grep.matching.folding import (
     WRAP_HYPHEN,
     Folding,
@@ -21,7 +22,7 @@ from sitecomb.outputs.grep.matching.words import compiled, is_unspaced, splits_c
 
 _LINE_END = r" *+\n *+"
 _HYPHENATION = f"-{_LINE_END}|{WRAP_HYPHEN}(?:{_LINE_END}|)"
-_AT_LINE_END = re.compile(f"-{_LINE_END}")
+_AT_LINE_END = lazy_regex(f"-{_LINE_END}")
 _SPELLINGS = {" ": r"[ \n\t]++", "-": f"[-{WRAP_HYPHEN}]"}
 
 fold = Folding(plain_form)

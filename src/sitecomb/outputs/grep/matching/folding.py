@@ -11,6 +11,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
+from sitecomb.common.patterns import lazy_regex
+
 Hit = tuple[int, int, int]
 """A match's start and end, and the number of its term."""
 
@@ -20,7 +22,7 @@ WRAP_HYPHEN = "\x02"
 _PIECE = 1 << 16
 _FEW = 48  # So many passes of str.replace still cost less than one of str.translate.
 _ASCII = bytes(range(128))
-_SOFT_HYPHEN_AT_LINE_END = re.compile("\xad(?= *[\r\n])")
+_SOFT_HYPHEN_AT_LINE_END = lazy_regex("\xad(?= *[\r\n])")
 _STYLES = {
     **dict.fromkeys("‘’‚‛‹›′´ʼ", "'"),
     **dict.fromkeys("“”„‟«»″〝〞〟", '"'),
@@ -33,12 +35,12 @@ _STYLES = {
     "℠": "℠",
 }
 # Arabic vowel and recitation marks, tatweel, the grapheme joiner and variation selectors.
-_IGNORED = re.compile(
+_IGNORED = lazy_regex(
     "[\u0610-\u061a\u0640\u064b-\u0652\u0656-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed"
     "\u08d3-\u08ff\u034f\u180b-\u180d\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 )
 # Not every mark: the vowel signs of Indic scripts and Thai are letters to those who read them.
-_DIACRITIC = re.compile(
+_DIACRITIC = lazy_regex(
     "[\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u0653-\u0655\u0730-\u074a\u093c\u09bc\u0a3c"
     "\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\u3099\u309a\ufe20-\ufe2f]"
 )

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.grep.matching.default import whole_characters
 from sitecomb.outputs.grep.matching.folding import (
     WRAP_HYPHEN,
@@ -23,7 +24,7 @@ from sitecomb.outputs.grep.matching.folding import (
 from sitecomb.outputs.grep.matching.words import UNSPACED, compiled, edge_pattern, splits_character
 
 _BLOCK = 1 << 15
-_CLAIMED = re.compile(b"<-*")
+_CLAIMED = lazy_regex(b"<-*")
 JOINT = "."
 """Punctuation, or a wrap inside a word. It reads as a space or as nothing, whichever fits."""
 SPACE = " "
@@ -37,9 +38,9 @@ _SPELLINGS = {SPACE: f"[{GAPS}]", JOINT: f"[{GAPS}]?"}
 _PIECE = 1 << 16
 _ONLY = [b"0" * byte + b"1" + b"0" * (255 - byte) for byte in range(256)]
 _FILLER = f"[{re.escape(FILLERS)}]"
-_RUN = re.compile(f"{_FILLER}*")
-_LONG_RUN = re.compile(f"({_FILLER}{_FILLER}+)")
-_HYPHENATION = re.compile(f"[-{WRAP_HYPHEN}] *+\n *+$")
+_RUN = lazy_regex(f"{_FILLER}*")
+_LONG_RUN = lazy_regex(f"({_FILLER}{_FILLER}+)")
+_HYPHENATION = lazy_regex(f"[-{WRAP_HYPHEN}] *+\n *+$")
 
 
 def _letters_of(char: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.grep.matching.words import compiled, word_edge
 
-_LEADING_FLAGS = re.compile(r"\A(?:\(\?[aiLmsux]+\))+")
+_LEADING_FLAGS = lazy_regex(r"\A(?:\(\?[aiLmsux]+\))+")
 
 
 @dataclass(frozen=True, slots=True)

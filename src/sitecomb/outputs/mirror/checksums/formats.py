@@ -12,29 +12,30 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.outputs.mirror.checksums import algorithms
 
 # SQL's LIKE finds every name of a checksum file with these, among others.
 NAME_PATTERNS = ("%sum%", "%md5%", "%sha%", "%.b2%", "%.b3%", "%blake%")
 
 _ALGORITHM = algorithms.PATTERN
-_SIDECAR = re.compile(rf"(.+)\.(?:{_ALGORITHM}|sha|checksum)(?:sums?)?(?:\.txt)?(?:\.asc)?", re.I)
-_LIST = re.compile(
+_SIDECAR = lazy_regex(rf"(.+)\.(?:{_ALGORITHM}|sha|checksum)(?:sums?)?(?:\.txt)?(?:\.asc)?", re.I)
+_LIST = lazy_regex(
     rf"(?:.*[-_. ])?(?:(?:{_ALGORITHM}|sha)[-_]?(?:check)?sums?\d*|checksums?)(?:[-_. ].*)?"
     rf"|(?:.*[-_ ])?(?:{_ALGORITHM})s?(?:\.txt)?(?:\.asc)?",
     re.I,
 )
-_HINT = re.compile(rf"(?<![a-z0-9])(?!b[23][-_])({_ALGORITHM})(?=s?\b|_|sum|check)", re.I)
-_OF_ANOTHER_KIND = re.compile(r"\.(?:sig|sign|gpg|pem|gz|xz|bz2|zst|zip|html?)\Z", re.I)
-_BACKUP = re.compile(r"[-_. ](?:old|bak|backup|orig|prev|previous)\d*(?:\.txt|\.asc)*\Z", re.I)
-_UNKNOWN_ALGORITHM = re.compile(
+_HINT = lazy_regex(rf"(?<![a-z0-9])(?!b[23][-_])({_ALGORITHM})(?=s?\b|_|sum|check)", re.I)
+_OF_ANOTHER_KIND = lazy_regex(r"\.(?:sig|sign|gpg|pem|gz|xz|bz2|zst|zip|html?)\Z", re.I)
+_BACKUP = lazy_regex(r"[-_. ](?:old|bak|backup|orig|prev|previous)\d*(?:\.txt|\.asc)*\Z", re.I)
+_UNKNOWN_ALGORITHM = lazy_regex(
     r"(?<![a-z])(?:xxh|md4|rmd|ripemd|whirlpool|sm3|streebog|keccak)\d*(?:sums?)?(?![a-z])", re.I
 )
-_WRAPPING = re.compile(r"(?:\.txt|\.asc)+\Z", re.I)
+_WRAPPING = lazy_regex(r"(?:\.txt|\.asc)+\Z", re.I)
 
-_GNU = re.compile(r"(\\?)([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
-_BSD = re.compile(r"(\\?)([\w/-]+) ?\((.*)\) ?= ?([\w+/]+=*)[ \t]*", re.ASCII)
-_GROUPED = re.compile(r"(?:[^:]+:)?([0-9a-fA-F\s]+)")
+_GNU = lazy_regex(r"(\\?)([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
+_BSD = lazy_regex(r"(\\?)([\w/-]+) ?\((.*)\) ?= ?([\w+/]+=*)[ \t]*", re.ASCII)
+_GROUPED = lazy_regex(r"(?:[^:]+:)?([0-9a-fA-F\s]+)")
 _ESCAPES = {"\\\\": "\\", "\\n": "\n", "\\r": "\r"}
 _LONGEST_LINE = 10_000
 _LONGEST_SIDECAR = 2_000

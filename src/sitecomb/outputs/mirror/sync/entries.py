@@ -4,18 +4,18 @@ An entry can once an answer has confirmed it: the answer agreed with it, and cam
 further change could leave the entry looking the same.
 """
 
-import re
 from bisect import bisect_left
 from typing import NamedTuple
 
 from sitecomb.common.model import Document, Facts, Head
+from sitecomb.common.patterns import lazy_regex
 from sitecomb.net import headers
 from sitecomb.rules.selection import WIDEST_ZONE, listed_period
 
 _ZONE_STEP = 900
 # Caches each name their header in their own way, but report in much the same words as RFC 9211.
-_HIT = re.compile(r"(?<![a-z])(?:hit|stale)(?![a-z])")
-_NOT_FROM_CACHE = re.compile(r"(?<![a-z])(?:miss|(?:by)?pass|dynamic|uncacheable)(?![a-z])|^ ?0$")
+_HIT = lazy_regex(r"(?<![a-z])(?:hit|stale)(?![a-z])")
+_NOT_FROM_CACHE = lazy_regex(r"(?<![a-z])(?:miss|(?:by)?pass|dynamic|uncacheable)(?![a-z])|^ ?0$")
 
 
 class ListedEntry(NamedTuple):
