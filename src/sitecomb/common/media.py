@@ -128,7 +128,6 @@ _LOOKS_LIKE_HTML = lazy_regex(
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(maxsize=1024)
 def extension(name: str) -> str:
     """In lower case, `tar.gz` as one. A version number such as `.11` is none."""
     stem, dot, last = name[-14:].lower().rpartition(".")

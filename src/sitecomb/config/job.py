@@ -456,6 +456,6 @@ class Job(Filters):
     def depth_limit(self) -> int | None:
         return 1 if self.depth is None and self.scope == "any" else self.depth
 
-    @property
+    @cached_property
     def robots_token(self) -> str:
         return re.split(r"[\s/]", self.robots_name or self.user_agent)[0]

@@ -34,14 +34,15 @@ class Page:
     def __init__(self, body: bytes, content_type: str, url: str, *, nesting: int = 0) -> None:
         """`nesting` counts the `srcdoc` attributes that the markup lies within."""
         self.tree = parse(body, content_type)
-        self.metas: list[Element] = []
+        self.metas: dict[str, list[Element]] = {}  # by their names, in lower case
         self._body, self._nesting = body, nesting
         self._others: list[Element] = []
         self._loaded: list[str] = []  # the `src` of each script
         base = None
         for element in self.tree.iter_elements(_GATHERED):
             if (tag := element.tag) == "meta":
-                self.metas.append(element)
+                name = (element.attr("name") or "").strip().lower()
+                self.metas.setdefault(name, []).append(element)
             elif tag == "base":
                 base = element.attr("href") if base is None else base
             elif tag == "link":
@@ -236,7 +237,7 @@ def _lines(
     lines: list[str] = []
     for hop, found in references.items():
         if found:
-            lines += resolve_all(found, base, encoding, hop.value, ftp=hop is Hop.LINK)
+            lines += resolve_all(found, base, encoding, hop, ftp=hop is Hop.LINK)
     return lines
 
 

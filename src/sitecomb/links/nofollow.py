@@ -9,13 +9,9 @@ _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "
 
 
 def says_nofollow(metas: list["Element"], x_robots_tag: str, token: str) -> bool:
-    """Whether they tell the crawler with this token so, or all crawlers."""
-    token = token.lower()
-    rules = x_robots_tag.split("\n")
-    for meta in metas:
-        if (meta.attr("name") or "").strip().lower() in ("robots", token):
-            rules.append(meta.attr("content") or "")
-    return any(_forbids(line.lower(), token) for line in rules if line)
+    """Whether the header, or a meta tag for all crawlers or the one with this token, says so."""
+    rules = x_robots_tag.split("\n") + [meta.attr("content") or "" for meta in metas]
+    return any(_forbids(line.lower(), token.lower()) for line in rules if line)
 
 
 def _forbids(line: str, token: str) -> bool:

@@ -18,17 +18,17 @@ _OLD_NAMES = {
     "always": "unsafe-url",
     "origin-when-crossorigin": "origin-when-cross-origin",
 }
-_WITH_A_POLICY = "[referrerpolicy], [rel~=noreferrer i], meta[name*=referrer i]"
+_WITH_A_POLICY = "[referrerpolicy], [rel~=noreferrer i]"
 
 
 def read(page: Page, head: Head, earlier: str | None = None) -> Policies:
     """Return the policies of a page's header, its meta tag and its links."""
     found, encoding = of_file(head, earlier), page.tree.encoding or ""
+    for meta in page.metas.get("referrer", ()):
+        name = _word(meta, "content")
+        if (name := _OLD_NAMES.get(name, name)) in KNOWN:
+            found = found._replace(meta=name)
     for element in page.tree.select(_WITH_A_POLICY):
-        if element.tag == "meta" and _word(element, "name") == "referrer":
-            name = _word(element, "content")
-            if (name := _OLD_NAMES.get(name, name)) in KNOWN:
-                found = found._replace(meta=name)
         is_silent = element.tag in ("a", "area") and "noreferrer" in _word(element, "rel").split()
         policy = "no-referrer" if is_silent else _word(element, "referrerpolicy")
         if policy in KNOWN:

@@ -85,11 +85,10 @@ class Applications:
 
     def maker_of(self, page: "Page") -> Application | None:
         """Return the application that the page's generator tag names."""
-        for meta in page.metas:
-            if (meta.attr("name") or "").lower() == "generator":
-                name = (meta.attr("content") or "").partition(" ")[0].lower()
-                if name in self.by_generator:
-                    return self.by_generator[name]
+        for meta in page.metas.get("generator", ()):
+            name = (meta.attr("content") or "").partition(" ")[0].lower()
+            if name in self.by_generator:
+                return self.by_generator[name]
         return None
 
     def link_lines(self, page: "Page") -> list[str]:

@@ -21,10 +21,11 @@ _ASKS_FIRST = "a[data-confirm], a[data-turbo-confirm], a[onclick*='confirm(']"
 def says_nofollow(page: Page, head: Head, token: str, maker: Application | None) -> bool:
     """Whether the site asks that the page's links not be followed. `maker` made the page."""
     header = head.fields.get("x-robots-tag", "")
-    if not nofollow.says_nofollow(page.metas, header, token):
+    metas = page.metas.get("robots", []) + page.metas.get(token.lower(), [])
+    if not ((header or metas) and nofollow.says_nofollow(metas, header, token)):
         return False
     tag = maker.temporary_nofollow(page, head) if maker else None
-    return not tag or nofollow.says_nofollow([m for m in page.metas if m != tag], header, token)
+    return not tag or nofollow.says_nofollow([m for m in metas if m != tag], header, token)
 
 
 def mark_actions(page: Page, url: str, lines: list[str], maker: Application | None) -> list[str]:
@@ -89,8 +90,6 @@ class _PageSigns:
 
     @cached_property
     def _is_a_view(self) -> bool:
-        robots = (
-            meta for meta in self._page.metas if (meta.attr("name") or "").lower() == "robots"
-        )
+        robots = self._page.metas.get("robots", ())
         is_noindex = any("noindex" in (meta.attr("content") or "").lower() for meta in robots)
         return is_noindex or any(url != self._url for url in self._canonical)

@@ -2,15 +2,16 @@
 
 import sqlite3
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from types import NoneType
+from typing import Any
 
 from sitecomb.common.errors import LockedError, StorageError
 from sitecomb.store import migrations, schema
-from sitecomb.store.database import Dialect, Values
+from sitecomb.store.database import Dialect, Values, marks
 from sitecomb.store.version_files import VersionFiles
 
 _APPLICATION_ID = int.from_bytes(b"comb")
@@ -24,6 +25,12 @@ _SCHEMA = f"""
 {"".join(f"CREATE INDEX {table}_by_url ON {table} (url);" for table in schema.BY_URL)}
 PRAGMA application_id = {_APPLICATION_ID};
 """
+
+# For these types the driver searches for an adapter, and failing to find one takes longer than the
+# rest of a statement. These adapters store what it would have stored.
+_ADAPTERS: dict[type, Callable[[Any], Any]] = {NoneType: {None: None}.get, bool: int, bytes: bytes}
+for _kind, _adapter in _ADAPTERS.items():
+    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), _adapter)
 
 
 class Connection(sqlite3.Connection):
@@ -44,9 +51,7 @@ class Connection(sqlite3.Connection):
         self.execute(sql, values)
 
     def replace(self, table: str, row: Values) -> None:
-        # The driver looks for an adapter for each None and each bool, which takes most of its time.
-        values = [int(each) if type(each) is bool else each for each in row if each is not None]
-        self.execute(_replacing(table, tuple(map(type, row))), values)
+        self.execute(_replacing(table, len(row)), row)
 
     def now(self) -> float:
         return time.time()
@@ -63,9 +68,8 @@ class Connection(sqlite3.Connection):
 
 
 @lru_cache(maxsize=256)
-def _replacing(table: str, types: tuple[type, ...]) -> str:
-    values = ", ".join("NULL" if each is NoneType else "?" for each in types)
-    return f"INSERT OR REPLACE INTO {table} VALUES ({values})"
+def _replacing(table: str, width: int) -> str:
+    return f"INSERT OR REPLACE INTO {table} VALUES ({marks(width)})"
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from sitecomb.store.version_files import VersionFiles
 _WRITE_BACK, _HASHED_AT_ONCE = 32 << 20, 2 << 20
 # From this many files on, syncing their file system once is several times faster than each.
 _MANY_FILES = 8
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 class Partial(NamedTuple):
@@ -103,9 +104,13 @@ def write(path: str, content: bytes) -> None:
 
 
 def _write(path: str, content: bytes) -> None:
-    # Given a size, `open` does not ask whether the file is a terminal.
-    with open(path, "wb", 4096) as file:
-        file.write(content)
+    # `open` would cost three more system calls, and a buffer that is never used.
+    descriptor, left = os.open(path, _NEW_FILE, 0o666), memoryview(content)
+    try:
+        while left:
+            left = left[os.write(descriptor, left) :]
+    finally:
+        os.close(descriptor)
 
 
 def _versions_beside(staged: str) -> VersionFiles:

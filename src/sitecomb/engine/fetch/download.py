@@ -224,10 +224,7 @@ class Download(Exchange):
 
     def document(self) -> Document:
         """Describe the content by the headers alone."""
-        assert self.head
-        size = self.total if self._plain or not coding.declared(self.head) else None
-        facts = Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
-        return Document(self.kind or media.UNKNOWN, facts)
+        return Document(self.kind or media.UNKNOWN, self._facts())
 
     def start_of_body(self, size: int) -> bytes:
         return self._spool.start(size) if self.size else super().start_of_body(size)
@@ -246,6 +243,11 @@ class Download(Exchange):
         if self._spool.path and not self._resumable:
             Path(self._spool.path).unlink(missing_ok=True)
 
+    def _facts(self) -> Facts:
+        assert self.head
+        size = self.total if self._plain or not coding.declared(self.head) else None
+        return Facts(size, size is not None, headers.iso_date(self.head.get("last-modified")))
+
     def _decide(self, head: Head, start: bytes | None) -> bool:
         start = start and coding.peek(start, head)
         self.kind = self.policy.identify(self.task, head, start)
@@ -259,7 +261,7 @@ class Download(Exchange):
         ):
             self.wanted = Problem(Reason.REDIRECT)
         elif self.wanted is Need.BODY and (
-            why := self.policy.refuses_body(self.task, self.document())
+            why := self.policy.refuses_body(self.task, self.kind, self._facts)
         ):
             self.wanted = Problem(why)
         elif self.request.headers_only and self.wanted is Need.BODY:

@@ -1,5 +1,7 @@
 """Chooses the Accept and the Referer of a request, as a browser would. It is pure policy."""
 
+from functools import lru_cache
+
 from sitecomb.common import media, urls
 from sitecomb.common.model import Facts, Role, Task
 from sitecomb.links.referrer_policy import Referrer
@@ -24,5 +26,11 @@ def accept(url: str, task: Task | None) -> list[bytes]:
 
 def referer(url: str, referrer: Referrer | None) -> list[bytes]:
     """Return the Referer line, if the page's policy allows one."""
-    told = referrer and referrer.told_to(url)
-    return [b"Referer: " + told.encode()] if told else []
+    return [*_referer(urls.origin(url), referrer)] if referrer else []
+
+
+@lru_cache(maxsize=64)
+def _referer(origin: str, referrer: Referrer) -> tuple[bytes, ...]:
+    """A page's links are requested one after another, and most are told the same."""
+    told = referrer.told_to(origin + "/")
+    return (b"Referer: " + told.encode(),) if told else ()

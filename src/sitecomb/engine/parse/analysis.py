@@ -137,14 +137,17 @@ class Analyser:
         facts = Facts(body.size, True, modified and headers.iso_date(modified))
         capture = fetched.capture
         times = fetch_times.pack(head) if self._plan.keeps_history else None
-        document = Document(kind, facts, body.sha256, times=times, links_version=VERSION)
         # The validators vouch for the page as sent, and not for what its scripts fetch.
-        if capture.rendered is not None or capture.context is None:
-            return document
-        etag = head.get("etag") or None
-        visitor, mirror, query = capture.context
-        return document._replace(
-            etag=etag, last_modified=modified, visitor=visitor, mirror=mirror, mirror_query=query
+        context = capture.context if capture.rendered is None else None
+        validators = (head.get("etag") or None, modified) if context else (None, None)
+        visitor, mirror, query = context or (None, None, None)
+        return Document(
+            *(kind, facts, body.sha256, *validators),
+            times=times,
+            visitor=visitor,
+            links_version=VERSION,
+            mirror=mirror,
+            mirror_query=query,
         )
 
     def _screen(self, task: Task, document: Document, fetched: Fetched) -> Outcome | None:

@@ -6,7 +6,7 @@ its headers arrive (`wanted`), and when its content is known (`conclude`).
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 
 from sitecomb import documents
@@ -187,10 +187,10 @@ class PagePolicy(TaskPolicy):
             return page_too_large()
         return Need.BODY if parsed or (self.rule.reads_pages and kind.family == "page") else need
 
-    def refuses_body(self, task: Task, document: Document) -> Reason | None:
-        if not self.bounds or self.is_parsed(task, document.type):
+    def refuses_body(self, task: Task, kind: FileType, facts: Callable[[], Facts]) -> Reason | None:
+        if not self.bounds or self.is_parsed(task, kind):
             return None
-        return self._out_of_bounds(task, document.facts)
+        return self._out_of_bounds(task, facts())
 
     def unwanted(self, reason: Reason) -> Problem:
         """Return the verdict on an answer that no output takes for that reason."""

@@ -1,11 +1,12 @@
 """Defines what a policy says of one kind of task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sitecomb.common.media import FileType
 from sitecomb.common.model import (
     Document,
+    Facts,
     Head,
     Need,
     Outcome,
@@ -53,7 +54,7 @@ class TaskPolicy(ABC):
     ) -> Need | Problem | None:
         """Say whether to read a response's body, or why not. None if its first bytes must tell."""
 
-    def refuses_body(self, task: Task, document: Document) -> Reason | None:
+    def refuses_body(self, task: Task, kind: FileType, facts: Callable[[], Facts]) -> Reason | None:
         """Say why the size or the date in the headers makes the body needless, if it does."""
         return None
 

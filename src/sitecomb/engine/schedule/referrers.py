@@ -1,7 +1,6 @@
 """Finds the page that led to each task, and what that page lets its Referer say."""
 
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from sitecomb.common import limits, urls
 from sitecomb.common.model import REDIRECTS, Head, Reason, Task
@@ -16,13 +15,25 @@ _PAGES_REMEMBERED = 4_096
 _REDIRECT = "redirect"  # in the place of a document's family
 
 
-class _Source(NamedTuple):
+class _Source:
     """Describes the page that a task was reached from, perhaps through redirects."""
 
-    url: str
-    policies: Policies
-    first_redirect: str | None  # the URL that the page links to
-    of_redirects: tuple[str, ...]
+    def __init__(
+        self,
+        url: str,
+        policies: Policies,
+        first_redirect: str | None,
+        of_redirects: tuple[str, ...],
+    ) -> None:
+        self._url, self._policies, self._of_redirects = url, policies, of_redirects
+        self._first_redirect = first_redirect  # the URL that the page links to
+        self.for_any_link = None if policies.by_link else self.referrer(url)
+
+    def referrer(self, target: str) -> Referrer:
+        """Return the page with the policies of its link to this target."""
+        link = urls.without_fragment(self._first_redirect or target)
+        own = self._policies.for_link(link) or (DEFAULT,)
+        return Referrer(self._url, own + self._of_redirects)
 
 
 class Referrers:
@@ -37,9 +48,7 @@ class Referrers:
         """Return the page that links to the task or embeds it, if a page led to it."""
         if not (task.parent and (source := self._source(task.parent))):
             return None
-        link = urls.without_fragment(source.first_redirect or task.url)
-        policies = source.policies.for_link(link) or (DEFAULT,)
-        return Referrer(source.url, policies + source.of_redirects)
+        return source.for_any_link or source.referrer(task.url)
 
     def note(self, pending: PendingRequest, head: Head) -> None:
         """Take in the policy of a redirect or a 304, neither of which stores a document."""

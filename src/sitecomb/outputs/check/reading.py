@@ -56,12 +56,13 @@ def page_targets(
 def plain_page(fetched: Fetched) -> tuple[Targets, Anchors] | None:
     """Read a page in one walk, if the crawl's own reading of its links could add nothing."""
     source, page = fetched.body.read(), fetched.parse()
+    metas = (each for named in page.metas.values() for each in named)
     holders = (each.html for each in page.tree.iter_elements(("script", "iframe")))
     if (
         b"\0" in source  # UTF-16
         or _LAZY_OR_SET.search(source)
         or any(map(_NESTED.search, holders))
-        or any((each.attr("http-equiv") or "").lower() == "refresh" for each in page.metas)
+        or any((each.attr("http-equiv") or "").lower() == "refresh" for each in metas)
     ):
         return None
     names = targets.anchors_in(page.tree)
