@@ -19,7 +19,7 @@ def make_empty(store: FileStore, state: State, observer: Observer) -> None:
         if folder.is_empty and folder.seen_in == number and folder.path:
             shown = raw_bytes.to_surrogates(folder.path)
             try:
-                if store.is_reachable(folder.path + "/"):
+                if store.paths.is_reachable(folder.path + "/"):
                     os.makedirs(store.folder.on_disk(folder.path), exist_ok=True)
                 else:
                     observer.note(f"the empty folder {shown} is not made, as its name is taken")

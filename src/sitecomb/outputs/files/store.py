@@ -6,19 +6,17 @@ is another program's download of the same URL, which is then kept for good.
 
 import copy
 import hashlib
-import itertools
 import os
 import stat
-import time
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecomb.common import urls
-from sitecomb.common.layout import CONVERTIBLE, DRAFT, OWN_FOLDER, Layout, missing_ending, numbered
+from sitecomb.common.layout import CONVERTIBLE, Layout, missing_ending
 from sitecomb.common.model import Place, SavedFile
+from sitecomb.outputs.files.free_paths import FreePaths, fold
 from sitecomb.saved import representation
 from sitecomb.store import version_files
 from sitecomb.store.files import history, manifest
@@ -33,7 +31,6 @@ from sitecomb.store.versions import GONE
 
 _AT_PATH = "WHERE folded_path = ? AND path = ? AND store = ?"
 _IN_LAYOUT = "AND layout = ? AND store = ?"
-_RESERVED = (OWN_FOLDER, manifest.NAME, DRAFT)
 
 _COLUMNS = ", ".join(SavedFile._fields)
 
@@ -55,8 +52,7 @@ class FileStore:
         listed = self.folder.status(manifest.NAME)
         self._listed_at = listed.st_mtime_ns if listed else 0
         self.file_system = FileSystem(root, staging)
-        self._real_folders: set[tuple[str, bool]] = set()
-        self._checked_at = time.monotonic()
+        self.paths = FreePaths(state.db, output, self.folder, self.file_system)
         self.publisher = Publisher(state.db, worker, output, self.folder, Folder(staging))
         self.listed_folders = self.publisher.listed_folders
         self.manifest = Manifest(state.db, output, root, staging, layout.name, self.publisher)
@@ -129,7 +125,7 @@ class FileStore:
 
     def is_there(self, file: SavedFile) -> bool:
         """Whether it exists behind no symbolic link, so that it may be replaced."""
-        return self.folder.exists(file.path) and self.is_reachable(file.path)
+        return self.folder.exists(file.path) and self.paths.is_reachable(file.path)
 
     def replace(self, file: SavedFile, new: FileDigest, staged: str) -> None:
         """Put another form of the same version in our own file's place."""
@@ -193,10 +189,7 @@ class FileStore:
     def _place(
         self, file: SavedFile, old: SavedFile | None, place: Place, staged: str
     ) -> tuple[str, str | None]:
-        if time.monotonic() - self._checked_at > 1:
-            # The user may change the folders while we run.
-            self._real_folders.clear()
-            self._checked_at = time.monotonic()
+        self.paths.forget_folders(older_than=1)
         folder, now = self.folder, _Dates(self.publisher.now)
         if old and self._place_again(file, old, staged):
             return old.path, None
@@ -206,8 +199,8 @@ class FileStore:
         if old and self.sidecars and (sidecar := self.sidecars.saved(file.url)):
             # It stays with the file that it describes, which is now the user's.
             self._forget(sidecar.path)
-        for path in self._candidates(place):
-            if self._is_taken(path, place.is_exact):
+        for path in self.paths.candidates(place):
+            if self.paths.is_taken(path, place.is_exact):
                 continue
             status = folder.status(path)
             if status and stat.S_ISDIR(status.st_mode) and self._gives_way(path):
@@ -233,13 +226,13 @@ class FileStore:
         for each in sorted(folders, reverse=True):
             self.listed_folders.forget(each)
             with suppress(BadNameError):
-                if self.is_reachable(each.path + "/"):
+                if self.paths.is_reachable(each.path + "/"):
                     self.folder.prune(each.path + "/", self.listed_folders)
-        self._real_folders.clear()
+        self.paths.forget_folders()
 
     def _place_again(self, file: SavedFile, old: SavedFile, staged: str) -> bool:
         """Put a file where its URL's last one is, unless the user has changed what is there."""
-        if not self.is_reachable(old.path):
+        if not self.paths.is_reachable(old.path):
             return False
         folder, is_same = self.folder, self.conversions.fetched(old) == file.sha256
         exists = folder.status(old.path) is not None
@@ -262,7 +255,11 @@ class FileStore:
 
     def can_rename(self, file: SavedFile, path: str) -> bool:
         """Whether the path is free, and the file still has our bytes."""
-        if not self.is_reachable(path) or self._is_taken(path) or self.folder.exists(path):
+        if (
+            not self.paths.is_reachable(path)
+            or self.paths.is_taken(path)
+            or self.folder.exists(path)
+        ):
             return False
         return self.is_there(file) and self._is_intact(file)
 
@@ -284,9 +281,9 @@ class FileStore:
             status = self.folder.status(path)
         except BadNameError:
             return None
-        if not (status and stat.S_ISREG(status.st_mode)) or self._is_taken(path):
+        if not (status and stat.S_ISREG(status.st_mode)) or self.paths.is_taken(path):
             return None
-        return status if self.is_reachable(path) else None
+        return status if self.paths.is_reachable(path) else None
 
     def claim(self, file: SavedFile) -> bool:
         """Take over a file that is in place, and say whether it was still unclaimed."""
@@ -298,8 +295,8 @@ class FileStore:
         """Give the URL a free path ahead of its file, so that other files can link to it."""
         free = (
             path
-            for path in self._candidates(place)
-            if not (self._is_taken(path, place.is_exact) or self.folder.status(path))
+            for path in self.paths.candidates(place)
+            if not (self.paths.is_taken(path, place.is_exact) or self.folder.status(path))
         )
         blank = SavedFile(url, "", 0, "", None)
         self._own(blank, next(free), self.layout.name, _Dates(self.publisher.now))
@@ -346,9 +343,8 @@ class FileStore:
             owners = self._owners(move.path)
             try:
                 if move.new is None:
-                    is_ours = not self._has_file_at(move.path, is_exact=True) and self.is_reachable(
-                        move.path
-                    )
+                    is_owned = self.paths.has_file_at(move.path, is_exact=True)
+                    is_ours = not is_owned and self.paths.is_reachable(move.path)
                     self.publisher.apply(move if is_ours else move._replace(old=None))
                 elif not self._finish(move):
                     lost += owners
@@ -364,7 +360,7 @@ class FileStore:
         if there and not is_staged and move.old in (None, move.new):
             return True
         is_old = bool(there and move.old and self.folder.has_bytes(move.path, *move.old))
-        is_free = self.is_reachable(move.path) and (is_old or not there)
+        is_free = self.paths.is_reachable(move.path) and (is_old or not there)
         if is_free and self.publisher.is_intact(move):
             self.publisher.apply(move)
             return True
@@ -443,7 +439,7 @@ class FileStore:
         self.publisher.add(Move(path, os.path.basename(staged), new, old, earlier))
 
     def _own(self, file: SavedFile, path: str, layout: str, dates: _Dates) -> None:
-        facts = file.url, path, file.size, file.sha256, file.type, layout, _fold(path)
+        facts = file.url, path, file.size, file.sha256, file.type, layout, fold(path)
         self._db.replace("files", (*facts, self._output, *dates, file.headers))
 
     def _set_bytes(self, path: str, version: FileDigest) -> None:
@@ -462,64 +458,8 @@ class FileStore:
         self._db.execute(f"DELETE FROM files {_AT_PATH}", self._key(path))
 
     def _key(self, path: str) -> tuple[str, str, str]:
-        return _fold(path), path, self._output
+        return fold(path), path, self._output
 
     def _owners(self, path: str) -> list[str]:
         rows = self._db.execute(f"SELECT url FROM files {_AT_PATH}", self._key(path))
         return [url for (url,) in rows]
-
-    def _candidates(self, place: Place) -> Iterator[str]:
-        folder = "/".join((*place.folders, ""))
-        if not self.is_reachable(folder, place.is_exact):
-            folder = ""
-            for name in place.folders:
-                names = numbered(name, name.encode()[:240].decode(errors="ignore"))
-                free = (n for n in names if self._can_be_folder(folder + n, place.is_exact))
-                folder += next(free) + "/"
-        yield folder + place.name
-        yield folder + place.spare_name
-        yield from (f"{folder}{n}~{place.spare_name}" for n in itertools.count(2))
-
-    def is_reachable(self, path: str, is_exact: bool = True) -> bool:
-        """Whether no file or symbolic link stands where one of the path's folders must be."""
-        folder = path.rpartition("/")[0]
-        if not folder or (folder, is_exact) in self._real_folders:
-            return True
-        return self.is_reachable(folder, is_exact) and self._can_be_folder(folder, is_exact)
-
-    def _can_be_folder(self, path: str, is_exact: bool) -> bool:
-        if _fold(path) in _RESERVED or self._has_file_at(path, is_exact):
-            return False
-        status = self.folder.status(path)
-        if status and not stat.S_ISDIR(status.st_mode):
-            return False
-        # A file system may know our own folder by further names, such as `SITECO~1`.
-        own = self.folder.status(OWN_FOLDER) if status and "/" not in path else None
-        if status and own and own.st_ino and os.path.samestat(status, own):
-            return False
-        self._real_folders.add((path, is_exact))
-        return True
-
-    def _has_file_at(self, path: str, is_exact: bool) -> bool:
-        query = "SELECT path FROM files WHERE folded_path = ? AND store = ?"
-        return self._clashes(path, self._db.execute(query, (_fold(path), self._output)), is_exact)
-
-    def _is_taken(self, path: str, is_exact: bool = True) -> bool:
-        """Whether another URL's file or folder has the path."""
-        folded = _fold(path)
-        if folded in _RESERVED:
-            return True
-        query = (
-            "SELECT path FROM files WHERE folded_path = ? AND store = ? UNION ALL "
-            "SELECT path FROM files WHERE folded_path > ? AND folded_path < ? AND store = ?"
-        )
-        values = folded, self._output, folded + "/", folded + "0", self._output
-        return self._clashes(path, self._db.execute(query, values), is_exact)
-
-    def _clashes(self, path: str, alike: Iterable[tuple[str]], is_exact: bool) -> bool:
-        """Whether a path is one of these: on this file system if it is exact, and else on any."""
-        return not all(is_exact and self.file_system.tells_apart(path, other) for (other,) in alike)
-
-
-def _fold(path: str) -> str:
-    return path.lower() if path.isascii() else unicodedata.normalize("NFC", path.upper().casefold())
