@@ -121,13 +121,21 @@ HEAD, NESTED = "<tr><th>ID<th>Title", "<table><tr><td>a<td>b</table>"
     [
         (f"<td colspan=2>{NESTED}", ["a b", ""]),
         (f"<td>2<td>Door{NESTED}shut", ["2", "Door a b shut"]),
-        (f"<td>2<td><table>{HEAD}<tr><td>3<td>{NESTED}</table>", ["2", "ID Title 3 a b"]),
     ],
 )
 def test_a_table_with_a_head_row_is_data_though_a_cell_holds_a_table(head, row, cells):
     markdown = rendered(f"<table>{head}<tr><td>1<td>Pump<tr>{row}</table>").markdown
 
     assert rows(markdown) == [["ID", "Title"], ["1", "Pump"], cells]
+
+
+@pytest.mark.parametrize("other_rows", ["", "<tr><td>1<td>a<tr><td>2<td>b"])
+def test_a_grid_in_a_cell_keeps_its_columns(other_rows):
+    grid = "<table><tr><th>Item<th>Price<tr><td>Cake<td><tr><td><td>5</table>"
+
+    markdown = rendered(f"<table>{HEAD}{other_rows}<tr><td>menu<td>{grid}</table>").markdown
+
+    assert rows(markdown.rpartition("\n\n")[2]) == [["Item", "Price"], ["Cake", ""], ["", "5"]]
 
 
 def test_a_row_with_code_is_set_apart_and_the_table_goes_on():

@@ -35,7 +35,7 @@ def simplify_tables(root: Element) -> None:
 def _free_from_blocks(table: Element) -> None:
     """Keep a table with a head row as data, though some cell holds a table or code.
 
-    A table in a cell becomes that cell's words. A row that cannot be one line is set apart.
+    A table of one row in a cell becomes its words. A row that cannot be one line is set apart.
     """
     first = table.find("tr")
     if first is None or not _is_head(first) or table.attr("role") in _LAYOUT_ROLES:
@@ -84,8 +84,8 @@ def _is_head(row: Element) -> bool:
 
 
 def _needs_blocks(row: Element) -> bool:
-    """Whether a row holds code, or a table within what looks like a page of its own."""
-    if row.select_one("pre"):
+    """Whether a row holds code, a grid, or a table within what looks like a page of its own."""
+    if row.select_one("pre") or any(len(each.select("tr")) > 1 for each in row.select("table")):
         return True
     return row.select_one("table") is not None and (
         _has_sections(row) or any(len(cell.text) > _LONGEST_CELL for cell in _cells(row))
