@@ -69,3 +69,28 @@ def test_a_folder_of_mirrors_and_other_files_is_read_whole(site, sitecomb):
 
     assert len(matching(sitecomb, "Tides", "all")) == 4
     assert matching(sitecomb, "Tides", "downloads") == ["downloads/notes.txt", site.url()]
+
+
+def test_a_part_that_is_named_too_is_read_whole(site, sitecomb):
+    run_job(site, sitecomb, "[get]\n[archive]")
+    run_job(site, sitecomb, "[get]\n[archive]", "Floods")
+
+    assert len(matching(sitecomb, "Tides", "crawl", "crawl/archive")) == 1
+
+
+def test_the_users_own_files_are_read(site, sitecomb):
+    run_job(site, sitecomb, "[get]\n[list]")
+    (sitecomb.folder / "crawl/notes").mkdir()
+    for name in ("README.txt", "notes/urls.txt"):
+        (sitecomb.folder / "crawl" / name).write_text("http, from a.html")
+
+    assert matching(sitecomb, "a.html", "crawl") == ["crawl/README.txt", "crawl/notes/urls.txt"]
+
+
+def test_a_file_that_a_filter_has_left_behind_yields_to_the_archive(site, sitecomb):
+    run_job(site, sitecomb, "[get]\n[archive]")
+    assert sitecomb("search", "Tides", "crawl").code == 0
+    run_job(site, sitecomb, '[get]\ntype = ["css"]\n[archive]', "Floods")
+
+    assert matching(sitecomb, "Floods", "crawl") == [site.url()]
+    assert [sitecomb("search", word, "crawl").code for word in ("Floods", "Tides")] == [0, 1]

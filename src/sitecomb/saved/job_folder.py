@@ -1,7 +1,8 @@
 """Picks the one copy of each URL that is read from a job's folder.
 
-The folder may hold a URL several times. A mirror's file then stands for it, or else the archive's
-newest capture, a corpus's record or the Markdown, in that order, as text has lost the anchors.
+The folder may hold a URL several times. A mirror's file then stands for it, unless the archive has
+a newer version. Next come the archive's newest capture, a corpus's record and the Markdown, in that
+order, as text has lost the anchors.
 """
 
 import os
@@ -15,7 +16,7 @@ from sitecomb.common.layout import OWN_FOLDER
 from sitecomb.common.model import Capture
 from sitecomb.saved.items import Item
 from sitecomb.saved.kinds import FileKind
-from sitecomb.saved.state_facts import folders_of, holds_state
+from sitecomb.saved.state_facts import StateFacts, folders_of, holds_state
 from sitecomb.saved.walk import LocalFile, MirroredFile
 from sitecomb.store import reader
 
@@ -24,26 +25,35 @@ if TYPE_CHECKING:
 
 
 def is_job_folder(path: Path) -> bool:
-    """Whether it has a crawl's state, and is more than the folder of one output."""
+    """Whether it has a crawl's state, and folders that its outputs have filled."""
     with suppress(UsageError):
         if holds_state(path / OWN_FOLDER):
-            return set(reader.read(path, folders_of).values()) != {path.resolve()}
+            return bool(set(reader.read(path, folders_of).values()) - {path.resolve()})
     return False
 
 
 class SortedFiles:
     """Sorts a source's files by what they hold."""
 
-    def __init__(self) -> None:
-        self.originals: list[LocalFile] = []  # a mirror's files, and folders that cannot be read
+    def __init__(self, facts: StateFacts | None) -> None:
+        self._outdated = facts.outdated if facts else ()
+        self._results = facts.results if facts else ()
+        self._originals: list[LocalFile] = []
         self.packed = {FileKind.ARCHIVE: list[str](), FileKind.CORPUS: list[str]()}
         self.markdown: list[LocalFile] = []
         self.others: list[LocalFile] = []  # the results of other outputs, and the user's own files
 
     @property
-    def has_pages(self) -> bool:
-        """Whether any of them may hold something that a site has sent."""
-        return any((self.originals, self.markdown, *self.packed.values()))
+    def originals(self) -> list[LocalFile]:
+        """These are a mirror's current files, and the folders that cannot be read."""
+        outdated = self._outdated if self.packed[FileKind.ARCHIVE] else ()
+        return [file for file in self._originals if file.url not in outdated]
+
+    def users_own(self, folder: Path) -> Iterator[LocalFile]:
+        """Yield the other files, less the results that the job has written into its folder."""
+        for file in self.others:
+            if Path(file.path).parent != folder or file.sha256() not in self._results:
+                yield file
 
     def add(self, file: LocalFile, kind: FileKind) -> None:
         """Put a file with those of its sort."""
@@ -52,7 +62,7 @@ class SortedFiles:
         elif file.is_packed(kind):
             self.packed[kind].append(file.path)
         else:
-            (self.originals if file.saved or file.error else self.others).append(file)
+            (self._originals if file.saved or file.error else self.others).append(file)
 
 
 def with_its_url(file: LocalFile, mirrors: Sequence["MirrorReader"]) -> LocalFile:

@@ -40,7 +40,7 @@ class Source:
 
     def __init__(self, paths: Sequence[Path], facts: StateFacts | None = None) -> None:
         """Take just these folders and files. `open` also finds what goes with one."""
-        self.paths, self._facts = list(dict.fromkeys(paths)), facts
+        self.paths, self.facts = list(dict.fromkeys(paths)), facts
         self.seeds = facts.seeds if facts else []
         self.passes = facts.passes if facts else Passes()
         self.has_state = facts is not None
@@ -90,8 +90,6 @@ class Source:
         asked to be. None is a pause, in which Ctrl-C can be heard.
         """
         walk, jobs = Walk(left_out), list(filter(job_folder.is_job_folder, self.paths))
-        for folder in jobs:
-            yield from job_folder.first_copies(self._copies_in(folder, walk, wishes))
         packed = {FileKind.ARCHIVE: list[str](), FileKind.CORPUS: list[str]()}
         for file in walk.over([path for path in self.paths if path not in jobs]):
             if file.is_packed(kind := _kind_of(file)):
@@ -101,12 +99,16 @@ class Source:
         for begun in (each for path in self.paths for each in open_archives(path)):
             yield Item.unreadable(str(begun), UNFINISHED)
         yield from self._unpacked(packed, wishes)
+        # These go last, so that a part of one which is named too is read whole.
+        for folder in jobs:
+            yield from job_folder.first_copies(self._copies_in(folder, walk, wishes))
 
     def _copies_in(
         self, folder: Path, walk: Walk, wishes: Wishes
     ) -> Iterator[LocalFile | Item | None]:
         """Yield all that a job has saved, with the best copies first."""
-        job, found = Source.open(folder), job_folder.SortedFiles()
+        job = Source.open(folder)
+        found = job_folder.SortedFiles(job.facts)
         # An output may lie elsewhere. The walk enters no folder twice.
         for file in walk.over([path for path in job.paths if not walk.leaves_out(path)]):
             found.add(job_folder.with_its_url(file, job.mirrors), _kind_of(file))
@@ -114,10 +116,8 @@ class Source:
         yield from found.originals
         yield from self._unpacked(found.packed, wishes)
         yield from found.markdown
-        if not found.has_pages:
-            # Its lists and reports are then all that can be meant.
-            for file in found.others:
-                yield LocalFile(os.path.join(folder, os.path.relpath(file.path, job.paths[0])))
+        for file in found.users_own(job.paths[0]):
+            yield LocalFile(os.path.join(folder, os.path.relpath(file.path, job.paths[0])))
 
     def _unpacked(self, packed: dict[FileKind, list[str]], wishes: Wishes) -> Items:
         """Yield what these archives hold, and then these corpora."""
@@ -138,7 +138,7 @@ class Source:
         files = [each for mirror in mirrors for each in mirror.latest(moment)]
         # A redirect has no date, unless it took the place of a file.
         moved, undated = list[Saved](), list[Saved]()
-        for url, target in self._facts.redirects.items() if self._facts else ():
+        for url, target in self.facts.redirects.items() if self.facts else ():
             event = self.passes.last_event(url, moment)
             has_moved = moment == inf or (event and not event.sha256)
             (moved if has_moved else undated).append(Redirect(url, target))
@@ -187,9 +187,9 @@ class Source:
         from sitecomb.saved.archive import locations
         from sitecomb.saved.archive.reader import ArchiveReader
 
-        if self._facts and self._facts.only:
-            folder = self._facts.folders.get("archive")
-            found = [locations.Location.of(folder, each) for each in self._facts.archived if folder]
+        if self.facts and self.facts.only:
+            folder = self.facts.folders.get("archive")
+            found = [locations.Location.of(folder, each) for each in self.facts.archived if folder]
             return ArchiveReader(found, self.passes) if found else None
         files = [path for path in self.paths if path not in self._folders]
         with _reading("the archive"):
@@ -204,7 +204,7 @@ class Source:
         from sitecomb.saved.mirror.reader import MirrorReader
 
         with _reading("the crawl's output"):
-            return {path: MirrorReader(path, self._facts) for path in self.paths if path.is_dir()}
+            return {path: MirrorReader(path, self.facts) for path in self.paths if path.is_dir()}
 
     def _keepers(self) -> list[Collection]:
         """List the first mirror and the archive. Markdown counts only if there is nothing else."""

@@ -24,6 +24,13 @@ from sitecomb.store.warc_index import FiledRecord, WarcIndex
 _WITH_FILES = ("get", "text")
 _CONVERSIONS = f"SELECT {', '.join(Conversion._fields)} FROM conversions"
 _CONVERSIONS_AT_ONCE = 50
+# A filter of `get` alone can leave a file as it was.
+_OUTDATED = """
+SELECT d.url FROM documents d JOIN files f ON f.url = d.url AND f.store = 'get'
+LEFT JOIN conversions c ON c.path = f.path
+WHERE EXISTS (SELECT 1 FROM records r WHERE r.url = d.url AND r.source = d.sha256)
+GROUP BY d.url HAVING max(CASE WHEN coalesce(c.fetched, f.sha256) = d.sha256 THEN 1 ELSE 0 END) = 0
+"""
 
 # Gives the row of the file at a path, if its links are converted.
 ConversionLookup = Callable[[str], Conversion | None]
@@ -57,6 +64,8 @@ class StateFacts:
     conversions: dict[str, Conversion]
     redirects: dict[str, str]
     passes: Passes
+    results: set[str]  # the digests of the lists and reports that a job has written
+    outdated: set[str]  # the URLs whose newest version is in the archive, and not in the mirror
     only: Sequence[str] = ()  # the URLs that were read, if not all
     archived: Sequence[FiledRecord] = ()  # the records that hold their bodies
 
@@ -76,6 +85,7 @@ class StateFacts:
             files.setdefault(store or "get", []).append(row)
         of_files = where and f" WHERE path IN (SELECT path FROM files{where})"
         query = _CONVERSIONS + of_files
+        has_both = not only and "get" in files and "archive" in job.folders
         return cls(
             state_folder=snapshot.folder,
             seeds=list(filter(urls.is_web, job.seeds)),
@@ -85,6 +95,8 @@ class StateFacts:
             conversions={row[0]: Conversion(*row) for row in state.db.stream(query, values)},
             redirects={} if only else _redirects(snapshot),
             passes=Passes.of(state, only) if with_passes else Passes(),
+            results={sha256 for (sha256,) in state.db.execute("SELECT sha256 FROM written")},
+            outdated={url for (url,) in (state.db.execute(_OUTDATED) if has_both else ())},
             only=only,
             archived=[filed for url in only for filed in WarcIndex(state).bodies_of(url)],
         )

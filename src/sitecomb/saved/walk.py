@@ -1,7 +1,9 @@
 """Walks folders for their files, and reads those of a mirror as the responses that they were."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,6 +45,12 @@ class LocalFile(NamedTuple):
         """Whether it is read as many documents, given what kind of file it is."""
         # A corpus that a site has served is one of its files, whatever URLs it claims.
         return kind is FileKind.ARCHIVE or (kind is FileKind.CORPUS and not self.saved)
+
+    def sha256(self) -> str:
+        """Return the digest of its bytes, or nothing if they cannot be read."""
+        with suppress(OSError), open(self.path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        return ""
 
     def read(self, *, wants_links: bool) -> Capture:
         """Return it as a response. The body is its path, unless converted links were undone."""

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from sitecomb.common.model import Capture
@@ -64,7 +63,7 @@ class SourceChanges:
         return {printable(path): self._stamps.get(path, "") for path in paths}
 
     def _sort_files(self, roots: Sequence[Path]) -> job_folder.SortedFiles:
-        entries, found = self._catalog.entries, job_folder.SortedFiles()
+        entries, found = self._catalog.entries, job_folder.SortedFiles(self._source.facts)
         mirrors = self._source.mirrors if self._source.has_state else ()
         for file in (job_folder.with_its_url(each, mirrors) for each in Walk(()).over(roots)):
             known = entries.get(file.url)
@@ -82,7 +81,7 @@ class SourceChanges:
         if known and known.holder == holder and stamp:
             if known.stamp == stamp:
                 return False
-            if known.sha256 and not known.problem and known.sha256 == _sha256(file.path):
+            if known.sha256 and not known.problem and known.sha256 == file.sha256():
                 self._catalog.put(url, known._replace(stamp=stamp))
                 return False
         self.pending[url] = CatalogEntry(holder, stamp)
@@ -136,14 +135,8 @@ def _digest_of(item: Item) -> str:
     if not isinstance(content, Capture):
         return content.describe()
     if isinstance(content.body, str):
-        return _sha256(content.body)
+        return LocalFile(content.body).sha256()
     record = content.record or {}
     stated = [content.head.get("content-type")]
     stated += (record.get(name, "") for name in ("title", corpus.CHUNKS, corpus.ADDED))
     return hashlib.sha256(json.dumps(stated).encode() + content.body).hexdigest()
-
-
-def _sha256(path: str) -> str:
-    with suppress(OSError), open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-    return ""
