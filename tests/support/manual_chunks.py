@@ -12,13 +12,18 @@ class _Anchors(HTMLParser):
     def __init__(self, markup):
         super().__init__()
         self.names, self.terms, self._is_after_a_term = set(), set(), False
+        self._tables = 0
         self.feed(markup)
+
+    def handle_endtag(self, tag):
+        self._tables -= tag == "table"
 
     def handle_starttag(self, tag, attrs):
         found = dict(attrs)
         self.names |= {found.get("id"), found.get("name") if tag == "a" else None}
-        # Terms in a row share one definition.
-        if tag == "dt" and found.get("id") and not self._is_after_a_term:
+        self._tables += tag == "table"
+        # Terms in a row share one definition, and one in a table's cell stays in its table.
+        if tag == "dt" and found.get("id") and not (self._is_after_a_term or self._tables):
             self.terms.add(found["id"])
         if tag in ("dt", "dd", "dl"):
             self._is_after_a_term = tag == "dt"
