@@ -29,7 +29,7 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 # What Python notes about a class or module, and what it caches there.
 _BOOKKEEPING = frozenset(
     ("__builtins__", "__cached__", "__doc__", "__file__", "__firstlineno__", "__loader__")
-) | {"__path__", "__slotnames__", "__spec__", "__warningregistry__"}
+) | {"__annotations_cache__", "__path__", "__slotnames__", "__spec__", "__warningregistry__"}
 
 
 class CodeError(Exception):
@@ -162,9 +162,11 @@ def _of_function(function: FunctionType) -> Iterator[object]:
         return
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
     yield {name: function.__globals__.get(name) for name in _globals_of(function.__code__)}
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # It is empty.
-            yield cell.cell_contents
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        # From Python 3.14, a class's annotations refer to its namespace, bookkeeping and all.
+        if name != "__classdict__":
+            with suppress(ValueError):  # It is empty.
+                yield cell.cell_contents
 
 
 def _globals_of(code: CodeType) -> Iterator[str]:
