@@ -1,5 +1,6 @@
 """From a URL and its headers to a path: inside the folder, and a legal name on every system."""
 
+import ntpath
 import re
 from pathlib import PureWindowsPath
 
@@ -23,6 +24,7 @@ WORDS = [
     *("nul", "CON", "com1", "lpt%C2%B9", "conin$", ".tar", ".html", "//a./", "//../", "x" * 60),
 ]
 FOUND = []
+_is_reserved = getattr(ntpath, "isreserved", lambda name: PureWindowsPath(name).is_reserved())
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f]|[. ]\Z')
 
 
@@ -47,5 +49,5 @@ def check(data):
         for name in (*place.folders, place.name, place.spare_name):
             assert 0 < len(name.encode()) <= 255, place
             assert not _FORBIDDEN.search(name), place
-            assert not PureWindowsPath(name).is_reserved(), place
+            assert not _is_reserved(name), place
         assert len("/".join((*place.folders, place.name)).encode()) < 900

@@ -142,6 +142,8 @@ class Reader:
             text = text.replace(local, shown)
         text = re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:PORT", text)
         text = re.sub(r'"(sha256|fetched_at)": "[^"]+"', r"\1", text)
+        # Python's own server gives listings and errors of another size in each version.
+        text = re.sub(r"(?<= requests, )[\d.]+ kB", "SIZE", text)
         text = re.sub(r"[\d.]+ s\)|[\d: -]+ UTC", "TIME", text)
         return [line for line in text.splitlines() if line]
 

@@ -5,6 +5,7 @@ for a page counts a visit. Some of its pages have titles that look like commands
 """
 
 import sqlite3
+import weakref
 from html import escape
 from threading import Lock
 from urllib.parse import quote, unquote
@@ -93,6 +94,7 @@ class Noticeboard:
 
     def __init__(self, site):
         self._db, self._lock = sqlite3.connect(":memory:", check_same_thread=False), Lock()
+        weakref.finalize(self, self._db.close)
         buttons = [(path, "", "Go on") for path in BY_URL]
         buttons += [(f"/a/{n}", each, "Go on") for n, each in enumerate(BY_ATTRIBUTES)]
         buttons += [(f"/w/{n}", "", each) for n, each in enumerate(BY_WORDS)]

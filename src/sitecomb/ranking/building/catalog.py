@@ -4,6 +4,7 @@ import marshal
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,11 +39,14 @@ class IndexCatalog:
 
     def __init__(self, folder: Path) -> None:
         self._db = sqlite3.connect(folder / "catalog.db")
-        self._db.executescript(_TABLES)
-        rows = self._db.execute("SELECT * FROM documents")
-        self.entries = {url: CatalogEntry(*fields) for url, *fields in rows}
-        # The stamps of the archives and corpora, when they were last read to the end.
-        self.packed: dict[str, str] = dict(self._db.execute("SELECT * FROM packed"))
+        with ExitStack() as if_damaged:
+            if_damaged.callback(self._db.close)
+            self._db.executescript(_TABLES)
+            rows = self._db.execute("SELECT * FROM documents")
+            self.entries = {url: CatalogEntry(*fields) for url, *fields in rows}
+            # The stamps of the archives and corpora, when they were last read to the end.
+            self.packed: dict[str, str] = dict(self._db.execute("SELECT * FROM packed"))
+            if_damaged.pop_all()
         self._counts = Counter[tuple[str, str]]()
         self._relabelled: set[str] = set()
 
