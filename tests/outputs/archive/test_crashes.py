@@ -148,8 +148,8 @@ def test_full_files_are_sealed_while_the_crawl_goes_on(sitecomb, url):
 
 def test_records_that_a_power_cut_lost_are_fetched_again(sitecomb, url):
     # One file that has just been sealed would leave no draft.
-    step = "sitecomb.outputs.archive.segments.Segments.publish"
-    code = KILLED_AT.format(step=step, when="before", call=4).replace("200_000", "10**9")
+    step = "sitecomb.engine.commit.committer.Committer.commit"
+    code = KILLED_AT.format(step=step, when="after", call=3).replace("200_000", "10**9")
     assert sitecomb("archive", url, "--rate=0", program=patched(code)).code == -signal.SIGKILL
     [draft] = files(sitecomb, ".sitecomb/*.warc.gz.open")
     draft.write_bytes(draft.read_bytes()[:-300])
