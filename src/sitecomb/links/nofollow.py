@@ -9,7 +9,7 @@ _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "
 
 
 def says_nofollow(metas: list["Element"], x_robots_tag: str, token: str) -> bool:
-    """Whether the header, or a meta tag for all crawlers or the one with this token, says so."""
+    """Whether the header or one of these meta tags tells the crawler with this token so."""
     rules = x_robots_tag.split("\n") + [meta.attr("content") or "" for meta in metas]
     return any(_forbids(line.lower(), token.lower()) for line in rules if line)
 

@@ -1,6 +1,7 @@
 """Defines what a source yields when all its documents are read in turn, and what picks them."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
@@ -40,6 +41,11 @@ class Item(NamedTuple):
     @property
     def size(self) -> int:
         return self.content.size if isinstance(self.content, Capture) else 0
+
+    def discard(self) -> None:
+        """Delete a large body's temporary file, as the archive's reader waits until it has gone."""
+        if isinstance(self.content, Capture) and isinstance(self.content.body, str):
+            os.unlink(self.content.body)
 
     def names(self) -> Iterator[str]:
         """Yield the URL if this is its newest copy, then what tells it from the others."""

@@ -5,7 +5,6 @@ a newer version. Next come the archive's newest capture, a corpus's record and t
 order, as text has lost the anchors.
 """
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from sitecomb.common.errors import UsageError
 from sitecomb.common.layout import OWN_FOLDER
-from sitecomb.common.model import Capture
 from sitecomb.saved.items import Item
 from sitecomb.saved.kinds import FileKind
 from sitecomb.saved.state_facts import StateFacts, folders_of, holds_state
@@ -85,8 +83,6 @@ def first_copies(copies: Iterable[LocalFile | Item | None]) -> Iterator[LocalFil
             met.add(copy.url)
             yield copy
             continue
-        content = copy.content if isinstance(copy, Item) else None
-        if isinstance(content, Capture) and isinstance(content.body, str):
-            # A large body is a temporary file, and the archive's reader waits until it has gone.
-            os.unlink(content.body)
+        if isinstance(copy, Item):
+            copy.discard()
         yield None

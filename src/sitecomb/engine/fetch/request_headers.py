@@ -31,6 +31,6 @@ def referer(url: str, referrer: Referrer | None) -> list[bytes]:
 
 @lru_cache(maxsize=64)
 def _referer(origin: str, referrer: Referrer) -> tuple[bytes, ...]:
-    """A page's links are requested one after another, and most are told the same."""
+    """Return the line for one origin. It is cached, as a page's links are requested in a row."""
     told = referrer.told_to(origin + "/")
     return (b"Referer: " + told.encode(),) if told else ()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -125,8 +124,7 @@ class SourceChanges:
                 self.expected += 1
                 yield item
                 continue
-            if isinstance(item.content, Capture) and isinstance(item.content.body, str):
-                os.unlink(item.content.body)
+            item.discard()
             yield None
 
 
